@@ -1,0 +1,214 @@
+// Package op is the table of value types and elementwise operations.
+//
+// A row of the table gives an operation its name, its domain and its meaning
+// on scalars. That meaning is the reference: every executor must agree with
+// [Code.Apply], exactly for arithmetic and within a few units in the last place
+// for the transcendental functions.
+//
+// The operands and the result of an operation all have one type. Floats follow
+// IEEE 754, integers wrap, and truth values are 1 and 0.
+package op
+
+import (
+	"math"
+	"strconv"
+)
+
+// A Code names an elementwise operation.
+type Code uint8
+
+// The operations. The zero Code is invalid.
+const (
+	Neg Code = iota + 1
+	Abs
+	Sign  // -1, 0 or 1; NaN stays NaN
+	Round // halves go away from zero
+	Floor
+	Ceil
+	IsNaN
+	Sqrt
+	Exp
+	Ln
+	Sin
+	Cos
+	Tan
+	Asin
+	Acos
+	Atan
+	Sinh
+	Cosh
+	Tanh
+
+	Add
+	Sub
+	Mul
+	Div     // integers truncate, and give 0 for a zero divisor
+	Mod     // has the dividend's sign; integers give 0 for a zero divisor
+	Pow     // integers truncate
+	Min     // NaN if either operand is; the sign of a zero is unspecified
+	Max     // likewise
+	MinLeft // the left operand unless the right one is less, so an aggregate skips NaN
+	MaxLeft // the left operand unless the right one is greater
+	Eq
+	Ne
+	Lt
+	Le
+	Gt
+	Ge
+	And // of the operands' being non-zero
+	Or
+
+	Select // the second operand where the first is non-zero, else the third
+)
+
+// A Domain says which operands an operation is meant for. Outside it the
+// result is still defined, but an engine may report an error.
+type Domain uint8
+
+// The domains. NaN is inside all of them.
+const (
+	Everything     Domain = iota
+	NonNegative           // the operand is not below 0
+	UnitInterval          // the operand is in [-1, 1]
+	NonZeroDivisor        // the right operand is not 0
+)
+
+type row struct {
+	name   string
+	arity  int
+	domain Domain
+	float  func(a, b float64) float64
+	int    func(a, b int64) int64   // nil if the operation is for floats only
+	uint   func(a, b uint64) uint64 // nil if int gives the same bits
+}
+
+var table = [...]row{
+	Neg:   {"neg", 1, Everything, neg[float64], neg[int64], nil},
+	Abs:   {"abs", 1, Everything, unary(math.Abs), abs, same[uint64]},
+	Sign:  {"sign", 1, Everything, sign[float64], sign[int64], func(a, _ uint64) uint64 { return min(a, 1) }},
+	Round: {"round", 1, Everything, unary(math.Round), same[int64], nil},
+	Floor: {"floor", 1, Everything, unary(math.Floor), same[int64], nil},
+	Ceil:  {"ceil", 1, Everything, unary(math.Ceil), same[int64], nil},
+	IsNaN: {"isNaN", 1, Everything, func(a, _ float64) float64 { return truth[float64](math.IsNaN(a)) }, func(_, _ int64) int64 { return 0 }, nil},
+	Sqrt:  {"sqrt", 1, NonNegative, unary(math.Sqrt), nil, nil},
+	Exp:   {"exp", 1, Everything, unary(exp), nil, nil},
+	Ln:    {"ln", 1, NonNegative, unary(ln), nil, nil},
+	Sin:   {"sin", 1, Everything, unary(math.Sin), nil, nil},
+	Cos:   {"cos", 1, Everything, unary(math.Cos), nil, nil},
+	Tan:   {"tan", 1, Everything, unary(math.Tan), nil, nil},
+	Asin:  {"asin", 1, UnitInterval, unary(math.Asin), nil, nil},
+	Acos:  {"acos", 1, UnitInterval, unary(math.Acos), nil, nil},
+	Atan:  {"atan", 1, Everything, unary(math.Atan), nil, nil},
+	Sinh:  {"sinh", 1, Everything, unary(math.Sinh), nil, nil},
+	Cosh:  {"cosh", 1, Everything, unary(math.Cosh), nil, nil},
+	Tanh:  {"tanh", 1, Everything, unary(math.Tanh), nil, nil},
+
+	Add:     {"add", 2, Everything, add[float64], add[int64], nil},
+	Sub:     {"subtract", 2, Everything, sub[float64], sub[int64], nil},
+	Mul:     {"multiply", 2, Everything, mul[float64], mul[int64], nil},
+	Div:     {"divide", 2, NonZeroDivisor, func(a, b float64) float64 { return a / b }, quo[int64], quo[uint64]},
+	Mod:     {"mod", 2, NonZeroDivisor, math.Mod, rem[int64], rem[uint64]},
+	Pow:     {"pow", 2, Everything, math.Pow, powInt, powUint},
+	Min:     {"min", 2, Everything, least[float64], least[int64], least[uint64]},
+	Max:     {"max", 2, Everything, greatest[float64], greatest[int64], greatest[uint64]},
+	MinLeft: {"minLeft", 2, Everything, minLeft, least[int64], least[uint64]},
+	MaxLeft: {"maxLeft", 2, Everything, maxLeft, greatest[int64], greatest[uint64]},
+	Eq:      {"equal", 2, Everything, eq[float64], eq[int64], nil},
+	Ne:      {"notEqual", 2, Everything, ne[float64], ne[int64], nil},
+	Lt:      {"less", 2, Everything, lt[float64], lt[int64], lt[uint64]},
+	Le:      {"lessOrEqual", 2, Everything, le[float64], le[int64], le[uint64]},
+	Gt:      {"greater", 2, Everything, gt[float64], gt[int64], gt[uint64]},
+	Ge:      {"greaterOrEqual", 2, Everything, ge[float64], ge[int64], ge[uint64]},
+	And:     {"and", 2, Everything, and[float64], and[int64], nil},
+	Or:      {"or", 2, Everything, or[float64], or[int64], nil},
+
+	Select: {"select", 3, Everything, same[float64], same[int64], nil},
+}
+
+// Codes returns every operation.
+func Codes() []Code {
+	codes := make([]Code, len(table)-1)
+	for i := range codes {
+		codes[i] = Code(i + 1)
+	}
+	return codes
+}
+
+func (c Code) valid() bool { return c > 0 && int(c) < len(table) }
+
+// String returns the name that errors and reports use.
+func (c Code) String() string {
+	if !c.valid() {
+		return "op(" + strconv.Itoa(int(c)) + ")"
+	}
+	return table[c].name
+}
+
+// Arity returns the number of operands, or 0 if c is invalid.
+func (c Code) Arity() int {
+	if !c.valid() {
+		return 0
+	}
+	return table[c].arity
+}
+
+// Takes reports whether c is defined on operands of type t.
+func (c Code) Takes(t Type) bool { return c.valid() && (t.IsFloat() || table[c].int != nil) }
+
+// Domain returns the domain of c on operands of type t.
+func (c Code) Domain(t Type) Domain {
+	if d := table[c].domain; d != NonZeroDivisor || !t.IsFloat() {
+		return d
+	}
+	return Everything
+}
+
+// Excludes reports whether v is outside d. It is given an operation's last operand.
+func (d Domain) Excludes(v Scalar) bool {
+	switch x := v.Float64(); d {
+	case NonNegative:
+		return x < 0
+	case UnitInterval:
+		return math.Abs(x) > 1
+	case NonZeroDivisor:
+		return x == 0
+	default:
+		return false
+	}
+}
+
+// Apply returns the result of c on its operands, which must be c.Arity() in
+// number and of one type that c takes.
+func (c Code) Apply(args ...Scalar) Scalar {
+	a, b := args[0], args[len(args)-1]
+	switch r, t := &table[c], a.typ; {
+	case c == Select:
+		if a.Float64() != 0 {
+			return args[1]
+		}
+		return b
+	case t.IsFloat():
+		return Float(t, r.float(a.Float64(), b.Float64()))
+	case r.uint != nil && !t.IsSigned():
+		return FromBits(t, r.uint(a.bits, b.bits))
+	default:
+		return FromBits(t, uint64(r.int(a.Int64(), b.Int64())))
+	}
+}
+
+// Identity returns the value from which an aggregate by c starts, and whether
+// c can aggregate.
+func (c Code) Identity(t Type) (Scalar, bool) {
+	switch c {
+	case Add:
+		return Int(t, 0), true
+	case Mul:
+		return Int(t, 1), true
+	case Min, MinLeft:
+		return t.Highest(), true
+	case Max, MaxLeft:
+		return t.Lowest(), true
+	default:
+		return Scalar{}, false
+	}
+}
