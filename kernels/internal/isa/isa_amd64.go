@@ -1,0 +1,16 @@
+//go:build !purego
+
+package isa
+
+import "golang.org/x/sys/cpu"
+
+func highest() Level {
+	switch x := &cpu.X86; {
+	case !x.HasAVX2 || !x.HasFMA || !x.HasBMI2:
+		return Portable
+	case !x.HasAVX512F || !x.HasAVX512DQ || !x.HasAVX512BW || !x.HasAVX512VL:
+		return AVX2
+	default:
+		return AVX512
+	}
+}
