@@ -12,6 +12,14 @@ var (
 
 	// ErrClosed is wrapped by the error of any use after Close.
 	ErrClosed = errors.New("use after Close")
+
+	// ErrRange is wrapped by the error for a size, position or range that is
+	// out of bounds.
+	ErrRange = errors.New("out of range")
+
+	// ErrLost is wrapped by the error of a read of cells whose only copy was
+	// lost to a failure.
+	ErrLost = errors.New("the values were lost")
 )
 
 // Alignment is the number of bytes to which every [Buffer] is aligned.
@@ -90,6 +98,19 @@ type Extent struct {
 
 // Bytes returns the number of bytes that a transfer of e moves.
 func (e Extent) Bytes() int { return e.Width * e.Rows }
+
+// Fits reports whether rows of e that start pitch apart, from offset on, lie
+// within size bytes. Descriptors use it to refuse transfers with [ErrRange].
+func (e Extent) Fits(size, offset, pitch int) bool {
+	if e.Width < 0 || e.Rows < 0 || offset < 0 {
+		return false
+	}
+	if e.Width == 0 || e.Rows == 0 {
+		return true
+	}
+	room := size - offset - e.Width
+	return room >= 0 && (e.Rows == 1 || pitch >= e.Width && room/pitch >= e.Rows-1)
+}
 
 // A Launcher is a descriptor whose queue also runs kernels.
 //

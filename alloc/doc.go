@@ -1,0 +1,18 @@
+// Package alloc keeps track of which cells of a matrix are valid in which
+// memory, and moves only those that are missing.
+//
+// An [IAllocationDescriptor] is one device's raw memory. A [Context] puts a
+// pool, a budget and counters over it. A [Storage] holds the cells of one
+// matrix in any number of contexts at once: its object metadata lists
+// placements, each a band of rows in one context with the rectangles in it that
+// are up to date.
+//
+// A kernel never copies. It calls [Storage.Acquire] with a context, a range and
+// a [Mode], and gets a [Lease] on memory that stays put until it is released. A
+// read fetches only what that context lacks. A write fetches nothing, and makes
+// its range stale everywhere else. Every cell is valid somewhere, also after a
+// failed allocation or transfer.
+//
+// Everything here is safe for concurrent use. Leases that share a cell give it
+// an unspecified value if one of them writes it; others do not affect each other.
+package alloc

@@ -1,0 +1,167 @@
+package alloc
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/daphne-lite/daphne-lite/internal/bytesize"
+)
+
+// relieve returns nil if err was a shortage and it has made room, so that the
+// caller should try again. The caller must hold no lock.
+func relieve(err error) error {
+	s, ok := errors.AsType[*shortage](err)
+	if !ok {
+		return err
+	}
+	c := s.context
+	if s.bytes > c.largest() {
+		return fmt.Errorf("%s: allocate %s: %w: the limit is %s",
+			c.info.Name, bytesize.Format(s.bytes), ErrNoMemory, bytesize.Format(c.largest()))
+	}
+	c.collect()
+	if s.routine || c.hasRoom(s.bytes) {
+		return nil
+	}
+	// The host's copies are the last resort of all the others, so they stay.
+	if !c.info.Host {
+		if room, err := c.evictFor(s.bytes); room || err != nil {
+			return err
+		}
+	}
+	return c.explain(s.bytes)
+}
+
+func (c *Context) collect() {
+	if c.options.Collect == nil {
+		return
+	}
+	c.options.Collect()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.collectAt = 2*c.counters.LiveBytes + collectFloor
+}
+
+// hasRoom reports whether n bytes can be had, and leaves them in the pool.
+func (c *Context) hasRoom(n int) bool {
+	b, err := c.take(n)
+	if err == nil {
+		c.give(b)
+	}
+	return err == nil
+}
+
+// evictFor evicts until n bytes can be had: first the placements that cost no
+// transfer, then the others, the least recently used of each first.
+func (c *Context) evictFor(n int) (bool, error) {
+	placements := c.byAge()
+	for _, cleanOnly := range [...]bool{true, false} {
+		for _, p := range placements {
+			if cleanOnly && !p.isClean() {
+				continue
+			}
+			gone, err := p.evict(causeEviction)
+			if err != nil {
+				return false, err
+			}
+			if gone && c.hasRoom(n) {
+				return true, nil
+			}
+		}
+	}
+	return false, nil
+}
+
+func (c *Context) byAge() []*placement {
+	type aged struct {
+		*placement
+		used int64 // a snapshot, because the order must hold still while sorting
+	}
+	c.mu.Lock()
+	list := make([]aged, len(c.residents))
+	for i, p := range c.residents {
+		list[i] = aged{p, p.used.Load()}
+	}
+	c.mu.Unlock()
+	slices.SortFunc(list, func(a, b aged) int { return cmp.Compare(a.used, b.used) })
+	placements := make([]*placement, len(list))
+	for i, a := range list {
+		placements[i] = a.placement
+	}
+	return placements
+}
+
+// explain returns the error that says who holds the memory.
+func (c *Context) explain(n int) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	holders := ""
+	if len(c.residents) > 0 {
+		p := slices.MaxFunc(c.residents, func(a, b *placement) int { return cmp.Compare(a.size, b.size) })
+		holders = fmt.Sprintf(" in %d allocations, the largest %s of a %dx%d matrix",
+			len(c.residents), bytesize.Format(p.size), p.object.rows, p.object.cols)
+	}
+	return fmt.Errorf("%s: allocate %s: %w: %s of %s are in use%s", c.info.Name, bytesize.Format(n), ErrNoMemory,
+		bytesize.Format(c.counters.LiveBytes), bytesize.Format(c.options.Budget), holders)
+}
+
+func (p *placement) isClean() bool {
+	p.object.mu.Lock()
+	defer p.object.mu.Unlock()
+	return len(p.object.onlyIn(p, p.band())) == 0
+}
+
+// evict removes p, and reports whether it could.
+func (p *placement) evict(cause string) (bool, error) {
+	o := p.object
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if !slices.Contains(o.placements, p) || p.pins > 0 && cause != causeClose {
+		return false, nil
+	}
+	start := time.Now()
+	if dirty := o.onlyIn(p, p.band()); len(dirty) > 0 {
+		spill := p.context.options.Spill
+		if spill == nil {
+			return false, nil
+		}
+		if err := o.save(spill, dirty, cause); err != nil {
+			// Not wrapped: relieving the host's shortage is no cure for the device's.
+			if _, short := errors.AsType[*shortage](err); short {
+				err = spill.explain(p.size)
+			}
+			return false, err
+		}
+	}
+	o.drop(p)
+	if cause != causeClose {
+		p.context.record(kindEvict, cause, p.band(), p.size, start)
+	}
+	return true, nil
+}
+
+// save makes cells valid in the host context c.
+func (o *object) save(c *Context, cells rangeSet, cause string) error {
+	q, err := o.place(c, cells.hull())
+	for _, r := range cells {
+		if err == nil {
+			err = o.fetch(q, r, cause)
+		}
+	}
+	return err
+}
+
+// onlyIn returns the cells of r that would be lost with p.
+func (o *object) onlyIn(p *placement, r Range) rangeSet {
+	cells := p.valid.within(r)
+	cells.removeAll(o.blank)
+	for _, q := range o.placements {
+		if q != p {
+			cells.removeAll(q.valid)
+		}
+	}
+	return cells
+}

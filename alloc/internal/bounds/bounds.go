@@ -1,0 +1,114 @@
+// Package bounds checks the arguments of a descriptor's calls, so that no
+// driver is handed an address outside its buffer.
+package bounds
+
+import (
+	"fmt"
+
+	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/internal/bytesize"
+)
+
+// A Ledger lists a descriptor's live buffers. The zero Ledger is open and
+// empty. It has no lock of its own.
+type Ledger struct {
+	live   map[*alloc.Buffer]struct{}
+	closed bool
+}
+
+// Open returns an error after Close.
+func (l *Ledger) Open() error {
+	if l.closed {
+		return alloc.ErrClosed
+	}
+	return nil
+}
+
+// Admit checks the size of an allocation on the device that info describes.
+func (l *Ledger) Admit(n int, info alloc.Info) error {
+	switch {
+	case l.closed:
+		return alloc.ErrClosed
+	case n <= 0:
+		return fmt.Errorf("allocate %d bytes: %w", n, alloc.ErrRange)
+	case info.MaxAlloc > 0 && n > info.MaxAlloc || info.Memory > 0 && n > info.Memory:
+		return fmt.Errorf("allocate %s: %w", bytesize.Format(n), alloc.ErrNoMemory)
+	}
+	return nil
+}
+
+// Add lists b, and returns it.
+func (l *Ledger) Add(b *alloc.Buffer) *alloc.Buffer {
+	if l.live == nil {
+		l.live = map[*alloc.Buffer]struct{}{}
+	}
+	l.live[b] = struct{}{}
+	return b
+}
+
+// Remove strikes out b, which must be listed.
+func (l *Ledger) Remove(b *alloc.Buffer) error {
+	err := l.owns(b)
+	delete(l.live, b)
+	return err
+}
+
+// Close returns the buffers still listed, and whether the ledger was open.
+func (l *Ledger) Close() (buffers []*alloc.Buffer, open bool) {
+	for b := range l.live {
+		buffers = append(buffers, b)
+	}
+	open, l.live, l.closed = !l.closed, nil, true
+	return buffers, open
+}
+
+func (l *Ledger) owns(b *alloc.Buffer) error {
+	if _, ok := l.live[b]; !ok {
+		return fmt.Errorf("the buffer is freed, or another device's: %w", alloc.ErrClosed)
+	}
+	return nil
+}
+
+// Regions checks regions of the device.
+func (l *Ledger) Regions(e alloc.Extent, regions ...alloc.Region) error {
+	for _, r := range regions {
+		if err := l.owns(r.Buffer); err != nil {
+			return err
+		}
+		if err := fits(e, r.Buffer.Size, r.Offset, r.Pitch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Transfer checks a transfer between a region and host memory.
+func (l *Ledger) Transfer(r alloc.Region, host []byte, pitch int, e alloc.Extent) error {
+	if err := l.Regions(e, r); err != nil {
+		return err
+	}
+	return fits(e, len(host), 0, pitch)
+}
+
+func fits(e alloc.Extent, size, offset, pitch int) error {
+	if !e.Fits(size, offset, pitch) {
+		return fmt.Errorf("%d rows of %d bytes, %d apart, at %d of %d: %w", e.Rows, e.Width, pitch, offset, size, alloc.ErrRange)
+	}
+	return nil
+}
+
+// Launch checks a launch of a kernel that takes want arguments.
+func Launch(limits alloc.Limits, groups, args, want int) error {
+	if groups < 1 || groups > limits.Groups || args != want {
+		return fmt.Errorf("launch %d groups with %d of %d arguments: %w", groups, args, want, alloc.ErrRange)
+	}
+	return nil
+}
+
+// Program checks a program against the limits of a device.
+func Program(limits alloc.Limits, p alloc.Program) error {
+	if len(p.Code) == 0 || p.Threads < 1 || p.Threads > limits.Threads || p.Args < 0 || p.Args > limits.Args {
+		return fmt.Errorf("load %q of %d bytes, %d threads and %d arguments: %w", p.Entry, len(p.Code), p.Threads, p.Args, alloc.ErrRange)
+	}
+	return nil
+}

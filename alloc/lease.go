@@ -1,0 +1,193 @@
+package alloc
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// A Mode says what a kernel does with a range.
+type Mode uint8
+
+// The modes.
+const (
+	Read      Mode = 1 << iota // it only reads
+	Write                      // it writes every cell, and reads none first
+	ReadWrite = Read | Write
+)
+
+// Memory locates a range in one context.
+type Memory struct {
+	Region        // for the descriptor's transfers; Buffer is nil in wrapped memory
+	Addr   uint64 // of the first cell, for a device's kernels
+	Bytes  []byte // from the first cell on, in a host context
+}
+
+func (m Memory) advance(n int) Memory {
+	m.Offset += n
+	m.Addr += uint64(n)
+	if m.Bytes != nil {
+		m.Bytes = m.Bytes[n:]
+	}
+	return m
+}
+
+// A Lease is memory that stays put until it is released. On a device, that may
+// be as soon as the work that uses it is queued. A Lease must not be copied
+// and then ended twice. The zero Lease is empty.
+type Lease struct {
+	Memory
+
+	storage   *Storage
+	placement *placement
+	cells     Range // in the placement's object
+	mode      Mode
+	old       *Storage // the values that an abort must bring back, if any
+	scratch   *block
+	context   *Context
+}
+
+// Acquire leases r in c. If mode reads, the cells that c lacks are fetched; if
+// it only writes, their content is unspecified.
+func (s *Storage) Acquire(c *Context, r Range, mode Mode) (Lease, error) {
+	if mode == 0 || mode > ReadWrite {
+		return Lease{}, fmt.Errorf("acquire %v: mode %d: %w", r, mode, ErrRange)
+	}
+	l := Lease{storage: s, mode: mode, context: c}
+	for {
+		err := s.update(r, func(o *object, r Range) error { return l.take(o, r) })
+		switch {
+		case errors.Is(err, errBusy):
+			time.Sleep(50 * time.Microsecond)
+		case err != nil:
+			l.restore(r)
+			return Lease{}, err
+		case l.placement != nil || r.Empty():
+			return l, nil
+		}
+	}
+}
+
+// take leases r of the locked object o. It leaves the lease empty if the storage
+// has moved to another object, on which the caller must try again.
+func (l *Lease) take(o *object, r Range) error {
+	if r.Empty() {
+		return nil
+	}
+	s, c := l.storage, l.context
+	if l.mode&Write != 0 {
+		old, err := o.unshare(s, c, r, l.mode&Read != 0)
+		if l.old == nil {
+			l.old = old
+		} else if old != nil {
+			o.detach(old)
+		}
+		if err != nil || s.object.Load() != o {
+			return err
+		}
+	}
+	p, err := o.place(c, r)
+	if err == nil && l.mode&Read != 0 {
+		err = o.fetch(p, r, causeRead)
+	}
+	if err != nil {
+		return err
+	}
+	p.pins++
+	s.leases++
+	if l.mode&Write != 0 {
+		s.writers++
+	}
+	if !p.onHost() {
+		p.used.Store(c.clock.Add(1))
+	}
+	l.placement, l.cells, l.Memory = p, r, p.at(r)
+	return nil
+}
+
+// Release ends the lease. If it writes, its memory now has the only good copy
+// of its range. Ending a lease again does nothing.
+func (l *Lease) Release() { l.end(true) }
+
+// Abort ends a lease whose work failed. The range keeps its old values, unless
+// their only copy was the one leased and the work has begun to change it.
+func (l *Lease) Abort() { l.end(false) }
+
+func (l *Lease) end(done bool) {
+	if l.scratch != nil {
+		l.context.give(l.scratch)
+	}
+	if p := l.placement; p != nil {
+		s, o := l.storage, p.object
+		o.mu.Lock()
+		p.pins--
+		r := l.cells
+		if l.mode&Write != 0 {
+			r = r.Shift(-s.row, -s.col) // a storage does not move while it is written
+			s.writers--
+			if done {
+				o.wrote(p, l.cells)
+			} else {
+				o.distrust(p, l.cells)
+			}
+		}
+		moved := s.object.Load() != o
+		if !moved {
+			s.leases--
+		}
+		o.sweep()
+		o.mu.Unlock()
+		if moved {
+			s.forgetLease()
+		}
+		if !done {
+			l.restore(r)
+		} else if l.old != nil {
+			l.old.Release()
+		}
+	}
+	*l = Lease{}
+}
+
+// forgetLease ends a read that began before s moved to its present object.
+func (s *Storage) forgetLease() {
+	if o := s.lock(); o != nil {
+		s.leases--
+		o.mu.Unlock()
+	}
+}
+
+// distrust forgets p's copy of r, wherever there is another.
+func (o *object) distrust(p *placement, r Range) {
+	only := o.onlyIn(p, r)
+	p.valid.remove(r)
+	for _, part := range only {
+		p.valid.add(part)
+	}
+}
+
+// restore brings back the values of r that were left behind for a write that
+// did not happen. If that fails too, reading r reports [ErrLost].
+func (l *Lease) restore(r Range) {
+	if l.old == nil {
+		return
+	}
+	defer l.old.Release()
+	host := l.context
+	if host.options.Spill != nil {
+		host = host.options.Spill
+	}
+	_ = l.storage.update(r, func(o *object, r Range) error {
+		p, err := o.place(host, r)
+		if err != nil {
+			return err
+		}
+		source := l.old.lock() // an older object, so the order of locks has no cycle
+		defer source.mu.Unlock()
+		w := l.old.window()
+		if err = source.copyOut(p, w.Row0-r.Row0, w.Col0-r.Col0, rangeSet{w}, causeUnshare); err == nil {
+			o.wrote(p, r)
+		}
+		return err
+	})
+}

@@ -1,0 +1,158 @@
+package alloc
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/daphne-lite/daphne-lite/alloc/internal/rowcopy"
+	"github.com/daphne-lite/daphne-lite/internal/intmath"
+)
+
+const (
+	bounceBytes = 16 << 20 // pass through the host at once, between two devices
+	seedBytes   = 64       // of a constant are uploaded; copies on the device do the rest
+)
+
+// fetch makes r valid in p, which is one of o's placements.
+func (o *object) fetch(p *placement, r Range, cause string) error {
+	if p.valid.covers(r) {
+		return nil
+	}
+	missing := rangeSet{r}
+	missing.removeAll(p.valid)
+	if err := o.copyOut(p, 0, 0, missing, cause); err != nil {
+		return err
+	}
+	// Only after the copy: if it fails, r must stay stale so that the next
+	// reader fetches it again.
+	p.valid.add(r)
+	return nil
+}
+
+// copyOut copies cells, each from the cheapest place that has it, to dst. The
+// first cell of dst's object is at (row, col) in o.
+func (o *object) copyOut(dst *placement, row, col int, cells rangeSet, cause string) error {
+	from := func(have rangeSet, move func(part, to Range) error) error {
+		for _, r := range have {
+			for _, part := range cells.within(r) {
+				if err := move(part, part.Shift(-row, -col)); err != nil {
+					return err
+				}
+				cells.remove(part)
+			}
+		}
+		return nil
+	}
+	err := from(o.blank, func(part, to Range) error { return dst.fill(to, o.constant.within(part)) })
+	sources := slices.Clone(o.placements)
+	slices.SortStableFunc(sources, func(a, b *placement) int { return a.distance(dst) - b.distance(dst) })
+	for _, src := range sources {
+		if err == nil && src != dst {
+			err = from(src.valid, func(part, to Range) error { return move(dst, to, src, part, cause) })
+		}
+	}
+	if err == nil && len(cells) > 0 {
+		err = fmt.Errorf("read %v: %w", cells[0], ErrLost)
+	}
+	return err
+}
+
+// distance returns the number of transfers from p to q.
+func (p *placement) distance(q *placement) int {
+	switch {
+	case p.context == q.context || p.onHost() && q.onHost():
+		return 0
+	case p.onHost() || q.onHost():
+		return 1
+	default:
+		return 2
+	}
+}
+
+// move copies the range from of src to the range to of dst.
+func move(dst *placement, to Range, src *placement, from Range, cause string) error {
+	d, s, e := dst.at(to), src.at(from), src.extent(from)
+	switch {
+	case dst.onHost() && src.onHost():
+		rowcopy.Copy(d.Bytes, d.Pitch, s.Bytes, s.Pitch, e.Width, e.Rows)
+		return nil
+	case dst.context == src.context:
+		return dst.failed("copy", to, dst.context.device.Copy(d.Region, s.Region, e))
+	case src.onHost():
+		return dst.upload(to, s.Bytes, s.Pitch, cause)
+	case dst.onHost():
+		return src.download(d.Bytes, d.Pitch, from, cause)
+	}
+	step := intmath.Clamp(bounceBytes/e.Width, 1, e.Rows)
+	bounce := make([]byte, step*e.Width)
+	for row := 0; row < e.Rows; row += step {
+		part := Whole(min(step, e.Rows-row), from.Cols())
+		if err := src.download(bounce, e.Width, part.Shift(from.Row0+row, from.Col0), cause); err != nil {
+			return err
+		}
+		if err := dst.upload(part.Shift(to.Row0+row, to.Col0), bounce, e.Width, cause); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *placement) extent(r Range) Extent { return Extent{r.Cols() * p.object.cell, r.Rows()} }
+
+func (p *placement) failed(what string, r Range, err error) error {
+	if err != nil {
+		return fmt.Errorf("%s: %s %v: %w", p.context.info.Name, what, r, err)
+	}
+	return nil
+}
+
+func (p *placement) upload(r Range, src []byte, pitch int, cause string) error {
+	start, e := time.Now(), p.extent(r)
+	err := p.context.device.Upload(p.at(r).Region, src, pitch, e)
+	if err == nil && !p.onHost() {
+		p.context.record(kindUpload, cause, r, e.Bytes(), start)
+	}
+	return p.failed(kindUpload, r, err)
+}
+
+func (p *placement) download(dst []byte, pitch int, r Range, cause string) error {
+	start, e := time.Now(), p.extent(r)
+	err := p.context.device.Download(dst, pitch, p.at(r).Region, e)
+	if err == nil {
+		p.context.record(kindDownload, cause, r, e.Bytes(), start)
+	}
+	return p.failed(kindDownload, r, err)
+}
+
+// fill gives the cells of r the values of k. It writes a few, and doubles them
+// along the first row and then down the rows.
+func (p *placement) fill(r Range, k Constant) error {
+	cell := p.object.cell
+	write := func(part Range, bits uint64) error {
+		var seed [seedBytes + 8]byte
+		for i := range part.Cols() {
+			binary.LittleEndian.PutUint64(seed[i*cell:], bits)
+		}
+		if p.onHost() {
+			copy(p.at(part).Bytes, seed[:part.Cols()*cell])
+			return nil
+		}
+		return p.upload(part, seed[:], seedBytes, causeConstant)
+	}
+	done := Whole(1, min(r.Cols(), seedBytes/cell)).Shift(r.Row0, r.Col0)
+	err := write(done, k.Bits)
+	for err == nil && done != r {
+		next := done.Shift(0, done.Cols()).intersect(r)
+		if next.Empty() {
+			next = done.Shift(done.Rows(), 0).intersect(r)
+		}
+		err = move(p, next, p, Whole(next.Rows(), next.Cols()).Shift(r.Row0, r.Col0), causeConstant)
+		done = done.hull(next)
+	}
+	if err == nil && k.HasOdd {
+		err = write(Whole(1, 1).Shift(r.Row0+k.OddRow, r.Col0+k.OddCol), k.OddBits)
+	}
+	return err
+}
