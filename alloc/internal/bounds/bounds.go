@@ -3,11 +3,15 @@
 package bounds
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/internal/bytesize"
 )
+
+// ErrForeignKernel is the error of launching what another device loaded.
+var ErrForeignKernel = errors.New("launch: the kernel is not this device's")
 
 // A Ledger lists a descriptor's live buffers. The zero Ledger is open and
 // empty. It has no lock of its own.

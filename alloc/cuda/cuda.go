@@ -1,0 +1,271 @@
+// Package cuda is the descriptor of an NVIDIA GPU.
+//
+// It loads the driver when the program runs, so it needs neither cgo nor the
+// CUDA toolkit. All work is queued on one stream of the device's primary context.
+// With the build tag cuda, the same descriptor calls the driver through
+// gorgonia.org/cu, which needs both, and ends the process if there is no GPU.
+package cuda
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"runtime"
+	"sync"
+	"unsafe"
+
+	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/alloc/internal/bounds"
+	"github.com/daphne-lite/daphne-lite/alloc/internal/staging"
+)
+
+// A Descriptor is an open GPU. It implements [alloc.Launcher].
+type Descriptor struct {
+	gpu gpu
+
+	mu     sync.Mutex
+	driver driver
+	ledger bounds.Ledger
+	ring   *staging.Ring
+	pinned uint64 // the ring's address
+}
+
+// List describes the GPUs, in the order of their ordinals. If it has to stop
+// early, or there is no driver, the error says why.
+func List() ([]alloc.Info, error) {
+	l, err := system()
+	if err != nil {
+		return nil, err
+	}
+	n, err := l.count()
+	var list []alloc.Info
+	for i := 0; i < n && err == nil; i++ {
+		var g gpu
+		if g, err = l.describe(i); err == nil {
+			list = append(list, g.info)
+		}
+	}
+	return list, err
+}
+
+// Open opens a GPU. If there is none of that ordinal, the error wraps
+// [alloc.ErrNoDevice].
+func Open(ordinal int) (*Descriptor, error) {
+	d, err := open(ordinal)
+	if err != nil {
+		return nil, fmt.Errorf("cuda:%d: %w", ordinal, err)
+	}
+	return d, nil
+}
+
+func open(ordinal int) (*Descriptor, error) {
+	l, err := system()
+	if err != nil {
+		return nil, err
+	}
+	g, err := l.describe(ordinal)
+	if err != nil {
+		return nil, err
+	}
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	p := &primary{library: l, device: g.handle}
+	if err := p.open(); err != nil {
+		return nil, err
+	}
+	if err := p.enter(); err != nil {
+		return nil, errors.Join(err, p.close())
+	}
+	drv, err := newDriver(p)
+	if err != nil {
+		return nil, errors.Join(err, drv.close())
+	}
+	return newDescriptor(g, drv, staging.SlotBytes), nil
+}
+
+func newDescriptor(g gpu, drv driver, slotBytes int) *Descriptor {
+	d := &Descriptor{gpu: g, driver: drv}
+	d.ring = staging.New(ringQueue{d}, slotBytes)
+	return d
+}
+
+// do calls f with the context current. A context belongs to a thread, and a
+// goroutine may move between threads unless it is locked to one.
+func (d *Descriptor) do(f func() error) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if err := d.ledger.Open(); err != nil {
+		return err
+	}
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if err := d.driver.enter(); err != nil {
+		return err
+	}
+	return f()
+}
+
+// Do calls f with the device's context current, and gives it the CUstream on
+// which to queue work of its own. The function must not call d.
+func (d *Descriptor) Do(f func(stream uintptr) error) error {
+	return d.do(func() error { return f(d.driver.stream()) })
+}
+
+// Info implements [alloc.IAllocationDescriptor].
+func (d *Descriptor) Info() alloc.Info { return d.gpu.info }
+
+// Limits implements [alloc.Launcher].
+func (d *Descriptor) Limits() alloc.Limits {
+	return alloc.Limits{
+		Dialect: alloc.PTX, Float64: true, Threads: 1024, Groups: math.MaxInt32,
+		Args: maxArgs, SharedBytes: 48 << 10, Subgroup: 32, Units: d.gpu.units,
+	}
+}
+
+// Alloc implements [alloc.IAllocationDescriptor].
+func (d *Descriptor) Alloc(n int) (b *alloc.Buffer, err error) {
+	err = d.do(func() error {
+		if err := d.ledger.Admit(n, d.gpu.info); err != nil {
+			return err
+		}
+		addr, err := d.driver.alloc(n)
+		if err == nil {
+			b = d.ledger.Add(&alloc.Buffer{Addr: addr, Size: n})
+		}
+		return err
+	})
+	return b, err
+}
+
+// Free implements [alloc.IAllocationDescriptor].
+func (d *Descriptor) Free(b *alloc.Buffer) error {
+	return d.do(func() error {
+		if err := d.ledger.Remove(b); err != nil {
+			return err
+		}
+		return errors.Join(d.driver.wait(), d.driver.free(b.Addr))
+	})
+}
+
+// Upload implements [alloc.IAllocationDescriptor].
+func (d *Descriptor) Upload(dst alloc.Region, src []byte, pitch int, e alloc.Extent) error {
+	return d.do(func() error {
+		if err := d.ledger.Transfer(dst, src, pitch, e); err != nil {
+			return err
+		}
+		return d.ring.Upload(dst, src, pitch, e)
+	})
+}
+
+// Download implements [alloc.IAllocationDescriptor].
+func (d *Descriptor) Download(dst []byte, pitch int, src alloc.Region, e alloc.Extent) error {
+	return d.do(func() error {
+		if err := d.ledger.Transfer(src, dst, pitch, e); err != nil {
+			return err
+		}
+		return d.ring.Download(dst, pitch, src, e)
+	})
+}
+
+// Copy implements [alloc.IAllocationDescriptor].
+func (d *Descriptor) Copy(dst, src alloc.Region, e alloc.Extent) error {
+	return d.do(func() error {
+		if err := d.ledger.Regions(e, dst, src); err != nil || e.Bytes() == 0 {
+			return err
+		}
+		return d.copyRows(address(dst), dst.Pitch, address(src), src.Pitch, e)
+	})
+}
+
+func address(r alloc.Region) uint64 { return r.Buffer.Addr + uint64(r.Offset) }
+
+func (d *Descriptor) copyRows(dst uint64, dstPitch int, src uint64, srcPitch int, e alloc.Extent) error {
+	if e.Rows == 1 || dstPitch == e.Width && srcPitch == e.Width {
+		return d.driver.copy(dst, src, e.Bytes())
+	}
+	if max(dstPitch, srcPitch) <= d.gpu.maxPitch {
+		return d.driver.copyRows(dst, dstPitch, src, srcPitch, e)
+	}
+	for i := range e.Rows {
+		if err := d.driver.copy(dst+uint64(i*dstPitch), src+uint64(i*srcPitch), e.Width); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Wait implements [alloc.IAllocationDescriptor].
+func (d *Descriptor) Wait() error { return d.do(d.driver.wait) }
+
+type kernel struct {
+	owner         *Descriptor
+	function      any
+	threads, args int
+}
+
+// Load implements [alloc.Launcher].
+func (d *Descriptor) Load(p alloc.Program) (k alloc.Kernel, err error) {
+	err = d.do(func() error {
+		if err := bounds.Program(d.Limits(), p); err != nil {
+			return err
+		}
+		function, err := d.driver.load(string(p.Code), p.Entry)
+		if err == nil {
+			k = &kernel{d, function, p.Threads, p.Args}
+		}
+		return err
+	})
+	return k, err
+}
+
+// Launch implements [alloc.Launcher].
+func (d *Descriptor) Launch(loaded alloc.Kernel, groups int, args []uint64) error {
+	k, ok := loaded.(*kernel)
+	if !ok || k.owner != d {
+		return bounds.ErrForeignKernel
+	}
+	if err := bounds.Launch(d.Limits(), groups, len(args), k.args); err != nil {
+		return err
+	}
+	return d.do(func() error { return d.driver.launch(k.function, groups, k.threads, args) })
+}
+
+// Close implements [alloc.IAllocationDescriptor].
+func (d *Descriptor) Close() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	buffers, open := d.ledger.Close()
+	if !open {
+		return nil
+	}
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	err := d.driver.enter()
+	if err == nil {
+		err = d.driver.wait()
+	}
+	for _, b := range buffers {
+		_ = d.driver.free(b.Addr) // fails only on a lost device, which the wait has reported
+	}
+	return errors.Join(err, d.driver.close())
+}
+
+// ringQueue is a descriptor as its staging ring sees it.
+type ringQueue struct{ *Descriptor }
+
+func (q ringQueue) Pin(n int) ([]byte, error) {
+	memory, err := q.driver.pin(n)
+	q.pinned = uint64(uintptr(unsafe.Pointer(unsafe.SliceData(memory))))
+	return memory, err
+}
+
+func (q ringQueue) In(dst alloc.Region, offset int, e alloc.Extent) error {
+	return q.copyRows(address(dst), dst.Pitch, q.pinned+uint64(offset), e.Width, e)
+}
+
+func (q ringQueue) Out(offset int, src alloc.Region, e alloc.Extent) error {
+	return q.copyRows(q.pinned+uint64(offset), e.Width, address(src), src.Pitch, e)
+}
+
+func (q ringQueue) Mark(slot int) error  { return q.driver.mark(slot) }
+func (q ringQueue) Await(slot int) error { return q.driver.await(slot) }

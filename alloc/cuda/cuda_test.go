@@ -1,0 +1,82 @@
+package cuda
+
+import (
+	"errors"
+	"fmt"
+	"go/types"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/alloc/alloctest"
+	"github.com/daphne-lite/daphne-lite/internal/cheader"
+	"github.com/daphne-lite/daphne-lite/internal/testenv"
+)
+
+func mustOpen(t testing.TB) *Descriptor {
+	d, err := Open(0)
+	if err != nil {
+		testenv.Missing(t, "cuda", err)
+	}
+	return d
+}
+
+func TestConformance(t *testing.T) {
+	alloctest.TestDescriptor(t, func(t *testing.T) alloc.IAllocationDescriptor { return mustOpen(t) })
+}
+
+// The fake driver runs no kernels, so the suite is shown only the descriptor.
+func TestConformanceOverAFakeDriver(t *testing.T) {
+	alloctest.TestDescriptor(t, func(*testing.T) alloc.IAllocationDescriptor {
+		g := gpu{info: alloc.Info{Name: "cuda:0", Memory: 1 << 30}, maxPitch: 1 << 20}
+		return struct{ alloc.IAllocationDescriptor }{newDescriptor(g, &fakeDriver{maxPitch: g.maxPitch}, 64<<10)}
+	})
+}
+
+func TestMissingOrdinal(t *testing.T) {
+	if _, err := Open(99); !errors.Is(err, alloc.ErrNoDevice) {
+		t.Errorf("got %v, want ErrNoDevice", err)
+	}
+}
+
+func TestBadCodeIsAnError(t *testing.T) {
+	d := mustOpen(t)
+	defer d.Close()
+	if _, err := d.Load(alloc.Program{Code: []byte("not PTX"), Entry: "k", Threads: 1}); err == nil {
+		t.Error("loaded text that is not PTX")
+	}
+}
+
+func TestNumbersMatchTheHeader(t *testing.T) {
+	header := filepath.Join(os.Getenv("CUDA_INCLUDE"), "cuda.h")
+	if _, err := os.Stat(header); err != nil {
+		testenv.Missing(t, "tools", "CUDA_INCLUDE names no folder with cuda.h")
+	}
+	claims := []string{
+		"sizeof(CUDA_MEMCPY2D) == 128 && offsetof(CUDA_MEMCPY2D, dstXInBytes) == 56 && offsetof(CUDA_MEMCPY2D, WidthInBytes) == 112",
+		"offsetof(CUDA_MEMCPY2D, srcMemoryType) == 16 && offsetof(CUDA_MEMCPY2D, srcDevice) == 32 && offsetof(CUDA_MEMCPY2D, srcPitch) == 48",
+	}
+	scope := cheader.Declarations(t, "library.go")
+	for ours, theirs := range map[string]string{
+		"errorOutOfMemory":             "CUDA_ERROR_OUT_OF_MEMORY",
+		"attributeMaxPitch":            "CU_DEVICE_ATTRIBUTE_MAX_PITCH",
+		"attributeMultiprocessorCount": "CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT",
+		"attributeUnifiedAddressing":   "CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING",
+		"attributeComputeMajor":        "CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR",
+		"streamNonBlocking":            "CU_STREAM_NON_BLOCKING",
+		"eventDisableTiming":           "CU_EVENT_DISABLE_TIMING",
+		"memoryUnified":                "CU_MEMORYTYPE_UNIFIED",
+		"jitErrorLog":                  "CU_JIT_ERROR_LOG_BUFFER",
+		"jitErrorLogSize":              "CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES",
+	} {
+		claims = append(claims, fmt.Sprintf("%s == %v", theirs, scope.Lookup(ours).(*types.Const).Val()))
+	}
+	cheader.Assert(t, header, claims)
+}
+
+func BenchmarkTransfers(b *testing.B) {
+	d := mustOpen(b)
+	defer d.Close()
+	alloctest.BenchmarkTransfers(b, d)
+}

@@ -1,0 +1,29 @@
+package cuda
+
+import "github.com/daphne-lite/daphne-lite/alloc"
+
+// A driver is one GPU's primary context with one stream, and a fence for each
+// slot of the staging ring. Calls come one at a time, each on a locked thread
+// after enter. Addresses are unified: pinned memory has one too.
+type driver interface {
+	// enter makes the context current on the calling thread.
+	enter() error
+	stream() uintptr
+	close() error
+
+	alloc(n int) (uint64, error)
+	free(addr uint64) error
+	pin(n int) ([]byte, error)
+
+	copy(dst, src uint64, n int) error
+	copyRows(dst uint64, dstPitch int, src uint64, srcPitch int, e alloc.Extent) error
+	mark(slot int) error
+	await(slot int) error
+	wait() error
+
+	load(ptx, entry string) (function any, err error)
+	launch(function any, groups, threads int, args []uint64) error
+}
+
+// maxArgs keeps a launch within half of the 4 KiB that all drivers allow.
+const maxArgs = 256

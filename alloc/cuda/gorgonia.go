@@ -1,0 +1,105 @@
+//go:build cuda
+
+package cuda
+
+import (
+	"errors"
+	"fmt"
+	"unsafe"
+
+	"gorgonia.org/cu"
+
+	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/alloc/internal/staging"
+)
+
+// gorgonia is the driver that goes through gorgonia.org/cu. That package cannot
+// pin memory, so the embedded context does.
+type gorgonia struct {
+	*primary
+	queue   cu.Stream
+	fences  []cu.Event
+	modules []cu.Module
+	params  [maxArgs]unsafe.Pointer
+}
+
+func newDriver(p *primary) (driver, error) {
+	g := &gorgonia{primary: p}
+	var err error
+	g.queue, err = cu.MakeStream(cu.NonBlocking)
+	for err == nil && len(g.fences) < staging.Slots {
+		var fence cu.Event
+		if fence, err = cu.MakeEvent(cu.DisableTiming); err == nil {
+			g.fences = append(g.fences, fence)
+		}
+	}
+	return g, named("create a stream", err)
+}
+
+func named(what string, err error) error {
+	if errors.Is(err, cu.OutOfMemory) {
+		err = alloc.ErrNoMemory
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", what, err)
+	}
+	return nil
+}
+
+func (g *gorgonia) stream() uintptr { return uintptr(unsafe.Pointer(g.queue.C())) }
+
+func (g *gorgonia) close() error {
+	var errs []error
+	for _, m := range g.modules {
+		errs = append(errs, m.Unload())
+	}
+	for i := range g.fences {
+		errs = append(errs, cu.DestroyEvent(&g.fences[i]))
+	}
+	if g.stream() != 0 {
+		errs = append(errs, g.queue.Destroy())
+	}
+	return errors.Join(append(errs, g.primary.close())...)
+}
+
+func (g *gorgonia) alloc(n int) (uint64, error) {
+	addr, err := cu.MemAlloc(int64(n))
+	return uint64(addr), named("allocate", err)
+}
+
+func (g *gorgonia) free(addr uint64) error { return named("free", cu.MemFree(cu.DevicePtr(addr))) }
+
+func (g *gorgonia) copy(dst, src uint64, n int) error {
+	return named("copy", cu.MemcpyAsync(cu.DevicePtr(dst), cu.DevicePtr(src), int64(n), g.queue))
+}
+
+func (g *gorgonia) copyRows(dst uint64, dstPitch int, src uint64, srcPitch int, e alloc.Extent) error {
+	return named("copy rows", cu.Memcpy2DAsync(cu.Memcpy2dParam{
+		Height: int64(e.Rows), WidthInBytes: int64(e.Width),
+		DstMemoryType: cu.UnifiedMemory, DstDevice: cu.DevicePtr(dst), DstPitch: int64(dstPitch),
+		SrcMemoryType: cu.UnifiedMemory, SrcDevice: cu.DevicePtr(src), SrcPitch: int64(srcPitch),
+	}, g.queue))
+}
+
+func (g *gorgonia) mark(slot int) error { return named("set a fence", g.fences[slot].Record(g.queue)) }
+
+func (g *gorgonia) await(slot int) error { return named("wait", g.fences[slot].Synchronize()) }
+
+func (g *gorgonia) wait() error { return named("wait", g.queue.Synchronize()) }
+
+func (g *gorgonia) load(ptx, entry string) (any, error) {
+	module, err := cu.LoadData(ptx)
+	if err != nil {
+		return nil, named("compile "+entry, err)
+	}
+	g.modules = append(g.modules, module)
+	function, err := module.Function(entry)
+	return function, named("find "+entry, err)
+}
+
+func (g *gorgonia) launch(function any, groups, threads int, args []uint64) error {
+	for i := range args {
+		g.params[i] = unsafe.Pointer(&args[i])
+	}
+	return named("launch", function.(cu.Function).Launch(groups, 1, 1, threads, 1, 1, 0, g.queue, g.params[:len(args)]))
+}

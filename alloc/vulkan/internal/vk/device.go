@@ -1,0 +1,154 @@
+package vk
+
+import (
+	"encoding/binary"
+	"errors"
+	"unsafe"
+)
+
+// A Device is an open adapter.
+type Device struct {
+	*library
+	adapter        *Adapter
+	handle, layout uintptr
+	pipelines      []Pipeline
+}
+
+// Open opens an adapter that is fit.
+func (in *Instance) Open(a *Adapter) (*Device, error) {
+	info := &deviceCreateInfo{
+		head: head{structureTypeDeviceCreateInfo, unsafe.Pointer(&physicalDeviceVulkan12Features{
+			head: head{sType: structureTypePhysicalDeviceVulkan12Features}, timelineSemaphore: 1, bufferDeviceAddress: 1,
+		})},
+		queueCreateInfoCount: 1,
+		pQueueCreateInfos: &deviceQueueCreateInfo{
+			head:             head{sType: structureTypeDeviceQueueCreateInfo},
+			queueFamilyIndex: uint32(a.family), queueCount: 1, pQueuePriorities: new(float32(1)),
+		},
+		pEnabledFeatures: &physicalDeviceFeatures{shaderInt64: 1},
+	}
+	if a.Float64 {
+		info.pEnabledFeatures.shaderFloat64 = 1
+	}
+	available := enumerate(func(n *uint32, list *extensionProperties) {
+		in.deviceExtensions.Call(a.handle, 0, uintptr(unsafe.Pointer(n)), uintptr(unsafe.Pointer(list)))
+	})
+	if name := "VK_KHR_portability_subset"; hasExtension(available, name) { // must be enabled if present
+		info.enabledExtensionCount, info.ppEnabledExtensionNames = cStrings([]string{name})
+	}
+	handle, err := create("open the device", in.createDevice, a.handle, info)
+	if err != nil {
+		return nil, err
+	}
+	d := &Device{library: in.library, adapter: a, handle: handle}
+	d.layout, err = create("create a pipeline layout", d.createLayout, handle, &pipelineLayoutCreateInfo{
+		head:                   head{sType: structureTypePipelineLayoutCreateInfo},
+		pushConstantRangeCount: 1,
+		pPushConstantRanges:    &pushConstantRange{stageFlags: shaderStageComputeBit, size: uint32(a.PushBytes)},
+	})
+	if err != nil {
+		d.Close()
+		return nil, err
+	}
+	return d, nil
+}
+
+// Close destroys the device, after its queue is closed and its buffers are freed.
+func (d *Device) Close() {
+	for _, p := range d.pipelines {
+		d.destroyPipeline.Call(d.handle, uintptr(p), 0)
+	}
+	d.destroyLayout.Call(d.handle, d.layout, 0)
+	d.destroyDevice.Call(d.handle, 0)
+}
+
+// A Buffer is one allocation, bound whole.
+type Buffer struct {
+	Addr           uint64
+	Mapped         []byte // its content, if it was made for staging
+	handle, memory uintptr
+}
+
+// NewBuffer allocates device-local memory or, for staging, mapped host memory.
+func (d *Device) NewBuffer(size int, staging bool) (*Buffer, error) {
+	handle, err := create("create a buffer", d.createBuffer, d.handle, &bufferCreateInfo{
+		head: head{sType: structureTypeBufferCreateInfo}, size: uint64(size),
+		usage: bufferUsageTransferSrcBit | bufferUsageTransferDstBit | bufferUsageStorageBufferBit | bufferUsageShaderDeviceAddressBit,
+	})
+	if err != nil {
+		return nil, err
+	}
+	b := &Buffer{handle: handle}
+	if err := d.back(b, size, staging); err != nil {
+		d.Free(b)
+		return nil, err
+	}
+	address := &bufferDeviceAddressInfo{head{sType: structureTypeBufferDeviceAddressInfo}, handle}
+	b.Addr = uint64(d.bufferAddress.Call(d.handle, uintptr(unsafe.Pointer(address))))
+	return b, nil
+}
+
+func (d *Device) back(b *Buffer, size int, staging bool) (err error) {
+	var needs memoryRequirements
+	d.bufferNeeds.Call(d.handle, b.handle, uintptr(unsafe.Pointer(&needs)))
+	kind := d.adapter.memoryType(needs.memoryTypeBits, memoryPropertyDeviceLocalBit, 0)
+	if staging { // reading uncached memory is many times slower
+		const mappable = memoryPropertyHostVisibleBit | memoryPropertyHostCoherentBit
+		kind = d.adapter.memoryType(needs.memoryTypeBits, mappable|memoryPropertyHostCachedBit, mappable)
+	}
+	flags := &memoryAllocateFlagsInfo{head: head{sType: structureTypeMemoryAllocateFlagsInfo}, flags: memoryAllocateDeviceAddressBit}
+	b.memory, err = create("allocate", d.allocateMemory, d.handle,
+		&memoryAllocateInfo{head{structureTypeMemoryAllocateInfo, unsafe.Pointer(flags)}, needs.size, uint32(kind)})
+	if err != nil {
+		return err
+	}
+	if err := check("bind memory", d.bindBuffer.Call(d.handle, b.handle, b.memory, 0)); err != nil || !staging {
+		return err
+	}
+	var first *byte
+	if err := check("map memory", d.mapMemory.Call(d.handle, b.memory, 0, uintptr(size), 0, uintptr(unsafe.Pointer(&first)))); err != nil {
+		return err
+	}
+	b.Mapped = unsafe.Slice(first, size)
+	return nil
+}
+
+// Free destroys a buffer that no queued work uses.
+func (d *Device) Free(b *Buffer) {
+	d.destroyBuffer.Call(d.handle, b.handle, 0)
+	d.freeMemory.Call(d.handle, b.memory, 0)
+}
+
+// A Pipeline is a compiled kernel, which lives as long as its device.
+type Pipeline uintptr
+
+// NewPipeline compiles valid SPIR-V.
+func (d *Device) NewPipeline(code []byte, entry string) (Pipeline, error) {
+	const magic = 0x07230203
+	if len(code) < 20 || len(code)%4 != 0 || binary.LittleEndian.Uint32(code) != magic {
+		return 0, errors.New("compile " + entry + ": the code is not SPIR-V")
+	}
+	words := make([]uint32, len(code)/4) // for their alignment
+	for i := range words {
+		words[i] = binary.LittleEndian.Uint32(code[4*i:])
+	}
+	module, err := create("compile "+entry, d.createShader, d.handle,
+		&shaderModuleCreateInfo{head: head{sType: structureTypeShaderModuleCreateInfo}, codeSize: len(code), pCode: &words[0]})
+	if err != nil {
+		return 0, err
+	}
+	defer d.destroyShader.Call(d.handle, module, 0)
+	info := &computePipelineCreateInfo{
+		head: head{sType: structureTypeComputePipelineCreateInfo},
+		stage: pipelineShaderStageCreateInfo{
+			head: head{sType: structureTypePipelineShaderStageCreateInfo}, stage: shaderStageComputeBit, module: module, pName: cString(entry),
+		},
+		layout: d.layout,
+	}
+	var p Pipeline
+	if err := check("compile "+entry, d.createPipelines.Call(d.handle, 0, 1, uintptr(unsafe.Pointer(info)), 0, uintptr(unsafe.Pointer(&p)))); err != nil {
+		return 0, err
+	}
+	d.pipelines = append(d.pipelines, p)
+	return p, nil
+}

@@ -1,0 +1,163 @@
+package vk
+
+import (
+	"math"
+	"unsafe"
+)
+
+// A Queue records commands in batches, and submits each batch as a whole.
+// Every command sees the writes of all those before it. Batches are numbered
+// from 1, and a timeline semaphore counts those that are done.
+type Queue struct {
+	*Device
+	queue, pool, timeline uintptr
+	buffers               [8]uintptr // batch n is recorded in number n % 8
+	submitted             uint64
+	recorded              int // commands in the open batch
+	bound                 Pipeline
+	between, toHost       memoryBarrier
+	done                  uint64
+	broken                error // a batch was lost, so nothing after it can be trusted
+}
+
+const (
+	workStages = pipelineStageComputeShaderBit | pipelineStageTransferBit
+	workWrites = accessShaderWriteBit | accessTransferWriteBit
+)
+
+// NewQueue returns the device's one queue.
+func (d *Device) NewQueue() (q *Queue, err error) {
+	barrier := head{sType: structureTypeMemoryBarrier}
+	q = &Queue{
+		Device:  d,
+		between: memoryBarrier{barrier, workWrites, workWrites | accessShaderReadBit | accessTransferReadBit},
+		toHost:  memoryBarrier{barrier, workWrites, accessHostReadBit},
+	}
+	d.deviceQueue.Call(d.handle, uintptr(d.adapter.family), 0, uintptr(unsafe.Pointer(&q.queue)))
+	q.pool, err = create("create a command pool", d.createPool, d.handle, &commandPoolCreateInfo{
+		head{sType: structureTypeCommandPoolCreateInfo}, commandPoolCreateResetCommandBufferBit, uint32(d.adapter.family),
+	})
+	if err == nil {
+		info := &commandBufferAllocateInfo{
+			head: head{sType: structureTypeCommandBufferAllocateInfo}, commandPool: q.pool, commandBufferCount: uint32(len(q.buffers)),
+		}
+		err = check("allocate command buffers", d.allocateCommands.Call(d.handle, uintptr(unsafe.Pointer(info)), uintptr(unsafe.Pointer(&q.buffers))))
+	}
+	if err == nil {
+		kind := &semaphoreTypeCreateInfo{head: head{sType: structureTypeSemaphoreTypeCreateInfo}, semaphoreType: semaphoreTypeTimeline}
+		q.timeline, err = create("create a semaphore", d.createSemaphore, d.handle,
+			&semaphoreCreateInfo{head: head{structureTypeSemaphoreCreateInfo, unsafe.Pointer(kind)}})
+	}
+	if err != nil {
+		q.Close()
+		return nil, err
+	}
+	return q, nil
+}
+
+// Close waits for the submitted batches, and destroys the queue.
+func (q *Queue) Close() {
+	q.deviceWait.Call(q.handle)
+	q.destroySemaphore.Call(q.handle, q.timeline, 0)
+	q.destroyPool.Call(q.handle, q.pool, 0)
+}
+
+func (q *Queue) open() *uintptr { return &q.buffers[(q.submitted+1)%uint64(len(q.buffers))] }
+
+// command returns the buffer in which to record one more command.
+func (q *Queue) command() (uintptr, error) {
+	if q.broken != nil {
+		return 0, q.broken
+	}
+	buffer := *q.open()
+	if q.recorded == 0 {
+		if ring := uint64(len(q.buffers)); q.submitted >= ring {
+			if err := q.Wait(q.submitted + 1 - ring); err != nil {
+				return 0, err
+			}
+		}
+		info := &commandBufferBeginInfo{head: head{sType: structureTypeCommandBufferBeginInfo}, flags: commandBufferUsageOneTimeSubmitBit}
+		if err := check("begin a batch", q.beginCommands.Call(buffer, uintptr(unsafe.Pointer(info)))); err != nil {
+			return 0, err
+		}
+		q.bound = 0
+	}
+	q.recorded++
+	q.cmdBarrier.Call(buffer, workStages, workStages, 0, 1, uintptr(unsafe.Pointer(&q.between)), 0, 0, 0, 0)
+	return buffer, nil
+}
+
+// Copy records a copy of rows of width bytes.
+func (q *Queue) Copy(dst *Buffer, dstOffset, dstPitch int, src *Buffer, srcOffset, srcPitch, width, rows int) error {
+	buffer, err := q.command()
+	if err != nil {
+		return err
+	}
+	regions := make([]bufferCopy, rows)
+	for i := range regions {
+		regions[i] = bufferCopy{srcOffset + i*srcPitch, dstOffset + i*dstPitch, width}
+	}
+	q.cmdCopy.Call(buffer, src.handle, dst.handle, uintptr(rows), uintptr(unsafe.Pointer(&regions[0])))
+	return nil
+}
+
+// Dispatch records a run of a kernel.
+func (q *Queue) Dispatch(p Pipeline, groups int, args []uint64) error {
+	buffer, err := q.command()
+	if err != nil {
+		return err
+	}
+	if p != q.bound {
+		q.cmdBind.Call(buffer, pipelineBindPointCompute, uintptr(p))
+		q.bound = p
+	}
+	if len(args) > 0 {
+		q.cmdPush.Call(buffer, q.layout, shaderStageComputeBit, 0, uintptr(8*len(args)), uintptr(unsafe.Pointer(&args[0])))
+	}
+	q.cmdDispatch.Call(buffer, uintptr(groups), 1, 1)
+	return nil
+}
+
+// Recorded returns the number of commands that are not yet submitted.
+func (q *Queue) Recorded() int { return q.recorded }
+
+// Submit starts the open batch, if any, and returns the number of the last one.
+func (q *Queue) Submit() (uint64, error) {
+	if q.recorded == 0 || q.broken != nil {
+		return q.submitted, q.broken
+	}
+	buffer := q.open()
+	q.cmdBarrier.Call(*buffer, workStages, pipelineStageHostBit, 0, 1, uintptr(unsafe.Pointer(&q.toHost)), 0, 0, 0, 0)
+	signal := &timelineSemaphoreSubmitInfo{
+		head: head{sType: structureTypeTimelineSemaphoreSubmitInfo}, signalSemaphoreValueCount: 1, pSignalSemaphoreValues: new(q.submitted + 1),
+	}
+	info := &submitInfo{
+		head:               head{structureTypeSubmitInfo, unsafe.Pointer(signal)},
+		commandBufferCount: 1, pCommandBuffers: buffer, signalSemaphoreCount: 1, pSignalSemaphores: &q.timeline,
+	}
+	if q.broken = check("end a batch", q.endCommands.Call(*buffer)); q.broken == nil {
+		q.broken = check("submit", q.submit.Call(q.queue, 1, uintptr(unsafe.Pointer(info)), 0))
+	}
+	if q.recorded = 0; q.broken == nil {
+		q.submitted++
+	}
+	return q.submitted, q.broken
+}
+
+// Idle reports whether every submitted batch is done.
+func (q *Queue) Idle() bool {
+	if q.done < q.submitted {
+		q.semaphoreValue.Call(q.handle, q.timeline, uintptr(unsafe.Pointer(&q.done)))
+	}
+	return q.done >= q.submitted
+}
+
+// Wait returns when the submitted batch of the given number is done.
+func (q *Queue) Wait(batch uint64) error {
+	if q.broken != nil {
+		return q.broken
+	}
+	info := &semaphoreWaitInfo{head: head{sType: structureTypeSemaphoreWaitInfo}, semaphoreCount: 1, pSemaphores: &q.timeline, pValues: &batch}
+	q.broken = check("wait", q.waitSemaphores.Call(q.handle, uintptr(unsafe.Pointer(info)), math.MaxUint))
+	return q.broken
+}

@@ -1,0 +1,279 @@
+// Package vulkan is the descriptor of a GPU with a Vulkan 1.2 driver.
+//
+// It loads the Vulkan loader when the program runs, and needs no cgo. Buffers
+// are device-local, and reached from the host only through a staging ring, even
+// on a software device. Commands are submitted in batches.
+package vulkan
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+
+	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/alloc/internal/bounds"
+	"github.com/daphne-lite/daphne-lite/alloc/internal/staging"
+	"github.com/daphne-lite/daphne-lite/alloc/vulkan/internal/vk"
+	"github.com/daphne-lite/daphne-lite/internal/intmath"
+)
+
+// Options configure a [Descriptor].
+type Options struct {
+	// Validate turns on the Khronos validation layers, with their
+	// synchronisation checks, and makes each of their messages an error.
+	// Setting the environment variable DAPHNE_VULKAN_VALIDATE to 1 does too.
+	Validate bool
+
+	// Minimal lowers the device's limits to the least that Vulkan promises,
+	// with no float64 and no shuffles, to test code for small devices.
+	Minimal bool
+}
+
+// A Descriptor is an open GPU. It implements [alloc.Launcher].
+type Descriptor struct {
+	info       alloc.Info
+	limits     alloc.Limits
+	complaints chan string // from validation, which may call from any thread
+
+	mu       sync.Mutex
+	ledger   bounds.Ledger
+	instance *vk.Instance
+	device   *vk.Device
+	queue    *vk.Queue
+	transfers
+}
+
+func describe(ordinal int, a *vk.Adapter) alloc.Info {
+	return alloc.Info{
+		Name: fmt.Sprintf("vulkan:%d", ordinal), Model: a.Name, Memory: a.Memory,
+		MaxAlloc: a.MaxAlloc - alloc.Alignment, Software: a.Software,
+	}
+}
+
+// List describes the usable devices in the order of their ordinals, real GPUs
+// first. The error says why there are none, or why others cannot be used.
+func List() ([]alloc.Info, error) {
+	instance, err := vk.NewInstance(nil)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", alloc.ErrNoDevice, err)
+	}
+	defer instance.Close()
+	var list []alloc.Info
+	var errs []error
+	adapters := instance.Adapters()
+	for i := range max(len(adapters), 1) {
+		if a, err := choose(adapters, i); err != nil {
+			errs = append(errs, err)
+		} else {
+			list = append(list, describe(i, a))
+		}
+	}
+	return list, errors.Join(errs...)
+}
+
+func choose(adapters []*vk.Adapter, ordinal int) (*vk.Adapter, error) {
+	if ordinal < 0 || ordinal >= len(adapters) {
+		return nil, fmt.Errorf("%w: the drivers have %d", alloc.ErrNoDevice, len(adapters))
+	}
+	a := adapters[ordinal]
+	if a.Unfit != nil {
+		return nil, fmt.Errorf("%w: %s: %w", alloc.ErrNoDevice, a.Name, a.Unfit)
+	}
+	return a, nil
+}
+
+// Open opens a device. If there is no usable one of that ordinal, the error
+// wraps [alloc.ErrNoDevice].
+func Open(ordinal int, options Options) (*Descriptor, error) {
+	d := &Descriptor{complaints: make(chan string, 1)}
+	if err := d.open(ordinal, options); err != nil {
+		d.destroy()
+		return nil, fmt.Errorf("vulkan:%d: %w", ordinal, err)
+	}
+	return d, nil
+}
+
+func (d *Descriptor) open(ordinal int, options Options) (err error) {
+	var report func(string)
+	if options.Validate || os.Getenv("DAPHNE_VULKAN_VALIDATE") == "1" {
+		complaints := d.complaints // the callback lives for ever, so it must not hold d
+		report = func(message string) {
+			select {
+			case complaints <- message:
+			default:
+			}
+		}
+	}
+	if d.instance, err = vk.NewInstance(report); err != nil {
+		return fmt.Errorf("%w: %w", alloc.ErrNoDevice, err)
+	}
+	a, err := choose(d.instance.Adapters(), ordinal)
+	if err != nil {
+		return err
+	}
+	if options.Minimal {
+		a.Float64, a.Subgroup, a.MaxAlloc = false, 1, 1<<30
+		a.PushBytes, a.SharedBytes, a.Threads, a.Groups = 128, 16<<10, 128, 65535
+	}
+	d.info = describe(ordinal, a)
+	d.limits = alloc.Limits{
+		Dialect: alloc.SPIRV, Float64: a.Float64, Threads: a.Threads, Groups: a.Groups,
+		Args: a.PushBytes / 8, SharedBytes: a.SharedBytes, Subgroup: a.Subgroup,
+		Units: intmath.Clamp(a.Memory>>28, 4, 128), // core Vulkan does not tell; memory is a fair proxy
+	}
+	if d.device, err = d.instance.Open(a); err != nil {
+		return err
+	}
+	d.ring = staging.New(ringQueue{d}, staging.SlotBytes)
+	d.queue, err = d.device.NewQueue()
+	return err
+}
+
+func (d *Descriptor) destroy(buffers ...*alloc.Buffer) {
+	if d.queue != nil {
+		d.queue.Close()
+	}
+	for _, b := range buffers {
+		d.device.Free(b.Handle.(*vk.Buffer))
+	}
+	if d.pinned != nil {
+		d.device.Free(d.pinned)
+	}
+	if d.device != nil {
+		d.device.Close()
+	}
+	if d.instance != nil {
+		d.instance.Close()
+	}
+}
+
+// do calls f under the lock, and adds what validation made of it.
+func (d *Descriptor) do(f func() error) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if err := d.ledger.Open(); err != nil {
+		return err
+	}
+	return d.validated(f())
+}
+
+func (d *Descriptor) validated(err error) error {
+	select {
+	case message := <-d.complaints:
+		return errors.Join(err, errors.New("validation: "+message))
+	default:
+		return err
+	}
+}
+
+// Info implements [alloc.IAllocationDescriptor].
+func (d *Descriptor) Info() alloc.Info { return d.info }
+
+// Limits implements [alloc.Launcher].
+func (d *Descriptor) Limits() alloc.Limits { return d.limits }
+
+// Alloc implements [alloc.IAllocationDescriptor].
+func (d *Descriptor) Alloc(n int) (b *alloc.Buffer, err error) {
+	err = d.do(func() error {
+		if err := d.ledger.Admit(n, d.info); err != nil {
+			return err
+		}
+		// Vulkan promises no alignment of the address, so leave room to find one.
+		buffer, err := d.device.NewBuffer(n+alloc.Alignment, false)
+		if err == nil {
+			b = d.ledger.Add(&alloc.Buffer{Addr: buffer.Addr + -buffer.Addr%alloc.Alignment, Size: n, Handle: buffer})
+		}
+		return err
+	})
+	return b, err
+}
+
+// Free implements [alloc.IAllocationDescriptor].
+func (d *Descriptor) Free(b *alloc.Buffer) error {
+	return d.do(func() error {
+		if err := d.ledger.Remove(b); err != nil {
+			return err
+		}
+		defer d.device.Free(b.Handle.(*vk.Buffer))
+		return d.wait()
+	})
+}
+
+// Wait implements [alloc.IAllocationDescriptor].
+func (d *Descriptor) Wait() error { return d.do(d.wait) }
+
+func (d *Descriptor) wait() error {
+	batch, err := d.queue.Submit()
+	if err != nil {
+		return err
+	}
+	return d.queue.Wait(batch)
+}
+
+const (
+	fullBatch = 48   // commands
+	longRun   = 1024 // groups, which take longer than a submission does
+)
+
+// pace submits the open batch if it is full, or if it holds long work for which
+// the device is waiting. Long work also goes in short batches, because a
+// desktop's watchdog times each one.
+func (d *Descriptor) pace(long bool) (err error) {
+	if n := d.queue.Recorded(); n >= fullBatch || long && (n >= fullBatch/8 || d.queue.Idle()) {
+		_, err = d.queue.Submit()
+	}
+	return err
+}
+
+type kernel struct {
+	owner    *Descriptor
+	pipeline vk.Pipeline
+	args     int
+}
+
+// Load implements [alloc.Launcher]. The code must be valid SPIR-V: drivers do
+// not check it.
+func (d *Descriptor) Load(p alloc.Program) (k alloc.Kernel, err error) {
+	err = d.do(func() error {
+		if err := bounds.Program(d.limits, p); err != nil {
+			return err
+		}
+		pipeline, err := d.device.NewPipeline(p.Code, p.Entry)
+		if err == nil {
+			k = &kernel{d, pipeline, p.Args}
+		}
+		return err
+	})
+	return k, err
+}
+
+// Launch implements [alloc.Launcher].
+func (d *Descriptor) Launch(loaded alloc.Kernel, groups int, args []uint64) error {
+	k, ok := loaded.(*kernel)
+	if !ok || k.owner != d {
+		return bounds.ErrForeignKernel
+	}
+	if err := bounds.Launch(d.limits, groups, len(args), k.args); err != nil {
+		return err
+	}
+	return d.do(func() error {
+		if err := d.queue.Dispatch(k.pipeline, groups, args); err != nil {
+			return err
+		}
+		return d.pace(groups >= longRun)
+	})
+}
+
+// Close implements [alloc.IAllocationDescriptor].
+func (d *Descriptor) Close() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	buffers, open := d.ledger.Close()
+	if !open {
+		return nil
+	}
+	err := d.wait()
+	d.destroy(buffers...)
+	return d.validated(err)
+}

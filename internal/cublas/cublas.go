@@ -1,0 +1,118 @@
+// Package cublas multiplies matrices with NVIDIA's library, if it is installed.
+package cublas
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"unsafe"
+
+	"github.com/daphne-lite/daphne-lite/internal/dynlib"
+)
+
+// A Device lends its context and its stream, as *cuda.Descriptor does.
+type Device interface {
+	Do(f func(stream uintptr) error) error
+}
+
+// A Handle queues products on one device.
+type Handle struct {
+	device                                   Device
+	handle                                   uintptr
+	create, destroy, setStream, dgemm, sgemm dynlib.Func
+	one64, zero64                            float64
+	one32, zero32                            float32
+}
+
+// candidates returns where to look. DAPHNE_CUBLAS names the library, or is "off".
+func candidates() []string {
+	switch name := os.Getenv("DAPHNE_CUBLAS"); {
+	case name == "off":
+		return nil
+	case name != "":
+		return []string{name}
+	case runtime.GOOS == "windows":
+		return []string{"cublas64_13.dll", "cublas64_12.dll", "cublas64_11.dll"}
+	}
+	names := []string{"libcublas.so.13", "libcublas.so.12", "libcublas.so.11"}
+	for _, name := range slices.Clone(names) {
+		for _, root := range []string{os.Getenv("CUDA_HOME"), "/usr/local/cuda", "/opt/cuda"} {
+			if root != "" {
+				names = append(names, filepath.Join(root, "lib64", name))
+			}
+		}
+	}
+	return names
+}
+
+// Open loads the library, which takes about a third of a second.
+func Open(device Device) (*Handle, error) {
+	if os.Getenv("NVIDIA_TF32_OVERRIDE") == "1" {
+		return nil, errors.New("cuBLAS: NVIDIA_TF32_OVERRIDE would lower the precision of float32")
+	}
+	library, err := dynlib.Open(candidates()...)
+	if err != nil {
+		return nil, fmt.Errorf("cuBLAS: %w", err)
+	}
+	h := &Handle{device: device, one64: 1, one32: 1}
+	err = library.Bind(map[string]*dynlib.Func{
+		"cublasCreate_v2": &h.create, "cublasDestroy_v2": &h.destroy, "cublasSetStream_v2": &h.setStream,
+		"cublasDgemm_v2": &h.dgemm, "cublasSgemm_v2": &h.sgemm,
+	})
+	if err != nil {
+		return nil, err
+	}
+	err = device.Do(func(stream uintptr) error {
+		if err := check(h.create.Call(uintptr(unsafe.Pointer(&h.handle)))); err != nil {
+			return err
+		}
+		return check(h.setStream.Call(h.handle, stream))
+	})
+	if err != nil {
+		return nil, err
+	}
+	return h, nil
+}
+
+func check(status uintptr) error {
+	if code := int32(status); code != 0 {
+		return fmt.Errorf("cuBLAS failed with status %d", code)
+	}
+	return nil
+}
+
+// An Operand is a row-major matrix on the device.
+type Operand struct {
+	Addr       uint64
+	Stride     int // cells between rows, as stored
+	Transposed bool
+}
+
+func (o Operand) operation() uintptr {
+	if o.Transposed {
+		return 1
+	}
+	return 0
+}
+
+// Multiply queues c = a @ b, where c is m×n and cells have 4 or 8 bytes. Every
+// size and stride must fit an int32. The default math mode uses no TF32.
+func (h *Handle) Multiply(cell, m, n, k int, a, b, c Operand) error {
+	gemm, one, zero := h.dgemm, unsafe.Pointer(&h.one64), unsafe.Pointer(&h.zero64)
+	if cell == 4 {
+		gemm, one, zero = h.sgemm, unsafe.Pointer(&h.one32), unsafe.Pointer(&h.zero32)
+	}
+	// The library is column-major, so it is asked for t(c) = t(b) @ t(a).
+	return h.device.Do(func(uintptr) error {
+		return check(gemm.Call(h.handle, b.operation(), a.operation(), uintptr(n), uintptr(m), uintptr(k), uintptr(one),
+			uintptr(b.Addr), uintptr(b.Stride), uintptr(a.Addr), uintptr(a.Stride), uintptr(zero), uintptr(c.Addr), uintptr(c.Stride)))
+	})
+}
+
+// Close releases the handle.
+func (h *Handle) Close() error {
+	return h.device.Do(func(uintptr) error { return check(h.destroy.Call(h.handle)) })
+}

@@ -1,0 +1,107 @@
+package emu
+
+import (
+	"math"
+
+	"github.com/daphne-lite/daphne-lite/internal/kir"
+)
+
+// compute returns the bits of op's result, of type t, for an A of type from.
+// Values of 32 bits are held extended with zeros.
+func compute(op kir.Op, t, from kir.Type, a, b, c uint64) uint64 {
+	switch {
+	case op == kir.OpSelect && a != 0:
+		return b
+	case op == kir.OpSelect:
+		return c
+	case from.IsFloat():
+		return floating(op, t, toFloat(from, a), toFloat(from, b), toFloat(from, c))
+	case from == kir.I32:
+		return integer(op, t, int64(int32(a)), int64(int32(b)))
+	case from == kir.I64:
+		return integer(op, t, int64(a), int64(b))
+	default:
+		return integer(op, t, a, b)
+	}
+}
+
+func narrow(t kir.Type, bits uint64) uint64 {
+	if t.Size() == 4 {
+		return bits & math.MaxUint32
+	}
+	return bits
+}
+
+func toFloat(t kir.Type, bits uint64) float64 {
+	if t == kir.F32 {
+		return float64(math.Float32frombits(uint32(bits)))
+	}
+	return math.Float64frombits(bits)
+}
+
+type number interface{ int64 | uint64 | float64 }
+
+// as converts x to type t and returns its bits.
+func as[T number](t kir.Type, x T) uint64 {
+	switch {
+	case t == kir.F32:
+		return uint64(math.Float32bits(float32(x)))
+	case t == kir.F64:
+		return math.Float64bits(float64(x))
+	case t.IsSigned():
+		return narrow(t, uint64(int64(x)))
+	default:
+		return narrow(t, uint64(x))
+	}
+}
+
+func common[T number](op kir.Op, t kir.Type, a, b T) uint64 {
+	switch {
+	case op == kir.OpConvert:
+		return as(t, a)
+	case op == kir.OpAdd:
+		return as(t, a+b)
+	case op == kir.OpSub:
+		return as(t, a-b)
+	case op == kir.OpMul:
+		return as(t, a*b)
+	case op == kir.OpDiv:
+		return as(t, a/b)
+	case op == kir.OpEq && a == b, op == kir.OpLt && a < b, op == kir.OpLe && a <= b:
+		return 1
+	default:
+		return 0
+	}
+}
+
+func floating(op kir.Op, t kir.Type, a, b, c float64) uint64 {
+	switch op {
+	case kir.OpFma:
+		return as(t, math.FMA(a, b, c))
+	case kir.OpSqrt:
+		return as(t, math.Sqrt(a))
+	case kir.OpFloor:
+		return as(t, math.Floor(a))
+	default:
+		return common(op, t, a, b)
+	}
+}
+
+func integer[T int64 | uint64](op kir.Op, t kir.Type, a, b T) uint64 {
+	switch {
+	case op == kir.OpAnd:
+		return as(t, a&b)
+	case op == kir.OpOr:
+		return as(t, a|b)
+	case op == kir.OpXor:
+		return as(t, a^b)
+	case op == kir.OpShl:
+		return as(t, a<<uint32(b))
+	case op == kir.OpShr:
+		return as(t, a>>uint32(b))
+	case op == kir.OpDiv && b == 0:
+		return narrow(t, poison)
+	default:
+		return common(op, t, a, b)
+	}
+}

@@ -1,0 +1,147 @@
+// Package emu runs kernels in Go. It defines what their instructions mean, and
+// catches what a GPU would let pass: accesses out of bounds, and barriers that
+// only some threads reach.
+package emu
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/daphne-lite/daphne-lite/internal/kir"
+)
+
+// Memory returns the n bytes at addr, or nil if they are not all in one buffer.
+type Memory func(addr uint64, n int) []byte
+
+// poison is what unwritten shared memory holds: a NaN of either size.
+const poison = 0x7ff8dead7fc0dead
+
+// Run executes the groups one after another, the threads of each in lock step.
+func Run(k *kir.Kernel, groups int, args []uint64, memory Memory) error {
+	m := machine{kernel: k, args: args, memory: memory, values: make([][]uint64, len(k.Instrs)), ends: map[int]int{}}
+	cells := make([]uint64, k.Threads*len(k.Instrs))
+	var open []int
+	for i, in := range k.Instrs {
+		m.values[i] = cells[i*k.Threads:][:k.Threads]
+		switch in.Op {
+		case kir.OpIf, kir.OpLoop:
+			open = append(open, i)
+		case kir.OpEnd:
+			m.ends[open[len(open)-1]], open = i, open[:len(open)-1]
+		}
+	}
+	all := make([]int, k.Threads)
+	for t := range all {
+		all[t] = t
+	}
+	for m.group = range groups {
+		if _, err := m.block(0, len(k.Instrs), all); err != nil {
+			return fmt.Errorf("kernel %s, group %d: %w", k.Name, m.group, err)
+		}
+	}
+	return nil
+}
+
+type machine struct {
+	kernel *kir.Kernel
+	args   []uint64
+	memory Memory
+	group  int
+	values [][]uint64  // by instruction, then by thread or shared cell
+	ends   map[int]int // the End of each If and Loop
+}
+
+// block runs instructions [from, to) and returns the threads that reached the end.
+func (m *machine) block(from, to int, active []int) ([]int, error) {
+	passing := func(cond kir.Value) []int {
+		return slices.DeleteFunc(slices.Clone(active), func(t int) bool { return m.values[cond][t] == 0 })
+	}
+	var err error
+	for i := from; i < to && err == nil && len(active) > 0; i++ {
+		switch in := m.kernel.Instrs[i]; in.Op {
+		case kir.OpIf:
+			_, err = m.block(i+1, m.ends[i], passing(in.A))
+			i = m.ends[i]
+		case kir.OpLoop:
+			for looping := active; err == nil && len(looping) > 0; {
+				looping, err = m.block(i+1, m.ends[i], looping)
+			}
+			i = m.ends[i]
+		case kir.OpWhile:
+			active = passing(in.A)
+		default:
+			err = m.step(i, in, active)
+		}
+	}
+	return active, err
+}
+
+func (m *machine) step(i int, in kir.Instr, active []int) error {
+	d, a, b, c := m.values[i], m.values[in.A], m.values[in.B], m.values[in.C]
+	switch in.Op {
+	case kir.OpShared:
+		m.values[i] = slices.Repeat([]uint64{poison}, int(in.Imm))
+		return nil
+	case kir.OpBarrier, kir.OpShuffle:
+		if len(active) < m.kernel.Threads {
+			return errors.New("only some threads reach a barrier or shuffle")
+		}
+	}
+	for _, t := range active {
+		switch in.Op {
+		case kir.OpBarrier, kir.OpVar:
+		case kir.OpConst:
+			d[t] = in.Imm
+		case kir.OpArg:
+			d[t] = m.args[in.Imm]
+		case kir.OpThread:
+			d[t] = uint64(t)
+		case kir.OpGroup:
+			d[t] = uint64(m.group)
+		case kir.OpGet, kir.OpBitcast:
+			d[t] = a[t]
+		case kir.OpSet:
+			a[t] = b[t]
+		case kir.OpShuffle:
+			d[t] = a[t^int(in.Imm)]
+		case kir.OpLoad, kir.OpStore:
+			if err := m.access(in, a[t], &d[t], b[t]); err != nil {
+				return err
+			}
+		case kir.OpLoadShared, kir.OpStoreShared:
+			switch {
+			case b[t] >= uint64(len(a)):
+				return fmt.Errorf("shared cell %d of %d", b[t], len(a))
+			case in.Op == kir.OpLoadShared:
+				d[t] = narrow(in.Type, a[b[t]])
+			default:
+				a[b[t]] = c[t]
+			}
+		default:
+			d[t] = compute(in.Op, in.Type, m.kernel.Instrs[in.A].Type, a[t], b[t], c[t])
+		}
+	}
+	return nil
+}
+
+func (m *machine) access(in kir.Instr, addr uint64, loaded *uint64, stored uint64) error {
+	size := in.Type.Size()
+	if in.Op == kir.OpStore {
+		size = m.kernel.Instrs[in.B].Type.Size()
+	}
+	cell := m.memory(addr, size)
+	if cell == nil || addr%uint64(size) != 0 {
+		return fmt.Errorf("bad access of %d bytes at %#x", size, addr)
+	}
+	var word [8]byte
+	if in.Op == kir.OpLoad {
+		copy(word[:], cell)
+		*loaded = binary.LittleEndian.Uint64(word[:])
+	} else {
+		binary.LittleEndian.PutUint64(word[:], stored)
+		copy(cell, word[:size])
+	}
+	return nil
+}

@@ -1,0 +1,116 @@
+// Package kir is the small language in which GPU kernels are written once.
+//
+// A kernel is a list of typed instructions, each of which defines at most one
+// value, with nested If and Loop blocks. A value may be used only within the
+// block that defines it; a Var carries one out. Package emu defines what the
+// instructions mean, and packages ptx and spirv translate them.
+//
+// Floating-point instructions are never contracted or reordered. Whether Fma
+// rounds once or twice is up to the device.
+package kir
+
+// A Type is the type of a value.
+type Type uint8
+
+// The types. Addresses are U64.
+const (
+	Void Type = iota
+	Bool
+	I32
+	U32
+	I64
+	U64
+	F32
+	F64
+)
+
+// Size returns the number of bytes in a number of type t.
+func (t Type) Size() int {
+	if t == I64 || t == U64 || t == F64 {
+		return 8
+	}
+	return 4
+}
+
+// IsFloat reports whether t is F32 or F64.
+func (t Type) IsFloat() bool { return t == F32 || t == F64 }
+
+// IsSigned reports whether t is I32 or I64.
+func (t Type) IsSigned() bool { return t == I32 || t == I64 }
+
+// An Op is a kind of instruction. Its operands are called A, B and C.
+type Op uint8
+
+// The instructions.
+const (
+	OpConst  Op = iota // the bits in Imm
+	OpArg              // argument word number Imm
+	OpThread           // the number of the thread in its group
+	OpGroup            // the number of the group
+
+	OpAdd
+	OpSub
+	OpMul
+	OpDiv // undefined for an integer divisor of 0, and on overflow
+	OpFma // A*B + C
+	OpSqrt
+	OpFloor
+	OpAnd // of Bools or integers, like Or and Xor
+	OpOr
+	OpXor
+	OpShl // by B, a U32 below the width of A
+	OpShr // likewise, keeping the sign of a signed type
+	OpEq  // false with a NaN, like Lt and Le
+	OpLt
+	OpLe
+	OpSelect  // B if A, else C
+	OpConvert // floats truncate, and must fit an integer type; integers wrap
+	OpBitcast
+
+	OpLoad        // from address A
+	OpStore       // B to address A
+	OpShared      // declares an array of Imm cells that a group shares
+	OpLoadShared  // cell B of array A
+	OpStoreShared // C to cell B of array A
+	OpBarrier     // the whole group arrives, and sees its shared writes
+	OpShuffle     // the U32 A of the thread whose number differs by the bits of Imm
+
+	OpVar // declares a variable
+	OpGet // variable A
+	OpSet // variable A to B
+
+	OpIf    // runs up to the matching End if A
+	OpLoop  // repeats up to the matching End
+	OpWhile // leaves the loop unless A; each Loop has one, directly in it
+	OpEnd
+)
+
+// A Value is the number of the instruction that defines it.
+type Value int32
+
+// An Instr is one instruction.
+type Instr struct {
+	Op      Op
+	Type    Type // of the result, or of the cells or variable declared
+	A, B, C Value
+	Imm     uint64
+}
+
+// A Kernel is a finished program.
+type Kernel struct {
+	Name    string
+	Threads int // in a group
+	Args    int
+	Instrs  []Instr
+}
+
+// SharedBytes returns the shared memory that a group needs.
+func (k *Kernel) SharedBytes() int {
+	n := 0
+	for _, in := range k.Instrs {
+		if in.Op == OpShared {
+			n += (int(in.Imm)*in.Type.Size() + 15) &^ 15
+		}
+	}
+	return n
+}

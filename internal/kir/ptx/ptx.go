@@ -1,0 +1,184 @@
+// Package ptx translates kernels to NVIDIA's PTX assembly.
+package ptx
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/daphne-lite/daphne-lite/internal/kir"
+)
+
+// Emit returns the text of a module with the one entry k.Name. It needs a GPU
+// of compute capability 5.0 or later.
+func Emit(k *kir.Kernel) []byte {
+	e := emitter{kernel: k}
+	e.text.WriteString(".version 6.0\n.target sm_50\n.address_size 64\n\n")
+	params := make([]string, k.Args)
+	for i := range params {
+		params[i] = fmt.Sprintf(".param .u64 arg%d", i)
+	}
+	fmt.Fprintf(&e.text, ".visible .entry %s(%s)\n.maxntid %d, 1, 1\n{\n", k.Name, strings.Join(params, ", "), k.Threads)
+	n := len(k.Instrs)
+	e.line(".reg .pred %%p<%d>", n)
+	e.line(".reg .b32 %%r<%d>, %%cell, %%base", n)
+	e.line(".reg .b64 %%d<%d>", n)
+	for i, in := range k.Instrs {
+		if in.Op == kir.OpShared {
+			e.line(".shared .align 16 .b8 shared%d[%d]", i, int(in.Imm)*in.Type.Size())
+		}
+	}
+	for i, in := range k.Instrs {
+		e.instr(kir.Value(i), in)
+	}
+	e.line("ret")
+	e.text.WriteString("}\n")
+	return []byte(e.text.String())
+}
+
+type emitter struct {
+	kernel *kir.Kernel
+	text   strings.Builder
+	open   []kir.Value // the enclosing If and Loop instructions
+}
+
+func (e *emitter) line(format string, args ...any) {
+	e.text.WriteByte('\t')
+	fmt.Fprintf(&e.text, format, args...)
+	e.text.WriteString(";\n")
+}
+
+func (e *emitter) typeOf(v kir.Value) kir.Type { return e.kernel.Instrs[v].Type }
+
+func (e *emitter) reg(v kir.Value) string {
+	switch t := e.typeOf(v); {
+	case t == kir.Bool:
+		return fmt.Sprintf("%%p%d", v)
+	case t.Size() == 8:
+		return fmt.Sprintf("%%d%d", v)
+	default:
+		return fmt.Sprintf("%%r%d", v)
+	}
+}
+
+// typed returns the suffix of an instruction that cares what the bits mean.
+func typed(t kir.Type) string {
+	return [...]string{kir.Bool: "pred", kir.I32: "s32", kir.U32: "u32", kir.I64: "s64", kir.U64: "u64", kir.F32: "f32", kir.F64: "f64"}[t]
+}
+
+// raw returns the suffix of an instruction that does not.
+func raw(t kir.Type) string {
+	if t == kir.Bool {
+		return "pred"
+	}
+	return fmt.Sprintf("b%d", 8*t.Size())
+}
+
+func (e *emitter) instr(v kir.Value, in kir.Instr) {
+	t, d, a, b, c := in.Type, e.reg(v), e.reg(in.A), e.reg(in.B), e.reg(in.C)
+	// An explicit rounding mode also forbids ptxas to contract.
+	arithmetic := func(name, integer string) {
+		if t.IsFloat() {
+			integer = ".rn"
+		}
+		e.line("%s%s.%s %s, %s, %s", name, integer, typed(t), d, a, b)
+	}
+	switch in.Op {
+	case kir.OpConst:
+		e.line("mov.%s %s, 0x%x", raw(t), d, in.Imm)
+	case kir.OpArg:
+		e.line("ld.param.u64 %s, [arg%d]", d, in.Imm)
+	case kir.OpThread:
+		e.line("mov.u32 %s, %%tid.x", d)
+	case kir.OpGroup:
+		e.line("mov.u32 %s, %%ctaid.x", d)
+	case kir.OpAdd:
+		arithmetic("add", "")
+	case kir.OpSub:
+		arithmetic("sub", "")
+	case kir.OpMul:
+		arithmetic("mul", ".lo")
+	case kir.OpDiv:
+		arithmetic("div", "")
+	case kir.OpFma:
+		e.line("fma.rn.%s %s, %s, %s, %s", typed(t), d, a, b, c)
+	case kir.OpSqrt:
+		e.line("sqrt.rn.%s %s, %s", typed(t), d, a)
+	case kir.OpFloor:
+		e.line("cvt.rmi.%s.%[1]s %s, %s", typed(t), d, a)
+	case kir.OpAnd, kir.OpOr, kir.OpXor, kir.OpShl:
+		e.line("%s.%s %s, %s, %s", [...]string{"and", "or", "xor", "shl"}[in.Op-kir.OpAnd], raw(t), d, a, b)
+	case kir.OpShr:
+		e.line("shr.%s %s, %s, %s", typed(t), d, a, b)
+	case kir.OpEq, kir.OpLt, kir.OpLe:
+		e.line("setp.%s.%s %s, %s, %s", [...]string{"eq", "lt", "le"}[in.Op-kir.OpEq], typed(e.typeOf(in.A)), d, a, b)
+	case kir.OpSelect:
+		if t == kir.Bool {
+			e.line("mov.pred %s, %s", d, c)
+			e.line("@%s mov.pred %s, %s", a, d, b)
+		} else {
+			e.line("selp.%s %s, %s, %s, %s", raw(t), d, b, c, a)
+		}
+	case kir.OpConvert:
+		from := e.typeOf(in.A)
+		e.line("cvt%s.%s.%s %s, %s", rounding(t, from), typed(t), typed(from), d, a)
+	case kir.OpBitcast, kir.OpGet:
+		e.line("mov.%s %s, %s", raw(t), d, a)
+	case kir.OpSet:
+		e.line("mov.%s %s, %s", raw(e.typeOf(in.A)), a, b)
+	case kir.OpLoad:
+		e.line("ld.global.%s %s, [%s]", raw(t), d, a)
+	case kir.OpStore:
+		e.line("st.global.%s [%s], %s", raw(e.typeOf(in.B)), a, b)
+	case kir.OpLoadShared:
+		e.sharedCell(in)
+		e.line("ld.shared.%s %s, [%%cell]", raw(t), d)
+	case kir.OpStoreShared:
+		e.sharedCell(in)
+		e.line("st.shared.%s [%%cell], %s", raw(e.typeOf(in.A)), c)
+	case kir.OpBarrier:
+		e.line("bar.sync 0")
+	case kir.OpShuffle:
+		e.line("shfl.sync.bfly.b32 %s, %s, %d, 31, 0xffffffff", d, a, in.Imm)
+	case kir.OpIf, kir.OpLoop, kir.OpWhile, kir.OpEnd:
+		e.control(v, in)
+	case kir.OpShared, kir.OpVar: // declared above
+	}
+}
+
+func (e *emitter) sharedCell(in kir.Instr) {
+	e.line("mov.u32 %%base, shared%d", in.A)
+	e.line("mad.lo.u32 %%cell, %s, %d, %%base", e.reg(in.B), e.typeOf(in.A).Size())
+}
+
+func (e *emitter) control(v kir.Value, in kir.Instr) {
+	switch in.Op {
+	case kir.OpIf:
+		e.open = append(e.open, v)
+		e.line("@!%s bra END%d", e.reg(in.A), v)
+	case kir.OpLoop:
+		e.open = append(e.open, v)
+		fmt.Fprintf(&e.text, "LOOP%d:\n", v)
+	case kir.OpWhile:
+		e.line("@!%s bra END%d", e.reg(in.A), e.open[len(e.open)-1])
+	default:
+		start := e.open[len(e.open)-1]
+		e.open = e.open[:len(e.open)-1]
+		if e.kernel.Instrs[start].Op == kir.OpLoop {
+			e.line("bra LOOP%d", start)
+		}
+		fmt.Fprintf(&e.text, "END%d:\n", start)
+	}
+}
+
+// rounding returns the modifier that cvt demands, which it forbids where the
+// conversion is exact.
+func rounding(to, from kir.Type) string {
+	switch {
+	case from.IsFloat() && !to.IsFloat():
+		return ".rzi"
+	case to.IsFloat() && from != kir.F32:
+		return ".rn"
+	default:
+		return ""
+	}
+}

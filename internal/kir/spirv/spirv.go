@@ -1,0 +1,238 @@
+// Package spirv translates kernels to SPIR-V 1.5 for Vulkan 1.2.
+package spirv
+
+import (
+	"slices"
+
+	"github.com/daphne-lite/daphne-lite/internal/kir"
+)
+
+// Emit returns a module with the one entry point k.Name. Its arguments are
+// consecutive push constants.
+func Emit(k *kir.Kernel) []byte {
+	e := emitter{module: module{bound: 1, interned: map[string]uint32{}}, kernel: k, ids: make([]uint32, len(k.Instrs))}
+	e.glsl = e.id()
+	function, void := e.id(), e.typ(kir.Void)
+	e.locals.add(opFunction, void, function, 0, e.intern(opTypeFunction, 0, void))
+	e.locals.add(opLabel, e.id())
+	e.declareInputs()
+	for i, in := range k.Instrs {
+		e.ids[i] = e.instr(in)
+	}
+	e.code.add(opReturn)
+	e.code.add(opFunctionEnd)
+	e.writeHeader(function)
+	return e.bytes()
+}
+
+type emitter struct {
+	module
+	kernel                    *kir.Kernel
+	ids                       []uint32 // by value
+	open                      []block
+	glsl, args, thread, group uint32
+	shuffles                  bool
+}
+
+// A block is an If, or a Loop if it has a header.
+type block struct{ header, next, merge uint32 }
+
+func (e *emitter) triple() uint32 { return e.intern(opTypeVector, 0, e.typ(kir.U32), 3) }
+
+func (e *emitter) declareInputs() {
+	e.thread, e.group = e.global(classInput, e.triple()), e.global(classInput, e.triple())
+	e.decorations.add(opDecorate, e.thread, decorationBuiltIn, builtInLocalInvocationID)
+	e.decorations.add(opDecorate, e.group, decorationBuiltIn, builtInWorkgroupID)
+	if n := e.kernel.Args; n > 0 {
+		block := e.intern(opTypeStruct, 0, slices.Repeat([]uint32{e.typ(kir.U64)}, n)...)
+		e.decorations.add(opDecorate, block, decorationBlock)
+		for i := range uint32(n) {
+			e.decorations.add(opMemberDecorate, block, i, decorationOffset, 8*i)
+		}
+		e.args = e.global(classPushConstant, block)
+	}
+}
+
+func (e *emitter) writeHeader(function uint32) {
+	h := &e.header
+	for _, c := range []uint32{capabilityShader, capabilityInt64, capabilityPhysicalStorageBuffer, capabilitySignedZeroInfNanPreserve} {
+		h.add(opCapability, c)
+	}
+	if e.float64 {
+		h.add(opCapability, capabilityFloat64)
+	}
+	if e.shuffles {
+		h.add(opCapability, capabilityGroupNonUniformShuffle)
+	}
+	h.add(opExtInstImport, append([]uint32{e.glsl}, text("GLSL.std.450")...)...)
+	h.add(opMemoryModel, addressingPhysicalStorageBuffer64, memoryModelGLSL450)
+	h.add(opEntryPoint, slices.Concat([]uint32{modelGLCompute, function}, text(e.kernel.Name), e.interfaces)...)
+	h.add(opExecutionMode, function, modeLocalSize, uint32(e.kernel.Threads), 1, 1)
+	h.add(opExecutionMode, function, modeSignedZeroInfNanPreserve, 32)
+	if e.float64 {
+		h.add(opExecutionMode, function, modeSignedZeroInfNanPreserve, 64)
+	}
+}
+
+func (e *emitter) typeOf(v kir.Value) kir.Type { return e.kernel.Instrs[v].Type }
+
+// binaryOpcode returns the opcode of op on operands of type t.
+func binaryOpcode(op kir.Op, t kir.Type) uint32 {
+	forms := [...]struct{ unsigned, signed, float, logical uint32 }{
+		kir.OpAdd: {opIAdd, opIAdd, opFAdd, 0},
+		kir.OpSub: {opISub, opISub, opFSub, 0},
+		kir.OpMul: {opIMul, opIMul, opFMul, 0},
+		kir.OpDiv: {opUDiv, opSDiv, opFDiv, 0},
+		kir.OpAnd: {opBitwiseAnd, opBitwiseAnd, 0, opLogicalAnd},
+		kir.OpOr:  {opBitwiseOr, opBitwiseOr, 0, opLogicalOr},
+		kir.OpXor: {opBitwiseXor, opBitwiseXor, 0, opLogicalNotEqual},
+		kir.OpShl: {opShiftLeftLogical, opShiftLeftLogical, 0, 0},
+		kir.OpShr: {opShiftRightLogical, opShiftRightArithmetic, 0, 0},
+		kir.OpEq:  {opIEqual, opIEqual, opFOrdEqual, 0},
+		kir.OpLt:  {opULessThan, opSLessThan, opFOrdLessThan, 0},
+		kir.OpLe:  {opULessThanEqual, opSLessThanEqual, opFOrdLessThanEqual, 0},
+	}[op]
+	switch {
+	case t == kir.Bool:
+		return forms.logical
+	case t.IsFloat():
+		return forms.float
+	case t.IsSigned():
+		return forms.signed
+	default:
+		return forms.unsigned
+	}
+}
+
+func convertOpcode(to, from kir.Type) uint32 {
+	switch {
+	case from.IsFloat() && to.IsFloat():
+		return opFConvert
+	case from.IsFloat() && to.IsSigned():
+		return opConvertFToS
+	case from.IsFloat():
+		return opConvertFToU
+	case from.IsSigned() && to.IsFloat():
+		return opConvertSToF
+	case to.IsFloat():
+		return opConvertUToF
+	case from.IsSigned():
+		return opSConvert
+	default:
+		return opUConvert
+	}
+}
+
+// instr translates one instruction, and returns the id of its value if any.
+func (e *emitter) instr(in kir.Instr) uint32 {
+	t, a, b, c := e.typ(in.Type), e.ids[in.A], e.ids[in.B], e.ids[in.C]
+	switch in.Op {
+	case kir.OpConst:
+		return e.constant(in.Type, in.Imm)
+	case kir.OpArg:
+		return e.value(opLoad, t, e.value(opAccessChain, e.pointer(classPushConstant, t), e.args, e.word(in.Imm)))
+	case kir.OpThread:
+		return e.value(opCompositeExtract, t, e.value(opLoad, e.triple(), e.thread), 0)
+	case kir.OpGroup:
+		return e.value(opCompositeExtract, t, e.value(opLoad, e.triple(), e.group), 0)
+	case kir.OpFma:
+		return e.value(opExtInst, t, e.glsl, glslFma, a, b, c)
+	case kir.OpSqrt:
+		return e.value(opExtInst, t, e.glsl, glslSqrt, a)
+	case kir.OpFloor:
+		return e.value(opExtInst, t, e.glsl, glslFloor, a)
+	case kir.OpSelect:
+		return e.value(opSelect, t, a, b, c)
+	case kir.OpConvert:
+		return e.value(convertOpcode(in.Type, e.typeOf(in.A)), t, a)
+	case kir.OpBitcast:
+		if t == e.typ(e.typeOf(in.A)) {
+			return e.value(opCopyObject, t, a)
+		}
+		return e.value(opBitcast, t, a)
+	case kir.OpShuffle:
+		e.shuffles = true
+		return e.value(opGroupNonUniformShuffleXor, t, e.word(scopeSubgroup), a, e.word(in.Imm))
+	case kir.OpLoad, kir.OpStore, kir.OpShared, kir.OpLoadShared, kir.OpStoreShared, kir.OpBarrier, kir.OpVar, kir.OpGet, kir.OpSet:
+		return e.memory(in, t, a, b, c)
+	case kir.OpIf, kir.OpLoop, kir.OpWhile, kir.OpEnd:
+		e.control(in.Op, a)
+		return 0
+	default:
+		id := e.value(binaryOpcode(in.Op, e.typeOf(in.A)), t, a, b)
+		if in.Type.IsFloat() {
+			e.decorations.add(opDecorate, id, decorationNoContraction)
+		}
+		return id
+	}
+}
+
+func (e *emitter) memory(in kir.Instr, t, a, b, c uint32) uint32 {
+	address := func(cell kir.Type) uint32 {
+		return e.value(opConvertUToPtr, e.pointer(classPhysicalStorageBuffer, e.typ(cell)), a)
+	}
+	sharedCell := func() uint32 {
+		return e.value(opAccessChain, e.pointer(classWorkgroup, e.typ(e.typeOf(in.A))), a, b)
+	}
+	switch in.Op {
+	case kir.OpLoad:
+		return e.value(opLoad, t, address(in.Type), accessAligned, uint32(in.Type.Size()))
+	case kir.OpStore:
+		cell := e.typeOf(in.B)
+		e.code.add(opStore, address(cell), b, accessAligned, uint32(cell.Size()))
+	case kir.OpShared:
+		return e.global(classWorkgroup, e.intern(opTypeArray, 0, t, e.word(in.Imm)))
+	case kir.OpLoadShared:
+		return e.value(opLoad, t, sharedCell())
+	case kir.OpStoreShared:
+		e.code.add(opStore, sharedCell(), c)
+	case kir.OpBarrier:
+		group := e.word(scopeWorkgroup)
+		e.code.add(opControlBarrier, group, group, e.word(semanticsAcquireRelease|semanticsWorkgroupMemory))
+	case kir.OpVar:
+		id := e.id()
+		e.locals.add(opVariable, e.pointer(classFunction, t), id, classFunction)
+		return id
+	case kir.OpGet:
+		return e.value(opLoad, t, a)
+	default:
+		e.code.add(opStore, a, b)
+	}
+	return 0
+}
+
+func (e *emitter) control(op kir.Op, cond uint32) {
+	jump := func(to, label uint32) {
+		e.code.add(opBranch, to)
+		e.code.add(opLabel, label)
+	}
+	unless := func(merge uint32) {
+		body := e.id()
+		e.code.add(opBranchConditional, cond, body, merge)
+		e.code.add(opLabel, body)
+	}
+	switch op {
+	case kir.OpIf:
+		b := block{merge: e.id()}
+		e.open = append(e.open, b)
+		e.code.add(opSelectionMerge, b.merge, 0)
+		unless(b.merge)
+	case kir.OpLoop:
+		b, test := block{e.id(), e.id(), e.id()}, e.id()
+		e.open = append(e.open, b)
+		jump(b.header, b.header)
+		e.code.add(opLoopMerge, b.merge, b.next, 0)
+		jump(test, test)
+	case kir.OpWhile:
+		unless(e.open[len(e.open)-1].merge)
+	default:
+		b := e.open[len(e.open)-1]
+		e.open = e.open[:len(e.open)-1]
+		if b.header == 0 {
+			jump(b.merge, b.merge)
+			return
+		}
+		jump(b.next, b.next)
+		jump(b.header, b.merge)
+	}
+}
