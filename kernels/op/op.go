@@ -212,3 +212,16 @@ func (c Code) Identity(t Type) (Scalar, bool) {
 		return Scalar{}, false
 	}
 }
+
+// Func returns c, which must take T and at most two operands, as a function that
+// is faster than [Code.Apply]. With one operand it ignores b.
+func Func[T Number](c Code) func(a, b T) T {
+	switch r, t := &table[c], TypeOf[T](); {
+	case t.IsFloat():
+		return func(a, b T) T { return T(r.float(float64(a), float64(b))) }
+	case r.uint != nil && !t.IsSigned():
+		return func(a, b T) T { return T(r.uint(uint64(a), uint64(b))) }
+	default:
+		return func(a, b T) T { return T(r.int(int64(a), int64(b))) }
+	}
+}

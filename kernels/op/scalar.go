@@ -115,3 +115,12 @@ func (s Scalar) String() string {
 		return strconv.FormatUint(s.bits, 10)
 	}
 }
+
+// As returns s converted to T, by the rules of [Scalar.To].
+func As[T Number](s Scalar) T {
+	t := TypeOf[T]()
+	if s = s.To(t); t.IsFloat() {
+		return T(s.Float64())
+	}
+	return T(s.bits)
+}

@@ -1,0 +1,181 @@
+// Package gemm multiplies matrices on the host: blocking and packing in Go,
+// around the one tile that package simd has in assembly.
+package gemm
+
+import (
+	"context"
+	"sync"
+	"unsafe"
+
+	"github.com/daphne-lite/daphne-lite/internal/intmath"
+	"github.com/daphne-lite/daphne-lite/internal/parallel"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/isa"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/simd"
+	"github.com/daphne-lite/daphne-lite/kernels/op"
+)
+
+// A Matrix is an operand as it is stored, and whether its transpose is meant.
+type Matrix struct {
+	simd.Operand
+	Transposed bool
+}
+
+// A Product is C = A @ B, or C += A @ B. C is M × N and overlaps neither of the
+// others. All sizes are positive.
+type Product struct {
+	M, N, K    int
+	A, B       Matrix
+	C          simd.Operand
+	Accumulate bool
+}
+
+// A Multiplier computes products of one type. It is safe for concurrent use.
+type Multiplier struct {
+	cell            int
+	tiles           []simd.Func // by columns, from 1
+	copy, transpose simd.Func
+	blocking
+	buffers sync.Pool
+}
+
+// blocking says how much of B is packed at once. The block stays in the second
+// level of cache while every row of A passes it.
+type blocking struct{ depth, width int }
+
+const (
+	panelRows = 8 * simd.TileRows // of a transposed A, packed at once
+	taskWork  = 1 << 19           // multiplications that repay a goroutine
+	longTask  = 1 << 32           // multiplications after which to look for a cancellation
+)
+
+// New returns a multiplier for cells of type t.
+func New(level isa.Level, t op.Type) *Multiplier {
+	m := &Multiplier{cell: t.Size(), copy: simd.Copy(level, t, 0), transpose: simd.Transpose(t)}
+	for cols := range simd.TileCols(level, t) {
+		m.tiles = append(m.tiles, simd.Tile(level, t, cols+1))
+	}
+	m.blocking = blocking{depth: 256, width: 1024 / m.cell} // 256 KiB
+	if level == isa.AVX512 {
+		m.blocking = blocking{depth: 384, width: 2048 / m.cell} // 768 KiB
+	}
+	m.buffers.New = func() any {
+		return &workspace{memory: make([]byte, m.depth*(m.width+panelRows)*m.cell+64)}
+	}
+	return m
+}
+
+type workspace struct {
+	call   simd.Call
+	memory []byte
+}
+
+// at returns the part of x that starts at the given cell of the matrix meant.
+func (m *Multiplier) at(x Matrix, row, col int) Matrix {
+	if x.Transposed {
+		row, col = col, row
+	}
+	return Matrix{x.At(row, col*m.cell), x.Transposed}
+}
+
+// Direct computes a product on the calling goroutine, without packing. It suits
+// a B that fits the cache, which must not be transposed. It uses call for its
+// tiles, and reads ahead as call says.
+func (m *Multiplier) Direct(call *simd.Call, p *Product) {
+	m.sweep(call, p, len(m.tiles)*m.cell, false)
+}
+
+// sweep runs the tiles of a product whose panels of B start panelBytes apart.
+// With prefetch, each row of tiles asks the cache for the next rows of A.
+func (m *Multiplier) sweep(call *simd.Call, p *Product, panelBytes int, prefetch bool) {
+	a := p.A.Operand
+	call.Depth, call.DepthStep, call.Accumulate = p.K, m.cell, p.Accumulate
+	if p.A.Transposed {
+		a.Stride, call.DepthStep = m.cell, a.Stride
+	}
+	for i := 0; i < p.M; i += simd.TileRows {
+		call.A, call.Rows = a.At(i, 0), min(simd.TileRows, p.M-i)
+		for panel, j := 0, 0; j < p.N; panel, j = panel+1, j+len(m.tiles) {
+			call.Cols = min(len(m.tiles), p.N-j)
+			call.B, call.Dst = p.B.At(0, panel*panelBytes), p.C.At(i, j*m.cell)
+			if prefetch {
+				next := simd.TileRows + min(panel, simd.TileRows-1)
+				call.Ahead, call.AheadStep = uintptr(call.A.Ptr)+uintptr(next*a.Stride), m.cell
+			}
+			m.tiles[call.Cols-1](call)
+			call.Ahead += uintptr(p.K * call.AheadStep)
+		}
+	}
+}
+
+// Multiply computes a product on up to the given number of goroutines. The
+// result does not depend on that number.
+func (m *Multiplier) Multiply(ctx context.Context, workers int, p Product) error {
+	work := float64(p.M) * float64(p.N) * float64(p.K)
+	workers = int(max(min(float64(workers), work/taskWork), 1))
+	// Each task packs its own columns of B, so no worker waits for another.
+	// Cutting the rows too repeats that packing, so it is done only as needed.
+	across := intmath.CeilDiv(p.N, m.width)
+	if across > 1 && across < 4*workers && p.M < 64*workers*simd.TileRows {
+		across = intmath.RoundUp(across, workers)
+	}
+	width := intmath.RoundUp(intmath.CeilDiv(p.N, across), len(m.tiles))
+	across = intmath.CeilDiv(p.N, width)
+	down := max(int(work/longTask)/across, 1)
+	for across*down%workers != 0 && across*down < 8*workers {
+		down++
+	}
+	height := intmath.RoundUp(intmath.CeilDiv(p.M, down), simd.TileRows)
+	return parallel.Run(ctx, workers, across*intmath.CeilDiv(p.M, height), func(_, task int) {
+		i, j := task/across*height, task%across*width
+		m.block(Product{
+			M: min(height, p.M-i), N: min(width, p.N-j), K: p.K,
+			A: m.at(p.A, i, 0), B: m.at(p.B, 0, j), C: p.C.At(i, j*m.cell), Accumulate: p.Accumulate,
+		})
+	})
+}
+
+// block computes a product that is no wider than the packed block.
+func (m *Multiplier) block(p Product) {
+	w := m.buffers.Get().(*workspace)
+	defer m.buffers.Put(w)
+	packedB := unsafe.Pointer(&w.memory[-uintptr(unsafe.Pointer(&w.memory[0]))%64])
+	packedA := simd.Operand{Ptr: unsafe.Add(packedB, m.depth*m.width*m.cell), Stride: panelRows * m.cell}
+	depth := intmath.CeilDiv(p.K, intmath.CeilDiv(p.K, m.depth))
+	for k := 0; k < p.K; k += depth {
+		part := p
+		part.K, part.Accumulate, part.A = min(depth, p.K-k), p.Accumulate || k > 0, m.at(p.A, 0, k)
+		part.B = Matrix{Operand: simd.Operand{Ptr: packedB, Stride: len(m.tiles) * m.cell}}
+		panelBytes := part.K * part.B.Stride
+		m.pack(&w.call, part.B.Operand, panelBytes, m.at(p.B, k, 0), part.K, p.N)
+		if !p.A.Transposed {
+			m.sweep(&w.call, &part, panelBytes, true)
+			continue
+		}
+		// A tile reads a cache line for each step along a transposed A, and a
+		// large stride would put them all in one set.
+		for i := 0; i < p.M; i += panelRows {
+			part.M, part.A, part.C = min(panelRows, p.M-i), Matrix{packedA, true}, p.C.At(i, 0)
+			w.call = simd.Call{Dst: packedA, A: m.at(p.A, i, k).Operand, Rows: part.K, Cols: part.M}
+			m.copy(&w.call)
+			m.sweep(&w.call, &part, panelBytes, false)
+		}
+	}
+}
+
+// pack copies rows × cols of b into panels that are one tile wide.
+func (m *Multiplier) pack(call *simd.Call, panels simd.Operand, panelBytes int, b Matrix, rows, cols int) {
+	move, strip := m.copy, 16 // rows that the hardware can follow as streams
+	if b.Transposed {
+		move, strip = m.transpose, rows
+	}
+	for i := 0; i < rows; i += strip {
+		for panel, j := 0, 0; j < cols; panel, j = panel+1, j+len(m.tiles) {
+			*call = simd.Call{
+				Dst: panels.At(i, panel*panelBytes), A: m.at(b, i, j).Operand,
+				Rows: min(strip, rows-i), Cols: min(len(m.tiles), cols-j),
+			}
+			call.Ahead = uintptr(call.A.Ptr)
+			move(call)
+		}
+	}
+}

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"math"
+
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+)
+
+func (v vector) fractionBits() int { return pick(v, 23, 52) }
+func (v vector) bias() float64     { return pick(v, 127.0, 1023.0) }
+
+// integral is the least float whose last place is 1. Adding it to a small
+// integer leaves that integer in the low bits.
+func (v vector) integral() float64 { return math.Ldexp(1, v.fractionBits()) }
+
+// ln2 returns ln 2 as a sum, whose high part times any exponent is exact.
+func (v vector) ln2() (high, low float64) {
+	const single, double = 0x1.62ep-1, 0x1.62e42feep-1
+	return pick(v, single, double), pick(v, math.Ln2-single, math.Ln2-double)
+}
+
+// polynomial returns the sum of coefficient(i) * x^i for i < terms. It runs the
+// even and the odd terms as two chains, to halve the latency.
+func (v vector) polynomial(x value, terms int, coefficient func(i int) float64) value {
+	square := v.mul(x, x)
+	var chains [2]value
+	for i := terms - 1; i >= 0; i-- {
+		c := v.number(coefficient(i))
+		if chains[i%2] != nil {
+			v.accumulate(c, chains[i%2], square)
+		}
+		chains[i%2] = c
+	}
+	return v.accumulate(chains[0], chains[1], x)
+}
+
+// reduce returns the integer n and the q for which e^x = 2^n * (1 + q).
+func (v vector) reduce(x value) (n, q value) {
+	shift := v.number(1.5 * v.integral())
+	n = v.sub(v.accumulate(v.copy(shift), x, v.number(math.Log2E)), shift)
+	high, low := v.ln2()
+	r := v.deduct(v.deduct(v.copy(x), n, v.number(high)), n, v.number(low))
+	tail := v.polynomial(r, pick(v, 6, 12), func(i int) float64 { return 1 / math.Gamma(float64(i+3)) })
+	return n, v.accumulate(r, v.mul(r, r), tail)
+}
+
+// power returns 2^n, for an integer n that gives a normal number.
+func (v vector) power(n value) value {
+	return v.apply(pick(v, build.VPSLLD, build.VPSLLQ), operand.U8(v.fractionBits()), v.add(n, v.number(v.integral()+v.bias())))
+}
+
+func (v vector) exp(x value) value {
+	x = v.maxLeft(v.minLeft(x, v.number(pick(v, 89.0, 710.0))), v.number(pick(v, -104.0, -746.0)))
+	n, q := v.reduce(x)
+	p := v.add(q, v.number(1))
+	if v.wide() {
+		return v.apply(pick(v, build.VSCALEFPS, build.VSCALEFPD), n, p)
+	}
+	half := v.round(v.mul(n, v.number(0.5)), roundDown) // two steps reach subnormals and infinity
+	return v.mul(v.mul(p, v.power(half)), v.power(v.sub(n, half)))
+}
+
+// tanh is t/(t+2) for t = e^(2|x|) - 1, with the sign of x.
+func (v vector) tanh(x value) value {
+	a := v.minLeft(v.abs(x), v.number(20))
+	n, q := v.reduce(v.add(a, a))
+	scale := v.power(n)
+	t := v.accumulate(v.sub(scale, v.number(1)), scale, q)
+	return v.xor(v.div(t, v.add(t, v.number(2))), v.and(x, v.signBit()))
+}
+
+// ln writes x as 2^e * (1+f) with 1+f within a factor √2 of 1, and sums the
+// series of 2 atanh(s) for s = f/(2+f).
+func (v vector) ln(x value) value {
+	const lift = 60 // makes a subnormal number normal
+	tiny := v.compare(less, x, v.number(math.Ldexp(2, -int(v.bias()))))
+	root := v.bitsOf(math.Sqrt2 / 2)
+	bits := v.addInts(v.choose(tiny, v.mul(x, v.number(1<<lift)), x), v.bits(v.bitsOf(1)-root))
+	e := v.xor(v.apply(pick(v, build.VPSRLD, build.VPSRLQ), operand.U8(v.fractionBits()), bits), v.number(v.integral()))
+	e = v.sub(e, v.choose(tiny, v.number(v.integral()+v.bias()+lift), v.number(v.integral()+v.bias())))
+	f := v.sub(v.addInts(v.and(bits, v.bits(1<<v.fractionBits()-1)), v.bits(root)), v.number(1))
+	s := v.div(f, v.add(f, v.number(2)))
+	z := v.mul(s, s)
+	series := v.polynomial(z, pick(v, 4, 9), func(i int) float64 { return 2 / float64(2*i+3) })
+	high, low := v.ln2()
+	y := v.add(f, v.deduct(v.mul(e, v.number(low)), s, v.deduct(v.copy(f), z, series)))
+	y = v.accumulate(y, e, v.number(high))
+
+	y = v.choose(v.compare(notLess, x, v.number(math.Inf(1))), x, y)
+	zero := v.number(0)
+	y = v.choose(v.compare(less, x, zero), v.number(math.NaN()), y)
+	return v.choose(v.compare(equal, x, zero), v.number(math.Inf(-1)), y)
+}

@@ -1,0 +1,232 @@
+package main
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// Modes of VROUNDPD.
+const (
+	roundDown = 0x9
+	roundUp   = 0xa
+)
+
+// A binary operation has the name of its op.Code.
+type binary struct {
+	name     string
+	f        func(a, b value) value
+	identity float64 // NaN if it does not aggregate
+}
+
+func (v vector) binaries() []binary {
+	test := func(predicate uint8, swap bool) func(a, b value) value {
+		return func(a, b value) value {
+			if swap {
+				a, b = b, a
+			}
+			return v.where(v.compare(predicate, a, b), v.number(1))
+		}
+	}
+	keepNaN := func(f func(a, b value) value) func(a, b value) value {
+		return func(a, b value) value { return v.choose(v.compare(unordered, b, b), b, f(a, b)) }
+	}
+	none, inf := math.NaN(), math.Inf(1)
+	return []binary{
+		{"add", v.add, 0}, {"subtract", v.sub, none}, {"multiply", v.mul, none}, {"divide", v.div, none},
+		{"min", keepNaN(v.minLeft), inf}, {"max", keepNaN(v.maxLeft), -inf},
+		{"minLeft", v.minLeft, inf}, {"maxLeft", v.maxLeft, -inf},
+		{"equal", test(equal, false), none}, {"notEqual", test(notEqual, false), none},
+		{"less", test(less, false), none}, {"lessOrEqual", test(lessOrEqual, false), none},
+		{"greater", test(less, true), none}, {"greaterOrEqual", test(lessOrEqual, true), none},
+	}
+}
+
+// maps writes the elementwise functions. A name ends in a letter for each
+// operand: V for a row of cells, and S for one cell that stands for its row.
+func (v vector) maps() {
+	for _, u := range []struct {
+		name string
+		f    func(value) value
+	}{
+		{"copy", func(a value) value { return a }},
+		{"neg", func(a value) value { return v.xor(a, v.signBit()) }},
+		{"floor", func(a value) value { return v.round(a, roundDown) }},
+		{"ceil", func(a value) value { return v.round(a, roundUp) }},
+		{"isNaN", func(a value) value { return v.where(v.compare(unordered, a, a), v.number(1)) }},
+		{"abs", v.abs}, {"sqrt", v.sqrt}, {"exp", v.exp}, {"ln", v.ln}, {"tanh", v.tanh},
+	} {
+		v.elementwise(u.name, "V", func(x []value) value { return u.f(x[0]) })
+	}
+	v.elementwise("copy", "S", func(x []value) value { return x[0] })
+	for _, b := range v.binaries() {
+		for _, form := range []string{"VV", "VS", "SV"} {
+			v.elementwise(b.name, form, func(x []value) value { return b.f(x[0], x[1]) })
+		}
+	}
+	v.elementwise("select", "VVV", func(x []value) value {
+		return v.choose(v.compare(notEqual, x[0], v.number(0)), x[1], x[2])
+	})
+}
+
+// A walk is the two loops, over rows and over a row's vectors, that all the
+// functions but the product's tile share.
+type walk struct {
+	vector
+	field                   func(int) operand.Mem
+	rows                    []reg.GPVirtual // of Dst, A, B and C, as many as are used
+	col, whole, rest, ahead reg.GPVirtual   // all but the last count cells
+}
+
+func (v vector) newWalk(name string, operands int) *walk {
+	w := &walk{vector: v, field: v.begin(name), col: build.GP64()}
+	for i := range operands + 1 {
+		w.rows = append(w.rows, loaded(w.field(fieldA*i)))
+	}
+	w.whole, w.rest, w.ahead = loaded(w.field(fieldCols)), loaded(w.field(fieldCols)), loaded(w.field(fieldAhead))
+	build.ANDQ(operand.I8(-v.lanes()), w.whole)
+	build.ANDQ(operand.I8(v.lanes()-1), w.rest)
+	return w
+}
+
+func (w *walk) at(i, cell int) operand.Mem {
+	return operand.Mem{Base: w.rows[i], Index: w.col, Scale: uint8(cell)}
+}
+
+// eachRow runs body for each row, and ends the function.
+func (w *walk) eachRow(body func()) {
+	left := loaded(w.field(fieldRows))
+	build.Label("row")
+	build.XORQ(w.col, w.col)
+	body()
+	for i, row := range w.rows {
+		build.ADDQ(w.field(fieldA*i+stride), row)
+	}
+	build.DECQ(left)
+	build.JG(operand.LabelRef("row"))
+	end()
+}
+
+// upTo runs body on the next n vectors, as long as col is below limit.
+func (w *walk) upTo(label string, limit reg.GPVirtual, n int, body func()) {
+	build.CMPQ(w.col, limit)
+	build.JGE(operand.LabelRef(label + "Done"))
+	build.Label(label)
+	for range n {
+		build.PREFETCHT1(operand.Mem{Base: w.ahead})
+		build.ADDQ(w.field(fieldAheadStep), w.ahead)
+	}
+	body()
+	build.ADDQ(operand.I8(n*w.lanes()), w.col)
+	build.CMPQ(w.col, limit)
+	build.JL(operand.LabelRef(label))
+	build.Label(label + "Done")
+}
+
+// along runs step on the rest of a row: with no mask on each whole vector, and
+// with the tail's mask on what remains.
+func (w *walk) along(tail operand.Op, step func(mask operand.Op)) {
+	w.upTo("vector", w.whole, 1, func() { step(nil) })
+	build.TESTQ(w.rest, w.rest)
+	build.JZ(operand.LabelRef("tailDone"))
+	step(tail)
+	build.Label("tailDone")
+}
+
+func (v vector) elementwise(name, form string, f func([]value) value) {
+	w := v.newWalk(name+form, len(form))
+	tail := v.firstLanes(w.rest)
+	w.eachRow(func() {
+		operands := make([]value, len(form))
+		for i, kind := range form {
+			if kind == 'S' {
+				operands[i] = v.broadcast(operand.Mem{Base: w.rows[i+1]})
+			}
+		}
+		w.along(tail, func(mask operand.Op) {
+			for i, kind := range form {
+				if kind == 'V' {
+					operands[i] = v.load(w.at(i+1, v.cell), mask)
+				}
+			}
+			v.store(w.at(0, v.cell), f(operands), mask)
+		})
+	})
+}
+
+// cast writes the conversion to v's type from the other. Both go a vector of
+// float64 at a time, beside half a vector of float32.
+func (v vector) cast() {
+	double, single := vector{v.output, v.bytes, 8}, vector{v.output, v.bytes, 4}
+	w := double.newWalk(pick(v, "narrow", "widen"), 1)
+	doubleTail, singleTail := double.firstLanes(w.rest), single.firstLanes(w.rest)
+	half := func(a value) operand.Op {
+		if v.wide() {
+			return a.AsY()
+		}
+		return a.AsX()
+	}
+	w.eachRow(func() {
+		w.along(doubleTail, func(mask operand.Op) {
+			narrow := single.fresh()
+			if v.cell == 8 {
+				if mask == nil {
+					build.VMOVUPS(w.at(1, 4), half(narrow))
+				} else {
+					narrow = single.load(w.at(1, 4), singleTail)
+				}
+				double.store(w.at(0, 8), double.apply(build.VCVTPS2PD, half(narrow)), mask)
+				return
+			}
+			convert := map[bool]instruction{false: build.VCVTPD2PSY, true: build.VCVTPD2PS}[v.wide()]
+			narrow = single.number(0) // so that avo sees its upper half defined
+			convert(double.load(w.at(1, 8), mask), half(narrow))
+			if mask == nil {
+				build.VMOVUPS(half(narrow), w.at(0, 4))
+			} else {
+				single.store(w.at(0, 4), narrow, singleTail)
+			}
+		})
+	})
+}
+
+// reductions writes the functions that combine each row into one cell.
+func (v vector) reductions() {
+	const chains = 4 // independent, to hide the latency of each
+	for _, b := range v.binaries() {
+		if math.IsNaN(b.identity) {
+			continue
+		}
+		w := v.newWalk(b.name+"Rows", 1)
+		tail, identity, long := v.firstLanes(w.rest), v.number(b.identity), loaded(w.whole)
+		build.ANDQ(operand.I8(-chains*v.lanes()), long)
+		w.eachRow(func() {
+			var sums [chains]value
+			for i := range sums {
+				sums[i] = v.copy(identity)
+			}
+			take := func(i int, a value) { build.VMOVUPS(b.f(sums[i], a), sums[i]) }
+			w.upTo("run", long, chains, func() {
+				for i := range sums {
+					take(i, v.load(w.at(1, v.cell).Offset(i*v.bytes), nil))
+				}
+			})
+			w.along(tail, func(mask operand.Op) {
+				if a := v.load(w.at(1, v.cell), mask); mask == nil {
+					take(0, a)
+				} else {
+					take(1, v.choose(mask, a, identity))
+				}
+			})
+			for n := range bits.Len(chains - 1) {
+				for i := range chains >> (n + 1) {
+					sums[i] = b.f(sums[2*i], sums[2*i+1])
+				}
+			}
+			pick(v, build.VMOVSS, build.VMOVSD)(v.fold(sums[0], b.f).AsX(), operand.Mem{Base: w.rows[0]})
+		})
+	}
+}

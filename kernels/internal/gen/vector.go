@@ -1,0 +1,204 @@
+package main
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/mmcloughlin/avo/attr"
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// A vector hides the differences between AVX2 and AVX-512, and between float32
+// and float64. Its methods take operands in the order of the mathematics, and
+// return a new register.
+type vector struct {
+	*output
+	bytes, cell int
+}
+
+type (
+	value       = reg.VecVirtual
+	instruction = func(...operand.Op)
+)
+
+// Predicates of VCMPPD.
+const (
+	equal       = 0x00
+	unordered   = 0x03
+	notEqual    = 0x04
+	less        = 0x11
+	lessOrEqual = 0x12
+	notLess     = 0x15
+)
+
+func (v vector) wide() bool { return v.bytes == 64 }
+func (v vector) lanes() int { return v.bytes / v.cell }
+
+func pick[T any](v vector, single, double T) T {
+	if v.cell == 4 {
+		return single
+	}
+	return double
+}
+
+func (v vector) fresh() value {
+	if v.wide() {
+		return build.ZMM()
+	}
+	return build.YMM()
+}
+
+func (v vector) apply(f instruction, operands ...operand.Op) value {
+	d := v.fresh()
+	f(append(operands, d)...)
+	return d
+}
+
+func (v vector) data(name string, words ...uint64) operand.Mem {
+	if _, ok := v.constants[name]; !ok {
+		v.constants[name] = build.GLOBL(name, attr.RODATA|attr.NOPTR)
+		for i, w := range words {
+			build.DATA(8*i, operand.U64(w))
+		}
+	}
+	return v.constants[name]
+}
+
+func (v vector) broadcast(from operand.Op) value {
+	return v.apply(pick(v, build.VBROADCASTSS, build.VBROADCASTSD), from)
+}
+
+func (v vector) bitsOf(x float64) uint64 {
+	return pick(v, uint64(math.Float32bits(float32(x))), math.Float64bits(x))
+}
+
+func (v vector) bits(b uint64) value     { return v.broadcast(v.data(fmt.Sprintf("bits%x", b), b)) }
+func (v vector) number(x float64) value  { return v.bits(v.bitsOf(x)) }
+func (v vector) signBit() value          { return v.bits(1 << (8*v.cell - 1)) }
+func (v vector) copy(a operand.Op) value { return v.apply(build.VMOVUPS, a) }
+
+func (v vector) add(a, b value) value { return v.apply(pick(v, build.VADDPS, build.VADDPD), b, a) }
+func (v vector) sub(a, b value) value { return v.apply(pick(v, build.VSUBPS, build.VSUBPD), b, a) }
+func (v vector) mul(a, b value) value { return v.apply(pick(v, build.VMULPS, build.VMULPD), b, a) }
+func (v vector) div(a, b value) value { return v.apply(pick(v, build.VDIVPS, build.VDIVPD), b, a) }
+func (v vector) and(a, b value) value { return v.apply(build.VANDPS, b, a) }
+func (v vector) xor(a, b value) value { return v.apply(build.VXORPS, b, a) }
+func (v vector) abs(a value) value    { return v.apply(build.VANDNPS, a, v.signBit()) }
+func (v vector) sqrt(a value) value   { return v.apply(pick(v, build.VSQRTPS, build.VSQRTPD), a) }
+
+// minLeft returns a unless b is less, and so a if either is NaN.
+func (v vector) minLeft(a, b value) value { return v.apply(pick(v, build.VMINPS, build.VMINPD), a, b) }
+func (v vector) maxLeft(a, b value) value { return v.apply(pick(v, build.VMAXPS, build.VMAXPD), a, b) }
+
+func (v vector) addInts(a, b value) value { return v.apply(pick(v, build.VPADDD, build.VPADDQ), b, a) }
+
+// accumulate adds a*b to sum, in place, and returns it.
+func (v vector) accumulate(sum, a, b value) value {
+	pick(v, build.VFMADD231PS, build.VFMADD231PD)(b, a, sum)
+	return sum
+}
+
+// deduct subtracts a*b from sum, in place, and returns it.
+func (v vector) deduct(sum, a, b value) value {
+	pick(v, build.VFNMADD231PS, build.VFNMADD231PD)(b, a, sum)
+	return sum
+}
+
+func (v vector) round(a value, mode uint8) value {
+	d := v.fresh()
+	if v.wide() {
+		pick(v, build.VRNDSCALEPS, build.VRNDSCALEPD)(operand.U8(mode), a, d)
+	} else {
+		pick(v, build.VROUNDPS, build.VROUNDPD)(operand.U8(mode), a, d)
+	}
+	return d
+}
+
+// compare returns a mask: an opmask register, or a vector of all-ones lanes.
+func (v vector) compare(predicate uint8, a, b value) operand.Op {
+	var mask operand.Op = v.fresh()
+	if v.wide() {
+		mask = build.K()
+	}
+	pick(v, build.VCMPPS, build.VCMPPD)(operand.U8(predicate), b, a, mask)
+	return mask
+}
+
+func (v vector) choose(mask operand.Op, yes, no value) value {
+	if v.wide() {
+		return v.apply(pick(v, build.VBLENDMPS, build.VBLENDMPD), yes, no, mask)
+	}
+	d := v.fresh()
+	pick(v, build.VBLENDVPS, build.VBLENDVPD)(mask, yes, no, d)
+	return d
+}
+
+// where returns a in the lanes of the mask, and 0 in the others.
+func (v vector) where(mask operand.Op, a value) value {
+	if v.wide() {
+		return v.load(a, mask)
+	}
+	return v.apply(build.VANDPS, mask, a)
+}
+
+// firstLanes returns the mask of the first n lanes, for n up to all.
+func (v vector) firstLanes(n reg.GPVirtual) operand.Op {
+	bits := build.GP64()
+	if v.wide() {
+		mask := build.K()
+		build.MOVQ(operand.I32(-1), bits)
+		build.BZHIQ(n, bits, bits)
+		build.KMOVW(bits.As32(), mask)
+		return mask
+	}
+	const ones = math.MaxUint64
+	table := build.GP64()
+	build.LEAQ(v.data("laneMasks", ones, ones, ones, ones, 0, 0, 0, 0), table)
+	build.MOVQ(n, bits)
+	build.NEGQ(bits)
+	return v.copy(operand.Mem{Base: table, Disp: 32, Index: bits, Scale: uint8(v.cell)})
+}
+
+// load reads the lanes of the mask, or all if it is nil, and clears the others.
+func (v vector) load(from, mask operand.Op) value {
+	d := v.fresh()
+	switch {
+	case mask == nil:
+		build.VMOVUPS(from, d)
+	case v.wide():
+		pick(v, build.VMOVUPS_Z, build.VMOVUPD_Z)(from, mask, d)
+	default:
+		pick(v, build.VMASKMOVPS, build.VMASKMOVPD)(from, mask, d)
+	}
+	return d
+}
+
+func (v vector) store(to operand.Mem, a value, mask operand.Op) {
+	switch {
+	case mask == nil:
+		build.VMOVUPS(a, to)
+	case v.wide():
+		pick(v, build.VMOVUPS, build.VMOVUPD)(a, mask, to)
+	default:
+		pick(v, build.VMASKMOVPS, build.VMASKMOVPD)(a, mask, to)
+	}
+}
+
+// fold combines all lanes of a by f, and leaves the result in each.
+func (v vector) fold(a value, f func(a, b value) value) value {
+	if v.wide() {
+		a = f(a, v.apply(build.VSHUFF64X2, operand.U8(0x4e), a, a))
+		a = f(a, v.apply(build.VSHUFF64X2, operand.U8(0xb1), a, a))
+	} else {
+		swapped := v.fresh()
+		build.VPERM2F128(operand.U8(1), a, a, swapped)
+		a = f(a, swapped)
+	}
+	a = f(a, v.apply(build.VPERMILPS, operand.U8(0x4e), a))
+	if v.cell == 4 {
+		a = f(a, v.apply(build.VPERMILPS, operand.U8(0xb1), a))
+	}
+	return a
+}

@@ -1,0 +1,136 @@
+// Package simd has the host's primitives: loops over one tile of rows.
+//
+// Each has a plain Go twin, which is its reference and the portable path. The
+// floating-point ones that matter also exist in generated AVX2 and AVX-512
+// assembly. A lookup is slow and a call is fast, so look up once.
+package simd
+
+//go:generate go run -C ../gen . -pkg simd -out ../simd/simd_amd64.s -index ../simd/index_amd64.go
+
+import (
+	"fmt"
+	"strings"
+	"unsafe"
+
+	"github.com/daphne-lite/daphne-lite/kernels/internal/isa"
+	"github.com/daphne-lite/daphne-lite/kernels/op"
+)
+
+// An Operand is rows of cells in host memory.
+type Operand struct {
+	Ptr    unsafe.Pointer
+	Stride int // bytes from a row to the next; 0 repeats one row
+}
+
+// At returns the operand that starts the given rows down and bytes along.
+func (o Operand) At(row, bytes int) Operand {
+	return Operand{unsafe.Add(o.Ptr, row*o.Stride+bytes), o.Stride}
+}
+
+// A Call holds the arguments of a primitive. The assembly knows its layout.
+// Dst may be the same cells as an operand, but must not otherwise overlap one.
+type Call struct {
+	Dst, A, B, C Operand
+	Rows, Cols   int // both positive
+
+	// With each vector, a primitive asks the cache for Ahead, which need not
+	// be a valid address, and moves AheadStep bytes on.
+	Ahead     uintptr
+	AheadStep int
+
+	// For [Tile] only.
+	Depth      int // the inner size, positive
+	DepthStep  int // bytes from a column of A to the next
+	Accumulate bool
+}
+
+// A Func is a primitive.
+type Func func(*Call)
+
+// A Splat has bit i set if operand i has one cell in each row, which stands for
+// all of that row.
+type Splat uint8
+
+// fastest returns the named assembly if there is any, and else the twin.
+func fastest(level isa.Level, t op.Type, name string, twin Func) Func {
+	if f := assembly(fmt.Sprintf("%vFloat%d%s", level, 8*t.Size(), name)); f != nil && t.IsFloat() {
+		return f
+	}
+	return twin
+}
+
+func (s Splat) letters(operands int) string {
+	var letters strings.Builder
+	for i := range operands {
+		letters.WriteByte("VS"[s>>i&1])
+	}
+	return letters.String()
+}
+
+// Map returns the primitive that sets Dst to code applied to A, B and C.
+func Map(level isa.Level, code op.Code, t op.Type, splat Splat) Func {
+	return fastest(level, t, code.String()+splat.letters(code.Arity()), twinsOf(t).mapping(code, splat))
+}
+
+// Copy returns the primitive that sets Dst to A.
+func Copy(level isa.Level, t op.Type, splat Splat) Func {
+	switch t.Size() { // only the bits matter
+	case 4:
+		t = op.Float32
+	case 8:
+		t = op.Float64
+	}
+	return fastest(level, t, "copy"+splat.letters(1), twinsOf(t).copying(splat))
+}
+
+// Transpose returns the primitive that sets Dst, Rows × Cols, to the transpose of A.
+func Transpose(t op.Type) Func { return twinsOf(t).transposing() }
+
+// Cast returns the primitive that converts A to Dst, as [op.Scalar.To] does.
+func Cast(level isa.Level, to, from op.Type) Func {
+	twin := twinsOf(to).casting(from)
+	switch {
+	case to == op.Float64 && from == op.Float32:
+		return fastest(level, op.Float64, "widen", twin)
+	case to == op.Float32 && from == op.Float64:
+		return fastest(level, op.Float64, "narrow", twin)
+	default:
+		return twin
+	}
+}
+
+// ReduceRows returns the primitive that combines each row of A into one cell of
+// Dst, starting from the identity of code.
+func ReduceRows(level isa.Level, code op.Code, t op.Type) Func {
+	return fastest(level, t, code.String()+"Rows", twinsOf(t).reducing(code))
+}
+
+// TileRows is the most rows that a [Tile] computes.
+const TileRows = 6
+
+// Lanes returns the number of cells in a vector, which is 1 in plain Go.
+func Lanes(level isa.Level, t op.Type) int {
+	if level == isa.Portable || !t.IsFloat() {
+		return 1
+	}
+	return 16 << level / t.Size()
+}
+
+// TileCols returns the most columns that a [Tile] computes.
+func TileCols(level isa.Level, t op.Type) int {
+	if lanes := Lanes(level, t); lanes > 1 {
+		return lanes << level
+	}
+	return twinTileCols
+}
+
+// Tile returns the primitive that sets Dst, of the given columns, to A @ B, or
+// adds that to it. Cell (i, k) of A is i*A.Stride + k*DepthStep bytes in.
+func Tile(level isa.Level, t op.Type, cols int) Func {
+	lanes := Lanes(level, t)
+	name := fmt.Sprintf("tile%d", (cols+lanes-1)/lanes)
+	if cols%lanes != 0 {
+		name += "Partial"
+	}
+	return fastest(level, t, name, twinsOf(t).tiling())
+}
