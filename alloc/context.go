@@ -50,6 +50,7 @@ type Counters struct {
 	DriverAllocs int
 	PoolHits     int // allocations that needed no driver call
 	LiveBytes    int // in use now
+	MatrixBytes  int // in use now by storages, and not as scratch
 	HeldBytes    int // held from the driver now, in use or cached
 	PeakBytes    int // the most ever held
 	EvictedBytes int

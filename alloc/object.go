@@ -150,12 +150,10 @@ func (o *object) newPlacement(c *Context, row0, row1 int) (*placement, error) {
 	p.valid = p.firstValid[:0]
 	p.used.Store(c.clock.Add(1))
 	o.placements = append(o.placements, p)
-	if !c.info.Host || p.size >= granule { // the host lists only what an error may name
-		c.mu.Lock()
-		p.index = len(c.residents)
-		c.residents = append(c.residents, p)
-		c.mu.Unlock()
-	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	p.index, c.residents = len(c.residents), append(c.residents, p)
+	c.counters.MatrixBytes += p.size
 	return p, nil
 }
 
@@ -167,15 +165,14 @@ func (o *object) drop(p *placement) {
 	if c == nil {
 		return
 	}
-	if !c.info.Host || p.size >= granule {
-		c.mu.Lock()
-		last := len(c.residents) - 1
-		c.residents[p.index] = c.residents[last]
-		c.residents[p.index].index = p.index
-		c.residents[last] = nil
-		c.residents = c.residents[:last]
-		c.mu.Unlock()
-	}
+	c.mu.Lock()
+	c.counters.MatrixBytes -= p.size
+	last := len(c.residents) - 1
+	c.residents[p.index] = c.residents[last]
+	c.residents[p.index].index = p.index
+	c.residents[last] = nil
+	c.residents = c.residents[:last]
+	c.mu.Unlock()
 	c.give(p.block)
 }
 

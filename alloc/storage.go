@@ -165,16 +165,25 @@ func (s *Storage) Release() {
 	o.sweep()
 }
 
-// Exclusive reports whether s has one user, no lease, and memory that is all
-// its own, so that writing over it costs no copy and disturbs nobody else.
-func (s *Storage) Exclusive() bool {
+// Exclusive reports whether r is all of a storage that has one user, no lease,
+// and memory of its own, so that writing over it disturbs nobody else.
+func (s *Storage) Exclusive(r Range) bool {
 	o := s.lock()
 	if o == nil {
 		return false
 	}
 	defer o.mu.Unlock()
 	return s.users.Load() == 1 && s.leases == 0 && len(o.sharers) == 1 && !o.wrapped() &&
-		s.rows == o.rows && s.cols == o.cols
+		r == Whole(o.rows, o.cols)
+}
+
+// Pitch returns the bytes that each leased row takes in a context, which are
+// those of all its columns, or of the wider storage that s was cloned from.
+func (s *Storage) Pitch() int {
+	if o := s.object.Load(); o != nil {
+		return o.cols * o.cell
+	}
+	return 0
 }
 
 // Constant returns the values of r, if it has never been written.

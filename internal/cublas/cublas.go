@@ -98,17 +98,20 @@ func (o Operand) operation() uintptr {
 	return 0
 }
 
-// Multiply queues c = a @ b, where c is m×n and cells have 4 or 8 bytes. Every
+// Multiply queues c = a @ b, or c += a @ b, where c is m×n and cells have 4 or 8 bytes. Every
 // size and stride must fit an int32. The default math mode uses no TF32.
-func (h *Handle) Multiply(cell, m, n, k int, a, b, c Operand) error {
-	gemm, one, zero := h.dgemm, unsafe.Pointer(&h.one64), unsafe.Pointer(&h.zero64)
+func (h *Handle) Multiply(cell, m, n, k int, a, b, c Operand, accumulate bool) error {
+	gemm, one, keep := h.dgemm, unsafe.Pointer(&h.one64), unsafe.Pointer(&h.zero64)
 	if cell == 4 {
-		gemm, one, zero = h.sgemm, unsafe.Pointer(&h.one32), unsafe.Pointer(&h.zero32)
+		gemm, one, keep = h.sgemm, unsafe.Pointer(&h.one32), unsafe.Pointer(&h.zero32)
+	}
+	if accumulate {
+		keep = one
 	}
 	// The library is column-major, so it is asked for t(c) = t(b) @ t(a).
 	return h.device.Do(func(uintptr) error {
 		return check(gemm.Call(h.handle, b.operation(), a.operation(), uintptr(n), uintptr(m), uintptr(k), uintptr(one),
-			uintptr(b.Addr), uintptr(b.Stride), uintptr(a.Addr), uintptr(a.Stride), uintptr(zero), uintptr(c.Addr), uintptr(c.Stride)))
+			uintptr(b.Addr), uintptr(b.Stride), uintptr(a.Addr), uintptr(a.Stride), uintptr(keep), uintptr(c.Addr), uintptr(c.Stride)))
 	})
 }
 

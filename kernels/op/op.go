@@ -163,9 +163,9 @@ func (c Code) Domain(t Type) Domain {
 	return Everything
 }
 
-// Excludes reports whether v is outside d. It is given an operation's last operand.
-func (d Domain) Excludes(v Scalar) bool {
-	switch x := v.Float64(); d {
+// Excludes reports whether x is outside d. It is given an operation's last operand.
+func (d Domain) Excludes(x float64) bool {
+	switch d {
 	case NonNegative:
 		return x < 0
 	case UnitInterval:

@@ -67,9 +67,11 @@ func (v vector) maps() {
 			v.elementwise(b.name, form, func(x []value) value { return b.f(x[0], x[1]) })
 		}
 	}
-	v.elementwise("select", "VVV", func(x []value) value {
-		return v.choose(v.compare(notEqual, x[0], v.number(0)), x[1], x[2])
-	})
+	for _, form := range []string{"VVV", "VVS", "VSV", "VSS"} {
+		v.elementwise("select", form, func(x []value) value {
+			return v.choose(v.compare(notEqual, x[0], v.number(0)), x[1], x[2])
+		})
+	}
 }
 
 // A walk is the two loops, over rows and over a row's vectors, that all the

@@ -116,6 +116,12 @@ func assembly(name string) Func {
 		return avx2Float32greaterOrEqualSV
 	case "avx2Float32selectVVV":
 		return avx2Float32selectVVV
+	case "avx2Float32selectVVS":
+		return avx2Float32selectVVS
+	case "avx2Float32selectVSV":
+		return avx2Float32selectVSV
+	case "avx2Float32selectVSS":
+		return avx2Float32selectVSS
 	case "avx2Float64narrow":
 		return avx2Float64narrow
 	case "avx2Float32addRows":
@@ -244,6 +250,12 @@ func assembly(name string) Func {
 		return avx2Float64greaterOrEqualSV
 	case "avx2Float64selectVVV":
 		return avx2Float64selectVVV
+	case "avx2Float64selectVVS":
+		return avx2Float64selectVVS
+	case "avx2Float64selectVSV":
+		return avx2Float64selectVSV
+	case "avx2Float64selectVSS":
+		return avx2Float64selectVSS
 	case "avx2Float64widen":
 		return avx2Float64widen
 	case "avx2Float64addRows":
@@ -372,6 +384,12 @@ func assembly(name string) Func {
 		return avx512Float32greaterOrEqualSV
 	case "avx512Float32selectVVV":
 		return avx512Float32selectVVV
+	case "avx512Float32selectVVS":
+		return avx512Float32selectVVS
+	case "avx512Float32selectVSV":
+		return avx512Float32selectVSV
+	case "avx512Float32selectVSS":
+		return avx512Float32selectVSS
 	case "avx512Float64narrow":
 		return avx512Float64narrow
 	case "avx512Float32addRows":
@@ -508,6 +526,12 @@ func assembly(name string) Func {
 		return avx512Float64greaterOrEqualSV
 	case "avx512Float64selectVVV":
 		return avx512Float64selectVVV
+	case "avx512Float64selectVVS":
+		return avx512Float64selectVVS
+	case "avx512Float64selectVSV":
+		return avx512Float64selectVSV
+	case "avx512Float64selectVSS":
+		return avx512Float64selectVSS
 	case "avx512Float64widen":
 		return avx512Float64widen
 	case "avx512Float64addRows":
@@ -703,6 +727,15 @@ func avx2Float32greaterOrEqualSV(c *Call)
 func avx2Float32selectVVV(c *Call)
 
 //go:noescape
+func avx2Float32selectVVS(c *Call)
+
+//go:noescape
+func avx2Float32selectVSV(c *Call)
+
+//go:noescape
+func avx2Float32selectVSS(c *Call)
+
+//go:noescape
 func avx2Float64narrow(c *Call)
 
 //go:noescape
@@ -895,6 +928,15 @@ func avx2Float64greaterOrEqualSV(c *Call)
 func avx2Float64selectVVV(c *Call)
 
 //go:noescape
+func avx2Float64selectVVS(c *Call)
+
+//go:noescape
+func avx2Float64selectVSV(c *Call)
+
+//go:noescape
+func avx2Float64selectVSS(c *Call)
+
+//go:noescape
 func avx2Float64widen(c *Call)
 
 //go:noescape
@@ -1085,6 +1127,15 @@ func avx512Float32greaterOrEqualSV(c *Call)
 
 //go:noescape
 func avx512Float32selectVVV(c *Call)
+
+//go:noescape
+func avx512Float32selectVVS(c *Call)
+
+//go:noescape
+func avx512Float32selectVSV(c *Call)
+
+//go:noescape
+func avx512Float32selectVSS(c *Call)
 
 //go:noescape
 func avx512Float64narrow(c *Call)
@@ -1289,6 +1340,15 @@ func avx512Float64greaterOrEqualSV(c *Call)
 
 //go:noescape
 func avx512Float64selectVVV(c *Call)
+
+//go:noescape
+func avx512Float64selectVVS(c *Call)
+
+//go:noescape
+func avx512Float64selectVSV(c *Call)
+
+//go:noescape
+func avx512Float64selectVSS(c *Call)
 
 //go:noescape
 func avx512Float64widen(c *Call)

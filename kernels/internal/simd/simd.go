@@ -105,6 +105,20 @@ func ReduceRows(level isa.Level, code op.Code, t op.Type) Func {
 	return fastest(level, t, code.String()+"Rows", twinsOf(t).reducing(code))
 }
 
+// Outside returns the test of whether the domain excludes some cell of A. It
+// overwrites a cell of Dst for each row.
+func Outside(level isa.Level, domain op.Domain, t op.Type) func(*Call) bool {
+	scan := twinsOf(t).excluding(domain)
+	if domain != op.NonNegative {
+		return func(c *Call) bool { return scan(c.A, c.Rows, c.Cols) }
+	}
+	least := ReduceRows(level, op.MinLeft, t)
+	return func(c *Call) bool {
+		least(c)
+		return scan(c.Dst, c.Rows, 1)
+	}
+}
+
 // TileRows is the most rows that a [Tile] computes.
 const TileRows = 6
 

@@ -3159,6 +3159,179 @@ tailDone:
 	VZEROUPPER
 	RET
 
+// func avx2Float32selectVVS(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float32selectVVS(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    48(AX), DI
+	MOVQ    72(AX), R8
+	MOVQ    72(AX), R9
+	MOVQ    80(AX), R10
+	ANDQ    $-8, R8
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R11
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R11)(CX*4), Y0
+	MOVQ    64(AX), R11
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (DI), Y1
+	CMPQ         CX, R8
+	JGE          vectorDone
+
+vector:
+	PREFETCHT1   (R10)
+	ADDQ         88(AX), R10
+	VMOVUPS      (BX)(CX*4), Y2
+	VMOVUPS      (SI)(CX*4), Y3
+	VBROADCASTSS bits0<>+0(SB), Y4
+	VCMPPS       $0x04, Y4, Y2, Y2
+	VBLENDVPS    Y2, Y3, Y1, Y2
+	VMOVUPS      Y2, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector
+
+vectorDone:
+	TESTQ        R9, R9
+	JZ           tailDone
+	VMASKMOVPS   (BX)(CX*4), Y0, Y2
+	VMASKMOVPS   (SI)(CX*4), Y0, Y3
+	VBROADCASTSS bits0<>+0(SB), Y4
+	VCMPPS       $0x04, Y4, Y2, Y2
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R11
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32selectVSV(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float32selectVSV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    48(AX), DI
+	MOVQ    72(AX), R8
+	MOVQ    72(AX), R9
+	MOVQ    80(AX), R10
+	ANDQ    $-8, R8
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R11
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R11)(CX*4), Y0
+	MOVQ    64(AX), R11
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (SI), Y1
+	CMPQ         CX, R8
+	JGE          vectorDone
+
+vector:
+	PREFETCHT1   (R10)
+	ADDQ         88(AX), R10
+	VMOVUPS      (BX)(CX*4), Y2
+	VMOVUPS      (DI)(CX*4), Y3
+	VBROADCASTSS bits0<>+0(SB), Y4
+	VCMPPS       $0x04, Y4, Y2, Y2
+	VBLENDVPS    Y2, Y1, Y3, Y2
+	VMOVUPS      Y2, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector
+
+vectorDone:
+	TESTQ        R9, R9
+	JZ           tailDone
+	VMASKMOVPS   (BX)(CX*4), Y0, Y2
+	VMASKMOVPS   (DI)(CX*4), Y0, Y3
+	VBROADCASTSS bits0<>+0(SB), Y4
+	VCMPPS       $0x04, Y4, Y2, Y2
+	VBLENDVPS    Y2, Y1, Y3, Y1
+	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R11
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32selectVSS(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float32selectVSS(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    48(AX), DI
+	MOVQ    72(AX), R8
+	MOVQ    72(AX), R9
+	MOVQ    80(AX), R10
+	ANDQ    $-8, R8
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R11
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R11)(CX*4), Y0
+	MOVQ    64(AX), R11
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (SI), Y1
+	VBROADCASTSS (DI), Y2
+	CMPQ         CX, R8
+	JGE          vectorDone
+
+vector:
+	PREFETCHT1   (R10)
+	ADDQ         88(AX), R10
+	VMOVUPS      (BX)(CX*4), Y3
+	VBROADCASTSS bits0<>+0(SB), Y4
+	VCMPPS       $0x04, Y4, Y3, Y3
+	VBLENDVPS    Y3, Y1, Y2, Y3
+	VMOVUPS      Y3, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector
+
+vectorDone:
+	TESTQ        R9, R9
+	JZ           tailDone
+	VMASKMOVPS   (BX)(CX*4), Y0, Y3
+	VBROADCASTSS bits0<>+0(SB), Y4
+	VCMPPS       $0x04, Y4, Y3, Y3
+	VBLENDVPS    Y3, Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R11
+	JG   row
+	VZEROUPPER
+	RET
+
 // func avx2Float64narrow(c *byte)
 // Requires: AVX, MMX+
 TEXT ·avx2Float64narrow(SB), NOSPLIT, $0-8
@@ -7645,6 +7818,179 @@ tailDone:
 	VZEROUPPER
 	RET
 
+// func avx2Float64selectVVS(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float64selectVVS(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    48(AX), DI
+	MOVQ    72(AX), R8
+	MOVQ    72(AX), R9
+	MOVQ    80(AX), R10
+	ANDQ    $-4, R8
+	ANDQ    $+3, R9
+	LEAQ    laneMasks<>+0(SB), R11
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R11)(CX*8), Y0
+	MOVQ    64(AX), R11
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSD (DI), Y1
+	CMPQ         CX, R8
+	JGE          vectorDone
+
+vector:
+	PREFETCHT1   (R10)
+	ADDQ         88(AX), R10
+	VMOVUPS      (BX)(CX*8), Y2
+	VMOVUPS      (SI)(CX*8), Y3
+	VBROADCASTSD bits0<>+0(SB), Y4
+	VCMPPD       $0x04, Y4, Y2, Y2
+	VBLENDVPD    Y2, Y3, Y1, Y2
+	VMOVUPS      Y2, (DX)(CX*8)
+	ADDQ         $+4, CX
+	CMPQ         CX, R8
+	JL           vector
+
+vectorDone:
+	TESTQ        R9, R9
+	JZ           tailDone
+	VMASKMOVPD   (BX)(CX*8), Y0, Y2
+	VMASKMOVPD   (SI)(CX*8), Y0, Y3
+	VBROADCASTSD bits0<>+0(SB), Y4
+	VCMPPD       $0x04, Y4, Y2, Y2
+	VBLENDVPD    Y2, Y3, Y1, Y1
+	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R11
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float64selectVSV(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float64selectVSV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    48(AX), DI
+	MOVQ    72(AX), R8
+	MOVQ    72(AX), R9
+	MOVQ    80(AX), R10
+	ANDQ    $-4, R8
+	ANDQ    $+3, R9
+	LEAQ    laneMasks<>+0(SB), R11
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R11)(CX*8), Y0
+	MOVQ    64(AX), R11
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSD (SI), Y1
+	CMPQ         CX, R8
+	JGE          vectorDone
+
+vector:
+	PREFETCHT1   (R10)
+	ADDQ         88(AX), R10
+	VMOVUPS      (BX)(CX*8), Y2
+	VMOVUPS      (DI)(CX*8), Y3
+	VBROADCASTSD bits0<>+0(SB), Y4
+	VCMPPD       $0x04, Y4, Y2, Y2
+	VBLENDVPD    Y2, Y1, Y3, Y2
+	VMOVUPS      Y2, (DX)(CX*8)
+	ADDQ         $+4, CX
+	CMPQ         CX, R8
+	JL           vector
+
+vectorDone:
+	TESTQ        R9, R9
+	JZ           tailDone
+	VMASKMOVPD   (BX)(CX*8), Y0, Y2
+	VMASKMOVPD   (DI)(CX*8), Y0, Y3
+	VBROADCASTSD bits0<>+0(SB), Y4
+	VCMPPD       $0x04, Y4, Y2, Y2
+	VBLENDVPD    Y2, Y1, Y3, Y1
+	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R11
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float64selectVSS(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float64selectVSS(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    48(AX), DI
+	MOVQ    72(AX), R8
+	MOVQ    72(AX), R9
+	MOVQ    80(AX), R10
+	ANDQ    $-4, R8
+	ANDQ    $+3, R9
+	LEAQ    laneMasks<>+0(SB), R11
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R11)(CX*8), Y0
+	MOVQ    64(AX), R11
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSD (SI), Y1
+	VBROADCASTSD (DI), Y2
+	CMPQ         CX, R8
+	JGE          vectorDone
+
+vector:
+	PREFETCHT1   (R10)
+	ADDQ         88(AX), R10
+	VMOVUPS      (BX)(CX*8), Y3
+	VBROADCASTSD bits0<>+0(SB), Y4
+	VCMPPD       $0x04, Y4, Y3, Y3
+	VBLENDVPD    Y3, Y1, Y2, Y3
+	VMOVUPS      Y3, (DX)(CX*8)
+	ADDQ         $+4, CX
+	CMPQ         CX, R8
+	JL           vector
+
+vectorDone:
+	TESTQ        R9, R9
+	JZ           tailDone
+	VMASKMOVPD   (BX)(CX*8), Y0, Y3
+	VBROADCASTSD bits0<>+0(SB), Y4
+	VCMPPD       $0x04, Y4, Y3, Y3
+	VBLENDVPD    Y3, Y1, Y2, Y1
+	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R11
+	JG   row
+	VZEROUPPER
+	RET
+
 // func avx2Float64widen(c *byte)
 // Requires: AVX, MMX+
 TEXT ·avx2Float64widen(SB), NOSPLIT, $0-8
@@ -11833,6 +12179,176 @@ vectorDone:
 	VBROADCASTSS bits0<>+0(SB), Z3
 	VCMPPS       $0x04, Z3, Z0, K2
 	VBLENDMPS    Z1, Z2, K2, Z5
+	VMOVUPS      Z5, K1, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R11
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx512Float32selectVVS(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32selectVVS(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  48(AX), DI
+	MOVQ  72(AX), R8
+	MOVQ  72(AX), R9
+	MOVQ  80(AX), R10
+	ANDQ  $-16, R8
+	ANDQ  $+15, R9
+	MOVQ  $-1, CX
+	BZHIQ R9, CX, CX
+	KMOVW CX, K1
+	MOVQ  64(AX), R11
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (DI), Z0
+	CMPQ         CX, R8
+	JGE          vectorDone
+
+vector:
+	PREFETCHT1   (R10)
+	ADDQ         88(AX), R10
+	VMOVUPS      (BX)(CX*4), Z1
+	VMOVUPS      (SI)(CX*4), Z2
+	VBROADCASTSS bits0<>+0(SB), Z3
+	VCMPPS       $0x04, Z3, Z1, K2
+	VBLENDMPS    Z2, Z0, K2, Z4
+	VMOVUPS      Z4, (DX)(CX*4)
+	ADDQ         $+16, CX
+	CMPQ         CX, R8
+	JL           vector
+
+vectorDone:
+	TESTQ        R9, R9
+	JZ           tailDone
+	VMOVUPS.Z    (BX)(CX*4), K1, Z1
+	VMOVUPS.Z    (SI)(CX*4), K1, Z2
+	VBROADCASTSS bits0<>+0(SB), Z3
+	VCMPPS       $0x04, Z3, Z1, K2
+	VBLENDMPS    Z2, Z0, K2, Z5
+	VMOVUPS      Z5, K1, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R11
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx512Float32selectVSV(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32selectVSV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  48(AX), DI
+	MOVQ  72(AX), R8
+	MOVQ  72(AX), R9
+	MOVQ  80(AX), R10
+	ANDQ  $-16, R8
+	ANDQ  $+15, R9
+	MOVQ  $-1, CX
+	BZHIQ R9, CX, CX
+	KMOVW CX, K1
+	MOVQ  64(AX), R11
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (SI), Z0
+	CMPQ         CX, R8
+	JGE          vectorDone
+
+vector:
+	PREFETCHT1   (R10)
+	ADDQ         88(AX), R10
+	VMOVUPS      (BX)(CX*4), Z1
+	VMOVUPS      (DI)(CX*4), Z2
+	VBROADCASTSS bits0<>+0(SB), Z3
+	VCMPPS       $0x04, Z3, Z1, K2
+	VBLENDMPS    Z0, Z2, K2, Z4
+	VMOVUPS      Z4, (DX)(CX*4)
+	ADDQ         $+16, CX
+	CMPQ         CX, R8
+	JL           vector
+
+vectorDone:
+	TESTQ        R9, R9
+	JZ           tailDone
+	VMOVUPS.Z    (BX)(CX*4), K1, Z1
+	VMOVUPS.Z    (DI)(CX*4), K1, Z2
+	VBROADCASTSS bits0<>+0(SB), Z3
+	VCMPPS       $0x04, Z3, Z1, K2
+	VBLENDMPS    Z0, Z2, K2, Z5
+	VMOVUPS      Z5, K1, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R11
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx512Float32selectVSS(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32selectVSS(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  48(AX), DI
+	MOVQ  72(AX), R8
+	MOVQ  72(AX), R9
+	MOVQ  80(AX), R10
+	ANDQ  $-16, R8
+	ANDQ  $+15, R9
+	MOVQ  $-1, CX
+	BZHIQ R9, CX, CX
+	KMOVW CX, K1
+	MOVQ  64(AX), R11
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (SI), Z0
+	VBROADCASTSS (DI), Z1
+	CMPQ         CX, R8
+	JGE          vectorDone
+
+vector:
+	PREFETCHT1   (R10)
+	ADDQ         88(AX), R10
+	VMOVUPS      (BX)(CX*4), Z2
+	VBROADCASTSS bits0<>+0(SB), Z3
+	VCMPPS       $0x04, Z3, Z2, K2
+	VBLENDMPS    Z0, Z1, K2, Z4
+	VMOVUPS      Z4, (DX)(CX*4)
+	ADDQ         $+16, CX
+	CMPQ         CX, R8
+	JL           vector
+
+vectorDone:
+	TESTQ        R9, R9
+	JZ           tailDone
+	VMOVUPS.Z    (BX)(CX*4), K1, Z2
+	VBROADCASTSS bits0<>+0(SB), Z3
+	VCMPPS       $0x04, Z3, Z2, K2
+	VBLENDMPS    Z0, Z1, K2, Z5
 	VMOVUPS      Z5, K1, (DX)(CX*4)
 
 tailDone:
@@ -17152,6 +17668,176 @@ vectorDone:
 	VBROADCASTSD bits0<>+0(SB), Z3
 	VCMPPD       $0x04, Z3, Z0, K2
 	VBLENDMPD    Z1, Z2, K2, Z5
+	VMOVUPD      Z5, K1, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R11
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx512Float64selectVVS(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64selectVVS(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  48(AX), DI
+	MOVQ  72(AX), R8
+	MOVQ  72(AX), R9
+	MOVQ  80(AX), R10
+	ANDQ  $-8, R8
+	ANDQ  $+7, R9
+	MOVQ  $-1, CX
+	BZHIQ R9, CX, CX
+	KMOVW CX, K1
+	MOVQ  64(AX), R11
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSD (DI), Z0
+	CMPQ         CX, R8
+	JGE          vectorDone
+
+vector:
+	PREFETCHT1   (R10)
+	ADDQ         88(AX), R10
+	VMOVUPS      (BX)(CX*8), Z1
+	VMOVUPS      (SI)(CX*8), Z2
+	VBROADCASTSD bits0<>+0(SB), Z3
+	VCMPPD       $0x04, Z3, Z1, K2
+	VBLENDMPD    Z2, Z0, K2, Z4
+	VMOVUPS      Z4, (DX)(CX*8)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector
+
+vectorDone:
+	TESTQ        R9, R9
+	JZ           tailDone
+	VMOVUPD.Z    (BX)(CX*8), K1, Z1
+	VMOVUPD.Z    (SI)(CX*8), K1, Z2
+	VBROADCASTSD bits0<>+0(SB), Z3
+	VCMPPD       $0x04, Z3, Z1, K2
+	VBLENDMPD    Z2, Z0, K2, Z5
+	VMOVUPD      Z5, K1, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R11
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx512Float64selectVSV(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64selectVSV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  48(AX), DI
+	MOVQ  72(AX), R8
+	MOVQ  72(AX), R9
+	MOVQ  80(AX), R10
+	ANDQ  $-8, R8
+	ANDQ  $+7, R9
+	MOVQ  $-1, CX
+	BZHIQ R9, CX, CX
+	KMOVW CX, K1
+	MOVQ  64(AX), R11
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSD (SI), Z0
+	CMPQ         CX, R8
+	JGE          vectorDone
+
+vector:
+	PREFETCHT1   (R10)
+	ADDQ         88(AX), R10
+	VMOVUPS      (BX)(CX*8), Z1
+	VMOVUPS      (DI)(CX*8), Z2
+	VBROADCASTSD bits0<>+0(SB), Z3
+	VCMPPD       $0x04, Z3, Z1, K2
+	VBLENDMPD    Z0, Z2, K2, Z4
+	VMOVUPS      Z4, (DX)(CX*8)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector
+
+vectorDone:
+	TESTQ        R9, R9
+	JZ           tailDone
+	VMOVUPD.Z    (BX)(CX*8), K1, Z1
+	VMOVUPD.Z    (DI)(CX*8), K1, Z2
+	VBROADCASTSD bits0<>+0(SB), Z3
+	VCMPPD       $0x04, Z3, Z1, K2
+	VBLENDMPD    Z0, Z2, K2, Z5
+	VMOVUPD      Z5, K1, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R11
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx512Float64selectVSS(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64selectVSS(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  48(AX), DI
+	MOVQ  72(AX), R8
+	MOVQ  72(AX), R9
+	MOVQ  80(AX), R10
+	ANDQ  $-8, R8
+	ANDQ  $+7, R9
+	MOVQ  $-1, CX
+	BZHIQ R9, CX, CX
+	KMOVW CX, K1
+	MOVQ  64(AX), R11
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSD (SI), Z0
+	VBROADCASTSD (DI), Z1
+	CMPQ         CX, R8
+	JGE          vectorDone
+
+vector:
+	PREFETCHT1   (R10)
+	ADDQ         88(AX), R10
+	VMOVUPS      (BX)(CX*8), Z2
+	VBROADCASTSD bits0<>+0(SB), Z3
+	VCMPPD       $0x04, Z3, Z2, K2
+	VBLENDMPD    Z0, Z1, K2, Z4
+	VMOVUPS      Z4, (DX)(CX*8)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector
+
+vectorDone:
+	TESTQ        R9, R9
+	JZ           tailDone
+	VMOVUPD.Z    (BX)(CX*8), K1, Z2
+	VBROADCASTSD bits0<>+0(SB), Z3
+	VCMPPD       $0x04, Z3, Z2, K2
+	VBLENDMPD    Z0, Z1, K2, Z5
 	VMOVUPD      Z5, K1, (DX)(CX*8)
 
 tailDone:

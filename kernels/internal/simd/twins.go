@@ -14,6 +14,7 @@ type twins interface {
 	transposing() Func
 	casting(from op.Type) Func
 	reducing(code op.Code) Func
+	excluding(domain op.Domain) func(a Operand, rows, cols int) bool
 	tiling() Func
 }
 
@@ -171,6 +172,19 @@ func (typed[T]) reducing(code op.Code) Func {
 		for i := range c.Rows {
 			row[T](c.Dst, i, 1)[0] = fold(row[T](c.A, i, c.Cols))
 		}
+	}
+}
+
+func (typed[T]) excluding(domain op.Domain) func(a Operand, rows, cols int) bool {
+	return func(a Operand, rows, cols int) bool {
+		for i := range rows {
+			for _, x := range row[T](a, i, cols) {
+				if domain.Excludes(float64(x)) {
+					return true
+				}
+			}
+		}
+		return false
 	}
 }
 

@@ -1,0 +1,218 @@
+package kernels
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/internal/intmath"
+	"github.com/daphne-lite/daphne-lite/internal/parallel"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
+)
+
+// This file runs a step in blocks of rows, which is how work larger than a
+// device's budget streams through it, and how several devices share it.
+
+// A share is the blocks that one device runs, in order.
+type share struct {
+	device *device
+	blocks []block
+}
+
+// splitBytes is the least that a pipeline must touch to be worth several devices.
+const splitBytes = 1 << 20
+
+// divide cuts a step into shares. It returns none if the first device can run it
+// whole, and false if the devices cannot run it at all.
+func (v *evaluation) divide(s *plan.Step, whole block, devices []*device) ([]share, bool) {
+	if s.Pipeline == nil || s.Bytes < splitBytes || s.Rows < len(devices) {
+		devices = devices[:1]
+	}
+	for _, d := range devices {
+		if !d.executor.Runs(s) {
+			return nil, false
+		}
+	}
+	if len(devices) == 1 && devices[0].holds(s, whole, 1) {
+		return nil, true
+	}
+	var shares []share
+	for i, d := range devices {
+		row0, row1 := s.Rows*i/len(devices), s.Rows*(i+1)/len(devices)
+		var blocks []block
+		switch s.Kind {
+		case plan.Map:
+			blocks = d.rowBlocks(s, whole, row0, row1)
+		case plan.MatMul:
+			blocks = d.productBlocks(s, whole)
+		}
+		if blocks == nil {
+			return nil, false
+		}
+		shares = append(shares, share{d, blocks})
+	}
+	return shares, true
+}
+
+// holds reports whether the bands that a block needs fit n times into the budget.
+// Some of the budget is left for partial results and for the pool's rounding.
+func (d *device) holds(s *plan.Step, b block, n int) bool {
+	if d.info.Host {
+		return true
+	}
+	room := (d.context.Budget() - d.context.Budget()/8) / n
+	for i, p := range b.parts {
+		// A result that is written over its operand needs no band of its own.
+		if slices.ContainsFunc(b.parts[:i], func(q part) bool { return q.array.same(p.array) && q.cells == p.cells }) {
+			continue
+		}
+		bytes := p.cells.Rows() * p.array.storage.Pitch()
+		if s.Kind != plan.Map && s.Operands[i].Written && n > 1 {
+			bytes *= 4 // the terms of a product that accumulates
+		}
+		if room -= bytes + 512; room < 0 || d.info.MaxAlloc > 0 && bytes > d.info.MaxAlloc {
+			return false
+		}
+	}
+	return true
+}
+
+// streamed is how many blocks fit the budget: one to compute, one to arrive, and
+// slack so that the pool never fragments.
+const streamed = 3
+
+// span narrows the rows of a part, or its columns if it is transposed.
+func span(p part, transposed bool, from, to int) part {
+	if transposed {
+		p.cells.Col0, p.cells.Col1 = from, to
+	} else {
+		p.cells.Row0, p.cells.Row1 = from, to
+	}
+	return p
+}
+
+func (d *device) rowBlocks(s *plan.Step, whole block, row0, row1 int) (blocks []block) {
+	cut := func(from, to int) block {
+		b := block{parts: slices.Clone(whole.parts), row0: from, rows: to - from}
+		for i, o := range s.Operands {
+			if o.Sliced {
+				b.parts[i] = span(b.parts[i], o.Transposed, from, to)
+			}
+		}
+		return b
+	}
+	height := row1 - row0
+	for n := 1; !d.holds(s, cut(row0, row0+height), n); n = streamed {
+		if height == 1 {
+			if !d.holds(s, cut(row0, row0+1), 1) {
+				return nil
+			}
+			break
+		}
+		height = intmath.CeilDiv(height, 2)
+	}
+	for row := row0; row < row1; row += height {
+		blocks = append(blocks, cut(row, min(row+height, row1)))
+	}
+	return blocks
+}
+
+// productBlocks halves whichever of the three sizes governs the largest band,
+// until the bands fit. Blocks along the inner size accumulate.
+func (d *device) productBlocks(s *plan.Step, whole block) (blocks []block) {
+	const m, n, k = 0, 1, 2
+	a, c := whole.parts[1].array.Shape(), whole.parts[0].array.Shape()
+	sizes := [3]int{c.Rows, c.Cols, a.Cells() / c.Rows}
+	axes := [3][2]int{{m, n}, {m, k}, {k, n}} // of C, A and B
+	steps := sizes
+	cut := func(at [3]int) block {
+		b := block{parts: slices.Clone(whole.parts), accumulate: at[k] > 0}
+		for i, o := range s.Operands {
+			for side, axis := range axes[i] {
+				b.parts[i] = span(b.parts[i], o.Transposed != (side == 1), at[axis], min(at[axis]+steps[axis], sizes[axis]))
+			}
+		}
+		b.row0, b.rows = at[m], b.parts[0].cells.Rows()
+		return b
+	}
+	for b := cut([3]int{}); !d.holds(s, b, 2); b = cut([3]int{}) {
+		axis, most := -1, 0
+		for i, p := range b.parts {
+			if bytes := p.cells.Rows() * p.array.storage.Pitch(); p.cells.Rows() > 1 && bytes > most {
+				if axis, most = axes[i][0], bytes; s.Operands[i].Transposed {
+					axis = axes[i][1]
+				}
+			}
+		}
+		if axis < 0 {
+			return nil
+		}
+		steps[axis] = intmath.CeilDiv(steps[axis], 2)
+	}
+	for i := 0; i < sizes[m]; i += steps[m] {
+		for l := 0; l < sizes[k]; l += steps[k] {
+			for j := 0; j < sizes[n]; j += steps[n] {
+				blocks = append(blocks, cut([3]int{i, j, l}))
+			}
+		}
+	}
+	return blocks
+}
+
+// runShares runs the shares side by side.
+func (v *evaluation) runShares(s *plan.Step, whole block, shares []share) error {
+	finish, err := v.redirect(s, whole, shares)
+	if err == nil {
+		errs := make([]error, len(shares))
+		parallel.Each(len(shares), len(shares), func(i int) {
+			var binding plan.Binding
+			var leases []alloc.Lease
+			for _, b := range shares[i].blocks {
+				if errs[i] == nil {
+					errs[i] = v.runBlock(s, shares[i].device, b, &binding, &leases)
+				}
+			}
+		})
+		err = errors.Join(errs...)
+	}
+	for _, f := range finish {
+		if err == nil {
+			err = v.step(f, []*device{shares[0].device})
+		}
+	}
+	return err
+}
+
+// redirect gives each block its own row for each aggregate over rows, and returns
+// the steps that combine those rows.
+func (v *evaluation) redirect(s *plan.Step, whole block, shares []share) (finish []*plan.Step, err error) {
+	if s.Pipeline == nil {
+		return nil, nil
+	}
+	count := 0
+	for _, share := range shares {
+		count += len(share.blocks)
+	}
+	for _, sink := range s.Pipeline.Sinks {
+		if s.Operands[sink.Operand].Sliced {
+			continue
+		}
+		result := whole.parts[sink.Operand].array
+		partial, err := NewArray(result.typ, Shape{count, result.Shape().Cols})
+		if err != nil {
+			return nil, err
+		}
+		row := 0
+		for _, share := range shares {
+			for _, b := range share.blocks {
+				b.parts[sink.Operand] = span(part{partial, partial.cells}, false, row, row+1)
+				row++
+			}
+		}
+		fold := plan.Folding(sink.Code, result.typ, count, result.Shape().Cols)
+		fold.Site, fold.Operands[0].Slot, fold.Operands[1].Slot = s.Site, len(v.slots), s.Operands[sink.Operand].Slot
+		v.slots = append(v.slots, slot{partial, true})
+		finish = append(finish, fold)
+	}
+	return finish, nil
+}

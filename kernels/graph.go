@@ -1,0 +1,125 @@
+package kernels
+
+import (
+	"slices"
+	"sync"
+	"unsafe"
+
+	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
+	"github.com/daphne-lite/daphne-lite/kernels/op"
+)
+
+// A graph is the expressions of one evaluation, as the planner takes them: their
+// structure apart from their arrays and scalars.
+type graph struct {
+	nodes   []plan.Node
+	inputs  []*Array
+	scalars []uint64
+
+	// What has been added. A list is faster until it is long.
+	seen    []*Expr // by node, or nil
+	indexed map[*Expr]int32
+}
+
+const longList = 64
+
+func (g *graph) reset() {
+	clear(g.inputs)
+	clear(g.seen)
+	*g = graph{nodes: g.nodes[:0], inputs: g.inputs[:0], scalars: g.scalars[:0], seen: g.seen[:0]}
+}
+
+func (g *graph) push(n plan.Node, x *Expr) int32 {
+	id := int32(len(g.nodes))
+	if g.nodes = append(g.nodes, n); id < longList {
+		g.seen = append(g.seen, x)
+		return id
+	}
+	if g.indexed == nil {
+		g.indexed = map[*Expr]int32{}
+	}
+	g.indexed[x] = id
+	return id
+}
+
+// add returns the node of x.
+func (g *graph) add(x *Expr) (int32, error) {
+	if id := slices.Index(g.seen, x); id >= 0 {
+		return int32(id), nil
+	}
+	if id, ok := g.indexed[x]; ok {
+		return id, nil
+	}
+	n := x.node
+	switch n.Kind {
+	case plan.Input:
+		storage, r, err := x.array.Locate(x.Shape().Whole())
+		if err != nil {
+			return 0, err
+		}
+		if k, ok := storage.Constant(r); ok {
+			return g.add(formula(k, x.Type(), x.Shape()))
+		}
+		i := slices.IndexFunc(g.inputs, x.array.same)
+		if i < 0 {
+			i, g.inputs = len(g.inputs), append(g.inputs, x.array)
+		}
+		n.Args[0] = int32(i)
+	case plan.Fill:
+		n.Args[0], n.Code, n.Axis = int32(len(g.scalars)), 0, 0
+		g.scalars = append(g.scalars, x.scalar)
+	default:
+		for i := range n.Operands() {
+			var err error
+			if n.Args[i], err = g.add(x.args[i]); err != nil {
+				return 0, err
+			}
+		}
+	}
+	return g.push(n, x), nil
+}
+
+// formula returns the expression that computes a constant matrix from no memory.
+func formula(k alloc.Constant, t op.Type, shape Shape) *Expr {
+	usual := Fill(op.FromBits(t, k.Bits), shape)
+	if !k.HasOdd {
+		return usual
+	}
+	at := func(axis Axis, i int) *Expr { return Map(op.Eq, Index(axis, shape), Const(op.Of(int64(i)))) }
+	return Map(op.Select, Cast(Map(op.Mul, at(PerRow, k.OddRow), at(PerCol, k.OddCol)), t), Const(op.FromBits(t, k.OddBits)), usual)
+}
+
+// A planCache keeps the plans for one target, by the bytes of their graphs.
+type planCache struct {
+	target plan.Target
+
+	mu         sync.RWMutex
+	young, old map[string]*plan.Plan
+	bytes      int // of the young keys
+}
+
+// generationBytes bounds a cache. When the young plans reach it they become the
+// old, and the old are dropped, so a plan survives as long as it is used.
+const generationBytes = 1 << 20
+
+func (c *planCache) plan(nodes []plan.Node) *plan.Plan {
+	key := unsafe.Slice((*byte)(unsafe.Pointer(&nodes[0])), len(nodes)*int(unsafe.Sizeof(nodes[0])))
+	c.mu.RLock()
+	p, old := c.young[string(key)], c.old
+	c.mu.RUnlock()
+	if p != nil {
+		return p
+	}
+	if p = old[string(key)]; p == nil {
+		p = plan.New(nodes, c.target)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.young == nil || c.bytes > generationBytes {
+		c.young, c.old, c.bytes = map[string]*plan.Plan{}, c.young, 0
+	}
+	c.young[string(key)] = p
+	c.bytes += len(key)
+	return p
+}

@@ -1,0 +1,284 @@
+// Package gpu runs steps on any [alloc.Launcher], by generating a kernel in the
+// IR for each. Sizes and scalars are arguments, so a loop compiles once.
+package gpu
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"math/bits"
+	"sync"
+	"unsafe"
+
+	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/internal/cublas"
+	"github.com/daphne-lite/daphne-lite/internal/kir"
+	"github.com/daphne-lite/daphne-lite/internal/kir/load"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
+	"github.com/daphne-lite/daphne-lite/kernels/op"
+)
+
+// An Executor implements [plan.Executor] for one GPU.
+type Executor struct {
+	context *alloc.Context
+	device  alloc.Launcher
+	limits  alloc.Limits
+	threads int // in every group
+
+	mu       sync.Mutex
+	kernels  map[string]*kernel
+	key      []byte   // reused, like words
+	words    []uint64 // the arguments of a launch
+	launches int
+	blas     *cublas.Handle
+	blasOnce sync.Once
+
+	// The fault word is 0, or the first fault since it was last read.
+	faultWord alloc.Lease
+	mayFault  bool
+}
+
+// New returns the executor of the device that c owns, which must be a Launcher.
+func New(c *alloc.Context) *Executor {
+	device := c.Descriptor().(alloc.Launcher)
+	limits := device.Limits()
+	threads := min(256, 1<<(bits.Len(uint(limits.Threads))-1))
+	return &Executor{context: c, device: device, limits: limits, threads: threads, kernels: map[string]*kernel{}}
+}
+
+// Target implements [plan.Executor].
+func (e *Executor) Target() plan.Target { return plan.Target{RowWidth: e.threads * maxRowCells} }
+
+// Runs implements [plan.Executor].
+func (e *Executor) Runs(s *plan.Step) bool {
+	lacking := uint16(1<<op.Int8 | 1<<op.Uint8)
+	if !e.limits.Float64 {
+		lacking |= 1 << op.Float64
+	}
+	return s.Types&lacking == 0 && (s.Pipeline == nil || !s.Pipeline.WholeRows || s.Pipeline.Width <= e.Target().RowWidth)
+}
+
+// Launches implements [plan.Executor].
+func (e *Executor) Launches() int {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.launches
+}
+
+// Run implements [plan.Executor].
+func (e *Executor) Run(ctx context.Context, s *plan.Step, b *plan.Binding) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	err := ctx.Err()
+	switch {
+	case err != nil:
+	case s.Kind == plan.MatMul:
+		err = e.multiply(s.Type(), b.Operands[0], b.Operands[1], b.Operands[2], b.Accumulate)
+	case s.Kind == plan.Scan:
+		err = e.scan(s.Code, s.Type(), b.Operands[0], b.Operands[1])
+	default:
+		err = e.pipeline(s.Pipeline.Flatten(b), b)
+	}
+	return err
+}
+
+// armFaults makes the fault word ready for a kernel that may set it.
+func (e *Executor) armFaults() (err error) {
+	if e.faultWord.Buffer == nil {
+		if e.faultWord, err = e.context.Scratch(8); err != nil {
+			return err
+		}
+		if err := e.upload(e.faultWord, []uint64{0}); err != nil {
+			e.faultWord.Release()
+			return err
+		}
+	}
+	e.mayFault = true
+	return nil
+}
+
+func faultBits(v *plan.Value) uint64 { return 1<<63 | uint64(uint32(v.Site))<<8 | uint64(v.Code) }
+
+// Check implements [plan.Executor]. It waits only if a fault is possible.
+func (e *Executor) Check() error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if !e.mayFault {
+		return nil
+	}
+	var word [8]byte
+	if err := e.device.Download(word[:], 0, e.faultWord.Region, alloc.Extent{Width: 8, Rows: 1}); err != nil {
+		return fmt.Errorf("%s: %w", e.device.Info().Name, err)
+	}
+	e.mayFault = false
+	fault := binary.LittleEndian.Uint64(word[:])
+	if fault == 0 {
+		return nil
+	}
+	e.faultWord.Release() // the next one starts clear
+	return plan.Fault{Code: op.Code(fault), Site: int32(fault >> 8)}
+}
+
+// Close implements [plan.Executor].
+func (e *Executor) Close() (err error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.faultWord.Release()
+	if e.mayFault = false; e.blas != nil {
+		err, e.blas = e.blas.Close(), nil
+	}
+	return err
+}
+
+func (e *Executor) upload(to alloc.Lease, words []uint64) error {
+	bytes := unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), 8*len(words))
+	return e.device.Upload(to.Region, bytes, 0, alloc.Extent{Width: len(bytes), Rows: 1})
+}
+
+// scratch returns a temporary matrix without gaps.
+func (e *Executor) scratch(t op.Type, rows, cols int) (alloc.Lease, plan.Memory, error) {
+	lease, err := e.context.Scratch(rows * cols * t.Size())
+	return lease, plan.Memory{Addr: lease.Addr, Rows: rows, Cols: cols, RowStride: cols * t.Size(), ColStride: t.Size()}, err
+}
+
+// A launch holds all that a kernel's arguments are taken from.
+type launch struct {
+	*plan.Binding
+	pipeline *plan.Pipeline
+	groups   int
+	numbers  [4]int // whose meanings are the kernel's own
+}
+
+// A kernel is a loaded program, with the recipes for its arguments. The first
+// argument, which has none, is the number of the launch's first group.
+type kernel struct {
+	loaded alloc.Kernel
+	args   []func(*launch) uint64
+}
+
+// A generator writes one kernel.
+type generator struct {
+	*kir.Builder
+	limits  alloc.Limits
+	threads int
+	args    []func(*launch) uint64
+	named   map[string]int
+}
+
+// arg returns the U64 argument of the given name, declaring it if it is new.
+// Those that a launch has no room for are read from memory.
+func (g *generator) arg(name string, recipe func(*launch) uint64) kir.Value {
+	i, ok := g.named[name]
+	if !ok {
+		g.args = append(g.args, recipe)
+		i, g.named[name] = len(g.args), len(g.args)
+	}
+	if last := g.limits.Args - 1; i >= last {
+		return g.Load(kir.U64, g.Plus(g.Arg(last), 8*(i-last)))
+	}
+	return g.Arg(i)
+}
+
+func (g *generator) count(name string, recipe func(*launch) int) kir.Value {
+	return g.arg(name, func(l *launch) uint64 { return uint64(recipe(l)) })
+}
+
+func (g *generator) number(i int) kir.Value {
+	return g.count(fmt.Sprint("number", i), func(l *launch) int { return l.numbers[i] })
+}
+
+func (g *generator) rowsOf(i int) kir.Value {
+	return g.count(fmt.Sprint("rows", i), func(l *launch) int { return l.Operands[i].Rows })
+}
+
+func (g *generator) colsOf(i int) kir.Value {
+	return g.count(fmt.Sprint("cols", i), func(l *launch) int { return l.Operands[i].Cols })
+}
+
+func (g *generator) address(i int) kir.Value {
+	return g.arg(fmt.Sprint("address", i), func(l *launch) uint64 { return l.Operands[i].Addr })
+}
+
+func (g *generator) rowStride(i int) kir.Value {
+	return g.count(fmt.Sprint("rowStride", i), func(l *launch) int { return l.Operands[i].RowStride })
+}
+
+func (g *generator) colStride(i int) kir.Value {
+	return g.count(fmt.Sprint("colStride", i), func(l *launch) int { return l.Operands[i].ColStride })
+}
+
+// cell returns the address of a cell of operand i, whatever its strides.
+func (g *generator) cell(i int, row, col kir.Value) kir.Value {
+	return g.Fma(col, g.colStride(i), g.Fma(row, g.rowStride(i), g.address(i)))
+}
+
+func (g *generator) wide(x kir.Value) kir.Value { return g.Convert(kir.U64, x) }
+
+// group returns the number of the group, a U64.
+func (g *generator) group() kir.Value { return g.Add(g.Arg(0), g.wide(g.Group())) }
+
+// split returns the U32 thread's number divided by n, a power of two, and the remainder.
+func (g *generator) split(thread kir.Value, n int) (quotient, remainder kir.Value) {
+	return g.Shr(thread, bits.TrailingZeros(uint(n))), g.And(thread, g.Like(thread, n-1))
+}
+
+// describe adds numbers to the key of the next kernel.
+func (e *Executor) describe(numbers ...int) {
+	for _, n := range numbers {
+		e.key = binary.AppendVarint(e.key, int64(n))
+	}
+}
+
+func flag(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// launch queues the kernel that has been described, after writing it if it is new.
+func (e *Executor) launch(name string, l *launch, write func(*generator)) (err error) {
+	e.key = append(e.key, name...)
+	k := e.kernels[string(e.key)]
+	if k == nil {
+		g := &generator{Builder: kir.NewBuilder(name, e.threads), limits: e.limits, threads: e.threads, named: map[string]int{}}
+		write(g)
+		k = &kernel{args: g.args}
+		if k.loaded, err = load.Kernel(e.device, g.Finish()); err == nil {
+			e.kernels[string(e.key)] = k
+		}
+	}
+	if e.key = e.key[:0]; err == nil {
+		err = e.dispatch(k, l)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", e.device.Info().Name, err)
+	}
+	return nil
+}
+
+func (e *Executor) dispatch(k *kernel, l *launch) error {
+	e.words = append(e.words[:0], 0)
+	for _, recipe := range k.args {
+		e.words = append(e.words, recipe(l))
+	}
+	if last := e.limits.Args - 1; len(e.words) > last {
+		overflow, err := e.context.Scratch(8 * (len(e.words) - last))
+		if err != nil {
+			return err
+		}
+		defer overflow.Release()
+		if err := e.upload(overflow, e.words[last:]); err != nil {
+			return err
+		}
+		e.words = append(e.words[:last], overflow.Addr)
+	}
+	for first := 0; first < l.groups; first += e.limits.Groups {
+		e.words[0] = uint64(first)
+		if err := e.device.Launch(k.loaded, min(e.limits.Groups, l.groups-first), e.words); err != nil {
+			return err
+		}
+		e.launches++
+	}
+	return nil
+}

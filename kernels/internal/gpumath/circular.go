@@ -1,0 +1,156 @@
+package gpumath
+
+import (
+	"math"
+	"math/big"
+	"sync"
+
+	"github.com/daphne-lite/daphne-lite/internal/kir"
+	"github.com/daphne-lite/daphne-lite/kernels/op"
+)
+
+// quarterTurns returns n times π/2.
+func (f floats) quarterTurns(n float64) pair {
+	const halfPi = 0x1.921fb54442d18p0
+	return f.constant(n*halfPi, n*(math.Pi/2-halfPi))
+}
+
+// twoOverPi returns the bits of 2/π, 64 to a word, after one word of zeros.
+var twoOverPi = sync.OnceValue(func() (words [20]uint64) {
+	const precision = 64 * (len(words) + 1)
+	one := new(big.Int).Lsh(big.NewInt(1), uint(precision))
+	arccot := func(n, factor int64) *big.Int {
+		sum, power := new(big.Int), new(big.Int).Mul(one, big.NewInt(factor))
+		power.Quo(power, big.NewInt(n))
+		for k := int64(1); power.Sign() != 0; k += 2 {
+			sum.Add(sum, new(big.Int).Quo(power, big.NewInt(k)))
+			power.Quo(power, big.NewInt(-n*n))
+		}
+		return sum
+	}
+	halfPi := new(big.Int).Sub(arccot(5, 8), arccot(239, 2)) // Machin's formula
+	bits := new(big.Int).Lsh(one, uint(64*(len(words)-1)))
+	bits.Quo(bits, halfPi)
+	for i := len(words) - 1; i > 0; i-- {
+		words[i] = new(big.Int).And(bits, new(big.Int).SetUint64(math.MaxUint64)).Uint64()
+		bits.Rsh(bits, 64)
+	}
+	return words
+})
+
+// window returns the 192 bits of the table that start at the U32 position.
+func (f floats) window(position value) (bits [3]value) {
+	table := twoOverPi()
+	index, shift := f.Shr(position, 6), f.And(position, f.Like(position, 63))
+	var words [4]value
+	for i := range words {
+		words[i] = f.Bits(kir.U64, table[i])
+		for j := 1; j <= (f.bias-f.fraction+62)/64; j++ {
+			words[i] = f.Select(f.Eq(index, f.Like(index, j)), f.Bits(kir.U64, table[i+j]), words[i])
+		}
+	}
+	for i := range bits {
+		bits[i] = f.Or(f.ShlBy(words[i], shift), f.ShrBy(f.Shr(words[i+1], 1), f.Sub(f.Like(shift, 63), shift)))
+	}
+	return bits
+}
+
+// mulHigh returns the upper half of the product of two U64s.
+func (f floats) mulHigh(x, y value) value {
+	low := func(v value) value { return f.And(v, f.Like(v, math.MaxUint32)) }
+	first := f.Fma(f.Shr(x, 32), low(y), f.Shr(f.Mul(low(x), low(y)), 32))
+	second := f.Fma(low(x), f.Shr(y, 32), low(first))
+	return f.Fma(f.Shr(x, 32), f.Shr(y, 32), f.Add(f.Shr(first, 32), f.Shr(second, 32)))
+}
+
+// quadrant returns the U32 q and the r within π/4 of 0 for which a finite a
+// above π/4 is r + qπ/2, modulo 2π. It multiplies a, as an integer, by those bits
+// of 2/π that do not just add whole turns (Payne and Hanek's method).
+func (f floats) quadrant(a value) (q value, r pair) {
+	m, e := f.unpack(a)
+	w := f.window(f.Bitcast(kir.U32, f.Plus(e, 62)))
+	carried := f.mulHigh(m, w[2])
+	low := f.Fma(m, w[1], carried)
+	high := f.Add(f.Fma(m, w[0], f.mulHigh(m, w[1])), f.Convert(kir.U64, f.Lt(low, carried)))
+	q = f.Convert(kir.U32, f.Shr(f.Plus(high, 1<<61), 62))
+
+	high, low = f.Or(f.Shl(high, 2), f.Shr(low, 62)), f.Shl(low, 2)
+	negative := f.Bitcast(kir.U64, f.Shr(f.Bitcast(kir.I64, high), 63))
+	high, low = f.Xor(high, negative), f.Xor(low, negative)
+	r = pair{f.num(0), f.num(0)}
+	piece := int(f.pick(22, 42)) // bits that convert exactly
+	for done := piece; done <= int(f.pick(88, 126)); done += piece {
+		part := f.Mul(f.Convert(f.t, f.Shr(high, 64-piece)), f.num(math.Ldexp(1, -done)))
+		s := f.sum(r.high, part)
+		r = pair{s.high, f.Add(r.low, s.low)}
+		high, low = f.Or(f.Shl(high, piece), f.Shr(low, 64-piece)), f.Shl(low, piece)
+	}
+	r = f.mulPairs(r, f.quarterTurns(1))
+	flip := anyBit(f.Builder, negative, 1)
+	return q, pair{f.Select(flip, f.neg(r.high), r.high), f.Select(flip, f.neg(r.low), r.low)}
+}
+
+func alternate(i float64) float64 { return 1 - 2*math.Mod(i, 2) }
+
+func (f floats) circular(code op.Code, x value) value {
+	a := f.abs(x)
+	turns, high, low := f.Var(f.Int(kir.U32, 0)), f.Var(f.Select(f.finite(a), a, f.nan())), f.Var(f.num(0))
+	f.If(f.And(f.Lt(f.num(math.Pi/4), a), f.finite(a)), func() {
+		q, r := f.quadrant(a)
+		f.Set(turns, q)
+		f.Set(high, r.high)
+		f.Set(low, r.low)
+	})
+	q, r, rest := f.Get(turns), f.Get(high), f.Get(low)
+	z := f.Mul(r, r)
+	sin := f.Add(r, f.Fma(f.Mul(r, z), f.series(z, 4, 8, func(i float64) float64 { return -alternate(i) / factorial(2*i+3) }), rest))
+	cos := f.Plus(f.Fma(z, f.series(z, 5, 8, func(i float64) float64 { return -alternate(i) / factorial(2*i+2) }), f.neg(f.Mul(r, rest))), 1)
+	at := func(q value) value {
+		y := f.Select(anyBit(f.Builder, q, 1), cos, sin)
+		return f.Select(anyBit(f.Builder, q, 2), f.neg(y), y)
+	}
+	switch code {
+	case op.Sin:
+		return f.withSign(at(q), x)
+	case op.Cos:
+		return at(f.Plus(q, 1))
+	default:
+		return f.withSign(f.Div(at(q), at(f.Plus(q, 1))), x)
+	}
+}
+
+// offset returns n quarter turns plus y.
+func (f floats) offset(n float64, y value) value {
+	turns := f.quarterTurns(n)
+	return f.Add(turns.high, f.Add(turns.low, y))
+}
+
+// arc sums the series of asin at |x| or, above a half, at the sine of half of acos |x|.
+func (f floats) arc(code op.Code, x value) value {
+	a, half := f.abs(x), f.num(0.5)
+	small := f.Le(a, half)
+	z := f.Select(small, f.Mul(a, a), f.Mul(f.Sub(f.num(1), a), half))
+	s := f.Select(small, a, f.Sqrt(z))
+	y := f.Fma(f.Mul(s, z), f.series(z, 10, 24, func(i float64) float64 {
+		c := 1.0
+		for k := 1.0; k <= i+1; k++ {
+			c *= (2*k - 1) / (2 * k)
+		}
+		return c / (2*i + 3)
+	}), s)
+	if code == op.Asin {
+		return f.withSign(f.Select(small, y, f.offset(1, f.Times(y, -2))), x)
+	}
+	large := f.Select(f.Lt(x, f.num(0)), f.offset(2, f.Times(y, -2)), f.Times(y, 2))
+	return f.Select(small, f.offset(1, f.neg(f.withSign(y, x))), large)
+}
+
+// atan turns the angle back by 0, π/4 or π/2, whichever leaves the least.
+func (f floats) atan(x value) value {
+	a, one := f.abs(x), f.num(1)
+	small, large := f.Le(a, f.num(math.Sqrt2-1)), f.Lt(f.num(math.Sqrt2+1), a)
+	s := f.Select(small, a, f.Div(f.Select(large, f.num(-1), f.Sub(a, one)), f.Select(large, a, f.Add(a, one))))
+	z := f.Mul(s, s)
+	y := f.Fma(f.Mul(s, z), f.series(z, 9, 20, func(i float64) float64 { return -alternate(i) / (2*i + 3) }), s)
+	return f.withSign(f.Select(small, y, f.Select(large, f.offset(1, y), f.offset(0.5, y))), x)
+}

@@ -1,0 +1,185 @@
+package gpumath
+
+import (
+	"math"
+
+	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/internal/kir"
+	"github.com/daphne-lite/daphne-lite/kernels/op"
+)
+
+// floats builds the functions of one floating-point type.
+type floats struct {
+	*kir.Builder
+	t, word        kir.Type // and the unsigned type of its size
+	fraction, bias int
+	widen          bool // whether to divide and take roots in float64
+}
+
+func floatsOf(b *kir.Builder, t kir.Type, limits alloc.Limits) floats {
+	if t == kir.F64 {
+		return floats{b, t, kir.U64, 52, 1023, false}
+	}
+	// Vulkan lets float32 quotients be off by 2.5 ulp, even that of 6 and 3.
+	return floats{b, t, kir.U32, 23, 127, limits.Dialect == alloc.SPIRV && limits.Float64}
+}
+
+func (f floats) apply(code op.Code, x, y value) value {
+	switch code {
+	case op.Neg:
+		return f.neg(x)
+	case op.Abs:
+		return f.abs(x)
+	case op.Floor:
+		return f.Floor(x)
+	case op.Ceil:
+		return f.neg(f.Floor(f.neg(x)))
+	case op.Round:
+		whole := f.Floor(f.abs(x))
+		return f.withSign(f.Add(whole, f.Convert(f.t, f.Le(f.num(0.5), f.Sub(f.abs(x), whole)))), x)
+	case op.Sqrt:
+		return f.rounded(func(v ...value) value { return f.Sqrt(v[0]) }, x)
+	case op.Div:
+		return f.rounded(func(v ...value) value { return f.Div(v[0], v[1]) }, x, y)
+	case op.Mod:
+		return f.mod(x, y)
+	case op.Pow:
+		return f.pow(x, y)
+	case op.Exp:
+		return f.exp(x, 0)
+	case op.Ln:
+		return f.ln(x)
+	case op.Sinh, op.Cosh, op.Tanh:
+		return f.hyperbolic(code, x)
+	case op.Sin, op.Cos, op.Tan:
+		return f.circular(code, x)
+	case op.Asin, op.Acos:
+		return f.arc(code, x)
+	default:
+		return f.atan(x)
+	}
+}
+
+func (f floats) rounded(operation func(...value) value, args ...value) value {
+	if !f.widen {
+		return operation(args...)
+	}
+	for i, arg := range args {
+		args[i] = f.Convert(kir.F64, arg)
+	}
+	return f.Convert(f.t, operation(args...))
+}
+
+func (f floats) pick(single, double float64) float64 {
+	if f.t == kir.F32 {
+		return single
+	}
+	return double
+}
+
+func (f floats) num(v float64) value  { return f.Float(f.t, v) }
+func (f floats) inf() value           { return f.num(math.Inf(1)) }
+func (f floats) nan() value           { return f.num(math.NaN()) }
+func (f floats) bits(x value) value   { return f.Bitcast(f.word, x) }
+func (f floats) signBit() uint64      { return 1 << (8*f.t.Size() - 1) }
+func (f floats) sign(x value) value   { return f.And(f.bits(x), f.Bits(f.word, f.signBit())) }
+func (f floats) abs(x value) value    { return f.masked(x, f.signBit()-1) }
+func (f floats) finite(x value) value { return f.Lt(f.abs(x), f.inf()) }
+
+func (f floats) masked(x value, mask uint64) value {
+	return f.Bitcast(f.t, f.And(f.bits(x), f.Bits(f.word, mask)))
+}
+
+func (f floats) neg(x value) value {
+	return f.Bitcast(f.t, f.Xor(f.bits(x), f.Bits(f.word, f.signBit())))
+}
+
+// withSign returns y, negated if the sign bit of x is set.
+func (f floats) withSign(y, x value) value { return f.Bitcast(f.t, f.Xor(f.bits(y), f.sign(x))) }
+
+// power returns 2^n, for an I32 n that gives a normal number.
+func (f floats) power(n value) value {
+	return f.Bitcast(f.t, f.Shl(f.Convert(f.word, f.Plus(n, f.bias)), f.fraction))
+}
+
+// scale returns x * 2^n, in two steps that reach subnormals and infinity.
+func (f floats) scale(x, n value) value {
+	half := f.Shr(n, 1)
+	return f.Mul(f.Mul(x, f.power(half)), f.power(f.Sub(n, half)))
+}
+
+// unpack returns the U64 m and the I32 e for which a finite |x| is m * 2^e.
+func (f floats) unpack(x value) (m, e value) {
+	bits := f.bits(f.abs(x))
+	field := f.Max(f.Shr(bits, f.fraction), f.Like(bits, 1))
+	m = f.Sub(bits, f.Shl(f.Plus(field, -1), f.fraction))
+	return f.Convert(kir.U64, m), f.Plus(f.Convert(kir.I32, field), -f.bias-f.fraction)
+}
+
+// series returns the sum of coefficient(i) * x^i, with as many terms as the type needs.
+func (f floats) series(x value, single, double float64, coefficient func(i float64) float64) value {
+	i := f.pick(single, double) - 1
+	sum := f.num(coefficient(i))
+	for i--; i >= 0; i-- {
+		sum = f.Fma(sum, x, f.num(coefficient(i)))
+	}
+	return sum
+}
+
+func factorial(n float64) float64 { return math.Gamma(n + 1) }
+
+// mod divides the significands as integers, a few bits at a time, and is exact.
+func (f floats) mod(x, y value) value {
+	const room = 11 // spare bits above a significand
+	defined := f.And(f.finite(x), f.Lt(f.num(0), f.abs(y)))
+	result := f.Var(f.Select(defined, x, f.nan()))
+	f.If(f.And(defined, f.Le(f.abs(y), f.abs(x))), func() {
+		mx, ex := f.unpack(x)
+		my, ey := f.unpack(y)
+		_, first := f.DivMod(mx, my)
+		rest, gap := f.Var(first), f.Var(f.Bitcast(kir.U32, f.Sub(ex, ey)))
+		f.While(func() value { return f.Ne(f.Get(gap), f.Int(kir.U32, 0)) }, func() {
+			step := f.Min(f.Get(gap), f.Int(kir.U32, room))
+			_, next := f.DivMod(f.ShlBy(f.Get(rest), step), my)
+			f.Set(rest, next)
+			f.Set(gap, f.Sub(f.Get(gap), step))
+		})
+		f.Set(result, f.withSign(f.scale(f.Convert(f.t, f.Get(rest)), ey), x))
+	})
+	return f.Get(result)
+}
+
+// A pair is a number of twice the precision, as a sum whose low part is below
+// the last place of its high part.
+type pair struct{ high, low value }
+
+// constant returns the pair for high + low, which are float64s.
+func (f floats) constant(high, low float64) pair {
+	rounded := f.pick(float64(float32(high)), high)
+	return pair{f.num(rounded), f.num(high - rounded + low)}
+}
+
+// sum returns x + y exactly.
+func (f floats) sum(x, y value) pair {
+	s := f.Add(x, y)
+	fromY := f.Sub(s, x)
+	return pair{s, f.Add(f.Sub(x, f.Sub(s, fromY)), f.Sub(y, fromY))}
+}
+
+// product returns x * y, all but exactly, from the products of their halves.
+func (f floats) product(x, y value) pair {
+	upper := ^uint64(0) << (f.fraction/2 + 1)
+	xh, yh := f.masked(x, upper), f.masked(y, upper)
+	xl, yl, p := f.Sub(x, xh), f.Sub(y, yh), f.Mul(x, y)
+	return pair{p, f.Fma(xl, yl, f.Fma(xl, yh, f.Fma(xh, yl, f.Sub(f.Mul(xh, yh), p))))}
+}
+
+func (f floats) addPairs(x, y pair) pair {
+	s := f.sum(x.high, y.high)
+	return f.sum(s.high, f.Add(s.low, f.Add(x.low, y.low)))
+}
+
+func (f floats) mulPairs(x, y pair) pair {
+	p := f.product(x.high, y.high)
+	return f.sum(p.high, f.Fma(x.high, y.low, f.Fma(x.low, y.high, p.low)))
+}
