@@ -242,20 +242,14 @@ func (c *Context) wind() error {
 // only a device holds move to the Spill context first, and host memory is kept
 // until its last user is released. Closing again does nothing.
 func (c *Context) Close() error {
-	var errs []error
-	if !c.info.Host {
-		for _, p := range c.byAge() {
-			_, err := p.evict(causeClose)
-			errs = append(errs, err)
-		}
-	}
+	err := c.evictAll(causeClose)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.closed {
 		return nil
 	}
 	c.closed = true
-	return errors.Join(append(errs, c.wind())...)
+	return errors.Join(err, c.wind())
 }
 
 // record counts an event that began at start.

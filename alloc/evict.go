@@ -75,6 +75,30 @@ func (c *Context) evictFor(n int) (bool, error) {
 	return false, nil
 }
 
+// Empty gives the driver back all that it can. From a device, it first evicts
+// every band that is not leased.
+func (c *Context) Empty() error {
+	if err := c.evictAll(causeEviction); err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.trim(0)
+}
+
+// evictAll goes on after a failure, and returns the first.
+func (c *Context) evictAll(cause string) (first error) {
+	if c.info.Host {
+		return nil
+	}
+	for _, p := range c.byAge() {
+		if _, err := p.evict(cause); first == nil {
+			first = err
+		}
+	}
+	return first
+}
+
 func (c *Context) byAge() []*placement {
 	type aged struct {
 		*placement

@@ -63,7 +63,7 @@ func (d *device) holds(s *plan.Step, b block, n int) bool {
 	room := (d.context.Budget() - d.context.Budget()/8) / n
 	for i, p := range b.parts {
 		// A result that is written over its operand needs no band of its own.
-		if slices.ContainsFunc(b.parts[:i], func(q part) bool { return q.array.same(p.array) && q.cells == p.cells }) {
+		if slices.ContainsFunc(b.parts[:i], p.same) {
 			continue
 		}
 		bytes := p.cells.Rows() * p.array.storage.Pitch()

@@ -38,6 +38,10 @@ type Config struct {
 	// by one. It may be called from several goroutines.
 	Observe func(Site, alloc.Event)
 
+	// Explain, if set, is given the device and the text of each step of a plan,
+	// the first time that the plan runs.
+	Explain func(site Site, device, text string)
+
 	// Collect is [alloc.Options.Collect] for every context.
 	Collect func()
 }

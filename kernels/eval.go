@@ -101,6 +101,9 @@ func (v *evaluation) run(jobs []Job) error {
 	if err := v.bind(); err != nil {
 		return err
 	}
+	if v.config.Explain != nil && !v.plan.Explained.Swap(true) {
+		v.explain(devices[0])
+	}
 	for _, step := range v.plan.Steps {
 		if err := v.step(step, devices); err != nil {
 			return cellError(err)
@@ -117,6 +120,16 @@ func (v *evaluation) run(jobs []Job) error {
 		}
 	}
 	return nil
+}
+
+func (v *evaluation) explain(d *device) {
+	for _, step := range v.plan.Steps {
+		name := d.name
+		if !d.executor.Runs(step) {
+			name = v.host.name
+		}
+		v.config.Explain(Site(step.Site), name, v.plan.Describe(step))
+	}
 }
 
 // admit adds a job to the graph, or does it at once if it needs no kernel.

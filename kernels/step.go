@@ -49,19 +49,40 @@ func (v *evaluation) step(s *plan.Step, devices []*device) error {
 	return v.runBlock(s, d, whole, &v.binding, &v.leases)
 }
 
-// runBlock leases the parts on a device, and runs the step there. The binding
-// and the leases are only memory for it to reuse.
-func (v *evaluation) runBlock(s *plan.Step, d *device, blk block, b *plan.Binding, leases *[]alloc.Lease) (err error) {
-	if d != v.host {
-		d.turn.Lock()
-		defer d.turn.Unlock()
-	}
+// runBlock runs a block on a device. The binding and the leases are only memory
+// for it to reuse.
+func (v *evaluation) runBlock(s *plan.Step, d *device, blk block, b *plan.Binding, leases *[]alloc.Lease) error {
 	if v.config.Observe != nil {
 		v.site.Store(s.Site)
 	}
+	if d == v.host {
+		_, err := v.attempt(s, d, blk, b, leases)
+		return err
+	}
+	d.turn.Lock()
+	defer d.turn.Unlock()
+	// A block that fits the budget can still find no room, if its first operands
+	// split the free space. It fits an empty device, unless other programs or
+	// pinned matrices fill that; the host is the last resort.
+	intact, err := v.attempt(s, d, blk, b, leases)
+	if intact && errors.Is(err, alloc.ErrNoMemory) {
+		if err = d.context.Empty(); err == nil {
+			intact, err = v.attempt(s, d, blk, b, leases)
+		}
+	}
+	if intact && errors.Is(err, alloc.ErrNoMemory) {
+		v.NoteFallback(s.Name)
+		_, err = v.attempt(s, v.host, blk, b, leases)
+	}
+	return err
+}
+
+// attempt leases the parts and runs the step. It reports whether the operands
+// are sure to be as they were.
+func (v *evaluation) attempt(s *plan.Step, d *device, blk block, b *plan.Binding, leases *[]alloc.Lease) (intact bool, err error) {
 	*b = plan.Binding{Row0: blk.row0, Rows: blk.rows, Operands: b.Operands[:0], Scalars: v.scalars, Accumulate: blk.accumulate}
 	b.Operands = append(b.Operands, make([]plan.Memory, len(s.Operands))...)
-	held := (*leases)[:0]
+	held, inPlace := (*leases)[:0], false
 	// Writes go first, because one may move its storage to other memory.
 	for _, written := range [...]bool{true, false} {
 		for i, o := range s.Operands {
@@ -69,12 +90,13 @@ func (v *evaluation) runBlock(s *plan.Step, d *device, blk block, b *plan.Bindin
 				continue
 			}
 			var lease alloc.Lease
-			lease, err = blk.parts[i].array.Acquire(d.context, blk.parts[i].cells, modeOf(o, blk.accumulate))
-			held = append(held, lease)
+			mode := blk.mode(s, i)
+			lease, err = blk.parts[i].array.Acquire(d.context, blk.parts[i].cells, mode)
+			held, inPlace = append(held, lease), inPlace || mode == alloc.ReadWrite
 			b.Operands[i] = locate(&lease, o, blk.parts[i])
 		}
 	}
-	if err == nil {
+	if intact = err != nil || !inPlace; err == nil {
 		err = v.launch(s, d, b)
 	}
 	for i := range held {
@@ -85,19 +107,23 @@ func (v *evaluation) runBlock(s *plan.Step, d *device, blk block, b *plan.Bindin
 		}
 	}
 	*leases = held[:0]
-	return err
+	return intact, err
 }
 
-func modeOf(o plan.Operand, accumulate bool) alloc.Mode {
-	switch {
-	case !o.Written:
+// mode returns what the step does with the cells of operand i.
+func (b *block) mode(s *plan.Step, i int) alloc.Mode {
+	if !s.Operands[i].Written {
 		return alloc.Read
-	case accumulate:
-		return alloc.ReadWrite
-	default:
-		return alloc.Write
 	}
+	for j, p := range b.parts {
+		if b.accumulate || j != i && p.same(b.parts[i]) {
+			return alloc.ReadWrite
+		}
+	}
+	return alloc.Write
 }
+
+func (p part) same(q part) bool { return p.array.same(q.array) && p.cells == q.cells }
 
 func locate(lease *alloc.Lease, o plan.Operand, p part) plan.Memory {
 	m := plan.Memory{

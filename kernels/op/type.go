@@ -4,6 +4,7 @@ import (
 	"math"
 	"reflect"
 	"strconv"
+	"unsafe"
 )
 
 // A Type is the value type of a matrix's cells.
@@ -79,3 +80,13 @@ func (t Type) Lowest() Scalar { return Float(t, math.Inf(-1)) }
 
 // Highest returns the greatest value of t, which for floats is +Inf.
 func (t Type) Highest() Scalar { return Float(t, math.Inf(1)) }
+
+// Cells returns aligned memory as cells of type T.
+func Cells[T Number](memory []byte) []T {
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(memory))), len(memory)/int(unsafe.Sizeof(T(0))))
+}
+
+// Bytes returns the memory of cells.
+func Bytes[T Number](cells []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(cells))), len(cells)*int(unsafe.Sizeof(T(0))))
+}

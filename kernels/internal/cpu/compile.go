@@ -221,7 +221,8 @@ func (g *program) assignBuffers() {
 		in := &g.instrs[i]
 		release := func() {
 			for j, arg := range in.Args {
-				if last[arg] == i && !slices.Contains(in.Args[:j], arg) {
+				// A load's buffer is mostly cold, and may hold one row that stands for all.
+				if last[arg] == i && !slices.Contains(in.Args[:j], arg) && g.Values[arg].Action != plan.Load {
 					free[size(arg)] = append(free[size(arg)], g.instrs[arg].buffer)
 				}
 			}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"math/bits"
 	"sync"
-	"unsafe"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/internal/cublas"
@@ -33,9 +32,11 @@ type Executor struct {
 	blas     *cublas.Handle
 	blasOnce sync.Once
 
-	// The fault word is 0, or the first fault since it was last read.
-	faultWord alloc.Lease
-	mayFault  bool
+	// The fault word is 0, or the first fault since it was last read. It is not
+	// from the pool, where it would keep a whole segment from being freed.
+	faultWord  *alloc.Buffer
+	faultClear bool // whether it is known to have started from 0
+	mayFault   bool
 }
 
 // New returns the executor of the device that c owns, which must be a Launcher.
@@ -84,16 +85,17 @@ func (e *Executor) Run(ctx context.Context, s *plan.Step, b *plan.Binding) error
 
 // armFaults makes the fault word ready for a kernel that may set it.
 func (e *Executor) armFaults() (err error) {
-	if e.faultWord.Buffer == nil {
-		if e.faultWord, err = e.context.Scratch(8); err != nil {
-			return err
-		}
-		if err := e.upload(e.faultWord, []uint64{0}); err != nil {
-			e.faultWord.Release()
+	if e.faultWord == nil {
+		if e.faultWord, err = e.device.Alloc(8); err != nil {
 			return err
 		}
 	}
-	e.mayFault = true
+	if !e.faultClear {
+		if err := e.upload(alloc.Region{Buffer: e.faultWord}, []uint64{0}); err != nil {
+			return err
+		}
+	}
+	e.mayFault, e.faultClear = true, true
 	return nil
 }
 
@@ -107,7 +109,7 @@ func (e *Executor) Check() error {
 		return nil
 	}
 	var word [8]byte
-	if err := e.device.Download(word[:], 0, e.faultWord.Region, alloc.Extent{Width: 8, Rows: 1}); err != nil {
+	if err := e.device.Download(word[:], 0, alloc.Region{Buffer: e.faultWord}, alloc.Extent{Width: 8, Rows: 1}); err != nil {
 		return fmt.Errorf("%s: %w", e.device.Info().Name, err)
 	}
 	e.mayFault = false
@@ -115,7 +117,7 @@ func (e *Executor) Check() error {
 	if fault == 0 {
 		return nil
 	}
-	e.faultWord.Release() // the next one starts clear
+	e.faultClear = false
 	return plan.Fault{Code: op.Code(fault), Site: int32(fault >> 8)}
 }
 
@@ -123,16 +125,15 @@ func (e *Executor) Check() error {
 func (e *Executor) Close() (err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.faultWord.Release()
 	if e.mayFault = false; e.blas != nil {
 		err, e.blas = e.blas.Close(), nil
 	}
 	return err
 }
 
-func (e *Executor) upload(to alloc.Lease, words []uint64) error {
-	bytes := unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), 8*len(words))
-	return e.device.Upload(to.Region, bytes, 0, alloc.Extent{Width: len(bytes), Rows: 1})
+func (e *Executor) upload(to alloc.Region, words []uint64) error {
+	bytes := op.Bytes(words)
+	return e.device.Upload(to, bytes, 0, alloc.Extent{Width: len(bytes), Rows: 1})
 }
 
 // scratch returns a temporary matrix without gaps.
@@ -146,7 +147,7 @@ type launch struct {
 	*plan.Binding
 	pipeline *plan.Pipeline
 	groups   int
-	numbers  [4]int // whose meanings are the kernel's own
+	numbers  [3]int // whose meanings are the kernel's own
 }
 
 // A kernel is a loaded program, with the recipes for its arguments. The first
@@ -268,7 +269,7 @@ func (e *Executor) dispatch(k *kernel, l *launch) error {
 			return err
 		}
 		defer overflow.Release()
-		if err := e.upload(overflow, e.words[last:]); err != nil {
+		if err := e.upload(overflow.Region, e.words[last:]); err != nil {
 			return err
 		}
 		e.words = append(e.words[:last], overflow.Addr)

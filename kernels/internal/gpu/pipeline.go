@@ -92,14 +92,14 @@ func (e *Executor) pipeline(p *plan.Pipeline, b *plan.Binding) error {
 			results[i], *m = *m, partial
 		}
 	}
+	run := &launch{Binding: b, pipeline: p, groups: blocks * l.chunks, numbers: [3]int{numberTurns: each, numberChunks: l.chunks}}
 	if slices.ContainsFunc(p.Values, func(v plan.Value) bool { return v.Checked }) {
 		if err := e.armFaults(); err != nil {
 			return err
 		}
+		run.numbers[numberFaultWord] = int(e.faultWord.Addr)
 	}
 	e.describePipeline(p, l, b)
-	run := &launch{Binding: b, pipeline: p, groups: blocks * l.chunks}
-	run.numbers = [...]int{numberTurns: each, numberChunks: l.chunks, numberFaultWord: int(e.faultWord.Addr), 3: 0}
 	err := e.launch("pipeline", run, func(g *generator) { writePipeline(g, p, l, b) })
 	for i, s := range p.Sinks {
 		if err == nil && results[i].Cols > 0 {

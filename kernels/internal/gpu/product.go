@@ -32,7 +32,7 @@ func (e *Executor) multiply(t op.Type, c, a, b plan.Memory, accumulate bool) err
 	parts = intmath.CeilDiv(a.Cols, depth)
 	run := func(out plan.Memory) error {
 		e.describe(int(t), tiles.rows, tiles.cols, tiles.depth, flag(tiles.aDown), flag(tiles.bDown))
-		l := &launch{Binding: &plan.Binding{Operands: []plan.Memory{out, a, b}}, groups: groups * parts, numbers: [4]int{across, groups, depth}}
+		l := &launch{Binding: &plan.Binding{Operands: []plan.Memory{out, a, b}}, groups: groups * parts, numbers: [3]int{across, groups, depth}}
 		return e.launch("product", l, func(g *generator) { tiles.write(g, gpumath.Type(t)) })
 	}
 	if parts == 1 && !accumulate {

@@ -18,11 +18,14 @@ type Target struct {
 	Strict      bool // whether an operand outside its operation's domain is a [Fault]
 }
 
-// A Plan is the steps that compute a graph. It never changes.
+// A Plan is the steps that compute a graph.
 type Plan struct {
 	Slots   []Slot
 	Steps   []*Step
 	Outputs []int // the slot of each Result and Into node, in order
+
+	// Explained is the caller's note that it has shown the plan to the user.
+	Explained atomic.Bool
 }
 
 // A Slot is a matrix that steps read or write.

@@ -1,0 +1,136 @@
+package kernels
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/daphne-lite/daphne-lite/kernels/op"
+)
+
+// This file has the operations that are expressions in the primitive ones, and
+// so run fused on every device with no kernel of their own.
+
+func like(x *Expr, v int) *Expr { return Const(op.Int(x.Type(), int64(v))) }
+
+// count returns the number of cells that each value of an aggregate stands for.
+func count(axis Axis, shape Shape) int {
+	return [...]int{PerRow: shape.Cols, PerCol: shape.Rows, Overall: shape.Cells()}[min(axis, Overall)]
+}
+
+// Mean returns the averages of the floats in x.
+func Mean(axis Axis, x *Expr) *Expr {
+	if x.err != nil {
+		return x
+	}
+	return Map(op.Div, Reduce(op.Add, axis, x), like(x, count(axis, x.Shape())))
+}
+
+// Variance returns the population variances of the floats in x. It subtracts
+// the mean first, so that a large one cancels nothing.
+func Variance(axis Axis, x *Expr) *Expr {
+	deviation := Map(op.Sub, x, Mean(axis, x))
+	return Mean(axis, Map(op.Mul, deviation, deviation))
+}
+
+// ArgReduce returns the Int64 position, along each row or column, of the first
+// cell that equals the aggregate by code, or 0 if none does. NaN equals NaN.
+func ArgReduce(code op.Code, axis Axis, x *Expr) *Expr {
+	switch {
+	case x.err != nil:
+		return x
+	case axis >= Overall || count(axis, x.Shape()) == 0:
+		return Failed(fmt.Errorf("position of the %v along axis %d of a %v matrix: %w", code, axis, x.Shape(), ErrShape))
+	}
+	best := Reduce(code, axis, x)
+	hit := Map(op.Eq, x, best)
+	if x.Type().IsFloat() && (code == op.Min || code == op.Max) {
+		hit = Map(op.Max, hit, Map(op.IsNaN, x))
+	}
+	none := Const(op.Of[int64](math.MaxInt64))
+	first := Reduce(op.Min, axis, Map(op.Select, Cast(hit, op.Int64), Index(PerRow+PerCol-axis, x.Shape()), none))
+	return Map(op.Mul, first, Map(op.Ne, first, none))
+}
+
+// Where returns a where cond, of any type, is not zero, and b elsewhere.
+func Where(cond, a, b *Expr) *Expr {
+	if x := firstFailed(cond, a, b); x != nil {
+		return x
+	}
+	if cond.Type() != a.Type() {
+		cond = Cast(Map(op.Ne, cond, like(cond, 0)), a.Type())
+	}
+	return Map(op.Select, cond, a, b)
+}
+
+// TakeRows returns the rows of x at a column of Int64 positions.
+func TakeRows(x, positions *Expr) *Expr {
+	if y := checkPositions(x, positions); y != nil {
+		return y
+	}
+	return Gather(x, positions, Index(PerCol, Shape{positions.node.Rows, x.node.Cols}))
+}
+
+// TakeCols returns the columns of x at a column of Int64 positions.
+func TakeCols(x, positions *Expr) *Expr {
+	if y := checkPositions(x, positions); y != nil {
+		return y
+	}
+	return Gather(x, Index(PerRow, Shape{x.node.Rows, 1}), Transpose(positions))
+}
+
+func checkPositions(x, positions *Expr) *Expr {
+	if y := firstFailed(x, positions); y != nil || positions.node.Cols == 1 {
+		return y
+	}
+	return Failed(fmt.Errorf("the positions are %v, not a column: %w", positions.Shape(), ErrShape))
+}
+
+// Reverse returns the rows of x in reverse order.
+func Reverse(x *Expr) *Expr {
+	rows := Index(PerRow, Shape{x.node.Rows, 1})
+	return TakeRows(x, Map(op.Sub, like(rows, x.node.Rows-1), rows))
+}
+
+// Reshape returns the cells of x, row by row, in another shape.
+func Reshape(x *Expr, shape Shape) *Expr {
+	row, col := Index(PerRow, shape), Index(PerCol, shape)
+	switch y := firstFailed(x, row); {
+	case y != nil:
+		return y
+	case shape.Cells() != x.Shape().Cells():
+		return Failed(fmt.Errorf("reshape %v to %v: %w", x.Shape(), shape, ErrShape))
+	case shape == x.Shape():
+		return x
+	case shape == Shape{x.node.Cols, x.node.Rows} && min(shape.Rows, shape.Cols) == 1:
+		return Transpose(x)
+	}
+	cell, width := Map(op.Add, Map(op.Mul, row, like(row, shape.Cols)), col), like(row, max(x.node.Cols, 1))
+	row = Map(op.Div, cell, width)
+	return Gather(x, row, Map(op.Sub, cell, Map(op.Mul, row, width)))
+}
+
+// Diagonal returns the diagonal of a square matrix as a column.
+func Diagonal(x *Expr) *Expr {
+	if x.node.Rows != x.node.Cols {
+		return Failed(fmt.Errorf("take the diagonal of %v, which is not square: %w", x.Shape(), ErrShape))
+	}
+	i := Index(PerRow, Shape{x.node.Rows, 1})
+	return Gather(x, i, i)
+}
+
+// DiagonalMatrix returns the square matrix with the column x on its diagonal.
+func DiagonalMatrix(x *Expr) *Expr {
+	if x.err == nil && x.node.Cols != 1 {
+		return Failed(fmt.Errorf("make a diagonal of %v, which is not a column: %w", x.Shape(), ErrShape))
+	}
+	return Keep(op.Eq, Shape{x.node.Rows, x.node.Rows}, x)
+}
+
+// Keep stretches x to a shape, and clears each cell whose row and column do not
+// stand in the relation: op.Le keeps the upper triangle.
+func Keep(relation op.Code, shape Shape, x *Expr) *Expr {
+	if x.err != nil {
+		return x
+	}
+	return Where(Map(relation, Index(PerRow, shape), Index(PerCol, shape)), x, like(x, 0))
+}

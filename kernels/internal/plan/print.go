@@ -1,0 +1,50 @@
+package plan
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Describe returns a step as indented lines of text, for people.
+func (p *Plan) Describe(s *Step) string {
+	var out strings.Builder
+	operand := func(i int) string {
+		o := s.Operands[i]
+		slot := p.Slots[o.Slot]
+		name := fmt.Sprintf("m%d<%dx%d %v>", o.Slot, slot.Rows, slot.Cols, slot.Type)
+		if o.Transposed {
+			return "t(" + name + ")"
+		}
+		return name
+	}
+	switch s.Kind {
+	case MatMul:
+		return fmt.Sprintf("  %s = %s @ %s\n", operand(0), operand(1), operand(2))
+	case Scan:
+		return fmt.Sprintf("  %s = cumulative %s(%s)\n", operand(0), aggregateName(s.Code), operand(1))
+	}
+	for i, v := range s.Pipeline.Values {
+		var args []string
+		for _, arg := range v.Args {
+			args = append(args, fmt.Sprint("v", arg))
+		}
+		if v.Action == Load || v.Action == Multiply || v.Action == Pick {
+			args = append(args, operand(v.Operand))
+		}
+		name := [...]string{
+			Load: "load", Scalar: "scalar", RowIndex: "row", ColIndex: "column", Apply: v.Code.String(), Convert: v.Type.String(),
+			Spread: "spread", Fold: aggregateName(v.Code) + "PerRow", Multiply: "matMul", Pick: "gather",
+		}[v.Action]
+		fmt.Fprintf(&out, "  v%d = %s(%s)\n", i, name, strings.Join(args, ", "))
+	}
+	for _, k := range s.Pipeline.Sinks {
+		text := fmt.Sprint("v", k.Value)
+		if k.Kind == Outer {
+			text = fmt.Sprintf("t(%s) @ v%d", text, k.Other)
+		} else if k.Kind != Store {
+			text = aggregateName(k.Code) + [...]string{FoldRows: "PerRow", FoldCols: "PerColumn", FoldAll: ""}[k.Kind] + "(" + text + ")"
+		}
+		fmt.Fprintf(&out, "  %s = %s\n", operand(k.Operand), text)
+	}
+	return out.String()
+}

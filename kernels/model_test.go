@@ -1,0 +1,217 @@
+package kernels_test
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/alloc/alloctest"
+	"github.com/daphne-lite/daphne-lite/internal/enginetest"
+	. "github.com/daphne-lite/daphne-lite/kernels" //nolint:revive,staticcheck // expressions read better bare
+	"github.com/daphne-lite/daphne-lite/kernels/op"
+)
+
+var (
+	modelScale = flag.Float64("model.scale", 1, "multiplies the number of operations in the random programs")
+	modelSeed  = flag.Uint64("model.seed", 1, "seeds the random programs")
+)
+
+// A twin is an array and its model. Views of an array have views of its model.
+type twin struct {
+	*Array
+	want plain
+}
+
+// A world runs a random program on some engines at once, and on plain slices.
+type world struct {
+	bench
+	composer
+	engines []*Engine
+	twins   []twin
+	leaves  []*Array // made for the evaluation in hand
+}
+
+func (w *world) randomCells() func(i, j int) float64 {
+	seed := w.IntN(1000)
+	return func(i, j int) float64 { return float64((seed+i*31+j*17+i*j)%9 - 4) }
+}
+
+func (w *world) create(rows, cols int) twin {
+	shape, cell := Shape{Rows: rows, Cols: cols}, w.randomCells()
+	switch t := (twin{want: newPlain(rows, cols, cell)}); w.IntN(6) {
+	case 0:
+		k := alloc.Constant{Bits: op.Int(w.typ, 3).Bits(), HasOdd: w.IntN(2) == 0, OddRow: w.IntN(rows), OddCol: w.IntN(cols)}
+		if t.want.set(constant(3)); k.HasOdd {
+			t.want.cells[k.OddRow*cols+k.OddCol] = 0
+		}
+		return w.must2(NewConstant(w.typ, shape, k))(t.want)
+	case 1:
+		pitch := (cols + w.IntN(3)) * w.typ.Size()
+		storage, err := alloc.Wrap(op.Bytes(make([]uint64, rows*pitch/8+1)), rows, cols, w.typ.Size(), pitch)
+		w.must(err)
+		defer storage.Release()
+		t = w.must2(ViewOf(storage, w.typ, shape.Whole()))(t.want)
+		w.write(t.Array, cell)
+		return t
+	default:
+		t = w.must2(NewArray(w.typ, shape))(t.want)
+		w.write(t.Array, cell)
+		return t
+	}
+}
+
+func (w *world) must2(a *Array, err error) func(plain) twin {
+	w.Helper()
+	w.must(err)
+	return func(want plain) twin { return twin{a, want} }
+}
+
+// window returns a random part of t that has the given shape.
+func (w *world) window(t twin, rows, cols int) (alloc.Range, plain) {
+	r := alloc.Whole(rows, cols).Shift(w.IntN(t.want.Rows-rows+1), w.IntN(t.want.Cols-cols+1))
+	return r, plain{Shape{Rows: rows, Cols: cols}, t.want.cells[r.Row0*t.want.stride+r.Col0:], t.want.stride}
+}
+
+func (w *world) anyWindow(t twin) (alloc.Range, plain) {
+	side := func(n int) int { return pick(w.Rand, 1, n, n, 1+w.IntN(n)) }
+	return w.window(t, side(t.want.Rows), side(t.want.Cols))
+}
+
+func (w *world) operand(rows, cols int) term {
+	var t twin
+	if i := w.IntN(len(w.twins)); w.twins[i].want.Rows >= rows && w.twins[i].want.Cols >= cols {
+		r, want := w.window(w.twins[i], rows, cols)
+		t = w.must2(w.twins[i].View(r))(want)
+	} else {
+		t = w.create(rows, cols)
+	}
+	w.leaves = append(w.leaves, t.Array)
+	return term{Ref(t.Array), newPlain(rows, cols, t.want.at)}
+}
+
+// evaluate runs a batch of jobs, one of which may write into t.
+func (w *world) evaluate(t twin) {
+	var jobs []Job
+	var wants []plain
+	var target plain
+	r, window := w.anyWindow(t)
+	rows, cols := r.Rows(), r.Cols()
+	for i := range 1 + w.IntN(3) {
+		x := w.term(rows, cols, w.IntN(4))
+		jobs, wants = append(jobs, Job{Expr: x.x}), append(wants, x.want)
+		if i == 0 && w.IntN(2) == 0 {
+			jobs[0].Into, target = w.must2(t.View(r))(window).Array, window
+			defer jobs[0].Into.Close()
+		}
+		if w.IntN(2) == 0 {
+			rows = pick(w.Rand, rows, w.size(1))
+			cols = w.size(rows)
+		}
+	}
+	w.must(w.Eval(w.Context(), jobs, w.leaves...))
+	w.leaves, w.made = nil, nil
+	for i, job := range jobs {
+		if job.Into != nil {
+			target.set(wants[i].at)
+		} else {
+			w.twins = append(w.twins, twin{job.Result, newPlain(wants[i].Rows, wants[i].Cols, wants[i].at)})
+		}
+	}
+}
+
+func (w *world) step() {
+	w.Engine = pick(w.Rand, w.engines...)
+	for len(w.twins) > 10 {
+		i := w.IntN(len(w.twins))
+		w.check(w.twins[i].Array, w.twins[i].want.at)
+		w.twins[i].Close()
+		w.twins = slices.Delete(w.twins, i, i+1)
+	}
+	if len(w.twins) == 0 || w.IntN(12) == 0 {
+		rows := w.size(1)
+		w.twins = append(w.twins, w.create(rows, w.size(rows)))
+	}
+	t := pick(w.Rand, w.twins...)
+	r, want := w.anyWindow(t)
+	view := w.must2(t.View(r))(want)
+	defer view.Close()
+	switch w.IntN(10) {
+	case 0:
+		w.twins = append(w.twins, w.must2(t.View(r))(want))
+	case 1:
+		w.twins = append(w.twins, w.must2(w.Clone(t.Array, r))(newPlain(want.Rows, want.Cols, want.at)))
+	case 2, 3:
+		cell := w.randomCells()
+		w.write(view.Array, cell)
+		want.set(cell)
+	case 4:
+		w.check(view.Array, want.at)
+	case 5:
+		w.evict(view.Array)
+	case 6: // a write that is given up
+		lease, err := view.Acquire(pick(w.Rand, w.Contexts()...), want.Whole(), pick(w.Rand, alloc.Write, alloc.ReadWrite))
+		if lease.Abort(); !errors.Is(err, alloc.ErrNoMemory) {
+			w.must(err)
+		}
+	default:
+		w.evaluate(t)
+	}
+}
+
+func runWorld(t *testing.T, steps int, sizes []int, cells int, engines ...*Engine) {
+	types := []op.Type{op.Float64, op.Float32, op.Int64, op.Int32}
+	for _, typ := range types {
+		w := &world{bench: bench{TB: t}, engines: engines}
+		w.composer = composer{Rand: rand.New(rand.NewPCG(*modelSeed, uint64(typ))), typ: typ, sizes: sizes, cells: cells, leaf: w.operand}
+		for range int(float64(steps)**modelScale) / len(types) {
+			w.step()
+		}
+		for _, twin := range w.twins {
+			w.check(twin.Array, twin.want.at)
+			twin.Close()
+		}
+	}
+}
+
+func fakes(names ...string) (list []alloc.IAllocationDescriptor) {
+	for _, name := range names {
+		list = append(list, alloctest.NewFake(name, 1<<30))
+	}
+	return list
+}
+
+func TestRandomPrograms(t *testing.T) {
+	small := []int{1, 1, 2, 3, 5, 8, 17, 33}
+	large := []int{1, 1, 2, 3, 7, 16, 31, 64, 100, 257, 600, 1100, 4097, 9001}
+	for _, c := range []struct {
+		device       string
+		budget       int
+		sizes        []int
+		cells, steps int
+	}{
+		{"host", 0, small, 1200, 12_000}, {"host", 0, large, 300_000, 800},
+		{"fake", 0, small, 1200, 2400}, {"fake", 0, large, 20_000, 300}, {"fake", 16 << 10, small, 1200, 2400},
+		{"vulkan", 0, large, 100_000, 60}, {"vulkan", 256 << 10, large, 100_000, 40},
+		{"cuda", 0, large, 300_000, 800}, {"cuda", 512 << 10, large, 300_000, 400},
+	} {
+		t.Run(fmt.Sprintf("%s/budget=%d/cells=%d", c.device, c.budget, c.cells), func(t *testing.T) {
+			t.Parallel()
+			fused := enginetest.Open(t, Config{Device: c.device, DeviceMemory: c.budget})
+			unfused := enginetest.Open(t, Config{Device: c.device, DeviceMemory: c.budget, Unfused: true})
+			runWorld(t, c.steps, c.sizes, c.cells, fused, fused, fused, unfused, enginetest.Open(t, Config{Device: "host"}))
+			for _, e := range []*Engine{fused, unfused} {
+				if peak := (bench{t, e}).device().PeakBytes; c.budget > 0 && peak > c.budget {
+					t.Errorf("held %d bytes, over the budget of %d", peak, c.budget)
+				}
+			}
+		})
+	}
+	t.Run("split", func(t *testing.T) {
+		t.Parallel()
+		runWorld(t, 80, []int{1, 3, 300, 500}, 150_000, enginetest.Open(t, Config{Device: "host,a,b", Descriptors: fakes("a", "b")}))
+	})
+}
