@@ -26,6 +26,7 @@ type Array struct {
 	cells   alloc.Range
 	typ     op.Type
 	closed  atomic.Bool
+	misses  atomic.Int32 // cells that Get has had to fetch
 }
 
 // NewArray returns a matrix of zeros, which takes no memory until it is written.

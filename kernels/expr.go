@@ -55,6 +55,8 @@ func firstFailed(args ...*Expr) *Expr {
 	return nil
 }
 
+func (x *Expr) isFill() bool { return x.node.Kind == plan.Fill }
+
 // Err returns the error that x carries, if any.
 func (x *Expr) Err() error { return x.err }
 
@@ -148,7 +150,7 @@ func Map(code op.Code, args ...*Expr) *Expr {
 	if !ok {
 		return mismatch(code, args, (*Expr).Shape, ErrShape)
 	}
-	if code == op.Pow && last.node.Kind == plan.Fill && shape == args[0].Shape() && last.scalar == op.Int(t, 2).Bits() {
+	if code == op.Pow && last.isFill() && shape == args[0].Shape() && last.scalar == op.Int(t, 2).Bits() {
 		return Map(op.Mul, args[0], args[0])
 	}
 	x := newExpr(plan.Map, t, shape, args...)
@@ -161,7 +163,7 @@ func Cast(x *Expr, t op.Type) *Expr {
 	switch {
 	case x.err != nil || x.Type() == t:
 		return x
-	case x.node.Kind == plan.Fill:
+	case x.isFill():
 		return Fill(op.FromBits(x.Type(), x.scalar).To(t), x.Shape())
 	default:
 		return newExpr(plan.Cast, t, x.Shape(), x)

@@ -1,0 +1,148 @@
+package syntax
+
+// expr = binary {"?" expr ":" binary}
+func (p *parser) expr() Expr {
+	defer p.restore(p.depth)
+	p.descend()
+	x := p.binary(1)
+	for p.at("?") {
+		p.descend()
+		pos, yes := p.advance().Pos, p.expr()
+		p.expect(":")
+		x = &Operation{pos, "?:", []Expr{x, yes, p.binary(1)}}
+	}
+	return x
+}
+
+// precedence returns how tightly the token binds, or 0 if it is no binary operator.
+func (p *parser) precedence() int {
+	for i, level := range [...][]string{{"||"}, {"&&"}, {"==", "!=", "<", "<=", ">", ">="}, {"+", "-"}, {"*", "/"}, {"%"}, {"^"}, {"@"}} {
+		if p.at(level...) {
+			return i + 1
+		}
+	}
+	return 0
+}
+
+// binary = unary {operator ["::" name] unary}, with every operator to the left
+func (p *parser) binary(least int) Expr {
+	defer p.restore(p.depth)
+	x := p.unary()
+	for level := p.precedence(); level >= least; level = p.precedence() {
+		p.descend()
+		hintable := p.at("+", "-", "*", "/")
+		operator := p.advance()
+		if hintable && p.accept("::") {
+			p.name()
+		}
+		x = &Operation{operator.Pos, operator.text, []Expr{x, p.binary(level + 1)}}
+	}
+	return x
+}
+
+// unary = ("-" | "+") unary | primary {index}
+func (p *parser) unary() Expr {
+	defer p.restore(p.depth)
+	if p.at("-", "+") {
+		p.descend()
+		sign := p.advance()
+		return &Operation{sign.Pos, "u" + sign.text, []Expr{p.unary()}}
+	}
+	x := p.primary()
+	for p.at("[") {
+		p.descend()
+		x = p.index(x)
+	}
+	return x
+}
+
+// optional returns an expression, or nil before one of the given tokens.
+func (p *parser) optional(ends ...string) Expr {
+	if p.at(ends...) {
+		return nil
+	}
+	return p.expr()
+}
+
+// index = "[" part "," part "]" | "[[" [expr] "," [expr] "]]"
+// part = [expr] [":" [expr]]
+func (p *parser) index(x Expr) Expr {
+	index := &Index{Pos: p.advance().Pos, X: x}
+	index.Filter = p.token.Offset == index.Offset+1 && p.accept("[")
+	for i, end := range [...]string{",", "]"} {
+		part := &index.Parts[i]
+		if part.Low = p.optional(":", end); !index.Filter && p.accept(":") {
+			part.Range, part.High = true, p.optional(end)
+		}
+		p.expect(end)
+	}
+	if index.Filter {
+		p.expect("]")
+	}
+	return index
+}
+
+// primary = literal | "$" name | "(" expr ")" | "as" "." type "(" expr ")" | matrix | name | call
+func (p *parser) primary() Expr {
+	switch pos := p.token.Pos; {
+	case p.token.kind == literalToken:
+		return new(p.advance().literal)
+	case p.token.kind == nameToken:
+		return p.named(pos)
+	case p.accept("$"):
+		return &Argument{pos, p.name()}
+	case p.at("("):
+		return p.condition()
+	case p.accept("as"):
+		p.expect(".")
+		return &Cast{pos, p.typeName(), p.condition()}
+	case p.accept("["):
+		return p.matrix(pos)
+	case p.at("{"):
+		Fail(Parsing, pos, "frames are not supported")
+	}
+	p.unexpected("an expression")
+	return nil
+}
+
+// matrix = "[" expr {"," expr} "]" ["(" [expr] "," [expr] ")"]
+func (p *parser) matrix(pos Pos) Expr {
+	if p.at("]") {
+		Fail(Parsing, pos, "a matrix literal needs an element; fill(0.0, 0, 0) makes an empty matrix")
+	}
+	m := &Matrix{Pos: pos, Cells: list(p, p.expr)}
+	if p.expect("]"); p.accept("(") {
+		m.Rows = p.optional(",")
+		p.expect(",")
+		if m.Cols = p.optional(")"); m.Rows == nil && m.Cols == nil {
+			p.unexpected("the number of rows or of columns")
+		}
+		p.expect(")")
+	}
+	return m
+}
+
+// call = name {"." name} ["::" name] "(" {[name "="] expr} ")"
+func (p *parser) named(pos Pos) Expr {
+	name := p.name()
+	for p.accept(".") {
+		name += "." + p.name()
+	}
+	if !p.at("(", "::") {
+		return &Name{pos, name}
+	}
+	call := &Call{Pos: pos, Name: name, Hinted: p.accept("::")}
+	if call.Hinted {
+		p.name()
+	}
+	p.enclosed(func() {
+		arg, keyword := p.expr(), ""
+		if name, ok := arg.(*Name); ok && p.accept("=") {
+			arg, keyword = p.expr(), name.Name
+		} else if n := len(call.Keywords); n > 0 && call.Keywords[n-1] != "" {
+			Fail(Parsing, arg.Position(), "a positional argument cannot follow a keyword argument")
+		}
+		call.Args, call.Keywords = append(call.Args, arg), append(call.Keywords, keyword)
+	})
+	return call
+}

@@ -1,0 +1,68 @@
+package kernels
+
+import (
+	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/kernels/op"
+)
+
+// Constant returns the one value of x, if it is known without computing.
+func (x *Expr) Constant() (op.Scalar, bool) {
+	if x.array == nil {
+		return op.FromBits(x.Type(), x.scalar), x.isFill()
+	}
+	return x.array.constant(x.Shape().Whole())
+}
+
+func (a *Array) constant(r alloc.Range) (op.Scalar, bool) {
+	storage, r, err := a.Locate(r)
+	if err != nil {
+		return op.Scalar{}, false
+	}
+	k, ok := storage.Constant(r)
+	if k.HasOdd {
+		k.Bits, ok = k.OddBits, r.Rows() == 1 && r.Cols() == 1
+	}
+	return op.FromBits(a.typ, k.Bits), ok
+}
+
+// Get returns one cell. While cells are read that the host lacks, it fetches
+// ever larger blocks around them, so that reading them all takes few transfers.
+func (e *Engine) Get(a *Array, row, col int) (v op.Scalar, err error) {
+	cell := alloc.Whole(1, 1).Shift(row, col)
+	if v, ok := a.constant(cell); ok {
+		return v, nil
+	}
+	block := cell
+	if storage, r, err := a.Locate(cell); err == nil && storage.Missing(e.host.context, r) > 0 {
+		block = a.around(row, col)
+	}
+	err = e.AccessRange(a, block, alloc.Read, func(g Grid) error {
+		v = g.At(row-block.Row0, col-block.Col0)
+		return nil
+	})
+	return v, err
+}
+
+// around returns an aligned block that holds a cell, twice as large as the last.
+func (a *Array) around(row, col int) alloc.Range {
+	const mostDoublings = 22
+	shape, cells := a.Shape(), 1<<min(a.misses.Add(1)-1, mostDoublings)
+	rows, cols := max(cells/shape.Cols, 1), min(cells, shape.Cols)
+	row, col = row/rows*rows, col/cols*cols
+	return alloc.Range{Row0: row, Row1: min(row+rows, shape.Rows), Col0: col, Col1: min(col+cols, shape.Cols)}
+}
+
+// Set writes one cell, on the host and without waiting. The next kernel that
+// needs it takes it along in its device's queue.
+func (e *Engine) Set(a *Array, row, col int, v op.Scalar) error {
+	cell := alloc.Whole(1, 1).Shift(row, col)
+	storage, r, err := a.Locate(cell)
+	if err != nil || storage.SetOdd(r.Row0, r.Col0, v.To(a.typ).Bits()) {
+		return err
+	}
+	a.misses.Store(0)
+	return e.AccessRange(a, cell, alloc.Write, func(g Grid) error {
+		g.Set(0, 0, v)
+		return nil
+	})
+}
