@@ -147,37 +147,3 @@ func (h Host) OneHot(a, info *kernels.Array, recode bool) (*kernels.Array, error
 		return nil
 	})
 }
-
-// Bin returns the number of each cell's bin, of equal ones between low and high.
-func Bin(x *kernels.Expr, bins int, low, high float64) *kernels.Expr {
-	switch {
-	case bins < 1:
-		return kernels.Failed(fmt.Errorf("bin into %d bins: there must be at least one", bins))
-	case !(low <= high) || math.IsInf(low, 0) || math.IsInf(high, 0):
-		return kernels.Failed(fmt.Errorf("bin from %v to %v: the bounds must be finite and in order", low, high))
-	case low == high && bins > 1:
-		return kernels.Failed(fmt.Errorf("bin from %v to %v: that leaves no room for %d bins", low, high, bins))
-	case low == high:
-		return kernels.Fill(op.Int(x.Type(), 0), x.Shape())
-	}
-	v := apply(op.Div, apply(op.Sub, kernels.Cast(x, op.Float64), low), (high-low)/float64(bins))
-	return kernels.Cast(clamp(apply(op.Sub, kernels.Map(op.Ceil, v), 1), float64(bins-1)), x.Type())
-}
-
-// Quantize maps floats between low and high, widened to include 0, to Uint8.
-func Quantize(x *kernels.Expr, low, high float64) *kernels.Expr {
-	top := float32(max(high, 0))
-	step := (top - float32(min(low, 0))) / 256
-	zero := min(max(math.Round(float64(255-top/step)), 0), 255)
-	v := apply(op.Add, apply(op.Div, kernels.Cast(x, op.Float32), float64(step)), zero)
-	return kernels.Cast(clamp(kernels.Map(op.Round, v), 255), op.Uint8)
-}
-
-func apply(code op.Code, x *kernels.Expr, v float64) *kernels.Expr {
-	return kernels.Map(code, x, kernels.Const(op.Float(x.Type(), v)))
-}
-
-// clamp keeps NaN.
-func clamp(x *kernels.Expr, most float64) *kernels.Expr {
-	return apply(op.MinLeft, apply(op.MaxLeft, x, 0), most)
-}

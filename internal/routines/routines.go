@@ -1,4 +1,5 @@
-// Package routines has the operations that run only on the host, on any array.
+// Package routines has the operations that scripts and the Go API share beyond
+// the kernels' own. Those that are methods of [Host] run only on the host.
 // Each tells its engine so, for the report. The caller closes the results.
 package routines
 

@@ -1,0 +1,173 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/internal/atomicfile"
+	"github.com/daphne-lite/daphne-lite/internal/profile"
+	"github.com/daphne-lite/daphne-lite/internal/script/check"
+	"github.com/daphne-lite/daphne-lite/internal/script/interp"
+	"github.com/daphne-lite/daphne-lite/internal/script/syntax"
+	"github.com/daphne-lite/daphne-lite/kernels"
+)
+
+// An execution is one run of the command.
+type execution struct {
+	*options
+	engine      *kernels.Engine
+	interpreter *interp.Interpreter
+	profile     *profile.Profile
+
+	lap     time.Time
+	seconds struct {
+		Startup     float64 `json:"startup_seconds"`
+		Parsing     float64 `json:"parsing_seconds"`
+		Compilation float64 `json:"compilation_seconds"`
+		Execution   float64 `json:"execution_seconds"`
+		Total       float64 `json:"total_seconds"`
+	}
+}
+
+func execute(o *options) error {
+	x := &execution{options: o, lap: time.Now()}
+	source, err := o.source()
+	if err != nil {
+		return err
+	}
+	if err := x.open(source == nil); err != nil {
+		return err
+	}
+	if x.spent(&x.seconds.Startup); source == nil {
+		err = x.converse()
+	} else {
+		err = x.run(source)
+	}
+	x.interpreter.Close()
+	return cmp.Or(err, x.tell(), x.engine.Close())
+}
+
+// source returns nil for the REPL.
+func (o *options) source() (*syntax.Source, error) {
+	switch {
+	case o.code != nil:
+		return &syntax.Source{Name: "-e", Text: *o.code}, nil
+	case o.script == "-":
+		return check.ReadSource("stdin", os.Stdin)
+	case o.script != "":
+		return check.OpenSource(o.script)
+	default:
+		return nil, nil
+	}
+}
+
+func (x *execution) open(interactive bool) (err error) {
+	config := x.options.engine
+	settings := interp.Options{Stdout: os.Stdout, Stderr: os.Stderr, Args: x.args, ImportPaths: x.importPaths, Interactive: interactive}
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		settings.Progress = (&progressBar{out: os.Stderr}).show
+	}
+	position := func(site kernels.Site) string { return x.interpreter.Position(site).String() }
+	if x.statistics || x.trace != "" {
+		x.profile = profile.New(position, func() []*alloc.Context { return x.engine.Contexts() }, x.trace != "")
+		config.Observe, settings.Observe = x.profile.Observe, x.profile.Observe
+	}
+	if x.explain {
+		config.Explain = func(site kernels.Site, device, text string) {
+			fmt.Fprintf(os.Stderr, "%s: on %s: %s\n", position(site), device, strings.TrimRight(text, "\n"))
+		}
+	}
+	optional := x.cuda && config.Device == ""
+	if optional {
+		config.Device = "cuda"
+	}
+	if x.engine, err = kernels.Open(config); optional && errors.Is(err, alloc.ErrNoDevice) {
+		fmt.Fprintf(os.Stderr, "daphne-lite: warning: using the CPU: %v\n", err)
+		config.Device = "host"
+		x.engine, err = kernels.Open(config)
+	}
+	if err == nil {
+		x.interpreter = interp.New(x.engine, settings)
+	}
+	return err
+}
+
+// spent adds the time since its last call to a stage.
+func (x *execution) spent(stage *float64) {
+	seconds := time.Since(x.lap).Seconds()
+	*stage, x.seconds.Total, x.lap = *stage+seconds, x.seconds.Total+seconds, time.Now()
+}
+
+func (x *execution) run(source *syntax.Source) error {
+	script, err := syntax.Parse(source)
+	if x.spent(&x.seconds.Parsing); err != nil {
+		return err
+	}
+	program, err := x.interpreter.Compile(script)
+	if x.spent(&x.seconds.Compilation); err != nil {
+		return err
+	}
+	defer x.spent(&x.seconds.Execution)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	done := make(chan struct{})
+	defer close(done)
+	// A factorisation cannot be cancelled, so the process ends if it is not done soon.
+	defer context.AfterFunc(ctx, func() {
+		select {
+		case <-done:
+		case <-time.After(2 * time.Second):
+			if stop(); x.script != "" || x.code != nil {
+				os.Exit(complain(context.Canceled))
+			}
+		}
+	})()
+	return x.interpreter.Run(ctx, program)
+}
+
+// tell writes what the flags ask to know of the run.
+func (x *execution) tell() error {
+	var errs []error
+	if x.statistics {
+		errs = append(errs, x.profile.WriteStatistics(os.Stderr))
+	}
+	if x.timing {
+		errs = append(errs, json.NewEncoder(os.Stderr).Encode(x.seconds))
+	}
+	if x.trace != "" {
+		errs = append(errs, save(x.trace, x.profile.WriteTrace))
+	}
+	if x.report != "" {
+		errs = append(errs, save(x.report, func(w io.Writer) error { return json.NewEncoder(w).Encode(x.engine.Report()) }))
+	}
+	return cmp.Or(errs...)
+}
+
+// save replaces a file, or writes to what is not one, such as /dev/stdout.
+func save(path string, write func(io.Writer) error) error {
+	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || strings.HasPrefix(path, "/dev/")) {
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(write(file), file.Close())
+	}
+	pending, err := atomicfile.Prepare(path, write)
+	if err != nil {
+		return err
+	}
+	defer pending.Discard()
+	return pending.Commit()
+}

@@ -1,0 +1,106 @@
+// Command daphne-lite runs DaphneDSL scripts on the CPU, CUDA and Vulkan.
+// Run it with --help for the flags.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"text/tabwriter"
+
+	"github.com/daphne-lite/daphne-lite/internal/bytesize"
+	"github.com/daphne-lite/daphne-lite/internal/script/syntax"
+	"github.com/daphne-lite/daphne-lite/kernels"
+)
+
+// The exit statuses, beside those of syntax.Stage.
+const (
+	statusUsage       = 1
+	statusInterrupted = 130
+)
+
+func main() { os.Exit(run(os.Args[1:])) }
+
+func run(args []string) (status int) {
+	defer func() {
+		if r := recover(); r != nil {
+			fmt.Fprintf(os.Stderr, "daphne-lite: internal error, which is a bug in daphne-lite: %v\n", r)
+			status = int(syntax.Running)
+		}
+	}()
+	o, err := parseOptions(args)
+	switch {
+	case errors.Is(err, flag.ErrHelp):
+		fmt.Print(help)
+		return 0
+	case err != nil:
+		return complain(fmt.Errorf("%w (see daphne-lite --help)", err))
+	case o.version:
+		fmt.Println("daphne-lite", version())
+		return 0
+	case o.listDevices:
+		return complain(listDevices(os.Stdout))
+	default:
+		return complain(execute(o))
+	}
+}
+
+// An exitStatus is an error that has been shown already.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
+
+// complain shows an error, if there is one, and returns the exit status.
+func complain(err error) int {
+	if status, shown := errors.AsType[exitStatus](err); shown {
+		return int(status)
+	}
+	fault, inScript := errors.AsType[*syntax.Error](err)
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, context.Canceled):
+		fmt.Fprintln(os.Stderr, "daphne-lite: interrupted")
+		return statusInterrupted
+	case inScript:
+		fmt.Fprintf(os.Stderr, "%v\n%s", err, fault.Context())
+		return int(fault.Stage)
+	default:
+		fmt.Fprintln(os.Stderr, "daphne-lite:", err)
+		return statusUsage
+	}
+}
+
+func version() string {
+	name, tags := "(unknown)", ""
+	if info, ok := debug.ReadBuildInfo(); ok {
+		name = info.Main.Version
+		for _, setting := range info.Settings {
+			if setting.Key == "-tags" {
+				tags = ", tags " + setting.Value
+			}
+		}
+	}
+	return fmt.Sprintf("%s (%s, %s/%s%s)", name, runtime.Version(), runtime.GOOS, runtime.GOARCH, tags)
+}
+
+func listDevices(out io.Writer) error {
+	found, missing := kernels.Devices()
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	for _, d := range found {
+		note := ""
+		if d.Software {
+			note = "  (software: used only when named)"
+		}
+		fmt.Fprintf(w, "%s\t%s\t%s%s\n", d.Name, bytesize.Format(d.Memory), d.Model, note)
+	}
+	for _, err := range missing {
+		fmt.Fprintln(w, err)
+	}
+	return w.Flush()
+}

@@ -1,0 +1,196 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/daphne-lite/daphne-lite/internal/bytesize"
+	"github.com/daphne-lite/daphne-lite/internal/script/syntax"
+	"github.com/daphne-lite/daphne-lite/kernels"
+)
+
+const help = `daphne-lite runs DaphneDSL scripts on the CPU, CUDA and Vulkan.
+
+Usage:
+  daphne-lite [flags] SCRIPT [name=value ...]
+  daphne-lite [flags] -e CODE [name=value ...]
+  daphne-lite [flags] - [name=value ...]        run standard input
+  daphne-lite [flags]                           start a REPL
+
+Examples:
+  daphne-lite -e 'X = rand(3, 3, 0.0, 1.0, 1, 42); print(X @ t(X));'
+  daphne-lite fit.daph 'data="wine.csv"' steps=100
+  daphne-lite --device=cuda --device-memory=2GiB --statistics fit.daph
+
+Where it runs:
+  --device NAME         auto (the default), host, cuda[:N] or vulkan[:N];
+                        several, with commas, share large work by rows
+  --device-memory SIZE  the budget of each GPU, such as 64MiB
+  --cuda                --device=cuda, or with a warning the host if there is none
+  --num-threads N       workers on the host (default: every core)
+  --vec=false           run one operation at a time, for comparison
+  --list-devices        show what was found, and why the rest was not
+
+What it is given:
+  --args a=1,b=2        script arguments, which the script reads as $a and $b
+  --config FILE         JSON: daphnedsl_import_paths, numberOfThreads
+
+What it did:
+  --explain             show each fused pipeline and its device
+  --statistics          show time, transfers and pool use by script line
+  --timing              show the seconds of each stage, as JSON
+  --trace FILE          write kernels, transfers and evictions for Perfetto
+  --report FILE         write the counters of each device, as JSON
+  --version, --help
+
+DAPHNE's scheduling flags are accepted and ignored.
+
+Exit status: 0 success; 1 usage, syntax or names; 2 types; 3 an error while
+running; 130 interrupted.
+`
+
+type options struct {
+	engine      kernels.Config
+	script      string  // a path, "-", or empty for none
+	code        *string // of -e
+	args        map[string]syntax.Expr
+	importPaths map[string][]string
+
+	trace, report                                           string
+	cuda, explain, statistics, timing, listDevices, version bool
+}
+
+func parseOptions(args []string) (*options, error) {
+	o := &options{args: map[string]syntax.Expr{}}
+	flags := flag.NewFlagSet("", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.StringVar(&o.engine.Device, "device", "", "")
+	flags.Func("device-memory", "", func(s string) (err error) {
+		o.engine.DeviceMemory, err = bytesize.Parse(s)
+		return err
+	})
+	flags.IntVar(&o.engine.Threads, "num-threads", 0, "")
+	fused, config := flags.Bool("vec", true, ""), flags.String("config", "", "")
+	flags.Func("e", "", func(s string) error { o.code = &s; return nil })
+	flags.Func("args", "", func(s string) error { return o.addArguments(splitArguments(s)) })
+	flags.BoolFunc("explain", "", func(s string) error { o.explain = s != "false"; return nil })
+	flags.StringVar(&o.trace, "trace", "", "")
+	flags.StringVar(&o.report, "report", "", "")
+	for name, value := range map[string]*bool{
+		"cuda": &o.cuda, "statistics": &o.statistics, "timing": &o.timing, "list-devices": &o.listDevices, "version": &o.version,
+	} {
+		flags.BoolVar(value, name, false, "")
+	}
+	unsupported := addDaphneFlags(flags)
+	if err := flags.Parse(joinStages(args)); *unsupported != nil {
+		return nil, *unsupported
+	} else if err != nil {
+		return nil, err
+	}
+	rest := flags.Args()
+	if o.code == nil && len(rest) > 0 {
+		o.script, rest = rest[0], rest[1:]
+	}
+	const mostThreads = 4096
+	if err := o.readConfig(*config); err != nil {
+		return nil, err
+	} else if o.engine.Threads < 0 || o.engine.Threads > mostThreads {
+		return nil, fmt.Errorf("the number of threads must be from 1 to %d, not %d", mostThreads, o.engine.Threads)
+	}
+	o.engine.Unfused, o.engine.Strict = !*fused, true
+	return o, o.addArguments(rest)
+}
+
+// addDaphneFlags adds those that have no meaning here. The result is set if one
+// asks for a feature that is left out.
+func addDaphneFlags(flags *flag.FlagSet) (unsupported *error) {
+	ignore := func(string) error { return nil }
+	for name := range strings.FieldsSeq("partitioning queue_layout victim_selection grain-size") {
+		flags.Func(name, "", ignore)
+	}
+	for name := range strings.FieldsSeq("pin-workers hyperthreading pre-partition") {
+		flags.BoolFunc(name, "", ignore)
+	}
+	unsupported = new(error)
+	for name, feature := range map[string]string{
+		"columnar": "SQL", "select-matrix-repr": "sparse storage", "distributed": "distributed execution",
+		"fpgaopencl": "FPGA kernels", "kernel-ext": "kernel extensions", "codegen": "MLIR code generation", "enable-hdfs": "HDFS",
+	} {
+		flags.BoolFunc(name, "", func(string) error {
+			*unsupported = fmt.Errorf("--%s is not supported: daphne-lite has no %s", name, feature)
+			return *unsupported
+		})
+	}
+	return unsupported
+}
+
+// joinStages lets --explain stand alone, or have DAPHNE's stages after it.
+func joinStages(args []string) []string {
+	i := slices.Index(args, "--explain")
+	if i < 0 || i+1 == len(args) || !regexp.MustCompile(`^[a-z_]+(,[a-z_]+)*$`).MatchString(args[i+1]) {
+		return args
+	}
+	if info, err := os.Stat(args[i+1]); err == nil && !info.IsDir() {
+		return args
+	}
+	return slices.Concat(args[:i+1], args[i+2:])
+}
+
+// splitArguments cuts at the commas that are outside strings.
+func splitArguments(list string) []string {
+	return regexp.MustCompile(`("(\\.|[^"\\])*"|[^,])+`).FindAllString(list, -1)
+}
+
+func (o *options) addArguments(list []string) error {
+	for _, arg := range list {
+		name, text, ok := strings.Cut(arg, "=")
+		value, isLiteral := syntax.ParseArgument(text)
+		switch {
+		case strings.HasPrefix(arg, "-"):
+			return fmt.Errorf("the flag %s must come before the script", arg)
+		case !ok || name == "":
+			return fmt.Errorf("a script argument is name=value, not %q", arg)
+		case o.args[name] != nil:
+			return fmt.Errorf("the script argument %s is given twice", name)
+		case !isLiteral:
+			return fmt.Errorf(`the value of %s is not one literal; a string keeps its quotes, as in '%[1]s="%s"'`, name, text)
+		}
+		o.args[name] = value
+	}
+	return nil
+}
+
+func (o *options) readConfig(path string) error {
+	if path == "" {
+		return nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return fmt.Errorf("--config: %w", err)
+	}
+	defer file.Close()
+	var config struct {
+		ImportPaths json.RawMessage `json:"daphnedsl_import_paths"`
+		Threads     int             `json:"numberOfThreads"`
+	}
+	if err := json.NewDecoder(file).Decode(&config); err != nil {
+		return fmt.Errorf("--config: %s: %w", path, err)
+	}
+	if o.engine.Threads == 0 {
+		o.engine.Threads = max(config.Threads, 0)
+	}
+	// DAPHNE's own files have an empty list for no paths.
+	var none []struct{}
+	if config.ImportPaths != nil && json.Unmarshal(config.ImportPaths, &o.importPaths) != nil &&
+		(json.Unmarshal(config.ImportPaths, &none) != nil || len(none) > 0) {
+		return errors.New("--config: daphnedsl_import_paths must map names to lists of directories")
+	}
+	return nil
+}

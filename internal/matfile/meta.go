@@ -1,0 +1,72 @@
+package matfile
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/daphne-lite/daphne-lite/kernels"
+	"github.com/daphne-lite/daphne-lite/kernels/op"
+)
+
+// A meta is the file beside a matrix's that gives its shape and type.
+type meta struct {
+	NumCols   int             `json:"numCols"`
+	NumRows   int             `json:"numRows"`
+	ValueType string          `json:"valueType"`
+	Schema    json.RawMessage `json:"schema,omitempty"`
+
+	// Escaped says that strings which look like formulas have an apostrophe added.
+	Escaped bool `json:"formulasEscaped,omitempty"`
+}
+
+const (
+	metaSuffix = ".meta"
+	textType   = "str"
+)
+
+// typeNames returns the name of each op.Type in a .meta file.
+func typeNames() []string {
+	return []string{"", "si8", "ui8", "si32", "ui32", "si64", "ui64", "f32", "f64"}
+}
+
+func (m *meta) shape() kernels.Shape { return kernels.Shape{Rows: m.NumRows, Cols: m.NumCols} }
+
+// cellType returns 0 if m names no type.
+func (m *meta) cellType() op.Type {
+	if m.ValueType == textType {
+		return op.Int64
+	}
+	return op.Type(max(slices.Index(typeNames(), m.ValueType), 0))
+}
+
+// readMeta returns nil if the file has no .meta file.
+func readMeta(path string) (*meta, error) {
+	const largest = 64 << 20
+	file, err := os.Open(path + metaSuffix)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, bad("its .meta file: %w", withoutPath(err))
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(decoded(file), largest))
+	m := &meta{NumRows: -1, NumCols: -1}
+	if err == nil {
+		err = json.Unmarshal(bytes.TrimSpace(text), m)
+	}
+	switch {
+	case err != nil:
+		return nil, bad("its .meta file is not understood: %v", withoutPath(err))
+	case m.Schema != nil && m.ValueType == "":
+		return nil, bad("its .meta file describes a frame, and frames are not supported")
+	case min(m.NumRows, m.NumCols) < 0:
+		return nil, bad("its .meta file must give numRows and numCols, and neither may be negative")
+	case m.ValueType != "" && m.cellType() == 0:
+		return nil, bad("its .meta file has the unknown valueType %q", m.ValueType)
+	}
+	return m, nil
+}

@@ -1,0 +1,136 @@
+// Package profile collects an engine's events, and writes them as statistics by
+// script line or as a trace.
+package profile
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"sync"
+	"text/tabwriter"
+	"time"
+
+	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/internal/bytesize"
+	"github.com/daphne-lite/daphne-lite/kernels"
+)
+
+// A Profile is safe for concurrent use while it collects.
+type Profile struct {
+	position func(kernels.Site) string
+	contexts func() []*alloc.Context
+	tracing  bool
+	start    time.Time
+
+	mu      sync.Mutex
+	sites   map[kernels.Site]*row
+	events  []event
+	dropped int
+	pools   alloc.Counters // of all devices, after the last kernel
+}
+
+type event struct {
+	site kernels.Site
+	alloc.Event
+}
+
+type row struct {
+	site                kernels.Site
+	name, device        string
+	time                time.Duration
+	count, in, out      int
+	allocs, hits, bytes int
+}
+
+// mostEvents bounds the memory of a trace.
+const mostEvents = 2_000_000
+
+// New returns a profile that keeps each event only if it is tracing.
+func New(position func(kernels.Site) string, contexts func() []*alloc.Context, tracing bool) *Profile {
+	return &Profile{position: position, contexts: contexts, tracing: tracing, start: time.Now(), sites: map[kernels.Site]*row{}}
+}
+
+// Observe is for [kernels.Config.Observe].
+func (p *Profile) Observe(site kernels.Site, e alloc.Event) {
+	var pools alloc.Counters
+	if e.Kind == "kernel" { // during the other events, the contexts are locked
+		for _, c := range p.contexts() {
+			n := c.Counters()
+			pools.DriverAllocs, pools.PoolHits, pools.LiveBytes = pools.DriverAllocs+n.DriverAllocs, pools.PoolHits+n.PoolHits, pools.LiveBytes+n.LiveBytes
+		}
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.tracing && len(p.events) < mostEvents {
+		p.events = append(p.events, event{site, e})
+	} else {
+		p.dropped++
+	}
+	r := p.sites[site]
+	if r == nil {
+		r = &row{site: site, name: e.Kind, device: e.Device}
+		p.sites[site] = r
+	}
+	switch r.time += e.Duration; e.Kind {
+	case "upload":
+		r.in += e.Bytes
+	case "download":
+		r.out += e.Bytes
+	case "kernel":
+		r.name, r.device, r.count, r.bytes = e.Cause, e.Device, r.count+1, max(r.bytes, pools.LiveBytes)
+		r.allocs, r.hits, p.pools = r.allocs+pools.DriverAllocs-p.pools.DriverAllocs, r.hits+pools.PoolHits-p.pools.PoolHits, pools
+	}
+}
+
+// WriteStatistics writes a table of the costliest places.
+func (p *Profile) WriteStatistics(out io.Writer) error {
+	const mostRows = 25
+	rows := slices.SortedFunc(maps.Values(p.sites), func(a, b *row) int { return cmp.Or(cmp.Compare(b.time, a.time), cmp.Compare(a.site, b.site)) })
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(w, "operations\tseconds\tcount\taverage\tplace\tdevice\tuploaded\tdownloaded\tdriver allocs\tpool hits\tin use")
+	for _, r := range rows[:min(len(rows), mostRows)] {
+		fmt.Fprintf(w, "%.48s\t%.6f\t%d\t%.6f\t%s\t%s\t%s\t%s\t%d\t%d\t%s\n", r.name, r.time.Seconds(), r.count, r.time.Seconds()/float64(max(r.count, 1)),
+			p.position(r.site), r.device, bytesize.Format(r.in), bytesize.Format(r.out), r.allocs, r.hits, bytesize.Format(r.bytes))
+	}
+	if len(rows) > mostRows {
+		fmt.Fprintf(w, "and %d cheaper places\n", len(rows)-mostRows)
+	}
+	return w.Flush()
+}
+
+// WriteTrace writes Chrome trace events, with a track for each device and kind.
+func (p *Profile) WriteTrace(out io.Writer) error {
+	type object = map[string]any
+	w := bufio.NewWriter(out)
+	encoder, tracks, places := json.NewEncoder(w), map[string]int{}, map[kernels.Site]string{}
+	fmt.Fprintf(w, `{"otherData":{"dropped_events":%d},"traceEvents":[`, p.dropped)
+	err := encoder.Encode(object{"ph": "M", "pid": 1, "name": "process_name", "args": object{"name": "daphne-lite"}})
+	add := func(o object) {
+		o["pid"] = 1
+		err = cmp.Or(err, w.WriteByte(','), encoder.Encode(o))
+	}
+	for _, e := range p.events {
+		track := e.Device + " " + e.Kind
+		if tracks[track] == 0 {
+			tracks[track] = len(tracks) + 1
+			add(object{"ph": "M", "tid": tracks[track], "name": "thread_name", "args": object{"name": track}})
+		}
+		if places[e.site] == "" {
+			places[e.site] = p.position(e.site)
+		}
+		name, args := e.Kind, object{"range": e.Range.String(), "bytes": e.Bytes, "line": places[e.site], "cause": e.Cause}
+		if e.Kind == "kernel" {
+			name = e.Cause
+		}
+		add(object{
+			"ph": "X", "tid": tracks[track], "name": name, "cat": e.Kind, "args": args,
+			"ts": float64(e.Start.Sub(p.start)) / 1e3, "dur": float64(e.Duration) / 1e3,
+		})
+	}
+	fmt.Fprintln(w, "]}")
+	return cmp.Or(err, w.Flush())
+}

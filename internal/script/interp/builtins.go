@@ -1,0 +1,190 @@
+package interp
+
+import (
+	"strings"
+
+	"github.com/daphne-lite/daphne-lite/internal/routines"
+	"github.com/daphne-lite/daphne-lite/internal/script/check"
+	"github.com/daphne-lite/daphne-lite/kernels"
+	"github.com/daphne-lite/daphne-lite/kernels/op"
+)
+
+// builtins returns the table of every function and operator.
+func builtins() map[string]check.Builtin {
+	table := map[string]check.Builtin{}
+	add := func(names, signature string, rule rule, run func(*call) value) *builtin {
+		b := &builtin{signature: signature, rule: rule, run: run}
+		for name := range strings.FieldsSeq(names) {
+			table[name] = b
+		}
+		return b
+	}
+	addElementwise(add)
+
+	var (
+		same    = aMatrix(first)
+		floats  = aMatrix(floating(first))
+		aSize   = aScalar(always(check.Size))
+		aNumber = func(t check.ValueType) rule { return gives(aScalar(always(t))) }
+		nothing = gives()
+	)
+	const (
+		bounds = "row:x end:n column:x end:n "
+		pool   = "N:n C:n H:n W:n poolH:n poolW:n strideH:n strideW:n padH:n padW:n"
+		back   = "strideH:n strideW:n padH:n padW:n N:n C:n H:n W:n numFilters:n filterC:n fH:n fW:n"
+	)
+	for _, row := range []struct {
+		names, signature string
+		rule             rule
+		run              func(*call) value
+	}{
+		{"u+", "operand:x", gives(broadcast(first)), func(c *call) value { return c.args[0].retain() }},
+		{"?:", "condition:x choice:* choice:*", choiceRule, choose},
+		{"@", "lhs:m rhs:m", gives(aMatrix(promoted)), binary(kernels.MatMul)},
+
+		{"lower", "arg:X", textRule, mapText(lower)},
+		{"upper", "arg:X", textRule, mapText(upper)},
+		{"concat", "lhs:X rhs:X", textRule, func(c *call) value { return c.onText(op.Add) }},
+
+		{"sum", aggregateSignature, aggregateRule(first), reduce(op.Add)},
+		{"aggMin", aggregateSignature, aggregateRule(first), reduce(op.MinLeft)},
+		{"aggMax", aggregateSignature, aggregateRule(first), reduce(op.MaxLeft)},
+		{"mean", aggregateSignature, aggregateRule(floating(first)), aggregate(kernels.Mean)},
+		{"var", aggregateSignature, aggregateRule(floating(first)), aggregate(kernels.Variance)},
+		{"stddev", aggregateSignature, aggregateRule(floating(first)), aggregate(routines.StdDev)},
+		{"idxMin", "arg:m axis:n", aggregateRule(always(check.Size)), position(op.MinLeft)},
+		{"idxMax", "arg:m axis:n", aggregateRule(always(check.Size)), position(op.MaxLeft)},
+		{"cumSum", "arg:m", gives(same), scan(op.Add)},
+		{"cumProd", "arg:m", gives(same), scan(op.Mul)},
+		{"cumMin", "arg:m", gives(same), scan(op.MinLeft)},
+		{"cumMax", "arg:m", gives(same), scan(op.MaxLeft)},
+
+		{"fill", "value:N numRows:n numCols:n", gives(same), fill},
+		{"seq", "from:n to:n inc:n?", gives(aMatrix(promoted)), seq},
+		{"rand", "numRows:n numCols:n min:n max:n sparsity:n seed:n", gives(aMatrix(among(2, 4))), random},
+		{"sample", "range:n size:n withReplacement:n seed:n", gives(same), sample},
+		{"nrow", "arg:M", gives(aSize), func(c *call) value { return sizeValue(c.shape(0).Rows) }},
+		{"ncol", "arg:M", gives(aSize), func(c *call) value { return sizeValue(c.shape(0).Cols) }},
+		{"ncell", "arg:M", gives(aSize), func(c *call) value { return sizeValue(c.shape(0).Cells()) }},
+		{"typeOf", "arg:*", aNumber(check.Str), func(c *call) value { return textValue(heading(c.args[0])) }},
+		{"sparsity", "arg:M", aNumber(check.F64), sparsity},
+		{"reshape", "arg:M numRows:n numCols:n", gives(same), func(c *call) value { return c.give(kernels.Reshape(c.expr(0), c.size(1))) }},
+		{"t transpose", "arg:M", gives(same), unary(kernels.Transpose)},
+		{"reverse", "arg:M", gives(same), unary(kernels.Reverse)},
+		{"cbind", "lhs:M rhs:M", gives(aMatrix(promoted)), bind(kernels.PerRow)},
+		{"rbind", "lhs:M rhs:M", gives(aMatrix(promoted)), bind(kernels.PerCol)},
+		{"diagMatrix", "arg:M", gives(same), unary(kernels.DiagonalMatrix)},
+		{"diagVector", "arg:M", gives(same), unary(kernels.Diagonal)},
+		{"upperTri", "arg:M diag:n values:n", gives(same), triangle(op.Lt, op.Le)},
+		{"lowerTri", "arg:M diag:n values:n", gives(same), triangle(op.Gt, op.Ge)},
+		{"order", "arg:A keys:n...", orderRule, order},
+
+		{"solve", "lhs:a rhs:a", gives(aMatrix(floating(promoted))), solve},
+		{"syrk", "arg:m", gives(same), unary(func(x *kernels.Expr) *kernels.Expr { return kernels.MatMul(kernels.Transpose(x), x) })},
+		{"gemv", "lhs:m rhs:m", gives(aMatrix(promoted)), gemv},
+		{"eigen", "arg:a", gives(floats, floats), eigen},
+		{"isSymmetric", "arg:M", aNumber(check.Bool), func(c *call) value { return c.give(routines.IsSymmetric(c.expr(0))) }},
+		{"replace", "arg:M pattern:N replacement:N", gives(aMatrix(promoted)), replace},
+		{"ctable", "lhs:a rhs:a weight:n? resNumRows:n? resNumCols:n?", tableRule, contingency},
+		{"oneHot", "arg:A info:a", gives(aMatrix(func(args []check.Type) check.ValueType { return coded(args[:1]) })), oneHot},
+		{"recode", "arg:A orderPreserving:n", gives(aMatrix(always(check.SI64)), same), recode},
+		{"bin", "arg:m numBins:n min:n? max:n?", binRule, bin},
+		{"quantize", "arg:m min:n max:n", gives(aMatrix(always(check.UI8))), quantize},
+		{"map", "arg:A udf:*", mapRule, mapCells},
+
+		{"createList", "elem:M...", listRule, createList},
+		{"length", "list:l", gives(aSize), func(c *call) value { return sizeValue(len(c.args[0].ref.(*list).items)) }},
+		{"append", "list:l elem:M", listRule, appendItem},
+		{"remove", "list:l idx:n", gives(of(check.List, first), same), removeItem},
+
+		{"print", "arg:* newline:n? err:n?", nothing, printValue},
+		{"readMatrix", "filename:s", gives(aMatrix(always(check.Unknown))), readMatrix},
+		{"writeMatrix write", "arg:A filename:s", nothing, writeMatrix},
+		{"stop", "message:s?", nothing, stop},
+		{"now", "", aNumber(check.SI64), now},
+		{"startProfiling stopProfiling", "region:*?", nothing, func(*call) value { return value{} }},
+
+		{"relu", "arg:m", gives(same), unary(routines.Relu)},
+		{"softmax", "arg:m", gives(floats), unary(routines.Softmax)},
+		{"biasAdd", "input:m bias:m", gives(aMatrix(promoted)), binary(routines.BiasAdd)},
+		{"affine", "input:m weights:m bias:m", gives(aMatrix(promoted)), affine},
+		{"conv2d", "X:a filter:a N:n C:n H:n W:n fH:n fW:n strideH:n strideW:n padH:n padW:n bias:m?", gives(same, aSize, aSize), convolve},
+		{"conv2d_backward_data", "filter:a dOut:a " + back, gives(same), convolveBack(routines.Input)},
+		{"conv2d_backward_filter", "X:a dOut:a " + back, gives(same), convolveBack(routines.Filter)},
+		{"max_pool2d", "X:a " + pool, gives(same, aSize, aSize), pooling(true)},
+		{"avg_pool2d", "X:a " + pool, gives(same, aSize, aSize), pooling(false)},
+		{"max_pool2d_backward", "X:a dOut:a " + pool, gives(same), poolingBack(true)},
+		{"avg_pool2d_backward", "X:a dOut:a " + pool, gives(same), poolingBack(false)},
+		{"batch_norm2d", "X:m gamma:m beta:m emaMean:m emaVar:m eps:n", gives(floats), batchNorm},
+		{"batch_norm2d_backward", "mean:m invVar:m X:m dOut:m gamma:m eps:n", gives(floats, floats, floats), batchNormBack},
+	} {
+		add(row.names, row.signature, row.rule, row.run)
+	}
+
+	// The syntax that is not an operator. These names have spaces.
+	table[check.CastName] = &builtin{signature: "operand:X", rule: castRule, run: castTo}
+	table[check.ExpectName] = &builtin{signature: "value:*", rule: expectRule, run: castTo}
+	table[check.MatrixName] = &builtin{signature: "rows:n columns:n element:X...", rule: literalRule, run: matrixLiteral}
+	table[check.IndexName] = &builtin{signature: bounds + "operand:M", rule: gives(aMatrix(among(4, 5))), run: index}
+	table[check.FilterName] = &builtin{signature: "rows:a end:* columns:a end:* operand:M", rule: filterRule, run: filter}
+	table[check.UpdateName] = &builtin{signature: bounds + "value:M target:M", rule: updateRule, run: update}
+	return table
+}
+
+const aggregateSignature = "arg:m axisOrGroups:x? numGroups:*?"
+
+// addElementwise adds the rows that are one operation of the kernels' table.
+func addElementwise(add func(names, signature string, rule rule, run func(*call) value) *builtin) {
+	for names, code := range map[string]op.Code{
+		"u- minus": op.Neg, "abs": op.Abs, "sign": op.Sign, "round": op.Round, "floor": op.Floor, "ceil": op.Ceil, "isNan": op.IsNaN,
+		"exp": op.Exp, "ln": op.Ln, "sqrt": op.Sqrt, "sin": op.Sin, "cos": op.Cos, "tan": op.Tan,
+		"asin": op.Asin, "acos": op.Acos, "atan": op.Atan, "sinh": op.Sinh, "cosh": op.Cosh, "tanh": op.Tanh,
+	} {
+		value := first
+		if !code.Takes(op.Int64) {
+			value = floating(first)
+		}
+		add(names, "arg:x", gives(broadcast(value)), elementwise(code))
+	}
+	for _, row := range []struct {
+		names, outer string
+		code         op.Code
+	}{
+		{"+", "Add", op.Add}, {"-", "Sub", op.Sub}, {"*", "Mul", op.Mul}, {"/", "Div", op.Div},
+		{"^ pow", "Pow", op.Pow}, {"% mod", "Mod", op.Mod}, {"log", "Log", 0},
+		{"min", "Min", op.MinLeft}, {"max", "Max", op.MaxLeft}, {"&&", "And", op.And}, {"||", "Or", op.Or},
+		{"==", "Eq", op.Eq}, {"!=", "Neq", op.Ne}, {"<", "Lt", op.Lt}, {"<=", "Le", op.Le}, {">", "Gt", op.Gt}, {">=", "Ge", op.Ge},
+	} {
+		signature, value, run, direct := "lhs:x rhs:x", valueTyping(promoted), elementwise(row.code), row.code
+		switch row.code {
+		case 0:
+			value, run = floating(promoted), logarithm
+		case op.And, op.Or:
+			value, direct = logical, 0
+		case op.Add:
+			signature = "lhs:X rhs:X"
+		case op.Eq, op.Ne, op.Lt, op.Le, op.Gt, op.Ge:
+			signature, value = "lhs:X rhs:X", coded
+		}
+		add(row.names, signature, gives(broadcast(value)), sameShapes(run)).direct = direct
+		add("outer"+row.outer, strings.NewReplacer(":x", ":m", ":X", ":M").Replace(signature), gives(aMatrix(value)), outer(run))
+	}
+}
+
+// unsupported returns the functions of DAPHNE that are left out, and their features.
+func unsupported() map[string]string {
+	table := map[string]string{}
+	for feature, names := range map[string]string{
+		"frames": "createFrame readFrame writeFrame setColLabels setColLabelsPrefix cartesian groupSum intersect merge except " +
+			"innerJoin semiJoin groupJoin fullOuterJoin leftOuterJoin antiJoin thetaJoin",
+		"SQL":                         "sql registerView",
+		"bridge to Python":            "receiveFromNumpy saveDaphneLibResult",
+		"low-level file access":       "openFile openDevice openFileOnTarget readCsv close",
+		"such kernel, nor has DAPHNE": "count outerXor outerConcat",
+	} {
+		for name := range strings.FieldsSeq(names) {
+			table[name] = feature
+		}
+	}
+	return table
+}

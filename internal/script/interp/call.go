@@ -1,0 +1,254 @@
+package interp
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/internal/script/check"
+	"github.com/daphne-lite/daphne-lite/kernels"
+	"github.com/daphne-lite/daphne-lite/kernels/op"
+)
+
+// A builtin is a row of the table.
+//
+// Its signature has a word "name:kind" for each parameter, with "?" after those
+// that may be left out and "..." after one that may repeat. The kinds are:
+//
+//	m  a numeric matrix       M  a matrix
+//	a  m, computed before the call; A likewise
+//	x  numeric, of any shape  X  a scalar or a matrix
+//	n  one number, known      N  one number or string, known
+//	s  one string             l  a list         *  anything
+type builtin struct {
+	signature string
+	rule      rule
+	run       func(c *call) value
+
+	// direct, if set, is the operation that it is on two si64 or two f64 scalars.
+	direct op.Code
+}
+
+// A rule gives the types of the results for those of the arguments, which have
+// the kinds of the signature.
+type rule func(x *check.Expr, args []check.Type) ([]check.Type, error)
+
+func (b *builtin) Params() (names []string, least, most int) {
+	for word := range strings.FieldsSeq(b.signature) {
+		name, _, _ := strings.Cut(word, ":")
+		if names = append(names, name); !strings.HasSuffix(word, "?") {
+			least++
+		}
+	}
+	if strings.HasSuffix(b.signature, "...") {
+		return names, least, math.MaxInt
+	}
+	return names, least, len(names)
+}
+
+// kinds returns the kind of each of n arguments.
+func (b *builtin) kinds(n int) []byte {
+	kinds, words := make([]byte, n), strings.Fields(b.signature)
+	for i := range kinds {
+		word := words[min(i, len(words)-1)]
+		kinds[i] = word[strings.IndexByte(word, ':')+1]
+	}
+	return kinds
+}
+
+func (b *builtin) Results(x *check.Expr, args []check.Type) ([]check.Type, error) {
+	for i, kind := range b.kinds(len(args)) {
+		if want, ok := suits(args[i], kind); !ok && x.Args[i] != nil {
+			names, _, _ := b.Params()
+			return nil, fmt.Errorf("%s needs %s as its %s, not %v", describe(x), want, names[min(i, len(names)-1)], args[i])
+		}
+	}
+	return b.rule(x, args)
+}
+
+// describe returns what messages call a builtin.
+func describe(x *check.Expr) string {
+	switch {
+	case x.Name == "u-" || x.Name == "u+":
+		return "the sign " + x.Name[1:]
+	case !strings.ContainsAny(x.Name, "aeiout"):
+		return "the operator " + x.Name
+	default:
+		return x.Name
+	}
+}
+
+func suits(t check.Type, kind byte) (want string, ok bool) {
+	numeric := t.Value != check.Str
+	switch kind {
+	case 'm', 'a':
+		return "a numeric matrix", t.Kind == check.Matrix && numeric
+	case 'M', 'A':
+		return "a matrix", t.Kind == check.Matrix
+	case 'x':
+		return "numbers", t.Kind != check.List && numeric
+	case 'n':
+		return "a number", t.Kind != check.List && numeric
+	case 'X', 'N':
+		return "a scalar or a matrix", t.Kind != check.List
+	case 's':
+		return "a string", t.Kind != check.List && (!numeric || t.Value == check.Unknown)
+	case 'l':
+		return "a list", t.Kind == check.List
+	default:
+		return "", true
+	}
+}
+
+// A call is one use of a builtin in the script. It borrows its arguments.
+type call struct {
+	place
+	*check.Expr
+	builtin *builtin
+	kinds   []byte
+	given   []check.Type // the types of the arguments when results was worked out
+	results []check.Type
+	args    frame
+	began   time.Time
+}
+
+func (in *Interpreter) builtinCall(x *check.Expr) expression {
+	b, args := x.Builtin.(*builtin), in.expressions(x.Args)
+	c := &call{place: in.at(x.Pos), Expr: x, builtin: b, kinds: b.kinds(len(args))}
+	if b.direct != 0 && len(args) == 2 && x.Type().Kind == check.Scalar {
+		return c.arithmetic(args[0], args[1])
+	}
+	return func(f frame) value { return c.apply(in.push(args, f)) }
+}
+
+// arithmetic is the short way for the scalars that loops count and sum with.
+func (c *call) arithmetic(left, right expression) expression {
+	code := c.builtin.direct
+	float, integer := op.Func[float64](code), op.Func[int64](code)
+	anyDivisor := code.Domain(op.Int64) == op.Everything
+	return func(f frame) value {
+		a, b := left(f), right(f)
+		switch low, high := min(a.Value, b.Value), max(a.Value, b.Value); {
+		case a.ref != nil || b.ref != nil:
+		case high == check.SI64 && low >= check.Size && (anyDivisor || b.bits != 0):
+			return value{Type: scalarOf(high), bits: uint64(integer(int64(a.bits), int64(b.bits)))}
+		case high == check.F64:
+			return value{Type: scalarOf(high), bits: math.Float64bits(float(a.number().Float64(), b.number().Float64()))}
+		}
+		c.in.stack = append(c.in.stack, a, b)
+		return c.apply(len(c.in.stack) - 2)
+	}
+}
+
+// apply runs the builtin on the stack from base up, and pops that.
+func (c *call) apply(base int) value {
+	in := c.in
+	if len(in.store.pending) > mostPending {
+		c.flush()
+	}
+	c.args = in.stack[base:]
+	if c.given == nil || !slices.EqualFunc(c.args, c.given, func(v value, t check.Type) bool { return v.Type == t }) {
+		c.retype()
+	}
+	in.host.At(c.site)
+	for i, kind := range c.kinds {
+		switch v := c.args[i]; {
+		case v.matrix() == nil:
+		case kind == 'a' || kind == 'A':
+			c.place.array(v)
+		case kind == 'n' || kind == 'N' || kind == 's':
+			c.args.set(i, c.known(v))
+		}
+	}
+	if in.options.Observe != nil {
+		c.began = time.Now()
+	}
+	result := c.builtin.run(c)
+	in.stack[base:].release()
+	in.stack = in.stack[:base]
+	return result
+}
+
+// retype applies the rule to the types that the arguments really have, which the
+// checker cannot know for what comes from a file.
+func (c *call) retype() {
+	given := make([]check.Type, len(c.args))
+	for i, v := range c.args {
+		given[i] = v.Type
+	}
+	results, err := c.builtin.Results(c.Expr, given)
+	c.must(err)
+	c.given, c.results = given, results
+}
+
+func (c *call) has(i int) bool             { return i < len(c.args) && c.args[i].Kind != check.Any }
+func (c *call) typ() check.ValueType       { return c.results[0].Value }
+func (c *call) array(i int) *kernels.Array { return c.place.array(c.args[i]) }
+func (c *call) shape(i int) kernels.Shape  { return c.args[i].matrix().shape() }
+func (c *call) text(i int) string          { return string(c.args[i].ref.(text)) }
+func (c *call) float(i int) float64        { return c.number(c.args[i]).Float64() }
+
+// int returns an argument as an integer. One too large for that stays too large.
+func (c *call) int(i int) int {
+	n := c.number(c.args[i])
+	if n.Type() == op.Uint64 {
+		return int(min(n.Bits(), math.MaxInt))
+	}
+	return int(n.Int64())
+}
+
+func (c *call) flag(i int, otherwise bool) bool {
+	if c.has(i) {
+		return c.float(i) != 0
+	}
+	return otherwise
+}
+
+// size returns the shape that two arguments give.
+func (c *call) size(i int) kernels.Shape {
+	shape := kernels.Shape{Rows: c.int(i), Cols: c.int(i + 1)}
+	if min(shape.Rows, shape.Cols) < 0 {
+		c.fail("%s of %v: a size must not be negative", c.Name, shape)
+	}
+	return shape
+}
+
+// unify casts the arguments from up to to, to one value type.
+func (c *call) unify(t check.ValueType, from, to int) {
+	for i := from; i < to; i++ {
+		if v := c.args[i]; v.Value != t {
+			c.args.set(i, c.cast(v, check.Type{Kind: v.Kind, Value: t}))
+		}
+	}
+}
+
+// expr returns an argument as an expression. Nothing may be computed between
+// this and the use of the expression.
+func (c *call) expr(i int) *kernels.Expr { return c.cells(c.args[i]) }
+
+// as returns a numeric argument as an expression of the result's value type.
+func (c *call) as(i int) *kernels.Expr { return convert(c.expr(i), c.typ()) }
+
+// give returns an expression as the result.
+func (c *call) give(x *kernels.Expr) value { return c.lazy(c.results[0], x) }
+
+// made returns an array that a routine has made as the result.
+func (c *call) made(a *kernels.Array, err error) value {
+	c.observe()
+	return c.adopt(c.typ(), a, err)
+}
+
+func (c *call) observe() {
+	if observe := c.in.options.Observe; observe != nil {
+		observe(c.site, alloc.Event{Kind: "kernel", Cause: c.Name, Device: "host", Start: c.began, Duration: time.Since(c.began)})
+	}
+}
+
+// several returns more than one result.
+func (c *call) several(results ...value) value {
+	c.in.results = append(c.in.results[:0], results...)
+	return results[0]
+}

@@ -1,0 +1,146 @@
+package interp
+
+import (
+	"slices"
+
+	"github.com/daphne-lite/daphne-lite/internal/script/check"
+	"github.com/daphne-lite/daphne-lite/kernels"
+	"github.com/daphne-lite/daphne-lite/kernels/op"
+)
+
+func castTo(c *call) value {
+	if v := c.args[0]; v.Kind == check.List { // only ever expected to be what it is
+		return v.retain()
+	}
+	return c.cast(c.args[0], c.results[0])
+}
+
+func elementwise(code op.Code) func(*call) value {
+	return func(c *call) value {
+		t := c.typ()
+		switch operands := promoted(c.given); {
+		case operands == check.Str:
+			return c.onText(code)
+		case (code == op.And || code == op.Or) && operands.IsFloat():
+			t = check.SI64 // and not the unsigned result, in which -1.0 would be 0
+		}
+		return c.compute(c.results[0], code, t, c.args...)
+	}
+}
+
+// compute applies code to numbers in the value type t.
+func (c *call) compute(result check.Type, code op.Code, t check.ValueType, args ...value) value {
+	// Scalars stay in the kernels only to join work that is yet to be done there.
+	pending := func(v value) bool { return v.matrix() != nil && v.matrix().array == nil }
+	if result.Kind == check.Matrix || slices.ContainsFunc(args, pending) {
+		var operands [2]*kernels.Expr
+		for i, v := range args {
+			operands[i] = kernels.Cast(c.cells(v), cellType(t))
+		}
+		return c.lazy(result, kernels.Map(code, operands[:len(args)]...))
+	}
+	var operands [2]op.Scalar
+	for i, v := range args {
+		operands[i] = c.number(v).To(cellType(t))
+	}
+	if code.Domain(cellType(t)).Excludes(operands[len(args)-1].Float64()) {
+		c.must(kernels.OutsideDomain(code))
+	}
+	return numberValue(result.Value, code.Apply(operands[:len(args)]...))
+}
+
+func logarithm(c *call) value {
+	t := c.typ()
+	for i, v := range c.args {
+		c.args.set(i, c.compute(check.Type{Kind: v.Kind, Value: t}, op.Ln, t, v))
+	}
+	return c.compute(c.results[0], op.Div, t, c.args...)
+}
+
+// sameShapes lets either operand stretch to the other, but not both: a column
+// with a row is more often a slip than a wish for their outer combination.
+func sameShapes(run func(*call) value) func(*call) value {
+	return func(c *call) value {
+		if c.args[0].Kind == check.Matrix && c.args[1].Kind == check.Matrix {
+			if a, b := c.shape(0), c.shape(1); !stretches(a, b) && !stretches(b, a) {
+				c.fail("%s on %v and %v: %w", describe(c.Expr), a, b, kernels.ErrShape)
+			}
+		}
+		return run(c)
+	}
+}
+
+func stretches(from, to kernels.Shape) bool {
+	return (from.Rows == to.Rows || from.Rows == 1) && (from.Cols == to.Cols || from.Cols == 1)
+}
+
+func outer(run func(*call) value) func(*call) value {
+	return func(c *call) value {
+		if c.shape(0).Cols != 1 || c.shape(1).Rows != 1 {
+			c.fail("%s takes a column and a row, not %v and %v: %w", c.Name, c.shape(0), c.shape(1), kernels.ErrShape)
+		}
+		return run(c)
+	}
+}
+
+func choose(c *call) value {
+	if c.args[0].Kind == check.Scalar {
+		chosen := c.args[1]
+		if !c.flag(0, false) {
+			chosen = c.args[2]
+		}
+		if chosen.Kind == check.List {
+			return chosen.retain()
+		}
+		return c.cast(chosen, c.results[0])
+	}
+	for i := 1; i <= 2; i++ {
+		if c.args[i].Kind == check.Matrix && c.shape(i) != c.shape(0) {
+			c.fail("choose from %v by %v: %w", c.shape(i), c.shape(0), kernels.ErrShape)
+		}
+	}
+	return c.give(kernels.Where(c.expr(0), c.as(1), c.as(2)))
+}
+
+// unary and binary are builtins that are expressions in the result's value type.
+func unary(f func(x *kernels.Expr) *kernels.Expr) func(*call) value {
+	return func(c *call) value { return c.give(f(c.as(0))) }
+}
+
+func binary(f func(a, b *kernels.Expr) *kernels.Expr) func(*call) value {
+	return func(c *call) value { return c.give(f(c.as(0), c.as(1))) }
+}
+
+func (c *call) axis() kernels.Axis {
+	if !c.has(1) {
+		return kernels.Overall
+	}
+	axis := c.int(1)
+	if axis != 0 && axis != 1 {
+		c.must(badAxis(c.Expr, axis))
+	}
+	return [...]kernels.Axis{kernels.PerRow, kernels.PerCol}[axis]
+}
+
+func aggregate(f func(kernels.Axis, *kernels.Expr) *kernels.Expr) func(*call) value {
+	return func(c *call) value {
+		axis := c.axis()
+		return c.give(f(axis, c.as(0)))
+	}
+}
+
+func reduce(code op.Code) func(*call) value {
+	return aggregate(func(axis kernels.Axis, x *kernels.Expr) *kernels.Expr { return kernels.Reduce(code, axis, x) })
+}
+
+func position(code op.Code) func(*call) value {
+	return func(c *call) value { return c.give(kernels.ArgReduce(code, c.axis(), c.expr(0))) }
+}
+
+func scan(code op.Code) func(*call) value {
+	return unary(func(x *kernels.Expr) *kernels.Expr { return kernels.Scan(code, x) })
+}
+
+func sparsity(c *call) value {
+	return c.give(kernels.Mean(kernels.Overall, kernels.Cast(convert(c.expr(0), check.Bool), op.Float64)))
+}

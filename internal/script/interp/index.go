@@ -1,0 +1,134 @@
+package interp
+
+import (
+	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/internal/script/check"
+	"github.com/daphne-lite/daphne-lite/kernels"
+	"github.com/daphne-lite/daphne-lite/kernels/op"
+)
+
+// byPositions reports whether a side of an index is a column of positions.
+func (c *call) byPositions(side int) bool {
+	return !c.Ranges[side] && c.args[2*side].Kind == check.Matrix
+}
+
+// span returns what one side of an index selects of n rows or columns.
+func (c *call) span(side, n int) (low, high int) {
+	from, to := 2*side, 2*side+1
+	if !c.has(from) && !c.has(to) || c.byPositions(side) {
+		return 0, n
+	}
+	if c.has(from) {
+		low = c.int(from)
+	}
+	if high = n; c.has(to) {
+		high = c.int(to)
+	} else if !c.Ranges[side] {
+		high = low + 1
+	}
+	given := [2]int{low, high}
+	if high < 0 || high == 0 && low < 0 {
+		high += n
+	}
+	if low < 0 {
+		low += n
+	}
+	switch noun := [...]string{"row", "column"}[side]; {
+	case 0 <= low && low < n && low <= high && high <= n:
+	case c.Ranges[side]:
+		c.fail("the %ss %d:%d of a %v matrix are %w", noun, given[0], given[1], c.shape(len(c.args)-1), alloc.ErrRange)
+	default:
+		c.fail("%s %d of a %v matrix is %w", noun, given[0], c.shape(len(c.args)-1), alloc.ErrRange)
+	}
+	return low, high
+}
+
+// selection returns the range that an index selects of its last argument.
+func (c *call) selection() (r alloc.Range) {
+	shape := c.shape(len(c.args) - 1)
+	r.Row0, r.Row1 = c.span(0, shape.Rows)
+	r.Col0, r.Col1 = c.span(1, shape.Cols)
+	return r
+}
+
+func index(c *call) value {
+	const operand = 4
+	if r := c.selection(); r != c.shape(operand).Whole() {
+		part, err := c.in.host.Clone(c.array(operand), r)
+		c.args.set(operand, c.adopt(c.typ(), part, err))
+	}
+	if !c.byPositions(0) && !c.byPositions(1) {
+		return c.args[operand].retain()
+	}
+	x := c.expr(operand)
+	for side, n := range [...]int{x.Shape().Rows, x.Shape().Cols} {
+		if c.byPositions(side) {
+			i := kernels.Cast(c.expr(2*side), op.Int64)
+			negative := kernels.Map(op.Lt, i, kernels.Const(op.Of[int64](0)))
+			x = take(side, x, kernels.Map(op.Add, i, kernels.Map(op.Mul, negative, kernels.Const(op.Of(int64(n))))))
+		}
+	}
+	return c.give(x)
+}
+
+func take(side int, x, positions *kernels.Expr) *kernels.Expr {
+	if side == 0 {
+		return kernels.TakeRows(x, positions)
+	}
+	return kernels.TakeCols(x, positions)
+}
+
+func filter(c *call) value {
+	const operand = 4
+	x := c.expr(operand)
+	for side, n := range [...]int{x.Shape().Rows, x.Shape().Cols} {
+		if c.has(2 * side) {
+			positions, err := c.in.host.Marked(c.array(2*side), n)
+			c.args.set(2*side, c.adopt(check.SI64, positions, err))
+			x = take(side, x, c.expr(2*side))
+		}
+	}
+	return c.give(x)
+}
+
+func update(c *call) value {
+	const source, target = 4, 5
+	if isWhole(c.Expr) {
+		return c.args[source].retain()
+	}
+	r := c.selection()
+	if shape := (kernels.Shape{Rows: r.Rows(), Cols: r.Cols()}); c.shape(source) != shape {
+		c.fail("assign %v to a %v part of a matrix: %w", c.shape(source), shape, kernels.ErrShape)
+	}
+	if a := c.array(target); c.args[target].matrix().refs > 1 {
+		own, err := c.in.host.Clone(a, a.Shape().Whole())
+		c.must(err)
+		c.args.set(target, value{Type: c.results[0], ref: c.in.store.adopt(own)})
+	}
+	m, x := c.args[target].matrix(), c.as(source).From(c.site)
+	c.args.set(source, value{}) // so that it is computed straight into the target
+	if cell, ok := x.Constant(); ok && x.Shape().Cells() == 1 && !m.awaited() {
+		c.must(c.in.host.Set(m.array, r.Row0, r.Col0, cell))
+		return c.args[target].retain()
+	}
+	into, err := m.array.View(r)
+	c.must(err)
+	defer into.Close()
+	c.flush(kernels.Job{Expr: x, Into: into})
+	return c.args[target].retain()
+}
+
+func bind(axis kernels.Axis) func(*call) value {
+	return func(c *call) value {
+		c.unify(c.typ(), 0, 2)
+		whole, jobs, err := kernels.Bind(axis, c.expr(0), c.expr(1))
+		c.must(err)
+		result := value{Type: c.results[0], ref: c.in.store.adopt(whole)}
+		for _, job := range jobs {
+			defer job.Into.Close()
+		}
+		c.args.release() // so that they are computed straight into the result
+		c.flush(jobs...)
+		return result
+	}
+}

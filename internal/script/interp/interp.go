@@ -1,0 +1,142 @@
+// Package interp runs DaphneDSL scripts on an engine.
+//
+// A checked script becomes a tree of closures. Matrix operations only build
+// expressions; those that something still holds are evaluated together when a
+// value is needed, and around each step of a loop. So work fuses across
+// statements and functions, and results are written over matrices that have died.
+package interp
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync/atomic"
+
+	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/internal/routines"
+	"github.com/daphne-lite/daphne-lite/internal/script/check"
+	"github.com/daphne-lite/daphne-lite/internal/script/syntax"
+	"github.com/daphne-lite/daphne-lite/kernels"
+)
+
+// Options configure an [Interpreter].
+type Options struct {
+	Stdout, Stderr io.Writer
+	Args           map[string]syntax.Expr // the values of $names
+	ImportPaths    map[string][]string
+
+	// Interactive keeps variables from one piece to the next, undoes what a
+	// failed piece did to them, and prints the values of bare expressions.
+	Interactive bool
+
+	// Observe, if set, is told of each builtin that ran outside the kernels.
+	Observe func(kernels.Site, alloc.Event)
+
+	// Progress, if set, is told how much of a file has been read.
+	Progress func(path string, done, total int64)
+}
+
+// An Interpreter runs a script, whole or piece by piece.
+type Interpreter struct {
+	options Options
+	checker *check.Checker
+	host    routines.Host
+	store   store
+	words   lexicon
+
+	sites     []syntax.Pos // by kernels.Site
+	functions map[*check.Func]*function
+	globals   frame
+
+	stack       frame   // the arguments of the calls under way
+	results     []value // of the call that has just returned
+	calls       []syntax.Pos
+	depth       int
+	interrupted atomic.Bool
+}
+
+// New returns an interpreter for an engine, which should be strict.
+func New(engine *kernels.Engine, options Options) *Interpreter {
+	in := &Interpreter{options: options, sites: []syntax.Pos{{}}, functions: map[*check.Func]*function{}}
+	in.host.Engine, in.store.host = engine, &in.host
+	in.words.id("")
+	in.checker = check.New(check.Options{
+		Builtins: builtins(), Unsupported: unsupported(),
+		Args: options.Args, ImportPaths: options.ImportPaths, Interactive: options.Interactive,
+	})
+	return in
+}
+
+// A Program is a piece of a script that is ready to run, once.
+type Program struct {
+	body  statement
+	slots int
+}
+
+// Compile checks the next piece. Its errors, and those of Run, are [syntax.Error]s.
+func (in *Interpreter) Compile(script []syntax.Stmt) (Program, error) {
+	fn, err := in.checker.Check(script)
+	if err != nil {
+		return Program{}, err
+	}
+	return Program{in.block(fn.Body, in.options.Interactive), fn.Slots}, nil
+}
+
+// Run runs the piece that was compiled last, until it ends or ctx does.
+func (in *Interpreter) Run(ctx context.Context, p Program) error {
+	in.host.Context = ctx
+	in.interrupted.Store(false)
+	defer context.AfterFunc(ctx, func() { in.interrupted.Store(true) })()
+	in.globals = append(in.globals, make(frame, p.slots-len(in.globals))...)
+	before := slices.Clone(in.globals)
+	for _, v := range before {
+		v.retain()
+	}
+	err := syntax.Catch(func() {
+		p.body(in.globals)
+		in.finish(syntax.Pos{})
+	})
+	if err == nil {
+		before.release()
+		return nil
+	}
+	_ = in.host.Wait() // so that the next piece is not blamed for a fault of this one
+	in.globals, in.stack, in.calls, in.depth = before, nil, nil, 0
+	in.store.keepOnly(before)
+	in.checker.Resume(func(slot int) check.Type { return before[slot].Type })
+	return err
+}
+
+// Close frees the variables.
+func (in *Interpreter) Close() {
+	in.globals.release()
+	in.store.endEpoch()
+}
+
+// Position returns the place in the script of a site that the engine reports.
+func (in *Interpreter) Position(site kernels.Site) syntax.Pos { return in.sites[site] }
+
+func (in *Interpreter) newSite(pos syntax.Pos) kernels.Site {
+	in.sites = append(in.sites, pos)
+	return kernels.Site(len(in.sites) - 1)
+}
+
+// must abandons the script if there is an error.
+func (in *Interpreter) must(pos syntax.Pos, err error) {
+	if err == nil {
+		return
+	}
+	calls := slices.Clone(in.calls)
+	slices.Reverse(calls)
+	if cell, ok := errors.AsType[*kernels.CellError](err); ok && in.sites[cell.Site] != pos {
+		pos, calls = in.sites[cell.Site], nil // it ran later than it was called
+	}
+	panic(&syntax.Error{Pos: pos, Stage: syntax.Running, Err: err, Calls: calls})
+}
+
+// finish returns when all earlier work is done.
+func (in *Interpreter) finish(pos syntax.Pos) {
+	in.must(pos, in.store.flush())
+	in.must(pos, in.host.Wait())
+}

@@ -1,0 +1,126 @@
+package interp
+
+import (
+	"slices"
+
+	"github.com/daphne-lite/daphne-lite/internal/routines"
+	"github.com/daphne-lite/daphne-lite/kernels"
+)
+
+// A matrix is cells that values refer to: an array, or an expression that is
+// pending. It changes only while one value refers to it.
+type matrix struct {
+	store *store
+	refs  int
+	array *kernels.Array // nil while it is pending
+	expr  *kernels.Expr
+	index int // in store.computed
+	epoch int // in which an expression last took the array
+}
+
+// A store decides when matrices are computed and freed. An epoch lasts from one
+// flush to the next, and no expression outlives its epoch.
+type store struct {
+	host     *routines.Host
+	epoch    int
+	pending  []*matrix // of this epoch, held or not
+	computed []*matrix
+	spent    []*kernels.Array // dead, but perhaps operands of pending matrices
+	jobs     []kernels.Job
+}
+
+// mostPending bounds the size of a plan.
+const mostPending = 200
+
+func (s *store) lazy(x *kernels.Expr) *matrix {
+	m := &matrix{store: s, refs: 1, expr: x}
+	s.pending = append(s.pending, m)
+	return m
+}
+
+func (s *store) adopt(a *kernels.Array) *matrix {
+	m := &matrix{store: s, refs: 1}
+	m.fill(a)
+	return m
+}
+
+func (m *matrix) fill(a *kernels.Array) {
+	s := m.store
+	m.array, m.expr, m.index, m.epoch = a, kernels.Ref(a), len(s.computed), -1
+	s.computed = append(s.computed, m)
+}
+
+func (m *matrix) shape() kernels.Shape { return m.expr.Shape() }
+
+// operand returns m for use in an expression of this epoch.
+func (m *matrix) operand() *kernels.Expr {
+	m.epoch = m.store.epoch
+	return m.expr
+}
+
+// awaited reports whether a pending matrix may need the cells of m as they are.
+func (m *matrix) awaited() bool { return m.epoch == m.store.epoch }
+
+func (m *matrix) retain() { m.refs++ }
+
+func (m *matrix) release() {
+	if m.refs--; m.refs > 0 || m.array == nil {
+		return
+	}
+	s := m.store
+	last := s.computed[len(s.computed)-1]
+	s.computed[m.index], last.index = last, m.index
+	s.computed = s.computed[:len(s.computed)-1]
+	if m.awaited() {
+		s.spent = append(s.spent, m.array)
+	} else {
+		m.array.Close()
+	}
+}
+
+func (s *store) idle() bool { return len(s.pending)+len(s.spent) == 0 }
+
+// flush computes the pending matrices that are still held, along with jobs that
+// have an Into, and ends the epoch.
+func (s *store) flush(extra ...kernels.Job) (err error) {
+	s.pending = slices.DeleteFunc(s.pending, func(m *matrix) bool { return m.refs == 0 })
+	s.jobs = s.jobs[:0]
+	for _, m := range s.pending {
+		s.jobs = append(s.jobs, kernels.Job{Expr: m.expr})
+	}
+	if s.jobs = append(s.jobs, extra...); len(s.jobs) > 0 {
+		err = s.host.Eval(s.host.Context, s.jobs, s.spent...)
+	}
+	for i := 0; i < len(s.pending) && err == nil; i++ {
+		s.pending[i].fill(s.jobs[i].Result)
+	}
+	s.endEpoch()
+	return err
+}
+
+func (s *store) endEpoch() {
+	for _, a := range s.spent {
+		a.Close()
+	}
+	s.pending, s.spent = s.pending[:0], s.spent[:0]
+	s.epoch++
+}
+
+// keepOnly frees all but the matrices of a frame, after a failure has abandoned
+// values on Go's stack.
+func (s *store) keepOnly(roots frame) {
+	for _, m := range s.computed {
+		m.refs = 1
+	}
+	for i, v := range roots {
+		if l, ok := v.ref.(*list); ok {
+			roots[i].ref = l.clone()
+		} else {
+			v.retain()
+		}
+	}
+	for _, m := range slices.Clone(s.computed) {
+		m.release()
+	}
+	s.endEpoch()
+}

@@ -1,0 +1,127 @@
+package interp
+
+import (
+	"slices"
+
+	"github.com/daphne-lite/daphne-lite/internal/script/check"
+	"github.com/daphne-lite/daphne-lite/kernels"
+	"github.com/daphne-lite/daphne-lite/kernels/op"
+)
+
+// A value is what a script computes with. Whoever is given one must release it.
+// The zero value stands for nothing.
+//
+// A number that comes from a matrix is itself a 1x1 matrix until the interpreter
+// needs to know it, so that aggregates fuse and a GPU is not waited for.
+type value struct {
+	check.Type
+	bits uint64    // of a number that is known
+	ref  reference // a text, a *matrix or a *list; nil for a number that is known
+}
+
+type reference interface {
+	retain()
+	release()
+}
+
+func (v value) retain() value {
+	if v.ref != nil {
+		v.ref.retain()
+	}
+	return v
+}
+
+func (v value) release() {
+	if v.ref != nil {
+		v.ref.release()
+	}
+}
+
+func (v value) matrix() *matrix {
+	m, _ := v.ref.(*matrix)
+	return m
+}
+
+// number returns a number that is known.
+func (v value) number() op.Scalar { return op.FromBits(cellType(v.Value), v.bits) }
+
+func scalarOf(t check.ValueType) check.Type { return check.Type{Kind: check.Scalar, Value: t} }
+func matrixOf(t check.ValueType) check.Type { return check.Type{Kind: check.Matrix, Value: t} }
+
+// numberValue converts n to a numeric type.
+func numberValue(t check.ValueType, n op.Scalar) value {
+	if t == check.Bool {
+		n = op.Ne.Apply(n, op.Int(n.Type(), 0))
+	}
+	return value{Type: scalarOf(t), bits: n.To(cellType(t)).Bits()}
+}
+
+func sizeValue(n int) value    { return value{Type: scalarOf(check.Size), bits: uint64(n)} }
+func textValue(s string) value { return value{Type: scalarOf(check.Str), ref: text(s)} }
+
+// cellType returns how values of type t are kept. Truth values are 1 and 0, and
+// the strings of a matrix are their numbers in the lexicon.
+func cellType(t check.ValueType) op.Type {
+	return [...]op.Type{
+		check.Bool: op.Int64, check.SI8: op.Int8, check.UI8: op.Uint8, check.SI32: op.Int32, check.UI32: op.Uint32,
+		check.Size: op.Uint64, check.SI64: op.Int64, check.UI64: op.Uint64,
+		check.F32: op.Float32, check.F64: op.Float64, check.Str: op.Int64,
+	}[t]
+}
+
+// valueType returns the name in scripts of a type of cells.
+func valueType(t op.Type) check.ValueType {
+	v := check.F64
+	for cellType(v) != t {
+		v--
+	}
+	return v
+}
+
+// convert casts numeric cells to a numeric type.
+func convert(x *kernels.Expr, t check.ValueType) *kernels.Expr {
+	if t == check.Bool && x.Err() == nil {
+		x = kernels.Map(op.Ne, x, kernels.Const(op.Int(x.Type(), 0)))
+	}
+	return kernels.Cast(x, cellType(t))
+}
+
+type text string
+
+func (text) retain()  {}
+func (text) release() {}
+
+// A list is matrices of one value type. It changes only while one value refers to it.
+type list struct {
+	refs  int
+	items frame
+}
+
+func (l *list) retain() { l.refs++ }
+
+func (l *list) release() {
+	if l.refs--; l.refs == 0 {
+		l.items.release()
+	}
+}
+
+func (l *list) clone() *list {
+	for _, item := range l.items {
+		item.retain()
+	}
+	return &list{1, slices.Clone(l.items)}
+}
+
+// A frame is the variables of one call.
+type frame []value
+
+func (f frame) release() {
+	for i := range f {
+		f.set(i, value{})
+	}
+}
+
+func (f frame) set(slot int, v value) {
+	f[slot].release()
+	f[slot] = v
+}
