@@ -55,7 +55,7 @@ func (s *Storage) Acquire(c *Context, r Range, mode Mode) (Lease, error) {
 	}
 	l := Lease{storage: s, mode: mode, context: c}
 	for {
-		err := s.update(r, func(o *object, r Range) error { return l.take(o, r) })
+		err := s.update(r, l.take)
 		switch {
 		case errors.Is(err, errBusy):
 			time.Sleep(50 * time.Microsecond)

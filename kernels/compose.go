@@ -134,3 +134,22 @@ func Keep(relation op.Code, shape Shape, x *Expr) *Expr {
 	}
 	return Where(Map(relation, Index(PerRow, shape), Index(PerCol, shape)), x, like(x, 0))
 }
+
+// simplePower returns x^n by arithmetic, if that is as accurate, and else nil.
+func simplePower(x *Expr, n float64) *Expr {
+	switch float := x.Type().IsFloat(); {
+	case n == 2:
+		return Map(op.Mul, x, x)
+	case n == 3:
+		return Map(op.Mul, simplePower(x, 2), x)
+	case n == 4:
+		return simplePower(simplePower(x, 2), 2)
+	case n == -1 && float:
+		return Map(op.Div, like(x, 1), x)
+	case n == 0.5: // unlike a root, it is never outside its domain, and -Inf gives +Inf
+		negative := Map(op.Mul, Map(op.Lt, x, like(x, 0)), Map(op.Ne, x, Const(x.Type().Lowest())))
+		return Map(op.Select, negative, Const(op.Float(x.Type(), math.NaN())), Map(op.Sqrt, Map(op.Abs, x)))
+	default:
+		return nil
+	}
+}

@@ -150,8 +150,10 @@ func Map(code op.Code, args ...*Expr) *Expr {
 	if !ok {
 		return mismatch(code, args, (*Expr).Shape, ErrShape)
 	}
-	if code == op.Pow && last.isFill() && shape == args[0].Shape() && last.scalar == op.Int(t, 2).Bits() {
-		return Map(op.Mul, args[0], args[0])
+	if code == op.Pow && last.isFill() && shape == args[0].Shape() {
+		if x := simplePower(args[0], op.FromBits(t, last.scalar).Float64()); x != nil {
+			return x
+		}
 	}
 	x := newExpr(plan.Map, t, shape, args...)
 	x.node.Code = code

@@ -16,9 +16,17 @@ import (
 )
 
 var (
-	modelScale = flag.Float64("model.scale", 1, "multiplies the number of operations in the random programs")
+	modelScale = flag.Float64("model.scale", 1, "multiplies the number of random cases")
 	modelSeed  = flag.Uint64("model.seed", 1, "seeds the random programs")
 )
+
+// scaled returns how many random cases to try, in place of the usual n.
+func scaled(n int) int {
+	if testing.Short() {
+		n /= 8
+	}
+	return int(float64(n) * *modelScale)
+}
 
 // A twin is an array and its model. Views of an array have views of its model.
 type twin struct {
@@ -167,7 +175,7 @@ func runWorld(t *testing.T, steps int, sizes []int, cells int, engines ...*Engin
 	for _, typ := range types {
 		w := &world{bench: bench{TB: t}, engines: engines}
 		w.composer = composer{Rand: rand.New(rand.NewPCG(*modelSeed, uint64(typ))), typ: typ, sizes: sizes, cells: cells, leaf: w.operand}
-		for range int(float64(steps)**modelScale) / len(types) {
+		for range scaled(steps) / len(types) {
 			w.step()
 		}
 		for _, twin := range w.twins {

@@ -3,6 +3,9 @@ package enginetest
 
 import (
 	"errors"
+	"os"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
@@ -12,18 +15,14 @@ import (
 )
 
 // Open returns an engine that is closed when the test ends, which fails if any
-// matrix is then still open. The device "fake" is an [alloctest.Fake].
+// matrix is then still open.
 func Open(t testing.TB, config kernels.Config) *kernels.Engine {
 	t.Helper()
-	if config.Device == "fake" && config.Descriptors == nil {
-		config.Descriptors = []alloc.IAllocationDescriptor{alloctest.NewFake("fake", 1<<30)}
+	if config.Descriptors == nil {
+		config.Descriptors = Descriptors(t, config.Device)
 	}
 	e, err := kernels.Open(config)
-	if errors.Is(err, alloc.ErrNoDevice) {
-		testenv.Missing(t, config.Device, err)
-	} else if err != nil {
-		t.Fatal(err)
-	}
+	Opened(t, config.Device, err)
 	t.Cleanup(func() {
 		for _, d := range e.Report().Devices {
 			if d.LeakedBytes != 0 && !t.Failed() {
@@ -35,6 +34,29 @@ func Open(t testing.TB, config kernels.Config) *kernels.Engine {
 		}
 	})
 	return e
+}
+
+// Descriptors returns those that a named device needs: "fake" is an
+// [alloctest.Fake]. It skips the test if DAPHNE_TEST_DEVICES lists only others.
+func Descriptors(t testing.TB, device string) []alloc.IAllocationDescriptor {
+	t.Helper()
+	if only := os.Getenv("DAPHNE_TEST_DEVICES"); only != "" && !slices.Contains(strings.Split(only, ","), device) {
+		t.Skipf("DAPHNE_TEST_DEVICES leaves out %s", device)
+	}
+	if device == "fake" {
+		return []alloc.IAllocationDescriptor{alloctest.NewFake("fake", 1<<30)}
+	}
+	return nil
+}
+
+// Opened ends the test if opening a device gave an error.
+func Opened(t testing.TB, device string, err error) {
+	t.Helper()
+	if errors.Is(err, alloc.ErrNoDevice) {
+		testenv.Missing(t, device, err)
+	} else if err != nil {
+		t.Fatal(err)
+	}
 }
 
 // GPUs returns the names of the devices that have a memory of their own.

@@ -7,22 +7,31 @@ import (
 
 // A Builder writes a kernel. Its methods panic on operands of the wrong type,
 // which are a fault of the generator and never of its user's data.
-type Builder struct{ kernel Kernel }
+type Builder struct {
+	kernel Kernel
+	memo   memo
+}
 
 // NewBuilder starts a kernel whose groups have the given number of threads.
 func NewBuilder(name string, threads int) *Builder {
-	return &Builder{Kernel{Name: name, Threads: threads}}
+	return &Builder{Kernel{Name: name, Threads: threads}, memo{known: map[Instr]Value{}}}
 }
 
-// Finish returns the kernel.
-func (b *Builder) Finish() *Kernel { return &b.kernel }
+// Finish returns the kernel, after which b is of no more use.
+func (b *Builder) Finish() *Kernel {
+	b.kernel.prune()
+	return &b.kernel
+}
 
 // TypeOf returns the type of v.
 func (b *Builder) TypeOf(v Value) Type { return b.kernel.Instrs[v].Type }
 
 func (b *Builder) emit(in Instr) Value {
-	b.kernel.Instrs = append(b.kernel.Instrs, in)
-	return Value(len(b.kernel.Instrs) - 1)
+	v := b.memo.remember(in, Value(len(b.kernel.Instrs)))
+	if int(v) == len(b.kernel.Instrs) {
+		b.kernel.Instrs = append(b.kernel.Instrs, in)
+	}
+	return v
 }
 
 func (b *Builder) need(t Type, values ...Value) Type {

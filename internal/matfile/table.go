@@ -185,7 +185,7 @@ func (t *table) cell(cell []byte) (op.Scalar, error) {
 // that adding one can be undone.
 func looksLikeFormula(s string) bool {
 	s = strings.TrimLeft(s, "' ")
-	if s == "" || !strings.Contains("=+-@\t\r", s[:1]) {
+	if s == "" || !strings.ContainsAny(s[:1], "=+-@\t\r") {
 		return false
 	}
 	_, err := strconv.ParseFloat(s, 64)

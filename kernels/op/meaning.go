@@ -1,7 +1,5 @@
 package op
 
-import "math"
-
 // The scalar functions of the table. Narrow types are widened to these three,
 // and their results narrowed again.
 type wide interface{ int64 | uint64 | float64 }
@@ -91,20 +89,4 @@ func powInt(base, n int64) int64 {
 		return 0
 	}
 	return int64(powUint(uint64(base), uint64(n)))
-}
-
-// exp mends math.Exp, which on amd64 overflows from 709.44 instead of 709.78.
-func exp(x float64) float64 {
-	if x > 709 {
-		return math.Exp(x-1) * math.E
-	}
-	return math.Exp(x)
-}
-
-// ln mends math.Log, which on amd64 is wrong for subnormal numbers.
-func ln(x float64) float64 {
-	if x < 0x1p-1022 {
-		return math.Log(x*0x1p54) - 54*math.Ln2
-	}
-	return math.Log(x)
 }

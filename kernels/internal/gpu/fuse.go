@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/daphne-lite/daphne-lite/internal/kir"
-	"github.com/daphne-lite/daphne-lite/kernels/internal/gpumath"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/irmath"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
@@ -144,7 +144,7 @@ func (f *fuser) at(operand int, t op.Type, row, col kir.Value) kir.Value {
 // compute returns the thread's cells of a value in the present row.
 func (f *fuser) compute(i int) []kir.Value {
 	v := &f.Values[i]
-	t := gpumath.Type(v.Type)
+	t := irmath.Type(v.Type)
 	if v.Action == plan.Fold {
 		return []kir.Value{f.foldRow(v.Code, v.Args[0])}
 	}
@@ -165,16 +165,16 @@ func (f *fuser) compute(i int) []kir.Value {
 		case plan.ColIndex:
 			x = f.Bitcast(t, col.at)
 		case plan.Convert:
-			x = gpumath.Cast(f.Builder, v.Type, args[0])
+			x = irmath.Cast(f.Builder, v.Type, args[0])
 		case plan.Pick:
 			down, along := f.clamp(f.wide(args[0]), f.rowsOf(v.Operand)), f.clamp(f.wide(args[1]), f.colsOf(v.Operand))
 			f.fault(i, col, f.Not(f.And(down.exists, along.exists)))
 			x = f.Load(t, f.at(v.Operand, v.Type, down.at, along.at))
 		case plan.Apply:
 			if v.Checked {
-				f.fault(i, col, gpumath.Outside(f.Builder, v.Code.Domain(v.Type), args[len(args)-1]))
+				f.fault(i, col, irmath.Outside(f.Builder, v.Code.Domain(v.Type), args[len(args)-1]))
 			}
-			x = gpumath.Apply(f.Builder, f.limits, v.Code, args...)
+			x = irmath.Apply(f.Builder, f.limits, v.Code, args...)
 		default:
 			x = args[0]
 		}
@@ -209,12 +209,12 @@ func (f *fuser) reportFault() {
 func (f *fuser) identity(code op.Code, value int) kir.Value {
 	t := f.Values[value].Type
 	start, _ := code.Identity(t)
-	return f.Bits(gpumath.Type(t), start.Bits())
+	return f.Bits(irmath.Type(t), start.Bits())
 }
 
 // include returns sum combined with x, if x exists.
 func (f *fuser) include(code op.Code, sum, x, exists kir.Value) kir.Value {
-	return f.Select(exists, gpumath.Apply(f.Builder, f.limits, code, sum, x), sum)
+	return f.Select(exists, irmath.Apply(f.Builder, f.limits, code, sum, x), sum)
 }
 
 // foldCells combines the thread's cells of a value.
@@ -233,7 +233,7 @@ func (f *fuser) foldRow(code op.Code, value int) kir.Value {
 // foldThreads combines x among the threads whose numbers differ only in the bits
 // from low up to high, both powers of two, and gives each the result.
 func (f *fuser) foldThreads(code op.Code, x kir.Value, low, high int) kir.Value {
-	combine := func(a, b kir.Value) kir.Value { return gpumath.Apply(f.Builder, f.limits, code, a, b) }
+	combine := func(a, b kir.Value) kir.Value { return irmath.Apply(f.Builder, f.limits, code, a, b) }
 	for ; low < min(high, f.limits.Subgroup); low *= 2 {
 		x = combine(x, f.Shuffle(x, low))
 	}

@@ -6,7 +6,7 @@ import (
 	"github.com/daphne-lite/daphne-lite/internal/cublas"
 	"github.com/daphne-lite/daphne-lite/internal/intmath"
 	"github.com/daphne-lite/daphne-lite/internal/kir"
-	"github.com/daphne-lite/daphne-lite/kernels/internal/gpumath"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/irmath"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
@@ -33,7 +33,7 @@ func (e *Executor) multiply(t op.Type, c, a, b plan.Memory, accumulate bool) err
 	run := func(out plan.Memory) error {
 		e.describe(int(t), tiles.rows, tiles.cols, tiles.depth, flag(tiles.aDown), flag(tiles.bDown))
 		l := &launch{Binding: &plan.Binding{Operands: []plan.Memory{out, a, b}}, groups: groups * parts, numbers: [3]int{across, groups, depth}}
-		return e.launch("product", l, func(g *generator) { tiles.write(g, gpumath.Type(t)) })
+		return e.launch("product", l, func(g *generator) { tiles.write(g, irmath.Type(t)) })
 	}
 	if parts == 1 && !accumulate {
 		return run(c)

@@ -3,7 +3,7 @@ package gpu
 import (
 	"github.com/daphne-lite/daphne-lite/internal/intmath"
 	"github.com/daphne-lite/daphne-lite/internal/kir"
-	"github.com/daphne-lite/daphne-lite/kernels/internal/gpumath"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/irmath"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
@@ -39,7 +39,7 @@ func (e *Executor) scan(code op.Code, t op.Type, dst, src plan.Memory) error {
 // writeScan gives each thread one column of one block. The operands are the
 // result, the source and the scanned totals.
 func writeScan(g *generator, code op.Code, t op.Type, totalsOnly bool) {
-	typ, zero := gpumath.Type(t), g.Int(kir.U64, 0)
+	typ, zero := irmath.Type(t), g.Int(kir.U64, 0)
 	block, col := g.DivMod(g.Add(g.Times(g.group(), g.threads), g.wide(g.Thread())), g.colsOf(1))
 	top := g.Times(block, scanRows)
 	g.If(g.Lt(top, g.rowsOf(1)), func() {
@@ -50,7 +50,7 @@ func writeScan(g *generator, code op.Code, t op.Type, totalsOnly bool) {
 		}
 		g.For(top, g.Min(g.Plus(top, scanRows), g.rowsOf(1)), 1, func(row kir.Value) {
 			x := g.Load(typ, g.cell(1, row, col))
-			g.Set(total, g.Select(g.Eq(row, zero), x, gpumath.Apply(g.Builder, g.limits, code, g.Get(total), x)))
+			g.Set(total, g.Select(g.Eq(row, zero), x, irmath.Apply(g.Builder, g.limits, code, g.Get(total), x)))
 			if !totalsOnly {
 				g.Store(g.cell(0, row, col), g.Get(total))
 			}

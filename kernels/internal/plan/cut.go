@@ -176,7 +176,7 @@ func (p *planner) joins(user, arg int32) bool {
 	}
 	rows, cols := p.span(user)
 	return p.uniform(arg) ||
-		p.nodes[arg].Rows == rows && !p.uniform(user) && !(f.wholeRows && cols > p.target.RowWidth)
+		p.nodes[arg].Rows == rows && !p.uniform(user) && (!f.wholeRows || cols <= p.target.RowWidth)
 }
 
 // cut finds the nodes that must be stored, and the stage of each node.

@@ -136,7 +136,7 @@ type debugUtilsMessengerCreateInfoEXT struct {
 }
 
 type debugUtilsMessengerCallbackDataEXT struct {
-	head
+	_        head
 	_        [3]uint64
 	pMessage *byte
 	_        [6]uint64

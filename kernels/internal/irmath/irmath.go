@@ -1,9 +1,11 @@
-// Package gpumath writes the operations of package op in the kernel IR.
+// Package irmath writes the operations of package op in the kernel IR.
 //
 // SPIR-V has no float64 functions and only rough float32 ones, so all of them
-// are built here from arithmetic, once for both sizes and both dialects. None
-// relies on Fma's being fused.
-package gpumath
+// are built here from arithmetic, once for both sizes, both dialects and the
+// host's scalars. None relies on Fma's being fused.
+package irmath
+
+//go:generate go run ./scalars ../../op/functions.go
 
 import (
 	"math"
@@ -23,7 +25,7 @@ func Type(t op.Type) kir.Type {
 }
 
 // Apply returns code applied to its operands, for a device with the given limits.
-func Apply(b *kir.Builder, limits alloc.Limits, code op.Code, args ...value) value {
+func Apply(b *kir.Builder, limits alloc.Limits, code op.Code, args ...kir.Value) kir.Value {
 	x, y := args[0], args[len(args)-1]
 	t := b.TypeOf(x)
 	truth := func(cond value) value { return b.Convert(t, cond) }
@@ -118,7 +120,7 @@ func unsigned(t kir.Type) kir.Type {
 }
 
 // Cast converts x as [op.Scalar.To] does.
-func Cast(b *kir.Builder, to op.Type, x value) value {
+func Cast(b *kir.Builder, to op.Type, x kir.Value) kir.Value {
 	from, t := b.TypeOf(x), Type(to)
 	if !from.IsFloat() || t.IsFloat() {
 		return b.Convert(t, x)
@@ -132,7 +134,7 @@ func Cast(b *kir.Builder, to op.Type, x value) value {
 }
 
 // Outside returns whether the domain excludes x.
-func Outside(b *kir.Builder, domain op.Domain, x value) value {
+func Outside(b *kir.Builder, domain op.Domain, x kir.Value) kir.Value {
 	switch domain {
 	case op.NonNegative:
 		return b.Lt(x, b.Like(x, 0))

@@ -1,4 +1,4 @@
-package gpumath
+package irmath
 
 import (
 	"math"
@@ -90,12 +90,25 @@ func (f floats) quadrant(a value) (q value, r pair) {
 	return q, pair{f.Select(flip, f.neg(r.high), r.high), f.Select(flip, f.neg(r.low), r.low)}
 }
 
+// nearQuadrant is quadrant for a small a, from π/2 in three parts, the first two
+// of which it multiplies exactly. It fails where too much has cancelled.
+func (f floats) nearQuadrant(a value) (q value, r pair, ok value) {
+	const single1, single2, double1, double2 = 0x1.921ep0, 0x1.b544p-16, 0x1.921fb544p0, 0x1.0b4611a6p-34
+	q, n := f.nearest(f.Mul(a, f.num(2/math.Pi)))
+	minus := func(single, double float64) value { return f.Mul(n, f.num(-f.pick(single, double))) }
+	r = f.sum(f.Add(a, minus(single1, double1)), minus(single2, double2))
+	r = f.sum(r.high, f.Add(r.low, minus(math.Pi/2-single1-single2, math.Pi/2-double1-double2)))
+	intact := f.Or(f.Eq(n, f.num(0)), f.Lt(f.num(f.pick(0x1p-20, 0x1p-40)), f.abs(r.high)))
+	return f.Bitcast(kir.U32, q), r, f.And(intact, f.Lt(a, f.num(f.pick(0x1p8, 0x1p20))))
+}
+
 func alternate(i float64) float64 { return 1 - 2*math.Mod(i, 2) }
 
 func (f floats) circular(code op.Code, x value) value {
 	a := f.abs(x)
-	turns, high, low := f.Var(f.Int(kir.U32, 0)), f.Var(f.Select(f.finite(a), a, f.nan())), f.Var(f.num(0))
-	f.If(f.And(f.Lt(f.num(math.Pi/4), a), f.finite(a)), func() {
+	q, near, ok := f.nearQuadrant(a) // NaN, unless a is finite
+	turns, high, low := f.Var(q), f.Var(near.high), f.Var(near.low)
+	f.If(f.And(f.Not(ok), f.finite(a)), func() {
 		q, r := f.quadrant(a)
 		f.Set(turns, q)
 		f.Set(high, r.high)

@@ -1,4 +1,4 @@
-package gpumath
+package irmath
 
 import (
 	"math"
@@ -96,6 +96,13 @@ func (f floats) neg(x value) value {
 
 // withSign returns y, negated if the sign bit of x is set.
 func (f floats) withSign(y, x value) value { return f.Bitcast(f.t, f.Xor(f.bits(y), f.sign(x))) }
+
+// nearest returns the integer nearest to a small x, as an I32 and as a float.
+func (f floats) nearest(x value) (n, whole value) {
+	shift := f.num(math.Ldexp(1.5, f.fraction)) // adding it leaves an integer in the low bits
+	shifted := f.Add(x, shift)
+	return f.Convert(kir.I32, f.Sub(f.bits(shifted), f.bits(shift))), f.Sub(shifted, shift)
+}
 
 // power returns 2^n, for an I32 n that gives a normal number.
 func (f floats) power(n value) value {

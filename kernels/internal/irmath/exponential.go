@@ -1,4 +1,4 @@
-package gpumath
+package irmath
 
 import (
 	"math"
@@ -20,11 +20,8 @@ func (f floats) expRange(x value) value {
 
 // octaves returns the I32 n nearest to x / ln 2, and x - n ln 2 as a sum.
 func (f floats) octaves(x value) (n, high, low value) {
-	shift := f.num(math.Ldexp(1.5, f.fraction)) // adding it leaves an integer in the low bits
-	shifted := f.Add(f.Mul(x, f.num(math.Log2E)), shift)
-	whole := f.Sub(shifted, shift)
+	n, whole := f.nearest(f.Mul(x, f.num(math.Log2E)))
 	ln2High, ln2Low := f.ln2()
-	n = f.Convert(kir.I32, f.Sub(f.bits(shifted), f.bits(shift)))
 	return n, f.Fma(whole, f.num(-ln2High), x), f.Mul(whole, f.num(-ln2Low))
 }
 

@@ -1,0 +1,57 @@
+# Only Go and make are needed, but for lint (golangci-lint, ruff, mypy) and
+# bench (Python with the peers).
+
+GO     ?= go
+PYTHON ?= python3
+DEVICE ?= host
+SIZE   ?= cpu
+PEERS  ?= numpy,jax
+
+BUILD     = CGO_ENABLED=0 $(GO) build -trimpath
+PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+
+.PHONY: build example test lint generate bench microbench dist gpu-bundle clean
+
+build:
+	$(BUILD) -o bin/ ./cmd/daphne-lite
+
+example: build
+	bin/daphne-lite scripts/kmeans.daph
+
+test:
+	$(GO) test $(TESTFLAGS) ./...
+
+lint:
+	$(GO) vet ./...
+	golangci-lint run ./...
+	cd kernels/internal/gen && $(GO) vet . && golangci-lint run .
+	ruff check scripts
+	mypy scripts/bench
+
+generate:
+	$(GO) generate ./...
+
+# The comparison with NumPy and the other peers.
+bench: build
+	$(PYTHON) scripts/bench/compare.py --binary bin/daphne-lite --device $(DEVICE) --size $(SIZE) --peers $(PEERS)
+
+# The Go benchmarks, in the form that benchstat reads.
+microbench:
+	$(GO) test -run '^$$' -bench . $(TESTFLAGS) ./...
+
+# One archive for each of PLATFORMS, in dist/.
+dist:
+	set -e; for platform in $(PLATFORMS); do \
+		name=daphne-lite-$${platform%/*}-$${platform#*/}; \
+		rm -rf dist/$$name; mkdir -p dist/$$name/scripts; \
+		GOOS=$${platform%/*} GOARCH=$${platform#*/} $(BUILD) -o dist/$$name/ ./cmd/daphne-lite; \
+		cp -R README.md docs dist/$$name; cp scripts/*.daph dist/$$name/scripts; \
+		tar -C dist -czf dist/$$name.tar.gz $$name; rm -r dist/$$name; \
+	done
+
+# dist/gpu/run tests and times everything on a Linux GPU host that has no Go.
+gpu-bundle:
+	GO=$(GO) scripts/gpu/bundle dist/gpu
+
+clean:
+	rm -rf bin dist

@@ -1,0 +1,79 @@
+package kernels_test
+
+import (
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/internal/enginetest"
+	"github.com/daphne-lite/daphne-lite/internal/testenv"
+	. "github.com/daphne-lite/daphne-lite/kernels" //nolint:revive,staticcheck // expressions read better bare
+	"github.com/daphne-lite/daphne-lite/kernels/op"
+)
+
+// An inspector is a device that shows each program to a tool, and runs none.
+type inspector struct {
+	alloc.IAllocationDescriptor
+	limits   alloc.Limits
+	t        *testing.T
+	tool     []string
+	programs int
+}
+
+func (d *inspector) Limits() alloc.Limits                     { return d.limits }
+func (d *inspector) Launch(alloc.Kernel, int, []uint64) error { return nil }
+
+func (d *inspector) Load(p alloc.Program) (alloc.Kernel, error) {
+	d.programs++
+	path := filepath.Join(d.t.TempDir(), "kernel."+string(d.limits.Dialect))
+	if err := os.WriteFile(path, p.Code, 0o600); err != nil {
+		return nil, err
+	}
+	if out, err := exec.Command(d.tool[0], append(d.tool[1:], path)...).CombinedOutput(); err != nil {
+		d.t.Errorf("%s: %v\n%s", p.Entry, err, out)
+	}
+	return p, nil
+}
+
+func TestToolsAcceptTheEmittedCode(t *testing.T) {
+	for dialect, tool := range map[alloc.Dialect][]string{
+		alloc.PTX:   {"ptxas", "-arch=sm_90", "-O1", "--warning-as-error", "-o", os.DevNull},
+		alloc.SPIRV: {"spirv-val", "--target-env", "vulkan1.2"},
+	} {
+		t.Run(string(dialect), func(t *testing.T) {
+			t.Parallel()
+			if _, err := exec.LookPath(tool[0]); err != nil {
+				testenv.Missing(t, "tools", err)
+			}
+			limits := alloc.Limits{Dialect: dialect, Float64: true, Threads: 1024, Groups: 65535, Args: 32, SharedBytes: 48 << 10, Subgroup: 32, Units: 100}
+			d := &inspector{IAllocationDescriptor: enginetest.Descriptors(t, "fake")[0], limits: limits, t: t, tool: tool}
+			b := bench{t, enginetest.Open(t, Config{Descriptors: []alloc.IAllocationDescriptor{d}, Strict: true})}
+			for typ := op.Int32; typ <= op.Float64; typ++ {
+				leaf := func(rows, cols int) term {
+					return term{Ref(b.array(typ, rows, cols, pattern)), newPlain(rows, cols, pattern)}
+				}
+				x, y := leaf(5, 1).x, leaf(5, 1).x
+				for _, code := range op.Codes() {
+					if code.Takes(typ) {
+						x = Map(code, []*Expr{x, y, y}[:code.Arity()]...)
+					}
+				}
+				for to := op.Int32; to <= op.Float64; to++ {
+					x = Cast(Cast(x, to), typ)
+				}
+				b.eval(x)
+				c := composer{Rand: rand.New(rand.NewPCG(*modelSeed, uint64(typ))), typ: typ, sizes: []int{1, 3, 16, 64, 300, 2000}, cells: 100_000, leaf: leaf}
+				for range scaled(8) {
+					rows := c.size(1)
+					b.eval(c.term(rows, c.size(rows), 3).x)
+				}
+			}
+			if d.programs < 6 {
+				t.Errorf("only %d programs were inspected", d.programs)
+			}
+		})
+	}
+}

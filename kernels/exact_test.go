@@ -1,0 +1,137 @@
+package kernels_test
+
+import (
+	"math"
+	"math/big"
+	"sync"
+
+	"github.com/daphne-lite/daphne-lite/kernels/op"
+)
+
+// This file computes the mathematical functions to 200 bits, from their series.
+// Go's own are no reference: some of them err by hundreds of last places.
+
+const exactBits = 200
+
+type exact = *big.Float
+
+func ex(x float64) exact      { return new(big.Float).SetPrec(exactBits).SetFloat64(x) }
+func exAdd(a, b exact) exact  { return new(big.Float).Add(a, b) }
+func exSub(a, b exact) exact  { return new(big.Float).Sub(a, b) }
+func exMul(a, b exact) exact  { return new(big.Float).Mul(a, b) }
+func exQuo(a, b exact) exact  { return new(big.Float).Quo(a, b) }
+func exNeg(a exact) exact     { return new(big.Float).Neg(a) }
+func exSqrt(a exact) exact    { return new(big.Float).Sqrt(a) }
+func nearest(a exact) float64 { x, _ := a.Float64(); return x }
+
+// series sums terms, each of which is the last times factor(n), for n = 1, 2, ...
+func series(first exact, factor func(n float64) exact) exact {
+	sum, term := first, first
+	for n := 1.0; term.Sign() != 0 && term.MantExp(nil) > sum.MantExp(nil)-int(first.Prec()); n++ {
+		term = exMul(term, factor(n))
+		sum = exAdd(sum, term)
+	}
+	return sum
+}
+
+// oddSeries is x + sign x³/3 + x⁵/5 ...: atanh, or with a sign of -1 atan.
+func oddSeries(x exact, sign float64) exact {
+	z := exMul(x, x)
+	return series(x, func(n float64) exact { return exQuo(exMul(z, ex(sign*(2*n-1))), ex(2*n+1)) })
+}
+
+var (
+	exactLn2 = sync.OnceValue(func() exact { return exMul(ex(2), oddSeries(exQuo(ex(1), ex(3)), 1)) })
+	exactPi  = sync.OnceValue(func() exact {
+		one := ex(1).SetPrec(1400)
+		return exMul(ex(4), exAdd(oddSeries(exQuo(one, ex(2)), -1), oddSeries(exQuo(one, ex(3)), -1)))
+	})
+)
+
+func exExp(x exact) exact {
+	n := math.Round(max(min(nearest(x)/math.Ln2, 5000), -5000))
+	if math.Abs(n) == 5000 {
+		return ex(1).SetMantExp(ex(1), int(n))
+	}
+	r := exSub(x, exMul(ex(n), exactLn2()))
+	return ex(0).SetMantExp(series(ex(1), func(n float64) exact { return exQuo(r, ex(n)) }), int(n))
+}
+
+func exLn(x float64) exact {
+	m, e := math.Frexp(x)
+	if m < 0.7 {
+		m, e = 2*m, e-1
+	}
+	return exAdd(exMul(ex(float64(e)), exactLn2()), exMul(ex(2), oddSeries(exQuo(ex(m-1), exAdd(ex(m), ex(1))), 1)))
+}
+
+// trigSeries is the sine (odd = 1) or the cosine (0), hyperbolic if sign is 1.
+func trigSeries(x exact, odd, sign float64) exact {
+	z, first := exMul(exMul(x, x), ex(sign)), ex(1)
+	if odd == 1 {
+		first = x
+	}
+	return series(first, func(n float64) exact { return exQuo(z, ex((2*n+odd)*(2*n+odd-1))) })
+}
+
+func exCircular(x, odd float64) exact {
+	turn := exMul(ex(2), exactPi())
+	whole, _ := exQuo(ex(x), turn).Int(nil)
+	return trigSeries(exSub(ex(x), exMul(turn, new(big.Float).SetInt(whole))).SetPrec(exactBits), odd, -1)
+}
+
+func exHyperbolic(x, odd float64) exact {
+	if math.Abs(x) < 1 {
+		return trigSeries(ex(x), odd, 1)
+	}
+	return exQuo(exAdd(exExp(ex(x)), exMul(ex(1-2*odd), exExp(ex(-x)))), ex(2))
+}
+
+// exAngle returns the angle of the point (x, y), for y > 0 or x > 0, by halving it.
+func exAngle(y, x exact) exact {
+	for range 4 {
+		x = exAdd(x, exSqrt(exAdd(exMul(x, x), exMul(y, y))))
+	}
+	return exMul(ex(16), oddSeries(exQuo(y, x), -1))
+}
+
+func exactly(code op.Code, x, y float64) exact {
+	leg := func() exact { return exSqrt(exSub(ex(1), exMul(ex(x), ex(x)))) }
+	switch code {
+	case op.Sqrt:
+		return exSqrt(ex(x))
+	case op.Exp:
+		return exExp(ex(x))
+	case op.Ln:
+		return exLn(x)
+	case op.Sin:
+		return exCircular(x, 1)
+	case op.Cos:
+		return exCircular(x, 0)
+	case op.Tan:
+		return exQuo(exCircular(x, 1), exCircular(x, 0))
+	case op.Asin:
+		return exAngle(ex(x), leg())
+	case op.Acos:
+		if x == -1 {
+			return exactPi()
+		}
+		return exAngle(leg(), ex(x))
+	case op.Atan:
+		return exAngle(ex(x), ex(1))
+	case op.Sinh:
+		return exHyperbolic(x, 1)
+	case op.Cosh:
+		return exHyperbolic(x, 0)
+	case op.Tanh:
+		return exQuo(exHyperbolic(x, 1), exHyperbolic(x, 0))
+	case op.Pow:
+		power := exExp(exMul(ex(y), exLn(math.Abs(x))))
+		if x < 0 && math.Mod(y, 2) != 0 {
+			return exNeg(power)
+		}
+		return power
+	default:
+		return exQuo(ex(x), ex(y))
+	}
+}

@@ -1,0 +1,197 @@
+package kernels_test
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/internal/enginetest"
+	. "github.com/daphne-lite/daphne-lite/kernels" //nolint:revive,staticcheck // expressions read better bare
+	"github.com/daphne-lite/daphne-lite/kernels/op"
+)
+
+// column returns the values as a column of their type.
+func (b bench) column(values []op.Scalar) *Expr {
+	return Ref(b.keep(b.Build(values[0].Type(), Shape{Rows: len(values), Cols: 1}, func(g Grid) error {
+		for i, v := range values {
+			g.Set(i, 0, v)
+		}
+		return nil
+	})))
+}
+
+func (b bench) values(x *Expr) (list []op.Scalar) {
+	b.Helper()
+	b.must(b.Access(b.eval(x), alloc.Read, func(g Grid) error {
+		for i := range g.Rows {
+			list = append(list, g.At(i, 0))
+		}
+		return nil
+	}))
+	return list
+}
+
+// sample returns operands from all of a function's domain, and more of them
+// where it is delicate.
+func sample(r *rand.Rand, code op.Code, t op.Type) (x, y float64) {
+	top := map[op.Type]float64{op.Float32: 127, op.Float64: 1023}[t]
+	sign := func() float64 { return pick(r, -1.0, 1) }
+	anywhere := func() float64 { return math.Exp2(top - (2*top+20)*r.Float64()) }
+	nearOne := 1 - math.Exp2(-top/20*r.Float64())
+	x = sign() * pick(r, anywhere(), 4*r.Float64(), 40*r.Float64(), nearOne)
+	switch code {
+	case op.Sqrt, op.Ln:
+		return pick(r, math.Abs(x), 1/nearOne), 0
+	case op.Exp, op.Sinh, op.Cosh:
+		return pick(r, x, x, sign()*(top+20)*math.Ln2*r.Float64(), sign()*(top+2*r.Float64())*math.Ln2), 0
+	case op.Sin, op.Cos, op.Tan:
+		return pick(r, x, x, math.Pi/2*math.Floor(math.Exp2(34*r.Float64()))), 0
+	case op.Asin, op.Acos:
+		return sign() * pick(r, r.Float64(), nearOne, min(anywhere(), 1)), 0
+	case op.Pow:
+		if y = sign() * top * r.Float64() / math.Abs(math.Log2(math.Abs(x))); x < 0 || r.IntN(4) == 0 {
+			y = math.Round(pick(r, y, 8*r.Float64()))
+		}
+		return x, y
+	default:
+		return x, sign() * pick(r, r.Float64(), 1/r.Float64())
+	}
+}
+
+// ulps returns the error of got in units of the last place of its type.
+func ulps(got op.Scalar, want exact) float64 {
+	x, digits, least := got.Float64(), 53, -1074
+	if got.Type() == op.Float32 {
+		digits, least = 24, -149
+	}
+	if rounded := op.Float(got.Type(), nearest(want)).Float64(); x == rounded {
+		return 0
+	} else if math.IsNaN(x) || math.IsInf(x, 0) {
+		return math.Inf(1)
+	}
+	return math.Abs(nearest(ex(0).SetMantExp(exSub(ex(x), want), -max(want.MantExp(nil)-digits, least))))
+}
+
+// The bounds are those that the manual gives.
+func TestErrorBounds(t *testing.T) {
+	for code, bound := range map[op.Code]float64{
+		op.Div: 0.5, op.Sqrt: 0.5, op.Exp: 2, op.Ln: 2, op.Pow: 2, op.Sin: 2, op.Cos: 2, op.Tan: 4,
+		op.Asin: 3, op.Acos: 3, op.Atan: 3, op.Sinh: 3, op.Cosh: 3, op.Tanh: 4,
+	} {
+		t.Run(code.String(), func(t *testing.T) {
+			t.Parallel()
+			var operands [2][2][]op.Scalar
+			var wants [2][]exact
+			r := rand.New(rand.NewPCG(1, uint64(code)))
+			for i, typ := range []op.Type{op.Float32, op.Float64} {
+				for len(wants[i]) < scaled(1000) {
+					x, y := sample(r, code, typ)
+					a, b := op.Float(typ, x), op.Float(typ, y)
+					if x, y = a.Float64(), b.Float64(); x != 0 && !math.IsInf(x+y, 0) && !math.IsNaN(y) {
+						operands[i][0], operands[i][1], wants[i] = append(operands[i][0], a), append(operands[i][1], b), append(wants[i], exactly(code, x, y))
+					}
+				}
+			}
+			enginetest.Each(t, enginetest.All(), Config{}, func(t *testing.T, e *Engine) {
+				b := bench{t, e}
+				for i, want := range wants {
+					args, worst, at := []*Expr{b.column(operands[i][0]), b.column(operands[i][1])}, 0.0, 0
+					for j, got := range b.values(Map(code, args[:code.Arity()]...)) {
+						if err := ulps(got, want[j]); err > worst {
+							worst, at = err, j
+						}
+					}
+					if t.Logf("%v: %.2f ulp", args[0].Type(), worst); worst > bound {
+						t.Errorf("at %v, %v: the bound is %v", operands[i][0][at], operands[i][1][at], bound)
+					}
+				}
+			})
+		})
+	}
+}
+
+// specials returns the values of a type on which operations go wrong, if they do.
+func specials(t op.Type) (list []op.Scalar) {
+	for _, x := range []float64{0, 1, 2, 3, 0.5, 2.5, 7, 100, 0x1p31, 0x1p63, 1e30, 1e300, math.Inf(1)} {
+		list = append(list, op.Float(t, x), op.Float(t, -x))
+	}
+	return append(list, op.Float(t, math.NaN()), op.Int(t, -1), op.Int(t, math.MaxInt32))
+}
+
+// plainly is what an operation means on floats, in Go's words.
+func plainly(code op.Code, x, y float64) float64 {
+	if f := map[op.Code]func(float64) float64{
+		op.Abs: math.Abs, op.Round: math.Round, op.Floor: math.Floor, op.Ceil: math.Ceil, op.Sqrt: math.Sqrt, op.Exp: math.Exp,
+		op.Ln: math.Log, op.Sin: math.Sin, op.Cos: math.Cos, op.Tan: math.Tan, op.Asin: math.Asin, op.Acos: math.Acos,
+		op.Atan: math.Atan, op.Sinh: math.Sinh, op.Cosh: math.Cosh, op.Tanh: math.Tanh,
+	}[code]; f != nil {
+		return f(x)
+	}
+	truth := map[bool]float64{true: 1}
+	return map[op.Code]float64{
+		op.Neg: -x, op.IsNaN: truth[math.IsNaN(x)], op.Sign: x / math.Abs(x) * truth[x != 0], op.Add: x + y, op.Sub: x - y, op.Mul: x * y, op.Div: x / y,
+		op.Mod: math.Mod(x, y), op.Pow: math.Pow(x, y), op.Min: min(x, y), op.Max: max(x, y),
+		op.MinLeft: map[bool]float64{true: y, false: x}[y < x], op.MaxLeft: map[bool]float64{true: y, false: x}[y > x],
+		op.Eq: truth[x == y], op.Ne: truth[x != y], op.Lt: truth[x < y], op.Le: truth[x <= y], op.Gt: truth[x > y], op.Ge: truth[x >= y],
+		op.And: truth[x != 0 && y != 0], op.Or: truth[x != 0 || y != 0], op.Select: map[bool]float64{true: y, false: x}[x != 0],
+	}[code]
+}
+
+func TestScalarsMeanWhatGoMeans(t *testing.T) {
+	for _, code := range op.Codes() {
+		for _, x := range specials(op.Float64) {
+			for _, y := range specials(op.Float64) {
+				want := plainly(code, x.Float64(), y.Float64())
+				if code == op.Sign && (x.Float64() == 0 || math.IsInf(x.Float64(), 0)) {
+					want = max(min(x.Float64(), 1), -1)
+				}
+				if got := code.Apply([]op.Scalar{x, y, x}[:code.Arity()]...); !near(got, op.Of(want)) {
+					t.Errorf("%v of %v, %v is %v, want %v", code, x, y, got, want)
+				}
+			}
+		}
+	}
+}
+
+func near(got, want op.Scalar) bool {
+	tolerance := map[op.Type]float64{op.Float32: 1e-6, op.Float64: 1e-13}[want.Type()]
+	x, y := got.Float64(), want.Float64()
+	return got == want || tolerance > 0 && (same(x, y) || math.Abs(x-y) <= tolerance*math.Abs(y) && !math.IsInf(y, 0))
+}
+
+func TestEveryDeviceAgreesWithTheScalars(t *testing.T) {
+	enginetest.Each(t, enginetest.All(), Config{}, func(t *testing.T, e *Engine) {
+		b := bench{t, e}
+		for typ := op.Int8; typ <= op.Float64; typ++ {
+			var operands [3][]op.Scalar
+			for _, x := range specials(typ) {
+				for _, y := range specials(typ) {
+					operands[0], operands[1], operands[2] = append(operands[0], x), append(operands[1], y), append(operands[2], x)
+				}
+			}
+			args := []*Expr{b.column(operands[0]), b.column(operands[1]), b.column(operands[2])}
+			compare := func(what string, x *Expr, want func(args ...op.Scalar) op.Scalar) {
+				for i, got := range b.values(x) {
+					if want := want(operands[0][i], operands[1][i], operands[2][i]); !near(got, want) {
+						t.Errorf("%s of the %v %v, %v is %v, want %v", what, typ, operands[0][i], operands[1][i], got, want)
+						return
+					}
+				}
+			}
+			for _, code := range op.Codes() {
+				if n := code.Arity(); code.Takes(typ) {
+					compare(code.String(), Map(code, args[:n]...), func(args ...op.Scalar) op.Scalar { return code.Apply(args[:n]...) })
+				}
+			}
+			for _, n := range []float64{2, 3, 4, -1, 0.5} { // these exponents have their own ways
+				power := op.Float(typ, n)
+				compare(fmt.Sprint("the power ", n), Map(op.Pow, args[0], Const(power)), func(args ...op.Scalar) op.Scalar { return op.Pow.Apply(args[0], power) })
+			}
+			for to := op.Int8; to <= op.Float64; to++ {
+				compare(fmt.Sprint("a cast to ", to), Cast(args[0], to), func(args ...op.Scalar) op.Scalar { return args[0].To(to) })
+			}
+		}
+	})
+}
