@@ -6,6 +6,7 @@ PYTHON ?= python3
 DEVICE ?= host
 SIZE   ?= cpu
 PEERS  ?= numpy,jax
+WORKLOADS ?= scripts/bench scripts/bench/more
 
 BUILD     = CGO_ENABLED=0 $(GO) build -trimpath
 PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
@@ -26,14 +27,16 @@ lint:
 	golangci-lint run ./...
 	cd kernels/internal/gen && $(GO) vet . && golangci-lint run .
 	ruff check scripts
-	mypy scripts/bench
+	mypy scripts/bench scripts/bench/more
 
 generate:
 	$(GO) generate ./...
 
 # The comparison with NumPy and the other peers.
 bench: build
-	$(PYTHON) scripts/bench/compare.py --binary bin/daphne-lite --device $(DEVICE) --size $(SIZE) --peers $(PEERS)
+	for dir in $(WORKLOADS); do \
+		$(PYTHON) scripts/bench/compare.py --binary bin/daphne-lite --device $(DEVICE) --size $(SIZE) --peers $(PEERS) --dir $$dir || exit; \
+	done
 
 # The Go benchmarks, in the form that benchstat reads.
 microbench:
