@@ -27,7 +27,7 @@ lint:
 	golangci-lint run ./...
 	cd kernels/internal/gen && $(GO) vet . && golangci-lint run .
 	ruff check scripts
-	mypy scripts/bench scripts/bench/more
+	mypy scripts/bench/*.py scripts/bench/more/*.py
 
 generate:
 	$(GO) generate ./...

@@ -141,6 +141,8 @@ type Program struct {
 	Entry   string // the name of the entry point
 	Threads int    // in a work group; SPIR-V must declare the same number
 	Args    int    // words that each launch passes
+
+	SharedBytes int // of dynamic shared memory, which only PTX has
 }
 
 // A Dialect is a language of kernel code.
@@ -156,6 +158,7 @@ const (
 type Limits struct {
 	Dialect     Dialect
 	Float64     bool // whether float64 arithmetic exists
+	Tensor64    bool // whether PTX's float64 mma.m16n8k4 exists, and is as fast as float32 arithmetic
 	Threads     int  // most threads in a work group
 	Groups      int  // most work groups in a launch
 	Args        int  // most argument words

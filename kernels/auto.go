@@ -58,7 +58,7 @@ func (v *evaluation) choose() []*device {
 		gain += float64(in.storage.Missing(v.host.context, in.cells)) / transferBytes
 		price += float64(in.storage.Missing(gpu.context, in.cells)) / transferBytes
 	}
-	for _, s := range p.Steps {
+	for _, s := range gpu.plans.plan(v.nodes).Steps {
 		if !gpu.executor.Runs(s) {
 			return a.host
 		}

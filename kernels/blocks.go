@@ -198,7 +198,7 @@ func (v *evaluation) redirect(s *plan.Step, whole block, shares []share) (finish
 			continue
 		}
 		result := whole.parts[sink.Operand].array
-		partial, err := NewArray(result.typ, Shape{count, result.Shape().Cols})
+		partial, err := NewArray(result.typ, Shape{count, result.Shape().Cells()})
 		if err != nil {
 			return nil, err
 		}
@@ -209,7 +209,7 @@ func (v *evaluation) redirect(s *plan.Step, whole block, shares []share) (finish
 				row++
 			}
 		}
-		fold := plan.Folding(sink.Code, result.typ, count, result.Shape().Cols)
+		fold := plan.Folding(sink.Code, result.typ, count, result.Shape().Cells())
 		fold.Site, fold.Operands[0].Slot, fold.Operands[1].Slot = s.Site, len(v.slots), s.Operands[sink.Operand].Slot
 		v.slots = append(v.slots, slot{partial, true})
 		finish = append(finish, fold)

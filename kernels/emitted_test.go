@@ -48,7 +48,7 @@ func TestToolsAcceptTheEmittedCode(t *testing.T) {
 			if _, err := exec.LookPath(tool[0]); err != nil {
 				testenv.Missing(t, "tools", err)
 			}
-			limits := alloc.Limits{Dialect: dialect, Float64: true, Threads: 1024, Groups: 65535, Args: 32, SharedBytes: 48 << 10, Subgroup: 32, Units: 100}
+			limits := alloc.Limits{Dialect: dialect, Float64: true, Tensor64: dialect == alloc.PTX, Threads: 1024, Groups: 65535, Args: 32, SharedBytes: 48 << 10, Subgroup: 32, Units: 100}
 			d := &inspector{IAllocationDescriptor: enginetest.Descriptors(t, "fake")[0], limits: limits, t: t, tool: tool}
 			b := bench{t, enginetest.Open(t, Config{Descriptors: []alloc.IAllocationDescriptor{d}, Strict: true})}
 			for typ := op.Int32; typ <= op.Float64; typ++ {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
@@ -74,6 +75,13 @@ func ulps(got op.Scalar, want exact) float64 {
 	return math.Abs(nearest(ex(0).SetMantExp(exSub(ex(x), want), -max(want.MantExp(nil)-digits, least))))
 }
 
+// flushed reports whether a result is one that Vulkan need not get right: it may
+// take a subnormal float32 for zero.
+func flushed(b bench, got, operand op.Scalar, want exact) bool {
+	return strings.HasPrefix(b.device().Name, "vulkan") && got.Type() == op.Float32 &&
+		min(math.Abs(operand.Float64()), math.Abs(nearest(want))) < 0x1p-125
+}
+
 // The bounds are those that the manual gives.
 func TestErrorBounds(t *testing.T) {
 	for code, bound := range map[op.Code]float64{
@@ -99,6 +107,9 @@ func TestErrorBounds(t *testing.T) {
 				for i, want := range wants {
 					args, worst, at := []*Expr{b.column(operands[i][0]), b.column(operands[i][1])}, 0.0, 0
 					for j, got := range b.values(Map(code, args[:code.Arity()]...)) {
+						if flushed(b, got, operands[i][0][j], want[j]) {
+							continue
+						}
 						if err := ulps(got, want[j]); err > worst {
 							worst, at = err, j
 						}

@@ -192,6 +192,14 @@ func fakes(names ...string) (list []alloc.IAllocationDescriptor) {
 	return list
 }
 
+type plainFake struct{ *alloctest.Fake }
+
+func (f plainFake) Limits() alloc.Limits {
+	limits := f.Fake.Limits()
+	limits.Tensor64 = false
+	return limits
+}
+
 func TestRandomPrograms(t *testing.T) {
 	small := []int{1, 1, 2, 3, 5, 8, 17, 33}
 	large := []int{1, 1, 2, 3, 7, 16, 31, 64, 100, 257, 600, 1100, 4097, 9001}
@@ -218,6 +226,11 @@ func TestRandomPrograms(t *testing.T) {
 			}
 		})
 	}
+	t.Run("without tensor cores", func(t *testing.T) {
+		t.Parallel()
+		d := plainFake{enginetest.Descriptors(t, "fake")[0].(*alloctest.Fake)}
+		runWorld(t, 1200, append(small, 50), 2500, enginetest.Open(t, Config{Descriptors: []alloc.IAllocationDescriptor{d}}))
+	})
 	t.Run("split", func(t *testing.T) {
 		t.Parallel()
 		runWorld(t, 80, []int{1, 3, 300, 500}, 150_000, enginetest.Open(t, Config{Device: "host,a,b", Descriptors: fakes("a", "b")}))

@@ -117,8 +117,8 @@ func (d *Descriptor) Info() alloc.Info { return d.gpu.info }
 // Limits implements [alloc.Launcher].
 func (d *Descriptor) Limits() alloc.Limits {
 	return alloc.Limits{
-		Dialect: alloc.PTX, Float64: true, Threads: 1024, Groups: math.MaxInt32,
-		Args: maxArgs, SharedBytes: 48 << 10, Subgroup: 32, Units: d.gpu.units,
+		Dialect: alloc.PTX, Float64: true, Tensor64: d.gpu.tensor64, Threads: 1024, Groups: math.MaxInt32,
+		Args: maxArgs, SharedBytes: d.gpu.maxShared, Subgroup: 32, Units: d.gpu.units,
 	}
 }
 
@@ -184,7 +184,7 @@ func (d *Descriptor) copyRows(dst uint64, dstPitch int, src uint64, srcPitch int
 		return d.driver.copy(dst, src, e.Bytes())
 	}
 	if max(dstPitch, srcPitch) <= d.gpu.maxPitch {
-		return d.driver.copyRows(dst, dstPitch, src, srcPitch, e)
+		return d.driver.copyRows(d.driver.stream(), dst, dstPitch, src, srcPitch, e)
 	}
 	for i := range e.Rows {
 		if err := d.driver.copy(dst+uint64(i*dstPitch), src+uint64(i*srcPitch), e.Width); err != nil {
@@ -198,9 +198,9 @@ func (d *Descriptor) copyRows(dst uint64, dstPitch int, src uint64, srcPitch int
 func (d *Descriptor) Wait() error { return d.do(d.driver.wait) }
 
 type kernel struct {
-	owner         *Descriptor
-	function      any
-	threads, args int
+	owner                      *Descriptor
+	function                   any
+	threads, args, sharedBytes int
 }
 
 // Load implements [alloc.Launcher].
@@ -209,9 +209,9 @@ func (d *Descriptor) Load(p alloc.Program) (k alloc.Kernel, err error) {
 		if err := bounds.Program(d.Limits(), p); err != nil {
 			return err
 		}
-		function, err := d.driver.load(string(p.Code), p.Entry)
+		function, err := d.driver.load(string(p.Code), p.Entry, p.SharedBytes)
 		if err == nil {
-			k = &kernel{d, function, p.Threads, p.Args}
+			k = &kernel{d, function, p.Threads, p.Args, p.SharedBytes}
 		}
 		return err
 	})
@@ -227,7 +227,7 @@ func (d *Descriptor) Launch(loaded alloc.Kernel, groups int, args []uint64) erro
 	if err := bounds.Launch(d.Limits(), groups, len(args), k.args); err != nil {
 		return err
 	}
-	return d.do(func() error { return d.driver.launch(k.function, groups, k.threads, args) })
+	return d.do(func() error { return d.driver.launch(k, groups, args) })
 }
 
 // Close implements [alloc.IAllocationDescriptor].

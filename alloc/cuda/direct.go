@@ -8,7 +8,6 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/alloc/internal/staging"
 	"github.com/daphne-lite/daphne-lite/internal/dynlib"
 )
@@ -63,28 +62,6 @@ func (d *direct) copy(dst, src uint64, n int) error {
 	return d.check("copy", d.memcpy.Call(uintptr(dst), uintptr(src), uintptr(n), d.queue))
 }
 
-// copySide is the source or the destination in a CUDA_MEMCPY2D.
-type copySide struct {
-	_, _       uintptr // x and y
-	memoryType uint32
-	_          uintptr // host
-	device     uint64
-	_          uintptr // array
-	pitch      int
-}
-
-func (d *direct) copyRows(dst uint64, dstPitch int, src uint64, srcPitch int, e alloc.Extent) error {
-	request := &struct {
-		src, dst      copySide
-		width, height int
-	}{
-		copySide{memoryType: memoryUnified, device: src, pitch: srcPitch},
-		copySide{memoryType: memoryUnified, device: dst, pitch: dstPitch},
-		e.Width, e.Rows,
-	}
-	return d.check("copy rows", d.memcpy2D.Call(uintptr(unsafe.Pointer(request)), d.queue))
-}
-
 func (d *direct) mark(slot int) error {
 	return d.check("set a fence", d.eventRecord.Call(d.fences[slot], d.queue))
 }
@@ -93,7 +70,7 @@ func (d *direct) await(slot int) error { return d.check("wait", d.eventWait.Call
 
 func (d *direct) wait() error { return d.check("wait", d.streamWait.Call(d.queue)) }
 
-func (d *direct) load(ptx, entry string) (any, error) {
+func (d *direct) load(ptx, entry string, sharedBytes int) (any, error) {
 	var (
 		module, function uintptr
 		code, name       = []byte(ptx + "\x00"), []byte(entry + "\x00")
@@ -113,11 +90,14 @@ func (d *direct) load(ptx, entry string) (any, error) {
 	}
 	d.modules = append(d.modules, module)
 	err := d.check("find "+entry, d.moduleFunction.Call(uintptr(unsafe.Pointer(&function)), module, uintptr(unsafe.Pointer(&name[0]))))
+	if err == nil {
+		err = d.allow(function, sharedBytes)
+	}
 	return function, err
 }
 
-func (d *direct) launch(function any, groups, threads int, args []uint64) error {
+func (d *direct) launch(k *kernel, groups int, args []uint64) error {
 	copy(d.args[:], args)
-	return d.check("launch", d.launchKernel.Call(function.(uintptr), uintptr(groups), 1, 1, uintptr(threads), 1, 1,
-		0, d.queue, uintptr(unsafe.Pointer(&d.params)), 0))
+	return d.check("launch", d.launchKernel.Call(k.function.(uintptr), uintptr(groups), 1, 1, uintptr(k.threads), 1, 1,
+		uintptr(k.sharedBytes), d.queue, uintptr(unsafe.Pointer(&d.params)), 0))
 }

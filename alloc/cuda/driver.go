@@ -16,13 +16,13 @@ type driver interface {
 	pin(n int) ([]byte, error)
 
 	copy(dst, src uint64, n int) error
-	copyRows(dst uint64, dstPitch int, src uint64, srcPitch int, e alloc.Extent) error
+	copyRows(stream uintptr, dst uint64, dstPitch int, src uint64, srcPitch int, e alloc.Extent) error
 	mark(slot int) error
 	await(slot int) error
 	wait() error
 
-	load(ptx, entry string) (function any, err error)
-	launch(function any, groups, threads int, args []uint64) error
+	load(ptx, entry string, sharedBytes int) (function any, err error)
+	launch(k *kernel, groups int, args []uint64) error
 }
 
 // maxArgs keeps a launch within half of the 4 KiB that all drivers allow.

@@ -52,10 +52,10 @@ func (f *fakeDriver) free(addr uint64) error {
 }
 
 func (f *fakeDriver) copy(dst, src uint64, n int) error {
-	return f.copyRows(dst, 0, src, 0, alloc.Extent{Width: n, Rows: 1})
+	return f.copyRows(0, dst, 0, src, 0, alloc.Extent{Width: n, Rows: 1})
 }
 
-func (f *fakeDriver) copyRows(dst uint64, dstPitch int, src uint64, srcPitch int, e alloc.Extent) error {
+func (f *fakeDriver) copyRows(_ uintptr, dst uint64, dstPitch int, src uint64, srcPitch int, e alloc.Extent) error {
 	if max(dstPitch, srcPitch) > f.maxPitch {
 		return errors.New("invalid pitch")
 	}
@@ -82,5 +82,5 @@ func (f *fakeDriver) mark(slot int) error {
 func (f *fakeDriver) await(slot int) error { return f.runTo(f.fences[slot]) }
 func (f *fakeDriver) wait() error          { return f.runTo(len(f.queued)) }
 
-func (f *fakeDriver) load(string, string) (any, error)     { return nil, errors.ErrUnsupported }
-func (f *fakeDriver) launch(any, int, int, []uint64) error { return errors.ErrUnsupported }
+func (f *fakeDriver) load(string, string, int) (any, error) { return nil, errors.ErrUnsupported }
+func (f *fakeDriver) launch(*kernel, int, []uint64) error   { return errors.ErrUnsupported }

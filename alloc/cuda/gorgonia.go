@@ -14,7 +14,8 @@ import (
 )
 
 // gorgonia is the driver that goes through gorgonia.org/cu. That package cannot
-// pin memory, so the embedded context does.
+// pin memory, raise a limit on shared memory, or copy rows without an array, so
+// the embedded context does.
 type gorgonia struct {
 	*primary
 	queue   cu.Stream
@@ -73,33 +74,28 @@ func (g *gorgonia) copy(dst, src uint64, n int) error {
 	return named("copy", cu.MemcpyAsync(cu.DevicePtr(dst), cu.DevicePtr(src), int64(n), g.queue))
 }
 
-func (g *gorgonia) copyRows(dst uint64, dstPitch int, src uint64, srcPitch int, e alloc.Extent) error {
-	return named("copy rows", cu.Memcpy2DAsync(cu.Memcpy2dParam{
-		Height: int64(e.Rows), WidthInBytes: int64(e.Width),
-		DstMemoryType: cu.UnifiedMemory, DstDevice: cu.DevicePtr(dst), DstPitch: int64(dstPitch),
-		SrcMemoryType: cu.UnifiedMemory, SrcDevice: cu.DevicePtr(src), SrcPitch: int64(srcPitch),
-	}, g.queue))
-}
-
 func (g *gorgonia) mark(slot int) error { return named("set a fence", g.fences[slot].Record(g.queue)) }
 
 func (g *gorgonia) await(slot int) error { return named("wait", g.fences[slot].Synchronize()) }
 
 func (g *gorgonia) wait() error { return named("wait", g.queue.Synchronize()) }
 
-func (g *gorgonia) load(ptx, entry string) (any, error) {
+func (g *gorgonia) load(ptx, entry string, sharedBytes int) (any, error) {
 	module, err := cu.LoadData(ptx)
 	if err != nil {
 		return nil, named("compile "+entry, err)
 	}
 	g.modules = append(g.modules, module)
 	function, err := module.Function(entry)
-	return function, named("find "+entry, err)
+	if err != nil {
+		return nil, named("find "+entry, err)
+	}
+	return function, g.allow(*(*uintptr)(unsafe.Pointer(&function)), sharedBytes) // its one field is the CUfunction
 }
 
-func (g *gorgonia) launch(function any, groups, threads int, args []uint64) error {
+func (g *gorgonia) launch(k *kernel, groups int, args []uint64) error {
 	for i := range args {
 		g.params[i] = unsafe.Pointer(&args[i])
 	}
-	return named("launch", function.(cu.Function).Launch(groups, 1, 1, threads, 1, 1, 0, g.queue, g.params[:len(args)]))
+	return named("launch", k.function.(cu.Function).Launch(groups, 1, 1, k.threads, 1, 1, k.sharedBytes, g.queue, g.params[:len(args)]))
 }

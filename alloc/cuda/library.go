@@ -18,6 +18,10 @@ const (
 	attributeMultiprocessorCount = 16
 	attributeUnifiedAddressing   = 41
 	attributeComputeMajor        = 75
+	attributeFloat64Slowdown     = 87
+	attributeMaxShared           = 97
+
+	functionMaxShared = 8
 
 	streamNonBlocking  = 1
 	eventDisableTiming = 2
@@ -35,6 +39,7 @@ type library struct {
 	eventCreate, eventDestroy, eventRecord, eventWait           dynlib.Func
 	memAlloc, memFree, hostAlloc, hostFree, memcpy, memcpy2D    dynlib.Func
 	moduleLoad, moduleUnload, moduleFunction, launchKernel      dynlib.Func
+	functionSet                                                 dynlib.Func
 }
 
 // system is the process's one driver, started at the first call.
@@ -59,7 +64,7 @@ var system = sync.OnceValues(func() (*library, error) {
 		"cuMemAlloc_v2": &l.memAlloc, "cuMemFree_v2": &l.memFree, "cuMemHostAlloc": &l.hostAlloc, "cuMemFreeHost": &l.hostFree,
 		"cuMemcpyAsync": &l.memcpy, "cuMemcpy2DAsync_v2": &l.memcpy2D,
 		"cuModuleLoadDataEx": &l.moduleLoad, "cuModuleUnload": &l.moduleUnload,
-		"cuModuleGetFunction": &l.moduleFunction, "cuLaunchKernel": &l.launchKernel,
+		"cuModuleGetFunction": &l.moduleFunction, "cuFuncSetAttribute": &l.functionSet, "cuLaunchKernel": &l.launchKernel,
 	})
 	if err == nil {
 		err = l.check("start the driver", l.init.Call(0))
@@ -89,6 +94,8 @@ type gpu struct {
 	info            alloc.Info
 	handle          int32
 	units, maxPitch int
+	maxShared       int
+	tensor64        bool
 }
 
 func (l *library) count() (int, error) {
@@ -119,6 +126,8 @@ func (l *library) describe(ordinal int) (gpu, error) {
 	note(l.deviceMemory.Call(uintptr(unsafe.Pointer(&g.info.Memory)), uintptr(g.handle)))
 	g.info.Name, g.info.Model = fmt.Sprintf("cuda:%d", ordinal), dynlib.String(name[:])
 	g.units, g.maxPitch = attribute(attributeMultiprocessorCount), attribute(attributeMaxPitch)
+	g.maxShared = max(attribute(attributeMaxShared), 48<<10)
+	g.tensor64 = attribute(attributeComputeMajor) >= 9 && attribute(attributeFloat64Slowdown) <= 2
 	if old := attribute(attributeComputeMajor) < 5 || attribute(attributeUnifiedAddressing) == 0; old && err == nil {
 		err = fmt.Errorf("%w: %s lacks compute capability 5.0 or unified addressing", alloc.ErrNoDevice, g.info.Model)
 	}
@@ -147,9 +156,36 @@ func (p *primary) pin(n int) ([]byte, error) {
 	return unsafe.Slice(p.pinned, n), nil
 }
 
+// allow lets a function have more shared memory than the usual 48 KiB.
+func (p *primary) allow(function uintptr, sharedBytes int) error {
+	return p.check("allow shared memory", p.functionSet.Call(function, functionMaxShared, uintptr(sharedBytes)))
+}
+
 func (p *primary) close() error {
 	if p.pinned != nil {
 		p.hostFree.Call(uintptr(unsafe.Pointer(p.pinned)))
 	}
 	return p.check("close the context", p.release.Call(uintptr(p.device)))
+}
+
+// copySide is the source or the destination in a CUDA_MEMCPY2D.
+type copySide struct {
+	_, _       uintptr // x and y
+	memoryType uint32
+	_          uintptr // host
+	device     uint64
+	_          uintptr // array
+	pitch      int
+}
+
+func (p *primary) copyRows(stream uintptr, dst uint64, dstPitch int, src uint64, srcPitch int, e alloc.Extent) error {
+	request := &struct {
+		src, dst      copySide
+		width, height int
+	}{
+		copySide{memoryType: memoryUnified, device: src, pitch: srcPitch},
+		copySide{memoryType: memoryUnified, device: dst, pitch: dstPitch},
+		e.Width, e.Rows,
+	}
+	return p.check("copy rows", p.memcpy2D.Call(uintptr(unsafe.Pointer(request)), stream))
 }

@@ -142,7 +142,16 @@ func (b *Builder) Sqrt(x Value) Value { return b.emit(Instr{Op: OpSqrt, Type: b.
 func (b *Builder) Floor(x Value) Value { return b.emit(Instr{Op: OpFloor, Type: b.TypeOf(x), A: x}) }
 
 // And returns x & y.
-func (b *Builder) And(x, y Value) Value { return b.binary(OpAnd, x, y) }
+func (b *Builder) And(x, y Value) Value {
+	if b.isTrue(y) {
+		return x
+	}
+	return b.binary(OpAnd, x, y)
+}
+
+func (b *Builder) isTrue(x Value) bool {
+	return b.kernel.Instrs[x] == Instr{Op: OpConst, Type: Bool, Imm: 1}
+}
 
 // Or returns x | y.
 func (b *Builder) Or(x, y Value) Value { return b.binary(OpOr, x, y) }
@@ -191,7 +200,9 @@ func (b *Builder) Le(x, y Value) Value { return b.compare(OpLe, x, y) }
 
 // Select returns x if cond, else y.
 func (b *Builder) Select(cond, x, y Value) Value {
-	b.need(Bool, cond)
+	if b.need(Bool, cond); b.isTrue(cond) {
+		return x
+	}
 	return b.emit(Instr{Op: OpSelect, Type: b.need(b.TypeOf(x), y), A: cond, B: x, C: y})
 }
 
@@ -270,6 +281,12 @@ func (b *Builder) Shuffle(x Value, mask int) Value {
 	return b.Bitcast(t, b.Or(b.Convert(U64, low), b.Shl(b.Convert(U64, high), 32)))
 }
 
+// Mma is [OpMma]. All threads of a warp must reach it.
+func (b *Builder) Mma(left [2]Value, right Value, sums [4]Value) {
+	pair := func(x, y Value) Value { return b.emit(Instr{Op: OpPair, Type: b.need(F64, x, y), A: x, B: y}) }
+	b.emit(Instr{Op: OpMma, A: pair(left[0], left[1]), B: right, C: pair(pair(sums[0], sums[1]), pair(sums[2], sums[3]))})
+}
+
 // Var declares a variable that starts as x.
 func (b *Builder) Var(x Value) Value {
 	v := b.emit(Instr{Op: OpVar, Type: b.TypeOf(x)})
@@ -288,7 +305,10 @@ func (b *Builder) Set(v, x Value) {
 
 // If runs body if cond.
 func (b *Builder) If(cond Value, body func()) {
-	b.need(Bool, cond)
+	if b.need(Bool, cond); b.isTrue(cond) {
+		body()
+		return
+	}
 	b.emit(Instr{Op: OpIf, A: cond})
 	body()
 	b.emit(Instr{Op: OpEnd})

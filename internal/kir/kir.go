@@ -74,6 +74,8 @@ const (
 	OpStoreShared // C to cell B of array A
 	OpBarrier     // the whole group arrives, and sees its shared writes
 	OpShuffle     // the U32 A of the thread whose number differs by the bits of Imm
+	OpPair        // names A and B together, for the sake of Mma
+	OpMma         // adds A @ B to the variables C, on tensor cores
 
 	OpVar // declares a variable
 	OpGet // variable A
@@ -84,6 +86,24 @@ const (
 	OpWhile // leaves the loop unless A; each Loop has one, directly in it
 	OpEnd
 )
+
+// OpMma is float64 only, and each run of Warp threads does it together. Thread
+// 4q + t has, of the MmaRows × MmaDepth A, column t of the rows q and q + 8; of the
+// MmaDepth × MmaCols B, cell (t, q); and of C, columns 2t and 2t + 1 of A's two rows.
+const (
+	Warp     = 32
+	MmaRows  = 16
+	MmaCols  = 8
+	MmaDepth = 4
+)
+
+// Unpair returns the values that v names, in order.
+func (k *Kernel) Unpair(v Value) []Value {
+	if in := k.Instrs[v]; in.Op == OpPair {
+		return append(k.Unpair(in.A), k.Unpair(in.B)...)
+	}
+	return []Value{v}
+}
 
 // A Value is the number of the instruction that defines it.
 type Value int32
@@ -108,9 +128,15 @@ type Kernel struct {
 func (k *Kernel) SharedBytes() int {
 	n := 0
 	for _, in := range k.Instrs {
-		if in.Op == OpShared {
-			n += (int(in.Imm)*in.Type.Size() + 15) &^ 15
-		}
+		n += in.SharedBytes()
 	}
 	return n
+}
+
+// SharedBytes returns the shared memory that in declares, with its padding.
+func (in Instr) SharedBytes() int {
+	if in.Op != OpShared {
+		return 0
+	}
+	return (int(in.Imm)*in.Type.Size() + 15) &^ 15
 }

@@ -8,7 +8,7 @@ func (in *Instr) operands() []*Value {
 		return nil
 	case OpSqrt, OpFloor, OpConvert, OpBitcast, OpLoad, OpShuffle, OpGet, OpIf, OpWhile:
 		return all[:1]
-	case OpFma, OpSelect, OpStoreShared:
+	case OpFma, OpSelect, OpStoreShared, OpMma:
 		return all
 	default:
 		return all[:2]

@@ -111,7 +111,8 @@ func Launch(limits alloc.Limits, groups, args, want int) error {
 
 // Program checks a program against the limits of a device.
 func Program(limits alloc.Limits, p alloc.Program) error {
-	if len(p.Code) == 0 || p.Threads < 1 || p.Threads > limits.Threads || p.Args < 0 || p.Args > limits.Args {
+	if len(p.Code) == 0 || p.Threads < 1 || p.Threads > limits.Threads || p.Args < 0 || p.Args > limits.Args ||
+		p.SharedBytes < 0 || p.SharedBytes > limits.SharedBytes {
 		return fmt.Errorf("load %q of %d bytes, %d threads and %d arguments: %w", p.Entry, len(p.Code), p.Threads, p.Args, alloc.ErrRange)
 	}
 	return nil

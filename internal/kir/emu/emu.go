@@ -84,6 +84,10 @@ func (m *machine) step(i int, in kir.Instr, active []int) error {
 	case kir.OpShared:
 		m.values[i] = slices.Repeat([]uint64{poison}, int(in.Imm))
 		return nil
+	case kir.OpPair:
+		return nil
+	case kir.OpMma:
+		return m.multiply(in, active)
 	case kir.OpBarrier, kir.OpShuffle:
 		if len(active) < m.kernel.Threads {
 			return errors.New("only some threads reach a barrier or shuffle")
@@ -121,6 +125,23 @@ func (m *machine) step(i int, in kir.Instr, active []int) error {
 			}
 		default:
 			d[t] = compute(in.Op, in.Type, m.kernel.Instrs[in.A].Type, a[t], b[t], c[t])
+		}
+	}
+	return nil
+}
+
+func (m *machine) multiply(in kir.Instr, active []int) error {
+	left, right := m.kernel.Unpair(in.A), m.values[in.B]
+	for n, thread := range active {
+		if thread%kir.Warp != n%kir.Warp || len(active)%kir.Warp != 0 {
+			return errors.New("only some threads of a warp reach a product")
+		}
+		warp, q, t := thread/kir.Warp*kir.Warp, thread%kir.Warp/4, thread%4
+		for i, sum := range m.kernel.Unpair(in.C) {
+			for k := range kir.MmaDepth {
+				a, b := m.values[left[i/2]][warp+4*q+k], right[warp+4*(2*t+i%2)+k]
+				m.values[sum][thread] = compute(kir.OpFma, kir.F64, kir.F64, a, b, m.values[sum][thread])
+			}
 		}
 	}
 	return nil

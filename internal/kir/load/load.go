@@ -23,7 +23,7 @@ func Kernel(device alloc.Launcher, k *kir.Kernel) (alloc.Kernel, error) {
 	p := alloc.Program{Entry: k.Name, Threads: k.Threads, Args: k.Args}
 	switch dialect := device.Limits().Dialect; dialect {
 	case alloc.PTX:
-		p.Code = ptx.Emit(k)
+		p.Code, p.SharedBytes = ptx.Emit(k), k.SharedBytes()
 	case alloc.SPIRV:
 		p.Code = spirv.Emit(k)
 	default:

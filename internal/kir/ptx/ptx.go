@@ -3,16 +3,21 @@ package ptx
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/daphne-lite/daphne-lite/internal/kir"
 )
 
 // Emit returns the text of a module with the one entry k.Name. It needs a GPU
-// of compute capability 5.0 or later.
+// of compute capability 5.0 or later, or 9.0 if it has an OpMma, and
+// k.SharedBytes() of dynamic shared memory.
 func Emit(k *kir.Kernel) []byte {
-	e := emitter{kernel: k}
-	e.text.WriteString(".version 6.0\n.target sm_50\n.address_size 64\n\n")
+	e, target := emitter{kernel: k, offsets: map[kir.Value]int{}}, ".version 6.0\n.target sm_50"
+	if slices.ContainsFunc(k.Instrs, func(in kir.Instr) bool { return in.Op == kir.OpMma }) {
+		target = ".version 7.8\n.target sm_90"
+	}
+	e.text.WriteString(target + "\n.address_size 64\n\n.extern .shared .align 16 .b8 arrays[];\n\n")
 	params := make([]string, k.Args)
 	for i := range params {
 		params[i] = fmt.Sprintf(".param .u64 arg%d", i)
@@ -22,11 +27,7 @@ func Emit(k *kir.Kernel) []byte {
 	e.line(".reg .pred %%p<%d>", n)
 	e.line(".reg .b32 %%r<%d>, %%cell, %%base", n)
 	e.line(".reg .b64 %%d<%d>", n)
-	for i, in := range k.Instrs {
-		if in.Op == kir.OpShared {
-			e.line(".shared .align 16 .b8 shared%d[%d]", i, int(in.Imm)*in.Type.Size())
-		}
-	}
+	e.line("mov.u32 %%base, arrays")
 	for i, in := range k.Instrs {
 		e.instr(kir.Value(i), in)
 	}
@@ -39,6 +40,9 @@ type emitter struct {
 	kernel *kir.Kernel
 	text   strings.Builder
 	open   []kir.Value // the enclosing If and Loop instructions
+
+	offsets map[kir.Value]int // of the shared arrays
+	shared  int               // bytes in them so far
 }
 
 func (e *emitter) line(format string, args ...any) {
@@ -130,24 +134,40 @@ func (e *emitter) instr(v kir.Value, in kir.Instr) {
 	case kir.OpStore:
 		e.line("st.global.%s [%s], %s", raw(e.typeOf(in.B)), a, b)
 	case kir.OpLoadShared:
-		e.sharedCell(in)
-		e.line("ld.shared.%s %s, [%%cell]", raw(t), d)
+		e.line("ld.shared.%s %s, %s", raw(t), d, e.sharedCell(in))
 	case kir.OpStoreShared:
-		e.sharedCell(in)
-		e.line("st.shared.%s [%%cell], %s", raw(e.typeOf(in.A)), c)
+		e.line("st.shared.%s %s, %s", raw(e.typeOf(in.A)), e.sharedCell(in), c)
+	case kir.OpShared:
+		e.offsets[v], e.shared = e.shared, e.shared+in.SharedBytes()
+	case kir.OpMma:
+		e.line("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 %s, %s, %s, %[1]s", e.list(in.C), e.list(in.A), e.list(in.B))
 	case kir.OpBarrier:
 		e.line("bar.sync 0")
 	case kir.OpShuffle:
 		e.line("shfl.sync.bfly.b32 %s, %s, %d, 31, 0xffffffff", d, a, in.Imm)
 	case kir.OpIf, kir.OpLoop, kir.OpWhile, kir.OpEnd:
 		e.control(v, in)
-	case kir.OpShared, kir.OpVar: // declared above
+	case kir.OpPair, kir.OpVar: // they only name registers
 	}
 }
 
-func (e *emitter) sharedCell(in kir.Instr) {
-	e.line("mov.u32 %%base, shared%d", in.A)
-	e.line("mad.lo.u32 %%cell, %s, %d, %%base", e.reg(in.B), e.typeOf(in.A).Size())
+func (e *emitter) list(v kir.Value) string {
+	var registers []string
+	for _, part := range e.kernel.Unpair(v) {
+		registers = append(registers, e.reg(part))
+	}
+	return "{" + strings.Join(registers, ", ") + "}"
+}
+
+// sharedCell returns an address. It keeps a constant term apart, by which the
+// assembler finds the neighbours that it can access at once.
+func (e *emitter) sharedCell(in kir.Instr) string {
+	index, offset, size := in.B, e.offsets[in.A], e.typeOf(in.A).Size()
+	if sum := e.kernel.Instrs[index]; sum.Op == kir.OpAdd && e.kernel.Instrs[sum.B].Op == kir.OpConst {
+		index, offset = sum.A, offset+int(int32(e.kernel.Instrs[sum.B].Imm))*size
+	}
+	e.line("mad.lo.u32 %%cell, %s, %d, %%base", e.reg(index), size)
+	return fmt.Sprintf("[%%cell+%d]", offset)
 }
 
 func (e *emitter) control(v kir.Value, in kir.Instr) {

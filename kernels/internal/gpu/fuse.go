@@ -2,6 +2,7 @@ package gpu
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/daphne-lite/daphne-lite/internal/kir"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/irmath"
@@ -18,38 +19,46 @@ type fuser struct {
 	*generator
 	*plan.Pipeline
 	layout
+	narrowProducts
 	operands []plan.Memory // of the first launch, for their kinds of access
 	shared   map[kir.Type]kir.Value
 
-	thread, lane       kir.Value          // U32
+	thread, slot, lane kir.Value          // U32; the slot is the thread's first row in a turn
 	block, chunk       kir.Value          // U64, as are all positions
 	columns            map[int][]position // by width
-	values             [][]kir.Value      // by value, then by cell, in the present row
-	row                position
+	row                rowState           // the one in hand
 	always, firstFault kir.Value
 }
 
 // A position is a row or a column, and whether it exists.
 type position struct{ at, exists kir.Value }
 
-func writePipeline(g *generator, p *plan.Pipeline, l layout, b *plan.Binding) {
+// A rowState is what a thread has of one row.
+type rowState struct {
+	position
+	values [][]kir.Value // by value, then by cell
+}
+
+// writePipeline writes a loop of turns. With ahead, each loads the rows of the
+// next, so that memory is busy while it computes.
+func writePipeline(g *generator, p *plan.Pipeline, l layout, ahead bool, b *plan.Binding) {
 	f := &fuser{
 		generator: g, Pipeline: p, layout: l, operands: b.Operands,
-		shared: map[kir.Type]kir.Value{}, columns: map[int][]position{}, values: make([][]kir.Value, len(p.Values)),
+		shared: map[kir.Type]kir.Value{}, columns: map[int][]position{},
 	}
 	f.thread, f.always, f.firstFault = f.Thread(), f.Bits(kir.Bool, 1), f.Var(f.Int(kir.U64, 0))
 	f.block, f.chunk = f.group(), f.Int(kir.U64, 0)
 	if l.chunks > 1 {
 		f.block, f.chunk = f.DivMod(f.block, f.number(numberChunks))
 	}
-	var slot kir.Value // the thread's row among the group's
-	slot, f.lane = f.split(f.thread, l.lanes)
-	f.row = position{f.Int(kir.U64, 0), f.always}
+	f.slot, f.lane = f.split(f.thread, l.lanes)
+	f.row = rowState{position{f.Int(kir.U64, 0), f.always}, make([][]kir.Value, len(p.Values))}
 	for i, v := range p.Values {
 		if f.locateColumns(v.Width); v.Uniform {
-			f.values[i] = f.compute(i)
+			f.row.values[i] = f.compute(i)
 		}
 	}
+	uniform := f.row.values
 	sums := make([][]kir.Value, len(p.Sinks))
 	for i, s := range p.Sinks {
 		for range map[plan.SinkKind]int{plan.FoldCols: len(f.columnsOf(s.Value)), plan.FoldAll: 1}[s.Kind] {
@@ -57,46 +66,93 @@ func writePipeline(g *generator, p *plan.Pipeline, l layout, b *plan.Binding) {
 		}
 	}
 
-	across := f.threads / l.lanes
-	rows := f.count("rows", func(l *launch) int { return l.Rows })
-	span := f.Times(f.number(numberTurns), across*l.rows)
+	span := f.Times(f.number(numberTurns), l.turnRows())
 	first := f.Mul(f.block, span)
-	f.For(first, f.Min(f.Add(first, span), rows), across*l.rows, func(top kir.Value) {
-		positions := make([]position, l.rows)
-		for u := range positions {
-			positions[u] = f.clamp(f.Plus(f.Add(top, f.wide(slot)), u*across), rows)
+	end := f.Min(f.Add(first, span), f.count("rows", func(l *launch) int { return l.Rows }))
+	var next []kir.Value
+	if ahead {
+		f.stream(f.rowsFrom(first, end, uniform), func(_ int, load func() kir.Value) kir.Value {
+			next = append(next, f.Var(load()))
+			return 0
+		})
+	}
+	f.beginProducts()
+	f.For(first, end, l.turnRows(), func(top kir.Value) {
+		rows := f.rowsFrom(top, end, uniform)
+		f.stream(rows, func(n int, load func() kir.Value) kir.Value {
+			if ahead {
+				return f.Get(next[n])
+			}
+			return load()
+		})
+		if ahead {
+			f.stream(f.rowsFrom(f.Plus(top, l.turnRows()), end, uniform), func(n int, load func() kir.Value) kir.Value {
+				f.Set(next[n], load())
+				return 0
+			})
 		}
-		f.turn(positions, sums)
+		f.turn(rows, sums)
 	})
 
 	for i, s := range p.Sinks {
-		f.conclude(s, sums[i])
+		if f.conclude(s, sums[i]); s.Kind == plan.Outer {
+			f.concludeOuter(s, f.outers[i])
+		}
 	}
 	f.reportFault()
 }
 
-// turn handles some rows: first all loads, then all arithmetic, then all stores.
-func (f *fuser) turn(rows []position, sums [][]kir.Value) {
-	results := make([][][]kir.Value, len(rows))
+// turnRow returns the place in its turn of the thread's row u.
+func (f *fuser) turnRow(u int) spot { return spot{f.slot, u * f.size / f.lanes} }
+
+// rowsFrom returns the thread's rows in the turn that starts at top.
+func (f *fuser) rowsFrom(top, end kir.Value, uniform [][]kir.Value) []rowState {
+	rows := make([]rowState, f.rows)
 	for u := range rows {
-		results[u] = append(results[u], f.values...)
+		rows[u] = rowState{f.clamp(f.Add(top, f.wide(f.value(f.turnRow(u)))), end), slices.Clone(uniform)}
 	}
-	for _, loads := range [...]bool{true, false} {
-		for u := range rows {
-			f.row, f.values = rows[u], results[u]
-			for i, v := range f.Values {
-				if !v.Uniform && loads == (v.Action == plan.Load) {
-					f.values[i] = f.compute(i)
-				}
+	return rows
+}
+
+// stream gives the rows their cells of the operands that differ from row to row.
+// It asks get for each, with its number and a way to load it.
+func (f *fuser) stream(rows []rowState, get func(n int, load func() kir.Value) kir.Value) {
+	n := 0
+	for _, row := range rows {
+		for i, v := range f.Values {
+			if v.Action != plan.Load || v.Uniform || accessOf(f.operands[v.Operand], v.Type).fixedRow {
+				continue
+			}
+			for _, col := range f.columnsOf(i) {
+				load := func() kir.Value { return f.Load(irmath.Type(v.Type), f.at(v.Operand, v.Type, row.at, col.at)) }
+				row.values[i], n = append(row.values[i], get(n, load)), n+1
 			}
 		}
 	}
-	for u := range rows {
-		f.row, f.values = rows[u], results[u]
+}
+
+// turn computes the other values of some rows, and then feeds the sinks.
+func (f *fuser) turn(rows []rowState, sums [][]kir.Value) {
+	for i, v := range f.Values {
+		if v.Action == plan.Multiply {
+			f.multiply(i, rows)
+		}
+		for u := range rows {
+			switch f.row = rows[u]; {
+			case f.row.values[i] != nil:
+			case v.Action == plan.Load && u > 0: // the same in every row
+				f.row.values[i] = rows[0].values[i]
+			default:
+				f.row.values[i] = f.compute(i)
+			}
+		}
+	}
+	for _, f.row = range rows {
 		for i, s := range f.Sinks {
 			f.feed(s, sums[i])
 		}
 	}
+	f.addOuters(rows)
 }
 
 func (f *fuser) clamp(at, limit kir.Value) position {
@@ -152,7 +208,7 @@ func (f *fuser) compute(i int) []kir.Value {
 	for j, col := range f.columnsOf(i) {
 		var args []kir.Value
 		for _, arg := range v.Args {
-			args = append(args, f.values[arg][min(j, len(f.values[arg])-1)])
+			args = append(args, f.row.values[arg][min(j, len(f.row.values[arg])-1)])
 		}
 		var x kir.Value
 		switch v.Action {
@@ -221,7 +277,7 @@ func (f *fuser) include(code op.Code, sum, x, exists kir.Value) kir.Value {
 func (f *fuser) foldCells(code op.Code, value int) kir.Value {
 	sum := f.identity(code, value)
 	for j, col := range f.columnsOf(value) {
-		sum = f.include(code, sum, f.values[value][j], col.exists)
+		sum = f.include(code, sum, f.row.values[value][j], col.exists)
 	}
 	return sum
 }
@@ -256,7 +312,7 @@ func (f *fuser) foldThreads(code op.Code, x kir.Value, low, high int) kir.Value 
 
 // feed gives the present row to a sink, whose running results are in sums.
 func (f *fuser) feed(s plan.Sink, sums []kir.Value) {
-	t, cells := f.Values[s.Value].Type, f.values[s.Value]
+	t, cells := f.Values[s.Value].Type, f.row.values[s.Value]
 	switch s.Kind {
 	case plan.Store:
 		for j, col := range f.columnsOf(s.Value) {
@@ -269,7 +325,7 @@ func (f *fuser) feed(s plan.Sink, sums []kir.Value) {
 		for j, sum := range sums {
 			f.Set(sum, f.include(s.Code, f.Get(sum), cells[j], f.row.exists))
 		}
-	default:
+	case plan.FoldAll:
 		f.Set(sums[0], f.include(s.Code, f.Get(sums[0]), f.foldCells(s.Code, s.Value), f.row.exists))
 	}
 }

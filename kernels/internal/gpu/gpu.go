@@ -21,8 +21,7 @@ import (
 type Executor struct {
 	context *alloc.Context
 	device  alloc.Launcher
-	limits  alloc.Limits
-	threads int // in every group
+	hardware
 
 	mu       sync.Mutex
 	kernels  map[string]*kernel
@@ -39,16 +38,34 @@ type Executor struct {
 	mayFault   bool
 }
 
+// hardware is what kernels are written for.
+type hardware struct {
+	limits  alloc.Limits
+	threads int // in a group
+}
+
+func (d hardware) mostThreads() int {
+	return min(maxRowThreads, 1<<(bits.Len(uint(d.limits.Threads))-1))
+}
+
 // New returns the executor of the device that c owns, which must be a Launcher.
 func New(c *alloc.Context) *Executor {
 	device := c.Descriptor().(alloc.Launcher)
-	limits := device.Limits()
-	threads := min(256, 1<<(bits.Len(uint(limits.Threads))-1))
-	return &Executor{context: c, device: device, limits: limits, threads: threads, kernels: map[string]*kernel{}}
+	d := hardware{limits: device.Limits()}
+	d.threads = min(256, d.mostThreads())
+	d.limits.Tensor64 = d.limits.Tensor64 && tune("MMA", 1) > 0
+	return &Executor{context: c, device: device, hardware: d, kernels: map[string]*kernel{}}
 }
 
 // Target implements [plan.Executor].
-func (e *Executor) Target() plan.Target { return plan.Target{RowWidth: e.threads * maxRowCells} }
+func (e *Executor) Target() plan.Target {
+	return plan.Target{RowWidth: e.mostThreads() * maxRowCells, NarrowCells: tune("NARROW", 64<<(6+flag(e.limits.Tensor64))), Fits: e.fits}
+}
+
+func (d hardware) fits(p *plan.Pipeline) bool {
+	_, ok := d.layoutOf(p, 1)
+	return ok
+}
 
 // Runs implements [plan.Executor].
 func (e *Executor) Runs(s *plan.Step) bool {
@@ -56,7 +73,7 @@ func (e *Executor) Runs(s *plan.Step) bool {
 	if !e.limits.Float64 {
 		lacking |= 1 << op.Float64
 	}
-	return s.Types&lacking == 0 && (s.Pipeline == nil || !s.Pipeline.WholeRows || s.Pipeline.Width <= e.Target().RowWidth)
+	return s.Types&lacking == 0 && e.threads >= kir.Warp && (s.Pipeline == nil || e.fits(s.Pipeline))
 }
 
 // Launches implements [plan.Executor].
@@ -139,7 +156,11 @@ func (e *Executor) upload(to alloc.Region, words []uint64) error {
 // scratch returns a temporary matrix without gaps.
 func (e *Executor) scratch(t op.Type, rows, cols int) (alloc.Lease, plan.Memory, error) {
 	lease, err := e.context.Scratch(rows * cols * t.Size())
-	return lease, plan.Memory{Addr: lease.Addr, Rows: rows, Cols: cols, RowStride: cols * t.Size(), ColStride: t.Size()}, err
+	return lease, dense(lease.Addr, t, rows, cols), err
+}
+
+func dense(addr uint64, t op.Type, rows, cols int) plan.Memory {
+	return plan.Memory{Addr: addr, Rows: rows, Cols: cols, RowStride: cols * t.Size(), ColStride: t.Size()}
 }
 
 // A launch holds all that a kernel's arguments are taken from.
@@ -160,10 +181,9 @@ type kernel struct {
 // A generator writes one kernel.
 type generator struct {
 	*kir.Builder
-	limits  alloc.Limits
-	threads int
-	args    []func(*launch) uint64
-	named   map[string]int
+	hardware
+	args  []func(*launch) uint64
+	named map[string]int
 }
 
 // arg returns the U64 argument of the given name, declaring it if it is new.
@@ -238,11 +258,12 @@ func flag(b bool) int {
 }
 
 // launch queues the kernel that has been described, after writing it if it is new.
-func (e *Executor) launch(name string, l *launch, write func(*generator)) (err error) {
+func (e *Executor) launch(name string, threads int, l *launch, write func(*generator)) (err error) {
+	e.describe(threads)
 	e.key = append(e.key, name...)
 	k := e.kernels[string(e.key)]
 	if k == nil {
-		g := &generator{Builder: kir.NewBuilder(name, e.threads), limits: e.limits, threads: e.threads, named: map[string]int{}}
+		g := &generator{Builder: kir.NewBuilder(name, threads), hardware: hardware{e.limits, threads}, named: map[string]int{}}
 		write(g)
 		k = &kernel{args: g.args}
 		if k.loaded, err = load.Kernel(e.device, g.Finish()); err == nil {

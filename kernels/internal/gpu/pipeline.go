@@ -8,53 +8,12 @@ import (
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
-const (
-	maxRowCells = 16 // of one value that a thread holds
-	threadBytes = 32 // of one operand that a thread has in flight: enough to hide memory's latency
-	maxTurns    = 32 // of a group's loop, which also bounds the terms that are summed in sequence
-)
-
-// A layout spreads a pipeline over a group. A row is shared by neighbouring
-// threads, its lanes; a thread takes every lanes-th cell of it, and several rows.
-type layout struct {
-	lanes  int
-	cells  int // for each thread, of the widest value
-	rows   int // for each thread and turn
-	chunks int // groups across a row
-}
-
 // The meanings of a pipeline launch's numbers.
 const (
 	numberTurns = iota
 	numberChunks
 	numberFaultWord
 )
-
-func (e *Executor) layoutOf(p *plan.Pipeline) layout {
-	size := 4
-	for i := range p.Values {
-		size = max(size, p.Values[i].Type.Size())
-	}
-	want := threadBytes / size
-	l := layout{chunks: 1}
-	perLane := want
-	if p.WholeRows {
-		perLane = 8 // fewer lanes repeat less of the work that is done once a row
-	}
-	l.lanes = intmath.Clamp(intmath.CeilPow2(intmath.CeilDiv(p.Width, perLane)), min(intmath.CeilPow2(p.Width), 8), e.threads)
-	if l.cells = intmath.CeilDiv(p.Width, l.lanes); !p.WholeRows && l.cells > want {
-		l.cells, l.chunks = want, intmath.CeilDiv(l.cells, want)
-	}
-	l.rows = max(want/l.cells, 1)
-	return l
-}
-
-// cellsOf returns how many cells of a row of the given width each lane has, and
-// whether they all exist.
-func (l layout) cellsOf(width int) (cells int, exact bool) {
-	cells = min(intmath.CeilDiv(width, l.lanes), l.cells)
-	return cells, width == 1 || width%(cells*l.lanes) == 0
-}
 
 // An access says which strides of an operand the kernel knows without being told.
 type access struct {
@@ -67,30 +26,54 @@ func accessOf(m plan.Memory, t op.Type) access {
 	return access{m.RowStride == 0, m.RowStride == t.Size(), m.ColStride == t.Size() || m.Cols == 1}
 }
 
-func (e *Executor) pipeline(p *plan.Pipeline, b *plan.Binding) error {
-	l := e.layoutOf(p)
-	turns := intmath.CeilDiv(b.Rows, e.threads/l.lanes*l.rows)
-	each := 1
-	if slices.ContainsFunc(p.Sinks, func(s plan.Sink) bool { return s.Kind >= plan.FoldCols }) {
-		// Few enough parts to finish quickly, and enough groups to fill the device.
-		each = intmath.Clamp(turns*l.chunks/(16*e.limits.Units), min(turns, maxTurns/2), maxTurns)
+// turnsOf returns the turns of each group's loop, and the groups down the rows.
+func (e *Executor) turnsOf(p *plan.Pipeline, l layout, rows int) (each, blocks int) {
+	turns := intmath.CeilDiv(rows, l.turnRows())
+	if l.waves == 0 {
+		return turns, 1
 	}
-	blocks := intmath.CeilDiv(turns, each)
+	// Few enough parts to finish quickly, and enough groups to fill the device.
+	// With 12 waves, no unit is idle at the end whether it holds 1, 2, 3, 4 or 6.
+	filling := intmath.CeilDiv(turns*l.chunks, l.waves*e.limits.Units)
+	switch {
+	case slices.ContainsFunc(p.Sinks, func(s plan.Sink) bool { return s.Kind >= plan.FoldCols }):
+		each = intmath.Clamp(filling, min(turns, tune("LEAST", 8)), l.maxTurns)
+	case l.products:
+		each = min(filling, l.maxTurns)
+	default:
+		each = min(filling, storeTurns)
+	}
+	return each, intmath.CeilDiv(turns, each)
+}
 
-	results := make([]plan.Memory, len(p.Sinks)) // of the sinks that write parts
-	for i, s := range p.Sinks {
+func (e *Executor) pipeline(p *plan.Pipeline, b *plan.Binding) error {
+	l, _ := e.layoutOf(p, b.Rows)
+	each, blocks := e.turnsOf(p, l, b.Rows)
+	var finish []func() error
+	for _, s := range p.Sinks {
 		t, m := p.Values[s.Value].Type, &b.Operands[s.Operand]
-		if s.Kind == plan.FoldRows { // its parts are rows, like the others'
+		parts := [...]int{plan.FoldRows: l.chunks, plan.FoldCols: blocks, plan.FoldAll: blocks * l.chunks, plan.Outer: blocks}[s.Kind]
+		// An aggregate is written as one row for each part.
+		if s.Kind == plan.FoldRows {
 			m.Rows, m.Cols, m.RowStride, m.ColStride = 1, b.Rows, 0, m.RowStride
+		} else if s.Kind != plan.Store && m.RowStride == m.Cols*m.ColStride {
+			m.Rows, m.Cols = 1, m.Rows*m.Cols
 		}
-		if parts := [...]int{plan.FoldRows: l.chunks, plan.FoldCols: blocks, plan.FoldAll: blocks * l.chunks}[s.Kind]; parts > 1 {
-			lease, partial, err := e.scratch(t, parts, m.Cols)
-			if err != nil {
-				return err
+		if parts == 0 || parts == 1 && m.Rows == 1 {
+			continue
+		}
+		result := *m
+		lease, partial, err := e.scratch(t, parts, m.Rows*m.Cols)
+		if err != nil {
+			return err
+		}
+		defer lease.Release()
+		*m, finish = partial, append(finish, func() error {
+			if parts == 1 {
+				return e.copy(t, result, dense(partial.Addr, t, result.Rows, result.Cols))
 			}
-			defer lease.Release()
-			results[i], *m = *m, partial
-		}
+			return e.fold(s.Code, t, result, partial)
+		})
 	}
 	run := &launch{Binding: b, pipeline: p, groups: blocks * l.chunks, numbers: [3]int{numberTurns: each, numberChunks: l.chunks}}
 	if slices.ContainsFunc(p.Values, func(v plan.Value) bool { return v.Checked }) {
@@ -99,29 +82,36 @@ func (e *Executor) pipeline(p *plan.Pipeline, b *plan.Binding) error {
 		}
 		run.numbers[numberFaultWord] = int(e.faultWord.Addr)
 	}
-	e.describePipeline(p, l, b)
-	err := e.launch("pipeline", run, func(g *generator) { writePipeline(g, p, l, b) })
-	for i, s := range p.Sinks {
-		if err == nil && results[i].Cols > 0 {
-			err = e.fold(s.Code, p.Values[s.Value].Type, results[i], b.Operands[s.Operand])
+	ahead := each > 1 && tune("AHEAD", 1) > 0
+	e.describePipeline(p, l, ahead, b)
+	err := e.launch("pipeline", l.size, run, func(g *generator) { writePipeline(g, p, l, ahead, b) })
+	for _, f := range finish {
+		if err == nil {
+			err = f()
 		}
 	}
 	return err
 }
 
-// fold combines the rows of parts into the row dst.
+func (e *Executor) copy(t op.Type, dst, src plan.Memory) error {
+	p := plan.Folding(0, t, src.Rows, src.Cols).Pipeline
+	p.Sinks[0].Kind = plan.Store
+	return e.pipeline(p, &plan.Binding{Rows: src.Rows, Operands: []plan.Memory{src, dst}})
+}
+
+// fold combines the rows of parts into the cells of dst, taken row by row.
 func (e *Executor) fold(code op.Code, t op.Type, dst, parts plan.Memory) error {
 	step := plan.Folding(code, t, parts.Rows, parts.Cols)
 	return e.pipeline(step.Pipeline, &plan.Binding{Rows: parts.Rows, Operands: []plan.Memory{parts, dst}})
 }
 
 // describePipeline describes all that writePipeline looks at.
-func (e *Executor) describePipeline(p *plan.Pipeline, l layout, b *plan.Binding) {
+func (e *Executor) describePipeline(p *plan.Pipeline, l layout, ahead bool, b *plan.Binding) {
 	operand := func(i int, t op.Type) {
 		a := accessOf(b.Operands[i], t)
 		e.describe(i, flag(a.fixedRow), flag(a.denseRows), flag(a.denseCols))
 	}
-	e.describe(l.lanes, l.cells, l.rows, flag(l.chunks > 1), len(p.Values))
+	e.describe(l.lanes, l.cells, l.rows, flag(l.chunks > 1), flag(ahead), len(p.Values))
 	for i := range p.Values {
 		v := &p.Values[i]
 		cells, exact := l.cellsOf(v.Width)
@@ -129,10 +119,10 @@ func (e *Executor) describePipeline(p *plan.Pipeline, l layout, b *plan.Binding)
 		if e.describe(v.Args...); v.Action == plan.Load || v.Action == plan.Pick {
 			operand(v.Operand, v.Type)
 		}
-		e.describe(widthClass(p, v.Width))
+		e.describe(widthClass(p, v.Width), v.Width*flag(l.products), v.Operand*flag(v.Action == plan.Multiply))
 	}
 	for _, s := range p.Sinks {
-		e.describe(int(s.Kind), int(s.Code), s.Value)
+		e.describe(int(s.Kind), int(s.Code), s.Value, s.Other)
 		operand(s.Operand, p.Values[s.Value].Type)
 	}
 }

@@ -33,44 +33,25 @@ func (e *Executor) multiply(t op.Type, c, a, b plan.Memory, accumulate bool) err
 	run := func(out plan.Memory) error {
 		e.describe(int(t), tiles.rows, tiles.cols, tiles.depth, flag(tiles.aDown), flag(tiles.bDown))
 		l := &launch{Binding: &plan.Binding{Operands: []plan.Memory{out, a, b}}, groups: groups * parts, numbers: [3]int{across, groups, depth}}
-		return e.launch("product", l, func(g *generator) { tiles.write(g, irmath.Type(t)) })
+		return e.launch("product", e.threads, l, func(g *generator) { tiles.write(g, t) })
 	}
 	if parts == 1 && !accumulate {
 		return run(c)
 	}
 
-	// The parts are stacked, then come the old c if it counts, and room for the sum.
-	terms := parts + flag(accumulate)
-	lease, stack, err := e.scratch(t, terms+1, c.Rows*c.Cols)
+	// The parts are stacked, and then comes the old c if it counts.
+	lease, stack, err := e.scratch(t, parts+flag(accumulate), c.Rows*c.Cols)
 	if err != nil {
 		return err
 	}
 	defer lease.Release()
-	layer := func(i, rows int) plan.Memory {
-		cols := stack.Cols / rows
-		return plan.Memory{Addr: stack.Addr + uint64(i*stack.RowStride), Rows: rows, Cols: cols, RowStride: cols * t.Size(), ColStride: t.Size()}
+	if err = run(dense(stack.Addr, t, c.Rows, c.Cols)); err == nil && accumulate {
+		err = e.copy(t, dense(stack.Addr+uint64(parts*stack.RowStride), t, c.Rows, c.Cols), c)
 	}
-	if err = run(layer(0, c.Rows)); err == nil && accumulate {
-		err = e.copy(t, layer(parts, c.Rows), c)
-	}
-	if stack.Rows = terms; err != nil {
+	if err != nil {
 		return err
 	}
-	sum := layer(terms, 1)
-	if dense := c.RowStride == c.Cols*t.Size(); dense {
-		sum.Addr = c.Addr
-		return e.fold(op.Add, t, sum, stack)
-	}
-	if err := e.fold(op.Add, t, sum, stack); err != nil {
-		return err
-	}
-	return e.copy(t, c, layer(terms, c.Rows))
-}
-
-func (e *Executor) copy(t op.Type, dst, src plan.Memory) error {
-	p := plan.Folding(0, t, src.Rows, src.Cols).Pipeline
-	p.Sinks[0].Kind = plan.Store
-	return e.pipeline(p, &plan.Binding{Rows: src.Rows, Operands: []plan.Memory{src, dst}})
+	return e.fold(op.Add, t, c, stack)
 }
 
 // library returns cuBLAS, if it is installed and suits the product.
@@ -103,133 +84,97 @@ type tiling struct {
 }
 
 func (e *Executor) tiling(t op.Type, c, a, b plan.Memory) tiling {
-	side := func(n, most int) int { return intmath.Clamp(intmath.CeilPow2(n), 16, most) }
-	k := tiling{side(c.Rows, 128), side(c.Cols, 512/t.Size()), 16, a.ColStride == t.Size(), b.ColStride != t.Size()}
+	side := func(n int) int { return intmath.Clamp(intmath.CeilPow2(n), 16, min(128, e.threads)) }
+	k := tiling{side(c.Rows), side(c.Cols), tune("DEPTH", 16), a.ColStride == t.Size(), b.ColStride != t.Size()}
 	groups := func() int {
 		return intmath.CeilDiv(c.Rows, k.rows) * intmath.CeilDiv(c.Cols, k.cols) * max(a.Cols/minDepth, 1)
 	}
 	// A thread's sums must fit its registers, and the groups should fill the device.
-	for k.rows*k.cols > 16*16 && (k.rows*k.cols*t.Size() > 256*e.threads || groups() < e.limits.Units) {
+	for k.rows*k.cols > 16*16 && (k.rows*k.cols > tune("SUMS", maxSums)*e.threads || groups() < e.limits.Units) {
 		if k.rows >= k.cols {
 			k.rows /= 2
 		} else {
 			k.cols /= 2
 		}
 	}
-	if k.rows*k.cols*t.Size() == 256*e.threads || (k.rows+k.cols+2*pad)*k.depth*t.Size() > e.limits.SharedBytes {
+	crowded := k.rows*k.cols == maxSums*e.threads && !e.limits.Tensor64 && tune("CROWD", 1) > 0
+	if crowded || (k.rows+k.cols)*tileStride(k.depth)*e.tileType(t).Size() > e.limits.SharedBytes {
 		k.depth = 8
 	}
 	return k
 }
 
-// pad lengthens the rows of a slice, so that writing down it spreads over the banks.
-const pad = 4
-
-// A slice is one operand's way through shared memory, as depth rows of size cells.
+// A slice is one operand's way through shared memory, as depth rows of its
+// outer index.
 type slice struct {
-	shared, next []kir.Value // where each of the thread's cells goes, and the variable that holds it
-	array        kir.Value
+	tile
+	places, next []kir.Value // where each of the thread's cells goes, and the variable that holds it
 	fetch        func(k kir.Value)
 }
 
 // newSlice prepares the slices of an operand, which start at first along its
 // outer index. Neighbouring threads read neighbouring addresses.
-func (k tiling) newSlice(g *generator, t kir.Type, operand, size int, down bool, first, end kir.Value) slice {
+func (k tiling) newSlice(g *generator, t op.Type, operand, size int, down bool, first, end kir.Value) slice {
 	outerSize, outerStride, innerStride := g.rowsOf(operand), g.rowStride(operand), g.colStride(operand)
 	if operand == 2 {
 		outerSize, outerStride, innerStride = g.colsOf(operand), innerStride, outerStride
 	}
-	s := slice{array: g.Shared(t, k.depth*(size+pad))}
-	var inners, bases []kir.Value
-	for i := 0; i < k.depth*size; i += g.threads {
-		cell := g.Min(g.Plus(g.Thread(), i), g.Int(kir.U32, k.depth*size-1))
-		inner, outer := g.split(cell, size)
-		if down {
-			outer, inner = g.split(cell, k.depth)
+	s, lines, length := slice{tile: g.newTile(g.tileType(t), k.depth, size)}, k.depth, size
+	if down {
+		if lines, length, innerStride = size, k.depth, g.Int(kir.U64, t.Size()); g.limits.Tensor64 {
+			s.tile = g.newTile(g.tileType(t), size, k.depth).transposed()
 		}
-		s.shared, s.next = append(s.shared, g.Add(g.Times(inner, size+pad), outer)), append(s.next, g.Var(g.Int(t, 0)))
-		inners = append(inners, g.wide(inner))
-		bases = append(bases, g.Fma(g.Min(g.Add(first, g.wide(outer)), g.Plus(outerSize, -1)), outerStride, g.address(operand)))
+	}
+	line, along := g.split(g.Min(g.Thread(), g.Int(kir.U32, min(lines*length, g.threads)-1)), length)
+	zero := g.Int(irmath.Type(t), 0)
+	var inners, bases []kir.Value
+	for i := 0; i < lines; i += g.threads / length {
+		inner, outer := spot{line, i}, spot{along, 0}
+		if down {
+			inner, outer = outer, inner
+		}
+		s.places, s.next = append(s.places, g.index(s.tile, inner, outer)), append(s.next, g.Var(zero))
+		inners = append(inners, g.wide(g.value(inner)))
+		bases = append(bases, g.Fma(g.Min(g.Add(first, g.wide(g.value(outer))), g.Plus(outerSize, -1)), outerStride, g.address(operand)))
 	}
 	s.fetch = func(at kir.Value) {
 		for i, next := range s.next {
 			inner := g.Add(at, inners[i])
-			g.Set(next, g.Int(t, 0))
-			g.If(g.Lt(inner, end), func() { g.Set(next, g.Load(t, g.Fma(inner, innerStride, bases[i]))) })
+			addr := g.Fma(inner, innerStride, bases[i])
+			g.Set(next, zero)
+			g.If(g.Lt(inner, end), func() { g.Set(next, g.Load(irmath.Type(t), addr)) })
 		}
 	}
 	return s
 }
 
-// owned returns a thread's places along one side of the tile. They come in runs
-// of 16 bytes, which a compiler can read from shared memory at once.
-func owned(g *generator, t kir.Type, thread kir.Value, threads, size int) (places []kir.Value) {
-	run := min(16/t.Size(), size/threads)
-	for i := range size / threads {
-		places = append(places, g.Plus(g.Times(thread, run), i/run*run*threads+i%run))
-	}
-	return places
-}
-
 // write generates the product. The launch's numbers are the tiles across C, the
 // tiles in all, and the depth of a part. Parts are stacked below each other.
-func (k tiling) write(g *generator, t kir.Type) {
-	part, tile := g.DivMod(g.group(), g.number(1))
-	down, across := g.DivMod(tile, g.number(0))
+func (k tiling) write(g *generator, t op.Type) {
+	part, number := g.DivMod(g.group(), g.number(1))
+	down, across := g.DivMod(number, g.number(0))
 	top, left, start := g.Times(down, k.rows), g.Times(across, k.cols), g.Mul(part, g.number(2))
 	end := g.Min(g.Add(start, g.number(2)), g.colsOf(1))
-	slices := [...]slice{k.newSlice(g, t, 1, k.rows, k.aDown, top, end), k.newSlice(g, t, 2, k.cols, k.bDown, left, end)}
-
-	width := min(16, g.threads)
-	y, x := g.split(g.Thread(), width)
-	rows, cols := owned(g, t, y, g.threads/width, k.rows), owned(g, t, x, width, k.cols)
-	sums := make([]kir.Value, len(rows)*len(cols))
-	for i := range sums {
-		sums[i] = g.Var(g.Int(t, 0))
-	}
-	for _, s := range slices {
-		s.fetch(start)
-	}
+	a, b := k.newSlice(g, t, 1, k.rows, k.aDown, top, end), k.newSlice(g, t, 2, k.cols, k.bDown, left, end)
+	p := g.newPatch(g.tileType(t), k.rows, k.cols, a.transposed())
+	a.fetch(start)
+	b.fetch(start)
 	g.For(start, end, k.depth, func(at kir.Value) {
-		for _, s := range slices {
+		for _, s := range [...]slice{a, b} {
 			for i, next := range s.next {
-				g.StoreShared(s.array, s.shared[i], g.Get(next))
+				g.StoreShared(s.array, s.places[i], g.Convert(p.t, g.Get(next)))
 			}
 		}
 		g.Barrier()
-		for _, s := range slices { // the next slices arrive while these are used
-			s.fetch(g.Plus(at, k.depth))
-		}
-		k.accumulate(g, slices[0].array, slices[1].array, rows, cols, sums)
+		a.fetch(g.Plus(at, k.depth)) // the next slices arrive while these are used
+		b.fetch(g.Plus(at, k.depth))
+		p.add(a.transposed(), b.tile, k.depth)
 		g.Barrier()
 	})
-	for i, sum := range sums {
-		row, col := g.Add(top, g.wide(rows[i/len(cols)])), g.Add(left, g.wide(cols[i%len(cols)]))
+	p.each(func(i, j spot, sum kir.Value) {
+		row, col := g.Add(top, g.wide(g.value(i))), g.Add(left, g.wide(g.value(j)))
 		g.If(g.And(g.Lt(row, g.rowsOf(0)), g.Lt(col, g.colsOf(0))), func() {
-			g.Store(g.cell(0, g.Fma(part, g.rowsOf(0), row), col), g.Get(sum))
+			g.Store(g.cell(0, g.Fma(part, g.rowsOf(0), row), col), g.Convert(irmath.Type(t), sum))
 		})
-	}
-}
-
-// accumulate adds the product of the slices in shared memory to the thread's sums.
-func (k tiling) accumulate(g *generator, a, b kir.Value, rows, cols, sums []kir.Value) {
-	totals := make([]kir.Value, len(sums))
-	for i, sum := range sums {
-		totals[i] = g.Get(sum)
-	}
-	read := func(array kir.Value, places []kir.Value, offset int) (cells []kir.Value) {
-		for _, place := range places {
-			cells = append(cells, g.LoadShared(array, g.Plus(place, offset)))
-		}
-		return cells
-	}
-	for step := range k.depth {
-		left, right := read(a, rows, step*(k.rows+pad)), read(b, cols, step*(k.cols+pad))
-		for i := range totals {
-			totals[i] = g.Fma(left[i/len(cols)], right[i%len(cols)], totals[i])
-		}
-	}
-	for i, sum := range sums {
-		g.Set(sum, totals[i])
-	}
+	})
 }

@@ -17,7 +17,7 @@ func (e *Executor) scan(code op.Code, t op.Type, dst, src plan.Memory) error {
 	pass := func(totalsOnly bool, operands ...plan.Memory) error {
 		e.describe(int(code), int(t), flag(totalsOnly))
 		l := &launch{Binding: &plan.Binding{Operands: operands}, groups: intmath.CeilDiv(blocks*src.Cols, e.threads)}
-		return e.launch("scan", l, func(g *generator) { writeScan(g, code, t, totalsOnly) })
+		return e.launch("scan", e.threads, l, func(g *generator) { writeScan(g, code, t, totalsOnly) })
 	}
 	if blocks == 1 {
 		return pass(false, dst, src, src)

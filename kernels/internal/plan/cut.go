@@ -44,7 +44,12 @@ func New(graph []Node, target Target) *Plan {
 	p.storeShared()
 	p.assignSlots()
 	for _, g := range p.group() {
-		p.plan.Steps = append(p.plan.Steps, p.step(g))
+		s := p.step(g)
+		if s.Pipeline != nil && target.Fits != nil && s.Pipeline.largestProduct() > 0 && !target.Fits(s.Pipeline) {
+			target.NarrowCells = s.Pipeline.largestProduct() - 1
+			return New(graph, target)
+		}
+		p.plan.Steps = append(p.plan.Steps, s)
 	}
 	for _, id := range outputs {
 		p.plan.Outputs = append(p.plan.Outputs, p.facts[id].slot)

@@ -14,8 +14,12 @@ import (
 type Target struct {
 	RowWidth    int // the most cells of a row that a pipeline can hold at once
 	NarrowCells int // the most cells of W in a fused X @ W, and of the result of t(X) @ V
-	Unfused     bool
-	Strict      bool // whether an operand outside its operation's domain is a [Fault]
+
+	// Fits, if set, reports whether the executor has room for all the products of a pipeline.
+	Fits func(*Pipeline) bool
+
+	Unfused bool
+	Strict  bool // whether an operand outside its operation's domain is a [Fault]
 }
 
 // A Plan is the steps that compute a graph.
@@ -191,7 +195,8 @@ func (p *Pipeline) Flatten(b *Binding) *Pipeline {
 }
 
 // Folding returns the step that combines the rows of operand 0 into operand 1.
-// It finishes every aggregate that was computed in parts.
+// It finishes every aggregate that was computed in parts. Like any aggregate
+// over rows, it fills an operand of any shape that has as many cells.
 func Folding(code op.Code, t op.Type, rows, cols int) *Step {
 	return &Step{
 		Kind: Map, Name: aggregateName(code), Rows: rows, Types: 1 << t,
@@ -202,6 +207,21 @@ func Folding(code op.Code, t op.Type, rows, cols int) *Step {
 			Width:  cols,
 		},
 	}
+}
+
+// largestProduct returns the most cells of any W in its X @ W, or of any t(X) @ V.
+func (p *Pipeline) largestProduct() (cells int) {
+	for _, v := range p.Values {
+		if v.Action == Multiply {
+			cells = max(cells, v.Width*p.Values[v.Args[0]].Width)
+		}
+	}
+	for _, s := range p.Sinks {
+		if s.Kind == Outer {
+			cells = max(cells, p.Values[s.Value].Width*p.Values[s.Other].Width)
+		}
+	}
+	return cells
 }
 
 // Type returns the one type of a product or a scan.

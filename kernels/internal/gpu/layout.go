@@ -1,0 +1,104 @@
+package gpu
+
+import (
+	"slices"
+
+	"github.com/daphne-lite/daphne-lite/internal/intmath"
+	"github.com/daphne-lite/daphne-lite/internal/kir"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
+)
+
+var (
+	threadBytes = tune("BYTES", 32) // of one operand that a thread has in flight: enough to hide memory's latency
+	rowCells    = tune("LANE", 8)   // that a thread takes of a whole row: fewer lanes repeat less of what is done once a row
+	turnBytes   = tune("TURN", 16<<10)
+	storeTurns  = tune("STORE", 1)
+)
+
+const (
+	maxRowCells     = 16  // of one value that a thread holds
+	maxRowThreads   = 512 // that share a row, and can still have registers enough
+	maxProductWidth = 256 // of any value beside a product
+	maxSums         = 64  // that a thread keeps for products
+)
+
+// A layout spreads a pipeline over a group. A row is shared by neighbouring
+// threads, its lanes; a thread takes every lanes-th cell of it, and several rows.
+type layout struct {
+	size     int // of the group, in threads
+	lanes    int
+	cells    int  // for each thread, of the widest value
+	rows     int  // for each thread and turn
+	chunks   int  // groups across a row
+	maxTurns int  // of a group's loop, which also bounds the terms that are summed in sequence
+	waves    int  // groups for each unit of the device, or 0 for one group down all the rows
+	products bool // whether the pipeline has any
+}
+
+func (l layout) turnRows() int { return l.size / l.lanes * l.rows }
+
+// layoutOf returns the layout for the given rows, and whether the device has room for it.
+func (d hardware) layoutOf(p *plan.Pipeline, rows int) (layout, bool) {
+	if hasProducts(p) {
+		return d.productLayout(p, rows)
+	}
+	size := 4
+	for i := range p.Values {
+		size = max(size, p.Values[i].Type.Size())
+	}
+	want := threadBytes / size
+	if l, ok := d.stripLayout(p, rows, size); ok {
+		return l, true
+	}
+	l, perLane := layout{size: d.threads, chunks: 1, maxTurns: 64, waves: tune("WAVES", 12)}, want
+	if p.WholeRows {
+		perLane, l.size = rowCells, intmath.Clamp(intmath.CeilPow2(p.Width)/maxRowCells, d.threads, d.mostThreads())
+	}
+	l.lanes = intmath.Clamp(intmath.CeilPow2(intmath.CeilDiv(p.Width, perLane)), min(intmath.CeilPow2(p.Width), 8), l.size)
+	if l.cells = intmath.CeilDiv(p.Width, l.lanes); !p.WholeRows && l.cells > want {
+		l.cells, l.chunks = want, intmath.CeilDiv(l.cells, want)
+	}
+	if l.rows = max(want/l.cells, 1); l.lanes == l.size && l.cells > rowCells { // its registers fill a unit
+		l.waves = maxRowThreads / l.size
+	}
+	return l, l.cells <= maxRowCells
+}
+
+// stripLayout gives each group all the rows of a few columns, if the pipeline is
+// small and only aggregates them. It then has no parts to combine, as suits the
+// combining of parts itself.
+func (d hardware) stripLayout(p *plan.Pipeline, rows, size int) (layout, bool) {
+	const stripBytes, mostCells = 64, 8 << 20
+	l := layout{size: d.threads, lanes: min(intmath.CeilPow2(p.Width), stripBytes/size), cells: 1, rows: 8, maxTurns: 16}
+	l.chunks = intmath.CeilDiv(p.Width, l.lanes)
+	return l, !p.WholeRows && rows > l.size/l.lanes && rows <= l.turnRows()*l.maxTurns && rows*p.Width <= mostCells &&
+		!slices.ContainsFunc(p.Sinks, func(s plan.Sink) bool { return s.Kind != plan.FoldCols })
+}
+
+// productLayout takes small groups, so that while some wait at their barriers
+// others have work.
+func (d hardware) productLayout(p *plan.Pipeline, rows int) (layout, bool) {
+	small := hardware{d.limits, min(d.threads, tune("THREADS", 128))}
+	if bytes, sums := small.footprint(p, 32); sums <= maxSums/2 && p.Width <= maxProductWidth/2 && bytes <= 80<<10 {
+		d = small
+	}
+	l := layout{size: d.threads, chunks: 1, maxTurns: 128, waves: tune("WAVES", 12), products: true}
+	l.lanes = intmath.Clamp(intmath.CeilPow2(intmath.CeilDiv(p.Width, tune("PLANE", 8))), kir.MmaDepth, kir.Warp)
+	l.cells = intmath.CeilDiv(p.Width, l.lanes)
+	least := max(l.size/l.lanes, kir.MmaRows)
+	turn := intmath.Clamp(intmath.CeilPow2(min(turnBytes/8/intmath.CeilPow2(p.Width), rows)), least, 256)
+	for ; ; turn /= 2 {
+		bytes, sums := d.footprint(p, turn)
+		if fits := bytes <= d.limits.SharedBytes; fits || turn == least {
+			l.rows = turn * l.lanes / l.size
+			return l, fits && sums <= maxSums && p.Width <= maxProductWidth
+		}
+	}
+}
+
+// cellsOf returns how many cells of a row of the given width each lane has, and
+// whether they all exist.
+func (l layout) cellsOf(width int) (cells int, exact bool) {
+	cells = min(intmath.CeilDiv(width, l.lanes), l.cells)
+	return cells, width == 1 || width%(cells*l.lanes) == 0
+}

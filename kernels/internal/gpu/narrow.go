@@ -1,0 +1,188 @@
+package gpu
+
+import (
+	"slices"
+
+	"github.com/daphne-lite/daphne-lite/internal/intmath"
+	"github.com/daphne-lite/daphne-lite/internal/kir"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/irmath"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
+)
+
+// This file has the products within a pipeline. The rows of a turn pass through
+// shared memory, where the small factors of X @ W stay throughout; the sums of
+// t(X) @ V stay in registers.
+
+// narrowProducts is a fuser's state for them.
+type narrowProducts struct {
+	weights map[int]tile   // by value
+	outers  map[int]*patch // by sink
+	tiles   map[int]tile   // by value: the rows of a turn
+	staged  map[int]bool   // whether they are there in this turn
+	results map[kir.Type]tile
+}
+
+func hasProducts(p *plan.Pipeline) bool {
+	return slices.ContainsFunc(p.Values, func(v plan.Value) bool { return v.Action == plan.Multiply }) ||
+		slices.ContainsFunc(p.Sinks, func(s plan.Sink) bool { return s.Kind == plan.Outer })
+}
+
+// depthOf returns the inner size of a product with a value, with its padding.
+func depthOf(p *plan.Pipeline, value int) int {
+	return intmath.RoundUp(p.Values[value].Width, kir.MmaDepth)
+}
+
+// factors returns the values that pass through shared memory, and the width of
+// the widest product's result.
+func factors(p *plan.Pipeline) (values []int, widest int) {
+	for _, v := range p.Values {
+		if v.Action == plan.Multiply {
+			values, widest = append(values, v.Args[0]), max(widest, v.Width)
+		}
+	}
+	for _, s := range p.Sinks {
+		if s.Kind == plan.Outer {
+			values = append(values, s.Value, s.Other)
+		}
+	}
+	slices.Sort(values)
+	return slices.Compact(values), widest
+}
+
+// footprint returns the shared bytes of a pipeline whose turns have the given
+// rows, and the sums that each thread keeps from one turn to the next.
+func (d hardware) footprint(p *plan.Pipeline, rows int) (bytes, sums int) {
+	values, widest := factors(p)
+	tileBytes := func(value, rows, cols int) int {
+		return rows * tileStride(cols) * d.tileType(p.Values[value].Type).Size()
+	}
+	var folded, multiplied [kir.F64 + 1]int // one array serves each type
+	for i, v := range p.Values {
+		if folded[irmath.Type(v.Type)] = d.threads * v.Type.Size(); v.Action == plan.Multiply {
+			bytes += tileBytes(i, depthOf(p, v.Args[0]), v.Width)
+			multiplied[d.tileType(v.Type)] = tileBytes(i, rows, widest)
+		}
+	}
+	for t := range folded {
+		bytes += folded[t] + multiplied[t]
+	}
+	for _, i := range values {
+		bytes += tileBytes(i, rows, p.Values[i].Width)
+	}
+	for _, s := range p.Sinks {
+		if s.Kind == plan.Outer {
+			down, across := d.shareBlocks(p.Values[s.Value].Width, p.Values[s.Other].Width)
+			sums += down * across * kir.MmaRows * kir.MmaCols / kir.Warp
+		}
+	}
+	return bytes, sums
+}
+
+// beginProducts declares the tiles, and brings the small factors to theirs.
+func (f *fuser) beginProducts() {
+	f.narrowProducts = narrowProducts{map[int]tile{}, map[int]*patch{}, map[int]tile{}, map[int]bool{}, map[kir.Type]tile{}}
+	values, widest := factors(f.Pipeline)
+	for _, i := range values {
+		f.tiles[i] = f.newTile(f.tileType(f.Values[i].Type), f.turnRows(), f.Values[i].Width)
+	}
+	for i, v := range f.Values {
+		if t := f.tileType(v.Type); v.Action == plan.Multiply {
+			if _, ok := f.results[t]; !ok {
+				f.results[t] = f.newTile(t, f.turnRows(), widest)
+			}
+			f.weights[i] = f.loadWeights(v)
+		}
+	}
+	for i, s := range f.Sinks {
+		if v := f.Values[s.Value]; s.Kind == plan.Outer {
+			f.outers[i] = f.newPatch(f.tileType(v.Type), v.Width, f.Values[s.Other].Width, f.tiles[s.Value].transposed())
+		}
+	}
+}
+
+func (f *fuser) loadWeights(v plan.Value) tile {
+	t, rows, depth := f.tileType(v.Type), f.Values[v.Args[0]].Width, depthOf(f.Pipeline, v.Args[0])
+	weights := f.newTile(t, depth, v.Width)
+	var places, cells []kir.Value
+	for i := 0; i < depth*v.Width; i += f.threads {
+		row, col := f.DivMod(f.Plus(f.thread, i), f.Int(kir.U32, v.Width))
+		x := f.Load(irmath.Type(v.Type), f.cell(v.Operand, f.wide(f.Min(row, f.Int(kir.U32, rows-1))), f.wide(col)))
+		x = f.Select(f.within(spot{f.thread, i}, f.threads, rows*v.Width), x, f.Like(x, 0))
+		places, cells = append(places, f.index(weights, spot{row, 0}, spot{col, 0})), append(cells, x)
+	}
+	for i, x := range cells {
+		f.If(f.within(spot{f.thread, i * f.threads}, f.threads, depth*v.Width), func() {
+			f.StoreShared(weights.array, places[i], f.Convert(t, x))
+		})
+	}
+	return weights
+}
+
+// stage writes the rows of a value to its tile, with zeros for the cells that
+// do not exist.
+func (f *fuser) stage(value int, rows []rowState) {
+	if f.staged[value] {
+		return
+	}
+	f.staged[value] = true
+	to := f.tiles[value]
+	for u, row := range rows {
+		for j, col := range f.columnsOf(value) {
+			x, at := f.Convert(f.TypeOf(to.array), row.values[value][j]), spot{f.lane, j * f.lanes}
+			f.If(f.within(at, f.lanes, depthOf(f.Pipeline, value)), func() {
+				f.StoreShared(to.array, f.index(to, f.turnRow(u), at), f.Select(f.And(row.exists, col.exists), x, f.Like(x, 0)))
+			})
+		}
+	}
+}
+
+// multiply computes a value of the form X @ W in all the rows of a turn.
+func (f *fuser) multiply(value int, rows []rowState) {
+	v := f.Values[value]
+	t, left := f.tileType(v.Type), f.tiles[v.Args[0]]
+	f.stage(v.Args[0], rows)
+	f.Barrier() // which also ends the reading of the last result
+	p, result := f.newPatch(t, f.turnRows(), v.Width, left), f.results[t]
+	p.add(left, f.weights[value], depthOf(f.Pipeline, v.Args[0]))
+	p.each(func(row, col spot, sum kir.Value) { f.StoreShared(result.array, f.index(result, row, col), sum) })
+	f.Barrier()
+	for u, row := range rows {
+		for j := range f.columnsOf(value) {
+			col := spot{f.lane, j * f.lanes}
+			if col.offset+f.lanes > v.Width {
+				col = spot{f.Min(f.value(col), f.Int(kir.U32, v.Width-1)), 0}
+			}
+			x := f.LoadShared(result.array, f.index(result, f.turnRow(u), col))
+			row.values[value] = append(row.values[value], f.Convert(irmath.Type(v.Type), x))
+		}
+	}
+}
+
+// addOuters adds the rows of a turn to each t(X) @ V.
+func (f *fuser) addOuters(rows []rowState) {
+	if len(f.outers) == 0 {
+		return
+	}
+	for _, s := range f.Sinks {
+		if s.Kind == plan.Outer {
+			f.stage(s.Value, rows)
+			f.stage(s.Other, rows)
+		}
+	}
+	f.Barrier()
+	for i, s := range f.Sinks {
+		if s.Kind == plan.Outer {
+			f.outers[i].add(f.tiles[s.Value].transposed(), f.tiles[s.Other], f.turnRows())
+		}
+	}
+	f.Barrier() // before the next turn overwrites the tiles
+}
+
+// concludeOuter writes the group's part of a t(X) @ V, as one row.
+func (f *fuser) concludeOuter(s plan.Sink, p *patch) {
+	t := f.Values[s.Value].Type
+	p.each(func(row, col spot, sum kir.Value) {
+		cell := f.wide(f.index(tile{rowStep: p.n, colStep: 1}, row, col))
+		f.Store(f.at(s.Operand, t, f.block, cell), f.Convert(irmath.Type(t), sum))
+	})
+}
