@@ -164,7 +164,7 @@ func (v *evaluation) runShares(s *plan.Step, whole block, shares []share) error 
 	finish, err := v.redirect(s, whole, shares)
 	if err == nil {
 		errs := make([]error, len(shares))
-		parallel.Each(len(shares), len(shares), func(i int) {
+		parallel.Once().Each(len(shares), len(shares), func(i int) {
 			var binding plan.Binding
 			var leases []alloc.Lease
 			for _, b := range shares[i].blocks {

@@ -41,7 +41,7 @@ func (l layout) check(r *reader, shape kernels.Shape) error {
 func (l layout) fill(r *reader, g kernels.Grid) error {
 	const cells = chunk
 	errs := make([]error, intmath.CeilDiv(g.Cells(), cells))
-	parallel.Each(r.Threads(), len(errs), func(i int) {
+	parallel.Once().Each(r.Threads(), len(errs), func(i int) {
 		n := min(cells, g.Cells()-i*cells)
 		part := kernels.Grid{Shape: kernels.Shape{Rows: 1, Cols: n}, Type: l.typ, Bytes: g.Bytes[i*cells*l.typ.Size():]}
 		raw := part.Bytes[:n*l.size]

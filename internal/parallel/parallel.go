@@ -3,38 +3,132 @@ package parallel
 
 import (
 	"context"
-	"sync"
+	"runtime"
 	"sync/atomic"
+	"time"
 )
+
+// A Team is goroutines that stay awake for a moment after each job, in case
+// another follows: waking a thread takes longer than many jobs do. The zero Team
+// is ready, needs no closing, and is safe for concurrent use. A nil Team starts
+// goroutines for each job.
+type Team struct {
+	latest  atomic.Pointer[job]
+	waiting atomic.Int32
+}
+
+const patience = 300 * time.Microsecond
+
+type job struct {
+	ctx            context.Context
+	f              func(worker, task int)
+	workers, tasks int
+
+	next, joined, busy atomic.Int64
+	idle               chan struct{} // told when busy falls to 0
+	panicked           atomic.Pointer[any]
+}
 
 // Run calls f once for each task in [0, tasks), on at most workers goroutines,
 // the caller's among them. Calls that overlap have different worker numbers,
 // all below workers. Once ctx is cancelled no more tasks start, and Run returns
-// its error when those under way are done.
-func Run(ctx context.Context, workers, tasks int, f func(worker, task int)) error {
-	var next atomic.Int64
-	work := func(worker int) {
-		for ctx.Err() == nil {
-			task := int(next.Add(1)) - 1
-			if task >= tasks {
-				return
-			}
-			f(worker, task)
+// its error when those under way are done. A panic of f is the caller's.
+func (t *Team) Run(ctx context.Context, workers, tasks int, f func(worker, task int)) error {
+	j := &job{ctx: ctx, f: f, workers: min(workers, tasks), tasks: tasks}
+	if helpers := j.workers - 1; helpers > 0 {
+		if j.idle = make(chan struct{}, 1); t != nil {
+			t.latest.Store(j)
+			defer t.latest.CompareAndSwap(j, nil)
+			helpers -= int(t.waiting.Load())
+		}
+		for range helpers {
+			go t.help(j)
 		}
 	}
-	var helpers sync.WaitGroup
-	for worker := 1; worker < min(workers, tasks); worker++ {
-		helpers.Go(func() { work(worker) })
+	j.work(0)
+	for done := func() bool { return j.busy.Load() == 0 }; !spin(done); {
+		<-j.idle
 	}
-	work(0)
-	helpers.Wait()
-	if int(next.Load()) < tasks {
+	if value := j.panicked.Load(); value != nil {
+		panic(*value)
+	}
+	if int(j.next.Load()) < tasks {
 		return ctx.Err()
 	}
 	return nil
 }
 
-// Each is [Run] for work that cannot be cancelled.
-func Each(workers, tasks int, f func(task int)) {
-	_ = Run(context.Background(), workers, tasks, func(_, task int) { f(task) })
+// Each is [Team.Run] for work that cannot be cancelled.
+func (t *Team) Each(workers, tasks int, f func(task int)) {
+	_ = t.Run(context.Background(), workers, tasks, func(_, task int) { f(task) })
+}
+
+// Once returns the team for a job that no other follows: the nil one.
+func Once() *Team { return nil }
+
+func (j *job) work(worker int) {
+	defer func() {
+		if value := recover(); value != nil {
+			j.panicked.Store(new(value))
+		}
+	}()
+	for j.ctx.Err() == nil {
+		task := int(j.next.Add(1)) - 1
+		if task >= j.tasks {
+			return
+		}
+		j.f(worker, task)
+	}
+}
+
+func (t *Team) help(j *job) {
+	for worker := int(j.joined.Add(1)); j != nil && worker < j.workers; {
+		j.busy.Add(1)
+		j.work(worker)
+		if t != nil { // before the caller can go on, so that its next job counts on this goroutine
+			t.waiting.Add(1)
+		}
+		if j.busy.Add(-1) == 0 {
+			select {
+			case j.idle <- struct{}{}:
+			default:
+			}
+		}
+		j, worker = t.await(j)
+	}
+}
+
+// await joins the next job that has a place free, if one comes soon.
+func (t *Team) await(last *job) (j *job, worker int) {
+	if t == nil {
+		return nil, 0
+	}
+	join := func() bool {
+		if j = t.latest.Load(); j == nil || j == last {
+			return false
+		}
+		last, worker = j, int(j.joined.Add(1))
+		return worker < j.workers
+	}
+	found := spin(join)
+	// A job that came at the last moment has counted on this goroutine.
+	if t.waiting.Add(-1); found || join() {
+		return j, worker
+	}
+	return nil, 0
+}
+
+// spin reports whether done became true before its patience ran out.
+func spin(done func() bool) bool {
+	for start := (time.Time{}); start.IsZero() || time.Since(start) < patience; runtime.Gosched() {
+		for range 2000 {
+			if done() {
+				return true
+			}
+		}
+		if start.IsZero() {
+			start = time.Now()
+		}
+	}
+	return false
 }

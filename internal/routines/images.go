@@ -78,7 +78,7 @@ func (h Host) compute(name string, operands []*kernels.Array, stacks []*stack, r
 		return nil, err
 	}
 	result.cells = make([]float64, shapeOf(result).Cells())
-	if err := parallel.Run(h.Context, h.Threads(), result.rows, func(_, row int) { f(row) }); err != nil {
+	if err := parallel.Once().Run(h.Context, h.Threads(), result.rows, func(_, row int) { f(row) }); err != nil {
 		return nil, err
 	}
 	return fromSlice(h, operands[0].Type(), shapeOf(result), result.cells)

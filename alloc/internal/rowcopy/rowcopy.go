@@ -9,23 +9,28 @@ import (
 )
 
 const (
-	piece      = 512 << 10 // bytes that repay the start of a goroutine
+	piece      = 128 << 10 // bytes in a task, several of which repay the start of a goroutine
 	maxWorkers = 12        // enough to fill a memory bus
 )
 
 // Copy copies rows of width bytes, which start srcPitch apart in src, to rows
 // that start dstPitch apart in dst. The two must share no byte.
 func Copy(dst []byte, dstPitch int, src []byte, srcPitch, width, rows int) {
+	CopyWith(parallel.Once(), dst, dstPitch, src, srcPitch, width, rows)
+}
+
+// CopyWith is [Copy] for callers that copy one piece after another.
+func CopyWith(team *parallel.Team, dst []byte, dstPitch int, src []byte, srcPitch, width, rows int) {
 	if dstPitch == width && srcPitch == width {
 		width, rows = width*rows, 1
 	}
-	if width*rows < 2*piece {
+	if width*rows < 8*piece {
 		serial(dst, dstPitch, src, srcPitch, width, rows)
 		return
 	}
 	across, down := intmath.CeilDiv(width, piece), max(piece/width, 1)
 	workers := min(runtime.GOMAXPROCS(0), maxWorkers)
-	parallel.Each(workers, across*intmath.CeilDiv(rows, down), func(task int) {
+	team.Each(workers, across*intmath.CeilDiv(rows, down), func(task int) {
 		row, at := task/across*down, task%across*piece
 		serial(dst[row*dstPitch+at:], dstPitch, src[row*srcPitch+at:], srcPitch,
 			min(piece, width-at), min(down, rows-row))

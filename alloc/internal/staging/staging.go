@@ -6,6 +6,7 @@ import (
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/alloc/internal/rowcopy"
 	"github.com/daphne-lite/daphne-lite/internal/intmath"
+	"github.com/daphne-lite/daphne-lite/internal/parallel"
 )
 
 const (
@@ -38,6 +39,7 @@ type Ring struct {
 	slotBytes  int
 	memory     []byte
 	slot, used int
+	team       parallel.Team
 }
 
 // New returns a ring that pins its memory when it is first used.
@@ -103,7 +105,7 @@ func (r *Ring) each(device alloc.Region, host []byte, pitch int, e alloc.Extent,
 // Upload is [alloc.IAllocationDescriptor.Upload], for checked arguments.
 func (r *Ring) Upload(dst alloc.Region, src []byte, pitch int, e alloc.Extent) error {
 	return r.each(dst, src, pitch, e, func(p piece) error {
-		rowcopy.Copy(r.memory[p.offset:], p.extent.Width, p.host, pitch, p.extent.Width, p.extent.Rows)
+		rowcopy.CopyWith(&r.team, r.memory[p.offset:], p.extent.Width, p.host, pitch, p.extent.Width, p.extent.Rows)
 		return r.queue.In(p.device, p.offset, p.extent)
 	})
 }
@@ -117,7 +119,7 @@ func (r *Ring) Download(dst []byte, pitch int, src alloc.Region, e alloc.Extent)
 			if err := r.queue.Await(p.slot); err != nil {
 				return err
 			}
-			rowcopy.Copy(p.host, pitch, r.memory[p.offset:], p.extent.Width, p.extent.Width, p.extent.Rows)
+			rowcopy.CopyWith(&r.team, p.host, pitch, r.memory[p.offset:], p.extent.Width, p.extent.Width, p.extent.Rows)
 		}
 		return nil
 	}

@@ -32,6 +32,8 @@ type program struct {
 // An instr computes the value of the same number.
 type instr struct {
 	plan.Value
+	absorbed   bool // it is a product that its user computes
+	absorbs    bool // its first two Args are the factors of one
 	cell       int
 	f          simd.Func
 	splat      simd.Splat
@@ -44,6 +46,8 @@ type instr struct {
 
 type sink struct {
 	plan.Sink
+	factors              []int // of its value, if it has absorbed that
+	dot                  simd.Func
 	typ                  op.Type
 	identity             uint64
 	copy, start, combine simd.Func
@@ -65,12 +69,13 @@ type prefetch struct {
 
 func (e *Executor) compile(p *plan.Pipeline, b *plan.Binding) *program {
 	g := &program{Pipeline: p}
+	g.absorbProducts()
 	g.chooseTile(b)
-	for _, v := range p.Values {
-		g.instrs = append(g.instrs, e.newInstr(g, v))
+	for i := range g.instrs {
+		e.prepareInstr(g, i)
 	}
-	for _, s := range p.Sinks {
-		g.sinks = append(g.sinks, e.newSink(g, s))
+	for i := range g.sinks {
+		e.prepareSink(g, &g.sinks[i])
 	}
 	g.assignBuffers()
 	g.sharePrefetches(b)
@@ -88,6 +93,8 @@ func (g *program) chooseTile(b *plan.Binding) {
 	}
 	product = product || slices.ContainsFunc(g.Sinks, func(s plan.Sink) bool { return s.Kind == plan.Outer })
 	cells := tileBytes / max(cell, 4)
+	// Where nothing wide is computed, a taller tile costs the cache little.
+	lean := !slices.ContainsFunc(g.instrs, func(in instr) bool { return in.Action != plan.Load && !in.absorbed && in.Width > 1 })
 	g.cols = g.Width
 	if !g.WholeRows {
 		limit := cells
@@ -101,6 +108,8 @@ func (g *program) chooseTile(b *plan.Binding) {
 		g.rows = intmath.Clamp(productTile*g.rows/24*24, 24, 192)
 	case transposed:
 		g.rows = max(g.rows, 16)
+	case lean && g.Width > 1:
+		g.rows = max(intmath.CeilPow2(g.rows+1), 4)
 	case g.rows > 16:
 		g.rows &^= 15 // whole vectors of the values of width 1
 	}
@@ -109,11 +118,14 @@ func (g *program) chooseTile(b *plan.Binding) {
 // width returns the columns of a value in a tile of the given columns.
 func (g *program) width(value, cols int) int { return min(g.Values[value].Width, cols) }
 
-func (e *Executor) newInstr(g *program, v plan.Value) instr {
-	in := instr{Value: v, cell: v.Type.Size(), direct: -1}
-	cols := min(v.Width, g.cols)
+func (e *Executor) prepareInstr(g *program, value int) {
+	in := &g.instrs[value]
+	v, cols := in.Value, min(in.Width, g.cols)
+	if in.cell, in.direct = v.Type.Size(), -1; in.absorbed {
+		return
+	}
 	for i, arg := range v.Args {
-		if x := g.Values[arg]; !v.Uniform && (x.Uniform || x.Width < v.Width) {
+		if g.isSplat(arg, value) {
 			in.splat |= 1 << i
 		}
 	}
@@ -121,7 +133,9 @@ func (e *Executor) newInstr(g *program, v plan.Value) instr {
 	case plan.Load:
 		in.f = simd.Transpose(v.Type)
 	case plan.Apply:
-		in.f = simd.Map(e.level, v.Code, v.Type, in.splat)
+		if in.f = simd.Map(e.level, v.Code, v.Type, in.splat); in.absorbs {
+			in.f = simd.MapProduct(e.level, v.Code, v.Type, in.splat)
+		}
 		if v.Checked {
 			in.outside = simd.Outside(e.level, v.Code.Domain(v.Type), v.Type)
 		}
@@ -130,16 +144,17 @@ func (e *Executor) newInstr(g *program, v plan.Value) instr {
 	case plan.Spread:
 		in.f = simd.Copy(e.level, v.Type, 1)
 	case plan.Fold:
-		in.f, cols = simd.ReduceRows(e.level, v.Code, v.Type), g.width(v.Args[0], g.cols)
+		if in.f, cols = simd.ReduceRows(e.level, v.Code, v.Type), g.width(v.Args[0], g.cols); in.absorbs {
+			in.f = simd.DotRows(e.level, v.Type)
+		}
 	case plan.Multiply:
 		in.multiplier = e.multipliers[v.Type]()
 		in.prefetch = e.productPace(v.Type, g.rows, g.rows, cols, g.Values[v.Args[0]].Width)
-		return in
+		return
 	}
 	if in.f != nil && v.Action != plan.Load && !v.Uniform {
 		in.prefetch = e.pace(v.Code, v.Type, g.rows, cols)
 	}
-	return in
 }
 
 func (e *Executor) pace(code op.Code, t op.Type, rows, cols int) prefetch {
@@ -164,19 +179,25 @@ func (e *Executor) productPace(t op.Type, rows, m, n, k int) prefetch {
 	}
 }
 
-func (e *Executor) newSink(g *program, s plan.Sink) sink {
-	t, cols := g.Values[s.Value].Type, g.width(s.Value, g.cols)
-	k := sink{Sink: s, typ: t, copy: simd.Copy(e.level, t, 0), prefetch: e.pace(op.Add, t, g.rows, cols)}
-	if s.Kind == plan.Store {
-		return k
+func (e *Executor) prepareSink(g *program, k *sink) {
+	s, t, cols := k.Sink, g.Values[k.Value].Type, g.width(k.Value, g.cols)
+	if k.typ, k.copy, k.prefetch = t, simd.Copy(e.level, t, 0), e.pace(op.Add, t, g.rows, cols); s.Kind == plan.Store {
+		return
 	}
 	identity, _ := s.Code.Identity(t)
 	k.identity, k.start, k.combine = identity.Bits(), simd.Map(e.level, s.Code, t, 1), simd.Map(e.level, s.Code, t, 0)
 	k.reduce = simd.ReduceRows(e.level, s.Code, t)
-	if s.Kind == plan.Outer {
+	switch {
+	case s.Kind == plan.Outer:
 		k.multiplier, k.prefetch = e.multipliers[t](), e.productPace(t, g.rows, cols, g.Values[s.Other].Width, g.rows)
+	case k.factors == nil:
+	case s.Kind != plan.FoldCols:
+		k.dot = simd.DotRows(e.level, t)
+	case g.isSplat(k.factors[1], s.Value):
+		k.dot = simd.DotCols(e.level, t, 2)
+	default:
+		k.dot = simd.DotCols(e.level, t, 0)
 	}
-	return k
 }
 
 // lastUses returns, for each value, the last instruction that reads it. The
@@ -191,6 +212,9 @@ func (g *program) lastUses() []int {
 	for _, s := range g.sinks {
 		if last[s.Value] = len(last); s.Kind == plan.Outer {
 			last[s.Other] = len(last)
+		}
+		for _, factor := range s.factors {
+			last[factor] = len(last)
 		}
 	}
 	return last
@@ -219,6 +243,9 @@ func (g *program) assignBuffers() {
 	g.column = take(intmath.RoundUp(8*g.rows, 64))
 	for i := range g.instrs {
 		in := &g.instrs[i]
+		if in.absorbed {
+			continue
+		}
 		release := func() {
 			for j, arg := range in.Args {
 				// A load's buffer is mostly cold, and may hold one row that stands for all.

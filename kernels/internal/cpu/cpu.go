@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/daphne-lite/daphne-lite/internal/parallel"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/gemm"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/isa"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
@@ -22,6 +23,7 @@ import (
 type Executor struct {
 	level       isa.Level
 	threads     int
+	team        parallel.Team
 	multipliers [op.Float64 + 1]func() *gemm.Multiplier
 	launches    atomic.Int64
 	runs        sync.Pool
@@ -31,7 +33,7 @@ type Executor struct {
 func New(level isa.Level, threads int) *Executor {
 	e := &Executor{level: level, threads: threads}
 	for t := op.Int8; t <= op.Float64; t++ {
-		e.multipliers[t] = sync.OnceValue(func() *gemm.Multiplier { return gemm.New(level, t) })
+		e.multipliers[t] = sync.OnceValue(func() *gemm.Multiplier { return gemm.New(level, t, &e.team) })
 	}
 	e.runs.New = func() any { return &run{workers: make([]*worker, threads)} }
 	return e

@@ -7,7 +7,6 @@ import (
 	"unsafe"
 
 	"github.com/daphne-lite/daphne-lite/internal/intmath"
-	"github.com/daphne-lite/daphne-lite/internal/parallel"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/simd"
 )
@@ -50,7 +49,7 @@ func (e *Executor) pipeline(ctx context.Context, p *plan.Pipeline, b *plan.Bindi
 		r.worker(0).task(0)
 	} else {
 		workers := intmath.Clamp(intmath.CeilDiv(b.Rows, g.rows)*r.chunks/g.minTiles, 1, e.threads)
-		if err := parallel.Run(ctx, workers, tasks, func(worker, task int) { r.worker(worker).task(task) }); err != nil {
+		if err := e.team.Run(ctx, workers, tasks, func(worker, task int) { r.worker(worker).task(task) }); err != nil {
 			r.fault.Store(nil)
 			return err
 		}

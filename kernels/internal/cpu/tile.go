@@ -35,7 +35,7 @@ func (w *worker) task(task int) {
 	for w.row, w.count = first, 0; w.row < end; w.row, w.count = w.row+w.rows, w.count+1 {
 		w.height = min(w.rows, end-w.row)
 		for i := range w.instrs {
-			if in := &w.instrs[i]; !w.compute(in, &w.tiles[i]) {
+			if in := &w.instrs[i]; !in.absorbed && !w.compute(in, &w.tiles[i]) {
 				w.fault.CompareAndSwap(nil, &plan.Fault{Code: in.Code, Site: in.Site})
 				return
 			}
@@ -119,7 +119,7 @@ func (w *worker) compute(in *instr, tile *simd.Operand) bool {
 		})
 	case plan.Fold:
 		w.readAhead(&in.prefetch)
-		c.Dst, c.A, c.Rows, c.Cols = *tile, w.tiles[in.Args[0]], rows, w.Values[in.Args[0]].Width
+		c.Dst, c.A, c.B, c.Rows, c.Cols = *tile, w.tiles[in.Args[0]], w.tiles[in.Args[len(in.Args)-1]], rows, w.Values[in.Args[0]].Width
 		in.f(c)
 	default:
 		if in.outside != nil && w.excluded(in) {
@@ -203,12 +203,22 @@ func (w *worker) pick(in *instr, tile simd.Operand, rows, cols int) bool {
 // aggregate adds the tile to what a sink has gathered in this task.
 func (w *worker) aggregate(s *sink, partial simd.Operand) {
 	c, tile, cols, cell := &w.call, w.tiles[s.Value], w.colsOf(s.Value), s.typ.Size()
-	switch s.Kind {
-	case plan.FoldRows:
+	other, reduce := tile, s.reduce
+	if s.factors != nil {
+		tile, other, reduce = w.tiles[s.factors[0]], w.tiles[s.factors[1]], s.dot
+	}
+	switch {
+	case s.Kind == plan.FoldRows:
 		w.readAhead(&s.prefetch)
-		c.Dst, c.A, c.Rows, c.Cols = simd.Operand{Ptr: partial.At(w.chunk, w.row*cell).Ptr, Stride: cell}, tile, w.height, cols
-		s.reduce(c)
-	case plan.FoldCols: // into a whole tile, so that narrow rows fill vectors too
+		c.Dst, c.A, c.B, c.Rows, c.Cols = simd.Operand{Ptr: partial.At(w.chunk, w.row*cell).Ptr, Stride: cell}, tile, other, w.height, cols
+		reduce(c)
+	case s.Kind == plan.FoldCols && s.factors != nil:
+		w.readAhead(&s.prefetch)
+		if c.Dst, c.A, c.B, c.Rows, c.Cols = partial.At(w.block, w.col*cell), tile, other, w.height, cols; w.count == 0 {
+			clear(unsafe.Slice((*byte)(c.Dst.Ptr), cols*cell))
+		}
+		reduce(c)
+	case s.Kind == plan.FoldCols: // into a whole tile, so that narrow rows fill vectors too
 		sums := w.buffer(s.buffer, cols*cell)
 		w.shape(&s.prefetch, cols, cell, sums, tile)
 		if c.Dst, c.A, c.B = sums, sums, tile; w.count > 0 {
@@ -217,10 +227,10 @@ func (w *worker) aggregate(s *sink, partial simd.Operand) {
 			c.A = simd.Operand{Ptr: unsafe.Pointer(&s.identity)}
 			s.start(c)
 		}
-	case plan.FoldAll:
-		c.Dst, c.A = w.buffer(w.column, cell), tile
-		w.shape(&s.prefetch, cols, cell, tile, tile)
-		s.reduce(c)
+	case s.Kind == plan.FoldAll:
+		c.Dst, c.A, c.B = w.buffer(w.column, cell), tile, other
+		w.shape(&s.prefetch, cols, cell, tile, other)
+		reduce(c)
 		w.reduceRun(s, w.buffer(s.buffer+w.count*cell, 0), c.Dst, c.Rows)
 	default:
 		w.readAhead(&s.prefetch)
@@ -239,13 +249,13 @@ func (w *worker) reduceRun(s *sink, dst, cells simd.Operand, n int) {
 
 // conclude writes a task's partial result. Its first tile had the given rows.
 func (w *worker) conclude(s *sink, partial simd.Operand, rows int) {
-	switch cols, cell := w.colsOf(s.Value), s.typ.Size(); s.Kind {
-	case plan.FoldCols:
+	switch cols, cell := w.colsOf(s.Value), s.typ.Size(); {
+	case s.Kind == plan.FoldCols && s.factors == nil:
 		sums := w.buffer(s.buffer, cols*cell)
 		w.foldDown(s, sums, rows, cols)
 		w.call = simd.Call{Dst: partial.At(w.block, w.col*cell), A: sums, Rows: 1, Cols: cols, Ahead: uintptr(w.base)}
 		s.copy(&w.call)
-	case plan.FoldAll:
+	case s.Kind == plan.FoldAll:
 		w.reduceRun(s, partial.At(w.block*w.chunks+w.chunk, 0), w.buffer(s.buffer, 0), w.count)
 	}
 }

@@ -31,6 +31,7 @@ type Product struct {
 
 // A Multiplier computes products of one type. It is safe for concurrent use.
 type Multiplier struct {
+	team            *parallel.Team
 	cell            int
 	tiles           []simd.Func // by columns, from 1
 	copy, transpose simd.Func
@@ -49,8 +50,8 @@ const (
 )
 
 // New returns a multiplier for cells of type t.
-func New(level isa.Level, t op.Type) *Multiplier {
-	m := &Multiplier{cell: t.Size(), copy: simd.Copy(level, t, 0), transpose: simd.Transpose(t)}
+func New(level isa.Level, t op.Type, team *parallel.Team) *Multiplier {
+	m := &Multiplier{team: team, cell: t.Size(), copy: simd.Copy(level, t, 0), transpose: simd.Transpose(t)}
 	for cols := range simd.TileCols(level, t) {
 		m.tiles = append(m.tiles, simd.Tile(level, t, cols+1))
 	}
@@ -125,7 +126,7 @@ func (m *Multiplier) Multiply(ctx context.Context, workers int, p Product) error
 		down++
 	}
 	height := intmath.RoundUp(intmath.CeilDiv(p.M, down), simd.TileRows)
-	return parallel.Run(ctx, workers, across*intmath.CeilDiv(p.M, height), func(_, task int) {
+	return m.team.Run(ctx, workers, across*intmath.CeilDiv(p.M, height), func(_, task int) {
 		i, j := task/across*height, task%across*width
 		m.block(Product{
 			M: min(height, p.M-i), N: min(width, p.N-j), K: p.K,

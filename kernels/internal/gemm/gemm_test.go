@@ -47,7 +47,7 @@ func (g grid[T]) matrix() Matrix {
 func testProducts[T op.Number](t *testing.T) {
 	sizes := []int{1, 2, 5, 6, 7, 16, 17, 33, 64, 67, 131, 530}
 	for _, level := range isa.Levels() {
-		random, multiplier := rand.New(rand.NewPCG(1, 1)), New(level, op.TypeOf[T]())
+		random, multiplier := rand.New(rand.NewPCG(1, 1)), New(level, op.TypeOf[T](), nil)
 		for range 60 {
 			m, n, k := sizes[random.IntN(len(sizes)-1)], sizes[random.IntN(len(sizes))], sizes[random.IntN(len(sizes))]
 			a, b := newGrid[T](random, m, k, 3, random.IntN(2) == 0), newGrid[T](random, k, n, 1, random.IntN(2) == 0)
@@ -86,7 +86,7 @@ func TestProducts(t *testing.T) {
 }
 
 func benchmarkProducts[T op.Number](b *testing.B) {
-	random, multiplier := rand.New(rand.NewPCG(1, 1)), New(isa.Best(), op.TypeOf[T]())
+	random, multiplier := rand.New(rand.NewPCG(1, 1)), New(isa.Best(), op.TypeOf[T](), nil)
 	for _, s := range []struct {
 		m, n, k int
 		ta, tb  bool

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"fmt"
 	"math"
+	"math/big"
 
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
@@ -26,23 +28,26 @@ func (v vector) polynomial(x value, terms int, coefficient func(i int) float64) 
 	square := v.mul(x, x)
 	var chains [2]value
 	for i := terms - 1; i >= 0; i-- {
-		c := v.number(coefficient(i))
-		if chains[i%2] != nil {
-			v.accumulate(c, chains[i%2], square)
+		if c := v.number(coefficient(i)); chains[i%2] == nil {
+			chains[i%2] = v.copy(c)
+		} else {
+			pick(v, build.VFMADD213PS, build.VFMADD213PD)(c, square, chains[i%2])
 		}
-		chains[i%2] = c
 	}
 	return v.accumulate(chains[0], chains[1], x)
 }
 
-// reduce returns the integer n and the q for which e^x = 2^n * (1 + q).
-func (v vector) reduce(x value) (n, q value) {
-	shift := v.number(1.5 * v.integral())
-	n = v.sub(v.accumulate(v.copy(shift), x, v.number(math.Log2E)), shift)
+// reduce returns the n and the q for which e^x = 2^n * (1 + q), where n is a
+// multiple of 1/steps, whose numerator is in the low bits of count.
+func (v vector) reduce(x value, steps float64) (count, n, q value) {
+	shift := v.number(1.5 * v.integral() / steps)
+	count = v.accumulate(v.copy(shift), x, v.number(math.Log2E))
+	n = v.sub(count, shift)
 	high, low := v.ln2()
 	r := v.deduct(v.deduct(v.copy(x), n, v.number(high)), n, v.number(low))
-	tail := v.polynomial(r, pick(v, 6, 12), func(i int) float64 { return 1 / math.Gamma(float64(i+3)) })
-	return n, v.accumulate(r, v.mul(r, r), tail)
+	terms := map[float64]int{1: pick(v, 6, 12), 16: pick(v, 2, 6)}[steps]
+	tail := v.polynomial(r, terms, func(i int) float64 { return 1 / math.Gamma(float64(i+3)) })
+	return count, n, v.accumulate(r, v.mul(r, r), tail)
 }
 
 // power returns 2^n, for an integer n that gives a normal number.
@@ -50,13 +55,35 @@ func (v vector) power(n value) value {
 	return v.apply(pick(v, build.VPSLLD, build.VPSLLQ), operand.U8(v.fractionBits()), v.add(n, v.number(v.integral()+v.bias())))
 }
 
+// sixteenthPower looks up 2^(i/16) for the i in the low four bits of count, which it overwrites.
+func (v vector) sixteenthPower(count value) value {
+	words := make([]uint64, 2*v.cell)
+	for i := range 16 {
+		root := new(big.Float).SetPrec(128).SetInt64(1 << i)
+		for range 4 {
+			root.Sqrt(root)
+		}
+		x, _ := root.Float64()
+		words[i*v.cell/8] |= v.bitsOf(x) << (i * v.cell % 8 * 8)
+	}
+	table := v.data(fmt.Sprint("sixteenths", 8*v.cell), words...)
+	low := v.constant(build.VMOVUPS, table)
+	if v.cell == 4 {
+		return v.apply(build.VPERMPS, low, count)
+	}
+	build.VPERMI2PD(v.constant(build.VMOVUPS, table.Offset(64)), low, count)
+	return count
+}
+
 func (v vector) exp(x value) value {
 	x = v.maxLeft(v.minLeft(x, v.number(pick(v, 89.0, 710.0))), v.number(pick(v, -104.0, -746.0)))
-	n, q := v.reduce(x)
-	p := v.add(q, v.number(1))
 	if v.wide() {
-		return v.apply(pick(v, build.VSCALEFPS, build.VSCALEFPD), n, p)
+		count, n, q := v.reduce(x, 16)
+		root := v.sixteenthPower(count)
+		return v.apply(pick(v, build.VSCALEFPS, build.VSCALEFPD), n, v.accumulate(root, root, q)) // which rounds n down
 	}
+	_, n, q := v.reduce(x, 1)
+	p := v.add(q, v.number(1))
 	half := v.round(v.mul(n, v.number(0.5)), roundDown) // two steps reach subnormals and infinity
 	return v.mul(v.mul(p, v.power(half)), v.power(v.sub(n, half)))
 }
@@ -64,31 +91,43 @@ func (v vector) exp(x value) value {
 // tanh is t/(t+2) for t = e^(2|x|) - 1, with the sign of x.
 func (v vector) tanh(x value) value {
 	a := v.minLeft(v.abs(x), v.number(20))
-	n, q := v.reduce(v.add(a, a))
+	_, n, q := v.reduce(v.add(a, a), 1)
 	scale := v.power(n)
 	t := v.accumulate(v.sub(scale, v.number(1)), scale, q)
 	return v.xor(v.div(t, v.add(t, v.number(2))), v.and(x, v.signBit()))
 }
 
-// ln writes x as 2^e * (1+f) with 1+f within a factor √2 of 1, and sums the
-// series of 2 atanh(s) for s = f/(2+f).
+// ln sums the series of 2 atanh(s), for x = 2^e * (1+f) and s = f/(2+f).
 func (v vector) ln(x value) value {
-	const lift = 60 // makes a subnormal number normal
-	tiny := v.compare(less, x, v.number(math.Ldexp(2, -int(v.bias()))))
-	root := v.bitsOf(math.Sqrt2 / 2)
-	bits := v.addInts(v.choose(tiny, v.mul(x, v.number(1<<lift)), x), v.bits(v.bitsOf(1)-root))
-	e := v.xor(v.apply(pick(v, build.VPSRLD, build.VPSRLQ), operand.U8(v.fractionBits()), bits), v.number(v.integral()))
-	e = v.sub(e, v.choose(tiny, v.number(v.integral()+v.bias()+lift), v.number(v.integral()+v.bias())))
-	f := v.sub(v.addInts(v.and(bits, v.bits(1<<v.fractionBits()-1)), v.bits(root)), v.number(1))
+	e, m := v.normalize(x)
+	f := v.sub(m, v.number(1))
 	s := v.div(f, v.add(f, v.number(2)))
 	z := v.mul(s, s)
-	series := v.polynomial(z, pick(v, 4, 9), func(i int) float64 { return 2 / float64(2*i+3) })
+	series := v.polynomial(z, pick(v, 4, 10), func(i int) float64 { return 2 / float64(2*i+3) })
 	high, low := v.ln2()
 	y := v.add(f, v.deduct(v.mul(e, v.number(low)), s, v.deduct(v.copy(f), z, series)))
-	y = v.accumulate(y, e, v.number(high))
-
+	if y = v.accumulate(y, e, v.number(high)); v.wide() { // whose e and m carry the special cases
+		return y
+	}
 	y = v.choose(v.compare(notLess, x, v.number(math.Inf(1))), x, y)
 	zero := v.number(0)
 	y = v.choose(v.compare(less, x, zero), v.number(math.NaN()), y)
 	return v.choose(v.compare(equal, x, zero), v.number(math.Inf(-1)), y)
+}
+
+// normalize returns the integer e and the m, from 0.7 to 1.5, for which x is 2^e * m.
+func (v vector) normalize(x value) (e, m value) {
+	if v.wide() {
+		const aroundOneOrNaN = 0xf // in [0.75, 1.5), or NaN if x is negative
+		exponent := pick(v, build.VGETEXPPS, build.VGETEXPPD)
+		m = v.apply(pick(v, build.VGETMANTPS, build.VGETMANTPD), operand.U8(aroundOneOrNaN), x)
+		return v.sub(v.apply(exponent, x), v.apply(exponent, m)), m
+	}
+	const lift = 60 // makes a subnormal number normal
+	tiny := v.compare(less, x, v.number(math.Ldexp(2, -int(v.bias()))))
+	root := v.bitsOf(math.Sqrt2 / 2)
+	bits := v.addInts(v.choose(tiny, v.mul(x, v.number(1<<lift)), x), v.bits(v.bitsOf(1)-root))
+	e = v.xor(v.apply(pick(v, build.VPSRLD, build.VPSRLQ), operand.U8(v.fractionBits()), bits), v.number(v.integral()))
+	e = v.sub(e, v.choose(tiny, v.number(v.integral()+v.bias()+lift), v.number(v.integral()+v.bias())))
+	return e, v.addInts(v.and(bits, v.bits(1<<v.fractionBits()-1)), v.bits(root))
 }

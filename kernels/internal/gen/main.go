@@ -39,6 +39,7 @@ func main() {
 type output struct {
 	constants map[string]operand.Mem
 	functions []string
+	kept      []kept // or nil, while each use loads a constant afresh
 }
 
 // begin starts a function of one *Call, and returns the reader of its fields.

@@ -2,7 +2,7 @@ package main
 
 import (
 	"math"
-	"math/bits"
+	"slices"
 
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
@@ -59,16 +59,19 @@ func (v vector) maps() {
 		{"isNaN", func(a value) value { return v.where(v.compare(unordered, a, a), v.number(1)) }},
 		{"abs", v.abs}, {"sqrt", v.sqrt}, {"exp", v.exp}, {"ln", v.ln}, {"tanh", v.tanh},
 	} {
-		v.elementwise(u.name, "V", func(x []value) value { return u.f(x[0]) })
+		v.elementwise(u.name, "V", slices.Contains([]string{"copy", "neg", "abs"}, u.name), func(x []value) value { return u.f(x[0]) })
 	}
-	v.elementwise("copy", "S", func(x []value) value { return x[0] })
+	v.elementwise("copy", "S", false, func(x []value) value { return x[0] })
 	for _, b := range v.binaries() {
 		for _, form := range []string{"VV", "VS", "SV"} {
-			v.elementwise(b.name, form, func(x []value) value { return b.f(x[0], x[1]) })
+			v.elementwise(b.name, form, slices.Contains([]string{"add", "subtract", "multiply"}, b.name), func(x []value) value { return b.f(x[0], x[1]) })
 		}
 	}
 	for _, form := range []string{"VVV", "VVS", "VSV", "VSS"} {
-		v.elementwise("select", form, func(x []value) value {
+		// Not fused: they must round as the two operations do apart.
+		v.elementwise("productAdd", form, true, func(x []value) value { return v.add(v.mul(x[0], x[1]), x[2]) })
+		v.elementwise("productSubtract", form, true, func(x []value) value { return v.sub(x[2], v.mul(x[0], x[1])) })
+		v.elementwise("select", form, false, func(x []value) value {
 			return v.choose(v.compare(notEqual, x[0], v.number(0)), x[1], x[2])
 		})
 	}
@@ -78,9 +81,12 @@ func (v vector) maps() {
 // functions but the product's tile share.
 type walk struct {
 	vector
-	field                   func(int) operand.Mem
-	rows                    []reg.GPVirtual // of Dst, A, B and C, as many as are used
-	col, whole, rest, ahead reg.GPVirtual   // all but the last count cells
+	field func(int) operand.Mem
+	rows  []reg.GPVirtual // of Dst, A, B and C, as many as are used
+	ahead reg.GPVirtual
+
+	// Cells: before the present vector, in whole runs, in whole vectors, and after those.
+	col, long, whole, rest reg.GPVirtual
 }
 
 func (v vector) newWalk(name string, operands int) *walk {
@@ -88,9 +94,12 @@ func (v vector) newWalk(name string, operands int) *walk {
 	for i := range operands + 1 {
 		w.rows = append(w.rows, loaded(w.field(fieldA*i)))
 	}
-	w.whole, w.rest, w.ahead = loaded(w.field(fieldCols)), loaded(w.field(fieldCols)), loaded(w.field(fieldAhead))
-	build.ANDQ(operand.I8(-v.lanes()), w.whole)
-	build.ANDQ(operand.I8(v.lanes()-1), w.rest)
+	masked := func(mask int) reg.GPVirtual {
+		cols := loaded(w.field(fieldCols))
+		build.ANDQ(operand.I8(mask), cols)
+		return cols
+	}
+	w.ahead, w.long, w.whole, w.rest = loaded(w.field(fieldAhead)), masked(-chains*v.lanes()), masked(-v.lanes()), masked(v.lanes()-1)
 	return w
 }
 
@@ -112,15 +121,20 @@ func (w *walk) eachRow(body func()) {
 	end()
 }
 
+// readAhead makes the requests to the cache that go with n vectors.
+func (w *walk) readAhead(n int) {
+	step := loaded(w.field(fieldAheadStep))
+	for range n {
+		build.PREFETCHT1(operand.Mem{Base: w.ahead})
+		build.ADDQ(step, w.ahead)
+	}
+}
+
 // upTo runs body on the next n vectors, as long as col is below limit.
 func (w *walk) upTo(label string, limit reg.GPVirtual, n int, body func()) {
 	build.CMPQ(w.col, limit)
 	build.JGE(operand.LabelRef(label + "Done"))
 	build.Label(label)
-	for range n {
-		build.PREFETCHT1(operand.Mem{Base: w.ahead})
-		build.ADDQ(w.field(fieldAheadStep), w.ahead)
-	}
 	body()
 	build.ADDQ(operand.I8(n*w.lanes()), w.col)
 	build.CMPQ(w.col, limit)
@@ -128,19 +142,38 @@ func (w *walk) upTo(label string, limit reg.GPVirtual, n int, body func()) {
 	build.Label(label + "Done")
 }
 
+// runs runs step on each vector of the row's whole runs, with its place in the run.
+func (w *walk) runs(step func(i int)) {
+	w.upTo("run", w.long, chains, func() {
+		w.readAhead(chains)
+		for i := range chains {
+			step(i)
+		}
+	})
+}
+
 // along runs step on the rest of a row: with no mask on each whole vector, and
 // with the tail's mask on what remains.
 func (w *walk) along(tail operand.Op, step func(mask operand.Op)) {
-	w.upTo("vector", w.whole, 1, func() { step(nil) })
+	w.upTo("vector", w.whole, 1, func() {
+		w.readAhead(1)
+		step(nil)
+	})
+	w.ifTail(func() { step(tail) })
+}
+
+func (w *walk) ifTail(body func()) {
 	build.TESTQ(w.rest, w.rest)
 	build.JZ(operand.LabelRef("tailDone"))
-	step(tail)
+	body()
 	build.Label("tailDone")
 }
 
-func (v vector) elementwise(name, form string, f func([]value) value) {
+// elementwise writes one function. The loop of a cheap one is unrolled.
+func (v vector) elementwise(name, form string, cheap bool, f func([]value) value) {
 	w := v.newWalk(name+form, len(form))
 	tail := v.firstLanes(w.rest)
+	defer v.keepConstants()()
 	w.eachRow(func() {
 		operands := make([]value, len(form))
 		for i, kind := range form {
@@ -148,14 +181,18 @@ func (v vector) elementwise(name, form string, f func([]value) value) {
 				operands[i] = v.broadcast(operand.Mem{Base: w.rows[i+1]})
 			}
 		}
-		w.along(tail, func(mask operand.Op) {
+		step := func(offset int, mask operand.Op) {
 			for i, kind := range form {
 				if kind == 'V' {
-					operands[i] = v.load(w.at(i+1, v.cell), mask)
+					operands[i] = v.load(w.at(i+1, v.cell).Offset(offset), mask)
 				}
 			}
-			v.store(w.at(0, v.cell), f(operands), mask)
-		})
+			v.store(w.at(0, v.cell).Offset(offset), f(operands), mask)
+		}
+		if cheap {
+			w.runs(func(i int) { step(i*v.bytes, nil) })
+		}
+		w.along(tail, func(mask operand.Op) { step(0, mask) })
 	})
 }
 
@@ -193,42 +230,4 @@ func (v vector) cast() {
 			}
 		})
 	})
-}
-
-// reductions writes the functions that combine each row into one cell.
-func (v vector) reductions() {
-	const chains = 4 // independent, to hide the latency of each
-	for _, b := range v.binaries() {
-		if math.IsNaN(b.identity) {
-			continue
-		}
-		w := v.newWalk(b.name+"Rows", 1)
-		tail, identity, long := v.firstLanes(w.rest), v.number(b.identity), loaded(w.whole)
-		build.ANDQ(operand.I8(-chains*v.lanes()), long)
-		w.eachRow(func() {
-			var sums [chains]value
-			for i := range sums {
-				sums[i] = v.copy(identity)
-			}
-			take := func(i int, a value) { build.VMOVUPS(b.f(sums[i], a), sums[i]) }
-			w.upTo("run", long, chains, func() {
-				for i := range sums {
-					take(i, v.load(w.at(1, v.cell).Offset(i*v.bytes), nil))
-				}
-			})
-			w.along(tail, func(mask operand.Op) {
-				if a := v.load(w.at(1, v.cell), mask); mask == nil {
-					take(0, a)
-				} else {
-					take(1, v.choose(mask, a, identity))
-				}
-			})
-			for n := range bits.Len(chains - 1) {
-				for i := range chains >> (n + 1) {
-					sums[i] = b.f(sums[2*i], sums[2*i+1])
-				}
-			}
-			pick(v, build.VMOVSS, build.VMOVSD)(v.fold(sums[0], b.f).AsX(), operand.Mem{Base: w.rows[0]})
-		})
-	}
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/mmcloughlin/avo/attr"
 	"github.com/mmcloughlin/avo/build"
@@ -74,7 +75,48 @@ func (v vector) bitsOf(x float64) uint64 {
 	return pick(v, uint64(math.Float32bits(float32(x))), math.Float64bits(x))
 }
 
-func (v vector) bits(b uint64) value     { return v.broadcast(v.data(fmt.Sprintf("bits%x", b), b)) }
+// A kept constant stays in a register throughout a function.
+type kept struct {
+	from  operand.Mem
+	load  instruction
+	value value
+}
+
+// keepConstants makes registers of the constants that are used until its result
+// is called, after the function's end. AVX2 has too few registers for that.
+func (v vector) keepConstants() (load func()) {
+	if !v.wide() {
+		return func() {}
+	}
+	v.kept = []kept{}
+	build.JMP(operand.LabelRef("constants"))
+	build.Label("ready")
+	return func() {
+		build.Label("constants")
+		for _, k := range v.kept {
+			k.load(k.from, k.value)
+		}
+		build.JMP(operand.LabelRef("ready"))
+		v.kept = nil
+	}
+}
+
+// constant returns what load reads. The caller must not change it if it is kept.
+func (v vector) constant(load instruction, from operand.Mem) value {
+	if v.kept == nil {
+		return v.apply(load, from)
+	}
+	i := slices.IndexFunc(v.kept, func(k kept) bool { return k.from.Symbol == from.Symbol && k.from.Disp == from.Disp })
+	if i < 0 {
+		i, v.kept = len(v.kept), append(v.kept, kept{from, load, v.fresh()})
+	}
+	return v.kept[i].value
+}
+
+func (v vector) bits(b uint64) value {
+	return v.constant(pick(v, build.VBROADCASTSS, build.VBROADCASTSD), v.data(fmt.Sprintf("bits%x", b), b))
+}
+
 func (v vector) number(x float64) value  { return v.bits(v.bitsOf(x)) }
 func (v vector) signBit() value          { return v.bits(1 << (8*v.cell - 1)) }
 func (v vector) copy(a operand.Op) value { return v.apply(build.VMOVUPS, a) }

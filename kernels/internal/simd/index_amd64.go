@@ -114,12 +114,28 @@ func assembly(name string) Func {
 		return avx2Float32greaterOrEqualVS
 	case "avx2Float32greaterOrEqualSV":
 		return avx2Float32greaterOrEqualSV
+	case "avx2Float32productAddVVV":
+		return avx2Float32productAddVVV
+	case "avx2Float32productSubtractVVV":
+		return avx2Float32productSubtractVVV
 	case "avx2Float32selectVVV":
 		return avx2Float32selectVVV
+	case "avx2Float32productAddVVS":
+		return avx2Float32productAddVVS
+	case "avx2Float32productSubtractVVS":
+		return avx2Float32productSubtractVVS
 	case "avx2Float32selectVVS":
 		return avx2Float32selectVVS
+	case "avx2Float32productAddVSV":
+		return avx2Float32productAddVSV
+	case "avx2Float32productSubtractVSV":
+		return avx2Float32productSubtractVSV
 	case "avx2Float32selectVSV":
 		return avx2Float32selectVSV
+	case "avx2Float32productAddVSS":
+		return avx2Float32productAddVSS
+	case "avx2Float32productSubtractVSS":
+		return avx2Float32productSubtractVSS
 	case "avx2Float32selectVSS":
 		return avx2Float32selectVSS
 	case "avx2Float64narrow":
@@ -134,6 +150,12 @@ func assembly(name string) Func {
 		return avx2Float32minLeftRows
 	case "avx2Float32maxLeftRows":
 		return avx2Float32maxLeftRows
+	case "avx2Float32dotRows":
+		return avx2Float32dotRows
+	case "avx2Float32dotColsVV":
+		return avx2Float32dotColsVV
+	case "avx2Float32dotColsVS":
+		return avx2Float32dotColsVS
 	case "avx2Float32tile1":
 		return avx2Float32tile1
 	case "avx2Float32tile1Partial":
@@ -248,12 +270,28 @@ func assembly(name string) Func {
 		return avx2Float64greaterOrEqualVS
 	case "avx2Float64greaterOrEqualSV":
 		return avx2Float64greaterOrEqualSV
+	case "avx2Float64productAddVVV":
+		return avx2Float64productAddVVV
+	case "avx2Float64productSubtractVVV":
+		return avx2Float64productSubtractVVV
 	case "avx2Float64selectVVV":
 		return avx2Float64selectVVV
+	case "avx2Float64productAddVVS":
+		return avx2Float64productAddVVS
+	case "avx2Float64productSubtractVVS":
+		return avx2Float64productSubtractVVS
 	case "avx2Float64selectVVS":
 		return avx2Float64selectVVS
+	case "avx2Float64productAddVSV":
+		return avx2Float64productAddVSV
+	case "avx2Float64productSubtractVSV":
+		return avx2Float64productSubtractVSV
 	case "avx2Float64selectVSV":
 		return avx2Float64selectVSV
+	case "avx2Float64productAddVSS":
+		return avx2Float64productAddVSS
+	case "avx2Float64productSubtractVSS":
+		return avx2Float64productSubtractVSS
 	case "avx2Float64selectVSS":
 		return avx2Float64selectVSS
 	case "avx2Float64widen":
@@ -268,6 +306,12 @@ func assembly(name string) Func {
 		return avx2Float64minLeftRows
 	case "avx2Float64maxLeftRows":
 		return avx2Float64maxLeftRows
+	case "avx2Float64dotRows":
+		return avx2Float64dotRows
+	case "avx2Float64dotColsVV":
+		return avx2Float64dotColsVV
+	case "avx2Float64dotColsVS":
+		return avx2Float64dotColsVS
 	case "avx2Float64tile1":
 		return avx2Float64tile1
 	case "avx2Float64tile1Partial":
@@ -382,12 +426,28 @@ func assembly(name string) Func {
 		return avx512Float32greaterOrEqualVS
 	case "avx512Float32greaterOrEqualSV":
 		return avx512Float32greaterOrEqualSV
+	case "avx512Float32productAddVVV":
+		return avx512Float32productAddVVV
+	case "avx512Float32productSubtractVVV":
+		return avx512Float32productSubtractVVV
 	case "avx512Float32selectVVV":
 		return avx512Float32selectVVV
+	case "avx512Float32productAddVVS":
+		return avx512Float32productAddVVS
+	case "avx512Float32productSubtractVVS":
+		return avx512Float32productSubtractVVS
 	case "avx512Float32selectVVS":
 		return avx512Float32selectVVS
+	case "avx512Float32productAddVSV":
+		return avx512Float32productAddVSV
+	case "avx512Float32productSubtractVSV":
+		return avx512Float32productSubtractVSV
 	case "avx512Float32selectVSV":
 		return avx512Float32selectVSV
+	case "avx512Float32productAddVSS":
+		return avx512Float32productAddVSS
+	case "avx512Float32productSubtractVSS":
+		return avx512Float32productSubtractVSS
 	case "avx512Float32selectVSS":
 		return avx512Float32selectVSS
 	case "avx512Float64narrow":
@@ -402,6 +462,12 @@ func assembly(name string) Func {
 		return avx512Float32minLeftRows
 	case "avx512Float32maxLeftRows":
 		return avx512Float32maxLeftRows
+	case "avx512Float32dotRows":
+		return avx512Float32dotRows
+	case "avx512Float32dotColsVV":
+		return avx512Float32dotColsVV
+	case "avx512Float32dotColsVS":
+		return avx512Float32dotColsVS
 	case "avx512Float32tile1":
 		return avx512Float32tile1
 	case "avx512Float32tile1Partial":
@@ -524,12 +590,28 @@ func assembly(name string) Func {
 		return avx512Float64greaterOrEqualVS
 	case "avx512Float64greaterOrEqualSV":
 		return avx512Float64greaterOrEqualSV
+	case "avx512Float64productAddVVV":
+		return avx512Float64productAddVVV
+	case "avx512Float64productSubtractVVV":
+		return avx512Float64productSubtractVVV
 	case "avx512Float64selectVVV":
 		return avx512Float64selectVVV
+	case "avx512Float64productAddVVS":
+		return avx512Float64productAddVVS
+	case "avx512Float64productSubtractVVS":
+		return avx512Float64productSubtractVVS
 	case "avx512Float64selectVVS":
 		return avx512Float64selectVVS
+	case "avx512Float64productAddVSV":
+		return avx512Float64productAddVSV
+	case "avx512Float64productSubtractVSV":
+		return avx512Float64productSubtractVSV
 	case "avx512Float64selectVSV":
 		return avx512Float64selectVSV
+	case "avx512Float64productAddVSS":
+		return avx512Float64productAddVSS
+	case "avx512Float64productSubtractVSS":
+		return avx512Float64productSubtractVSS
 	case "avx512Float64selectVSS":
 		return avx512Float64selectVSS
 	case "avx512Float64widen":
@@ -544,6 +626,12 @@ func assembly(name string) Func {
 		return avx512Float64minLeftRows
 	case "avx512Float64maxLeftRows":
 		return avx512Float64maxLeftRows
+	case "avx512Float64dotRows":
+		return avx512Float64dotRows
+	case "avx512Float64dotColsVV":
+		return avx512Float64dotColsVV
+	case "avx512Float64dotColsVS":
+		return avx512Float64dotColsVS
 	case "avx512Float64tile1":
 		return avx512Float64tile1
 	case "avx512Float64tile1Partial":
@@ -724,13 +812,37 @@ func avx2Float32greaterOrEqualVS(c *Call)
 func avx2Float32greaterOrEqualSV(c *Call)
 
 //go:noescape
+func avx2Float32productAddVVV(c *Call)
+
+//go:noescape
+func avx2Float32productSubtractVVV(c *Call)
+
+//go:noescape
 func avx2Float32selectVVV(c *Call)
+
+//go:noescape
+func avx2Float32productAddVVS(c *Call)
+
+//go:noescape
+func avx2Float32productSubtractVVS(c *Call)
 
 //go:noescape
 func avx2Float32selectVVS(c *Call)
 
 //go:noescape
+func avx2Float32productAddVSV(c *Call)
+
+//go:noescape
+func avx2Float32productSubtractVSV(c *Call)
+
+//go:noescape
 func avx2Float32selectVSV(c *Call)
+
+//go:noescape
+func avx2Float32productAddVSS(c *Call)
+
+//go:noescape
+func avx2Float32productSubtractVSS(c *Call)
 
 //go:noescape
 func avx2Float32selectVSS(c *Call)
@@ -752,6 +864,15 @@ func avx2Float32minLeftRows(c *Call)
 
 //go:noescape
 func avx2Float32maxLeftRows(c *Call)
+
+//go:noescape
+func avx2Float32dotRows(c *Call)
+
+//go:noescape
+func avx2Float32dotColsVV(c *Call)
+
+//go:noescape
+func avx2Float32dotColsVS(c *Call)
 
 //go:noescape
 func avx2Float32tile1(c *Call)
@@ -925,13 +1046,37 @@ func avx2Float64greaterOrEqualVS(c *Call)
 func avx2Float64greaterOrEqualSV(c *Call)
 
 //go:noescape
+func avx2Float64productAddVVV(c *Call)
+
+//go:noescape
+func avx2Float64productSubtractVVV(c *Call)
+
+//go:noescape
 func avx2Float64selectVVV(c *Call)
+
+//go:noescape
+func avx2Float64productAddVVS(c *Call)
+
+//go:noescape
+func avx2Float64productSubtractVVS(c *Call)
 
 //go:noescape
 func avx2Float64selectVVS(c *Call)
 
 //go:noescape
+func avx2Float64productAddVSV(c *Call)
+
+//go:noescape
+func avx2Float64productSubtractVSV(c *Call)
+
+//go:noescape
 func avx2Float64selectVSV(c *Call)
+
+//go:noescape
+func avx2Float64productAddVSS(c *Call)
+
+//go:noescape
+func avx2Float64productSubtractVSS(c *Call)
 
 //go:noescape
 func avx2Float64selectVSS(c *Call)
@@ -953,6 +1098,15 @@ func avx2Float64minLeftRows(c *Call)
 
 //go:noescape
 func avx2Float64maxLeftRows(c *Call)
+
+//go:noescape
+func avx2Float64dotRows(c *Call)
+
+//go:noescape
+func avx2Float64dotColsVV(c *Call)
+
+//go:noescape
+func avx2Float64dotColsVS(c *Call)
 
 //go:noescape
 func avx2Float64tile1(c *Call)
@@ -1126,13 +1280,37 @@ func avx512Float32greaterOrEqualVS(c *Call)
 func avx512Float32greaterOrEqualSV(c *Call)
 
 //go:noescape
+func avx512Float32productAddVVV(c *Call)
+
+//go:noescape
+func avx512Float32productSubtractVVV(c *Call)
+
+//go:noescape
 func avx512Float32selectVVV(c *Call)
+
+//go:noescape
+func avx512Float32productAddVVS(c *Call)
+
+//go:noescape
+func avx512Float32productSubtractVVS(c *Call)
 
 //go:noescape
 func avx512Float32selectVVS(c *Call)
 
 //go:noescape
+func avx512Float32productAddVSV(c *Call)
+
+//go:noescape
+func avx512Float32productSubtractVSV(c *Call)
+
+//go:noescape
 func avx512Float32selectVSV(c *Call)
+
+//go:noescape
+func avx512Float32productAddVSS(c *Call)
+
+//go:noescape
+func avx512Float32productSubtractVSS(c *Call)
 
 //go:noescape
 func avx512Float32selectVSS(c *Call)
@@ -1154,6 +1332,15 @@ func avx512Float32minLeftRows(c *Call)
 
 //go:noescape
 func avx512Float32maxLeftRows(c *Call)
+
+//go:noescape
+func avx512Float32dotRows(c *Call)
+
+//go:noescape
+func avx512Float32dotColsVV(c *Call)
+
+//go:noescape
+func avx512Float32dotColsVS(c *Call)
 
 //go:noescape
 func avx512Float32tile1(c *Call)
@@ -1339,13 +1526,37 @@ func avx512Float64greaterOrEqualVS(c *Call)
 func avx512Float64greaterOrEqualSV(c *Call)
 
 //go:noescape
+func avx512Float64productAddVVV(c *Call)
+
+//go:noescape
+func avx512Float64productSubtractVVV(c *Call)
+
+//go:noescape
 func avx512Float64selectVVV(c *Call)
+
+//go:noescape
+func avx512Float64productAddVVS(c *Call)
+
+//go:noescape
+func avx512Float64productSubtractVVS(c *Call)
 
 //go:noescape
 func avx512Float64selectVVS(c *Call)
 
 //go:noescape
+func avx512Float64productAddVSV(c *Call)
+
+//go:noescape
+func avx512Float64productSubtractVSV(c *Call)
+
+//go:noescape
 func avx512Float64selectVSV(c *Call)
+
+//go:noescape
+func avx512Float64productAddVSS(c *Call)
+
+//go:noescape
+func avx512Float64productSubtractVSS(c *Call)
 
 //go:noescape
 func avx512Float64selectVSS(c *Call)
@@ -1367,6 +1578,15 @@ func avx512Float64minLeftRows(c *Call)
 
 //go:noescape
 func avx512Float64maxLeftRows(c *Call)
+
+//go:noescape
+func avx512Float64dotRows(c *Call)
+
+//go:noescape
+func avx512Float64dotColsVV(c *Call)
+
+//go:noescape
+func avx512Float64dotColsVS(c *Call)
 
 //go:noescape
 func avx512Float64tile1(c *Call)

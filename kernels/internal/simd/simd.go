@@ -105,6 +105,24 @@ func ReduceRows(level isa.Level, code op.Code, t op.Type) Func {
 	return fastest(level, t, code.String()+"Rows", twinsOf(t).reducing(code))
 }
 
+// MapProduct returns the primitive that sets Dst to C + A * B, or to C - A * B if
+// code is op.Sub. A must not be a splat.
+func MapProduct(level isa.Level, code op.Code, t op.Type, splat Splat) Func {
+	name := map[op.Code]string{op.Add: "productAdd", op.Sub: "productSubtract"}[code]
+	return fastest(level, t, name+splat.letters(3), twinsOf(t).mappingProducts(code, splat))
+}
+
+// DotRows returns the primitive that sums each row of A * B into one cell of Dst.
+func DotRows(level isa.Level, t op.Type) Func {
+	return fastest(level, t, "dotRows", twinsOf(t).dottingRows())
+}
+
+// DotCols returns the primitive that adds the rows of A * B to the one row of Dst.
+// A must not be a splat.
+func DotCols(level isa.Level, t op.Type, splat Splat) Func {
+	return fastest(level, t, "dotCols"+splat.letters(2), twinsOf(t).dottingCols(splat))
+}
+
 // Outside returns the test of whether the domain excludes some cell of A. It
 // overwrites a cell of Dst for each row.
 func Outside(level isa.Level, domain op.Domain, t op.Type) func(*Call) bool {

@@ -10,33 +10,62 @@ TEXT ·avx2Float32copyV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
-	MOVQ    72(AX), SI
+	MOVQ    80(AX), SI
 	MOVQ    72(AX), DI
-	MOVQ    80(AX), R8
-	ANDQ    $-8, SI
-	ANDQ    $+7, DI
-	LEAQ    laneMasks<>+0(SB), R9
-	MOVQ    DI, CX
+	ANDQ    $-32, DI
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
 	NEGQ    CX
-	VMOVUPS 32(R9)(CX*4), Y0
-	MOVQ    64(AX), R9
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
+	JGE  runDone
+
+run:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	VMOVUPS    (BX)(CX*4), Y1
+	VMOVUPS    Y1, (DX)(CX*4)
+	VMOVUPS    32(BX)(CX*4), Y1
+	VMOVUPS    Y1, 32(DX)(CX*4)
+	VMOVUPS    64(BX)(CX*4), Y1
+	VMOVUPS    Y1, 64(DX)(CX*4)
+	VMOVUPS    96(BX)(CX*4), Y1
+	VMOVUPS    Y1, 96(DX)(CX*4)
+	ADDQ       $+32, CX
+	CMPQ       CX, DI
+	JL         run
+
+runDone:
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*4), Y1
 	VMOVUPS    Y1, (DX)(CX*4)
 	ADDQ       $+8, CX
-	CMPQ       CX, SI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      DI, DI
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPS (BX)(CX*4), Y0, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
@@ -44,7 +73,7 @@ vectorDone:
 tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
-	DECQ R9
+	DECQ R10
 	JG   row
 	VZEROUPPER
 	RET
@@ -65,35 +94,72 @@ TEXT ·avx2Float32negV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
-	MOVQ    72(AX), SI
+	MOVQ    80(AX), SI
 	MOVQ    72(AX), DI
-	MOVQ    80(AX), R8
-	ANDQ    $-8, SI
-	ANDQ    $+7, DI
-	LEAQ    laneMasks<>+0(SB), R9
-	MOVQ    DI, CX
+	ANDQ    $-32, DI
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
 	NEGQ    CX
-	VMOVUPS 32(R9)(CX*4), Y0
-	MOVQ    64(AX), R9
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
+	JGE  runDone
+
+run:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (SI)
+	ADDQ         R11, SI
+	PREFETCHT1   (SI)
+	ADDQ         R11, SI
+	PREFETCHT1   (SI)
+	ADDQ         R11, SI
+	PREFETCHT1   (SI)
+	ADDQ         R11, SI
+	VMOVUPS      (BX)(CX*4), Y1
+	VBROADCASTSS bits80000000<>+0(SB), Y2
+	VXORPS       Y2, Y1, Y1
+	VMOVUPS      Y1, (DX)(CX*4)
+	VMOVUPS      32(BX)(CX*4), Y1
+	VBROADCASTSS bits80000000<>+0(SB), Y2
+	VXORPS       Y2, Y1, Y1
+	VMOVUPS      Y1, 32(DX)(CX*4)
+	VMOVUPS      64(BX)(CX*4), Y1
+	VBROADCASTSS bits80000000<>+0(SB), Y2
+	VXORPS       Y2, Y1, Y1
+	VMOVUPS      Y1, 64(DX)(CX*4)
+	VMOVUPS      96(BX)(CX*4), Y1
+	VBROADCASTSS bits80000000<>+0(SB), Y2
+	VXORPS       Y2, Y1, Y1
+	VMOVUPS      Y1, 96(DX)(CX*4)
+	ADDQ         $+32, CX
+	CMPQ         CX, DI
+	JL           run
+
+runDone:
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R8)
-	ADDQ         88(AX), R8
+	MOVQ         88(AX), R11
+	PREFETCHT1   (SI)
+	ADDQ         R11, SI
 	VMOVUPS      (BX)(CX*4), Y1
 	VBROADCASTSS bits80000000<>+0(SB), Y2
 	VXORPS       Y2, Y1, Y1
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
-	CMPQ         CX, SI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        DI, DI
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VBROADCASTSS bits80000000<>+0(SB), Y2
@@ -103,7 +169,7 @@ vectorDone:
 tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
-	DECQ R9
+	DECQ R10
 	JG   row
 	VZEROUPPER
 	RET
@@ -117,34 +183,37 @@ TEXT ·avx2Float32floorV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
-	MOVQ    72(AX), SI
+	MOVQ    80(AX), SI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), DI
-	MOVQ    80(AX), R8
-	ANDQ    $-8, SI
-	ANDQ    $+7, DI
+	ANDQ    $-8, DI
+	MOVQ    72(AX), R8
+	ANDQ    $+7, R8
 	LEAQ    laneMasks<>+0(SB), R9
-	MOVQ    DI, CX
+	MOVQ    R8, CX
 	NEGQ    CX
 	VMOVUPS 32(R9)(CX*4), Y0
 	MOVQ    64(AX), R9
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
 	VMOVUPS    (BX)(CX*4), Y1
 	VROUNDPS   $0x09, Y1, Y1
 	VMOVUPS    Y1, (DX)(CX*4)
 	ADDQ       $+8, CX
-	CMPQ       CX, SI
+	CMPQ       CX, DI
 	JL         vector
 
 vectorDone:
-	TESTQ      DI, DI
+	TESTQ      R8, R8
 	JZ         tailDone
 	VMASKMOVPS (BX)(CX*4), Y0, Y1
 	VROUNDPS   $0x09, Y1, Y1
@@ -164,34 +233,37 @@ TEXT ·avx2Float32ceilV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
-	MOVQ    72(AX), SI
+	MOVQ    80(AX), SI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), DI
-	MOVQ    80(AX), R8
-	ANDQ    $-8, SI
-	ANDQ    $+7, DI
+	ANDQ    $-8, DI
+	MOVQ    72(AX), R8
+	ANDQ    $+7, R8
 	LEAQ    laneMasks<>+0(SB), R9
-	MOVQ    DI, CX
+	MOVQ    R8, CX
 	NEGQ    CX
 	VMOVUPS 32(R9)(CX*4), Y0
 	MOVQ    64(AX), R9
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
 	VMOVUPS    (BX)(CX*4), Y1
 	VROUNDPS   $0x0a, Y1, Y1
 	VMOVUPS    Y1, (DX)(CX*4)
 	ADDQ       $+8, CX
-	CMPQ       CX, SI
+	CMPQ       CX, DI
 	JL         vector
 
 vectorDone:
-	TESTQ      DI, DI
+	TESTQ      R8, R8
 	JZ         tailDone
 	VMASKMOVPS (BX)(CX*4), Y0, Y1
 	VROUNDPS   $0x0a, Y1, Y1
@@ -211,36 +283,39 @@ TEXT ·avx2Float32isNaNV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
-	MOVQ    72(AX), SI
+	MOVQ    80(AX), SI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), DI
-	MOVQ    80(AX), R8
-	ANDQ    $-8, SI
-	ANDQ    $+7, DI
+	ANDQ    $-8, DI
+	MOVQ    72(AX), R8
+	ANDQ    $+7, R8
 	LEAQ    laneMasks<>+0(SB), R9
-	MOVQ    DI, CX
+	MOVQ    R8, CX
 	NEGQ    CX
 	VMOVUPS 32(R9)(CX*4), Y0
 	MOVQ    64(AX), R9
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R8)
-	ADDQ         88(AX), R8
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
 	VMOVUPS      (BX)(CX*4), Y1
 	VCMPPS       $0x03, Y1, Y1, Y1
 	VBROADCASTSS bits3f800000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
-	CMPQ         CX, SI
+	CMPQ         CX, DI
 	JL           vector
 
 vectorDone:
-	TESTQ        DI, DI
+	TESTQ        R8, R8
 	JZ           tailDone
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VCMPPS       $0x03, Y1, Y1, Y1
@@ -265,35 +340,72 @@ TEXT ·avx2Float32absV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
-	MOVQ    72(AX), SI
+	MOVQ    80(AX), SI
 	MOVQ    72(AX), DI
-	MOVQ    80(AX), R8
-	ANDQ    $-8, SI
-	ANDQ    $+7, DI
-	LEAQ    laneMasks<>+0(SB), R9
-	MOVQ    DI, CX
+	ANDQ    $-32, DI
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
 	NEGQ    CX
-	VMOVUPS 32(R9)(CX*4), Y0
-	MOVQ    64(AX), R9
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
+	JGE  runDone
+
+run:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (SI)
+	ADDQ         R11, SI
+	PREFETCHT1   (SI)
+	ADDQ         R11, SI
+	PREFETCHT1   (SI)
+	ADDQ         R11, SI
+	PREFETCHT1   (SI)
+	ADDQ         R11, SI
+	VMOVUPS      (BX)(CX*4), Y1
+	VBROADCASTSS bits80000000<>+0(SB), Y2
+	VANDNPS      Y1, Y2, Y1
+	VMOVUPS      Y1, (DX)(CX*4)
+	VMOVUPS      32(BX)(CX*4), Y1
+	VBROADCASTSS bits80000000<>+0(SB), Y2
+	VANDNPS      Y1, Y2, Y1
+	VMOVUPS      Y1, 32(DX)(CX*4)
+	VMOVUPS      64(BX)(CX*4), Y1
+	VBROADCASTSS bits80000000<>+0(SB), Y2
+	VANDNPS      Y1, Y2, Y1
+	VMOVUPS      Y1, 64(DX)(CX*4)
+	VMOVUPS      96(BX)(CX*4), Y1
+	VBROADCASTSS bits80000000<>+0(SB), Y2
+	VANDNPS      Y1, Y2, Y1
+	VMOVUPS      Y1, 96(DX)(CX*4)
+	ADDQ         $+32, CX
+	CMPQ         CX, DI
+	JL           run
+
+runDone:
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R8)
-	ADDQ         88(AX), R8
+	MOVQ         88(AX), R11
+	PREFETCHT1   (SI)
+	ADDQ         R11, SI
 	VMOVUPS      (BX)(CX*4), Y1
 	VBROADCASTSS bits80000000<>+0(SB), Y2
 	VANDNPS      Y1, Y2, Y1
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
-	CMPQ         CX, SI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        DI, DI
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VBROADCASTSS bits80000000<>+0(SB), Y2
@@ -303,7 +415,7 @@ vectorDone:
 tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
-	DECQ R9
+	DECQ R10
 	JG   row
 	VZEROUPPER
 	RET
@@ -314,34 +426,37 @@ TEXT ·avx2Float32sqrtV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
-	MOVQ    72(AX), SI
+	MOVQ    80(AX), SI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), DI
-	MOVQ    80(AX), R8
-	ANDQ    $-8, SI
-	ANDQ    $+7, DI
+	ANDQ    $-8, DI
+	MOVQ    72(AX), R8
+	ANDQ    $+7, R8
 	LEAQ    laneMasks<>+0(SB), R9
-	MOVQ    DI, CX
+	MOVQ    R8, CX
 	NEGQ    CX
 	VMOVUPS 32(R9)(CX*4), Y0
 	MOVQ    64(AX), R9
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
 	VMOVUPS    (BX)(CX*4), Y1
 	VSQRTPS    Y1, Y1
 	VMOVUPS    Y1, (DX)(CX*4)
 	ADDQ       $+8, CX
-	CMPQ       CX, SI
+	CMPQ       CX, DI
 	JL         vector
 
 vectorDone:
-	TESTQ      DI, DI
+	TESTQ      R8, R8
 	JZ         tailDone
 	VMASKMOVPS (BX)(CX*4), Y0, Y1
 	VSQRTPS    Y1, Y1
@@ -361,25 +476,28 @@ TEXT ·avx2Float32expV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
-	MOVQ    72(AX), SI
+	MOVQ    80(AX), SI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), DI
-	MOVQ    80(AX), R8
-	ANDQ    $-8, SI
-	ANDQ    $+7, DI
+	ANDQ    $-8, DI
+	MOVQ    72(AX), R8
+	ANDQ    $+7, R8
 	LEAQ    laneMasks<>+0(SB), R9
-	MOVQ    DI, CX
+	MOVQ    R8, CX
 	NEGQ    CX
 	VMOVUPS 32(R9)(CX*4), Y0
 	MOVQ    64(AX), R9
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R8)
-	ADDQ         88(AX), R8
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
 	VMOVUPS      (BX)(CX*4), Y1
 	VBROADCASTSS bits42b20000<>+0(SB), Y2
 	VMINPS       Y1, Y2, Y1
@@ -397,18 +515,20 @@ vector:
 	VFNMADD231PS Y3, Y2, Y1
 	VMULPS       Y1, Y1, Y3
 	VBROADCASTSS bits39500d01<>+0(SB), Y4
+	VMOVUPS      Y4, Y4
 	VBROADCASTSS bits3ab60b61<>+0(SB), Y5
+	VMOVUPS      Y5, Y5
 	VBROADCASTSS bits3c088889<>+0(SB), Y6
-	VFMADD231PS  Y3, Y4, Y6
-	VBROADCASTSS bits3d2aaaab<>+0(SB), Y4
-	VFMADD231PS  Y3, Y5, Y4
-	VBROADCASTSS bits3e2aaaab<>+0(SB), Y5
-	VFMADD231PS  Y3, Y6, Y5
+	VFMADD213PS  Y6, Y3, Y4
+	VBROADCASTSS bits3d2aaaab<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3e2aaaab<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y4
 	VBROADCASTSS bits3f000000<>+0(SB), Y6
-	VFMADD231PS  Y3, Y4, Y6
-	VFMADD231PS  Y1, Y5, Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VFMADD231PS  Y1, Y4, Y5
 	VMULPS       Y1, Y1, Y3
-	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y5, Y3, Y1
 	VBROADCASTSS bits3f800000<>+0(SB), Y3
 	VADDPS       Y3, Y1, Y1
 	VBROADCASTSS bits3f000000<>+0(SB), Y3
@@ -425,11 +545,11 @@ vector:
 	VMULPS       Y2, Y1, Y1
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
-	CMPQ         CX, SI
+	CMPQ         CX, DI
 	JL           vector
 
 vectorDone:
-	TESTQ        DI, DI
+	TESTQ        R8, R8
 	JZ           tailDone
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VBROADCASTSS bits42b20000<>+0(SB), Y2
@@ -448,18 +568,20 @@ vectorDone:
 	VFNMADD231PS Y3, Y2, Y1
 	VMULPS       Y1, Y1, Y3
 	VBROADCASTSS bits39500d01<>+0(SB), Y4
+	VMOVUPS      Y4, Y4
 	VBROADCASTSS bits3ab60b61<>+0(SB), Y5
+	VMOVUPS      Y5, Y5
 	VBROADCASTSS bits3c088889<>+0(SB), Y6
-	VFMADD231PS  Y3, Y4, Y6
-	VBROADCASTSS bits3d2aaaab<>+0(SB), Y4
-	VFMADD231PS  Y3, Y5, Y4
-	VBROADCASTSS bits3e2aaaab<>+0(SB), Y5
-	VFMADD231PS  Y3, Y6, Y5
+	VFMADD213PS  Y6, Y3, Y4
+	VBROADCASTSS bits3d2aaaab<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3e2aaaab<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y4
 	VBROADCASTSS bits3f000000<>+0(SB), Y6
-	VFMADD231PS  Y3, Y4, Y6
-	VFMADD231PS  Y1, Y5, Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VFMADD231PS  Y1, Y4, Y5
 	VMULPS       Y1, Y1, Y3
-	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y5, Y3, Y1
 	VBROADCASTSS bits3f800000<>+0(SB), Y3
 	VADDPS       Y3, Y1, Y1
 	VBROADCASTSS bits3f000000<>+0(SB), Y3
@@ -529,25 +651,28 @@ TEXT ·avx2Float32lnV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
-	MOVQ    72(AX), SI
+	MOVQ    80(AX), SI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), DI
-	MOVQ    80(AX), R8
-	ANDQ    $-8, SI
-	ANDQ    $+7, DI
+	ANDQ    $-8, DI
+	MOVQ    72(AX), R8
+	ANDQ    $+7, R8
 	LEAQ    laneMasks<>+0(SB), R9
-	MOVQ    DI, CX
+	MOVQ    R8, CX
 	NEGQ    CX
 	VMOVUPS 32(R9)(CX*4), Y0
 	MOVQ    64(AX), R9
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R8)
-	ADDQ         88(AX), R8
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
 	VMOVUPS      (BX)(CX*4), Y1
 	VBROADCASTSS bits800000<>+0(SB), Y2
 	VCMPPS       $0x11, Y2, Y1, Y2
@@ -575,17 +700,19 @@ vector:
 	VMULPS       Y4, Y4, Y5
 	VMULPS       Y5, Y5, Y6
 	VBROADCASTSS bits3e638e39<>+0(SB), Y7
+	VMOVUPS      Y7, Y7
 	VBROADCASTSS bits3e924925<>+0(SB), Y8
+	VMOVUPS      Y8, Y8
 	VBROADCASTSS bits3ecccccd<>+0(SB), Y9
-	VFMADD231PS  Y6, Y7, Y9
-	VBROADCASTSS bits3f2aaaab<>+0(SB), Y7
-	VFMADD231PS  Y6, Y8, Y7
-	VFMADD231PS  Y5, Y9, Y7
+	VFMADD213PS  Y9, Y6, Y7
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Y9
+	VFMADD213PS  Y9, Y6, Y8
+	VFMADD231PS  Y5, Y7, Y8
 	VBROADCASTSS bits3805fdf4<>+0(SB), Y6
 	VMULPS       Y6, Y2, Y6
-	VMOVUPS      Y3, Y8
-	VFNMADD231PS Y7, Y5, Y8
-	VFNMADD231PS Y8, Y4, Y6
+	VMOVUPS      Y3, Y7
+	VFNMADD231PS Y8, Y5, Y7
+	VFNMADD231PS Y7, Y4, Y6
 	VADDPS       Y6, Y3, Y3
 	VBROADCASTSS bits3f317000<>+0(SB), Y4
 	VFMADD231PS  Y4, Y2, Y3
@@ -601,11 +728,11 @@ vector:
 	VBLENDVPS    Y1, Y3, Y2, Y1
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
-	CMPQ         CX, SI
+	CMPQ         CX, DI
 	JL           vector
 
 vectorDone:
-	TESTQ        DI, DI
+	TESTQ        R8, R8
 	JZ           tailDone
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VBROADCASTSS bits800000<>+0(SB), Y2
@@ -634,17 +761,19 @@ vectorDone:
 	VMULPS       Y4, Y4, Y5
 	VMULPS       Y5, Y5, Y6
 	VBROADCASTSS bits3e638e39<>+0(SB), Y7
+	VMOVUPS      Y7, Y7
 	VBROADCASTSS bits3e924925<>+0(SB), Y8
+	VMOVUPS      Y8, Y8
 	VBROADCASTSS bits3ecccccd<>+0(SB), Y9
-	VFMADD231PS  Y6, Y7, Y9
-	VBROADCASTSS bits3f2aaaab<>+0(SB), Y7
-	VFMADD231PS  Y6, Y8, Y7
-	VFMADD231PS  Y5, Y9, Y7
+	VFMADD213PS  Y9, Y6, Y7
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Y9
+	VFMADD213PS  Y9, Y6, Y8
+	VFMADD231PS  Y5, Y7, Y8
 	VBROADCASTSS bits3805fdf4<>+0(SB), Y6
 	VMULPS       Y6, Y2, Y6
-	VMOVUPS      Y3, Y8
-	VFNMADD231PS Y7, Y5, Y8
-	VFNMADD231PS Y8, Y4, Y6
+	VMOVUPS      Y3, Y7
+	VFNMADD231PS Y8, Y5, Y7
+	VFNMADD231PS Y7, Y4, Y6
 	VADDPS       Y6, Y3, Y3
 	VBROADCASTSS bits3f317000<>+0(SB), Y4
 	VFMADD231PS  Y4, Y2, Y3
@@ -722,25 +851,28 @@ TEXT ·avx2Float32tanhV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
-	MOVQ    72(AX), SI
+	MOVQ    80(AX), SI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), DI
-	MOVQ    80(AX), R8
-	ANDQ    $-8, SI
-	ANDQ    $+7, DI
+	ANDQ    $-8, DI
+	MOVQ    72(AX), R8
+	ANDQ    $+7, R8
 	LEAQ    laneMasks<>+0(SB), R9
-	MOVQ    DI, CX
+	MOVQ    R8, CX
 	NEGQ    CX
 	VMOVUPS 32(R9)(CX*4), Y0
 	MOVQ    64(AX), R9
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R8)
-	ADDQ         88(AX), R8
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
 	VMOVUPS      (BX)(CX*4), Y1
 	VBROADCASTSS bits80000000<>+0(SB), Y2
 	VANDNPS      Y1, Y2, Y2
@@ -759,18 +891,20 @@ vector:
 	VFNMADD231PS Y4, Y3, Y2
 	VMULPS       Y2, Y2, Y4
 	VBROADCASTSS bits39500d01<>+0(SB), Y5
+	VMOVUPS      Y5, Y5
 	VBROADCASTSS bits3ab60b61<>+0(SB), Y6
+	VMOVUPS      Y6, Y6
 	VBROADCASTSS bits3c088889<>+0(SB), Y7
-	VFMADD231PS  Y4, Y5, Y7
-	VBROADCASTSS bits3d2aaaab<>+0(SB), Y5
-	VFMADD231PS  Y4, Y6, Y5
-	VBROADCASTSS bits3e2aaaab<>+0(SB), Y6
-	VFMADD231PS  Y4, Y7, Y6
+	VFMADD213PS  Y7, Y4, Y5
+	VBROADCASTSS bits3d2aaaab<>+0(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS bits3e2aaaab<>+0(SB), Y7
+	VFMADD213PS  Y7, Y4, Y5
 	VBROADCASTSS bits3f000000<>+0(SB), Y7
-	VFMADD231PS  Y4, Y5, Y7
-	VFMADD231PS  Y2, Y6, Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VFMADD231PS  Y2, Y5, Y6
 	VMULPS       Y2, Y2, Y4
-	VFMADD231PS  Y7, Y4, Y2
+	VFMADD231PS  Y6, Y4, Y2
 	VBROADCASTSS bits4b00007f<>+0(SB), Y4
 	VADDPS       Y4, Y3, Y3
 	VPSLLD       $0x17, Y3, Y3
@@ -785,11 +919,11 @@ vector:
 	VXORPS       Y1, Y2, Y1
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
-	CMPQ         CX, SI
+	CMPQ         CX, DI
 	JL           vector
 
 vectorDone:
-	TESTQ        DI, DI
+	TESTQ        R8, R8
 	JZ           tailDone
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VBROADCASTSS bits80000000<>+0(SB), Y2
@@ -809,18 +943,20 @@ vectorDone:
 	VFNMADD231PS Y4, Y3, Y2
 	VMULPS       Y2, Y2, Y4
 	VBROADCASTSS bits39500d01<>+0(SB), Y5
+	VMOVUPS      Y5, Y5
 	VBROADCASTSS bits3ab60b61<>+0(SB), Y6
+	VMOVUPS      Y6, Y6
 	VBROADCASTSS bits3c088889<>+0(SB), Y7
-	VFMADD231PS  Y4, Y5, Y7
-	VBROADCASTSS bits3d2aaaab<>+0(SB), Y5
-	VFMADD231PS  Y4, Y6, Y5
-	VBROADCASTSS bits3e2aaaab<>+0(SB), Y6
-	VFMADD231PS  Y4, Y7, Y6
+	VFMADD213PS  Y7, Y4, Y5
+	VBROADCASTSS bits3d2aaaab<>+0(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS bits3e2aaaab<>+0(SB), Y7
+	VFMADD213PS  Y7, Y4, Y5
 	VBROADCASTSS bits3f000000<>+0(SB), Y7
-	VFMADD231PS  Y4, Y5, Y7
-	VFMADD231PS  Y2, Y6, Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VFMADD231PS  Y2, Y5, Y6
 	VMULPS       Y2, Y2, Y4
-	VFMADD231PS  Y7, Y4, Y2
+	VFMADD231PS  Y6, Y4, Y2
 	VBROADCASTSS bits4b00007f<>+0(SB), Y4
 	VADDPS       Y4, Y3, Y3
 	VPSLLD       $0x17, Y3, Y3
@@ -852,13 +988,15 @@ TEXT ·avx2Float32copyS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
-	MOVQ    72(AX), SI
+	MOVQ    80(AX), SI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), DI
-	MOVQ    80(AX), R8
-	ANDQ    $-8, SI
-	ANDQ    $+7, DI
+	ANDQ    $-8, DI
+	MOVQ    72(AX), R8
+	ANDQ    $+7, R8
 	LEAQ    laneMasks<>+0(SB), R9
-	MOVQ    DI, CX
+	MOVQ    R8, CX
 	NEGQ    CX
 	VMOVUPS 32(R9)(CX*4), Y0
 	MOVQ    64(AX), R9
@@ -866,19 +1004,20 @@ TEXT ·avx2Float32copyS(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
-	CMPQ         CX, SI
+	CMPQ         CX, DI
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
 	VMOVUPS    Y1, (DX)(CX*4)
 	ADDQ       $+8, CX
-	CMPQ       CX, SI
+	CMPQ       CX, DI
 	JL         vector
 
 vectorDone:
-	TESTQ      DI, DI
+	TESTQ      R8, R8
 	JZ         tailDone
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
@@ -897,35 +1036,72 @@ TEXT ·avx2Float32addVV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	ANDQ    $-32, R8
+	MOVQ    72(AX), R9
+	ANDQ    $-8, R9
+	MOVQ    72(AX), R10
+	ANDQ    $+7, R10
+	LEAQ    laneMasks<>+0(SB), R11
+	MOVQ    R10, CX
 	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
+	VMOVUPS 32(R11)(CX*4), Y0
+	MOVQ    64(AX), R11
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
+	JGE  runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (BX)(CX*4), Y1
+	VMOVUPS    (SI)(CX*4), Y2
+	VADDPS     Y2, Y1, Y1
+	VMOVUPS    Y1, (DX)(CX*4)
+	VMOVUPS    32(BX)(CX*4), Y1
+	VMOVUPS    32(SI)(CX*4), Y2
+	VADDPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 32(DX)(CX*4)
+	VMOVUPS    64(BX)(CX*4), Y1
+	VMOVUPS    64(SI)(CX*4), Y2
+	VADDPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 64(DX)(CX*4)
+	VMOVUPS    96(BX)(CX*4), Y1
+	VMOVUPS    96(SI)(CX*4), Y2
+	VADDPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 96(DX)(CX*4)
+	ADDQ       $+32, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (BX)(CX*4), Y1
 	VMOVUPS    (SI)(CX*4), Y2
 	VADDPS     Y2, Y1, Y1
 	VMOVUPS    Y1, (DX)(CX*4)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R10, R10
 	JZ         tailDone
 	VMASKMOVPS (BX)(CX*4), Y0, Y1
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
@@ -936,7 +1112,7 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
@@ -948,35 +1124,68 @@ TEXT ·avx2Float32addVS(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	ANDQ    $-32, R8
+	MOVQ    72(AX), R9
+	ANDQ    $-8, R9
+	MOVQ    72(AX), R10
+	ANDQ    $+7, R10
+	LEAQ    laneMasks<>+0(SB), R11
+	MOVQ    R10, CX
 	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
+	VMOVUPS 32(R11)(CX*4), Y0
+	MOVQ    64(AX), R11
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
-	CMPQ         CX, DI
-	JGE          vectorDone
+	CMPQ         CX, R8
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (BX)(CX*4), Y2
+	VADDPS     Y1, Y2, Y2
+	VMOVUPS    Y2, (DX)(CX*4)
+	VMOVUPS    32(BX)(CX*4), Y2
+	VADDPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 32(DX)(CX*4)
+	VMOVUPS    64(BX)(CX*4), Y2
+	VADDPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 64(DX)(CX*4)
+	VMOVUPS    96(BX)(CX*4), Y2
+	VADDPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 96(DX)(CX*4)
+	ADDQ       $+32, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (BX)(CX*4), Y2
 	VADDPS     Y1, Y2, Y2
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R10, R10
 	JZ         tailDone
 	VMASKMOVPS (BX)(CX*4), Y0, Y2
 	VADDPS     Y1, Y2, Y1
@@ -986,7 +1195,7 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
@@ -998,35 +1207,68 @@ TEXT ·avx2Float32addSV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	ANDQ    $-32, R8
+	MOVQ    72(AX), R9
+	ANDQ    $-8, R9
+	MOVQ    72(AX), R10
+	ANDQ    $+7, R10
+	LEAQ    laneMasks<>+0(SB), R11
+	MOVQ    R10, CX
 	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
+	VMOVUPS 32(R11)(CX*4), Y0
+	MOVQ    64(AX), R11
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
-	CMPQ         CX, DI
-	JGE          vectorDone
+	CMPQ         CX, R8
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (SI)(CX*4), Y2
+	VADDPS     Y2, Y1, Y2
+	VMOVUPS    Y2, (DX)(CX*4)
+	VMOVUPS    32(SI)(CX*4), Y2
+	VADDPS     Y2, Y1, Y2
+	VMOVUPS    Y2, 32(DX)(CX*4)
+	VMOVUPS    64(SI)(CX*4), Y2
+	VADDPS     Y2, Y1, Y2
+	VMOVUPS    Y2, 64(DX)(CX*4)
+	VMOVUPS    96(SI)(CX*4), Y2
+	VADDPS     Y2, Y1, Y2
+	VMOVUPS    Y2, 96(DX)(CX*4)
+	ADDQ       $+32, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (SI)(CX*4), Y2
 	VADDPS     Y2, Y1, Y2
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R10, R10
 	JZ         tailDone
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
 	VADDPS     Y2, Y1, Y1
@@ -1036,7 +1278,7 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
@@ -1048,35 +1290,72 @@ TEXT ·avx2Float32subtractVV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	ANDQ    $-32, R8
+	MOVQ    72(AX), R9
+	ANDQ    $-8, R9
+	MOVQ    72(AX), R10
+	ANDQ    $+7, R10
+	LEAQ    laneMasks<>+0(SB), R11
+	MOVQ    R10, CX
 	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
+	VMOVUPS 32(R11)(CX*4), Y0
+	MOVQ    64(AX), R11
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
+	JGE  runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (BX)(CX*4), Y1
+	VMOVUPS    (SI)(CX*4), Y2
+	VSUBPS     Y2, Y1, Y1
+	VMOVUPS    Y1, (DX)(CX*4)
+	VMOVUPS    32(BX)(CX*4), Y1
+	VMOVUPS    32(SI)(CX*4), Y2
+	VSUBPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 32(DX)(CX*4)
+	VMOVUPS    64(BX)(CX*4), Y1
+	VMOVUPS    64(SI)(CX*4), Y2
+	VSUBPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 64(DX)(CX*4)
+	VMOVUPS    96(BX)(CX*4), Y1
+	VMOVUPS    96(SI)(CX*4), Y2
+	VSUBPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 96(DX)(CX*4)
+	ADDQ       $+32, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (BX)(CX*4), Y1
 	VMOVUPS    (SI)(CX*4), Y2
 	VSUBPS     Y2, Y1, Y1
 	VMOVUPS    Y1, (DX)(CX*4)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R10, R10
 	JZ         tailDone
 	VMASKMOVPS (BX)(CX*4), Y0, Y1
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
@@ -1087,7 +1366,7 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
@@ -1099,35 +1378,68 @@ TEXT ·avx2Float32subtractVS(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	ANDQ    $-32, R8
+	MOVQ    72(AX), R9
+	ANDQ    $-8, R9
+	MOVQ    72(AX), R10
+	ANDQ    $+7, R10
+	LEAQ    laneMasks<>+0(SB), R11
+	MOVQ    R10, CX
 	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
+	VMOVUPS 32(R11)(CX*4), Y0
+	MOVQ    64(AX), R11
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
-	CMPQ         CX, DI
-	JGE          vectorDone
+	CMPQ         CX, R8
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (BX)(CX*4), Y2
+	VSUBPS     Y1, Y2, Y2
+	VMOVUPS    Y2, (DX)(CX*4)
+	VMOVUPS    32(BX)(CX*4), Y2
+	VSUBPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 32(DX)(CX*4)
+	VMOVUPS    64(BX)(CX*4), Y2
+	VSUBPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 64(DX)(CX*4)
+	VMOVUPS    96(BX)(CX*4), Y2
+	VSUBPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 96(DX)(CX*4)
+	ADDQ       $+32, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (BX)(CX*4), Y2
 	VSUBPS     Y1, Y2, Y2
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R10, R10
 	JZ         tailDone
 	VMASKMOVPS (BX)(CX*4), Y0, Y2
 	VSUBPS     Y1, Y2, Y1
@@ -1137,7 +1449,7 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
@@ -1149,35 +1461,68 @@ TEXT ·avx2Float32subtractSV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	ANDQ    $-32, R8
+	MOVQ    72(AX), R9
+	ANDQ    $-8, R9
+	MOVQ    72(AX), R10
+	ANDQ    $+7, R10
+	LEAQ    laneMasks<>+0(SB), R11
+	MOVQ    R10, CX
 	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
+	VMOVUPS 32(R11)(CX*4), Y0
+	MOVQ    64(AX), R11
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
-	CMPQ         CX, DI
-	JGE          vectorDone
+	CMPQ         CX, R8
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (SI)(CX*4), Y2
+	VSUBPS     Y2, Y1, Y2
+	VMOVUPS    Y2, (DX)(CX*4)
+	VMOVUPS    32(SI)(CX*4), Y2
+	VSUBPS     Y2, Y1, Y2
+	VMOVUPS    Y2, 32(DX)(CX*4)
+	VMOVUPS    64(SI)(CX*4), Y2
+	VSUBPS     Y2, Y1, Y2
+	VMOVUPS    Y2, 64(DX)(CX*4)
+	VMOVUPS    96(SI)(CX*4), Y2
+	VSUBPS     Y2, Y1, Y2
+	VMOVUPS    Y2, 96(DX)(CX*4)
+	ADDQ       $+32, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (SI)(CX*4), Y2
 	VSUBPS     Y2, Y1, Y2
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R10, R10
 	JZ         tailDone
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
 	VSUBPS     Y2, Y1, Y1
@@ -1187,7 +1532,7 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
@@ -1199,35 +1544,72 @@ TEXT ·avx2Float32multiplyVV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	ANDQ    $-32, R8
+	MOVQ    72(AX), R9
+	ANDQ    $-8, R9
+	MOVQ    72(AX), R10
+	ANDQ    $+7, R10
+	LEAQ    laneMasks<>+0(SB), R11
+	MOVQ    R10, CX
 	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
+	VMOVUPS 32(R11)(CX*4), Y0
+	MOVQ    64(AX), R11
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
+	JGE  runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (BX)(CX*4), Y1
+	VMOVUPS    (SI)(CX*4), Y2
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    Y1, (DX)(CX*4)
+	VMOVUPS    32(BX)(CX*4), Y1
+	VMOVUPS    32(SI)(CX*4), Y2
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 32(DX)(CX*4)
+	VMOVUPS    64(BX)(CX*4), Y1
+	VMOVUPS    64(SI)(CX*4), Y2
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 64(DX)(CX*4)
+	VMOVUPS    96(BX)(CX*4), Y1
+	VMOVUPS    96(SI)(CX*4), Y2
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    Y1, 96(DX)(CX*4)
+	ADDQ       $+32, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (BX)(CX*4), Y1
 	VMOVUPS    (SI)(CX*4), Y2
 	VMULPS     Y2, Y1, Y1
 	VMOVUPS    Y1, (DX)(CX*4)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R10, R10
 	JZ         tailDone
 	VMASKMOVPS (BX)(CX*4), Y0, Y1
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
@@ -1238,7 +1620,7 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
@@ -1250,35 +1632,68 @@ TEXT ·avx2Float32multiplyVS(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	ANDQ    $-32, R8
+	MOVQ    72(AX), R9
+	ANDQ    $-8, R9
+	MOVQ    72(AX), R10
+	ANDQ    $+7, R10
+	LEAQ    laneMasks<>+0(SB), R11
+	MOVQ    R10, CX
 	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
+	VMOVUPS 32(R11)(CX*4), Y0
+	MOVQ    64(AX), R11
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
-	CMPQ         CX, DI
-	JGE          vectorDone
+	CMPQ         CX, R8
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (BX)(CX*4), Y2
+	VMULPS     Y1, Y2, Y2
+	VMOVUPS    Y2, (DX)(CX*4)
+	VMOVUPS    32(BX)(CX*4), Y2
+	VMULPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 32(DX)(CX*4)
+	VMOVUPS    64(BX)(CX*4), Y2
+	VMULPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 64(DX)(CX*4)
+	VMOVUPS    96(BX)(CX*4), Y2
+	VMULPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 96(DX)(CX*4)
+	ADDQ       $+32, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (BX)(CX*4), Y2
 	VMULPS     Y1, Y2, Y2
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R10, R10
 	JZ         tailDone
 	VMASKMOVPS (BX)(CX*4), Y0, Y2
 	VMULPS     Y1, Y2, Y1
@@ -1288,7 +1703,7 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
@@ -1300,35 +1715,68 @@ TEXT ·avx2Float32multiplySV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	ANDQ    $-32, R8
+	MOVQ    72(AX), R9
+	ANDQ    $-8, R9
+	MOVQ    72(AX), R10
+	ANDQ    $+7, R10
+	LEAQ    laneMasks<>+0(SB), R11
+	MOVQ    R10, CX
 	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
+	VMOVUPS 32(R11)(CX*4), Y0
+	MOVQ    64(AX), R11
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
-	CMPQ         CX, DI
-	JGE          vectorDone
+	CMPQ         CX, R8
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (SI)(CX*4), Y2
+	VMULPS     Y2, Y1, Y2
+	VMOVUPS    Y2, (DX)(CX*4)
+	VMOVUPS    32(SI)(CX*4), Y2
+	VMULPS     Y2, Y1, Y2
+	VMOVUPS    Y2, 32(DX)(CX*4)
+	VMOVUPS    64(SI)(CX*4), Y2
+	VMULPS     Y2, Y1, Y2
+	VMOVUPS    Y2, 64(DX)(CX*4)
+	VMOVUPS    96(SI)(CX*4), Y2
+	VMULPS     Y2, Y1, Y2
+	VMOVUPS    Y2, 96(DX)(CX*4)
+	ADDQ       $+32, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (SI)(CX*4), Y2
 	VMULPS     Y2, Y1, Y2
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R10, R10
 	JZ         tailDone
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
 	VMULPS     Y2, Y1, Y1
@@ -1338,7 +1786,7 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
@@ -1350,35 +1798,38 @@ TEXT ·avx2Float32divideVV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*4), Y0
 	MOVQ    64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*4), Y1
 	VMOVUPS    (SI)(CX*4), Y2
 	VDIVPS     Y2, Y1, Y1
 	VMOVUPS    Y1, (DX)(CX*4)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPS (BX)(CX*4), Y0, Y1
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
@@ -1401,13 +1852,15 @@ TEXT ·avx2Float32divideVS(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*4), Y0
 	MOVQ    64(AX), R10
@@ -1415,21 +1868,22 @@ TEXT ·avx2Float32divideVS(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*4), Y2
 	VDIVPS     Y1, Y2, Y2
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPS (BX)(CX*4), Y0, Y2
 	VDIVPS     Y1, Y2, Y1
@@ -1451,13 +1905,15 @@ TEXT ·avx2Float32divideSV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*4), Y0
 	MOVQ    64(AX), R10
@@ -1465,21 +1921,22 @@ TEXT ·avx2Float32divideSV(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (SI)(CX*4), Y2
 	VDIVPS     Y2, Y1, Y2
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
 	VDIVPS     Y2, Y1, Y1
@@ -1501,25 +1958,28 @@ TEXT ·avx2Float32minVV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*4), Y0
 	MOVQ    64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*4), Y1
 	VMOVUPS    (SI)(CX*4), Y2
 	VCMPPS     $0x03, Y2, Y2, Y3
@@ -1527,11 +1987,11 @@ vector:
 	VBLENDVPS  Y3, Y2, Y1, Y1
 	VMOVUPS    Y1, (DX)(CX*4)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPS (BX)(CX*4), Y0, Y1
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
@@ -1556,13 +2016,15 @@ TEXT ·avx2Float32minVS(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*4), Y0
 	MOVQ    64(AX), R10
@@ -1570,23 +2032,24 @@ TEXT ·avx2Float32minVS(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*4), Y2
 	VCMPPS     $0x03, Y1, Y1, Y3
 	VMINPS     Y2, Y1, Y2
 	VBLENDVPS  Y3, Y1, Y2, Y2
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPS (BX)(CX*4), Y0, Y2
 	VCMPPS     $0x03, Y1, Y1, Y3
@@ -1610,13 +2073,15 @@ TEXT ·avx2Float32minSV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*4), Y0
 	MOVQ    64(AX), R10
@@ -1624,23 +2089,24 @@ TEXT ·avx2Float32minSV(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (SI)(CX*4), Y2
 	VCMPPS     $0x03, Y2, Y2, Y3
 	VMINPS     Y1, Y2, Y4
 	VBLENDVPS  Y3, Y2, Y4, Y2
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
 	VCMPPS     $0x03, Y2, Y2, Y3
@@ -1664,25 +2130,28 @@ TEXT ·avx2Float32maxVV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*4), Y0
 	MOVQ    64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*4), Y1
 	VMOVUPS    (SI)(CX*4), Y2
 	VCMPPS     $0x03, Y2, Y2, Y3
@@ -1690,11 +2159,11 @@ vector:
 	VBLENDVPS  Y3, Y2, Y1, Y1
 	VMOVUPS    Y1, (DX)(CX*4)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPS (BX)(CX*4), Y0, Y1
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
@@ -1719,13 +2188,15 @@ TEXT ·avx2Float32maxVS(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*4), Y0
 	MOVQ    64(AX), R10
@@ -1733,23 +2204,24 @@ TEXT ·avx2Float32maxVS(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*4), Y2
 	VCMPPS     $0x03, Y1, Y1, Y3
 	VMAXPS     Y2, Y1, Y2
 	VBLENDVPS  Y3, Y1, Y2, Y2
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPS (BX)(CX*4), Y0, Y2
 	VCMPPS     $0x03, Y1, Y1, Y3
@@ -1773,13 +2245,15 @@ TEXT ·avx2Float32maxSV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*4), Y0
 	MOVQ    64(AX), R10
@@ -1787,23 +2261,24 @@ TEXT ·avx2Float32maxSV(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (SI)(CX*4), Y2
 	VCMPPS     $0x03, Y2, Y2, Y3
 	VMAXPS     Y1, Y2, Y4
 	VBLENDVPS  Y3, Y2, Y4, Y2
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
 	VCMPPS     $0x03, Y2, Y2, Y3
@@ -1827,35 +2302,38 @@ TEXT ·avx2Float32minLeftVV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*4), Y0
 	MOVQ    64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*4), Y1
 	VMOVUPS    (SI)(CX*4), Y2
 	VMINPS     Y1, Y2, Y1
 	VMOVUPS    Y1, (DX)(CX*4)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPS (BX)(CX*4), Y0, Y1
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
@@ -1878,13 +2356,15 @@ TEXT ·avx2Float32minLeftVS(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*4), Y0
 	MOVQ    64(AX), R10
@@ -1892,21 +2372,22 @@ TEXT ·avx2Float32minLeftVS(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*4), Y2
 	VMINPS     Y2, Y1, Y2
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPS (BX)(CX*4), Y0, Y2
 	VMINPS     Y2, Y1, Y1
@@ -1928,13 +2409,15 @@ TEXT ·avx2Float32minLeftSV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*4), Y0
 	MOVQ    64(AX), R10
@@ -1942,21 +2425,22 @@ TEXT ·avx2Float32minLeftSV(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (SI)(CX*4), Y2
 	VMINPS     Y1, Y2, Y2
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
 	VMINPS     Y1, Y2, Y1
@@ -1978,35 +2462,38 @@ TEXT ·avx2Float32maxLeftVV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*4), Y0
 	MOVQ    64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*4), Y1
 	VMOVUPS    (SI)(CX*4), Y2
 	VMAXPS     Y1, Y2, Y1
 	VMOVUPS    Y1, (DX)(CX*4)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPS (BX)(CX*4), Y0, Y1
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
@@ -2029,13 +2516,15 @@ TEXT ·avx2Float32maxLeftVS(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*4), Y0
 	MOVQ    64(AX), R10
@@ -2043,21 +2532,22 @@ TEXT ·avx2Float32maxLeftVS(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*4), Y2
 	VMAXPS     Y2, Y1, Y2
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPS (BX)(CX*4), Y0, Y2
 	VMAXPS     Y2, Y1, Y1
@@ -2079,13 +2569,15 @@ TEXT ·avx2Float32maxLeftSV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*4), Y0
 	MOVQ    64(AX), R10
@@ -2093,21 +2585,22 @@ TEXT ·avx2Float32maxLeftSV(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (SI)(CX*4), Y2
 	VMAXPS     Y1, Y2, Y2
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
 	VMAXPS     Y1, Y2, Y1
@@ -2129,25 +2622,28 @@ TEXT ·avx2Float32equalVV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*4), Y0
 	MOVQ    64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (BX)(CX*4), Y1
 	VMOVUPS      (SI)(CX*4), Y2
 	VCMPPS       $0x00, Y2, Y1, Y1
@@ -2155,11 +2651,11 @@ vector:
 	VANDPS       Y1, Y2, Y1
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VMASKMOVPS   (SI)(CX*4), Y0, Y2
@@ -2184,13 +2680,15 @@ TEXT ·avx2Float32equalVS(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*4), Y0
 	MOVQ    64(AX), R10
@@ -2198,23 +2696,24 @@ TEXT ·avx2Float32equalVS(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (BX)(CX*4), Y2
 	VCMPPS       $0x00, Y1, Y2, Y2
 	VBROADCASTSS bits3f800000<>+0(SB), Y3
 	VANDPS       Y2, Y3, Y2
 	VMOVUPS      Y2, (DX)(CX*4)
 	ADDQ         $+8, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPS   (BX)(CX*4), Y0, Y2
 	VCMPPS       $0x00, Y1, Y2, Y1
@@ -2238,13 +2737,15 @@ TEXT ·avx2Float32equalSV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*4), Y0
 	MOVQ    64(AX), R10
@@ -2252,23 +2753,24 @@ TEXT ·avx2Float32equalSV(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (SI)(CX*4), Y2
 	VCMPPS       $0x00, Y2, Y1, Y2
 	VBROADCASTSS bits3f800000<>+0(SB), Y3
 	VANDPS       Y2, Y3, Y2
 	VMOVUPS      Y2, (DX)(CX*4)
 	ADDQ         $+8, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPS   (SI)(CX*4), Y0, Y2
 	VCMPPS       $0x00, Y2, Y1, Y1
@@ -2292,25 +2794,28 @@ TEXT ·avx2Float32notEqualVV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*4), Y0
 	MOVQ    64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (BX)(CX*4), Y1
 	VMOVUPS      (SI)(CX*4), Y2
 	VCMPPS       $0x04, Y2, Y1, Y1
@@ -2318,11 +2823,11 @@ vector:
 	VANDPS       Y1, Y2, Y1
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VMASKMOVPS   (SI)(CX*4), Y0, Y2
@@ -2347,13 +2852,15 @@ TEXT ·avx2Float32notEqualVS(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*4), Y0
 	MOVQ    64(AX), R10
@@ -2361,23 +2868,24 @@ TEXT ·avx2Float32notEqualVS(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (BX)(CX*4), Y2
 	VCMPPS       $0x04, Y1, Y2, Y2
 	VBROADCASTSS bits3f800000<>+0(SB), Y3
 	VANDPS       Y2, Y3, Y2
 	VMOVUPS      Y2, (DX)(CX*4)
 	ADDQ         $+8, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPS   (BX)(CX*4), Y0, Y2
 	VCMPPS       $0x04, Y1, Y2, Y1
@@ -2401,13 +2909,15 @@ TEXT ·avx2Float32notEqualSV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*4), Y0
 	MOVQ    64(AX), R10
@@ -2415,23 +2925,24 @@ TEXT ·avx2Float32notEqualSV(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (SI)(CX*4), Y2
 	VCMPPS       $0x04, Y2, Y1, Y2
 	VBROADCASTSS bits3f800000<>+0(SB), Y3
 	VANDPS       Y2, Y3, Y2
 	VMOVUPS      Y2, (DX)(CX*4)
 	ADDQ         $+8, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPS   (SI)(CX*4), Y0, Y2
 	VCMPPS       $0x04, Y2, Y1, Y1
@@ -2455,25 +2966,28 @@ TEXT ·avx2Float32lessVV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*4), Y0
 	MOVQ    64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (BX)(CX*4), Y1
 	VMOVUPS      (SI)(CX*4), Y2
 	VCMPPS       $0x11, Y2, Y1, Y1
@@ -2481,11 +2995,11 @@ vector:
 	VANDPS       Y1, Y2, Y1
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VMASKMOVPS   (SI)(CX*4), Y0, Y2
@@ -2510,13 +3024,15 @@ TEXT ·avx2Float32lessVS(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*4), Y0
 	MOVQ    64(AX), R10
@@ -2524,23 +3040,24 @@ TEXT ·avx2Float32lessVS(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (BX)(CX*4), Y2
 	VCMPPS       $0x11, Y1, Y2, Y2
 	VBROADCASTSS bits3f800000<>+0(SB), Y3
 	VANDPS       Y2, Y3, Y2
 	VMOVUPS      Y2, (DX)(CX*4)
 	ADDQ         $+8, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPS   (BX)(CX*4), Y0, Y2
 	VCMPPS       $0x11, Y1, Y2, Y1
@@ -2564,13 +3081,15 @@ TEXT ·avx2Float32lessSV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*4), Y0
 	MOVQ    64(AX), R10
@@ -2578,23 +3097,24 @@ TEXT ·avx2Float32lessSV(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (SI)(CX*4), Y2
 	VCMPPS       $0x11, Y2, Y1, Y2
 	VBROADCASTSS bits3f800000<>+0(SB), Y3
 	VANDPS       Y2, Y3, Y2
 	VMOVUPS      Y2, (DX)(CX*4)
 	ADDQ         $+8, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPS   (SI)(CX*4), Y0, Y2
 	VCMPPS       $0x11, Y2, Y1, Y1
@@ -2618,25 +3138,28 @@ TEXT ·avx2Float32lessOrEqualVV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*4), Y0
 	MOVQ    64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (BX)(CX*4), Y1
 	VMOVUPS      (SI)(CX*4), Y2
 	VCMPPS       $0x12, Y2, Y1, Y1
@@ -2644,11 +3167,11 @@ vector:
 	VANDPS       Y1, Y2, Y1
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VMASKMOVPS   (SI)(CX*4), Y0, Y2
@@ -2673,13 +3196,15 @@ TEXT ·avx2Float32lessOrEqualVS(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*4), Y0
 	MOVQ    64(AX), R10
@@ -2687,23 +3212,24 @@ TEXT ·avx2Float32lessOrEqualVS(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (BX)(CX*4), Y2
 	VCMPPS       $0x12, Y1, Y2, Y2
 	VBROADCASTSS bits3f800000<>+0(SB), Y3
 	VANDPS       Y2, Y3, Y2
 	VMOVUPS      Y2, (DX)(CX*4)
 	ADDQ         $+8, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPS   (BX)(CX*4), Y0, Y2
 	VCMPPS       $0x12, Y1, Y2, Y1
@@ -2727,13 +3253,15 @@ TEXT ·avx2Float32lessOrEqualSV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*4), Y0
 	MOVQ    64(AX), R10
@@ -2741,23 +3269,24 @@ TEXT ·avx2Float32lessOrEqualSV(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (SI)(CX*4), Y2
 	VCMPPS       $0x12, Y2, Y1, Y2
 	VBROADCASTSS bits3f800000<>+0(SB), Y3
 	VANDPS       Y2, Y3, Y2
 	VMOVUPS      Y2, (DX)(CX*4)
 	ADDQ         $+8, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPS   (SI)(CX*4), Y0, Y2
 	VCMPPS       $0x12, Y2, Y1, Y1
@@ -2781,25 +3310,28 @@ TEXT ·avx2Float32greaterVV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*4), Y0
 	MOVQ    64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (BX)(CX*4), Y1
 	VMOVUPS      (SI)(CX*4), Y2
 	VCMPPS       $0x11, Y1, Y2, Y1
@@ -2807,11 +3339,11 @@ vector:
 	VANDPS       Y1, Y2, Y1
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VMASKMOVPS   (SI)(CX*4), Y0, Y2
@@ -2836,13 +3368,15 @@ TEXT ·avx2Float32greaterVS(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*4), Y0
 	MOVQ    64(AX), R10
@@ -2850,23 +3384,24 @@ TEXT ·avx2Float32greaterVS(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (BX)(CX*4), Y2
 	VCMPPS       $0x11, Y2, Y1, Y2
 	VBROADCASTSS bits3f800000<>+0(SB), Y3
 	VANDPS       Y2, Y3, Y2
 	VMOVUPS      Y2, (DX)(CX*4)
 	ADDQ         $+8, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPS   (BX)(CX*4), Y0, Y2
 	VCMPPS       $0x11, Y2, Y1, Y1
@@ -2890,13 +3425,15 @@ TEXT ·avx2Float32greaterSV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*4), Y0
 	MOVQ    64(AX), R10
@@ -2904,23 +3441,24 @@ TEXT ·avx2Float32greaterSV(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (SI)(CX*4), Y2
 	VCMPPS       $0x11, Y1, Y2, Y2
 	VBROADCASTSS bits3f800000<>+0(SB), Y3
 	VANDPS       Y2, Y3, Y2
 	VMOVUPS      Y2, (DX)(CX*4)
 	ADDQ         $+8, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPS   (SI)(CX*4), Y0, Y2
 	VCMPPS       $0x11, Y1, Y2, Y1
@@ -2944,25 +3482,28 @@ TEXT ·avx2Float32greaterOrEqualVV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*4), Y0
 	MOVQ    64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (BX)(CX*4), Y1
 	VMOVUPS      (SI)(CX*4), Y2
 	VCMPPS       $0x12, Y1, Y2, Y1
@@ -2970,11 +3511,11 @@ vector:
 	VANDPS       Y1, Y2, Y1
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VMASKMOVPS   (SI)(CX*4), Y0, Y2
@@ -2999,13 +3540,15 @@ TEXT ·avx2Float32greaterOrEqualVS(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*4), Y0
 	MOVQ    64(AX), R10
@@ -3013,23 +3556,24 @@ TEXT ·avx2Float32greaterOrEqualVS(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (BX)(CX*4), Y2
 	VCMPPS       $0x12, Y2, Y1, Y2
 	VBROADCASTSS bits3f800000<>+0(SB), Y3
 	VANDPS       Y2, Y3, Y2
 	VMOVUPS      Y2, (DX)(CX*4)
 	ADDQ         $+8, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPS   (BX)(CX*4), Y0, Y2
 	VCMPPS       $0x12, Y2, Y1, Y1
@@ -3053,13 +3597,15 @@ TEXT ·avx2Float32greaterOrEqualSV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-8, DI
-	ANDQ    $+7, R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*4), Y0
 	MOVQ    64(AX), R10
@@ -3067,23 +3613,24 @@ TEXT ·avx2Float32greaterOrEqualSV(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (SI)(CX*4), Y2
 	VCMPPS       $0x12, Y1, Y2, Y2
 	VBROADCASTSS bits3f800000<>+0(SB), Y3
 	VANDPS       Y2, Y3, Y2
 	VMOVUPS      Y2, (DX)(CX*4)
 	ADDQ         $+8, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPS   (SI)(CX*4), Y0, Y2
 	VCMPPS       $0x12, Y1, Y2, Y1
@@ -3100,6 +3647,210 @@ tailDone:
 	VZEROUPPER
 	RET
 
+// func avx2Float32productAddVVV(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float32productAddVVV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    48(AX), DI
+	MOVQ    80(AX), R8
+	MOVQ    72(AX), R9
+	ANDQ    $-32, R9
+	MOVQ    72(AX), R10
+	ANDQ    $-8, R10
+	MOVQ    72(AX), R11
+	ANDQ    $+7, R11
+	LEAQ    laneMasks<>+0(SB), R12
+	MOVQ    R11, CX
+	NEGQ    CX
+	VMOVUPS 32(R12)(CX*4), Y0
+	MOVQ    64(AX), R12
+
+row:
+	XORQ CX, CX
+	CMPQ CX, R9
+	JGE  runDone
+
+run:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*4), Y1
+	VMOVUPS    (SI)(CX*4), Y2
+	VMOVUPS    (DI)(CX*4), Y3
+	VMULPS     Y2, Y1, Y1
+	VADDPS     Y3, Y1, Y1
+	VMOVUPS    Y1, (DX)(CX*4)
+	VMOVUPS    32(BX)(CX*4), Y1
+	VMOVUPS    32(SI)(CX*4), Y2
+	VMOVUPS    32(DI)(CX*4), Y3
+	VMULPS     Y2, Y1, Y1
+	VADDPS     Y3, Y1, Y1
+	VMOVUPS    Y1, 32(DX)(CX*4)
+	VMOVUPS    64(BX)(CX*4), Y1
+	VMOVUPS    64(SI)(CX*4), Y2
+	VMOVUPS    64(DI)(CX*4), Y3
+	VMULPS     Y2, Y1, Y1
+	VADDPS     Y3, Y1, Y1
+	VMOVUPS    Y1, 64(DX)(CX*4)
+	VMOVUPS    96(BX)(CX*4), Y1
+	VMOVUPS    96(SI)(CX*4), Y2
+	VMOVUPS    96(DI)(CX*4), Y3
+	VMULPS     Y2, Y1, Y1
+	VADDPS     Y3, Y1, Y1
+	VMOVUPS    Y1, 96(DX)(CX*4)
+	ADDQ       $+32, CX
+	CMPQ       CX, R9
+	JL         run
+
+runDone:
+	CMPQ CX, R10
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*4), Y1
+	VMOVUPS    (SI)(CX*4), Y2
+	VMOVUPS    (DI)(CX*4), Y3
+	VMULPS     Y2, Y1, Y1
+	VADDPS     Y3, Y1, Y1
+	VMOVUPS    Y1, (DX)(CX*4)
+	ADDQ       $+8, CX
+	CMPQ       CX, R10
+	JL         vector
+
+vectorDone:
+	TESTQ      R11, R11
+	JZ         tailDone
+	VMASKMOVPS (BX)(CX*4), Y0, Y1
+	VMASKMOVPS (SI)(CX*4), Y0, Y2
+	VMASKMOVPS (DI)(CX*4), Y0, Y3
+	VMULPS     Y2, Y1, Y1
+	VADDPS     Y3, Y1, Y1
+	VMASKMOVPS Y1, Y0, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R12
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32productSubtractVVV(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float32productSubtractVVV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    48(AX), DI
+	MOVQ    80(AX), R8
+	MOVQ    72(AX), R9
+	ANDQ    $-32, R9
+	MOVQ    72(AX), R10
+	ANDQ    $-8, R10
+	MOVQ    72(AX), R11
+	ANDQ    $+7, R11
+	LEAQ    laneMasks<>+0(SB), R12
+	MOVQ    R11, CX
+	NEGQ    CX
+	VMOVUPS 32(R12)(CX*4), Y0
+	MOVQ    64(AX), R12
+
+row:
+	XORQ CX, CX
+	CMPQ CX, R9
+	JGE  runDone
+
+run:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*4), Y1
+	VMOVUPS    (SI)(CX*4), Y2
+	VMOVUPS    (DI)(CX*4), Y3
+	VMULPS     Y2, Y1, Y1
+	VSUBPS     Y1, Y3, Y1
+	VMOVUPS    Y1, (DX)(CX*4)
+	VMOVUPS    32(BX)(CX*4), Y1
+	VMOVUPS    32(SI)(CX*4), Y2
+	VMOVUPS    32(DI)(CX*4), Y3
+	VMULPS     Y2, Y1, Y1
+	VSUBPS     Y1, Y3, Y1
+	VMOVUPS    Y1, 32(DX)(CX*4)
+	VMOVUPS    64(BX)(CX*4), Y1
+	VMOVUPS    64(SI)(CX*4), Y2
+	VMOVUPS    64(DI)(CX*4), Y3
+	VMULPS     Y2, Y1, Y1
+	VSUBPS     Y1, Y3, Y1
+	VMOVUPS    Y1, 64(DX)(CX*4)
+	VMOVUPS    96(BX)(CX*4), Y1
+	VMOVUPS    96(SI)(CX*4), Y2
+	VMOVUPS    96(DI)(CX*4), Y3
+	VMULPS     Y2, Y1, Y1
+	VSUBPS     Y1, Y3, Y1
+	VMOVUPS    Y1, 96(DX)(CX*4)
+	ADDQ       $+32, CX
+	CMPQ       CX, R9
+	JL         run
+
+runDone:
+	CMPQ CX, R10
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*4), Y1
+	VMOVUPS    (SI)(CX*4), Y2
+	VMOVUPS    (DI)(CX*4), Y3
+	VMULPS     Y2, Y1, Y1
+	VSUBPS     Y1, Y3, Y1
+	VMOVUPS    Y1, (DX)(CX*4)
+	ADDQ       $+8, CX
+	CMPQ       CX, R10
+	JL         vector
+
+vectorDone:
+	TESTQ      R11, R11
+	JZ         tailDone
+	VMASKMOVPS (BX)(CX*4), Y0, Y1
+	VMASKMOVPS (SI)(CX*4), Y0, Y2
+	VMASKMOVPS (DI)(CX*4), Y0, Y3
+	VMULPS     Y2, Y1, Y1
+	VSUBPS     Y1, Y3, Y1
+	VMASKMOVPS Y1, Y0, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R12
+	JG   row
+	VZEROUPPER
+	RET
+
 // func avx2Float32selectVVV(c *byte)
 // Requires: AVX, MMX+
 TEXT ·avx2Float32selectVVV(SB), NOSPLIT, $0-8
@@ -3108,25 +3859,28 @@ TEXT ·avx2Float32selectVVV(SB), NOSPLIT, $0-8
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
 	MOVQ    48(AX), DI
-	MOVQ    72(AX), R8
+	MOVQ    80(AX), R8
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R9
-	MOVQ    80(AX), R10
-	ANDQ    $-8, R8
-	ANDQ    $+7, R9
+	ANDQ    $-8, R9
+	MOVQ    72(AX), R10
+	ANDQ    $+7, R10
 	LEAQ    laneMasks<>+0(SB), R11
-	MOVQ    R9, CX
+	MOVQ    R10, CX
 	NEGQ    CX
 	VMOVUPS 32(R11)(CX*4), Y0
 	MOVQ    64(AX), R11
 
 row:
 	XORQ CX, CX
-	CMPQ CX, R8
+	CMPQ CX, R9
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R10)
-	ADDQ         88(AX), R10
+	MOVQ         88(AX), R12
+	PREFETCHT1   (R8)
+	ADDQ         R12, R8
 	VMOVUPS      (BX)(CX*4), Y1
 	VMOVUPS      (SI)(CX*4), Y2
 	VMOVUPS      (DI)(CX*4), Y3
@@ -3135,11 +3889,11 @@ vector:
 	VBLENDVPS    Y1, Y2, Y3, Y1
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
-	CMPQ         CX, R8
+	CMPQ         CX, R9
 	JL           vector
 
 vectorDone:
-	TESTQ        R9, R9
+	TESTQ        R10, R10
 	JZ           tailDone
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VMASKMOVPS   (SI)(CX*4), Y0, Y2
@@ -3159,6 +3913,200 @@ tailDone:
 	VZEROUPPER
 	RET
 
+// func avx2Float32productAddVVS(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float32productAddVVS(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    48(AX), DI
+	MOVQ    80(AX), R8
+	MOVQ    72(AX), R9
+	ANDQ    $-32, R9
+	MOVQ    72(AX), R10
+	ANDQ    $-8, R10
+	MOVQ    72(AX), R11
+	ANDQ    $+7, R11
+	LEAQ    laneMasks<>+0(SB), R12
+	MOVQ    R11, CX
+	NEGQ    CX
+	VMOVUPS 32(R12)(CX*4), Y0
+	MOVQ    64(AX), R12
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (DI), Y1
+	CMPQ         CX, R9
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*4), Y2
+	VMOVUPS    (SI)(CX*4), Y3
+	VMULPS     Y3, Y2, Y2
+	VADDPS     Y1, Y2, Y2
+	VMOVUPS    Y2, (DX)(CX*4)
+	VMOVUPS    32(BX)(CX*4), Y2
+	VMOVUPS    32(SI)(CX*4), Y3
+	VMULPS     Y3, Y2, Y2
+	VADDPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 32(DX)(CX*4)
+	VMOVUPS    64(BX)(CX*4), Y2
+	VMOVUPS    64(SI)(CX*4), Y3
+	VMULPS     Y3, Y2, Y2
+	VADDPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 64(DX)(CX*4)
+	VMOVUPS    96(BX)(CX*4), Y2
+	VMOVUPS    96(SI)(CX*4), Y3
+	VMULPS     Y3, Y2, Y2
+	VADDPS     Y1, Y2, Y2
+	VMOVUPS    Y2, 96(DX)(CX*4)
+	ADDQ       $+32, CX
+	CMPQ       CX, R9
+	JL         run
+
+runDone:
+	CMPQ CX, R10
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*4), Y2
+	VMOVUPS    (SI)(CX*4), Y3
+	VMULPS     Y3, Y2, Y2
+	VADDPS     Y1, Y2, Y2
+	VMOVUPS    Y2, (DX)(CX*4)
+	ADDQ       $+8, CX
+	CMPQ       CX, R10
+	JL         vector
+
+vectorDone:
+	TESTQ      R11, R11
+	JZ         tailDone
+	VMASKMOVPS (BX)(CX*4), Y0, Y2
+	VMASKMOVPS (SI)(CX*4), Y0, Y3
+	VMULPS     Y3, Y2, Y2
+	VADDPS     Y1, Y2, Y1
+	VMASKMOVPS Y1, Y0, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R12
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32productSubtractVVS(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float32productSubtractVVS(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    48(AX), DI
+	MOVQ    80(AX), R8
+	MOVQ    72(AX), R9
+	ANDQ    $-32, R9
+	MOVQ    72(AX), R10
+	ANDQ    $-8, R10
+	MOVQ    72(AX), R11
+	ANDQ    $+7, R11
+	LEAQ    laneMasks<>+0(SB), R12
+	MOVQ    R11, CX
+	NEGQ    CX
+	VMOVUPS 32(R12)(CX*4), Y0
+	MOVQ    64(AX), R12
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (DI), Y1
+	CMPQ         CX, R9
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*4), Y2
+	VMOVUPS    (SI)(CX*4), Y3
+	VMULPS     Y3, Y2, Y2
+	VSUBPS     Y2, Y1, Y2
+	VMOVUPS    Y2, (DX)(CX*4)
+	VMOVUPS    32(BX)(CX*4), Y2
+	VMOVUPS    32(SI)(CX*4), Y3
+	VMULPS     Y3, Y2, Y2
+	VSUBPS     Y2, Y1, Y2
+	VMOVUPS    Y2, 32(DX)(CX*4)
+	VMOVUPS    64(BX)(CX*4), Y2
+	VMOVUPS    64(SI)(CX*4), Y3
+	VMULPS     Y3, Y2, Y2
+	VSUBPS     Y2, Y1, Y2
+	VMOVUPS    Y2, 64(DX)(CX*4)
+	VMOVUPS    96(BX)(CX*4), Y2
+	VMOVUPS    96(SI)(CX*4), Y3
+	VMULPS     Y3, Y2, Y2
+	VSUBPS     Y2, Y1, Y2
+	VMOVUPS    Y2, 96(DX)(CX*4)
+	ADDQ       $+32, CX
+	CMPQ       CX, R9
+	JL         run
+
+runDone:
+	CMPQ CX, R10
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*4), Y2
+	VMOVUPS    (SI)(CX*4), Y3
+	VMULPS     Y3, Y2, Y2
+	VSUBPS     Y2, Y1, Y2
+	VMOVUPS    Y2, (DX)(CX*4)
+	ADDQ       $+8, CX
+	CMPQ       CX, R10
+	JL         vector
+
+vectorDone:
+	TESTQ      R11, R11
+	JZ         tailDone
+	VMASKMOVPS (BX)(CX*4), Y0, Y2
+	VMASKMOVPS (SI)(CX*4), Y0, Y3
+	VMULPS     Y3, Y2, Y2
+	VSUBPS     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R12
+	JG   row
+	VZEROUPPER
+	RET
+
 // func avx2Float32selectVVS(c *byte)
 // Requires: AVX, MMX+
 TEXT ·avx2Float32selectVVS(SB), NOSPLIT, $0-8
@@ -3167,13 +4115,15 @@ TEXT ·avx2Float32selectVVS(SB), NOSPLIT, $0-8
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
 	MOVQ    48(AX), DI
-	MOVQ    72(AX), R8
+	MOVQ    80(AX), R8
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R9
-	MOVQ    80(AX), R10
-	ANDQ    $-8, R8
-	ANDQ    $+7, R9
+	ANDQ    $-8, R9
+	MOVQ    72(AX), R10
+	ANDQ    $+7, R10
 	LEAQ    laneMasks<>+0(SB), R11
-	MOVQ    R9, CX
+	MOVQ    R10, CX
 	NEGQ    CX
 	VMOVUPS 32(R11)(CX*4), Y0
 	MOVQ    64(AX), R11
@@ -3181,12 +4131,13 @@ TEXT ·avx2Float32selectVVS(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (DI), Y1
-	CMPQ         CX, R8
+	CMPQ         CX, R9
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R10)
-	ADDQ         88(AX), R10
+	MOVQ         88(AX), R12
+	PREFETCHT1   (R8)
+	ADDQ         R12, R8
 	VMOVUPS      (BX)(CX*4), Y2
 	VMOVUPS      (SI)(CX*4), Y3
 	VBROADCASTSS bits0<>+0(SB), Y4
@@ -3194,11 +4145,11 @@ vector:
 	VBLENDVPS    Y2, Y3, Y1, Y2
 	VMOVUPS      Y2, (DX)(CX*4)
 	ADDQ         $+8, CX
-	CMPQ         CX, R8
+	CMPQ         CX, R9
 	JL           vector
 
 vectorDone:
-	TESTQ        R9, R9
+	TESTQ        R10, R10
 	JZ           tailDone
 	VMASKMOVPS   (BX)(CX*4), Y0, Y2
 	VMASKMOVPS   (SI)(CX*4), Y0, Y3
@@ -3217,6 +4168,200 @@ tailDone:
 	VZEROUPPER
 	RET
 
+// func avx2Float32productAddVSV(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float32productAddVSV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    48(AX), DI
+	MOVQ    80(AX), R8
+	MOVQ    72(AX), R9
+	ANDQ    $-32, R9
+	MOVQ    72(AX), R10
+	ANDQ    $-8, R10
+	MOVQ    72(AX), R11
+	ANDQ    $+7, R11
+	LEAQ    laneMasks<>+0(SB), R12
+	MOVQ    R11, CX
+	NEGQ    CX
+	VMOVUPS 32(R12)(CX*4), Y0
+	MOVQ    64(AX), R12
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (SI), Y1
+	CMPQ         CX, R9
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*4), Y2
+	VMOVUPS    (DI)(CX*4), Y3
+	VMULPS     Y1, Y2, Y2
+	VADDPS     Y3, Y2, Y2
+	VMOVUPS    Y2, (DX)(CX*4)
+	VMOVUPS    32(BX)(CX*4), Y2
+	VMOVUPS    32(DI)(CX*4), Y3
+	VMULPS     Y1, Y2, Y2
+	VADDPS     Y3, Y2, Y2
+	VMOVUPS    Y2, 32(DX)(CX*4)
+	VMOVUPS    64(BX)(CX*4), Y2
+	VMOVUPS    64(DI)(CX*4), Y3
+	VMULPS     Y1, Y2, Y2
+	VADDPS     Y3, Y2, Y2
+	VMOVUPS    Y2, 64(DX)(CX*4)
+	VMOVUPS    96(BX)(CX*4), Y2
+	VMOVUPS    96(DI)(CX*4), Y3
+	VMULPS     Y1, Y2, Y2
+	VADDPS     Y3, Y2, Y2
+	VMOVUPS    Y2, 96(DX)(CX*4)
+	ADDQ       $+32, CX
+	CMPQ       CX, R9
+	JL         run
+
+runDone:
+	CMPQ CX, R10
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*4), Y2
+	VMOVUPS    (DI)(CX*4), Y3
+	VMULPS     Y1, Y2, Y2
+	VADDPS     Y3, Y2, Y2
+	VMOVUPS    Y2, (DX)(CX*4)
+	ADDQ       $+8, CX
+	CMPQ       CX, R10
+	JL         vector
+
+vectorDone:
+	TESTQ      R11, R11
+	JZ         tailDone
+	VMASKMOVPS (BX)(CX*4), Y0, Y2
+	VMASKMOVPS (DI)(CX*4), Y0, Y3
+	VMULPS     Y1, Y2, Y1
+	VADDPS     Y3, Y1, Y1
+	VMASKMOVPS Y1, Y0, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R12
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32productSubtractVSV(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float32productSubtractVSV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    48(AX), DI
+	MOVQ    80(AX), R8
+	MOVQ    72(AX), R9
+	ANDQ    $-32, R9
+	MOVQ    72(AX), R10
+	ANDQ    $-8, R10
+	MOVQ    72(AX), R11
+	ANDQ    $+7, R11
+	LEAQ    laneMasks<>+0(SB), R12
+	MOVQ    R11, CX
+	NEGQ    CX
+	VMOVUPS 32(R12)(CX*4), Y0
+	MOVQ    64(AX), R12
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (SI), Y1
+	CMPQ         CX, R9
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*4), Y2
+	VMOVUPS    (DI)(CX*4), Y3
+	VMULPS     Y1, Y2, Y2
+	VSUBPS     Y2, Y3, Y2
+	VMOVUPS    Y2, (DX)(CX*4)
+	VMOVUPS    32(BX)(CX*4), Y2
+	VMOVUPS    32(DI)(CX*4), Y3
+	VMULPS     Y1, Y2, Y2
+	VSUBPS     Y2, Y3, Y2
+	VMOVUPS    Y2, 32(DX)(CX*4)
+	VMOVUPS    64(BX)(CX*4), Y2
+	VMOVUPS    64(DI)(CX*4), Y3
+	VMULPS     Y1, Y2, Y2
+	VSUBPS     Y2, Y3, Y2
+	VMOVUPS    Y2, 64(DX)(CX*4)
+	VMOVUPS    96(BX)(CX*4), Y2
+	VMOVUPS    96(DI)(CX*4), Y3
+	VMULPS     Y1, Y2, Y2
+	VSUBPS     Y2, Y3, Y2
+	VMOVUPS    Y2, 96(DX)(CX*4)
+	ADDQ       $+32, CX
+	CMPQ       CX, R9
+	JL         run
+
+runDone:
+	CMPQ CX, R10
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*4), Y2
+	VMOVUPS    (DI)(CX*4), Y3
+	VMULPS     Y1, Y2, Y2
+	VSUBPS     Y2, Y3, Y2
+	VMOVUPS    Y2, (DX)(CX*4)
+	ADDQ       $+8, CX
+	CMPQ       CX, R10
+	JL         vector
+
+vectorDone:
+	TESTQ      R11, R11
+	JZ         tailDone
+	VMASKMOVPS (BX)(CX*4), Y0, Y2
+	VMASKMOVPS (DI)(CX*4), Y0, Y3
+	VMULPS     Y1, Y2, Y1
+	VSUBPS     Y1, Y3, Y1
+	VMASKMOVPS Y1, Y0, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R12
+	JG   row
+	VZEROUPPER
+	RET
+
 // func avx2Float32selectVSV(c *byte)
 // Requires: AVX, MMX+
 TEXT ·avx2Float32selectVSV(SB), NOSPLIT, $0-8
@@ -3225,13 +4370,15 @@ TEXT ·avx2Float32selectVSV(SB), NOSPLIT, $0-8
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
 	MOVQ    48(AX), DI
-	MOVQ    72(AX), R8
+	MOVQ    80(AX), R8
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R9
-	MOVQ    80(AX), R10
-	ANDQ    $-8, R8
-	ANDQ    $+7, R9
+	ANDQ    $-8, R9
+	MOVQ    72(AX), R10
+	ANDQ    $+7, R10
 	LEAQ    laneMasks<>+0(SB), R11
-	MOVQ    R9, CX
+	MOVQ    R10, CX
 	NEGQ    CX
 	VMOVUPS 32(R11)(CX*4), Y0
 	MOVQ    64(AX), R11
@@ -3239,12 +4386,13 @@ TEXT ·avx2Float32selectVSV(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
-	CMPQ         CX, R8
+	CMPQ         CX, R9
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R10)
-	ADDQ         88(AX), R10
+	MOVQ         88(AX), R12
+	PREFETCHT1   (R8)
+	ADDQ         R12, R8
 	VMOVUPS      (BX)(CX*4), Y2
 	VMOVUPS      (DI)(CX*4), Y3
 	VBROADCASTSS bits0<>+0(SB), Y4
@@ -3252,11 +4400,11 @@ vector:
 	VBLENDVPS    Y2, Y1, Y3, Y2
 	VMOVUPS      Y2, (DX)(CX*4)
 	ADDQ         $+8, CX
-	CMPQ         CX, R8
+	CMPQ         CX, R9
 	JL           vector
 
 vectorDone:
-	TESTQ        R9, R9
+	TESTQ        R10, R10
 	JZ           tailDone
 	VMASKMOVPS   (BX)(CX*4), Y0, Y2
 	VMASKMOVPS   (DI)(CX*4), Y0, Y3
@@ -3275,6 +4423,190 @@ tailDone:
 	VZEROUPPER
 	RET
 
+// func avx2Float32productAddVSS(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float32productAddVSS(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    48(AX), DI
+	MOVQ    80(AX), R8
+	MOVQ    72(AX), R9
+	ANDQ    $-32, R9
+	MOVQ    72(AX), R10
+	ANDQ    $-8, R10
+	MOVQ    72(AX), R11
+	ANDQ    $+7, R11
+	LEAQ    laneMasks<>+0(SB), R12
+	MOVQ    R11, CX
+	NEGQ    CX
+	VMOVUPS 32(R12)(CX*4), Y0
+	MOVQ    64(AX), R12
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (SI), Y1
+	VBROADCASTSS (DI), Y2
+	CMPQ         CX, R9
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*4), Y3
+	VMULPS     Y1, Y3, Y3
+	VADDPS     Y2, Y3, Y3
+	VMOVUPS    Y3, (DX)(CX*4)
+	VMOVUPS    32(BX)(CX*4), Y3
+	VMULPS     Y1, Y3, Y3
+	VADDPS     Y2, Y3, Y3
+	VMOVUPS    Y3, 32(DX)(CX*4)
+	VMOVUPS    64(BX)(CX*4), Y3
+	VMULPS     Y1, Y3, Y3
+	VADDPS     Y2, Y3, Y3
+	VMOVUPS    Y3, 64(DX)(CX*4)
+	VMOVUPS    96(BX)(CX*4), Y3
+	VMULPS     Y1, Y3, Y3
+	VADDPS     Y2, Y3, Y3
+	VMOVUPS    Y3, 96(DX)(CX*4)
+	ADDQ       $+32, CX
+	CMPQ       CX, R9
+	JL         run
+
+runDone:
+	CMPQ CX, R10
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*4), Y3
+	VMULPS     Y1, Y3, Y3
+	VADDPS     Y2, Y3, Y3
+	VMOVUPS    Y3, (DX)(CX*4)
+	ADDQ       $+8, CX
+	CMPQ       CX, R10
+	JL         vector
+
+vectorDone:
+	TESTQ      R11, R11
+	JZ         tailDone
+	VMASKMOVPS (BX)(CX*4), Y0, Y3
+	VMULPS     Y1, Y3, Y1
+	VADDPS     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R12
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32productSubtractVSS(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float32productSubtractVSS(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    48(AX), DI
+	MOVQ    80(AX), R8
+	MOVQ    72(AX), R9
+	ANDQ    $-32, R9
+	MOVQ    72(AX), R10
+	ANDQ    $-8, R10
+	MOVQ    72(AX), R11
+	ANDQ    $+7, R11
+	LEAQ    laneMasks<>+0(SB), R12
+	MOVQ    R11, CX
+	NEGQ    CX
+	VMOVUPS 32(R12)(CX*4), Y0
+	MOVQ    64(AX), R12
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (SI), Y1
+	VBROADCASTSS (DI), Y2
+	CMPQ         CX, R9
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*4), Y3
+	VMULPS     Y1, Y3, Y3
+	VSUBPS     Y3, Y2, Y3
+	VMOVUPS    Y3, (DX)(CX*4)
+	VMOVUPS    32(BX)(CX*4), Y3
+	VMULPS     Y1, Y3, Y3
+	VSUBPS     Y3, Y2, Y3
+	VMOVUPS    Y3, 32(DX)(CX*4)
+	VMOVUPS    64(BX)(CX*4), Y3
+	VMULPS     Y1, Y3, Y3
+	VSUBPS     Y3, Y2, Y3
+	VMOVUPS    Y3, 64(DX)(CX*4)
+	VMOVUPS    96(BX)(CX*4), Y3
+	VMULPS     Y1, Y3, Y3
+	VSUBPS     Y3, Y2, Y3
+	VMOVUPS    Y3, 96(DX)(CX*4)
+	ADDQ       $+32, CX
+	CMPQ       CX, R9
+	JL         run
+
+runDone:
+	CMPQ CX, R10
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*4), Y3
+	VMULPS     Y1, Y3, Y3
+	VSUBPS     Y3, Y2, Y3
+	VMOVUPS    Y3, (DX)(CX*4)
+	ADDQ       $+8, CX
+	CMPQ       CX, R10
+	JL         vector
+
+vectorDone:
+	TESTQ      R11, R11
+	JZ         tailDone
+	VMASKMOVPS (BX)(CX*4), Y0, Y3
+	VMULPS     Y1, Y3, Y1
+	VSUBPS     Y1, Y2, Y1
+	VMASKMOVPS Y1, Y0, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R12
+	JG   row
+	VZEROUPPER
+	RET
+
 // func avx2Float32selectVSS(c *byte)
 // Requires: AVX, MMX+
 TEXT ·avx2Float32selectVSS(SB), NOSPLIT, $0-8
@@ -3283,13 +4615,15 @@ TEXT ·avx2Float32selectVSS(SB), NOSPLIT, $0-8
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
 	MOVQ    48(AX), DI
-	MOVQ    72(AX), R8
+	MOVQ    80(AX), R8
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
 	MOVQ    72(AX), R9
-	MOVQ    80(AX), R10
-	ANDQ    $-8, R8
-	ANDQ    $+7, R9
+	ANDQ    $-8, R9
+	MOVQ    72(AX), R10
+	ANDQ    $+7, R10
 	LEAQ    laneMasks<>+0(SB), R11
-	MOVQ    R9, CX
+	MOVQ    R10, CX
 	NEGQ    CX
 	VMOVUPS 32(R11)(CX*4), Y0
 	MOVQ    64(AX), R11
@@ -3298,23 +4632,24 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
 	VBROADCASTSS (DI), Y2
-	CMPQ         CX, R8
+	CMPQ         CX, R9
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R10)
-	ADDQ         88(AX), R10
+	MOVQ         88(AX), R12
+	PREFETCHT1   (R8)
+	ADDQ         R12, R8
 	VMOVUPS      (BX)(CX*4), Y3
 	VBROADCASTSS bits0<>+0(SB), Y4
 	VCMPPS       $0x04, Y4, Y3, Y3
 	VBLENDVPS    Y3, Y1, Y2, Y3
 	VMOVUPS      Y3, (DX)(CX*4)
 	ADDQ         $+8, CX
-	CMPQ         CX, R8
+	CMPQ         CX, R9
 	JL           vector
 
 vectorDone:
-	TESTQ        R9, R9
+	TESTQ        R10, R10
 	JZ           tailDone
 	VMASKMOVPS   (BX)(CX*4), Y0, Y3
 	VBROADCASTSS bits0<>+0(SB), Y4
@@ -3338,39 +4673,42 @@ TEXT ·avx2Float64narrow(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
-	MOVQ    72(AX), SI
+	MOVQ    80(AX), SI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), DI
-	MOVQ    80(AX), R8
-	ANDQ    $-4, SI
-	ANDQ    $+3, DI
+	ANDQ    $-4, DI
+	MOVQ    72(AX), R8
+	ANDQ    $+3, R8
 	LEAQ    laneMasks<>+0(SB), R9
-	MOVQ    DI, CX
+	MOVQ    R8, CX
 	NEGQ    CX
 	VMOVUPS 32(R9)(CX*8), Y0
 	LEAQ    laneMasks<>+0(SB), R9
-	MOVQ    DI, CX
+	MOVQ    R8, CX
 	NEGQ    CX
 	VMOVUPS 32(R9)(CX*4), Y1
 	MOVQ    64(AX), R9
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R8)
-	ADDQ         88(AX), R8
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
 	VBROADCASTSS bits0<>+0(SB), Y2
 	VMOVUPS      (BX)(CX*8), Y2
 	VCVTPD2PSY   Y2, X2
 	VMOVUPS      X2, (DX)(CX*4)
 	ADDQ         $+4, CX
-	CMPQ         CX, SI
+	CMPQ         CX, DI
 	JL           vector
 
 vectorDone:
-	TESTQ        DI, DI
+	TESTQ        R8, R8
 	JZ           tailDone
 	VBROADCASTSS bits0<>+0(SB), Y2
 	VMASKMOVPD   (BX)(CX*8), Y0, Y3
@@ -3391,18 +4729,18 @@ TEXT ·avx2Float32addRows(SB), NOSPLIT, $0-8
 	MOVQ         c+0(FP), AX
 	MOVQ         (AX), DX
 	MOVQ         16(AX), BX
-	MOVQ         72(AX), SI
+	MOVQ         80(AX), SI
 	MOVQ         72(AX), DI
-	MOVQ         80(AX), R8
-	ANDQ         $-8, SI
-	ANDQ         $+7, DI
-	LEAQ         laneMasks<>+0(SB), R9
-	MOVQ         DI, CX
+	ANDQ         $-32, DI
+	MOVQ         72(AX), R8
+	ANDQ         $-8, R8
+	MOVQ         72(AX), R9
+	ANDQ         $+7, R9
+	LEAQ         laneMasks<>+0(SB), R10
+	MOVQ         R9, CX
 	NEGQ         CX
-	VMOVUPS      32(R9)(CX*4), Y0
+	VMOVUPS      32(R10)(CX*4), Y0
 	VBROADCASTSS bits0<>+0(SB), Y1
-	MOVQ         SI, R9
-	ANDQ         $-32, R9
 	MOVQ         64(AX), R10
 
 row:
@@ -3411,18 +4749,19 @@ row:
 	VMOVUPS Y1, Y3
 	VMOVUPS Y1, Y4
 	VMOVUPS Y1, Y5
-	CMPQ    CX, R9
+	CMPQ    CX, DI
 	JGE     runDone
 
 run:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*4), Y6
 	VADDPS     Y6, Y2, Y2
 	VMOVUPS    Y2, Y2
@@ -3436,30 +4775,30 @@ run:
 	VADDPS     Y6, Y5, Y5
 	VMOVUPS    Y5, Y5
 	ADDQ       $+32, CX
-	CMPQ       CX, R9
+	CMPQ       CX, DI
 	JL         run
 
 runDone:
-	CMPQ CX, SI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*4), Y6
 	VADDPS     Y6, Y2, Y2
 	VMOVUPS    Y2, Y2
 	ADDQ       $+8, CX
-	CMPQ       CX, SI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      DI, DI
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPS (BX)(CX*4), Y0, Y6
-	VBLENDVPS  Y0, Y6, Y1, Y6
-	VADDPS     Y6, Y3, Y3
-	VMOVUPS    Y3, Y3
+	VADDPS     Y6, Y2, Y2
+	VMOVUPS    Y2, Y2
 
 tailDone:
 	VADDPS     Y3, Y2, Y2
@@ -3485,18 +4824,18 @@ TEXT ·avx2Float32minRows(SB), NOSPLIT, $0-8
 	MOVQ         c+0(FP), AX
 	MOVQ         (AX), DX
 	MOVQ         16(AX), BX
-	MOVQ         72(AX), SI
+	MOVQ         80(AX), SI
 	MOVQ         72(AX), DI
-	MOVQ         80(AX), R8
-	ANDQ         $-8, SI
-	ANDQ         $+7, DI
-	LEAQ         laneMasks<>+0(SB), R9
-	MOVQ         DI, CX
+	ANDQ         $-32, DI
+	MOVQ         72(AX), R8
+	ANDQ         $-8, R8
+	MOVQ         72(AX), R9
+	ANDQ         $+7, R9
+	LEAQ         laneMasks<>+0(SB), R10
+	MOVQ         R9, CX
 	NEGQ         CX
-	VMOVUPS      32(R9)(CX*4), Y0
+	VMOVUPS      32(R10)(CX*4), Y0
 	VBROADCASTSS bits7f800000<>+0(SB), Y1
-	MOVQ         SI, R9
-	ANDQ         $-32, R9
 	MOVQ         64(AX), R10
 
 row:
@@ -3505,18 +4844,19 @@ row:
 	VMOVUPS Y1, Y3
 	VMOVUPS Y1, Y4
 	VMOVUPS Y1, Y5
-	CMPQ    CX, R9
+	CMPQ    CX, DI
 	JGE     runDone
 
 run:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*4), Y6
 	VCMPPS     $0x03, Y6, Y6, Y7
 	VMINPS     Y2, Y6, Y2
@@ -3538,34 +4878,35 @@ run:
 	VBLENDVPS  Y7, Y6, Y5, Y5
 	VMOVUPS    Y5, Y5
 	ADDQ       $+32, CX
-	CMPQ       CX, R9
+	CMPQ       CX, DI
 	JL         run
 
 runDone:
-	CMPQ CX, SI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*4), Y6
 	VCMPPS     $0x03, Y6, Y6, Y7
 	VMINPS     Y2, Y6, Y2
 	VBLENDVPS  Y7, Y6, Y2, Y2
 	VMOVUPS    Y2, Y2
 	ADDQ       $+8, CX
-	CMPQ       CX, SI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      DI, DI
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPS (BX)(CX*4), Y0, Y6
 	VBLENDVPS  Y0, Y6, Y1, Y6
 	VCMPPS     $0x03, Y6, Y6, Y7
-	VMINPS     Y3, Y6, Y3
-	VBLENDVPS  Y7, Y6, Y3, Y3
-	VMOVUPS    Y3, Y3
+	VMINPS     Y2, Y6, Y2
+	VBLENDVPS  Y7, Y6, Y2, Y2
+	VMOVUPS    Y2, Y2
 
 tailDone:
 	VCMPPS     $0x03, Y3, Y3, Y6
@@ -3603,18 +4944,18 @@ TEXT ·avx2Float32maxRows(SB), NOSPLIT, $0-8
 	MOVQ         c+0(FP), AX
 	MOVQ         (AX), DX
 	MOVQ         16(AX), BX
-	MOVQ         72(AX), SI
+	MOVQ         80(AX), SI
 	MOVQ         72(AX), DI
-	MOVQ         80(AX), R8
-	ANDQ         $-8, SI
-	ANDQ         $+7, DI
-	LEAQ         laneMasks<>+0(SB), R9
-	MOVQ         DI, CX
+	ANDQ         $-32, DI
+	MOVQ         72(AX), R8
+	ANDQ         $-8, R8
+	MOVQ         72(AX), R9
+	ANDQ         $+7, R9
+	LEAQ         laneMasks<>+0(SB), R10
+	MOVQ         R9, CX
 	NEGQ         CX
-	VMOVUPS      32(R9)(CX*4), Y0
+	VMOVUPS      32(R10)(CX*4), Y0
 	VBROADCASTSS bitsff800000<>+0(SB), Y1
-	MOVQ         SI, R9
-	ANDQ         $-32, R9
 	MOVQ         64(AX), R10
 
 row:
@@ -3623,18 +4964,19 @@ row:
 	VMOVUPS Y1, Y3
 	VMOVUPS Y1, Y4
 	VMOVUPS Y1, Y5
-	CMPQ    CX, R9
+	CMPQ    CX, DI
 	JGE     runDone
 
 run:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*4), Y6
 	VCMPPS     $0x03, Y6, Y6, Y7
 	VMAXPS     Y2, Y6, Y2
@@ -3656,34 +4998,35 @@ run:
 	VBLENDVPS  Y7, Y6, Y5, Y5
 	VMOVUPS    Y5, Y5
 	ADDQ       $+32, CX
-	CMPQ       CX, R9
+	CMPQ       CX, DI
 	JL         run
 
 runDone:
-	CMPQ CX, SI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*4), Y6
 	VCMPPS     $0x03, Y6, Y6, Y7
 	VMAXPS     Y2, Y6, Y2
 	VBLENDVPS  Y7, Y6, Y2, Y2
 	VMOVUPS    Y2, Y2
 	ADDQ       $+8, CX
-	CMPQ       CX, SI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      DI, DI
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPS (BX)(CX*4), Y0, Y6
 	VBLENDVPS  Y0, Y6, Y1, Y6
 	VCMPPS     $0x03, Y6, Y6, Y7
-	VMAXPS     Y3, Y6, Y3
-	VBLENDVPS  Y7, Y6, Y3, Y3
-	VMOVUPS    Y3, Y3
+	VMAXPS     Y2, Y6, Y2
+	VBLENDVPS  Y7, Y6, Y2, Y2
+	VMOVUPS    Y2, Y2
 
 tailDone:
 	VCMPPS     $0x03, Y3, Y3, Y6
@@ -3721,18 +5064,18 @@ TEXT ·avx2Float32minLeftRows(SB), NOSPLIT, $0-8
 	MOVQ         c+0(FP), AX
 	MOVQ         (AX), DX
 	MOVQ         16(AX), BX
-	MOVQ         72(AX), SI
+	MOVQ         80(AX), SI
 	MOVQ         72(AX), DI
-	MOVQ         80(AX), R8
-	ANDQ         $-8, SI
-	ANDQ         $+7, DI
-	LEAQ         laneMasks<>+0(SB), R9
-	MOVQ         DI, CX
+	ANDQ         $-32, DI
+	MOVQ         72(AX), R8
+	ANDQ         $-8, R8
+	MOVQ         72(AX), R9
+	ANDQ         $+7, R9
+	LEAQ         laneMasks<>+0(SB), R10
+	MOVQ         R9, CX
 	NEGQ         CX
-	VMOVUPS      32(R9)(CX*4), Y0
+	VMOVUPS      32(R10)(CX*4), Y0
 	VBROADCASTSS bits7f800000<>+0(SB), Y1
-	MOVQ         SI, R9
-	ANDQ         $-32, R9
 	MOVQ         64(AX), R10
 
 row:
@@ -3741,18 +5084,19 @@ row:
 	VMOVUPS Y1, Y3
 	VMOVUPS Y1, Y4
 	VMOVUPS Y1, Y5
-	CMPQ    CX, R9
+	CMPQ    CX, DI
 	JGE     runDone
 
 run:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*4), Y6
 	VMINPS     Y2, Y6, Y2
 	VMOVUPS    Y2, Y2
@@ -3766,30 +5110,31 @@ run:
 	VMINPS     Y5, Y6, Y5
 	VMOVUPS    Y5, Y5
 	ADDQ       $+32, CX
-	CMPQ       CX, R9
+	CMPQ       CX, DI
 	JL         run
 
 runDone:
-	CMPQ CX, SI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*4), Y6
 	VMINPS     Y2, Y6, Y2
 	VMOVUPS    Y2, Y2
 	ADDQ       $+8, CX
-	CMPQ       CX, SI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      DI, DI
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPS (BX)(CX*4), Y0, Y6
 	VBLENDVPS  Y0, Y6, Y1, Y6
-	VMINPS     Y3, Y6, Y3
-	VMOVUPS    Y3, Y3
+	VMINPS     Y2, Y6, Y2
+	VMOVUPS    Y2, Y2
 
 tailDone:
 	VMINPS     Y2, Y3, Y2
@@ -3815,18 +5160,18 @@ TEXT ·avx2Float32maxLeftRows(SB), NOSPLIT, $0-8
 	MOVQ         c+0(FP), AX
 	MOVQ         (AX), DX
 	MOVQ         16(AX), BX
-	MOVQ         72(AX), SI
+	MOVQ         80(AX), SI
 	MOVQ         72(AX), DI
-	MOVQ         80(AX), R8
-	ANDQ         $-8, SI
-	ANDQ         $+7, DI
-	LEAQ         laneMasks<>+0(SB), R9
-	MOVQ         DI, CX
+	ANDQ         $-32, DI
+	MOVQ         72(AX), R8
+	ANDQ         $-8, R8
+	MOVQ         72(AX), R9
+	ANDQ         $+7, R9
+	LEAQ         laneMasks<>+0(SB), R10
+	MOVQ         R9, CX
 	NEGQ         CX
-	VMOVUPS      32(R9)(CX*4), Y0
+	VMOVUPS      32(R10)(CX*4), Y0
 	VBROADCASTSS bitsff800000<>+0(SB), Y1
-	MOVQ         SI, R9
-	ANDQ         $-32, R9
 	MOVQ         64(AX), R10
 
 row:
@@ -3835,18 +5180,19 @@ row:
 	VMOVUPS Y1, Y3
 	VMOVUPS Y1, Y4
 	VMOVUPS Y1, Y5
-	CMPQ    CX, R9
+	CMPQ    CX, DI
 	JGE     runDone
 
 run:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*4), Y6
 	VMAXPS     Y2, Y6, Y2
 	VMOVUPS    Y2, Y2
@@ -3860,30 +5206,31 @@ run:
 	VMAXPS     Y5, Y6, Y5
 	VMOVUPS    Y5, Y5
 	ADDQ       $+32, CX
-	CMPQ       CX, R9
+	CMPQ       CX, DI
 	JL         run
 
 runDone:
-	CMPQ CX, SI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*4), Y6
 	VMAXPS     Y2, Y6, Y2
 	VMOVUPS    Y2, Y2
 	ADDQ       $+8, CX
-	CMPQ       CX, SI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      DI, DI
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPS (BX)(CX*4), Y0, Y6
 	VBLENDVPS  Y0, Y6, Y1, Y6
-	VMAXPS     Y3, Y6, Y3
-	VMOVUPS    Y3, Y3
+	VMAXPS     Y2, Y6, Y2
+	VMOVUPS    Y2, Y2
 
 tailDone:
 	VMAXPS     Y2, Y3, Y2
@@ -3900,6 +5247,354 @@ tailDone:
 	ADDQ       24(AX), BX
 	DECQ       R10
 	JG         row
+	VZEROUPPER
+	RET
+
+// func avx2Float32dotRows(c *byte)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Float32dotRows(SB), NOSPLIT, $0-8
+	MOVQ         c+0(FP), AX
+	MOVQ         (AX), DX
+	MOVQ         16(AX), BX
+	MOVQ         32(AX), SI
+	MOVQ         80(AX), DI
+	MOVQ         72(AX), R8
+	ANDQ         $-32, R8
+	MOVQ         72(AX), R9
+	ANDQ         $-8, R9
+	MOVQ         72(AX), R10
+	ANDQ         $+7, R10
+	LEAQ         laneMasks<>+0(SB), R11
+	MOVQ         R10, CX
+	NEGQ         CX
+	VMOVUPS      32(R11)(CX*4), Y0
+	VBROADCASTSS bits0<>+0(SB), Y1
+	MOVQ         64(AX), R11
+
+row:
+	XORQ    CX, CX
+	VMOVUPS Y1, Y2
+	VMOVUPS Y1, Y3
+	VMOVUPS Y1, Y4
+	VMOVUPS Y1, Y5
+	CMPQ    CX, R8
+	JGE     runDone
+
+run:
+	MOVQ        88(AX), R12
+	PREFETCHT1  (DI)
+	ADDQ        R12, DI
+	PREFETCHT1  (DI)
+	ADDQ        R12, DI
+	PREFETCHT1  (DI)
+	ADDQ        R12, DI
+	PREFETCHT1  (DI)
+	ADDQ        R12, DI
+	VMOVUPS     (BX)(CX*4), Y6
+	VMOVUPS     (SI)(CX*4), Y7
+	VFMADD231PS Y7, Y6, Y2
+	VMOVUPS     32(BX)(CX*4), Y6
+	VMOVUPS     32(SI)(CX*4), Y7
+	VFMADD231PS Y7, Y6, Y3
+	VMOVUPS     64(BX)(CX*4), Y6
+	VMOVUPS     64(SI)(CX*4), Y7
+	VFMADD231PS Y7, Y6, Y4
+	VMOVUPS     96(BX)(CX*4), Y6
+	VMOVUPS     96(SI)(CX*4), Y7
+	VFMADD231PS Y7, Y6, Y5
+	ADDQ        $+32, CX
+	CMPQ        CX, R8
+	JL          run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
+
+vector:
+	MOVQ        88(AX), R12
+	PREFETCHT1  (DI)
+	ADDQ        R12, DI
+	VMOVUPS     (BX)(CX*4), Y6
+	VMOVUPS     (SI)(CX*4), Y7
+	VFMADD231PS Y7, Y6, Y2
+	ADDQ        $+8, CX
+	CMPQ        CX, R9
+	JL          vector
+
+vectorDone:
+	TESTQ       R10, R10
+	JZ          tailDone
+	VMASKMOVPS  (BX)(CX*4), Y0, Y6
+	VMASKMOVPS  (SI)(CX*4), Y0, Y7
+	VFMADD231PS Y7, Y6, Y2
+
+tailDone:
+	VADDPS     Y3, Y2, Y2
+	VADDPS     Y5, Y4, Y3
+	VADDPS     Y3, Y2, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	VPERMILPS  $0x4e, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	VPERMILPS  $0xb1, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	VMOVSS     X2, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	ADDQ       40(AX), SI
+	DECQ       R11
+	JG         row
+	VZEROUPPER
+	RET
+
+// func avx2Float32dotColsVV(c *byte)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Float32dotColsVV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), R8
+	ANDQ    $-32, R8
+	MOVQ    72(AX), R9
+	ANDQ    $-8, R9
+	MOVQ    72(AX), R10
+	ANDQ    $+7, R10
+	LEAQ    laneMasks<>+0(SB), R11
+	MOVQ    R10, CX
+	NEGQ    CX
+	VMOVUPS 32(R11)(CX*4), Y0
+	XORQ    CX, CX
+	CMPQ    CX, R8
+	JGE     runDone
+
+run:
+	MOVQ         BX, R11
+	MOVQ         SI, R12
+	MOVQ         64(AX), R13
+	VBROADCASTSS bits0<>+0(SB), Y1
+	VBROADCASTSS bits0<>+0(SB), Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VBROADCASTSS bits0<>+0(SB), Y4
+
+runRow:
+	MOVQ        88(AX), R14
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
+	VMOVUPS     (R12)(CX*4), Y5
+	VMOVUPS     (R11)(CX*4), Y6
+	VFMADD231PS Y5, Y6, Y1
+	VMOVUPS     32(R12)(CX*4), Y5
+	VMOVUPS     32(R11)(CX*4), Y6
+	VFMADD231PS Y5, Y6, Y2
+	VMOVUPS     64(R12)(CX*4), Y5
+	VMOVUPS     64(R11)(CX*4), Y6
+	VFMADD231PS Y5, Y6, Y3
+	VMOVUPS     96(R12)(CX*4), Y5
+	VMOVUPS     96(R11)(CX*4), Y6
+	VFMADD231PS Y5, Y6, Y4
+	ADDQ        24(AX), R11
+	ADDQ        40(AX), R12
+	DECQ        R13
+	JG          runRow
+	VMOVUPS     (DX)(CX*4), Y5
+	VADDPS      Y5, Y1, Y1
+	VMOVUPS     Y1, (DX)(CX*4)
+	VMOVUPS     32(DX)(CX*4), Y1
+	VADDPS      Y1, Y2, Y1
+	VMOVUPS     Y1, 32(DX)(CX*4)
+	VMOVUPS     64(DX)(CX*4), Y1
+	VADDPS      Y1, Y3, Y1
+	VMOVUPS     Y1, 64(DX)(CX*4)
+	VMOVUPS     96(DX)(CX*4), Y1
+	VADDPS      Y1, Y4, Y1
+	VMOVUPS     Y1, 96(DX)(CX*4)
+	ADDQ        $+32, CX
+	CMPQ        CX, R8
+	JL          run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
+
+vector:
+	MOVQ         BX, R8
+	MOVQ         SI, R11
+	MOVQ         64(AX), R12
+	VBROADCASTSS bits0<>+0(SB), Y1
+
+vectorRow:
+	MOVQ        88(AX), R13
+	PREFETCHT1  (DI)
+	ADDQ        R13, DI
+	VMOVUPS     (R11)(CX*4), Y2
+	VMOVUPS     (R8)(CX*4), Y3
+	VFMADD231PS Y2, Y3, Y1
+	ADDQ        24(AX), R8
+	ADDQ        40(AX), R11
+	DECQ        R12
+	JG          vectorRow
+	VMOVUPS     (DX)(CX*4), Y2
+	VADDPS      Y2, Y1, Y1
+	VMOVUPS     Y1, (DX)(CX*4)
+	ADDQ        $+8, CX
+	CMPQ        CX, R9
+	JL          vector
+
+vectorDone:
+	TESTQ        R10, R10
+	JZ           tailDone
+	MOVQ         SI, SI
+	MOVQ         64(AX), R8
+	VBROADCASTSS bits0<>+0(SB), Y1
+
+tailRow:
+	MOVQ        88(AX), R9
+	PREFETCHT1  (DI)
+	ADDQ        R9, DI
+	VMASKMOVPS  (SI)(CX*4), Y0, Y2
+	VMASKMOVPS  (BX)(CX*4), Y0, Y3
+	VFMADD231PS Y2, Y3, Y1
+	ADDQ        24(AX), BX
+	ADDQ        40(AX), SI
+	DECQ        R8
+	JG          tailRow
+	VMASKMOVPS  (DX)(CX*4), Y0, Y2
+	VADDPS      Y2, Y1, Y1
+	VMASKMOVPS  Y1, Y0, (DX)(CX*4)
+
+tailDone:
+	VZEROUPPER
+	RET
+
+// func avx2Float32dotColsVS(c *byte)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Float32dotColsVS(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), R8
+	ANDQ    $-32, R8
+	MOVQ    72(AX), R9
+	ANDQ    $-8, R9
+	MOVQ    72(AX), R10
+	ANDQ    $+7, R10
+	LEAQ    laneMasks<>+0(SB), R11
+	MOVQ    R10, CX
+	NEGQ    CX
+	VMOVUPS 32(R11)(CX*4), Y0
+	XORQ    CX, CX
+	CMPQ    CX, R8
+	JGE     runDone
+
+run:
+	MOVQ         BX, R11
+	MOVQ         SI, R12
+	MOVQ         64(AX), R13
+	VBROADCASTSS bits0<>+0(SB), Y1
+	VBROADCASTSS bits0<>+0(SB), Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VBROADCASTSS bits0<>+0(SB), Y4
+
+runRow:
+	MOVQ         88(AX), R14
+	PREFETCHT1   (DI)
+	ADDQ         R14, DI
+	PREFETCHT1   (DI)
+	ADDQ         R14, DI
+	PREFETCHT1   (DI)
+	ADDQ         R14, DI
+	PREFETCHT1   (DI)
+	ADDQ         R14, DI
+	VBROADCASTSS (R12), Y5
+	VMOVUPS      (R11)(CX*4), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VMOVUPS      32(R11)(CX*4), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VMOVUPS      64(R11)(CX*4), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VMOVUPS      96(R11)(CX*4), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	ADDQ         24(AX), R11
+	ADDQ         40(AX), R12
+	DECQ         R13
+	JG           runRow
+	VMOVUPS      (DX)(CX*4), Y5
+	VADDPS       Y5, Y1, Y1
+	VMOVUPS      Y1, (DX)(CX*4)
+	VMOVUPS      32(DX)(CX*4), Y1
+	VADDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, 32(DX)(CX*4)
+	VMOVUPS      64(DX)(CX*4), Y1
+	VADDPS       Y1, Y3, Y1
+	VMOVUPS      Y1, 64(DX)(CX*4)
+	VMOVUPS      96(DX)(CX*4), Y1
+	VADDPS       Y1, Y4, Y1
+	VMOVUPS      Y1, 96(DX)(CX*4)
+	ADDQ         $+32, CX
+	CMPQ         CX, R8
+	JL           run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
+
+vector:
+	MOVQ         BX, R8
+	MOVQ         SI, R11
+	MOVQ         64(AX), R12
+	VBROADCASTSS bits0<>+0(SB), Y1
+
+vectorRow:
+	MOVQ         88(AX), R13
+	PREFETCHT1   (DI)
+	ADDQ         R13, DI
+	VBROADCASTSS (R11), Y2
+	VMOVUPS      (R8)(CX*4), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         24(AX), R8
+	ADDQ         40(AX), R11
+	DECQ         R12
+	JG           vectorRow
+	VMOVUPS      (DX)(CX*4), Y2
+	VADDPS       Y2, Y1, Y1
+	VMOVUPS      Y1, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, R9
+	JL           vector
+
+vectorDone:
+	TESTQ        R10, R10
+	JZ           tailDone
+	MOVQ         SI, SI
+	MOVQ         64(AX), R8
+	VBROADCASTSS bits0<>+0(SB), Y1
+
+tailRow:
+	MOVQ         88(AX), R9
+	PREFETCHT1   (DI)
+	ADDQ         R9, DI
+	VBROADCASTSS (SI), Y2
+	VMASKMOVPS   (BX)(CX*4), Y0, Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         24(AX), BX
+	ADDQ         40(AX), SI
+	DECQ         R8
+	JG           tailRow
+	VMASKMOVPS   (DX)(CX*4), Y0, Y2
+	VADDPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
+
+tailDone:
 	VZEROUPPER
 	RET
 
@@ -4581,33 +6276,62 @@ TEXT ·avx2Float64copyV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
-	MOVQ    72(AX), SI
+	MOVQ    80(AX), SI
 	MOVQ    72(AX), DI
-	MOVQ    80(AX), R8
-	ANDQ    $-4, SI
-	ANDQ    $+3, DI
-	LEAQ    laneMasks<>+0(SB), R9
-	MOVQ    DI, CX
+	ANDQ    $-16, DI
+	MOVQ    72(AX), R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
 	NEGQ    CX
-	VMOVUPS 32(R9)(CX*8), Y0
-	MOVQ    64(AX), R9
+	VMOVUPS 32(R10)(CX*8), Y0
+	MOVQ    64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
+	JGE  runDone
+
+run:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	VMOVUPS    (BX)(CX*8), Y1
+	VMOVUPS    Y1, (DX)(CX*8)
+	VMOVUPS    32(BX)(CX*8), Y1
+	VMOVUPS    Y1, 32(DX)(CX*8)
+	VMOVUPS    64(BX)(CX*8), Y1
+	VMOVUPS    Y1, 64(DX)(CX*8)
+	VMOVUPS    96(BX)(CX*8), Y1
+	VMOVUPS    Y1, 96(DX)(CX*8)
+	ADDQ       $+16, CX
+	CMPQ       CX, DI
+	JL         run
+
+runDone:
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*8), Y1
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
-	CMPQ       CX, SI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      DI, DI
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
@@ -4615,7 +6339,7 @@ vectorDone:
 tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
-	DECQ R9
+	DECQ R10
 	JG   row
 	VZEROUPPER
 	RET
@@ -4626,35 +6350,72 @@ TEXT ·avx2Float64negV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
-	MOVQ    72(AX), SI
+	MOVQ    80(AX), SI
 	MOVQ    72(AX), DI
-	MOVQ    80(AX), R8
-	ANDQ    $-4, SI
-	ANDQ    $+3, DI
-	LEAQ    laneMasks<>+0(SB), R9
-	MOVQ    DI, CX
+	ANDQ    $-16, DI
+	MOVQ    72(AX), R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
 	NEGQ    CX
-	VMOVUPS 32(R9)(CX*8), Y0
-	MOVQ    64(AX), R9
+	VMOVUPS 32(R10)(CX*8), Y0
+	MOVQ    64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
+	JGE  runDone
+
+run:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (SI)
+	ADDQ         R11, SI
+	PREFETCHT1   (SI)
+	ADDQ         R11, SI
+	PREFETCHT1   (SI)
+	ADDQ         R11, SI
+	PREFETCHT1   (SI)
+	ADDQ         R11, SI
+	VMOVUPS      (BX)(CX*8), Y1
+	VBROADCASTSD bits8000000000000000<>+0(SB), Y2
+	VXORPS       Y2, Y1, Y1
+	VMOVUPS      Y1, (DX)(CX*8)
+	VMOVUPS      32(BX)(CX*8), Y1
+	VBROADCASTSD bits8000000000000000<>+0(SB), Y2
+	VXORPS       Y2, Y1, Y1
+	VMOVUPS      Y1, 32(DX)(CX*8)
+	VMOVUPS      64(BX)(CX*8), Y1
+	VBROADCASTSD bits8000000000000000<>+0(SB), Y2
+	VXORPS       Y2, Y1, Y1
+	VMOVUPS      Y1, 64(DX)(CX*8)
+	VMOVUPS      96(BX)(CX*8), Y1
+	VBROADCASTSD bits8000000000000000<>+0(SB), Y2
+	VXORPS       Y2, Y1, Y1
+	VMOVUPS      Y1, 96(DX)(CX*8)
+	ADDQ         $+16, CX
+	CMPQ         CX, DI
+	JL           run
+
+runDone:
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R8)
-	ADDQ         88(AX), R8
+	MOVQ         88(AX), R11
+	PREFETCHT1   (SI)
+	ADDQ         R11, SI
 	VMOVUPS      (BX)(CX*8), Y1
 	VBROADCASTSD bits8000000000000000<>+0(SB), Y2
 	VXORPS       Y2, Y1, Y1
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
-	CMPQ         CX, SI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        DI, DI
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VBROADCASTSD bits8000000000000000<>+0(SB), Y2
@@ -4664,7 +6425,7 @@ vectorDone:
 tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
-	DECQ R9
+	DECQ R10
 	JG   row
 	VZEROUPPER
 	RET
@@ -4678,34 +6439,37 @@ TEXT ·avx2Float64floorV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
-	MOVQ    72(AX), SI
+	MOVQ    80(AX), SI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), DI
-	MOVQ    80(AX), R8
-	ANDQ    $-4, SI
-	ANDQ    $+3, DI
+	ANDQ    $-4, DI
+	MOVQ    72(AX), R8
+	ANDQ    $+3, R8
 	LEAQ    laneMasks<>+0(SB), R9
-	MOVQ    DI, CX
+	MOVQ    R8, CX
 	NEGQ    CX
 	VMOVUPS 32(R9)(CX*8), Y0
 	MOVQ    64(AX), R9
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
 	VMOVUPS    (BX)(CX*8), Y1
 	VROUNDPD   $0x09, Y1, Y1
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
-	CMPQ       CX, SI
+	CMPQ       CX, DI
 	JL         vector
 
 vectorDone:
-	TESTQ      DI, DI
+	TESTQ      R8, R8
 	JZ         tailDone
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VROUNDPD   $0x09, Y1, Y1
@@ -4725,34 +6489,37 @@ TEXT ·avx2Float64ceilV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
-	MOVQ    72(AX), SI
+	MOVQ    80(AX), SI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), DI
-	MOVQ    80(AX), R8
-	ANDQ    $-4, SI
-	ANDQ    $+3, DI
+	ANDQ    $-4, DI
+	MOVQ    72(AX), R8
+	ANDQ    $+3, R8
 	LEAQ    laneMasks<>+0(SB), R9
-	MOVQ    DI, CX
+	MOVQ    R8, CX
 	NEGQ    CX
 	VMOVUPS 32(R9)(CX*8), Y0
 	MOVQ    64(AX), R9
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
 	VMOVUPS    (BX)(CX*8), Y1
 	VROUNDPD   $0x0a, Y1, Y1
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
-	CMPQ       CX, SI
+	CMPQ       CX, DI
 	JL         vector
 
 vectorDone:
-	TESTQ      DI, DI
+	TESTQ      R8, R8
 	JZ         tailDone
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VROUNDPD   $0x0a, Y1, Y1
@@ -4772,36 +6539,39 @@ TEXT ·avx2Float64isNaNV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
-	MOVQ    72(AX), SI
+	MOVQ    80(AX), SI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), DI
-	MOVQ    80(AX), R8
-	ANDQ    $-4, SI
-	ANDQ    $+3, DI
+	ANDQ    $-4, DI
+	MOVQ    72(AX), R8
+	ANDQ    $+3, R8
 	LEAQ    laneMasks<>+0(SB), R9
-	MOVQ    DI, CX
+	MOVQ    R8, CX
 	NEGQ    CX
 	VMOVUPS 32(R9)(CX*8), Y0
 	MOVQ    64(AX), R9
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R8)
-	ADDQ         88(AX), R8
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
 	VMOVUPS      (BX)(CX*8), Y1
 	VCMPPD       $0x03, Y1, Y1, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
-	CMPQ         CX, SI
+	CMPQ         CX, DI
 	JL           vector
 
 vectorDone:
-	TESTQ        DI, DI
+	TESTQ        R8, R8
 	JZ           tailDone
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VCMPPD       $0x03, Y1, Y1, Y1
@@ -4826,35 +6596,72 @@ TEXT ·avx2Float64absV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
-	MOVQ    72(AX), SI
+	MOVQ    80(AX), SI
 	MOVQ    72(AX), DI
-	MOVQ    80(AX), R8
-	ANDQ    $-4, SI
-	ANDQ    $+3, DI
-	LEAQ    laneMasks<>+0(SB), R9
-	MOVQ    DI, CX
+	ANDQ    $-16, DI
+	MOVQ    72(AX), R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
 	NEGQ    CX
-	VMOVUPS 32(R9)(CX*8), Y0
-	MOVQ    64(AX), R9
+	VMOVUPS 32(R10)(CX*8), Y0
+	MOVQ    64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
+	JGE  runDone
+
+run:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (SI)
+	ADDQ         R11, SI
+	PREFETCHT1   (SI)
+	ADDQ         R11, SI
+	PREFETCHT1   (SI)
+	ADDQ         R11, SI
+	PREFETCHT1   (SI)
+	ADDQ         R11, SI
+	VMOVUPS      (BX)(CX*8), Y1
+	VBROADCASTSD bits8000000000000000<>+0(SB), Y2
+	VANDNPS      Y1, Y2, Y1
+	VMOVUPS      Y1, (DX)(CX*8)
+	VMOVUPS      32(BX)(CX*8), Y1
+	VBROADCASTSD bits8000000000000000<>+0(SB), Y2
+	VANDNPS      Y1, Y2, Y1
+	VMOVUPS      Y1, 32(DX)(CX*8)
+	VMOVUPS      64(BX)(CX*8), Y1
+	VBROADCASTSD bits8000000000000000<>+0(SB), Y2
+	VANDNPS      Y1, Y2, Y1
+	VMOVUPS      Y1, 64(DX)(CX*8)
+	VMOVUPS      96(BX)(CX*8), Y1
+	VBROADCASTSD bits8000000000000000<>+0(SB), Y2
+	VANDNPS      Y1, Y2, Y1
+	VMOVUPS      Y1, 96(DX)(CX*8)
+	ADDQ         $+16, CX
+	CMPQ         CX, DI
+	JL           run
+
+runDone:
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R8)
-	ADDQ         88(AX), R8
+	MOVQ         88(AX), R11
+	PREFETCHT1   (SI)
+	ADDQ         R11, SI
 	VMOVUPS      (BX)(CX*8), Y1
 	VBROADCASTSD bits8000000000000000<>+0(SB), Y2
 	VANDNPS      Y1, Y2, Y1
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
-	CMPQ         CX, SI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        DI, DI
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VBROADCASTSD bits8000000000000000<>+0(SB), Y2
@@ -4864,7 +6671,7 @@ vectorDone:
 tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
-	DECQ R9
+	DECQ R10
 	JG   row
 	VZEROUPPER
 	RET
@@ -4875,34 +6682,37 @@ TEXT ·avx2Float64sqrtV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
-	MOVQ    72(AX), SI
+	MOVQ    80(AX), SI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), DI
-	MOVQ    80(AX), R8
-	ANDQ    $-4, SI
-	ANDQ    $+3, DI
+	ANDQ    $-4, DI
+	MOVQ    72(AX), R8
+	ANDQ    $+3, R8
 	LEAQ    laneMasks<>+0(SB), R9
-	MOVQ    DI, CX
+	MOVQ    R8, CX
 	NEGQ    CX
 	VMOVUPS 32(R9)(CX*8), Y0
 	MOVQ    64(AX), R9
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
 	VMOVUPS    (BX)(CX*8), Y1
 	VSQRTPD    Y1, Y1
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
-	CMPQ       CX, SI
+	CMPQ       CX, DI
 	JL         vector
 
 vectorDone:
-	TESTQ      DI, DI
+	TESTQ      R8, R8
 	JZ         tailDone
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VSQRTPD    Y1, Y1
@@ -4922,25 +6732,28 @@ TEXT ·avx2Float64expV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
-	MOVQ    72(AX), SI
+	MOVQ    80(AX), SI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), DI
-	MOVQ    80(AX), R8
-	ANDQ    $-4, SI
-	ANDQ    $+3, DI
+	ANDQ    $-4, DI
+	MOVQ    72(AX), R8
+	ANDQ    $+3, R8
 	LEAQ    laneMasks<>+0(SB), R9
-	MOVQ    DI, CX
+	MOVQ    R8, CX
 	NEGQ    CX
 	VMOVUPS 32(R9)(CX*8), Y0
 	MOVQ    64(AX), R9
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R8)
-	ADDQ         88(AX), R8
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
 	VMOVUPS      (BX)(CX*8), Y1
 	VBROADCASTSD bits4086300000000000<>+0(SB), Y2
 	VMINPD       Y1, Y2, Y1
@@ -4958,30 +6771,32 @@ vector:
 	VFNMADD231PD Y3, Y2, Y1
 	VMULPD       Y1, Y1, Y3
 	VBROADCASTSD bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPS      Y4, Y4
 	VBROADCASTSD bits3e21eed8eff8d898<>+0(SB), Y5
+	VMOVUPS      Y5, Y5
 	VBROADCASTSD bits3e5ae64567f544e4<>+0(SB), Y6
-	VFMADD231PD  Y3, Y4, Y6
-	VBROADCASTSD bits3e927e4fb7789f5c<>+0(SB), Y4
-	VFMADD231PD  Y3, Y5, Y4
-	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Y5
-	VFMADD231PD  Y3, Y6, Y5
+	VFMADD213PD  Y6, Y3, Y4
+	VBROADCASTSD bits3e927e4fb7789f5c<>+0(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Y6
+	VFMADD213PD  Y6, Y3, Y4
 	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Y6
-	VFMADD231PD  Y3, Y4, Y6
-	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Y4
-	VFMADD231PD  Y3, Y5, Y4
-	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Y5
-	VFMADD231PD  Y3, Y6, Y5
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Y6
+	VFMADD213PD  Y6, Y3, Y4
+	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
 	VBROADCASTSD bits3f81111111111111<>+0(SB), Y6
-	VFMADD231PD  Y3, Y4, Y6
-	VBROADCASTSD bits3fa5555555555555<>+0(SB), Y4
-	VFMADD231PD  Y3, Y5, Y4
-	VBROADCASTSD bits3fc5555555555555<>+0(SB), Y5
-	VFMADD231PD  Y3, Y6, Y5
+	VFMADD213PD  Y6, Y3, Y4
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Y6
+	VFMADD213PD  Y6, Y3, Y4
 	VBROADCASTSD bits3fe0000000000000<>+0(SB), Y6
-	VFMADD231PD  Y3, Y4, Y6
-	VFMADD231PD  Y1, Y5, Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VFMADD231PD  Y1, Y4, Y5
 	VMULPD       Y1, Y1, Y3
-	VFMADD231PD  Y6, Y3, Y1
+	VFMADD231PD  Y5, Y3, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
 	VADDPD       Y3, Y1, Y1
 	VBROADCASTSD bits3fe0000000000000<>+0(SB), Y3
@@ -4998,11 +6813,11 @@ vector:
 	VMULPD       Y2, Y1, Y1
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
-	CMPQ         CX, SI
+	CMPQ         CX, DI
 	JL           vector
 
 vectorDone:
-	TESTQ        DI, DI
+	TESTQ        R8, R8
 	JZ           tailDone
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VBROADCASTSD bits4086300000000000<>+0(SB), Y2
@@ -5021,30 +6836,32 @@ vectorDone:
 	VFNMADD231PD Y3, Y2, Y1
 	VMULPD       Y1, Y1, Y3
 	VBROADCASTSD bits3de6124613a86d09<>+0(SB), Y4
+	VMOVUPS      Y4, Y4
 	VBROADCASTSD bits3e21eed8eff8d898<>+0(SB), Y5
+	VMOVUPS      Y5, Y5
 	VBROADCASTSD bits3e5ae64567f544e4<>+0(SB), Y6
-	VFMADD231PD  Y3, Y4, Y6
-	VBROADCASTSD bits3e927e4fb7789f5c<>+0(SB), Y4
-	VFMADD231PD  Y3, Y5, Y4
-	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Y5
-	VFMADD231PD  Y3, Y6, Y5
+	VFMADD213PD  Y6, Y3, Y4
+	VBROADCASTSD bits3e927e4fb7789f5c<>+0(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Y6
+	VFMADD213PD  Y6, Y3, Y4
 	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Y6
-	VFMADD231PD  Y3, Y4, Y6
-	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Y4
-	VFMADD231PD  Y3, Y5, Y4
-	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Y5
-	VFMADD231PD  Y3, Y6, Y5
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Y6
+	VFMADD213PD  Y6, Y3, Y4
+	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
 	VBROADCASTSD bits3f81111111111111<>+0(SB), Y6
-	VFMADD231PD  Y3, Y4, Y6
-	VBROADCASTSD bits3fa5555555555555<>+0(SB), Y4
-	VFMADD231PD  Y3, Y5, Y4
-	VBROADCASTSD bits3fc5555555555555<>+0(SB), Y5
-	VFMADD231PD  Y3, Y6, Y5
+	VFMADD213PD  Y6, Y3, Y4
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Y6
+	VFMADD213PD  Y6, Y3, Y4
 	VBROADCASTSD bits3fe0000000000000<>+0(SB), Y6
-	VFMADD231PD  Y3, Y4, Y6
-	VFMADD231PD  Y1, Y5, Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VFMADD231PD  Y1, Y4, Y5
 	VMULPD       Y1, Y1, Y3
-	VFMADD231PD  Y6, Y3, Y1
+	VFMADD231PD  Y5, Y3, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
 	VADDPD       Y3, Y1, Y1
 	VBROADCASTSD bits3fe0000000000000<>+0(SB), Y3
@@ -5132,25 +6949,28 @@ TEXT ·avx2Float64lnV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
-	MOVQ    72(AX), SI
+	MOVQ    80(AX), SI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), DI
-	MOVQ    80(AX), R8
-	ANDQ    $-4, SI
-	ANDQ    $+3, DI
+	ANDQ    $-4, DI
+	MOVQ    72(AX), R8
+	ANDQ    $+3, R8
 	LEAQ    laneMasks<>+0(SB), R9
-	MOVQ    DI, CX
+	MOVQ    R8, CX
 	NEGQ    CX
 	VMOVUPS 32(R9)(CX*8), Y0
 	MOVQ    64(AX), R9
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R8)
-	ADDQ         88(AX), R8
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
 	VMOVUPS      (BX)(CX*8), Y1
 	VBROADCASTSD bits10000000000000<>+0(SB), Y2
 	VCMPPD       $0x11, Y2, Y1, Y2
@@ -5177,27 +6997,31 @@ vector:
 	VDIVPD       Y4, Y3, Y4
 	VMULPD       Y4, Y4, Y5
 	VMULPD       Y5, Y5, Y6
-	VBROADCASTSD bits3fbaf286bca1af28<>+0(SB), Y7
-	VBROADCASTSD bits3fbe1e1e1e1e1e1e<>+0(SB), Y8
+	VBROADCASTSD bits3fb8618618618618<>+0(SB), Y7
+	VMOVUPS      Y7, Y7
+	VBROADCASTSD bits3fbaf286bca1af28<>+0(SB), Y8
+	VMOVUPS      Y8, Y8
+	VBROADCASTSD bits3fbe1e1e1e1e1e1e<>+0(SB), Y9
+	VFMADD213PD  Y9, Y6, Y7
 	VBROADCASTSD bits3fc1111111111111<>+0(SB), Y9
-	VFMADD231PD  Y6, Y7, Y9
-	VBROADCASTSD bits3fc3b13b13b13b14<>+0(SB), Y7
-	VFMADD231PD  Y6, Y8, Y7
-	VBROADCASTSD bits3fc745d1745d1746<>+0(SB), Y8
-	VFMADD231PD  Y6, Y9, Y8
+	VFMADD213PD  Y9, Y6, Y8
+	VBROADCASTSD bits3fc3b13b13b13b14<>+0(SB), Y9
+	VFMADD213PD  Y9, Y6, Y7
+	VBROADCASTSD bits3fc745d1745d1746<>+0(SB), Y9
+	VFMADD213PD  Y9, Y6, Y8
 	VBROADCASTSD bits3fcc71c71c71c71c<>+0(SB), Y9
-	VFMADD231PD  Y6, Y7, Y9
-	VBROADCASTSD bits3fd2492492492492<>+0(SB), Y7
-	VFMADD231PD  Y6, Y8, Y7
-	VBROADCASTSD bits3fd999999999999a<>+0(SB), Y8
-	VFMADD231PD  Y6, Y9, Y8
+	VFMADD213PD  Y9, Y6, Y7
+	VBROADCASTSD bits3fd2492492492492<>+0(SB), Y9
+	VFMADD213PD  Y9, Y6, Y8
+	VBROADCASTSD bits3fd999999999999a<>+0(SB), Y9
+	VFMADD213PD  Y9, Y6, Y7
 	VBROADCASTSD bits3fe5555555555555<>+0(SB), Y9
-	VFMADD231PD  Y6, Y7, Y9
-	VFMADD231PD  Y5, Y8, Y9
+	VFMADD213PD  Y9, Y6, Y8
+	VFMADD231PD  Y5, Y7, Y8
 	VBROADCASTSD bits3dea39ef35793c76<>+0(SB), Y6
 	VMULPD       Y6, Y2, Y6
 	VMOVUPS      Y3, Y7
-	VFNMADD231PD Y9, Y5, Y7
+	VFNMADD231PD Y8, Y5, Y7
 	VFNMADD231PD Y7, Y4, Y6
 	VADDPD       Y6, Y3, Y3
 	VBROADCASTSD bits3fe62e42fee00000<>+0(SB), Y4
@@ -5214,11 +7038,11 @@ vector:
 	VBLENDVPD    Y1, Y3, Y2, Y1
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
-	CMPQ         CX, SI
+	CMPQ         CX, DI
 	JL           vector
 
 vectorDone:
-	TESTQ        DI, DI
+	TESTQ        R8, R8
 	JZ           tailDone
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VBROADCASTSD bits10000000000000<>+0(SB), Y2
@@ -5246,27 +7070,31 @@ vectorDone:
 	VDIVPD       Y4, Y3, Y4
 	VMULPD       Y4, Y4, Y5
 	VMULPD       Y5, Y5, Y6
-	VBROADCASTSD bits3fbaf286bca1af28<>+0(SB), Y7
-	VBROADCASTSD bits3fbe1e1e1e1e1e1e<>+0(SB), Y8
+	VBROADCASTSD bits3fb8618618618618<>+0(SB), Y7
+	VMOVUPS      Y7, Y7
+	VBROADCASTSD bits3fbaf286bca1af28<>+0(SB), Y8
+	VMOVUPS      Y8, Y8
+	VBROADCASTSD bits3fbe1e1e1e1e1e1e<>+0(SB), Y9
+	VFMADD213PD  Y9, Y6, Y7
 	VBROADCASTSD bits3fc1111111111111<>+0(SB), Y9
-	VFMADD231PD  Y6, Y7, Y9
-	VBROADCASTSD bits3fc3b13b13b13b14<>+0(SB), Y7
-	VFMADD231PD  Y6, Y8, Y7
-	VBROADCASTSD bits3fc745d1745d1746<>+0(SB), Y8
-	VFMADD231PD  Y6, Y9, Y8
+	VFMADD213PD  Y9, Y6, Y8
+	VBROADCASTSD bits3fc3b13b13b13b14<>+0(SB), Y9
+	VFMADD213PD  Y9, Y6, Y7
+	VBROADCASTSD bits3fc745d1745d1746<>+0(SB), Y9
+	VFMADD213PD  Y9, Y6, Y8
 	VBROADCASTSD bits3fcc71c71c71c71c<>+0(SB), Y9
-	VFMADD231PD  Y6, Y7, Y9
-	VBROADCASTSD bits3fd2492492492492<>+0(SB), Y7
-	VFMADD231PD  Y6, Y8, Y7
-	VBROADCASTSD bits3fd999999999999a<>+0(SB), Y8
-	VFMADD231PD  Y6, Y9, Y8
+	VFMADD213PD  Y9, Y6, Y7
+	VBROADCASTSD bits3fd2492492492492<>+0(SB), Y9
+	VFMADD213PD  Y9, Y6, Y8
+	VBROADCASTSD bits3fd999999999999a<>+0(SB), Y9
+	VFMADD213PD  Y9, Y6, Y7
 	VBROADCASTSD bits3fe5555555555555<>+0(SB), Y9
-	VFMADD231PD  Y6, Y7, Y9
-	VFMADD231PD  Y5, Y8, Y9
+	VFMADD213PD  Y9, Y6, Y8
+	VFMADD231PD  Y5, Y7, Y8
 	VBROADCASTSD bits3dea39ef35793c76<>+0(SB), Y6
 	VMULPD       Y6, Y2, Y6
 	VMOVUPS      Y3, Y7
-	VFNMADD231PD Y9, Y5, Y7
+	VFNMADD231PD Y8, Y5, Y7
 	VFNMADD231PD Y7, Y4, Y6
 	VADDPD       Y6, Y3, Y3
 	VBROADCASTSD bits3fe62e42fee00000<>+0(SB), Y4
@@ -5315,6 +7143,9 @@ GLOBL bits3fe6a09e667f3bcd<>(SB), RODATA|NOPTR, $8
 DATA bits4000000000000000<>+0(SB)/8, $0x4000000000000000
 GLOBL bits4000000000000000<>(SB), RODATA|NOPTR, $8
 
+DATA bits3fb8618618618618<>+0(SB)/8, $0x3fb8618618618618
+GLOBL bits3fb8618618618618<>(SB), RODATA|NOPTR, $8
+
 DATA bits3fbaf286bca1af28<>+0(SB)/8, $0x3fbaf286bca1af28
 GLOBL bits3fbaf286bca1af28<>(SB), RODATA|NOPTR, $8
 
@@ -5357,25 +7188,28 @@ TEXT ·avx2Float64tanhV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
-	MOVQ    72(AX), SI
+	MOVQ    80(AX), SI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), DI
-	MOVQ    80(AX), R8
-	ANDQ    $-4, SI
-	ANDQ    $+3, DI
+	ANDQ    $-4, DI
+	MOVQ    72(AX), R8
+	ANDQ    $+3, R8
 	LEAQ    laneMasks<>+0(SB), R9
-	MOVQ    DI, CX
+	MOVQ    R8, CX
 	NEGQ    CX
 	VMOVUPS 32(R9)(CX*8), Y0
 	MOVQ    64(AX), R9
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R8)
-	ADDQ         88(AX), R8
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
 	VMOVUPS      (BX)(CX*8), Y1
 	VBROADCASTSD bits8000000000000000<>+0(SB), Y2
 	VANDNPS      Y1, Y2, Y2
@@ -5394,30 +7228,32 @@ vector:
 	VFNMADD231PD Y4, Y3, Y2
 	VMULPD       Y2, Y2, Y4
 	VBROADCASTSD bits3de6124613a86d09<>+0(SB), Y5
+	VMOVUPS      Y5, Y5
 	VBROADCASTSD bits3e21eed8eff8d898<>+0(SB), Y6
+	VMOVUPS      Y6, Y6
 	VBROADCASTSD bits3e5ae64567f544e4<>+0(SB), Y7
-	VFMADD231PD  Y4, Y5, Y7
-	VBROADCASTSD bits3e927e4fb7789f5c<>+0(SB), Y5
-	VFMADD231PD  Y4, Y6, Y5
-	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Y6
-	VFMADD231PD  Y4, Y7, Y6
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD bits3e927e4fb7789f5c<>+0(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
 	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Y7
-	VFMADD231PD  Y4, Y5, Y7
-	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Y5
-	VFMADD231PD  Y4, Y6, Y5
-	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Y6
-	VFMADD231PD  Y4, Y7, Y6
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
 	VBROADCASTSD bits3f81111111111111<>+0(SB), Y7
-	VFMADD231PD  Y4, Y5, Y7
-	VBROADCASTSD bits3fa5555555555555<>+0(SB), Y5
-	VFMADD231PD  Y4, Y6, Y5
-	VBROADCASTSD bits3fc5555555555555<>+0(SB), Y6
-	VFMADD231PD  Y4, Y7, Y6
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
 	VBROADCASTSD bits3fe0000000000000<>+0(SB), Y7
-	VFMADD231PD  Y4, Y5, Y7
-	VFMADD231PD  Y2, Y6, Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VFMADD231PD  Y2, Y5, Y6
 	VMULPD       Y2, Y2, Y4
-	VFMADD231PD  Y7, Y4, Y2
+	VFMADD231PD  Y6, Y4, Y2
 	VBROADCASTSD bits43300000000003ff<>+0(SB), Y4
 	VADDPD       Y4, Y3, Y3
 	VPSLLQ       $0x34, Y3, Y3
@@ -5432,11 +7268,11 @@ vector:
 	VXORPS       Y1, Y2, Y1
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
-	CMPQ         CX, SI
+	CMPQ         CX, DI
 	JL           vector
 
 vectorDone:
-	TESTQ        DI, DI
+	TESTQ        R8, R8
 	JZ           tailDone
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VBROADCASTSD bits8000000000000000<>+0(SB), Y2
@@ -5456,30 +7292,32 @@ vectorDone:
 	VFNMADD231PD Y4, Y3, Y2
 	VMULPD       Y2, Y2, Y4
 	VBROADCASTSD bits3de6124613a86d09<>+0(SB), Y5
+	VMOVUPS      Y5, Y5
 	VBROADCASTSD bits3e21eed8eff8d898<>+0(SB), Y6
+	VMOVUPS      Y6, Y6
 	VBROADCASTSD bits3e5ae64567f544e4<>+0(SB), Y7
-	VFMADD231PD  Y4, Y5, Y7
-	VBROADCASTSD bits3e927e4fb7789f5c<>+0(SB), Y5
-	VFMADD231PD  Y4, Y6, Y5
-	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Y6
-	VFMADD231PD  Y4, Y7, Y6
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD bits3e927e4fb7789f5c<>+0(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
 	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Y7
-	VFMADD231PD  Y4, Y5, Y7
-	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Y5
-	VFMADD231PD  Y4, Y6, Y5
-	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Y6
-	VFMADD231PD  Y4, Y7, Y6
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
 	VBROADCASTSD bits3f81111111111111<>+0(SB), Y7
-	VFMADD231PD  Y4, Y5, Y7
-	VBROADCASTSD bits3fa5555555555555<>+0(SB), Y5
-	VFMADD231PD  Y4, Y6, Y5
-	VBROADCASTSD bits3fc5555555555555<>+0(SB), Y6
-	VFMADD231PD  Y4, Y7, Y6
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
 	VBROADCASTSD bits3fe0000000000000<>+0(SB), Y7
-	VFMADD231PD  Y4, Y5, Y7
-	VFMADD231PD  Y2, Y6, Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VFMADD231PD  Y2, Y5, Y6
 	VMULPD       Y2, Y2, Y4
-	VFMADD231PD  Y7, Y4, Y2
+	VFMADD231PD  Y6, Y4, Y2
 	VBROADCASTSD bits43300000000003ff<>+0(SB), Y4
 	VADDPD       Y4, Y3, Y3
 	VPSLLQ       $0x34, Y3, Y3
@@ -5511,13 +7349,15 @@ TEXT ·avx2Float64copyS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
-	MOVQ    72(AX), SI
+	MOVQ    80(AX), SI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), DI
-	MOVQ    80(AX), R8
-	ANDQ    $-4, SI
-	ANDQ    $+3, DI
+	ANDQ    $-4, DI
+	MOVQ    72(AX), R8
+	ANDQ    $+3, R8
 	LEAQ    laneMasks<>+0(SB), R9
-	MOVQ    DI, CX
+	MOVQ    R8, CX
 	NEGQ    CX
 	VMOVUPS 32(R9)(CX*8), Y0
 	MOVQ    64(AX), R9
@@ -5525,19 +7365,20 @@ TEXT ·avx2Float64copyS(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
-	CMPQ         CX, SI
+	CMPQ         CX, DI
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
-	CMPQ       CX, SI
+	CMPQ       CX, DI
 	JL         vector
 
 vectorDone:
-	TESTQ      DI, DI
+	TESTQ      R8, R8
 	JZ         tailDone
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
@@ -5556,35 +7397,72 @@ TEXT ·avx2Float64addVV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	ANDQ    $-16, R8
+	MOVQ    72(AX), R9
+	ANDQ    $-4, R9
+	MOVQ    72(AX), R10
+	ANDQ    $+3, R10
+	LEAQ    laneMasks<>+0(SB), R11
+	MOVQ    R10, CX
 	NEGQ    CX
-	VMOVUPS 32(R10)(CX*8), Y0
-	MOVQ    64(AX), R10
+	VMOVUPS 32(R11)(CX*8), Y0
+	MOVQ    64(AX), R11
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
+	JGE  runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (BX)(CX*8), Y1
+	VMOVUPS    (SI)(CX*8), Y2
+	VADDPD     Y2, Y1, Y1
+	VMOVUPS    Y1, (DX)(CX*8)
+	VMOVUPS    32(BX)(CX*8), Y1
+	VMOVUPS    32(SI)(CX*8), Y2
+	VADDPD     Y2, Y1, Y1
+	VMOVUPS    Y1, 32(DX)(CX*8)
+	VMOVUPS    64(BX)(CX*8), Y1
+	VMOVUPS    64(SI)(CX*8), Y2
+	VADDPD     Y2, Y1, Y1
+	VMOVUPS    Y1, 64(DX)(CX*8)
+	VMOVUPS    96(BX)(CX*8), Y1
+	VMOVUPS    96(SI)(CX*8), Y2
+	VADDPD     Y2, Y1, Y1
+	VMOVUPS    Y1, 96(DX)(CX*8)
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (BX)(CX*8), Y1
 	VMOVUPS    (SI)(CX*8), Y2
 	VADDPD     Y2, Y1, Y1
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R10, R10
 	JZ         tailDone
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
@@ -5595,7 +7473,7 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
@@ -5607,35 +7485,68 @@ TEXT ·avx2Float64addVS(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	ANDQ    $-16, R8
+	MOVQ    72(AX), R9
+	ANDQ    $-4, R9
+	MOVQ    72(AX), R10
+	ANDQ    $+3, R10
+	LEAQ    laneMasks<>+0(SB), R11
+	MOVQ    R10, CX
 	NEGQ    CX
-	VMOVUPS 32(R10)(CX*8), Y0
-	MOVQ    64(AX), R10
+	VMOVUPS 32(R11)(CX*8), Y0
+	MOVQ    64(AX), R11
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
-	CMPQ         CX, DI
-	JGE          vectorDone
+	CMPQ         CX, R8
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (BX)(CX*8), Y2
+	VADDPD     Y1, Y2, Y2
+	VMOVUPS    Y2, (DX)(CX*8)
+	VMOVUPS    32(BX)(CX*8), Y2
+	VADDPD     Y1, Y2, Y2
+	VMOVUPS    Y2, 32(DX)(CX*8)
+	VMOVUPS    64(BX)(CX*8), Y2
+	VADDPD     Y1, Y2, Y2
+	VMOVUPS    Y2, 64(DX)(CX*8)
+	VMOVUPS    96(BX)(CX*8), Y2
+	VADDPD     Y1, Y2, Y2
+	VMOVUPS    Y2, 96(DX)(CX*8)
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (BX)(CX*8), Y2
 	VADDPD     Y1, Y2, Y2
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R10, R10
 	JZ         tailDone
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VADDPD     Y1, Y2, Y1
@@ -5645,7 +7556,7 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
@@ -5657,35 +7568,68 @@ TEXT ·avx2Float64addSV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	ANDQ    $-16, R8
+	MOVQ    72(AX), R9
+	ANDQ    $-4, R9
+	MOVQ    72(AX), R10
+	ANDQ    $+3, R10
+	LEAQ    laneMasks<>+0(SB), R11
+	MOVQ    R10, CX
 	NEGQ    CX
-	VMOVUPS 32(R10)(CX*8), Y0
-	MOVQ    64(AX), R10
+	VMOVUPS 32(R11)(CX*8), Y0
+	MOVQ    64(AX), R11
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
-	CMPQ         CX, DI
-	JGE          vectorDone
+	CMPQ         CX, R8
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (SI)(CX*8), Y2
+	VADDPD     Y2, Y1, Y2
+	VMOVUPS    Y2, (DX)(CX*8)
+	VMOVUPS    32(SI)(CX*8), Y2
+	VADDPD     Y2, Y1, Y2
+	VMOVUPS    Y2, 32(DX)(CX*8)
+	VMOVUPS    64(SI)(CX*8), Y2
+	VADDPD     Y2, Y1, Y2
+	VMOVUPS    Y2, 64(DX)(CX*8)
+	VMOVUPS    96(SI)(CX*8), Y2
+	VADDPD     Y2, Y1, Y2
+	VMOVUPS    Y2, 96(DX)(CX*8)
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (SI)(CX*8), Y2
 	VADDPD     Y2, Y1, Y2
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R10, R10
 	JZ         tailDone
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VADDPD     Y2, Y1, Y1
@@ -5695,7 +7639,7 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
@@ -5707,35 +7651,72 @@ TEXT ·avx2Float64subtractVV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	ANDQ    $-16, R8
+	MOVQ    72(AX), R9
+	ANDQ    $-4, R9
+	MOVQ    72(AX), R10
+	ANDQ    $+3, R10
+	LEAQ    laneMasks<>+0(SB), R11
+	MOVQ    R10, CX
 	NEGQ    CX
-	VMOVUPS 32(R10)(CX*8), Y0
-	MOVQ    64(AX), R10
+	VMOVUPS 32(R11)(CX*8), Y0
+	MOVQ    64(AX), R11
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
+	JGE  runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (BX)(CX*8), Y1
+	VMOVUPS    (SI)(CX*8), Y2
+	VSUBPD     Y2, Y1, Y1
+	VMOVUPS    Y1, (DX)(CX*8)
+	VMOVUPS    32(BX)(CX*8), Y1
+	VMOVUPS    32(SI)(CX*8), Y2
+	VSUBPD     Y2, Y1, Y1
+	VMOVUPS    Y1, 32(DX)(CX*8)
+	VMOVUPS    64(BX)(CX*8), Y1
+	VMOVUPS    64(SI)(CX*8), Y2
+	VSUBPD     Y2, Y1, Y1
+	VMOVUPS    Y1, 64(DX)(CX*8)
+	VMOVUPS    96(BX)(CX*8), Y1
+	VMOVUPS    96(SI)(CX*8), Y2
+	VSUBPD     Y2, Y1, Y1
+	VMOVUPS    Y1, 96(DX)(CX*8)
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (BX)(CX*8), Y1
 	VMOVUPS    (SI)(CX*8), Y2
 	VSUBPD     Y2, Y1, Y1
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R10, R10
 	JZ         tailDone
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
@@ -5746,7 +7727,7 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
@@ -5758,35 +7739,68 @@ TEXT ·avx2Float64subtractVS(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	ANDQ    $-16, R8
+	MOVQ    72(AX), R9
+	ANDQ    $-4, R9
+	MOVQ    72(AX), R10
+	ANDQ    $+3, R10
+	LEAQ    laneMasks<>+0(SB), R11
+	MOVQ    R10, CX
 	NEGQ    CX
-	VMOVUPS 32(R10)(CX*8), Y0
-	MOVQ    64(AX), R10
+	VMOVUPS 32(R11)(CX*8), Y0
+	MOVQ    64(AX), R11
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
-	CMPQ         CX, DI
-	JGE          vectorDone
+	CMPQ         CX, R8
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (BX)(CX*8), Y2
+	VSUBPD     Y1, Y2, Y2
+	VMOVUPS    Y2, (DX)(CX*8)
+	VMOVUPS    32(BX)(CX*8), Y2
+	VSUBPD     Y1, Y2, Y2
+	VMOVUPS    Y2, 32(DX)(CX*8)
+	VMOVUPS    64(BX)(CX*8), Y2
+	VSUBPD     Y1, Y2, Y2
+	VMOVUPS    Y2, 64(DX)(CX*8)
+	VMOVUPS    96(BX)(CX*8), Y2
+	VSUBPD     Y1, Y2, Y2
+	VMOVUPS    Y2, 96(DX)(CX*8)
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (BX)(CX*8), Y2
 	VSUBPD     Y1, Y2, Y2
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R10, R10
 	JZ         tailDone
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VSUBPD     Y1, Y2, Y1
@@ -5796,7 +7810,7 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
@@ -5808,35 +7822,68 @@ TEXT ·avx2Float64subtractSV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	ANDQ    $-16, R8
+	MOVQ    72(AX), R9
+	ANDQ    $-4, R9
+	MOVQ    72(AX), R10
+	ANDQ    $+3, R10
+	LEAQ    laneMasks<>+0(SB), R11
+	MOVQ    R10, CX
 	NEGQ    CX
-	VMOVUPS 32(R10)(CX*8), Y0
-	MOVQ    64(AX), R10
+	VMOVUPS 32(R11)(CX*8), Y0
+	MOVQ    64(AX), R11
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
-	CMPQ         CX, DI
-	JGE          vectorDone
+	CMPQ         CX, R8
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (SI)(CX*8), Y2
+	VSUBPD     Y2, Y1, Y2
+	VMOVUPS    Y2, (DX)(CX*8)
+	VMOVUPS    32(SI)(CX*8), Y2
+	VSUBPD     Y2, Y1, Y2
+	VMOVUPS    Y2, 32(DX)(CX*8)
+	VMOVUPS    64(SI)(CX*8), Y2
+	VSUBPD     Y2, Y1, Y2
+	VMOVUPS    Y2, 64(DX)(CX*8)
+	VMOVUPS    96(SI)(CX*8), Y2
+	VSUBPD     Y2, Y1, Y2
+	VMOVUPS    Y2, 96(DX)(CX*8)
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (SI)(CX*8), Y2
 	VSUBPD     Y2, Y1, Y2
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R10, R10
 	JZ         tailDone
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VSUBPD     Y2, Y1, Y1
@@ -5846,7 +7893,7 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
@@ -5858,35 +7905,72 @@ TEXT ·avx2Float64multiplyVV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	ANDQ    $-16, R8
+	MOVQ    72(AX), R9
+	ANDQ    $-4, R9
+	MOVQ    72(AX), R10
+	ANDQ    $+3, R10
+	LEAQ    laneMasks<>+0(SB), R11
+	MOVQ    R10, CX
 	NEGQ    CX
-	VMOVUPS 32(R10)(CX*8), Y0
-	MOVQ    64(AX), R10
+	VMOVUPS 32(R11)(CX*8), Y0
+	MOVQ    64(AX), R11
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
+	JGE  runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (BX)(CX*8), Y1
+	VMOVUPS    (SI)(CX*8), Y2
+	VMULPD     Y2, Y1, Y1
+	VMOVUPS    Y1, (DX)(CX*8)
+	VMOVUPS    32(BX)(CX*8), Y1
+	VMOVUPS    32(SI)(CX*8), Y2
+	VMULPD     Y2, Y1, Y1
+	VMOVUPS    Y1, 32(DX)(CX*8)
+	VMOVUPS    64(BX)(CX*8), Y1
+	VMOVUPS    64(SI)(CX*8), Y2
+	VMULPD     Y2, Y1, Y1
+	VMOVUPS    Y1, 64(DX)(CX*8)
+	VMOVUPS    96(BX)(CX*8), Y1
+	VMOVUPS    96(SI)(CX*8), Y2
+	VMULPD     Y2, Y1, Y1
+	VMOVUPS    Y1, 96(DX)(CX*8)
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (BX)(CX*8), Y1
 	VMOVUPS    (SI)(CX*8), Y2
 	VMULPD     Y2, Y1, Y1
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R10, R10
 	JZ         tailDone
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
@@ -5897,7 +7981,7 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
@@ -5909,35 +7993,68 @@ TEXT ·avx2Float64multiplyVS(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	ANDQ    $-16, R8
+	MOVQ    72(AX), R9
+	ANDQ    $-4, R9
+	MOVQ    72(AX), R10
+	ANDQ    $+3, R10
+	LEAQ    laneMasks<>+0(SB), R11
+	MOVQ    R10, CX
 	NEGQ    CX
-	VMOVUPS 32(R10)(CX*8), Y0
-	MOVQ    64(AX), R10
+	VMOVUPS 32(R11)(CX*8), Y0
+	MOVQ    64(AX), R11
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
-	CMPQ         CX, DI
-	JGE          vectorDone
+	CMPQ         CX, R8
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (BX)(CX*8), Y2
+	VMULPD     Y1, Y2, Y2
+	VMOVUPS    Y2, (DX)(CX*8)
+	VMOVUPS    32(BX)(CX*8), Y2
+	VMULPD     Y1, Y2, Y2
+	VMOVUPS    Y2, 32(DX)(CX*8)
+	VMOVUPS    64(BX)(CX*8), Y2
+	VMULPD     Y1, Y2, Y2
+	VMOVUPS    Y2, 64(DX)(CX*8)
+	VMOVUPS    96(BX)(CX*8), Y2
+	VMULPD     Y1, Y2, Y2
+	VMOVUPS    Y2, 96(DX)(CX*8)
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (BX)(CX*8), Y2
 	VMULPD     Y1, Y2, Y2
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R10, R10
 	JZ         tailDone
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VMULPD     Y1, Y2, Y1
@@ -5947,7 +8064,7 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
@@ -5959,35 +8076,68 @@ TEXT ·avx2Float64multiplySV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	ANDQ    $-16, R8
+	MOVQ    72(AX), R9
+	ANDQ    $-4, R9
+	MOVQ    72(AX), R10
+	ANDQ    $+3, R10
+	LEAQ    laneMasks<>+0(SB), R11
+	MOVQ    R10, CX
 	NEGQ    CX
-	VMOVUPS 32(R10)(CX*8), Y0
-	MOVQ    64(AX), R10
+	VMOVUPS 32(R11)(CX*8), Y0
+	MOVQ    64(AX), R11
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
-	CMPQ         CX, DI
-	JGE          vectorDone
+	CMPQ         CX, R8
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (SI)(CX*8), Y2
+	VMULPD     Y2, Y1, Y2
+	VMOVUPS    Y2, (DX)(CX*8)
+	VMOVUPS    32(SI)(CX*8), Y2
+	VMULPD     Y2, Y1, Y2
+	VMOVUPS    Y2, 32(DX)(CX*8)
+	VMOVUPS    64(SI)(CX*8), Y2
+	VMULPD     Y2, Y1, Y2
+	VMOVUPS    Y2, 64(DX)(CX*8)
+	VMOVUPS    96(SI)(CX*8), Y2
+	VMULPD     Y2, Y1, Y2
+	VMOVUPS    Y2, 96(DX)(CX*8)
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (SI)(CX*8), Y2
 	VMULPD     Y2, Y1, Y2
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R10, R10
 	JZ         tailDone
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VMULPD     Y2, Y1, Y1
@@ -5997,7 +8147,7 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
@@ -6009,35 +8159,38 @@ TEXT ·avx2Float64divideVV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*8), Y0
 	MOVQ    64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*8), Y1
 	VMOVUPS    (SI)(CX*8), Y2
 	VDIVPD     Y2, Y1, Y1
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
@@ -6060,13 +8213,15 @@ TEXT ·avx2Float64divideVS(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*8), Y0
 	MOVQ    64(AX), R10
@@ -6074,21 +8229,22 @@ TEXT ·avx2Float64divideVS(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*8), Y2
 	VDIVPD     Y1, Y2, Y2
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VDIVPD     Y1, Y2, Y1
@@ -6110,13 +8266,15 @@ TEXT ·avx2Float64divideSV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*8), Y0
 	MOVQ    64(AX), R10
@@ -6124,21 +8282,22 @@ TEXT ·avx2Float64divideSV(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (SI)(CX*8), Y2
 	VDIVPD     Y2, Y1, Y2
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VDIVPD     Y2, Y1, Y1
@@ -6160,25 +8319,28 @@ TEXT ·avx2Float64minVV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*8), Y0
 	MOVQ    64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*8), Y1
 	VMOVUPS    (SI)(CX*8), Y2
 	VCMPPD     $0x03, Y2, Y2, Y3
@@ -6186,11 +8348,11 @@ vector:
 	VBLENDVPD  Y3, Y2, Y1, Y1
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
@@ -6215,13 +8377,15 @@ TEXT ·avx2Float64minVS(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*8), Y0
 	MOVQ    64(AX), R10
@@ -6229,23 +8393,24 @@ TEXT ·avx2Float64minVS(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*8), Y2
 	VCMPPD     $0x03, Y1, Y1, Y3
 	VMINPD     Y2, Y1, Y2
 	VBLENDVPD  Y3, Y1, Y2, Y2
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VCMPPD     $0x03, Y1, Y1, Y3
@@ -6269,13 +8434,15 @@ TEXT ·avx2Float64minSV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*8), Y0
 	MOVQ    64(AX), R10
@@ -6283,23 +8450,24 @@ TEXT ·avx2Float64minSV(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (SI)(CX*8), Y2
 	VCMPPD     $0x03, Y2, Y2, Y3
 	VMINPD     Y1, Y2, Y4
 	VBLENDVPD  Y3, Y2, Y4, Y2
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VCMPPD     $0x03, Y2, Y2, Y3
@@ -6323,25 +8491,28 @@ TEXT ·avx2Float64maxVV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*8), Y0
 	MOVQ    64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*8), Y1
 	VMOVUPS    (SI)(CX*8), Y2
 	VCMPPD     $0x03, Y2, Y2, Y3
@@ -6349,11 +8520,11 @@ vector:
 	VBLENDVPD  Y3, Y2, Y1, Y1
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
@@ -6378,13 +8549,15 @@ TEXT ·avx2Float64maxVS(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*8), Y0
 	MOVQ    64(AX), R10
@@ -6392,23 +8565,24 @@ TEXT ·avx2Float64maxVS(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*8), Y2
 	VCMPPD     $0x03, Y1, Y1, Y3
 	VMAXPD     Y2, Y1, Y2
 	VBLENDVPD  Y3, Y1, Y2, Y2
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VCMPPD     $0x03, Y1, Y1, Y3
@@ -6432,13 +8606,15 @@ TEXT ·avx2Float64maxSV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*8), Y0
 	MOVQ    64(AX), R10
@@ -6446,23 +8622,24 @@ TEXT ·avx2Float64maxSV(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (SI)(CX*8), Y2
 	VCMPPD     $0x03, Y2, Y2, Y3
 	VMAXPD     Y1, Y2, Y4
 	VBLENDVPD  Y3, Y2, Y4, Y2
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VCMPPD     $0x03, Y2, Y2, Y3
@@ -6486,35 +8663,38 @@ TEXT ·avx2Float64minLeftVV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*8), Y0
 	MOVQ    64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*8), Y1
 	VMOVUPS    (SI)(CX*8), Y2
 	VMINPD     Y1, Y2, Y1
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
@@ -6537,13 +8717,15 @@ TEXT ·avx2Float64minLeftVS(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*8), Y0
 	MOVQ    64(AX), R10
@@ -6551,21 +8733,22 @@ TEXT ·avx2Float64minLeftVS(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*8), Y2
 	VMINPD     Y2, Y1, Y2
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VMINPD     Y2, Y1, Y1
@@ -6587,13 +8770,15 @@ TEXT ·avx2Float64minLeftSV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*8), Y0
 	MOVQ    64(AX), R10
@@ -6601,21 +8786,22 @@ TEXT ·avx2Float64minLeftSV(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (SI)(CX*8), Y2
 	VMINPD     Y1, Y2, Y2
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VMINPD     Y1, Y2, Y1
@@ -6637,35 +8823,38 @@ TEXT ·avx2Float64maxLeftVV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*8), Y0
 	MOVQ    64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*8), Y1
 	VMOVUPS    (SI)(CX*8), Y2
 	VMAXPD     Y1, Y2, Y1
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
@@ -6688,13 +8877,15 @@ TEXT ·avx2Float64maxLeftVS(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*8), Y0
 	MOVQ    64(AX), R10
@@ -6702,21 +8893,22 @@ TEXT ·avx2Float64maxLeftVS(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*8), Y2
 	VMAXPD     Y2, Y1, Y2
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VMAXPD     Y2, Y1, Y1
@@ -6738,13 +8930,15 @@ TEXT ·avx2Float64maxLeftSV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*8), Y0
 	MOVQ    64(AX), R10
@@ -6752,21 +8946,22 @@ TEXT ·avx2Float64maxLeftSV(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (SI)(CX*8), Y2
 	VMAXPD     Y1, Y2, Y2
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      R8, R8
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VMAXPD     Y1, Y2, Y1
@@ -6788,25 +8983,28 @@ TEXT ·avx2Float64equalVV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*8), Y0
 	MOVQ    64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (BX)(CX*8), Y1
 	VMOVUPS      (SI)(CX*8), Y2
 	VCMPPD       $0x00, Y2, Y1, Y1
@@ -6814,11 +9012,11 @@ vector:
 	VANDPS       Y1, Y2, Y1
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
@@ -6843,13 +9041,15 @@ TEXT ·avx2Float64equalVS(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*8), Y0
 	MOVQ    64(AX), R10
@@ -6857,23 +9057,24 @@ TEXT ·avx2Float64equalVS(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (BX)(CX*8), Y2
 	VCMPPD       $0x00, Y1, Y2, Y2
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
 	VANDPS       Y2, Y3, Y2
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VCMPPD       $0x00, Y1, Y2, Y1
@@ -6897,13 +9098,15 @@ TEXT ·avx2Float64equalSV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*8), Y0
 	MOVQ    64(AX), R10
@@ -6911,23 +9114,24 @@ TEXT ·avx2Float64equalSV(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (SI)(CX*8), Y2
 	VCMPPD       $0x00, Y2, Y1, Y2
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
 	VANDPS       Y2, Y3, Y2
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x00, Y2, Y1, Y1
@@ -6951,25 +9155,28 @@ TEXT ·avx2Float64notEqualVV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*8), Y0
 	MOVQ    64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (BX)(CX*8), Y1
 	VMOVUPS      (SI)(CX*8), Y2
 	VCMPPD       $0x04, Y2, Y1, Y1
@@ -6977,11 +9184,11 @@ vector:
 	VANDPS       Y1, Y2, Y1
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
@@ -7006,13 +9213,15 @@ TEXT ·avx2Float64notEqualVS(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*8), Y0
 	MOVQ    64(AX), R10
@@ -7020,23 +9229,24 @@ TEXT ·avx2Float64notEqualVS(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (BX)(CX*8), Y2
 	VCMPPD       $0x04, Y1, Y2, Y2
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
 	VANDPS       Y2, Y3, Y2
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VCMPPD       $0x04, Y1, Y2, Y1
@@ -7060,13 +9270,15 @@ TEXT ·avx2Float64notEqualSV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*8), Y0
 	MOVQ    64(AX), R10
@@ -7074,23 +9286,24 @@ TEXT ·avx2Float64notEqualSV(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (SI)(CX*8), Y2
 	VCMPPD       $0x04, Y2, Y1, Y2
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
 	VANDPS       Y2, Y3, Y2
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x04, Y2, Y1, Y1
@@ -7114,25 +9327,28 @@ TEXT ·avx2Float64lessVV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*8), Y0
 	MOVQ    64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (BX)(CX*8), Y1
 	VMOVUPS      (SI)(CX*8), Y2
 	VCMPPD       $0x11, Y2, Y1, Y1
@@ -7140,11 +9356,11 @@ vector:
 	VANDPS       Y1, Y2, Y1
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
@@ -7169,13 +9385,15 @@ TEXT ·avx2Float64lessVS(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*8), Y0
 	MOVQ    64(AX), R10
@@ -7183,23 +9401,24 @@ TEXT ·avx2Float64lessVS(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (BX)(CX*8), Y2
 	VCMPPD       $0x11, Y1, Y2, Y2
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
 	VANDPS       Y2, Y3, Y2
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VCMPPD       $0x11, Y1, Y2, Y1
@@ -7223,13 +9442,15 @@ TEXT ·avx2Float64lessSV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*8), Y0
 	MOVQ    64(AX), R10
@@ -7237,23 +9458,24 @@ TEXT ·avx2Float64lessSV(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (SI)(CX*8), Y2
 	VCMPPD       $0x11, Y2, Y1, Y2
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
 	VANDPS       Y2, Y3, Y2
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x11, Y2, Y1, Y1
@@ -7277,25 +9499,28 @@ TEXT ·avx2Float64lessOrEqualVV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*8), Y0
 	MOVQ    64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (BX)(CX*8), Y1
 	VMOVUPS      (SI)(CX*8), Y2
 	VCMPPD       $0x12, Y2, Y1, Y1
@@ -7303,11 +9528,11 @@ vector:
 	VANDPS       Y1, Y2, Y1
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
@@ -7332,13 +9557,15 @@ TEXT ·avx2Float64lessOrEqualVS(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*8), Y0
 	MOVQ    64(AX), R10
@@ -7346,23 +9573,24 @@ TEXT ·avx2Float64lessOrEqualVS(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (BX)(CX*8), Y2
 	VCMPPD       $0x12, Y1, Y2, Y2
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
 	VANDPS       Y2, Y3, Y2
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VCMPPD       $0x12, Y1, Y2, Y1
@@ -7386,13 +9614,15 @@ TEXT ·avx2Float64lessOrEqualSV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*8), Y0
 	MOVQ    64(AX), R10
@@ -7400,23 +9630,24 @@ TEXT ·avx2Float64lessOrEqualSV(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (SI)(CX*8), Y2
 	VCMPPD       $0x12, Y2, Y1, Y2
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
 	VANDPS       Y2, Y3, Y2
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x12, Y2, Y1, Y1
@@ -7440,25 +9671,28 @@ TEXT ·avx2Float64greaterVV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*8), Y0
 	MOVQ    64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (BX)(CX*8), Y1
 	VMOVUPS      (SI)(CX*8), Y2
 	VCMPPD       $0x11, Y1, Y2, Y1
@@ -7466,11 +9700,11 @@ vector:
 	VANDPS       Y1, Y2, Y1
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
@@ -7495,13 +9729,15 @@ TEXT ·avx2Float64greaterVS(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*8), Y0
 	MOVQ    64(AX), R10
@@ -7509,23 +9745,24 @@ TEXT ·avx2Float64greaterVS(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (BX)(CX*8), Y2
 	VCMPPD       $0x11, Y2, Y1, Y2
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
 	VANDPS       Y2, Y3, Y2
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VCMPPD       $0x11, Y2, Y1, Y1
@@ -7549,13 +9786,15 @@ TEXT ·avx2Float64greaterSV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*8), Y0
 	MOVQ    64(AX), R10
@@ -7563,23 +9802,24 @@ TEXT ·avx2Float64greaterSV(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (SI)(CX*8), Y2
 	VCMPPD       $0x11, Y1, Y2, Y2
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
 	VANDPS       Y2, Y3, Y2
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x11, Y1, Y2, Y1
@@ -7603,25 +9843,28 @@ TEXT ·avx2Float64greaterOrEqualVV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*8), Y0
 	MOVQ    64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (BX)(CX*8), Y1
 	VMOVUPS      (SI)(CX*8), Y2
 	VCMPPD       $0x12, Y1, Y2, Y1
@@ -7629,11 +9872,11 @@ vector:
 	VANDPS       Y1, Y2, Y1
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
@@ -7658,13 +9901,15 @@ TEXT ·avx2Float64greaterOrEqualVS(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*8), Y0
 	MOVQ    64(AX), R10
@@ -7672,23 +9917,24 @@ TEXT ·avx2Float64greaterOrEqualVS(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (BX)(CX*8), Y2
 	VCMPPD       $0x12, Y2, Y1, Y2
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
 	VANDPS       Y2, Y3, Y2
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VCMPPD       $0x12, Y2, Y1, Y1
@@ -7712,13 +9958,15 @@ TEXT ·avx2Float64greaterOrEqualSV(SB), NOSPLIT, $0-8
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
-	MOVQ    72(AX), DI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R8
-	MOVQ    80(AX), R9
-	ANDQ    $-4, DI
-	ANDQ    $+3, R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
 	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R8, CX
+	MOVQ    R9, CX
 	NEGQ    CX
 	VMOVUPS 32(R10)(CX*8), Y0
 	MOVQ    64(AX), R10
@@ -7726,23 +9974,24 @@ TEXT ·avx2Float64greaterOrEqualSV(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
 	VMOVUPS      (SI)(CX*8), Y2
 	VCMPPD       $0x12, Y1, Y2, Y2
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
 	VANDPS       Y2, Y3, Y2
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JL           vector
 
 vectorDone:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           tailDone
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x12, Y1, Y2, Y1
@@ -7759,6 +10008,210 @@ tailDone:
 	VZEROUPPER
 	RET
 
+// func avx2Float64productAddVVV(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float64productAddVVV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    48(AX), DI
+	MOVQ    80(AX), R8
+	MOVQ    72(AX), R9
+	ANDQ    $-16, R9
+	MOVQ    72(AX), R10
+	ANDQ    $-4, R10
+	MOVQ    72(AX), R11
+	ANDQ    $+3, R11
+	LEAQ    laneMasks<>+0(SB), R12
+	MOVQ    R11, CX
+	NEGQ    CX
+	VMOVUPS 32(R12)(CX*8), Y0
+	MOVQ    64(AX), R12
+
+row:
+	XORQ CX, CX
+	CMPQ CX, R9
+	JGE  runDone
+
+run:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*8), Y1
+	VMOVUPS    (SI)(CX*8), Y2
+	VMOVUPS    (DI)(CX*8), Y3
+	VMULPD     Y2, Y1, Y1
+	VADDPD     Y3, Y1, Y1
+	VMOVUPS    Y1, (DX)(CX*8)
+	VMOVUPS    32(BX)(CX*8), Y1
+	VMOVUPS    32(SI)(CX*8), Y2
+	VMOVUPS    32(DI)(CX*8), Y3
+	VMULPD     Y2, Y1, Y1
+	VADDPD     Y3, Y1, Y1
+	VMOVUPS    Y1, 32(DX)(CX*8)
+	VMOVUPS    64(BX)(CX*8), Y1
+	VMOVUPS    64(SI)(CX*8), Y2
+	VMOVUPS    64(DI)(CX*8), Y3
+	VMULPD     Y2, Y1, Y1
+	VADDPD     Y3, Y1, Y1
+	VMOVUPS    Y1, 64(DX)(CX*8)
+	VMOVUPS    96(BX)(CX*8), Y1
+	VMOVUPS    96(SI)(CX*8), Y2
+	VMOVUPS    96(DI)(CX*8), Y3
+	VMULPD     Y2, Y1, Y1
+	VADDPD     Y3, Y1, Y1
+	VMOVUPS    Y1, 96(DX)(CX*8)
+	ADDQ       $+16, CX
+	CMPQ       CX, R9
+	JL         run
+
+runDone:
+	CMPQ CX, R10
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*8), Y1
+	VMOVUPS    (SI)(CX*8), Y2
+	VMOVUPS    (DI)(CX*8), Y3
+	VMULPD     Y2, Y1, Y1
+	VADDPD     Y3, Y1, Y1
+	VMOVUPS    Y1, (DX)(CX*8)
+	ADDQ       $+4, CX
+	CMPQ       CX, R10
+	JL         vector
+
+vectorDone:
+	TESTQ      R11, R11
+	JZ         tailDone
+	VMASKMOVPD (BX)(CX*8), Y0, Y1
+	VMASKMOVPD (SI)(CX*8), Y0, Y2
+	VMASKMOVPD (DI)(CX*8), Y0, Y3
+	VMULPD     Y2, Y1, Y1
+	VADDPD     Y3, Y1, Y1
+	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R12
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float64productSubtractVVV(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float64productSubtractVVV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    48(AX), DI
+	MOVQ    80(AX), R8
+	MOVQ    72(AX), R9
+	ANDQ    $-16, R9
+	MOVQ    72(AX), R10
+	ANDQ    $-4, R10
+	MOVQ    72(AX), R11
+	ANDQ    $+3, R11
+	LEAQ    laneMasks<>+0(SB), R12
+	MOVQ    R11, CX
+	NEGQ    CX
+	VMOVUPS 32(R12)(CX*8), Y0
+	MOVQ    64(AX), R12
+
+row:
+	XORQ CX, CX
+	CMPQ CX, R9
+	JGE  runDone
+
+run:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*8), Y1
+	VMOVUPS    (SI)(CX*8), Y2
+	VMOVUPS    (DI)(CX*8), Y3
+	VMULPD     Y2, Y1, Y1
+	VSUBPD     Y1, Y3, Y1
+	VMOVUPS    Y1, (DX)(CX*8)
+	VMOVUPS    32(BX)(CX*8), Y1
+	VMOVUPS    32(SI)(CX*8), Y2
+	VMOVUPS    32(DI)(CX*8), Y3
+	VMULPD     Y2, Y1, Y1
+	VSUBPD     Y1, Y3, Y1
+	VMOVUPS    Y1, 32(DX)(CX*8)
+	VMOVUPS    64(BX)(CX*8), Y1
+	VMOVUPS    64(SI)(CX*8), Y2
+	VMOVUPS    64(DI)(CX*8), Y3
+	VMULPD     Y2, Y1, Y1
+	VSUBPD     Y1, Y3, Y1
+	VMOVUPS    Y1, 64(DX)(CX*8)
+	VMOVUPS    96(BX)(CX*8), Y1
+	VMOVUPS    96(SI)(CX*8), Y2
+	VMOVUPS    96(DI)(CX*8), Y3
+	VMULPD     Y2, Y1, Y1
+	VSUBPD     Y1, Y3, Y1
+	VMOVUPS    Y1, 96(DX)(CX*8)
+	ADDQ       $+16, CX
+	CMPQ       CX, R9
+	JL         run
+
+runDone:
+	CMPQ CX, R10
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*8), Y1
+	VMOVUPS    (SI)(CX*8), Y2
+	VMOVUPS    (DI)(CX*8), Y3
+	VMULPD     Y2, Y1, Y1
+	VSUBPD     Y1, Y3, Y1
+	VMOVUPS    Y1, (DX)(CX*8)
+	ADDQ       $+4, CX
+	CMPQ       CX, R10
+	JL         vector
+
+vectorDone:
+	TESTQ      R11, R11
+	JZ         tailDone
+	VMASKMOVPD (BX)(CX*8), Y0, Y1
+	VMASKMOVPD (SI)(CX*8), Y0, Y2
+	VMASKMOVPD (DI)(CX*8), Y0, Y3
+	VMULPD     Y2, Y1, Y1
+	VSUBPD     Y1, Y3, Y1
+	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R12
+	JG   row
+	VZEROUPPER
+	RET
+
 // func avx2Float64selectVVV(c *byte)
 // Requires: AVX, MMX+
 TEXT ·avx2Float64selectVVV(SB), NOSPLIT, $0-8
@@ -7767,25 +10220,28 @@ TEXT ·avx2Float64selectVVV(SB), NOSPLIT, $0-8
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
 	MOVQ    48(AX), DI
-	MOVQ    72(AX), R8
+	MOVQ    80(AX), R8
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R9
-	MOVQ    80(AX), R10
-	ANDQ    $-4, R8
-	ANDQ    $+3, R9
+	ANDQ    $-4, R9
+	MOVQ    72(AX), R10
+	ANDQ    $+3, R10
 	LEAQ    laneMasks<>+0(SB), R11
-	MOVQ    R9, CX
+	MOVQ    R10, CX
 	NEGQ    CX
 	VMOVUPS 32(R11)(CX*8), Y0
 	MOVQ    64(AX), R11
 
 row:
 	XORQ CX, CX
-	CMPQ CX, R8
+	CMPQ CX, R9
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R10)
-	ADDQ         88(AX), R10
+	MOVQ         88(AX), R12
+	PREFETCHT1   (R8)
+	ADDQ         R12, R8
 	VMOVUPS      (BX)(CX*8), Y1
 	VMOVUPS      (SI)(CX*8), Y2
 	VMOVUPS      (DI)(CX*8), Y3
@@ -7794,11 +10250,11 @@ vector:
 	VBLENDVPD    Y1, Y2, Y3, Y1
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
-	CMPQ         CX, R8
+	CMPQ         CX, R9
 	JL           vector
 
 vectorDone:
-	TESTQ        R9, R9
+	TESTQ        R10, R10
 	JZ           tailDone
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
@@ -7818,6 +10274,200 @@ tailDone:
 	VZEROUPPER
 	RET
 
+// func avx2Float64productAddVVS(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float64productAddVVS(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    48(AX), DI
+	MOVQ    80(AX), R8
+	MOVQ    72(AX), R9
+	ANDQ    $-16, R9
+	MOVQ    72(AX), R10
+	ANDQ    $-4, R10
+	MOVQ    72(AX), R11
+	ANDQ    $+3, R11
+	LEAQ    laneMasks<>+0(SB), R12
+	MOVQ    R11, CX
+	NEGQ    CX
+	VMOVUPS 32(R12)(CX*8), Y0
+	MOVQ    64(AX), R12
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSD (DI), Y1
+	CMPQ         CX, R9
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*8), Y2
+	VMOVUPS    (SI)(CX*8), Y3
+	VMULPD     Y3, Y2, Y2
+	VADDPD     Y1, Y2, Y2
+	VMOVUPS    Y2, (DX)(CX*8)
+	VMOVUPS    32(BX)(CX*8), Y2
+	VMOVUPS    32(SI)(CX*8), Y3
+	VMULPD     Y3, Y2, Y2
+	VADDPD     Y1, Y2, Y2
+	VMOVUPS    Y2, 32(DX)(CX*8)
+	VMOVUPS    64(BX)(CX*8), Y2
+	VMOVUPS    64(SI)(CX*8), Y3
+	VMULPD     Y3, Y2, Y2
+	VADDPD     Y1, Y2, Y2
+	VMOVUPS    Y2, 64(DX)(CX*8)
+	VMOVUPS    96(BX)(CX*8), Y2
+	VMOVUPS    96(SI)(CX*8), Y3
+	VMULPD     Y3, Y2, Y2
+	VADDPD     Y1, Y2, Y2
+	VMOVUPS    Y2, 96(DX)(CX*8)
+	ADDQ       $+16, CX
+	CMPQ       CX, R9
+	JL         run
+
+runDone:
+	CMPQ CX, R10
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*8), Y2
+	VMOVUPS    (SI)(CX*8), Y3
+	VMULPD     Y3, Y2, Y2
+	VADDPD     Y1, Y2, Y2
+	VMOVUPS    Y2, (DX)(CX*8)
+	ADDQ       $+4, CX
+	CMPQ       CX, R10
+	JL         vector
+
+vectorDone:
+	TESTQ      R11, R11
+	JZ         tailDone
+	VMASKMOVPD (BX)(CX*8), Y0, Y2
+	VMASKMOVPD (SI)(CX*8), Y0, Y3
+	VMULPD     Y3, Y2, Y2
+	VADDPD     Y1, Y2, Y1
+	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R12
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float64productSubtractVVS(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float64productSubtractVVS(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    48(AX), DI
+	MOVQ    80(AX), R8
+	MOVQ    72(AX), R9
+	ANDQ    $-16, R9
+	MOVQ    72(AX), R10
+	ANDQ    $-4, R10
+	MOVQ    72(AX), R11
+	ANDQ    $+3, R11
+	LEAQ    laneMasks<>+0(SB), R12
+	MOVQ    R11, CX
+	NEGQ    CX
+	VMOVUPS 32(R12)(CX*8), Y0
+	MOVQ    64(AX), R12
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSD (DI), Y1
+	CMPQ         CX, R9
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*8), Y2
+	VMOVUPS    (SI)(CX*8), Y3
+	VMULPD     Y3, Y2, Y2
+	VSUBPD     Y2, Y1, Y2
+	VMOVUPS    Y2, (DX)(CX*8)
+	VMOVUPS    32(BX)(CX*8), Y2
+	VMOVUPS    32(SI)(CX*8), Y3
+	VMULPD     Y3, Y2, Y2
+	VSUBPD     Y2, Y1, Y2
+	VMOVUPS    Y2, 32(DX)(CX*8)
+	VMOVUPS    64(BX)(CX*8), Y2
+	VMOVUPS    64(SI)(CX*8), Y3
+	VMULPD     Y3, Y2, Y2
+	VSUBPD     Y2, Y1, Y2
+	VMOVUPS    Y2, 64(DX)(CX*8)
+	VMOVUPS    96(BX)(CX*8), Y2
+	VMOVUPS    96(SI)(CX*8), Y3
+	VMULPD     Y3, Y2, Y2
+	VSUBPD     Y2, Y1, Y2
+	VMOVUPS    Y2, 96(DX)(CX*8)
+	ADDQ       $+16, CX
+	CMPQ       CX, R9
+	JL         run
+
+runDone:
+	CMPQ CX, R10
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*8), Y2
+	VMOVUPS    (SI)(CX*8), Y3
+	VMULPD     Y3, Y2, Y2
+	VSUBPD     Y2, Y1, Y2
+	VMOVUPS    Y2, (DX)(CX*8)
+	ADDQ       $+4, CX
+	CMPQ       CX, R10
+	JL         vector
+
+vectorDone:
+	TESTQ      R11, R11
+	JZ         tailDone
+	VMASKMOVPD (BX)(CX*8), Y0, Y2
+	VMASKMOVPD (SI)(CX*8), Y0, Y3
+	VMULPD     Y3, Y2, Y2
+	VSUBPD     Y2, Y1, Y1
+	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R12
+	JG   row
+	VZEROUPPER
+	RET
+
 // func avx2Float64selectVVS(c *byte)
 // Requires: AVX, MMX+
 TEXT ·avx2Float64selectVVS(SB), NOSPLIT, $0-8
@@ -7826,13 +10476,15 @@ TEXT ·avx2Float64selectVVS(SB), NOSPLIT, $0-8
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
 	MOVQ    48(AX), DI
-	MOVQ    72(AX), R8
+	MOVQ    80(AX), R8
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R9
-	MOVQ    80(AX), R10
-	ANDQ    $-4, R8
-	ANDQ    $+3, R9
+	ANDQ    $-4, R9
+	MOVQ    72(AX), R10
+	ANDQ    $+3, R10
 	LEAQ    laneMasks<>+0(SB), R11
-	MOVQ    R9, CX
+	MOVQ    R10, CX
 	NEGQ    CX
 	VMOVUPS 32(R11)(CX*8), Y0
 	MOVQ    64(AX), R11
@@ -7840,12 +10492,13 @@ TEXT ·avx2Float64selectVVS(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (DI), Y1
-	CMPQ         CX, R8
+	CMPQ         CX, R9
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R10)
-	ADDQ         88(AX), R10
+	MOVQ         88(AX), R12
+	PREFETCHT1   (R8)
+	ADDQ         R12, R8
 	VMOVUPS      (BX)(CX*8), Y2
 	VMOVUPS      (SI)(CX*8), Y3
 	VBROADCASTSD bits0<>+0(SB), Y4
@@ -7853,11 +10506,11 @@ vector:
 	VBLENDVPD    Y2, Y3, Y1, Y2
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
-	CMPQ         CX, R8
+	CMPQ         CX, R9
 	JL           vector
 
 vectorDone:
-	TESTQ        R9, R9
+	TESTQ        R10, R10
 	JZ           tailDone
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VMASKMOVPD   (SI)(CX*8), Y0, Y3
@@ -7876,6 +10529,200 @@ tailDone:
 	VZEROUPPER
 	RET
 
+// func avx2Float64productAddVSV(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float64productAddVSV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    48(AX), DI
+	MOVQ    80(AX), R8
+	MOVQ    72(AX), R9
+	ANDQ    $-16, R9
+	MOVQ    72(AX), R10
+	ANDQ    $-4, R10
+	MOVQ    72(AX), R11
+	ANDQ    $+3, R11
+	LEAQ    laneMasks<>+0(SB), R12
+	MOVQ    R11, CX
+	NEGQ    CX
+	VMOVUPS 32(R12)(CX*8), Y0
+	MOVQ    64(AX), R12
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSD (SI), Y1
+	CMPQ         CX, R9
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*8), Y2
+	VMOVUPS    (DI)(CX*8), Y3
+	VMULPD     Y1, Y2, Y2
+	VADDPD     Y3, Y2, Y2
+	VMOVUPS    Y2, (DX)(CX*8)
+	VMOVUPS    32(BX)(CX*8), Y2
+	VMOVUPS    32(DI)(CX*8), Y3
+	VMULPD     Y1, Y2, Y2
+	VADDPD     Y3, Y2, Y2
+	VMOVUPS    Y2, 32(DX)(CX*8)
+	VMOVUPS    64(BX)(CX*8), Y2
+	VMOVUPS    64(DI)(CX*8), Y3
+	VMULPD     Y1, Y2, Y2
+	VADDPD     Y3, Y2, Y2
+	VMOVUPS    Y2, 64(DX)(CX*8)
+	VMOVUPS    96(BX)(CX*8), Y2
+	VMOVUPS    96(DI)(CX*8), Y3
+	VMULPD     Y1, Y2, Y2
+	VADDPD     Y3, Y2, Y2
+	VMOVUPS    Y2, 96(DX)(CX*8)
+	ADDQ       $+16, CX
+	CMPQ       CX, R9
+	JL         run
+
+runDone:
+	CMPQ CX, R10
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*8), Y2
+	VMOVUPS    (DI)(CX*8), Y3
+	VMULPD     Y1, Y2, Y2
+	VADDPD     Y3, Y2, Y2
+	VMOVUPS    Y2, (DX)(CX*8)
+	ADDQ       $+4, CX
+	CMPQ       CX, R10
+	JL         vector
+
+vectorDone:
+	TESTQ      R11, R11
+	JZ         tailDone
+	VMASKMOVPD (BX)(CX*8), Y0, Y2
+	VMASKMOVPD (DI)(CX*8), Y0, Y3
+	VMULPD     Y1, Y2, Y1
+	VADDPD     Y3, Y1, Y1
+	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R12
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float64productSubtractVSV(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float64productSubtractVSV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    48(AX), DI
+	MOVQ    80(AX), R8
+	MOVQ    72(AX), R9
+	ANDQ    $-16, R9
+	MOVQ    72(AX), R10
+	ANDQ    $-4, R10
+	MOVQ    72(AX), R11
+	ANDQ    $+3, R11
+	LEAQ    laneMasks<>+0(SB), R12
+	MOVQ    R11, CX
+	NEGQ    CX
+	VMOVUPS 32(R12)(CX*8), Y0
+	MOVQ    64(AX), R12
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSD (SI), Y1
+	CMPQ         CX, R9
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*8), Y2
+	VMOVUPS    (DI)(CX*8), Y3
+	VMULPD     Y1, Y2, Y2
+	VSUBPD     Y2, Y3, Y2
+	VMOVUPS    Y2, (DX)(CX*8)
+	VMOVUPS    32(BX)(CX*8), Y2
+	VMOVUPS    32(DI)(CX*8), Y3
+	VMULPD     Y1, Y2, Y2
+	VSUBPD     Y2, Y3, Y2
+	VMOVUPS    Y2, 32(DX)(CX*8)
+	VMOVUPS    64(BX)(CX*8), Y2
+	VMOVUPS    64(DI)(CX*8), Y3
+	VMULPD     Y1, Y2, Y2
+	VSUBPD     Y2, Y3, Y2
+	VMOVUPS    Y2, 64(DX)(CX*8)
+	VMOVUPS    96(BX)(CX*8), Y2
+	VMOVUPS    96(DI)(CX*8), Y3
+	VMULPD     Y1, Y2, Y2
+	VSUBPD     Y2, Y3, Y2
+	VMOVUPS    Y2, 96(DX)(CX*8)
+	ADDQ       $+16, CX
+	CMPQ       CX, R9
+	JL         run
+
+runDone:
+	CMPQ CX, R10
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*8), Y2
+	VMOVUPS    (DI)(CX*8), Y3
+	VMULPD     Y1, Y2, Y2
+	VSUBPD     Y2, Y3, Y2
+	VMOVUPS    Y2, (DX)(CX*8)
+	ADDQ       $+4, CX
+	CMPQ       CX, R10
+	JL         vector
+
+vectorDone:
+	TESTQ      R11, R11
+	JZ         tailDone
+	VMASKMOVPD (BX)(CX*8), Y0, Y2
+	VMASKMOVPD (DI)(CX*8), Y0, Y3
+	VMULPD     Y1, Y2, Y1
+	VSUBPD     Y1, Y3, Y1
+	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R12
+	JG   row
+	VZEROUPPER
+	RET
+
 // func avx2Float64selectVSV(c *byte)
 // Requires: AVX, MMX+
 TEXT ·avx2Float64selectVSV(SB), NOSPLIT, $0-8
@@ -7884,13 +10731,15 @@ TEXT ·avx2Float64selectVSV(SB), NOSPLIT, $0-8
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
 	MOVQ    48(AX), DI
-	MOVQ    72(AX), R8
+	MOVQ    80(AX), R8
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R9
-	MOVQ    80(AX), R10
-	ANDQ    $-4, R8
-	ANDQ    $+3, R9
+	ANDQ    $-4, R9
+	MOVQ    72(AX), R10
+	ANDQ    $+3, R10
 	LEAQ    laneMasks<>+0(SB), R11
-	MOVQ    R9, CX
+	MOVQ    R10, CX
 	NEGQ    CX
 	VMOVUPS 32(R11)(CX*8), Y0
 	MOVQ    64(AX), R11
@@ -7898,12 +10747,13 @@ TEXT ·avx2Float64selectVSV(SB), NOSPLIT, $0-8
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
-	CMPQ         CX, R8
+	CMPQ         CX, R9
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R10)
-	ADDQ         88(AX), R10
+	MOVQ         88(AX), R12
+	PREFETCHT1   (R8)
+	ADDQ         R12, R8
 	VMOVUPS      (BX)(CX*8), Y2
 	VMOVUPS      (DI)(CX*8), Y3
 	VBROADCASTSD bits0<>+0(SB), Y4
@@ -7911,11 +10761,11 @@ vector:
 	VBLENDVPD    Y2, Y1, Y3, Y2
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
-	CMPQ         CX, R8
+	CMPQ         CX, R9
 	JL           vector
 
 vectorDone:
-	TESTQ        R9, R9
+	TESTQ        R10, R10
 	JZ           tailDone
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VMASKMOVPD   (DI)(CX*8), Y0, Y3
@@ -7934,6 +10784,190 @@ tailDone:
 	VZEROUPPER
 	RET
 
+// func avx2Float64productAddVSS(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float64productAddVSS(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    48(AX), DI
+	MOVQ    80(AX), R8
+	MOVQ    72(AX), R9
+	ANDQ    $-16, R9
+	MOVQ    72(AX), R10
+	ANDQ    $-4, R10
+	MOVQ    72(AX), R11
+	ANDQ    $+3, R11
+	LEAQ    laneMasks<>+0(SB), R12
+	MOVQ    R11, CX
+	NEGQ    CX
+	VMOVUPS 32(R12)(CX*8), Y0
+	MOVQ    64(AX), R12
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSD (SI), Y1
+	VBROADCASTSD (DI), Y2
+	CMPQ         CX, R9
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*8), Y3
+	VMULPD     Y1, Y3, Y3
+	VADDPD     Y2, Y3, Y3
+	VMOVUPS    Y3, (DX)(CX*8)
+	VMOVUPS    32(BX)(CX*8), Y3
+	VMULPD     Y1, Y3, Y3
+	VADDPD     Y2, Y3, Y3
+	VMOVUPS    Y3, 32(DX)(CX*8)
+	VMOVUPS    64(BX)(CX*8), Y3
+	VMULPD     Y1, Y3, Y3
+	VADDPD     Y2, Y3, Y3
+	VMOVUPS    Y3, 64(DX)(CX*8)
+	VMOVUPS    96(BX)(CX*8), Y3
+	VMULPD     Y1, Y3, Y3
+	VADDPD     Y2, Y3, Y3
+	VMOVUPS    Y3, 96(DX)(CX*8)
+	ADDQ       $+16, CX
+	CMPQ       CX, R9
+	JL         run
+
+runDone:
+	CMPQ CX, R10
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*8), Y3
+	VMULPD     Y1, Y3, Y3
+	VADDPD     Y2, Y3, Y3
+	VMOVUPS    Y3, (DX)(CX*8)
+	ADDQ       $+4, CX
+	CMPQ       CX, R10
+	JL         vector
+
+vectorDone:
+	TESTQ      R11, R11
+	JZ         tailDone
+	VMASKMOVPD (BX)(CX*8), Y0, Y3
+	VMULPD     Y1, Y3, Y1
+	VADDPD     Y2, Y1, Y1
+	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R12
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float64productSubtractVSS(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float64productSubtractVSS(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    48(AX), DI
+	MOVQ    80(AX), R8
+	MOVQ    72(AX), R9
+	ANDQ    $-16, R9
+	MOVQ    72(AX), R10
+	ANDQ    $-4, R10
+	MOVQ    72(AX), R11
+	ANDQ    $+3, R11
+	LEAQ    laneMasks<>+0(SB), R12
+	MOVQ    R11, CX
+	NEGQ    CX
+	VMOVUPS 32(R12)(CX*8), Y0
+	MOVQ    64(AX), R12
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSD (SI), Y1
+	VBROADCASTSD (DI), Y2
+	CMPQ         CX, R9
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*8), Y3
+	VMULPD     Y1, Y3, Y3
+	VSUBPD     Y3, Y2, Y3
+	VMOVUPS    Y3, (DX)(CX*8)
+	VMOVUPS    32(BX)(CX*8), Y3
+	VMULPD     Y1, Y3, Y3
+	VSUBPD     Y3, Y2, Y3
+	VMOVUPS    Y3, 32(DX)(CX*8)
+	VMOVUPS    64(BX)(CX*8), Y3
+	VMULPD     Y1, Y3, Y3
+	VSUBPD     Y3, Y2, Y3
+	VMOVUPS    Y3, 64(DX)(CX*8)
+	VMOVUPS    96(BX)(CX*8), Y3
+	VMULPD     Y1, Y3, Y3
+	VSUBPD     Y3, Y2, Y3
+	VMOVUPS    Y3, 96(DX)(CX*8)
+	ADDQ       $+16, CX
+	CMPQ       CX, R9
+	JL         run
+
+runDone:
+	CMPQ CX, R10
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*8), Y3
+	VMULPD     Y1, Y3, Y3
+	VSUBPD     Y3, Y2, Y3
+	VMOVUPS    Y3, (DX)(CX*8)
+	ADDQ       $+4, CX
+	CMPQ       CX, R10
+	JL         vector
+
+vectorDone:
+	TESTQ      R11, R11
+	JZ         tailDone
+	VMASKMOVPD (BX)(CX*8), Y0, Y3
+	VMULPD     Y1, Y3, Y1
+	VSUBPD     Y1, Y2, Y1
+	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R12
+	JG   row
+	VZEROUPPER
+	RET
+
 // func avx2Float64selectVSS(c *byte)
 // Requires: AVX, MMX+
 TEXT ·avx2Float64selectVSS(SB), NOSPLIT, $0-8
@@ -7942,13 +10976,15 @@ TEXT ·avx2Float64selectVSS(SB), NOSPLIT, $0-8
 	MOVQ    16(AX), BX
 	MOVQ    32(AX), SI
 	MOVQ    48(AX), DI
-	MOVQ    72(AX), R8
+	MOVQ    80(AX), R8
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), R9
-	MOVQ    80(AX), R10
-	ANDQ    $-4, R8
-	ANDQ    $+3, R9
+	ANDQ    $-4, R9
+	MOVQ    72(AX), R10
+	ANDQ    $+3, R10
 	LEAQ    laneMasks<>+0(SB), R11
-	MOVQ    R9, CX
+	MOVQ    R10, CX
 	NEGQ    CX
 	VMOVUPS 32(R11)(CX*8), Y0
 	MOVQ    64(AX), R11
@@ -7957,23 +10993,24 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	VBROADCASTSD (DI), Y2
-	CMPQ         CX, R8
+	CMPQ         CX, R9
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R10)
-	ADDQ         88(AX), R10
+	MOVQ         88(AX), R12
+	PREFETCHT1   (R8)
+	ADDQ         R12, R8
 	VMOVUPS      (BX)(CX*8), Y3
 	VBROADCASTSD bits0<>+0(SB), Y4
 	VCMPPD       $0x04, Y4, Y3, Y3
 	VBLENDVPD    Y3, Y1, Y2, Y3
 	VMOVUPS      Y3, (DX)(CX*8)
 	ADDQ         $+4, CX
-	CMPQ         CX, R8
+	CMPQ         CX, R9
 	JL           vector
 
 vectorDone:
-	TESTQ        R9, R9
+	TESTQ        R10, R10
 	JZ           tailDone
 	VMASKMOVPD   (BX)(CX*8), Y0, Y3
 	VBROADCASTSD bits0<>+0(SB), Y4
@@ -7997,38 +11034,41 @@ TEXT ·avx2Float64widen(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
-	MOVQ    72(AX), SI
+	MOVQ    80(AX), SI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
 	MOVQ    72(AX), DI
-	MOVQ    80(AX), R8
-	ANDQ    $-4, SI
-	ANDQ    $+3, DI
+	ANDQ    $-4, DI
+	MOVQ    72(AX), R8
+	ANDQ    $+3, R8
 	LEAQ    laneMasks<>+0(SB), R9
-	MOVQ    DI, CX
+	MOVQ    R8, CX
 	NEGQ    CX
 	VMOVUPS 32(R9)(CX*8), Y0
 	LEAQ    laneMasks<>+0(SB), R9
-	MOVQ    DI, CX
+	MOVQ    R8, CX
 	NEGQ    CX
 	VMOVUPS 32(R9)(CX*4), Y1
 	MOVQ    64(AX), R9
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
 	VMOVUPS    (BX)(CX*4), X2
 	VCVTPS2PD  X2, Y2
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
-	CMPQ       CX, SI
+	CMPQ       CX, DI
 	JL         vector
 
 vectorDone:
-	TESTQ      DI, DI
+	TESTQ      R8, R8
 	JZ         tailDone
 	VMASKMOVPS (BX)(CX*4), Y1, Y2
 	VCVTPS2PD  X2, Y2
@@ -8048,18 +11088,18 @@ TEXT ·avx2Float64addRows(SB), NOSPLIT, $0-8
 	MOVQ         c+0(FP), AX
 	MOVQ         (AX), DX
 	MOVQ         16(AX), BX
-	MOVQ         72(AX), SI
+	MOVQ         80(AX), SI
 	MOVQ         72(AX), DI
-	MOVQ         80(AX), R8
-	ANDQ         $-4, SI
-	ANDQ         $+3, DI
-	LEAQ         laneMasks<>+0(SB), R9
-	MOVQ         DI, CX
+	ANDQ         $-16, DI
+	MOVQ         72(AX), R8
+	ANDQ         $-4, R8
+	MOVQ         72(AX), R9
+	ANDQ         $+3, R9
+	LEAQ         laneMasks<>+0(SB), R10
+	MOVQ         R9, CX
 	NEGQ         CX
-	VMOVUPS      32(R9)(CX*8), Y0
+	VMOVUPS      32(R10)(CX*8), Y0
 	VBROADCASTSD bits0<>+0(SB), Y1
-	MOVQ         SI, R9
-	ANDQ         $-16, R9
 	MOVQ         64(AX), R10
 
 row:
@@ -8068,18 +11108,19 @@ row:
 	VMOVUPS Y1, Y3
 	VMOVUPS Y1, Y4
 	VMOVUPS Y1, Y5
-	CMPQ    CX, R9
+	CMPQ    CX, DI
 	JGE     runDone
 
 run:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*8), Y6
 	VADDPD     Y6, Y2, Y2
 	VMOVUPS    Y2, Y2
@@ -8093,30 +11134,30 @@ run:
 	VADDPD     Y6, Y5, Y5
 	VMOVUPS    Y5, Y5
 	ADDQ       $+16, CX
-	CMPQ       CX, R9
+	CMPQ       CX, DI
 	JL         run
 
 runDone:
-	CMPQ CX, SI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*8), Y6
 	VADDPD     Y6, Y2, Y2
 	VMOVUPS    Y2, Y2
 	ADDQ       $+4, CX
-	CMPQ       CX, SI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      DI, DI
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPD (BX)(CX*8), Y0, Y6
-	VBLENDVPD  Y0, Y6, Y1, Y6
-	VADDPD     Y6, Y3, Y3
-	VMOVUPS    Y3, Y3
+	VADDPD     Y6, Y2, Y2
+	VMOVUPS    Y2, Y2
 
 tailDone:
 	VADDPD     Y3, Y2, Y2
@@ -8140,18 +11181,18 @@ TEXT ·avx2Float64minRows(SB), NOSPLIT, $0-8
 	MOVQ         c+0(FP), AX
 	MOVQ         (AX), DX
 	MOVQ         16(AX), BX
-	MOVQ         72(AX), SI
+	MOVQ         80(AX), SI
 	MOVQ         72(AX), DI
-	MOVQ         80(AX), R8
-	ANDQ         $-4, SI
-	ANDQ         $+3, DI
-	LEAQ         laneMasks<>+0(SB), R9
-	MOVQ         DI, CX
+	ANDQ         $-16, DI
+	MOVQ         72(AX), R8
+	ANDQ         $-4, R8
+	MOVQ         72(AX), R9
+	ANDQ         $+3, R9
+	LEAQ         laneMasks<>+0(SB), R10
+	MOVQ         R9, CX
 	NEGQ         CX
-	VMOVUPS      32(R9)(CX*8), Y0
+	VMOVUPS      32(R10)(CX*8), Y0
 	VBROADCASTSD bits7ff0000000000000<>+0(SB), Y1
-	MOVQ         SI, R9
-	ANDQ         $-16, R9
 	MOVQ         64(AX), R10
 
 row:
@@ -8160,18 +11201,19 @@ row:
 	VMOVUPS Y1, Y3
 	VMOVUPS Y1, Y4
 	VMOVUPS Y1, Y5
-	CMPQ    CX, R9
+	CMPQ    CX, DI
 	JGE     runDone
 
 run:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*8), Y6
 	VCMPPD     $0x03, Y6, Y6, Y7
 	VMINPD     Y2, Y6, Y2
@@ -8193,34 +11235,35 @@ run:
 	VBLENDVPD  Y7, Y6, Y5, Y5
 	VMOVUPS    Y5, Y5
 	ADDQ       $+16, CX
-	CMPQ       CX, R9
+	CMPQ       CX, DI
 	JL         run
 
 runDone:
-	CMPQ CX, SI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*8), Y6
 	VCMPPD     $0x03, Y6, Y6, Y7
 	VMINPD     Y2, Y6, Y2
 	VBLENDVPD  Y7, Y6, Y2, Y2
 	VMOVUPS    Y2, Y2
 	ADDQ       $+4, CX
-	CMPQ       CX, SI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      DI, DI
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPD (BX)(CX*8), Y0, Y6
 	VBLENDVPD  Y0, Y6, Y1, Y6
 	VCMPPD     $0x03, Y6, Y6, Y7
-	VMINPD     Y3, Y6, Y3
-	VBLENDVPD  Y7, Y6, Y3, Y3
-	VMOVUPS    Y3, Y3
+	VMINPD     Y2, Y6, Y2
+	VBLENDVPD  Y7, Y6, Y2, Y2
+	VMOVUPS    Y2, Y2
 
 tailDone:
 	VCMPPD     $0x03, Y3, Y3, Y6
@@ -8254,18 +11297,18 @@ TEXT ·avx2Float64maxRows(SB), NOSPLIT, $0-8
 	MOVQ         c+0(FP), AX
 	MOVQ         (AX), DX
 	MOVQ         16(AX), BX
-	MOVQ         72(AX), SI
+	MOVQ         80(AX), SI
 	MOVQ         72(AX), DI
-	MOVQ         80(AX), R8
-	ANDQ         $-4, SI
-	ANDQ         $+3, DI
-	LEAQ         laneMasks<>+0(SB), R9
-	MOVQ         DI, CX
+	ANDQ         $-16, DI
+	MOVQ         72(AX), R8
+	ANDQ         $-4, R8
+	MOVQ         72(AX), R9
+	ANDQ         $+3, R9
+	LEAQ         laneMasks<>+0(SB), R10
+	MOVQ         R9, CX
 	NEGQ         CX
-	VMOVUPS      32(R9)(CX*8), Y0
+	VMOVUPS      32(R10)(CX*8), Y0
 	VBROADCASTSD bitsfff0000000000000<>+0(SB), Y1
-	MOVQ         SI, R9
-	ANDQ         $-16, R9
 	MOVQ         64(AX), R10
 
 row:
@@ -8274,18 +11317,19 @@ row:
 	VMOVUPS Y1, Y3
 	VMOVUPS Y1, Y4
 	VMOVUPS Y1, Y5
-	CMPQ    CX, R9
+	CMPQ    CX, DI
 	JGE     runDone
 
 run:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*8), Y6
 	VCMPPD     $0x03, Y6, Y6, Y7
 	VMAXPD     Y2, Y6, Y2
@@ -8307,34 +11351,35 @@ run:
 	VBLENDVPD  Y7, Y6, Y5, Y5
 	VMOVUPS    Y5, Y5
 	ADDQ       $+16, CX
-	CMPQ       CX, R9
+	CMPQ       CX, DI
 	JL         run
 
 runDone:
-	CMPQ CX, SI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*8), Y6
 	VCMPPD     $0x03, Y6, Y6, Y7
 	VMAXPD     Y2, Y6, Y2
 	VBLENDVPD  Y7, Y6, Y2, Y2
 	VMOVUPS    Y2, Y2
 	ADDQ       $+4, CX
-	CMPQ       CX, SI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      DI, DI
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPD (BX)(CX*8), Y0, Y6
 	VBLENDVPD  Y0, Y6, Y1, Y6
 	VCMPPD     $0x03, Y6, Y6, Y7
-	VMAXPD     Y3, Y6, Y3
-	VBLENDVPD  Y7, Y6, Y3, Y3
-	VMOVUPS    Y3, Y3
+	VMAXPD     Y2, Y6, Y2
+	VBLENDVPD  Y7, Y6, Y2, Y2
+	VMOVUPS    Y2, Y2
 
 tailDone:
 	VCMPPD     $0x03, Y3, Y3, Y6
@@ -8368,18 +11413,18 @@ TEXT ·avx2Float64minLeftRows(SB), NOSPLIT, $0-8
 	MOVQ         c+0(FP), AX
 	MOVQ         (AX), DX
 	MOVQ         16(AX), BX
-	MOVQ         72(AX), SI
+	MOVQ         80(AX), SI
 	MOVQ         72(AX), DI
-	MOVQ         80(AX), R8
-	ANDQ         $-4, SI
-	ANDQ         $+3, DI
-	LEAQ         laneMasks<>+0(SB), R9
-	MOVQ         DI, CX
+	ANDQ         $-16, DI
+	MOVQ         72(AX), R8
+	ANDQ         $-4, R8
+	MOVQ         72(AX), R9
+	ANDQ         $+3, R9
+	LEAQ         laneMasks<>+0(SB), R10
+	MOVQ         R9, CX
 	NEGQ         CX
-	VMOVUPS      32(R9)(CX*8), Y0
+	VMOVUPS      32(R10)(CX*8), Y0
 	VBROADCASTSD bits7ff0000000000000<>+0(SB), Y1
-	MOVQ         SI, R9
-	ANDQ         $-16, R9
 	MOVQ         64(AX), R10
 
 row:
@@ -8388,18 +11433,19 @@ row:
 	VMOVUPS Y1, Y3
 	VMOVUPS Y1, Y4
 	VMOVUPS Y1, Y5
-	CMPQ    CX, R9
+	CMPQ    CX, DI
 	JGE     runDone
 
 run:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*8), Y6
 	VMINPD     Y2, Y6, Y2
 	VMOVUPS    Y2, Y2
@@ -8413,30 +11459,31 @@ run:
 	VMINPD     Y5, Y6, Y5
 	VMOVUPS    Y5, Y5
 	ADDQ       $+16, CX
-	CMPQ       CX, R9
+	CMPQ       CX, DI
 	JL         run
 
 runDone:
-	CMPQ CX, SI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*8), Y6
 	VMINPD     Y2, Y6, Y2
 	VMOVUPS    Y2, Y2
 	ADDQ       $+4, CX
-	CMPQ       CX, SI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      DI, DI
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPD (BX)(CX*8), Y0, Y6
 	VBLENDVPD  Y0, Y6, Y1, Y6
-	VMINPD     Y3, Y6, Y3
-	VMOVUPS    Y3, Y3
+	VMINPD     Y2, Y6, Y2
+	VMOVUPS    Y2, Y2
 
 tailDone:
 	VMINPD     Y2, Y3, Y2
@@ -8460,18 +11507,18 @@ TEXT ·avx2Float64maxLeftRows(SB), NOSPLIT, $0-8
 	MOVQ         c+0(FP), AX
 	MOVQ         (AX), DX
 	MOVQ         16(AX), BX
-	MOVQ         72(AX), SI
+	MOVQ         80(AX), SI
 	MOVQ         72(AX), DI
-	MOVQ         80(AX), R8
-	ANDQ         $-4, SI
-	ANDQ         $+3, DI
-	LEAQ         laneMasks<>+0(SB), R9
-	MOVQ         DI, CX
+	ANDQ         $-16, DI
+	MOVQ         72(AX), R8
+	ANDQ         $-4, R8
+	MOVQ         72(AX), R9
+	ANDQ         $+3, R9
+	LEAQ         laneMasks<>+0(SB), R10
+	MOVQ         R9, CX
 	NEGQ         CX
-	VMOVUPS      32(R9)(CX*8), Y0
+	VMOVUPS      32(R10)(CX*8), Y0
 	VBROADCASTSD bitsfff0000000000000<>+0(SB), Y1
-	MOVQ         SI, R9
-	ANDQ         $-16, R9
 	MOVQ         64(AX), R10
 
 row:
@@ -8480,18 +11527,19 @@ row:
 	VMOVUPS Y1, Y3
 	VMOVUPS Y1, Y4
 	VMOVUPS Y1, Y5
-	CMPQ    CX, R9
+	CMPQ    CX, DI
 	JGE     runDone
 
 run:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*8), Y6
 	VMAXPD     Y2, Y6, Y2
 	VMOVUPS    Y2, Y2
@@ -8505,30 +11553,31 @@ run:
 	VMAXPD     Y5, Y6, Y5
 	VMOVUPS    Y5, Y5
 	ADDQ       $+16, CX
-	CMPQ       CX, R9
+	CMPQ       CX, DI
 	JL         run
 
 runDone:
-	CMPQ CX, SI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*8), Y6
 	VMAXPD     Y2, Y6, Y2
 	VMOVUPS    Y2, Y2
 	ADDQ       $+4, CX
-	CMPQ       CX, SI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ      DI, DI
+	TESTQ      R9, R9
 	JZ         tailDone
 	VMASKMOVPD (BX)(CX*8), Y0, Y6
 	VBLENDVPD  Y0, Y6, Y1, Y6
-	VMAXPD     Y3, Y6, Y3
-	VMOVUPS    Y3, Y3
+	VMAXPD     Y2, Y6, Y2
+	VMOVUPS    Y2, Y2
 
 tailDone:
 	VMAXPD     Y2, Y3, Y2
@@ -8543,6 +11592,352 @@ tailDone:
 	ADDQ       24(AX), BX
 	DECQ       R10
 	JG         row
+	VZEROUPPER
+	RET
+
+// func avx2Float64dotRows(c *byte)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Float64dotRows(SB), NOSPLIT, $0-8
+	MOVQ         c+0(FP), AX
+	MOVQ         (AX), DX
+	MOVQ         16(AX), BX
+	MOVQ         32(AX), SI
+	MOVQ         80(AX), DI
+	MOVQ         72(AX), R8
+	ANDQ         $-16, R8
+	MOVQ         72(AX), R9
+	ANDQ         $-4, R9
+	MOVQ         72(AX), R10
+	ANDQ         $+3, R10
+	LEAQ         laneMasks<>+0(SB), R11
+	MOVQ         R10, CX
+	NEGQ         CX
+	VMOVUPS      32(R11)(CX*8), Y0
+	VBROADCASTSD bits0<>+0(SB), Y1
+	MOVQ         64(AX), R11
+
+row:
+	XORQ    CX, CX
+	VMOVUPS Y1, Y2
+	VMOVUPS Y1, Y3
+	VMOVUPS Y1, Y4
+	VMOVUPS Y1, Y5
+	CMPQ    CX, R8
+	JGE     runDone
+
+run:
+	MOVQ        88(AX), R12
+	PREFETCHT1  (DI)
+	ADDQ        R12, DI
+	PREFETCHT1  (DI)
+	ADDQ        R12, DI
+	PREFETCHT1  (DI)
+	ADDQ        R12, DI
+	PREFETCHT1  (DI)
+	ADDQ        R12, DI
+	VMOVUPS     (BX)(CX*8), Y6
+	VMOVUPS     (SI)(CX*8), Y7
+	VFMADD231PD Y7, Y6, Y2
+	VMOVUPS     32(BX)(CX*8), Y6
+	VMOVUPS     32(SI)(CX*8), Y7
+	VFMADD231PD Y7, Y6, Y3
+	VMOVUPS     64(BX)(CX*8), Y6
+	VMOVUPS     64(SI)(CX*8), Y7
+	VFMADD231PD Y7, Y6, Y4
+	VMOVUPS     96(BX)(CX*8), Y6
+	VMOVUPS     96(SI)(CX*8), Y7
+	VFMADD231PD Y7, Y6, Y5
+	ADDQ        $+16, CX
+	CMPQ        CX, R8
+	JL          run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
+
+vector:
+	MOVQ        88(AX), R12
+	PREFETCHT1  (DI)
+	ADDQ        R12, DI
+	VMOVUPS     (BX)(CX*8), Y6
+	VMOVUPS     (SI)(CX*8), Y7
+	VFMADD231PD Y7, Y6, Y2
+	ADDQ        $+4, CX
+	CMPQ        CX, R9
+	JL          vector
+
+vectorDone:
+	TESTQ       R10, R10
+	JZ          tailDone
+	VMASKMOVPD  (BX)(CX*8), Y0, Y6
+	VMASKMOVPD  (SI)(CX*8), Y0, Y7
+	VFMADD231PD Y7, Y6, Y2
+
+tailDone:
+	VADDPD     Y3, Y2, Y2
+	VADDPD     Y5, Y4, Y3
+	VADDPD     Y3, Y2, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VADDPD     Y3, Y2, Y2
+	VPERMILPS  $0x4e, Y2, Y3
+	VADDPD     Y3, Y2, Y2
+	VMOVSD     X2, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	ADDQ       40(AX), SI
+	DECQ       R11
+	JG         row
+	VZEROUPPER
+	RET
+
+// func avx2Float64dotColsVV(c *byte)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Float64dotColsVV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), R8
+	ANDQ    $-16, R8
+	MOVQ    72(AX), R9
+	ANDQ    $-4, R9
+	MOVQ    72(AX), R10
+	ANDQ    $+3, R10
+	LEAQ    laneMasks<>+0(SB), R11
+	MOVQ    R10, CX
+	NEGQ    CX
+	VMOVUPS 32(R11)(CX*8), Y0
+	XORQ    CX, CX
+	CMPQ    CX, R8
+	JGE     runDone
+
+run:
+	MOVQ         BX, R11
+	MOVQ         SI, R12
+	MOVQ         64(AX), R13
+	VBROADCASTSD bits0<>+0(SB), Y1
+	VBROADCASTSD bits0<>+0(SB), Y2
+	VBROADCASTSD bits0<>+0(SB), Y3
+	VBROADCASTSD bits0<>+0(SB), Y4
+
+runRow:
+	MOVQ        88(AX), R14
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
+	VMOVUPS     (R12)(CX*8), Y5
+	VMOVUPS     (R11)(CX*8), Y6
+	VFMADD231PD Y5, Y6, Y1
+	VMOVUPS     32(R12)(CX*8), Y5
+	VMOVUPS     32(R11)(CX*8), Y6
+	VFMADD231PD Y5, Y6, Y2
+	VMOVUPS     64(R12)(CX*8), Y5
+	VMOVUPS     64(R11)(CX*8), Y6
+	VFMADD231PD Y5, Y6, Y3
+	VMOVUPS     96(R12)(CX*8), Y5
+	VMOVUPS     96(R11)(CX*8), Y6
+	VFMADD231PD Y5, Y6, Y4
+	ADDQ        24(AX), R11
+	ADDQ        40(AX), R12
+	DECQ        R13
+	JG          runRow
+	VMOVUPS     (DX)(CX*8), Y5
+	VADDPD      Y5, Y1, Y1
+	VMOVUPS     Y1, (DX)(CX*8)
+	VMOVUPS     32(DX)(CX*8), Y1
+	VADDPD      Y1, Y2, Y1
+	VMOVUPS     Y1, 32(DX)(CX*8)
+	VMOVUPS     64(DX)(CX*8), Y1
+	VADDPD      Y1, Y3, Y1
+	VMOVUPS     Y1, 64(DX)(CX*8)
+	VMOVUPS     96(DX)(CX*8), Y1
+	VADDPD      Y1, Y4, Y1
+	VMOVUPS     Y1, 96(DX)(CX*8)
+	ADDQ        $+16, CX
+	CMPQ        CX, R8
+	JL          run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
+
+vector:
+	MOVQ         BX, R8
+	MOVQ         SI, R11
+	MOVQ         64(AX), R12
+	VBROADCASTSD bits0<>+0(SB), Y1
+
+vectorRow:
+	MOVQ        88(AX), R13
+	PREFETCHT1  (DI)
+	ADDQ        R13, DI
+	VMOVUPS     (R11)(CX*8), Y2
+	VMOVUPS     (R8)(CX*8), Y3
+	VFMADD231PD Y2, Y3, Y1
+	ADDQ        24(AX), R8
+	ADDQ        40(AX), R11
+	DECQ        R12
+	JG          vectorRow
+	VMOVUPS     (DX)(CX*8), Y2
+	VADDPD      Y2, Y1, Y1
+	VMOVUPS     Y1, (DX)(CX*8)
+	ADDQ        $+4, CX
+	CMPQ        CX, R9
+	JL          vector
+
+vectorDone:
+	TESTQ        R10, R10
+	JZ           tailDone
+	MOVQ         SI, SI
+	MOVQ         64(AX), R8
+	VBROADCASTSD bits0<>+0(SB), Y1
+
+tailRow:
+	MOVQ        88(AX), R9
+	PREFETCHT1  (DI)
+	ADDQ        R9, DI
+	VMASKMOVPD  (SI)(CX*8), Y0, Y2
+	VMASKMOVPD  (BX)(CX*8), Y0, Y3
+	VFMADD231PD Y2, Y3, Y1
+	ADDQ        24(AX), BX
+	ADDQ        40(AX), SI
+	DECQ        R8
+	JG          tailRow
+	VMASKMOVPD  (DX)(CX*8), Y0, Y2
+	VADDPD      Y2, Y1, Y1
+	VMASKMOVPD  Y1, Y0, (DX)(CX*8)
+
+tailDone:
+	VZEROUPPER
+	RET
+
+// func avx2Float64dotColsVS(c *byte)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Float64dotColsVS(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), R8
+	ANDQ    $-16, R8
+	MOVQ    72(AX), R9
+	ANDQ    $-4, R9
+	MOVQ    72(AX), R10
+	ANDQ    $+3, R10
+	LEAQ    laneMasks<>+0(SB), R11
+	MOVQ    R10, CX
+	NEGQ    CX
+	VMOVUPS 32(R11)(CX*8), Y0
+	XORQ    CX, CX
+	CMPQ    CX, R8
+	JGE     runDone
+
+run:
+	MOVQ         BX, R11
+	MOVQ         SI, R12
+	MOVQ         64(AX), R13
+	VBROADCASTSD bits0<>+0(SB), Y1
+	VBROADCASTSD bits0<>+0(SB), Y2
+	VBROADCASTSD bits0<>+0(SB), Y3
+	VBROADCASTSD bits0<>+0(SB), Y4
+
+runRow:
+	MOVQ         88(AX), R14
+	PREFETCHT1   (DI)
+	ADDQ         R14, DI
+	PREFETCHT1   (DI)
+	ADDQ         R14, DI
+	PREFETCHT1   (DI)
+	ADDQ         R14, DI
+	PREFETCHT1   (DI)
+	ADDQ         R14, DI
+	VBROADCASTSD (R12), Y5
+	VMOVUPS      (R11)(CX*8), Y6
+	VFMADD231PD  Y5, Y6, Y1
+	VMOVUPS      32(R11)(CX*8), Y6
+	VFMADD231PD  Y5, Y6, Y2
+	VMOVUPS      64(R11)(CX*8), Y6
+	VFMADD231PD  Y5, Y6, Y3
+	VMOVUPS      96(R11)(CX*8), Y6
+	VFMADD231PD  Y5, Y6, Y4
+	ADDQ         24(AX), R11
+	ADDQ         40(AX), R12
+	DECQ         R13
+	JG           runRow
+	VMOVUPS      (DX)(CX*8), Y5
+	VADDPD       Y5, Y1, Y1
+	VMOVUPS      Y1, (DX)(CX*8)
+	VMOVUPS      32(DX)(CX*8), Y1
+	VADDPD       Y1, Y2, Y1
+	VMOVUPS      Y1, 32(DX)(CX*8)
+	VMOVUPS      64(DX)(CX*8), Y1
+	VADDPD       Y1, Y3, Y1
+	VMOVUPS      Y1, 64(DX)(CX*8)
+	VMOVUPS      96(DX)(CX*8), Y1
+	VADDPD       Y1, Y4, Y1
+	VMOVUPS      Y1, 96(DX)(CX*8)
+	ADDQ         $+16, CX
+	CMPQ         CX, R8
+	JL           run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
+
+vector:
+	MOVQ         BX, R8
+	MOVQ         SI, R11
+	MOVQ         64(AX), R12
+	VBROADCASTSD bits0<>+0(SB), Y1
+
+vectorRow:
+	MOVQ         88(AX), R13
+	PREFETCHT1   (DI)
+	ADDQ         R13, DI
+	VBROADCASTSD (R11), Y2
+	VMOVUPS      (R8)(CX*8), Y3
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         24(AX), R8
+	ADDQ         40(AX), R11
+	DECQ         R12
+	JG           vectorRow
+	VMOVUPS      (DX)(CX*8), Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVUPS      Y1, (DX)(CX*8)
+	ADDQ         $+4, CX
+	CMPQ         CX, R9
+	JL           vector
+
+vectorDone:
+	TESTQ        R10, R10
+	JZ           tailDone
+	MOVQ         SI, SI
+	MOVQ         64(AX), R8
+	VBROADCASTSD bits0<>+0(SB), Y1
+
+tailRow:
+	MOVQ         88(AX), R9
+	PREFETCHT1   (DI)
+	ADDQ         R9, DI
+	VBROADCASTSD (SI), Y2
+	VMASKMOVPD   (BX)(CX*8), Y0, Y3
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         24(AX), BX
+	ADDQ         40(AX), SI
+	DECQ         R8
+	JG           tailRow
+	VMASKMOVPD   (DX)(CX*8), Y0, Y2
+	VADDPD       Y2, Y1, Y1
+	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+
+tailDone:
 	VZEROUPPER
 	RET
 
@@ -9224,34 +12619,319 @@ TEXT ·avx512Float32copyV(SB), NOSPLIT, $0-8
 	MOVQ  c+0(FP), AX
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
-	MOVQ  72(AX), SI
+	MOVQ  80(AX), SI
 	MOVQ  72(AX), DI
-	MOVQ  80(AX), R8
-	ANDQ  $-16, SI
-	ANDQ  $+15, DI
+	ANDQ  $-64, DI
+	MOVQ  72(AX), R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
 	MOVQ  $-1, CX
-	BZHIQ DI, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R9
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
+	JGE  runDone
+
+run:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	VMOVUPS    (BX)(CX*4), Z0
+	VMOVUPS    Z0, (DX)(CX*4)
+	VMOVUPS    64(BX)(CX*4), Z0
+	VMOVUPS    Z0, 64(DX)(CX*4)
+	VMOVUPS    128(BX)(CX*4), Z0
+	VMOVUPS    Z0, 128(DX)(CX*4)
+	VMOVUPS    192(BX)(CX*4), Z0
+	VMOVUPS    Z0, 192(DX)(CX*4)
+	ADDQ       $+64, CX
+	CMPQ       CX, DI
+	JL         run
+
+runDone:
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*4), Z0
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
-	CMPQ       CX, SI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     DI, DI
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	JMP ready
+
+// func avx512Float32negV(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32negV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), DI
+	ANDQ  $-64, DI
+	MOVQ  72(AX), R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
+	MOVQ  $-1, CX
+	BZHIQ R9, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
+
+row:
+	XORQ CX, CX
+	CMPQ CX, DI
+	JGE  runDone
+
+run:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	VMOVUPS    (BX)(CX*4), Z0
+	VXORPS     Z1, Z0, Z0
+	VMOVUPS    Z0, (DX)(CX*4)
+	VMOVUPS    64(BX)(CX*4), Z0
+	VXORPS     Z1, Z0, Z0
+	VMOVUPS    Z0, 64(DX)(CX*4)
+	VMOVUPS    128(BX)(CX*4), Z0
+	VXORPS     Z1, Z0, Z0
+	VMOVUPS    Z0, 128(DX)(CX*4)
+	VMOVUPS    192(BX)(CX*4), Z0
+	VXORPS     Z1, Z0, Z0
+	VMOVUPS    Z0, 192(DX)(CX*4)
+	ADDQ       $+64, CX
+	CMPQ       CX, DI
+	JL         run
+
+runDone:
+	CMPQ CX, R8
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	VMOVUPS    (BX)(CX*4), Z0
+	VXORPS     Z1, Z0, Z0
+	VMOVUPS    Z0, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         vector
+
+vectorDone:
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPS.Z (BX)(CX*4), K1, Z0
+	VXORPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	VBROADCASTSS bits80000000<>+0(SB), Z1
+	JMP          ready
+
+// func avx512Float32floorV(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32floorV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
+	MOVQ  72(AX), DI
+	ANDQ  $-16, DI
+	MOVQ  72(AX), R8
+	ANDQ  $+15, R8
+	MOVQ  $-1, CX
+	BZHIQ R8, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R9
+
+row:
+	XORQ CX, CX
+	CMPQ CX, DI
+	JGE  vectorDone
+
+vector:
+	MOVQ        88(AX), R10
+	PREFETCHT1  (SI)
+	ADDQ        R10, SI
+	VMOVUPS     (BX)(CX*4), Z0
+	VRNDSCALEPS $0x09, Z0, Z0
+	VMOVUPS     Z0, (DX)(CX*4)
+	ADDQ        $+16, CX
+	CMPQ        CX, DI
+	JL          vector
+
+vectorDone:
+	TESTQ       R8, R8
+	JZ          tailDone
+	VMOVUPS.Z   (BX)(CX*4), K1, Z0
+	VRNDSCALEPS $0x09, Z0, Z0
+	VMOVUPS     Z0, K1, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	DECQ R9
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	JMP ready
+
+// func avx512Float32ceilV(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32ceilV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
+	MOVQ  72(AX), DI
+	ANDQ  $-16, DI
+	MOVQ  72(AX), R8
+	ANDQ  $+15, R8
+	MOVQ  $-1, CX
+	BZHIQ R8, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R9
+
+row:
+	XORQ CX, CX
+	CMPQ CX, DI
+	JGE  vectorDone
+
+vector:
+	MOVQ        88(AX), R10
+	PREFETCHT1  (SI)
+	ADDQ        R10, SI
+	VMOVUPS     (BX)(CX*4), Z0
+	VRNDSCALEPS $0x0a, Z0, Z0
+	VMOVUPS     Z0, (DX)(CX*4)
+	ADDQ        $+16, CX
+	CMPQ        CX, DI
+	JL          vector
+
+vectorDone:
+	TESTQ       R8, R8
+	JZ          tailDone
+	VMOVUPS.Z   (BX)(CX*4), K1, Z0
+	VRNDSCALEPS $0x0a, Z0, Z0
+	VMOVUPS     Z0, K1, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	DECQ R9
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	JMP ready
+
+// func avx512Float32isNaNV(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32isNaNV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
+	MOVQ  72(AX), DI
+	ANDQ  $-16, DI
+	MOVQ  72(AX), R8
+	ANDQ  $+15, R8
+	MOVQ  $-1, CX
+	BZHIQ R8, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R9
+
+row:
+	XORQ CX, CX
+	CMPQ CX, DI
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	VMOVUPS    (BX)(CX*4), Z0
+	VCMPPS     $0x03, Z0, Z0, K2
+	VMOVUPS.Z  Z1, K2, Z0
+	VMOVUPS    Z0, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, DI
+	JL         vector
+
+vectorDone:
+	TESTQ     R8, R8
+	JZ        tailDone
+	VMOVUPS.Z (BX)(CX*4), K1, Z0
+	VCMPPS    $0x03, Z0, Z0, K2
+	VMOVUPS.Z Z1, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
 tailDone:
@@ -9262,195 +12942,9 @@ tailDone:
 	VZEROUPPER
 	RET
 
-// func avx512Float32negV(c *byte)
-// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
-TEXT ·avx512Float32negV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  72(AX), SI
-	MOVQ  72(AX), DI
-	MOVQ  80(AX), R8
-	ANDQ  $-16, SI
-	ANDQ  $+15, DI
-	MOVQ  $-1, CX
-	BZHIQ DI, CX, CX
-	KMOVW CX, K1
-	MOVQ  64(AX), R9
-
-row:
-	XORQ CX, CX
-	CMPQ CX, SI
-	JGE  vectorDone
-
-vector:
-	PREFETCHT1   (R8)
-	ADDQ         88(AX), R8
-	VMOVUPS      (BX)(CX*4), Z0
-	VBROADCASTSS bits80000000<>+0(SB), Z1
-	VXORPS       Z1, Z0, Z0
-	VMOVUPS      Z0, (DX)(CX*4)
-	ADDQ         $+16, CX
-	CMPQ         CX, SI
-	JL           vector
-
-vectorDone:
-	TESTQ        DI, DI
-	JZ           tailDone
-	VMOVUPS.Z    (BX)(CX*4), K1, Z0
-	VBROADCASTSS bits80000000<>+0(SB), Z1
-	VXORPS       Z1, Z0, Z0
-	VMOVUPS      Z0, K1, (DX)(CX*4)
-
-tailDone:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	DECQ R9
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx512Float32floorV(c *byte)
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·avx512Float32floorV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  72(AX), SI
-	MOVQ  72(AX), DI
-	MOVQ  80(AX), R8
-	ANDQ  $-16, SI
-	ANDQ  $+15, DI
-	MOVQ  $-1, CX
-	BZHIQ DI, CX, CX
-	KMOVW CX, K1
-	MOVQ  64(AX), R9
-
-row:
-	XORQ CX, CX
-	CMPQ CX, SI
-	JGE  vectorDone
-
-vector:
-	PREFETCHT1  (R8)
-	ADDQ        88(AX), R8
-	VMOVUPS     (BX)(CX*4), Z0
-	VRNDSCALEPS $0x09, Z0, Z0
-	VMOVUPS     Z0, (DX)(CX*4)
-	ADDQ        $+16, CX
-	CMPQ        CX, SI
-	JL          vector
-
-vectorDone:
-	TESTQ       DI, DI
-	JZ          tailDone
-	VMOVUPS.Z   (BX)(CX*4), K1, Z0
-	VRNDSCALEPS $0x09, Z0, Z0
-	VMOVUPS     Z0, K1, (DX)(CX*4)
-
-tailDone:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	DECQ R9
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx512Float32ceilV(c *byte)
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·avx512Float32ceilV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  72(AX), SI
-	MOVQ  72(AX), DI
-	MOVQ  80(AX), R8
-	ANDQ  $-16, SI
-	ANDQ  $+15, DI
-	MOVQ  $-1, CX
-	BZHIQ DI, CX, CX
-	KMOVW CX, K1
-	MOVQ  64(AX), R9
-
-row:
-	XORQ CX, CX
-	CMPQ CX, SI
-	JGE  vectorDone
-
-vector:
-	PREFETCHT1  (R8)
-	ADDQ        88(AX), R8
-	VMOVUPS     (BX)(CX*4), Z0
-	VRNDSCALEPS $0x0a, Z0, Z0
-	VMOVUPS     Z0, (DX)(CX*4)
-	ADDQ        $+16, CX
-	CMPQ        CX, SI
-	JL          vector
-
-vectorDone:
-	TESTQ       DI, DI
-	JZ          tailDone
-	VMOVUPS.Z   (BX)(CX*4), K1, Z0
-	VRNDSCALEPS $0x0a, Z0, Z0
-	VMOVUPS     Z0, K1, (DX)(CX*4)
-
-tailDone:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	DECQ R9
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx512Float32isNaNV(c *byte)
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·avx512Float32isNaNV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  72(AX), SI
-	MOVQ  72(AX), DI
-	MOVQ  80(AX), R8
-	ANDQ  $-16, SI
-	ANDQ  $+15, DI
-	MOVQ  $-1, CX
-	BZHIQ DI, CX, CX
-	KMOVW CX, K1
-	MOVQ  64(AX), R9
-
-row:
-	XORQ CX, CX
-	CMPQ CX, SI
-	JGE  vectorDone
-
-vector:
-	PREFETCHT1   (R8)
-	ADDQ         88(AX), R8
-	VMOVUPS      (BX)(CX*4), Z0
-	VCMPPS       $0x03, Z0, Z0, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z0
-	VMOVUPS.Z    Z0, K2, Z0
-	VMOVUPS      Z0, (DX)(CX*4)
-	ADDQ         $+16, CX
-	CMPQ         CX, SI
-	JL           vector
-
-vectorDone:
-	TESTQ        DI, DI
-	JZ           tailDone
-	VMOVUPS.Z    (BX)(CX*4), K1, Z0
-	VCMPPS       $0x03, Z0, Z0, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z0
-	VMOVUPS.Z    Z0, K2, Z0
-	VMOVUPS      Z0, K1, (DX)(CX*4)
-
-tailDone:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	DECQ R9
-	JG   row
-	VZEROUPPER
-	RET
+constants:
+	VBROADCASTSS bits3f800000<>+0(SB), Z1
+	JMP          ready
 
 // func avx512Float32absV(c *byte)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
@@ -9458,47 +12952,85 @@ TEXT ·avx512Float32absV(SB), NOSPLIT, $0-8
 	MOVQ  c+0(FP), AX
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
-	MOVQ  72(AX), SI
+	MOVQ  80(AX), SI
 	MOVQ  72(AX), DI
-	MOVQ  80(AX), R8
-	ANDQ  $-16, SI
-	ANDQ  $+15, DI
+	ANDQ  $-64, DI
+	MOVQ  72(AX), R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
 	MOVQ  $-1, CX
-	BZHIQ DI, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R9
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
+	JGE  runDone
+
+run:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	VMOVUPS    (BX)(CX*4), Z0
+	VANDNPS    Z0, Z1, Z0
+	VMOVUPS    Z0, (DX)(CX*4)
+	VMOVUPS    64(BX)(CX*4), Z0
+	VANDNPS    Z0, Z1, Z0
+	VMOVUPS    Z0, 64(DX)(CX*4)
+	VMOVUPS    128(BX)(CX*4), Z0
+	VANDNPS    Z0, Z1, Z0
+	VMOVUPS    Z0, 128(DX)(CX*4)
+	VMOVUPS    192(BX)(CX*4), Z0
+	VANDNPS    Z0, Z1, Z0
+	VMOVUPS    Z0, 192(DX)(CX*4)
+	ADDQ       $+64, CX
+	CMPQ       CX, DI
+	JL         run
+
+runDone:
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R8)
-	ADDQ         88(AX), R8
-	VMOVUPS      (BX)(CX*4), Z0
-	VBROADCASTSS bits80000000<>+0(SB), Z1
-	VANDNPS      Z0, Z1, Z0
-	VMOVUPS      Z0, (DX)(CX*4)
-	ADDQ         $+16, CX
-	CMPQ         CX, SI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	VMOVUPS    (BX)(CX*4), Z0
+	VANDNPS    Z0, Z1, Z0
+	VMOVUPS    Z0, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        DI, DI
-	JZ           tailDone
-	VMOVUPS.Z    (BX)(CX*4), K1, Z0
-	VBROADCASTSS bits80000000<>+0(SB), Z1
-	VANDNPS      Z0, Z1, Z0
-	VMOVUPS      Z0, K1, (DX)(CX*4)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPS.Z (BX)(CX*4), K1, Z0
+	VANDNPS   Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
-	DECQ R9
+	DECQ R10
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSS bits80000000<>+0(SB), Z1
+	JMP          ready
 
 // func avx512Float32sqrtV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -9506,33 +13038,39 @@ TEXT ·avx512Float32sqrtV(SB), NOSPLIT, $0-8
 	MOVQ  c+0(FP), AX
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
-	MOVQ  72(AX), SI
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), DI
-	MOVQ  80(AX), R8
-	ANDQ  $-16, SI
-	ANDQ  $+15, DI
+	ANDQ  $-16, DI
+	MOVQ  72(AX), R8
+	ANDQ  $+15, R8
 	MOVQ  $-1, CX
-	BZHIQ DI, CX, CX
+	BZHIQ R8, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R9
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R9
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
 	VMOVUPS    (BX)(CX*4), Z0
 	VSQRTPS    Z0, Z0
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
-	CMPQ       CX, SI
+	CMPQ       CX, DI
 	JL         vector
 
 vectorDone:
-	TESTQ     DI, DI
+	TESTQ     R8, R8
 	JZ        tailDone
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VSQRTPS   Z0, Z0
@@ -9546,102 +13084,83 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	JMP ready
+
 // func avx512Float32expV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32expV(SB), NOSPLIT, $0-8
 	MOVQ  c+0(FP), AX
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
-	MOVQ  72(AX), SI
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), DI
-	MOVQ  80(AX), R8
-	ANDQ  $-16, SI
-	ANDQ  $+15, DI
+	ANDQ  $-16, DI
+	MOVQ  72(AX), R8
+	ANDQ  $+15, R8
 	MOVQ  $-1, CX
-	BZHIQ DI, CX, CX
+	BZHIQ R8, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R9
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R9
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R8)
-	ADDQ         88(AX), R8
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
 	VMOVUPS      (BX)(CX*4), Z0
-	VBROADCASTSS bits42b20000<>+0(SB), Z1
 	VMINPS       Z0, Z1, Z0
-	VBROADCASTSS bitsc2d00000<>+0(SB), Z1
-	VMAXPS       Z0, Z1, Z0
-	VBROADCASTSS bits4b400000<>+0(SB), Z1
-	VMOVUPS      Z1, Z2
-	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z3
-	VFMADD231PS  Z3, Z0, Z2
-	VSUBPS       Z1, Z2, Z1
+	VMAXPS       Z0, Z2, Z0
+	VMOVUPS      Z3, Z10
+	VFMADD231PS  Z4, Z0, Z10
+	VSUBPS       Z3, Z10, Z11
 	VMOVUPS      Z0, Z0
-	VBROADCASTSS bits3f317000<>+0(SB), Z2
-	VFNMADD231PS Z2, Z1, Z0
-	VBROADCASTSS bits3805fdf4<>+0(SB), Z2
-	VFNMADD231PS Z2, Z1, Z0
-	VMULPS       Z0, Z0, Z2
-	VBROADCASTSS bits39500d01<>+0(SB), Z3
-	VBROADCASTSS bits3ab60b61<>+0(SB), Z4
-	VBROADCASTSS bits3c088889<>+0(SB), Z5
-	VFMADD231PS  Z2, Z3, Z5
-	VBROADCASTSS bits3d2aaaab<>+0(SB), Z3
-	VFMADD231PS  Z2, Z4, Z3
-	VBROADCASTSS bits3e2aaaab<>+0(SB), Z4
-	VFMADD231PS  Z2, Z5, Z4
-	VBROADCASTSS bits3f000000<>+0(SB), Z5
-	VFMADD231PS  Z2, Z3, Z5
-	VFMADD231PS  Z0, Z4, Z5
-	VMULPS       Z0, Z0, Z2
-	VFMADD231PS  Z5, Z2, Z0
-	VBROADCASTSS bits3f800000<>+0(SB), Z2
-	VADDPS       Z2, Z0, Z0
-	VSCALEFPS    Z1, Z0, Z0
+	VFNMADD231PS Z5, Z11, Z0
+	VFNMADD231PS Z6, Z11, Z0
+	VMULPS       Z0, Z0, Z12
+	VMOVUPS      Z7, Z12
+	VMOVUPS      Z8, Z13
+	VFMADD231PS  Z0, Z12, Z13
+	VMULPS       Z0, Z0, Z12
+	VFMADD231PS  Z13, Z12, Z0
+	VPERMPS      Z9, Z10, Z10
+	VFMADD231PS  Z0, Z10, Z10
+	VSCALEFPS    Z11, Z10, Z0
 	VMOVUPS      Z0, (DX)(CX*4)
 	ADDQ         $+16, CX
-	CMPQ         CX, SI
+	CMPQ         CX, DI
 	JL           vector
 
 vectorDone:
-	TESTQ        DI, DI
+	TESTQ        R8, R8
 	JZ           tailDone
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
-	VBROADCASTSS bits42b20000<>+0(SB), Z1
 	VMINPS       Z0, Z1, Z0
-	VBROADCASTSS bitsc2d00000<>+0(SB), Z1
-	VMAXPS       Z0, Z1, Z0
-	VBROADCASTSS bits4b400000<>+0(SB), Z1
-	VMOVUPS      Z1, Z2
-	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z3
-	VFMADD231PS  Z3, Z0, Z2
-	VSUBPS       Z1, Z2, Z1
+	VMAXPS       Z0, Z2, Z0
+	VMOVUPS      Z3, Z10
+	VFMADD231PS  Z4, Z0, Z10
+	VSUBPS       Z3, Z10, Z11
 	VMOVUPS      Z0, Z0
-	VBROADCASTSS bits3f317000<>+0(SB), Z2
-	VFNMADD231PS Z2, Z1, Z0
-	VBROADCASTSS bits3805fdf4<>+0(SB), Z2
-	VFNMADD231PS Z2, Z1, Z0
-	VMULPS       Z0, Z0, Z2
-	VBROADCASTSS bits39500d01<>+0(SB), Z3
-	VBROADCASTSS bits3ab60b61<>+0(SB), Z4
-	VBROADCASTSS bits3c088889<>+0(SB), Z5
-	VFMADD231PS  Z2, Z3, Z5
-	VBROADCASTSS bits3d2aaaab<>+0(SB), Z3
-	VFMADD231PS  Z2, Z4, Z3
-	VBROADCASTSS bits3e2aaaab<>+0(SB), Z4
-	VFMADD231PS  Z2, Z5, Z4
-	VBROADCASTSS bits3f000000<>+0(SB), Z5
-	VFMADD231PS  Z2, Z3, Z5
-	VFMADD231PS  Z0, Z4, Z5
-	VMULPS       Z0, Z0, Z2
-	VFMADD231PS  Z5, Z2, Z0
-	VBROADCASTSS bits3f800000<>+0(SB), Z2
-	VADDPS       Z2, Z0, Z0
-	VSCALEFPS    Z1, Z0, Z0
+	VFNMADD231PS Z5, Z11, Z0
+	VFNMADD231PS Z6, Z11, Z0
+	VMULPS       Z0, Z0, Z12
+	VMOVUPS      Z7, Z12
+	VMOVUPS      Z8, Z13
+	VFMADD231PS  Z0, Z12, Z13
+	VMULPS       Z0, Z0, Z12
+	VFMADD231PS  Z13, Z12, Z0
+	VPERMPS      Z9, Z10, Z10
+	VFMADD231PS  Z0, Z10, Z10
+	VSCALEFPS    Z11, Z10, Z0
 	VMOVUPS      Z0, K1, (DX)(CX*4)
 
 tailDone:
@@ -9652,141 +13171,112 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	VBROADCASTSS bits42b20000<>+0(SB), Z1
+	VBROADCASTSS bitsc2d00000<>+0(SB), Z2
+	VBROADCASTSS bits49400000<>+0(SB), Z3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z4
+	VBROADCASTSS bits3f317000<>+0(SB), Z5
+	VBROADCASTSS bits3805fdf4<>+0(SB), Z6
+	VBROADCASTSS bits3e2aaaab<>+0(SB), Z7
+	VBROADCASTSS bits3f000000<>+0(SB), Z8
+	VMOVUPS      sixteenths32<>+0(SB), Z9
+	JMP          ready
+
+DATA bits49400000<>+0(SB)/8, $0x0000000049400000
+GLOBL bits49400000<>(SB), RODATA|NOPTR, $8
+
+DATA sixteenths32<>+0(SB)/8, $0x3f85aac33f800000
+DATA sixteenths32<>+8(SB)/8, $0x3f91c3d33f8b95c2
+DATA sixteenths32<>+16(SB)/8, $0x3f9ef5323f9837f0
+DATA sixteenths32<>+24(SB)/8, $0x3fad583f3fa5fed7
+DATA sixteenths32<>+32(SB)/8, $0x3fbd08a43fb504f3
+DATA sixteenths32<>+40(SB)/8, $0x3fce248c3fc5672a
+DATA sixteenths32<>+48(SB)/8, $0x3fe0ccdf3fd744fd
+DATA sixteenths32<>+56(SB)/8, $0x3ff5257d3feac0c7
+GLOBL sixteenths32<>(SB), RODATA|NOPTR, $64
+
 // func avx512Float32lnV(c *byte)
-// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+// Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32lnV(SB), NOSPLIT, $0-8
 	MOVQ  c+0(FP), AX
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
-	MOVQ  72(AX), SI
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), DI
-	MOVQ  80(AX), R8
-	ANDQ  $-16, SI
-	ANDQ  $+15, DI
+	ANDQ  $-16, DI
+	MOVQ  72(AX), R8
+	ANDQ  $+15, R8
 	MOVQ  $-1, CX
-	BZHIQ DI, CX, CX
+	BZHIQ R8, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R9
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R9
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R8)
-	ADDQ         88(AX), R8
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
 	VMOVUPS      (BX)(CX*4), Z0
-	VBROADCASTSS bits800000<>+0(SB), Z1
-	VCMPPS       $0x11, Z1, Z0, K2
-	VBROADCASTSS bits5d800000<>+0(SB), Z1
-	VMULPS       Z1, Z0, Z1
-	VBLENDMPS    Z1, Z0, K2, Z2
-	VBROADCASTSS bits4afb0d<>+0(SB), Z1
-	VPADDD       Z1, Z2, Z1
-	VPSRLD       $0x17, Z1, Z12
-	VBROADCASTSS bits4b000000<>+0(SB), Z13
-	VXORPS       Z13, Z12, Z12
-	VBROADCASTSS bits4b0000bb<>+0(SB), Z13
-	VBROADCASTSS bits4b00007f<>+0(SB), Z14
-	VBLENDMPS    Z13, Z14, K2, Z3
-	VSUBPS       Z3, Z12, Z12
-	VBROADCASTSS bits7fffff<>+0(SB), Z13
-	VANDPS       Z13, Z1, Z1
-	VBROADCASTSS bits3f3504f3<>+0(SB), Z13
-	VPADDD       Z13, Z1, Z1
-	VBROADCASTSS bits3f800000<>+0(SB), Z13
-	VSUBPS       Z13, Z1, Z1
-	VBROADCASTSS bits40000000<>+0(SB), Z13
-	VADDPS       Z13, Z1, Z13
-	VDIVPS       Z13, Z1, Z13
-	VMULPS       Z13, Z13, Z14
-	VMULPS       Z14, Z14, Z15
-	VBROADCASTSS bits3e638e39<>+0(SB), Z16
-	VBROADCASTSS bits3e924925<>+0(SB), Z17
-	VBROADCASTSS bits3ecccccd<>+0(SB), Z18
-	VFMADD231PS  Z15, Z16, Z18
-	VBROADCASTSS bits3f2aaaab<>+0(SB), Z16
-	VFMADD231PS  Z15, Z17, Z16
-	VFMADD231PS  Z14, Z18, Z16
-	VBROADCASTSS bits3805fdf4<>+0(SB), Z15
-	VMULPS       Z15, Z12, Z15
-	VMOVUPS      Z1, Z17
-	VFNMADD231PS Z16, Z14, Z17
-	VFNMADD231PS Z17, Z13, Z15
-	VADDPS       Z15, Z1, Z1
-	VBROADCASTSS bits3f317000<>+0(SB), Z13
-	VFMADD231PS  Z13, Z12, Z1
-	VBROADCASTSS bits7f800000<>+0(SB), Z12
-	VCMPPS       $0x15, Z12, Z0, K2
-	VBLENDMPS    Z0, Z1, K2, Z4
-	VBROADCASTSS bits0<>+0(SB), Z1
-	VCMPPS       $0x11, Z1, Z0, K2
-	VBROADCASTSS bits7fc00000<>+0(SB), Z12
-	VBLENDMPS    Z12, Z4, K2, Z5
-	VCMPPS       $0x00, Z1, Z0, K2
-	VBROADCASTSS bitsff800000<>+0(SB), Z0
-	VBLENDMPS    Z0, Z5, K2, Z6
-	VMOVUPS      Z6, (DX)(CX*4)
+	VGETMANTPS   $0x0f, Z0, Z1
+	VGETEXPPS    Z0, Z0
+	VGETEXPPS    Z1, Z10
+	VSUBPS       Z10, Z0, Z0
+	VSUBPS       Z2, Z1, Z1
+	VADDPS       Z3, Z1, Z10
+	VDIVPS       Z10, Z1, Z10
+	VMULPS       Z10, Z10, Z11
+	VMULPS       Z11, Z11, Z12
+	VMOVUPS      Z4, Z13
+	VMOVUPS      Z5, Z14
+	VFMADD213PS  Z6, Z12, Z13
+	VFMADD213PS  Z7, Z12, Z14
+	VFMADD231PS  Z11, Z13, Z14
+	VMULPS       Z8, Z0, Z12
+	VMOVUPS      Z1, Z13
+	VFNMADD231PS Z14, Z11, Z13
+	VFNMADD231PS Z13, Z10, Z12
+	VADDPS       Z12, Z1, Z1
+	VFMADD231PS  Z9, Z0, Z1
+	VMOVUPS      Z1, (DX)(CX*4)
 	ADDQ         $+16, CX
-	CMPQ         CX, SI
+	CMPQ         CX, DI
 	JL           vector
 
 vectorDone:
-	TESTQ        DI, DI
+	TESTQ        R8, R8
 	JZ           tailDone
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
-	VBROADCASTSS bits800000<>+0(SB), Z1
-	VCMPPS       $0x11, Z1, Z0, K2
-	VBROADCASTSS bits5d800000<>+0(SB), Z1
-	VMULPS       Z1, Z0, Z1
-	VBLENDMPS    Z1, Z0, K2, Z7
-	VBROADCASTSS bits4afb0d<>+0(SB), Z1
-	VPADDD       Z1, Z7, Z1
-	VPSRLD       $0x17, Z1, Z12
-	VBROADCASTSS bits4b000000<>+0(SB), Z13
-	VXORPS       Z13, Z12, Z12
-	VBROADCASTSS bits4b0000bb<>+0(SB), Z13
-	VBROADCASTSS bits4b00007f<>+0(SB), Z14
-	VBLENDMPS    Z13, Z14, K2, Z8
-	VSUBPS       Z8, Z12, Z12
-	VBROADCASTSS bits7fffff<>+0(SB), Z13
-	VANDPS       Z13, Z1, Z1
-	VBROADCASTSS bits3f3504f3<>+0(SB), Z13
-	VPADDD       Z13, Z1, Z1
-	VBROADCASTSS bits3f800000<>+0(SB), Z13
-	VSUBPS       Z13, Z1, Z1
-	VBROADCASTSS bits40000000<>+0(SB), Z13
-	VADDPS       Z13, Z1, Z13
-	VDIVPS       Z13, Z1, Z13
-	VMULPS       Z13, Z13, Z14
-	VMULPS       Z14, Z14, Z15
-	VBROADCASTSS bits3e638e39<>+0(SB), Z16
-	VBROADCASTSS bits3e924925<>+0(SB), Z17
-	VBROADCASTSS bits3ecccccd<>+0(SB), Z18
-	VFMADD231PS  Z15, Z16, Z18
-	VBROADCASTSS bits3f2aaaab<>+0(SB), Z16
-	VFMADD231PS  Z15, Z17, Z16
-	VFMADD231PS  Z14, Z18, Z16
-	VBROADCASTSS bits3805fdf4<>+0(SB), Z15
-	VMULPS       Z15, Z12, Z15
-	VMOVUPS      Z1, Z17
-	VFNMADD231PS Z16, Z14, Z17
-	VFNMADD231PS Z17, Z13, Z15
-	VADDPS       Z15, Z1, Z1
-	VBROADCASTSS bits3f317000<>+0(SB), Z13
-	VFMADD231PS  Z13, Z12, Z1
-	VBROADCASTSS bits7f800000<>+0(SB), Z12
-	VCMPPS       $0x15, Z12, Z0, K2
-	VBLENDMPS    Z0, Z1, K2, Z9
-	VBROADCASTSS bits0<>+0(SB), Z1
-	VCMPPS       $0x11, Z1, Z0, K2
-	VBROADCASTSS bits7fc00000<>+0(SB), Z12
-	VBLENDMPS    Z12, Z9, K2, Z10
-	VCMPPS       $0x00, Z1, Z0, K2
-	VBROADCASTSS bitsff800000<>+0(SB), Z0
-	VBLENDMPS    Z0, Z10, K2, Z11
-	VMOVUPS      Z11, K1, (DX)(CX*4)
+	VGETMANTPS   $0x0f, Z0, Z1
+	VGETEXPPS    Z0, Z0
+	VGETEXPPS    Z1, Z10
+	VSUBPS       Z10, Z0, Z0
+	VSUBPS       Z2, Z1, Z1
+	VADDPS       Z3, Z1, Z10
+	VDIVPS       Z10, Z1, Z10
+	VMULPS       Z10, Z10, Z11
+	VMULPS       Z11, Z11, Z12
+	VMOVUPS      Z4, Z13
+	VMOVUPS      Z5, Z14
+	VFMADD213PS  Z6, Z12, Z13
+	VFMADD213PS  Z7, Z12, Z14
+	VFMADD231PS  Z11, Z13, Z14
+	VMULPS       Z8, Z0, Z12
+	VMOVUPS      Z1, Z13
+	VFNMADD231PS Z14, Z11, Z13
+	VFNMADD231PS Z13, Z10, Z12
+	VADDPS       Z12, Z1, Z1
+	VFMADD231PS  Z9, Z0, Z1
+	VMOVUPS      Z1, K1, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -9795,6 +13285,17 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	VBROADCASTSS bits40000000<>+0(SB), Z3
+	VBROADCASTSS bits3e638e39<>+0(SB), Z4
+	VBROADCASTSS bits3e924925<>+0(SB), Z5
+	VBROADCASTSS bits3ecccccd<>+0(SB), Z6
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Z7
+	VBROADCASTSS bits3805fdf4<>+0(SB), Z8
+	VBROADCASTSS bits3f317000<>+0(SB), Z9
+	JMP          ready
 
 // func avx512Float32tanhV(c *byte)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
@@ -9802,116 +13303,94 @@ TEXT ·avx512Float32tanhV(SB), NOSPLIT, $0-8
 	MOVQ  c+0(FP), AX
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
-	MOVQ  72(AX), SI
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), DI
-	MOVQ  80(AX), R8
-	ANDQ  $-16, SI
-	ANDQ  $+15, DI
+	ANDQ  $-16, DI
+	MOVQ  72(AX), R8
+	ANDQ  $+15, R8
 	MOVQ  $-1, CX
-	BZHIQ DI, CX, CX
+	BZHIQ R8, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R9
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R9
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R8)
-	ADDQ         88(AX), R8
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
 	VMOVUPS      (BX)(CX*4), Z0
-	VBROADCASTSS bits80000000<>+0(SB), Z1
-	VANDNPS      Z0, Z1, Z1
-	VBROADCASTSS bits41a00000<>+0(SB), Z2
-	VMINPS       Z1, Z2, Z1
-	VADDPS       Z1, Z1, Z1
-	VBROADCASTSS bits4b400000<>+0(SB), Z2
-	VMOVUPS      Z2, Z3
-	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z4
-	VFMADD231PS  Z4, Z1, Z3
-	VSUBPS       Z2, Z3, Z2
-	VMOVUPS      Z1, Z1
-	VBROADCASTSS bits3f317000<>+0(SB), Z3
-	VFNMADD231PS Z3, Z2, Z1
-	VBROADCASTSS bits3805fdf4<>+0(SB), Z3
-	VFNMADD231PS Z3, Z2, Z1
-	VMULPS       Z1, Z1, Z3
-	VBROADCASTSS bits39500d01<>+0(SB), Z4
-	VBROADCASTSS bits3ab60b61<>+0(SB), Z5
-	VBROADCASTSS bits3c088889<>+0(SB), Z6
-	VFMADD231PS  Z3, Z4, Z6
-	VBROADCASTSS bits3d2aaaab<>+0(SB), Z4
-	VFMADD231PS  Z3, Z5, Z4
-	VBROADCASTSS bits3e2aaaab<>+0(SB), Z5
-	VFMADD231PS  Z3, Z6, Z5
-	VBROADCASTSS bits3f000000<>+0(SB), Z6
-	VFMADD231PS  Z3, Z4, Z6
-	VFMADD231PS  Z1, Z5, Z6
-	VMULPS       Z1, Z1, Z3
-	VFMADD231PS  Z6, Z3, Z1
-	VBROADCASTSS bits4b00007f<>+0(SB), Z3
-	VADDPS       Z3, Z2, Z2
-	VPSLLD       $0x17, Z2, Z2
-	VBROADCASTSS bits3f800000<>+0(SB), Z3
-	VSUBPS       Z3, Z2, Z3
-	VFMADD231PS  Z1, Z2, Z3
-	VBROADCASTSS bits40000000<>+0(SB), Z1
-	VADDPS       Z1, Z3, Z1
-	VDIVPS       Z1, Z3, Z1
-	VBROADCASTSS bits80000000<>+0(SB), Z2
-	VANDPS       Z2, Z0, Z0
-	VXORPS       Z0, Z1, Z0
+	VANDNPS      Z0, Z1, Z2
+	VMINPS       Z2, Z3, Z2
+	VADDPS       Z2, Z2, Z2
+	VMOVUPS      Z4, Z17
+	VFMADD231PS  Z5, Z2, Z17
+	VSUBPS       Z4, Z17, Z17
+	VMOVUPS      Z2, Z2
+	VFNMADD231PS Z6, Z17, Z2
+	VFNMADD231PS Z7, Z17, Z2
+	VMULPS       Z2, Z2, Z18
+	VMOVUPS      Z8, Z19
+	VMOVUPS      Z9, Z20
+	VFMADD213PS  Z10, Z18, Z19
+	VFMADD213PS  Z11, Z18, Z20
+	VFMADD213PS  Z12, Z18, Z19
+	VFMADD213PS  Z13, Z18, Z20
+	VFMADD231PS  Z2, Z19, Z20
+	VMULPS       Z2, Z2, Z18
+	VFMADD231PS  Z20, Z18, Z2
+	VADDPS       Z14, Z17, Z17
+	VPSLLD       $0x17, Z17, Z17
+	VSUBPS       Z15, Z17, Z18
+	VFMADD231PS  Z2, Z17, Z18
+	VADDPS       Z16, Z18, Z2
+	VDIVPS       Z2, Z18, Z2
+	VANDPS       Z1, Z0, Z0
+	VXORPS       Z0, Z2, Z0
 	VMOVUPS      Z0, (DX)(CX*4)
 	ADDQ         $+16, CX
-	CMPQ         CX, SI
+	CMPQ         CX, DI
 	JL           vector
 
 vectorDone:
-	TESTQ        DI, DI
+	TESTQ        R8, R8
 	JZ           tailDone
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
-	VBROADCASTSS bits80000000<>+0(SB), Z1
-	VANDNPS      Z0, Z1, Z1
-	VBROADCASTSS bits41a00000<>+0(SB), Z2
-	VMINPS       Z1, Z2, Z1
-	VADDPS       Z1, Z1, Z1
-	VBROADCASTSS bits4b400000<>+0(SB), Z2
-	VMOVUPS      Z2, Z3
-	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z4
-	VFMADD231PS  Z4, Z1, Z3
-	VSUBPS       Z2, Z3, Z2
-	VMOVUPS      Z1, Z1
-	VBROADCASTSS bits3f317000<>+0(SB), Z3
-	VFNMADD231PS Z3, Z2, Z1
-	VBROADCASTSS bits3805fdf4<>+0(SB), Z3
-	VFNMADD231PS Z3, Z2, Z1
-	VMULPS       Z1, Z1, Z3
-	VBROADCASTSS bits39500d01<>+0(SB), Z4
-	VBROADCASTSS bits3ab60b61<>+0(SB), Z5
-	VBROADCASTSS bits3c088889<>+0(SB), Z6
-	VFMADD231PS  Z3, Z4, Z6
-	VBROADCASTSS bits3d2aaaab<>+0(SB), Z4
-	VFMADD231PS  Z3, Z5, Z4
-	VBROADCASTSS bits3e2aaaab<>+0(SB), Z5
-	VFMADD231PS  Z3, Z6, Z5
-	VBROADCASTSS bits3f000000<>+0(SB), Z6
-	VFMADD231PS  Z3, Z4, Z6
-	VFMADD231PS  Z1, Z5, Z6
-	VMULPS       Z1, Z1, Z3
-	VFMADD231PS  Z6, Z3, Z1
-	VBROADCASTSS bits4b00007f<>+0(SB), Z3
-	VADDPS       Z3, Z2, Z2
-	VPSLLD       $0x17, Z2, Z2
-	VBROADCASTSS bits3f800000<>+0(SB), Z3
-	VSUBPS       Z3, Z2, Z3
-	VFMADD231PS  Z1, Z2, Z3
-	VBROADCASTSS bits40000000<>+0(SB), Z1
-	VADDPS       Z1, Z3, Z1
-	VDIVPS       Z1, Z3, Z1
-	VBROADCASTSS bits80000000<>+0(SB), Z2
-	VANDPS       Z2, Z0, Z0
-	VXORPS       Z0, Z1, Z0
+	VANDNPS      Z0, Z1, Z2
+	VMINPS       Z2, Z3, Z2
+	VADDPS       Z2, Z2, Z2
+	VMOVUPS      Z4, Z17
+	VFMADD231PS  Z5, Z2, Z17
+	VSUBPS       Z4, Z17, Z17
+	VMOVUPS      Z2, Z2
+	VFNMADD231PS Z6, Z17, Z2
+	VFNMADD231PS Z7, Z17, Z2
+	VMULPS       Z2, Z2, Z18
+	VMOVUPS      Z8, Z19
+	VMOVUPS      Z9, Z20
+	VFMADD213PS  Z10, Z18, Z19
+	VFMADD213PS  Z11, Z18, Z20
+	VFMADD213PS  Z12, Z18, Z19
+	VFMADD213PS  Z13, Z18, Z20
+	VFMADD231PS  Z2, Z19, Z20
+	VMULPS       Z2, Z2, Z18
+	VFMADD231PS  Z20, Z18, Z2
+	VADDPS       Z14, Z17, Z17
+	VPSLLD       $0x17, Z17, Z17
+	VSUBPS       Z15, Z17, Z18
+	VFMADD231PS  Z2, Z17, Z18
+	VADDPS       Z16, Z18, Z2
+	VDIVPS       Z2, Z18, Z2
+	VANDPS       Z1, Z0, Z0
+	VXORPS       Z0, Z2, Z0
 	VMOVUPS      Z0, K1, (DX)(CX*4)
 
 tailDone:
@@ -9922,38 +13401,62 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	VBROADCASTSS bits80000000<>+0(SB), Z1
+	VBROADCASTSS bits41a00000<>+0(SB), Z3
+	VBROADCASTSS bits4b400000<>+0(SB), Z4
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z5
+	VBROADCASTSS bits3f317000<>+0(SB), Z6
+	VBROADCASTSS bits3805fdf4<>+0(SB), Z7
+	VBROADCASTSS bits39500d01<>+0(SB), Z8
+	VBROADCASTSS bits3ab60b61<>+0(SB), Z9
+	VBROADCASTSS bits3c088889<>+0(SB), Z10
+	VBROADCASTSS bits3d2aaaab<>+0(SB), Z11
+	VBROADCASTSS bits3e2aaaab<>+0(SB), Z12
+	VBROADCASTSS bits3f000000<>+0(SB), Z13
+	VBROADCASTSS bits4b00007f<>+0(SB), Z14
+	VBROADCASTSS bits3f800000<>+0(SB), Z15
+	VBROADCASTSS bits40000000<>+0(SB), Z16
+	JMP          ready
+
 // func avx512Float32copyS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32copyS(SB), NOSPLIT, $0-8
 	MOVQ  c+0(FP), AX
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
-	MOVQ  72(AX), SI
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), DI
-	MOVQ  80(AX), R8
-	ANDQ  $-16, SI
-	ANDQ  $+15, DI
+	ANDQ  $-16, DI
+	MOVQ  72(AX), R8
+	ANDQ  $+15, R8
 	MOVQ  $-1, CX
-	BZHIQ DI, CX, CX
+	BZHIQ R8, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R9
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R9
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
-	CMPQ         CX, SI
+	CMPQ         CX, DI
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
-	CMPQ       CX, SI
+	CMPQ       CX, DI
 	JL         vector
 
 vectorDone:
-	TESTQ   DI, DI
+	TESTQ   R8, R8
 	JZ      tailDone
 	VMOVUPS Z0, K1, (DX)(CX*4)
 
@@ -9965,6 +13468,9 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	JMP ready
+
 // func avx512Float32addVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32addVV(SB), NOSPLIT, $0-8
@@ -9972,34 +13478,74 @@ TEXT ·avx512Float32addVV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-64, R8
+	MOVQ  72(AX), R9
+	ANDQ  $-16, R9
+	MOVQ  72(AX), R10
+	ANDQ  $+15, R10
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R11
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
+	JGE  runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (BX)(CX*4), Z0
+	VMOVUPS    (SI)(CX*4), Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVUPS    Z0, (DX)(CX*4)
+	VMOVUPS    64(BX)(CX*4), Z0
+	VMOVUPS    64(SI)(CX*4), Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVUPS    Z0, 64(DX)(CX*4)
+	VMOVUPS    128(BX)(CX*4), Z0
+	VMOVUPS    128(SI)(CX*4), Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVUPS    Z0, 128(DX)(CX*4)
+	VMOVUPS    192(BX)(CX*4), Z0
+	VMOVUPS    192(SI)(CX*4), Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVUPS    Z0, 192(DX)(CX*4)
+	ADDQ       $+64, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (BX)(CX*4), Z0
 	VMOVUPS    (SI)(CX*4), Z1
 	VADDPS     Z1, Z0, Z0
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R10, R10
 	JZ        tailDone
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
@@ -10010,10 +13556,13 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	JMP ready
 
 // func avx512Float32addVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -10022,34 +13571,70 @@ TEXT ·avx512Float32addVS(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-64, R8
+	MOVQ  72(AX), R9
+	ANDQ  $-16, R9
+	MOVQ  72(AX), R10
+	ANDQ  $+15, R10
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R11
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
-	CMPQ         CX, DI
-	JGE          vectorDone
+	CMPQ         CX, R8
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (BX)(CX*4), Z1
+	VADDPS     Z0, Z1, Z1
+	VMOVUPS    Z1, (DX)(CX*4)
+	VMOVUPS    64(BX)(CX*4), Z1
+	VADDPS     Z0, Z1, Z1
+	VMOVUPS    Z1, 64(DX)(CX*4)
+	VMOVUPS    128(BX)(CX*4), Z1
+	VADDPS     Z0, Z1, Z1
+	VMOVUPS    Z1, 128(DX)(CX*4)
+	VMOVUPS    192(BX)(CX*4), Z1
+	VADDPS     Z0, Z1, Z1
+	VMOVUPS    Z1, 192(DX)(CX*4)
+	ADDQ       $+64, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (BX)(CX*4), Z1
 	VADDPS     Z0, Z1, Z1
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R10, R10
 	JZ        tailDone
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VADDPS    Z0, Z1, Z0
@@ -10059,10 +13644,13 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	JMP ready
 
 // func avx512Float32addSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -10071,34 +13659,70 @@ TEXT ·avx512Float32addSV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-64, R8
+	MOVQ  72(AX), R9
+	ANDQ  $-16, R9
+	MOVQ  72(AX), R10
+	ANDQ  $+15, R10
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R11
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
-	CMPQ         CX, DI
-	JGE          vectorDone
+	CMPQ         CX, R8
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (SI)(CX*4), Z1
+	VADDPS     Z1, Z0, Z1
+	VMOVUPS    Z1, (DX)(CX*4)
+	VMOVUPS    64(SI)(CX*4), Z1
+	VADDPS     Z1, Z0, Z1
+	VMOVUPS    Z1, 64(DX)(CX*4)
+	VMOVUPS    128(SI)(CX*4), Z1
+	VADDPS     Z1, Z0, Z1
+	VMOVUPS    Z1, 128(DX)(CX*4)
+	VMOVUPS    192(SI)(CX*4), Z1
+	VADDPS     Z1, Z0, Z1
+	VMOVUPS    Z1, 192(DX)(CX*4)
+	ADDQ       $+64, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (SI)(CX*4), Z1
 	VADDPS     Z1, Z0, Z1
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R10, R10
 	JZ        tailDone
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VADDPS    Z1, Z0, Z0
@@ -10108,10 +13732,13 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	JMP ready
 
 // func avx512Float32subtractVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -10120,34 +13747,74 @@ TEXT ·avx512Float32subtractVV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-64, R8
+	MOVQ  72(AX), R9
+	ANDQ  $-16, R9
+	MOVQ  72(AX), R10
+	ANDQ  $+15, R10
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R11
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
+	JGE  runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (BX)(CX*4), Z0
+	VMOVUPS    (SI)(CX*4), Z1
+	VSUBPS     Z1, Z0, Z0
+	VMOVUPS    Z0, (DX)(CX*4)
+	VMOVUPS    64(BX)(CX*4), Z0
+	VMOVUPS    64(SI)(CX*4), Z1
+	VSUBPS     Z1, Z0, Z0
+	VMOVUPS    Z0, 64(DX)(CX*4)
+	VMOVUPS    128(BX)(CX*4), Z0
+	VMOVUPS    128(SI)(CX*4), Z1
+	VSUBPS     Z1, Z0, Z0
+	VMOVUPS    Z0, 128(DX)(CX*4)
+	VMOVUPS    192(BX)(CX*4), Z0
+	VMOVUPS    192(SI)(CX*4), Z1
+	VSUBPS     Z1, Z0, Z0
+	VMOVUPS    Z0, 192(DX)(CX*4)
+	ADDQ       $+64, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (BX)(CX*4), Z0
 	VMOVUPS    (SI)(CX*4), Z1
 	VSUBPS     Z1, Z0, Z0
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R10, R10
 	JZ        tailDone
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
@@ -10158,10 +13825,13 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	JMP ready
 
 // func avx512Float32subtractVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -10170,34 +13840,70 @@ TEXT ·avx512Float32subtractVS(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-64, R8
+	MOVQ  72(AX), R9
+	ANDQ  $-16, R9
+	MOVQ  72(AX), R10
+	ANDQ  $+15, R10
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R11
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
-	CMPQ         CX, DI
-	JGE          vectorDone
+	CMPQ         CX, R8
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (BX)(CX*4), Z1
+	VSUBPS     Z0, Z1, Z1
+	VMOVUPS    Z1, (DX)(CX*4)
+	VMOVUPS    64(BX)(CX*4), Z1
+	VSUBPS     Z0, Z1, Z1
+	VMOVUPS    Z1, 64(DX)(CX*4)
+	VMOVUPS    128(BX)(CX*4), Z1
+	VSUBPS     Z0, Z1, Z1
+	VMOVUPS    Z1, 128(DX)(CX*4)
+	VMOVUPS    192(BX)(CX*4), Z1
+	VSUBPS     Z0, Z1, Z1
+	VMOVUPS    Z1, 192(DX)(CX*4)
+	ADDQ       $+64, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (BX)(CX*4), Z1
 	VSUBPS     Z0, Z1, Z1
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R10, R10
 	JZ        tailDone
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VSUBPS    Z0, Z1, Z0
@@ -10207,10 +13913,13 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	JMP ready
 
 // func avx512Float32subtractSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -10219,34 +13928,70 @@ TEXT ·avx512Float32subtractSV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-64, R8
+	MOVQ  72(AX), R9
+	ANDQ  $-16, R9
+	MOVQ  72(AX), R10
+	ANDQ  $+15, R10
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R11
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
-	CMPQ         CX, DI
-	JGE          vectorDone
+	CMPQ         CX, R8
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (SI)(CX*4), Z1
+	VSUBPS     Z1, Z0, Z1
+	VMOVUPS    Z1, (DX)(CX*4)
+	VMOVUPS    64(SI)(CX*4), Z1
+	VSUBPS     Z1, Z0, Z1
+	VMOVUPS    Z1, 64(DX)(CX*4)
+	VMOVUPS    128(SI)(CX*4), Z1
+	VSUBPS     Z1, Z0, Z1
+	VMOVUPS    Z1, 128(DX)(CX*4)
+	VMOVUPS    192(SI)(CX*4), Z1
+	VSUBPS     Z1, Z0, Z1
+	VMOVUPS    Z1, 192(DX)(CX*4)
+	ADDQ       $+64, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (SI)(CX*4), Z1
 	VSUBPS     Z1, Z0, Z1
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R10, R10
 	JZ        tailDone
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VSUBPS    Z1, Z0, Z0
@@ -10256,10 +14001,13 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	JMP ready
 
 // func avx512Float32multiplyVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -10268,34 +14016,74 @@ TEXT ·avx512Float32multiplyVV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-64, R8
+	MOVQ  72(AX), R9
+	ANDQ  $-16, R9
+	MOVQ  72(AX), R10
+	ANDQ  $+15, R10
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R11
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
+	JGE  runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (BX)(CX*4), Z0
+	VMOVUPS    (SI)(CX*4), Z1
+	VMULPS     Z1, Z0, Z0
+	VMOVUPS    Z0, (DX)(CX*4)
+	VMOVUPS    64(BX)(CX*4), Z0
+	VMOVUPS    64(SI)(CX*4), Z1
+	VMULPS     Z1, Z0, Z0
+	VMOVUPS    Z0, 64(DX)(CX*4)
+	VMOVUPS    128(BX)(CX*4), Z0
+	VMOVUPS    128(SI)(CX*4), Z1
+	VMULPS     Z1, Z0, Z0
+	VMOVUPS    Z0, 128(DX)(CX*4)
+	VMOVUPS    192(BX)(CX*4), Z0
+	VMOVUPS    192(SI)(CX*4), Z1
+	VMULPS     Z1, Z0, Z0
+	VMOVUPS    Z0, 192(DX)(CX*4)
+	ADDQ       $+64, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (BX)(CX*4), Z0
 	VMOVUPS    (SI)(CX*4), Z1
 	VMULPS     Z1, Z0, Z0
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R10, R10
 	JZ        tailDone
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
@@ -10306,10 +14094,13 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	JMP ready
 
 // func avx512Float32multiplyVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -10318,34 +14109,70 @@ TEXT ·avx512Float32multiplyVS(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-64, R8
+	MOVQ  72(AX), R9
+	ANDQ  $-16, R9
+	MOVQ  72(AX), R10
+	ANDQ  $+15, R10
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R11
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
-	CMPQ         CX, DI
-	JGE          vectorDone
+	CMPQ         CX, R8
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (BX)(CX*4), Z1
+	VMULPS     Z0, Z1, Z1
+	VMOVUPS    Z1, (DX)(CX*4)
+	VMOVUPS    64(BX)(CX*4), Z1
+	VMULPS     Z0, Z1, Z1
+	VMOVUPS    Z1, 64(DX)(CX*4)
+	VMOVUPS    128(BX)(CX*4), Z1
+	VMULPS     Z0, Z1, Z1
+	VMOVUPS    Z1, 128(DX)(CX*4)
+	VMOVUPS    192(BX)(CX*4), Z1
+	VMULPS     Z0, Z1, Z1
+	VMOVUPS    Z1, 192(DX)(CX*4)
+	ADDQ       $+64, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (BX)(CX*4), Z1
 	VMULPS     Z0, Z1, Z1
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R10, R10
 	JZ        tailDone
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VMULPS    Z0, Z1, Z0
@@ -10355,10 +14182,13 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	JMP ready
 
 // func avx512Float32multiplySV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -10367,34 +14197,70 @@ TEXT ·avx512Float32multiplySV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-64, R8
+	MOVQ  72(AX), R9
+	ANDQ  $-16, R9
+	MOVQ  72(AX), R10
+	ANDQ  $+15, R10
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R11
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
-	CMPQ         CX, DI
-	JGE          vectorDone
+	CMPQ         CX, R8
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (SI)(CX*4), Z1
+	VMULPS     Z1, Z0, Z1
+	VMOVUPS    Z1, (DX)(CX*4)
+	VMOVUPS    64(SI)(CX*4), Z1
+	VMULPS     Z1, Z0, Z1
+	VMOVUPS    Z1, 64(DX)(CX*4)
+	VMOVUPS    128(SI)(CX*4), Z1
+	VMULPS     Z1, Z0, Z1
+	VMOVUPS    Z1, 128(DX)(CX*4)
+	VMOVUPS    192(SI)(CX*4), Z1
+	VMULPS     Z1, Z0, Z1
+	VMOVUPS    Z1, 192(DX)(CX*4)
+	ADDQ       $+64, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (SI)(CX*4), Z1
 	VMULPS     Z1, Z0, Z1
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R10, R10
 	JZ        tailDone
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VMULPS    Z1, Z0, Z0
@@ -10404,10 +14270,13 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	JMP ready
 
 // func avx512Float32divideVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -10416,34 +14285,40 @@ TEXT ·avx512Float32divideVV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*4), Z0
 	VMOVUPS    (SI)(CX*4), Z1
 	VDIVPS     Z1, Z0, Z0
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
@@ -10459,6 +14334,9 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	JMP ready
+
 // func avx512Float32divideVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32divideVS(SB), NOSPLIT, $0-8
@@ -10466,34 +14344,40 @@ TEXT ·avx512Float32divideVS(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*4), Z1
 	VDIVPS     Z0, Z1, Z1
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VDIVPS    Z0, Z1, Z0
@@ -10508,6 +14392,9 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	JMP ready
+
 // func avx512Float32divideSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32divideSV(SB), NOSPLIT, $0-8
@@ -10515,34 +14402,40 @@ TEXT ·avx512Float32divideSV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (SI)(CX*4), Z1
 	VDIVPS     Z1, Z0, Z1
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VDIVPS    Z1, Z0, Z0
@@ -10557,6 +14450,9 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	JMP ready
+
 // func avx512Float32minVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32minVV(SB), NOSPLIT, $0-8
@@ -10564,24 +14460,30 @@ TEXT ·avx512Float32minVV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*4), Z0
 	VMOVUPS    (SI)(CX*4), Z1
 	VCMPPS     $0x03, Z1, Z1, K2
@@ -10589,11 +14491,11 @@ vector:
 	VBLENDMPS  Z1, Z0, K2, Z2
 	VMOVUPS    Z2, (DX)(CX*4)
 	ADDQ       $+16, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
@@ -10611,6 +14513,9 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	JMP ready
+
 // func avx512Float32minVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32minVS(SB), NOSPLIT, $0-8
@@ -10618,36 +14523,42 @@ TEXT ·avx512Float32minVS(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*4), Z1
 	VCMPPS     $0x03, Z0, Z0, K2
 	VMINPS     Z1, Z0, Z1
 	VBLENDMPS  Z0, Z1, K2, Z2
 	VMOVUPS    Z2, (DX)(CX*4)
 	ADDQ       $+16, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VCMPPS    $0x03, Z0, Z0, K2
@@ -10664,6 +14575,9 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	JMP ready
+
 // func avx512Float32minSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32minSV(SB), NOSPLIT, $0-8
@@ -10671,36 +14585,42 @@ TEXT ·avx512Float32minSV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (SI)(CX*4), Z1
 	VCMPPS     $0x03, Z1, Z1, K2
 	VMINPS     Z0, Z1, Z2
 	VBLENDMPS  Z1, Z2, K2, Z3
 	VMOVUPS    Z3, (DX)(CX*4)
 	ADDQ       $+16, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x03, Z1, Z1, K2
@@ -10717,6 +14637,9 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	JMP ready
+
 // func avx512Float32maxVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32maxVV(SB), NOSPLIT, $0-8
@@ -10724,24 +14647,30 @@ TEXT ·avx512Float32maxVV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*4), Z0
 	VMOVUPS    (SI)(CX*4), Z1
 	VCMPPS     $0x03, Z1, Z1, K2
@@ -10749,11 +14678,11 @@ vector:
 	VBLENDMPS  Z1, Z0, K2, Z2
 	VMOVUPS    Z2, (DX)(CX*4)
 	ADDQ       $+16, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
@@ -10771,6 +14700,9 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	JMP ready
+
 // func avx512Float32maxVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32maxVS(SB), NOSPLIT, $0-8
@@ -10778,36 +14710,42 @@ TEXT ·avx512Float32maxVS(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*4), Z1
 	VCMPPS     $0x03, Z0, Z0, K2
 	VMAXPS     Z1, Z0, Z1
 	VBLENDMPS  Z0, Z1, K2, Z2
 	VMOVUPS    Z2, (DX)(CX*4)
 	ADDQ       $+16, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VCMPPS    $0x03, Z0, Z0, K2
@@ -10824,6 +14762,9 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	JMP ready
+
 // func avx512Float32maxSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32maxSV(SB), NOSPLIT, $0-8
@@ -10831,36 +14772,42 @@ TEXT ·avx512Float32maxSV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (SI)(CX*4), Z1
 	VCMPPS     $0x03, Z1, Z1, K2
 	VMAXPS     Z0, Z1, Z2
 	VBLENDMPS  Z1, Z2, K2, Z3
 	VMOVUPS    Z3, (DX)(CX*4)
 	ADDQ       $+16, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x03, Z1, Z1, K2
@@ -10877,6 +14824,9 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	JMP ready
+
 // func avx512Float32minLeftVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32minLeftVV(SB), NOSPLIT, $0-8
@@ -10884,34 +14834,40 @@ TEXT ·avx512Float32minLeftVV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*4), Z0
 	VMOVUPS    (SI)(CX*4), Z1
 	VMINPS     Z0, Z1, Z0
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
@@ -10927,6 +14883,9 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	JMP ready
+
 // func avx512Float32minLeftVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32minLeftVS(SB), NOSPLIT, $0-8
@@ -10934,34 +14893,40 @@ TEXT ·avx512Float32minLeftVS(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*4), Z1
 	VMINPS     Z1, Z0, Z1
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VMINPS    Z1, Z0, Z0
@@ -10976,6 +14941,9 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	JMP ready
+
 // func avx512Float32minLeftSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32minLeftSV(SB), NOSPLIT, $0-8
@@ -10983,34 +14951,40 @@ TEXT ·avx512Float32minLeftSV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (SI)(CX*4), Z1
 	VMINPS     Z0, Z1, Z1
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VMINPS    Z0, Z1, Z0
@@ -11025,6 +14999,9 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	JMP ready
+
 // func avx512Float32maxLeftVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32maxLeftVV(SB), NOSPLIT, $0-8
@@ -11032,34 +15009,40 @@ TEXT ·avx512Float32maxLeftVV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*4), Z0
 	VMOVUPS    (SI)(CX*4), Z1
 	VMAXPS     Z0, Z1, Z0
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
@@ -11075,6 +15058,9 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	JMP ready
+
 // func avx512Float32maxLeftVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32maxLeftVS(SB), NOSPLIT, $0-8
@@ -11082,34 +15068,40 @@ TEXT ·avx512Float32maxLeftVS(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*4), Z1
 	VMAXPS     Z1, Z0, Z1
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VMAXPS    Z1, Z0, Z0
@@ -11124,6 +15116,9 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	JMP ready
+
 // func avx512Float32maxLeftSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32maxLeftSV(SB), NOSPLIT, $0-8
@@ -11131,34 +15126,40 @@ TEXT ·avx512Float32maxLeftSV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (SI)(CX*4), Z1
 	VMAXPS     Z0, Z1, Z1
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VMAXPS    Z0, Z1, Z0
@@ -11173,6 +15174,9 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	JMP ready
+
 // func avx512Float32equalVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32equalVV(SB), NOSPLIT, $0-8
@@ -11180,43 +15184,47 @@ TEXT ·avx512Float32equalVV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (BX)(CX*4), Z0
-	VMOVUPS      (SI)(CX*4), Z1
-	VCMPPS       $0x00, Z1, Z0, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z0
-	VMOVUPS.Z    Z0, K2, Z0
-	VMOVUPS      Z0, (DX)(CX*4)
-	ADDQ         $+16, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*4), Z0
+	VMOVUPS    (SI)(CX*4), Z1
+	VCMPPS     $0x00, Z1, Z0, K2
+	VMOVUPS.Z  Z2, K2, Z0
+	VMOVUPS    Z0, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPS.Z    (BX)(CX*4), K1, Z0
-	VMOVUPS.Z    (SI)(CX*4), K1, Z1
-	VCMPPS       $0x00, Z1, Z0, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z0
-	VMOVUPS.Z    Z0, K2, Z0
-	VMOVUPS      Z0, K1, (DX)(CX*4)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPS.Z (BX)(CX*4), K1, Z0
+	VMOVUPS.Z (SI)(CX*4), K1, Z1
+	VCMPPS    $0x00, Z1, Z0, K2
+	VMOVUPS.Z Z2, K2, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -11226,6 +15234,10 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	JMP          ready
 
 // func avx512Float32equalVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -11234,42 +15246,46 @@ TEXT ·avx512Float32equalVS(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (BX)(CX*4), Z1
-	VCMPPS       $0x00, Z0, Z1, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z1
-	VMOVUPS.Z    Z1, K2, Z1
-	VMOVUPS      Z1, (DX)(CX*4)
-	ADDQ         $+16, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*4), Z1
+	VCMPPS     $0x00, Z0, Z1, K2
+	VMOVUPS.Z  Z2, K2, Z1
+	VMOVUPS    Z1, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPS.Z    (BX)(CX*4), K1, Z1
-	VCMPPS       $0x00, Z0, Z1, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z0
-	VMOVUPS.Z    Z0, K2, Z0
-	VMOVUPS      Z0, K1, (DX)(CX*4)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPS.Z (BX)(CX*4), K1, Z1
+	VCMPPS    $0x00, Z0, Z1, K2
+	VMOVUPS.Z Z2, K2, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -11279,6 +15295,10 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	JMP          ready
 
 // func avx512Float32equalSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -11287,42 +15307,46 @@ TEXT ·avx512Float32equalSV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (SI)(CX*4), Z1
-	VCMPPS       $0x00, Z1, Z0, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z1
-	VMOVUPS.Z    Z1, K2, Z1
-	VMOVUPS      Z1, (DX)(CX*4)
-	ADDQ         $+16, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (SI)(CX*4), Z1
+	VCMPPS     $0x00, Z1, Z0, K2
+	VMOVUPS.Z  Z2, K2, Z1
+	VMOVUPS    Z1, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPS.Z    (SI)(CX*4), K1, Z1
-	VCMPPS       $0x00, Z1, Z0, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z0
-	VMOVUPS.Z    Z0, K2, Z0
-	VMOVUPS      Z0, K1, (DX)(CX*4)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPS.Z (SI)(CX*4), K1, Z1
+	VCMPPS    $0x00, Z1, Z0, K2
+	VMOVUPS.Z Z2, K2, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -11332,6 +15356,10 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	JMP          ready
 
 // func avx512Float32notEqualVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -11340,43 +15368,47 @@ TEXT ·avx512Float32notEqualVV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (BX)(CX*4), Z0
-	VMOVUPS      (SI)(CX*4), Z1
-	VCMPPS       $0x04, Z1, Z0, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z0
-	VMOVUPS.Z    Z0, K2, Z0
-	VMOVUPS      Z0, (DX)(CX*4)
-	ADDQ         $+16, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*4), Z0
+	VMOVUPS    (SI)(CX*4), Z1
+	VCMPPS     $0x04, Z1, Z0, K2
+	VMOVUPS.Z  Z2, K2, Z0
+	VMOVUPS    Z0, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPS.Z    (BX)(CX*4), K1, Z0
-	VMOVUPS.Z    (SI)(CX*4), K1, Z1
-	VCMPPS       $0x04, Z1, Z0, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z0
-	VMOVUPS.Z    Z0, K2, Z0
-	VMOVUPS      Z0, K1, (DX)(CX*4)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPS.Z (BX)(CX*4), K1, Z0
+	VMOVUPS.Z (SI)(CX*4), K1, Z1
+	VCMPPS    $0x04, Z1, Z0, K2
+	VMOVUPS.Z Z2, K2, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -11386,6 +15418,10 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	JMP          ready
 
 // func avx512Float32notEqualVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -11394,42 +15430,46 @@ TEXT ·avx512Float32notEqualVS(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (BX)(CX*4), Z1
-	VCMPPS       $0x04, Z0, Z1, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z1
-	VMOVUPS.Z    Z1, K2, Z1
-	VMOVUPS      Z1, (DX)(CX*4)
-	ADDQ         $+16, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*4), Z1
+	VCMPPS     $0x04, Z0, Z1, K2
+	VMOVUPS.Z  Z2, K2, Z1
+	VMOVUPS    Z1, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPS.Z    (BX)(CX*4), K1, Z1
-	VCMPPS       $0x04, Z0, Z1, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z0
-	VMOVUPS.Z    Z0, K2, Z0
-	VMOVUPS      Z0, K1, (DX)(CX*4)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPS.Z (BX)(CX*4), K1, Z1
+	VCMPPS    $0x04, Z0, Z1, K2
+	VMOVUPS.Z Z2, K2, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -11439,6 +15479,10 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	JMP          ready
 
 // func avx512Float32notEqualSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -11447,42 +15491,46 @@ TEXT ·avx512Float32notEqualSV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (SI)(CX*4), Z1
-	VCMPPS       $0x04, Z1, Z0, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z1
-	VMOVUPS.Z    Z1, K2, Z1
-	VMOVUPS      Z1, (DX)(CX*4)
-	ADDQ         $+16, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (SI)(CX*4), Z1
+	VCMPPS     $0x04, Z1, Z0, K2
+	VMOVUPS.Z  Z2, K2, Z1
+	VMOVUPS    Z1, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPS.Z    (SI)(CX*4), K1, Z1
-	VCMPPS       $0x04, Z1, Z0, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z0
-	VMOVUPS.Z    Z0, K2, Z0
-	VMOVUPS      Z0, K1, (DX)(CX*4)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPS.Z (SI)(CX*4), K1, Z1
+	VCMPPS    $0x04, Z1, Z0, K2
+	VMOVUPS.Z Z2, K2, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -11492,6 +15540,10 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	JMP          ready
 
 // func avx512Float32lessVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -11500,43 +15552,47 @@ TEXT ·avx512Float32lessVV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (BX)(CX*4), Z0
-	VMOVUPS      (SI)(CX*4), Z1
-	VCMPPS       $0x11, Z1, Z0, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z0
-	VMOVUPS.Z    Z0, K2, Z0
-	VMOVUPS      Z0, (DX)(CX*4)
-	ADDQ         $+16, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*4), Z0
+	VMOVUPS    (SI)(CX*4), Z1
+	VCMPPS     $0x11, Z1, Z0, K2
+	VMOVUPS.Z  Z2, K2, Z0
+	VMOVUPS    Z0, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPS.Z    (BX)(CX*4), K1, Z0
-	VMOVUPS.Z    (SI)(CX*4), K1, Z1
-	VCMPPS       $0x11, Z1, Z0, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z0
-	VMOVUPS.Z    Z0, K2, Z0
-	VMOVUPS      Z0, K1, (DX)(CX*4)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPS.Z (BX)(CX*4), K1, Z0
+	VMOVUPS.Z (SI)(CX*4), K1, Z1
+	VCMPPS    $0x11, Z1, Z0, K2
+	VMOVUPS.Z Z2, K2, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -11546,6 +15602,10 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	JMP          ready
 
 // func avx512Float32lessVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -11554,42 +15614,46 @@ TEXT ·avx512Float32lessVS(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (BX)(CX*4), Z1
-	VCMPPS       $0x11, Z0, Z1, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z1
-	VMOVUPS.Z    Z1, K2, Z1
-	VMOVUPS      Z1, (DX)(CX*4)
-	ADDQ         $+16, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*4), Z1
+	VCMPPS     $0x11, Z0, Z1, K2
+	VMOVUPS.Z  Z2, K2, Z1
+	VMOVUPS    Z1, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPS.Z    (BX)(CX*4), K1, Z1
-	VCMPPS       $0x11, Z0, Z1, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z0
-	VMOVUPS.Z    Z0, K2, Z0
-	VMOVUPS      Z0, K1, (DX)(CX*4)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPS.Z (BX)(CX*4), K1, Z1
+	VCMPPS    $0x11, Z0, Z1, K2
+	VMOVUPS.Z Z2, K2, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -11599,6 +15663,10 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	JMP          ready
 
 // func avx512Float32lessSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -11607,42 +15675,46 @@ TEXT ·avx512Float32lessSV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (SI)(CX*4), Z1
-	VCMPPS       $0x11, Z1, Z0, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z1
-	VMOVUPS.Z    Z1, K2, Z1
-	VMOVUPS      Z1, (DX)(CX*4)
-	ADDQ         $+16, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (SI)(CX*4), Z1
+	VCMPPS     $0x11, Z1, Z0, K2
+	VMOVUPS.Z  Z2, K2, Z1
+	VMOVUPS    Z1, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPS.Z    (SI)(CX*4), K1, Z1
-	VCMPPS       $0x11, Z1, Z0, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z0
-	VMOVUPS.Z    Z0, K2, Z0
-	VMOVUPS      Z0, K1, (DX)(CX*4)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPS.Z (SI)(CX*4), K1, Z1
+	VCMPPS    $0x11, Z1, Z0, K2
+	VMOVUPS.Z Z2, K2, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -11652,6 +15724,10 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	JMP          ready
 
 // func avx512Float32lessOrEqualVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -11660,43 +15736,47 @@ TEXT ·avx512Float32lessOrEqualVV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (BX)(CX*4), Z0
-	VMOVUPS      (SI)(CX*4), Z1
-	VCMPPS       $0x12, Z1, Z0, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z0
-	VMOVUPS.Z    Z0, K2, Z0
-	VMOVUPS      Z0, (DX)(CX*4)
-	ADDQ         $+16, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*4), Z0
+	VMOVUPS    (SI)(CX*4), Z1
+	VCMPPS     $0x12, Z1, Z0, K2
+	VMOVUPS.Z  Z2, K2, Z0
+	VMOVUPS    Z0, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPS.Z    (BX)(CX*4), K1, Z0
-	VMOVUPS.Z    (SI)(CX*4), K1, Z1
-	VCMPPS       $0x12, Z1, Z0, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z0
-	VMOVUPS.Z    Z0, K2, Z0
-	VMOVUPS      Z0, K1, (DX)(CX*4)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPS.Z (BX)(CX*4), K1, Z0
+	VMOVUPS.Z (SI)(CX*4), K1, Z1
+	VCMPPS    $0x12, Z1, Z0, K2
+	VMOVUPS.Z Z2, K2, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -11706,6 +15786,10 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	JMP          ready
 
 // func avx512Float32lessOrEqualVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -11714,42 +15798,46 @@ TEXT ·avx512Float32lessOrEqualVS(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (BX)(CX*4), Z1
-	VCMPPS       $0x12, Z0, Z1, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z1
-	VMOVUPS.Z    Z1, K2, Z1
-	VMOVUPS      Z1, (DX)(CX*4)
-	ADDQ         $+16, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*4), Z1
+	VCMPPS     $0x12, Z0, Z1, K2
+	VMOVUPS.Z  Z2, K2, Z1
+	VMOVUPS    Z1, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPS.Z    (BX)(CX*4), K1, Z1
-	VCMPPS       $0x12, Z0, Z1, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z0
-	VMOVUPS.Z    Z0, K2, Z0
-	VMOVUPS      Z0, K1, (DX)(CX*4)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPS.Z (BX)(CX*4), K1, Z1
+	VCMPPS    $0x12, Z0, Z1, K2
+	VMOVUPS.Z Z2, K2, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -11759,6 +15847,10 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	JMP          ready
 
 // func avx512Float32lessOrEqualSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -11767,42 +15859,46 @@ TEXT ·avx512Float32lessOrEqualSV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (SI)(CX*4), Z1
-	VCMPPS       $0x12, Z1, Z0, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z1
-	VMOVUPS.Z    Z1, K2, Z1
-	VMOVUPS      Z1, (DX)(CX*4)
-	ADDQ         $+16, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (SI)(CX*4), Z1
+	VCMPPS     $0x12, Z1, Z0, K2
+	VMOVUPS.Z  Z2, K2, Z1
+	VMOVUPS    Z1, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPS.Z    (SI)(CX*4), K1, Z1
-	VCMPPS       $0x12, Z1, Z0, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z0
-	VMOVUPS.Z    Z0, K2, Z0
-	VMOVUPS      Z0, K1, (DX)(CX*4)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPS.Z (SI)(CX*4), K1, Z1
+	VCMPPS    $0x12, Z1, Z0, K2
+	VMOVUPS.Z Z2, K2, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -11812,6 +15908,10 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	JMP          ready
 
 // func avx512Float32greaterVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -11820,43 +15920,47 @@ TEXT ·avx512Float32greaterVV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (BX)(CX*4), Z0
-	VMOVUPS      (SI)(CX*4), Z1
-	VCMPPS       $0x11, Z0, Z1, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z0
-	VMOVUPS.Z    Z0, K2, Z0
-	VMOVUPS      Z0, (DX)(CX*4)
-	ADDQ         $+16, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*4), Z0
+	VMOVUPS    (SI)(CX*4), Z1
+	VCMPPS     $0x11, Z0, Z1, K2
+	VMOVUPS.Z  Z2, K2, Z0
+	VMOVUPS    Z0, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPS.Z    (BX)(CX*4), K1, Z0
-	VMOVUPS.Z    (SI)(CX*4), K1, Z1
-	VCMPPS       $0x11, Z0, Z1, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z0
-	VMOVUPS.Z    Z0, K2, Z0
-	VMOVUPS      Z0, K1, (DX)(CX*4)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPS.Z (BX)(CX*4), K1, Z0
+	VMOVUPS.Z (SI)(CX*4), K1, Z1
+	VCMPPS    $0x11, Z0, Z1, K2
+	VMOVUPS.Z Z2, K2, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -11866,6 +15970,10 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	JMP          ready
 
 // func avx512Float32greaterVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -11874,42 +15982,46 @@ TEXT ·avx512Float32greaterVS(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (BX)(CX*4), Z1
-	VCMPPS       $0x11, Z1, Z0, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z1
-	VMOVUPS.Z    Z1, K2, Z1
-	VMOVUPS      Z1, (DX)(CX*4)
-	ADDQ         $+16, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*4), Z1
+	VCMPPS     $0x11, Z1, Z0, K2
+	VMOVUPS.Z  Z2, K2, Z1
+	VMOVUPS    Z1, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPS.Z    (BX)(CX*4), K1, Z1
-	VCMPPS       $0x11, Z1, Z0, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z0
-	VMOVUPS.Z    Z0, K2, Z0
-	VMOVUPS      Z0, K1, (DX)(CX*4)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPS.Z (BX)(CX*4), K1, Z1
+	VCMPPS    $0x11, Z1, Z0, K2
+	VMOVUPS.Z Z2, K2, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -11919,6 +16031,10 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	JMP          ready
 
 // func avx512Float32greaterSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -11927,42 +16043,46 @@ TEXT ·avx512Float32greaterSV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (SI)(CX*4), Z1
-	VCMPPS       $0x11, Z0, Z1, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z1
-	VMOVUPS.Z    Z1, K2, Z1
-	VMOVUPS      Z1, (DX)(CX*4)
-	ADDQ         $+16, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (SI)(CX*4), Z1
+	VCMPPS     $0x11, Z0, Z1, K2
+	VMOVUPS.Z  Z2, K2, Z1
+	VMOVUPS    Z1, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPS.Z    (SI)(CX*4), K1, Z1
-	VCMPPS       $0x11, Z0, Z1, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z0
-	VMOVUPS.Z    Z0, K2, Z0
-	VMOVUPS      Z0, K1, (DX)(CX*4)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPS.Z (SI)(CX*4), K1, Z1
+	VCMPPS    $0x11, Z0, Z1, K2
+	VMOVUPS.Z Z2, K2, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -11972,6 +16092,10 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	JMP          ready
 
 // func avx512Float32greaterOrEqualVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -11980,43 +16104,47 @@ TEXT ·avx512Float32greaterOrEqualVV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (BX)(CX*4), Z0
-	VMOVUPS      (SI)(CX*4), Z1
-	VCMPPS       $0x12, Z0, Z1, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z0
-	VMOVUPS.Z    Z0, K2, Z0
-	VMOVUPS      Z0, (DX)(CX*4)
-	ADDQ         $+16, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*4), Z0
+	VMOVUPS    (SI)(CX*4), Z1
+	VCMPPS     $0x12, Z0, Z1, K2
+	VMOVUPS.Z  Z2, K2, Z0
+	VMOVUPS    Z0, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPS.Z    (BX)(CX*4), K1, Z0
-	VMOVUPS.Z    (SI)(CX*4), K1, Z1
-	VCMPPS       $0x12, Z0, Z1, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z0
-	VMOVUPS.Z    Z0, K2, Z0
-	VMOVUPS      Z0, K1, (DX)(CX*4)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPS.Z (BX)(CX*4), K1, Z0
+	VMOVUPS.Z (SI)(CX*4), K1, Z1
+	VCMPPS    $0x12, Z0, Z1, K2
+	VMOVUPS.Z Z2, K2, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -12026,6 +16154,10 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	JMP          ready
 
 // func avx512Float32greaterOrEqualVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -12034,42 +16166,46 @@ TEXT ·avx512Float32greaterOrEqualVS(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (BX)(CX*4), Z1
-	VCMPPS       $0x12, Z1, Z0, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z1
-	VMOVUPS.Z    Z1, K2, Z1
-	VMOVUPS      Z1, (DX)(CX*4)
-	ADDQ         $+16, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*4), Z1
+	VCMPPS     $0x12, Z1, Z0, K2
+	VMOVUPS.Z  Z2, K2, Z1
+	VMOVUPS    Z1, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPS.Z    (BX)(CX*4), K1, Z1
-	VCMPPS       $0x12, Z1, Z0, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z0
-	VMOVUPS.Z    Z0, K2, Z0
-	VMOVUPS      Z0, K1, (DX)(CX*4)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPS.Z (BX)(CX*4), K1, Z1
+	VCMPPS    $0x12, Z1, Z0, K2
+	VMOVUPS.Z Z2, K2, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -12079,6 +16215,10 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	JMP          ready
 
 // func avx512Float32greaterOrEqualSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -12087,42 +16227,46 @@ TEXT ·avx512Float32greaterOrEqualSV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-16, DI
-	ANDQ  $+15, R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (SI)(CX*4), Z1
-	VCMPPS       $0x12, Z0, Z1, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z1
-	VMOVUPS.Z    Z1, K2, Z1
-	VMOVUPS      Z1, (DX)(CX*4)
-	ADDQ         $+16, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (SI)(CX*4), Z1
+	VCMPPS     $0x12, Z0, Z1, K2
+	VMOVUPS.Z  Z2, K2, Z1
+	VMOVUPS    Z1, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPS.Z    (SI)(CX*4), K1, Z1
-	VCMPPS       $0x12, Z0, Z1, K2
-	VBROADCASTSS bits3f800000<>+0(SB), Z0
-	VMOVUPS.Z    Z0, K2, Z0
-	VMOVUPS      Z0, K1, (DX)(CX*4)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPS.Z (SI)(CX*4), K1, Z1
+	VCMPPS    $0x12, Z0, Z1, K2
+	VMOVUPS.Z Z2, K2, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -12132,6 +16276,224 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	JMP          ready
+
+// func avx512Float32productAddVVV(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32productAddVVV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  48(AX), DI
+	MOVQ  80(AX), R8
+	MOVQ  72(AX), R9
+	ANDQ  $-64, R9
+	MOVQ  72(AX), R10
+	ANDQ  $-16, R10
+	MOVQ  72(AX), R11
+	ANDQ  $+15, R11
+	MOVQ  $-1, CX
+	BZHIQ R11, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R12
+
+row:
+	XORQ CX, CX
+	CMPQ CX, R9
+	JGE  runDone
+
+run:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*4), Z0
+	VMOVUPS    (SI)(CX*4), Z1
+	VMOVUPS    (DI)(CX*4), Z2
+	VMULPS     Z1, Z0, Z0
+	VADDPS     Z2, Z0, Z0
+	VMOVUPS    Z0, (DX)(CX*4)
+	VMOVUPS    64(BX)(CX*4), Z0
+	VMOVUPS    64(SI)(CX*4), Z1
+	VMOVUPS    64(DI)(CX*4), Z2
+	VMULPS     Z1, Z0, Z0
+	VADDPS     Z2, Z0, Z0
+	VMOVUPS    Z0, 64(DX)(CX*4)
+	VMOVUPS    128(BX)(CX*4), Z0
+	VMOVUPS    128(SI)(CX*4), Z1
+	VMOVUPS    128(DI)(CX*4), Z2
+	VMULPS     Z1, Z0, Z0
+	VADDPS     Z2, Z0, Z0
+	VMOVUPS    Z0, 128(DX)(CX*4)
+	VMOVUPS    192(BX)(CX*4), Z0
+	VMOVUPS    192(SI)(CX*4), Z1
+	VMOVUPS    192(DI)(CX*4), Z2
+	VMULPS     Z1, Z0, Z0
+	VADDPS     Z2, Z0, Z0
+	VMOVUPS    Z0, 192(DX)(CX*4)
+	ADDQ       $+64, CX
+	CMPQ       CX, R9
+	JL         run
+
+runDone:
+	CMPQ CX, R10
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*4), Z0
+	VMOVUPS    (SI)(CX*4), Z1
+	VMOVUPS    (DI)(CX*4), Z2
+	VMULPS     Z1, Z0, Z0
+	VADDPS     Z2, Z0, Z0
+	VMOVUPS    Z0, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R10
+	JL         vector
+
+vectorDone:
+	TESTQ     R11, R11
+	JZ        tailDone
+	VMOVUPS.Z (BX)(CX*4), K1, Z0
+	VMOVUPS.Z (SI)(CX*4), K1, Z1
+	VMOVUPS.Z (DI)(CX*4), K1, Z2
+	VMULPS    Z1, Z0, Z0
+	VADDPS    Z2, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R12
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	JMP ready
+
+// func avx512Float32productSubtractVVV(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32productSubtractVVV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  48(AX), DI
+	MOVQ  80(AX), R8
+	MOVQ  72(AX), R9
+	ANDQ  $-64, R9
+	MOVQ  72(AX), R10
+	ANDQ  $-16, R10
+	MOVQ  72(AX), R11
+	ANDQ  $+15, R11
+	MOVQ  $-1, CX
+	BZHIQ R11, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R12
+
+row:
+	XORQ CX, CX
+	CMPQ CX, R9
+	JGE  runDone
+
+run:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*4), Z0
+	VMOVUPS    (SI)(CX*4), Z1
+	VMOVUPS    (DI)(CX*4), Z2
+	VMULPS     Z1, Z0, Z0
+	VSUBPS     Z0, Z2, Z0
+	VMOVUPS    Z0, (DX)(CX*4)
+	VMOVUPS    64(BX)(CX*4), Z0
+	VMOVUPS    64(SI)(CX*4), Z1
+	VMOVUPS    64(DI)(CX*4), Z2
+	VMULPS     Z1, Z0, Z0
+	VSUBPS     Z0, Z2, Z0
+	VMOVUPS    Z0, 64(DX)(CX*4)
+	VMOVUPS    128(BX)(CX*4), Z0
+	VMOVUPS    128(SI)(CX*4), Z1
+	VMOVUPS    128(DI)(CX*4), Z2
+	VMULPS     Z1, Z0, Z0
+	VSUBPS     Z0, Z2, Z0
+	VMOVUPS    Z0, 128(DX)(CX*4)
+	VMOVUPS    192(BX)(CX*4), Z0
+	VMOVUPS    192(SI)(CX*4), Z1
+	VMOVUPS    192(DI)(CX*4), Z2
+	VMULPS     Z1, Z0, Z0
+	VSUBPS     Z0, Z2, Z0
+	VMOVUPS    Z0, 192(DX)(CX*4)
+	ADDQ       $+64, CX
+	CMPQ       CX, R9
+	JL         run
+
+runDone:
+	CMPQ CX, R10
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*4), Z0
+	VMOVUPS    (SI)(CX*4), Z1
+	VMOVUPS    (DI)(CX*4), Z2
+	VMULPS     Z1, Z0, Z0
+	VSUBPS     Z0, Z2, Z0
+	VMOVUPS    Z0, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R10
+	JL         vector
+
+vectorDone:
+	TESTQ     R11, R11
+	JZ        tailDone
+	VMOVUPS.Z (BX)(CX*4), K1, Z0
+	VMOVUPS.Z (SI)(CX*4), K1, Z1
+	VMOVUPS.Z (DI)(CX*4), K1, Z2
+	VMULPS    Z1, Z0, Z0
+	VSUBPS    Z0, Z2, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R12
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	JMP ready
 
 // func avx512Float32selectVVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -12141,45 +16503,49 @@ TEXT ·avx512Float32selectVVV(SB), NOSPLIT, $0-8
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
 	MOVQ  48(AX), DI
-	MOVQ  72(AX), R8
+	MOVQ  80(AX), R8
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R9
-	MOVQ  80(AX), R10
-	ANDQ  $-16, R8
-	ANDQ  $+15, R9
+	ANDQ  $-16, R9
+	MOVQ  72(AX), R10
+	ANDQ  $+15, R10
 	MOVQ  $-1, CX
-	BZHIQ R9, CX, CX
+	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R11
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R11
 
 row:
 	XORQ CX, CX
-	CMPQ CX, R8
+	CMPQ CX, R9
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R10)
-	ADDQ         88(AX), R10
-	VMOVUPS      (BX)(CX*4), Z0
-	VMOVUPS      (SI)(CX*4), Z1
-	VMOVUPS      (DI)(CX*4), Z2
-	VBROADCASTSS bits0<>+0(SB), Z3
-	VCMPPS       $0x04, Z3, Z0, K2
-	VBLENDMPS    Z1, Z2, K2, Z4
-	VMOVUPS      Z4, (DX)(CX*4)
-	ADDQ         $+16, CX
-	CMPQ         CX, R8
-	JL           vector
+	MOVQ       88(AX), R12
+	PREFETCHT1 (R8)
+	ADDQ       R12, R8
+	VMOVUPS    (BX)(CX*4), Z0
+	VMOVUPS    (SI)(CX*4), Z1
+	VMOVUPS    (DI)(CX*4), Z2
+	VCMPPS     $0x04, Z3, Z0, K2
+	VBLENDMPS  Z1, Z2, K2, Z4
+	VMOVUPS    Z4, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R9
+	JL         vector
 
 vectorDone:
-	TESTQ        R9, R9
-	JZ           tailDone
-	VMOVUPS.Z    (BX)(CX*4), K1, Z0
-	VMOVUPS.Z    (SI)(CX*4), K1, Z1
-	VMOVUPS.Z    (DI)(CX*4), K1, Z2
-	VBROADCASTSS bits0<>+0(SB), Z3
-	VCMPPS       $0x04, Z3, Z0, K2
-	VBLENDMPS    Z1, Z2, K2, Z5
-	VMOVUPS      Z5, K1, (DX)(CX*4)
+	TESTQ     R10, R10
+	JZ        tailDone
+	VMOVUPS.Z (BX)(CX*4), K1, Z0
+	VMOVUPS.Z (SI)(CX*4), K1, Z1
+	VMOVUPS.Z (DI)(CX*4), K1, Z2
+	VCMPPS    $0x04, Z3, Z0, K2
+	VBLENDMPS Z1, Z2, K2, Z5
+	VMOVUPS   Z5, K1, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -12190,6 +16556,214 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSS bits0<>+0(SB), Z3
+	JMP          ready
+
+// func avx512Float32productAddVVS(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32productAddVVS(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  48(AX), DI
+	MOVQ  80(AX), R8
+	MOVQ  72(AX), R9
+	ANDQ  $-64, R9
+	MOVQ  72(AX), R10
+	ANDQ  $-16, R10
+	MOVQ  72(AX), R11
+	ANDQ  $+15, R11
+	MOVQ  $-1, CX
+	BZHIQ R11, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R12
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (DI), Z0
+	CMPQ         CX, R9
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*4), Z1
+	VMOVUPS    (SI)(CX*4), Z2
+	VMULPS     Z2, Z1, Z1
+	VADDPS     Z0, Z1, Z1
+	VMOVUPS    Z1, (DX)(CX*4)
+	VMOVUPS    64(BX)(CX*4), Z1
+	VMOVUPS    64(SI)(CX*4), Z2
+	VMULPS     Z2, Z1, Z1
+	VADDPS     Z0, Z1, Z1
+	VMOVUPS    Z1, 64(DX)(CX*4)
+	VMOVUPS    128(BX)(CX*4), Z1
+	VMOVUPS    128(SI)(CX*4), Z2
+	VMULPS     Z2, Z1, Z1
+	VADDPS     Z0, Z1, Z1
+	VMOVUPS    Z1, 128(DX)(CX*4)
+	VMOVUPS    192(BX)(CX*4), Z1
+	VMOVUPS    192(SI)(CX*4), Z2
+	VMULPS     Z2, Z1, Z1
+	VADDPS     Z0, Z1, Z1
+	VMOVUPS    Z1, 192(DX)(CX*4)
+	ADDQ       $+64, CX
+	CMPQ       CX, R9
+	JL         run
+
+runDone:
+	CMPQ CX, R10
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*4), Z1
+	VMOVUPS    (SI)(CX*4), Z2
+	VMULPS     Z2, Z1, Z1
+	VADDPS     Z0, Z1, Z1
+	VMOVUPS    Z1, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R10
+	JL         vector
+
+vectorDone:
+	TESTQ     R11, R11
+	JZ        tailDone
+	VMOVUPS.Z (BX)(CX*4), K1, Z1
+	VMOVUPS.Z (SI)(CX*4), K1, Z2
+	VMULPS    Z2, Z1, Z1
+	VADDPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R12
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	JMP ready
+
+// func avx512Float32productSubtractVVS(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32productSubtractVVS(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  48(AX), DI
+	MOVQ  80(AX), R8
+	MOVQ  72(AX), R9
+	ANDQ  $-64, R9
+	MOVQ  72(AX), R10
+	ANDQ  $-16, R10
+	MOVQ  72(AX), R11
+	ANDQ  $+15, R11
+	MOVQ  $-1, CX
+	BZHIQ R11, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R12
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (DI), Z0
+	CMPQ         CX, R9
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*4), Z1
+	VMOVUPS    (SI)(CX*4), Z2
+	VMULPS     Z2, Z1, Z1
+	VSUBPS     Z1, Z0, Z1
+	VMOVUPS    Z1, (DX)(CX*4)
+	VMOVUPS    64(BX)(CX*4), Z1
+	VMOVUPS    64(SI)(CX*4), Z2
+	VMULPS     Z2, Z1, Z1
+	VSUBPS     Z1, Z0, Z1
+	VMOVUPS    Z1, 64(DX)(CX*4)
+	VMOVUPS    128(BX)(CX*4), Z1
+	VMOVUPS    128(SI)(CX*4), Z2
+	VMULPS     Z2, Z1, Z1
+	VSUBPS     Z1, Z0, Z1
+	VMOVUPS    Z1, 128(DX)(CX*4)
+	VMOVUPS    192(BX)(CX*4), Z1
+	VMOVUPS    192(SI)(CX*4), Z2
+	VMULPS     Z2, Z1, Z1
+	VSUBPS     Z1, Z0, Z1
+	VMOVUPS    Z1, 192(DX)(CX*4)
+	ADDQ       $+64, CX
+	CMPQ       CX, R9
+	JL         run
+
+runDone:
+	CMPQ CX, R10
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*4), Z1
+	VMOVUPS    (SI)(CX*4), Z2
+	VMULPS     Z2, Z1, Z1
+	VSUBPS     Z1, Z0, Z1
+	VMOVUPS    Z1, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R10
+	JL         vector
+
+vectorDone:
+	TESTQ     R11, R11
+	JZ        tailDone
+	VMOVUPS.Z (BX)(CX*4), K1, Z1
+	VMOVUPS.Z (SI)(CX*4), K1, Z2
+	VMULPS    Z2, Z1, Z1
+	VSUBPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R12
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	JMP ready
 
 // func avx512Float32selectVVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -12199,44 +16773,48 @@ TEXT ·avx512Float32selectVVS(SB), NOSPLIT, $0-8
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
 	MOVQ  48(AX), DI
-	MOVQ  72(AX), R8
+	MOVQ  80(AX), R8
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R9
-	MOVQ  80(AX), R10
-	ANDQ  $-16, R8
-	ANDQ  $+15, R9
+	ANDQ  $-16, R9
+	MOVQ  72(AX), R10
+	ANDQ  $+15, R10
 	MOVQ  $-1, CX
-	BZHIQ R9, CX, CX
+	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R11
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R11
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (DI), Z0
-	CMPQ         CX, R8
+	CMPQ         CX, R9
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R10)
-	ADDQ         88(AX), R10
-	VMOVUPS      (BX)(CX*4), Z1
-	VMOVUPS      (SI)(CX*4), Z2
-	VBROADCASTSS bits0<>+0(SB), Z3
-	VCMPPS       $0x04, Z3, Z1, K2
-	VBLENDMPS    Z2, Z0, K2, Z4
-	VMOVUPS      Z4, (DX)(CX*4)
-	ADDQ         $+16, CX
-	CMPQ         CX, R8
-	JL           vector
+	MOVQ       88(AX), R12
+	PREFETCHT1 (R8)
+	ADDQ       R12, R8
+	VMOVUPS    (BX)(CX*4), Z1
+	VMOVUPS    (SI)(CX*4), Z2
+	VCMPPS     $0x04, Z3, Z1, K2
+	VBLENDMPS  Z2, Z0, K2, Z4
+	VMOVUPS    Z4, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R9
+	JL         vector
 
 vectorDone:
-	TESTQ        R9, R9
-	JZ           tailDone
-	VMOVUPS.Z    (BX)(CX*4), K1, Z1
-	VMOVUPS.Z    (SI)(CX*4), K1, Z2
-	VBROADCASTSS bits0<>+0(SB), Z3
-	VCMPPS       $0x04, Z3, Z1, K2
-	VBLENDMPS    Z2, Z0, K2, Z5
-	VMOVUPS      Z5, K1, (DX)(CX*4)
+	TESTQ     R10, R10
+	JZ        tailDone
+	VMOVUPS.Z (BX)(CX*4), K1, Z1
+	VMOVUPS.Z (SI)(CX*4), K1, Z2
+	VCMPPS    $0x04, Z3, Z1, K2
+	VBLENDMPS Z2, Z0, K2, Z5
+	VMOVUPS   Z5, K1, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -12247,6 +16825,214 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSS bits0<>+0(SB), Z3
+	JMP          ready
+
+// func avx512Float32productAddVSV(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32productAddVSV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  48(AX), DI
+	MOVQ  80(AX), R8
+	MOVQ  72(AX), R9
+	ANDQ  $-64, R9
+	MOVQ  72(AX), R10
+	ANDQ  $-16, R10
+	MOVQ  72(AX), R11
+	ANDQ  $+15, R11
+	MOVQ  $-1, CX
+	BZHIQ R11, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R12
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (SI), Z0
+	CMPQ         CX, R9
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*4), Z1
+	VMOVUPS    (DI)(CX*4), Z2
+	VMULPS     Z0, Z1, Z1
+	VADDPS     Z2, Z1, Z1
+	VMOVUPS    Z1, (DX)(CX*4)
+	VMOVUPS    64(BX)(CX*4), Z1
+	VMOVUPS    64(DI)(CX*4), Z2
+	VMULPS     Z0, Z1, Z1
+	VADDPS     Z2, Z1, Z1
+	VMOVUPS    Z1, 64(DX)(CX*4)
+	VMOVUPS    128(BX)(CX*4), Z1
+	VMOVUPS    128(DI)(CX*4), Z2
+	VMULPS     Z0, Z1, Z1
+	VADDPS     Z2, Z1, Z1
+	VMOVUPS    Z1, 128(DX)(CX*4)
+	VMOVUPS    192(BX)(CX*4), Z1
+	VMOVUPS    192(DI)(CX*4), Z2
+	VMULPS     Z0, Z1, Z1
+	VADDPS     Z2, Z1, Z1
+	VMOVUPS    Z1, 192(DX)(CX*4)
+	ADDQ       $+64, CX
+	CMPQ       CX, R9
+	JL         run
+
+runDone:
+	CMPQ CX, R10
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*4), Z1
+	VMOVUPS    (DI)(CX*4), Z2
+	VMULPS     Z0, Z1, Z1
+	VADDPS     Z2, Z1, Z1
+	VMOVUPS    Z1, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R10
+	JL         vector
+
+vectorDone:
+	TESTQ     R11, R11
+	JZ        tailDone
+	VMOVUPS.Z (BX)(CX*4), K1, Z1
+	VMOVUPS.Z (DI)(CX*4), K1, Z2
+	VMULPS    Z0, Z1, Z0
+	VADDPS    Z2, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R12
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	JMP ready
+
+// func avx512Float32productSubtractVSV(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32productSubtractVSV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  48(AX), DI
+	MOVQ  80(AX), R8
+	MOVQ  72(AX), R9
+	ANDQ  $-64, R9
+	MOVQ  72(AX), R10
+	ANDQ  $-16, R10
+	MOVQ  72(AX), R11
+	ANDQ  $+15, R11
+	MOVQ  $-1, CX
+	BZHIQ R11, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R12
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (SI), Z0
+	CMPQ         CX, R9
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*4), Z1
+	VMOVUPS    (DI)(CX*4), Z2
+	VMULPS     Z0, Z1, Z1
+	VSUBPS     Z1, Z2, Z1
+	VMOVUPS    Z1, (DX)(CX*4)
+	VMOVUPS    64(BX)(CX*4), Z1
+	VMOVUPS    64(DI)(CX*4), Z2
+	VMULPS     Z0, Z1, Z1
+	VSUBPS     Z1, Z2, Z1
+	VMOVUPS    Z1, 64(DX)(CX*4)
+	VMOVUPS    128(BX)(CX*4), Z1
+	VMOVUPS    128(DI)(CX*4), Z2
+	VMULPS     Z0, Z1, Z1
+	VSUBPS     Z1, Z2, Z1
+	VMOVUPS    Z1, 128(DX)(CX*4)
+	VMOVUPS    192(BX)(CX*4), Z1
+	VMOVUPS    192(DI)(CX*4), Z2
+	VMULPS     Z0, Z1, Z1
+	VSUBPS     Z1, Z2, Z1
+	VMOVUPS    Z1, 192(DX)(CX*4)
+	ADDQ       $+64, CX
+	CMPQ       CX, R9
+	JL         run
+
+runDone:
+	CMPQ CX, R10
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*4), Z1
+	VMOVUPS    (DI)(CX*4), Z2
+	VMULPS     Z0, Z1, Z1
+	VSUBPS     Z1, Z2, Z1
+	VMOVUPS    Z1, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R10
+	JL         vector
+
+vectorDone:
+	TESTQ     R11, R11
+	JZ        tailDone
+	VMOVUPS.Z (BX)(CX*4), K1, Z1
+	VMOVUPS.Z (DI)(CX*4), K1, Z2
+	VMULPS    Z0, Z1, Z0
+	VSUBPS    Z0, Z2, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R12
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	JMP ready
 
 // func avx512Float32selectVSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -12256,44 +17042,48 @@ TEXT ·avx512Float32selectVSV(SB), NOSPLIT, $0-8
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
 	MOVQ  48(AX), DI
-	MOVQ  72(AX), R8
+	MOVQ  80(AX), R8
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R9
-	MOVQ  80(AX), R10
-	ANDQ  $-16, R8
-	ANDQ  $+15, R9
+	ANDQ  $-16, R9
+	MOVQ  72(AX), R10
+	ANDQ  $+15, R10
 	MOVQ  $-1, CX
-	BZHIQ R9, CX, CX
+	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R11
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R11
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
-	CMPQ         CX, R8
+	CMPQ         CX, R9
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R10)
-	ADDQ         88(AX), R10
-	VMOVUPS      (BX)(CX*4), Z1
-	VMOVUPS      (DI)(CX*4), Z2
-	VBROADCASTSS bits0<>+0(SB), Z3
-	VCMPPS       $0x04, Z3, Z1, K2
-	VBLENDMPS    Z0, Z2, K2, Z4
-	VMOVUPS      Z4, (DX)(CX*4)
-	ADDQ         $+16, CX
-	CMPQ         CX, R8
-	JL           vector
+	MOVQ       88(AX), R12
+	PREFETCHT1 (R8)
+	ADDQ       R12, R8
+	VMOVUPS    (BX)(CX*4), Z1
+	VMOVUPS    (DI)(CX*4), Z2
+	VCMPPS     $0x04, Z3, Z1, K2
+	VBLENDMPS  Z0, Z2, K2, Z4
+	VMOVUPS    Z4, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R9
+	JL         vector
 
 vectorDone:
-	TESTQ        R9, R9
-	JZ           tailDone
-	VMOVUPS.Z    (BX)(CX*4), K1, Z1
-	VMOVUPS.Z    (DI)(CX*4), K1, Z2
-	VBROADCASTSS bits0<>+0(SB), Z3
-	VCMPPS       $0x04, Z3, Z1, K2
-	VBLENDMPS    Z0, Z2, K2, Z5
-	VMOVUPS      Z5, K1, (DX)(CX*4)
+	TESTQ     R10, R10
+	JZ        tailDone
+	VMOVUPS.Z (BX)(CX*4), K1, Z1
+	VMOVUPS.Z (DI)(CX*4), K1, Z2
+	VCMPPS    $0x04, Z3, Z1, K2
+	VBLENDMPS Z0, Z2, K2, Z5
+	VMOVUPS   Z5, K1, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -12304,6 +17094,204 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSS bits0<>+0(SB), Z3
+	JMP          ready
+
+// func avx512Float32productAddVSS(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32productAddVSS(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  48(AX), DI
+	MOVQ  80(AX), R8
+	MOVQ  72(AX), R9
+	ANDQ  $-64, R9
+	MOVQ  72(AX), R10
+	ANDQ  $-16, R10
+	MOVQ  72(AX), R11
+	ANDQ  $+15, R11
+	MOVQ  $-1, CX
+	BZHIQ R11, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R12
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (SI), Z0
+	VBROADCASTSS (DI), Z1
+	CMPQ         CX, R9
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*4), Z2
+	VMULPS     Z0, Z2, Z2
+	VADDPS     Z1, Z2, Z2
+	VMOVUPS    Z2, (DX)(CX*4)
+	VMOVUPS    64(BX)(CX*4), Z2
+	VMULPS     Z0, Z2, Z2
+	VADDPS     Z1, Z2, Z2
+	VMOVUPS    Z2, 64(DX)(CX*4)
+	VMOVUPS    128(BX)(CX*4), Z2
+	VMULPS     Z0, Z2, Z2
+	VADDPS     Z1, Z2, Z2
+	VMOVUPS    Z2, 128(DX)(CX*4)
+	VMOVUPS    192(BX)(CX*4), Z2
+	VMULPS     Z0, Z2, Z2
+	VADDPS     Z1, Z2, Z2
+	VMOVUPS    Z2, 192(DX)(CX*4)
+	ADDQ       $+64, CX
+	CMPQ       CX, R9
+	JL         run
+
+runDone:
+	CMPQ CX, R10
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*4), Z2
+	VMULPS     Z0, Z2, Z2
+	VADDPS     Z1, Z2, Z2
+	VMOVUPS    Z2, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R10
+	JL         vector
+
+vectorDone:
+	TESTQ     R11, R11
+	JZ        tailDone
+	VMOVUPS.Z (BX)(CX*4), K1, Z2
+	VMULPS    Z0, Z2, Z0
+	VADDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R12
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	JMP ready
+
+// func avx512Float32productSubtractVSS(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32productSubtractVSS(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  48(AX), DI
+	MOVQ  80(AX), R8
+	MOVQ  72(AX), R9
+	ANDQ  $-64, R9
+	MOVQ  72(AX), R10
+	ANDQ  $-16, R10
+	MOVQ  72(AX), R11
+	ANDQ  $+15, R11
+	MOVQ  $-1, CX
+	BZHIQ R11, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R12
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (SI), Z0
+	VBROADCASTSS (DI), Z1
+	CMPQ         CX, R9
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*4), Z2
+	VMULPS     Z0, Z2, Z2
+	VSUBPS     Z2, Z1, Z2
+	VMOVUPS    Z2, (DX)(CX*4)
+	VMOVUPS    64(BX)(CX*4), Z2
+	VMULPS     Z0, Z2, Z2
+	VSUBPS     Z2, Z1, Z2
+	VMOVUPS    Z2, 64(DX)(CX*4)
+	VMOVUPS    128(BX)(CX*4), Z2
+	VMULPS     Z0, Z2, Z2
+	VSUBPS     Z2, Z1, Z2
+	VMOVUPS    Z2, 128(DX)(CX*4)
+	VMOVUPS    192(BX)(CX*4), Z2
+	VMULPS     Z0, Z2, Z2
+	VSUBPS     Z2, Z1, Z2
+	VMOVUPS    Z2, 192(DX)(CX*4)
+	ADDQ       $+64, CX
+	CMPQ       CX, R9
+	JL         run
+
+runDone:
+	CMPQ CX, R10
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*4), Z2
+	VMULPS     Z0, Z2, Z2
+	VSUBPS     Z2, Z1, Z2
+	VMOVUPS    Z2, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R10
+	JL         vector
+
+vectorDone:
+	TESTQ     R11, R11
+	JZ        tailDone
+	VMOVUPS.Z (BX)(CX*4), K1, Z2
+	VMULPS    Z0, Z2, Z0
+	VSUBPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R12
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	JMP ready
 
 // func avx512Float32selectVSS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -12313,43 +17301,47 @@ TEXT ·avx512Float32selectVSS(SB), NOSPLIT, $0-8
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
 	MOVQ  48(AX), DI
-	MOVQ  72(AX), R8
+	MOVQ  80(AX), R8
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), R9
-	MOVQ  80(AX), R10
-	ANDQ  $-16, R8
-	ANDQ  $+15, R9
+	ANDQ  $-16, R9
+	MOVQ  72(AX), R10
+	ANDQ  $+15, R10
 	MOVQ  $-1, CX
-	BZHIQ R9, CX, CX
+	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R11
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R11
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	VBROADCASTSS (DI), Z1
-	CMPQ         CX, R8
+	CMPQ         CX, R9
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R10)
-	ADDQ         88(AX), R10
-	VMOVUPS      (BX)(CX*4), Z2
-	VBROADCASTSS bits0<>+0(SB), Z3
-	VCMPPS       $0x04, Z3, Z2, K2
-	VBLENDMPS    Z0, Z1, K2, Z4
-	VMOVUPS      Z4, (DX)(CX*4)
-	ADDQ         $+16, CX
-	CMPQ         CX, R8
-	JL           vector
+	MOVQ       88(AX), R12
+	PREFETCHT1 (R8)
+	ADDQ       R12, R8
+	VMOVUPS    (BX)(CX*4), Z2
+	VCMPPS     $0x04, Z3, Z2, K2
+	VBLENDMPS  Z0, Z1, K2, Z4
+	VMOVUPS    Z4, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R9
+	JL         vector
 
 vectorDone:
-	TESTQ        R9, R9
-	JZ           tailDone
-	VMOVUPS.Z    (BX)(CX*4), K1, Z2
-	VBROADCASTSS bits0<>+0(SB), Z3
-	VCMPPS       $0x04, Z3, Z2, K2
-	VBLENDMPS    Z0, Z1, K2, Z5
-	VMOVUPS      Z5, K1, (DX)(CX*4)
+	TESTQ     R10, R10
+	JZ        tailDone
+	VMOVUPS.Z (BX)(CX*4), K1, Z2
+	VCMPPS    $0x04, Z3, Z2, K2
+	VBLENDMPS Z0, Z1, K2, Z5
+	VMOVUPS   Z5, K1, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -12361,43 +17353,50 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	VBROADCASTSS bits0<>+0(SB), Z3
+	JMP          ready
+
 // func avx512Float64narrow(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64narrow(SB), NOSPLIT, $0-8
 	MOVQ  c+0(FP), AX
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
-	MOVQ  72(AX), SI
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), DI
-	MOVQ  80(AX), R8
-	ANDQ  $-8, SI
-	ANDQ  $+7, DI
+	ANDQ  $-8, DI
+	MOVQ  72(AX), R8
+	ANDQ  $+7, R8
 	MOVQ  $-1, CX
-	BZHIQ DI, CX, CX
+	BZHIQ R8, CX, CX
 	KMOVW CX, K1
 	MOVQ  $-1, CX
-	BZHIQ DI, CX, CX
+	BZHIQ R8, CX, CX
 	KMOVW CX, K2
 	MOVQ  64(AX), R9
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R8)
-	ADDQ         88(AX), R8
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
 	VBROADCASTSS bits0<>+0(SB), Z0
 	VMOVUPS      (BX)(CX*8), Z0
 	VCVTPD2PS    Z0, Y0
 	VMOVUPS      Y0, (DX)(CX*4)
 	ADDQ         $+8, CX
-	CMPQ         CX, SI
+	CMPQ         CX, DI
 	JL           vector
 
 vectorDone:
-	TESTQ        DI, DI
+	TESTQ        R8, R8
 	JZ           tailDone
 	VBROADCASTSS bits0<>+0(SB), Z0
 	VMOVUPD.Z    (BX)(CX*8), K1, Z1
@@ -12418,17 +17417,17 @@ TEXT ·avx512Float32addRows(SB), NOSPLIT, $0-8
 	MOVQ         c+0(FP), AX
 	MOVQ         (AX), DX
 	MOVQ         16(AX), BX
-	MOVQ         72(AX), SI
+	MOVQ         80(AX), SI
 	MOVQ         72(AX), DI
-	MOVQ         80(AX), R8
-	ANDQ         $-16, SI
-	ANDQ         $+15, DI
+	ANDQ         $-64, DI
+	MOVQ         72(AX), R8
+	ANDQ         $-16, R8
+	MOVQ         72(AX), R9
+	ANDQ         $+15, R9
 	MOVQ         $-1, CX
-	BZHIQ        DI, CX, CX
+	BZHIQ        R9, CX, CX
 	KMOVW        CX, K1
 	VBROADCASTSS bits0<>+0(SB), Z0
-	MOVQ         SI, R9
-	ANDQ         $-64, R9
 	MOVQ         64(AX), R10
 
 row:
@@ -12437,18 +17436,19 @@ row:
 	VMOVUPS Z0, Z2
 	VMOVUPS Z0, Z3
 	VMOVUPS Z0, Z4
-	CMPQ    CX, R9
+	CMPQ    CX, DI
 	JGE     runDone
 
 run:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*4), Z5
 	VADDPS     Z5, Z1, Z1
 	VMOVUPS    Z1, Z1
@@ -12462,30 +17462,30 @@ run:
 	VADDPS     Z5, Z4, Z4
 	VMOVUPS    Z4, Z4
 	ADDQ       $+64, CX
-	CMPQ       CX, R9
+	CMPQ       CX, DI
 	JL         run
 
 runDone:
-	CMPQ CX, SI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*4), Z5
 	VADDPS     Z5, Z1, Z1
 	VMOVUPS    Z1, Z1
 	ADDQ       $+16, CX
-	CMPQ       CX, SI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     DI, DI
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPS.Z (BX)(CX*4), K1, Z5
-	VBLENDMPS Z5, Z0, K1, Z6
-	VADDPS    Z6, Z2, Z2
-	VMOVUPS   Z2, Z2
+	VADDPS    Z5, Z1, Z1
+	VMOVUPS   Z1, Z1
 
 tailDone:
 	VADDPS     Z2, Z1, Z1
@@ -12513,17 +17513,17 @@ TEXT ·avx512Float32minRows(SB), NOSPLIT, $0-8
 	MOVQ         c+0(FP), AX
 	MOVQ         (AX), DX
 	MOVQ         16(AX), BX
-	MOVQ         72(AX), SI
+	MOVQ         80(AX), SI
 	MOVQ         72(AX), DI
-	MOVQ         80(AX), R8
-	ANDQ         $-16, SI
-	ANDQ         $+15, DI
+	ANDQ         $-64, DI
+	MOVQ         72(AX), R8
+	ANDQ         $-16, R8
+	MOVQ         72(AX), R9
+	ANDQ         $+15, R9
 	MOVQ         $-1, CX
-	BZHIQ        DI, CX, CX
+	BZHIQ        R9, CX, CX
 	KMOVW        CX, K1
 	VBROADCASTSS bits7f800000<>+0(SB), Z0
-	MOVQ         SI, R9
-	ANDQ         $-64, R9
 	MOVQ         64(AX), R10
 
 row:
@@ -12532,18 +17532,19 @@ row:
 	VMOVUPS Z0, Z2
 	VMOVUPS Z0, Z3
 	VMOVUPS Z0, Z4
-	CMPQ    CX, R9
+	CMPQ    CX, DI
 	JGE     runDone
 
 run:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*4), Z5
 	VCMPPS     $0x03, Z5, Z5, K2
 	VMINPS     Z1, Z5, Z1
@@ -12565,34 +17566,35 @@ run:
 	VBLENDMPS  Z5, Z4, K2, Z9
 	VMOVUPS    Z9, Z4
 	ADDQ       $+64, CX
-	CMPQ       CX, R9
+	CMPQ       CX, DI
 	JL         run
 
 runDone:
-	CMPQ CX, SI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*4), Z5
 	VCMPPS     $0x03, Z5, Z5, K2
 	VMINPS     Z1, Z5, Z1
 	VBLENDMPS  Z5, Z1, K2, Z10
 	VMOVUPS    Z10, Z1
 	ADDQ       $+16, CX
-	CMPQ       CX, SI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     DI, DI
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPS.Z (BX)(CX*4), K1, Z5
 	VBLENDMPS Z5, Z0, K1, Z11
 	VCMPPS    $0x03, Z11, Z11, K2
-	VMINPS    Z2, Z11, Z2
-	VBLENDMPS Z11, Z2, K2, Z12
-	VMOVUPS   Z12, Z2
+	VMINPS    Z1, Z11, Z1
+	VBLENDMPS Z11, Z1, K2, Z12
+	VMOVUPS   Z12, Z1
 
 tailDone:
 	VCMPPS     $0x03, Z2, Z2, K2
@@ -12634,17 +17636,17 @@ TEXT ·avx512Float32maxRows(SB), NOSPLIT, $0-8
 	MOVQ         c+0(FP), AX
 	MOVQ         (AX), DX
 	MOVQ         16(AX), BX
-	MOVQ         72(AX), SI
+	MOVQ         80(AX), SI
 	MOVQ         72(AX), DI
-	MOVQ         80(AX), R8
-	ANDQ         $-16, SI
-	ANDQ         $+15, DI
+	ANDQ         $-64, DI
+	MOVQ         72(AX), R8
+	ANDQ         $-16, R8
+	MOVQ         72(AX), R9
+	ANDQ         $+15, R9
 	MOVQ         $-1, CX
-	BZHIQ        DI, CX, CX
+	BZHIQ        R9, CX, CX
 	KMOVW        CX, K1
 	VBROADCASTSS bitsff800000<>+0(SB), Z0
-	MOVQ         SI, R9
-	ANDQ         $-64, R9
 	MOVQ         64(AX), R10
 
 row:
@@ -12653,18 +17655,19 @@ row:
 	VMOVUPS Z0, Z2
 	VMOVUPS Z0, Z3
 	VMOVUPS Z0, Z4
-	CMPQ    CX, R9
+	CMPQ    CX, DI
 	JGE     runDone
 
 run:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*4), Z5
 	VCMPPS     $0x03, Z5, Z5, K2
 	VMAXPS     Z1, Z5, Z1
@@ -12686,34 +17689,35 @@ run:
 	VBLENDMPS  Z5, Z4, K2, Z9
 	VMOVUPS    Z9, Z4
 	ADDQ       $+64, CX
-	CMPQ       CX, R9
+	CMPQ       CX, DI
 	JL         run
 
 runDone:
-	CMPQ CX, SI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*4), Z5
 	VCMPPS     $0x03, Z5, Z5, K2
 	VMAXPS     Z1, Z5, Z1
 	VBLENDMPS  Z5, Z1, K2, Z10
 	VMOVUPS    Z10, Z1
 	ADDQ       $+16, CX
-	CMPQ       CX, SI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     DI, DI
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPS.Z (BX)(CX*4), K1, Z5
 	VBLENDMPS Z5, Z0, K1, Z11
 	VCMPPS    $0x03, Z11, Z11, K2
-	VMAXPS    Z2, Z11, Z2
-	VBLENDMPS Z11, Z2, K2, Z12
-	VMOVUPS   Z12, Z2
+	VMAXPS    Z1, Z11, Z1
+	VBLENDMPS Z11, Z1, K2, Z12
+	VMOVUPS   Z12, Z1
 
 tailDone:
 	VCMPPS     $0x03, Z2, Z2, K2
@@ -12755,17 +17759,17 @@ TEXT ·avx512Float32minLeftRows(SB), NOSPLIT, $0-8
 	MOVQ         c+0(FP), AX
 	MOVQ         (AX), DX
 	MOVQ         16(AX), BX
-	MOVQ         72(AX), SI
+	MOVQ         80(AX), SI
 	MOVQ         72(AX), DI
-	MOVQ         80(AX), R8
-	ANDQ         $-16, SI
-	ANDQ         $+15, DI
+	ANDQ         $-64, DI
+	MOVQ         72(AX), R8
+	ANDQ         $-16, R8
+	MOVQ         72(AX), R9
+	ANDQ         $+15, R9
 	MOVQ         $-1, CX
-	BZHIQ        DI, CX, CX
+	BZHIQ        R9, CX, CX
 	KMOVW        CX, K1
 	VBROADCASTSS bits7f800000<>+0(SB), Z0
-	MOVQ         SI, R9
-	ANDQ         $-64, R9
 	MOVQ         64(AX), R10
 
 row:
@@ -12774,18 +17778,19 @@ row:
 	VMOVUPS Z0, Z2
 	VMOVUPS Z0, Z3
 	VMOVUPS Z0, Z4
-	CMPQ    CX, R9
+	CMPQ    CX, DI
 	JGE     runDone
 
 run:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*4), Z5
 	VMINPS     Z1, Z5, Z1
 	VMOVUPS    Z1, Z1
@@ -12799,30 +17804,31 @@ run:
 	VMINPS     Z4, Z5, Z4
 	VMOVUPS    Z4, Z4
 	ADDQ       $+64, CX
-	CMPQ       CX, R9
+	CMPQ       CX, DI
 	JL         run
 
 runDone:
-	CMPQ CX, SI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*4), Z5
 	VMINPS     Z1, Z5, Z1
 	VMOVUPS    Z1, Z1
 	ADDQ       $+16, CX
-	CMPQ       CX, SI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     DI, DI
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPS.Z (BX)(CX*4), K1, Z5
 	VBLENDMPS Z5, Z0, K1, Z6
-	VMINPS    Z2, Z6, Z2
-	VMOVUPS   Z2, Z2
+	VMINPS    Z1, Z6, Z1
+	VMOVUPS   Z1, Z1
 
 tailDone:
 	VMINPS     Z1, Z2, Z1
@@ -12850,17 +17856,17 @@ TEXT ·avx512Float32maxLeftRows(SB), NOSPLIT, $0-8
 	MOVQ         c+0(FP), AX
 	MOVQ         (AX), DX
 	MOVQ         16(AX), BX
-	MOVQ         72(AX), SI
+	MOVQ         80(AX), SI
 	MOVQ         72(AX), DI
-	MOVQ         80(AX), R8
-	ANDQ         $-16, SI
-	ANDQ         $+15, DI
+	ANDQ         $-64, DI
+	MOVQ         72(AX), R8
+	ANDQ         $-16, R8
+	MOVQ         72(AX), R9
+	ANDQ         $+15, R9
 	MOVQ         $-1, CX
-	BZHIQ        DI, CX, CX
+	BZHIQ        R9, CX, CX
 	KMOVW        CX, K1
 	VBROADCASTSS bitsff800000<>+0(SB), Z0
-	MOVQ         SI, R9
-	ANDQ         $-64, R9
 	MOVQ         64(AX), R10
 
 row:
@@ -12869,18 +17875,19 @@ row:
 	VMOVUPS Z0, Z2
 	VMOVUPS Z0, Z3
 	VMOVUPS Z0, Z4
-	CMPQ    CX, R9
+	CMPQ    CX, DI
 	JGE     runDone
 
 run:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*4), Z5
 	VMAXPS     Z1, Z5, Z1
 	VMOVUPS    Z1, Z1
@@ -12894,30 +17901,31 @@ run:
 	VMAXPS     Z4, Z5, Z4
 	VMOVUPS    Z4, Z4
 	ADDQ       $+64, CX
-	CMPQ       CX, R9
+	CMPQ       CX, DI
 	JL         run
 
 runDone:
-	CMPQ CX, SI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*4), Z5
 	VMAXPS     Z1, Z5, Z1
 	VMOVUPS    Z1, Z1
 	ADDQ       $+16, CX
-	CMPQ       CX, SI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     DI, DI
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPS.Z (BX)(CX*4), K1, Z5
 	VBLENDMPS Z5, Z0, K1, Z6
-	VMAXPS    Z2, Z6, Z2
-	VMOVUPS   Z2, Z2
+	VMAXPS    Z1, Z6, Z1
+	VMOVUPS   Z1, Z1
 
 tailDone:
 	VMAXPS     Z1, Z2, Z1
@@ -12936,6 +17944,353 @@ tailDone:
 	ADDQ       24(AX), BX
 	DECQ       R10
 	JG         row
+	VZEROUPPER
+	RET
+
+// func avx512Float32dotRows(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32dotRows(SB), NOSPLIT, $0-8
+	MOVQ         c+0(FP), AX
+	MOVQ         (AX), DX
+	MOVQ         16(AX), BX
+	MOVQ         32(AX), SI
+	MOVQ         80(AX), DI
+	MOVQ         72(AX), R8
+	ANDQ         $-64, R8
+	MOVQ         72(AX), R9
+	ANDQ         $-16, R9
+	MOVQ         72(AX), R10
+	ANDQ         $+15, R10
+	MOVQ         $-1, CX
+	BZHIQ        R10, CX, CX
+	KMOVW        CX, K1
+	VBROADCASTSS bits0<>+0(SB), Z0
+	MOVQ         64(AX), R11
+
+row:
+	XORQ    CX, CX
+	VMOVUPS Z0, Z1
+	VMOVUPS Z0, Z2
+	VMOVUPS Z0, Z3
+	VMOVUPS Z0, Z4
+	CMPQ    CX, R8
+	JGE     runDone
+
+run:
+	MOVQ        88(AX), R12
+	PREFETCHT1  (DI)
+	ADDQ        R12, DI
+	PREFETCHT1  (DI)
+	ADDQ        R12, DI
+	PREFETCHT1  (DI)
+	ADDQ        R12, DI
+	PREFETCHT1  (DI)
+	ADDQ        R12, DI
+	VMOVUPS     (BX)(CX*4), Z5
+	VMOVUPS     (SI)(CX*4), Z6
+	VFMADD231PS Z6, Z5, Z1
+	VMOVUPS     64(BX)(CX*4), Z5
+	VMOVUPS     64(SI)(CX*4), Z6
+	VFMADD231PS Z6, Z5, Z2
+	VMOVUPS     128(BX)(CX*4), Z5
+	VMOVUPS     128(SI)(CX*4), Z6
+	VFMADD231PS Z6, Z5, Z3
+	VMOVUPS     192(BX)(CX*4), Z5
+	VMOVUPS     192(SI)(CX*4), Z6
+	VFMADD231PS Z6, Z5, Z4
+	ADDQ        $+64, CX
+	CMPQ        CX, R8
+	JL          run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
+
+vector:
+	MOVQ        88(AX), R12
+	PREFETCHT1  (DI)
+	ADDQ        R12, DI
+	VMOVUPS     (BX)(CX*4), Z5
+	VMOVUPS     (SI)(CX*4), Z6
+	VFMADD231PS Z6, Z5, Z1
+	ADDQ        $+16, CX
+	CMPQ        CX, R9
+	JL          vector
+
+vectorDone:
+	TESTQ       R10, R10
+	JZ          tailDone
+	VMOVUPS.Z   (BX)(CX*4), K1, Z5
+	VMOVUPS.Z   (SI)(CX*4), K1, Z6
+	VFMADD231PS Z6, Z5, Z1
+
+tailDone:
+	VADDPS     Z2, Z1, Z1
+	VADDPS     Z4, Z3, Z2
+	VADDPS     Z2, Z1, Z1
+	VSHUFF64X2 $0x4e, Z1, Z1, Z2
+	VADDPS     Z2, Z1, Z1
+	VSHUFF64X2 $0xb1, Z1, Z1, Z2
+	VADDPS     Z2, Z1, Z1
+	VPERMILPS  $0x4e, Z1, Z2
+	VADDPS     Z2, Z1, Z1
+	VPERMILPS  $0xb1, Z1, Z2
+	VADDPS     Z2, Z1, Z1
+	VMOVSS     X1, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	ADDQ       40(AX), SI
+	DECQ       R11
+	JG         row
+	VZEROUPPER
+	RET
+
+// func avx512Float32dotColsVV(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32dotColsVV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), R8
+	ANDQ  $-64, R8
+	MOVQ  72(AX), R9
+	ANDQ  $-16, R9
+	MOVQ  72(AX), R10
+	ANDQ  $+15, R10
+	MOVQ  $-1, CX
+	BZHIQ R10, CX, CX
+	KMOVW CX, K1
+	XORQ  CX, CX
+	CMPQ  CX, R8
+	JGE   runDone
+
+run:
+	MOVQ         BX, R11
+	MOVQ         SI, R12
+	MOVQ         64(AX), R13
+	VBROADCASTSS bits0<>+0(SB), Z0
+	VBROADCASTSS bits0<>+0(SB), Z1
+	VBROADCASTSS bits0<>+0(SB), Z2
+	VBROADCASTSS bits0<>+0(SB), Z3
+
+runRow:
+	MOVQ        88(AX), R14
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
+	VMOVUPS     (R12)(CX*4), Z4
+	VMOVUPS     (R11)(CX*4), Z5
+	VFMADD231PS Z4, Z5, Z0
+	VMOVUPS     64(R12)(CX*4), Z4
+	VMOVUPS     64(R11)(CX*4), Z5
+	VFMADD231PS Z4, Z5, Z1
+	VMOVUPS     128(R12)(CX*4), Z4
+	VMOVUPS     128(R11)(CX*4), Z5
+	VFMADD231PS Z4, Z5, Z2
+	VMOVUPS     192(R12)(CX*4), Z4
+	VMOVUPS     192(R11)(CX*4), Z5
+	VFMADD231PS Z4, Z5, Z3
+	ADDQ        24(AX), R11
+	ADDQ        40(AX), R12
+	DECQ        R13
+	JG          runRow
+	VMOVUPS     (DX)(CX*4), Z4
+	VADDPS      Z4, Z0, Z0
+	VMOVUPS     Z0, (DX)(CX*4)
+	VMOVUPS     64(DX)(CX*4), Z0
+	VADDPS      Z0, Z1, Z0
+	VMOVUPS     Z0, 64(DX)(CX*4)
+	VMOVUPS     128(DX)(CX*4), Z0
+	VADDPS      Z0, Z2, Z0
+	VMOVUPS     Z0, 128(DX)(CX*4)
+	VMOVUPS     192(DX)(CX*4), Z0
+	VADDPS      Z0, Z3, Z0
+	VMOVUPS     Z0, 192(DX)(CX*4)
+	ADDQ        $+64, CX
+	CMPQ        CX, R8
+	JL          run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
+
+vector:
+	MOVQ         BX, R8
+	MOVQ         SI, R11
+	MOVQ         64(AX), R12
+	VBROADCASTSS bits0<>+0(SB), Z0
+
+vectorRow:
+	MOVQ        88(AX), R13
+	PREFETCHT1  (DI)
+	ADDQ        R13, DI
+	VMOVUPS     (R11)(CX*4), Z1
+	VMOVUPS     (R8)(CX*4), Z2
+	VFMADD231PS Z1, Z2, Z0
+	ADDQ        24(AX), R8
+	ADDQ        40(AX), R11
+	DECQ        R12
+	JG          vectorRow
+	VMOVUPS     (DX)(CX*4), Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVUPS     Z0, (DX)(CX*4)
+	ADDQ        $+16, CX
+	CMPQ        CX, R9
+	JL          vector
+
+vectorDone:
+	TESTQ        R10, R10
+	JZ           tailDone
+	MOVQ         SI, SI
+	MOVQ         64(AX), R8
+	VBROADCASTSS bits0<>+0(SB), Z0
+
+tailRow:
+	MOVQ        88(AX), R9
+	PREFETCHT1  (DI)
+	ADDQ        R9, DI
+	VMOVUPS.Z   (SI)(CX*4), K1, Z1
+	VMOVUPS.Z   (BX)(CX*4), K1, Z2
+	VFMADD231PS Z1, Z2, Z0
+	ADDQ        24(AX), BX
+	ADDQ        40(AX), SI
+	DECQ        R8
+	JG          tailRow
+	VMOVUPS.Z   (DX)(CX*4), K1, Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVUPS     Z0, K1, (DX)(CX*4)
+
+tailDone:
+	VZEROUPPER
+	RET
+
+// func avx512Float32dotColsVS(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32dotColsVS(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), R8
+	ANDQ  $-64, R8
+	MOVQ  72(AX), R9
+	ANDQ  $-16, R9
+	MOVQ  72(AX), R10
+	ANDQ  $+15, R10
+	MOVQ  $-1, CX
+	BZHIQ R10, CX, CX
+	KMOVW CX, K1
+	XORQ  CX, CX
+	CMPQ  CX, R8
+	JGE   runDone
+
+run:
+	MOVQ         BX, R11
+	MOVQ         SI, R12
+	MOVQ         64(AX), R13
+	VBROADCASTSS bits0<>+0(SB), Z0
+	VBROADCASTSS bits0<>+0(SB), Z1
+	VBROADCASTSS bits0<>+0(SB), Z2
+	VBROADCASTSS bits0<>+0(SB), Z3
+
+runRow:
+	MOVQ         88(AX), R14
+	PREFETCHT1   (DI)
+	ADDQ         R14, DI
+	PREFETCHT1   (DI)
+	ADDQ         R14, DI
+	PREFETCHT1   (DI)
+	ADDQ         R14, DI
+	PREFETCHT1   (DI)
+	ADDQ         R14, DI
+	VBROADCASTSS (R12), Z4
+	VMOVUPS      (R11)(CX*4), Z5
+	VFMADD231PS  Z4, Z5, Z0
+	VMOVUPS      64(R11)(CX*4), Z5
+	VFMADD231PS  Z4, Z5, Z1
+	VMOVUPS      128(R11)(CX*4), Z5
+	VFMADD231PS  Z4, Z5, Z2
+	VMOVUPS      192(R11)(CX*4), Z5
+	VFMADD231PS  Z4, Z5, Z3
+	ADDQ         24(AX), R11
+	ADDQ         40(AX), R12
+	DECQ         R13
+	JG           runRow
+	VMOVUPS      (DX)(CX*4), Z4
+	VADDPS       Z4, Z0, Z0
+	VMOVUPS      Z0, (DX)(CX*4)
+	VMOVUPS      64(DX)(CX*4), Z0
+	VADDPS       Z0, Z1, Z0
+	VMOVUPS      Z0, 64(DX)(CX*4)
+	VMOVUPS      128(DX)(CX*4), Z0
+	VADDPS       Z0, Z2, Z0
+	VMOVUPS      Z0, 128(DX)(CX*4)
+	VMOVUPS      192(DX)(CX*4), Z0
+	VADDPS       Z0, Z3, Z0
+	VMOVUPS      Z0, 192(DX)(CX*4)
+	ADDQ         $+64, CX
+	CMPQ         CX, R8
+	JL           run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
+
+vector:
+	MOVQ         BX, R8
+	MOVQ         SI, R11
+	MOVQ         64(AX), R12
+	VBROADCASTSS bits0<>+0(SB), Z0
+
+vectorRow:
+	MOVQ         88(AX), R13
+	PREFETCHT1   (DI)
+	ADDQ         R13, DI
+	VBROADCASTSS (R11), Z1
+	VMOVUPS      (R8)(CX*4), Z2
+	VFMADD231PS  Z1, Z2, Z0
+	ADDQ         24(AX), R8
+	ADDQ         40(AX), R11
+	DECQ         R12
+	JG           vectorRow
+	VMOVUPS      (DX)(CX*4), Z1
+	VADDPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (DX)(CX*4)
+	ADDQ         $+16, CX
+	CMPQ         CX, R9
+	JL           vector
+
+vectorDone:
+	TESTQ        R10, R10
+	JZ           tailDone
+	MOVQ         SI, SI
+	MOVQ         64(AX), R8
+	VBROADCASTSS bits0<>+0(SB), Z0
+
+tailRow:
+	MOVQ         88(AX), R9
+	PREFETCHT1   (DI)
+	ADDQ         R9, DI
+	VBROADCASTSS (SI), Z1
+	VMOVUPS.Z    (BX)(CX*4), K1, Z2
+	VFMADD231PS  Z1, Z2, Z0
+	ADDQ         24(AX), BX
+	ADDQ         40(AX), SI
+	DECQ         R8
+	JG           tailRow
+	VMOVUPS.Z    (DX)(CX*4), K1, Z1
+	VADDPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (DX)(CX*4)
+
+tailDone:
 	VZEROUPPER
 	RET
 
@@ -14645,34 +20000,319 @@ TEXT ·avx512Float64copyV(SB), NOSPLIT, $0-8
 	MOVQ  c+0(FP), AX
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
-	MOVQ  72(AX), SI
+	MOVQ  80(AX), SI
 	MOVQ  72(AX), DI
-	MOVQ  80(AX), R8
-	ANDQ  $-8, SI
-	ANDQ  $+7, DI
+	ANDQ  $-32, DI
+	MOVQ  72(AX), R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
 	MOVQ  $-1, CX
-	BZHIQ DI, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R9
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
+	JGE  runDone
+
+run:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	VMOVUPS    (BX)(CX*8), Z0
+	VMOVUPS    Z0, (DX)(CX*8)
+	VMOVUPS    64(BX)(CX*8), Z0
+	VMOVUPS    Z0, 64(DX)(CX*8)
+	VMOVUPS    128(BX)(CX*8), Z0
+	VMOVUPS    Z0, 128(DX)(CX*8)
+	VMOVUPS    192(BX)(CX*8), Z0
+	VMOVUPS    Z0, 192(DX)(CX*8)
+	ADDQ       $+32, CX
+	CMPQ       CX, DI
+	JL         run
+
+runDone:
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*8), Z0
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
-	CMPQ       CX, SI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     DI, DI
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	JMP ready
+
+// func avx512Float64negV(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64negV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), DI
+	ANDQ  $-32, DI
+	MOVQ  72(AX), R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
+	MOVQ  $-1, CX
+	BZHIQ R9, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
+
+row:
+	XORQ CX, CX
+	CMPQ CX, DI
+	JGE  runDone
+
+run:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	VMOVUPS    (BX)(CX*8), Z0
+	VXORPS     Z1, Z0, Z0
+	VMOVUPS    Z0, (DX)(CX*8)
+	VMOVUPS    64(BX)(CX*8), Z0
+	VXORPS     Z1, Z0, Z0
+	VMOVUPS    Z0, 64(DX)(CX*8)
+	VMOVUPS    128(BX)(CX*8), Z0
+	VXORPS     Z1, Z0, Z0
+	VMOVUPS    Z0, 128(DX)(CX*8)
+	VMOVUPS    192(BX)(CX*8), Z0
+	VXORPS     Z1, Z0, Z0
+	VMOVUPS    Z0, 192(DX)(CX*8)
+	ADDQ       $+32, CX
+	CMPQ       CX, DI
+	JL         run
+
+runDone:
+	CMPQ CX, R8
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	VMOVUPS    (BX)(CX*8), Z0
+	VXORPS     Z1, Z0, Z0
+	VMOVUPS    Z0, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector
+
+vectorDone:
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPD.Z (BX)(CX*8), K1, Z0
+	VXORPS    Z1, Z0, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
+	JMP          ready
+
+// func avx512Float64floorV(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64floorV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
+	MOVQ  72(AX), DI
+	ANDQ  $-8, DI
+	MOVQ  72(AX), R8
+	ANDQ  $+7, R8
+	MOVQ  $-1, CX
+	BZHIQ R8, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R9
+
+row:
+	XORQ CX, CX
+	CMPQ CX, DI
+	JGE  vectorDone
+
+vector:
+	MOVQ        88(AX), R10
+	PREFETCHT1  (SI)
+	ADDQ        R10, SI
+	VMOVUPS     (BX)(CX*8), Z0
+	VRNDSCALEPD $0x09, Z0, Z0
+	VMOVUPS     Z0, (DX)(CX*8)
+	ADDQ        $+8, CX
+	CMPQ        CX, DI
+	JL          vector
+
+vectorDone:
+	TESTQ       R8, R8
+	JZ          tailDone
+	VMOVUPD.Z   (BX)(CX*8), K1, Z0
+	VRNDSCALEPD $0x09, Z0, Z0
+	VMOVUPD     Z0, K1, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	DECQ R9
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	JMP ready
+
+// func avx512Float64ceilV(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64ceilV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
+	MOVQ  72(AX), DI
+	ANDQ  $-8, DI
+	MOVQ  72(AX), R8
+	ANDQ  $+7, R8
+	MOVQ  $-1, CX
+	BZHIQ R8, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R9
+
+row:
+	XORQ CX, CX
+	CMPQ CX, DI
+	JGE  vectorDone
+
+vector:
+	MOVQ        88(AX), R10
+	PREFETCHT1  (SI)
+	ADDQ        R10, SI
+	VMOVUPS     (BX)(CX*8), Z0
+	VRNDSCALEPD $0x0a, Z0, Z0
+	VMOVUPS     Z0, (DX)(CX*8)
+	ADDQ        $+8, CX
+	CMPQ        CX, DI
+	JL          vector
+
+vectorDone:
+	TESTQ       R8, R8
+	JZ          tailDone
+	VMOVUPD.Z   (BX)(CX*8), K1, Z0
+	VRNDSCALEPD $0x0a, Z0, Z0
+	VMOVUPD     Z0, K1, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	DECQ R9
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	JMP ready
+
+// func avx512Float64isNaNV(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64isNaNV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
+	MOVQ  72(AX), DI
+	ANDQ  $-8, DI
+	MOVQ  72(AX), R8
+	ANDQ  $+7, R8
+	MOVQ  $-1, CX
+	BZHIQ R8, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R9
+
+row:
+	XORQ CX, CX
+	CMPQ CX, DI
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	VMOVUPS    (BX)(CX*8), Z0
+	VCMPPD     $0x03, Z0, Z0, K2
+	VMOVUPD.Z  Z1, K2, Z0
+	VMOVUPS    Z0, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, DI
+	JL         vector
+
+vectorDone:
+	TESTQ     R8, R8
+	JZ        tailDone
+	VMOVUPD.Z (BX)(CX*8), K1, Z0
+	VCMPPD    $0x03, Z0, Z0, K2
+	VMOVUPD.Z Z1, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
 tailDone:
@@ -14683,195 +20323,9 @@ tailDone:
 	VZEROUPPER
 	RET
 
-// func avx512Float64negV(c *byte)
-// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
-TEXT ·avx512Float64negV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  72(AX), SI
-	MOVQ  72(AX), DI
-	MOVQ  80(AX), R8
-	ANDQ  $-8, SI
-	ANDQ  $+7, DI
-	MOVQ  $-1, CX
-	BZHIQ DI, CX, CX
-	KMOVW CX, K1
-	MOVQ  64(AX), R9
-
-row:
-	XORQ CX, CX
-	CMPQ CX, SI
-	JGE  vectorDone
-
-vector:
-	PREFETCHT1   (R8)
-	ADDQ         88(AX), R8
-	VMOVUPS      (BX)(CX*8), Z0
-	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
-	VXORPS       Z1, Z0, Z0
-	VMOVUPS      Z0, (DX)(CX*8)
-	ADDQ         $+8, CX
-	CMPQ         CX, SI
-	JL           vector
-
-vectorDone:
-	TESTQ        DI, DI
-	JZ           tailDone
-	VMOVUPD.Z    (BX)(CX*8), K1, Z0
-	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
-	VXORPS       Z1, Z0, Z0
-	VMOVUPD      Z0, K1, (DX)(CX*8)
-
-tailDone:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	DECQ R9
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx512Float64floorV(c *byte)
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·avx512Float64floorV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  72(AX), SI
-	MOVQ  72(AX), DI
-	MOVQ  80(AX), R8
-	ANDQ  $-8, SI
-	ANDQ  $+7, DI
-	MOVQ  $-1, CX
-	BZHIQ DI, CX, CX
-	KMOVW CX, K1
-	MOVQ  64(AX), R9
-
-row:
-	XORQ CX, CX
-	CMPQ CX, SI
-	JGE  vectorDone
-
-vector:
-	PREFETCHT1  (R8)
-	ADDQ        88(AX), R8
-	VMOVUPS     (BX)(CX*8), Z0
-	VRNDSCALEPD $0x09, Z0, Z0
-	VMOVUPS     Z0, (DX)(CX*8)
-	ADDQ        $+8, CX
-	CMPQ        CX, SI
-	JL          vector
-
-vectorDone:
-	TESTQ       DI, DI
-	JZ          tailDone
-	VMOVUPD.Z   (BX)(CX*8), K1, Z0
-	VRNDSCALEPD $0x09, Z0, Z0
-	VMOVUPD     Z0, K1, (DX)(CX*8)
-
-tailDone:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	DECQ R9
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx512Float64ceilV(c *byte)
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·avx512Float64ceilV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  72(AX), SI
-	MOVQ  72(AX), DI
-	MOVQ  80(AX), R8
-	ANDQ  $-8, SI
-	ANDQ  $+7, DI
-	MOVQ  $-1, CX
-	BZHIQ DI, CX, CX
-	KMOVW CX, K1
-	MOVQ  64(AX), R9
-
-row:
-	XORQ CX, CX
-	CMPQ CX, SI
-	JGE  vectorDone
-
-vector:
-	PREFETCHT1  (R8)
-	ADDQ        88(AX), R8
-	VMOVUPS     (BX)(CX*8), Z0
-	VRNDSCALEPD $0x0a, Z0, Z0
-	VMOVUPS     Z0, (DX)(CX*8)
-	ADDQ        $+8, CX
-	CMPQ        CX, SI
-	JL          vector
-
-vectorDone:
-	TESTQ       DI, DI
-	JZ          tailDone
-	VMOVUPD.Z   (BX)(CX*8), K1, Z0
-	VRNDSCALEPD $0x0a, Z0, Z0
-	VMOVUPD     Z0, K1, (DX)(CX*8)
-
-tailDone:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	DECQ R9
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx512Float64isNaNV(c *byte)
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·avx512Float64isNaNV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  72(AX), SI
-	MOVQ  72(AX), DI
-	MOVQ  80(AX), R8
-	ANDQ  $-8, SI
-	ANDQ  $+7, DI
-	MOVQ  $-1, CX
-	BZHIQ DI, CX, CX
-	KMOVW CX, K1
-	MOVQ  64(AX), R9
-
-row:
-	XORQ CX, CX
-	CMPQ CX, SI
-	JGE  vectorDone
-
-vector:
-	PREFETCHT1   (R8)
-	ADDQ         88(AX), R8
-	VMOVUPS      (BX)(CX*8), Z0
-	VCMPPD       $0x03, Z0, Z0, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
-	VMOVUPD.Z    Z0, K2, Z0
-	VMOVUPS      Z0, (DX)(CX*8)
-	ADDQ         $+8, CX
-	CMPQ         CX, SI
-	JL           vector
-
-vectorDone:
-	TESTQ        DI, DI
-	JZ           tailDone
-	VMOVUPD.Z    (BX)(CX*8), K1, Z0
-	VCMPPD       $0x03, Z0, Z0, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
-	VMOVUPD.Z    Z0, K2, Z0
-	VMOVUPD      Z0, K1, (DX)(CX*8)
-
-tailDone:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	DECQ R9
-	JG   row
-	VZEROUPPER
-	RET
+constants:
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z1
+	JMP          ready
 
 // func avx512Float64absV(c *byte)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
@@ -14879,47 +20333,85 @@ TEXT ·avx512Float64absV(SB), NOSPLIT, $0-8
 	MOVQ  c+0(FP), AX
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
-	MOVQ  72(AX), SI
+	MOVQ  80(AX), SI
 	MOVQ  72(AX), DI
-	MOVQ  80(AX), R8
-	ANDQ  $-8, SI
-	ANDQ  $+7, DI
+	ANDQ  $-32, DI
+	MOVQ  72(AX), R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
 	MOVQ  $-1, CX
-	BZHIQ DI, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R9
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
+	JGE  runDone
+
+run:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	VMOVUPS    (BX)(CX*8), Z0
+	VANDNPS    Z0, Z1, Z0
+	VMOVUPS    Z0, (DX)(CX*8)
+	VMOVUPS    64(BX)(CX*8), Z0
+	VANDNPS    Z0, Z1, Z0
+	VMOVUPS    Z0, 64(DX)(CX*8)
+	VMOVUPS    128(BX)(CX*8), Z0
+	VANDNPS    Z0, Z1, Z0
+	VMOVUPS    Z0, 128(DX)(CX*8)
+	VMOVUPS    192(BX)(CX*8), Z0
+	VANDNPS    Z0, Z1, Z0
+	VMOVUPS    Z0, 192(DX)(CX*8)
+	ADDQ       $+32, CX
+	CMPQ       CX, DI
+	JL         run
+
+runDone:
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R8)
-	ADDQ         88(AX), R8
-	VMOVUPS      (BX)(CX*8), Z0
-	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
-	VANDNPS      Z0, Z1, Z0
-	VMOVUPS      Z0, (DX)(CX*8)
-	ADDQ         $+8, CX
-	CMPQ         CX, SI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	VMOVUPS    (BX)(CX*8), Z0
+	VANDNPS    Z0, Z1, Z0
+	VMOVUPS    Z0, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        DI, DI
-	JZ           tailDone
-	VMOVUPD.Z    (BX)(CX*8), K1, Z0
-	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
-	VANDNPS      Z0, Z1, Z0
-	VMOVUPD      Z0, K1, (DX)(CX*8)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPD.Z (BX)(CX*8), K1, Z0
+	VANDNPS   Z0, Z1, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
-	DECQ R9
+	DECQ R10
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
+	JMP          ready
 
 // func avx512Float64sqrtV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -14927,33 +20419,39 @@ TEXT ·avx512Float64sqrtV(SB), NOSPLIT, $0-8
 	MOVQ  c+0(FP), AX
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
-	MOVQ  72(AX), SI
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), DI
-	MOVQ  80(AX), R8
-	ANDQ  $-8, SI
-	ANDQ  $+7, DI
+	ANDQ  $-8, DI
+	MOVQ  72(AX), R8
+	ANDQ  $+7, R8
 	MOVQ  $-1, CX
-	BZHIQ DI, CX, CX
+	BZHIQ R8, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R9
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R9
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
 	VMOVUPS    (BX)(CX*8), Z0
 	VSQRTPD    Z0, Z0
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
-	CMPQ       CX, SI
+	CMPQ       CX, DI
 	JL         vector
 
 vectorDone:
-	TESTQ     DI, DI
+	TESTQ     R8, R8
 	JZ        tailDone
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VSQRTPD   Z0, Z0
@@ -14967,126 +20465,91 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	JMP ready
+
 // func avx512Float64expV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64expV(SB), NOSPLIT, $0-8
 	MOVQ  c+0(FP), AX
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
-	MOVQ  72(AX), SI
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), DI
-	MOVQ  80(AX), R8
-	ANDQ  $-8, SI
-	ANDQ  $+7, DI
+	ANDQ  $-8, DI
+	MOVQ  72(AX), R8
+	ANDQ  $+7, R8
 	MOVQ  $-1, CX
-	BZHIQ DI, CX, CX
+	BZHIQ R8, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R9
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R9
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R8)
-	ADDQ         88(AX), R8
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
 	VMOVUPS      (BX)(CX*8), Z0
-	VBROADCASTSD bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
-	VBROADCASTSD bitsc087500000000000<>+0(SB), Z1
-	VMAXPD       Z0, Z1, Z0
-	VBROADCASTSD bits4338000000000000<>+0(SB), Z1
-	VMOVUPS      Z1, Z2
-	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Z3
-	VFMADD231PD  Z3, Z0, Z2
-	VSUBPD       Z1, Z2, Z1
+	VMAXPD       Z0, Z2, Z0
+	VMOVUPS      Z3, Z15
+	VFMADD231PD  Z4, Z0, Z15
+	VSUBPD       Z3, Z15, Z16
 	VMOVUPS      Z0, Z0
-	VBROADCASTSD bits3fe62e42fee00000<>+0(SB), Z2
-	VFNMADD231PD Z2, Z1, Z0
-	VBROADCASTSD bits3dea39ef35793c76<>+0(SB), Z2
-	VFNMADD231PD Z2, Z1, Z0
-	VMULPD       Z0, Z0, Z2
-	VBROADCASTSD bits3de6124613a86d09<>+0(SB), Z3
-	VBROADCASTSD bits3e21eed8eff8d898<>+0(SB), Z4
-	VBROADCASTSD bits3e5ae64567f544e4<>+0(SB), Z5
-	VFMADD231PD  Z2, Z3, Z5
-	VBROADCASTSD bits3e927e4fb7789f5c<>+0(SB), Z3
-	VFMADD231PD  Z2, Z4, Z3
-	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Z4
-	VFMADD231PD  Z2, Z5, Z4
-	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Z5
-	VFMADD231PD  Z2, Z3, Z5
-	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Z3
-	VFMADD231PD  Z2, Z4, Z3
-	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Z4
-	VFMADD231PD  Z2, Z5, Z4
-	VBROADCASTSD bits3f81111111111111<>+0(SB), Z5
-	VFMADD231PD  Z2, Z3, Z5
-	VBROADCASTSD bits3fa5555555555555<>+0(SB), Z3
-	VFMADD231PD  Z2, Z4, Z3
-	VBROADCASTSD bits3fc5555555555555<>+0(SB), Z4
-	VFMADD231PD  Z2, Z5, Z4
-	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z5
-	VFMADD231PD  Z2, Z3, Z5
-	VFMADD231PD  Z0, Z4, Z5
-	VMULPD       Z0, Z0, Z2
-	VFMADD231PD  Z5, Z2, Z0
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z2
-	VADDPD       Z2, Z0, Z0
-	VSCALEFPD    Z1, Z0, Z0
+	VFNMADD231PD Z5, Z16, Z0
+	VFNMADD231PD Z6, Z16, Z0
+	VMULPD       Z0, Z0, Z17
+	VMOVUPS      Z7, Z18
+	VMOVUPS      Z8, Z19
+	VFMADD213PD  Z9, Z17, Z18
+	VFMADD213PD  Z10, Z17, Z19
+	VFMADD213PD  Z11, Z17, Z18
+	VFMADD213PD  Z12, Z17, Z19
+	VFMADD231PD  Z0, Z18, Z19
+	VMULPD       Z0, Z0, Z17
+	VFMADD231PD  Z19, Z17, Z0
+	VPERMI2PD    Z14, Z13, Z15
+	VFMADD231PD  Z0, Z15, Z15
+	VSCALEFPD    Z16, Z15, Z0
 	VMOVUPS      Z0, (DX)(CX*8)
 	ADDQ         $+8, CX
-	CMPQ         CX, SI
+	CMPQ         CX, DI
 	JL           vector
 
 vectorDone:
-	TESTQ        DI, DI
+	TESTQ        R8, R8
 	JZ           tailDone
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
-	VBROADCASTSD bits4086300000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
-	VBROADCASTSD bitsc087500000000000<>+0(SB), Z1
-	VMAXPD       Z0, Z1, Z0
-	VBROADCASTSD bits4338000000000000<>+0(SB), Z1
-	VMOVUPS      Z1, Z2
-	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Z3
-	VFMADD231PD  Z3, Z0, Z2
-	VSUBPD       Z1, Z2, Z1
+	VMAXPD       Z0, Z2, Z0
+	VMOVUPS      Z3, Z15
+	VFMADD231PD  Z4, Z0, Z15
+	VSUBPD       Z3, Z15, Z16
 	VMOVUPS      Z0, Z0
-	VBROADCASTSD bits3fe62e42fee00000<>+0(SB), Z2
-	VFNMADD231PD Z2, Z1, Z0
-	VBROADCASTSD bits3dea39ef35793c76<>+0(SB), Z2
-	VFNMADD231PD Z2, Z1, Z0
-	VMULPD       Z0, Z0, Z2
-	VBROADCASTSD bits3de6124613a86d09<>+0(SB), Z3
-	VBROADCASTSD bits3e21eed8eff8d898<>+0(SB), Z4
-	VBROADCASTSD bits3e5ae64567f544e4<>+0(SB), Z5
-	VFMADD231PD  Z2, Z3, Z5
-	VBROADCASTSD bits3e927e4fb7789f5c<>+0(SB), Z3
-	VFMADD231PD  Z2, Z4, Z3
-	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Z4
-	VFMADD231PD  Z2, Z5, Z4
-	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Z5
-	VFMADD231PD  Z2, Z3, Z5
-	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Z3
-	VFMADD231PD  Z2, Z4, Z3
-	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Z4
-	VFMADD231PD  Z2, Z5, Z4
-	VBROADCASTSD bits3f81111111111111<>+0(SB), Z5
-	VFMADD231PD  Z2, Z3, Z5
-	VBROADCASTSD bits3fa5555555555555<>+0(SB), Z3
-	VFMADD231PD  Z2, Z4, Z3
-	VBROADCASTSD bits3fc5555555555555<>+0(SB), Z4
-	VFMADD231PD  Z2, Z5, Z4
-	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z5
-	VFMADD231PD  Z2, Z3, Z5
-	VFMADD231PD  Z0, Z4, Z5
-	VMULPD       Z0, Z0, Z2
-	VFMADD231PD  Z5, Z2, Z0
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z2
-	VADDPD       Z2, Z0, Z0
-	VSCALEFPD    Z1, Z0, Z0
+	VFNMADD231PD Z5, Z16, Z0
+	VFNMADD231PD Z6, Z16, Z0
+	VMULPD       Z0, Z0, Z17
+	VMOVUPS      Z7, Z18
+	VMOVUPS      Z8, Z19
+	VFMADD213PD  Z9, Z17, Z18
+	VFMADD213PD  Z10, Z17, Z19
+	VFMADD213PD  Z11, Z17, Z18
+	VFMADD213PD  Z12, Z17, Z19
+	VFMADD231PD  Z0, Z18, Z19
+	VMULPD       Z0, Z0, Z17
+	VFMADD231PD  Z19, Z17, Z0
+	VPERMI2PD    Z14, Z13, Z15
+	VFMADD231PD  Z0, Z15, Z15
+	VSCALEFPD    Z16, Z15, Z0
 	VMOVUPD      Z0, K1, (DX)(CX*8)
 
 tailDone:
@@ -15097,161 +20560,137 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	VBROADCASTSD bits4086300000000000<>+0(SB), Z1
+	VBROADCASTSD bitsc087500000000000<>+0(SB), Z2
+	VBROADCASTSD bits42f8000000000000<>+0(SB), Z3
+	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Z4
+	VBROADCASTSD bits3fe62e42fee00000<>+0(SB), Z5
+	VBROADCASTSD bits3dea39ef35793c76<>+0(SB), Z6
+	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Z7
+	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Z8
+	VBROADCASTSD bits3f81111111111111<>+0(SB), Z9
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Z10
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Z11
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z12
+	VMOVUPS      sixteenths64<>+0(SB), Z13
+	VMOVUPS      sixteenths64<>+64(SB), Z14
+	JMP          ready
+
+DATA bits42f8000000000000<>+0(SB)/8, $0x42f8000000000000
+GLOBL bits42f8000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA sixteenths64<>+0(SB)/8, $0x3ff0000000000000
+DATA sixteenths64<>+8(SB)/8, $0x3ff0b5586cf9890f
+DATA sixteenths64<>+16(SB)/8, $0x3ff172b83c7d517b
+DATA sixteenths64<>+24(SB)/8, $0x3ff2387a6e756238
+DATA sixteenths64<>+32(SB)/8, $0x3ff306fe0a31b715
+DATA sixteenths64<>+40(SB)/8, $0x3ff3dea64c123422
+DATA sixteenths64<>+48(SB)/8, $0x3ff4bfdad5362a27
+DATA sixteenths64<>+56(SB)/8, $0x3ff5ab07dd485429
+DATA sixteenths64<>+64(SB)/8, $0x3ff6a09e667f3bcd
+DATA sixteenths64<>+72(SB)/8, $0x3ff7a11473eb0187
+DATA sixteenths64<>+80(SB)/8, $0x3ff8ace5422aa0db
+DATA sixteenths64<>+88(SB)/8, $0x3ff9c49182a3f090
+DATA sixteenths64<>+96(SB)/8, $0x3ffae89f995ad3ad
+DATA sixteenths64<>+104(SB)/8, $0x3ffc199bdd85529c
+DATA sixteenths64<>+112(SB)/8, $0x3ffd5818dcfba487
+DATA sixteenths64<>+120(SB)/8, $0x3ffea4afa2a490da
+GLOBL sixteenths64<>(SB), RODATA|NOPTR, $128
+
 // func avx512Float64lnV(c *byte)
-// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+// Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64lnV(SB), NOSPLIT, $0-8
 	MOVQ  c+0(FP), AX
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
-	MOVQ  72(AX), SI
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), DI
-	MOVQ  80(AX), R8
-	ANDQ  $-8, SI
-	ANDQ  $+7, DI
+	ANDQ  $-8, DI
+	MOVQ  72(AX), R8
+	ANDQ  $+7, R8
 	MOVQ  $-1, CX
-	BZHIQ DI, CX, CX
+	BZHIQ R8, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R9
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R9
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R8)
-	ADDQ         88(AX), R8
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
 	VMOVUPS      (BX)(CX*8), Z0
-	VBROADCASTSD bits10000000000000<>+0(SB), Z1
-	VCMPPD       $0x11, Z1, Z0, K2
-	VBROADCASTSD bits43b0000000000000<>+0(SB), Z1
-	VMULPD       Z1, Z0, Z1
-	VBLENDMPD    Z1, Z0, K2, Z2
-	VBROADCASTSD bits95f619980c433<>+0(SB), Z1
-	VPADDQ       Z1, Z2, Z1
-	VPSRLQ       $0x34, Z1, Z12
-	VBROADCASTSD bits4330000000000000<>+0(SB), Z13
-	VXORPS       Z13, Z12, Z12
-	VBROADCASTSD bits433000000000043b<>+0(SB), Z13
-	VBROADCASTSD bits43300000000003ff<>+0(SB), Z14
-	VBLENDMPD    Z13, Z14, K2, Z3
-	VSUBPD       Z3, Z12, Z12
-	VBROADCASTSD bitsfffffffffffff<>+0(SB), Z13
-	VANDPS       Z13, Z1, Z1
-	VBROADCASTSD bits3fe6a09e667f3bcd<>+0(SB), Z13
-	VPADDQ       Z13, Z1, Z1
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z13
-	VSUBPD       Z13, Z1, Z1
-	VBROADCASTSD bits4000000000000000<>+0(SB), Z13
-	VADDPD       Z13, Z1, Z13
-	VDIVPD       Z13, Z1, Z13
-	VMULPD       Z13, Z13, Z14
-	VMULPD       Z14, Z14, Z15
-	VBROADCASTSD bits3fbaf286bca1af28<>+0(SB), Z16
-	VBROADCASTSD bits3fbe1e1e1e1e1e1e<>+0(SB), Z17
-	VBROADCASTSD bits3fc1111111111111<>+0(SB), Z18
-	VFMADD231PD  Z15, Z16, Z18
-	VBROADCASTSD bits3fc3b13b13b13b14<>+0(SB), Z16
-	VFMADD231PD  Z15, Z17, Z16
-	VBROADCASTSD bits3fc745d1745d1746<>+0(SB), Z17
-	VFMADD231PD  Z15, Z18, Z17
-	VBROADCASTSD bits3fcc71c71c71c71c<>+0(SB), Z18
-	VFMADD231PD  Z15, Z16, Z18
-	VBROADCASTSD bits3fd2492492492492<>+0(SB), Z16
-	VFMADD231PD  Z15, Z17, Z16
-	VBROADCASTSD bits3fd999999999999a<>+0(SB), Z17
-	VFMADD231PD  Z15, Z18, Z17
-	VBROADCASTSD bits3fe5555555555555<>+0(SB), Z18
-	VFMADD231PD  Z15, Z16, Z18
-	VFMADD231PD  Z14, Z17, Z18
-	VBROADCASTSD bits3dea39ef35793c76<>+0(SB), Z15
-	VMULPD       Z15, Z12, Z15
-	VMOVUPS      Z1, Z16
-	VFNMADD231PD Z18, Z14, Z16
-	VFNMADD231PD Z16, Z13, Z15
-	VADDPD       Z15, Z1, Z1
-	VBROADCASTSD bits3fe62e42fee00000<>+0(SB), Z13
-	VFMADD231PD  Z13, Z12, Z1
-	VBROADCASTSD bits7ff0000000000000<>+0(SB), Z12
-	VCMPPD       $0x15, Z12, Z0, K2
-	VBLENDMPD    Z0, Z1, K2, Z4
-	VBROADCASTSD bits0<>+0(SB), Z1
-	VCMPPD       $0x11, Z1, Z0, K2
-	VBROADCASTSD bits7ff8000000000001<>+0(SB), Z12
-	VBLENDMPD    Z12, Z4, K2, Z5
-	VCMPPD       $0x00, Z1, Z0, K2
-	VBROADCASTSD bitsfff0000000000000<>+0(SB), Z0
-	VBLENDMPD    Z0, Z5, K2, Z6
-	VMOVUPS      Z6, (DX)(CX*8)
+	VGETMANTPD   $0x0f, Z0, Z1
+	VGETEXPPD    Z0, Z0
+	VGETEXPPD    Z1, Z16
+	VSUBPD       Z16, Z0, Z0
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       Z3, Z1, Z16
+	VDIVPD       Z16, Z1, Z16
+	VMULPD       Z16, Z16, Z17
+	VMULPD       Z17, Z17, Z18
+	VMOVUPS      Z4, Z19
+	VMOVUPS      Z5, Z20
+	VFMADD213PD  Z6, Z18, Z19
+	VFMADD213PD  Z7, Z18, Z20
+	VFMADD213PD  Z8, Z18, Z19
+	VFMADD213PD  Z9, Z18, Z20
+	VFMADD213PD  Z10, Z18, Z19
+	VFMADD213PD  Z11, Z18, Z20
+	VFMADD213PD  Z12, Z18, Z19
+	VFMADD213PD  Z13, Z18, Z20
+	VFMADD231PD  Z17, Z19, Z20
+	VMULPD       Z14, Z0, Z18
+	VMOVUPS      Z1, Z19
+	VFNMADD231PD Z20, Z17, Z19
+	VFNMADD231PD Z19, Z16, Z18
+	VADDPD       Z18, Z1, Z1
+	VFMADD231PD  Z15, Z0, Z1
+	VMOVUPS      Z1, (DX)(CX*8)
 	ADDQ         $+8, CX
-	CMPQ         CX, SI
+	CMPQ         CX, DI
 	JL           vector
 
 vectorDone:
-	TESTQ        DI, DI
+	TESTQ        R8, R8
 	JZ           tailDone
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
-	VBROADCASTSD bits10000000000000<>+0(SB), Z1
-	VCMPPD       $0x11, Z1, Z0, K2
-	VBROADCASTSD bits43b0000000000000<>+0(SB), Z1
-	VMULPD       Z1, Z0, Z1
-	VBLENDMPD    Z1, Z0, K2, Z7
-	VBROADCASTSD bits95f619980c433<>+0(SB), Z1
-	VPADDQ       Z1, Z7, Z1
-	VPSRLQ       $0x34, Z1, Z12
-	VBROADCASTSD bits4330000000000000<>+0(SB), Z13
-	VXORPS       Z13, Z12, Z12
-	VBROADCASTSD bits433000000000043b<>+0(SB), Z13
-	VBROADCASTSD bits43300000000003ff<>+0(SB), Z14
-	VBLENDMPD    Z13, Z14, K2, Z8
-	VSUBPD       Z8, Z12, Z12
-	VBROADCASTSD bitsfffffffffffff<>+0(SB), Z13
-	VANDPS       Z13, Z1, Z1
-	VBROADCASTSD bits3fe6a09e667f3bcd<>+0(SB), Z13
-	VPADDQ       Z13, Z1, Z1
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z13
-	VSUBPD       Z13, Z1, Z1
-	VBROADCASTSD bits4000000000000000<>+0(SB), Z13
-	VADDPD       Z13, Z1, Z13
-	VDIVPD       Z13, Z1, Z13
-	VMULPD       Z13, Z13, Z14
-	VMULPD       Z14, Z14, Z15
-	VBROADCASTSD bits3fbaf286bca1af28<>+0(SB), Z16
-	VBROADCASTSD bits3fbe1e1e1e1e1e1e<>+0(SB), Z17
-	VBROADCASTSD bits3fc1111111111111<>+0(SB), Z18
-	VFMADD231PD  Z15, Z16, Z18
-	VBROADCASTSD bits3fc3b13b13b13b14<>+0(SB), Z16
-	VFMADD231PD  Z15, Z17, Z16
-	VBROADCASTSD bits3fc745d1745d1746<>+0(SB), Z17
-	VFMADD231PD  Z15, Z18, Z17
-	VBROADCASTSD bits3fcc71c71c71c71c<>+0(SB), Z18
-	VFMADD231PD  Z15, Z16, Z18
-	VBROADCASTSD bits3fd2492492492492<>+0(SB), Z16
-	VFMADD231PD  Z15, Z17, Z16
-	VBROADCASTSD bits3fd999999999999a<>+0(SB), Z17
-	VFMADD231PD  Z15, Z18, Z17
-	VBROADCASTSD bits3fe5555555555555<>+0(SB), Z18
-	VFMADD231PD  Z15, Z16, Z18
-	VFMADD231PD  Z14, Z17, Z18
-	VBROADCASTSD bits3dea39ef35793c76<>+0(SB), Z15
-	VMULPD       Z15, Z12, Z15
-	VMOVUPS      Z1, Z16
-	VFNMADD231PD Z18, Z14, Z16
-	VFNMADD231PD Z16, Z13, Z15
-	VADDPD       Z15, Z1, Z1
-	VBROADCASTSD bits3fe62e42fee00000<>+0(SB), Z13
-	VFMADD231PD  Z13, Z12, Z1
-	VBROADCASTSD bits7ff0000000000000<>+0(SB), Z12
-	VCMPPD       $0x15, Z12, Z0, K2
-	VBLENDMPD    Z0, Z1, K2, Z9
-	VBROADCASTSD bits0<>+0(SB), Z1
-	VCMPPD       $0x11, Z1, Z0, K2
-	VBROADCASTSD bits7ff8000000000001<>+0(SB), Z12
-	VBLENDMPD    Z12, Z9, K2, Z10
-	VCMPPD       $0x00, Z1, Z0, K2
-	VBROADCASTSD bitsfff0000000000000<>+0(SB), Z0
-	VBLENDMPD    Z0, Z10, K2, Z11
-	VMOVUPD      Z11, K1, (DX)(CX*8)
+	VGETMANTPD   $0x0f, Z0, Z1
+	VGETEXPPD    Z0, Z0
+	VGETEXPPD    Z1, Z16
+	VSUBPD       Z16, Z0, Z0
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       Z3, Z1, Z16
+	VDIVPD       Z16, Z1, Z16
+	VMULPD       Z16, Z16, Z17
+	VMULPD       Z17, Z17, Z18
+	VMOVUPS      Z4, Z19
+	VMOVUPS      Z5, Z20
+	VFMADD213PD  Z6, Z18, Z19
+	VFMADD213PD  Z7, Z18, Z20
+	VFMADD213PD  Z8, Z18, Z19
+	VFMADD213PD  Z9, Z18, Z20
+	VFMADD213PD  Z10, Z18, Z19
+	VFMADD213PD  Z11, Z18, Z20
+	VFMADD213PD  Z12, Z18, Z19
+	VFMADD213PD  Z13, Z18, Z20
+	VFMADD231PD  Z17, Z19, Z20
+	VMULPD       Z14, Z0, Z18
+	VMOVUPS      Z1, Z19
+	VFNMADD231PD Z20, Z17, Z19
+	VFNMADD231PD Z19, Z16, Z18
+	VADDPD       Z18, Z1, Z1
+	VFMADD231PD  Z15, Z0, Z1
+	VMOVUPD      Z1, K1, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -15260,6 +20699,23 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z2
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z3
+	VBROADCASTSD bits3fb8618618618618<>+0(SB), Z4
+	VBROADCASTSD bits3fbaf286bca1af28<>+0(SB), Z5
+	VBROADCASTSD bits3fbe1e1e1e1e1e1e<>+0(SB), Z6
+	VBROADCASTSD bits3fc1111111111111<>+0(SB), Z7
+	VBROADCASTSD bits3fc3b13b13b13b14<>+0(SB), Z8
+	VBROADCASTSD bits3fc745d1745d1746<>+0(SB), Z9
+	VBROADCASTSD bits3fcc71c71c71c71c<>+0(SB), Z10
+	VBROADCASTSD bits3fd2492492492492<>+0(SB), Z11
+	VBROADCASTSD bits3fd999999999999a<>+0(SB), Z12
+	VBROADCASTSD bits3fe5555555555555<>+0(SB), Z13
+	VBROADCASTSD bits3dea39ef35793c76<>+0(SB), Z14
+	VBROADCASTSD bits3fe62e42fee00000<>+0(SB), Z15
+	JMP          ready
 
 // func avx512Float64tanhV(c *byte)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
@@ -15267,140 +20723,106 @@ TEXT ·avx512Float64tanhV(SB), NOSPLIT, $0-8
 	MOVQ  c+0(FP), AX
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
-	MOVQ  72(AX), SI
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), DI
-	MOVQ  80(AX), R8
-	ANDQ  $-8, SI
-	ANDQ  $+7, DI
+	ANDQ  $-8, DI
+	MOVQ  72(AX), R8
+	ANDQ  $+7, R8
 	MOVQ  $-1, CX
-	BZHIQ DI, CX, CX
+	BZHIQ R8, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R9
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R9
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R8)
-	ADDQ         88(AX), R8
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
 	VMOVUPS      (BX)(CX*8), Z0
-	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
-	VANDNPS      Z0, Z1, Z1
-	VBROADCASTSD bits4034000000000000<>+0(SB), Z2
-	VMINPD       Z1, Z2, Z1
-	VADDPD       Z1, Z1, Z1
-	VBROADCASTSD bits4338000000000000<>+0(SB), Z2
-	VMOVUPS      Z2, Z3
-	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Z4
-	VFMADD231PD  Z4, Z1, Z3
-	VSUBPD       Z2, Z3, Z2
-	VMOVUPS      Z1, Z1
-	VBROADCASTSD bits3fe62e42fee00000<>+0(SB), Z3
-	VFNMADD231PD Z3, Z2, Z1
-	VBROADCASTSD bits3dea39ef35793c76<>+0(SB), Z3
-	VFNMADD231PD Z3, Z2, Z1
-	VMULPD       Z1, Z1, Z3
-	VBROADCASTSD bits3de6124613a86d09<>+0(SB), Z4
-	VBROADCASTSD bits3e21eed8eff8d898<>+0(SB), Z5
-	VBROADCASTSD bits3e5ae64567f544e4<>+0(SB), Z6
-	VFMADD231PD  Z3, Z4, Z6
-	VBROADCASTSD bits3e927e4fb7789f5c<>+0(SB), Z4
-	VFMADD231PD  Z3, Z5, Z4
-	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Z5
-	VFMADD231PD  Z3, Z6, Z5
-	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Z6
-	VFMADD231PD  Z3, Z4, Z6
-	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Z4
-	VFMADD231PD  Z3, Z5, Z4
-	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Z5
-	VFMADD231PD  Z3, Z6, Z5
-	VBROADCASTSD bits3f81111111111111<>+0(SB), Z6
-	VFMADD231PD  Z3, Z4, Z6
-	VBROADCASTSD bits3fa5555555555555<>+0(SB), Z4
-	VFMADD231PD  Z3, Z5, Z4
-	VBROADCASTSD bits3fc5555555555555<>+0(SB), Z5
-	VFMADD231PD  Z3, Z6, Z5
-	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z6
-	VFMADD231PD  Z3, Z4, Z6
-	VFMADD231PD  Z1, Z5, Z6
-	VMULPD       Z1, Z1, Z3
-	VFMADD231PD  Z6, Z3, Z1
-	VBROADCASTSD bits43300000000003ff<>+0(SB), Z3
-	VADDPD       Z3, Z2, Z2
-	VPSLLQ       $0x34, Z2, Z2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z3
-	VSUBPD       Z3, Z2, Z3
-	VFMADD231PD  Z1, Z2, Z3
-	VBROADCASTSD bits4000000000000000<>+0(SB), Z1
-	VADDPD       Z1, Z3, Z1
-	VDIVPD       Z1, Z3, Z1
-	VBROADCASTSD bits8000000000000000<>+0(SB), Z2
-	VANDPS       Z2, Z0, Z0
-	VXORPS       Z0, Z1, Z0
+	VANDNPS      Z0, Z1, Z2
+	VMINPD       Z2, Z3, Z2
+	VADDPD       Z2, Z2, Z2
+	VMOVUPS      Z4, Z23
+	VFMADD231PD  Z5, Z2, Z23
+	VSUBPD       Z4, Z23, Z23
+	VMOVUPS      Z2, Z2
+	VFNMADD231PD Z6, Z23, Z2
+	VFNMADD231PD Z7, Z23, Z2
+	VMULPD       Z2, Z2, Z24
+	VMOVUPS      Z8, Z25
+	VMOVUPS      Z9, Z26
+	VFMADD213PD  Z10, Z24, Z25
+	VFMADD213PD  Z11, Z24, Z26
+	VFMADD213PD  Z12, Z24, Z25
+	VFMADD213PD  Z13, Z24, Z26
+	VFMADD213PD  Z14, Z24, Z25
+	VFMADD213PD  Z15, Z24, Z26
+	VFMADD213PD  Z16, Z24, Z25
+	VFMADD213PD  Z17, Z24, Z26
+	VFMADD213PD  Z18, Z24, Z25
+	VFMADD213PD  Z19, Z24, Z26
+	VFMADD231PD  Z2, Z25, Z26
+	VMULPD       Z2, Z2, Z24
+	VFMADD231PD  Z26, Z24, Z2
+	VADDPD       Z20, Z23, Z23
+	VPSLLQ       $0x34, Z23, Z23
+	VSUBPD       Z21, Z23, Z24
+	VFMADD231PD  Z2, Z23, Z24
+	VADDPD       Z22, Z24, Z2
+	VDIVPD       Z2, Z24, Z2
+	VANDPS       Z1, Z0, Z0
+	VXORPS       Z0, Z2, Z0
 	VMOVUPS      Z0, (DX)(CX*8)
 	ADDQ         $+8, CX
-	CMPQ         CX, SI
+	CMPQ         CX, DI
 	JL           vector
 
 vectorDone:
-	TESTQ        DI, DI
+	TESTQ        R8, R8
 	JZ           tailDone
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
-	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
-	VANDNPS      Z0, Z1, Z1
-	VBROADCASTSD bits4034000000000000<>+0(SB), Z2
-	VMINPD       Z1, Z2, Z1
-	VADDPD       Z1, Z1, Z1
-	VBROADCASTSD bits4338000000000000<>+0(SB), Z2
-	VMOVUPS      Z2, Z3
-	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Z4
-	VFMADD231PD  Z4, Z1, Z3
-	VSUBPD       Z2, Z3, Z2
-	VMOVUPS      Z1, Z1
-	VBROADCASTSD bits3fe62e42fee00000<>+0(SB), Z3
-	VFNMADD231PD Z3, Z2, Z1
-	VBROADCASTSD bits3dea39ef35793c76<>+0(SB), Z3
-	VFNMADD231PD Z3, Z2, Z1
-	VMULPD       Z1, Z1, Z3
-	VBROADCASTSD bits3de6124613a86d09<>+0(SB), Z4
-	VBROADCASTSD bits3e21eed8eff8d898<>+0(SB), Z5
-	VBROADCASTSD bits3e5ae64567f544e4<>+0(SB), Z6
-	VFMADD231PD  Z3, Z4, Z6
-	VBROADCASTSD bits3e927e4fb7789f5c<>+0(SB), Z4
-	VFMADD231PD  Z3, Z5, Z4
-	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Z5
-	VFMADD231PD  Z3, Z6, Z5
-	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Z6
-	VFMADD231PD  Z3, Z4, Z6
-	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Z4
-	VFMADD231PD  Z3, Z5, Z4
-	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Z5
-	VFMADD231PD  Z3, Z6, Z5
-	VBROADCASTSD bits3f81111111111111<>+0(SB), Z6
-	VFMADD231PD  Z3, Z4, Z6
-	VBROADCASTSD bits3fa5555555555555<>+0(SB), Z4
-	VFMADD231PD  Z3, Z5, Z4
-	VBROADCASTSD bits3fc5555555555555<>+0(SB), Z5
-	VFMADD231PD  Z3, Z6, Z5
-	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z6
-	VFMADD231PD  Z3, Z4, Z6
-	VFMADD231PD  Z1, Z5, Z6
-	VMULPD       Z1, Z1, Z3
-	VFMADD231PD  Z6, Z3, Z1
-	VBROADCASTSD bits43300000000003ff<>+0(SB), Z3
-	VADDPD       Z3, Z2, Z2
-	VPSLLQ       $0x34, Z2, Z2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z3
-	VSUBPD       Z3, Z2, Z3
-	VFMADD231PD  Z1, Z2, Z3
-	VBROADCASTSD bits4000000000000000<>+0(SB), Z1
-	VADDPD       Z1, Z3, Z1
-	VDIVPD       Z1, Z3, Z1
-	VBROADCASTSD bits8000000000000000<>+0(SB), Z2
-	VANDPS       Z2, Z0, Z0
-	VXORPS       Z0, Z1, Z0
+	VANDNPS      Z0, Z1, Z2
+	VMINPD       Z2, Z3, Z2
+	VADDPD       Z2, Z2, Z2
+	VMOVUPS      Z4, Z23
+	VFMADD231PD  Z5, Z2, Z23
+	VSUBPD       Z4, Z23, Z23
+	VMOVUPS      Z2, Z2
+	VFNMADD231PD Z6, Z23, Z2
+	VFNMADD231PD Z7, Z23, Z2
+	VMULPD       Z2, Z2, Z24
+	VMOVUPS      Z8, Z25
+	VMOVUPS      Z9, Z26
+	VFMADD213PD  Z10, Z24, Z25
+	VFMADD213PD  Z11, Z24, Z26
+	VFMADD213PD  Z12, Z24, Z25
+	VFMADD213PD  Z13, Z24, Z26
+	VFMADD213PD  Z14, Z24, Z25
+	VFMADD213PD  Z15, Z24, Z26
+	VFMADD213PD  Z16, Z24, Z25
+	VFMADD213PD  Z17, Z24, Z26
+	VFMADD213PD  Z18, Z24, Z25
+	VFMADD213PD  Z19, Z24, Z26
+	VFMADD231PD  Z2, Z25, Z26
+	VMULPD       Z2, Z2, Z24
+	VFMADD231PD  Z26, Z24, Z2
+	VADDPD       Z20, Z23, Z23
+	VPSLLQ       $0x34, Z23, Z23
+	VSUBPD       Z21, Z23, Z24
+	VFMADD231PD  Z2, Z23, Z24
+	VADDPD       Z22, Z24, Z2
+	VDIVPD       Z2, Z24, Z2
+	VANDPS       Z1, Z0, Z0
+	VXORPS       Z0, Z2, Z0
 	VMOVUPD      Z0, K1, (DX)(CX*8)
 
 tailDone:
@@ -15411,38 +20833,68 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
+	VBROADCASTSD bits4034000000000000<>+0(SB), Z3
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z4
+	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Z5
+	VBROADCASTSD bits3fe62e42fee00000<>+0(SB), Z6
+	VBROADCASTSD bits3dea39ef35793c76<>+0(SB), Z7
+	VBROADCASTSD bits3de6124613a86d09<>+0(SB), Z8
+	VBROADCASTSD bits3e21eed8eff8d898<>+0(SB), Z9
+	VBROADCASTSD bits3e5ae64567f544e4<>+0(SB), Z10
+	VBROADCASTSD bits3e927e4fb7789f5c<>+0(SB), Z11
+	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Z12
+	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Z13
+	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Z14
+	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Z15
+	VBROADCASTSD bits3f81111111111111<>+0(SB), Z16
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Z17
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Z18
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z19
+	VBROADCASTSD bits43300000000003ff<>+0(SB), Z20
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z21
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z22
+	JMP          ready
+
 // func avx512Float64copyS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64copyS(SB), NOSPLIT, $0-8
 	MOVQ  c+0(FP), AX
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
-	MOVQ  72(AX), SI
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), DI
-	MOVQ  80(AX), R8
-	ANDQ  $-8, SI
-	ANDQ  $+7, DI
+	ANDQ  $-8, DI
+	MOVQ  72(AX), R8
+	ANDQ  $+7, R8
 	MOVQ  $-1, CX
-	BZHIQ DI, CX, CX
+	BZHIQ R8, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R9
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R9
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
-	CMPQ         CX, SI
+	CMPQ         CX, DI
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
-	CMPQ       CX, SI
+	CMPQ       CX, DI
 	JL         vector
 
 vectorDone:
-	TESTQ   DI, DI
+	TESTQ   R8, R8
 	JZ      tailDone
 	VMOVUPD Z0, K1, (DX)(CX*8)
 
@@ -15454,6 +20906,9 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	JMP ready
+
 // func avx512Float64addVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64addVV(SB), NOSPLIT, $0-8
@@ -15461,34 +20916,74 @@ TEXT ·avx512Float64addVV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-32, R8
+	MOVQ  72(AX), R9
+	ANDQ  $-8, R9
+	MOVQ  72(AX), R10
+	ANDQ  $+7, R10
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R11
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
+	JGE  runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (BX)(CX*8), Z0
+	VMOVUPS    (SI)(CX*8), Z1
+	VADDPD     Z1, Z0, Z0
+	VMOVUPS    Z0, (DX)(CX*8)
+	VMOVUPS    64(BX)(CX*8), Z0
+	VMOVUPS    64(SI)(CX*8), Z1
+	VADDPD     Z1, Z0, Z0
+	VMOVUPS    Z0, 64(DX)(CX*8)
+	VMOVUPS    128(BX)(CX*8), Z0
+	VMOVUPS    128(SI)(CX*8), Z1
+	VADDPD     Z1, Z0, Z0
+	VMOVUPS    Z0, 128(DX)(CX*8)
+	VMOVUPS    192(BX)(CX*8), Z0
+	VMOVUPS    192(SI)(CX*8), Z1
+	VADDPD     Z1, Z0, Z0
+	VMOVUPS    Z0, 192(DX)(CX*8)
+	ADDQ       $+32, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (BX)(CX*8), Z0
 	VMOVUPS    (SI)(CX*8), Z1
 	VADDPD     Z1, Z0, Z0
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R10, R10
 	JZ        tailDone
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
@@ -15499,10 +20994,13 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	JMP ready
 
 // func avx512Float64addVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -15511,34 +21009,70 @@ TEXT ·avx512Float64addVS(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-32, R8
+	MOVQ  72(AX), R9
+	ANDQ  $-8, R9
+	MOVQ  72(AX), R10
+	ANDQ  $+7, R10
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R11
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
-	CMPQ         CX, DI
-	JGE          vectorDone
+	CMPQ         CX, R8
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (BX)(CX*8), Z1
+	VADDPD     Z0, Z1, Z1
+	VMOVUPS    Z1, (DX)(CX*8)
+	VMOVUPS    64(BX)(CX*8), Z1
+	VADDPD     Z0, Z1, Z1
+	VMOVUPS    Z1, 64(DX)(CX*8)
+	VMOVUPS    128(BX)(CX*8), Z1
+	VADDPD     Z0, Z1, Z1
+	VMOVUPS    Z1, 128(DX)(CX*8)
+	VMOVUPS    192(BX)(CX*8), Z1
+	VADDPD     Z0, Z1, Z1
+	VMOVUPS    Z1, 192(DX)(CX*8)
+	ADDQ       $+32, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (BX)(CX*8), Z1
 	VADDPD     Z0, Z1, Z1
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R10, R10
 	JZ        tailDone
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VADDPD    Z0, Z1, Z0
@@ -15548,10 +21082,13 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	JMP ready
 
 // func avx512Float64addSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -15560,34 +21097,70 @@ TEXT ·avx512Float64addSV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-32, R8
+	MOVQ  72(AX), R9
+	ANDQ  $-8, R9
+	MOVQ  72(AX), R10
+	ANDQ  $+7, R10
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R11
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
-	CMPQ         CX, DI
-	JGE          vectorDone
+	CMPQ         CX, R8
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (SI)(CX*8), Z1
+	VADDPD     Z1, Z0, Z1
+	VMOVUPS    Z1, (DX)(CX*8)
+	VMOVUPS    64(SI)(CX*8), Z1
+	VADDPD     Z1, Z0, Z1
+	VMOVUPS    Z1, 64(DX)(CX*8)
+	VMOVUPS    128(SI)(CX*8), Z1
+	VADDPD     Z1, Z0, Z1
+	VMOVUPS    Z1, 128(DX)(CX*8)
+	VMOVUPS    192(SI)(CX*8), Z1
+	VADDPD     Z1, Z0, Z1
+	VMOVUPS    Z1, 192(DX)(CX*8)
+	ADDQ       $+32, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (SI)(CX*8), Z1
 	VADDPD     Z1, Z0, Z1
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R10, R10
 	JZ        tailDone
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VADDPD    Z1, Z0, Z0
@@ -15597,10 +21170,13 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	JMP ready
 
 // func avx512Float64subtractVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -15609,34 +21185,74 @@ TEXT ·avx512Float64subtractVV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-32, R8
+	MOVQ  72(AX), R9
+	ANDQ  $-8, R9
+	MOVQ  72(AX), R10
+	ANDQ  $+7, R10
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R11
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
+	JGE  runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (BX)(CX*8), Z0
+	VMOVUPS    (SI)(CX*8), Z1
+	VSUBPD     Z1, Z0, Z0
+	VMOVUPS    Z0, (DX)(CX*8)
+	VMOVUPS    64(BX)(CX*8), Z0
+	VMOVUPS    64(SI)(CX*8), Z1
+	VSUBPD     Z1, Z0, Z0
+	VMOVUPS    Z0, 64(DX)(CX*8)
+	VMOVUPS    128(BX)(CX*8), Z0
+	VMOVUPS    128(SI)(CX*8), Z1
+	VSUBPD     Z1, Z0, Z0
+	VMOVUPS    Z0, 128(DX)(CX*8)
+	VMOVUPS    192(BX)(CX*8), Z0
+	VMOVUPS    192(SI)(CX*8), Z1
+	VSUBPD     Z1, Z0, Z0
+	VMOVUPS    Z0, 192(DX)(CX*8)
+	ADDQ       $+32, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (BX)(CX*8), Z0
 	VMOVUPS    (SI)(CX*8), Z1
 	VSUBPD     Z1, Z0, Z0
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R10, R10
 	JZ        tailDone
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
@@ -15647,10 +21263,13 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	JMP ready
 
 // func avx512Float64subtractVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -15659,34 +21278,70 @@ TEXT ·avx512Float64subtractVS(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-32, R8
+	MOVQ  72(AX), R9
+	ANDQ  $-8, R9
+	MOVQ  72(AX), R10
+	ANDQ  $+7, R10
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R11
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
-	CMPQ         CX, DI
-	JGE          vectorDone
+	CMPQ         CX, R8
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (BX)(CX*8), Z1
+	VSUBPD     Z0, Z1, Z1
+	VMOVUPS    Z1, (DX)(CX*8)
+	VMOVUPS    64(BX)(CX*8), Z1
+	VSUBPD     Z0, Z1, Z1
+	VMOVUPS    Z1, 64(DX)(CX*8)
+	VMOVUPS    128(BX)(CX*8), Z1
+	VSUBPD     Z0, Z1, Z1
+	VMOVUPS    Z1, 128(DX)(CX*8)
+	VMOVUPS    192(BX)(CX*8), Z1
+	VSUBPD     Z0, Z1, Z1
+	VMOVUPS    Z1, 192(DX)(CX*8)
+	ADDQ       $+32, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (BX)(CX*8), Z1
 	VSUBPD     Z0, Z1, Z1
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R10, R10
 	JZ        tailDone
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VSUBPD    Z0, Z1, Z0
@@ -15696,10 +21351,13 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	JMP ready
 
 // func avx512Float64subtractSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -15708,34 +21366,70 @@ TEXT ·avx512Float64subtractSV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-32, R8
+	MOVQ  72(AX), R9
+	ANDQ  $-8, R9
+	MOVQ  72(AX), R10
+	ANDQ  $+7, R10
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R11
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
-	CMPQ         CX, DI
-	JGE          vectorDone
+	CMPQ         CX, R8
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (SI)(CX*8), Z1
+	VSUBPD     Z1, Z0, Z1
+	VMOVUPS    Z1, (DX)(CX*8)
+	VMOVUPS    64(SI)(CX*8), Z1
+	VSUBPD     Z1, Z0, Z1
+	VMOVUPS    Z1, 64(DX)(CX*8)
+	VMOVUPS    128(SI)(CX*8), Z1
+	VSUBPD     Z1, Z0, Z1
+	VMOVUPS    Z1, 128(DX)(CX*8)
+	VMOVUPS    192(SI)(CX*8), Z1
+	VSUBPD     Z1, Z0, Z1
+	VMOVUPS    Z1, 192(DX)(CX*8)
+	ADDQ       $+32, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (SI)(CX*8), Z1
 	VSUBPD     Z1, Z0, Z1
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R10, R10
 	JZ        tailDone
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VSUBPD    Z1, Z0, Z0
@@ -15745,10 +21439,13 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	JMP ready
 
 // func avx512Float64multiplyVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -15757,34 +21454,74 @@ TEXT ·avx512Float64multiplyVV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-32, R8
+	MOVQ  72(AX), R9
+	ANDQ  $-8, R9
+	MOVQ  72(AX), R10
+	ANDQ  $+7, R10
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R11
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
+	JGE  runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (BX)(CX*8), Z0
+	VMOVUPS    (SI)(CX*8), Z1
+	VMULPD     Z1, Z0, Z0
+	VMOVUPS    Z0, (DX)(CX*8)
+	VMOVUPS    64(BX)(CX*8), Z0
+	VMOVUPS    64(SI)(CX*8), Z1
+	VMULPD     Z1, Z0, Z0
+	VMOVUPS    Z0, 64(DX)(CX*8)
+	VMOVUPS    128(BX)(CX*8), Z0
+	VMOVUPS    128(SI)(CX*8), Z1
+	VMULPD     Z1, Z0, Z0
+	VMOVUPS    Z0, 128(DX)(CX*8)
+	VMOVUPS    192(BX)(CX*8), Z0
+	VMOVUPS    192(SI)(CX*8), Z1
+	VMULPD     Z1, Z0, Z0
+	VMOVUPS    Z0, 192(DX)(CX*8)
+	ADDQ       $+32, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (BX)(CX*8), Z0
 	VMOVUPS    (SI)(CX*8), Z1
 	VMULPD     Z1, Z0, Z0
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R10, R10
 	JZ        tailDone
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
@@ -15795,10 +21532,13 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	JMP ready
 
 // func avx512Float64multiplyVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -15807,34 +21547,70 @@ TEXT ·avx512Float64multiplyVS(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-32, R8
+	MOVQ  72(AX), R9
+	ANDQ  $-8, R9
+	MOVQ  72(AX), R10
+	ANDQ  $+7, R10
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R11
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
-	CMPQ         CX, DI
-	JGE          vectorDone
+	CMPQ         CX, R8
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (BX)(CX*8), Z1
+	VMULPD     Z0, Z1, Z1
+	VMOVUPS    Z1, (DX)(CX*8)
+	VMOVUPS    64(BX)(CX*8), Z1
+	VMULPD     Z0, Z1, Z1
+	VMOVUPS    Z1, 64(DX)(CX*8)
+	VMOVUPS    128(BX)(CX*8), Z1
+	VMULPD     Z0, Z1, Z1
+	VMOVUPS    Z1, 128(DX)(CX*8)
+	VMOVUPS    192(BX)(CX*8), Z1
+	VMULPD     Z0, Z1, Z1
+	VMOVUPS    Z1, 192(DX)(CX*8)
+	ADDQ       $+32, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (BX)(CX*8), Z1
 	VMULPD     Z0, Z1, Z1
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R10, R10
 	JZ        tailDone
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VMULPD    Z0, Z1, Z0
@@ -15844,10 +21620,13 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	JMP ready
 
 // func avx512Float64multiplySV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -15856,34 +21635,70 @@ TEXT ·avx512Float64multiplySV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-32, R8
+	MOVQ  72(AX), R9
+	ANDQ  $-8, R9
+	MOVQ  72(AX), R10
+	ANDQ  $+7, R10
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R11
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
-	CMPQ         CX, DI
-	JGE          vectorDone
+	CMPQ         CX, R8
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
+	VMOVUPS    (SI)(CX*8), Z1
+	VMULPD     Z1, Z0, Z1
+	VMOVUPS    Z1, (DX)(CX*8)
+	VMOVUPS    64(SI)(CX*8), Z1
+	VMULPD     Z1, Z0, Z1
+	VMOVUPS    Z1, 64(DX)(CX*8)
+	VMOVUPS    128(SI)(CX*8), Z1
+	VMULPD     Z1, Z0, Z1
+	VMOVUPS    Z1, 128(DX)(CX*8)
+	VMOVUPS    192(SI)(CX*8), Z1
+	VMULPD     Z1, Z0, Z1
+	VMOVUPS    Z1, 192(DX)(CX*8)
+	ADDQ       $+32, CX
+	CMPQ       CX, R8
+	JL         run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (DI)
+	ADDQ       R12, DI
 	VMOVUPS    (SI)(CX*8), Z1
 	VMULPD     Z1, Z0, Z1
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R9
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R10, R10
 	JZ        tailDone
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VMULPD    Z1, Z0, Z0
@@ -15893,10 +21708,13 @@ tailDone:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
-	DECQ R10
+	DECQ R11
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	JMP ready
 
 // func avx512Float64divideVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -15905,34 +21723,40 @@ TEXT ·avx512Float64divideVV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*8), Z0
 	VMOVUPS    (SI)(CX*8), Z1
 	VDIVPD     Z1, Z0, Z0
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
@@ -15948,6 +21772,9 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	JMP ready
+
 // func avx512Float64divideVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64divideVS(SB), NOSPLIT, $0-8
@@ -15955,34 +21782,40 @@ TEXT ·avx512Float64divideVS(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*8), Z1
 	VDIVPD     Z0, Z1, Z1
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VDIVPD    Z0, Z1, Z0
@@ -15997,6 +21830,9 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	JMP ready
+
 // func avx512Float64divideSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64divideSV(SB), NOSPLIT, $0-8
@@ -16004,34 +21840,40 @@ TEXT ·avx512Float64divideSV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (SI)(CX*8), Z1
 	VDIVPD     Z1, Z0, Z1
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VDIVPD    Z1, Z0, Z0
@@ -16046,6 +21888,9 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	JMP ready
+
 // func avx512Float64minVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64minVV(SB), NOSPLIT, $0-8
@@ -16053,24 +21898,30 @@ TEXT ·avx512Float64minVV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*8), Z0
 	VMOVUPS    (SI)(CX*8), Z1
 	VCMPPD     $0x03, Z1, Z1, K2
@@ -16078,11 +21929,11 @@ vector:
 	VBLENDMPD  Z1, Z0, K2, Z2
 	VMOVUPS    Z2, (DX)(CX*8)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
@@ -16100,6 +21951,9 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	JMP ready
+
 // func avx512Float64minVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64minVS(SB), NOSPLIT, $0-8
@@ -16107,36 +21961,42 @@ TEXT ·avx512Float64minVS(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*8), Z1
 	VCMPPD     $0x03, Z0, Z0, K2
 	VMINPD     Z1, Z0, Z1
 	VBLENDMPD  Z0, Z1, K2, Z2
 	VMOVUPS    Z2, (DX)(CX*8)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VCMPPD    $0x03, Z0, Z0, K2
@@ -16153,6 +22013,9 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	JMP ready
+
 // func avx512Float64minSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64minSV(SB), NOSPLIT, $0-8
@@ -16160,36 +22023,42 @@ TEXT ·avx512Float64minSV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (SI)(CX*8), Z1
 	VCMPPD     $0x03, Z1, Z1, K2
 	VMINPD     Z0, Z1, Z2
 	VBLENDMPD  Z1, Z2, K2, Z3
 	VMOVUPS    Z3, (DX)(CX*8)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x03, Z1, Z1, K2
@@ -16206,6 +22075,9 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	JMP ready
+
 // func avx512Float64maxVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64maxVV(SB), NOSPLIT, $0-8
@@ -16213,24 +22085,30 @@ TEXT ·avx512Float64maxVV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*8), Z0
 	VMOVUPS    (SI)(CX*8), Z1
 	VCMPPD     $0x03, Z1, Z1, K2
@@ -16238,11 +22116,11 @@ vector:
 	VBLENDMPD  Z1, Z0, K2, Z2
 	VMOVUPS    Z2, (DX)(CX*8)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
@@ -16260,6 +22138,9 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	JMP ready
+
 // func avx512Float64maxVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64maxVS(SB), NOSPLIT, $0-8
@@ -16267,36 +22148,42 @@ TEXT ·avx512Float64maxVS(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*8), Z1
 	VCMPPD     $0x03, Z0, Z0, K2
 	VMAXPD     Z1, Z0, Z1
 	VBLENDMPD  Z0, Z1, K2, Z2
 	VMOVUPS    Z2, (DX)(CX*8)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VCMPPD    $0x03, Z0, Z0, K2
@@ -16313,6 +22200,9 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	JMP ready
+
 // func avx512Float64maxSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64maxSV(SB), NOSPLIT, $0-8
@@ -16320,36 +22210,42 @@ TEXT ·avx512Float64maxSV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (SI)(CX*8), Z1
 	VCMPPD     $0x03, Z1, Z1, K2
 	VMAXPD     Z0, Z1, Z2
 	VBLENDMPD  Z1, Z2, K2, Z3
 	VMOVUPS    Z3, (DX)(CX*8)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x03, Z1, Z1, K2
@@ -16366,6 +22262,9 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	JMP ready
+
 // func avx512Float64minLeftVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64minLeftVV(SB), NOSPLIT, $0-8
@@ -16373,34 +22272,40 @@ TEXT ·avx512Float64minLeftVV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*8), Z0
 	VMOVUPS    (SI)(CX*8), Z1
 	VMINPD     Z0, Z1, Z0
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
@@ -16416,6 +22321,9 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	JMP ready
+
 // func avx512Float64minLeftVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64minLeftVS(SB), NOSPLIT, $0-8
@@ -16423,34 +22331,40 @@ TEXT ·avx512Float64minLeftVS(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*8), Z1
 	VMINPD     Z1, Z0, Z1
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VMINPD    Z1, Z0, Z0
@@ -16465,6 +22379,9 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	JMP ready
+
 // func avx512Float64minLeftSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64minLeftSV(SB), NOSPLIT, $0-8
@@ -16472,34 +22389,40 @@ TEXT ·avx512Float64minLeftSV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (SI)(CX*8), Z1
 	VMINPD     Z0, Z1, Z1
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VMINPD    Z0, Z1, Z0
@@ -16514,6 +22437,9 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	JMP ready
+
 // func avx512Float64maxLeftVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64maxLeftVV(SB), NOSPLIT, $0-8
@@ -16521,34 +22447,40 @@ TEXT ·avx512Float64maxLeftVV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*8), Z0
 	VMOVUPS    (SI)(CX*8), Z1
 	VMAXPD     Z0, Z1, Z0
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
@@ -16564,6 +22496,9 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	JMP ready
+
 // func avx512Float64maxLeftVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64maxLeftVS(SB), NOSPLIT, $0-8
@@ -16571,34 +22506,40 @@ TEXT ·avx512Float64maxLeftVS(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (BX)(CX*8), Z1
 	VMAXPD     Z1, Z0, Z1
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VMAXPD    Z1, Z0, Z0
@@ -16613,6 +22554,9 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	JMP ready
+
 // func avx512Float64maxLeftSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64maxLeftSV(SB), NOSPLIT, $0-8
@@ -16620,34 +22564,40 @@ TEXT ·avx512Float64maxLeftSV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1 (R9)
-	ADDQ       88(AX), R9
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
 	VMOVUPS    (SI)(CX*8), Z1
 	VMAXPD     Z0, Z1, Z1
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
-	CMPQ       CX, DI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     R8, R8
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VMAXPD    Z0, Z1, Z0
@@ -16662,6 +22612,9 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	JMP ready
+
 // func avx512Float64equalVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64equalVV(SB), NOSPLIT, $0-8
@@ -16669,43 +22622,47 @@ TEXT ·avx512Float64equalVV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (BX)(CX*8), Z0
-	VMOVUPS      (SI)(CX*8), Z1
-	VCMPPD       $0x00, Z1, Z0, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
-	VMOVUPD.Z    Z0, K2, Z0
-	VMOVUPS      Z0, (DX)(CX*8)
-	ADDQ         $+8, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*8), Z0
+	VMOVUPS    (SI)(CX*8), Z1
+	VCMPPD     $0x00, Z1, Z0, K2
+	VMOVUPD.Z  Z2, K2, Z0
+	VMOVUPS    Z0, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPD.Z    (BX)(CX*8), K1, Z0
-	VMOVUPD.Z    (SI)(CX*8), K1, Z1
-	VCMPPD       $0x00, Z1, Z0, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
-	VMOVUPD.Z    Z0, K2, Z0
-	VMOVUPD      Z0, K1, (DX)(CX*8)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPD.Z (BX)(CX*8), K1, Z0
+	VMOVUPD.Z (SI)(CX*8), K1, Z1
+	VCMPPD    $0x00, Z1, Z0, K2
+	VMOVUPD.Z Z2, K2, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -16715,6 +22672,10 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z2
+	JMP          ready
 
 // func avx512Float64equalVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -16723,42 +22684,46 @@ TEXT ·avx512Float64equalVS(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (BX)(CX*8), Z1
-	VCMPPD       $0x00, Z0, Z1, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z1
-	VMOVUPD.Z    Z1, K2, Z1
-	VMOVUPS      Z1, (DX)(CX*8)
-	ADDQ         $+8, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*8), Z1
+	VCMPPD     $0x00, Z0, Z1, K2
+	VMOVUPD.Z  Z2, K2, Z1
+	VMOVUPS    Z1, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPD.Z    (BX)(CX*8), K1, Z1
-	VCMPPD       $0x00, Z0, Z1, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
-	VMOVUPD.Z    Z0, K2, Z0
-	VMOVUPD      Z0, K1, (DX)(CX*8)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPD.Z (BX)(CX*8), K1, Z1
+	VCMPPD    $0x00, Z0, Z1, K2
+	VMOVUPD.Z Z2, K2, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -16768,6 +22733,10 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z2
+	JMP          ready
 
 // func avx512Float64equalSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -16776,42 +22745,46 @@ TEXT ·avx512Float64equalSV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (SI)(CX*8), Z1
-	VCMPPD       $0x00, Z1, Z0, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z1
-	VMOVUPD.Z    Z1, K2, Z1
-	VMOVUPS      Z1, (DX)(CX*8)
-	ADDQ         $+8, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (SI)(CX*8), Z1
+	VCMPPD     $0x00, Z1, Z0, K2
+	VMOVUPD.Z  Z2, K2, Z1
+	VMOVUPS    Z1, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPD.Z    (SI)(CX*8), K1, Z1
-	VCMPPD       $0x00, Z1, Z0, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
-	VMOVUPD.Z    Z0, K2, Z0
-	VMOVUPD      Z0, K1, (DX)(CX*8)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPD.Z (SI)(CX*8), K1, Z1
+	VCMPPD    $0x00, Z1, Z0, K2
+	VMOVUPD.Z Z2, K2, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -16821,6 +22794,10 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z2
+	JMP          ready
 
 // func avx512Float64notEqualVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -16829,43 +22806,47 @@ TEXT ·avx512Float64notEqualVV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (BX)(CX*8), Z0
-	VMOVUPS      (SI)(CX*8), Z1
-	VCMPPD       $0x04, Z1, Z0, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
-	VMOVUPD.Z    Z0, K2, Z0
-	VMOVUPS      Z0, (DX)(CX*8)
-	ADDQ         $+8, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*8), Z0
+	VMOVUPS    (SI)(CX*8), Z1
+	VCMPPD     $0x04, Z1, Z0, K2
+	VMOVUPD.Z  Z2, K2, Z0
+	VMOVUPS    Z0, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPD.Z    (BX)(CX*8), K1, Z0
-	VMOVUPD.Z    (SI)(CX*8), K1, Z1
-	VCMPPD       $0x04, Z1, Z0, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
-	VMOVUPD.Z    Z0, K2, Z0
-	VMOVUPD      Z0, K1, (DX)(CX*8)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPD.Z (BX)(CX*8), K1, Z0
+	VMOVUPD.Z (SI)(CX*8), K1, Z1
+	VCMPPD    $0x04, Z1, Z0, K2
+	VMOVUPD.Z Z2, K2, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -16875,6 +22856,10 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z2
+	JMP          ready
 
 // func avx512Float64notEqualVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -16883,42 +22868,46 @@ TEXT ·avx512Float64notEqualVS(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (BX)(CX*8), Z1
-	VCMPPD       $0x04, Z0, Z1, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z1
-	VMOVUPD.Z    Z1, K2, Z1
-	VMOVUPS      Z1, (DX)(CX*8)
-	ADDQ         $+8, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*8), Z1
+	VCMPPD     $0x04, Z0, Z1, K2
+	VMOVUPD.Z  Z2, K2, Z1
+	VMOVUPS    Z1, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPD.Z    (BX)(CX*8), K1, Z1
-	VCMPPD       $0x04, Z0, Z1, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
-	VMOVUPD.Z    Z0, K2, Z0
-	VMOVUPD      Z0, K1, (DX)(CX*8)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPD.Z (BX)(CX*8), K1, Z1
+	VCMPPD    $0x04, Z0, Z1, K2
+	VMOVUPD.Z Z2, K2, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -16928,6 +22917,10 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z2
+	JMP          ready
 
 // func avx512Float64notEqualSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -16936,42 +22929,46 @@ TEXT ·avx512Float64notEqualSV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (SI)(CX*8), Z1
-	VCMPPD       $0x04, Z1, Z0, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z1
-	VMOVUPD.Z    Z1, K2, Z1
-	VMOVUPS      Z1, (DX)(CX*8)
-	ADDQ         $+8, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (SI)(CX*8), Z1
+	VCMPPD     $0x04, Z1, Z0, K2
+	VMOVUPD.Z  Z2, K2, Z1
+	VMOVUPS    Z1, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPD.Z    (SI)(CX*8), K1, Z1
-	VCMPPD       $0x04, Z1, Z0, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
-	VMOVUPD.Z    Z0, K2, Z0
-	VMOVUPD      Z0, K1, (DX)(CX*8)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPD.Z (SI)(CX*8), K1, Z1
+	VCMPPD    $0x04, Z1, Z0, K2
+	VMOVUPD.Z Z2, K2, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -16981,6 +22978,10 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z2
+	JMP          ready
 
 // func avx512Float64lessVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -16989,43 +22990,47 @@ TEXT ·avx512Float64lessVV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (BX)(CX*8), Z0
-	VMOVUPS      (SI)(CX*8), Z1
-	VCMPPD       $0x11, Z1, Z0, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
-	VMOVUPD.Z    Z0, K2, Z0
-	VMOVUPS      Z0, (DX)(CX*8)
-	ADDQ         $+8, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*8), Z0
+	VMOVUPS    (SI)(CX*8), Z1
+	VCMPPD     $0x11, Z1, Z0, K2
+	VMOVUPD.Z  Z2, K2, Z0
+	VMOVUPS    Z0, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPD.Z    (BX)(CX*8), K1, Z0
-	VMOVUPD.Z    (SI)(CX*8), K1, Z1
-	VCMPPD       $0x11, Z1, Z0, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
-	VMOVUPD.Z    Z0, K2, Z0
-	VMOVUPD      Z0, K1, (DX)(CX*8)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPD.Z (BX)(CX*8), K1, Z0
+	VMOVUPD.Z (SI)(CX*8), K1, Z1
+	VCMPPD    $0x11, Z1, Z0, K2
+	VMOVUPD.Z Z2, K2, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -17035,6 +23040,10 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z2
+	JMP          ready
 
 // func avx512Float64lessVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -17043,42 +23052,46 @@ TEXT ·avx512Float64lessVS(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (BX)(CX*8), Z1
-	VCMPPD       $0x11, Z0, Z1, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z1
-	VMOVUPD.Z    Z1, K2, Z1
-	VMOVUPS      Z1, (DX)(CX*8)
-	ADDQ         $+8, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*8), Z1
+	VCMPPD     $0x11, Z0, Z1, K2
+	VMOVUPD.Z  Z2, K2, Z1
+	VMOVUPS    Z1, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPD.Z    (BX)(CX*8), K1, Z1
-	VCMPPD       $0x11, Z0, Z1, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
-	VMOVUPD.Z    Z0, K2, Z0
-	VMOVUPD      Z0, K1, (DX)(CX*8)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPD.Z (BX)(CX*8), K1, Z1
+	VCMPPD    $0x11, Z0, Z1, K2
+	VMOVUPD.Z Z2, K2, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -17088,6 +23101,10 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z2
+	JMP          ready
 
 // func avx512Float64lessSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -17096,42 +23113,46 @@ TEXT ·avx512Float64lessSV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (SI)(CX*8), Z1
-	VCMPPD       $0x11, Z1, Z0, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z1
-	VMOVUPD.Z    Z1, K2, Z1
-	VMOVUPS      Z1, (DX)(CX*8)
-	ADDQ         $+8, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (SI)(CX*8), Z1
+	VCMPPD     $0x11, Z1, Z0, K2
+	VMOVUPD.Z  Z2, K2, Z1
+	VMOVUPS    Z1, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPD.Z    (SI)(CX*8), K1, Z1
-	VCMPPD       $0x11, Z1, Z0, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
-	VMOVUPD.Z    Z0, K2, Z0
-	VMOVUPD      Z0, K1, (DX)(CX*8)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPD.Z (SI)(CX*8), K1, Z1
+	VCMPPD    $0x11, Z1, Z0, K2
+	VMOVUPD.Z Z2, K2, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -17141,6 +23162,10 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z2
+	JMP          ready
 
 // func avx512Float64lessOrEqualVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -17149,43 +23174,47 @@ TEXT ·avx512Float64lessOrEqualVV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (BX)(CX*8), Z0
-	VMOVUPS      (SI)(CX*8), Z1
-	VCMPPD       $0x12, Z1, Z0, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
-	VMOVUPD.Z    Z0, K2, Z0
-	VMOVUPS      Z0, (DX)(CX*8)
-	ADDQ         $+8, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*8), Z0
+	VMOVUPS    (SI)(CX*8), Z1
+	VCMPPD     $0x12, Z1, Z0, K2
+	VMOVUPD.Z  Z2, K2, Z0
+	VMOVUPS    Z0, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPD.Z    (BX)(CX*8), K1, Z0
-	VMOVUPD.Z    (SI)(CX*8), K1, Z1
-	VCMPPD       $0x12, Z1, Z0, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
-	VMOVUPD.Z    Z0, K2, Z0
-	VMOVUPD      Z0, K1, (DX)(CX*8)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPD.Z (BX)(CX*8), K1, Z0
+	VMOVUPD.Z (SI)(CX*8), K1, Z1
+	VCMPPD    $0x12, Z1, Z0, K2
+	VMOVUPD.Z Z2, K2, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -17195,6 +23224,10 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z2
+	JMP          ready
 
 // func avx512Float64lessOrEqualVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -17203,42 +23236,46 @@ TEXT ·avx512Float64lessOrEqualVS(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (BX)(CX*8), Z1
-	VCMPPD       $0x12, Z0, Z1, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z1
-	VMOVUPD.Z    Z1, K2, Z1
-	VMOVUPS      Z1, (DX)(CX*8)
-	ADDQ         $+8, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*8), Z1
+	VCMPPD     $0x12, Z0, Z1, K2
+	VMOVUPD.Z  Z2, K2, Z1
+	VMOVUPS    Z1, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPD.Z    (BX)(CX*8), K1, Z1
-	VCMPPD       $0x12, Z0, Z1, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
-	VMOVUPD.Z    Z0, K2, Z0
-	VMOVUPD      Z0, K1, (DX)(CX*8)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPD.Z (BX)(CX*8), K1, Z1
+	VCMPPD    $0x12, Z0, Z1, K2
+	VMOVUPD.Z Z2, K2, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -17248,6 +23285,10 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z2
+	JMP          ready
 
 // func avx512Float64lessOrEqualSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -17256,42 +23297,46 @@ TEXT ·avx512Float64lessOrEqualSV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (SI)(CX*8), Z1
-	VCMPPD       $0x12, Z1, Z0, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z1
-	VMOVUPD.Z    Z1, K2, Z1
-	VMOVUPS      Z1, (DX)(CX*8)
-	ADDQ         $+8, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (SI)(CX*8), Z1
+	VCMPPD     $0x12, Z1, Z0, K2
+	VMOVUPD.Z  Z2, K2, Z1
+	VMOVUPS    Z1, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPD.Z    (SI)(CX*8), K1, Z1
-	VCMPPD       $0x12, Z1, Z0, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
-	VMOVUPD.Z    Z0, K2, Z0
-	VMOVUPD      Z0, K1, (DX)(CX*8)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPD.Z (SI)(CX*8), K1, Z1
+	VCMPPD    $0x12, Z1, Z0, K2
+	VMOVUPD.Z Z2, K2, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -17301,6 +23346,10 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z2
+	JMP          ready
 
 // func avx512Float64greaterVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -17309,43 +23358,47 @@ TEXT ·avx512Float64greaterVV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (BX)(CX*8), Z0
-	VMOVUPS      (SI)(CX*8), Z1
-	VCMPPD       $0x11, Z0, Z1, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
-	VMOVUPD.Z    Z0, K2, Z0
-	VMOVUPS      Z0, (DX)(CX*8)
-	ADDQ         $+8, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*8), Z0
+	VMOVUPS    (SI)(CX*8), Z1
+	VCMPPD     $0x11, Z0, Z1, K2
+	VMOVUPD.Z  Z2, K2, Z0
+	VMOVUPS    Z0, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPD.Z    (BX)(CX*8), K1, Z0
-	VMOVUPD.Z    (SI)(CX*8), K1, Z1
-	VCMPPD       $0x11, Z0, Z1, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
-	VMOVUPD.Z    Z0, K2, Z0
-	VMOVUPD      Z0, K1, (DX)(CX*8)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPD.Z (BX)(CX*8), K1, Z0
+	VMOVUPD.Z (SI)(CX*8), K1, Z1
+	VCMPPD    $0x11, Z0, Z1, K2
+	VMOVUPD.Z Z2, K2, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -17355,6 +23408,10 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z2
+	JMP          ready
 
 // func avx512Float64greaterVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -17363,42 +23420,46 @@ TEXT ·avx512Float64greaterVS(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (BX)(CX*8), Z1
-	VCMPPD       $0x11, Z1, Z0, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z1
-	VMOVUPD.Z    Z1, K2, Z1
-	VMOVUPS      Z1, (DX)(CX*8)
-	ADDQ         $+8, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*8), Z1
+	VCMPPD     $0x11, Z1, Z0, K2
+	VMOVUPD.Z  Z2, K2, Z1
+	VMOVUPS    Z1, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPD.Z    (BX)(CX*8), K1, Z1
-	VCMPPD       $0x11, Z1, Z0, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
-	VMOVUPD.Z    Z0, K2, Z0
-	VMOVUPD      Z0, K1, (DX)(CX*8)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPD.Z (BX)(CX*8), K1, Z1
+	VCMPPD    $0x11, Z1, Z0, K2
+	VMOVUPD.Z Z2, K2, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -17408,6 +23469,10 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z2
+	JMP          ready
 
 // func avx512Float64greaterSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -17416,42 +23481,46 @@ TEXT ·avx512Float64greaterSV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (SI)(CX*8), Z1
-	VCMPPD       $0x11, Z0, Z1, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z1
-	VMOVUPD.Z    Z1, K2, Z1
-	VMOVUPS      Z1, (DX)(CX*8)
-	ADDQ         $+8, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (SI)(CX*8), Z1
+	VCMPPD     $0x11, Z0, Z1, K2
+	VMOVUPD.Z  Z2, K2, Z1
+	VMOVUPS    Z1, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPD.Z    (SI)(CX*8), K1, Z1
-	VCMPPD       $0x11, Z0, Z1, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
-	VMOVUPD.Z    Z0, K2, Z0
-	VMOVUPD      Z0, K1, (DX)(CX*8)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPD.Z (SI)(CX*8), K1, Z1
+	VCMPPD    $0x11, Z0, Z1, K2
+	VMOVUPD.Z Z2, K2, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -17461,6 +23530,10 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z2
+	JMP          ready
 
 // func avx512Float64greaterOrEqualVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -17469,43 +23542,47 @@ TEXT ·avx512Float64greaterOrEqualVV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ CX, CX
-	CMPQ CX, DI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (BX)(CX*8), Z0
-	VMOVUPS      (SI)(CX*8), Z1
-	VCMPPD       $0x12, Z0, Z1, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
-	VMOVUPD.Z    Z0, K2, Z0
-	VMOVUPS      Z0, (DX)(CX*8)
-	ADDQ         $+8, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*8), Z0
+	VMOVUPS    (SI)(CX*8), Z1
+	VCMPPD     $0x12, Z0, Z1, K2
+	VMOVUPD.Z  Z2, K2, Z0
+	VMOVUPS    Z0, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPD.Z    (BX)(CX*8), K1, Z0
-	VMOVUPD.Z    (SI)(CX*8), K1, Z1
-	VCMPPD       $0x12, Z0, Z1, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
-	VMOVUPD.Z    Z0, K2, Z0
-	VMOVUPD      Z0, K1, (DX)(CX*8)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPD.Z (BX)(CX*8), K1, Z0
+	VMOVUPD.Z (SI)(CX*8), K1, Z1
+	VCMPPD    $0x12, Z0, Z1, K2
+	VMOVUPD.Z Z2, K2, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -17515,6 +23592,10 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z2
+	JMP          ready
 
 // func avx512Float64greaterOrEqualVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -17523,42 +23604,46 @@ TEXT ·avx512Float64greaterOrEqualVS(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (BX)(CX*8), Z1
-	VCMPPD       $0x12, Z1, Z0, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z1
-	VMOVUPD.Z    Z1, K2, Z1
-	VMOVUPS      Z1, (DX)(CX*8)
-	ADDQ         $+8, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*8), Z1
+	VCMPPD     $0x12, Z1, Z0, K2
+	VMOVUPD.Z  Z2, K2, Z1
+	VMOVUPS    Z1, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPD.Z    (BX)(CX*8), K1, Z1
-	VCMPPD       $0x12, Z1, Z0, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
-	VMOVUPD.Z    Z0, K2, Z0
-	VMOVUPD      Z0, K1, (DX)(CX*8)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPD.Z (BX)(CX*8), K1, Z1
+	VCMPPD    $0x12, Z1, Z0, K2
+	VMOVUPD.Z Z2, K2, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -17568,6 +23653,10 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z2
+	JMP          ready
 
 // func avx512Float64greaterOrEqualSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -17576,42 +23665,46 @@ TEXT ·avx512Float64greaterOrEqualSV(SB), NOSPLIT, $0-8
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
-	MOVQ  72(AX), DI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R8
-	MOVQ  80(AX), R9
-	ANDQ  $-8, DI
-	ANDQ  $+7, R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
 	MOVQ  $-1, CX
-	BZHIQ R8, CX, CX
+	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R10
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
-	CMPQ         CX, DI
+	CMPQ         CX, R8
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R9)
-	ADDQ         88(AX), R9
-	VMOVUPS      (SI)(CX*8), Z1
-	VCMPPD       $0x12, Z0, Z1, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z1
-	VMOVUPD.Z    Z1, K2, Z1
-	VMOVUPS      Z1, (DX)(CX*8)
-	ADDQ         $+8, CX
-	CMPQ         CX, DI
-	JL           vector
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (SI)(CX*8), Z1
+	VCMPPD     $0x12, Z0, Z1, K2
+	VMOVUPD.Z  Z2, K2, Z1
+	VMOVUPS    Z1, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector
 
 vectorDone:
-	TESTQ        R8, R8
-	JZ           tailDone
-	VMOVUPD.Z    (SI)(CX*8), K1, Z1
-	VCMPPD       $0x12, Z0, Z1, K2
-	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
-	VMOVUPD.Z    Z0, K2, Z0
-	VMOVUPD      Z0, K1, (DX)(CX*8)
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPD.Z (SI)(CX*8), K1, Z1
+	VCMPPD    $0x12, Z0, Z1, K2
+	VMOVUPD.Z Z2, K2, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -17621,6 +23714,224 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z2
+	JMP          ready
+
+// func avx512Float64productAddVVV(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64productAddVVV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  48(AX), DI
+	MOVQ  80(AX), R8
+	MOVQ  72(AX), R9
+	ANDQ  $-32, R9
+	MOVQ  72(AX), R10
+	ANDQ  $-8, R10
+	MOVQ  72(AX), R11
+	ANDQ  $+7, R11
+	MOVQ  $-1, CX
+	BZHIQ R11, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R12
+
+row:
+	XORQ CX, CX
+	CMPQ CX, R9
+	JGE  runDone
+
+run:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*8), Z0
+	VMOVUPS    (SI)(CX*8), Z1
+	VMOVUPS    (DI)(CX*8), Z2
+	VMULPD     Z1, Z0, Z0
+	VADDPD     Z2, Z0, Z0
+	VMOVUPS    Z0, (DX)(CX*8)
+	VMOVUPS    64(BX)(CX*8), Z0
+	VMOVUPS    64(SI)(CX*8), Z1
+	VMOVUPS    64(DI)(CX*8), Z2
+	VMULPD     Z1, Z0, Z0
+	VADDPD     Z2, Z0, Z0
+	VMOVUPS    Z0, 64(DX)(CX*8)
+	VMOVUPS    128(BX)(CX*8), Z0
+	VMOVUPS    128(SI)(CX*8), Z1
+	VMOVUPS    128(DI)(CX*8), Z2
+	VMULPD     Z1, Z0, Z0
+	VADDPD     Z2, Z0, Z0
+	VMOVUPS    Z0, 128(DX)(CX*8)
+	VMOVUPS    192(BX)(CX*8), Z0
+	VMOVUPS    192(SI)(CX*8), Z1
+	VMOVUPS    192(DI)(CX*8), Z2
+	VMULPD     Z1, Z0, Z0
+	VADDPD     Z2, Z0, Z0
+	VMOVUPS    Z0, 192(DX)(CX*8)
+	ADDQ       $+32, CX
+	CMPQ       CX, R9
+	JL         run
+
+runDone:
+	CMPQ CX, R10
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*8), Z0
+	VMOVUPS    (SI)(CX*8), Z1
+	VMOVUPS    (DI)(CX*8), Z2
+	VMULPD     Z1, Z0, Z0
+	VADDPD     Z2, Z0, Z0
+	VMOVUPS    Z0, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R10
+	JL         vector
+
+vectorDone:
+	TESTQ     R11, R11
+	JZ        tailDone
+	VMOVUPD.Z (BX)(CX*8), K1, Z0
+	VMOVUPD.Z (SI)(CX*8), K1, Z1
+	VMOVUPD.Z (DI)(CX*8), K1, Z2
+	VMULPD    Z1, Z0, Z0
+	VADDPD    Z2, Z0, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R12
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	JMP ready
+
+// func avx512Float64productSubtractVVV(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64productSubtractVVV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  48(AX), DI
+	MOVQ  80(AX), R8
+	MOVQ  72(AX), R9
+	ANDQ  $-32, R9
+	MOVQ  72(AX), R10
+	ANDQ  $-8, R10
+	MOVQ  72(AX), R11
+	ANDQ  $+7, R11
+	MOVQ  $-1, CX
+	BZHIQ R11, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R12
+
+row:
+	XORQ CX, CX
+	CMPQ CX, R9
+	JGE  runDone
+
+run:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*8), Z0
+	VMOVUPS    (SI)(CX*8), Z1
+	VMOVUPS    (DI)(CX*8), Z2
+	VMULPD     Z1, Z0, Z0
+	VSUBPD     Z0, Z2, Z0
+	VMOVUPS    Z0, (DX)(CX*8)
+	VMOVUPS    64(BX)(CX*8), Z0
+	VMOVUPS    64(SI)(CX*8), Z1
+	VMOVUPS    64(DI)(CX*8), Z2
+	VMULPD     Z1, Z0, Z0
+	VSUBPD     Z0, Z2, Z0
+	VMOVUPS    Z0, 64(DX)(CX*8)
+	VMOVUPS    128(BX)(CX*8), Z0
+	VMOVUPS    128(SI)(CX*8), Z1
+	VMOVUPS    128(DI)(CX*8), Z2
+	VMULPD     Z1, Z0, Z0
+	VSUBPD     Z0, Z2, Z0
+	VMOVUPS    Z0, 128(DX)(CX*8)
+	VMOVUPS    192(BX)(CX*8), Z0
+	VMOVUPS    192(SI)(CX*8), Z1
+	VMOVUPS    192(DI)(CX*8), Z2
+	VMULPD     Z1, Z0, Z0
+	VSUBPD     Z0, Z2, Z0
+	VMOVUPS    Z0, 192(DX)(CX*8)
+	ADDQ       $+32, CX
+	CMPQ       CX, R9
+	JL         run
+
+runDone:
+	CMPQ CX, R10
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*8), Z0
+	VMOVUPS    (SI)(CX*8), Z1
+	VMOVUPS    (DI)(CX*8), Z2
+	VMULPD     Z1, Z0, Z0
+	VSUBPD     Z0, Z2, Z0
+	VMOVUPS    Z0, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R10
+	JL         vector
+
+vectorDone:
+	TESTQ     R11, R11
+	JZ        tailDone
+	VMOVUPD.Z (BX)(CX*8), K1, Z0
+	VMOVUPD.Z (SI)(CX*8), K1, Z1
+	VMOVUPD.Z (DI)(CX*8), K1, Z2
+	VMULPD    Z1, Z0, Z0
+	VSUBPD    Z0, Z2, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R12
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	JMP ready
 
 // func avx512Float64selectVVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -17630,45 +23941,49 @@ TEXT ·avx512Float64selectVVV(SB), NOSPLIT, $0-8
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
 	MOVQ  48(AX), DI
-	MOVQ  72(AX), R8
+	MOVQ  80(AX), R8
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R9
-	MOVQ  80(AX), R10
-	ANDQ  $-8, R8
-	ANDQ  $+7, R9
+	ANDQ  $-8, R9
+	MOVQ  72(AX), R10
+	ANDQ  $+7, R10
 	MOVQ  $-1, CX
-	BZHIQ R9, CX, CX
+	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R11
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R11
 
 row:
 	XORQ CX, CX
-	CMPQ CX, R8
+	CMPQ CX, R9
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1   (R10)
-	ADDQ         88(AX), R10
-	VMOVUPS      (BX)(CX*8), Z0
-	VMOVUPS      (SI)(CX*8), Z1
-	VMOVUPS      (DI)(CX*8), Z2
-	VBROADCASTSD bits0<>+0(SB), Z3
-	VCMPPD       $0x04, Z3, Z0, K2
-	VBLENDMPD    Z1, Z2, K2, Z4
-	VMOVUPS      Z4, (DX)(CX*8)
-	ADDQ         $+8, CX
-	CMPQ         CX, R8
-	JL           vector
+	MOVQ       88(AX), R12
+	PREFETCHT1 (R8)
+	ADDQ       R12, R8
+	VMOVUPS    (BX)(CX*8), Z0
+	VMOVUPS    (SI)(CX*8), Z1
+	VMOVUPS    (DI)(CX*8), Z2
+	VCMPPD     $0x04, Z3, Z0, K2
+	VBLENDMPD  Z1, Z2, K2, Z4
+	VMOVUPS    Z4, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R9
+	JL         vector
 
 vectorDone:
-	TESTQ        R9, R9
-	JZ           tailDone
-	VMOVUPD.Z    (BX)(CX*8), K1, Z0
-	VMOVUPD.Z    (SI)(CX*8), K1, Z1
-	VMOVUPD.Z    (DI)(CX*8), K1, Z2
-	VBROADCASTSD bits0<>+0(SB), Z3
-	VCMPPD       $0x04, Z3, Z0, K2
-	VBLENDMPD    Z1, Z2, K2, Z5
-	VMOVUPD      Z5, K1, (DX)(CX*8)
+	TESTQ     R10, R10
+	JZ        tailDone
+	VMOVUPD.Z (BX)(CX*8), K1, Z0
+	VMOVUPD.Z (SI)(CX*8), K1, Z1
+	VMOVUPD.Z (DI)(CX*8), K1, Z2
+	VCMPPD    $0x04, Z3, Z0, K2
+	VBLENDMPD Z1, Z2, K2, Z5
+	VMOVUPD   Z5, K1, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -17679,6 +23994,214 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSD bits0<>+0(SB), Z3
+	JMP          ready
+
+// func avx512Float64productAddVVS(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64productAddVVS(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  48(AX), DI
+	MOVQ  80(AX), R8
+	MOVQ  72(AX), R9
+	ANDQ  $-32, R9
+	MOVQ  72(AX), R10
+	ANDQ  $-8, R10
+	MOVQ  72(AX), R11
+	ANDQ  $+7, R11
+	MOVQ  $-1, CX
+	BZHIQ R11, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R12
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSD (DI), Z0
+	CMPQ         CX, R9
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*8), Z1
+	VMOVUPS    (SI)(CX*8), Z2
+	VMULPD     Z2, Z1, Z1
+	VADDPD     Z0, Z1, Z1
+	VMOVUPS    Z1, (DX)(CX*8)
+	VMOVUPS    64(BX)(CX*8), Z1
+	VMOVUPS    64(SI)(CX*8), Z2
+	VMULPD     Z2, Z1, Z1
+	VADDPD     Z0, Z1, Z1
+	VMOVUPS    Z1, 64(DX)(CX*8)
+	VMOVUPS    128(BX)(CX*8), Z1
+	VMOVUPS    128(SI)(CX*8), Z2
+	VMULPD     Z2, Z1, Z1
+	VADDPD     Z0, Z1, Z1
+	VMOVUPS    Z1, 128(DX)(CX*8)
+	VMOVUPS    192(BX)(CX*8), Z1
+	VMOVUPS    192(SI)(CX*8), Z2
+	VMULPD     Z2, Z1, Z1
+	VADDPD     Z0, Z1, Z1
+	VMOVUPS    Z1, 192(DX)(CX*8)
+	ADDQ       $+32, CX
+	CMPQ       CX, R9
+	JL         run
+
+runDone:
+	CMPQ CX, R10
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*8), Z1
+	VMOVUPS    (SI)(CX*8), Z2
+	VMULPD     Z2, Z1, Z1
+	VADDPD     Z0, Z1, Z1
+	VMOVUPS    Z1, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R10
+	JL         vector
+
+vectorDone:
+	TESTQ     R11, R11
+	JZ        tailDone
+	VMOVUPD.Z (BX)(CX*8), K1, Z1
+	VMOVUPD.Z (SI)(CX*8), K1, Z2
+	VMULPD    Z2, Z1, Z1
+	VADDPD    Z0, Z1, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R12
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	JMP ready
+
+// func avx512Float64productSubtractVVS(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64productSubtractVVS(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  48(AX), DI
+	MOVQ  80(AX), R8
+	MOVQ  72(AX), R9
+	ANDQ  $-32, R9
+	MOVQ  72(AX), R10
+	ANDQ  $-8, R10
+	MOVQ  72(AX), R11
+	ANDQ  $+7, R11
+	MOVQ  $-1, CX
+	BZHIQ R11, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R12
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSD (DI), Z0
+	CMPQ         CX, R9
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*8), Z1
+	VMOVUPS    (SI)(CX*8), Z2
+	VMULPD     Z2, Z1, Z1
+	VSUBPD     Z1, Z0, Z1
+	VMOVUPS    Z1, (DX)(CX*8)
+	VMOVUPS    64(BX)(CX*8), Z1
+	VMOVUPS    64(SI)(CX*8), Z2
+	VMULPD     Z2, Z1, Z1
+	VSUBPD     Z1, Z0, Z1
+	VMOVUPS    Z1, 64(DX)(CX*8)
+	VMOVUPS    128(BX)(CX*8), Z1
+	VMOVUPS    128(SI)(CX*8), Z2
+	VMULPD     Z2, Z1, Z1
+	VSUBPD     Z1, Z0, Z1
+	VMOVUPS    Z1, 128(DX)(CX*8)
+	VMOVUPS    192(BX)(CX*8), Z1
+	VMOVUPS    192(SI)(CX*8), Z2
+	VMULPD     Z2, Z1, Z1
+	VSUBPD     Z1, Z0, Z1
+	VMOVUPS    Z1, 192(DX)(CX*8)
+	ADDQ       $+32, CX
+	CMPQ       CX, R9
+	JL         run
+
+runDone:
+	CMPQ CX, R10
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*8), Z1
+	VMOVUPS    (SI)(CX*8), Z2
+	VMULPD     Z2, Z1, Z1
+	VSUBPD     Z1, Z0, Z1
+	VMOVUPS    Z1, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R10
+	JL         vector
+
+vectorDone:
+	TESTQ     R11, R11
+	JZ        tailDone
+	VMOVUPD.Z (BX)(CX*8), K1, Z1
+	VMOVUPD.Z (SI)(CX*8), K1, Z2
+	VMULPD    Z2, Z1, Z1
+	VSUBPD    Z1, Z0, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R12
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	JMP ready
 
 // func avx512Float64selectVVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -17688,44 +24211,48 @@ TEXT ·avx512Float64selectVVS(SB), NOSPLIT, $0-8
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
 	MOVQ  48(AX), DI
-	MOVQ  72(AX), R8
+	MOVQ  80(AX), R8
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R9
-	MOVQ  80(AX), R10
-	ANDQ  $-8, R8
-	ANDQ  $+7, R9
+	ANDQ  $-8, R9
+	MOVQ  72(AX), R10
+	ANDQ  $+7, R10
 	MOVQ  $-1, CX
-	BZHIQ R9, CX, CX
+	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R11
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R11
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (DI), Z0
-	CMPQ         CX, R8
+	CMPQ         CX, R9
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R10)
-	ADDQ         88(AX), R10
-	VMOVUPS      (BX)(CX*8), Z1
-	VMOVUPS      (SI)(CX*8), Z2
-	VBROADCASTSD bits0<>+0(SB), Z3
-	VCMPPD       $0x04, Z3, Z1, K2
-	VBLENDMPD    Z2, Z0, K2, Z4
-	VMOVUPS      Z4, (DX)(CX*8)
-	ADDQ         $+8, CX
-	CMPQ         CX, R8
-	JL           vector
+	MOVQ       88(AX), R12
+	PREFETCHT1 (R8)
+	ADDQ       R12, R8
+	VMOVUPS    (BX)(CX*8), Z1
+	VMOVUPS    (SI)(CX*8), Z2
+	VCMPPD     $0x04, Z3, Z1, K2
+	VBLENDMPD  Z2, Z0, K2, Z4
+	VMOVUPS    Z4, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R9
+	JL         vector
 
 vectorDone:
-	TESTQ        R9, R9
-	JZ           tailDone
-	VMOVUPD.Z    (BX)(CX*8), K1, Z1
-	VMOVUPD.Z    (SI)(CX*8), K1, Z2
-	VBROADCASTSD bits0<>+0(SB), Z3
-	VCMPPD       $0x04, Z3, Z1, K2
-	VBLENDMPD    Z2, Z0, K2, Z5
-	VMOVUPD      Z5, K1, (DX)(CX*8)
+	TESTQ     R10, R10
+	JZ        tailDone
+	VMOVUPD.Z (BX)(CX*8), K1, Z1
+	VMOVUPD.Z (SI)(CX*8), K1, Z2
+	VCMPPD    $0x04, Z3, Z1, K2
+	VBLENDMPD Z2, Z0, K2, Z5
+	VMOVUPD   Z5, K1, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -17736,6 +24263,214 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSD bits0<>+0(SB), Z3
+	JMP          ready
+
+// func avx512Float64productAddVSV(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64productAddVSV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  48(AX), DI
+	MOVQ  80(AX), R8
+	MOVQ  72(AX), R9
+	ANDQ  $-32, R9
+	MOVQ  72(AX), R10
+	ANDQ  $-8, R10
+	MOVQ  72(AX), R11
+	ANDQ  $+7, R11
+	MOVQ  $-1, CX
+	BZHIQ R11, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R12
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSD (SI), Z0
+	CMPQ         CX, R9
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*8), Z1
+	VMOVUPS    (DI)(CX*8), Z2
+	VMULPD     Z0, Z1, Z1
+	VADDPD     Z2, Z1, Z1
+	VMOVUPS    Z1, (DX)(CX*8)
+	VMOVUPS    64(BX)(CX*8), Z1
+	VMOVUPS    64(DI)(CX*8), Z2
+	VMULPD     Z0, Z1, Z1
+	VADDPD     Z2, Z1, Z1
+	VMOVUPS    Z1, 64(DX)(CX*8)
+	VMOVUPS    128(BX)(CX*8), Z1
+	VMOVUPS    128(DI)(CX*8), Z2
+	VMULPD     Z0, Z1, Z1
+	VADDPD     Z2, Z1, Z1
+	VMOVUPS    Z1, 128(DX)(CX*8)
+	VMOVUPS    192(BX)(CX*8), Z1
+	VMOVUPS    192(DI)(CX*8), Z2
+	VMULPD     Z0, Z1, Z1
+	VADDPD     Z2, Z1, Z1
+	VMOVUPS    Z1, 192(DX)(CX*8)
+	ADDQ       $+32, CX
+	CMPQ       CX, R9
+	JL         run
+
+runDone:
+	CMPQ CX, R10
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*8), Z1
+	VMOVUPS    (DI)(CX*8), Z2
+	VMULPD     Z0, Z1, Z1
+	VADDPD     Z2, Z1, Z1
+	VMOVUPS    Z1, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R10
+	JL         vector
+
+vectorDone:
+	TESTQ     R11, R11
+	JZ        tailDone
+	VMOVUPD.Z (BX)(CX*8), K1, Z1
+	VMOVUPD.Z (DI)(CX*8), K1, Z2
+	VMULPD    Z0, Z1, Z0
+	VADDPD    Z2, Z0, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R12
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	JMP ready
+
+// func avx512Float64productSubtractVSV(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64productSubtractVSV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  48(AX), DI
+	MOVQ  80(AX), R8
+	MOVQ  72(AX), R9
+	ANDQ  $-32, R9
+	MOVQ  72(AX), R10
+	ANDQ  $-8, R10
+	MOVQ  72(AX), R11
+	ANDQ  $+7, R11
+	MOVQ  $-1, CX
+	BZHIQ R11, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R12
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSD (SI), Z0
+	CMPQ         CX, R9
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*8), Z1
+	VMOVUPS    (DI)(CX*8), Z2
+	VMULPD     Z0, Z1, Z1
+	VSUBPD     Z1, Z2, Z1
+	VMOVUPS    Z1, (DX)(CX*8)
+	VMOVUPS    64(BX)(CX*8), Z1
+	VMOVUPS    64(DI)(CX*8), Z2
+	VMULPD     Z0, Z1, Z1
+	VSUBPD     Z1, Z2, Z1
+	VMOVUPS    Z1, 64(DX)(CX*8)
+	VMOVUPS    128(BX)(CX*8), Z1
+	VMOVUPS    128(DI)(CX*8), Z2
+	VMULPD     Z0, Z1, Z1
+	VSUBPD     Z1, Z2, Z1
+	VMOVUPS    Z1, 128(DX)(CX*8)
+	VMOVUPS    192(BX)(CX*8), Z1
+	VMOVUPS    192(DI)(CX*8), Z2
+	VMULPD     Z0, Z1, Z1
+	VSUBPD     Z1, Z2, Z1
+	VMOVUPS    Z1, 192(DX)(CX*8)
+	ADDQ       $+32, CX
+	CMPQ       CX, R9
+	JL         run
+
+runDone:
+	CMPQ CX, R10
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*8), Z1
+	VMOVUPS    (DI)(CX*8), Z2
+	VMULPD     Z0, Z1, Z1
+	VSUBPD     Z1, Z2, Z1
+	VMOVUPS    Z1, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R10
+	JL         vector
+
+vectorDone:
+	TESTQ     R11, R11
+	JZ        tailDone
+	VMOVUPD.Z (BX)(CX*8), K1, Z1
+	VMOVUPD.Z (DI)(CX*8), K1, Z2
+	VMULPD    Z0, Z1, Z0
+	VSUBPD    Z0, Z2, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R12
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	JMP ready
 
 // func avx512Float64selectVSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -17745,44 +24480,48 @@ TEXT ·avx512Float64selectVSV(SB), NOSPLIT, $0-8
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
 	MOVQ  48(AX), DI
-	MOVQ  72(AX), R8
+	MOVQ  80(AX), R8
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R9
-	MOVQ  80(AX), R10
-	ANDQ  $-8, R8
-	ANDQ  $+7, R9
+	ANDQ  $-8, R9
+	MOVQ  72(AX), R10
+	ANDQ  $+7, R10
 	MOVQ  $-1, CX
-	BZHIQ R9, CX, CX
+	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R11
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R11
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
-	CMPQ         CX, R8
+	CMPQ         CX, R9
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R10)
-	ADDQ         88(AX), R10
-	VMOVUPS      (BX)(CX*8), Z1
-	VMOVUPS      (DI)(CX*8), Z2
-	VBROADCASTSD bits0<>+0(SB), Z3
-	VCMPPD       $0x04, Z3, Z1, K2
-	VBLENDMPD    Z0, Z2, K2, Z4
-	VMOVUPS      Z4, (DX)(CX*8)
-	ADDQ         $+8, CX
-	CMPQ         CX, R8
-	JL           vector
+	MOVQ       88(AX), R12
+	PREFETCHT1 (R8)
+	ADDQ       R12, R8
+	VMOVUPS    (BX)(CX*8), Z1
+	VMOVUPS    (DI)(CX*8), Z2
+	VCMPPD     $0x04, Z3, Z1, K2
+	VBLENDMPD  Z0, Z2, K2, Z4
+	VMOVUPS    Z4, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R9
+	JL         vector
 
 vectorDone:
-	TESTQ        R9, R9
-	JZ           tailDone
-	VMOVUPD.Z    (BX)(CX*8), K1, Z1
-	VMOVUPD.Z    (DI)(CX*8), K1, Z2
-	VBROADCASTSD bits0<>+0(SB), Z3
-	VCMPPD       $0x04, Z3, Z1, K2
-	VBLENDMPD    Z0, Z2, K2, Z5
-	VMOVUPD      Z5, K1, (DX)(CX*8)
+	TESTQ     R10, R10
+	JZ        tailDone
+	VMOVUPD.Z (BX)(CX*8), K1, Z1
+	VMOVUPD.Z (DI)(CX*8), K1, Z2
+	VCMPPD    $0x04, Z3, Z1, K2
+	VBLENDMPD Z0, Z2, K2, Z5
+	VMOVUPD   Z5, K1, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -17793,6 +24532,204 @@ tailDone:
 	JG   row
 	VZEROUPPER
 	RET
+
+constants:
+	VBROADCASTSD bits0<>+0(SB), Z3
+	JMP          ready
+
+// func avx512Float64productAddVSS(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64productAddVSS(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  48(AX), DI
+	MOVQ  80(AX), R8
+	MOVQ  72(AX), R9
+	ANDQ  $-32, R9
+	MOVQ  72(AX), R10
+	ANDQ  $-8, R10
+	MOVQ  72(AX), R11
+	ANDQ  $+7, R11
+	MOVQ  $-1, CX
+	BZHIQ R11, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R12
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSD (SI), Z0
+	VBROADCASTSD (DI), Z1
+	CMPQ         CX, R9
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*8), Z2
+	VMULPD     Z0, Z2, Z2
+	VADDPD     Z1, Z2, Z2
+	VMOVUPS    Z2, (DX)(CX*8)
+	VMOVUPS    64(BX)(CX*8), Z2
+	VMULPD     Z0, Z2, Z2
+	VADDPD     Z1, Z2, Z2
+	VMOVUPS    Z2, 64(DX)(CX*8)
+	VMOVUPS    128(BX)(CX*8), Z2
+	VMULPD     Z0, Z2, Z2
+	VADDPD     Z1, Z2, Z2
+	VMOVUPS    Z2, 128(DX)(CX*8)
+	VMOVUPS    192(BX)(CX*8), Z2
+	VMULPD     Z0, Z2, Z2
+	VADDPD     Z1, Z2, Z2
+	VMOVUPS    Z2, 192(DX)(CX*8)
+	ADDQ       $+32, CX
+	CMPQ       CX, R9
+	JL         run
+
+runDone:
+	CMPQ CX, R10
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*8), Z2
+	VMULPD     Z0, Z2, Z2
+	VADDPD     Z1, Z2, Z2
+	VMOVUPS    Z2, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R10
+	JL         vector
+
+vectorDone:
+	TESTQ     R11, R11
+	JZ        tailDone
+	VMOVUPD.Z (BX)(CX*8), K1, Z2
+	VMULPD    Z0, Z2, Z0
+	VADDPD    Z1, Z0, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R12
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	JMP ready
+
+// func avx512Float64productSubtractVSS(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64productSubtractVSS(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  48(AX), DI
+	MOVQ  80(AX), R8
+	MOVQ  72(AX), R9
+	ANDQ  $-32, R9
+	MOVQ  72(AX), R10
+	ANDQ  $-8, R10
+	MOVQ  72(AX), R11
+	ANDQ  $+7, R11
+	MOVQ  $-1, CX
+	BZHIQ R11, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R12
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSD (SI), Z0
+	VBROADCASTSD (DI), Z1
+	CMPQ         CX, R9
+	JGE          runDone
+
+run:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*8), Z2
+	VMULPD     Z0, Z2, Z2
+	VSUBPD     Z2, Z1, Z2
+	VMOVUPS    Z2, (DX)(CX*8)
+	VMOVUPS    64(BX)(CX*8), Z2
+	VMULPD     Z0, Z2, Z2
+	VSUBPD     Z2, Z1, Z2
+	VMOVUPS    Z2, 64(DX)(CX*8)
+	VMOVUPS    128(BX)(CX*8), Z2
+	VMULPD     Z0, Z2, Z2
+	VSUBPD     Z2, Z1, Z2
+	VMOVUPS    Z2, 128(DX)(CX*8)
+	VMOVUPS    192(BX)(CX*8), Z2
+	VMULPD     Z0, Z2, Z2
+	VSUBPD     Z2, Z1, Z2
+	VMOVUPS    Z2, 192(DX)(CX*8)
+	ADDQ       $+32, CX
+	CMPQ       CX, R9
+	JL         run
+
+runDone:
+	CMPQ CX, R10
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R13
+	PREFETCHT1 (R8)
+	ADDQ       R13, R8
+	VMOVUPS    (BX)(CX*8), Z2
+	VMULPD     Z0, Z2, Z2
+	VSUBPD     Z2, Z1, Z2
+	VMOVUPS    Z2, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R10
+	JL         vector
+
+vectorDone:
+	TESTQ     R11, R11
+	JZ        tailDone
+	VMOVUPD.Z (BX)(CX*8), K1, Z2
+	VMULPD    Z0, Z2, Z0
+	VSUBPD    Z0, Z1, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	ADDQ 56(AX), DI
+	DECQ R12
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	JMP ready
 
 // func avx512Float64selectVSS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -17802,43 +24739,47 @@ TEXT ·avx512Float64selectVSS(SB), NOSPLIT, $0-8
 	MOVQ  16(AX), BX
 	MOVQ  32(AX), SI
 	MOVQ  48(AX), DI
-	MOVQ  72(AX), R8
+	MOVQ  80(AX), R8
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), R9
-	MOVQ  80(AX), R10
-	ANDQ  $-8, R8
-	ANDQ  $+7, R9
+	ANDQ  $-8, R9
+	MOVQ  72(AX), R10
+	ANDQ  $+7, R10
 	MOVQ  $-1, CX
-	BZHIQ R9, CX, CX
+	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	MOVQ  64(AX), R11
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R11
 
 row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	VBROADCASTSD (DI), Z1
-	CMPQ         CX, R8
+	CMPQ         CX, R9
 	JGE          vectorDone
 
 vector:
-	PREFETCHT1   (R10)
-	ADDQ         88(AX), R10
-	VMOVUPS      (BX)(CX*8), Z2
-	VBROADCASTSD bits0<>+0(SB), Z3
-	VCMPPD       $0x04, Z3, Z2, K2
-	VBLENDMPD    Z0, Z1, K2, Z4
-	VMOVUPS      Z4, (DX)(CX*8)
-	ADDQ         $+8, CX
-	CMPQ         CX, R8
-	JL           vector
+	MOVQ       88(AX), R12
+	PREFETCHT1 (R8)
+	ADDQ       R12, R8
+	VMOVUPS    (BX)(CX*8), Z2
+	VCMPPD     $0x04, Z3, Z2, K2
+	VBLENDMPD  Z0, Z1, K2, Z4
+	VMOVUPS    Z4, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R9
+	JL         vector
 
 vectorDone:
-	TESTQ        R9, R9
-	JZ           tailDone
-	VMOVUPD.Z    (BX)(CX*8), K1, Z2
-	VBROADCASTSD bits0<>+0(SB), Z3
-	VCMPPD       $0x04, Z3, Z2, K2
-	VBLENDMPD    Z0, Z1, K2, Z5
-	VMOVUPD      Z5, K1, (DX)(CX*8)
+	TESTQ     R10, R10
+	JZ        tailDone
+	VMOVUPD.Z (BX)(CX*8), K1, Z2
+	VCMPPD    $0x04, Z3, Z2, K2
+	VBLENDMPD Z0, Z1, K2, Z5
+	VMOVUPD   Z5, K1, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -17850,42 +24791,49 @@ tailDone:
 	VZEROUPPER
 	RET
 
+constants:
+	VBROADCASTSD bits0<>+0(SB), Z3
+	JMP          ready
+
 // func avx512Float64widen(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64widen(SB), NOSPLIT, $0-8
 	MOVQ  c+0(FP), AX
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
-	MOVQ  72(AX), SI
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
 	MOVQ  72(AX), DI
-	MOVQ  80(AX), R8
-	ANDQ  $-8, SI
-	ANDQ  $+7, DI
+	ANDQ  $-8, DI
+	MOVQ  72(AX), R8
+	ANDQ  $+7, R8
 	MOVQ  $-1, CX
-	BZHIQ DI, CX, CX
+	BZHIQ R8, CX, CX
 	KMOVW CX, K1
 	MOVQ  $-1, CX
-	BZHIQ DI, CX, CX
+	BZHIQ R8, CX, CX
 	KMOVW CX, K2
 	MOVQ  64(AX), R9
 
 row:
 	XORQ CX, CX
-	CMPQ CX, SI
+	CMPQ CX, DI
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
 	VMOVUPS    (BX)(CX*4), Y0
 	VCVTPS2PD  Y0, Z0
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
-	CMPQ       CX, SI
+	CMPQ       CX, DI
 	JL         vector
 
 vectorDone:
-	TESTQ     DI, DI
+	TESTQ     R8, R8
 	JZ        tailDone
 	VMOVUPS.Z (BX)(CX*4), K2, Z0
 	VCVTPS2PD Y0, Z0
@@ -17905,17 +24853,17 @@ TEXT ·avx512Float64addRows(SB), NOSPLIT, $0-8
 	MOVQ         c+0(FP), AX
 	MOVQ         (AX), DX
 	MOVQ         16(AX), BX
-	MOVQ         72(AX), SI
+	MOVQ         80(AX), SI
 	MOVQ         72(AX), DI
-	MOVQ         80(AX), R8
-	ANDQ         $-8, SI
-	ANDQ         $+7, DI
+	ANDQ         $-32, DI
+	MOVQ         72(AX), R8
+	ANDQ         $-8, R8
+	MOVQ         72(AX), R9
+	ANDQ         $+7, R9
 	MOVQ         $-1, CX
-	BZHIQ        DI, CX, CX
+	BZHIQ        R9, CX, CX
 	KMOVW        CX, K1
 	VBROADCASTSD bits0<>+0(SB), Z0
-	MOVQ         SI, R9
-	ANDQ         $-32, R9
 	MOVQ         64(AX), R10
 
 row:
@@ -17924,18 +24872,19 @@ row:
 	VMOVUPS Z0, Z2
 	VMOVUPS Z0, Z3
 	VMOVUPS Z0, Z4
-	CMPQ    CX, R9
+	CMPQ    CX, DI
 	JGE     runDone
 
 run:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*8), Z5
 	VADDPD     Z5, Z1, Z1
 	VMOVUPS    Z1, Z1
@@ -17949,30 +24898,30 @@ run:
 	VADDPD     Z5, Z4, Z4
 	VMOVUPS    Z4, Z4
 	ADDQ       $+32, CX
-	CMPQ       CX, R9
+	CMPQ       CX, DI
 	JL         run
 
 runDone:
-	CMPQ CX, SI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*8), Z5
 	VADDPD     Z5, Z1, Z1
 	VMOVUPS    Z1, Z1
 	ADDQ       $+8, CX
-	CMPQ       CX, SI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     DI, DI
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPD.Z (BX)(CX*8), K1, Z5
-	VBLENDMPD Z5, Z0, K1, Z6
-	VADDPD    Z6, Z2, Z2
-	VMOVUPS   Z2, Z2
+	VADDPD    Z5, Z1, Z1
+	VMOVUPS   Z1, Z1
 
 tailDone:
 	VADDPD     Z2, Z1, Z1
@@ -17998,17 +24947,17 @@ TEXT ·avx512Float64minRows(SB), NOSPLIT, $0-8
 	MOVQ         c+0(FP), AX
 	MOVQ         (AX), DX
 	MOVQ         16(AX), BX
-	MOVQ         72(AX), SI
+	MOVQ         80(AX), SI
 	MOVQ         72(AX), DI
-	MOVQ         80(AX), R8
-	ANDQ         $-8, SI
-	ANDQ         $+7, DI
+	ANDQ         $-32, DI
+	MOVQ         72(AX), R8
+	ANDQ         $-8, R8
+	MOVQ         72(AX), R9
+	ANDQ         $+7, R9
 	MOVQ         $-1, CX
-	BZHIQ        DI, CX, CX
+	BZHIQ        R9, CX, CX
 	KMOVW        CX, K1
 	VBROADCASTSD bits7ff0000000000000<>+0(SB), Z0
-	MOVQ         SI, R9
-	ANDQ         $-32, R9
 	MOVQ         64(AX), R10
 
 row:
@@ -18017,18 +24966,19 @@ row:
 	VMOVUPS Z0, Z2
 	VMOVUPS Z0, Z3
 	VMOVUPS Z0, Z4
-	CMPQ    CX, R9
+	CMPQ    CX, DI
 	JGE     runDone
 
 run:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*8), Z5
 	VCMPPD     $0x03, Z5, Z5, K2
 	VMINPD     Z1, Z5, Z1
@@ -18050,34 +25000,35 @@ run:
 	VBLENDMPD  Z5, Z4, K2, Z9
 	VMOVUPS    Z9, Z4
 	ADDQ       $+32, CX
-	CMPQ       CX, R9
+	CMPQ       CX, DI
 	JL         run
 
 runDone:
-	CMPQ CX, SI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*8), Z5
 	VCMPPD     $0x03, Z5, Z5, K2
 	VMINPD     Z1, Z5, Z1
 	VBLENDMPD  Z5, Z1, K2, Z10
 	VMOVUPS    Z10, Z1
 	ADDQ       $+8, CX
-	CMPQ       CX, SI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     DI, DI
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPD.Z (BX)(CX*8), K1, Z5
 	VBLENDMPD Z5, Z0, K1, Z11
 	VCMPPD    $0x03, Z11, Z11, K2
-	VMINPD    Z2, Z11, Z2
-	VBLENDMPD Z11, Z2, K2, Z12
-	VMOVUPS   Z12, Z2
+	VMINPD    Z1, Z11, Z1
+	VBLENDMPD Z11, Z1, K2, Z12
+	VMOVUPS   Z12, Z1
 
 tailDone:
 	VCMPPD     $0x03, Z2, Z2, K2
@@ -18115,17 +25066,17 @@ TEXT ·avx512Float64maxRows(SB), NOSPLIT, $0-8
 	MOVQ         c+0(FP), AX
 	MOVQ         (AX), DX
 	MOVQ         16(AX), BX
-	MOVQ         72(AX), SI
+	MOVQ         80(AX), SI
 	MOVQ         72(AX), DI
-	MOVQ         80(AX), R8
-	ANDQ         $-8, SI
-	ANDQ         $+7, DI
+	ANDQ         $-32, DI
+	MOVQ         72(AX), R8
+	ANDQ         $-8, R8
+	MOVQ         72(AX), R9
+	ANDQ         $+7, R9
 	MOVQ         $-1, CX
-	BZHIQ        DI, CX, CX
+	BZHIQ        R9, CX, CX
 	KMOVW        CX, K1
 	VBROADCASTSD bitsfff0000000000000<>+0(SB), Z0
-	MOVQ         SI, R9
-	ANDQ         $-32, R9
 	MOVQ         64(AX), R10
 
 row:
@@ -18134,18 +25085,19 @@ row:
 	VMOVUPS Z0, Z2
 	VMOVUPS Z0, Z3
 	VMOVUPS Z0, Z4
-	CMPQ    CX, R9
+	CMPQ    CX, DI
 	JGE     runDone
 
 run:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*8), Z5
 	VCMPPD     $0x03, Z5, Z5, K2
 	VMAXPD     Z1, Z5, Z1
@@ -18167,34 +25119,35 @@ run:
 	VBLENDMPD  Z5, Z4, K2, Z9
 	VMOVUPS    Z9, Z4
 	ADDQ       $+32, CX
-	CMPQ       CX, R9
+	CMPQ       CX, DI
 	JL         run
 
 runDone:
-	CMPQ CX, SI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*8), Z5
 	VCMPPD     $0x03, Z5, Z5, K2
 	VMAXPD     Z1, Z5, Z1
 	VBLENDMPD  Z5, Z1, K2, Z10
 	VMOVUPS    Z10, Z1
 	ADDQ       $+8, CX
-	CMPQ       CX, SI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     DI, DI
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPD.Z (BX)(CX*8), K1, Z5
 	VBLENDMPD Z5, Z0, K1, Z11
 	VCMPPD    $0x03, Z11, Z11, K2
-	VMAXPD    Z2, Z11, Z2
-	VBLENDMPD Z11, Z2, K2, Z12
-	VMOVUPS   Z12, Z2
+	VMAXPD    Z1, Z11, Z1
+	VBLENDMPD Z11, Z1, K2, Z12
+	VMOVUPS   Z12, Z1
 
 tailDone:
 	VCMPPD     $0x03, Z2, Z2, K2
@@ -18232,17 +25185,17 @@ TEXT ·avx512Float64minLeftRows(SB), NOSPLIT, $0-8
 	MOVQ         c+0(FP), AX
 	MOVQ         (AX), DX
 	MOVQ         16(AX), BX
-	MOVQ         72(AX), SI
+	MOVQ         80(AX), SI
 	MOVQ         72(AX), DI
-	MOVQ         80(AX), R8
-	ANDQ         $-8, SI
-	ANDQ         $+7, DI
+	ANDQ         $-32, DI
+	MOVQ         72(AX), R8
+	ANDQ         $-8, R8
+	MOVQ         72(AX), R9
+	ANDQ         $+7, R9
 	MOVQ         $-1, CX
-	BZHIQ        DI, CX, CX
+	BZHIQ        R9, CX, CX
 	KMOVW        CX, K1
 	VBROADCASTSD bits7ff0000000000000<>+0(SB), Z0
-	MOVQ         SI, R9
-	ANDQ         $-32, R9
 	MOVQ         64(AX), R10
 
 row:
@@ -18251,18 +25204,19 @@ row:
 	VMOVUPS Z0, Z2
 	VMOVUPS Z0, Z3
 	VMOVUPS Z0, Z4
-	CMPQ    CX, R9
+	CMPQ    CX, DI
 	JGE     runDone
 
 run:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*8), Z5
 	VMINPD     Z1, Z5, Z1
 	VMOVUPS    Z1, Z1
@@ -18276,30 +25230,31 @@ run:
 	VMINPD     Z4, Z5, Z4
 	VMOVUPS    Z4, Z4
 	ADDQ       $+32, CX
-	CMPQ       CX, R9
+	CMPQ       CX, DI
 	JL         run
 
 runDone:
-	CMPQ CX, SI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*8), Z5
 	VMINPD     Z1, Z5, Z1
 	VMOVUPS    Z1, Z1
 	ADDQ       $+8, CX
-	CMPQ       CX, SI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     DI, DI
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPD.Z (BX)(CX*8), K1, Z5
 	VBLENDMPD Z5, Z0, K1, Z6
-	VMINPD    Z2, Z6, Z2
-	VMOVUPS   Z2, Z2
+	VMINPD    Z1, Z6, Z1
+	VMOVUPS   Z1, Z1
 
 tailDone:
 	VMINPD     Z1, Z2, Z1
@@ -18325,17 +25280,17 @@ TEXT ·avx512Float64maxLeftRows(SB), NOSPLIT, $0-8
 	MOVQ         c+0(FP), AX
 	MOVQ         (AX), DX
 	MOVQ         16(AX), BX
-	MOVQ         72(AX), SI
+	MOVQ         80(AX), SI
 	MOVQ         72(AX), DI
-	MOVQ         80(AX), R8
-	ANDQ         $-8, SI
-	ANDQ         $+7, DI
+	ANDQ         $-32, DI
+	MOVQ         72(AX), R8
+	ANDQ         $-8, R8
+	MOVQ         72(AX), R9
+	ANDQ         $+7, R9
 	MOVQ         $-1, CX
-	BZHIQ        DI, CX, CX
+	BZHIQ        R9, CX, CX
 	KMOVW        CX, K1
 	VBROADCASTSD bitsfff0000000000000<>+0(SB), Z0
-	MOVQ         SI, R9
-	ANDQ         $-32, R9
 	MOVQ         64(AX), R10
 
 row:
@@ -18344,18 +25299,19 @@ row:
 	VMOVUPS Z0, Z2
 	VMOVUPS Z0, Z3
 	VMOVUPS Z0, Z4
-	CMPQ    CX, R9
+	CMPQ    CX, DI
 	JGE     runDone
 
 run:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*8), Z5
 	VMAXPD     Z1, Z5, Z1
 	VMOVUPS    Z1, Z1
@@ -18369,30 +25325,31 @@ run:
 	VMAXPD     Z4, Z5, Z4
 	VMOVUPS    Z4, Z4
 	ADDQ       $+32, CX
-	CMPQ       CX, R9
+	CMPQ       CX, DI
 	JL         run
 
 runDone:
-	CMPQ CX, SI
+	CMPQ CX, R8
 	JGE  vectorDone
 
 vector:
-	PREFETCHT1 (R8)
-	ADDQ       88(AX), R8
+	MOVQ       88(AX), R11
+	PREFETCHT1 (SI)
+	ADDQ       R11, SI
 	VMOVUPS    (BX)(CX*8), Z5
 	VMAXPD     Z1, Z5, Z1
 	VMOVUPS    Z1, Z1
 	ADDQ       $+8, CX
-	CMPQ       CX, SI
+	CMPQ       CX, R8
 	JL         vector
 
 vectorDone:
-	TESTQ     DI, DI
+	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPD.Z (BX)(CX*8), K1, Z5
 	VBLENDMPD Z5, Z0, K1, Z6
-	VMAXPD    Z2, Z6, Z2
-	VMOVUPS   Z2, Z2
+	VMAXPD    Z1, Z6, Z1
+	VMOVUPS   Z1, Z1
 
 tailDone:
 	VMAXPD     Z1, Z2, Z1
@@ -18409,6 +25366,351 @@ tailDone:
 	ADDQ       24(AX), BX
 	DECQ       R10
 	JG         row
+	VZEROUPPER
+	RET
+
+// func avx512Float64dotRows(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64dotRows(SB), NOSPLIT, $0-8
+	MOVQ         c+0(FP), AX
+	MOVQ         (AX), DX
+	MOVQ         16(AX), BX
+	MOVQ         32(AX), SI
+	MOVQ         80(AX), DI
+	MOVQ         72(AX), R8
+	ANDQ         $-32, R8
+	MOVQ         72(AX), R9
+	ANDQ         $-8, R9
+	MOVQ         72(AX), R10
+	ANDQ         $+7, R10
+	MOVQ         $-1, CX
+	BZHIQ        R10, CX, CX
+	KMOVW        CX, K1
+	VBROADCASTSD bits0<>+0(SB), Z0
+	MOVQ         64(AX), R11
+
+row:
+	XORQ    CX, CX
+	VMOVUPS Z0, Z1
+	VMOVUPS Z0, Z2
+	VMOVUPS Z0, Z3
+	VMOVUPS Z0, Z4
+	CMPQ    CX, R8
+	JGE     runDone
+
+run:
+	MOVQ        88(AX), R12
+	PREFETCHT1  (DI)
+	ADDQ        R12, DI
+	PREFETCHT1  (DI)
+	ADDQ        R12, DI
+	PREFETCHT1  (DI)
+	ADDQ        R12, DI
+	PREFETCHT1  (DI)
+	ADDQ        R12, DI
+	VMOVUPS     (BX)(CX*8), Z5
+	VMOVUPS     (SI)(CX*8), Z6
+	VFMADD231PD Z6, Z5, Z1
+	VMOVUPS     64(BX)(CX*8), Z5
+	VMOVUPS     64(SI)(CX*8), Z6
+	VFMADD231PD Z6, Z5, Z2
+	VMOVUPS     128(BX)(CX*8), Z5
+	VMOVUPS     128(SI)(CX*8), Z6
+	VFMADD231PD Z6, Z5, Z3
+	VMOVUPS     192(BX)(CX*8), Z5
+	VMOVUPS     192(SI)(CX*8), Z6
+	VFMADD231PD Z6, Z5, Z4
+	ADDQ        $+32, CX
+	CMPQ        CX, R8
+	JL          run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
+
+vector:
+	MOVQ        88(AX), R12
+	PREFETCHT1  (DI)
+	ADDQ        R12, DI
+	VMOVUPS     (BX)(CX*8), Z5
+	VMOVUPS     (SI)(CX*8), Z6
+	VFMADD231PD Z6, Z5, Z1
+	ADDQ        $+8, CX
+	CMPQ        CX, R9
+	JL          vector
+
+vectorDone:
+	TESTQ       R10, R10
+	JZ          tailDone
+	VMOVUPD.Z   (BX)(CX*8), K1, Z5
+	VMOVUPD.Z   (SI)(CX*8), K1, Z6
+	VFMADD231PD Z6, Z5, Z1
+
+tailDone:
+	VADDPD     Z2, Z1, Z1
+	VADDPD     Z4, Z3, Z2
+	VADDPD     Z2, Z1, Z1
+	VSHUFF64X2 $0x4e, Z1, Z1, Z2
+	VADDPD     Z2, Z1, Z1
+	VSHUFF64X2 $0xb1, Z1, Z1, Z2
+	VADDPD     Z2, Z1, Z1
+	VPERMILPS  $0x4e, Z1, Z2
+	VADDPD     Z2, Z1, Z1
+	VMOVSD     X1, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	ADDQ       40(AX), SI
+	DECQ       R11
+	JG         row
+	VZEROUPPER
+	RET
+
+// func avx512Float64dotColsVV(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64dotColsVV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), R8
+	ANDQ  $-32, R8
+	MOVQ  72(AX), R9
+	ANDQ  $-8, R9
+	MOVQ  72(AX), R10
+	ANDQ  $+7, R10
+	MOVQ  $-1, CX
+	BZHIQ R10, CX, CX
+	KMOVW CX, K1
+	XORQ  CX, CX
+	CMPQ  CX, R8
+	JGE   runDone
+
+run:
+	MOVQ         BX, R11
+	MOVQ         SI, R12
+	MOVQ         64(AX), R13
+	VBROADCASTSD bits0<>+0(SB), Z0
+	VBROADCASTSD bits0<>+0(SB), Z1
+	VBROADCASTSD bits0<>+0(SB), Z2
+	VBROADCASTSD bits0<>+0(SB), Z3
+
+runRow:
+	MOVQ        88(AX), R14
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
+	VMOVUPS     (R12)(CX*8), Z4
+	VMOVUPS     (R11)(CX*8), Z5
+	VFMADD231PD Z4, Z5, Z0
+	VMOVUPS     64(R12)(CX*8), Z4
+	VMOVUPS     64(R11)(CX*8), Z5
+	VFMADD231PD Z4, Z5, Z1
+	VMOVUPS     128(R12)(CX*8), Z4
+	VMOVUPS     128(R11)(CX*8), Z5
+	VFMADD231PD Z4, Z5, Z2
+	VMOVUPS     192(R12)(CX*8), Z4
+	VMOVUPS     192(R11)(CX*8), Z5
+	VFMADD231PD Z4, Z5, Z3
+	ADDQ        24(AX), R11
+	ADDQ        40(AX), R12
+	DECQ        R13
+	JG          runRow
+	VMOVUPS     (DX)(CX*8), Z4
+	VADDPD      Z4, Z0, Z0
+	VMOVUPS     Z0, (DX)(CX*8)
+	VMOVUPS     64(DX)(CX*8), Z0
+	VADDPD      Z0, Z1, Z0
+	VMOVUPS     Z0, 64(DX)(CX*8)
+	VMOVUPS     128(DX)(CX*8), Z0
+	VADDPD      Z0, Z2, Z0
+	VMOVUPS     Z0, 128(DX)(CX*8)
+	VMOVUPS     192(DX)(CX*8), Z0
+	VADDPD      Z0, Z3, Z0
+	VMOVUPS     Z0, 192(DX)(CX*8)
+	ADDQ        $+32, CX
+	CMPQ        CX, R8
+	JL          run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
+
+vector:
+	MOVQ         BX, R8
+	MOVQ         SI, R11
+	MOVQ         64(AX), R12
+	VBROADCASTSD bits0<>+0(SB), Z0
+
+vectorRow:
+	MOVQ        88(AX), R13
+	PREFETCHT1  (DI)
+	ADDQ        R13, DI
+	VMOVUPS     (R11)(CX*8), Z1
+	VMOVUPS     (R8)(CX*8), Z2
+	VFMADD231PD Z1, Z2, Z0
+	ADDQ        24(AX), R8
+	ADDQ        40(AX), R11
+	DECQ        R12
+	JG          vectorRow
+	VMOVUPS     (DX)(CX*8), Z1
+	VADDPD      Z1, Z0, Z0
+	VMOVUPS     Z0, (DX)(CX*8)
+	ADDQ        $+8, CX
+	CMPQ        CX, R9
+	JL          vector
+
+vectorDone:
+	TESTQ        R10, R10
+	JZ           tailDone
+	MOVQ         SI, SI
+	MOVQ         64(AX), R8
+	VBROADCASTSD bits0<>+0(SB), Z0
+
+tailRow:
+	MOVQ        88(AX), R9
+	PREFETCHT1  (DI)
+	ADDQ        R9, DI
+	VMOVUPD.Z   (SI)(CX*8), K1, Z1
+	VMOVUPD.Z   (BX)(CX*8), K1, Z2
+	VFMADD231PD Z1, Z2, Z0
+	ADDQ        24(AX), BX
+	ADDQ        40(AX), SI
+	DECQ        R8
+	JG          tailRow
+	VMOVUPD.Z   (DX)(CX*8), K1, Z1
+	VADDPD      Z1, Z0, Z0
+	VMOVUPD     Z0, K1, (DX)(CX*8)
+
+tailDone:
+	VZEROUPPER
+	RET
+
+// func avx512Float64dotColsVS(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64dotColsVS(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), R8
+	ANDQ  $-32, R8
+	MOVQ  72(AX), R9
+	ANDQ  $-8, R9
+	MOVQ  72(AX), R10
+	ANDQ  $+7, R10
+	MOVQ  $-1, CX
+	BZHIQ R10, CX, CX
+	KMOVW CX, K1
+	XORQ  CX, CX
+	CMPQ  CX, R8
+	JGE   runDone
+
+run:
+	MOVQ         BX, R11
+	MOVQ         SI, R12
+	MOVQ         64(AX), R13
+	VBROADCASTSD bits0<>+0(SB), Z0
+	VBROADCASTSD bits0<>+0(SB), Z1
+	VBROADCASTSD bits0<>+0(SB), Z2
+	VBROADCASTSD bits0<>+0(SB), Z3
+
+runRow:
+	MOVQ         88(AX), R14
+	PREFETCHT1   (DI)
+	ADDQ         R14, DI
+	PREFETCHT1   (DI)
+	ADDQ         R14, DI
+	PREFETCHT1   (DI)
+	ADDQ         R14, DI
+	PREFETCHT1   (DI)
+	ADDQ         R14, DI
+	VBROADCASTSD (R12), Z4
+	VMOVUPS      (R11)(CX*8), Z5
+	VFMADD231PD  Z4, Z5, Z0
+	VMOVUPS      64(R11)(CX*8), Z5
+	VFMADD231PD  Z4, Z5, Z1
+	VMOVUPS      128(R11)(CX*8), Z5
+	VFMADD231PD  Z4, Z5, Z2
+	VMOVUPS      192(R11)(CX*8), Z5
+	VFMADD231PD  Z4, Z5, Z3
+	ADDQ         24(AX), R11
+	ADDQ         40(AX), R12
+	DECQ         R13
+	JG           runRow
+	VMOVUPS      (DX)(CX*8), Z4
+	VADDPD       Z4, Z0, Z0
+	VMOVUPS      Z0, (DX)(CX*8)
+	VMOVUPS      64(DX)(CX*8), Z0
+	VADDPD       Z0, Z1, Z0
+	VMOVUPS      Z0, 64(DX)(CX*8)
+	VMOVUPS      128(DX)(CX*8), Z0
+	VADDPD       Z0, Z2, Z0
+	VMOVUPS      Z0, 128(DX)(CX*8)
+	VMOVUPS      192(DX)(CX*8), Z0
+	VADDPD       Z0, Z3, Z0
+	VMOVUPS      Z0, 192(DX)(CX*8)
+	ADDQ         $+32, CX
+	CMPQ         CX, R8
+	JL           run
+
+runDone:
+	CMPQ CX, R9
+	JGE  vectorDone
+
+vector:
+	MOVQ         BX, R8
+	MOVQ         SI, R11
+	MOVQ         64(AX), R12
+	VBROADCASTSD bits0<>+0(SB), Z0
+
+vectorRow:
+	MOVQ         88(AX), R13
+	PREFETCHT1   (DI)
+	ADDQ         R13, DI
+	VBROADCASTSD (R11), Z1
+	VMOVUPS      (R8)(CX*8), Z2
+	VFMADD231PD  Z1, Z2, Z0
+	ADDQ         24(AX), R8
+	ADDQ         40(AX), R11
+	DECQ         R12
+	JG           vectorRow
+	VMOVUPS      (DX)(CX*8), Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPS      Z0, (DX)(CX*8)
+	ADDQ         $+8, CX
+	CMPQ         CX, R9
+	JL           vector
+
+vectorDone:
+	TESTQ        R10, R10
+	JZ           tailDone
+	MOVQ         SI, SI
+	MOVQ         64(AX), R8
+	VBROADCASTSD bits0<>+0(SB), Z0
+
+tailRow:
+	MOVQ         88(AX), R9
+	PREFETCHT1   (DI)
+	ADDQ         R9, DI
+	VBROADCASTSD (SI), Z1
+	VMOVUPD.Z    (BX)(CX*8), K1, Z2
+	VFMADD231PD  Z1, Z2, Z0
+	ADDQ         24(AX), BX
+	ADDQ         40(AX), SI
+	DECQ         R8
+	JG           tailRow
+	VMOVUPD.Z    (DX)(CX*8), K1, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, K1, (DX)(CX*8)
+
+tailDone:
 	VZEROUPPER
 	RET
 

@@ -10,6 +10,9 @@ import (
 // twins makes the plain Go primitives of one type.
 type twins interface {
 	mapping(code op.Code, splat Splat) Func
+	mappingProducts(code op.Code, splat Splat) Func
+	dottingRows() Func
+	dottingCols(splat Splat) Func
 	copying(splat Splat) Func
 	transposing() Func
 	casting(from op.Type) Func
@@ -69,6 +72,53 @@ func (typed[T]) mapping(code op.Code, splat Splat) Func {
 				for j := range dst {
 					dst[j] = f(a[j&am], b[j&bm])
 				}
+			}
+		}
+	}
+}
+
+func (typed[T]) mappingProducts(code op.Code, splat Splat) Func {
+	return func(c *Call) {
+		for i := range c.Rows {
+			dst, a := row[T](c.Dst, i, c.Cols), row[T](c.A, i, c.Cols)
+			b, bm := operand[T](c.B, i, c.Cols, splat, 1)
+			base, mask := operand[T](c.C, i, c.Cols, splat, 2)
+			for j := range dst {
+				if product := T(a[j] * b[j&bm]); code == op.Add { // the conversion keeps Go from fusing
+					dst[j] = base[j&mask] + product
+				} else {
+					dst[j] = base[j&mask] - product
+				}
+			}
+		}
+	}
+}
+
+func (typed[T]) dottingRows() Func {
+	return func(c *Call) {
+		for i := range c.Rows {
+			row[T](c.Dst, i, 1)[0] = dot(row[T](c.A, i, c.Cols), row[T](c.B, i, c.Cols))
+		}
+	}
+}
+
+func dot[T op.Number](a, b []T) (sum T) {
+	if half := len(a) / 2; half > 32 {
+		return dot(a[:half], b[:half]) + dot(a[half:], b[half:])
+	}
+	for j, x := range a {
+		sum += x * b[j]
+	}
+	return sum
+}
+
+func (typed[T]) dottingCols(splat Splat) Func {
+	return func(c *Call) {
+		dst := row[T](c.Dst, 0, c.Cols)
+		for i := range c.Rows {
+			b, mask := operand[T](c.B, i, c.Cols, splat, 1)
+			for j, a := range row[T](c.A, i, c.Cols) {
+				dst[j] += a * b[j&mask]
 			}
 		}
 	}

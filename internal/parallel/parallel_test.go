@@ -1,0 +1,53 @@
+package parallel
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"testing"
+)
+
+func TestEachTaskRunsOnceOnAWorkerOfItsOwn(t *testing.T) {
+	for _, team := range []*Team{nil, {}} {
+		var callers sync.WaitGroup
+		for range 3 {
+			callers.Go(func() {
+				for n := range 200 {
+					runs, inUse := make([]int, n), make([]atomic.Bool, 1+n%5)
+					err := team.Run(t.Context(), len(inUse), n, func(worker, task int) {
+						if inUse[worker].Swap(true) {
+							t.Errorf("two goroutines are worker %d", worker)
+						}
+						runs[task]++
+						inUse[worker].Store(false)
+					})
+					for task, count := range runs {
+						if count != 1 || err != nil {
+							t.Errorf("task %d of %d ran %d times, with the error %v", task, n, count, err)
+						}
+					}
+				}
+			})
+		}
+		callers.Wait()
+	}
+}
+
+func TestCancellingStartsNoMoreTasks(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	var runs atomic.Int32
+	err := new(Team).Run(ctx, 4, 1000, func(int, int) { runs.Add(1); cancel() })
+	if !errors.Is(err, context.Canceled) || runs.Load() > 4 {
+		t.Errorf("got %v after %d tasks", err, runs.Load())
+	}
+}
+
+func TestAPanicIsTheCallers(t *testing.T) {
+	defer func() {
+		if got := recover(); got != "boom" {
+			t.Errorf("recovered %v", got)
+		}
+	}()
+	new(Team).Each(4, 100, func(int) { panic("boom") })
+}
