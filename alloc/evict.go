@@ -23,8 +23,11 @@ func relieve(err error) error {
 			c.info.Name, bytesize.Format(s.bytes), ErrNoMemory, bytesize.Format(c.largest()))
 	}
 	c.collect()
-	if s.routine || c.hasRoom(s.bytes) {
+	if s.routine {
 		return nil
+	}
+	if room, err := c.hasRoom(s.bytes); room || err != nil {
+		return err
 	}
 	// The host's copies are the last resort of all the others, so they stay.
 	if !c.info.Host {
@@ -46,12 +49,14 @@ func (c *Context) collect() {
 }
 
 // hasRoom reports whether n bytes can be had, and leaves them in the pool.
-func (c *Context) hasRoom(n int) bool {
+func (c *Context) hasRoom(n int) (bool, error) {
 	b, err := c.take(n)
 	if err == nil {
 		c.give(b)
+	} else if !errors.Is(err, ErrNoMemory) {
+		return false, err
 	}
-	return err == nil
+	return err == nil, nil
 }
 
 // evictFor evicts until n bytes can be had: first the placements that cost no
@@ -63,12 +68,12 @@ func (c *Context) evictFor(n int) (bool, error) {
 			if cleanOnly && !p.isClean() {
 				continue
 			}
-			gone, err := p.evict(causeEviction)
-			if err != nil {
-				return false, err
+			room, err := p.evict(causeEviction)
+			if room {
+				room, err = c.hasRoom(n)
 			}
-			if gone && c.hasRoom(n) {
-				return true, nil
+			if room || err != nil {
+				return room, err
 			}
 		}
 	}

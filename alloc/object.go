@@ -36,11 +36,11 @@ type object struct {
 // guards its valid and pins.
 type placement struct {
 	object     *object
-	context    *Context // nil for memory that the user owns
-	block      *block
-	memory     Memory // of the band's first cell
+	context    *Context // nil for Go memory that the user owns
+	block      *block   // nil for any memory that the user owns, which is never dropped
+	memory     Memory   // of the band's first cell
 	row0, row1 int
-	size       int // in bytes
+	size       int // in bytes; for the user's, so many that it is always preferred
 	valid      rangeSet
 	pins       int
 	used       atomic.Int64 // the context's clock at the last lease
@@ -162,9 +162,6 @@ func (o *object) drop(p *placement) {
 	i := slices.Index(o.placements, p)
 	o.placements = slices.Delete(o.placements, i, i+1)
 	c := p.context
-	if c == nil {
-		return
-	}
 	c.mu.Lock()
 	c.counters.MatrixBytes -= p.size
 	last := len(c.residents) - 1

@@ -2,6 +2,7 @@ package alloc
 
 import (
 	"fmt"
+	"math"
 	"sync/atomic"
 
 	"github.com/daphne-lite/daphne-lite/internal/intmath"
@@ -55,24 +56,37 @@ func NewStorage(rows, cols, cell int, k Constant) (*Storage, error) {
 // which rows start pitch bytes apart. While the storage is in use, data may be
 // touched only under a lease in a host context.
 func Wrap(data []byte, rows, cols, cell, pitch int) (*Storage, error) {
+	return wrap(nil, Memory{Region: Region{Pitch: pitch}, Bytes: data}, len(data), rows, cols, cell)
+}
+
+// Wrap is [Wrap] for a region of a buffer that the caller has from c's device,
+// and must not free while the storage is in use. It is outside the budget.
+func (c *Context) Wrap(r Region, rows, cols, cell int) (*Storage, error) {
+	if r.Buffer == nil || r.Offset < 0 || r.Offset > r.Buffer.Size || cell > 0 && ((r.Buffer.Addr+uint64(r.Offset))|uint64(r.Pitch))%uint64(cell) != 0 {
+		return nil, fmt.Errorf("wrap a region that is outside its buffer or not aligned: %w", ErrRange)
+	}
+	whole := Memory{Region{r.Buffer, 0, r.Pitch}, r.Buffer.Addr, r.Buffer.Bytes}
+	return wrap(c, whole.advance(r.Offset), r.Buffer.Size-r.Offset, rows, cols, cell)
+}
+
+func wrap(c *Context, m Memory, size, rows, cols, cell int) (*Storage, error) {
 	s, err := NewStorage(rows, cols, cell, Constant{})
 	if err != nil || rows == 0 || cols == 0 {
 		return s, err
 	}
-	if span, ok := intmath.Product(rows-1, pitch); !ok || pitch < cols*cell || span+cols*cell > len(data) {
-		return nil, fmt.Errorf("wrap %d bytes as %dx%d cells of %d, rows %d apart: %w", len(data), rows, cols, cell, pitch, ErrRange)
+	if m.Pitch < cols*cell || !(Extent{cols * cell, rows}).Fits(size, 0, m.Pitch) {
+		return nil, fmt.Errorf("wrap %d bytes as %dx%d cells of %d, rows %d apart: %w", size, rows, cols, cell, m.Pitch, ErrRange)
 	}
 	o := s.object.Load()
 	o.blank = nil
 	o.placements = append(o.placements, &placement{
-		object: o, memory: Memory{Region: Region{Pitch: pitch}, Bytes: data},
-		row1: rows, size: len(data), valid: rangeSet{Whole(rows, cols)}, pins: 1,
+		object: o, context: c, memory: m, row1: rows, size: math.MaxInt, valid: rangeSet{Whole(rows, cols)}, pins: 1,
 	})
 	return s, nil
 }
 
-// wrapped reports whether o's host copy belongs to the user.
-func (o *object) wrapped() bool { return len(o.placements) > 0 && o.placements[0].context == nil }
+// wrapped reports whether o's first copy belongs to the user.
+func (o *object) wrapped() bool { return len(o.placements) > 0 && o.placements[0].block == nil }
 
 // share returns a new storage that is the window r on o.
 func (o *object) share(r Range) *Storage {

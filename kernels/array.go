@@ -25,6 +25,7 @@ type Array struct {
 	storage *alloc.Storage
 	cells   alloc.Range
 	typ     op.Type
+	owner   *Array // if it is a window, which has no claim of its own
 	closed  atomic.Bool
 	misses  atomic.Int32 // cells that Get has had to fetch
 }
@@ -61,7 +62,7 @@ func (a *Array) Shape() Shape { return Shape{a.cells.Rows(), a.cells.Cols()} }
 
 // Locate returns a's storage, and where the range r of a lies in it.
 func (a *Array) Locate(r alloc.Range) (*alloc.Storage, alloc.Range, error) {
-	if a.closed.Load() {
+	if a.Closed() {
 		return nil, r, fmt.Errorf("a %v matrix: %w", a.Shape(), alloc.ErrClosed)
 	}
 	if !r.In(a.Shape().Whole()) {
@@ -91,13 +92,13 @@ func (a *Array) Acquire(c *alloc.Context, r alloc.Range, mode alloc.Mode) (alloc
 
 // Close gives up a's claim on its memory. Closing again, or closing nil, does nothing.
 func (a *Array) Close() {
-	if a != nil && !a.closed.Swap(true) {
+	if a != nil && !a.closed.Swap(true) && a.owner == nil {
 		a.storage.Release()
 	}
 }
 
 // Closed reports whether a has been closed.
-func (a *Array) Closed() bool { return a.closed.Load() }
+func (a *Array) Closed() bool { return a.closed.Load() || a.owner != nil && a.owner.closed.Load() }
 
 func (a *Array) same(b *Array) bool { return a.storage == b.storage && a.cells == b.cells }
 

@@ -66,15 +66,23 @@ func (d *device) holds(s *plan.Step, b block, n int) bool {
 		if slices.ContainsFunc(b.parts[:i], p.same) {
 			continue
 		}
-		bytes := p.cells.Rows() * p.array.storage.Pitch()
-		if s.Kind != plan.Map && s.Operands[i].Written && n > 1 {
-			bytes *= 4 // the terms of a product that accumulates
-		}
-		if room -= bytes + 512; room < 0 || d.info.MaxAlloc > 0 && bytes > d.info.MaxAlloc {
+		if room -= b.weight(i) + 512; room < 0 || d.info.MaxAlloc > 0 && p.band() > d.info.MaxAlloc {
 			return false
 		}
 	}
 	return true
+}
+
+// band returns the bytes that a device must allocate for p.
+func (p part) band() int { return p.cells.Rows() * p.array.storage.Pitch() }
+
+// weight returns the room that operand i needs. Of a product that is cut, the
+// right factor streams past the others, which stay.
+func (b block) weight(i int) int {
+	if b.cutProduct && i == 2 {
+		return streamed * b.parts[i].band()
+	}
+	return b.parts[i].band()
 }
 
 // streamed is how many blocks fit the budget: one to compute, one to arrive, and
@@ -126,7 +134,7 @@ func (d *device) productBlocks(s *plan.Step, whole block) (blocks []block) {
 	axes := [3][2]int{{m, n}, {m, k}, {k, n}} // of C, A and B
 	steps := sizes
 	cut := func(at [3]int) block {
-		b := block{parts: slices.Clone(whole.parts), accumulate: at[k] > 0}
+		b := block{parts: slices.Clone(whole.parts), cutProduct: true, accumulate: at[k] > 0}
 		for i, o := range s.Operands {
 			for side, axis := range axes[i] {
 				b.parts[i] = span(b.parts[i], o.Transposed != (side == 1), at[axis], min(at[axis]+steps[axis], sizes[axis]))
@@ -135,10 +143,10 @@ func (d *device) productBlocks(s *plan.Step, whole block) (blocks []block) {
 		b.row0, b.rows = at[m], b.parts[0].cells.Rows()
 		return b
 	}
-	for b := cut([3]int{}); !d.holds(s, b, 2); b = cut([3]int{}) {
+	for b := cut([3]int{}); !d.holds(s, b, 1); b = cut([3]int{}) {
 		axis, most := -1, 0
 		for i, p := range b.parts {
-			if bytes := p.cells.Rows() * p.array.storage.Pitch(); p.cells.Rows() > 1 && bytes > most {
+			if bytes := b.weight(i); p.cells.Rows() > 1 && bytes > most {
 				if axis, most = axes[i][0], bytes; s.Operands[i].Transposed {
 					axis = axes[i][1]
 				}

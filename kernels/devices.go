@@ -52,20 +52,12 @@ func (e *Engine) openNamed() error {
 		return nil
 	}
 	for name := range strings.SplitSeq(e.config.Device, ",") {
-		if name = strings.TrimSpace(name); name == "cuda" || name == "vulkan" {
-			name += ":0"
+		d, err := e.named(strings.TrimSpace(name))
+		if err != nil {
+			return err
 		}
-		i := slices.IndexFunc(e.devices, func(d *device) bool { return d.name == name })
-		if i < 0 {
-			descriptor, err := openDescriptor(name)
-			if err != nil {
-				return err
-			}
-			i = len(e.devices)
-			e.adopt(descriptor)
-		}
-		if !slices.Contains(e.chosen, e.devices[i]) {
-			e.chosen = append(e.chosen, e.devices[i])
+		if !slices.Contains(e.chosen, d) {
+			e.chosen = append(e.chosen, d)
 		}
 	}
 	// The first one's plans serve all, and the host can run a GPU's but not the reverse.
@@ -73,6 +65,34 @@ func (e *Engine) openNamed() error {
 		e.chosen[0], e.chosen[1] = e.chosen[1], e.chosen[0]
 	}
 	return nil
+}
+
+// Device returns the context of a device, which it opens if need be.
+func (e *Engine) Device(name string) (*alloc.Context, error) {
+	d, err := e.named(name)
+	if err != nil {
+		return nil, err
+	}
+	return d.context, nil
+}
+
+func (e *Engine) named(name string) (*device, error) {
+	if name == "cuda" || name == "vulkan" {
+		name += ":0"
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.closed.Load() {
+		return nil, alloc.ErrClosed
+	}
+	if i := slices.IndexFunc(e.devices, func(d *device) bool { return d.name == name }); i >= 0 {
+		return e.devices[i], nil
+	}
+	descriptor, err := openDescriptor(name)
+	if err != nil {
+		return nil, err
+	}
+	return e.adopt(descriptor), nil
 }
 
 // openBest returns the best real GPU, or nil. The caller holds e.mu.

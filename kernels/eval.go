@@ -33,6 +33,8 @@ type evaluation struct {
 
 	leases  []alloc.Lease
 	binding plan.Binding
+	job     [1]Job // for Assign, like room
+	room    [2]Expr
 }
 
 type slot struct {
@@ -48,7 +50,11 @@ type slot struct {
 // all other operands are as they were, except that an Into may hold some or all of
 // its new values.
 func (e *Engine) Eval(ctx context.Context, jobs []Job, spent ...*Array) error {
-	v := e.evaluations.Get().(*evaluation)
+	return e.evaluations.Get().(*evaluation).eval(ctx, jobs, spent)
+}
+
+// eval ends by giving v back to its pool.
+func (v *evaluation) eval(ctx context.Context, jobs []Job, spent []*Array) error {
 	v.ctx, v.spent = ctx, append(v.spent, spent...)
 	err := v.run(jobs)
 	for _, s := range v.slots {
@@ -65,7 +71,8 @@ func (e *Engine) Eval(ctx context.Context, jobs []Job, spent ...*Array) error {
 	}
 	v.reset()
 	v.ctx, v.planned, v.slots, v.spent = nil, emptied(v.planned), emptied(v.slots), emptied(v.spent)
-	e.evaluations.Put(v)
+	v.job, v.room = [1]Job{}, [2]Expr{} // so that they keep no array alive
+	v.evaluations.Put(v)
 	return err
 }
 
@@ -153,6 +160,7 @@ func (v *evaluation) admit(job *Job) (err error) {
 	id, err := v.add(x)
 	if err == nil {
 		n := plan.Node{Kind: kind, Type: x.Type(), Rows: x.node.Rows, Cols: x.node.Cols, Site: x.node.Site, Args: [3]int32{id}}
+		n.Alone = kind == plan.Into && slices.ContainsFunc(v.planned, func(j *Job) bool { return j.Into != nil && j.Into.storage == job.Into.storage })
 		v.push(n, nil)
 		v.planned = append(v.planned, job)
 	}

@@ -34,10 +34,16 @@ const (
 func Failed(err error) *Expr { return &Expr{err: err} }
 
 func newExpr(kind plan.Kind, t op.Type, shape Shape, args ...*Expr) *Expr {
+	return new(Expr).become(kind, t, shape, args...)
+}
+
+// become makes x, which nothing uses, a new node. Like the other methods that
+// take such room, it may return another expression instead.
+func (x *Expr) become(kind plan.Kind, t op.Type, shape Shape, args ...*Expr) *Expr {
 	if _, ok := intmath.Product(shape.Rows, shape.Cols, t.Size()); !ok {
 		return Failed(fmt.Errorf("make a %v matrix: the size is %w", shape, alloc.ErrRange))
 	}
-	x := &Expr{node: plan.Node{Kind: kind, Type: t, Rows: shape.Rows, Cols: shape.Cols}}
+	*x = Expr{node: plan.Node{Kind: kind, Type: t, Rows: shape.Rows, Cols: shape.Cols}}
 	if shape.Cells() == 0 {
 		x.node.Kind = plan.Fill
 	} else {
@@ -86,8 +92,10 @@ func Ref(a *Array) *Expr {
 }
 
 // Fill returns a matrix with v in every cell.
-func Fill(v op.Scalar, shape Shape) *Expr {
-	x := newExpr(plan.Fill, v.Type(), shape)
+func Fill(v op.Scalar, shape Shape) *Expr { return new(Expr).fill(v, shape) }
+
+func (x *Expr) fill(v op.Scalar, shape Shape) *Expr {
+	x = x.become(plan.Fill, v.Type(), shape)
 	x.scalar = v.Bits()
 	return x
 }
@@ -135,7 +143,9 @@ func mismatch[T any](what any, args []*Expr, property func(*Expr) T, err error) 
 
 // Map applies code to each cell. The operands have one type. A size of 1 in any
 // of them stretches to match the others.
-func Map(code op.Code, args ...*Expr) *Expr {
+func Map(code op.Code, args ...*Expr) *Expr { return new(Expr).apply(code, args...) }
+
+func (x *Expr) apply(code op.Code, args ...*Expr) *Expr {
 	if x := firstFailed(args...); x != nil {
 		return x
 	}
@@ -155,7 +165,7 @@ func Map(code op.Code, args ...*Expr) *Expr {
 			return x
 		}
 	}
-	x := newExpr(plan.Map, t, shape, args...)
+	x = x.become(plan.Map, t, shape, args...)
 	x.node.Code = code
 	return x
 }
@@ -210,10 +220,12 @@ func Scan(code op.Code, x *Expr) *Expr {
 }
 
 // MatMul returns the matrix product of a and b.
-func MatMul(a, b *Expr) *Expr {
-	switch x, shape := firstFailed(a, b), (Shape{a.node.Rows, b.node.Cols}); {
-	case x != nil:
-		return x
+func MatMul(a, b *Expr) *Expr { return new(Expr).multiply(a, b) }
+
+func (x *Expr) multiply(a, b *Expr) *Expr {
+	switch failed, shape := firstFailed(a, b), (Shape{a.node.Rows, b.node.Cols}); {
+	case failed != nil:
+		return failed
 	case a.Type() != b.Type():
 		return Failed(fmt.Errorf("multiply %v by %v: %w", a.Type(), b.Type(), ErrType))
 	case a.node.Cols != b.node.Rows:
@@ -221,7 +233,7 @@ func MatMul(a, b *Expr) *Expr {
 	case a.node.Cols == 0:
 		return Fill(op.Int(a.Type(), 0), shape)
 	default:
-		return newExpr(plan.MatMul, a.Type(), shape, a, b)
+		return x.become(plan.MatMul, a.Type(), shape, a, b)
 	}
 }
 

@@ -101,20 +101,28 @@ func (w *world) operand(rows, cols int) term {
 	return term{Ref(t.Array), newPlain(rows, cols, t.want.at)}
 }
 
-// evaluate runs a batch of jobs, one of which may write into t.
+// evaluate runs a batch of jobs, some of which may write into twins.
 func (w *world) evaluate(t twin) {
 	var jobs []Job
 	var wants []plain
-	var target plain
+	var targets []plain
 	r, window := w.anyWindow(t)
 	rows, cols := r.Rows(), r.Cols()
 	for i := range 1 + w.IntN(3) {
 		x := w.term(rows, cols, w.IntN(4))
 		jobs, wants = append(jobs, Job{Expr: x.x}), append(wants, x.want)
-		if i == 0 && w.IntN(2) == 0 {
-			jobs[0].Into, target = w.must2(t.View(r))(window).Array, window
-			defer jobs[0].Into.Close()
+		if i > 0 {
+			t = pick(w.Rand, w.twins...)
 		}
+		if t.want.Rows >= rows && t.want.Cols >= cols && w.IntN(2) == 0 {
+			r, window = w.window(t, rows, cols)
+			into := w.must2(t.View(r))(window).Array
+			defer into.Close()
+			if !slices.ContainsFunc(jobs, func(j Job) bool { return w.overlap(j.Into, into) }) {
+				jobs[i].Into = into
+			}
+		}
+		targets = append(targets, window)
 		if w.IntN(2) == 0 {
 			rows = pick(w.Rand, rows, w.size(1))
 			cols = w.size(rows)
@@ -124,11 +132,20 @@ func (w *world) evaluate(t twin) {
 	w.leaves, w.made = nil, nil
 	for i, job := range jobs {
 		if job.Into != nil {
-			target.set(wants[i].at)
+			targets[i].set(wants[i].at)
 		} else {
 			w.twins = append(w.twins, twin{job.Result, newPlain(wants[i].Rows, wants[i].Cols, wants[i].at)})
 		}
 	}
+}
+
+func (w *world) overlap(a, b *Array) bool {
+	if a == nil {
+		return false
+	}
+	s, r, _ := a.Locate(a.Shape().Whole())
+	t, q, _ := b.Locate(b.Shape().Whole())
+	return s == t && r.Overlaps(q)
 }
 
 func (w *world) step() {

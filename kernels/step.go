@@ -20,6 +20,7 @@ type part struct {
 type block struct {
 	parts      []part // by operand
 	row0, rows int
+	cutProduct bool
 	accumulate bool
 }
 

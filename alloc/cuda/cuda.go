@@ -137,6 +137,12 @@ func (d *Descriptor) Alloc(n int) (b *alloc.Buffer, err error) {
 	return b, err
 }
 
+// Foreign returns a buffer for device memory that other code in the primary
+// context has allocated, and will free. [alloc.Context.Wrap] takes it.
+func (d *Descriptor) Foreign(addr uint64, size int) *alloc.Buffer {
+	return d.ledger.Foreign(addr, size)
+}
+
 // Free implements [alloc.IAllocationDescriptor].
 func (d *Descriptor) Free(b *alloc.Buffer) error {
 	return d.do(func() error {

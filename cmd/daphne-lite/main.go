@@ -13,9 +13,12 @@ import (
 	"runtime/debug"
 	"text/tabwriter"
 
+	"gonum.org/v1/gonum/blas/blas64"
+
 	"github.com/daphne-lite/daphne-lite/internal/bytesize"
 	"github.com/daphne-lite/daphne-lite/internal/script/syntax"
 	"github.com/daphne-lite/daphne-lite/kernels"
+	"github.com/daphne-lite/daphne-lite/kernels/fastblas"
 )
 
 // The exit statuses, beside those of syntax.Stage.
@@ -24,7 +27,10 @@ const (
 	statusInterrupted = 130
 )
 
-func main() { os.Exit(run(os.Args[1:])) }
+func main() {
+	blas64.Use(fastblas.Implementation{}) // for solve and eigen
+	os.Exit(run(os.Args[1:]))
+}
 
 func run(args []string) (status int) {
 	defer func() {

@@ -50,6 +50,11 @@ func (l *Ledger) Add(b *alloc.Buffer) *alloc.Buffer {
 	return b
 }
 
+// Foreign returns a buffer of memory that others own. It may be used, but not freed.
+func (l *Ledger) Foreign(addr uint64, size int) *alloc.Buffer {
+	return &alloc.Buffer{Addr: addr, Size: size, Handle: l}
+}
+
 // Remove strikes out b, which must be listed.
 func (l *Ledger) Remove(b *alloc.Buffer) error {
 	err := l.owns(b)
@@ -76,7 +81,7 @@ func (l *Ledger) owns(b *alloc.Buffer) error {
 // Regions checks regions of the device.
 func (l *Ledger) Regions(e alloc.Extent, regions ...alloc.Region) error {
 	for _, r := range regions {
-		if err := l.owns(r.Buffer); err != nil {
+		if err := l.owns(r.Buffer); err != nil && (r.Buffer == nil || r.Buffer.Handle != any(l)) {
 			return err
 		}
 		if err := fits(e, r.Buffer.Size, r.Offset, r.Pitch); err != nil {

@@ -98,8 +98,9 @@ func gemv(c *call) value {
 }
 
 func eigen(c *call) value {
-	values, vectors, err := c.in.host.Eigen(cellType(c.typ()), c.array(0))
-	return c.several(c.made(values, err), c.adopt(c.typ(), vectors, err))
+	results, err := c.in.host.Eigen(cellType(c.typ()), c.array(0))
+	c.must(err)
+	return c.several(c.made(results[0], nil), c.adopt(c.typ(), results[1], nil))
 }
 
 func replace(c *call) value {

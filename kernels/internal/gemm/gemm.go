@@ -27,14 +27,15 @@ type Product struct {
 	A, B       Matrix
 	C          simd.Operand
 	Accumulate bool
+	Factor     op.Scalar // if set, multiplies A @ B; not for [Multiplier.Direct]
 }
 
 // A Multiplier computes products of one type. It is safe for concurrent use.
 type Multiplier struct {
-	team            *parallel.Team
-	cell            int
-	tiles           []simd.Func // by columns, from 1
-	copy, transpose simd.Func
+	team                   *parallel.Team
+	cell                   int
+	tiles                  []simd.Func // by columns, from 1
+	copy, transpose, scale simd.Func
 	blocking
 	buffers sync.Pool
 }
@@ -51,7 +52,7 @@ const (
 
 // New returns a multiplier for cells of type t.
 func New(level isa.Level, t op.Type, team *parallel.Team) *Multiplier {
-	m := &Multiplier{team: team, cell: t.Size(), copy: simd.Copy(level, t, 0), transpose: simd.Transpose(t)}
+	m := &Multiplier{team: team, cell: t.Size(), copy: simd.Copy(level, t, 0), transpose: simd.Transpose(t), scale: simd.Map(level, op.Mul, t, 2)}
 	for cols := range simd.TileCols(level, t) {
 		m.tiles = append(m.tiles, simd.Tile(level, t, cols+1))
 	}
@@ -67,6 +68,7 @@ func New(level isa.Level, t op.Type, team *parallel.Team) *Multiplier {
 
 type workspace struct {
 	call   simd.Call
+	factor uint64
 	memory []byte
 }
 
@@ -113,6 +115,14 @@ func (m *Multiplier) sweep(call *simd.Call, p *Product, panelBytes int, prefetch
 func (m *Multiplier) Multiply(ctx context.Context, workers int, p Product) error {
 	work := float64(p.M) * float64(p.N) * float64(p.K)
 	workers = int(max(min(float64(workers), work/taskWork), 1))
+	if workers == 1 && p.N <= m.width && work < longTask {
+		m.block(p)
+		return nil
+	}
+	return m.share(ctx, workers, work, p)
+}
+
+func (m *Multiplier) share(ctx context.Context, workers int, work float64, p Product) error {
 	// Each task packs its own columns of B, so no worker waits for another.
 	// Cutting the rows too repeats that packing, so it is done only as needed.
 	across := intmath.CeilDiv(p.N, m.width)
@@ -130,7 +140,7 @@ func (m *Multiplier) Multiply(ctx context.Context, workers int, p Product) error
 		i, j := task/across*height, task%across*width
 		m.block(Product{
 			M: min(height, p.M-i), N: min(width, p.N-j), K: p.K,
-			A: m.at(p.A, i, 0), B: m.at(p.B, 0, j), C: p.C.At(i, j*m.cell), Accumulate: p.Accumulate,
+			A: m.at(p.A, i, 0), B: m.at(p.B, 0, j), C: p.C.At(i, j*m.cell), Accumulate: p.Accumulate, Factor: p.Factor,
 		})
 	})
 }
@@ -148,6 +158,11 @@ func (m *Multiplier) block(p Product) {
 		part.B = Matrix{Operand: simd.Operand{Ptr: packedB, Stride: len(m.tiles) * m.cell}}
 		panelBytes := part.K * part.B.Stride
 		m.pack(&w.call, part.B.Operand, panelBytes, m.at(p.B, k, 0), part.K, p.N)
+		if w.factor = p.Factor.Bits(); p.Factor.Type() != 0 {
+			w.call = simd.Call{Dst: part.B.Operand, A: part.B.Operand, B: simd.Operand{Ptr: unsafe.Pointer(&w.factor)}, Ahead: uintptr(packedB)}
+			w.call.Rows, w.call.Cols = 1, part.K*intmath.RoundUp(p.N, len(m.tiles))
+			m.scale(&w.call)
+		}
 		if !p.A.Transposed {
 			m.sweep(&w.call, &part, panelBytes, true)
 			continue

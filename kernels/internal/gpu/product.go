@@ -27,15 +27,16 @@ func (e *Executor) multiply(t op.Type, c, a, b plan.Memory, accumulate bool) err
 	across := intmath.CeilDiv(c.Cols, tiles.cols)
 	groups := across * intmath.CeilDiv(c.Rows, tiles.rows)
 	// A small result leaves the device idle unless the inner size is split too.
-	parts := intmath.Clamp(4*e.limits.Units/groups, intmath.CeilDiv(a.Cols, maxDepth), a.Cols/minDepth)
+	parts := intmath.Clamp(min(4*e.limits.Units/groups, e.context.Budget()/16/(c.Rows*c.Cols*t.Size())), intmath.CeilDiv(a.Cols, maxDepth), a.Cols/minDepth)
 	depth := intmath.RoundUp(intmath.CeilDiv(a.Cols, parts), tiles.depth)
 	parts = intmath.CeilDiv(a.Cols, depth)
+	tiles.adds = accumulate && parts == 1
 	run := func(out plan.Memory) error {
-		e.describe(int(t), tiles.rows, tiles.cols, tiles.depth, flag(tiles.aDown), flag(tiles.bDown))
+		e.describe(int(t), tiles.rows, tiles.cols, tiles.depth, flag(tiles.aDown), flag(tiles.bDown), flag(tiles.adds))
 		l := &launch{Binding: &plan.Binding{Operands: []plan.Memory{out, a, b}}, groups: groups * parts, numbers: [3]int{across, groups, depth}}
 		return e.launch("product", e.threads, l, func(g *generator) { tiles.write(g, t) })
 	}
-	if parts == 1 && !accumulate {
+	if parts == 1 {
 		return run(c)
 	}
 
@@ -81,11 +82,12 @@ func forLibrary(m plan.Memory, t op.Type) cublas.Operand {
 type tiling struct {
 	rows, cols, depth int
 	aDown, bDown      bool // whether the operand lies in memory with its inner index varying fastest
+	adds              bool // whether it adds to C
 }
 
 func (e *Executor) tiling(t op.Type, c, a, b plan.Memory) tiling {
 	side := func(n int) int { return intmath.Clamp(intmath.CeilPow2(n), 16, min(128, e.threads)) }
-	k := tiling{side(c.Rows), side(c.Cols), tune("DEPTH", 16), a.ColStride == t.Size(), b.ColStride != t.Size()}
+	k := tiling{side(c.Rows), side(c.Cols), tune("DEPTH", 16), a.ColStride == t.Size(), b.ColStride != t.Size(), false}
 	groups := func() int {
 		return intmath.CeilDiv(c.Rows, k.rows) * intmath.CeilDiv(c.Cols, k.cols) * max(a.Cols/minDepth, 1)
 	}
@@ -174,7 +176,11 @@ func (k tiling) write(g *generator, t op.Type) {
 	p.each(func(i, j spot, sum kir.Value) {
 		row, col := g.Add(top, g.wide(g.value(i))), g.Add(left, g.wide(g.value(j)))
 		g.If(g.And(g.Lt(row, g.rowsOf(0)), g.Lt(col, g.colsOf(0))), func() {
-			g.Store(g.cell(0, g.Fma(part, g.rowsOf(0), row), col), g.Convert(irmath.Type(t), sum))
+			to, x := g.cell(0, g.Fma(part, g.rowsOf(0), row), col), g.Convert(irmath.Type(t), sum)
+			if k.adds {
+				x = g.Add(x, g.Load(irmath.Type(t), to))
+			}
+			g.Store(to, x)
 		})
 	})
 }

@@ -23,7 +23,7 @@ type facts struct {
 	uses   int
 	stored bool // it gets a slot
 	sealed bool // and its users read that slot, in a later stage
-	into   bool // that slot is the caller's
+	alone  bool // see Node.Alone
 	stage  int  // the steps of one stage need nothing of each other but whole rows
 	slot   int
 
@@ -89,7 +89,7 @@ func (p *planner) rewrite(graph []Node) (outputs []int32) {
 		if f := &p.facts[arg]; p.nodes[arg].Kind != Input && !f.stored && (!into || f.uses == 1) {
 			p.facts[id].uses, outputs[i] = 0, arg
 		}
-		p.facts[outputs[i]].stored, p.facts[outputs[i]].into = true, into
+		p.facts[outputs[i]].stored, p.facts[outputs[i]].alone = true, n.Alone
 	}
 	for i, n := range graph {
 		if k := p.nodes[image[i]].Kind; p.target.Unfused && n.Kind < Result && k != Fill && k != Index && k != Transpose {
@@ -270,15 +270,14 @@ type group struct {
 	rows, cols int            // cols is 0 if its sinks differ in width
 	widest     int
 	wholeRows  bool
-	into       bool
 	alone      bool
 }
 
 // newGroup returns the group of one stored node.
 func (p *planner) newGroup(id int32) *group {
-	g := &group{members: []int32{id}, touches: map[int32]bool{}, into: p.facts[id].into}
+	g := &group{members: []int32{id}, touches: map[int32]bool{}}
 	g.rows, g.cols = p.span(id)
-	g.alone = p.role(id) == separate || p.target.Unfused
+	g.alone = p.role(id) == separate || p.target.Unfused || p.facts[id].alone
 	var visit func(at int32, computed bool)
 	visit = func(at int32, computed bool) {
 		if g.touches[at] {
@@ -304,7 +303,7 @@ func (p *planner) newGroup(id int32) *group {
 // absorb adds h to g, if they read the same rows and fit one pipeline.
 func (p *planner) absorb(g, h *group) bool {
 	wholeRows, widest := g.wholeRows || h.wholeRows, max(g.widest, h.widest)
-	if g.alone || h.alone || g.rows != h.rows || g.into && h.into || len(g.touches)+len(h.touches) > maxFused {
+	if g.alone || h.alone || g.rows != h.rows || len(g.touches)+len(h.touches) > maxFused {
 		return false
 	}
 	shares := false
@@ -317,7 +316,7 @@ func (p *planner) absorb(g, h *group) bool {
 	if g.cols != h.cols {
 		g.cols = 0
 	}
-	g.members, g.wholeRows, g.widest, g.into = append(g.members, h.members...), wholeRows, widest, g.into || h.into
+	g.members, g.wholeRows, g.widest = append(g.members, h.members...), wholeRows, widest
 	for id := range h.touches {
 		g.touches[id] = true
 	}

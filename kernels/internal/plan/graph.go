@@ -47,7 +47,8 @@ type Node struct {
 	Code       op.Code
 	Type       op.Type
 	Axis       Axis
-	_          [4]byte
+	Alone      bool // of an Into: no step may write both it and another, whose storage it shares
+	_          [3]byte
 }
 
 // Operands returns the nodes that n reads.

@@ -1,0 +1,138 @@
+package fastblas
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/blas/gonum"
+	"gonum.org/v1/gonum/blas/testblas"
+	"gonum.org/v1/gonum/mat"
+)
+
+var (
+	_ blas.Float64 = Implementation{}
+	_ blas.Float32 = Implementation{}
+)
+
+func TestGonumsSuite(t *testing.T) {
+	impl := Implementation{}
+	testblas.TestDgemm(t, impl)
+	testblas.DgemvTest(t, impl)
+	testblas.DsyrkTest(t, impl)
+	testblas.DtrsmTest(t, impl)
+}
+
+func TestImportingChangesNothing(t *testing.T) {
+	if _, ok := blas64.Implementation().(gonum.Implementation); !ok {
+		t.Errorf("gonum uses %T", blas64.Implementation())
+	}
+}
+
+// A suite is the four routines in one type.
+type suite[T float] struct {
+	gemm func(_, _ blas.Transpose, _, _, _ int, _ T, _ []T, _ int, _ []T, _ int, _ T, _ []T, _ int)
+	gemv func(_ blas.Transpose, _, _ int, _ T, _ []T, _ int, _ []T, _ int, _ T, _ []T, _ int)
+	syrk func(_ blas.Uplo, _ blas.Transpose, _, _ int, _ T, _ []T, _ int, _ T, _ []T, _ int)
+	trsm trsmFunc[T]
+}
+
+// Gonum's suite is mostly of sizes that are left to gonum.
+func TestLargerSizesAndPanicsAgreeWithGonum(t *testing.T) {
+	ours, theirs := Implementation{}, gonum.Implementation{}
+	agree(t, 1e-11, suite[float64]{ours.Dgemm, ours.Dgemv, ours.Dsyrk, ours.Dtrsm}, suite[float64]{theirs.Dgemm, theirs.Dgemv, theirs.Dsyrk, theirs.Dtrsm})
+	agree(t, 1e-3, suite[float32]{ours.Sgemm, ours.Sgemv, ours.Ssyrk, ours.Strsm}, suite[float32]{theirs.Sgemm, theirs.Sgemv, theirs.Ssyrk, theirs.Strsm})
+}
+
+func pick[T any](r *rand.Rand, list ...T) T { return list[r.IntN(len(list))] }
+
+func agree[T float](t *testing.T, tolerance float64, ours, theirs suite[T]) {
+	r, trials := rand.New(rand.NewPCG(1, 2)), 400
+	if testing.Short() {
+		trials = 40
+	}
+	for trial := range trials {
+		size := func() int { return pick(r, 1, 5, 24, 49, 97, 131, 200) }
+		m, n, k, alpha, beta := size(), size(), size(), pick[T](r, 0, 1, 1, -1, 0.5), pick[T](r, 0, 1, -2)
+		ld, spoil := max(m, n, k)+r.IntN(3), r.IntN(12)
+		random := func(scale float64) []T {
+			cells := make([]T, ld*ld)
+			for i := range cells {
+				if cells[i] = T(scale * (r.Float64() - 0.5)); i%(ld+1) == 0 {
+					cells[i]++
+				}
+			}
+			return cells
+		}
+		a, b, c := random(0.05), random(1), random(1)
+		tA, tB, ul := pick(r, blas.NoTrans, blas.Trans, blas.ConjTrans), pick(r, blas.NoTrans, blas.Trans), pick(r, blas.Upper, blas.Lower)
+		side, diag := pick(r, blas.Left, blas.Right), pick(r, blas.Unit, blas.NonUnit)
+		switch spoil {
+		case 0:
+			a = a[:len(a)/100]
+		case 1:
+			ld /= 3
+		case 2:
+			tA = 'x'
+		}
+		run := func(s suite[T]) (out []T, complaint any) {
+			defer func() { complaint = recover() }()
+			switch out = slices.Clone(c); trial % 4 {
+			case 0:
+				s.gemm(tA, tB, m, n, k, alpha, a, ld, b, ld, beta, out, ld)
+			case 1:
+				out = out[:map[bool]int{true: m, false: n}[tA == blas.NoTrans]] // gonum clears all of a longer one
+				s.gemv(tA, m, n, alpha, a, ld, b, 1, beta, out, 1)
+			case 2:
+				s.syrk(ul, tA, n, k, alpha, a, ld, beta, out, ld)
+			default:
+				s.trsm(side, ul, tA, diag, m, n, alpha, a, ld, out, ld)
+			}
+			return out, nil
+		}
+		got, ourPanic := run(ours)
+		want, theirPanic := run(theirs)
+		near := func(x, y T) bool { return math.Abs(float64(x-y)) <= tolerance*(1+math.Abs(float64(y))) }
+		if ourPanic != theirPanic || !slices.EqualFunc(got, want, near) {
+			t.Errorf("%T trial %d, sizes %d %d %d: the results or the panics differ: %v, %v", alpha, trial, m, n, k, ourPanic, theirPanic)
+		}
+	}
+}
+
+func BenchmarkGonum(b *testing.B) {
+	defer blas64.Use(blas64.Implementation())
+	for _, c := range []struct {
+		name  string
+		sizes []int
+		flops float64 // over n³
+		run   func(a, out *mat.Dense)
+	}{
+		{"Mul", []int{2, 4, 7, 8, 12, 16, 32, 64, 256, 1500}, 2, func(a, out *mat.Dense) { out.Mul(a, a) }},
+		{"MulVec", []int{8, 96, 256, 2000}, 0, func(a, out *mat.Dense) { out.RowView(0).(*mat.VecDense).MulVec(a, a.RowView(1)) }},
+		{"MulVecT", []int{96, 256, 2000}, 0, func(a, out *mat.Dense) { out.RowView(0).(*mat.VecDense).MulVec(a.T(), a.RowView(1)) }},
+		{"Cholesky", []int{16, 100, 2000}, 1.0 / 3, func(a, _ *mat.Dense) {
+			new(mat.Cholesky).Factorize(mat.NewSymDense(a.RawMatrix().Rows, a.RawMatrix().Data))
+		}},
+		{"LU", []int{16, 100, 2000}, 2.0 / 3, func(a, _ *mat.Dense) { new(mat.LU).Factorize(a) }},
+	} {
+		for _, n := range c.sizes {
+			a, out := mat.NewDense(n, n, nil), mat.NewDense(n, n, nil)
+			a.Apply(func(i, j int, _ float64) float64 { return 1 / float64(1+(i-j)*(i-j)) }, a)
+			for _, impl := range []blas.Float64{gonum.Implementation{}, Implementation{}} {
+				b.Run(fmt.Sprintf("%s/n=%d/blas=%s", c.name, n, strings.TrimSuffix(fmt.Sprintf("%T", impl), ".Implementation")), func(b *testing.B) {
+					for blas64.Use(impl); b.Loop(); {
+						c.run(a, out)
+					}
+					if c.flops > 0 {
+						b.ReportMetric(c.flops*float64(n*n*n)*float64(b.N)/float64(b.Elapsed()), "GFLOP/s")
+					}
+				})
+			}
+		}
+	}
+}

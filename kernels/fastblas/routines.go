@@ -1,0 +1,261 @@
+package fastblas
+
+import (
+	"context"
+	"runtime"
+	"sync"
+	"unsafe"
+
+	"gonum.org/v1/gonum/blas"
+
+	"github.com/daphne-lite/daphne-lite/internal/intmath"
+	"github.com/daphne-lite/daphne-lite/internal/parallel"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/gemm"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/isa"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/simd"
+	"github.com/daphne-lite/daphne-lite/kernels/op"
+)
+
+// Below these, gonum is as fast.
+const (
+	leastWork  = 8 * 8 * 8 // multiplications in a product of matrices
+	leastCells = 96 * 96   // of a matrix that multiplies a vector
+	leastSide  = 24        // of the right side of a triangular system
+)
+
+type float interface{ float32 | float64 }
+
+// A view is a matrix as it is meant, which may be the transpose of the stored one.
+type view[T float] struct {
+	rows, cols, stride int
+	data               []T
+	transposed         bool
+	valid              bool // not empty, and as BLAS demands
+}
+
+func operand[T float](t blas.Transpose, rows, cols int, data []T, stride int) view[T] {
+	v := view[T]{rows: rows, cols: cols, stride: stride, data: data, transposed: t != blas.NoTrans}
+	if v.transposed {
+		rows, cols = cols, rows
+	}
+	known := t == blas.NoTrans || t == blas.Trans || t == blas.ConjTrans
+	v.valid = known && min(rows, cols) > 0 && stride >= cols && len(data) >= cols && (len(data)-cols)/stride >= rows-1
+	return v
+}
+
+func (v view[T]) transpose() view[T] {
+	v.rows, v.cols, v.transposed = v.cols, v.rows, !v.transposed
+	return v
+}
+
+func (v view[T]) slice(row0, row1, col0, col1 int) view[T] {
+	if v.rows, v.cols = row1-row0, col1-col0; v.transposed {
+		row0, col0 = col0, row0
+	}
+	v.data = v.data[row0*v.stride+col0:]
+	return v
+}
+
+func (v view[T]) row(i int) []T { return v.data[i*v.stride:][:v.cols] }
+
+func (v view[T]) memory() simd.Operand { return vector(v.data, v.stride) }
+
+func vector[T float](data []T, stride int) simd.Operand {
+	return simd.Operand{Ptr: unsafe.Pointer(&data[0]), Stride: stride * int(unsafe.Sizeof(data[0]))}
+}
+
+// scale multiplies by beta. As BLAS demands, a beta of 0 clears even NaN.
+func scale[T float](cells []T, beta T) {
+	if beta == 0 {
+		clear(cells)
+	}
+	for j := 0; j < len(cells) && beta != 0 && beta != 1; j++ {
+		cells[j] *= beta
+	}
+}
+
+type trsmFunc[T float] func(blas.Side, blas.Uplo, blas.Transpose, blas.Diag, int, int, T, []T, int, []T, int)
+
+// routines are the BLAS of one type. Each reports whether it has done the work.
+// It leaves bad arguments, and an alpha of 0, to gonum.
+type routines[T float] struct {
+	team             parallel.Team
+	multiplier       *gemm.Multiplier
+	dotRows, dotCols simd.Func
+	smallTrsm        trsmFunc[T]
+	vectorised       bool
+	scratch          sync.Pool
+}
+
+// A scratch is memory for one task.
+type scratch[T float] struct {
+	call  simd.Call
+	cells [diagonalSide * diagonalSide]T
+}
+
+func newRoutines[T float](smallTrsm trsmFunc[T]) *routines[T] {
+	level, t := isa.Best(), op.TypeOf[T]()
+	r := &routines[T]{dotRows: simd.DotRows(level, t), dotCols: simd.DotCols(level, t, 2), smallTrsm: smallTrsm, vectorised: level > isa.Portable}
+	r.multiplier, r.scratch.New = gemm.New(level, t, &r.team), func() any { return new(scratch[T]) }
+	return r
+}
+
+func (r *routines[T]) gemm(alpha T, a, b view[T], beta T, c view[T]) bool {
+	if !r.vectorised || alpha == 0 || !a.valid || !b.valid || !c.valid || c.cols < 4 {
+		return false
+	}
+	r.multiply(alpha, a, b, beta, c)
+	return true
+}
+
+func (r *routines[T]) multiply(alpha T, a, b view[T], beta T, c view[T]) {
+	for i := 0; i < c.rows && beta != 0 && beta != 1; i++ {
+		scale(c.row(i), beta)
+	}
+	p := gemm.Product{
+		M: c.rows, N: c.cols, K: a.cols, C: c.memory(), Accumulate: beta != 0,
+		A: gemm.Matrix{Operand: a.memory(), Transposed: a.transposed}, B: gemm.Matrix{Operand: b.memory(), Transposed: b.transposed},
+	}
+	if alpha != 1 {
+		p.Factor = op.Of(alpha)
+	}
+	_ = r.multiplier.Multiply(context.Background(), threads(p.M*p.N*p.K), p) // it fails only if cancelled
+}
+
+// threads spares small work the lock that GOMAXPROCS takes.
+func threads(work int) int {
+	if work < 1<<16 {
+		return 1
+	}
+	return runtime.GOMAXPROCS(0)
+}
+
+func (r *routines[T]) gemv(t blas.Transpose, alpha T, a view[T], x []T, beta T, y []T) bool {
+	meant := operand(t, a.rows, a.cols, a.data, a.stride)
+	if meant.transposed {
+		meant = operand(t, a.cols, a.rows, a.data, a.stride)
+	}
+	if !r.vectorised || alpha == 0 || !meant.valid || len(x) < meant.cols || len(y) < meant.rows || a.cols < 16 {
+		return false
+	}
+	// Each task takes a run of y, so that no two write one cell.
+	workers := threads(a.rows * a.cols / 2)
+	run := min(intmath.RoundUp(intmath.CeilDiv(meant.rows, workers), 32), diagonalSide*diagonalSide)
+	task := func(task int) {
+		s := r.scratch.Get().(*scratch[T])
+		defer r.scratch.Put(s)
+		first := task * run
+		part := meant.slice(first, min(first+run, meant.rows), 0, meant.cols)
+		sums, to := s.cells[:part.rows], y[first:][:part.rows]
+		r.products(&s.call, sums, part, x)
+		scale(to, beta)
+		for i, sum := range sums {
+			to[i] += alpha * sum
+		}
+	}
+	r.team.Each(workers, intmath.CeilDiv(meant.rows, run), task)
+	return true
+}
+
+// products sets sums to a @ x.
+func (r *routines[T]) products(call *simd.Call, sums []T, a view[T], x []T) {
+	const streams = 8 // rows that the hardware can follow at once
+	*call = simd.Call{Dst: vector(sums, 1), A: a.memory(), B: vector(x, 0), Rows: a.rows, Cols: a.cols, Ahead: uintptr(unsafe.Pointer(call))}
+	if !a.transposed {
+		r.dotRows(call)
+		return
+	}
+	clear(sums)
+	for i := 0; i < a.cols; i += streams {
+		call.A, call.B, call.Rows, call.Cols = a.memory().At(i, 0), vector(x[i:], 1), min(streams, a.cols-i), a.rows
+		r.dotCols(call)
+	}
+}
+
+// diagonalSide is the largest block on a diagonal that is computed whole.
+const diagonalSide = 96
+
+func (r *routines[T]) syrk(ul blas.Uplo, alpha T, a view[T], beta T, c view[T]) bool {
+	if !r.vectorised || alpha == 0 || !a.valid || !c.valid || ul != blas.Upper && ul != blas.Lower || c.rows < 4 {
+		return false
+	}
+	n := c.rows
+	if n > diagonalSide {
+		half := intmath.RoundUp(n/2, 32)
+		top, bottom := a.slice(0, half, 0, a.cols), a.slice(half, n, 0, a.cols)
+		if ul == blas.Upper {
+			r.multiply(alpha, top, bottom.transpose(), beta, c.slice(0, half, half, n))
+		} else {
+			r.multiply(alpha, bottom, top.transpose(), beta, c.slice(half, n, 0, half))
+		}
+		return r.syrk(ul, alpha, top, beta, c.slice(0, half, 0, half)) && r.syrk(ul, alpha, bottom, beta, c.slice(half, n, half, n))
+	}
+	s := r.scratch.Get().(*scratch[T])
+	defer r.scratch.Put(s)
+	square := operand(blas.NoTrans, n, n, s.cells[:], n)
+	r.multiply(alpha, a, a.transpose(), 0, square)
+	for i := range n {
+		from, to := 0, i+1
+		if ul == blas.Upper {
+			from, to = i, n
+		}
+		row := c.row(i)[from:to]
+		scale(row, beta)
+		for j, x := range square.row(i)[from:to] {
+			row[j] += x
+		}
+	}
+	return true
+}
+
+// A triangle says how a triangular matrix is used.
+type triangle struct {
+	side      blas.Side
+	uplo      blas.Uplo
+	transpose blas.Transpose
+	diag      blas.Diag
+}
+
+func (r *routines[T]) trsm(t triangle, alpha T, data []T, stride int, b view[T]) bool {
+	n := b.rows
+	if t.side == blas.Right {
+		n = b.cols
+	}
+	a := operand(t.transpose, n, n, data, stride)
+	known := (t.side == blas.Left || t.side == blas.Right) && (t.uplo == blas.Upper || t.uplo == blas.Lower) && (t.diag == blas.Unit || t.diag == blas.NonUnit)
+	if !r.vectorised || alpha == 0 || !known || !a.valid || !b.valid {
+		return false
+	}
+	r.solve(t, alpha, a, b)
+	return true
+}
+
+// solve halves the triangle: it solves for one half of b, takes what that
+// contributes from the other half, and solves for that.
+func (r *routines[T]) solve(t triangle, alpha T, a, b view[T]) {
+	const smallest = 12
+	n := a.rows
+	if n <= smallest {
+		r.smallTrsm(t.side, t.uplo, t.transpose, t.diag, b.rows, b.cols, alpha, a.data, a.stride, b.data, b.stride)
+		return
+	}
+	half := intmath.RoundUp(n/2, simd.TileRows)
+	first, second := [2]int{0, half}, [2]int{half, n}
+	if lower := (t.uplo == blas.Lower) != a.transposed; lower != (t.side == blas.Left) {
+		first, second = second, first
+	}
+	block := func(rows, cols [2]int) view[T] { return a.slice(rows[0], rows[1], cols[0], cols[1]) }
+	part := func(span [2]int) view[T] {
+		if t.side == blas.Left {
+			return b.slice(span[0], span[1], 0, b.cols)
+		}
+		return b.slice(0, b.rows, span[0], span[1])
+	}
+	r.solve(t, alpha, block(first, first), part(first))
+	if t.side == blas.Left {
+		r.multiply(-1, block(second, first), part(first), alpha, part(second))
+	} else {
+		r.multiply(-1, part(first), block(first, second), alpha, part(second))
+	}
+	r.solve(t, 1, block(second, second), part(second))
+}

@@ -1,0 +1,92 @@
+package matrix
+
+import (
+	"fmt"
+
+	"github.com/daphne-lite/daphne-lite/internal/routines"
+	"github.com/daphne-lite/daphne-lite/kernels"
+	"github.com/daphne-lite/daphne-lite/kernels/op"
+)
+
+// An Axis says what gets one value of an aggregate.
+type Axis = kernels.Axis
+
+// The axes.
+const (
+	PerRow = kernels.PerRow  // each row: the result is a column
+	PerCol = kernels.PerCol  // each column: the result is a row
+	All    = kernels.Overall // the matrix: the result is 1x1
+)
+
+func (x Expr[T]) reduce(code op.Code, axis Axis) Expr[T] {
+	return derive[T](kernels.Reduce(code, axis, x.node()), x.owner)
+}
+
+// Sum returns sums, which are pairwise and do not depend on the number of threads.
+func (x Expr[T]) Sum(axis Axis) Expr[T] { return x.reduce(op.Add, axis) }
+
+// Prod returns products.
+func (x Expr[T]) Prod(axis Axis) Expr[T] { return x.reduce(op.Mul, axis) }
+
+// Min returns the least cells, NaN if there is one, and the highest T if there are none.
+func (x Expr[T]) Min(axis Axis) Expr[T] { return x.reduce(op.Min, axis) }
+
+// Max returns the greatest cells, NaN if there is one, and the lowest T if there are none.
+func (x Expr[T]) Max(axis Axis) Expr[T] { return x.reduce(op.Max, axis) }
+
+// floats returns x, or an error if its cells are integers.
+func (x Expr[T]) floats(name string) Expr[T] {
+	if t := op.TypeOf[T](); !t.IsFloat() && x.Err() == nil {
+		return derive[T](kernels.Failed(fmt.Errorf("%s of %v, which needs floats: %w", name, t, ErrType)))
+	}
+	return x
+}
+
+func (x Expr[T]) statistic(name string, f func(Axis, *kernels.Expr) *kernels.Expr, axis Axis) Expr[T] {
+	return x.floats(name).then(func(n *kernels.Expr) *kernels.Expr { return f(axis, n) })
+}
+
+// Mean returns the averages of floats.
+func (x Expr[T]) Mean(axis Axis) Expr[T] { return x.statistic("mean", kernels.Mean, axis) }
+
+// Variance returns the population variances of floats, which divide by n.
+func (x Expr[T]) Variance(axis Axis) Expr[T] { return x.statistic("variance", kernels.Variance, axis) }
+
+// StdDev returns the square roots of [Expr.Variance].
+func (x Expr[T]) StdDev(axis Axis) Expr[T] { return x.statistic("stdDev", routines.StdDev, axis) }
+
+// Dot returns the sum of the products of all cells, as a 1x1 matrix.
+func (x Expr[T]) Dot(y Operand[T]) Expr[T] {
+	left, right := x.node(), sourceOf(y).node
+	if left.Err() == nil && right.Err() == nil && left.Shape() != right.Shape() {
+		return derive[T](kernels.Failed(fmt.Errorf("dot %v and %v: %w", left.Shape(), right.Shape(), ErrShape)))
+	}
+	return x.MulElem(y).Sum(All)
+}
+
+// ArgMin returns the position of the first least cell, or first NaN, of each row or column.
+func (x Expr[T]) ArgMin(axis Axis) Expr[int64] {
+	return derive[int64](kernels.ArgReduce(op.Min, axis, x.node()), x.owner)
+}
+
+// ArgMax returns the position of the first greatest cell, or first NaN, of each row or column.
+func (x Expr[T]) ArgMax(axis Axis) Expr[int64] {
+	return derive[int64](kernels.ArgReduce(op.Max, axis, x.node()), x.owner)
+}
+
+func (x Expr[T]) scan(code op.Code) Expr[T] { return derive[T](kernels.Scan(code, x.node()), x.owner) }
+
+// CumSum returns the running sums down each column.
+func (x Expr[T]) CumSum() Expr[T] { return x.scan(op.Add) }
+
+// CumProd returns the running products down each column.
+func (x Expr[T]) CumProd() Expr[T] { return x.scan(op.Mul) }
+
+// CumMin returns the running minima down each column.
+func (x Expr[T]) CumMin() Expr[T] { return x.scan(op.Min) }
+
+// CumMax returns the running maxima down each column.
+func (x Expr[T]) CumMax() Expr[T] { return x.scan(op.Max) }
+
+// IsSymmetric returns 1 if the square x equals its transpose exactly, and else 0.
+func (x Expr[T]) IsSymmetric() Expr[T] { return x.then(routines.IsSymmetric) }

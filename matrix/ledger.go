@@ -1,0 +1,158 @@
+package matrix
+
+import (
+	"fmt"
+	"reflect"
+	"runtime"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"weak"
+
+	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/kernels"
+)
+
+// A ledger finds the matrices that a program has forgotten. It holds them weakly
+// instead of attaching cleanups, which would run too late for a full device.
+type ledger struct {
+	tell func(origin string)
+
+	mu        sync.Mutex
+	made      int // since the last collection
+	sweepAt   int // members
+	reclaimed int
+}
+
+// A member is a matrix, as its scopes know it. Expressions hold its array, so
+// that is unreachable only when they are too.
+type member struct {
+	array   weak.Pointer[kernels.Array]
+	storage *alloc.Storage
+	scope   atomic.Pointer[Scope]
+	lender  *alloc.Context // where the memory is, if it is the user's
+	origin  string
+}
+
+// admit makes an array a member of s. It closes the array if it cannot.
+func (s *Scope) admit(a *kernels.Array, lender *alloc.Context) (*member, error) {
+	storage, _, err := a.Locate(alloc.Range{})
+	if err != nil {
+		return nil, err
+	}
+	m := &member{array: weak.Make(a), storage: storage, lender: lender}
+	if s.runtime.ledger.tell != nil {
+		m.origin = origin()
+	}
+	if err := m.join(s); err != nil {
+		a.Close()
+		return nil, err
+	}
+	return m, nil
+}
+
+// origin returns the position of the nearest caller outside the library.
+func origin() string {
+	var callers [16]uintptr
+	library := reflect.TypeFor[member]().PkgPath()
+	for frames := runtime.CallersFrames(callers[:runtime.Callers(2, callers[:])]); ; {
+		frame, more := frames.Next()
+		if rest, ours := strings.CutPrefix(frame.Function, library); !more || !ours || strings.Contains(rest, "_test.") {
+			return fmt.Sprintf("%s:%d", frame.File, frame.Line)
+		}
+	}
+}
+
+func (m *member) join(s *Scope) error {
+	r := s.runtime
+	r.ledger.mu.Lock()
+	defer r.ledger.mu.Unlock()
+	if err := s.usable(); err != nil {
+		return err
+	}
+	// Views and constants take no memory from a pool, so no shortage would find them.
+	if r.ledger.made++; len(r.root.members) >= r.ledger.sweepAt {
+		r.sweep()
+	}
+	for m.scope.Store(s); s != nil; s = s.parent {
+		if s.members == nil {
+			s.members = map[*member]struct{}{}
+		}
+		s.members[m] = struct{}{}
+	}
+	return nil
+}
+
+// leave takes m out of its scopes, and reports whether it was still in them.
+func (m *member) leave() bool {
+	s := m.scope.Load()
+	s.runtime.ledger.mu.Lock()
+	defer s.runtime.ledger.mu.Unlock()
+	return m.unlist()
+}
+
+func (m *member) unlist() bool {
+	_, listed := m.scope.Load().members[m]
+	for s := m.scope.Load(); s != nil; s = s.parent {
+		delete(s.members, m)
+	}
+	return listed
+}
+
+func (m *member) close() error {
+	if !m.leave() {
+		return nil
+	}
+	a := m.array.Value()
+	if a == nil {
+		m.storage.Release()
+		return nil
+	}
+	defer a.Close()
+	return m.sync(a)
+}
+
+// sync brings the user's memory up to date.
+func (m *member) sync(a *kernels.Array) error {
+	if m.lender == nil {
+		return nil
+	}
+	lease, err := a.Acquire(m.lender, a.Shape().Whole(), alloc.Read)
+	if lease.Release(); err != nil {
+		return err
+	}
+	return m.lender.Descriptor().Wait()
+}
+
+// sweep frees the matrices that Go has found unreachable. The ledger is locked.
+func (r *Runtime) sweep() {
+	for m := range r.root.members {
+		if m.array.Value() == nil && m.unlist() {
+			m.storage.Release()
+			if r.ledger.reclaimed++; r.ledger.tell != nil {
+				r.ledger.tell(m.origin)
+			}
+		}
+	}
+	r.ledger.sweepAt = 2*len(r.root.members) + 1024
+}
+
+// Reclaim frees the matrices that the program can no longer reach, which takes a
+// garbage collection. A runtime does so by itself when it needs the memory.
+func (r *Runtime) Reclaim() {
+	runtime.GC()
+	r.ledger.mu.Lock()
+	defer r.ledger.mu.Unlock()
+	r.ledger.made = 0
+	r.sweep()
+}
+
+// collect reclaims, unless it has since the last matrix was made: streaming
+// through a full device must not collect for every block.
+func (r *Runtime) collect() {
+	r.ledger.mu.Lock()
+	made := r.ledger.made
+	if r.ledger.mu.Unlock(); made > 0 {
+		r.Reclaim()
+	}
+}

@@ -1,0 +1,86 @@
+package matrix
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync/atomic"
+
+	"github.com/daphne-lite/daphne-lite/internal/routines"
+)
+
+// A Place is a [*Runtime] or a [*Scope]: where a matrix is made, and where its
+// work runs. Of several that are given to one call, the last counts.
+type Place interface{ scope() *Scope }
+
+// A Scope frees the matrices that were made in it, and cancels its work when its
+// context ends. The result of an expression is made in the innermost scope of
+// its operands, unless it is given a place. A Scope is safe for concurrent use.
+type Scope struct {
+	runtime *Runtime
+	parent  *Scope
+	ctx     context.Context
+	depth   int
+	closed  atomic.Bool
+	members map[*member]struct{} // with those of inner scopes, under the ledger's lock
+}
+
+// NewScope returns a scope inside a place.
+func NewScope(ctx context.Context, in ...Place) *Scope {
+	parent := choose(nil, in)
+	return &Scope{runtime: parent.runtime, parent: parent, ctx: ctx, depth: max(parent.depth, 1) + 1}
+}
+
+func (s *Scope) scope() *Scope { return s }
+
+// choose returns the place that was given, or else the usual one, or else the default.
+func choose(usual *Scope, given []Place) *Scope {
+	for _, place := range given {
+		if place != nil && place.scope() != nil {
+			usual = place.scope()
+		}
+	}
+	if usual == nil {
+		return &On("").root
+	}
+	return usual
+}
+
+// innermost returns the deeper of two scopes, either of which may be nil.
+func innermost(a, b *Scope) *Scope {
+	if a == nil || b != nil && b.depth > a.depth {
+		return b
+	}
+	return a
+}
+
+// usable returns the reason why nothing can be done in s, if there is one.
+func (s *Scope) usable() error {
+	for outer := s; outer != nil; outer = outer.parent {
+		if outer.closed.Load() {
+			return fmt.Errorf("a scope or runtime: %w", ErrClosed)
+		}
+		if outer.parent != nil && outer.ctx.Err() != nil {
+			return outer.ctx.Err()
+		}
+	}
+	return s.runtime.err
+}
+
+func (s *Scope) host() routines.Host { return routines.Host{Context: s.ctx, Engine: s.runtime.engine} }
+
+// Close closes the matrices of s, and of the scopes inside it. Closing again
+// does nothing.
+func (s *Scope) Close() error {
+	s.closed.Store(true)
+	s.runtime.ledger.mu.Lock()
+	members := slices.Collect(maps.Keys(s.members))
+	s.runtime.ledger.mu.Unlock()
+	var errs []error
+	for _, m := range members {
+		errs = append(errs, m.close())
+	}
+	return errors.Join(errs...)
+}
