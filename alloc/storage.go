@@ -3,6 +3,7 @@ package alloc
 import (
 	"fmt"
 	"math"
+	"slices"
 	"sync/atomic"
 
 	"github.com/daphne-lite/daphne-lite/internal/intmath"
@@ -260,8 +261,10 @@ func (s *Storage) Missing(c *Context, r Range) int {
 		return 0
 	}
 	defer o.mu.Unlock()
-	var room [8]Range
-	cells := append(rangeSet(room[:0]), r)
+	if slices.ContainsFunc(o.placements, func(p *placement) bool { return p.serves(c) && p.valid.covers(r) }) {
+		return 0
+	}
+	cells := rangeSet{r}
 	cells.removeAll(o.blank)
 	for _, p := range o.placements {
 		if p.serves(c) {

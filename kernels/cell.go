@@ -1,6 +1,8 @@
 package kernels
 
 import (
+	"unsafe"
+
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
@@ -29,11 +31,20 @@ func (a *Array) constant(r alloc.Range) (op.Scalar, bool) {
 // ever larger blocks around them, so that reading them all takes few transfers.
 func (e *Engine) Get(a *Array, row, col int) (v op.Scalar, err error) {
 	cell := alloc.Whole(1, 1).Shift(row, col)
+	storage, r, err := a.Locate(cell)
+	if err != nil {
+		return v, err
+	}
+	if grip := storage.Grab(r, alloc.Read); grip.Ptr != nil {
+		v = cellGrid(grip, a.typ).At(0, 0)
+		grip.Release()
+		return v, e.Check()
+	}
 	if v, ok := a.constant(cell); ok {
 		return v, nil
 	}
 	block := cell
-	if storage, r, err := a.Locate(cell); err == nil && storage.Missing(e.host.context, r) > 0 {
+	if storage.Missing(e.host.context, r) > 0 {
 		block = a.around(row, col)
 	}
 	err = e.AccessRange(a, block, alloc.Read, func(g Grid) error {
@@ -41,6 +52,10 @@ func (e *Engine) Get(a *Array, row, col int) (v op.Scalar, err error) {
 		return nil
 	})
 	return v, err
+}
+
+func cellGrid(g alloc.Grip, t op.Type) Grid {
+	return Grid{Shape: Shape{1, 1}, Type: t, Bytes: unsafe.Slice((*byte)(g.Ptr), t.Size())}
 }
 
 // around returns an aligned block that holds a cell, twice as large as the last.
@@ -57,8 +72,16 @@ func (a *Array) around(row, col int) alloc.Range {
 func (e *Engine) Set(a *Array, row, col int, v op.Scalar) error {
 	cell := alloc.Whole(1, 1).Shift(row, col)
 	storage, r, err := a.Locate(cell)
-	if err != nil || storage.SetOdd(r.Row0, r.Col0, v.To(a.typ).Bits()) {
+	if err != nil {
 		return err
+	}
+	if grip := storage.Grab(r, alloc.Write); grip.Ptr != nil {
+		cellGrid(grip, a.typ).Set(0, 0, v)
+		grip.Release()
+		return nil
+	}
+	if storage.SetOdd(r.Row0, r.Col0, v.To(a.typ).Bits()) {
+		return nil
 	}
 	a.misses.Store(0)
 	return e.AccessRange(a, cell, alloc.Write, func(g Grid) error {

@@ -50,7 +50,8 @@ type Config struct {
 type Engine struct {
 	config      Config
 	host        *device
-	chosen      []*device // or nil, to choose by cost
+	chosen      []*device     // or nil, to choose by cost
+	direct      *cpu.Executor // the host's, if small work may go straight to it
 	evaluations sync.Pool
 	site        atomic.Int32 // of the work in hand, for Observe
 	closed      atomic.Bool
@@ -88,6 +89,9 @@ func Open(config Config) (*Engine, error) {
 	}
 	if err := e.openNamed(); err != nil {
 		return nil, errors.Join(err, e.Close())
+	}
+	if watched := config.Strict || config.Observe != nil || config.Explain != nil; !watched && (e.chosen == nil || e.chosen[0] == e.host) {
+		e.direct = e.host.executor.(*cpu.Executor)
 	}
 	return e, nil
 }

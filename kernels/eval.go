@@ -7,6 +7,7 @@ import (
 
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/simd"
 )
 
 // A Job asks for the values of an expression.
@@ -33,8 +34,12 @@ type evaluation struct {
 
 	leases  []alloc.Lease
 	binding plan.Binding
-	job     [1]Job // for Assign, like room
-	room    [2]Expr
+
+	// Room for Assign.
+	job    [1]Job
+	room   [2]Expr
+	call   simd.Call
+	scalar uint64
 }
 
 type slot struct {
@@ -161,7 +166,7 @@ func (v *evaluation) admit(job *Job) (err error) {
 	if err == nil {
 		n := plan.Node{Kind: kind, Type: x.Type(), Rows: x.node.Rows, Cols: x.node.Cols, Site: x.node.Site, Args: [3]int32{id}}
 		n.Alone = kind == plan.Into && slices.ContainsFunc(v.planned, func(j *Job) bool { return j.Into != nil && j.Into.storage == job.Into.storage })
-		v.push(n, nil)
+		v.push(&n, nil)
 		v.planned = append(v.planned, job)
 	}
 	return err

@@ -30,9 +30,9 @@ func (g *graph) reset() {
 	*g = graph{nodes: g.nodes[:0], inputs: g.inputs[:0], scalars: g.scalars[:0], seen: g.seen[:0]}
 }
 
-func (g *graph) push(n plan.Node, x *Expr) int32 {
+func (g *graph) push(n *plan.Node, x *Expr) int32 {
 	id := int32(len(g.nodes))
-	if g.nodes = append(g.nodes, n); id < longList {
+	if g.nodes = append(g.nodes, *n); id < longList {
 		g.seen = append(g.seen, x)
 		return id
 	}
@@ -51,8 +51,8 @@ func (g *graph) add(x *Expr) (int32, error) {
 	if id, ok := g.indexed[x]; ok {
 		return id, nil
 	}
-	n := x.node
-	switch n.Kind {
+	var args [3]int32
+	switch n := &x.node; n.Kind {
 	case plan.Input:
 		storage, r, err := x.array.Locate(x.Shape().Whole())
 		if err != nil {
@@ -65,19 +65,23 @@ func (g *graph) add(x *Expr) (int32, error) {
 		if i < 0 {
 			i, g.inputs = len(g.inputs), append(g.inputs, x.array)
 		}
-		n.Args[0] = int32(i)
+		args[0] = int32(i)
 	case plan.Fill:
-		n.Args[0], n.Code, n.Axis = int32(len(g.scalars)), 0, 0
+		args[0] = int32(len(g.scalars))
 		g.scalars = append(g.scalars, x.scalar)
 	default:
 		for i := range n.Operands() {
 			var err error
-			if n.Args[i], err = g.add(x.args[i]); err != nil {
+			if args[i], err = g.add(x.args[i]); err != nil {
 				return 0, err
 			}
 		}
 	}
-	return g.push(n, x), nil
+	id := g.push(&x.node, x)
+	for i, arg := range args { // one by one, as they were written, or the processor stalls
+		g.nodes[id].Args[i] = arg
+	}
+	return id, nil
 }
 
 // formula returns the expression that computes a constant matrix from no memory.

@@ -3,6 +3,7 @@ package kernels
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 	"unsafe"
 
@@ -82,19 +83,20 @@ func (v *evaluation) runBlock(s *plan.Step, d *device, blk block, b *plan.Bindin
 // are sure to be as they were.
 func (v *evaluation) attempt(s *plan.Step, d *device, blk block, b *plan.Binding, leases *[]alloc.Lease) (intact bool, err error) {
 	*b = plan.Binding{Row0: blk.row0, Rows: blk.rows, Operands: b.Operands[:0], Scalars: v.scalars, Accumulate: blk.accumulate}
-	b.Operands = append(b.Operands, make([]plan.Memory, len(s.Operands))...)
-	held, inPlace := (*leases)[:0], false
+	b.Operands = slices.Grow(b.Operands, len(s.Operands))[:len(s.Operands)]
+	held, inPlace := slices.Grow((*leases)[:0], len(s.Operands)), false
 	// Writes go first, because one may move its storage to other memory.
 	for _, written := range [...]bool{true, false} {
-		for i, o := range s.Operands {
+		for i := range s.Operands {
+			o := &s.Operands[i]
 			if o.Written != written || err != nil {
 				continue
 			}
-			var lease alloc.Lease
-			mode := blk.mode(s, i)
-			lease, err = blk.parts[i].array.Acquire(d.context, blk.parts[i].cells, mode)
-			held, inPlace = append(held, lease), inPlace || mode == alloc.ReadWrite
-			b.Operands[i] = locate(&lease, o, blk.parts[i])
+			p, mode := &blk.parts[i], blk.mode(s, i)
+			held, inPlace = held[:len(held)+1], inPlace || mode == alloc.ReadWrite
+			lease := &held[len(held)-1]
+			*lease, err = p.array.Acquire(d.context, p.cells, mode)
+			p.locate(&b.Operands[i], lease, o)
 		}
 	}
 	if intact = err != nil || !inPlace; err == nil {
@@ -126,18 +128,15 @@ func (b *block) mode(s *plan.Step, i int) alloc.Mode {
 
 func (p part) same(q part) bool { return p.array.same(q.array) && p.cells == q.cells }
 
-func locate(lease *alloc.Lease, o plan.Operand, p part) plan.Memory {
-	m := plan.Memory{
-		Addr: lease.Addr, Ptr: unsafe.Pointer(unsafe.SliceData(lease.Bytes)),
-		Rows: p.cells.Rows(), Cols: p.cells.Cols(), RowStride: lease.Pitch, ColStride: p.array.typ.Size(),
-	}
+func (p *part) locate(m *plan.Memory, lease *alloc.Lease, o *plan.Operand) {
+	m.Addr, m.Ptr = lease.Addr, unsafe.Pointer(unsafe.SliceData(lease.Bytes))
+	m.Rows, m.Cols, m.RowStride, m.ColStride = p.cells.Rows(), p.cells.Cols(), lease.Pitch, p.array.typ.Size()
 	if o.Transposed {
 		m.Rows, m.Cols, m.RowStride, m.ColStride = m.Cols, m.Rows, m.ColStride, m.RowStride
 	}
 	if m.Rows == 1 && !o.Sliced && !o.Written {
 		m.RowStride = 0
 	}
-	return m
 }
 
 func (v *evaluation) launch(s *plan.Step, d *device, b *plan.Binding) error {

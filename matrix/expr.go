@@ -18,10 +18,11 @@ type Expr[T Number] struct {
 }
 
 // An Operand is an [Expr] or a [*DenseMatrix].
-type Operand[T Number] interface{ expr() Expr[T] }
+type Operand[T Number] interface{ operand(T) }
 
-func (x Expr[T]) expr() Expr[T] { return x }
+func (Expr[T]) operand(T) {}
 
+// exprOf calls no method of o, which would move every operand to the heap.
 func exprOf[T Number](o Operand[T]) Expr[T] {
 	switch o := o.(type) {
 	case Expr[T]:
@@ -30,9 +31,13 @@ func exprOf[T Number](o Operand[T]) Expr[T] {
 		if o != nil {
 			return o.Expr
 		}
+	case *Expr[T]:
+		if o != nil {
+			return *o
+		}
 	case nil:
 	default:
-		return o.expr()
+		return derive[T](kernels.Failed(fmt.Errorf("an operand that embeds a matrix, and is none: %w", ErrType)))
 	}
 	return Expr[T]{}
 }

@@ -27,6 +27,7 @@ type Executor struct {
 	multipliers [op.Float64 + 1]func() *gemm.Multiplier
 	launches    atomic.Int64
 	runs        sync.Pool
+	small       [op.Select][op.Float64 + 1][2]atomic.Pointer[simd.Func]
 }
 
 // New returns an executor that uses up to the given number of threads.
