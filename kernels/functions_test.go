@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -57,7 +58,7 @@ func sample(r *rand.Rand, code op.Code, t op.Type) (x, y float64) {
 		}
 		return x, y
 	default:
-		return x, sign() * pick(r, r.Float64(), 1/r.Float64())
+		return x, sign() * pick(r, r.Float64(), 1/r.Float64(), anywhere(), nearOne)
 	}
 }
 
@@ -77,9 +78,9 @@ func ulps(got op.Scalar, want exact) float64 {
 
 // flushed reports whether a result is one that Vulkan need not get right: it may
 // take a subnormal float32 for zero.
-func flushed(b bench, got, operand op.Scalar, want exact) bool {
+func flushed(b bench, got op.Scalar, numbers ...float64) bool {
 	return strings.HasPrefix(b.device().Name, "vulkan") && got.Type() == op.Float32 &&
-		min(math.Abs(operand.Float64()), math.Abs(nearest(want))) < 0x1p-125
+		slices.ContainsFunc(numbers, func(x float64) bool { return x != 0 && math.Abs(x) < 0x1p-125 })
 }
 
 // The bounds are those that the manual gives.
@@ -107,7 +108,7 @@ func TestErrorBounds(t *testing.T) {
 				for i, want := range wants {
 					args, worst, at := []*Expr{b.column(operands[i][0]), b.column(operands[i][1])}, 0.0, 0
 					for j, got := range b.values(Map(code, args[:code.Arity()]...)) {
-						if flushed(b, got, operands[i][0][j], want[j]) {
+						if flushed(b, got, operands[i][0][j].Float64(), operands[i][1][j].Float64(), nearest(want[j])) {
 							continue
 						}
 						if err := ulps(got, want[j]); err > worst {
@@ -185,7 +186,7 @@ func TestEveryDeviceAgreesWithTheScalars(t *testing.T) {
 			args := []*Expr{b.column(operands[0]), b.column(operands[1]), b.column(operands[2])}
 			compare := func(what string, x *Expr, want func(args ...op.Scalar) op.Scalar) {
 				for i, got := range b.values(x) {
-					if want := want(operands[0][i], operands[1][i], operands[2][i]); !near(got, want) {
+					if want := want(operands[0][i], operands[1][i], operands[2][i]); !near(got, want) && !flushed(b, got, want.Float64()) {
 						t.Errorf("%s of the %v %v, %v is %v, want %v", what, typ, operands[0][i], operands[1][i], got, want)
 						return
 					}

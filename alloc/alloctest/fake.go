@@ -169,9 +169,10 @@ func (f *Fake) Close() error {
 	return nil
 }
 
-// Limits implements [alloc.Launcher]. They are low, so that small tests reach them.
+// Limits implements [alloc.Launcher]. They are low, so that small tests reach them,
+// and have the dialect of the device that is hardest to come by.
 func (f *Fake) Limits() alloc.Limits {
-	return alloc.Limits{Dialect: "fake", Float64: true, Tensor64: true, Threads: 64, Groups: 500, Args: 16, SharedBytes: 16 << 10, Subgroup: 4, Units: 2}
+	return alloc.Limits{Dialect: alloc.PTX, Float64: true, Tensor64: true, Threads: 64, Groups: 500, Args: 16, SharedBytes: 16 << 10, Subgroup: 4, Units: 2}
 }
 
 // Load implements [alloc.Launcher], and always fails.

@@ -135,11 +135,22 @@ func (b *Builder) Fma(x, y, z Value) Value {
 	return b.emit(Instr{Op: OpFma, Type: b.need(b.TypeOf(x), y, z), A: x, B: y, C: z})
 }
 
+func (b *Builder) unary(op Op, x Value) Value { return b.emit(Instr{Op: op, Type: b.TypeOf(x), A: x}) }
+
 // Sqrt returns the square root of the float x.
-func (b *Builder) Sqrt(x Value) Value { return b.emit(Instr{Op: OpSqrt, Type: b.TypeOf(x), A: x}) }
+func (b *Builder) Sqrt(x Value) Value { return b.unary(OpSqrt, x) }
+
+// Neg returns the float x with the other sign.
+func (b *Builder) Neg(x Value) Value { return b.unary(OpNeg, x) }
+
+// Abs returns the float x without its sign.
+func (b *Builder) Abs(x Value) Value { return b.unary(OpAbs, x) }
+
+// Reciprocal is [OpReciprocal].
+func (b *Builder) Reciprocal(x Value) Value { return b.unary(OpReciprocal, x) }
 
 // Floor rounds the float x down.
-func (b *Builder) Floor(x Value) Value { return b.emit(Instr{Op: OpFloor, Type: b.TypeOf(x), A: x}) }
+func (b *Builder) Floor(x Value) Value { return b.unary(OpFloor, x) }
 
 // And returns x & y.
 func (b *Builder) And(x, y Value) Value {

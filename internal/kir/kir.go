@@ -54,6 +54,9 @@ const (
 	OpDiv // undefined for an integer divisor of 0, and on overflow
 	OpFma // A*B + C
 	OpSqrt
+	OpNeg // of a float, like Abs
+	OpAbs
+	OpReciprocal // to 20 bits or more, with subnormal numbers as 0; for PTX only
 	OpFloor
 	OpAnd // of Bools or integers, like Or and Xor
 	OpOr

@@ -6,7 +6,7 @@ func (in *Instr) operands() []*Value {
 	switch in.Op {
 	case OpConst, OpArg, OpThread, OpGroup, OpShared, OpBarrier, OpVar, OpLoop, OpEnd:
 		return nil
-	case OpSqrt, OpFloor, OpConvert, OpBitcast, OpLoad, OpShuffle, OpGet, OpIf, OpWhile:
+	case OpSqrt, OpNeg, OpAbs, OpReciprocal, OpFloor, OpConvert, OpBitcast, OpLoad, OpShuffle, OpGet, OpIf, OpWhile:
 		return all[:1]
 	case OpFma, OpSelect, OpStoreShared, OpMma:
 		return all

@@ -120,15 +120,20 @@ func (t *Team) await(last *job) (j *job, worker int) {
 
 // spin reports whether done became true before its patience ran out.
 func spin(done func() bool) bool {
-	for start := (time.Time{}); start.IsZero() || time.Since(start) < patience; runtime.Gosched() {
+	var start time.Time
+	for {
 		for range 2000 {
 			if done() {
 				return true
 			}
 		}
-		if start.IsZero() {
+		switch {
+		case start.IsZero():
 			start = time.Now()
+		case time.Since(start) > patience:
+			return false
+		case time.Since(start) > patience/3: // not sooner: it takes a lock that all threads share
+			runtime.Gosched()
 		}
 	}
-	return false
 }

@@ -10,7 +10,7 @@ import (
 
 const (
 	piece      = 128 << 10 // bytes in a task, several of which repay the start of a goroutine
-	maxWorkers = 12        // enough to fill a memory bus
+	maxWorkers = 16        // enough to fill a memory bus
 )
 
 // Copy copies rows of width bytes, which start srcPitch apart in src, to rows

@@ -80,6 +80,17 @@ func floating(op kir.Op, t kir.Type, a, b, c float64) uint64 {
 		return as(t, math.FMA(a, b, c))
 	case kir.OpSqrt:
 		return as(t, math.Sqrt(a))
+	case kir.OpNeg:
+		return as(t, -a)
+	case kir.OpAbs:
+		return as(t, math.Abs(a))
+	case kir.OpReciprocal:
+		if least := map[kir.Type]float64{kir.F32: 0x1p-126, kir.F64: 0x1p-1022}[t]; math.Abs(a) < least {
+			return as(t, 1/(a*0))
+		} else if math.Abs(a) > 1/least {
+			return as(t, math.Copysign(0, a))
+		}
+		return as(t, 1/a) &^ (1<<(8*t.Size()-32) - 1)
 	case kir.OpFloor:
 		return as(t, math.Floor(a))
 	default:

@@ -107,6 +107,8 @@ func (e *emitter) instr(v kir.Value, in kir.Instr) {
 		e.line("fma.rn.%s %s, %s, %s, %s", typed(t), d, a, b, c)
 	case kir.OpSqrt:
 		e.line("sqrt.rn.%s %s, %s", typed(t), d, a)
+	case kir.OpNeg, kir.OpAbs, kir.OpReciprocal:
+		e.line("%s.%s %s, %s", [...]string{"neg", "abs", "rcp.approx.ftz"}[in.Op-kir.OpNeg], typed(t), d, a)
 	case kir.OpFloor:
 		e.line("cvt.rmi.%s.%[1]s %s, %s", typed(t), d, a)
 	case kir.OpAnd, kir.OpOr, kir.OpXor, kir.OpShl:

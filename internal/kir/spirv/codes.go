@@ -48,6 +48,7 @@ const (
 	opBitcast                   = 124
 	opIAdd                      = 128
 	opFAdd                      = 129
+	opFNegate                   = 127
 	opISub                      = 130
 	opFSub                      = 131
 	opIMul                      = 132
@@ -118,6 +119,7 @@ const (
 	semanticsWorkgroupMemory = 0x100
 	accessAligned            = 2
 
+	glslFAbs  = 4
 	glslFloor = 8
 	glslSqrt  = 31
 	glslFma   = 50

@@ -139,6 +139,10 @@ func (e *emitter) instr(in kir.Instr) uint32 {
 		return e.value(opExtInst, t, e.glsl, glslFma, a, b, c)
 	case kir.OpSqrt:
 		return e.value(opExtInst, t, e.glsl, glslSqrt, a)
+	case kir.OpNeg:
+		return e.value(opFNegate, t, a)
+	case kir.OpAbs:
+		return e.value(opExtInst, t, e.glsl, glslFAbs, a)
 	case kir.OpFloor:
 		return e.value(opExtInst, t, e.glsl, glslFloor, a)
 	case kir.OpSelect:

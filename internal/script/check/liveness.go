@@ -119,7 +119,8 @@ func uses(list []*Expr, live liveSet) liveSet {
 		case !x.IsVariable():
 			live = uses(x.Args, live)
 		case x.Type().Kind != Scalar:
-			x.Last, live = !live[x.Slot], live.with(x.Slot)
+			x.Last = !live[x.Slot]
+			live = live.with(x.Slot)
 		}
 	}
 	return live

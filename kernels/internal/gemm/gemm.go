@@ -32,12 +32,12 @@ type Product struct {
 
 // A Multiplier computes products of one type. It is safe for concurrent use.
 type Multiplier struct {
-	team                   *parallel.Team
-	cell                   int
-	tiles                  []simd.Func // by columns, from 1
-	copy, transpose, scale simd.Func
+	team                        *parallel.Team
+	cell                        int
+	tiles                       []simd.Func // by columns, from 1
+	copy, transpose, scale, add simd.Func
 	blocking
-	buffers sync.Pool
+	buffers, partials sync.Pool
 }
 
 // blocking says how much of B is packed at once. The block stays in the second
@@ -48,11 +48,15 @@ const (
 	panelRows = 8 * simd.TileRows // of a transposed A, packed at once
 	taskWork  = 1 << 19           // multiplications that repay a goroutine
 	longTask  = 1 << 32           // multiplications after which to look for a cancellation
+
+	mostParts     = 32 // of the inner size
+	mostPartBytes = 16 << 20
 )
 
 // New returns a multiplier for cells of type t.
 func New(level isa.Level, t op.Type, team *parallel.Team) *Multiplier {
 	m := &Multiplier{team: team, cell: t.Size(), copy: simd.Copy(level, t, 0), transpose: simd.Transpose(t), scale: simd.Map(level, op.Mul, t, 2)}
+	m.add = simd.Map(level, op.Add, t, 0)
 	for cols := range simd.TileCols(level, t) {
 		m.tiles = append(m.tiles, simd.Tile(level, t, cols+1))
 	}
@@ -115,6 +119,9 @@ func (m *Multiplier) sweep(call *simd.Call, p *Product, panelBytes int, prefetch
 func (m *Multiplier) Multiply(ctx context.Context, workers int, p Product) error {
 	work := float64(p.M) * float64(p.N) * float64(p.K)
 	workers = int(max(min(float64(workers), work/taskWork), 1))
+	if parts := min(p.K/max(p.M, p.N, m.depth)/4, mostParts, mostPartBytes/(p.M*p.N*m.cell)); parts > 1 {
+		return m.shareDepth(ctx, workers, parts, p)
+	}
 	if workers == 1 && p.N <= m.width && work < longTask {
 		m.block(p)
 		return nil
@@ -122,6 +129,38 @@ func (m *Multiplier) Multiply(ctx context.Context, workers int, p Product) error
 	return m.share(ctx, workers, work, p)
 }
 
+// shareDepth is for a small result of a long inner size, which it cuts into parts.
+// Cutting the result instead would have every worker read all of B.
+func (m *Multiplier) shareDepth(ctx context.Context, workers, parts int, p Product) error {
+	memory, _ := m.partials.Get().(*[]byte)
+	size := p.M * p.N * m.cell
+	if memory == nil || len(*memory) < parts*size {
+		memory = new(make([]byte, parts*size))
+	}
+	defer m.partials.Put(memory)
+	sums := func(part int) simd.Operand {
+		return simd.Operand{Ptr: unsafe.Pointer(&(*memory)[part*size]), Stride: p.N * m.cell}
+	}
+	err := m.team.Run(ctx, workers, parts, func(_, part int) {
+		from, to := p.K*part/parts, p.K*(part+1)/parts
+		for j := 0; j < p.N; j += m.width {
+			m.block(Product{
+				M: p.M, N: min(m.width, p.N-j), K: to - from,
+				A: m.at(p.A, 0, from), B: m.at(p.B, from, j), C: sums(part).At(0, j*m.cell), Factor: p.Factor,
+			})
+		}
+	})
+	for part := 0; part < parts && err == nil; part++ {
+		call, combine := simd.Call{Dst: p.C, A: sums(part), B: p.C, Rows: p.M, Cols: p.N, Ahead: uintptr(p.C.Ptr)}, m.add
+		if part == 0 && !p.Accumulate {
+			combine = m.copy
+		}
+		combine(&call)
+	}
+	return err
+}
+
+// share cuts the result.
 func (m *Multiplier) share(ctx context.Context, workers int, work float64, p Product) error {
 	// Each task packs its own columns of B, so no worker waits for another.
 	// Cutting the rows too repeats that packing, so it is done only as needed.

@@ -136,6 +136,8 @@ func (f *fuser) turn(rows []rowState, sums [][]kir.Value) {
 	for i, v := range f.Values {
 		if v.Action == plan.Multiply {
 			f.multiply(i, rows)
+		} else if v.Action == plan.Apply && v.Code == op.Div && v.Type.IsFloat() && !v.Uniform {
+			f.divide(i, rows)
 		}
 		for u := range rows {
 			switch f.row = rows[u]; {
@@ -153,6 +155,25 @@ func (f *fuser) turn(rows []rowState, sums [][]kir.Value) {
 		}
 	}
 	f.addOuters(rows)
+}
+
+// divide computes a quotient in all the rows of a turn at once.
+func (f *fuser) divide(value int, rows []rowState) {
+	cells := len(f.columnsOf(value))
+	var args [2][]kir.Value
+	for side, arg := range f.Values[value].Args {
+		for n := range len(rows) * cells {
+			args[side] = append(args[side], rows[n/cells].cell(arg, n%cells))
+		}
+	}
+	for n, quotient := range irmath.Quotients(f.Builder, f.limits, args[0], args[1]) {
+		rows[n/cells].values[value] = append(rows[n/cells].values[value], quotient)
+	}
+}
+
+// cell returns the thread's cell j of a value, or the one cell that stands for all.
+func (r rowState) cell(value, j int) kir.Value {
+	return r.values[value][min(j, len(r.values[value])-1)]
 }
 
 func (f *fuser) clamp(at, limit kir.Value) position {
@@ -208,7 +229,7 @@ func (f *fuser) compute(i int) []kir.Value {
 	for j, col := range f.columnsOf(i) {
 		var args []kir.Value
 		for _, arg := range v.Args {
-			args = append(args, f.row.values[arg][min(j, len(f.row.values[arg])-1)])
+			args = append(args, f.row.cell(arg, j))
 		}
 		var x kir.Value
 		switch v.Action {

@@ -53,17 +53,19 @@ func New(c *alloc.Context) *Executor {
 	device := c.Descriptor().(alloc.Launcher)
 	d := hardware{limits: device.Limits()}
 	d.threads = min(256, d.mostThreads())
-	d.limits.Tensor64 = d.limits.Tensor64 && tune("MMA", 1) > 0
 	return &Executor{context: c, device: device, hardware: d, kernels: map[string]*kernel{}}
 }
 
 // Target implements [plan.Executor].
 func (e *Executor) Target() plan.Target {
-	return plan.Target{RowWidth: e.mostThreads() * maxRowCells, NarrowCells: tune("NARROW", 64<<(6+flag(e.limits.Tensor64))), Fits: e.fits}
+	return plan.Target{RowWidth: e.mostThreads() * maxRowCells, NarrowCells: 64 * 64 << flag(e.limits.Tensor64), Fits: e.fits}
 }
 
-func (d hardware) fits(p *plan.Pipeline) bool {
-	_, ok := d.layoutOf(p, 1)
+func (d hardware) fits(s *plan.Step) bool {
+	if s.Pipeline == nil {
+		return true
+	}
+	_, ok := d.layoutOf(s.Pipeline, s.Rows)
 	return ok
 }
 
@@ -73,7 +75,7 @@ func (e *Executor) Runs(s *plan.Step) bool {
 	if !e.limits.Float64 {
 		lacking |= 1 << op.Float64
 	}
-	return s.Types&lacking == 0 && e.threads >= kir.Warp && (s.Pipeline == nil || e.fits(s.Pipeline))
+	return s.Types&lacking == 0 && e.threads >= kir.Warp && e.fits(s)
 }
 
 // Launches implements [plan.Executor].

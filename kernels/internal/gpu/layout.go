@@ -8,18 +8,14 @@ import (
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
 )
 
-var (
-	threadBytes = tune("BYTES", 32) // of one operand that a thread has in flight: enough to hide memory's latency
-	rowCells    = tune("LANE", 8)   // that a thread takes of a whole row: fewer lanes repeat less of what is done once a row
-	turnBytes   = tune("TURN", 16<<10)
-	storeTurns  = tune("STORE", 1)
-)
-
 const (
-	maxRowCells     = 16  // of one value that a thread holds
-	maxRowThreads   = 512 // that share a row, and can still have registers enough
-	maxProductWidth = 256 // of any value beside a product
-	maxSums         = 64  // that a thread keeps for products
+	threadCells     = 4    // of one operand that a thread has in flight: enough to hide memory's latency
+	turnCells       = 2048 // of the widest value in a turn with products
+	usualWaves      = 12   // so that no unit is idle at the end, whether it holds 1, 2, 3, 4 or 6 groups
+	maxRowCells     = 16   // of one value that a thread holds
+	maxRowThreads   = 512  // that share a row, and can still have registers enough
+	maxProductWidth = 256  // of any value beside a product
+	maxSums         = 64   // that a thread keeps for products
 )
 
 // A layout spreads a pipeline over a group. A row is shared by neighbouring
@@ -37,8 +33,26 @@ type layout struct {
 
 func (l layout) turnRows() int { return l.size / l.lanes * l.rows }
 
+// A choice is a layout, and what it was chosen for.
+type choice struct {
+	hardware
+	forRows int
+	layout
+	fits bool
+}
+
 // layoutOf returns the layout for the given rows, and whether the device has room for it.
 func (d hardware) layoutOf(p *plan.Pipeline, rows int) (layout, bool) {
+	c, ok := p.GPU.Load().(*choice)
+	if !ok || c.forRows != rows || c.hardware != d {
+		c = &choice{hardware: d, forRows: rows}
+		c.layout, c.fits = d.chooseLayout(p, rows)
+		p.GPU.Store(c)
+	}
+	return c.layout, c.fits
+}
+
+func (d hardware) chooseLayout(p *plan.Pipeline, rows int) (layout, bool) {
 	if hasProducts(p) {
 		return d.productLayout(p, rows)
 	}
@@ -46,19 +60,18 @@ func (d hardware) layoutOf(p *plan.Pipeline, rows int) (layout, bool) {
 	for i := range p.Values {
 		size = max(size, p.Values[i].Type.Size())
 	}
-	want := threadBytes / size
 	if l, ok := d.stripLayout(p, rows, size); ok {
 		return l, true
 	}
-	l, perLane := layout{size: d.threads, chunks: 1, maxTurns: 64, waves: tune("WAVES", 12)}, want
-	if p.WholeRows {
-		perLane, l.size = rowCells, intmath.Clamp(intmath.CeilPow2(p.Width)/maxRowCells, d.threads, d.mostThreads())
+	l, perLane := layout{size: d.threads, chunks: 1, maxTurns: 64, waves: usualWaves}, threadCells
+	if p.WholeRows && p.Width > threadCells*kir.Warp*tune("WIDE", 1) { // fewer lanes have fewer barriers between them
+		perLane, l.size = 2*threadCells, intmath.Clamp(intmath.CeilPow2(p.Width)/maxRowCells, d.threads, d.mostThreads())
 	}
 	l.lanes = intmath.Clamp(intmath.CeilPow2(intmath.CeilDiv(p.Width, perLane)), min(intmath.CeilPow2(p.Width), 8), l.size)
-	if l.cells = intmath.CeilDiv(p.Width, l.lanes); !p.WholeRows && l.cells > want {
-		l.cells, l.chunks = want, intmath.CeilDiv(l.cells, want)
+	if l.cells = intmath.CeilDiv(p.Width, l.lanes); !p.WholeRows && l.cells > threadCells {
+		l.cells, l.chunks = threadCells, intmath.CeilDiv(l.cells, threadCells)
 	}
-	if l.rows = max(want/l.cells, 1); l.lanes == l.size && l.cells > rowCells { // its registers fill a unit
+	if l.rows = max(threadCells/l.cells, 1); l.lanes == l.size && l.cells > 2*threadCells { // its registers fill a unit
 		l.waves = maxRowThreads / l.size
 	}
 	return l, l.cells <= maxRowCells
@@ -78,15 +91,16 @@ func (d hardware) stripLayout(p *plan.Pipeline, rows, size int) (layout, bool) {
 // productLayout takes small groups, so that while some wait at their barriers
 // others have work.
 func (d hardware) productLayout(p *plan.Pipeline, rows int) (layout, bool) {
-	small := hardware{d.limits, min(d.threads, tune("THREADS", 128))}
+	small := hardware{d.limits, min(d.threads, 128)}
 	if bytes, sums := small.footprint(p, 32); sums <= maxSums/2 && p.Width <= maxProductWidth/2 && bytes <= 80<<10 {
 		d = small
 	}
-	l := layout{size: d.threads, chunks: 1, maxTurns: 128, waves: tune("WAVES", 12), products: true}
-	l.lanes = intmath.Clamp(intmath.CeilPow2(intmath.CeilDiv(p.Width, tune("PLANE", 8))), kir.MmaDepth, kir.Warp)
+	l := layout{size: d.threads, chunks: 1, maxTurns: 128, waves: usualWaves, products: true}
+	l.lanes = intmath.Clamp(intmath.CeilPow2(intmath.CeilDiv(p.Width, threadCells)), kir.MmaDepth, max(16, intmath.CeilPow2(p.Width)/8))
+	l.lanes = min(l.lanes, kir.Warp)
 	l.cells = intmath.CeilDiv(p.Width, l.lanes)
 	least := max(l.size/l.lanes, kir.MmaRows)
-	turn := intmath.Clamp(intmath.CeilPow2(min(turnBytes/8/intmath.CeilPow2(p.Width), rows)), least, 256)
+	turn := intmath.Clamp(intmath.CeilPow2(min(turnCells/intmath.CeilPow2(p.Width), rows)), least, 256)
 	for ; ; turn /= 2 {
 		bytes, sums := d.footprint(p, turn)
 		if fits := bytes <= d.limits.SharedBytes; fits || turn == least {

@@ -33,15 +33,16 @@ func (e *Executor) turnsOf(p *plan.Pipeline, l layout, rows int) (each, blocks i
 		return turns, 1
 	}
 	// Few enough parts to finish quickly, and enough groups to fill the device.
-	// With 12 waves, no unit is idle at the end whether it holds 1, 2, 3, 4 or 6.
 	filling := intmath.CeilDiv(turns*l.chunks, l.waves*e.limits.Units)
 	switch {
 	case slices.ContainsFunc(p.Sinks, func(s plan.Sink) bool { return s.Kind >= plan.FoldCols }):
-		each = intmath.Clamp(filling, min(turns, tune("LEAST", 8)), l.maxTurns)
+		each = intmath.Clamp(filling, min(turns, 8), l.maxTurns)
 	case l.products:
 		each = min(filling, l.maxTurns)
+	case l.chunks > 1: // neighbouring rows are often read again, as in a stencil
+		each = min(filling, tune("STORE", 8))
 	default:
-		each = min(filling, storeTurns)
+		each = 1
 	}
 	return each, intmath.CeilDiv(turns, each)
 }
@@ -82,7 +83,7 @@ func (e *Executor) pipeline(p *plan.Pipeline, b *plan.Binding) error {
 		}
 		run.numbers[numberFaultWord] = int(e.faultWord.Addr)
 	}
-	ahead := each > 1 && tune("AHEAD", 1) > 0
+	ahead := each > 1
 	e.describePipeline(p, l, ahead, b)
 	err := e.launch("pipeline", l.size, run, func(g *generator) { writePipeline(g, p, l, ahead, b) })
 	for _, f := range finish {

@@ -23,7 +23,8 @@ func (e *Executor) multiply(t op.Type, c, a, b plan.Memory, accumulate bool) err
 		e.launches++
 		return blas.Multiply(t.Size(), c.Rows, c.Cols, a.Cols, forLibrary(a, t), forLibrary(b, t), forLibrary(c, t), accumulate)
 	}
-	tiles := e.tiling(t, c, a, b)
+	d := hardware{e.limits, min(e.threads, tune("PT", 256))}
+	tiles := d.tiling(t, c, a, b)
 	across := intmath.CeilDiv(c.Cols, tiles.cols)
 	groups := across * intmath.CeilDiv(c.Rows, tiles.rows)
 	// A small result leaves the device idle unless the inner size is split too.
@@ -34,7 +35,7 @@ func (e *Executor) multiply(t op.Type, c, a, b plan.Memory, accumulate bool) err
 	run := func(out plan.Memory) error {
 		e.describe(int(t), tiles.rows, tiles.cols, tiles.depth, flag(tiles.aDown), flag(tiles.bDown), flag(tiles.adds))
 		l := &launch{Binding: &plan.Binding{Operands: []plan.Memory{out, a, b}}, groups: groups * parts, numbers: [3]int{across, groups, depth}}
-		return e.launch("product", e.threads, l, func(g *generator) { tiles.write(g, t) })
+		return e.launch("product", d.threads, l, func(g *generator) { tiles.write(g, t) })
 	}
 	if parts == 1 {
 		return run(c)
@@ -85,14 +86,14 @@ type tiling struct {
 	adds              bool // whether it adds to C
 }
 
-func (e *Executor) tiling(t op.Type, c, a, b plan.Memory) tiling {
+func (e hardware) tiling(t op.Type, c, a, b plan.Memory) tiling {
 	side := func(n int) int { return intmath.Clamp(intmath.CeilPow2(n), 16, min(128, e.threads)) }
 	k := tiling{side(c.Rows), side(c.Cols), tune("DEPTH", 16), a.ColStride == t.Size(), b.ColStride != t.Size(), false}
 	groups := func() int {
 		return intmath.CeilDiv(c.Rows, k.rows) * intmath.CeilDiv(c.Cols, k.cols) * max(a.Cols/minDepth, 1)
 	}
 	// A thread's sums must fit its registers, and the groups should fill the device.
-	for k.rows*k.cols > 16*16 && (k.rows*k.cols > tune("SUMS", maxSums)*e.threads || groups() < e.limits.Units) {
+	for k.rows*k.cols > 16*16 && (k.rows*k.cols > maxSums*e.threads || groups() < e.limits.Units) {
 		if k.rows >= k.cols {
 			k.rows /= 2
 		} else {

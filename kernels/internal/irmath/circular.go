@@ -87,7 +87,7 @@ func (f floats) quadrant(a value) (q value, r pair) {
 	}
 	r = f.mulPairs(r, f.quarterTurns(1))
 	flip := anyBit(f.Builder, negative, 1)
-	return q, pair{f.Select(flip, f.neg(r.high), r.high), f.Select(flip, f.neg(r.low), r.low)}
+	return q, pair{f.Select(flip, f.Neg(r.high), r.high), f.Select(flip, f.Neg(r.low), r.low)}
 }
 
 // nearQuadrant is quadrant for a small a, from π/2 in three parts, the first two
@@ -98,14 +98,14 @@ func (f floats) nearQuadrant(a value) (q value, r pair, ok value) {
 	minus := func(single, double float64) value { return f.Mul(n, f.num(-f.pick(single, double))) }
 	r = f.sum(f.Add(a, minus(single1, double1)), minus(single2, double2))
 	r = f.sum(r.high, f.Add(r.low, minus(math.Pi/2-single1-single2, math.Pi/2-double1-double2)))
-	intact := f.Or(f.Eq(n, f.num(0)), f.Lt(f.num(f.pick(0x1p-20, 0x1p-40)), f.abs(r.high)))
+	intact := f.Or(f.Eq(n, f.num(0)), f.Lt(f.num(f.pick(0x1p-20, 0x1p-40)), f.Abs(r.high)))
 	return f.Bitcast(kir.U32, q), r, f.And(intact, f.Lt(a, f.num(f.pick(0x1p8, 0x1p20))))
 }
 
 func alternate(i float64) float64 { return 1 - 2*math.Mod(i, 2) }
 
 func (f floats) circular(code op.Code, x value) value {
-	a := f.abs(x)
+	a := f.Abs(x)
 	q, near, ok := f.nearQuadrant(a) // NaN, unless a is finite
 	turns, high, low := f.Var(q), f.Var(near.high), f.Var(near.low)
 	f.If(f.And(f.Not(ok), f.finite(a)), func() {
@@ -117,10 +117,10 @@ func (f floats) circular(code op.Code, x value) value {
 	q, r, rest := f.Get(turns), f.Get(high), f.Get(low)
 	z := f.Mul(r, r)
 	sin := f.Add(r, f.Fma(f.Mul(r, z), f.series(z, 4, 8, func(i float64) float64 { return -alternate(i) / factorial(2*i+3) }), rest))
-	cos := f.Plus(f.Fma(z, f.series(z, 5, 8, func(i float64) float64 { return -alternate(i) / factorial(2*i+2) }), f.neg(f.Mul(r, rest))), 1)
+	cos := f.Plus(f.Fma(z, f.series(z, 5, 8, func(i float64) float64 { return -alternate(i) / factorial(2*i+2) }), f.Neg(f.Mul(r, rest))), 1)
 	at := func(q value) value {
 		y := f.Select(anyBit(f.Builder, q, 1), cos, sin)
-		return f.Select(anyBit(f.Builder, q, 2), f.neg(y), y)
+		return f.Select(anyBit(f.Builder, q, 2), f.Neg(y), y)
 	}
 	switch code {
 	case op.Sin:
@@ -140,7 +140,7 @@ func (f floats) offset(n float64, y value) value {
 
 // arc sums the series of asin at |x| or, above a half, at the sine of half of acos |x|.
 func (f floats) arc(code op.Code, x value) value {
-	a, half := f.abs(x), f.num(0.5)
+	a, half := f.Abs(x), f.num(0.5)
 	small := f.Le(a, half)
 	z := f.Select(small, f.Mul(a, a), f.Mul(f.Sub(f.num(1), a), half))
 	s := f.Select(small, a, f.Sqrt(z))
@@ -155,12 +155,12 @@ func (f floats) arc(code op.Code, x value) value {
 		return f.withSign(f.Select(small, y, f.offset(1, f.Times(y, -2))), x)
 	}
 	large := f.Select(f.Lt(x, f.num(0)), f.offset(2, f.Times(y, -2)), f.Times(y, 2))
-	return f.Select(small, f.offset(1, f.neg(f.withSign(y, x))), large)
+	return f.Select(small, f.offset(1, f.Neg(f.withSign(y, x))), large)
 }
 
 // atan turns the angle back by 0, π/4 or π/2, whichever leaves the least.
 func (f floats) atan(x value) value {
-	a, one := f.abs(x), f.num(1)
+	a, one := f.Abs(x), f.num(1)
 	small, large := f.Le(a, f.num(math.Sqrt2-1)), f.Lt(f.num(math.Sqrt2+1), a)
 	s := f.Select(small, a, f.Div(f.Select(large, f.num(-1), f.Sub(a, one)), f.Select(large, a, f.Add(a, one))))
 	z := f.Mul(s, s)

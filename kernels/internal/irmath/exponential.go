@@ -45,10 +45,10 @@ func (f floats) expm1(x value) value {
 }
 
 func (f floats) hyperbolic(code op.Code, x value) value {
-	a, one := f.abs(x), f.num(1)
+	a, one := f.Abs(x), f.num(1)
 	if code == op.Tanh {
 		t := f.expm1(f.Times(f.Min(a, f.num(20)), 2))
-		return f.withSign(f.Div(t, f.Plus(t, 2)), x)
+		return f.withSign(f.tameDiv(t, f.Plus(t, 2)), x)
 	}
 	half := f.exp(a, -1)
 	inverse := f.Div(f.num(0.25), half)
@@ -74,9 +74,9 @@ func (f floats) normalize(x value) (e, m value) {
 // ln sums the series of 2 atanh(s), for s = m/(2+m).
 func (f floats) ln(x value) value {
 	e, m := f.normalize(x)
-	s := f.Div(m, f.Plus(m, 2))
+	s := f.tameDiv(m, f.Plus(m, 2))
 	z := f.Mul(s, s)
-	gap := f.Fma(z, f.series(z, 4, 9, func(i float64) float64 { return 2 / (2*i + 3) }), f.neg(m))
+	gap := f.Fma(z, f.series(z, 4, 9, func(i float64) float64 { return 2 / (2*i + 3) }), f.Neg(m))
 	high, low := f.ln2()
 	y := f.Fma(e, f.num(high), f.Add(m, f.Fma(s, gap, f.Mul(e, f.num(low)))))
 	zero := f.num(0)
@@ -101,9 +101,9 @@ func (f floats) preciseLn(x value) pair {
 
 // pow errs by so little before its last rounding that an exact power is exact.
 func (f floats) pow(x, y value) value {
-	zero, one, a := f.num(0), f.num(1), f.abs(x)
+	zero, one, a := f.num(0), f.num(1), f.Abs(x)
 	huge := f.num(math.Ldexp(1, f.fraction+12)) // overflows any base but 1
-	p := f.mulPairs(f.preciseLn(a), pair{f.Max(f.Min(y, huge), f.neg(huge)), zero})
+	p := f.mulPairs(f.preciseLn(a), pair{f.Max(f.Min(y, huge), f.Neg(huge)), zero})
 	clamped := f.expRange(p.high)
 	n, high, low := f.octaves(clamped)
 	r := f.sum(high, f.Add(low, f.Select(f.Eq(clamped, p.high), p.low, zero)))

@@ -14,29 +14,30 @@ type floats struct {
 	t, word        kir.Type // and the unsigned type of its size
 	fraction, bias int
 	widen          bool // whether to divide and take roots in float64
+	fused          bool // whether Fma is, and Reciprocal exists
 }
 
 func floatsOf(b *kir.Builder, t kir.Type, limits alloc.Limits) floats {
 	if t == kir.F64 {
-		return floats{b, t, kir.U64, 52, 1023, false}
+		return floats{b, t, kir.U64, 52, 1023, false, limits.Dialect == alloc.PTX}
 	}
 	// Vulkan lets float32 quotients be off by 2.5 ulp, even that of 6 and 3.
-	return floats{b, t, kir.U32, 23, 127, limits.Dialect == alloc.SPIRV && limits.Float64}
+	return floats{b, t, kir.U32, 23, 127, limits.Dialect == alloc.SPIRV && limits.Float64, limits.Dialect == alloc.PTX}
 }
 
 func (f floats) apply(code op.Code, x, y value) value {
 	switch code {
 	case op.Neg:
-		return f.neg(x)
+		return f.Neg(x)
 	case op.Abs:
-		return f.abs(x)
+		return f.Abs(x)
 	case op.Floor:
 		return f.Floor(x)
 	case op.Ceil:
-		return f.neg(f.Floor(f.neg(x)))
+		return f.Neg(f.Floor(f.Neg(x)))
 	case op.Round:
-		whole := f.Floor(f.abs(x))
-		return f.withSign(f.Add(whole, f.Convert(f.t, f.Le(f.num(0.5), f.Sub(f.abs(x), whole)))), x)
+		whole := f.Floor(f.Abs(x))
+		return f.withSign(f.Add(whole, f.Convert(f.t, f.Le(f.num(0.5), f.Sub(f.Abs(x), whole)))), x)
 	case op.Sqrt:
 		return f.rounded(func(v ...value) value { return f.Sqrt(v[0]) }, x)
 	case op.Div:
@@ -83,15 +84,10 @@ func (f floats) nan() value           { return f.num(math.NaN()) }
 func (f floats) bits(x value) value   { return f.Bitcast(f.word, x) }
 func (f floats) signBit() uint64      { return 1 << (8*f.t.Size() - 1) }
 func (f floats) sign(x value) value   { return f.And(f.bits(x), f.Bits(f.word, f.signBit())) }
-func (f floats) abs(x value) value    { return f.masked(x, f.signBit()-1) }
-func (f floats) finite(x value) value { return f.Lt(f.abs(x), f.inf()) }
+func (f floats) finite(x value) value { return f.Lt(f.Abs(x), f.inf()) }
 
 func (f floats) masked(x value, mask uint64) value {
 	return f.Bitcast(f.t, f.And(f.bits(x), f.Bits(f.word, mask)))
-}
-
-func (f floats) neg(x value) value {
-	return f.Bitcast(f.t, f.Xor(f.bits(x), f.Bits(f.word, f.signBit())))
 }
 
 // withSign returns y, negated if the sign bit of x is set.
@@ -117,7 +113,7 @@ func (f floats) scale(x, n value) value {
 
 // unpack returns the U64 m and the I32 e for which a finite |x| is m * 2^e.
 func (f floats) unpack(x value) (m, e value) {
-	bits := f.bits(f.abs(x))
+	bits := f.bits(f.Abs(x))
 	field := f.Max(f.Shr(bits, f.fraction), f.Like(bits, 1))
 	m = f.Sub(bits, f.Shl(f.Plus(field, -1), f.fraction))
 	return f.Convert(kir.U64, m), f.Plus(f.Convert(kir.I32, field), -f.bias-f.fraction)
@@ -138,9 +134,9 @@ func factorial(n float64) float64 { return math.Gamma(n + 1) }
 // mod divides the significands as integers, a few bits at a time, and is exact.
 func (f floats) mod(x, y value) value {
 	const room = 11 // spare bits above a significand
-	defined := f.And(f.finite(x), f.Lt(f.num(0), f.abs(y)))
+	defined := f.And(f.finite(x), f.Lt(f.num(0), f.Abs(y)))
 	result := f.Var(f.Select(defined, x, f.nan()))
-	f.If(f.And(defined, f.Le(f.abs(y), f.abs(x))), func() {
+	f.If(f.And(defined, f.Le(f.Abs(y), f.Abs(x))), func() {
 		mx, ex := f.unpack(x)
 		my, ey := f.unpack(y)
 		_, first := f.DivMod(mx, my)

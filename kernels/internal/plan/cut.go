@@ -45,7 +45,7 @@ func New(graph []Node, target Target) *Plan {
 	p.assignSlots()
 	for _, g := range p.group() {
 		s := p.step(g)
-		if s.Pipeline != nil && target.Fits != nil && s.Pipeline.largestProduct() > 0 && !target.Fits(s.Pipeline) {
+		if s.Pipeline != nil && target.Fits != nil && s.Pipeline.largestProduct() > 0 && !target.Fits(s) {
 			target.NarrowCells = s.Pipeline.largestProduct() - 1
 			return New(graph, target)
 		}

@@ -16,7 +16,7 @@ type Target struct {
 	NarrowCells int // the most cells of W in a fused X @ W, and of the result of t(X) @ V
 
 	// Fits, if set, reports whether the executor has room for all the products of a pipeline.
-	Fits func(*Pipeline) bool
+	Fits func(*Step) bool
 
 	Unfused bool
 	Strict  bool // whether an operand outside its operation's domain is a [Fault]
@@ -80,8 +80,8 @@ type Pipeline struct {
 	// be used when no operand has gaps between its rows.
 	Flat *Pipeline
 
-	// Host is the host executor's place for its compiled form.
-	Host atomic.Value
+	// These are the executors' places for what they have worked out about it.
+	Host, GPU atomic.Value
 }
 
 // An Action says how a value is computed.

@@ -113,6 +113,10 @@ func expression(in kir.Instr, from kir.Type, a, b, c string) string {
 		return fmt.Sprintf("%s(%s * %s)", typeName(in.Type), a, b)
 	case in.Op == kir.OpFma:
 		return fmt.Sprintf("%s*%s + %s", a, b, c)
+	case in.Op == kir.OpNeg:
+		return "-" + a
+	case in.Op == kir.OpAbs:
+		return "math.Abs(" + a + ")"
 	case in.Op == kir.OpSqrt:
 		return "math.Sqrt(" + a + ")"
 	case in.Op == kir.OpFloor:

@@ -1,0 +1,107 @@
+#!/usr/bin/env python3
+"""Times what the workloads leave out, each beside its peer in the same run.
+
+products     matrix products, against NumPy's OpenBLAS
+files        loading a CSV and a .npy file, against pandas and NumPy
+interpreter  a scalar loop against CPython, and the start of an empty script
+
+A ratio is the peer's time over ours, so above 1 is ahead. For AVX2 alone, set
+DAPHNE_SIMD=avx2 and OPENBLAS_CORETYPE=Haswell.
+"""
+
+import argparse
+import subprocess
+import tempfile
+import timeit
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+ROUNDS = 3  # of each side in turn, so that both meet the same noise
+
+
+def fastest(f: Callable[[], object], repeat: int = ROUNDS) -> float:
+    return min(timeit.repeat(f, number=1, repeat=repeat))
+
+
+def run(binary: str, *args: str) -> list[float]:
+    """Returns the numbers that a script prints."""
+    return [float(word) for word in subprocess.check_output([binary, "--device=host", *args]).split()]
+
+
+def ours(binary: str, setup: str, statement: str, repeat: int) -> float:
+    """Returns the least seconds of a statement that sets R."""
+    loop = f"for (i in 1:{repeat}) {{ began = now(); {statement}; print(now() - began); n = nrow(R); }}"
+    return min(run(binary, "-e", f"{setup} {loop}")) / 1e9
+
+
+def products(binary: str, folder: Path) -> None:
+    rng = np.random.default_rng()
+    squares = [(n, n, n, "") for n in (256, 512, 1024, 2048, 4096)] + [(2048, 2048, 2048, t) for t in "AB"]
+    tall = [(200_000, 64, 64, ""), (100_000, 256, 256, ""), (64, 200_000, 64, "A"), (256, 100_000, 256, "A")]
+    for dtype in (np.float64, np.float32):
+        for m, k, n, transposed in squares + tall:
+            factors, names = [], []
+            for name, shape in (("A", (m, k)), ("B", (k, n))):
+                stored = rng.uniform(-1, 1, shape[::-1] if name == transposed else shape).astype(dtype)
+                np.save(folder / f"{name}.npy", stored)
+                factors.append(stored.T if name == transposed else stored)
+                names.append(f"t({name})" if name == transposed else name)
+            setup = " ".join(f'{name} = readMatrix("{folder / name}.npy");' for name in "AB")
+            repeat = int(np.clip(4e9 / (m * k * n), 2, 200))
+            theirs = partial(np.matmul, *factors, out=np.empty((m, n), dtype))
+            statement = f"R = {' @ '.join(names)}"
+            times = [(fastest(theirs, repeat), ours(binary, setup, statement, repeat)) for _ in range(ROUNDS)]
+            peer, mine = (2e-9 * m * k * n / min(side) for side in zip(*times))
+            label = f"{dtype.__name__} {m}x{k}x{n} {statement[4:]}"
+            print(f"{label:36} GFLOP/s: OpenBLAS {peer:.0f}  ours {mine:.0f}  ratio {mine / peer:.2f}", flush=True)
+
+
+def files(binary: str, folder: Path) -> None:
+    import pandas
+
+    block = np.random.default_rng().uniform(-1, 1, (10_000, 50))
+    np.savetxt(folder / "block.csv", block, fmt="%.7f", delimiter=",")
+    for copies in (10, 100):
+        (folder / "x.csv").write_bytes((folder / "block.csv").read_bytes() * copies)
+        np.save(folder / "x.npy", np.tile(block, (copies, 1)))
+        for name, load in (("x.csv", partial(pandas.read_csv, header=None)), ("x.npy", np.load)):
+            path = folder / name
+            peer = fastest(partial(load, path))
+            code = f'began = now(); R = readMatrix("{path}"); print(now() - began); print(nrow(R));'
+            mine, _ = min(run(binary, "-e", code) for _ in range(ROUNDS))
+            print(
+                f"{name} of {path.stat().st_size / 1e6:.0f} MB, ms: peer {peer * 1e3:.0f}  ours {mine / 1e6:.0f}"
+                f"  ratio {peer * 1e9 / mine:.2f}"
+            )
+
+
+def count() -> int:
+    total = 0
+    for i in range(1, 10_000_001):
+        total = total + i * i % 7
+    return total
+
+
+def interpreter(binary: str, _: Path) -> None:
+    loop = "s = 0; for (i in 1:10000000) s = s + (i * i) % 7; print(s);"
+    peer, mine = fastest(count), fastest(partial(run, binary, "-e", loop))
+    print(f"ten million steps, ms: CPython {peer * 1e3:.0f}  ours {mine * 1e3:.0f}  ratio {peer / mine:.2f}")
+    print(f"an empty script, ms: {fastest(partial(run, binary, '-e', ''), 20) * 1e3:.1f}")
+
+
+def main() -> None:
+    parts = {f.__name__: f for f in (products, files, interpreter)}
+    p = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    p.add_argument("parts", nargs="+", choices=parts)
+    p.add_argument("--binary", default="bin/daphne-lite")
+    args = p.parse_args()
+    for part in args.parts:
+        with tempfile.TemporaryDirectory() as folder:
+            parts[part](args.binary, Path(folder))
+
+
+if __name__ == "__main__":
+    main()
