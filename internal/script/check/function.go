@@ -90,7 +90,9 @@ func (c *Checker) typeBody(f *function, fn *Func) {
 	b := c.newBody(fn, f.def, f.visible)
 	var params liveSet
 	for i, p := range f.def.Params {
-		b.variables[p.Name], params = variable{slot: b.newSlot(), typ: fn.Params[i]}, params.with(i)
+		if b.variables[p.Name] = (variable{slot: b.newSlot(), typ: fn.Params[i]}); fn.Params[i].Kind != Scalar {
+			params = params.with(i)
+		}
 	}
 	b.statements(f.def.Body.Body)
 	if fn.typed = true; len(fn.Results) > 0 && !b.returned {
@@ -192,16 +194,18 @@ func (b *body) consider(call *Expr, f *function, args []Type) bool {
 }
 
 func noOverload(call *Expr, args []Type, overloads []*function) {
-	fail(call.Pos, "no definition of %s takes %s; there is %s", overloads[0].def.Name, Describe(args), Describe(overloads))
+	fail(call.Pos, "no definition of %s takes %s; there is %s", overloads[0].def.Name, Describe(args), listed(overloads))
 }
 
 // Describe returns a list in parentheses, with commas.
-func Describe[T fmt.Stringer](list []T) string {
+func Describe[T fmt.Stringer](list []T) string { return "(" + listed(list) + ")" }
+
+func listed[T fmt.Stringer](list []T) string {
 	var texts []string
 	for _, item := range list {
 		texts = append(texts, item.String())
 	}
-	return "(" + strings.Join(texts, ", ") + ")"
+	return strings.Join(texts, ", ")
 }
 
 // resultsOf returns the types that all of a call's overloads agree on.

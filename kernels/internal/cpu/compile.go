@@ -131,7 +131,7 @@ func (e *Executor) prepareInstr(g *program, value int) {
 	}
 	switch v.Action {
 	case plan.Load:
-		in.f = simd.Transpose(v.Type)
+		in.f = simd.Transpose(e.level, v.Type)
 	case plan.Apply:
 		if in.f = simd.Map(e.level, v.Code, v.Type, in.splat); in.absorbs {
 			in.f = simd.MapProduct(e.level, v.Code, v.Type, in.splat)
@@ -148,7 +148,7 @@ func (e *Executor) prepareInstr(g *program, value int) {
 			in.f = simd.DotRows(e.level, v.Type)
 		}
 	case plan.Multiply:
-		in.multiplier = e.multipliers[v.Type]()
+		in.multiplier, in.f = e.multipliers[v.Type](), simd.Transpose(e.level, v.Type)
 		in.prefetch = e.productPace(v.Type, g.rows, g.rows, cols, g.Values[v.Args[0]].Width)
 		return
 	}

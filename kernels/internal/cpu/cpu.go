@@ -93,7 +93,7 @@ func (e *Executor) scan(code op.Code, t op.Type, dst, src plan.Memory) {
 	to := rowsOf(dst)
 	from, transposed := stored(src, t)
 	if transposed {
-		simd.Transpose(t)(&simd.Call{Dst: to, A: from, Rows: dst.Rows, Cols: dst.Cols})
+		simd.Transpose(e.level, t)(&simd.Call{Dst: to, A: from, Rows: dst.Rows, Cols: dst.Cols})
 		from = to
 	}
 	simd.Copy(e.level, t, 0)(&simd.Call{Dst: to, A: from, Rows: 1, Cols: dst.Cols})

@@ -102,7 +102,7 @@ func (r *run) prepare() {
 				m := &r.Operands[in.Operand]
 				if from, transposed := stored(*m, in.Type); transposed {
 					if to := place(m.Rows, m.Cols, in.cell); base != nil {
-						simd.Transpose(in.Type)(&simd.Call{Dst: to, A: from, Rows: m.Rows, Cols: m.Cols})
+						in.f(&simd.Call{Dst: to, A: from, Rows: m.Rows, Cols: m.Cols})
 						m.Ptr, m.RowStride, m.ColStride = to.Ptr, to.Stride, in.cell
 					}
 				}

@@ -45,7 +45,7 @@ type Multiplier struct {
 type blocking struct{ depth, width int }
 
 const (
-	panelRows = 8 * simd.TileRows // of a transposed A, packed at once
+	panelRows = 16 * simd.TileRows // of a transposed A, packed at once
 	taskWork  = 1 << 19           // multiplications that repay a goroutine
 	longTask  = 1 << 32           // multiplications after which to look for a cancellation
 
@@ -55,7 +55,7 @@ const (
 
 // New returns a multiplier for cells of type t.
 func New(level isa.Level, t op.Type, team *parallel.Team) *Multiplier {
-	m := &Multiplier{team: team, cell: t.Size(), copy: simd.Copy(level, t, 0), transpose: simd.Transpose(t), scale: simd.Map(level, op.Mul, t, 2)}
+	m := &Multiplier{team: team, cell: t.Size(), copy: simd.Copy(level, t, 0), transpose: simd.Transpose(level, t), scale: simd.Map(level, op.Mul, t, 2)}
 	m.add = simd.Map(level, op.Add, t, 0)
 	for cols := range simd.TileCols(level, t) {
 		m.tiles = append(m.tiles, simd.Tile(level, t, cols+1))

@@ -27,6 +27,9 @@ func main() {
 			v.cast()
 			v.reductions()
 			v.tiles()
+			if !v.wide() {
+				v.transposeStrip()
+			}
 		}
 	}
 	build.Generate()

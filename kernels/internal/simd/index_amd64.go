@@ -164,6 +164,8 @@ func assembly(name string) Func {
 		return avx2Float32tile2
 	case "avx2Float32tile2Partial":
 		return avx2Float32tile2Partial
+	case "avx2Float32transposeStrip":
+		return avx2Float32transposeStrip
 	case "avx2Float64copyV":
 		return avx2Float64copyV
 	case "avx2Float64negV":
@@ -320,6 +322,8 @@ func assembly(name string) Func {
 		return avx2Float64tile2
 	case "avx2Float64tile2Partial":
 		return avx2Float64tile2Partial
+	case "avx2Float64transposeStrip":
+		return avx2Float64transposeStrip
 	case "avx512Float32copyV":
 		return avx512Float32copyV
 	case "avx512Float32negV":
@@ -887,6 +891,9 @@ func avx2Float32tile2(c *Call)
 func avx2Float32tile2Partial(c *Call)
 
 //go:noescape
+func avx2Float32transposeStrip(c *Call)
+
+//go:noescape
 func avx2Float64copyV(c *Call)
 
 //go:noescape
@@ -1119,6 +1126,9 @@ func avx2Float64tile2(c *Call)
 
 //go:noescape
 func avx2Float64tile2Partial(c *Call)
+
+//go:noescape
+func avx2Float64transposeStrip(c *Call)
 
 //go:noescape
 func avx512Float32copyV(c *Call)

@@ -83,8 +83,31 @@ func Copy(level isa.Level, t op.Type, splat Splat) Func {
 	return fastest(level, t, "copy"+splat.letters(1), twinsOf(t).copying(splat))
 }
 
-// Transpose returns the primitive that sets Dst, Rows × Cols, to the transpose of A.
-func Transpose(t op.Type) Func { return twinsOf(t).transposing() }
+// Transpose returns the primitive that sets Dst, Rows × Cols, to the transpose
+// of A. It changes the Call.
+func Transpose(level isa.Level, t op.Type) Func {
+	twin, cell := twinsOf(t).transposing(), t.Size()
+	strip := assembly(fmt.Sprintf("avx2Float%dtransposeStrip", 8*cell)) // only the bits matter
+	if level == isa.Portable || strip == nil {
+		return twin
+	}
+	return func(c *Call) {
+		dst, a, rows, cols := c.Dst, c.A, c.Rows, c.Cols
+		part := func(f Func, row0, row1, col0, col1 int) {
+			if row0 < row1 && col0 < col1 {
+				c.Dst, c.A, c.Rows, c.Cols = dst.At(row0, col0*cell), a.At(col0, row0*cell), row1-row0, col1-col0
+				f(c)
+			}
+		}
+		width := 32 / cell
+		tall, wide := rows&-(width/2), cols&-width
+		for j := 0; j < wide; j += width {
+			part(strip, 0, tall, j, j+width)
+		}
+		part(twin, 0, tall, wide, cols)
+		part(twin, tall, rows, 0, cols)
+	}
+}
 
 // Cast returns the primitive that converts A to Dst, as [op.Scalar.To] does.
 func Cast(level isa.Level, to, from op.Type) Func {

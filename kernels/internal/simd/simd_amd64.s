@@ -6270,6 +6270,59 @@ done:
 	VZEROUPPER
 	RET
 
+// func avx2Float32transposeStrip(c *byte)
+// Requires: AVX
+TEXT ·avx2Float32transposeStrip(SB), NOSPLIT, $0-8
+	MOVQ   c+0(FP), AX
+	MOVQ   16(AX), CX
+	MOVQ   16(AX), DX
+	ADDQ   24(AX), DX
+	MOVQ   16(AX), BX
+	ADDQ   24(AX), BX
+	ADDQ   24(AX), BX
+	MOVQ   16(AX), SI
+	ADDQ   24(AX), SI
+	ADDQ   24(AX), SI
+	ADDQ   24(AX), SI
+	MOVQ   24(AX), DI
+	MOVQ   (AX), R8
+	MOVQ   64(AX), R9
+	IMUL3Q $+4, DI, DI
+
+block:
+	VBROADCASTF128 (CX), Y0
+	VINSERTF128    $0x01, (CX)(DI*1), Y0, Y0
+	ADDQ           $+16, CX
+	VBROADCASTF128 (DX), Y1
+	VINSERTF128    $0x01, (DX)(DI*1), Y1, Y1
+	ADDQ           $+16, DX
+	VBROADCASTF128 (BX), Y2
+	VINSERTF128    $0x01, (BX)(DI*1), Y2, Y2
+	ADDQ           $+16, BX
+	VBROADCASTF128 (SI), Y3
+	VINSERTF128    $0x01, (SI)(DI*1), Y3, Y3
+	ADDQ           $+16, SI
+	VUNPCKLPS      Y2, Y0, Y4
+	VUNPCKHPS      Y2, Y0, Y0
+	VUNPCKLPS      Y3, Y1, Y2
+	VUNPCKHPS      Y3, Y1, Y1
+	VUNPCKLPS      Y2, Y4, Y3
+	VUNPCKHPS      Y2, Y4, Y2
+	VUNPCKLPS      Y1, Y0, Y4
+	VUNPCKHPS      Y1, Y0, Y0
+	VMOVUPS        Y3, (R8)
+	ADDQ           8(AX), R8
+	VMOVUPS        Y2, (R8)
+	ADDQ           8(AX), R8
+	VMOVUPS        Y4, (R8)
+	ADDQ           8(AX), R8
+	VMOVUPS        Y0, (R8)
+	ADDQ           8(AX), R8
+	SUBQ           $+4, R9
+	JG             block
+	VZEROUPPER
+	RET
+
 // func avx2Float64copyV(c *byte)
 // Requires: AVX, MMX+
 TEXT ·avx2Float64copyV(SB), NOSPLIT, $0-8
@@ -12610,6 +12663,36 @@ accumulate:
 	JLE        done
 
 done:
+	VZEROUPPER
+	RET
+
+// func avx2Float64transposeStrip(c *byte)
+// Requires: AVX
+TEXT ·avx2Float64transposeStrip(SB), NOSPLIT, $0-8
+	MOVQ   c+0(FP), AX
+	MOVQ   16(AX), CX
+	MOVQ   16(AX), DX
+	ADDQ   24(AX), DX
+	MOVQ   24(AX), BX
+	MOVQ   (AX), SI
+	MOVQ   64(AX), DI
+	IMUL3Q $+2, BX, BX
+
+block:
+	VBROADCASTF128 (CX), Y0
+	VINSERTF128    $0x01, (CX)(BX*1), Y0, Y0
+	ADDQ           $+16, CX
+	VBROADCASTF128 (DX), Y1
+	VINSERTF128    $0x01, (DX)(BX*1), Y1, Y1
+	ADDQ           $+16, DX
+	VUNPCKLPD      Y1, Y0, Y2
+	VUNPCKHPD      Y1, Y0, Y0
+	VMOVUPS        Y2, (SI)
+	ADDQ           8(AX), SI
+	VMOVUPS        Y0, (SI)
+	ADDQ           8(AX), SI
+	SUBQ           $+2, DI
+	JG             block
 	VZEROUPPER
 	RET
 

@@ -1,0 +1,154 @@
+package interp_test
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/daphne-lite/daphne-lite/internal/enginetest"
+	"github.com/daphne-lite/daphne-lite/internal/script/interp"
+	"github.com/daphne-lite/daphne-lite/internal/script/syntax"
+	"github.com/daphne-lite/daphne-lite/kernels"
+)
+
+// A golden case is a script and what it prints. In testdata, each starts with a
+// line "== title", and a line "--" stands between the two. An error is printed as
+// "status N: line:column: message", of which the case need give only the start.
+type golden struct{ name, script, want string }
+
+func goldens(t testing.TB) (cases []golden) {
+	paths, _ := filepath.Glob("testdata/*.golden")
+	for _, path := range paths {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, block := range strings.Split("\n"+string(text), "\n== ")[1:] {
+			title, body, _ := strings.Cut(block, "\n")
+			script, want, ok := strings.Cut(body, "\n--\n")
+			if !ok {
+				t.Fatalf("%s: %s has no line --", path, title)
+			}
+			cases = append(cases, golden{filepath.Base(path) + "/" + title, script, strings.TrimRight(want, "\n")})
+		}
+	}
+	if len(cases) == 0 {
+		t.Fatal("no cases")
+	}
+	return cases
+}
+
+// run returns what a script prints, and then its error.
+func run(t testing.TB, e *kernels.Engine, text string) string {
+	var out strings.Builder
+	in := interp.New(e, interp.Options{Stdout: &out, Stderr: &out})
+	defer in.Close()
+	script, err := syntax.Parse(&syntax.Source{Name: "testdata/case", Text: text})
+	var program interp.Program
+	if err == nil {
+		program, err = in.Compile(script)
+	}
+	if err == nil {
+		err = in.Run(t.Context(), program)
+	}
+	if fault, ok := errors.AsType[*syntax.Error](err); ok {
+		fmt.Fprintf(&out, "status %d: %s", fault.Stage, strings.TrimPrefix(fault.Error(), "testdata/case:"))
+	} else if err != nil {
+		t.Fatalf("an error without a position: %v", err)
+	}
+	return strings.TrimRight(out.String(), "\n")
+}
+
+func TestGolden(t *testing.T) {
+	for _, unfused := range []bool{false, true} {
+		t.Run(fmt.Sprint("unfused=", unfused), func(t *testing.T) {
+			t.Parallel()
+			enginetest.Each(t, enginetest.All(), kernels.Config{Strict: true, Unfused: unfused}, func(t *testing.T, e *kernels.Engine) {
+				for _, c := range goldens(t) {
+					got := run(t, e, c.script)
+					if failing := strings.Contains(c.want, "status "); got != c.want && (!failing || !strings.HasPrefix(got, c.want)) {
+						t.Errorf("%s: got\n%s\nwant\n%s", c.name, got, c.want)
+					}
+				}
+			})
+		})
+	}
+}
+
+// Each loop must take the given kernels a step, and once warm, no transfer and no
+// memory beyond its live variables.
+func TestLoopsFuseAndUpdateInPlace(t *testing.T) {
+	const rows, cols = 512, 16
+	for _, c := range []struct {
+		step            string
+		kernels, copies int
+	}{
+		{"Z = 0.5 * Z + sqrt(abs(X)) - ln(1.0 + Z * Z);", 1, 2},
+		{"E = exp(Z - aggMax(Z, 0)); Z = X + E / sum(E, 0);", 1, 2},
+		{"Z = tanh(Z @ W + X);", 1, 2},
+		{"P = exp(X @ W); W = W - t(X) @ (P / sum(P, 0)) * 0.001;", 2, 2},
+		{"Z[1:511, ] = Z[0:510, ] + Z[2:512, ];", 1, 3},
+	} {
+		enginetest.Each(t, []string{"host", "cuda"}, kernels.Config{Strict: true}, func(t *testing.T, e *kernels.Engine) {
+			loop := func(steps int) kernels.DeviceReport {
+				setup := fmt.Sprintf("X = rand(%d, %d, -1.0, 1.0, 1, 1); Z = X * 2.0; W = X[0:16, ] * 0.1;", rows, cols)
+				if out := run(t, e, fmt.Sprintf("%s for (i in 1:%d) { %s } print(nrow(X + Z @ W));", setup, steps, c.step)); out != "512" {
+					t.Fatal(out)
+				}
+				devices := e.Report().Devices
+				return devices[len(devices)-1]
+			}
+			start, short, long := loop(4), loop(4), loop(14)
+			extra := func(field func(kernels.DeviceReport) int) int { return field(long) - 2*field(short) + field(start) }
+			launches, folds := extra(func(d kernels.DeviceReport) int { return d.Launches }), min(len(e.Contexts())-1, c.kernels-1)
+			if launches != 10*(c.kernels+folds) || extra(func(d kernels.DeviceReport) int { return d.BytesIn + d.BytesOut + d.DriverAllocs }) != 0 {
+				t.Errorf("%s: %d kernels in 10 steps; %+v, then %+v", c.step, launches, short, long)
+			}
+			if takes := extra(func(d kernels.DeviceReport) int { return d.PoolHits }); c.copies == 2 && c.kernels == 1 && takes != 0 {
+				t.Errorf("%s: %d allocations in 10 steps", c.step, takes)
+			}
+		})
+	}
+}
+
+func TestLimitsGiveErrors(t *testing.T) {
+	e := enginetest.Open(t, kernels.Config{Device: "host", Strict: true})
+	const deep = 200_000
+	for _, c := range []struct{ script, want string }{
+		{"x = " + strings.Repeat("(", deep) + "1" + strings.Repeat(")", deep) + ";", "nest"},
+		{strings.Repeat("{", deep) + strings.Repeat("}", deep), "nest"},
+		{"x = " + strings.Repeat("-", deep) + "1;", "nest"},
+		{"x = 1" + strings.Repeat(" + 1", deep) + "; print(x);", "nest"},
+		{"def f(n: si64) -> si64 { return f(n + 1); } f(0);", "recursion"},
+		{"X = rand(10000000, 10000000, 0.0, 1.0, 1, 1);", "out of memory"},
+		{"X = fill(1.0, 4294967296, 4294967296);", "out of range"},
+		{"X = seq(1, 1000000000000000);", "too long"},
+	} {
+		if got := run(t, e, c.script); !strings.Contains(got, c.want) {
+			t.Errorf("%.40s: got %.200q, want %q", c.script, got, c.want)
+		}
+	}
+}
+
+// Whatever the text, the parser and the checker give a program or a positioned error.
+func FuzzCompile(f *testing.F) {
+	for _, c := range goldens(f) {
+		f.Add(c.script)
+	}
+	e := enginetest.Open(f, kernels.Config{Device: "host"})
+	f.Fuzz(func(t *testing.T, text string) {
+		if strings.Contains(text, "import") {
+			t.Skip("it would read files")
+		}
+		script, err := syntax.Parse(&syntax.Source{Name: "fuzz", Text: text})
+		if err == nil {
+			_, err = interp.New(e, interp.Options{}).Compile(script)
+		}
+		if fault, ok := errors.AsType[*syntax.Error](err); err != nil && (!ok || fault.Context() == "" && strings.TrimSpace(text) != "") {
+			t.Errorf("an error without a source line: %v", err)
+		}
+	})
+}
