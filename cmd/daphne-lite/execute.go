@@ -86,7 +86,7 @@ func (x *execution) open(interactive bool) (err error) {
 	}
 	if x.explain {
 		config.Explain = func(site kernels.Site, device, text string) {
-			fmt.Fprintf(os.Stderr, "%s: on %s: %s\n", position(site), device, strings.TrimRight(text, "\n"))
+			fmt.Fprintf(os.Stderr, "%s: on %s:\n%s\n", position(site), device, strings.TrimRight(text, "\n"))
 		}
 	}
 	optional := x.cuda && config.Device == ""

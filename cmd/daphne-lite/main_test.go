@@ -1,0 +1,73 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/daphne-lite/daphne-lite/internal/enginetest"
+	"github.com/daphne-lite/daphne-lite/kernels"
+)
+
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"daphne-lite": main}) }
+
+func params(dir string) testscript.Params {
+	root, _ := filepath.Abs("../..")
+	return testscript.Params{
+		Dir: dir,
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("SCRIPTS", filepath.Join(root, "scripts"))
+			env.Setenv("DAPHNE_VULKAN_VALIDATE", os.Getenv("DAPHNE_VULKAN_VALIDATE"))
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			// status N ARGS... runs daphne-lite, which must exit with that status.
+			"status": func(ts *testscript.TestScript, _ bool, args []string) {
+				got := 0
+				if exit, ok := ts.Exec("daphne-lite", args[1:]...).(*exec.ExitError); ok { //nolint:errorlint // it is not wrapped
+					got = exit.ExitCode()
+				}
+				if strconv.Itoa(got) != args[0] {
+					ts.Fatalf("the status is %d", got)
+				}
+			},
+			"json": func(ts *testscript.TestScript, _ bool, args []string) {
+				if !json.Valid([]byte(ts.ReadFile(args[0]))) {
+					ts.Fatalf("%s is not JSON", args[0])
+				}
+			},
+		},
+	}
+}
+
+func TestCommand(t *testing.T) { testscript.Run(t, params("testdata")) }
+
+func TestCommandOnVulkan(t *testing.T) {
+	enginetest.Open(t, kernels.Config{Device: "vulkan"})
+	testscript.Run(t, params("testdata/vulkan"))
+}
+
+func TestAnInterruptStopsTheScript(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("it has no such signal")
+	}
+	command := exec.Command("daphne-lite", "-e", `print("started"); X = fill(1.0, 500, 500); while (true) X = tanh(X @ X);`)
+	var complaint strings.Builder
+	command.Stderr = &complaint
+	out, _ := command.StdoutPipe()
+	if err := command.Start(); err != nil {
+		t.Fatal(err)
+	}
+	_, _ = out.Read(make([]byte, 1))
+	_ = command.Process.Signal(os.Interrupt)
+	if _ = command.Wait(); command.ProcessState.ExitCode() != statusInterrupted || complaint.String() != "daphne-lite: interrupted\n" {
+		t.Errorf("it ended with %v and %q", command.ProcessState, &complaint)
+	}
+}
