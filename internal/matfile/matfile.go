@@ -4,6 +4,8 @@
 package matfile
 
 import (
+	"compress/flate"
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -103,7 +105,10 @@ func (r *reader) readFile(path string) (a *kernels.Array, err error) {
 	if r.meta != nil && r.meta.cellType() != 0 {
 		r.Type = r.meta.cellType()
 	}
-	if a, err = r.read(r); errors.Is(err, io.ErrUnexpectedEOF) {
+	a, err = r.read(r)
+	if _, corrupt := errors.AsType[flate.CorruptInputError](err); corrupt || errors.Is(err, gzip.ErrHeader) || errors.Is(err, gzip.ErrChecksum) {
+		err = bad("its compression is damaged: %w", err)
+	} else if errors.Is(err, io.ErrUnexpectedEOF) {
 		err = bad("the file is cut short")
 	}
 	return a, err

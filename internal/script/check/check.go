@@ -198,6 +198,7 @@ func (b *body) assign(s *syntax.Assign) {
 // that this is its last use, and it can be changed in place.
 func (b *body) update(target *syntax.Index, value *Expr) {
 	call := b.index(UpdateName, target, value)
+	b.needResults(call, 1)
 	b.emit(&Stmt{Pos: target.Pos, Slots: []int{b.bind(target.X.(*syntax.Name), call.Type())}, Exprs: []*Expr{call}})
 }
 

@@ -1,12 +1,15 @@
 package interp_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/daphne-lite/daphne-lite/internal/enginetest"
 	"github.com/daphne-lite/daphne-lite/internal/script/interp"
@@ -42,7 +45,9 @@ func goldens(t testing.TB) (cases []golden) {
 }
 
 // run returns what a script prints, and then its error.
-func run(t testing.TB, e *kernels.Engine, text string) string {
+func run(t testing.TB, e *kernels.Engine, text string) string { return runUntil(t.Context(), t, e, text) }
+
+func runUntil(ctx context.Context, t testing.TB, e *kernels.Engine, text string) string {
 	var out strings.Builder
 	in := interp.New(e, interp.Options{Stdout: &out, Stderr: &out})
 	defer in.Close()
@@ -52,7 +57,7 @@ func run(t testing.TB, e *kernels.Engine, text string) string {
 		program, err = in.Compile(script)
 	}
 	if err == nil {
-		err = in.Run(t.Context(), program)
+		err = in.Run(ctx, program)
 	}
 	if fault, ok := errors.AsType[*syntax.Error](err); ok {
 		fmt.Fprintf(&out, "status %d: %s", fault.Stage, strings.TrimPrefix(fault.Error(), "testdata/case:"))
@@ -133,22 +138,18 @@ func TestLimitsGiveErrors(t *testing.T) {
 	}
 }
 
-// Whatever the text, the parser and the checker give a program or a positioned error.
-func FuzzCompile(f *testing.F) {
+// Whatever the text, it runs or gives a positioned error, and leaves nothing behind.
+func FuzzScript(f *testing.F) {
 	for _, c := range goldens(f) {
 		f.Add(c.script)
 	}
-	e := enginetest.Open(f, kernels.Config{Device: "host"})
+	outside := regexp.MustCompile(`import|read|write`)
 	f.Fuzz(func(t *testing.T, text string) {
-		if strings.Contains(text, "import") {
-			t.Skip("it would read files")
+		if outside.MatchString(text) {
+			t.Skip("it would touch files")
 		}
-		script, err := syntax.Parse(&syntax.Source{Name: "fuzz", Text: text})
-		if err == nil {
-			_, err = interp.New(e, interp.Options{}).Compile(script)
-		}
-		if fault, ok := errors.AsType[*syntax.Error](err); err != nil && (!ok || fault.Context() == "" && strings.TrimSpace(text) != "") {
-			t.Errorf("an error without a source line: %v", err)
-		}
+		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+		defer cancel()
+		runUntil(ctx, t, enginetest.Open(t, kernels.Config{Device: "host", Strict: true}), text)
 	})
 }
