@@ -272,3 +272,13 @@ func TestAutoChoosesByCostAndByWhereTheDataIs(t *testing.T) {
 		t.Errorf("repeated large work did not settle on the GPU: %+v", got)
 	}
 }
+
+func TestFilteringStaysOnTheDevice(t *testing.T) {
+	onGPUs(t, func(r rig) {
+		x, want := must(r.patterned(1000, 2).Neg().Eval()), 0.0
+		for i := range 1000 {
+			want -= pattern(i, 1) * truth(pattern(i, 0) < 0)
+		}
+		r.moves(0, 0, func() { r.expect(x.TakeRows(must(x.Cols(0, 1).AtLeast(0).Find())).Cols(1, 2).Sum(matrix.All), want) })
+	})
+}

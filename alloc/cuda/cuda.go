@@ -1,7 +1,8 @@
 // Package cuda is the descriptor of an NVIDIA GPU.
 //
 // It loads the driver when the program runs, so it needs neither cgo nor the
-// CUDA toolkit. All work is queued on one stream of the device's primary context.
+// CUDA toolkit. Work is queued on one stream of the device's primary context; a
+// second only lets large uploads overlap it.
 // With the build tag cuda, the same descriptor calls the driver through
 // gorgonia.org/cu, which needs both, and ends the process if there is no GPU.
 package cuda
@@ -28,6 +29,7 @@ type Descriptor struct {
 	ledger bounds.Ledger
 	ring   *staging.Ring
 	pinned uint64 // the ring's address
+	mirror uint64 // of as much memory on the device, or 0 if that had no room
 }
 
 // List describes the GPUs, in the order of their ordinals. If it has to stop
@@ -189,8 +191,9 @@ func (d *Descriptor) copyRows(dst uint64, dstPitch int, src uint64, srcPitch int
 	if e.Rows == 1 || dstPitch == e.Width && srcPitch == e.Width {
 		return d.driver.copy(dst, src, e.Bytes())
 	}
-	if max(dstPitch, srcPitch) <= d.gpu.maxPitch {
-		return d.driver.copyRows(d.driver.stream(), dst, dstPitch, src, srcPitch, e)
+	// The driver may refuse any pitch that it has not chosen itself.
+	if max(dstPitch, srcPitch) <= d.gpu.maxPitch && d.driver.copyRows(d.driver.stream(), dst, dstPitch, src, srcPitch, e) == nil {
+		return nil
 	}
 	for i := range e.Rows {
 		if err := d.driver.copy(dst+uint64(i*dstPitch), src+uint64(i*srcPitch), e.Width); err != nil {
@@ -250,6 +253,9 @@ func (d *Descriptor) Close() error {
 	if err == nil {
 		err = d.driver.wait()
 	}
+	if d.mirror != 0 {
+		buffers = append(buffers, &alloc.Buffer{Addr: d.mirror})
+	}
 	for _, b := range buffers {
 		_ = d.driver.free(b.Addr) // fails only on a lost device, which the wait has reported
 	}
@@ -261,12 +267,23 @@ type ringQueue struct{ *Descriptor }
 
 func (q ringQueue) Pin(n int) ([]byte, error) {
 	memory, err := q.driver.pin(n)
-	q.pinned = uint64(uintptr(unsafe.Pointer(unsafe.SliceData(memory))))
+	if q.pinned = uint64(uintptr(unsafe.Pointer(unsafe.SliceData(memory)))); err == nil {
+		q.mirror, _ = q.driver.alloc(n) // uploads work without it
+	}
 	return memory, err
 }
 
+// In sends a large piece to the mirror while earlier kernels run, since those
+// may still be using dst.
 func (q ringQueue) In(dst alloc.Region, offset int, e alloc.Extent) error {
-	return q.copyRows(address(dst), dst.Pitch, q.pinned+uint64(offset), e.Width, e)
+	from := q.pinned + uint64(offset)
+	if q.mirror != 0 && e.Bytes() >= q.ring.SlotBytes()/8 {
+		if err := q.driver.copyAhead(q.driver.stream(), q.mirror+uint64(offset), from, e.Bytes()); err != nil {
+			return err
+		}
+		from = q.mirror + uint64(offset)
+	}
+	return q.copyRows(address(dst), dst.Pitch, from, e.Width, e)
 }
 
 func (q ringQueue) Out(offset int, src alloc.Region, e alloc.Extent) error {

@@ -17,6 +17,8 @@ type driver interface {
 
 	copy(dst, src uint64, n int) error
 	copyRows(stream uintptr, dst uint64, dstPitch int, src uint64, srcPitch int, e alloc.Extent) error
+	// copyAhead copies beside the queued work, which must not use dst. Later work waits for it.
+	copyAhead(stream uintptr, dst, src uint64, n int) error
 	mark(slot int) error
 	await(slot int) error
 	wait() error

@@ -67,6 +67,12 @@ func (f *fakeDriver) copyRows(_ uintptr, dst uint64, dstPitch int, src uint64, s
 	return nil
 }
 
+// copyAhead is as eager as the other stream may be.
+func (f *fakeDriver) copyAhead(_ uintptr, dst, src uint64, n int) error {
+	copy(f.at(dst, n), f.at(src, n))
+	return nil
+}
+
 func (f *fakeDriver) runTo(end int) error {
 	for ; f.done < end; f.done++ {
 		f.queued[f.done]()

@@ -39,6 +39,7 @@ type library struct {
 	eventCreate, eventDestroy, eventRecord, eventWait           dynlib.Func
 	memAlloc, memFree, hostAlloc, hostFree, memcpy, memcpy2D    dynlib.Func
 	moduleLoad, moduleUnload, moduleFunction, launchKernel      dynlib.Func
+	streamAwait                                                 dynlib.Func
 	functionSet                                                 dynlib.Func
 }
 
@@ -59,7 +60,7 @@ var system = sync.OnceValues(func() (*library, error) {
 		"cuDeviceTotalMem_v2": &l.deviceMemory, "cuDeviceGetAttribute": &l.attribute,
 		"cuDevicePrimaryCtxRetain": &l.retain, "cuDevicePrimaryCtxRelease_v2": &l.release, "cuCtxSetCurrent": &l.setCurrent,
 		"cuStreamCreate": &l.streamCreate, "cuStreamDestroy_v2": &l.streamDestroy, "cuStreamSynchronize": &l.streamWait,
-		"cuEventCreate": &l.eventCreate, "cuEventDestroy_v2": &l.eventDestroy,
+		"cuStreamWaitEvent": &l.streamAwait, "cuEventCreate": &l.eventCreate, "cuEventDestroy_v2": &l.eventDestroy,
 		"cuEventRecord": &l.eventRecord, "cuEventSynchronize": &l.eventWait,
 		"cuMemAlloc_v2": &l.memAlloc, "cuMemFree_v2": &l.memFree, "cuMemHostAlloc": &l.hostAlloc, "cuMemFreeHost": &l.hostFree,
 		"cuMemcpyAsync": &l.memcpy, "cuMemcpy2DAsync_v2": &l.memcpy2D,
@@ -132,60 +133,4 @@ func (l *library) describe(ordinal int) (gpu, error) {
 		err = fmt.Errorf("%w: %s lacks compute capability 5.0 or unified addressing", alloc.ErrNoDevice, g.info.Model)
 	}
 	return g, err
-}
-
-// A primary is a device's primary context, which other CUDA code in the process
-// shares, and the pinned memory made in it. Both drivers build on it.
-type primary struct {
-	*library
-	device  int32
-	context uintptr
-	pinned  *byte
-}
-
-func (p *primary) open() error {
-	return p.check("open the context", p.retain.Call(uintptr(unsafe.Pointer(&p.context)), uintptr(p.device)))
-}
-
-func (p *primary) enter() error { return p.check("enter the context", p.setCurrent.Call(p.context)) }
-
-func (p *primary) pin(n int) ([]byte, error) {
-	if err := p.check("pin memory", p.hostAlloc.Call(uintptr(unsafe.Pointer(&p.pinned)), uintptr(n), 0)); err != nil {
-		return nil, err
-	}
-	return unsafe.Slice(p.pinned, n), nil
-}
-
-// allow lets a function have more shared memory than the usual 48 KiB.
-func (p *primary) allow(function uintptr, sharedBytes int) error {
-	return p.check("allow shared memory", p.functionSet.Call(function, functionMaxShared, uintptr(sharedBytes)))
-}
-
-func (p *primary) close() error {
-	if p.pinned != nil {
-		p.hostFree.Call(uintptr(unsafe.Pointer(p.pinned)))
-	}
-	return p.check("close the context", p.release.Call(uintptr(p.device)))
-}
-
-// copySide is the source or the destination in a CUDA_MEMCPY2D.
-type copySide struct {
-	_, _       uintptr // x and y
-	memoryType uint32
-	_          uintptr // host
-	device     uint64
-	_          uintptr // array
-	pitch      int
-}
-
-func (p *primary) copyRows(stream uintptr, dst uint64, dstPitch int, src uint64, srcPitch int, e alloc.Extent) error {
-	request := &struct {
-		src, dst      copySide
-		width, height int
-	}{
-		copySide{memoryType: memoryUnified, device: src, pitch: srcPitch},
-		copySide{memoryType: memoryUnified, device: dst, pitch: dstPitch},
-		e.Width, e.Rows,
-	}
-	return p.check("copy rows", p.memcpy2D.Call(uintptr(unsafe.Pointer(request)), stream))
 }

@@ -124,26 +124,6 @@ func (h Host) Seq(from, to, step op.Scalar) (*kernels.Array, error) {
 	return h.Generate(t, column(n), advance)
 }
 
-// Marked returns the Int64 positions of the ones in a column of n zeros and ones.
-func (h Host) Marked(mask *kernels.Array, n int) (*kernels.Array, error) {
-	if mask.Shape() != column(n) {
-		return nil, fmt.Errorf("filter by %v where %v is needed: %w", mask.Shape(), column(n), kernels.ErrShape)
-	}
-	marks, err := Read(h, mask, op.Scalar.Float64)
-	if err != nil {
-		return nil, err
-	}
-	var positions []int64
-	for i, mark := range marks {
-		if mark == 1 {
-			positions = append(positions, int64(i))
-		} else if mark != 0 {
-			return nil, fmt.Errorf("a filter has only 0 and 1, but its row %d is %v", i, mark)
-		}
-	}
-	return fromSlice(h, op.Int64, column(len(positions)), positions)
-}
-
 // A Key is a column to sort by.
 type Key struct {
 	Col       int

@@ -7,8 +7,6 @@ import (
 	"github.com/daphne-lite/daphne-lite/alloc/internal/rowcopy"
 	"github.com/daphne-lite/daphne-lite/internal/intmath"
 	"github.com/daphne-lite/daphne-lite/internal/parallel"
-	"os"
-	"strconv"
 )
 
 const (
@@ -46,11 +44,11 @@ type Ring struct {
 
 // New returns a ring that pins its memory when it is first used.
 func New(queue Queue, slotBytes int) *Ring {
-	if n, err := strconv.Atoi(os.Getenv("T_SLOT")); err == nil {
-		slotBytes = n << 20
-	}
 	return &Ring{queue: queue, slotBytes: slotBytes}
 }
+
+// SlotBytes returns the size of the largest piece.
+func (r *Ring) SlotBytes() int { return r.slotBytes }
 
 // reserve returns the offset of n bytes that no queued work uses. Small
 // transfers share a slot, so they wait only when the ring has gone round.

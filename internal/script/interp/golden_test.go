@@ -83,19 +83,40 @@ func TestGolden(t *testing.T) {
 	}
 }
 
+// Each step must need no memory as large as a tenth of X, beyond its live variables.
+func TestLoopsStoreNothingThatDies(t *testing.T) {
+	const rows, cols = 100_000, 32
+	for _, step := range []string{
+		"Z = 0.5 * Z + sqrt(abs(X));",
+		"E = exp(Z - aggMax(Z, 0)); Z = X + E / sum(E, 0);",
+		"Z = tanh(Z @ W + X);",
+		"H = relu(X @ W); W = W - t(H) @ (H - Z) * 1e-9;",
+		"D = Z - mean(Z, 1); W = W + t(D) @ D * 1e-9;",
+		"Z[0:10, ] = X[5:15, ];",
+		"Z = shift(Z);",
+	} {
+		e := enginetest.Open(t, kernels.Config{Device: "host", Strict: true})
+		setup := fmt.Sprintf("def shift(M) { return M + 1.0; } X = rand(%d, %d, -1.0, 1.0, 1, 1); Z = X * 2.0; W = X[0:32, ] * 0.1;", rows, cols)
+		out := run(t, e, setup+"for (i in 1:3) { "+step+" } print(isNan(sum(X + Z) + sum(W)));")
+		if peak := e.Report().Devices[0].PeakBytes; out != "0" || peak > 21*rows*cols*8/10+2<<20 {
+			t.Errorf("%s: %s, with a peak of %.2f times X", step, out, float64(peak)/(rows*cols*8))
+		}
+	}
+}
+
 // Each loop must take the given kernels a step, and once warm, no transfer and no
-// memory beyond its live variables.
-func TestLoopsFuseAndUpdateInPlace(t *testing.T) {
+// allocation from the driver.
+func TestLoopsFuse(t *testing.T) {
 	const rows, cols = 512, 16
 	for _, c := range []struct {
-		step            string
-		kernels, copies int
+		step    string
+		kernels int
 	}{
-		{"Z = 0.5 * Z + sqrt(abs(X)) - ln(1.0 + Z * Z);", 1, 2},
-		{"E = exp(Z - aggMax(Z, 0)); Z = X + E / sum(E, 0);", 1, 2},
-		{"Z = tanh(Z @ W + X);", 1, 2},
-		{"P = exp(X @ W); W = W - t(X) @ (P / sum(P, 0)) * 0.001;", 2, 2},
-		{"Z[1:511, ] = Z[0:510, ] + Z[2:512, ];", 1, 3},
+		{"Z = 0.5 * Z + sqrt(abs(X)) - ln(1.0 + Z * Z);", 1},
+		{"E = exp(Z - aggMax(Z, 0)); Z = X + E / sum(E, 0);", 1},
+		{"Z = tanh(Z @ W + X);", 1},
+		{"P = exp(X @ W); W = W - t(X) @ (P / sum(P, 0)) * 0.001;", 2},
+		{"Z[1:511, ] = Z[0:510, ] + Z[2:512, ];", 1},
 	} {
 		enginetest.Each(t, []string{"host", "cuda"}, kernels.Config{Strict: true}, func(t *testing.T, e *kernels.Engine) {
 			loop := func(steps int) kernels.DeviceReport {
@@ -111,9 +132,6 @@ func TestLoopsFuseAndUpdateInPlace(t *testing.T) {
 			launches, folds := extra(func(d kernels.DeviceReport) int { return d.Launches }), min(len(e.Contexts())-1, c.kernels-1)
 			if launches != 10*(c.kernels+folds) || extra(func(d kernels.DeviceReport) int { return d.BytesIn + d.BytesOut + d.DriverAllocs }) != 0 {
 				t.Errorf("%s: %d kernels in 10 steps; %+v, then %+v", c.step, launches, short, long)
-			}
-			if takes := extra(func(d kernels.DeviceReport) int { return d.PoolHits }); c.copies == 2 && c.kernels == 1 && takes != 0 {
-				t.Errorf("%s: %d allocations in 10 steps", c.step, takes)
 			}
 		})
 	}

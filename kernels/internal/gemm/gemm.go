@@ -46,8 +46,8 @@ type blocking struct{ depth, width int }
 
 const (
 	panelRows = 16 * simd.TileRows // of a transposed A, packed at once
-	taskWork  = 1 << 19           // multiplications that repay a goroutine
-	longTask  = 1 << 32           // multiplications after which to look for a cancellation
+	taskWork  = 1 << 19            // multiplications that repay a goroutine
+	longTask  = 1 << 32            // multiplications after which to look for a cancellation
 
 	mostParts     = 32 // of the inner size
 	mostPartBytes = 16 << 20

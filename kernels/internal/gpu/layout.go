@@ -64,7 +64,7 @@ func (d hardware) chooseLayout(p *plan.Pipeline, rows int) (layout, bool) {
 		return l, true
 	}
 	l, perLane := layout{size: d.threads, chunks: 1, maxTurns: 64, waves: usualWaves}, threadCells
-	if p.WholeRows && p.Width > threadCells*kir.Warp*tune("WIDE", 1) { // fewer lanes have fewer barriers between them
+	if p.WholeRows { // fewer lanes repeat less of the work that is done once a row
 		perLane, l.size = 2*threadCells, intmath.Clamp(intmath.CeilPow2(p.Width)/maxRowCells, d.threads, d.mostThreads())
 	}
 	l.lanes = intmath.Clamp(intmath.CeilPow2(intmath.CeilDiv(p.Width, perLane)), min(intmath.CeilPow2(p.Width), 8), l.size)

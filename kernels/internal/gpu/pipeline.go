@@ -40,7 +40,7 @@ func (e *Executor) turnsOf(p *plan.Pipeline, l layout, rows int) (each, blocks i
 	case l.products:
 		each = min(filling, l.maxTurns)
 	case l.chunks > 1: // neighbouring rows are often read again, as in a stencil
-		each = min(filling, tune("STORE", 8))
+		each = min(filling, 4)
 	default:
 		each = 1
 	}

@@ -23,7 +23,7 @@ func (e *Executor) multiply(t op.Type, c, a, b plan.Memory, accumulate bool) err
 		e.launches++
 		return blas.Multiply(t.Size(), c.Rows, c.Cols, a.Cols, forLibrary(a, t), forLibrary(b, t), forLibrary(c, t), accumulate)
 	}
-	d := hardware{e.limits, min(e.threads, tune("PT", 256))}
+	d := hardware{e.limits, min(e.mostThreads(), tune("PT", e.threads))}
 	tiles := d.tiling(t, c, a, b)
 	across := intmath.CeilDiv(c.Cols, tiles.cols)
 	groups := across * intmath.CeilDiv(c.Rows, tiles.rows)
@@ -144,6 +144,10 @@ func (k tiling) newSlice(g *generator, t op.Type, operand, size int, down bool, 
 		for i, next := range s.next {
 			inner := g.Add(at, inners[i])
 			addr := g.Fma(inner, innerStride, bases[i])
+			if tune("SEL", 0) > 0 {
+				g.Set(next, g.Select(g.Lt(inner, end), g.Load(irmath.Type(t), g.Fma(g.Min(inner, g.Plus(end, -1)), innerStride, bases[i])), zero))
+				continue
+			}
 			g.Set(next, zero)
 			g.If(g.Lt(inner, end), func() { g.Set(next, g.Load(irmath.Type(t), addr)) })
 		}

@@ -188,7 +188,7 @@ func (p *planner) joins(user, arg int32) bool {
 func (p *planner) cut() {
 	for i := range p.nodes {
 		id, n, f := int32(i), &p.nodes[i], &p.facts[i]
-		if f.uses == 0 {
+		if f.uses == 0 || n.Kind == Transpose && !f.stored { // its users reach through it
 			continue
 		}
 		load := func(arg int32) {

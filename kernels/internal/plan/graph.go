@@ -143,6 +143,8 @@ func (w *rewriter) multiply(left, right, site int32) int32 {
 		return w.transpose(sumOfProducts(PerCol, a.Args[0], right))
 	case b.Cols == 1:
 		return sumOfProducts(PerRow, left, w.transpose(right))
+	case a.Cols == 1: // a column by a row
+		return w.intern(Node{Kind: Map, Code: op.Mul, Rows: a.Rows, Cols: b.Cols, Type: a.Type, Args: [3]int32{left, right}, Site: site})
 	case a.Rows == 1:
 		return w.transpose(w.multiply(w.transpose(right), w.transpose(left), site))
 	default:
