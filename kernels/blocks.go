@@ -25,7 +25,8 @@ const splitBytes = 1 << 20
 // divide cuts a step into shares. It returns none if the first device can run it
 // whole, and false if the devices cannot run it at all.
 func (v *evaluation) divide(s *plan.Step, whole block, devices []*device) ([]share, bool) {
-	if s.Pipeline == nil || s.Bytes < splitBytes || s.Rows < len(devices) {
+	reshapes := slices.ContainsFunc(s.Operands, func(o plan.Operand) bool { return o.Reshaped })
+	if s.Pipeline == nil || reshapes || s.Bytes < splitBytes || s.Rows < len(devices) {
 		devices = devices[:1]
 	}
 	for _, d := range devices {
@@ -35,6 +36,8 @@ func (v *evaluation) divide(s *plan.Step, whole block, devices []*device) ([]sha
 	}
 	if len(devices) == 1 && devices[0].holds(s, whole, 1) {
 		return nil, true
+	} else if reshapes {
+		return nil, false
 	}
 	var shares []share
 	for i, d := range devices {

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
@@ -48,9 +49,15 @@ func ArgReduce(code op.Code, axis Axis, x *Expr) *Expr {
 	if x.Type().IsFloat() && (code == op.Min || code == op.Max) {
 		hit = Map(op.Max, hit, Map(op.IsNaN, x))
 	}
-	none := Const(op.Of[int64](math.MaxInt64))
-	first := Reduce(op.Min, axis, Map(op.Select, Cast(hit, op.Int64), Index(PerRow+PerCol-axis, x.Shape()), none))
-	return Map(op.Mul, first, Map(op.Ne, first, none))
+	// Floats are faster, as long as they can count the positions.
+	t, n := x.Type(), count(axis, x.Shape())
+	if t != op.Float64 && (t != op.Float32 || n >= 1<<24) {
+		t = op.Int64
+	}
+	positions := Index(PerRow+PerCol-axis, [...]Shape{PerRow: {1, n}, PerCol: {n, 1}}[axis])
+	none := Const(op.Int(t, int64(n)))
+	first := Reduce(op.MinLeft, axis, Map(op.Select, Cast(hit, t), Cast(positions, t), none))
+	return Cast(Map(op.Mul, first, Map(op.Ne, first, none)), op.Int64)
 }
 
 // Where returns a where cond, of any type, is not zero, and b elsewhere.
@@ -95,8 +102,7 @@ func Reverse(x *Expr) *Expr {
 
 // Reshape returns the cells of x, row by row, in another shape.
 func Reshape(x *Expr, shape Shape) *Expr {
-	row, col := Index(PerRow, shape), Index(PerCol, shape)
-	switch y := firstFailed(x, row); {
+	switch y := firstFailed(x, Index(PerRow, shape)); {
 	case y != nil:
 		return y
 	case shape.Cells() != x.Shape().Cells():
@@ -106,9 +112,7 @@ func Reshape(x *Expr, shape Shape) *Expr {
 	case shape == Shape{x.node.Cols, x.node.Rows} && min(shape.Rows, shape.Cols) == 1:
 		return Transpose(x)
 	}
-	cell, width := Map(op.Add, Map(op.Mul, row, like(row, shape.Cols)), col), like(row, max(x.node.Cols, 1))
-	row = Map(op.Div, cell, width)
-	return Gather(x, row, Map(op.Sub, cell, Map(op.Mul, row, width)))
+	return newExpr(plan.Reshape, x.Type(), shape, x)
 }
 
 // Diagonal returns the diagonal of a square matrix as a column.

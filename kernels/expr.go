@@ -177,6 +177,8 @@ func Cast(x *Expr, t op.Type) *Expr {
 		return x
 	case x.isFill():
 		return Fill(op.FromBits(x.Type(), x.scalar).To(t), x.Shape())
+	case x.node.Kind == plan.Cast && x.args[0].node.Code.IsTest(): // every type has 1 and 0
+		return Cast(x.args[0], t)
 	default:
 		return newExpr(plan.Cast, t, x.Shape(), x)
 	}

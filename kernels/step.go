@@ -96,7 +96,7 @@ func (v *evaluation) attempt(s *plan.Step, d *device, blk block, b *plan.Binding
 			held, inPlace = held[:len(held)+1], inPlace || mode == alloc.ReadWrite
 			lease := &held[len(held)-1]
 			*lease, err = p.array.Acquire(d.context, p.cells, mode)
-			p.locate(&b.Operands[i], lease, o)
+			p.locate(&b.Operands[i], lease, o, s.Rows)
 		}
 	}
 	if intact = err != nil || !inPlace; err == nil {
@@ -128,9 +128,13 @@ func (b *block) mode(s *plan.Step, i int) alloc.Mode {
 
 func (p part) same(q part) bool { return p.array.same(q.array) && p.cells == q.cells }
 
-func (p *part) locate(m *plan.Memory, lease *alloc.Lease, o *plan.Operand) {
+func (p *part) locate(m *plan.Memory, lease *alloc.Lease, o *plan.Operand, rows int) {
 	m.Addr, m.Ptr = lease.Addr, unsafe.Pointer(unsafe.SliceData(lease.Bytes))
 	m.Rows, m.Cols, m.RowStride, m.ColStride = p.cells.Rows(), p.cells.Cols(), lease.Pitch, p.array.typ.Size()
+	if o.Reshaped {
+		m.Rows, m.Cols = rows, m.Rows*m.Cols/rows
+		m.RowStride = m.Cols * m.ColStride
+	}
 	if o.Transposed {
 		m.Rows, m.Cols, m.RowStride, m.ColStride = m.Cols, m.Rows, m.ColStride, m.RowStride
 	}

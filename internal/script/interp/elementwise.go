@@ -22,7 +22,12 @@ func elementwise(code op.Code) func(*call) value {
 		case operands == check.Str:
 			return c.onText(code)
 		case (code == op.And || code == op.Or) && operands.IsFloat():
-			t = check.SI64 // and not the unsigned result, in which -1.0 would be 0
+			t = operands
+			for i, v := range c.args { // a float is true if it does not truncate to 0
+				like := check.Type{Kind: v.Kind, Value: t}
+				c.args.set(i, c.compute(like, op.Abs, t, v))
+				c.args.set(i, c.compute(like, op.Ge, t, c.args[i], numberValue(t, op.Of(1.0))))
+			}
 		}
 		return c.compute(c.results[0], code, t, c.args...)
 	}

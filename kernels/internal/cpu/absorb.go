@@ -5,9 +5,10 @@ import (
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
-// absorbProducts makes the instructions and the sinks. A sum computes the
-// product that only it uses, which saves that a pass through the cache.
-func (g *program) absorbProducts() {
+// absorb makes the instructions and the sinks. A sum computes the product that
+// only it uses, which saves that a pass through the cache, and a gather of whole
+// rows needs no numbers of columns.
+func (g *program) absorb() {
 	uses := make([]int, len(g.Values))
 	for _, v := range g.Values {
 		for _, arg := range v.Args {
@@ -38,6 +39,8 @@ func (g *program) absorbProducts() {
 	for i, v := range g.Values {
 		var args []int
 		switch apply := v.Action == plan.Apply; {
+		case v.Action == plan.Pick && g.Values[v.Args[0]].Width == 1 && g.Values[v.Args[1]].Action == plan.ColIndex && uses[v.Args[1]] == 1:
+			g.instrs[v.Args[1]].absorbed, args = true, v.Args[:1]
 		case v.Action == plan.Fold && v.Code == op.Add:
 			args = absorb(v.Args[0], false)
 		case apply && (v.Code == op.Add || v.Code == op.Sub):

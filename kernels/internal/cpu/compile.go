@@ -32,8 +32,8 @@ type program struct {
 // An instr computes the value of the same number.
 type instr struct {
 	plan.Value
-	absorbed   bool // it is a product that its user computes
-	absorbs    bool // its first two Args are the factors of one
+	absorbed   bool // its user does without it
+	absorbs    bool // its Args start with the factors of a product, or lack a gather's columns
 	cell       int
 	f          simd.Func
 	splat      simd.Splat
@@ -69,7 +69,7 @@ type prefetch struct {
 
 func (e *Executor) compile(p *plan.Pipeline, b *plan.Binding) *program {
 	g := &program{Pipeline: p}
-	g.absorbProducts()
+	g.absorb()
 	g.chooseTile(b)
 	for i := range g.instrs {
 		e.prepareInstr(g, i)

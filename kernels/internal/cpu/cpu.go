@@ -96,6 +96,10 @@ func (e *Executor) scan(code op.Code, t op.Type, dst, src plan.Memory) {
 		simd.Transpose(e.level, t)(&simd.Call{Dst: to, A: from, Rows: dst.Rows, Cols: dst.Cols})
 		from = to
 	}
+	if dst.Cols < 4 {
+		simd.Scan(code, t)(&simd.Call{Dst: to, A: from, Rows: dst.Rows, Cols: dst.Cols})
+		return
+	}
 	simd.Copy(e.level, t, 0)(&simd.Call{Dst: to, A: from, Rows: 1, Cols: dst.Cols})
 	if dst.Rows > 1 {
 		simd.Map(e.level, code, t, 0)(&simd.Call{Dst: to.At(1, 0), A: to, B: from.At(1, 0), Rows: dst.Rows - 1, Cols: dst.Cols})

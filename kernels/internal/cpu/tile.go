@@ -110,6 +110,9 @@ func (w *worker) compute(in *instr, tile *simd.Operand) bool {
 	case plan.RowIndex, plan.ColIndex:
 		w.number(in.Action, *tile, cols)
 	case plan.Pick:
+		if in.absorbs {
+			return w.pickRows(in, *tile, rows, cols)
+		}
 		return w.pick(in, *tile, rows, cols)
 	case plan.Multiply:
 		w.readAhead(&in.prefetch)
@@ -161,43 +164,6 @@ func (w *worker) excluded(in *instr) bool {
 		w.call.Rows = 1
 	}
 	return in.outside(&w.call)
-}
-
-func positions(o simd.Operand, row, n int) []int64 {
-	return unsafe.Slice((*int64)(o.At(row, 0).Ptr), n)
-}
-
-func (w *worker) number(action plan.Action, tile simd.Operand, cols int) {
-	for i := range w.height {
-		for j, row := 0, positions(tile, i, cols); j < cols; j++ {
-			if row[j] = int64(w.col + j); action == plan.RowIndex {
-				row[j] = int64(w.Row0 + w.row + i)
-			}
-		}
-	}
-}
-
-func (w *worker) pick(in *instr, tile simd.Operand, rows, cols int) bool {
-	m := &w.Operands[in.Operand]
-	for i := range rows {
-		down, along := positions(w.tiles[in.Args[0]], i, w.colsOf(in.Args[0])), positions(w.tiles[in.Args[1]], i, w.colsOf(in.Args[1]))
-		for j := range cols {
-			r, c := down[min(j, len(down)-1)], along[min(j, len(along)-1)]
-			if uint64(r) >= uint64(m.Rows) || uint64(c) >= uint64(m.Cols) {
-				return false
-			}
-			from, to := unsafe.Add(m.Ptr, int(r)*m.RowStride+int(c)*m.ColStride), tile.At(i, j*in.cell).Ptr
-			switch in.cell {
-			case 8:
-				*(*uint64)(to) = *(*uint64)(from)
-			case 4:
-				*(*uint32)(to) = *(*uint32)(from)
-			default:
-				*(*byte)(to) = *(*byte)(from)
-			}
-		}
-	}
-	return true
 }
 
 // aggregate adds the tile to what a sink has gathered in this task.

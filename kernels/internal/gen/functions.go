@@ -131,3 +131,16 @@ func (v vector) normalize(x value) (e, m value) {
 	e = v.sub(e, v.choose(tiny, v.number(v.integral()+v.bias()+lift), v.number(v.integral()+v.bias())))
 	return e, v.addInts(v.and(bits, v.bits(1<<v.fractionBits()-1)), v.bits(root))
 }
+
+// roundAway rounds halves away from zero.
+func (v vector) roundAway(x value) value {
+	a := v.abs(x)
+	whole := v.round(a, roundDown)
+	up := v.where(v.compare(lessOrEqual, v.number(0.5), v.sub(a, whole)), v.number(1))
+	return v.xor(v.add(whole, up), v.and(x, v.signBit()))
+}
+
+func (v vector) sign(x value) value {
+	unit := v.where(v.compare(notEqual, x, v.number(0)), v.xor(v.and(x, v.signBit()), v.number(1)))
+	return v.choose(v.compare(unordered, x, x), x, unit)
+}

@@ -34,11 +34,14 @@ func (v vector) binaries() []binary {
 	keepNaN := func(f func(a, b value) value) func(a, b value) value {
 		return func(a, b value) value { return v.choose(v.compare(unordered, b, b), b, f(a, b)) }
 	}
+	truth := func(a value) value { return v.where(v.compare(notEqual, a, v.number(0)), v.number(1)) }
 	none, inf := math.NaN(), math.Inf(1)
 	return []binary{
 		{"add", v.add, 0}, {"subtract", v.sub, none}, {"multiply", v.mul, none}, {"divide", v.div, none},
 		{"min", keepNaN(v.minLeft), inf}, {"max", keepNaN(v.maxLeft), -inf},
 		{"minLeft", v.minLeft, inf}, {"maxLeft", v.maxLeft, -inf},
+		{"and", func(a, b value) value { return v.and(truth(a), truth(b)) }, none},
+		{"or", func(a, b value) value { return v.maxLeft(truth(a), truth(b)) }, none},
 		{"equal", test(equal, false), none}, {"notEqual", test(notEqual, false), none},
 		{"less", test(less, false), none}, {"lessOrEqual", test(lessOrEqual, false), none},
 		{"greater", test(less, true), none}, {"greaterOrEqual", test(lessOrEqual, true), none},
@@ -57,6 +60,7 @@ func (v vector) maps() {
 		{"floor", func(a value) value { return v.round(a, roundDown) }},
 		{"ceil", func(a value) value { return v.round(a, roundUp) }},
 		{"isNaN", func(a value) value { return v.where(v.compare(unordered, a, a), v.number(1)) }},
+		{"round", v.roundAway}, {"sign", v.sign},
 		{"abs", v.abs}, {"sqrt", v.sqrt}, {"exp", v.exp}, {"ln", v.ln}, {"tanh", v.tanh},
 	} {
 		v.elementwise(u.name, "V", slices.Contains([]string{"copy", "neg", "abs"}, u.name), func(x []value) value { return u.f(x[0]) })

@@ -181,10 +181,11 @@ func (b *builder) sink(id int32) {
 	} else if s.Value = b.row(id, byRow[0]); n.Kind == MatMul {
 		s.Kind, s.Code, s.Other = Outer, op.Add, b.row(id, byRow[1])
 		b.out.Work += 2 * float64(b.rows) * float64(n.Rows*n.Cols)
-	} else {
+	} else if n.Kind != Reshape {
 		s.Kind = [...]SinkKind{PerRow: FoldRows, PerCol: FoldCols, Overall: FoldAll}[n.Axis]
 	}
 	s.Operand = b.write(id, s.Kind <= FoldRows)
+	b.out.Operands[s.Operand].Reshaped = n.Kind == Reshape
 	b.name(n)
 	b.out.Site, b.out.Pipeline.Sinks = n.Site, append(b.out.Pipeline.Sinks, s)
 }
@@ -224,7 +225,7 @@ func (p *Plan) findLastUses() {
 			o := &s.Operands[sink.Operand]
 			for _, slot := range s.Last {
 				have, want := p.Slots[slot], p.Slots[o.Slot]
-				if have.Input = want.Input; sink.Kind == Store && have == want && s.readsInPlace(slot) {
+				if have.Input = want.Input; sink.Kind == Store && !o.Reshaped && have == want && s.readsInPlace(slot) {
 					o.Reusable = append(o.Reusable, slot)
 				}
 			}

@@ -86,7 +86,7 @@ func (p *planner) rewrite(graph []Node) (outputs []int32) {
 		// An output is its operand's own slot if that can be, and else a copy.
 		n := &p.nodes[id]
 		arg, into := n.Args[0], n.Kind == Into
-		if f := &p.facts[arg]; p.nodes[arg].Kind != Input && !f.stored && (!into || f.uses == 1) {
+		if f := &p.facts[arg]; p.nodes[arg].Kind != Input && !f.stored && (!into || f.uses == 1 && p.nodes[arg].Kind != Reshape) {
 			p.facts[id].uses, outputs[i] = 0, arg
 		}
 		p.facts[outputs[i]].stored, p.facts[outputs[i]].alone = true, n.Alone
@@ -115,6 +115,8 @@ func (p *planner) role(id int32) role {
 		return loaded
 	case Scan:
 		return separate
+	case Reshape:
+		return sunk
 	case Reduce:
 		if n.Axis != PerRow || p.nodes[n.Args[0]].Cols > p.target.RowWidth {
 			return sunk

@@ -23,6 +23,7 @@ const (
 	Transpose             // the transpose of the operand
 	Gather                // the cells of Args[0] in the rows Args[1] and columns Args[2]
 	Scan                  // Code running down each column
+	Reshape               // the cells of the operand, row by row, in this node's shape
 	Result                // asks for Args[0] as a new matrix
 	Into                  // asks for Args[0] in a matrix that the caller has
 )

@@ -63,6 +63,7 @@ type Operand struct {
 	Transposed bool
 	Written    bool
 	Sliced     bool  // row i of the step needs only row i of it, once transposed
+	Reshaped   bool  // it is new, so without gaps, and is written as if it had the step's rows
 	Reusable   []int // slots in Step.Last that it may safely be written over
 }
 

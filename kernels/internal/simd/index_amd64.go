@@ -18,6 +18,10 @@ func assembly(name string) Func {
 		return avx2Float32ceilV
 	case "avx2Float32isNaNV":
 		return avx2Float32isNaNV
+	case "avx2Float32roundV":
+		return avx2Float32roundV
+	case "avx2Float32signV":
+		return avx2Float32signV
 	case "avx2Float32absV":
 		return avx2Float32absV
 	case "avx2Float32sqrtV":
@@ -78,6 +82,18 @@ func assembly(name string) Func {
 		return avx2Float32maxLeftVS
 	case "avx2Float32maxLeftSV":
 		return avx2Float32maxLeftSV
+	case "avx2Float32andVV":
+		return avx2Float32andVV
+	case "avx2Float32andVS":
+		return avx2Float32andVS
+	case "avx2Float32andSV":
+		return avx2Float32andSV
+	case "avx2Float32orVV":
+		return avx2Float32orVV
+	case "avx2Float32orVS":
+		return avx2Float32orVS
+	case "avx2Float32orSV":
+		return avx2Float32orSV
 	case "avx2Float32equalVV":
 		return avx2Float32equalVV
 	case "avx2Float32equalVS":
@@ -176,6 +192,10 @@ func assembly(name string) Func {
 		return avx2Float64ceilV
 	case "avx2Float64isNaNV":
 		return avx2Float64isNaNV
+	case "avx2Float64roundV":
+		return avx2Float64roundV
+	case "avx2Float64signV":
+		return avx2Float64signV
 	case "avx2Float64absV":
 		return avx2Float64absV
 	case "avx2Float64sqrtV":
@@ -236,6 +256,18 @@ func assembly(name string) Func {
 		return avx2Float64maxLeftVS
 	case "avx2Float64maxLeftSV":
 		return avx2Float64maxLeftSV
+	case "avx2Float64andVV":
+		return avx2Float64andVV
+	case "avx2Float64andVS":
+		return avx2Float64andVS
+	case "avx2Float64andSV":
+		return avx2Float64andSV
+	case "avx2Float64orVV":
+		return avx2Float64orVV
+	case "avx2Float64orVS":
+		return avx2Float64orVS
+	case "avx2Float64orSV":
+		return avx2Float64orSV
 	case "avx2Float64equalVV":
 		return avx2Float64equalVV
 	case "avx2Float64equalVS":
@@ -334,6 +366,10 @@ func assembly(name string) Func {
 		return avx512Float32ceilV
 	case "avx512Float32isNaNV":
 		return avx512Float32isNaNV
+	case "avx512Float32roundV":
+		return avx512Float32roundV
+	case "avx512Float32signV":
+		return avx512Float32signV
 	case "avx512Float32absV":
 		return avx512Float32absV
 	case "avx512Float32sqrtV":
@@ -394,6 +430,18 @@ func assembly(name string) Func {
 		return avx512Float32maxLeftVS
 	case "avx512Float32maxLeftSV":
 		return avx512Float32maxLeftSV
+	case "avx512Float32andVV":
+		return avx512Float32andVV
+	case "avx512Float32andVS":
+		return avx512Float32andVS
+	case "avx512Float32andSV":
+		return avx512Float32andSV
+	case "avx512Float32orVV":
+		return avx512Float32orVV
+	case "avx512Float32orVS":
+		return avx512Float32orVS
+	case "avx512Float32orSV":
+		return avx512Float32orSV
 	case "avx512Float32equalVV":
 		return avx512Float32equalVV
 	case "avx512Float32equalVS":
@@ -498,6 +546,10 @@ func assembly(name string) Func {
 		return avx512Float64ceilV
 	case "avx512Float64isNaNV":
 		return avx512Float64isNaNV
+	case "avx512Float64roundV":
+		return avx512Float64roundV
+	case "avx512Float64signV":
+		return avx512Float64signV
 	case "avx512Float64absV":
 		return avx512Float64absV
 	case "avx512Float64sqrtV":
@@ -558,6 +610,18 @@ func assembly(name string) Func {
 		return avx512Float64maxLeftVS
 	case "avx512Float64maxLeftSV":
 		return avx512Float64maxLeftSV
+	case "avx512Float64andVV":
+		return avx512Float64andVV
+	case "avx512Float64andVS":
+		return avx512Float64andVS
+	case "avx512Float64andSV":
+		return avx512Float64andSV
+	case "avx512Float64orVV":
+		return avx512Float64orVV
+	case "avx512Float64orVS":
+		return avx512Float64orVS
+	case "avx512Float64orSV":
+		return avx512Float64orSV
 	case "avx512Float64equalVV":
 		return avx512Float64equalVV
 	case "avx512Float64equalVS":
@@ -672,6 +736,12 @@ func avx2Float32ceilV(c *Call)
 func avx2Float32isNaNV(c *Call)
 
 //go:noescape
+func avx2Float32roundV(c *Call)
+
+//go:noescape
+func avx2Float32signV(c *Call)
+
+//go:noescape
 func avx2Float32absV(c *Call)
 
 //go:noescape
@@ -760,6 +830,24 @@ func avx2Float32maxLeftVS(c *Call)
 
 //go:noescape
 func avx2Float32maxLeftSV(c *Call)
+
+//go:noescape
+func avx2Float32andVV(c *Call)
+
+//go:noescape
+func avx2Float32andVS(c *Call)
+
+//go:noescape
+func avx2Float32andSV(c *Call)
+
+//go:noescape
+func avx2Float32orVV(c *Call)
+
+//go:noescape
+func avx2Float32orVS(c *Call)
+
+//go:noescape
+func avx2Float32orSV(c *Call)
 
 //go:noescape
 func avx2Float32equalVV(c *Call)
@@ -909,6 +997,12 @@ func avx2Float64ceilV(c *Call)
 func avx2Float64isNaNV(c *Call)
 
 //go:noescape
+func avx2Float64roundV(c *Call)
+
+//go:noescape
+func avx2Float64signV(c *Call)
+
+//go:noescape
 func avx2Float64absV(c *Call)
 
 //go:noescape
@@ -997,6 +1091,24 @@ func avx2Float64maxLeftVS(c *Call)
 
 //go:noescape
 func avx2Float64maxLeftSV(c *Call)
+
+//go:noescape
+func avx2Float64andVV(c *Call)
+
+//go:noescape
+func avx2Float64andVS(c *Call)
+
+//go:noescape
+func avx2Float64andSV(c *Call)
+
+//go:noescape
+func avx2Float64orVV(c *Call)
+
+//go:noescape
+func avx2Float64orVS(c *Call)
+
+//go:noescape
+func avx2Float64orSV(c *Call)
 
 //go:noescape
 func avx2Float64equalVV(c *Call)
@@ -1146,6 +1258,12 @@ func avx512Float32ceilV(c *Call)
 func avx512Float32isNaNV(c *Call)
 
 //go:noescape
+func avx512Float32roundV(c *Call)
+
+//go:noescape
+func avx512Float32signV(c *Call)
+
+//go:noescape
 func avx512Float32absV(c *Call)
 
 //go:noescape
@@ -1234,6 +1352,24 @@ func avx512Float32maxLeftVS(c *Call)
 
 //go:noescape
 func avx512Float32maxLeftSV(c *Call)
+
+//go:noescape
+func avx512Float32andVV(c *Call)
+
+//go:noescape
+func avx512Float32andVS(c *Call)
+
+//go:noescape
+func avx512Float32andSV(c *Call)
+
+//go:noescape
+func avx512Float32orVV(c *Call)
+
+//go:noescape
+func avx512Float32orVS(c *Call)
+
+//go:noescape
+func avx512Float32orSV(c *Call)
 
 //go:noescape
 func avx512Float32equalVV(c *Call)
@@ -1392,6 +1528,12 @@ func avx512Float64ceilV(c *Call)
 func avx512Float64isNaNV(c *Call)
 
 //go:noescape
+func avx512Float64roundV(c *Call)
+
+//go:noescape
+func avx512Float64signV(c *Call)
+
+//go:noescape
 func avx512Float64absV(c *Call)
 
 //go:noescape
@@ -1480,6 +1622,24 @@ func avx512Float64maxLeftVS(c *Call)
 
 //go:noescape
 func avx512Float64maxLeftSV(c *Call)
+
+//go:noescape
+func avx512Float64andVV(c *Call)
+
+//go:noescape
+func avx512Float64andVS(c *Call)
+
+//go:noescape
+func avx512Float64andSV(c *Call)
+
+//go:noescape
+func avx512Float64orVV(c *Call)
+
+//go:noescape
+func avx512Float64orVS(c *Call)
+
+//go:noescape
+func avx512Float64orSV(c *Call)
 
 //go:noescape
 func avx512Float64equalVV(c *Call)

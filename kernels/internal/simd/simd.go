@@ -146,6 +146,10 @@ func DotCols(level isa.Level, t op.Type, splat Splat) Func {
 	return fastest(level, t, "dotCols"+splat.letters(2), twinsOf(t).dottingCols(splat))
 }
 
+// Scan returns the primitive that runs code down each column of A, into Dst. It
+// suits rows that are too short for vectors.
+func Scan(code op.Code, t op.Type) Func { return twinsOf(t).scanning(code) }
+
 // Outside returns the test of whether the domain excludes some cell of A. It
 // overwrites a cell of Dst for each row.
 func Outside(level isa.Level, domain op.Domain, t op.Type) func(*Call) bool {

@@ -334,6 +334,150 @@ tailDone:
 DATA bits3f800000<>+0(SB)/8, $0x000000003f800000
 GLOBL bits3f800000<>(SB), RODATA|NOPTR, $8
 
+// func avx2Float32roundV(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float32roundV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    80(AX), SI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), DI
+	ANDQ    $-8, DI
+	MOVQ    72(AX), R8
+	ANDQ    $+7, R8
+	LEAQ    laneMasks<>+0(SB), R9
+	MOVQ    R8, CX
+	NEGQ    CX
+	VMOVUPS 32(R9)(CX*4), Y0
+	MOVQ    64(AX), R9
+
+row:
+	XORQ CX, CX
+	CMPQ CX, DI
+	JGE  vectorDone
+
+vector:
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
+	VMOVUPS      (BX)(CX*4), Y1
+	VBROADCASTSS bits80000000<>+0(SB), Y2
+	VANDNPS      Y1, Y2, Y2
+	VROUNDPS     $0x09, Y2, Y3
+	VBROADCASTSS bits3f000000<>+0(SB), Y4
+	VSUBPS       Y3, Y2, Y2
+	VCMPPS       $0x12, Y2, Y4, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VANDPS       Y2, Y4, Y2
+	VADDPS       Y2, Y3, Y2
+	VBROADCASTSS bits80000000<>+0(SB), Y3
+	VANDPS       Y3, Y1, Y1
+	VXORPS       Y1, Y2, Y1
+	VMOVUPS      Y1, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, DI
+	JL           vector
+
+vectorDone:
+	TESTQ        R8, R8
+	JZ           tailDone
+	VMASKMOVPS   (BX)(CX*4), Y0, Y1
+	VBROADCASTSS bits80000000<>+0(SB), Y2
+	VANDNPS      Y1, Y2, Y2
+	VROUNDPS     $0x09, Y2, Y3
+	VBROADCASTSS bits3f000000<>+0(SB), Y4
+	VSUBPS       Y3, Y2, Y2
+	VCMPPS       $0x12, Y2, Y4, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VANDPS       Y2, Y4, Y2
+	VADDPS       Y2, Y3, Y2
+	VBROADCASTSS bits80000000<>+0(SB), Y3
+	VANDPS       Y3, Y1, Y1
+	VXORPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	DECQ R9
+	JG   row
+	VZEROUPPER
+	RET
+
+DATA bits3f000000<>+0(SB)/8, $0x000000003f000000
+GLOBL bits3f000000<>(SB), RODATA|NOPTR, $8
+
+// func avx2Float32signV(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float32signV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    80(AX), SI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), DI
+	ANDQ    $-8, DI
+	MOVQ    72(AX), R8
+	ANDQ    $+7, R8
+	LEAQ    laneMasks<>+0(SB), R9
+	MOVQ    R8, CX
+	NEGQ    CX
+	VMOVUPS 32(R9)(CX*4), Y0
+	MOVQ    64(AX), R9
+
+row:
+	XORQ CX, CX
+	CMPQ CX, DI
+	JGE  vectorDone
+
+vector:
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
+	VMOVUPS      (BX)(CX*4), Y1
+	VBROADCASTSS bits0<>+0(SB), Y2
+	VCMPPS       $0x04, Y2, Y1, Y2
+	VBROADCASTSS bits80000000<>+0(SB), Y3
+	VANDPS       Y3, Y1, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VXORPS       Y4, Y3, Y3
+	VANDPS       Y2, Y3, Y2
+	VCMPPS       $0x03, Y1, Y1, Y3
+	VBLENDVPS    Y3, Y1, Y2, Y1
+	VMOVUPS      Y1, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, DI
+	JL           vector
+
+vectorDone:
+	TESTQ        R8, R8
+	JZ           tailDone
+	VMASKMOVPS   (BX)(CX*4), Y0, Y1
+	VBROADCASTSS bits0<>+0(SB), Y2
+	VCMPPS       $0x04, Y2, Y1, Y2
+	VBROADCASTSS bits80000000<>+0(SB), Y3
+	VANDPS       Y3, Y1, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VXORPS       Y4, Y3, Y3
+	VANDPS       Y2, Y3, Y2
+	VCMPPS       $0x03, Y1, Y1, Y3
+	VBLENDVPS    Y3, Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	DECQ R9
+	JG   row
+	VZEROUPPER
+	RET
+
+DATA bits0<>+0(SB)/8, $0x0000000000000000
+GLOBL bits0<>(SB), RODATA|NOPTR, $8
+
 // func avx2Float32absV(c *byte)
 // Requires: AVX, MMX+
 TEXT ·avx2Float32absV(SB), NOSPLIT, $0-8
@@ -639,9 +783,6 @@ GLOBL bits3d2aaaab<>(SB), RODATA|NOPTR, $8
 DATA bits3e2aaaab<>+0(SB)/8, $0x000000003e2aaaab
 GLOBL bits3e2aaaab<>(SB), RODATA|NOPTR, $8
 
-DATA bits3f000000<>+0(SB)/8, $0x000000003f000000
-GLOBL bits3f000000<>(SB), RODATA|NOPTR, $8
-
 DATA bits4b00007f<>+0(SB)/8, $0x000000004b00007f
 GLOBL bits4b00007f<>(SB), RODATA|NOPTR, $8
 
@@ -835,9 +976,6 @@ GLOBL bits3f2aaaab<>(SB), RODATA|NOPTR, $8
 
 DATA bits7f800000<>+0(SB)/8, $0x000000007f800000
 GLOBL bits7f800000<>(SB), RODATA|NOPTR, $8
-
-DATA bits0<>+0(SB)/8, $0x0000000000000000
-GLOBL bits0<>(SB), RODATA|NOPTR, $8
 
 DATA bits7fc00000<>+0(SB)/8, $0x000000007fc00000
 GLOBL bits7fc00000<>(SB), RODATA|NOPTR, $8
@@ -2605,6 +2743,422 @@ vectorDone:
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
 	VMAXPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32andVV(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float32andVV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ CX, CX
+	CMPQ CX, R8
+	JGE  vectorDone
+
+vector:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (BX)(CX*4), Y1
+	VMOVUPS      (SI)(CX*4), Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y1, Y3, Y1
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VANDPS       Y2, Y1, Y1
+	VMOVUPS      Y1, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector
+
+vectorDone:
+	TESTQ        R9, R9
+	JZ           tailDone
+	VMASKMOVPS   (BX)(CX*4), Y0, Y1
+	VMASKMOVPS   (SI)(CX*4), Y0, Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y1, Y3, Y1
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VANDPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32andVS(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float32andVS(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (SI), Y1
+	CMPQ         CX, R8
+	JGE          vectorDone
+
+vector:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (BX)(CX*4), Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y1, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VANDPS       Y3, Y4, Y3
+	VANDPS       Y3, Y2, Y2
+	VMOVUPS      Y2, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector
+
+vectorDone:
+	TESTQ        R9, R9
+	JZ           tailDone
+	VMASKMOVPS   (BX)(CX*4), Y0, Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y1, Y3, Y1
+	VANDPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32andSV(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float32andSV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (BX), Y1
+	CMPQ         CX, R8
+	JGE          vectorDone
+
+vector:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (SI)(CX*4), Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y1, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VANDPS       Y3, Y4, Y3
+	VBROADCASTSS bits0<>+0(SB), Y4
+	VCMPPS       $0x04, Y4, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VANDPS       Y2, Y4, Y2
+	VANDPS       Y2, Y3, Y2
+	VMOVUPS      Y2, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector
+
+vectorDone:
+	TESTQ        R9, R9
+	JZ           tailDone
+	VMASKMOVPS   (SI)(CX*4), Y0, Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y1, Y3, Y1
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VANDPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32orVV(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float32orVV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ CX, CX
+	CMPQ CX, R8
+	JGE  vectorDone
+
+vector:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (BX)(CX*4), Y1
+	VMOVUPS      (SI)(CX*4), Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y1, Y3, Y1
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      Y1, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector
+
+vectorDone:
+	TESTQ        R9, R9
+	JZ           tailDone
+	VMASKMOVPS   (BX)(CX*4), Y0, Y1
+	VMASKMOVPS   (SI)(CX*4), Y0, Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y1, Y3, Y1
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VMAXPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32orVS(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float32orVS(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (SI), Y1
+	CMPQ         CX, R8
+	JGE          vectorDone
+
+vector:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (BX)(CX*4), Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y1, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VANDPS       Y3, Y4, Y3
+	VMAXPS       Y2, Y3, Y2
+	VMOVUPS      Y2, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector
+
+vectorDone:
+	TESTQ        R9, R9
+	JZ           tailDone
+	VMASKMOVPS   (BX)(CX*4), Y0, Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y1, Y3, Y1
+	VMAXPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32orSV(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float32orSV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (BX), Y1
+	CMPQ         CX, R8
+	JGE          vectorDone
+
+vector:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (SI)(CX*4), Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y1, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VANDPS       Y3, Y4, Y3
+	VBROADCASTSS bits0<>+0(SB), Y4
+	VCMPPS       $0x04, Y4, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VANDPS       Y2, Y4, Y2
+	VMAXPS       Y3, Y2, Y2
+	VMOVUPS      Y2, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector
+
+vectorDone:
+	TESTQ        R9, R9
+	JZ           tailDone
+	VMASKMOVPS   (SI)(CX*4), Y0, Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y1, Y3, Y1
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VMAXPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -6643,6 +7197,147 @@ tailDone:
 DATA bits3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
 GLOBL bits3ff0000000000000<>(SB), RODATA|NOPTR, $8
 
+// func avx2Float64roundV(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float64roundV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    80(AX), SI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
+	MOVQ    72(AX), DI
+	ANDQ    $-4, DI
+	MOVQ    72(AX), R8
+	ANDQ    $+3, R8
+	LEAQ    laneMasks<>+0(SB), R9
+	MOVQ    R8, CX
+	NEGQ    CX
+	VMOVUPS 32(R9)(CX*8), Y0
+	MOVQ    64(AX), R9
+
+row:
+	XORQ CX, CX
+	CMPQ CX, DI
+	JGE  vectorDone
+
+vector:
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
+	VMOVUPS      (BX)(CX*8), Y1
+	VBROADCASTSD bits8000000000000000<>+0(SB), Y2
+	VANDNPS      Y1, Y2, Y2
+	VROUNDPD     $0x09, Y2, Y3
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Y4
+	VSUBPD       Y3, Y2, Y2
+	VCMPPD       $0x12, Y2, Y4, Y2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y4
+	VANDPS       Y2, Y4, Y2
+	VADDPD       Y2, Y3, Y2
+	VBROADCASTSD bits8000000000000000<>+0(SB), Y3
+	VANDPS       Y3, Y1, Y1
+	VXORPS       Y1, Y2, Y1
+	VMOVUPS      Y1, (DX)(CX*8)
+	ADDQ         $+4, CX
+	CMPQ         CX, DI
+	JL           vector
+
+vectorDone:
+	TESTQ        R8, R8
+	JZ           tailDone
+	VMASKMOVPD   (BX)(CX*8), Y0, Y1
+	VBROADCASTSD bits8000000000000000<>+0(SB), Y2
+	VANDNPS      Y1, Y2, Y2
+	VROUNDPD     $0x09, Y2, Y3
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Y4
+	VSUBPD       Y3, Y2, Y2
+	VCMPPD       $0x12, Y2, Y4, Y2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y4
+	VANDPS       Y2, Y4, Y2
+	VADDPD       Y2, Y3, Y2
+	VBROADCASTSD bits8000000000000000<>+0(SB), Y3
+	VANDPS       Y3, Y1, Y1
+	VXORPS       Y1, Y2, Y1
+	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	DECQ R9
+	JG   row
+	VZEROUPPER
+	RET
+
+DATA bits3fe0000000000000<>+0(SB)/8, $0x3fe0000000000000
+GLOBL bits3fe0000000000000<>(SB), RODATA|NOPTR, $8
+
+// func avx2Float64signV(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float64signV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    80(AX), SI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
+	MOVQ    72(AX), DI
+	ANDQ    $-4, DI
+	MOVQ    72(AX), R8
+	ANDQ    $+3, R8
+	LEAQ    laneMasks<>+0(SB), R9
+	MOVQ    R8, CX
+	NEGQ    CX
+	VMOVUPS 32(R9)(CX*8), Y0
+	MOVQ    64(AX), R9
+
+row:
+	XORQ CX, CX
+	CMPQ CX, DI
+	JGE  vectorDone
+
+vector:
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
+	VMOVUPS      (BX)(CX*8), Y1
+	VBROADCASTSD bits0<>+0(SB), Y2
+	VCMPPD       $0x04, Y2, Y1, Y2
+	VBROADCASTSD bits8000000000000000<>+0(SB), Y3
+	VANDPS       Y3, Y1, Y3
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y4
+	VXORPS       Y4, Y3, Y3
+	VANDPS       Y2, Y3, Y2
+	VCMPPD       $0x03, Y1, Y1, Y3
+	VBLENDVPD    Y3, Y1, Y2, Y1
+	VMOVUPS      Y1, (DX)(CX*8)
+	ADDQ         $+4, CX
+	CMPQ         CX, DI
+	JL           vector
+
+vectorDone:
+	TESTQ        R8, R8
+	JZ           tailDone
+	VMASKMOVPD   (BX)(CX*8), Y0, Y1
+	VBROADCASTSD bits0<>+0(SB), Y2
+	VCMPPD       $0x04, Y2, Y1, Y2
+	VBROADCASTSD bits8000000000000000<>+0(SB), Y3
+	VANDPS       Y3, Y1, Y3
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y4
+	VXORPS       Y4, Y3, Y3
+	VANDPS       Y2, Y3, Y2
+	VCMPPD       $0x03, Y1, Y1, Y3
+	VBLENDVPD    Y3, Y1, Y2, Y1
+	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	DECQ R9
+	JG   row
+	VZEROUPPER
+	RET
+
 // func avx2Float64absV(c *byte)
 // Requires: AVX, MMX+
 TEXT ·avx2Float64absV(SB), NOSPLIT, $0-8
@@ -6989,9 +7684,6 @@ GLOBL bits3fa5555555555555<>(SB), RODATA|NOPTR, $8
 
 DATA bits3fc5555555555555<>+0(SB)/8, $0x3fc5555555555555
 GLOBL bits3fc5555555555555<>(SB), RODATA|NOPTR, $8
-
-DATA bits3fe0000000000000<>+0(SB)/8, $0x3fe0000000000000
-GLOBL bits3fe0000000000000<>(SB), RODATA|NOPTR, $8
 
 DATA bits43300000000003ff<>+0(SB)/8, $0x43300000000003ff
 GLOBL bits43300000000003ff<>(SB), RODATA|NOPTR, $8
@@ -9019,6 +9711,422 @@ vectorDone:
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VMAXPD     Y1, Y2, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float64andVV(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float64andVV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*8), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ CX, CX
+	CMPQ CX, R8
+	JGE  vectorDone
+
+vector:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (BX)(CX*8), Y1
+	VMOVUPS      (SI)(CX*8), Y2
+	VBROADCASTSD bits0<>+0(SB), Y3
+	VCMPPD       $0x04, Y3, Y1, Y1
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
+	VANDPS       Y1, Y3, Y1
+	VBROADCASTSD bits0<>+0(SB), Y3
+	VCMPPD       $0x04, Y3, Y2, Y2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VANDPS       Y2, Y1, Y1
+	VMOVUPS      Y1, (DX)(CX*8)
+	ADDQ         $+4, CX
+	CMPQ         CX, R8
+	JL           vector
+
+vectorDone:
+	TESTQ        R9, R9
+	JZ           tailDone
+	VMASKMOVPD   (BX)(CX*8), Y0, Y1
+	VMASKMOVPD   (SI)(CX*8), Y0, Y2
+	VBROADCASTSD bits0<>+0(SB), Y3
+	VCMPPD       $0x04, Y3, Y1, Y1
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
+	VANDPS       Y1, Y3, Y1
+	VBROADCASTSD bits0<>+0(SB), Y3
+	VCMPPD       $0x04, Y3, Y2, Y2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VANDPS       Y2, Y1, Y1
+	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float64andVS(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float64andVS(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*8), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSD (SI), Y1
+	CMPQ         CX, R8
+	JGE          vectorDone
+
+vector:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (BX)(CX*8), Y2
+	VBROADCASTSD bits0<>+0(SB), Y3
+	VCMPPD       $0x04, Y3, Y2, Y2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VBROADCASTSD bits0<>+0(SB), Y3
+	VCMPPD       $0x04, Y3, Y1, Y3
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y4
+	VANDPS       Y3, Y4, Y3
+	VANDPS       Y3, Y2, Y2
+	VMOVUPS      Y2, (DX)(CX*8)
+	ADDQ         $+4, CX
+	CMPQ         CX, R8
+	JL           vector
+
+vectorDone:
+	TESTQ        R9, R9
+	JZ           tailDone
+	VMASKMOVPD   (BX)(CX*8), Y0, Y2
+	VBROADCASTSD bits0<>+0(SB), Y3
+	VCMPPD       $0x04, Y3, Y2, Y2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VBROADCASTSD bits0<>+0(SB), Y3
+	VCMPPD       $0x04, Y3, Y1, Y1
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
+	VANDPS       Y1, Y3, Y1
+	VANDPS       Y1, Y2, Y1
+	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float64andSV(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float64andSV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*8), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSD (BX), Y1
+	CMPQ         CX, R8
+	JGE          vectorDone
+
+vector:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (SI)(CX*8), Y2
+	VBROADCASTSD bits0<>+0(SB), Y3
+	VCMPPD       $0x04, Y3, Y1, Y3
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y4
+	VANDPS       Y3, Y4, Y3
+	VBROADCASTSD bits0<>+0(SB), Y4
+	VCMPPD       $0x04, Y4, Y2, Y2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y4
+	VANDPS       Y2, Y4, Y2
+	VANDPS       Y2, Y3, Y2
+	VMOVUPS      Y2, (DX)(CX*8)
+	ADDQ         $+4, CX
+	CMPQ         CX, R8
+	JL           vector
+
+vectorDone:
+	TESTQ        R9, R9
+	JZ           tailDone
+	VMASKMOVPD   (SI)(CX*8), Y0, Y2
+	VBROADCASTSD bits0<>+0(SB), Y3
+	VCMPPD       $0x04, Y3, Y1, Y1
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
+	VANDPS       Y1, Y3, Y1
+	VBROADCASTSD bits0<>+0(SB), Y3
+	VCMPPD       $0x04, Y3, Y2, Y2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VANDPS       Y2, Y1, Y1
+	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float64orVV(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float64orVV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*8), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ CX, CX
+	CMPQ CX, R8
+	JGE  vectorDone
+
+vector:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (BX)(CX*8), Y1
+	VMOVUPS      (SI)(CX*8), Y2
+	VBROADCASTSD bits0<>+0(SB), Y3
+	VCMPPD       $0x04, Y3, Y1, Y1
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
+	VANDPS       Y1, Y3, Y1
+	VBROADCASTSD bits0<>+0(SB), Y3
+	VCMPPD       $0x04, Y3, Y2, Y2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VMAXPD       Y1, Y2, Y1
+	VMOVUPS      Y1, (DX)(CX*8)
+	ADDQ         $+4, CX
+	CMPQ         CX, R8
+	JL           vector
+
+vectorDone:
+	TESTQ        R9, R9
+	JZ           tailDone
+	VMASKMOVPD   (BX)(CX*8), Y0, Y1
+	VMASKMOVPD   (SI)(CX*8), Y0, Y2
+	VBROADCASTSD bits0<>+0(SB), Y3
+	VCMPPD       $0x04, Y3, Y1, Y1
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
+	VANDPS       Y1, Y3, Y1
+	VBROADCASTSD bits0<>+0(SB), Y3
+	VCMPPD       $0x04, Y3, Y2, Y2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VMAXPD       Y1, Y2, Y1
+	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float64orVS(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float64orVS(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*8), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSD (SI), Y1
+	CMPQ         CX, R8
+	JGE          vectorDone
+
+vector:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (BX)(CX*8), Y2
+	VBROADCASTSD bits0<>+0(SB), Y3
+	VCMPPD       $0x04, Y3, Y2, Y2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VBROADCASTSD bits0<>+0(SB), Y3
+	VCMPPD       $0x04, Y3, Y1, Y3
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y4
+	VANDPS       Y3, Y4, Y3
+	VMAXPD       Y2, Y3, Y2
+	VMOVUPS      Y2, (DX)(CX*8)
+	ADDQ         $+4, CX
+	CMPQ         CX, R8
+	JL           vector
+
+vectorDone:
+	TESTQ        R9, R9
+	JZ           tailDone
+	VMASKMOVPD   (BX)(CX*8), Y0, Y2
+	VBROADCASTSD bits0<>+0(SB), Y3
+	VCMPPD       $0x04, Y3, Y2, Y2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VBROADCASTSD bits0<>+0(SB), Y3
+	VCMPPD       $0x04, Y3, Y1, Y1
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
+	VANDPS       Y1, Y3, Y1
+	VMAXPD       Y2, Y1, Y1
+	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float64orSV(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float64orSV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-16, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-4, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+3, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*8), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSD (BX), Y1
+	CMPQ         CX, R8
+	JGE          vectorDone
+
+vector:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (SI)(CX*8), Y2
+	VBROADCASTSD bits0<>+0(SB), Y3
+	VCMPPD       $0x04, Y3, Y1, Y3
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y4
+	VANDPS       Y3, Y4, Y3
+	VBROADCASTSD bits0<>+0(SB), Y4
+	VCMPPD       $0x04, Y4, Y2, Y2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y4
+	VANDPS       Y2, Y4, Y2
+	VMAXPD       Y3, Y2, Y2
+	VMOVUPS      Y2, (DX)(CX*8)
+	ADDQ         $+4, CX
+	CMPQ         CX, R8
+	JL           vector
+
+vectorDone:
+	TESTQ        R9, R9
+	JZ           tailDone
+	VMASKMOVPD   (SI)(CX*8), Y0, Y2
+	VBROADCASTSD bits0<>+0(SB), Y3
+	VCMPPD       $0x04, Y3, Y1, Y1
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
+	VANDPS       Y1, Y3, Y1
+	VBROADCASTSD bits0<>+0(SB), Y3
+	VCMPPD       $0x04, Y3, Y2, Y2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VMAXPD       Y1, Y2, Y1
+	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -13029,6 +14137,146 @@ constants:
 	VBROADCASTSS bits3f800000<>+0(SB), Z1
 	JMP          ready
 
+// func avx512Float32roundV(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32roundV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
+	MOVQ  72(AX), DI
+	ANDQ  $-16, DI
+	MOVQ  72(AX), R8
+	ANDQ  $+15, R8
+	MOVQ  $-1, CX
+	BZHIQ R8, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R9
+
+row:
+	XORQ CX, CX
+	CMPQ CX, DI
+	JGE  vectorDone
+
+vector:
+	MOVQ        88(AX), R10
+	PREFETCHT1  (SI)
+	ADDQ        R10, SI
+	VMOVUPS     (BX)(CX*4), Z0
+	VANDNPS     Z0, Z1, Z2
+	VRNDSCALEPS $0x09, Z2, Z3
+	VSUBPS      Z3, Z2, Z2
+	VCMPPS      $0x12, Z2, Z4, K2
+	VMOVUPS.Z   Z5, K2, Z2
+	VADDPS      Z2, Z3, Z2
+	VANDPS      Z1, Z0, Z0
+	VXORPS      Z0, Z2, Z0
+	VMOVUPS     Z0, (DX)(CX*4)
+	ADDQ        $+16, CX
+	CMPQ        CX, DI
+	JL          vector
+
+vectorDone:
+	TESTQ       R8, R8
+	JZ          tailDone
+	VMOVUPS.Z   (BX)(CX*4), K1, Z0
+	VANDNPS     Z0, Z1, Z2
+	VRNDSCALEPS $0x09, Z2, Z3
+	VSUBPS      Z3, Z2, Z2
+	VCMPPS      $0x12, Z2, Z4, K2
+	VMOVUPS.Z   Z5, K2, Z2
+	VADDPS      Z2, Z3, Z2
+	VANDPS      Z1, Z0, Z0
+	VXORPS      Z0, Z2, Z0
+	VMOVUPS     Z0, K1, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	DECQ R9
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	VBROADCASTSS bits80000000<>+0(SB), Z1
+	VBROADCASTSS bits3f000000<>+0(SB), Z4
+	VBROADCASTSS bits3f800000<>+0(SB), Z5
+	JMP          ready
+
+// func avx512Float32signV(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32signV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
+	MOVQ  72(AX), DI
+	ANDQ  $-16, DI
+	MOVQ  72(AX), R8
+	ANDQ  $+15, R8
+	MOVQ  $-1, CX
+	BZHIQ R8, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R9
+
+row:
+	XORQ CX, CX
+	CMPQ CX, DI
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	VMOVUPS    (BX)(CX*4), Z0
+	VCMPPS     $0x04, Z1, Z0, K2
+	VANDPS     Z2, Z0, Z3
+	VXORPS     Z4, Z3, Z3
+	VMOVUPS.Z  Z3, K2, Z3
+	VCMPPS     $0x03, Z0, Z0, K2
+	VBLENDMPS  Z0, Z3, K2, Z5
+	VMOVUPS    Z5, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, DI
+	JL         vector
+
+vectorDone:
+	TESTQ     R8, R8
+	JZ        tailDone
+	VMOVUPS.Z (BX)(CX*4), K1, Z0
+	VCMPPS    $0x04, Z1, Z0, K2
+	VANDPS    Z2, Z0, Z3
+	VXORPS    Z4, Z3, Z3
+	VMOVUPS.Z Z3, K2, Z3
+	VCMPPS    $0x03, Z0, Z0, K2
+	VBLENDMPS Z0, Z3, K2, Z6
+	VMOVUPS   Z6, K1, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	DECQ R9
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	VBROADCASTSS bits0<>+0(SB), Z1
+	VBROADCASTSS bits80000000<>+0(SB), Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z4
+	JMP          ready
+
 // func avx512Float32absV(c *byte)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32absV(SB), NOSPLIT, $0-8
@@ -15259,6 +16507,416 @@ tailDone:
 
 constants:
 	JMP ready
+
+// func avx512Float32andVV(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32andVV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
+	MOVQ  72(AX), R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
+	MOVQ  $-1, CX
+	BZHIQ R9, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
+
+row:
+	XORQ CX, CX
+	CMPQ CX, R8
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*4), Z0
+	VMOVUPS    (SI)(CX*4), Z1
+	VCMPPS     $0x04, Z2, Z0, K2
+	VMOVUPS.Z  Z3, K2, Z0
+	VCMPPS     $0x04, Z2, Z1, K2
+	VMOVUPS.Z  Z3, K2, Z1
+	VANDPS     Z1, Z0, Z0
+	VMOVUPS    Z0, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         vector
+
+vectorDone:
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPS.Z (BX)(CX*4), K1, Z0
+	VMOVUPS.Z (SI)(CX*4), K1, Z1
+	VCMPPS    $0x04, Z2, Z0, K2
+	VMOVUPS.Z Z3, K2, Z0
+	VCMPPS    $0x04, Z2, Z1, K2
+	VMOVUPS.Z Z3, K2, Z1
+	VANDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	VBROADCASTSS bits0<>+0(SB), Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	JMP          ready
+
+// func avx512Float32andVS(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32andVS(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
+	MOVQ  72(AX), R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
+	MOVQ  $-1, CX
+	BZHIQ R9, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (SI), Z0
+	CMPQ         CX, R8
+	JGE          vectorDone
+
+vector:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*4), Z1
+	VCMPPS     $0x04, Z2, Z1, K2
+	VMOVUPS.Z  Z3, K2, Z1
+	VCMPPS     $0x04, Z2, Z0, K2
+	VMOVUPS.Z  Z3, K2, Z4
+	VANDPS     Z4, Z1, Z1
+	VMOVUPS    Z1, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         vector
+
+vectorDone:
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPS.Z (BX)(CX*4), K1, Z1
+	VCMPPS    $0x04, Z2, Z1, K2
+	VMOVUPS.Z Z3, K2, Z1
+	VCMPPS    $0x04, Z2, Z0, K2
+	VMOVUPS.Z Z3, K2, Z0
+	VANDPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	VBROADCASTSS bits0<>+0(SB), Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	JMP          ready
+
+// func avx512Float32andSV(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32andSV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
+	MOVQ  72(AX), R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
+	MOVQ  $-1, CX
+	BZHIQ R9, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (BX), Z0
+	CMPQ         CX, R8
+	JGE          vectorDone
+
+vector:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (SI)(CX*4), Z1
+	VCMPPS     $0x04, Z2, Z0, K2
+	VMOVUPS.Z  Z3, K2, Z4
+	VCMPPS     $0x04, Z2, Z1, K2
+	VMOVUPS.Z  Z3, K2, Z1
+	VANDPS     Z1, Z4, Z1
+	VMOVUPS    Z1, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         vector
+
+vectorDone:
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPS.Z (SI)(CX*4), K1, Z1
+	VCMPPS    $0x04, Z2, Z0, K2
+	VMOVUPS.Z Z3, K2, Z0
+	VCMPPS    $0x04, Z2, Z1, K2
+	VMOVUPS.Z Z3, K2, Z1
+	VANDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	VBROADCASTSS bits0<>+0(SB), Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	JMP          ready
+
+// func avx512Float32orVV(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32orVV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
+	MOVQ  72(AX), R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
+	MOVQ  $-1, CX
+	BZHIQ R9, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
+
+row:
+	XORQ CX, CX
+	CMPQ CX, R8
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*4), Z0
+	VMOVUPS    (SI)(CX*4), Z1
+	VCMPPS     $0x04, Z2, Z0, K2
+	VMOVUPS.Z  Z3, K2, Z0
+	VCMPPS     $0x04, Z2, Z1, K2
+	VMOVUPS.Z  Z3, K2, Z1
+	VMAXPS     Z0, Z1, Z0
+	VMOVUPS    Z0, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         vector
+
+vectorDone:
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPS.Z (BX)(CX*4), K1, Z0
+	VMOVUPS.Z (SI)(CX*4), K1, Z1
+	VCMPPS    $0x04, Z2, Z0, K2
+	VMOVUPS.Z Z3, K2, Z0
+	VCMPPS    $0x04, Z2, Z1, K2
+	VMOVUPS.Z Z3, K2, Z1
+	VMAXPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	VBROADCASTSS bits0<>+0(SB), Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	JMP          ready
+
+// func avx512Float32orVS(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32orVS(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
+	MOVQ  72(AX), R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
+	MOVQ  $-1, CX
+	BZHIQ R9, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (SI), Z0
+	CMPQ         CX, R8
+	JGE          vectorDone
+
+vector:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*4), Z1
+	VCMPPS     $0x04, Z2, Z1, K2
+	VMOVUPS.Z  Z3, K2, Z1
+	VCMPPS     $0x04, Z2, Z0, K2
+	VMOVUPS.Z  Z3, K2, Z4
+	VMAXPS     Z1, Z4, Z1
+	VMOVUPS    Z1, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         vector
+
+vectorDone:
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPS.Z (BX)(CX*4), K1, Z1
+	VCMPPS    $0x04, Z2, Z1, K2
+	VMOVUPS.Z Z3, K2, Z1
+	VCMPPS    $0x04, Z2, Z0, K2
+	VMOVUPS.Z Z3, K2, Z0
+	VMAXPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	VBROADCASTSS bits0<>+0(SB), Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	JMP          ready
+
+// func avx512Float32orSV(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32orSV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
+	MOVQ  72(AX), R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
+	MOVQ  $-1, CX
+	BZHIQ R9, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (BX), Z0
+	CMPQ         CX, R8
+	JGE          vectorDone
+
+vector:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (SI)(CX*4), Z1
+	VCMPPS     $0x04, Z2, Z0, K2
+	VMOVUPS.Z  Z3, K2, Z4
+	VCMPPS     $0x04, Z2, Z1, K2
+	VMOVUPS.Z  Z3, K2, Z1
+	VMAXPS     Z4, Z1, Z1
+	VMOVUPS    Z1, (DX)(CX*4)
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         vector
+
+vectorDone:
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPS.Z (SI)(CX*4), K1, Z1
+	VCMPPS    $0x04, Z2, Z0, K2
+	VMOVUPS.Z Z3, K2, Z0
+	VCMPPS    $0x04, Z2, Z1, K2
+	VMOVUPS.Z Z3, K2, Z1
+	VMAXPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	VBROADCASTSS bits0<>+0(SB), Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	JMP          ready
 
 // func avx512Float32equalVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
@@ -20410,6 +22068,146 @@ constants:
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z1
 	JMP          ready
 
+// func avx512Float64roundV(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64roundV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
+	MOVQ  72(AX), DI
+	ANDQ  $-8, DI
+	MOVQ  72(AX), R8
+	ANDQ  $+7, R8
+	MOVQ  $-1, CX
+	BZHIQ R8, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R9
+
+row:
+	XORQ CX, CX
+	CMPQ CX, DI
+	JGE  vectorDone
+
+vector:
+	MOVQ        88(AX), R10
+	PREFETCHT1  (SI)
+	ADDQ        R10, SI
+	VMOVUPS     (BX)(CX*8), Z0
+	VANDNPS     Z0, Z1, Z2
+	VRNDSCALEPD $0x09, Z2, Z3
+	VSUBPD      Z3, Z2, Z2
+	VCMPPD      $0x12, Z2, Z4, K2
+	VMOVUPD.Z   Z5, K2, Z2
+	VADDPD      Z2, Z3, Z2
+	VANDPS      Z1, Z0, Z0
+	VXORPS      Z0, Z2, Z0
+	VMOVUPS     Z0, (DX)(CX*8)
+	ADDQ        $+8, CX
+	CMPQ        CX, DI
+	JL          vector
+
+vectorDone:
+	TESTQ       R8, R8
+	JZ          tailDone
+	VMOVUPD.Z   (BX)(CX*8), K1, Z0
+	VANDNPS     Z0, Z1, Z2
+	VRNDSCALEPD $0x09, Z2, Z3
+	VSUBPD      Z3, Z2, Z2
+	VCMPPD      $0x12, Z2, Z4, K2
+	VMOVUPD.Z   Z5, K2, Z2
+	VADDPD      Z2, Z3, Z2
+	VANDPS      Z1, Z0, Z0
+	VXORPS      Z0, Z2, Z0
+	VMOVUPD     Z0, K1, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	DECQ R9
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z4
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z5
+	JMP          ready
+
+// func avx512Float64signV(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64signV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
+	MOVQ  72(AX), DI
+	ANDQ  $-8, DI
+	MOVQ  72(AX), R8
+	ANDQ  $+7, R8
+	MOVQ  $-1, CX
+	BZHIQ R8, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R9
+
+row:
+	XORQ CX, CX
+	CMPQ CX, DI
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	VMOVUPS    (BX)(CX*8), Z0
+	VCMPPD     $0x04, Z1, Z0, K2
+	VANDPS     Z2, Z0, Z3
+	VXORPS     Z4, Z3, Z3
+	VMOVUPD.Z  Z3, K2, Z3
+	VCMPPD     $0x03, Z0, Z0, K2
+	VBLENDMPD  Z0, Z3, K2, Z5
+	VMOVUPS    Z5, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, DI
+	JL         vector
+
+vectorDone:
+	TESTQ     R8, R8
+	JZ        tailDone
+	VMOVUPD.Z (BX)(CX*8), K1, Z0
+	VCMPPD    $0x04, Z1, Z0, K2
+	VANDPS    Z2, Z0, Z3
+	VXORPS    Z4, Z3, Z3
+	VMOVUPD.Z Z3, K2, Z3
+	VCMPPD    $0x03, Z0, Z0, K2
+	VBLENDMPD Z0, Z3, K2, Z6
+	VMOVUPD   Z6, K1, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	DECQ R9
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	VBROADCASTSD bits0<>+0(SB), Z1
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z4
+	JMP          ready
+
 // func avx512Float64absV(c *byte)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64absV(SB), NOSPLIT, $0-8
@@ -22697,6 +24495,416 @@ tailDone:
 
 constants:
 	JMP ready
+
+// func avx512Float64andVV(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64andVV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
+	MOVQ  72(AX), R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
+	MOVQ  $-1, CX
+	BZHIQ R9, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
+
+row:
+	XORQ CX, CX
+	CMPQ CX, R8
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*8), Z0
+	VMOVUPS    (SI)(CX*8), Z1
+	VCMPPD     $0x04, Z2, Z0, K2
+	VMOVUPD.Z  Z3, K2, Z0
+	VCMPPD     $0x04, Z2, Z1, K2
+	VMOVUPD.Z  Z3, K2, Z1
+	VANDPS     Z1, Z0, Z0
+	VMOVUPS    Z0, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector
+
+vectorDone:
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPD.Z (BX)(CX*8), K1, Z0
+	VMOVUPD.Z (SI)(CX*8), K1, Z1
+	VCMPPD    $0x04, Z2, Z0, K2
+	VMOVUPD.Z Z3, K2, Z0
+	VCMPPD    $0x04, Z2, Z1, K2
+	VMOVUPD.Z Z3, K2, Z1
+	VANDPS    Z1, Z0, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	VBROADCASTSD bits0<>+0(SB), Z2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z3
+	JMP          ready
+
+// func avx512Float64andVS(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64andVS(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
+	MOVQ  72(AX), R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
+	MOVQ  $-1, CX
+	BZHIQ R9, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSD (SI), Z0
+	CMPQ         CX, R8
+	JGE          vectorDone
+
+vector:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*8), Z1
+	VCMPPD     $0x04, Z2, Z1, K2
+	VMOVUPD.Z  Z3, K2, Z1
+	VCMPPD     $0x04, Z2, Z0, K2
+	VMOVUPD.Z  Z3, K2, Z4
+	VANDPS     Z4, Z1, Z1
+	VMOVUPS    Z1, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector
+
+vectorDone:
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPD.Z (BX)(CX*8), K1, Z1
+	VCMPPD    $0x04, Z2, Z1, K2
+	VMOVUPD.Z Z3, K2, Z1
+	VCMPPD    $0x04, Z2, Z0, K2
+	VMOVUPD.Z Z3, K2, Z0
+	VANDPS    Z0, Z1, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	VBROADCASTSD bits0<>+0(SB), Z2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z3
+	JMP          ready
+
+// func avx512Float64andSV(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64andSV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
+	MOVQ  72(AX), R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
+	MOVQ  $-1, CX
+	BZHIQ R9, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSD (BX), Z0
+	CMPQ         CX, R8
+	JGE          vectorDone
+
+vector:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (SI)(CX*8), Z1
+	VCMPPD     $0x04, Z2, Z0, K2
+	VMOVUPD.Z  Z3, K2, Z4
+	VCMPPD     $0x04, Z2, Z1, K2
+	VMOVUPD.Z  Z3, K2, Z1
+	VANDPS     Z1, Z4, Z1
+	VMOVUPS    Z1, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector
+
+vectorDone:
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPD.Z (SI)(CX*8), K1, Z1
+	VCMPPD    $0x04, Z2, Z0, K2
+	VMOVUPD.Z Z3, K2, Z0
+	VCMPPD    $0x04, Z2, Z1, K2
+	VMOVUPD.Z Z3, K2, Z1
+	VANDPS    Z1, Z0, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	VBROADCASTSD bits0<>+0(SB), Z2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z3
+	JMP          ready
+
+// func avx512Float64orVV(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64orVV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
+	MOVQ  72(AX), R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
+	MOVQ  $-1, CX
+	BZHIQ R9, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
+
+row:
+	XORQ CX, CX
+	CMPQ CX, R8
+	JGE  vectorDone
+
+vector:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*8), Z0
+	VMOVUPS    (SI)(CX*8), Z1
+	VCMPPD     $0x04, Z2, Z0, K2
+	VMOVUPD.Z  Z3, K2, Z0
+	VCMPPD     $0x04, Z2, Z1, K2
+	VMOVUPD.Z  Z3, K2, Z1
+	VMAXPD     Z0, Z1, Z0
+	VMOVUPS    Z0, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector
+
+vectorDone:
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPD.Z (BX)(CX*8), K1, Z0
+	VMOVUPD.Z (SI)(CX*8), K1, Z1
+	VCMPPD    $0x04, Z2, Z0, K2
+	VMOVUPD.Z Z3, K2, Z0
+	VCMPPD    $0x04, Z2, Z1, K2
+	VMOVUPD.Z Z3, K2, Z1
+	VMAXPD    Z0, Z1, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	VBROADCASTSD bits0<>+0(SB), Z2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z3
+	JMP          ready
+
+// func avx512Float64orVS(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64orVS(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
+	MOVQ  72(AX), R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
+	MOVQ  $-1, CX
+	BZHIQ R9, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSD (SI), Z0
+	CMPQ         CX, R8
+	JGE          vectorDone
+
+vector:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*8), Z1
+	VCMPPD     $0x04, Z2, Z1, K2
+	VMOVUPD.Z  Z3, K2, Z1
+	VCMPPD     $0x04, Z2, Z0, K2
+	VMOVUPD.Z  Z3, K2, Z4
+	VMAXPD     Z1, Z4, Z1
+	VMOVUPS    Z1, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector
+
+vectorDone:
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPD.Z (BX)(CX*8), K1, Z1
+	VCMPPD    $0x04, Z2, Z1, K2
+	VMOVUPD.Z Z3, K2, Z1
+	VCMPPD    $0x04, Z2, Z0, K2
+	VMOVUPD.Z Z3, K2, Z0
+	VMAXPD    Z1, Z0, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	VBROADCASTSD bits0<>+0(SB), Z2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z3
+	JMP          ready
+
+// func avx512Float64orSV(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64orSV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
+	MOVQ  72(AX), R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
+	MOVQ  $-1, CX
+	BZHIQ R9, CX, CX
+	KMOVW CX, K1
+	JMP   constants
+
+ready:
+	MOVQ 64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSD (BX), Z0
+	CMPQ         CX, R8
+	JGE          vectorDone
+
+vector:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (SI)(CX*8), Z1
+	VCMPPD     $0x04, Z2, Z0, K2
+	VMOVUPD.Z  Z3, K2, Z4
+	VCMPPD     $0x04, Z2, Z1, K2
+	VMOVUPD.Z  Z3, K2, Z1
+	VMAXPD     Z4, Z1, Z1
+	VMOVUPS    Z1, (DX)(CX*8)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector
+
+vectorDone:
+	TESTQ     R9, R9
+	JZ        tailDone
+	VMOVUPD.Z (SI)(CX*8), K1, Z1
+	VCMPPD    $0x04, Z2, Z0, K2
+	VMOVUPD.Z Z3, K2, Z0
+	VCMPPD    $0x04, Z2, Z1, K2
+	VMOVUPD.Z Z3, K2, Z1
+	VMAXPD    Z0, Z1, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+constants:
+	VBROADCASTSD bits0<>+0(SB), Z2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z3
+	JMP          ready
 
 // func avx512Float64equalVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+

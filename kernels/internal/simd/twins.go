@@ -17,6 +17,7 @@ type twins interface {
 	transposing() Func
 	casting(from op.Type) Func
 	reducing(code op.Code) Func
+	scanning(code op.Code) Func
 	excluding(domain op.Domain) func(a Operand, rows, cols int) bool
 	tiling() Func
 }
@@ -221,6 +222,24 @@ func (typed[T]) reducing(code op.Code) Func {
 	return func(c *Call) {
 		for i := range c.Rows {
 			row[T](c.Dst, i, 1)[0] = fold(row[T](c.A, i, c.Cols))
+		}
+	}
+}
+
+func (typed[T]) scanning(code op.Code) Func {
+	f := op.Func[T](code)
+	return func(c *Call) {
+		for j := range c.Cols {
+			dst, a := c.Dst.At(0, j*int(unsafe.Sizeof(T(0)))), c.A.At(0, j*int(unsafe.Sizeof(T(0))))
+			total := *(*T)(a.Ptr)
+			for i := range c.Rows {
+				if x := *(*T)(a.At(i, 0).Ptr); i > 0 && code == op.Add {
+					total += x
+				} else if i > 0 {
+					total = f(total, x)
+				}
+				*(*T)(dst.At(i, 0).Ptr) = total
+			}
 		}
 	}
 }
