@@ -34,7 +34,7 @@ func (v *evaluation) divide(s *plan.Step, whole block, devices []*device) ([]sha
 			return nil, false
 		}
 	}
-	if len(devices) == 1 && devices[0].holds(s, whole, 1) {
+	if len(devices) == 1 && devices[0].holds(whole, 1) {
 		return nil, true
 	} else if reshapes {
 		return nil, false
@@ -59,7 +59,7 @@ func (v *evaluation) divide(s *plan.Step, whole block, devices []*device) ([]sha
 
 // holds reports whether the bands that a block needs fit n times into the budget.
 // Some of the budget is left for partial results and for the pool's rounding.
-func (d *device) holds(s *plan.Step, b block, n int) bool {
+func (d *device) holds(b block, n int) bool {
 	if d.info.Host {
 		return true
 	}
@@ -113,9 +113,9 @@ func (d *device) rowBlocks(s *plan.Step, whole block, row0, row1 int) (blocks []
 		return b
 	}
 	height := row1 - row0
-	for n := 1; !d.holds(s, cut(row0, row0+height), n); n = streamed {
+	for n := 1; !d.holds(cut(row0, row0+height), n); n = streamed {
 		if height == 1 {
-			if !d.holds(s, cut(row0, row0+1), 1) {
+			if !d.holds(cut(row0, row0+1), 1) {
 				return nil
 			}
 			break
@@ -146,7 +146,7 @@ func (d *device) productBlocks(s *plan.Step, whole block) (blocks []block) {
 		b.row0, b.rows = at[m], b.parts[0].cells.Rows()
 		return b
 	}
-	for b := cut([3]int{}); !d.holds(s, b, 1); b = cut([3]int{}) {
+	for b := cut([3]int{}); !d.holds(b, 1); b = cut([3]int{}) {
 		axis, most := -1, 0
 		for i, p := range b.parts {
 			if bytes := b.weight(i); p.cells.Rows() > 1 && bytes > most {

@@ -78,9 +78,7 @@ func (g *graph) add(x *Expr) (int32, error) {
 		}
 	}
 	id := g.push(&x.node, x)
-	for i, arg := range args { // one by one, as they were written, or the processor stalls
-		g.nodes[id].Args[i] = arg
-	}
+	g.nodes[id].Args = args
 	return id, nil
 }
 

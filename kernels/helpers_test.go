@@ -49,25 +49,9 @@ func (b bench) array(t op.Type, rows, cols int, cell func(i, j int) float64) *Ar
 	return a
 }
 
-// of returns a float64 matrix of the given cells, row by row.
-func (b bench) of(rows int, cells ...float64) *Array {
-	b.Helper()
-	return b.array(op.Float64, rows, len(cells)/rows, func(i, j int) float64 { return cells[i*len(cells)/rows+j] })
-}
-
-func (b bench) view(a *Array, row0, row1, col0, col1 int) *Array {
-	b.Helper()
-	return b.keep(a.View(alloc.Range{Row0: row0, Row1: row1, Col0: col0, Col1: col1}))
-}
-
 func (b bench) eval(x *Expr) *Array {
 	b.Helper()
 	return b.keep(b.Compute(b.Context(), x))
-}
-
-func (b bench) assign(into *Array, x *Expr) {
-	b.Helper()
-	b.must(b.Eval(b.Context(), []Job{{Expr: x, Into: into}}))
 }
 
 func same(a, b float64) bool { return a == b || math.IsNaN(a) && math.IsNaN(b) }
@@ -87,14 +71,6 @@ func (b bench) check(a *Array, want func(i, j int) float64) {
 	}))
 }
 
-func (b bench) expect(a *Array, cells ...float64) {
-	b.Helper()
-	if a.Shape().Cells() != len(cells) {
-		b.Fatalf("got a %v matrix, want %d cells", a.Shape(), len(cells))
-	}
-	b.check(a, func(i, j int) float64 { return cells[i*a.Shape().Cols+j] })
-}
-
 // device returns the report of the last device.
 func (b bench) device() DeviceReport {
 	devices := b.Report().Devices
@@ -109,11 +85,6 @@ func (b bench) evict(a *Array) {
 	b.must(err)
 	b.must(storage.Evict(b.gpu(), r))
 }
-
-func num(v float64) *Expr    { return Const(op.Of(v)) }
-func sum(x *Expr) *Expr      { return Reduce(op.Add, Overall, x) }
-func add(a, b *Expr) *Expr   { return Map(op.Add, a, b) }
-func times(a, b *Expr) *Expr { return Map(op.Mul, a, b) }
 
 func constant(v float64) func(i, j int) float64 { return func(int, int) float64 { return v } }
 func pattern(i, j int) float64                  { return float64((i*7+j*3)%11 - 5) }

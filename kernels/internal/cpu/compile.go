@@ -70,7 +70,7 @@ type prefetch struct {
 func (e *Executor) compile(p *plan.Pipeline, b *plan.Binding) *program {
 	g := &program{Pipeline: p}
 	g.absorb()
-	g.chooseTile(b)
+	g.chooseTile()
 	for i := range g.instrs {
 		e.prepareInstr(g, i)
 	}
@@ -82,14 +82,10 @@ func (e *Executor) compile(p *plan.Pipeline, b *plan.Binding) *program {
 	return g
 }
 
-func (g *program) chooseTile(b *plan.Binding) {
-	cell, product, transposed := 1, false, false
+func (g *program) chooseTile() {
+	cell, product := 1, false
 	for _, v := range g.Values {
 		cell, product = max(cell, v.Type.Size()), product || v.Action == plan.Multiply
-		if v.Action == plan.Load && b.Operands[v.Operand].RowStride != 0 {
-			_, t := stored(b.Operands[v.Operand], v.Type)
-			transposed = transposed || t
-		}
 	}
 	product = product || slices.ContainsFunc(g.Sinks, func(s plan.Sink) bool { return s.Kind == plan.Outer })
 	cells := tileBytes / max(cell, 4)
@@ -98,7 +94,7 @@ func (g *program) chooseTile(b *plan.Binding) {
 	g.cols = g.Width
 	if !g.WholeRows {
 		limit := cells
-		if transposed {
+		if g.Transposes {
 			limit = 32
 		}
 		g.cols = min(intmath.RoundUp(intmath.CeilDiv(g.Width, intmath.CeilDiv(g.Width, limit)), 16), g.Width)
@@ -106,7 +102,7 @@ func (g *program) chooseTile(b *plan.Binding) {
 	switch g.rows = max(cells/g.cols, 1); {
 	case product:
 		g.rows = intmath.Clamp(productTile*g.rows/24*24, 24, 192)
-	case transposed:
+	case g.Transposes:
 		g.rows = max(g.rows, 16)
 	case lean && g.Width > 1:
 		g.rows = max(intmath.CeilPow2(g.rows+1), 4)

@@ -27,7 +27,9 @@ func main() {
 			v.cast()
 			v.reductions()
 			v.tiles()
-			if !v.wide() {
+			if v.wide() {
+				v.translations()
+			} else {
 				v.transposeStrip()
 			}
 		}

@@ -176,8 +176,13 @@ func (w *walk) ifTail(body func()) {
 // elementwise writes one function. The loop of a cheap one is unrolled.
 func (v vector) elementwise(name, form string, cheap bool, f func([]value) value) {
 	w := v.newWalk(name+form, len(form))
-	tail := v.firstLanes(w.rest)
 	defer v.keepConstants()()
+	w.cells(form, cheap, f)
+}
+
+// cells ends a function with the loops that set each cell of Dst to f of the operands.
+func (w *walk) cells(form string, cheap bool, f func([]value) value) {
+	v, tail := w.vector, w.firstLanes(w.rest)
 	w.eachRow(func() {
 		operands := make([]value, len(form))
 		for i, kind := range form {

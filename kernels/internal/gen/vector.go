@@ -170,7 +170,9 @@ func (v vector) compare(predicate uint8, a, b value) operand.Op {
 
 func (v vector) choose(mask operand.Op, yes, no value) value {
 	if v.wide() {
-		return v.apply(pick(v, build.VBLENDMPS, build.VBLENDMPD), yes, no, mask)
+		d := v.copy(no) // not a blend, whose result avo takes to be live from the function's start
+		pick(v, build.VMOVUPS, build.VMOVUPD)(yes, mask, d)
+		return d
 	}
 	d := v.fresh()
 	pick(v, build.VBLENDVPS, build.VBLENDVPD)(mask, yes, no, d)

@@ -68,6 +68,9 @@ func (d hardware) chooseLayout(p *plan.Pipeline, rows int) (layout, bool) {
 		perLane, l.size = 2*threadCells, intmath.Clamp(intmath.CeilPow2(p.Width)/maxRowCells, d.threads, d.mostThreads())
 	}
 	l.lanes = intmath.Clamp(intmath.CeilPow2(intmath.CeilDiv(p.Width, perLane)), min(intmath.CeilPow2(p.Width), 8), l.size)
+	if p.Transposes && !p.WholeRows { // a square has neighbours in memory both ways
+		l.lanes = min(l.lanes, 8)
+	}
 	if l.cells = intmath.CeilDiv(p.Width, l.lanes); !p.WholeRows && l.cells > threadCells {
 		l.cells, l.chunks = threadCells, intmath.CeilDiv(l.cells, threadCells)
 	}

@@ -165,10 +165,11 @@ func (p *patch) add(a, b tile, depth int) {
 func (p *patch) step(left, right []kir.Value) {
 	n := len(p.cols)
 	for i := range p.sums {
-		if tune("SNAKE", 0) > 0 && i/n%2 == 1 {
-			i = i/n*n + n - 1 - i%n
+		row, col := i/n, i%n
+		if row%2 == 1 { // to and fro, so that each step shares an operand with the last
+			col = n - 1 - col
 		}
-		if row, col, sum := i/n, i%n, p.sums[i]; !p.tensor {
+		if sum := p.sums[row*n+col]; !p.tensor {
 			p.Set(sum, p.Fma(left[row], right[col], p.Get(sum)))
 		} else if row%2 == 0 && col%2 == 0 {
 			p.Mma([2]kir.Value(left[row:]), right[col/2], [4]kir.Value{sum, p.sums[i+1], p.sums[i+n], p.sums[i+n+1]})

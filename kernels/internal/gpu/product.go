@@ -23,8 +23,7 @@ func (e *Executor) multiply(t op.Type, c, a, b plan.Memory, accumulate bool) err
 		e.launches++
 		return blas.Multiply(t.Size(), c.Rows, c.Cols, a.Cols, forLibrary(a, t), forLibrary(b, t), forLibrary(c, t), accumulate)
 	}
-	d := hardware{e.limits, min(e.mostThreads(), tune("PT", e.threads))}
-	tiles := d.tiling(t, c, a, b)
+	tiles := e.tiling(t, c, a, b)
 	across := intmath.CeilDiv(c.Cols, tiles.cols)
 	groups := across * intmath.CeilDiv(c.Rows, tiles.rows)
 	// A small result leaves the device idle unless the inner size is split too.
@@ -35,7 +34,7 @@ func (e *Executor) multiply(t op.Type, c, a, b plan.Memory, accumulate bool) err
 	run := func(out plan.Memory) error {
 		e.describe(int(t), tiles.rows, tiles.cols, tiles.depth, flag(tiles.aDown), flag(tiles.bDown), flag(tiles.adds))
 		l := &launch{Binding: &plan.Binding{Operands: []plan.Memory{out, a, b}}, groups: groups * parts, numbers: [3]int{across, groups, depth}}
-		return e.launch("product", d.threads, l, func(g *generator) { tiles.write(g, t) })
+		return e.launch("product", e.threads, l, func(g *generator) { tiles.write(g, t) })
 	}
 	if parts == 1 {
 		return run(c)
@@ -86,9 +85,9 @@ type tiling struct {
 	adds              bool // whether it adds to C
 }
 
-func (e hardware) tiling(t op.Type, c, a, b plan.Memory) tiling {
+func (e *Executor) tiling(t op.Type, c, a, b plan.Memory) tiling {
 	side := func(n int) int { return intmath.Clamp(intmath.CeilPow2(n), 16, min(128, e.threads)) }
-	k := tiling{side(c.Rows), side(c.Cols), tune("DEPTH", 16), a.ColStride == t.Size(), b.ColStride != t.Size(), false}
+	k := tiling{side(c.Rows), side(c.Cols), 16, a.ColStride == t.Size(), b.ColStride != t.Size(), false}
 	groups := func() int {
 		return intmath.CeilDiv(c.Rows, k.rows) * intmath.CeilDiv(c.Cols, k.cols) * max(a.Cols/minDepth, 1)
 	}
@@ -100,7 +99,7 @@ func (e hardware) tiling(t op.Type, c, a, b plan.Memory) tiling {
 			k.cols /= 2
 		}
 	}
-	crowded := k.rows*k.cols == maxSums*e.threads && !e.limits.Tensor64 && tune("CROWD", 1) > 0
+	crowded := k.rows*k.cols == maxSums*e.threads && !e.limits.Tensor64 // too few registers are left for deep slices
 	if crowded || (k.rows+k.cols)*tileStride(k.depth)*e.tileType(t).Size() > e.limits.SharedBytes {
 		k.depth = 8
 	}
@@ -144,10 +143,6 @@ func (k tiling) newSlice(g *generator, t op.Type, operand, size int, down bool, 
 		for i, next := range s.next {
 			inner := g.Add(at, inners[i])
 			addr := g.Fma(inner, innerStride, bases[i])
-			if tune("SEL", 0) > 0 {
-				g.Set(next, g.Select(g.Lt(inner, end), g.Load(irmath.Type(t), g.Fma(g.Min(inner, g.Plus(end, -1)), innerStride, bases[i])), zero))
-				continue
-			}
 			g.Set(next, zero)
 			g.If(g.Lt(inner, end), func() { g.Set(next, g.Load(irmath.Type(t), addr)) })
 		}

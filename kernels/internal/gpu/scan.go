@@ -8,16 +8,18 @@ import (
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
-const scanRows = 32 // that one thread takes in sequence
-
 // scan runs code down the columns of src, which may be dst. It totals blocks of
 // rows, scans those totals, and starts each block from the total above it.
 func (e *Executor) scan(code op.Code, t op.Type, dst, src plan.Memory) error {
+	scanRows := 32    // that one thread takes in sequence
+	if src.Cols < 4 { // so that neighbouring threads still read neighbouring memory
+		scanRows = 4
+	}
 	blocks := intmath.CeilDiv(src.Rows, scanRows)
 	pass := func(totalsOnly bool, operands ...plan.Memory) error {
-		e.describe(int(code), int(t), flag(totalsOnly))
+		e.describe(int(code), int(t), scanRows, flag(totalsOnly))
 		l := &launch{Binding: &plan.Binding{Operands: operands}, groups: intmath.CeilDiv(blocks*src.Cols, e.threads)}
-		return e.launch("scan", e.threads, l, func(g *generator) { writeScan(g, code, t, totalsOnly) })
+		return e.launch("scan", e.threads, l, func(g *generator) { writeScan(g, code, t, scanRows, totalsOnly) })
 	}
 	if blocks == 1 {
 		return pass(false, dst, src, src)
@@ -38,7 +40,7 @@ func (e *Executor) scan(code op.Code, t op.Type, dst, src plan.Memory) error {
 
 // writeScan gives each thread one column of one block. The operands are the
 // result, the source and the scanned totals.
-func writeScan(g *generator, code op.Code, t op.Type, totalsOnly bool) {
+func writeScan(g *generator, code op.Code, t op.Type, scanRows int, totalsOnly bool) {
 	typ, zero := irmath.Type(t), g.Int(kir.U64, 0)
 	block, col := g.DivMod(g.Add(g.Times(g.group(), g.threads), g.wide(g.Thread())), g.colsOf(1))
 	top := g.Times(block, scanRows)

@@ -107,6 +107,9 @@ func (b *builder) value(user, id int32) int {
 func (b *builder) load(id int32) int {
 	n := &b.nodes[id]
 	uniform := n.Rows == 1 && n.Cols == 1
+	if n.Kind == Transpose && min(n.Rows, n.Cols) > 1 {
+		b.out.Pipeline.Transposes = true
+	}
 	return b.push(Value{Action: Load, Type: n.Type, Width: n.Cols, Uniform: uniform, Operand: b.read(id, n.Rows == b.rows && !uniform)})
 }
 

@@ -77,6 +77,9 @@ type Pipeline struct {
 	// width 1 or Width, and each sink Width, so columns can be taken in chunks.
 	WholeRows bool
 
+	// Transposes is set if it loads rows that lie in memory as columns.
+	Transposes bool
+
 	// Flat, if not nil, does the same to one column of all the cells. It may
 	// be used when no operand has gaps between its rows.
 	Flat *Pipeline

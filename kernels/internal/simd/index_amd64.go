@@ -536,6 +536,26 @@ func assembly(name string) Func {
 		return avx512Float32tile4
 	case "avx512Float32tile4Partial":
 		return avx512Float32tile4Partial
+	case "avx512Float32powVV":
+		return avx512Float32powVV
+	case "avx512Float32powVS":
+		return avx512Float32powVS
+	case "avx512Float32powSV":
+		return avx512Float32powSV
+	case "avx512Float32sinV":
+		return avx512Float32sinV
+	case "avx512Float32cosV":
+		return avx512Float32cosV
+	case "avx512Float32asinV":
+		return avx512Float32asinV
+	case "avx512Float32acosV":
+		return avx512Float32acosV
+	case "avx512Float32atanV":
+		return avx512Float32atanV
+	case "avx512Float32sinhV":
+		return avx512Float32sinhV
+	case "avx512Float32coshV":
+		return avx512Float32coshV
 	case "avx512Float64copyV":
 		return avx512Float64copyV
 	case "avx512Float64negV":
@@ -716,6 +736,26 @@ func assembly(name string) Func {
 		return avx512Float64tile4
 	case "avx512Float64tile4Partial":
 		return avx512Float64tile4Partial
+	case "avx512Float64powVV":
+		return avx512Float64powVV
+	case "avx512Float64powVS":
+		return avx512Float64powVS
+	case "avx512Float64powSV":
+		return avx512Float64powSV
+	case "avx512Float64sinV":
+		return avx512Float64sinV
+	case "avx512Float64cosV":
+		return avx512Float64cosV
+	case "avx512Float64asinV":
+		return avx512Float64asinV
+	case "avx512Float64acosV":
+		return avx512Float64acosV
+	case "avx512Float64atanV":
+		return avx512Float64atanV
+	case "avx512Float64sinhV":
+		return avx512Float64sinhV
+	case "avx512Float64coshV":
+		return avx512Float64coshV
 	}
 	return nil
 }
@@ -1513,6 +1553,36 @@ func avx512Float32tile4(c *Call)
 func avx512Float32tile4Partial(c *Call)
 
 //go:noescape
+func avx512Float32powVV(c *Call)
+
+//go:noescape
+func avx512Float32powVS(c *Call)
+
+//go:noescape
+func avx512Float32powSV(c *Call)
+
+//go:noescape
+func avx512Float32sinV(c *Call)
+
+//go:noescape
+func avx512Float32cosV(c *Call)
+
+//go:noescape
+func avx512Float32asinV(c *Call)
+
+//go:noescape
+func avx512Float32acosV(c *Call)
+
+//go:noescape
+func avx512Float32atanV(c *Call)
+
+//go:noescape
+func avx512Float32sinhV(c *Call)
+
+//go:noescape
+func avx512Float32coshV(c *Call)
+
+//go:noescape
 func avx512Float64copyV(c *Call)
 
 //go:noescape
@@ -1781,3 +1851,33 @@ func avx512Float64tile4(c *Call)
 
 //go:noescape
 func avx512Float64tile4Partial(c *Call)
+
+//go:noescape
+func avx512Float64powVV(c *Call)
+
+//go:noescape
+func avx512Float64powVS(c *Call)
+
+//go:noescape
+func avx512Float64powSV(c *Call)
+
+//go:noescape
+func avx512Float64sinV(c *Call)
+
+//go:noescape
+func avx512Float64cosV(c *Call)
+
+//go:noescape
+func avx512Float64asinV(c *Call)
+
+//go:noescape
+func avx512Float64acosV(c *Call)
+
+//go:noescape
+func avx512Float64atanV(c *Call)
+
+//go:noescape
+func avx512Float64sinhV(c *Call)
+
+//go:noescape
+func avx512Float64coshV(c *Call)

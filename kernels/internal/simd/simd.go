@@ -38,7 +38,7 @@ type Call struct {
 	Ahead     uintptr
 	AheadStep int
 
-	// For [Tile] only.
+	// For [Tile]. The sine and the cosine use Depth for their own ends.
 	Depth      int // the inner size, positive
 	DepthStep  int // bytes from a column of A to the next
 	Accumulate bool
@@ -69,7 +69,11 @@ func (s Splat) letters(operands int) string {
 
 // Map returns the primitive that sets Dst to code applied to A, B and C.
 func Map(level isa.Level, code op.Code, t op.Type, splat Splat) Func {
-	return fastest(level, t, code.String()+splat.letters(code.Arity()), twinsOf(t).mapping(code, splat))
+	f := fastest(level, t, code.String()+splat.letters(code.Arity()), twinsOf(t).mapping(code, splat))
+	if code == op.Sin || code == op.Cos {
+		return twinsOf(t).completing(code, f)
+	}
+	return f
 }
 
 // Copy returns the primitive that sets Dst to A.

@@ -13807,23 +13807,23 @@ block:
 // func avx512Float32copyV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32copyV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  80(AX), SI
-	MOVQ  72(AX), DI
-	ANDQ  $-64, DI
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 80(AX), SI
+	MOVQ 72(AX), DI
+	ANDQ $-64, DI
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ CX, CX
@@ -13886,23 +13886,23 @@ constants:
 // func avx512Float32negV(c *byte)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32negV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  80(AX), SI
-	MOVQ  72(AX), DI
-	ANDQ  $-64, DI
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 80(AX), SI
+	MOVQ 72(AX), DI
+	ANDQ $-64, DI
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ CX, CX
@@ -13972,23 +13972,23 @@ constants:
 // func avx512Float32floorV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32floorV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  80(AX), SI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), DI
-	ANDQ  $-16, DI
-	MOVQ  72(AX), R8
-	ANDQ  $+15, R8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 80(AX), SI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), DI
+	ANDQ $-16, DI
+	MOVQ 72(AX), R8
+	ANDQ $+15, R8
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R8, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R9
+	MOVQ  64(AX), R9
 
 row:
 	XORQ CX, CX
@@ -14027,23 +14027,23 @@ constants:
 // func avx512Float32ceilV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32ceilV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  80(AX), SI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), DI
-	ANDQ  $-16, DI
-	MOVQ  72(AX), R8
-	ANDQ  $+15, R8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 80(AX), SI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), DI
+	ANDQ $-16, DI
+	MOVQ 72(AX), R8
+	ANDQ $+15, R8
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R8, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R9
+	MOVQ  64(AX), R9
 
 row:
 	XORQ CX, CX
@@ -14082,23 +14082,23 @@ constants:
 // func avx512Float32isNaNV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32isNaNV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  80(AX), SI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), DI
-	ANDQ  $-16, DI
-	MOVQ  72(AX), R8
-	ANDQ  $+15, R8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 80(AX), SI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), DI
+	ANDQ $-16, DI
+	MOVQ 72(AX), R8
+	ANDQ $+15, R8
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R8, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R9
+	MOVQ  64(AX), R9
 
 row:
 	XORQ CX, CX
@@ -14140,23 +14140,23 @@ constants:
 // func avx512Float32roundV(c *byte)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32roundV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  80(AX), SI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), DI
-	ANDQ  $-16, DI
-	MOVQ  72(AX), R8
-	ANDQ  $+15, R8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 80(AX), SI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), DI
+	ANDQ $-16, DI
+	MOVQ 72(AX), R8
+	ANDQ $+15, R8
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R8, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R9
+	MOVQ  64(AX), R9
 
 row:
 	XORQ CX, CX
@@ -14212,23 +14212,23 @@ constants:
 // func avx512Float32signV(c *byte)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32signV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  80(AX), SI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), DI
-	ANDQ  $-16, DI
-	MOVQ  72(AX), R8
-	ANDQ  $+15, R8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 80(AX), SI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), DI
+	ANDQ $-16, DI
+	MOVQ 72(AX), R8
+	ANDQ $+15, R8
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R8, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R9
+	MOVQ  64(AX), R9
 
 row:
 	XORQ CX, CX
@@ -14245,8 +14245,9 @@ vector:
 	VXORPS     Z4, Z3, Z3
 	VMOVUPS.Z  Z3, K2, Z3
 	VCMPPS     $0x03, Z0, Z0, K2
-	VBLENDMPS  Z0, Z3, K2, Z5
-	VMOVUPS    Z5, (DX)(CX*4)
+	VMOVUPS    Z3, Z3
+	VMOVUPS    Z0, K2, Z3
+	VMOVUPS    Z3, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
 	JL         vector
@@ -14260,8 +14261,9 @@ vectorDone:
 	VXORPS    Z4, Z3, Z3
 	VMOVUPS.Z Z3, K2, Z3
 	VCMPPS    $0x03, Z0, Z0, K2
-	VBLENDMPS Z0, Z3, K2, Z6
-	VMOVUPS   Z6, K1, (DX)(CX*4)
+	VMOVUPS   Z3, Z3
+	VMOVUPS   Z0, K2, Z3
+	VMOVUPS   Z3, K1, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -14280,23 +14282,23 @@ constants:
 // func avx512Float32absV(c *byte)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32absV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  80(AX), SI
-	MOVQ  72(AX), DI
-	ANDQ  $-64, DI
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 80(AX), SI
+	MOVQ 72(AX), DI
+	ANDQ $-64, DI
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ CX, CX
@@ -14366,23 +14368,23 @@ constants:
 // func avx512Float32sqrtV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32sqrtV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  80(AX), SI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), DI
-	ANDQ  $-16, DI
-	MOVQ  72(AX), R8
-	ANDQ  $+15, R8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 80(AX), SI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), DI
+	ANDQ $-16, DI
+	MOVQ 72(AX), R8
+	ANDQ $+15, R8
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R8, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R9
+	MOVQ  64(AX), R9
 
 row:
 	XORQ CX, CX
@@ -14421,23 +14423,23 @@ constants:
 // func avx512Float32expV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32expV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  80(AX), SI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), DI
-	ANDQ  $-16, DI
-	MOVQ  72(AX), R8
-	ANDQ  $+15, R8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 80(AX), SI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), DI
+	ANDQ $-16, DI
+	MOVQ 72(AX), R8
+	ANDQ $+15, R8
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R8, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R9
+	MOVQ  64(AX), R9
 
 row:
 	XORQ CX, CX
@@ -14530,23 +14532,23 @@ GLOBL sixteenths32<>(SB), RODATA|NOPTR, $64
 // func avx512Float32lnV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32lnV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  80(AX), SI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), DI
-	ANDQ  $-16, DI
-	MOVQ  72(AX), R8
-	ANDQ  $+15, R8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 80(AX), SI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), DI
+	ANDQ $-16, DI
+	MOVQ 72(AX), R8
+	ANDQ $+15, R8
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R8, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R9
+	MOVQ  64(AX), R9
 
 row:
 	XORQ CX, CX
@@ -14631,23 +14633,23 @@ constants:
 // func avx512Float32tanhV(c *byte)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32tanhV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  80(AX), SI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), DI
-	ANDQ  $-16, DI
-	MOVQ  72(AX), R8
-	ANDQ  $+15, R8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 80(AX), SI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), DI
+	ANDQ $-16, DI
+	MOVQ 72(AX), R8
+	ANDQ $+15, R8
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R8, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R9
+	MOVQ  64(AX), R9
 
 row:
 	XORQ CX, CX
@@ -14753,23 +14755,23 @@ constants:
 // func avx512Float32copyS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32copyS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  80(AX), SI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), DI
-	ANDQ  $-16, DI
-	MOVQ  72(AX), R8
-	ANDQ  $+15, R8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 80(AX), SI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), DI
+	ANDQ $-16, DI
+	MOVQ 72(AX), R8
+	ANDQ $+15, R8
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R8, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R9
+	MOVQ  64(AX), R9
 
 row:
 	XORQ         CX, CX
@@ -14805,24 +14807,24 @@ constants:
 // func avx512Float32addVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32addVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), R8
-	ANDQ  $-64, R8
-	MOVQ  72(AX), R9
-	ANDQ  $-16, R9
-	MOVQ  72(AX), R10
-	ANDQ  $+15, R10
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), R8
+	ANDQ $-64, R8
+	MOVQ 72(AX), R9
+	ANDQ $-16, R9
+	MOVQ 72(AX), R10
+	ANDQ $+15, R10
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R11
+	MOVQ  64(AX), R11
 
 row:
 	XORQ CX, CX
@@ -14898,24 +14900,24 @@ constants:
 // func avx512Float32addVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32addVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), R8
-	ANDQ  $-64, R8
-	MOVQ  72(AX), R9
-	ANDQ  $-16, R9
-	MOVQ  72(AX), R10
-	ANDQ  $+15, R10
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), R8
+	ANDQ $-64, R8
+	MOVQ 72(AX), R9
+	ANDQ $-16, R9
+	MOVQ 72(AX), R10
+	ANDQ $+15, R10
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R11
+	MOVQ  64(AX), R11
 
 row:
 	XORQ         CX, CX
@@ -14986,24 +14988,24 @@ constants:
 // func avx512Float32addSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32addSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), R8
-	ANDQ  $-64, R8
-	MOVQ  72(AX), R9
-	ANDQ  $-16, R9
-	MOVQ  72(AX), R10
-	ANDQ  $+15, R10
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), R8
+	ANDQ $-64, R8
+	MOVQ 72(AX), R9
+	ANDQ $-16, R9
+	MOVQ 72(AX), R10
+	ANDQ $+15, R10
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R11
+	MOVQ  64(AX), R11
 
 row:
 	XORQ         CX, CX
@@ -15074,24 +15076,24 @@ constants:
 // func avx512Float32subtractVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32subtractVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), R8
-	ANDQ  $-64, R8
-	MOVQ  72(AX), R9
-	ANDQ  $-16, R9
-	MOVQ  72(AX), R10
-	ANDQ  $+15, R10
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), R8
+	ANDQ $-64, R8
+	MOVQ 72(AX), R9
+	ANDQ $-16, R9
+	MOVQ 72(AX), R10
+	ANDQ $+15, R10
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R11
+	MOVQ  64(AX), R11
 
 row:
 	XORQ CX, CX
@@ -15167,24 +15169,24 @@ constants:
 // func avx512Float32subtractVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32subtractVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), R8
-	ANDQ  $-64, R8
-	MOVQ  72(AX), R9
-	ANDQ  $-16, R9
-	MOVQ  72(AX), R10
-	ANDQ  $+15, R10
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), R8
+	ANDQ $-64, R8
+	MOVQ 72(AX), R9
+	ANDQ $-16, R9
+	MOVQ 72(AX), R10
+	ANDQ $+15, R10
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R11
+	MOVQ  64(AX), R11
 
 row:
 	XORQ         CX, CX
@@ -15255,24 +15257,24 @@ constants:
 // func avx512Float32subtractSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32subtractSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), R8
-	ANDQ  $-64, R8
-	MOVQ  72(AX), R9
-	ANDQ  $-16, R9
-	MOVQ  72(AX), R10
-	ANDQ  $+15, R10
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), R8
+	ANDQ $-64, R8
+	MOVQ 72(AX), R9
+	ANDQ $-16, R9
+	MOVQ 72(AX), R10
+	ANDQ $+15, R10
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R11
+	MOVQ  64(AX), R11
 
 row:
 	XORQ         CX, CX
@@ -15343,24 +15345,24 @@ constants:
 // func avx512Float32multiplyVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32multiplyVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), R8
-	ANDQ  $-64, R8
-	MOVQ  72(AX), R9
-	ANDQ  $-16, R9
-	MOVQ  72(AX), R10
-	ANDQ  $+15, R10
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), R8
+	ANDQ $-64, R8
+	MOVQ 72(AX), R9
+	ANDQ $-16, R9
+	MOVQ 72(AX), R10
+	ANDQ $+15, R10
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R11
+	MOVQ  64(AX), R11
 
 row:
 	XORQ CX, CX
@@ -15436,24 +15438,24 @@ constants:
 // func avx512Float32multiplyVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32multiplyVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), R8
-	ANDQ  $-64, R8
-	MOVQ  72(AX), R9
-	ANDQ  $-16, R9
-	MOVQ  72(AX), R10
-	ANDQ  $+15, R10
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), R8
+	ANDQ $-64, R8
+	MOVQ 72(AX), R9
+	ANDQ $-16, R9
+	MOVQ 72(AX), R10
+	ANDQ $+15, R10
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R11
+	MOVQ  64(AX), R11
 
 row:
 	XORQ         CX, CX
@@ -15524,24 +15526,24 @@ constants:
 // func avx512Float32multiplySV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32multiplySV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), R8
-	ANDQ  $-64, R8
-	MOVQ  72(AX), R9
-	ANDQ  $-16, R9
-	MOVQ  72(AX), R10
-	ANDQ  $+15, R10
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), R8
+	ANDQ $-64, R8
+	MOVQ 72(AX), R9
+	ANDQ $-16, R9
+	MOVQ 72(AX), R10
+	ANDQ $+15, R10
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R11
+	MOVQ  64(AX), R11
 
 row:
 	XORQ         CX, CX
@@ -15612,24 +15614,24 @@ constants:
 // func avx512Float32divideVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32divideVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ CX, CX
@@ -15671,24 +15673,24 @@ constants:
 // func avx512Float32divideVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32divideVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -15729,24 +15731,24 @@ constants:
 // func avx512Float32divideSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32divideSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -15787,24 +15789,24 @@ constants:
 // func avx512Float32minVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32minVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ CX, CX
@@ -15819,8 +15821,9 @@ vector:
 	VMOVUPS    (SI)(CX*4), Z1
 	VCMPPS     $0x03, Z1, Z1, K2
 	VMINPS     Z0, Z1, Z0
-	VBLENDMPS  Z1, Z0, K2, Z2
-	VMOVUPS    Z2, (DX)(CX*4)
+	VMOVUPS    Z0, Z0
+	VMOVUPS    Z1, K2, Z0
+	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
 	JL         vector
@@ -15832,8 +15835,9 @@ vectorDone:
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x03, Z1, Z1, K2
 	VMINPS    Z0, Z1, Z0
-	VBLENDMPS Z1, Z0, K2, Z3
-	VMOVUPS   Z3, K1, (DX)(CX*4)
+	VMOVUPS   Z0, Z0
+	VMOVUPS   Z1, K2, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -15850,24 +15854,24 @@ constants:
 // func avx512Float32minVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32minVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -15882,8 +15886,9 @@ vector:
 	VMOVUPS    (BX)(CX*4), Z1
 	VCMPPS     $0x03, Z0, Z0, K2
 	VMINPS     Z1, Z0, Z1
-	VBLENDMPS  Z0, Z1, K2, Z2
-	VMOVUPS    Z2, (DX)(CX*4)
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z0, K2, Z1
+	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
 	JL         vector
@@ -15894,8 +15899,9 @@ vectorDone:
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VCMPPS    $0x03, Z0, Z0, K2
 	VMINPS    Z1, Z0, Z1
-	VBLENDMPS Z0, Z1, K2, Z3
-	VMOVUPS   Z3, K1, (DX)(CX*4)
+	VMOVUPS   Z1, Z1
+	VMOVUPS   Z0, K2, Z1
+	VMOVUPS   Z1, K1, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -15912,24 +15918,24 @@ constants:
 // func avx512Float32minSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32minSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -15944,8 +15950,9 @@ vector:
 	VMOVUPS    (SI)(CX*4), Z1
 	VCMPPS     $0x03, Z1, Z1, K2
 	VMINPS     Z0, Z1, Z2
-	VBLENDMPS  Z1, Z2, K2, Z3
-	VMOVUPS    Z3, (DX)(CX*4)
+	VMOVUPS    Z2, Z2
+	VMOVUPS    Z1, K2, Z2
+	VMOVUPS    Z2, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
 	JL         vector
@@ -15956,8 +15963,9 @@ vectorDone:
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x03, Z1, Z1, K2
 	VMINPS    Z0, Z1, Z0
-	VBLENDMPS Z1, Z0, K2, Z4
-	VMOVUPS   Z4, K1, (DX)(CX*4)
+	VMOVUPS   Z0, Z0
+	VMOVUPS   Z1, K2, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -15974,24 +15982,24 @@ constants:
 // func avx512Float32maxVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32maxVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ CX, CX
@@ -16006,8 +16014,9 @@ vector:
 	VMOVUPS    (SI)(CX*4), Z1
 	VCMPPS     $0x03, Z1, Z1, K2
 	VMAXPS     Z0, Z1, Z0
-	VBLENDMPS  Z1, Z0, K2, Z2
-	VMOVUPS    Z2, (DX)(CX*4)
+	VMOVUPS    Z0, Z0
+	VMOVUPS    Z1, K2, Z0
+	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
 	JL         vector
@@ -16019,8 +16028,9 @@ vectorDone:
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x03, Z1, Z1, K2
 	VMAXPS    Z0, Z1, Z0
-	VBLENDMPS Z1, Z0, K2, Z3
-	VMOVUPS   Z3, K1, (DX)(CX*4)
+	VMOVUPS   Z0, Z0
+	VMOVUPS   Z1, K2, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -16037,24 +16047,24 @@ constants:
 // func avx512Float32maxVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32maxVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -16069,8 +16079,9 @@ vector:
 	VMOVUPS    (BX)(CX*4), Z1
 	VCMPPS     $0x03, Z0, Z0, K2
 	VMAXPS     Z1, Z0, Z1
-	VBLENDMPS  Z0, Z1, K2, Z2
-	VMOVUPS    Z2, (DX)(CX*4)
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z0, K2, Z1
+	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
 	JL         vector
@@ -16081,8 +16092,9 @@ vectorDone:
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VCMPPS    $0x03, Z0, Z0, K2
 	VMAXPS    Z1, Z0, Z1
-	VBLENDMPS Z0, Z1, K2, Z3
-	VMOVUPS   Z3, K1, (DX)(CX*4)
+	VMOVUPS   Z1, Z1
+	VMOVUPS   Z0, K2, Z1
+	VMOVUPS   Z1, K1, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -16099,24 +16111,24 @@ constants:
 // func avx512Float32maxSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32maxSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -16131,8 +16143,9 @@ vector:
 	VMOVUPS    (SI)(CX*4), Z1
 	VCMPPS     $0x03, Z1, Z1, K2
 	VMAXPS     Z0, Z1, Z2
-	VBLENDMPS  Z1, Z2, K2, Z3
-	VMOVUPS    Z3, (DX)(CX*4)
+	VMOVUPS    Z2, Z2
+	VMOVUPS    Z1, K2, Z2
+	VMOVUPS    Z2, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
 	JL         vector
@@ -16143,8 +16156,9 @@ vectorDone:
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x03, Z1, Z1, K2
 	VMAXPS    Z0, Z1, Z0
-	VBLENDMPS Z1, Z0, K2, Z4
-	VMOVUPS   Z4, K1, (DX)(CX*4)
+	VMOVUPS   Z0, Z0
+	VMOVUPS   Z1, K2, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -16161,24 +16175,24 @@ constants:
 // func avx512Float32minLeftVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32minLeftVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ CX, CX
@@ -16220,24 +16234,24 @@ constants:
 // func avx512Float32minLeftVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32minLeftVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -16278,24 +16292,24 @@ constants:
 // func avx512Float32minLeftSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32minLeftSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -16336,24 +16350,24 @@ constants:
 // func avx512Float32maxLeftVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32maxLeftVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ CX, CX
@@ -16395,24 +16409,24 @@ constants:
 // func avx512Float32maxLeftVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32maxLeftVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -16453,24 +16467,24 @@ constants:
 // func avx512Float32maxLeftSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32maxLeftSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -16511,24 +16525,24 @@ constants:
 // func avx512Float32andVV(c *byte)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32andVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ CX, CX
@@ -16580,24 +16594,24 @@ constants:
 // func avx512Float32andVS(c *byte)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32andVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -16648,24 +16662,24 @@ constants:
 // func avx512Float32andSV(c *byte)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32andSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -16716,24 +16730,24 @@ constants:
 // func avx512Float32orVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32orVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ CX, CX
@@ -16785,24 +16799,24 @@ constants:
 // func avx512Float32orVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32orVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -16853,24 +16867,24 @@ constants:
 // func avx512Float32orSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32orSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -16921,24 +16935,24 @@ constants:
 // func avx512Float32equalVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32equalVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ CX, CX
@@ -16983,24 +16997,24 @@ constants:
 // func avx512Float32equalVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32equalVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -17044,24 +17058,24 @@ constants:
 // func avx512Float32equalSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32equalSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -17105,24 +17119,24 @@ constants:
 // func avx512Float32notEqualVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32notEqualVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ CX, CX
@@ -17167,24 +17181,24 @@ constants:
 // func avx512Float32notEqualVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32notEqualVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -17228,24 +17242,24 @@ constants:
 // func avx512Float32notEqualSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32notEqualSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -17289,24 +17303,24 @@ constants:
 // func avx512Float32lessVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32lessVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ CX, CX
@@ -17351,24 +17365,24 @@ constants:
 // func avx512Float32lessVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32lessVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -17412,24 +17426,24 @@ constants:
 // func avx512Float32lessSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32lessSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -17473,24 +17487,24 @@ constants:
 // func avx512Float32lessOrEqualVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32lessOrEqualVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ CX, CX
@@ -17535,24 +17549,24 @@ constants:
 // func avx512Float32lessOrEqualVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32lessOrEqualVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -17596,24 +17610,24 @@ constants:
 // func avx512Float32lessOrEqualSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32lessOrEqualSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -17657,24 +17671,24 @@ constants:
 // func avx512Float32greaterVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32greaterVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ CX, CX
@@ -17719,24 +17733,24 @@ constants:
 // func avx512Float32greaterVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32greaterVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -17780,24 +17794,24 @@ constants:
 // func avx512Float32greaterSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32greaterSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -17841,24 +17855,24 @@ constants:
 // func avx512Float32greaterOrEqualVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32greaterOrEqualVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ CX, CX
@@ -17903,24 +17917,24 @@ constants:
 // func avx512Float32greaterOrEqualVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32greaterOrEqualVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -17964,24 +17978,24 @@ constants:
 // func avx512Float32greaterOrEqualSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32greaterOrEqualSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-16, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+15, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R8
+	ANDQ $-16, R8
+	MOVQ 72(AX), R9
+	ANDQ $+15, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -18025,25 +18039,25 @@ constants:
 // func avx512Float32productAddVVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32productAddVVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  48(AX), DI
-	MOVQ  80(AX), R8
-	MOVQ  72(AX), R9
-	ANDQ  $-64, R9
-	MOVQ  72(AX), R10
-	ANDQ  $-16, R10
-	MOVQ  72(AX), R11
-	ANDQ  $+15, R11
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 48(AX), DI
+	MOVQ 80(AX), R8
+	MOVQ 72(AX), R9
+	ANDQ $-64, R9
+	MOVQ 72(AX), R10
+	ANDQ $-16, R10
+	MOVQ 72(AX), R11
+	ANDQ $+15, R11
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R11, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R12
+	MOVQ  64(AX), R12
 
 row:
 	XORQ CX, CX
@@ -18132,25 +18146,25 @@ constants:
 // func avx512Float32productSubtractVVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32productSubtractVVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  48(AX), DI
-	MOVQ  80(AX), R8
-	MOVQ  72(AX), R9
-	ANDQ  $-64, R9
-	MOVQ  72(AX), R10
-	ANDQ  $-16, R10
-	MOVQ  72(AX), R11
-	ANDQ  $+15, R11
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 48(AX), DI
+	MOVQ 80(AX), R8
+	MOVQ 72(AX), R9
+	ANDQ $-64, R9
+	MOVQ 72(AX), R10
+	ANDQ $-16, R10
+	MOVQ 72(AX), R11
+	ANDQ $+15, R11
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R11, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R12
+	MOVQ  64(AX), R12
 
 row:
 	XORQ CX, CX
@@ -18239,25 +18253,25 @@ constants:
 // func avx512Float32selectVVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32selectVVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  48(AX), DI
-	MOVQ  80(AX), R8
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R9
-	ANDQ  $-16, R9
-	MOVQ  72(AX), R10
-	ANDQ  $+15, R10
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 48(AX), DI
+	MOVQ 80(AX), R8
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R9
+	ANDQ $-16, R9
+	MOVQ 72(AX), R10
+	ANDQ $+15, R10
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R11
+	MOVQ  64(AX), R11
 
 row:
 	XORQ CX, CX
@@ -18272,8 +18286,9 @@ vector:
 	VMOVUPS    (SI)(CX*4), Z1
 	VMOVUPS    (DI)(CX*4), Z2
 	VCMPPS     $0x04, Z3, Z0, K2
-	VBLENDMPS  Z1, Z2, K2, Z4
-	VMOVUPS    Z4, (DX)(CX*4)
+	VMOVUPS    Z2, Z0
+	VMOVUPS    Z1, K2, Z0
+	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
 	JL         vector
@@ -18285,8 +18300,9 @@ vectorDone:
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VMOVUPS.Z (DI)(CX*4), K1, Z2
 	VCMPPS    $0x04, Z3, Z0, K2
-	VBLENDMPS Z1, Z2, K2, Z5
-	VMOVUPS   Z5, K1, (DX)(CX*4)
+	VMOVUPS   Z2, Z0
+	VMOVUPS   Z1, K2, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -18305,25 +18321,25 @@ constants:
 // func avx512Float32productAddVVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32productAddVVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  48(AX), DI
-	MOVQ  80(AX), R8
-	MOVQ  72(AX), R9
-	ANDQ  $-64, R9
-	MOVQ  72(AX), R10
-	ANDQ  $-16, R10
-	MOVQ  72(AX), R11
-	ANDQ  $+15, R11
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 48(AX), DI
+	MOVQ 80(AX), R8
+	MOVQ 72(AX), R9
+	ANDQ $-64, R9
+	MOVQ 72(AX), R10
+	ANDQ $-16, R10
+	MOVQ 72(AX), R11
+	ANDQ $+15, R11
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R11, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R12
+	MOVQ  64(AX), R12
 
 row:
 	XORQ         CX, CX
@@ -18407,25 +18423,25 @@ constants:
 // func avx512Float32productSubtractVVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32productSubtractVVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  48(AX), DI
-	MOVQ  80(AX), R8
-	MOVQ  72(AX), R9
-	ANDQ  $-64, R9
-	MOVQ  72(AX), R10
-	ANDQ  $-16, R10
-	MOVQ  72(AX), R11
-	ANDQ  $+15, R11
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 48(AX), DI
+	MOVQ 80(AX), R8
+	MOVQ 72(AX), R9
+	ANDQ $-64, R9
+	MOVQ 72(AX), R10
+	ANDQ $-16, R10
+	MOVQ 72(AX), R11
+	ANDQ $+15, R11
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R11, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R12
+	MOVQ  64(AX), R12
 
 row:
 	XORQ         CX, CX
@@ -18509,25 +18525,25 @@ constants:
 // func avx512Float32selectVVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32selectVVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  48(AX), DI
-	MOVQ  80(AX), R8
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R9
-	ANDQ  $-16, R9
-	MOVQ  72(AX), R10
-	ANDQ  $+15, R10
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 48(AX), DI
+	MOVQ 80(AX), R8
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R9
+	ANDQ $-16, R9
+	MOVQ 72(AX), R10
+	ANDQ $+15, R10
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R11
+	MOVQ  64(AX), R11
 
 row:
 	XORQ         CX, CX
@@ -18542,8 +18558,9 @@ vector:
 	VMOVUPS    (BX)(CX*4), Z1
 	VMOVUPS    (SI)(CX*4), Z2
 	VCMPPS     $0x04, Z3, Z1, K2
-	VBLENDMPS  Z2, Z0, K2, Z4
-	VMOVUPS    Z4, (DX)(CX*4)
+	VMOVUPS    Z0, Z1
+	VMOVUPS    Z2, K2, Z1
+	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
 	JL         vector
@@ -18554,8 +18571,9 @@ vectorDone:
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VMOVUPS.Z (SI)(CX*4), K1, Z2
 	VCMPPS    $0x04, Z3, Z1, K2
-	VBLENDMPS Z2, Z0, K2, Z5
-	VMOVUPS   Z5, K1, (DX)(CX*4)
+	VMOVUPS   Z0, Z0
+	VMOVUPS   Z2, K2, Z0
+	VMOVUPS   Z0, K1, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -18574,25 +18592,25 @@ constants:
 // func avx512Float32productAddVSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32productAddVSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  48(AX), DI
-	MOVQ  80(AX), R8
-	MOVQ  72(AX), R9
-	ANDQ  $-64, R9
-	MOVQ  72(AX), R10
-	ANDQ  $-16, R10
-	MOVQ  72(AX), R11
-	ANDQ  $+15, R11
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 48(AX), DI
+	MOVQ 80(AX), R8
+	MOVQ 72(AX), R9
+	ANDQ $-64, R9
+	MOVQ 72(AX), R10
+	ANDQ $-16, R10
+	MOVQ 72(AX), R11
+	ANDQ $+15, R11
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R11, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R12
+	MOVQ  64(AX), R12
 
 row:
 	XORQ         CX, CX
@@ -18676,25 +18694,25 @@ constants:
 // func avx512Float32productSubtractVSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32productSubtractVSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  48(AX), DI
-	MOVQ  80(AX), R8
-	MOVQ  72(AX), R9
-	ANDQ  $-64, R9
-	MOVQ  72(AX), R10
-	ANDQ  $-16, R10
-	MOVQ  72(AX), R11
-	ANDQ  $+15, R11
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 48(AX), DI
+	MOVQ 80(AX), R8
+	MOVQ 72(AX), R9
+	ANDQ $-64, R9
+	MOVQ 72(AX), R10
+	ANDQ $-16, R10
+	MOVQ 72(AX), R11
+	ANDQ $+15, R11
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R11, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R12
+	MOVQ  64(AX), R12
 
 row:
 	XORQ         CX, CX
@@ -18778,25 +18796,25 @@ constants:
 // func avx512Float32selectVSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32selectVSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  48(AX), DI
-	MOVQ  80(AX), R8
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R9
-	ANDQ  $-16, R9
-	MOVQ  72(AX), R10
-	ANDQ  $+15, R10
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 48(AX), DI
+	MOVQ 80(AX), R8
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R9
+	ANDQ $-16, R9
+	MOVQ 72(AX), R10
+	ANDQ $+15, R10
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R11
+	MOVQ  64(AX), R11
 
 row:
 	XORQ         CX, CX
@@ -18811,8 +18829,9 @@ vector:
 	VMOVUPS    (BX)(CX*4), Z1
 	VMOVUPS    (DI)(CX*4), Z2
 	VCMPPS     $0x04, Z3, Z1, K2
-	VBLENDMPS  Z0, Z2, K2, Z4
-	VMOVUPS    Z4, (DX)(CX*4)
+	VMOVUPS    Z2, Z1
+	VMOVUPS    Z0, K2, Z1
+	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
 	JL         vector
@@ -18823,8 +18842,9 @@ vectorDone:
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VMOVUPS.Z (DI)(CX*4), K1, Z2
 	VCMPPS    $0x04, Z3, Z1, K2
-	VBLENDMPS Z0, Z2, K2, Z5
-	VMOVUPS   Z5, K1, (DX)(CX*4)
+	VMOVUPS   Z2, Z1
+	VMOVUPS   Z0, K2, Z1
+	VMOVUPS   Z1, K1, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -18843,25 +18863,25 @@ constants:
 // func avx512Float32productAddVSS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32productAddVSS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  48(AX), DI
-	MOVQ  80(AX), R8
-	MOVQ  72(AX), R9
-	ANDQ  $-64, R9
-	MOVQ  72(AX), R10
-	ANDQ  $-16, R10
-	MOVQ  72(AX), R11
-	ANDQ  $+15, R11
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 48(AX), DI
+	MOVQ 80(AX), R8
+	MOVQ 72(AX), R9
+	ANDQ $-64, R9
+	MOVQ 72(AX), R10
+	ANDQ $-16, R10
+	MOVQ 72(AX), R11
+	ANDQ $+15, R11
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R11, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R12
+	MOVQ  64(AX), R12
 
 row:
 	XORQ         CX, CX
@@ -18940,25 +18960,25 @@ constants:
 // func avx512Float32productSubtractVSS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32productSubtractVSS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  48(AX), DI
-	MOVQ  80(AX), R8
-	MOVQ  72(AX), R9
-	ANDQ  $-64, R9
-	MOVQ  72(AX), R10
-	ANDQ  $-16, R10
-	MOVQ  72(AX), R11
-	ANDQ  $+15, R11
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 48(AX), DI
+	MOVQ 80(AX), R8
+	MOVQ 72(AX), R9
+	ANDQ $-64, R9
+	MOVQ 72(AX), R10
+	ANDQ $-16, R10
+	MOVQ 72(AX), R11
+	ANDQ $+15, R11
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R11, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R12
+	MOVQ  64(AX), R12
 
 row:
 	XORQ         CX, CX
@@ -19037,25 +19057,25 @@ constants:
 // func avx512Float32selectVSS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float32selectVSS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  48(AX), DI
-	MOVQ  80(AX), R8
-	MOVQ  72(AX), CX
-	ANDQ  $-64, CX
-	MOVQ  72(AX), R9
-	ANDQ  $-16, R9
-	MOVQ  72(AX), R10
-	ANDQ  $+15, R10
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 48(AX), DI
+	MOVQ 80(AX), R8
+	MOVQ 72(AX), CX
+	ANDQ $-64, CX
+	MOVQ 72(AX), R9
+	ANDQ $-16, R9
+	MOVQ 72(AX), R10
+	ANDQ $+15, R10
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R11
+	MOVQ  64(AX), R11
 
 row:
 	XORQ         CX, CX
@@ -19070,8 +19090,9 @@ vector:
 	ADDQ       R12, R8
 	VMOVUPS    (BX)(CX*4), Z2
 	VCMPPS     $0x04, Z3, Z2, K2
-	VBLENDMPS  Z0, Z1, K2, Z4
-	VMOVUPS    Z4, (DX)(CX*4)
+	VMOVUPS    Z1, Z2
+	VMOVUPS    Z0, K2, Z2
+	VMOVUPS    Z2, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
 	JL         vector
@@ -19081,8 +19102,9 @@ vectorDone:
 	JZ        tailDone
 	VMOVUPS.Z (BX)(CX*4), K1, Z2
 	VCMPPS    $0x04, Z3, Z2, K2
-	VBLENDMPS Z0, Z1, K2, Z5
-	VMOVUPS   Z5, K1, (DX)(CX*4)
+	VMOVUPS   Z1, Z1
+	VMOVUPS   Z0, K2, Z1
+	VMOVUPS   Z1, K1, (DX)(CX*4)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -19289,23 +19311,27 @@ run:
 	VMOVUPS    (BX)(CX*4), Z5
 	VCMPPS     $0x03, Z5, Z5, K2
 	VMINPS     Z1, Z5, Z1
-	VBLENDMPS  Z5, Z1, K2, Z6
-	VMOVUPS    Z6, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z5, K2, Z1
+	VMOVUPS    Z1, Z1
 	VMOVUPS    64(BX)(CX*4), Z5
 	VCMPPS     $0x03, Z5, Z5, K2
 	VMINPS     Z2, Z5, Z2
-	VBLENDMPS  Z5, Z2, K2, Z7
-	VMOVUPS    Z7, Z2
+	VMOVUPS    Z2, Z2
+	VMOVUPS    Z5, K2, Z2
+	VMOVUPS    Z2, Z2
 	VMOVUPS    128(BX)(CX*4), Z5
 	VCMPPS     $0x03, Z5, Z5, K2
 	VMINPS     Z3, Z5, Z3
-	VBLENDMPS  Z5, Z3, K2, Z8
-	VMOVUPS    Z8, Z3
+	VMOVUPS    Z3, Z3
+	VMOVUPS    Z5, K2, Z3
+	VMOVUPS    Z3, Z3
 	VMOVUPS    192(BX)(CX*4), Z5
 	VCMPPS     $0x03, Z5, Z5, K2
 	VMINPS     Z4, Z5, Z4
-	VBLENDMPS  Z5, Z4, K2, Z9
-	VMOVUPS    Z9, Z4
+	VMOVUPS    Z4, Z4
+	VMOVUPS    Z5, K2, Z4
+	VMOVUPS    Z4, Z4
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
 	JL         run
@@ -19321,8 +19347,9 @@ vector:
 	VMOVUPS    (BX)(CX*4), Z5
 	VCMPPS     $0x03, Z5, Z5, K2
 	VMINPS     Z1, Z5, Z1
-	VBLENDMPS  Z5, Z1, K2, Z10
-	VMOVUPS    Z10, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z5, K2, Z1
+	VMOVUPS    Z1, Z1
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
 	JL         vector
@@ -19331,39 +19358,48 @@ vectorDone:
 	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPS.Z (BX)(CX*4), K1, Z5
-	VBLENDMPS Z5, Z0, K1, Z11
-	VCMPPS    $0x03, Z11, Z11, K2
-	VMINPS    Z1, Z11, Z1
-	VBLENDMPS Z11, Z1, K2, Z12
-	VMOVUPS   Z12, Z1
+	VMOVUPS   Z0, Z6
+	VMOVUPS   Z5, K1, Z6
+	VCMPPS    $0x03, Z6, Z6, K2
+	VMINPS    Z1, Z6, Z1
+	VMOVUPS   Z1, Z1
+	VMOVUPS   Z6, K2, Z1
+	VMOVUPS   Z1, Z1
 
 tailDone:
 	VCMPPS     $0x03, Z2, Z2, K2
 	VMINPS     Z1, Z2, Z1
-	VBLENDMPS  Z2, Z1, K2, Z13
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z2, K2, Z1
 	VCMPPS     $0x03, Z4, Z4, K2
-	VMINPS     Z3, Z4, Z1
-	VBLENDMPS  Z4, Z1, K2, Z14
-	VCMPPS     $0x03, Z14, Z14, K2
-	VMINPS     Z13, Z14, Z1
-	VBLENDMPS  Z14, Z1, K2, Z15
-	VSHUFF64X2 $0x4e, Z15, Z15, Z1
-	VCMPPS     $0x03, Z1, Z1, K2
-	VMINPS     Z15, Z1, Z2
-	VBLENDMPS  Z1, Z2, K2, Z16
-	VSHUFF64X2 $0xb1, Z16, Z16, Z1
-	VCMPPS     $0x03, Z1, Z1, K2
-	VMINPS     Z16, Z1, Z2
-	VBLENDMPS  Z1, Z2, K2, Z17
-	VPERMILPS  $0x4e, Z17, Z1
-	VCMPPS     $0x03, Z1, Z1, K2
-	VMINPS     Z17, Z1, Z2
-	VBLENDMPS  Z1, Z2, K2, Z18
-	VPERMILPS  $0xb1, Z18, Z1
-	VCMPPS     $0x03, Z1, Z1, K2
-	VMINPS     Z18, Z1, Z2
-	VBLENDMPS  Z1, Z2, K2, Z19
-	VMOVSS     X19, (DX)
+	VMINPS     Z3, Z4, Z2
+	VMOVUPS    Z2, Z2
+	VMOVUPS    Z4, K2, Z2
+	VCMPPS     $0x03, Z2, Z2, K2
+	VMINPS     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z2, K2, Z1
+	VSHUFF64X2 $0x4e, Z1, Z1, Z2
+	VCMPPS     $0x03, Z2, Z2, K2
+	VMINPS     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z2, K2, Z1
+	VSHUFF64X2 $0xb1, Z1, Z1, Z2
+	VCMPPS     $0x03, Z2, Z2, K2
+	VMINPS     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z2, K2, Z1
+	VPERMILPS  $0x4e, Z1, Z2
+	VCMPPS     $0x03, Z2, Z2, K2
+	VMINPS     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z2, K2, Z1
+	VPERMILPS  $0xb1, Z1, Z2
+	VCMPPS     $0x03, Z2, Z2, K2
+	VMINPS     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z2, K2, Z1
+	VMOVSS     X1, (DX)
 	ADDQ       8(AX), DX
 	ADDQ       24(AX), BX
 	DECQ       R10
@@ -19412,23 +19448,27 @@ run:
 	VMOVUPS    (BX)(CX*4), Z5
 	VCMPPS     $0x03, Z5, Z5, K2
 	VMAXPS     Z1, Z5, Z1
-	VBLENDMPS  Z5, Z1, K2, Z6
-	VMOVUPS    Z6, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z5, K2, Z1
+	VMOVUPS    Z1, Z1
 	VMOVUPS    64(BX)(CX*4), Z5
 	VCMPPS     $0x03, Z5, Z5, K2
 	VMAXPS     Z2, Z5, Z2
-	VBLENDMPS  Z5, Z2, K2, Z7
-	VMOVUPS    Z7, Z2
+	VMOVUPS    Z2, Z2
+	VMOVUPS    Z5, K2, Z2
+	VMOVUPS    Z2, Z2
 	VMOVUPS    128(BX)(CX*4), Z5
 	VCMPPS     $0x03, Z5, Z5, K2
 	VMAXPS     Z3, Z5, Z3
-	VBLENDMPS  Z5, Z3, K2, Z8
-	VMOVUPS    Z8, Z3
+	VMOVUPS    Z3, Z3
+	VMOVUPS    Z5, K2, Z3
+	VMOVUPS    Z3, Z3
 	VMOVUPS    192(BX)(CX*4), Z5
 	VCMPPS     $0x03, Z5, Z5, K2
 	VMAXPS     Z4, Z5, Z4
-	VBLENDMPS  Z5, Z4, K2, Z9
-	VMOVUPS    Z9, Z4
+	VMOVUPS    Z4, Z4
+	VMOVUPS    Z5, K2, Z4
+	VMOVUPS    Z4, Z4
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
 	JL         run
@@ -19444,8 +19484,9 @@ vector:
 	VMOVUPS    (BX)(CX*4), Z5
 	VCMPPS     $0x03, Z5, Z5, K2
 	VMAXPS     Z1, Z5, Z1
-	VBLENDMPS  Z5, Z1, K2, Z10
-	VMOVUPS    Z10, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z5, K2, Z1
+	VMOVUPS    Z1, Z1
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
 	JL         vector
@@ -19454,39 +19495,48 @@ vectorDone:
 	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPS.Z (BX)(CX*4), K1, Z5
-	VBLENDMPS Z5, Z0, K1, Z11
-	VCMPPS    $0x03, Z11, Z11, K2
-	VMAXPS    Z1, Z11, Z1
-	VBLENDMPS Z11, Z1, K2, Z12
-	VMOVUPS   Z12, Z1
+	VMOVUPS   Z0, Z6
+	VMOVUPS   Z5, K1, Z6
+	VCMPPS    $0x03, Z6, Z6, K2
+	VMAXPS    Z1, Z6, Z1
+	VMOVUPS   Z1, Z1
+	VMOVUPS   Z6, K2, Z1
+	VMOVUPS   Z1, Z1
 
 tailDone:
 	VCMPPS     $0x03, Z2, Z2, K2
 	VMAXPS     Z1, Z2, Z1
-	VBLENDMPS  Z2, Z1, K2, Z13
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z2, K2, Z1
 	VCMPPS     $0x03, Z4, Z4, K2
-	VMAXPS     Z3, Z4, Z1
-	VBLENDMPS  Z4, Z1, K2, Z14
-	VCMPPS     $0x03, Z14, Z14, K2
-	VMAXPS     Z13, Z14, Z1
-	VBLENDMPS  Z14, Z1, K2, Z15
-	VSHUFF64X2 $0x4e, Z15, Z15, Z1
-	VCMPPS     $0x03, Z1, Z1, K2
-	VMAXPS     Z15, Z1, Z2
-	VBLENDMPS  Z1, Z2, K2, Z16
-	VSHUFF64X2 $0xb1, Z16, Z16, Z1
-	VCMPPS     $0x03, Z1, Z1, K2
-	VMAXPS     Z16, Z1, Z2
-	VBLENDMPS  Z1, Z2, K2, Z17
-	VPERMILPS  $0x4e, Z17, Z1
-	VCMPPS     $0x03, Z1, Z1, K2
-	VMAXPS     Z17, Z1, Z2
-	VBLENDMPS  Z1, Z2, K2, Z18
-	VPERMILPS  $0xb1, Z18, Z1
-	VCMPPS     $0x03, Z1, Z1, K2
-	VMAXPS     Z18, Z1, Z2
-	VBLENDMPS  Z1, Z2, K2, Z19
-	VMOVSS     X19, (DX)
+	VMAXPS     Z3, Z4, Z2
+	VMOVUPS    Z2, Z2
+	VMOVUPS    Z4, K2, Z2
+	VCMPPS     $0x03, Z2, Z2, K2
+	VMAXPS     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z2, K2, Z1
+	VSHUFF64X2 $0x4e, Z1, Z1, Z2
+	VCMPPS     $0x03, Z2, Z2, K2
+	VMAXPS     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z2, K2, Z1
+	VSHUFF64X2 $0xb1, Z1, Z1, Z2
+	VCMPPS     $0x03, Z2, Z2, K2
+	VMAXPS     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z2, K2, Z1
+	VPERMILPS  $0x4e, Z1, Z2
+	VCMPPS     $0x03, Z2, Z2, K2
+	VMAXPS     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z2, K2, Z1
+	VPERMILPS  $0xb1, Z1, Z2
+	VCMPPS     $0x03, Z2, Z2, K2
+	VMAXPS     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z2, K2, Z1
+	VMOVSS     X1, (DX)
 	ADDQ       8(AX), DX
 	ADDQ       24(AX), BX
 	DECQ       R10
@@ -19567,7 +19617,8 @@ vectorDone:
 	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPS.Z (BX)(CX*4), K1, Z5
-	VBLENDMPS Z5, Z0, K1, Z6
+	VMOVUPS   Z0, Z6
+	VMOVUPS   Z5, K1, Z6
 	VMINPS    Z1, Z6, Z1
 	VMOVUPS   Z1, Z1
 
@@ -19664,7 +19715,8 @@ vectorDone:
 	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPS.Z (BX)(CX*4), K1, Z5
-	VBLENDMPS Z5, Z0, K1, Z6
+	VMOVUPS   Z0, Z6
+	VMOVUPS   Z5, K1, Z6
 	VMAXPS    Z1, Z6, Z1
 	VMOVUPS   Z1, Z1
 
@@ -21735,26 +21787,3983 @@ done:
 	VZEROUPPER
 	RET
 
-// func avx512Float64copyV(c *byte)
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·avx512Float64copyV(SB), NOSPLIT, $0-8
+// func avx512Float32powVV(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32powVV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
+	MOVQ  72(AX), R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
+	MOVQ  $-1, CX
+	BZHIQ R9, CX, CX
+	KMOVW CX, K1
+	MOVQ  64(AX), R10
+
+row:
+	XORQ CX, CX
+	CMPQ CX, R8
+	JGE  vectorDone
+
+vector:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (BX)(CX*4), Z0
+	VMOVUPS      (SI)(CX*4), Z1
+	VBROADCASTSS bits80000000<>+0(SB), Z2
+	VANDNPS      Z0, Z2, Z2
+	VBROADCASTSS bits3f3504f3<>+0(SB), Z3
+	VBROADCASTSS bits5d800000<>+0(SB), Z4
+	VMULPS       Z4, Z2, Z4
+	VBROADCASTSS bits800000<>+0(SB), Z5
+	VCMPPS       $0x11, Z5, Z2, K2
+	VMOVUPS      Z2, Z5
+	VMOVUPS      Z4, K2, Z5
+	VBROADCASTSS bits3f800000<>+0(SB), Z4
+	VPSUBD       Z3, Z4, Z4
+	VPADDD       Z4, Z5, Z4
+	VPSRLD       $0x17, Z4, Z5
+	VBROADCASTSS bits800000<>+0(SB), Z6
+	VCMPPS       $0x11, Z6, Z2, K2
+	VBROADCASTSS bitsbb<>+0(SB), Z6
+	VBROADCASTSS bits7f<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VMOVUPS      Z6, K2, Z7
+	VPSUBD       Z7, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VBROADCASTSS bits7fffff<>+0(SB), Z6
+	VANDPS       Z6, Z4, Z4
+	VPADDD       Z3, Z4, Z3
+	VBROADCASTSS bitsbf800000<>+0(SB), Z4
+	VADDPS       Z4, Z3, Z3
+	VBROADCASTSS bits40000000<>+0(SB), Z4
+	VADDPS       Z3, Z4, Z4
+	VBROADCASTSS bits40000000<>+0(SB), Z6
+	VSUBPS       Z6, Z4, Z6
+	VSUBPS       Z6, Z4, Z7
+	VBROADCASTSS bits40000000<>+0(SB), Z8
+	VSUBPS       Z7, Z8, Z7
+	VSUBPS       Z6, Z3, Z6
+	VADDPS       Z6, Z7, Z6
+	VDIVPS       Z4, Z3, Z7
+	VBROADCASTSS bitsfffff000<>+0(SB), Z8
+	VANDPS       Z8, Z7, Z8
+	VBROADCASTSS bitsfffff000<>+0(SB), Z9
+	VANDPS       Z9, Z4, Z9
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z9, Z4, Z11
+	VMULPS       Z4, Z7, Z12
+	VMULPS       Z9, Z8, Z13
+	VSUBPS       Z12, Z13, Z13
+	VMOVUPS      Z13, Z13
+	VFMADD231PS  Z11, Z8, Z13
+	VMOVUPS      Z13, Z13
+	VFMADD231PS  Z9, Z10, Z13
+	VMOVUPS      Z13, Z9
+	VFMADD231PS  Z11, Z10, Z9
+	VSUBPS       Z12, Z3, Z3
+	VSUBPS       Z9, Z3, Z3
+	VMULPS       Z6, Z7, Z6
+	VSUBPS       Z6, Z3, Z3
+	VDIVPS       Z4, Z3, Z3
+	VMULPS       Z7, Z7, Z4
+	VMULPS       Z8, Z8, Z6
+	VSUBPS       Z4, Z6, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z10, Z8, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z8, Z10, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z10, Z10, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z7, Z3, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z3, Z7, Z6
+	VADDPS       Z6, Z4, Z9
+	VSUBPS       Z4, Z9, Z11
+	VSUBPS       Z11, Z9, Z12
+	VSUBPS       Z12, Z4, Z4
+	VSUBPS       Z11, Z6, Z6
+	VADDPS       Z6, Z4, Z4
+	VBROADCASTSS bits3e1d89d9<>+0(SB), Z6
+	VBROADCASTSS bits3e3a2e8c<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PS  Z9, Z6, Z11
+	VBROADCASTSS bits3e638e39<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z9, Z11, Z6
+	VBROADCASTSS bits3e924925<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PS  Z9, Z6, Z11
+	VBROADCASTSS bits3ecccccd<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z9, Z11, Z6
+	VMULPS       Z6, Z9, Z6
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Z11
+	VADDPS       Z6, Z11, Z11
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Z12
+	VSUBPS       Z12, Z11, Z12
+	VSUBPS       Z12, Z11, Z13
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Z14
+	VSUBPS       Z13, Z14, Z13
+	VSUBPS       Z12, Z6, Z6
+	VADDPS       Z6, Z13, Z6
+	VBROADCASTSS bitsb2aaaaab<>+0(SB), Z12
+	VBROADCASTSS bits0<>+0(SB), Z13
+	VADDPS       Z13, Z12, Z12
+	VADDPS       Z12, Z6, Z6
+	VADDPS       Z6, Z11, Z12
+	VSUBPS       Z11, Z12, Z13
+	VSUBPS       Z13, Z12, Z14
+	VSUBPS       Z14, Z11, Z11
+	VSUBPS       Z13, Z6, Z6
+	VADDPS       Z6, Z11, Z6
+	VBROADCASTSS bits40000000<>+0(SB), Z11
+	VMULPS       Z11, Z7, Z11
+	VBROADCASTSS bits40000000<>+0(SB), Z13
+	VMULPS       Z13, Z3, Z13
+	VBROADCASTSS bitsfffff000<>+0(SB), Z14
+	VANDPS       Z14, Z9, Z14
+	VSUBPS       Z14, Z9, Z15
+	VMULPS       Z9, Z7, Z16
+	VMULPS       Z14, Z8, Z17
+	VSUBPS       Z16, Z17, Z17
+	VMOVUPS      Z17, Z17
+	VFMADD231PS  Z15, Z8, Z17
+	VMOVUPS      Z17, Z8
+	VFMADD231PS  Z14, Z10, Z8
+	VMOVUPS      Z8, Z8
+	VFMADD231PS  Z15, Z10, Z8
+	VMOVUPS      Z8, Z8
+	VFMADD231PS  Z9, Z3, Z8
+	VMOVUPS      Z8, Z3
+	VFMADD231PS  Z4, Z7, Z3
+	VADDPS       Z3, Z16, Z4
+	VSUBPS       Z16, Z4, Z7
+	VSUBPS       Z7, Z4, Z8
+	VSUBPS       Z8, Z16, Z8
+	VSUBPS       Z7, Z3, Z3
+	VADDPS       Z3, Z8, Z3
+	VBROADCASTSS bitsfffff000<>+0(SB), Z7
+	VANDPS       Z7, Z4, Z7
+	VBROADCASTSS bitsfffff000<>+0(SB), Z8
+	VANDPS       Z8, Z12, Z8
+	VSUBPS       Z7, Z4, Z9
+	VSUBPS       Z8, Z12, Z10
+	VMULPS       Z12, Z4, Z14
+	VMULPS       Z8, Z7, Z15
+	VSUBPS       Z14, Z15, Z15
+	VMOVUPS      Z15, Z15
+	VFMADD231PS  Z10, Z7, Z15
+	VMOVUPS      Z15, Z7
+	VFMADD231PS  Z8, Z9, Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PS  Z10, Z9, Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PS  Z12, Z3, Z7
+	VMOVUPS      Z7, Z3
+	VFMADD231PS  Z6, Z4, Z3
+	VADDPS       Z3, Z14, Z4
+	VSUBPS       Z14, Z4, Z6
+	VSUBPS       Z6, Z4, Z7
+	VSUBPS       Z7, Z14, Z7
+	VSUBPS       Z6, Z3, Z3
+	VADDPS       Z3, Z7, Z3
+	VADDPS       Z4, Z11, Z6
+	VSUBPS       Z11, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z11, Z8
+	VSUBPS       Z7, Z4, Z4
+	VADDPS       Z4, Z8, Z4
+	VADDPS       Z3, Z13, Z3
+	VADDPS       Z3, Z4, Z3
+	VADDPS       Z3, Z6, Z4
+	VSUBPS       Z6, Z4, Z7
+	VSUBPS       Z7, Z4, Z8
+	VSUBPS       Z8, Z6, Z6
+	VSUBPS       Z7, Z3, Z3
+	VADDPS       Z3, Z6, Z3
+	VBROADCASTSS bits3f317000<>+0(SB), Z6
+	VMULPS       Z6, Z5, Z6
+	VBROADCASTSS bits3805fdf4<>+0(SB), Z7
+	VMULPS       Z7, Z5, Z5
+	VADDPS       Z5, Z6, Z7
+	VSUBPS       Z6, Z7, Z8
+	VSUBPS       Z8, Z7, Z9
+	VSUBPS       Z9, Z6, Z6
+	VSUBPS       Z8, Z5, Z5
+	VADDPS       Z5, Z6, Z5
+	VADDPS       Z7, Z4, Z6
+	VSUBPS       Z4, Z6, Z8
+	VSUBPS       Z8, Z6, Z9
+	VSUBPS       Z9, Z4, Z4
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z7, Z4, Z4
+	VADDPS       Z5, Z3, Z3
+	VADDPS       Z3, Z4, Z3
+	VADDPS       Z3, Z6, Z4
+	VSUBPS       Z6, Z4, Z5
+	VSUBPS       Z5, Z4, Z7
+	VSUBPS       Z7, Z6, Z6
+	VSUBPS       Z5, Z3, Z3
+	VADDPS       Z3, Z6, Z3
+	VBROADCASTSS bits51000000<>+0(SB), Z5
+	VCMPPS       $0x11, Z1, Z5, K2
+	VBROADCASTSS bits51000000<>+0(SB), Z5
+	VMOVUPS      Z1, Z6
+	VMOVUPS      Z5, K2, Z6
+	VBROADCASTSS bits51000000<>+0(SB), Z5
+	VBROADCASTSS bits80000000<>+0(SB), Z7
+	VXORPS       Z7, Z5, Z5
+	VCMPPS       $0x11, Z5, Z6, K2
+	VMOVUPS      Z6, Z6
+	VMOVUPS      Z5, K2, Z6
+	VBROADCASTSS bitsfffff000<>+0(SB), Z5
+	VANDPS       Z5, Z4, Z5
+	VBROADCASTSS bitsfffff000<>+0(SB), Z7
+	VANDPS       Z7, Z6, Z7
+	VSUBPS       Z5, Z4, Z8
+	VSUBPS       Z7, Z6, Z9
+	VMULPS       Z6, Z4, Z10
+	VMULPS       Z7, Z5, Z11
+	VSUBPS       Z10, Z11, Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PS  Z9, Z5, Z11
+	VMOVUPS      Z11, Z5
+	VFMADD231PS  Z7, Z8, Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z9, Z8, Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z6, Z3, Z5
+	VMOVUPS      Z5, Z3
+	VBROADCASTSS bits0<>+0(SB), Z5
+	VFMADD231PS  Z5, Z4, Z3
+	VADDPS       Z3, Z10, Z4
+	VSUBPS       Z10, Z4, Z5
+	VSUBPS       Z5, Z4, Z6
+	VSUBPS       Z6, Z10, Z6
+	VSUBPS       Z5, Z3, Z3
+	VADDPS       Z3, Z6, Z3
+	VBROADCASTSS bits42b40000<>+0(SB), Z5
+	VCMPPS       $0x11, Z4, Z5, K2
+	VBROADCASTSS bits42b40000<>+0(SB), Z5
+	VMOVUPS      Z4, Z6
+	VMOVUPS      Z5, K2, Z6
+	VBROADCASTSS bitsc2d20000<>+0(SB), Z5
+	VCMPPS       $0x11, Z5, Z6, K2
+	VBROADCASTSS bitsc2d20000<>+0(SB), Z5
+	VMOVUPS      Z6, Z6
+	VMOVUPS      Z5, K2, Z6
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z5
+	VMULPS       Z5, Z6, Z5
+	VBROADCASTSS bits4b400000<>+0(SB), Z7
+	VADDPS       Z7, Z5, Z5
+	VBROADCASTSS bits4b400000<>+0(SB), Z7
+	VPSUBD       Z7, Z5, Z7
+	VBROADCASTSS bits4b400000<>+0(SB), Z8
+	VSUBPS       Z8, Z5, Z5
+	VMOVUPS      Z6, Z8
+	VBROADCASTSS bitsbf317000<>+0(SB), Z9
+	VFMADD231PS  Z9, Z5, Z8
+	VBROADCASTSS bitsb805fdf4<>+0(SB), Z9
+	VMULPS       Z9, Z5, Z5
+	VCMPPS       $0x00, Z4, Z6, K2
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VMOVUPS      Z4, Z4
+	VMOVUPS      Z3, K2, Z4
+	VADDPS       Z4, Z5, Z3
+	VADDPS       Z3, Z8, Z4
+	VSUBPS       Z8, Z4, Z5
+	VSUBPS       Z5, Z4, Z6
+	VSUBPS       Z6, Z8, Z6
+	VSUBPS       Z5, Z3, Z3
+	VADDPS       Z3, Z6, Z3
+	VBROADCASTSS bits3f800000<>+0(SB), Z5
+	VADDPS       Z4, Z5, Z5
+	VBROADCASTSS bits3f800000<>+0(SB), Z6
+	VSUBPS       Z6, Z5, Z6
+	VSUBPS       Z6, Z5, Z8
+	VBROADCASTSS bits3f800000<>+0(SB), Z9
+	VSUBPS       Z8, Z9, Z8
+	VSUBPS       Z6, Z4, Z6
+	VADDPS       Z6, Z8, Z6
+	VMULPS       Z4, Z4, Z8
+	VBROADCASTSS bits39500d01<>+0(SB), Z9
+	VBROADCASTSS bits3ab60b61<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PS  Z4, Z9, Z10
+	VBROADCASTSS bits3c088889<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PS  Z4, Z10, Z9
+	VBROADCASTSS bits3d2aaaab<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PS  Z4, Z9, Z10
+	VBROADCASTSS bits3e2aaaab<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PS  Z4, Z10, Z9
+	VBROADCASTSS bits3f000000<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PS  Z4, Z9, Z10
+	VMULPS       Z10, Z8, Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PS  Z5, Z3, Z4
+	VADDPS       Z4, Z6, Z3
+	VADDPS       Z3, Z5, Z3
+	VPSRAD       $0x01, Z7, Z4
+	VBROADCASTSS bits7f<>+0(SB), Z5
+	VPADDD       Z5, Z4, Z5
+	VPSLLD       $0x17, Z5, Z5
+	VMULPS       Z5, Z3, Z3
+	VPSUBD       Z4, Z7, Z4
+	VBROADCASTSS bits7f<>+0(SB), Z5
+	VPADDD       Z5, Z4, Z4
+	VPSLLD       $0x17, Z4, Z4
+	VMULPS       Z4, Z3, Z3
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VCMPPS       $0x00, Z4, Z2, K2
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VCMPPS       $0x11, Z4, Z1, K3
+	KXORW        K2, K3, K2
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VBROADCASTSS bits7f800000<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VMOVUPS      Z4, K2, Z5
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VCMPPS       $0x00, Z4, Z2, K2
+	VBROADCASTSS bits7f800000<>+0(SB), Z4
+	VCMPPS       $0x00, Z4, Z2, K3
+	KORW         K2, K3, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPS      Z5, K2, Z3
+	VRNDSCALEPS  $0x09, Z1, Z4
+	VBROADCASTSS bits3f000000<>+0(SB), Z5
+	VMULPS       Z5, Z1, Z5
+	VRNDSCALEPS  $0x09, Z5, Z6
+	VBROADCASTSS bits80000000<>+0(SB), Z7
+	VANDPS       Z7, Z0, Z7
+	VXORPS       Z7, Z3, Z7
+	VCMPPS       $0x00, Z1, Z4, K2
+	VCMPPS       $0x00, Z5, Z6, K3
+	KNOTW        K3, K3
+	KANDW        K2, K3, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPS      Z7, K2, Z3
+	VBROADCASTSS bits0<>+0(SB), Z5
+	VCMPPS       $0x11, Z5, Z0, K2
+	VCMPPS       $0x00, Z1, Z4, K3
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VCMPPS       $0x00, Z4, Z2, K4
+	VBROADCASTSS bits7f800000<>+0(SB), Z4
+	VCMPPS       $0x00, Z4, Z2, K5
+	KORW         K4, K5, K4
+	KORW         K3, K4, K3
+	KNOTW        K3, K3
+	KANDW        K2, K3, K2
+	VCMPPS       $0x00, Z0, Z0, K3
+	KNOTW        K3, K3
+	VCMPPS       $0x00, Z1, Z1, K4
+	KNOTW        K4, K4
+	KORW         K3, K4, K3
+	KORW         K2, K3, K2
+	VBROADCASTSS bits7fc00000<>+0(SB), Z2
+	VMOVUPS      Z3, Z3
+	VMOVUPS      Z2, K2, Z3
+	VBROADCASTSS bits0<>+0(SB), Z2
+	VCMPPS       $0x00, Z2, Z1, K2
+	VBROADCASTSS bits3f800000<>+0(SB), Z1
+	VCMPPS       $0x00, Z1, Z0, K3
+	KORW         K2, K3, K2
+	VBROADCASTSS bits3f800000<>+0(SB), Z0
+	VMOVUPS      Z3, Z1
+	VMOVUPS      Z0, K2, Z1
+	VMOVUPS      Z1, (DX)(CX*4)
+	ADDQ         $+16, CX
+	CMPQ         CX, R8
+	JL           vector
+
+vectorDone:
+	TESTQ        R9, R9
+	JZ           tailDone
+	VMOVUPS.Z    (BX)(CX*4), K1, Z0
+	VMOVUPS.Z    (SI)(CX*4), K1, Z1
+	VBROADCASTSS bits80000000<>+0(SB), Z2
+	VANDNPS      Z0, Z2, Z2
+	VBROADCASTSS bits3f3504f3<>+0(SB), Z3
+	VBROADCASTSS bits5d800000<>+0(SB), Z4
+	VMULPS       Z4, Z2, Z4
+	VBROADCASTSS bits800000<>+0(SB), Z5
+	VCMPPS       $0x11, Z5, Z2, K2
+	VMOVUPS      Z2, Z5
+	VMOVUPS      Z4, K2, Z5
+	VBROADCASTSS bits3f800000<>+0(SB), Z4
+	VPSUBD       Z3, Z4, Z4
+	VPADDD       Z4, Z5, Z4
+	VPSRLD       $0x17, Z4, Z5
+	VBROADCASTSS bits800000<>+0(SB), Z6
+	VCMPPS       $0x11, Z6, Z2, K2
+	VBROADCASTSS bitsbb<>+0(SB), Z6
+	VBROADCASTSS bits7f<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VMOVUPS      Z6, K2, Z7
+	VPSUBD       Z7, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VBROADCASTSS bits7fffff<>+0(SB), Z6
+	VANDPS       Z6, Z4, Z4
+	VPADDD       Z3, Z4, Z3
+	VBROADCASTSS bitsbf800000<>+0(SB), Z4
+	VADDPS       Z4, Z3, Z3
+	VBROADCASTSS bits40000000<>+0(SB), Z4
+	VADDPS       Z3, Z4, Z4
+	VBROADCASTSS bits40000000<>+0(SB), Z6
+	VSUBPS       Z6, Z4, Z6
+	VSUBPS       Z6, Z4, Z7
+	VBROADCASTSS bits40000000<>+0(SB), Z8
+	VSUBPS       Z7, Z8, Z7
+	VSUBPS       Z6, Z3, Z6
+	VADDPS       Z6, Z7, Z6
+	VDIVPS       Z4, Z3, Z7
+	VBROADCASTSS bitsfffff000<>+0(SB), Z8
+	VANDPS       Z8, Z7, Z8
+	VBROADCASTSS bitsfffff000<>+0(SB), Z9
+	VANDPS       Z9, Z4, Z9
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z9, Z4, Z11
+	VMULPS       Z4, Z7, Z12
+	VMULPS       Z9, Z8, Z13
+	VSUBPS       Z12, Z13, Z13
+	VMOVUPS      Z13, Z13
+	VFMADD231PS  Z11, Z8, Z13
+	VMOVUPS      Z13, Z13
+	VFMADD231PS  Z9, Z10, Z13
+	VMOVUPS      Z13, Z9
+	VFMADD231PS  Z11, Z10, Z9
+	VSUBPS       Z12, Z3, Z3
+	VSUBPS       Z9, Z3, Z3
+	VMULPS       Z6, Z7, Z6
+	VSUBPS       Z6, Z3, Z3
+	VDIVPS       Z4, Z3, Z3
+	VMULPS       Z7, Z7, Z4
+	VMULPS       Z8, Z8, Z6
+	VSUBPS       Z4, Z6, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z10, Z8, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z8, Z10, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z10, Z10, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z7, Z3, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z3, Z7, Z6
+	VADDPS       Z6, Z4, Z9
+	VSUBPS       Z4, Z9, Z11
+	VSUBPS       Z11, Z9, Z12
+	VSUBPS       Z12, Z4, Z4
+	VSUBPS       Z11, Z6, Z6
+	VADDPS       Z6, Z4, Z4
+	VBROADCASTSS bits3e1d89d9<>+0(SB), Z6
+	VBROADCASTSS bits3e3a2e8c<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PS  Z9, Z6, Z11
+	VBROADCASTSS bits3e638e39<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z9, Z11, Z6
+	VBROADCASTSS bits3e924925<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PS  Z9, Z6, Z11
+	VBROADCASTSS bits3ecccccd<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z9, Z11, Z6
+	VMULPS       Z6, Z9, Z6
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Z11
+	VADDPS       Z6, Z11, Z11
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Z12
+	VSUBPS       Z12, Z11, Z12
+	VSUBPS       Z12, Z11, Z13
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Z14
+	VSUBPS       Z13, Z14, Z13
+	VSUBPS       Z12, Z6, Z6
+	VADDPS       Z6, Z13, Z6
+	VBROADCASTSS bitsb2aaaaab<>+0(SB), Z12
+	VBROADCASTSS bits0<>+0(SB), Z13
+	VADDPS       Z13, Z12, Z12
+	VADDPS       Z12, Z6, Z6
+	VADDPS       Z6, Z11, Z12
+	VSUBPS       Z11, Z12, Z13
+	VSUBPS       Z13, Z12, Z14
+	VSUBPS       Z14, Z11, Z11
+	VSUBPS       Z13, Z6, Z6
+	VADDPS       Z6, Z11, Z6
+	VBROADCASTSS bits40000000<>+0(SB), Z11
+	VMULPS       Z11, Z7, Z11
+	VBROADCASTSS bits40000000<>+0(SB), Z13
+	VMULPS       Z13, Z3, Z13
+	VBROADCASTSS bitsfffff000<>+0(SB), Z14
+	VANDPS       Z14, Z9, Z14
+	VSUBPS       Z14, Z9, Z15
+	VMULPS       Z9, Z7, Z16
+	VMULPS       Z14, Z8, Z17
+	VSUBPS       Z16, Z17, Z17
+	VMOVUPS      Z17, Z17
+	VFMADD231PS  Z15, Z8, Z17
+	VMOVUPS      Z17, Z8
+	VFMADD231PS  Z14, Z10, Z8
+	VMOVUPS      Z8, Z8
+	VFMADD231PS  Z15, Z10, Z8
+	VMOVUPS      Z8, Z8
+	VFMADD231PS  Z9, Z3, Z8
+	VMOVUPS      Z8, Z3
+	VFMADD231PS  Z4, Z7, Z3
+	VADDPS       Z3, Z16, Z4
+	VSUBPS       Z16, Z4, Z7
+	VSUBPS       Z7, Z4, Z8
+	VSUBPS       Z8, Z16, Z8
+	VSUBPS       Z7, Z3, Z3
+	VADDPS       Z3, Z8, Z3
+	VBROADCASTSS bitsfffff000<>+0(SB), Z7
+	VANDPS       Z7, Z4, Z7
+	VBROADCASTSS bitsfffff000<>+0(SB), Z8
+	VANDPS       Z8, Z12, Z8
+	VSUBPS       Z7, Z4, Z9
+	VSUBPS       Z8, Z12, Z10
+	VMULPS       Z12, Z4, Z14
+	VMULPS       Z8, Z7, Z15
+	VSUBPS       Z14, Z15, Z15
+	VMOVUPS      Z15, Z15
+	VFMADD231PS  Z10, Z7, Z15
+	VMOVUPS      Z15, Z7
+	VFMADD231PS  Z8, Z9, Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PS  Z10, Z9, Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PS  Z12, Z3, Z7
+	VMOVUPS      Z7, Z3
+	VFMADD231PS  Z6, Z4, Z3
+	VADDPS       Z3, Z14, Z4
+	VSUBPS       Z14, Z4, Z6
+	VSUBPS       Z6, Z4, Z7
+	VSUBPS       Z7, Z14, Z7
+	VSUBPS       Z6, Z3, Z3
+	VADDPS       Z3, Z7, Z3
+	VADDPS       Z4, Z11, Z6
+	VSUBPS       Z11, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z11, Z8
+	VSUBPS       Z7, Z4, Z4
+	VADDPS       Z4, Z8, Z4
+	VADDPS       Z3, Z13, Z3
+	VADDPS       Z3, Z4, Z3
+	VADDPS       Z3, Z6, Z4
+	VSUBPS       Z6, Z4, Z7
+	VSUBPS       Z7, Z4, Z8
+	VSUBPS       Z8, Z6, Z6
+	VSUBPS       Z7, Z3, Z3
+	VADDPS       Z3, Z6, Z3
+	VBROADCASTSS bits3f317000<>+0(SB), Z6
+	VMULPS       Z6, Z5, Z6
+	VBROADCASTSS bits3805fdf4<>+0(SB), Z7
+	VMULPS       Z7, Z5, Z5
+	VADDPS       Z5, Z6, Z7
+	VSUBPS       Z6, Z7, Z8
+	VSUBPS       Z8, Z7, Z9
+	VSUBPS       Z9, Z6, Z6
+	VSUBPS       Z8, Z5, Z5
+	VADDPS       Z5, Z6, Z5
+	VADDPS       Z7, Z4, Z6
+	VSUBPS       Z4, Z6, Z8
+	VSUBPS       Z8, Z6, Z9
+	VSUBPS       Z9, Z4, Z4
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z7, Z4, Z4
+	VADDPS       Z5, Z3, Z3
+	VADDPS       Z3, Z4, Z3
+	VADDPS       Z3, Z6, Z4
+	VSUBPS       Z6, Z4, Z5
+	VSUBPS       Z5, Z4, Z7
+	VSUBPS       Z7, Z6, Z6
+	VSUBPS       Z5, Z3, Z3
+	VADDPS       Z3, Z6, Z3
+	VBROADCASTSS bits51000000<>+0(SB), Z5
+	VCMPPS       $0x11, Z1, Z5, K2
+	VBROADCASTSS bits51000000<>+0(SB), Z5
+	VMOVUPS      Z1, Z6
+	VMOVUPS      Z5, K2, Z6
+	VBROADCASTSS bits51000000<>+0(SB), Z5
+	VBROADCASTSS bits80000000<>+0(SB), Z7
+	VXORPS       Z7, Z5, Z5
+	VCMPPS       $0x11, Z5, Z6, K2
+	VMOVUPS      Z6, Z6
+	VMOVUPS      Z5, K2, Z6
+	VBROADCASTSS bitsfffff000<>+0(SB), Z5
+	VANDPS       Z5, Z4, Z5
+	VBROADCASTSS bitsfffff000<>+0(SB), Z7
+	VANDPS       Z7, Z6, Z7
+	VSUBPS       Z5, Z4, Z8
+	VSUBPS       Z7, Z6, Z9
+	VMULPS       Z6, Z4, Z10
+	VMULPS       Z7, Z5, Z11
+	VSUBPS       Z10, Z11, Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PS  Z9, Z5, Z11
+	VMOVUPS      Z11, Z5
+	VFMADD231PS  Z7, Z8, Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z9, Z8, Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z6, Z3, Z5
+	VMOVUPS      Z5, Z3
+	VBROADCASTSS bits0<>+0(SB), Z5
+	VFMADD231PS  Z5, Z4, Z3
+	VADDPS       Z3, Z10, Z4
+	VSUBPS       Z10, Z4, Z5
+	VSUBPS       Z5, Z4, Z6
+	VSUBPS       Z6, Z10, Z6
+	VSUBPS       Z5, Z3, Z3
+	VADDPS       Z3, Z6, Z3
+	VBROADCASTSS bits42b40000<>+0(SB), Z5
+	VCMPPS       $0x11, Z4, Z5, K2
+	VBROADCASTSS bits42b40000<>+0(SB), Z5
+	VMOVUPS      Z4, Z6
+	VMOVUPS      Z5, K2, Z6
+	VBROADCASTSS bitsc2d20000<>+0(SB), Z5
+	VCMPPS       $0x11, Z5, Z6, K2
+	VBROADCASTSS bitsc2d20000<>+0(SB), Z5
+	VMOVUPS      Z6, Z6
+	VMOVUPS      Z5, K2, Z6
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z5
+	VMULPS       Z5, Z6, Z5
+	VBROADCASTSS bits4b400000<>+0(SB), Z7
+	VADDPS       Z7, Z5, Z5
+	VBROADCASTSS bits4b400000<>+0(SB), Z7
+	VPSUBD       Z7, Z5, Z7
+	VBROADCASTSS bits4b400000<>+0(SB), Z8
+	VSUBPS       Z8, Z5, Z5
+	VMOVUPS      Z6, Z8
+	VBROADCASTSS bitsbf317000<>+0(SB), Z9
+	VFMADD231PS  Z9, Z5, Z8
+	VBROADCASTSS bitsb805fdf4<>+0(SB), Z9
+	VMULPS       Z9, Z5, Z5
+	VCMPPS       $0x00, Z4, Z6, K2
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VMOVUPS      Z4, Z4
+	VMOVUPS      Z3, K2, Z4
+	VADDPS       Z4, Z5, Z3
+	VADDPS       Z3, Z8, Z4
+	VSUBPS       Z8, Z4, Z5
+	VSUBPS       Z5, Z4, Z6
+	VSUBPS       Z6, Z8, Z6
+	VSUBPS       Z5, Z3, Z3
+	VADDPS       Z3, Z6, Z3
+	VBROADCASTSS bits3f800000<>+0(SB), Z5
+	VADDPS       Z4, Z5, Z5
+	VBROADCASTSS bits3f800000<>+0(SB), Z6
+	VSUBPS       Z6, Z5, Z6
+	VSUBPS       Z6, Z5, Z8
+	VBROADCASTSS bits3f800000<>+0(SB), Z9
+	VSUBPS       Z8, Z9, Z8
+	VSUBPS       Z6, Z4, Z6
+	VADDPS       Z6, Z8, Z6
+	VMULPS       Z4, Z4, Z8
+	VBROADCASTSS bits39500d01<>+0(SB), Z9
+	VBROADCASTSS bits3ab60b61<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PS  Z4, Z9, Z10
+	VBROADCASTSS bits3c088889<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PS  Z4, Z10, Z9
+	VBROADCASTSS bits3d2aaaab<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PS  Z4, Z9, Z10
+	VBROADCASTSS bits3e2aaaab<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PS  Z4, Z10, Z9
+	VBROADCASTSS bits3f000000<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PS  Z4, Z9, Z10
+	VMULPS       Z10, Z8, Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PS  Z5, Z3, Z4
+	VADDPS       Z4, Z6, Z3
+	VADDPS       Z3, Z5, Z3
+	VPSRAD       $0x01, Z7, Z4
+	VBROADCASTSS bits7f<>+0(SB), Z5
+	VPADDD       Z5, Z4, Z5
+	VPSLLD       $0x17, Z5, Z5
+	VMULPS       Z5, Z3, Z3
+	VPSUBD       Z4, Z7, Z4
+	VBROADCASTSS bits7f<>+0(SB), Z5
+	VPADDD       Z5, Z4, Z4
+	VPSLLD       $0x17, Z4, Z4
+	VMULPS       Z4, Z3, Z3
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VCMPPS       $0x00, Z4, Z2, K2
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VCMPPS       $0x11, Z4, Z1, K3
+	KXORW        K2, K3, K2
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VBROADCASTSS bits7f800000<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VMOVUPS      Z4, K2, Z5
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VCMPPS       $0x00, Z4, Z2, K2
+	VBROADCASTSS bits7f800000<>+0(SB), Z4
+	VCMPPS       $0x00, Z4, Z2, K3
+	KORW         K2, K3, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPS      Z5, K2, Z3
+	VRNDSCALEPS  $0x09, Z1, Z4
+	VBROADCASTSS bits3f000000<>+0(SB), Z5
+	VMULPS       Z5, Z1, Z5
+	VRNDSCALEPS  $0x09, Z5, Z6
+	VBROADCASTSS bits80000000<>+0(SB), Z7
+	VANDPS       Z7, Z0, Z7
+	VXORPS       Z7, Z3, Z7
+	VCMPPS       $0x00, Z1, Z4, K2
+	VCMPPS       $0x00, Z5, Z6, K3
+	KNOTW        K3, K3
+	KANDW        K2, K3, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPS      Z7, K2, Z3
+	VBROADCASTSS bits0<>+0(SB), Z5
+	VCMPPS       $0x11, Z5, Z0, K2
+	VCMPPS       $0x00, Z1, Z4, K3
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VCMPPS       $0x00, Z4, Z2, K4
+	VBROADCASTSS bits7f800000<>+0(SB), Z4
+	VCMPPS       $0x00, Z4, Z2, K5
+	KORW         K4, K5, K4
+	KORW         K3, K4, K3
+	KNOTW        K3, K3
+	KANDW        K2, K3, K2
+	VCMPPS       $0x00, Z0, Z0, K3
+	KNOTW        K3, K3
+	VCMPPS       $0x00, Z1, Z1, K4
+	KNOTW        K4, K4
+	KORW         K3, K4, K3
+	KORW         K2, K3, K2
+	VBROADCASTSS bits7fc00000<>+0(SB), Z2
+	VMOVUPS      Z3, Z3
+	VMOVUPS      Z2, K2, Z3
+	VBROADCASTSS bits0<>+0(SB), Z2
+	VCMPPS       $0x00, Z2, Z1, K2
+	VBROADCASTSS bits3f800000<>+0(SB), Z1
+	VCMPPS       $0x00, Z1, Z0, K3
+	KORW         K2, K3, K2
+	VBROADCASTSS bits3f800000<>+0(SB), Z0
+	VMOVUPS      Z3, Z1
+	VMOVUPS      Z0, K2, Z1
+	VMOVUPS      Z1, K1, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+DATA bitsbb<>+0(SB)/8, $0x00000000000000bb
+GLOBL bitsbb<>(SB), RODATA|NOPTR, $8
+
+DATA bits7f<>+0(SB)/8, $0x000000000000007f
+GLOBL bits7f<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf800000<>+0(SB)/8, $0x00000000bf800000
+GLOBL bitsbf800000<>(SB), RODATA|NOPTR, $8
+
+DATA bitsfffff000<>+0(SB)/8, $0x00000000fffff000
+GLOBL bitsfffff000<>(SB), RODATA|NOPTR, $8
+
+DATA bits3e1d89d9<>+0(SB)/8, $0x000000003e1d89d9
+GLOBL bits3e1d89d9<>(SB), RODATA|NOPTR, $8
+
+DATA bits3e3a2e8c<>+0(SB)/8, $0x000000003e3a2e8c
+GLOBL bits3e3a2e8c<>(SB), RODATA|NOPTR, $8
+
+DATA bitsb2aaaaab<>+0(SB)/8, $0x00000000b2aaaaab
+GLOBL bitsb2aaaaab<>(SB), RODATA|NOPTR, $8
+
+DATA bits51000000<>+0(SB)/8, $0x0000000051000000
+GLOBL bits51000000<>(SB), RODATA|NOPTR, $8
+
+DATA bits42b40000<>+0(SB)/8, $0x0000000042b40000
+GLOBL bits42b40000<>(SB), RODATA|NOPTR, $8
+
+DATA bitsc2d20000<>+0(SB)/8, $0x00000000c2d20000
+GLOBL bitsc2d20000<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf317000<>+0(SB)/8, $0x00000000bf317000
+GLOBL bitsbf317000<>(SB), RODATA|NOPTR, $8
+
+DATA bitsb805fdf4<>+0(SB)/8, $0x00000000b805fdf4
+GLOBL bitsb805fdf4<>(SB), RODATA|NOPTR, $8
+
+// func avx512Float32powVS(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32powVS(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
+	MOVQ  72(AX), R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
+	MOVQ  $-1, CX
+	BZHIQ R9, CX, CX
+	KMOVW CX, K1
+	MOVQ  64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (SI), Z0
+	CMPQ         CX, R8
+	JGE          vectorDone
+
+vector:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (BX)(CX*4), Z1
+	VBROADCASTSS bits80000000<>+0(SB), Z2
+	VANDNPS      Z1, Z2, Z2
+	VBROADCASTSS bits3f3504f3<>+0(SB), Z3
+	VBROADCASTSS bits5d800000<>+0(SB), Z4
+	VMULPS       Z4, Z2, Z4
+	VBROADCASTSS bits800000<>+0(SB), Z5
+	VCMPPS       $0x11, Z5, Z2, K2
+	VMOVUPS      Z2, Z5
+	VMOVUPS      Z4, K2, Z5
+	VBROADCASTSS bits3f800000<>+0(SB), Z4
+	VPSUBD       Z3, Z4, Z4
+	VPADDD       Z4, Z5, Z4
+	VPSRLD       $0x17, Z4, Z5
+	VBROADCASTSS bits800000<>+0(SB), Z6
+	VCMPPS       $0x11, Z6, Z2, K2
+	VBROADCASTSS bitsbb<>+0(SB), Z6
+	VBROADCASTSS bits7f<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VMOVUPS      Z6, K2, Z7
+	VPSUBD       Z7, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VBROADCASTSS bits7fffff<>+0(SB), Z6
+	VANDPS       Z6, Z4, Z4
+	VPADDD       Z3, Z4, Z3
+	VBROADCASTSS bitsbf800000<>+0(SB), Z4
+	VADDPS       Z4, Z3, Z3
+	VBROADCASTSS bits40000000<>+0(SB), Z4
+	VADDPS       Z3, Z4, Z4
+	VBROADCASTSS bits40000000<>+0(SB), Z6
+	VSUBPS       Z6, Z4, Z6
+	VSUBPS       Z6, Z4, Z7
+	VBROADCASTSS bits40000000<>+0(SB), Z8
+	VSUBPS       Z7, Z8, Z7
+	VSUBPS       Z6, Z3, Z6
+	VADDPS       Z6, Z7, Z6
+	VDIVPS       Z4, Z3, Z7
+	VBROADCASTSS bitsfffff000<>+0(SB), Z8
+	VANDPS       Z8, Z7, Z8
+	VBROADCASTSS bitsfffff000<>+0(SB), Z9
+	VANDPS       Z9, Z4, Z9
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z9, Z4, Z11
+	VMULPS       Z4, Z7, Z12
+	VMULPS       Z9, Z8, Z13
+	VSUBPS       Z12, Z13, Z13
+	VMOVUPS      Z13, Z13
+	VFMADD231PS  Z11, Z8, Z13
+	VMOVUPS      Z13, Z13
+	VFMADD231PS  Z9, Z10, Z13
+	VMOVUPS      Z13, Z9
+	VFMADD231PS  Z11, Z10, Z9
+	VSUBPS       Z12, Z3, Z3
+	VSUBPS       Z9, Z3, Z3
+	VMULPS       Z6, Z7, Z6
+	VSUBPS       Z6, Z3, Z3
+	VDIVPS       Z4, Z3, Z3
+	VMULPS       Z7, Z7, Z4
+	VMULPS       Z8, Z8, Z6
+	VSUBPS       Z4, Z6, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z10, Z8, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z8, Z10, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z10, Z10, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z7, Z3, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z3, Z7, Z6
+	VADDPS       Z6, Z4, Z9
+	VSUBPS       Z4, Z9, Z11
+	VSUBPS       Z11, Z9, Z12
+	VSUBPS       Z12, Z4, Z4
+	VSUBPS       Z11, Z6, Z6
+	VADDPS       Z6, Z4, Z4
+	VBROADCASTSS bits3e1d89d9<>+0(SB), Z6
+	VBROADCASTSS bits3e3a2e8c<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PS  Z9, Z6, Z11
+	VBROADCASTSS bits3e638e39<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z9, Z11, Z6
+	VBROADCASTSS bits3e924925<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PS  Z9, Z6, Z11
+	VBROADCASTSS bits3ecccccd<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z9, Z11, Z6
+	VMULPS       Z6, Z9, Z6
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Z11
+	VADDPS       Z6, Z11, Z11
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Z12
+	VSUBPS       Z12, Z11, Z12
+	VSUBPS       Z12, Z11, Z13
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Z14
+	VSUBPS       Z13, Z14, Z13
+	VSUBPS       Z12, Z6, Z6
+	VADDPS       Z6, Z13, Z6
+	VBROADCASTSS bitsb2aaaaab<>+0(SB), Z12
+	VBROADCASTSS bits0<>+0(SB), Z13
+	VADDPS       Z13, Z12, Z12
+	VADDPS       Z12, Z6, Z6
+	VADDPS       Z6, Z11, Z12
+	VSUBPS       Z11, Z12, Z13
+	VSUBPS       Z13, Z12, Z14
+	VSUBPS       Z14, Z11, Z11
+	VSUBPS       Z13, Z6, Z6
+	VADDPS       Z6, Z11, Z6
+	VBROADCASTSS bits40000000<>+0(SB), Z11
+	VMULPS       Z11, Z7, Z11
+	VBROADCASTSS bits40000000<>+0(SB), Z13
+	VMULPS       Z13, Z3, Z13
+	VBROADCASTSS bitsfffff000<>+0(SB), Z14
+	VANDPS       Z14, Z9, Z14
+	VSUBPS       Z14, Z9, Z15
+	VMULPS       Z9, Z7, Z16
+	VMULPS       Z14, Z8, Z17
+	VSUBPS       Z16, Z17, Z17
+	VMOVUPS      Z17, Z17
+	VFMADD231PS  Z15, Z8, Z17
+	VMOVUPS      Z17, Z8
+	VFMADD231PS  Z14, Z10, Z8
+	VMOVUPS      Z8, Z8
+	VFMADD231PS  Z15, Z10, Z8
+	VMOVUPS      Z8, Z8
+	VFMADD231PS  Z9, Z3, Z8
+	VMOVUPS      Z8, Z3
+	VFMADD231PS  Z4, Z7, Z3
+	VADDPS       Z3, Z16, Z4
+	VSUBPS       Z16, Z4, Z7
+	VSUBPS       Z7, Z4, Z8
+	VSUBPS       Z8, Z16, Z8
+	VSUBPS       Z7, Z3, Z3
+	VADDPS       Z3, Z8, Z3
+	VBROADCASTSS bitsfffff000<>+0(SB), Z7
+	VANDPS       Z7, Z4, Z7
+	VBROADCASTSS bitsfffff000<>+0(SB), Z8
+	VANDPS       Z8, Z12, Z8
+	VSUBPS       Z7, Z4, Z9
+	VSUBPS       Z8, Z12, Z10
+	VMULPS       Z12, Z4, Z14
+	VMULPS       Z8, Z7, Z15
+	VSUBPS       Z14, Z15, Z15
+	VMOVUPS      Z15, Z15
+	VFMADD231PS  Z10, Z7, Z15
+	VMOVUPS      Z15, Z7
+	VFMADD231PS  Z8, Z9, Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PS  Z10, Z9, Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PS  Z12, Z3, Z7
+	VMOVUPS      Z7, Z3
+	VFMADD231PS  Z6, Z4, Z3
+	VADDPS       Z3, Z14, Z4
+	VSUBPS       Z14, Z4, Z6
+	VSUBPS       Z6, Z4, Z7
+	VSUBPS       Z7, Z14, Z7
+	VSUBPS       Z6, Z3, Z3
+	VADDPS       Z3, Z7, Z3
+	VADDPS       Z4, Z11, Z6
+	VSUBPS       Z11, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z11, Z8
+	VSUBPS       Z7, Z4, Z4
+	VADDPS       Z4, Z8, Z4
+	VADDPS       Z3, Z13, Z3
+	VADDPS       Z3, Z4, Z3
+	VADDPS       Z3, Z6, Z4
+	VSUBPS       Z6, Z4, Z7
+	VSUBPS       Z7, Z4, Z8
+	VSUBPS       Z8, Z6, Z6
+	VSUBPS       Z7, Z3, Z3
+	VADDPS       Z3, Z6, Z3
+	VBROADCASTSS bits3f317000<>+0(SB), Z6
+	VMULPS       Z6, Z5, Z6
+	VBROADCASTSS bits3805fdf4<>+0(SB), Z7
+	VMULPS       Z7, Z5, Z5
+	VADDPS       Z5, Z6, Z7
+	VSUBPS       Z6, Z7, Z8
+	VSUBPS       Z8, Z7, Z9
+	VSUBPS       Z9, Z6, Z6
+	VSUBPS       Z8, Z5, Z5
+	VADDPS       Z5, Z6, Z5
+	VADDPS       Z7, Z4, Z6
+	VSUBPS       Z4, Z6, Z8
+	VSUBPS       Z8, Z6, Z9
+	VSUBPS       Z9, Z4, Z4
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z7, Z4, Z4
+	VADDPS       Z5, Z3, Z3
+	VADDPS       Z3, Z4, Z3
+	VADDPS       Z3, Z6, Z4
+	VSUBPS       Z6, Z4, Z5
+	VSUBPS       Z5, Z4, Z7
+	VSUBPS       Z7, Z6, Z6
+	VSUBPS       Z5, Z3, Z3
+	VADDPS       Z3, Z6, Z3
+	VBROADCASTSS bits51000000<>+0(SB), Z5
+	VCMPPS       $0x11, Z0, Z5, K2
+	VBROADCASTSS bits51000000<>+0(SB), Z5
+	VMOVUPS      Z0, Z6
+	VMOVUPS      Z5, K2, Z6
+	VBROADCASTSS bits51000000<>+0(SB), Z5
+	VBROADCASTSS bits80000000<>+0(SB), Z7
+	VXORPS       Z7, Z5, Z5
+	VCMPPS       $0x11, Z5, Z6, K2
+	VMOVUPS      Z6, Z6
+	VMOVUPS      Z5, K2, Z6
+	VBROADCASTSS bitsfffff000<>+0(SB), Z5
+	VANDPS       Z5, Z4, Z5
+	VBROADCASTSS bitsfffff000<>+0(SB), Z7
+	VANDPS       Z7, Z6, Z7
+	VSUBPS       Z5, Z4, Z8
+	VSUBPS       Z7, Z6, Z9
+	VMULPS       Z6, Z4, Z10
+	VMULPS       Z7, Z5, Z11
+	VSUBPS       Z10, Z11, Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PS  Z9, Z5, Z11
+	VMOVUPS      Z11, Z5
+	VFMADD231PS  Z7, Z8, Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z9, Z8, Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z6, Z3, Z5
+	VMOVUPS      Z5, Z3
+	VBROADCASTSS bits0<>+0(SB), Z5
+	VFMADD231PS  Z5, Z4, Z3
+	VADDPS       Z3, Z10, Z4
+	VSUBPS       Z10, Z4, Z5
+	VSUBPS       Z5, Z4, Z6
+	VSUBPS       Z6, Z10, Z6
+	VSUBPS       Z5, Z3, Z3
+	VADDPS       Z3, Z6, Z3
+	VBROADCASTSS bits42b40000<>+0(SB), Z5
+	VCMPPS       $0x11, Z4, Z5, K2
+	VBROADCASTSS bits42b40000<>+0(SB), Z5
+	VMOVUPS      Z4, Z6
+	VMOVUPS      Z5, K2, Z6
+	VBROADCASTSS bitsc2d20000<>+0(SB), Z5
+	VCMPPS       $0x11, Z5, Z6, K2
+	VBROADCASTSS bitsc2d20000<>+0(SB), Z5
+	VMOVUPS      Z6, Z6
+	VMOVUPS      Z5, K2, Z6
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z5
+	VMULPS       Z5, Z6, Z5
+	VBROADCASTSS bits4b400000<>+0(SB), Z7
+	VADDPS       Z7, Z5, Z5
+	VBROADCASTSS bits4b400000<>+0(SB), Z7
+	VPSUBD       Z7, Z5, Z7
+	VBROADCASTSS bits4b400000<>+0(SB), Z8
+	VSUBPS       Z8, Z5, Z5
+	VMOVUPS      Z6, Z8
+	VBROADCASTSS bitsbf317000<>+0(SB), Z9
+	VFMADD231PS  Z9, Z5, Z8
+	VBROADCASTSS bitsb805fdf4<>+0(SB), Z9
+	VMULPS       Z9, Z5, Z5
+	VCMPPS       $0x00, Z4, Z6, K2
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VMOVUPS      Z4, Z4
+	VMOVUPS      Z3, K2, Z4
+	VADDPS       Z4, Z5, Z3
+	VADDPS       Z3, Z8, Z4
+	VSUBPS       Z8, Z4, Z5
+	VSUBPS       Z5, Z4, Z6
+	VSUBPS       Z6, Z8, Z6
+	VSUBPS       Z5, Z3, Z3
+	VADDPS       Z3, Z6, Z3
+	VBROADCASTSS bits3f800000<>+0(SB), Z5
+	VADDPS       Z4, Z5, Z5
+	VBROADCASTSS bits3f800000<>+0(SB), Z6
+	VSUBPS       Z6, Z5, Z6
+	VSUBPS       Z6, Z5, Z8
+	VBROADCASTSS bits3f800000<>+0(SB), Z9
+	VSUBPS       Z8, Z9, Z8
+	VSUBPS       Z6, Z4, Z6
+	VADDPS       Z6, Z8, Z6
+	VMULPS       Z4, Z4, Z8
+	VBROADCASTSS bits39500d01<>+0(SB), Z9
+	VBROADCASTSS bits3ab60b61<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PS  Z4, Z9, Z10
+	VBROADCASTSS bits3c088889<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PS  Z4, Z10, Z9
+	VBROADCASTSS bits3d2aaaab<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PS  Z4, Z9, Z10
+	VBROADCASTSS bits3e2aaaab<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PS  Z4, Z10, Z9
+	VBROADCASTSS bits3f000000<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PS  Z4, Z9, Z10
+	VMULPS       Z10, Z8, Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PS  Z5, Z3, Z4
+	VADDPS       Z4, Z6, Z3
+	VADDPS       Z3, Z5, Z3
+	VPSRAD       $0x01, Z7, Z4
+	VBROADCASTSS bits7f<>+0(SB), Z5
+	VPADDD       Z5, Z4, Z5
+	VPSLLD       $0x17, Z5, Z5
+	VMULPS       Z5, Z3, Z3
+	VPSUBD       Z4, Z7, Z4
+	VBROADCASTSS bits7f<>+0(SB), Z5
+	VPADDD       Z5, Z4, Z4
+	VPSLLD       $0x17, Z4, Z4
+	VMULPS       Z4, Z3, Z3
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VCMPPS       $0x00, Z4, Z2, K2
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VCMPPS       $0x11, Z4, Z0, K3
+	KXORW        K2, K3, K2
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VBROADCASTSS bits7f800000<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VMOVUPS      Z4, K2, Z5
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VCMPPS       $0x00, Z4, Z2, K2
+	VBROADCASTSS bits7f800000<>+0(SB), Z4
+	VCMPPS       $0x00, Z4, Z2, K3
+	KORW         K2, K3, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPS      Z5, K2, Z3
+	VRNDSCALEPS  $0x09, Z0, Z4
+	VBROADCASTSS bits3f000000<>+0(SB), Z5
+	VMULPS       Z5, Z0, Z5
+	VRNDSCALEPS  $0x09, Z5, Z6
+	VBROADCASTSS bits80000000<>+0(SB), Z7
+	VANDPS       Z7, Z1, Z7
+	VXORPS       Z7, Z3, Z7
+	VCMPPS       $0x00, Z0, Z4, K2
+	VCMPPS       $0x00, Z5, Z6, K3
+	KNOTW        K3, K3
+	KANDW        K2, K3, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPS      Z7, K2, Z3
+	VBROADCASTSS bits0<>+0(SB), Z5
+	VCMPPS       $0x11, Z5, Z1, K2
+	VCMPPS       $0x00, Z0, Z4, K3
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VCMPPS       $0x00, Z4, Z2, K4
+	VBROADCASTSS bits7f800000<>+0(SB), Z4
+	VCMPPS       $0x00, Z4, Z2, K5
+	KORW         K4, K5, K4
+	KORW         K3, K4, K3
+	KNOTW        K3, K3
+	KANDW        K2, K3, K2
+	VCMPPS       $0x00, Z1, Z1, K3
+	KNOTW        K3, K3
+	VCMPPS       $0x00, Z0, Z0, K4
+	KNOTW        K4, K4
+	KORW         K3, K4, K3
+	KORW         K2, K3, K2
+	VBROADCASTSS bits7fc00000<>+0(SB), Z2
+	VMOVUPS      Z3, Z3
+	VMOVUPS      Z2, K2, Z3
+	VBROADCASTSS bits0<>+0(SB), Z2
+	VCMPPS       $0x00, Z2, Z0, K2
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	VCMPPS       $0x00, Z2, Z1, K3
+	KORW         K2, K3, K2
+	VBROADCASTSS bits3f800000<>+0(SB), Z1
+	VMOVUPS      Z3, Z2
+	VMOVUPS      Z1, K2, Z2
+	VMOVUPS      Z2, (DX)(CX*4)
+	ADDQ         $+16, CX
+	CMPQ         CX, R8
+	JL           vector
+
+vectorDone:
+	TESTQ        R9, R9
+	JZ           tailDone
+	VMOVUPS.Z    (BX)(CX*4), K1, Z1
+	VBROADCASTSS bits80000000<>+0(SB), Z2
+	VANDNPS      Z1, Z2, Z2
+	VBROADCASTSS bits3f3504f3<>+0(SB), Z3
+	VBROADCASTSS bits5d800000<>+0(SB), Z4
+	VMULPS       Z4, Z2, Z4
+	VBROADCASTSS bits800000<>+0(SB), Z5
+	VCMPPS       $0x11, Z5, Z2, K2
+	VMOVUPS      Z2, Z5
+	VMOVUPS      Z4, K2, Z5
+	VBROADCASTSS bits3f800000<>+0(SB), Z4
+	VPSUBD       Z3, Z4, Z4
+	VPADDD       Z4, Z5, Z4
+	VPSRLD       $0x17, Z4, Z5
+	VBROADCASTSS bits800000<>+0(SB), Z6
+	VCMPPS       $0x11, Z6, Z2, K2
+	VBROADCASTSS bitsbb<>+0(SB), Z6
+	VBROADCASTSS bits7f<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VMOVUPS      Z6, K2, Z7
+	VPSUBD       Z7, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VBROADCASTSS bits7fffff<>+0(SB), Z6
+	VANDPS       Z6, Z4, Z4
+	VPADDD       Z3, Z4, Z3
+	VBROADCASTSS bitsbf800000<>+0(SB), Z4
+	VADDPS       Z4, Z3, Z3
+	VBROADCASTSS bits40000000<>+0(SB), Z4
+	VADDPS       Z3, Z4, Z4
+	VBROADCASTSS bits40000000<>+0(SB), Z6
+	VSUBPS       Z6, Z4, Z6
+	VSUBPS       Z6, Z4, Z7
+	VBROADCASTSS bits40000000<>+0(SB), Z8
+	VSUBPS       Z7, Z8, Z7
+	VSUBPS       Z6, Z3, Z6
+	VADDPS       Z6, Z7, Z6
+	VDIVPS       Z4, Z3, Z7
+	VBROADCASTSS bitsfffff000<>+0(SB), Z8
+	VANDPS       Z8, Z7, Z8
+	VBROADCASTSS bitsfffff000<>+0(SB), Z9
+	VANDPS       Z9, Z4, Z9
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z9, Z4, Z11
+	VMULPS       Z4, Z7, Z12
+	VMULPS       Z9, Z8, Z13
+	VSUBPS       Z12, Z13, Z13
+	VMOVUPS      Z13, Z13
+	VFMADD231PS  Z11, Z8, Z13
+	VMOVUPS      Z13, Z13
+	VFMADD231PS  Z9, Z10, Z13
+	VMOVUPS      Z13, Z9
+	VFMADD231PS  Z11, Z10, Z9
+	VSUBPS       Z12, Z3, Z3
+	VSUBPS       Z9, Z3, Z3
+	VMULPS       Z6, Z7, Z6
+	VSUBPS       Z6, Z3, Z3
+	VDIVPS       Z4, Z3, Z3
+	VMULPS       Z7, Z7, Z4
+	VMULPS       Z8, Z8, Z6
+	VSUBPS       Z4, Z6, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z10, Z8, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z8, Z10, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z10, Z10, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z7, Z3, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z3, Z7, Z6
+	VADDPS       Z6, Z4, Z9
+	VSUBPS       Z4, Z9, Z11
+	VSUBPS       Z11, Z9, Z12
+	VSUBPS       Z12, Z4, Z4
+	VSUBPS       Z11, Z6, Z6
+	VADDPS       Z6, Z4, Z4
+	VBROADCASTSS bits3e1d89d9<>+0(SB), Z6
+	VBROADCASTSS bits3e3a2e8c<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PS  Z9, Z6, Z11
+	VBROADCASTSS bits3e638e39<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z9, Z11, Z6
+	VBROADCASTSS bits3e924925<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PS  Z9, Z6, Z11
+	VBROADCASTSS bits3ecccccd<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z9, Z11, Z6
+	VMULPS       Z6, Z9, Z6
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Z11
+	VADDPS       Z6, Z11, Z11
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Z12
+	VSUBPS       Z12, Z11, Z12
+	VSUBPS       Z12, Z11, Z13
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Z14
+	VSUBPS       Z13, Z14, Z13
+	VSUBPS       Z12, Z6, Z6
+	VADDPS       Z6, Z13, Z6
+	VBROADCASTSS bitsb2aaaaab<>+0(SB), Z12
+	VBROADCASTSS bits0<>+0(SB), Z13
+	VADDPS       Z13, Z12, Z12
+	VADDPS       Z12, Z6, Z6
+	VADDPS       Z6, Z11, Z12
+	VSUBPS       Z11, Z12, Z13
+	VSUBPS       Z13, Z12, Z14
+	VSUBPS       Z14, Z11, Z11
+	VSUBPS       Z13, Z6, Z6
+	VADDPS       Z6, Z11, Z6
+	VBROADCASTSS bits40000000<>+0(SB), Z11
+	VMULPS       Z11, Z7, Z11
+	VBROADCASTSS bits40000000<>+0(SB), Z13
+	VMULPS       Z13, Z3, Z13
+	VBROADCASTSS bitsfffff000<>+0(SB), Z14
+	VANDPS       Z14, Z9, Z14
+	VSUBPS       Z14, Z9, Z15
+	VMULPS       Z9, Z7, Z16
+	VMULPS       Z14, Z8, Z17
+	VSUBPS       Z16, Z17, Z17
+	VMOVUPS      Z17, Z17
+	VFMADD231PS  Z15, Z8, Z17
+	VMOVUPS      Z17, Z8
+	VFMADD231PS  Z14, Z10, Z8
+	VMOVUPS      Z8, Z8
+	VFMADD231PS  Z15, Z10, Z8
+	VMOVUPS      Z8, Z8
+	VFMADD231PS  Z9, Z3, Z8
+	VMOVUPS      Z8, Z3
+	VFMADD231PS  Z4, Z7, Z3
+	VADDPS       Z3, Z16, Z4
+	VSUBPS       Z16, Z4, Z7
+	VSUBPS       Z7, Z4, Z8
+	VSUBPS       Z8, Z16, Z8
+	VSUBPS       Z7, Z3, Z3
+	VADDPS       Z3, Z8, Z3
+	VBROADCASTSS bitsfffff000<>+0(SB), Z7
+	VANDPS       Z7, Z4, Z7
+	VBROADCASTSS bitsfffff000<>+0(SB), Z8
+	VANDPS       Z8, Z12, Z8
+	VSUBPS       Z7, Z4, Z9
+	VSUBPS       Z8, Z12, Z10
+	VMULPS       Z12, Z4, Z14
+	VMULPS       Z8, Z7, Z15
+	VSUBPS       Z14, Z15, Z15
+	VMOVUPS      Z15, Z15
+	VFMADD231PS  Z10, Z7, Z15
+	VMOVUPS      Z15, Z7
+	VFMADD231PS  Z8, Z9, Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PS  Z10, Z9, Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PS  Z12, Z3, Z7
+	VMOVUPS      Z7, Z3
+	VFMADD231PS  Z6, Z4, Z3
+	VADDPS       Z3, Z14, Z4
+	VSUBPS       Z14, Z4, Z6
+	VSUBPS       Z6, Z4, Z7
+	VSUBPS       Z7, Z14, Z7
+	VSUBPS       Z6, Z3, Z3
+	VADDPS       Z3, Z7, Z3
+	VADDPS       Z4, Z11, Z6
+	VSUBPS       Z11, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z11, Z8
+	VSUBPS       Z7, Z4, Z4
+	VADDPS       Z4, Z8, Z4
+	VADDPS       Z3, Z13, Z3
+	VADDPS       Z3, Z4, Z3
+	VADDPS       Z3, Z6, Z4
+	VSUBPS       Z6, Z4, Z7
+	VSUBPS       Z7, Z4, Z8
+	VSUBPS       Z8, Z6, Z6
+	VSUBPS       Z7, Z3, Z3
+	VADDPS       Z3, Z6, Z3
+	VBROADCASTSS bits3f317000<>+0(SB), Z6
+	VMULPS       Z6, Z5, Z6
+	VBROADCASTSS bits3805fdf4<>+0(SB), Z7
+	VMULPS       Z7, Z5, Z5
+	VADDPS       Z5, Z6, Z7
+	VSUBPS       Z6, Z7, Z8
+	VSUBPS       Z8, Z7, Z9
+	VSUBPS       Z9, Z6, Z6
+	VSUBPS       Z8, Z5, Z5
+	VADDPS       Z5, Z6, Z5
+	VADDPS       Z7, Z4, Z6
+	VSUBPS       Z4, Z6, Z8
+	VSUBPS       Z8, Z6, Z9
+	VSUBPS       Z9, Z4, Z4
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z7, Z4, Z4
+	VADDPS       Z5, Z3, Z3
+	VADDPS       Z3, Z4, Z3
+	VADDPS       Z3, Z6, Z4
+	VSUBPS       Z6, Z4, Z5
+	VSUBPS       Z5, Z4, Z7
+	VSUBPS       Z7, Z6, Z6
+	VSUBPS       Z5, Z3, Z3
+	VADDPS       Z3, Z6, Z3
+	VBROADCASTSS bits51000000<>+0(SB), Z5
+	VCMPPS       $0x11, Z0, Z5, K2
+	VBROADCASTSS bits51000000<>+0(SB), Z5
+	VMOVUPS      Z0, Z6
+	VMOVUPS      Z5, K2, Z6
+	VBROADCASTSS bits51000000<>+0(SB), Z5
+	VBROADCASTSS bits80000000<>+0(SB), Z7
+	VXORPS       Z7, Z5, Z5
+	VCMPPS       $0x11, Z5, Z6, K2
+	VMOVUPS      Z6, Z6
+	VMOVUPS      Z5, K2, Z6
+	VBROADCASTSS bitsfffff000<>+0(SB), Z5
+	VANDPS       Z5, Z4, Z5
+	VBROADCASTSS bitsfffff000<>+0(SB), Z7
+	VANDPS       Z7, Z6, Z7
+	VSUBPS       Z5, Z4, Z8
+	VSUBPS       Z7, Z6, Z9
+	VMULPS       Z6, Z4, Z10
+	VMULPS       Z7, Z5, Z11
+	VSUBPS       Z10, Z11, Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PS  Z9, Z5, Z11
+	VMOVUPS      Z11, Z5
+	VFMADD231PS  Z7, Z8, Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z9, Z8, Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z6, Z3, Z5
+	VMOVUPS      Z5, Z3
+	VBROADCASTSS bits0<>+0(SB), Z5
+	VFMADD231PS  Z5, Z4, Z3
+	VADDPS       Z3, Z10, Z4
+	VSUBPS       Z10, Z4, Z5
+	VSUBPS       Z5, Z4, Z6
+	VSUBPS       Z6, Z10, Z6
+	VSUBPS       Z5, Z3, Z3
+	VADDPS       Z3, Z6, Z3
+	VBROADCASTSS bits42b40000<>+0(SB), Z5
+	VCMPPS       $0x11, Z4, Z5, K2
+	VBROADCASTSS bits42b40000<>+0(SB), Z5
+	VMOVUPS      Z4, Z6
+	VMOVUPS      Z5, K2, Z6
+	VBROADCASTSS bitsc2d20000<>+0(SB), Z5
+	VCMPPS       $0x11, Z5, Z6, K2
+	VBROADCASTSS bitsc2d20000<>+0(SB), Z5
+	VMOVUPS      Z6, Z6
+	VMOVUPS      Z5, K2, Z6
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z5
+	VMULPS       Z5, Z6, Z5
+	VBROADCASTSS bits4b400000<>+0(SB), Z7
+	VADDPS       Z7, Z5, Z5
+	VBROADCASTSS bits4b400000<>+0(SB), Z7
+	VPSUBD       Z7, Z5, Z7
+	VBROADCASTSS bits4b400000<>+0(SB), Z8
+	VSUBPS       Z8, Z5, Z5
+	VMOVUPS      Z6, Z8
+	VBROADCASTSS bitsbf317000<>+0(SB), Z9
+	VFMADD231PS  Z9, Z5, Z8
+	VBROADCASTSS bitsb805fdf4<>+0(SB), Z9
+	VMULPS       Z9, Z5, Z5
+	VCMPPS       $0x00, Z4, Z6, K2
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VMOVUPS      Z4, Z4
+	VMOVUPS      Z3, K2, Z4
+	VADDPS       Z4, Z5, Z3
+	VADDPS       Z3, Z8, Z4
+	VSUBPS       Z8, Z4, Z5
+	VSUBPS       Z5, Z4, Z6
+	VSUBPS       Z6, Z8, Z6
+	VSUBPS       Z5, Z3, Z3
+	VADDPS       Z3, Z6, Z3
+	VBROADCASTSS bits3f800000<>+0(SB), Z5
+	VADDPS       Z4, Z5, Z5
+	VBROADCASTSS bits3f800000<>+0(SB), Z6
+	VSUBPS       Z6, Z5, Z6
+	VSUBPS       Z6, Z5, Z8
+	VBROADCASTSS bits3f800000<>+0(SB), Z9
+	VSUBPS       Z8, Z9, Z8
+	VSUBPS       Z6, Z4, Z6
+	VADDPS       Z6, Z8, Z6
+	VMULPS       Z4, Z4, Z8
+	VBROADCASTSS bits39500d01<>+0(SB), Z9
+	VBROADCASTSS bits3ab60b61<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PS  Z4, Z9, Z10
+	VBROADCASTSS bits3c088889<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PS  Z4, Z10, Z9
+	VBROADCASTSS bits3d2aaaab<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PS  Z4, Z9, Z10
+	VBROADCASTSS bits3e2aaaab<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PS  Z4, Z10, Z9
+	VBROADCASTSS bits3f000000<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PS  Z4, Z9, Z10
+	VMULPS       Z10, Z8, Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PS  Z5, Z3, Z4
+	VADDPS       Z4, Z6, Z3
+	VADDPS       Z3, Z5, Z3
+	VPSRAD       $0x01, Z7, Z4
+	VBROADCASTSS bits7f<>+0(SB), Z5
+	VPADDD       Z5, Z4, Z5
+	VPSLLD       $0x17, Z5, Z5
+	VMULPS       Z5, Z3, Z3
+	VPSUBD       Z4, Z7, Z4
+	VBROADCASTSS bits7f<>+0(SB), Z5
+	VPADDD       Z5, Z4, Z4
+	VPSLLD       $0x17, Z4, Z4
+	VMULPS       Z4, Z3, Z3
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VCMPPS       $0x00, Z4, Z2, K2
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VCMPPS       $0x11, Z4, Z0, K3
+	KXORW        K2, K3, K2
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VBROADCASTSS bits7f800000<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VMOVUPS      Z4, K2, Z5
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VCMPPS       $0x00, Z4, Z2, K2
+	VBROADCASTSS bits7f800000<>+0(SB), Z4
+	VCMPPS       $0x00, Z4, Z2, K3
+	KORW         K2, K3, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPS      Z5, K2, Z3
+	VRNDSCALEPS  $0x09, Z0, Z4
+	VBROADCASTSS bits3f000000<>+0(SB), Z5
+	VMULPS       Z5, Z0, Z5
+	VRNDSCALEPS  $0x09, Z5, Z6
+	VBROADCASTSS bits80000000<>+0(SB), Z7
+	VANDPS       Z7, Z1, Z7
+	VXORPS       Z7, Z3, Z7
+	VCMPPS       $0x00, Z0, Z4, K2
+	VCMPPS       $0x00, Z5, Z6, K3
+	KNOTW        K3, K3
+	KANDW        K2, K3, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPS      Z7, K2, Z3
+	VBROADCASTSS bits0<>+0(SB), Z5
+	VCMPPS       $0x11, Z5, Z1, K2
+	VCMPPS       $0x00, Z0, Z4, K3
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VCMPPS       $0x00, Z4, Z2, K4
+	VBROADCASTSS bits7f800000<>+0(SB), Z4
+	VCMPPS       $0x00, Z4, Z2, K5
+	KORW         K4, K5, K4
+	KORW         K3, K4, K3
+	KNOTW        K3, K3
+	KANDW        K2, K3, K2
+	VCMPPS       $0x00, Z1, Z1, K3
+	KNOTW        K3, K3
+	VCMPPS       $0x00, Z0, Z0, K4
+	KNOTW        K4, K4
+	KORW         K3, K4, K3
+	KORW         K2, K3, K2
+	VBROADCASTSS bits7fc00000<>+0(SB), Z2
+	VMOVUPS      Z3, Z3
+	VMOVUPS      Z2, K2, Z3
+	VBROADCASTSS bits0<>+0(SB), Z2
+	VCMPPS       $0x00, Z2, Z0, K2
+	VBROADCASTSS bits3f800000<>+0(SB), Z0
+	VCMPPS       $0x00, Z0, Z1, K3
+	KORW         K2, K3, K2
+	VBROADCASTSS bits3f800000<>+0(SB), Z0
+	VMOVUPS      Z3, Z1
+	VMOVUPS      Z0, K2, Z1
+	VMOVUPS      Z1, K1, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx512Float32powSV(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32powSV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
+	MOVQ  72(AX), R8
+	ANDQ  $-16, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+15, R9
+	MOVQ  $-1, CX
+	BZHIQ R9, CX, CX
+	KMOVW CX, K1
+	MOVQ  64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (BX), Z0
+	CMPQ         CX, R8
+	JGE          vectorDone
+
+vector:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (SI)(CX*4), Z1
+	VBROADCASTSS bits80000000<>+0(SB), Z2
+	VANDNPS      Z0, Z2, Z2
+	VBROADCASTSS bits3f3504f3<>+0(SB), Z3
+	VBROADCASTSS bits5d800000<>+0(SB), Z4
+	VMULPS       Z4, Z2, Z4
+	VBROADCASTSS bits800000<>+0(SB), Z5
+	VCMPPS       $0x11, Z5, Z2, K2
+	VMOVUPS      Z2, Z5
+	VMOVUPS      Z4, K2, Z5
+	VBROADCASTSS bits3f800000<>+0(SB), Z4
+	VPSUBD       Z3, Z4, Z4
+	VPADDD       Z4, Z5, Z4
+	VPSRLD       $0x17, Z4, Z5
+	VBROADCASTSS bits800000<>+0(SB), Z6
+	VCMPPS       $0x11, Z6, Z2, K2
+	VBROADCASTSS bitsbb<>+0(SB), Z6
+	VBROADCASTSS bits7f<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VMOVUPS      Z6, K2, Z7
+	VPSUBD       Z7, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VBROADCASTSS bits7fffff<>+0(SB), Z6
+	VANDPS       Z6, Z4, Z4
+	VPADDD       Z3, Z4, Z3
+	VBROADCASTSS bitsbf800000<>+0(SB), Z4
+	VADDPS       Z4, Z3, Z3
+	VBROADCASTSS bits40000000<>+0(SB), Z4
+	VADDPS       Z3, Z4, Z4
+	VBROADCASTSS bits40000000<>+0(SB), Z6
+	VSUBPS       Z6, Z4, Z6
+	VSUBPS       Z6, Z4, Z7
+	VBROADCASTSS bits40000000<>+0(SB), Z8
+	VSUBPS       Z7, Z8, Z7
+	VSUBPS       Z6, Z3, Z6
+	VADDPS       Z6, Z7, Z6
+	VDIVPS       Z4, Z3, Z7
+	VBROADCASTSS bitsfffff000<>+0(SB), Z8
+	VANDPS       Z8, Z7, Z8
+	VBROADCASTSS bitsfffff000<>+0(SB), Z9
+	VANDPS       Z9, Z4, Z9
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z9, Z4, Z11
+	VMULPS       Z4, Z7, Z12
+	VMULPS       Z9, Z8, Z13
+	VSUBPS       Z12, Z13, Z13
+	VMOVUPS      Z13, Z13
+	VFMADD231PS  Z11, Z8, Z13
+	VMOVUPS      Z13, Z13
+	VFMADD231PS  Z9, Z10, Z13
+	VMOVUPS      Z13, Z9
+	VFMADD231PS  Z11, Z10, Z9
+	VSUBPS       Z12, Z3, Z3
+	VSUBPS       Z9, Z3, Z3
+	VMULPS       Z6, Z7, Z6
+	VSUBPS       Z6, Z3, Z3
+	VDIVPS       Z4, Z3, Z3
+	VMULPS       Z7, Z7, Z4
+	VMULPS       Z8, Z8, Z6
+	VSUBPS       Z4, Z6, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z10, Z8, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z8, Z10, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z10, Z10, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z7, Z3, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z3, Z7, Z6
+	VADDPS       Z6, Z4, Z9
+	VSUBPS       Z4, Z9, Z11
+	VSUBPS       Z11, Z9, Z12
+	VSUBPS       Z12, Z4, Z4
+	VSUBPS       Z11, Z6, Z6
+	VADDPS       Z6, Z4, Z4
+	VBROADCASTSS bits3e1d89d9<>+0(SB), Z6
+	VBROADCASTSS bits3e3a2e8c<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PS  Z9, Z6, Z11
+	VBROADCASTSS bits3e638e39<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z9, Z11, Z6
+	VBROADCASTSS bits3e924925<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PS  Z9, Z6, Z11
+	VBROADCASTSS bits3ecccccd<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z9, Z11, Z6
+	VMULPS       Z6, Z9, Z6
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Z11
+	VADDPS       Z6, Z11, Z11
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Z12
+	VSUBPS       Z12, Z11, Z12
+	VSUBPS       Z12, Z11, Z13
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Z14
+	VSUBPS       Z13, Z14, Z13
+	VSUBPS       Z12, Z6, Z6
+	VADDPS       Z6, Z13, Z6
+	VBROADCASTSS bitsb2aaaaab<>+0(SB), Z12
+	VBROADCASTSS bits0<>+0(SB), Z13
+	VADDPS       Z13, Z12, Z12
+	VADDPS       Z12, Z6, Z6
+	VADDPS       Z6, Z11, Z12
+	VSUBPS       Z11, Z12, Z13
+	VSUBPS       Z13, Z12, Z14
+	VSUBPS       Z14, Z11, Z11
+	VSUBPS       Z13, Z6, Z6
+	VADDPS       Z6, Z11, Z6
+	VBROADCASTSS bits40000000<>+0(SB), Z11
+	VMULPS       Z11, Z7, Z11
+	VBROADCASTSS bits40000000<>+0(SB), Z13
+	VMULPS       Z13, Z3, Z13
+	VBROADCASTSS bitsfffff000<>+0(SB), Z14
+	VANDPS       Z14, Z9, Z14
+	VSUBPS       Z14, Z9, Z15
+	VMULPS       Z9, Z7, Z16
+	VMULPS       Z14, Z8, Z17
+	VSUBPS       Z16, Z17, Z17
+	VMOVUPS      Z17, Z17
+	VFMADD231PS  Z15, Z8, Z17
+	VMOVUPS      Z17, Z8
+	VFMADD231PS  Z14, Z10, Z8
+	VMOVUPS      Z8, Z8
+	VFMADD231PS  Z15, Z10, Z8
+	VMOVUPS      Z8, Z8
+	VFMADD231PS  Z9, Z3, Z8
+	VMOVUPS      Z8, Z3
+	VFMADD231PS  Z4, Z7, Z3
+	VADDPS       Z3, Z16, Z4
+	VSUBPS       Z16, Z4, Z7
+	VSUBPS       Z7, Z4, Z8
+	VSUBPS       Z8, Z16, Z8
+	VSUBPS       Z7, Z3, Z3
+	VADDPS       Z3, Z8, Z3
+	VBROADCASTSS bitsfffff000<>+0(SB), Z7
+	VANDPS       Z7, Z4, Z7
+	VBROADCASTSS bitsfffff000<>+0(SB), Z8
+	VANDPS       Z8, Z12, Z8
+	VSUBPS       Z7, Z4, Z9
+	VSUBPS       Z8, Z12, Z10
+	VMULPS       Z12, Z4, Z14
+	VMULPS       Z8, Z7, Z15
+	VSUBPS       Z14, Z15, Z15
+	VMOVUPS      Z15, Z15
+	VFMADD231PS  Z10, Z7, Z15
+	VMOVUPS      Z15, Z7
+	VFMADD231PS  Z8, Z9, Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PS  Z10, Z9, Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PS  Z12, Z3, Z7
+	VMOVUPS      Z7, Z3
+	VFMADD231PS  Z6, Z4, Z3
+	VADDPS       Z3, Z14, Z4
+	VSUBPS       Z14, Z4, Z6
+	VSUBPS       Z6, Z4, Z7
+	VSUBPS       Z7, Z14, Z7
+	VSUBPS       Z6, Z3, Z3
+	VADDPS       Z3, Z7, Z3
+	VADDPS       Z4, Z11, Z6
+	VSUBPS       Z11, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z11, Z8
+	VSUBPS       Z7, Z4, Z4
+	VADDPS       Z4, Z8, Z4
+	VADDPS       Z3, Z13, Z3
+	VADDPS       Z3, Z4, Z3
+	VADDPS       Z3, Z6, Z4
+	VSUBPS       Z6, Z4, Z7
+	VSUBPS       Z7, Z4, Z8
+	VSUBPS       Z8, Z6, Z6
+	VSUBPS       Z7, Z3, Z3
+	VADDPS       Z3, Z6, Z3
+	VBROADCASTSS bits3f317000<>+0(SB), Z6
+	VMULPS       Z6, Z5, Z6
+	VBROADCASTSS bits3805fdf4<>+0(SB), Z7
+	VMULPS       Z7, Z5, Z5
+	VADDPS       Z5, Z6, Z7
+	VSUBPS       Z6, Z7, Z8
+	VSUBPS       Z8, Z7, Z9
+	VSUBPS       Z9, Z6, Z6
+	VSUBPS       Z8, Z5, Z5
+	VADDPS       Z5, Z6, Z5
+	VADDPS       Z7, Z4, Z6
+	VSUBPS       Z4, Z6, Z8
+	VSUBPS       Z8, Z6, Z9
+	VSUBPS       Z9, Z4, Z4
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z7, Z4, Z4
+	VADDPS       Z5, Z3, Z3
+	VADDPS       Z3, Z4, Z3
+	VADDPS       Z3, Z6, Z4
+	VSUBPS       Z6, Z4, Z5
+	VSUBPS       Z5, Z4, Z7
+	VSUBPS       Z7, Z6, Z6
+	VSUBPS       Z5, Z3, Z3
+	VADDPS       Z3, Z6, Z3
+	VBROADCASTSS bits51000000<>+0(SB), Z5
+	VCMPPS       $0x11, Z1, Z5, K2
+	VBROADCASTSS bits51000000<>+0(SB), Z5
+	VMOVUPS      Z1, Z6
+	VMOVUPS      Z5, K2, Z6
+	VBROADCASTSS bits51000000<>+0(SB), Z5
+	VBROADCASTSS bits80000000<>+0(SB), Z7
+	VXORPS       Z7, Z5, Z5
+	VCMPPS       $0x11, Z5, Z6, K2
+	VMOVUPS      Z6, Z6
+	VMOVUPS      Z5, K2, Z6
+	VBROADCASTSS bitsfffff000<>+0(SB), Z5
+	VANDPS       Z5, Z4, Z5
+	VBROADCASTSS bitsfffff000<>+0(SB), Z7
+	VANDPS       Z7, Z6, Z7
+	VSUBPS       Z5, Z4, Z8
+	VSUBPS       Z7, Z6, Z9
+	VMULPS       Z6, Z4, Z10
+	VMULPS       Z7, Z5, Z11
+	VSUBPS       Z10, Z11, Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PS  Z9, Z5, Z11
+	VMOVUPS      Z11, Z5
+	VFMADD231PS  Z7, Z8, Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z9, Z8, Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z6, Z3, Z5
+	VMOVUPS      Z5, Z3
+	VBROADCASTSS bits0<>+0(SB), Z5
+	VFMADD231PS  Z5, Z4, Z3
+	VADDPS       Z3, Z10, Z4
+	VSUBPS       Z10, Z4, Z5
+	VSUBPS       Z5, Z4, Z6
+	VSUBPS       Z6, Z10, Z6
+	VSUBPS       Z5, Z3, Z3
+	VADDPS       Z3, Z6, Z3
+	VBROADCASTSS bits42b40000<>+0(SB), Z5
+	VCMPPS       $0x11, Z4, Z5, K2
+	VBROADCASTSS bits42b40000<>+0(SB), Z5
+	VMOVUPS      Z4, Z6
+	VMOVUPS      Z5, K2, Z6
+	VBROADCASTSS bitsc2d20000<>+0(SB), Z5
+	VCMPPS       $0x11, Z5, Z6, K2
+	VBROADCASTSS bitsc2d20000<>+0(SB), Z5
+	VMOVUPS      Z6, Z6
+	VMOVUPS      Z5, K2, Z6
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z5
+	VMULPS       Z5, Z6, Z5
+	VBROADCASTSS bits4b400000<>+0(SB), Z7
+	VADDPS       Z7, Z5, Z5
+	VBROADCASTSS bits4b400000<>+0(SB), Z7
+	VPSUBD       Z7, Z5, Z7
+	VBROADCASTSS bits4b400000<>+0(SB), Z8
+	VSUBPS       Z8, Z5, Z5
+	VMOVUPS      Z6, Z8
+	VBROADCASTSS bitsbf317000<>+0(SB), Z9
+	VFMADD231PS  Z9, Z5, Z8
+	VBROADCASTSS bitsb805fdf4<>+0(SB), Z9
+	VMULPS       Z9, Z5, Z5
+	VCMPPS       $0x00, Z4, Z6, K2
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VMOVUPS      Z4, Z4
+	VMOVUPS      Z3, K2, Z4
+	VADDPS       Z4, Z5, Z3
+	VADDPS       Z3, Z8, Z4
+	VSUBPS       Z8, Z4, Z5
+	VSUBPS       Z5, Z4, Z6
+	VSUBPS       Z6, Z8, Z6
+	VSUBPS       Z5, Z3, Z3
+	VADDPS       Z3, Z6, Z3
+	VBROADCASTSS bits3f800000<>+0(SB), Z5
+	VADDPS       Z4, Z5, Z5
+	VBROADCASTSS bits3f800000<>+0(SB), Z6
+	VSUBPS       Z6, Z5, Z6
+	VSUBPS       Z6, Z5, Z8
+	VBROADCASTSS bits3f800000<>+0(SB), Z9
+	VSUBPS       Z8, Z9, Z8
+	VSUBPS       Z6, Z4, Z6
+	VADDPS       Z6, Z8, Z6
+	VMULPS       Z4, Z4, Z8
+	VBROADCASTSS bits39500d01<>+0(SB), Z9
+	VBROADCASTSS bits3ab60b61<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PS  Z4, Z9, Z10
+	VBROADCASTSS bits3c088889<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PS  Z4, Z10, Z9
+	VBROADCASTSS bits3d2aaaab<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PS  Z4, Z9, Z10
+	VBROADCASTSS bits3e2aaaab<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PS  Z4, Z10, Z9
+	VBROADCASTSS bits3f000000<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PS  Z4, Z9, Z10
+	VMULPS       Z10, Z8, Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PS  Z5, Z3, Z4
+	VADDPS       Z4, Z6, Z3
+	VADDPS       Z3, Z5, Z3
+	VPSRAD       $0x01, Z7, Z4
+	VBROADCASTSS bits7f<>+0(SB), Z5
+	VPADDD       Z5, Z4, Z5
+	VPSLLD       $0x17, Z5, Z5
+	VMULPS       Z5, Z3, Z3
+	VPSUBD       Z4, Z7, Z4
+	VBROADCASTSS bits7f<>+0(SB), Z5
+	VPADDD       Z5, Z4, Z4
+	VPSLLD       $0x17, Z4, Z4
+	VMULPS       Z4, Z3, Z3
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VCMPPS       $0x00, Z4, Z2, K2
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VCMPPS       $0x11, Z4, Z1, K3
+	KXORW        K2, K3, K2
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VBROADCASTSS bits7f800000<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VMOVUPS      Z4, K2, Z5
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VCMPPS       $0x00, Z4, Z2, K2
+	VBROADCASTSS bits7f800000<>+0(SB), Z4
+	VCMPPS       $0x00, Z4, Z2, K3
+	KORW         K2, K3, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPS      Z5, K2, Z3
+	VRNDSCALEPS  $0x09, Z1, Z4
+	VBROADCASTSS bits3f000000<>+0(SB), Z5
+	VMULPS       Z5, Z1, Z5
+	VRNDSCALEPS  $0x09, Z5, Z6
+	VBROADCASTSS bits80000000<>+0(SB), Z7
+	VANDPS       Z7, Z0, Z7
+	VXORPS       Z7, Z3, Z7
+	VCMPPS       $0x00, Z1, Z4, K2
+	VCMPPS       $0x00, Z5, Z6, K3
+	KNOTW        K3, K3
+	KANDW        K2, K3, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPS      Z7, K2, Z3
+	VBROADCASTSS bits0<>+0(SB), Z5
+	VCMPPS       $0x11, Z5, Z0, K2
+	VCMPPS       $0x00, Z1, Z4, K3
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VCMPPS       $0x00, Z4, Z2, K4
+	VBROADCASTSS bits7f800000<>+0(SB), Z4
+	VCMPPS       $0x00, Z4, Z2, K5
+	KORW         K4, K5, K4
+	KORW         K3, K4, K3
+	KNOTW        K3, K3
+	KANDW        K2, K3, K2
+	VCMPPS       $0x00, Z0, Z0, K3
+	KNOTW        K3, K3
+	VCMPPS       $0x00, Z1, Z1, K4
+	KNOTW        K4, K4
+	KORW         K3, K4, K3
+	KORW         K2, K3, K2
+	VBROADCASTSS bits7fc00000<>+0(SB), Z2
+	VMOVUPS      Z3, Z3
+	VMOVUPS      Z2, K2, Z3
+	VBROADCASTSS bits0<>+0(SB), Z2
+	VCMPPS       $0x00, Z2, Z1, K2
+	VBROADCASTSS bits3f800000<>+0(SB), Z1
+	VCMPPS       $0x00, Z1, Z0, K3
+	KORW         K2, K3, K2
+	VBROADCASTSS bits3f800000<>+0(SB), Z1
+	VMOVUPS      Z3, Z2
+	VMOVUPS      Z1, K2, Z2
+	VMOVUPS      Z2, (DX)(CX*4)
+	ADDQ         $+16, CX
+	CMPQ         CX, R8
+	JL           vector
+
+vectorDone:
+	TESTQ        R9, R9
+	JZ           tailDone
+	VMOVUPS.Z    (SI)(CX*4), K1, Z1
+	VBROADCASTSS bits80000000<>+0(SB), Z2
+	VANDNPS      Z0, Z2, Z2
+	VBROADCASTSS bits3f3504f3<>+0(SB), Z3
+	VBROADCASTSS bits5d800000<>+0(SB), Z4
+	VMULPS       Z4, Z2, Z4
+	VBROADCASTSS bits800000<>+0(SB), Z5
+	VCMPPS       $0x11, Z5, Z2, K2
+	VMOVUPS      Z2, Z5
+	VMOVUPS      Z4, K2, Z5
+	VBROADCASTSS bits3f800000<>+0(SB), Z4
+	VPSUBD       Z3, Z4, Z4
+	VPADDD       Z4, Z5, Z4
+	VPSRLD       $0x17, Z4, Z5
+	VBROADCASTSS bits800000<>+0(SB), Z6
+	VCMPPS       $0x11, Z6, Z2, K2
+	VBROADCASTSS bitsbb<>+0(SB), Z6
+	VBROADCASTSS bits7f<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VMOVUPS      Z6, K2, Z7
+	VPSUBD       Z7, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VBROADCASTSS bits7fffff<>+0(SB), Z6
+	VANDPS       Z6, Z4, Z4
+	VPADDD       Z3, Z4, Z3
+	VBROADCASTSS bitsbf800000<>+0(SB), Z4
+	VADDPS       Z4, Z3, Z3
+	VBROADCASTSS bits40000000<>+0(SB), Z4
+	VADDPS       Z3, Z4, Z4
+	VBROADCASTSS bits40000000<>+0(SB), Z6
+	VSUBPS       Z6, Z4, Z6
+	VSUBPS       Z6, Z4, Z7
+	VBROADCASTSS bits40000000<>+0(SB), Z8
+	VSUBPS       Z7, Z8, Z7
+	VSUBPS       Z6, Z3, Z6
+	VADDPS       Z6, Z7, Z6
+	VDIVPS       Z4, Z3, Z7
+	VBROADCASTSS bitsfffff000<>+0(SB), Z8
+	VANDPS       Z8, Z7, Z8
+	VBROADCASTSS bitsfffff000<>+0(SB), Z9
+	VANDPS       Z9, Z4, Z9
+	VSUBPS       Z8, Z7, Z10
+	VSUBPS       Z9, Z4, Z11
+	VMULPS       Z4, Z7, Z12
+	VMULPS       Z9, Z8, Z13
+	VSUBPS       Z12, Z13, Z13
+	VMOVUPS      Z13, Z13
+	VFMADD231PS  Z11, Z8, Z13
+	VMOVUPS      Z13, Z13
+	VFMADD231PS  Z9, Z10, Z13
+	VMOVUPS      Z13, Z9
+	VFMADD231PS  Z11, Z10, Z9
+	VSUBPS       Z12, Z3, Z3
+	VSUBPS       Z9, Z3, Z3
+	VMULPS       Z6, Z7, Z6
+	VSUBPS       Z6, Z3, Z3
+	VDIVPS       Z4, Z3, Z3
+	VMULPS       Z7, Z7, Z4
+	VMULPS       Z8, Z8, Z6
+	VSUBPS       Z4, Z6, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z10, Z8, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z8, Z10, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z10, Z10, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z7, Z3, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z3, Z7, Z6
+	VADDPS       Z6, Z4, Z9
+	VSUBPS       Z4, Z9, Z11
+	VSUBPS       Z11, Z9, Z12
+	VSUBPS       Z12, Z4, Z4
+	VSUBPS       Z11, Z6, Z6
+	VADDPS       Z6, Z4, Z4
+	VBROADCASTSS bits3e1d89d9<>+0(SB), Z6
+	VBROADCASTSS bits3e3a2e8c<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PS  Z9, Z6, Z11
+	VBROADCASTSS bits3e638e39<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z9, Z11, Z6
+	VBROADCASTSS bits3e924925<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PS  Z9, Z6, Z11
+	VBROADCASTSS bits3ecccccd<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z9, Z11, Z6
+	VMULPS       Z6, Z9, Z6
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Z11
+	VADDPS       Z6, Z11, Z11
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Z12
+	VSUBPS       Z12, Z11, Z12
+	VSUBPS       Z12, Z11, Z13
+	VBROADCASTSS bits3f2aaaab<>+0(SB), Z14
+	VSUBPS       Z13, Z14, Z13
+	VSUBPS       Z12, Z6, Z6
+	VADDPS       Z6, Z13, Z6
+	VBROADCASTSS bitsb2aaaaab<>+0(SB), Z12
+	VBROADCASTSS bits0<>+0(SB), Z13
+	VADDPS       Z13, Z12, Z12
+	VADDPS       Z12, Z6, Z6
+	VADDPS       Z6, Z11, Z12
+	VSUBPS       Z11, Z12, Z13
+	VSUBPS       Z13, Z12, Z14
+	VSUBPS       Z14, Z11, Z11
+	VSUBPS       Z13, Z6, Z6
+	VADDPS       Z6, Z11, Z6
+	VBROADCASTSS bits40000000<>+0(SB), Z11
+	VMULPS       Z11, Z7, Z11
+	VBROADCASTSS bits40000000<>+0(SB), Z13
+	VMULPS       Z13, Z3, Z13
+	VBROADCASTSS bitsfffff000<>+0(SB), Z14
+	VANDPS       Z14, Z9, Z14
+	VSUBPS       Z14, Z9, Z15
+	VMULPS       Z9, Z7, Z16
+	VMULPS       Z14, Z8, Z17
+	VSUBPS       Z16, Z17, Z17
+	VMOVUPS      Z17, Z17
+	VFMADD231PS  Z15, Z8, Z17
+	VMOVUPS      Z17, Z8
+	VFMADD231PS  Z14, Z10, Z8
+	VMOVUPS      Z8, Z8
+	VFMADD231PS  Z15, Z10, Z8
+	VMOVUPS      Z8, Z8
+	VFMADD231PS  Z9, Z3, Z8
+	VMOVUPS      Z8, Z3
+	VFMADD231PS  Z4, Z7, Z3
+	VADDPS       Z3, Z16, Z4
+	VSUBPS       Z16, Z4, Z7
+	VSUBPS       Z7, Z4, Z8
+	VSUBPS       Z8, Z16, Z8
+	VSUBPS       Z7, Z3, Z3
+	VADDPS       Z3, Z8, Z3
+	VBROADCASTSS bitsfffff000<>+0(SB), Z7
+	VANDPS       Z7, Z4, Z7
+	VBROADCASTSS bitsfffff000<>+0(SB), Z8
+	VANDPS       Z8, Z12, Z8
+	VSUBPS       Z7, Z4, Z9
+	VSUBPS       Z8, Z12, Z10
+	VMULPS       Z12, Z4, Z14
+	VMULPS       Z8, Z7, Z15
+	VSUBPS       Z14, Z15, Z15
+	VMOVUPS      Z15, Z15
+	VFMADD231PS  Z10, Z7, Z15
+	VMOVUPS      Z15, Z7
+	VFMADD231PS  Z8, Z9, Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PS  Z10, Z9, Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PS  Z12, Z3, Z7
+	VMOVUPS      Z7, Z3
+	VFMADD231PS  Z6, Z4, Z3
+	VADDPS       Z3, Z14, Z4
+	VSUBPS       Z14, Z4, Z6
+	VSUBPS       Z6, Z4, Z7
+	VSUBPS       Z7, Z14, Z7
+	VSUBPS       Z6, Z3, Z3
+	VADDPS       Z3, Z7, Z3
+	VADDPS       Z4, Z11, Z6
+	VSUBPS       Z11, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z11, Z8
+	VSUBPS       Z7, Z4, Z4
+	VADDPS       Z4, Z8, Z4
+	VADDPS       Z3, Z13, Z3
+	VADDPS       Z3, Z4, Z3
+	VADDPS       Z3, Z6, Z4
+	VSUBPS       Z6, Z4, Z7
+	VSUBPS       Z7, Z4, Z8
+	VSUBPS       Z8, Z6, Z6
+	VSUBPS       Z7, Z3, Z3
+	VADDPS       Z3, Z6, Z3
+	VBROADCASTSS bits3f317000<>+0(SB), Z6
+	VMULPS       Z6, Z5, Z6
+	VBROADCASTSS bits3805fdf4<>+0(SB), Z7
+	VMULPS       Z7, Z5, Z5
+	VADDPS       Z5, Z6, Z7
+	VSUBPS       Z6, Z7, Z8
+	VSUBPS       Z8, Z7, Z9
+	VSUBPS       Z9, Z6, Z6
+	VSUBPS       Z8, Z5, Z5
+	VADDPS       Z5, Z6, Z5
+	VADDPS       Z7, Z4, Z6
+	VSUBPS       Z4, Z6, Z8
+	VSUBPS       Z8, Z6, Z9
+	VSUBPS       Z9, Z4, Z4
+	VSUBPS       Z8, Z7, Z7
+	VADDPS       Z7, Z4, Z4
+	VADDPS       Z5, Z3, Z3
+	VADDPS       Z3, Z4, Z3
+	VADDPS       Z3, Z6, Z4
+	VSUBPS       Z6, Z4, Z5
+	VSUBPS       Z5, Z4, Z7
+	VSUBPS       Z7, Z6, Z6
+	VSUBPS       Z5, Z3, Z3
+	VADDPS       Z3, Z6, Z3
+	VBROADCASTSS bits51000000<>+0(SB), Z5
+	VCMPPS       $0x11, Z1, Z5, K2
+	VBROADCASTSS bits51000000<>+0(SB), Z5
+	VMOVUPS      Z1, Z6
+	VMOVUPS      Z5, K2, Z6
+	VBROADCASTSS bits51000000<>+0(SB), Z5
+	VBROADCASTSS bits80000000<>+0(SB), Z7
+	VXORPS       Z7, Z5, Z5
+	VCMPPS       $0x11, Z5, Z6, K2
+	VMOVUPS      Z6, Z6
+	VMOVUPS      Z5, K2, Z6
+	VBROADCASTSS bitsfffff000<>+0(SB), Z5
+	VANDPS       Z5, Z4, Z5
+	VBROADCASTSS bitsfffff000<>+0(SB), Z7
+	VANDPS       Z7, Z6, Z7
+	VSUBPS       Z5, Z4, Z8
+	VSUBPS       Z7, Z6, Z9
+	VMULPS       Z6, Z4, Z10
+	VMULPS       Z7, Z5, Z11
+	VSUBPS       Z10, Z11, Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PS  Z9, Z5, Z11
+	VMOVUPS      Z11, Z5
+	VFMADD231PS  Z7, Z8, Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z9, Z8, Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z6, Z3, Z5
+	VMOVUPS      Z5, Z3
+	VBROADCASTSS bits0<>+0(SB), Z5
+	VFMADD231PS  Z5, Z4, Z3
+	VADDPS       Z3, Z10, Z4
+	VSUBPS       Z10, Z4, Z5
+	VSUBPS       Z5, Z4, Z6
+	VSUBPS       Z6, Z10, Z6
+	VSUBPS       Z5, Z3, Z3
+	VADDPS       Z3, Z6, Z3
+	VBROADCASTSS bits42b40000<>+0(SB), Z5
+	VCMPPS       $0x11, Z4, Z5, K2
+	VBROADCASTSS bits42b40000<>+0(SB), Z5
+	VMOVUPS      Z4, Z6
+	VMOVUPS      Z5, K2, Z6
+	VBROADCASTSS bitsc2d20000<>+0(SB), Z5
+	VCMPPS       $0x11, Z5, Z6, K2
+	VBROADCASTSS bitsc2d20000<>+0(SB), Z5
+	VMOVUPS      Z6, Z6
+	VMOVUPS      Z5, K2, Z6
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z5
+	VMULPS       Z5, Z6, Z5
+	VBROADCASTSS bits4b400000<>+0(SB), Z7
+	VADDPS       Z7, Z5, Z5
+	VBROADCASTSS bits4b400000<>+0(SB), Z7
+	VPSUBD       Z7, Z5, Z7
+	VBROADCASTSS bits4b400000<>+0(SB), Z8
+	VSUBPS       Z8, Z5, Z5
+	VMOVUPS      Z6, Z8
+	VBROADCASTSS bitsbf317000<>+0(SB), Z9
+	VFMADD231PS  Z9, Z5, Z8
+	VBROADCASTSS bitsb805fdf4<>+0(SB), Z9
+	VMULPS       Z9, Z5, Z5
+	VCMPPS       $0x00, Z4, Z6, K2
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VMOVUPS      Z4, Z4
+	VMOVUPS      Z3, K2, Z4
+	VADDPS       Z4, Z5, Z3
+	VADDPS       Z3, Z8, Z4
+	VSUBPS       Z8, Z4, Z5
+	VSUBPS       Z5, Z4, Z6
+	VSUBPS       Z6, Z8, Z6
+	VSUBPS       Z5, Z3, Z3
+	VADDPS       Z3, Z6, Z3
+	VBROADCASTSS bits3f800000<>+0(SB), Z5
+	VADDPS       Z4, Z5, Z5
+	VBROADCASTSS bits3f800000<>+0(SB), Z6
+	VSUBPS       Z6, Z5, Z6
+	VSUBPS       Z6, Z5, Z8
+	VBROADCASTSS bits3f800000<>+0(SB), Z9
+	VSUBPS       Z8, Z9, Z8
+	VSUBPS       Z6, Z4, Z6
+	VADDPS       Z6, Z8, Z6
+	VMULPS       Z4, Z4, Z8
+	VBROADCASTSS bits39500d01<>+0(SB), Z9
+	VBROADCASTSS bits3ab60b61<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PS  Z4, Z9, Z10
+	VBROADCASTSS bits3c088889<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PS  Z4, Z10, Z9
+	VBROADCASTSS bits3d2aaaab<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PS  Z4, Z9, Z10
+	VBROADCASTSS bits3e2aaaab<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PS  Z4, Z10, Z9
+	VBROADCASTSS bits3f000000<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PS  Z4, Z9, Z10
+	VMULPS       Z10, Z8, Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PS  Z5, Z3, Z4
+	VADDPS       Z4, Z6, Z3
+	VADDPS       Z3, Z5, Z3
+	VPSRAD       $0x01, Z7, Z4
+	VBROADCASTSS bits7f<>+0(SB), Z5
+	VPADDD       Z5, Z4, Z5
+	VPSLLD       $0x17, Z5, Z5
+	VMULPS       Z5, Z3, Z3
+	VPSUBD       Z4, Z7, Z4
+	VBROADCASTSS bits7f<>+0(SB), Z5
+	VPADDD       Z5, Z4, Z4
+	VPSLLD       $0x17, Z4, Z4
+	VMULPS       Z4, Z3, Z3
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VCMPPS       $0x00, Z4, Z2, K2
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VCMPPS       $0x11, Z4, Z1, K3
+	KXORW        K2, K3, K2
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VBROADCASTSS bits7f800000<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VMOVUPS      Z4, K2, Z5
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VCMPPS       $0x00, Z4, Z2, K2
+	VBROADCASTSS bits7f800000<>+0(SB), Z4
+	VCMPPS       $0x00, Z4, Z2, K3
+	KORW         K2, K3, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPS      Z5, K2, Z3
+	VRNDSCALEPS  $0x09, Z1, Z4
+	VBROADCASTSS bits3f000000<>+0(SB), Z5
+	VMULPS       Z5, Z1, Z5
+	VRNDSCALEPS  $0x09, Z5, Z6
+	VBROADCASTSS bits80000000<>+0(SB), Z7
+	VANDPS       Z7, Z0, Z7
+	VXORPS       Z7, Z3, Z7
+	VCMPPS       $0x00, Z1, Z4, K2
+	VCMPPS       $0x00, Z5, Z6, K3
+	KNOTW        K3, K3
+	KANDW        K2, K3, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPS      Z7, K2, Z3
+	VBROADCASTSS bits0<>+0(SB), Z5
+	VCMPPS       $0x11, Z5, Z0, K2
+	VCMPPS       $0x00, Z1, Z4, K3
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VCMPPS       $0x00, Z4, Z2, K4
+	VBROADCASTSS bits7f800000<>+0(SB), Z4
+	VCMPPS       $0x00, Z4, Z2, K5
+	KORW         K4, K5, K4
+	KORW         K3, K4, K3
+	KNOTW        K3, K3
+	KANDW        K2, K3, K2
+	VCMPPS       $0x00, Z0, Z0, K3
+	KNOTW        K3, K3
+	VCMPPS       $0x00, Z1, Z1, K4
+	KNOTW        K4, K4
+	KORW         K3, K4, K3
+	KORW         K2, K3, K2
+	VBROADCASTSS bits7fc00000<>+0(SB), Z2
+	VMOVUPS      Z3, Z3
+	VMOVUPS      Z2, K2, Z3
+	VBROADCASTSS bits0<>+0(SB), Z2
+	VCMPPS       $0x00, Z2, Z1, K2
+	VBROADCASTSS bits3f800000<>+0(SB), Z1
+	VCMPPS       $0x00, Z1, Z0, K3
+	KORW         K2, K3, K2
+	VBROADCASTSS bits3f800000<>+0(SB), Z0
+	VMOVUPS      Z3, Z1
+	VMOVUPS      Z0, K2, Z1
+	VMOVUPS      Z1, K1, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx512Float32sinV(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32sinV(SB), NOSPLIT, $0-8
 	MOVQ  c+0(FP), AX
 	MOVQ  (AX), DX
 	MOVQ  16(AX), BX
 	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
 	MOVQ  72(AX), DI
-	ANDQ  $-32, DI
+	ANDQ  $-16, DI
 	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	ANDQ  $+15, R8
+	MOVQ  $-1, CX
+	BZHIQ R8, CX, CX
+	KMOVW CX, K1
+	MOVQ  64(AX), R9
+
+row:
+	XORQ CX, CX
+	CMPQ CX, DI
+	JGE  vectorDone
+
+vector:
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
+	VMOVUPS      (BX)(CX*4), Z0
+	VBROADCASTSS bits80000000<>+0(SB), Z1
+	VANDNPS      Z0, Z1, Z1
+	VBROADCASTSS bits3f22f983<>+0(SB), Z2
+	VMULPS       Z2, Z1, Z2
+	VBROADCASTSS bits4b400000<>+0(SB), Z3
+	VADDPS       Z3, Z2, Z2
+	VBROADCASTSS bits4b400000<>+0(SB), Z3
+	VPSUBD       Z3, Z2, Z3
+	VBROADCASTSS bits4b400000<>+0(SB), Z4
+	VSUBPS       Z4, Z2, Z2
+	VBROADCASTSS bitsbfc90f00<>+0(SB), Z4
+	VMULPS       Z4, Z2, Z4
+	VADDPS       Z4, Z1, Z4
+	VBROADCASTSS bitsb7daa200<>+0(SB), Z5
+	VMULPS       Z5, Z2, Z5
+	VADDPS       Z5, Z4, Z6
+	VSUBPS       Z4, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z4, Z4
+	VSUBPS       Z7, Z5, Z5
+	VADDPS       Z5, Z4, Z4
+	VBROADCASTSS bitsae85a309<>+0(SB), Z5
+	VMULPS       Z5, Z2, Z5
+	VADDPS       Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z5
+	VSUBPS       Z6, Z5, Z7
+	VSUBPS       Z7, Z5, Z8
+	VSUBPS       Z8, Z6, Z6
+	VSUBPS       Z7, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VBROADCASTSS bits80000000<>+0(SB), Z6
+	VANDNPS      Z5, Z6, Z6
+	VBROADCASTSS bits80000000<>+0(SB), Z7
+	VANDNPS      Z1, Z7, Z7
+	VBROADCASTSS bits0<>+0(SB), Z8
+	VCMPPS       $0x00, Z8, Z2, K2
+	VBROADCASTSS bits35800000<>+0(SB), Z2
+	VCMPPS       $0x11, Z6, Z2, K3
+	KORW         K2, K3, K2
+	VBROADCASTSS bits43800000<>+0(SB), Z2
+	VCMPPS       $0x11, Z2, Z1, K3
+	KANDW        K2, K3, K2
+	KNOTW        K2, K2
+	VBROADCASTSS bits7f800000<>+0(SB), Z1
+	VCMPPS       $0x11, Z1, Z7, K3
+	KANDW        K2, K3, K2
+	VMULPS       Z5, Z5, Z1
+	VMULPS       Z1, Z5, Z2
+	VBROADCASTSS bits3638ef1d<>+0(SB), Z6
+	VBROADCASTSS bitsb9500d01<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PS  Z1, Z6, Z7
+	VBROADCASTSS bits3c088889<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z1, Z7, Z6
+	VBROADCASTSS bitsbe2aaaab<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PS  Z1, Z6, Z7
+	VMOVUPS      Z4, Z6
+	VFMADD231PS  Z7, Z2, Z6
+	VADDPS       Z6, Z5, Z2
+	VBROADCASTSS bitsb493f27e<>+0(SB), Z6
+	VBROADCASTSS bits37d00d01<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PS  Z1, Z6, Z7
+	VBROADCASTSS bitsbab60b61<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z1, Z7, Z6
+	VBROADCASTSS bits3d2aaaab<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PS  Z1, Z6, Z7
+	VBROADCASTSS bitsbf000000<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z1, Z7, Z6
+	VMULPS       Z4, Z5, Z4
+	VBROADCASTSS bits80000000<>+0(SB), Z5
+	VXORPS       Z5, Z4, Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PS  Z6, Z1, Z4
+	VBROADCASTSS bits3f800000<>+0(SB), Z1
+	VADDPS       Z1, Z4, Z1
+	VBROADCASTSS bits1<>+0(SB), Z4
+	VANDPS       Z4, Z3, Z4
+	VBROADCASTSS bits0<>+0(SB), Z5
+	VPCMPEQD     Z5, Z4, K3
+	KNOTW        K3, K3
+	VMOVUPS      Z2, Z2
+	VMOVUPS      Z1, K3, Z2
+	VBROADCASTSS bits2<>+0(SB), Z1
+	VANDPS       Z1, Z3, Z1
+	VBROADCASTSS bits80000000<>+0(SB), Z3
+	VXORPS       Z3, Z2, Z3
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VPCMPEQD     Z4, Z1, K3
+	KNOTW        K3, K3
+	VMOVUPS      Z2, Z1
+	VMOVUPS      Z3, K3, Z1
+	VBROADCASTSS bits80000000<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VXORPS       Z2, Z1, Z1
+	KMOVW        K2, R10
+	ORL          R10, 96(AX)
+	VMOVUPS      Z1, Z1
+	VMOVUPS      Z0, K2, Z1
+	VMOVUPS      Z1, (DX)(CX*4)
+	ADDQ         $+16, CX
+	CMPQ         CX, DI
+	JL           vector
+
+vectorDone:
+	TESTQ        R8, R8
+	JZ           tailDone
+	VMOVUPS.Z    (BX)(CX*4), K1, Z0
+	VBROADCASTSS bits80000000<>+0(SB), Z1
+	VANDNPS      Z0, Z1, Z1
+	VBROADCASTSS bits3f22f983<>+0(SB), Z2
+	VMULPS       Z2, Z1, Z2
+	VBROADCASTSS bits4b400000<>+0(SB), Z3
+	VADDPS       Z3, Z2, Z2
+	VBROADCASTSS bits4b400000<>+0(SB), Z3
+	VPSUBD       Z3, Z2, Z3
+	VBROADCASTSS bits4b400000<>+0(SB), Z4
+	VSUBPS       Z4, Z2, Z2
+	VBROADCASTSS bitsbfc90f00<>+0(SB), Z4
+	VMULPS       Z4, Z2, Z4
+	VADDPS       Z4, Z1, Z4
+	VBROADCASTSS bitsb7daa200<>+0(SB), Z5
+	VMULPS       Z5, Z2, Z5
+	VADDPS       Z5, Z4, Z6
+	VSUBPS       Z4, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z4, Z4
+	VSUBPS       Z7, Z5, Z5
+	VADDPS       Z5, Z4, Z4
+	VBROADCASTSS bitsae85a309<>+0(SB), Z5
+	VMULPS       Z5, Z2, Z5
+	VADDPS       Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z5
+	VSUBPS       Z6, Z5, Z7
+	VSUBPS       Z7, Z5, Z8
+	VSUBPS       Z8, Z6, Z6
+	VSUBPS       Z7, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VBROADCASTSS bits80000000<>+0(SB), Z6
+	VANDNPS      Z5, Z6, Z6
+	VBROADCASTSS bits80000000<>+0(SB), Z7
+	VANDNPS      Z1, Z7, Z7
+	VBROADCASTSS bits0<>+0(SB), Z8
+	VCMPPS       $0x00, Z8, Z2, K2
+	VBROADCASTSS bits35800000<>+0(SB), Z2
+	VCMPPS       $0x11, Z6, Z2, K3
+	KORW         K2, K3, K2
+	VBROADCASTSS bits43800000<>+0(SB), Z2
+	VCMPPS       $0x11, Z2, Z1, K3
+	KANDW        K2, K3, K2
+	KNOTW        K2, K2
+	VBROADCASTSS bits7f800000<>+0(SB), Z1
+	VCMPPS       $0x11, Z1, Z7, K3
+	KANDW        K2, K3, K2
+	VMULPS       Z5, Z5, Z1
+	VMULPS       Z1, Z5, Z2
+	VBROADCASTSS bits3638ef1d<>+0(SB), Z6
+	VBROADCASTSS bitsb9500d01<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PS  Z1, Z6, Z7
+	VBROADCASTSS bits3c088889<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z1, Z7, Z6
+	VBROADCASTSS bitsbe2aaaab<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PS  Z1, Z6, Z7
+	VMOVUPS      Z4, Z6
+	VFMADD231PS  Z7, Z2, Z6
+	VADDPS       Z6, Z5, Z2
+	VBROADCASTSS bitsb493f27e<>+0(SB), Z6
+	VBROADCASTSS bits37d00d01<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PS  Z1, Z6, Z7
+	VBROADCASTSS bitsbab60b61<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z1, Z7, Z6
+	VBROADCASTSS bits3d2aaaab<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PS  Z1, Z6, Z7
+	VBROADCASTSS bitsbf000000<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z1, Z7, Z6
+	VMULPS       Z4, Z5, Z4
+	VBROADCASTSS bits80000000<>+0(SB), Z5
+	VXORPS       Z5, Z4, Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PS  Z6, Z1, Z4
+	VBROADCASTSS bits3f800000<>+0(SB), Z1
+	VADDPS       Z1, Z4, Z1
+	VBROADCASTSS bits1<>+0(SB), Z4
+	VANDPS       Z4, Z3, Z4
+	VBROADCASTSS bits0<>+0(SB), Z5
+	VPCMPEQD     Z5, Z4, K3
+	KNOTW        K3, K3
+	VMOVUPS      Z2, Z2
+	VMOVUPS      Z1, K3, Z2
+	VBROADCASTSS bits2<>+0(SB), Z1
+	VANDPS       Z1, Z3, Z1
+	VBROADCASTSS bits80000000<>+0(SB), Z3
+	VXORPS       Z3, Z2, Z3
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VPCMPEQD     Z4, Z1, K3
+	KNOTW        K3, K3
+	VMOVUPS      Z2, Z1
+	VMOVUPS      Z3, K3, Z1
+	VBROADCASTSS bits80000000<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VXORPS       Z2, Z1, Z1
+	KMOVW        K2, R10
+	ORL          R10, 96(AX)
+	VMOVUPS      Z1, Z1
+	VMOVUPS      Z0, K2, Z1
+	VMOVUPS      Z1, K1, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	DECQ R9
+	JG   row
+	VZEROUPPER
+	RET
+
+DATA bits3f22f983<>+0(SB)/8, $0x000000003f22f983
+GLOBL bits3f22f983<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfc90f00<>+0(SB)/8, $0x00000000bfc90f00
+GLOBL bitsbfc90f00<>(SB), RODATA|NOPTR, $8
+
+DATA bitsb7daa200<>+0(SB)/8, $0x00000000b7daa200
+GLOBL bitsb7daa200<>(SB), RODATA|NOPTR, $8
+
+DATA bitsae85a309<>+0(SB)/8, $0x00000000ae85a309
+GLOBL bitsae85a309<>(SB), RODATA|NOPTR, $8
+
+DATA bits35800000<>+0(SB)/8, $0x0000000035800000
+GLOBL bits35800000<>(SB), RODATA|NOPTR, $8
+
+DATA bits43800000<>+0(SB)/8, $0x0000000043800000
+GLOBL bits43800000<>(SB), RODATA|NOPTR, $8
+
+DATA bits3638ef1d<>+0(SB)/8, $0x000000003638ef1d
+GLOBL bits3638ef1d<>(SB), RODATA|NOPTR, $8
+
+DATA bitsb9500d01<>+0(SB)/8, $0x00000000b9500d01
+GLOBL bitsb9500d01<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbe2aaaab<>+0(SB)/8, $0x00000000be2aaaab
+GLOBL bitsbe2aaaab<>(SB), RODATA|NOPTR, $8
+
+DATA bitsb493f27e<>+0(SB)/8, $0x00000000b493f27e
+GLOBL bitsb493f27e<>(SB), RODATA|NOPTR, $8
+
+DATA bits37d00d01<>+0(SB)/8, $0x0000000037d00d01
+GLOBL bits37d00d01<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbab60b61<>+0(SB)/8, $0x00000000bab60b61
+GLOBL bitsbab60b61<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf000000<>+0(SB)/8, $0x00000000bf000000
+GLOBL bitsbf000000<>(SB), RODATA|NOPTR, $8
+
+DATA bits1<>+0(SB)/8, $0x0000000000000001
+GLOBL bits1<>(SB), RODATA|NOPTR, $8
+
+DATA bits2<>+0(SB)/8, $0x0000000000000002
+GLOBL bits2<>(SB), RODATA|NOPTR, $8
+
+// func avx512Float32cosV(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32cosV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
+	MOVQ  72(AX), DI
+	ANDQ  $-16, DI
+	MOVQ  72(AX), R8
+	ANDQ  $+15, R8
+	MOVQ  $-1, CX
+	BZHIQ R8, CX, CX
+	KMOVW CX, K1
+	MOVQ  64(AX), R9
+
+row:
+	XORQ CX, CX
+	CMPQ CX, DI
+	JGE  vectorDone
+
+vector:
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
+	VMOVUPS      (BX)(CX*4), Z0
+	VBROADCASTSS bits80000000<>+0(SB), Z1
+	VANDNPS      Z0, Z1, Z1
+	VBROADCASTSS bits3f22f983<>+0(SB), Z2
+	VMULPS       Z2, Z1, Z2
+	VBROADCASTSS bits4b400000<>+0(SB), Z3
+	VADDPS       Z3, Z2, Z2
+	VBROADCASTSS bits4b400000<>+0(SB), Z3
+	VPSUBD       Z3, Z2, Z3
+	VBROADCASTSS bits4b400000<>+0(SB), Z4
+	VSUBPS       Z4, Z2, Z2
+	VBROADCASTSS bitsbfc90f00<>+0(SB), Z4
+	VMULPS       Z4, Z2, Z4
+	VADDPS       Z4, Z1, Z4
+	VBROADCASTSS bitsb7daa200<>+0(SB), Z5
+	VMULPS       Z5, Z2, Z5
+	VADDPS       Z5, Z4, Z6
+	VSUBPS       Z4, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z4, Z4
+	VSUBPS       Z7, Z5, Z5
+	VADDPS       Z5, Z4, Z4
+	VBROADCASTSS bitsae85a309<>+0(SB), Z5
+	VMULPS       Z5, Z2, Z5
+	VADDPS       Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z5
+	VSUBPS       Z6, Z5, Z7
+	VSUBPS       Z7, Z5, Z8
+	VSUBPS       Z8, Z6, Z6
+	VSUBPS       Z7, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VBROADCASTSS bits80000000<>+0(SB), Z6
+	VANDNPS      Z5, Z6, Z6
+	VBROADCASTSS bits80000000<>+0(SB), Z7
+	VANDNPS      Z1, Z7, Z7
+	VBROADCASTSS bits0<>+0(SB), Z8
+	VCMPPS       $0x00, Z8, Z2, K2
+	VBROADCASTSS bits35800000<>+0(SB), Z2
+	VCMPPS       $0x11, Z6, Z2, K3
+	KORW         K2, K3, K2
+	VBROADCASTSS bits43800000<>+0(SB), Z2
+	VCMPPS       $0x11, Z2, Z1, K3
+	KANDW        K2, K3, K2
+	KNOTW        K2, K2
+	VBROADCASTSS bits7f800000<>+0(SB), Z1
+	VCMPPS       $0x11, Z1, Z7, K3
+	KANDW        K2, K3, K2
+	VMULPS       Z5, Z5, Z1
+	VMULPS       Z1, Z5, Z2
+	VBROADCASTSS bits3638ef1d<>+0(SB), Z6
+	VBROADCASTSS bitsb9500d01<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PS  Z1, Z6, Z7
+	VBROADCASTSS bits3c088889<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z1, Z7, Z6
+	VBROADCASTSS bitsbe2aaaab<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PS  Z1, Z6, Z7
+	VMOVUPS      Z4, Z6
+	VFMADD231PS  Z7, Z2, Z6
+	VADDPS       Z6, Z5, Z2
+	VBROADCASTSS bitsb493f27e<>+0(SB), Z6
+	VBROADCASTSS bits37d00d01<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PS  Z1, Z6, Z7
+	VBROADCASTSS bitsbab60b61<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z1, Z7, Z6
+	VBROADCASTSS bits3d2aaaab<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PS  Z1, Z6, Z7
+	VBROADCASTSS bitsbf000000<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z1, Z7, Z6
+	VMULPS       Z4, Z5, Z4
+	VBROADCASTSS bits80000000<>+0(SB), Z5
+	VXORPS       Z5, Z4, Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PS  Z6, Z1, Z4
+	VBROADCASTSS bits3f800000<>+0(SB), Z1
+	VADDPS       Z1, Z4, Z1
+	VBROADCASTSS bits1<>+0(SB), Z4
+	VPADDD       Z4, Z3, Z3
+	VBROADCASTSS bits1<>+0(SB), Z4
+	VANDPS       Z4, Z3, Z4
+	VBROADCASTSS bits0<>+0(SB), Z5
+	VPCMPEQD     Z5, Z4, K3
+	KNOTW        K3, K3
+	VMOVUPS      Z2, Z2
+	VMOVUPS      Z1, K3, Z2
+	VBROADCASTSS bits2<>+0(SB), Z1
+	VANDPS       Z1, Z3, Z1
+	VBROADCASTSS bits80000000<>+0(SB), Z3
+	VXORPS       Z3, Z2, Z3
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VPCMPEQD     Z4, Z1, K3
+	KNOTW        K3, K3
+	VMOVUPS      Z2, Z1
+	VMOVUPS      Z3, K3, Z1
+	KMOVW        K2, R10
+	ORL          R10, 96(AX)
+	VMOVUPS      Z1, Z1
+	VMOVUPS      Z0, K2, Z1
+	VMOVUPS      Z1, (DX)(CX*4)
+	ADDQ         $+16, CX
+	CMPQ         CX, DI
+	JL           vector
+
+vectorDone:
+	TESTQ        R8, R8
+	JZ           tailDone
+	VMOVUPS.Z    (BX)(CX*4), K1, Z0
+	VBROADCASTSS bits80000000<>+0(SB), Z1
+	VANDNPS      Z0, Z1, Z1
+	VBROADCASTSS bits3f22f983<>+0(SB), Z2
+	VMULPS       Z2, Z1, Z2
+	VBROADCASTSS bits4b400000<>+0(SB), Z3
+	VADDPS       Z3, Z2, Z2
+	VBROADCASTSS bits4b400000<>+0(SB), Z3
+	VPSUBD       Z3, Z2, Z3
+	VBROADCASTSS bits4b400000<>+0(SB), Z4
+	VSUBPS       Z4, Z2, Z2
+	VBROADCASTSS bitsbfc90f00<>+0(SB), Z4
+	VMULPS       Z4, Z2, Z4
+	VADDPS       Z4, Z1, Z4
+	VBROADCASTSS bitsb7daa200<>+0(SB), Z5
+	VMULPS       Z5, Z2, Z5
+	VADDPS       Z5, Z4, Z6
+	VSUBPS       Z4, Z6, Z7
+	VSUBPS       Z7, Z6, Z8
+	VSUBPS       Z8, Z4, Z4
+	VSUBPS       Z7, Z5, Z5
+	VADDPS       Z5, Z4, Z4
+	VBROADCASTSS bitsae85a309<>+0(SB), Z5
+	VMULPS       Z5, Z2, Z5
+	VADDPS       Z5, Z4, Z4
+	VADDPS       Z4, Z6, Z5
+	VSUBPS       Z6, Z5, Z7
+	VSUBPS       Z7, Z5, Z8
+	VSUBPS       Z8, Z6, Z6
+	VSUBPS       Z7, Z4, Z4
+	VADDPS       Z4, Z6, Z4
+	VBROADCASTSS bits80000000<>+0(SB), Z6
+	VANDNPS      Z5, Z6, Z6
+	VBROADCASTSS bits80000000<>+0(SB), Z7
+	VANDNPS      Z1, Z7, Z7
+	VBROADCASTSS bits0<>+0(SB), Z8
+	VCMPPS       $0x00, Z8, Z2, K2
+	VBROADCASTSS bits35800000<>+0(SB), Z2
+	VCMPPS       $0x11, Z6, Z2, K3
+	KORW         K2, K3, K2
+	VBROADCASTSS bits43800000<>+0(SB), Z2
+	VCMPPS       $0x11, Z2, Z1, K3
+	KANDW        K2, K3, K2
+	KNOTW        K2, K2
+	VBROADCASTSS bits7f800000<>+0(SB), Z1
+	VCMPPS       $0x11, Z1, Z7, K3
+	KANDW        K2, K3, K2
+	VMULPS       Z5, Z5, Z1
+	VMULPS       Z1, Z5, Z2
+	VBROADCASTSS bits3638ef1d<>+0(SB), Z6
+	VBROADCASTSS bitsb9500d01<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PS  Z1, Z6, Z7
+	VBROADCASTSS bits3c088889<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z1, Z7, Z6
+	VBROADCASTSS bitsbe2aaaab<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PS  Z1, Z6, Z7
+	VMOVUPS      Z4, Z6
+	VFMADD231PS  Z7, Z2, Z6
+	VADDPS       Z6, Z5, Z2
+	VBROADCASTSS bitsb493f27e<>+0(SB), Z6
+	VBROADCASTSS bits37d00d01<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PS  Z1, Z6, Z7
+	VBROADCASTSS bitsbab60b61<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z1, Z7, Z6
+	VBROADCASTSS bits3d2aaaab<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PS  Z1, Z6, Z7
+	VBROADCASTSS bitsbf000000<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z1, Z7, Z6
+	VMULPS       Z4, Z5, Z4
+	VBROADCASTSS bits80000000<>+0(SB), Z5
+	VXORPS       Z5, Z4, Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PS  Z6, Z1, Z4
+	VBROADCASTSS bits3f800000<>+0(SB), Z1
+	VADDPS       Z1, Z4, Z1
+	VBROADCASTSS bits1<>+0(SB), Z4
+	VPADDD       Z4, Z3, Z3
+	VBROADCASTSS bits1<>+0(SB), Z4
+	VANDPS       Z4, Z3, Z4
+	VBROADCASTSS bits0<>+0(SB), Z5
+	VPCMPEQD     Z5, Z4, K3
+	KNOTW        K3, K3
+	VMOVUPS      Z2, Z2
+	VMOVUPS      Z1, K3, Z2
+	VBROADCASTSS bits2<>+0(SB), Z1
+	VANDPS       Z1, Z3, Z1
+	VBROADCASTSS bits80000000<>+0(SB), Z3
+	VXORPS       Z3, Z2, Z3
+	VBROADCASTSS bits0<>+0(SB), Z4
+	VPCMPEQD     Z4, Z1, K3
+	KNOTW        K3, K3
+	VMOVUPS      Z2, Z1
+	VMOVUPS      Z3, K3, Z1
+	KMOVW        K2, R10
+	ORL          R10, 96(AX)
+	VMOVUPS      Z1, Z1
+	VMOVUPS      Z0, K2, Z1
+	VMOVUPS      Z1, K1, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	DECQ R9
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx512Float32asinV(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32asinV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
+	MOVQ  72(AX), DI
+	ANDQ  $-16, DI
+	MOVQ  72(AX), R8
+	ANDQ  $+15, R8
+	MOVQ  $-1, CX
+	BZHIQ R8, CX, CX
+	KMOVW CX, K1
+	MOVQ  64(AX), R9
+
+row:
+	XORQ CX, CX
+	CMPQ CX, DI
+	JGE  vectorDone
+
+vector:
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
+	VMOVUPS      (BX)(CX*4), Z0
+	VBROADCASTSS bits80000000<>+0(SB), Z1
+	VANDNPS      Z0, Z1, Z1
+	VMULPS       Z1, Z1, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VSUBPS       Z1, Z3, Z3
+	VBROADCASTSS bits3f000000<>+0(SB), Z4
+	VMULPS       Z4, Z3, Z3
+	VBROADCASTSS bits3f000000<>+0(SB), Z4
+	VCMPPS       $0x12, Z4, Z1, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPS      Z2, K2, Z3
+	VSQRTPS      Z3, Z2
+	VBROADCASTSS bits3f000000<>+0(SB), Z4
+	VCMPPS       $0x12, Z4, Z1, K2
+	VMOVUPS      Z2, Z2
+	VMOVUPS      Z1, K2, Z2
+	VMULPS       Z3, Z2, Z4
+	VBROADCASTSS bits3c09779e<>+0(SB), Z5
+	VBROADCASTSS bits3c1fef28<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z3, Z5, Z6
+	VBROADCASTSS bits3c3d43c4<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z3, Z6, Z5
+	VBROADCASTSS bits3c64cccd<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z3, Z5, Z6
+	VBROADCASTSS bits3c8e2762<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z3, Z6, Z5
+	VBROADCASTSS bits3cb745d1<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z3, Z5, Z6
+	VBROADCASTSS bits3cf8e38e<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z3, Z6, Z5
+	VBROADCASTSS bits3d36db6e<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z3, Z5, Z6
+	VBROADCASTSS bits3d99999a<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z3, Z6, Z5
+	VBROADCASTSS bits3e2aaaab<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z3, Z5, Z6
+	VMOVUPS      Z2, Z2
+	VFMADD231PS  Z6, Z4, Z2
+	VBROADCASTSS bitsc0000000<>+0(SB), Z3
+	VMULPS       Z3, Z2, Z3
+	VBROADCASTSS bitsb33bbd2e<>+0(SB), Z4
+	VADDPS       Z3, Z4, Z3
+	VBROADCASTSS bits3fc90fdb<>+0(SB), Z4
+	VADDPS       Z3, Z4, Z3
+	VBROADCASTSS bits3f000000<>+0(SB), Z4
+	VCMPPS       $0x12, Z4, Z1, K2
+	VMOVUPS      Z3, Z1
+	VMOVUPS      Z2, K2, Z1
+	VBROADCASTSS bits80000000<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (DX)(CX*4)
+	ADDQ         $+16, CX
+	CMPQ         CX, DI
+	JL           vector
+
+vectorDone:
+	TESTQ        R8, R8
+	JZ           tailDone
+	VMOVUPS.Z    (BX)(CX*4), K1, Z0
+	VBROADCASTSS bits80000000<>+0(SB), Z1
+	VANDNPS      Z0, Z1, Z1
+	VMULPS       Z1, Z1, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VSUBPS       Z1, Z3, Z3
+	VBROADCASTSS bits3f000000<>+0(SB), Z4
+	VMULPS       Z4, Z3, Z3
+	VBROADCASTSS bits3f000000<>+0(SB), Z4
+	VCMPPS       $0x12, Z4, Z1, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPS      Z2, K2, Z3
+	VSQRTPS      Z3, Z2
+	VBROADCASTSS bits3f000000<>+0(SB), Z4
+	VCMPPS       $0x12, Z4, Z1, K2
+	VMOVUPS      Z2, Z2
+	VMOVUPS      Z1, K2, Z2
+	VMULPS       Z3, Z2, Z4
+	VBROADCASTSS bits3c09779e<>+0(SB), Z5
+	VBROADCASTSS bits3c1fef28<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z3, Z5, Z6
+	VBROADCASTSS bits3c3d43c4<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z3, Z6, Z5
+	VBROADCASTSS bits3c64cccd<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z3, Z5, Z6
+	VBROADCASTSS bits3c8e2762<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z3, Z6, Z5
+	VBROADCASTSS bits3cb745d1<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z3, Z5, Z6
+	VBROADCASTSS bits3cf8e38e<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z3, Z6, Z5
+	VBROADCASTSS bits3d36db6e<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z3, Z5, Z6
+	VBROADCASTSS bits3d99999a<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z3, Z6, Z5
+	VBROADCASTSS bits3e2aaaab<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z3, Z5, Z6
+	VMOVUPS      Z2, Z2
+	VFMADD231PS  Z6, Z4, Z2
+	VBROADCASTSS bitsc0000000<>+0(SB), Z3
+	VMULPS       Z3, Z2, Z3
+	VBROADCASTSS bitsb33bbd2e<>+0(SB), Z4
+	VADDPS       Z3, Z4, Z3
+	VBROADCASTSS bits3fc90fdb<>+0(SB), Z4
+	VADDPS       Z3, Z4, Z3
+	VBROADCASTSS bits3f000000<>+0(SB), Z4
+	VCMPPS       $0x12, Z4, Z1, K2
+	VMOVUPS      Z3, Z1
+	VMOVUPS      Z2, K2, Z1
+	VBROADCASTSS bits80000000<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	DECQ R9
+	JG   row
+	VZEROUPPER
+	RET
+
+DATA bits3c09779e<>+0(SB)/8, $0x000000003c09779e
+GLOBL bits3c09779e<>(SB), RODATA|NOPTR, $8
+
+DATA bits3c1fef28<>+0(SB)/8, $0x000000003c1fef28
+GLOBL bits3c1fef28<>(SB), RODATA|NOPTR, $8
+
+DATA bits3c3d43c4<>+0(SB)/8, $0x000000003c3d43c4
+GLOBL bits3c3d43c4<>(SB), RODATA|NOPTR, $8
+
+DATA bits3c64cccd<>+0(SB)/8, $0x000000003c64cccd
+GLOBL bits3c64cccd<>(SB), RODATA|NOPTR, $8
+
+DATA bits3c8e2762<>+0(SB)/8, $0x000000003c8e2762
+GLOBL bits3c8e2762<>(SB), RODATA|NOPTR, $8
+
+DATA bits3cb745d1<>+0(SB)/8, $0x000000003cb745d1
+GLOBL bits3cb745d1<>(SB), RODATA|NOPTR, $8
+
+DATA bits3cf8e38e<>+0(SB)/8, $0x000000003cf8e38e
+GLOBL bits3cf8e38e<>(SB), RODATA|NOPTR, $8
+
+DATA bits3d36db6e<>+0(SB)/8, $0x000000003d36db6e
+GLOBL bits3d36db6e<>(SB), RODATA|NOPTR, $8
+
+DATA bits3d99999a<>+0(SB)/8, $0x000000003d99999a
+GLOBL bits3d99999a<>(SB), RODATA|NOPTR, $8
+
+DATA bitsc0000000<>+0(SB)/8, $0x00000000c0000000
+GLOBL bitsc0000000<>(SB), RODATA|NOPTR, $8
+
+DATA bitsb33bbd2e<>+0(SB)/8, $0x00000000b33bbd2e
+GLOBL bitsb33bbd2e<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fc90fdb<>+0(SB)/8, $0x000000003fc90fdb
+GLOBL bits3fc90fdb<>(SB), RODATA|NOPTR, $8
+
+// func avx512Float32acosV(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32acosV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
+	MOVQ  72(AX), DI
+	ANDQ  $-16, DI
+	MOVQ  72(AX), R8
+	ANDQ  $+15, R8
+	MOVQ  $-1, CX
+	BZHIQ R8, CX, CX
+	KMOVW CX, K1
+	MOVQ  64(AX), R9
+
+row:
+	XORQ CX, CX
+	CMPQ CX, DI
+	JGE  vectorDone
+
+vector:
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
+	VMOVUPS      (BX)(CX*4), Z0
+	VBROADCASTSS bits80000000<>+0(SB), Z1
+	VANDNPS      Z0, Z1, Z1
+	VMULPS       Z1, Z1, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VSUBPS       Z1, Z3, Z3
+	VBROADCASTSS bits3f000000<>+0(SB), Z4
+	VMULPS       Z4, Z3, Z3
+	VBROADCASTSS bits3f000000<>+0(SB), Z4
+	VCMPPS       $0x12, Z4, Z1, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPS      Z2, K2, Z3
+	VSQRTPS      Z3, Z2
+	VBROADCASTSS bits3f000000<>+0(SB), Z4
+	VCMPPS       $0x12, Z4, Z1, K2
+	VMOVUPS      Z2, Z2
+	VMOVUPS      Z1, K2, Z2
+	VMULPS       Z3, Z2, Z4
+	VBROADCASTSS bits3c09779e<>+0(SB), Z5
+	VBROADCASTSS bits3c1fef28<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z3, Z5, Z6
+	VBROADCASTSS bits3c3d43c4<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z3, Z6, Z5
+	VBROADCASTSS bits3c64cccd<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z3, Z5, Z6
+	VBROADCASTSS bits3c8e2762<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z3, Z6, Z5
+	VBROADCASTSS bits3cb745d1<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z3, Z5, Z6
+	VBROADCASTSS bits3cf8e38e<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z3, Z6, Z5
+	VBROADCASTSS bits3d36db6e<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z3, Z5, Z6
+	VBROADCASTSS bits3d99999a<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z3, Z6, Z5
+	VBROADCASTSS bits3e2aaaab<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z3, Z5, Z6
+	VMOVUPS      Z2, Z2
+	VFMADD231PS  Z6, Z4, Z2
+	VBROADCASTSS bitsc0000000<>+0(SB), Z3
+	VMULPS       Z3, Z2, Z3
+	VBROADCASTSS bitsb3bbbd2e<>+0(SB), Z4
+	VADDPS       Z3, Z4, Z3
+	VBROADCASTSS bits40490fdb<>+0(SB), Z4
+	VADDPS       Z3, Z4, Z3
+	VBROADCASTSS bits40000000<>+0(SB), Z4
+	VMULPS       Z4, Z2, Z4
+	VBROADCASTSS bits0<>+0(SB), Z5
+	VCMPPS       $0x11, Z5, Z0, K2
+	VMOVUPS      Z4, Z4
+	VMOVUPS      Z3, K2, Z4
+	VBROADCASTSS bits80000000<>+0(SB), Z3
+	VANDPS       Z3, Z0, Z0
+	VXORPS       Z0, Z2, Z0
+	VBROADCASTSS bits80000000<>+0(SB), Z2
+	VXORPS       Z2, Z0, Z0
+	VBROADCASTSS bitsb33bbd2e<>+0(SB), Z2
+	VADDPS       Z0, Z2, Z0
+	VBROADCASTSS bits3fc90fdb<>+0(SB), Z2
+	VADDPS       Z0, Z2, Z0
+	VBROADCASTSS bits3f000000<>+0(SB), Z2
+	VCMPPS       $0x12, Z2, Z1, K2
+	VMOVUPS      Z4, Z1
+	VMOVUPS      Z0, K2, Z1
+	VMOVUPS      Z1, (DX)(CX*4)
+	ADDQ         $+16, CX
+	CMPQ         CX, DI
+	JL           vector
+
+vectorDone:
+	TESTQ        R8, R8
+	JZ           tailDone
+	VMOVUPS.Z    (BX)(CX*4), K1, Z0
+	VBROADCASTSS bits80000000<>+0(SB), Z1
+	VANDNPS      Z0, Z1, Z1
+	VMULPS       Z1, Z1, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VSUBPS       Z1, Z3, Z3
+	VBROADCASTSS bits3f000000<>+0(SB), Z4
+	VMULPS       Z4, Z3, Z3
+	VBROADCASTSS bits3f000000<>+0(SB), Z4
+	VCMPPS       $0x12, Z4, Z1, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPS      Z2, K2, Z3
+	VSQRTPS      Z3, Z2
+	VBROADCASTSS bits3f000000<>+0(SB), Z4
+	VCMPPS       $0x12, Z4, Z1, K2
+	VMOVUPS      Z2, Z2
+	VMOVUPS      Z1, K2, Z2
+	VMULPS       Z3, Z2, Z4
+	VBROADCASTSS bits3c09779e<>+0(SB), Z5
+	VBROADCASTSS bits3c1fef28<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z3, Z5, Z6
+	VBROADCASTSS bits3c3d43c4<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z3, Z6, Z5
+	VBROADCASTSS bits3c64cccd<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z3, Z5, Z6
+	VBROADCASTSS bits3c8e2762<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z3, Z6, Z5
+	VBROADCASTSS bits3cb745d1<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z3, Z5, Z6
+	VBROADCASTSS bits3cf8e38e<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z3, Z6, Z5
+	VBROADCASTSS bits3d36db6e<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z3, Z5, Z6
+	VBROADCASTSS bits3d99999a<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z3, Z6, Z5
+	VBROADCASTSS bits3e2aaaab<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z3, Z5, Z6
+	VMOVUPS      Z2, Z2
+	VFMADD231PS  Z6, Z4, Z2
+	VBROADCASTSS bitsc0000000<>+0(SB), Z3
+	VMULPS       Z3, Z2, Z3
+	VBROADCASTSS bitsb3bbbd2e<>+0(SB), Z4
+	VADDPS       Z3, Z4, Z3
+	VBROADCASTSS bits40490fdb<>+0(SB), Z4
+	VADDPS       Z3, Z4, Z3
+	VBROADCASTSS bits40000000<>+0(SB), Z4
+	VMULPS       Z4, Z2, Z4
+	VBROADCASTSS bits0<>+0(SB), Z5
+	VCMPPS       $0x11, Z5, Z0, K2
+	VMOVUPS      Z4, Z4
+	VMOVUPS      Z3, K2, Z4
+	VBROADCASTSS bits80000000<>+0(SB), Z3
+	VANDPS       Z3, Z0, Z0
+	VXORPS       Z0, Z2, Z0
+	VBROADCASTSS bits80000000<>+0(SB), Z2
+	VXORPS       Z2, Z0, Z0
+	VBROADCASTSS bitsb33bbd2e<>+0(SB), Z2
+	VADDPS       Z0, Z2, Z0
+	VBROADCASTSS bits3fc90fdb<>+0(SB), Z2
+	VADDPS       Z0, Z2, Z0
+	VBROADCASTSS bits3f000000<>+0(SB), Z2
+	VCMPPS       $0x12, Z2, Z1, K2
+	VMOVUPS      Z4, Z1
+	VMOVUPS      Z0, K2, Z1
+	VMOVUPS      Z1, K1, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	DECQ R9
+	JG   row
+	VZEROUPPER
+	RET
+
+DATA bitsb3bbbd2e<>+0(SB)/8, $0x00000000b3bbbd2e
+GLOBL bitsb3bbbd2e<>(SB), RODATA|NOPTR, $8
+
+DATA bits40490fdb<>+0(SB)/8, $0x0000000040490fdb
+GLOBL bits40490fdb<>(SB), RODATA|NOPTR, $8
+
+// func avx512Float32atanV(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32atanV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
+	MOVQ  72(AX), DI
+	ANDQ  $-16, DI
+	MOVQ  72(AX), R8
+	ANDQ  $+15, R8
+	MOVQ  $-1, CX
+	BZHIQ R8, CX, CX
+	KMOVW CX, K1
+	MOVQ  64(AX), R9
+
+row:
+	XORQ CX, CX
+	CMPQ CX, DI
+	JGE  vectorDone
+
+vector:
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
+	VMOVUPS      (BX)(CX*4), Z0
+	VBROADCASTSS bits80000000<>+0(SB), Z1
+	VANDNPS      Z0, Z1, Z1
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	VSUBPS       Z2, Z1, Z2
+	VBROADCASTSS bits401a827a<>+0(SB), Z3
+	VCMPPS       $0x11, Z1, Z3, K2
+	VBROADCASTSS bitsbf800000<>+0(SB), Z3
+	VMOVUPS      Z2, Z2
+	VMOVUPS      Z3, K2, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VADDPS       Z3, Z1, Z3
+	VBROADCASTSS bits401a827a<>+0(SB), Z4
+	VCMPPS       $0x11, Z1, Z4, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPS      Z1, K2, Z3
+	VDIVPS       Z3, Z2, Z2
+	VBROADCASTSS bits3ed413cd<>+0(SB), Z3
+	VCMPPS       $0x12, Z3, Z1, K2
+	VMOVUPS      Z2, Z2
+	VMOVUPS      Z1, K2, Z2
+	VMULPS       Z2, Z2, Z3
+	VMULPS       Z3, Z2, Z4
+	VBROADCASTSS bitsbd579436<>+0(SB), Z5
+	VBROADCASTSS bits3d70f0f1<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z3, Z5, Z6
+	VBROADCASTSS bitsbd888889<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z3, Z6, Z5
+	VBROADCASTSS bits3d9d89d9<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z3, Z5, Z6
+	VBROADCASTSS bitsbdba2e8c<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z3, Z6, Z5
+	VBROADCASTSS bits3de38e39<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z3, Z5, Z6
+	VBROADCASTSS bitsbe124925<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z3, Z6, Z5
+	VBROADCASTSS bits3e4ccccd<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z3, Z5, Z6
+	VBROADCASTSS bitsbeaaaaab<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z3, Z6, Z5
+	VMOVUPS      Z2, Z2
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS bitsb33bbd2e<>+0(SB), Z3
+	VADDPS       Z2, Z3, Z3
+	VBROADCASTSS bits3fc90fdb<>+0(SB), Z4
+	VADDPS       Z3, Z4, Z3
+	VBROADCASTSS bitsb2bbbd2e<>+0(SB), Z4
+	VADDPS       Z2, Z4, Z4
+	VBROADCASTSS bits3f490fdb<>+0(SB), Z5
+	VADDPS       Z4, Z5, Z4
+	VBROADCASTSS bits401a827a<>+0(SB), Z5
+	VCMPPS       $0x11, Z1, Z5, K2
+	VMOVUPS      Z4, Z4
+	VMOVUPS      Z3, K2, Z4
+	VBROADCASTSS bits3ed413cd<>+0(SB), Z3
+	VCMPPS       $0x12, Z3, Z1, K2
+	VMOVUPS      Z4, Z1
+	VMOVUPS      Z2, K2, Z1
+	VBROADCASTSS bits80000000<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (DX)(CX*4)
+	ADDQ         $+16, CX
+	CMPQ         CX, DI
+	JL           vector
+
+vectorDone:
+	TESTQ        R8, R8
+	JZ           tailDone
+	VMOVUPS.Z    (BX)(CX*4), K1, Z0
+	VBROADCASTSS bits80000000<>+0(SB), Z1
+	VANDNPS      Z0, Z1, Z1
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	VSUBPS       Z2, Z1, Z2
+	VBROADCASTSS bits401a827a<>+0(SB), Z3
+	VCMPPS       $0x11, Z1, Z3, K2
+	VBROADCASTSS bitsbf800000<>+0(SB), Z3
+	VMOVUPS      Z2, Z2
+	VMOVUPS      Z3, K2, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VADDPS       Z3, Z1, Z3
+	VBROADCASTSS bits401a827a<>+0(SB), Z4
+	VCMPPS       $0x11, Z1, Z4, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPS      Z1, K2, Z3
+	VDIVPS       Z3, Z2, Z2
+	VBROADCASTSS bits3ed413cd<>+0(SB), Z3
+	VCMPPS       $0x12, Z3, Z1, K2
+	VMOVUPS      Z2, Z2
+	VMOVUPS      Z1, K2, Z2
+	VMULPS       Z2, Z2, Z3
+	VMULPS       Z3, Z2, Z4
+	VBROADCASTSS bitsbd579436<>+0(SB), Z5
+	VBROADCASTSS bits3d70f0f1<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z3, Z5, Z6
+	VBROADCASTSS bitsbd888889<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z3, Z6, Z5
+	VBROADCASTSS bits3d9d89d9<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z3, Z5, Z6
+	VBROADCASTSS bitsbdba2e8c<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z3, Z6, Z5
+	VBROADCASTSS bits3de38e39<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z3, Z5, Z6
+	VBROADCASTSS bitsbe124925<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z3, Z6, Z5
+	VBROADCASTSS bits3e4ccccd<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z3, Z5, Z6
+	VBROADCASTSS bitsbeaaaaab<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z3, Z6, Z5
+	VMOVUPS      Z2, Z2
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS bitsb33bbd2e<>+0(SB), Z3
+	VADDPS       Z2, Z3, Z3
+	VBROADCASTSS bits3fc90fdb<>+0(SB), Z4
+	VADDPS       Z3, Z4, Z3
+	VBROADCASTSS bitsb2bbbd2e<>+0(SB), Z4
+	VADDPS       Z2, Z4, Z4
+	VBROADCASTSS bits3f490fdb<>+0(SB), Z5
+	VADDPS       Z4, Z5, Z4
+	VBROADCASTSS bits401a827a<>+0(SB), Z5
+	VCMPPS       $0x11, Z1, Z5, K2
+	VMOVUPS      Z4, Z4
+	VMOVUPS      Z3, K2, Z4
+	VBROADCASTSS bits3ed413cd<>+0(SB), Z3
+	VCMPPS       $0x12, Z3, Z1, K2
+	VMOVUPS      Z4, Z1
+	VMOVUPS      Z2, K2, Z1
+	VBROADCASTSS bits80000000<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	DECQ R9
+	JG   row
+	VZEROUPPER
+	RET
+
+DATA bits401a827a<>+0(SB)/8, $0x00000000401a827a
+GLOBL bits401a827a<>(SB), RODATA|NOPTR, $8
+
+DATA bits3ed413cd<>+0(SB)/8, $0x000000003ed413cd
+GLOBL bits3ed413cd<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbd579436<>+0(SB)/8, $0x00000000bd579436
+GLOBL bitsbd579436<>(SB), RODATA|NOPTR, $8
+
+DATA bits3d70f0f1<>+0(SB)/8, $0x000000003d70f0f1
+GLOBL bits3d70f0f1<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbd888889<>+0(SB)/8, $0x00000000bd888889
+GLOBL bitsbd888889<>(SB), RODATA|NOPTR, $8
+
+DATA bits3d9d89d9<>+0(SB)/8, $0x000000003d9d89d9
+GLOBL bits3d9d89d9<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbdba2e8c<>+0(SB)/8, $0x00000000bdba2e8c
+GLOBL bitsbdba2e8c<>(SB), RODATA|NOPTR, $8
+
+DATA bits3de38e39<>+0(SB)/8, $0x000000003de38e39
+GLOBL bits3de38e39<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbe124925<>+0(SB)/8, $0x00000000be124925
+GLOBL bitsbe124925<>(SB), RODATA|NOPTR, $8
+
+DATA bits3e4ccccd<>+0(SB)/8, $0x000000003e4ccccd
+GLOBL bits3e4ccccd<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbeaaaaab<>+0(SB)/8, $0x00000000beaaaaab
+GLOBL bitsbeaaaaab<>(SB), RODATA|NOPTR, $8
+
+DATA bitsb2bbbd2e<>+0(SB)/8, $0x00000000b2bbbd2e
+GLOBL bitsb2bbbd2e<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f490fdb<>+0(SB)/8, $0x000000003f490fdb
+GLOBL bits3f490fdb<>(SB), RODATA|NOPTR, $8
+
+// func avx512Float32sinhV(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32sinhV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
+	MOVQ  72(AX), DI
+	ANDQ  $-16, DI
+	MOVQ  72(AX), R8
+	ANDQ  $+15, R8
+	MOVQ  $-1, CX
+	BZHIQ R8, CX, CX
+	KMOVW CX, K1
+	MOVQ  64(AX), R9
+
+row:
+	XORQ CX, CX
+	CMPQ CX, DI
+	JGE  vectorDone
+
+vector:
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
+	VMOVUPS      (BX)(CX*4), Z0
+	VBROADCASTSS bits80000000<>+0(SB), Z1
+	VANDNPS      Z0, Z1, Z1
+	VBROADCASTSS bits42b40000<>+0(SB), Z2
+	VCMPPS       $0x11, Z1, Z2, K2
+	VBROADCASTSS bits42b40000<>+0(SB), Z2
+	VMOVUPS      Z1, Z3
+	VMOVUPS      Z2, K2, Z3
+	VBROADCASTSS bitsc2d20000<>+0(SB), Z2
+	VCMPPS       $0x11, Z2, Z3, K2
+	VBROADCASTSS bitsc2d20000<>+0(SB), Z2
+	VMOVUPS      Z3, Z3
+	VMOVUPS      Z2, K2, Z3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z2
+	VMULPS       Z2, Z3, Z2
+	VBROADCASTSS bits4b400000<>+0(SB), Z4
+	VADDPS       Z4, Z2, Z2
+	VBROADCASTSS bits4b400000<>+0(SB), Z4
+	VPSUBD       Z4, Z2, Z4
+	VBROADCASTSS bits4b400000<>+0(SB), Z5
+	VSUBPS       Z5, Z2, Z2
+	VMOVUPS      Z3, Z3
+	VBROADCASTSS bitsbf317000<>+0(SB), Z5
+	VFMADD231PS  Z5, Z2, Z3
+	VBROADCASTSS bitsb805fdf4<>+0(SB), Z5
+	VMULPS       Z5, Z2, Z2
+	VADDPS       Z2, Z3, Z2
+	VMULPS       Z2, Z2, Z3
+	VBROADCASTSS bits39500d01<>+0(SB), Z5
+	VBROADCASTSS bits3ab60b61<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z2, Z5, Z6
+	VBROADCASTSS bits3c088889<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z2, Z6, Z5
+	VBROADCASTSS bits3d2aaaab<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z2, Z5, Z6
+	VBROADCASTSS bits3e2aaaab<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z2, Z6, Z5
+	VBROADCASTSS bits3f000000<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z2, Z5, Z6
+	VMULPS       Z6, Z3, Z3
+	VADDPS       Z3, Z2, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VADDPS       Z2, Z3, Z2
+	VBROADCASTSS bitsffffffff<>+0(SB), Z3
+	VPADDD       Z3, Z4, Z3
+	VPSRAD       $0x01, Z3, Z4
+	VBROADCASTSS bits7f<>+0(SB), Z5
+	VPADDD       Z5, Z4, Z5
+	VPSLLD       $0x17, Z5, Z5
+	VMULPS       Z5, Z2, Z2
+	VPSUBD       Z4, Z3, Z3
+	VBROADCASTSS bits7f<>+0(SB), Z4
+	VPADDD       Z4, Z3, Z3
+	VPSLLD       $0x17, Z3, Z3
+	VMULPS       Z3, Z2, Z2
+	VBROADCASTSS bits3e800000<>+0(SB), Z3
+	VDIVPS       Z2, Z3, Z3
+	VMULPS       Z1, Z1, Z4
+	VMULPS       Z4, Z1, Z5
+	VBROADCASTSS bits32d7322b<>+0(SB), Z6
+	VBROADCASTSS bits3638ef1d<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PS  Z4, Z6, Z7
+	VBROADCASTSS bits39500d01<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z4, Z7, Z6
+	VBROADCASTSS bits3c088889<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PS  Z4, Z6, Z7
+	VBROADCASTSS bits3e2aaaab<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z4, Z7, Z6
+	VMOVUPS      Z1, Z4
+	VFMADD231PS  Z6, Z5, Z4
+	VSUBPS       Z3, Z2, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VCMPPS       $0x11, Z3, Z1, K2
+	VMOVUPS      Z2, Z1
+	VMOVUPS      Z4, K2, Z1
+	VBROADCASTSS bits80000000<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (DX)(CX*4)
+	ADDQ         $+16, CX
+	CMPQ         CX, DI
+	JL           vector
+
+vectorDone:
+	TESTQ        R8, R8
+	JZ           tailDone
+	VMOVUPS.Z    (BX)(CX*4), K1, Z0
+	VBROADCASTSS bits80000000<>+0(SB), Z1
+	VANDNPS      Z0, Z1, Z1
+	VBROADCASTSS bits42b40000<>+0(SB), Z2
+	VCMPPS       $0x11, Z1, Z2, K2
+	VBROADCASTSS bits42b40000<>+0(SB), Z2
+	VMOVUPS      Z1, Z3
+	VMOVUPS      Z2, K2, Z3
+	VBROADCASTSS bitsc2d20000<>+0(SB), Z2
+	VCMPPS       $0x11, Z2, Z3, K2
+	VBROADCASTSS bitsc2d20000<>+0(SB), Z2
+	VMOVUPS      Z3, Z3
+	VMOVUPS      Z2, K2, Z3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z2
+	VMULPS       Z2, Z3, Z2
+	VBROADCASTSS bits4b400000<>+0(SB), Z4
+	VADDPS       Z4, Z2, Z2
+	VBROADCASTSS bits4b400000<>+0(SB), Z4
+	VPSUBD       Z4, Z2, Z4
+	VBROADCASTSS bits4b400000<>+0(SB), Z5
+	VSUBPS       Z5, Z2, Z2
+	VMOVUPS      Z3, Z3
+	VBROADCASTSS bitsbf317000<>+0(SB), Z5
+	VFMADD231PS  Z5, Z2, Z3
+	VBROADCASTSS bitsb805fdf4<>+0(SB), Z5
+	VMULPS       Z5, Z2, Z2
+	VADDPS       Z2, Z3, Z2
+	VMULPS       Z2, Z2, Z3
+	VBROADCASTSS bits39500d01<>+0(SB), Z5
+	VBROADCASTSS bits3ab60b61<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z2, Z5, Z6
+	VBROADCASTSS bits3c088889<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z2, Z6, Z5
+	VBROADCASTSS bits3d2aaaab<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z2, Z5, Z6
+	VBROADCASTSS bits3e2aaaab<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PS  Z2, Z6, Z5
+	VBROADCASTSS bits3f000000<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z2, Z5, Z6
+	VMULPS       Z6, Z3, Z3
+	VADDPS       Z3, Z2, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VADDPS       Z2, Z3, Z2
+	VBROADCASTSS bitsffffffff<>+0(SB), Z3
+	VPADDD       Z3, Z4, Z3
+	VPSRAD       $0x01, Z3, Z4
+	VBROADCASTSS bits7f<>+0(SB), Z5
+	VPADDD       Z5, Z4, Z5
+	VPSLLD       $0x17, Z5, Z5
+	VMULPS       Z5, Z2, Z2
+	VPSUBD       Z4, Z3, Z3
+	VBROADCASTSS bits7f<>+0(SB), Z4
+	VPADDD       Z4, Z3, Z3
+	VPSLLD       $0x17, Z3, Z3
+	VMULPS       Z3, Z2, Z2
+	VBROADCASTSS bits3e800000<>+0(SB), Z3
+	VDIVPS       Z2, Z3, Z3
+	VMULPS       Z1, Z1, Z4
+	VMULPS       Z4, Z1, Z5
+	VBROADCASTSS bits32d7322b<>+0(SB), Z6
+	VBROADCASTSS bits3638ef1d<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PS  Z4, Z6, Z7
+	VBROADCASTSS bits39500d01<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z4, Z7, Z6
+	VBROADCASTSS bits3c088889<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PS  Z4, Z6, Z7
+	VBROADCASTSS bits3e2aaaab<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PS  Z4, Z7, Z6
+	VMOVUPS      Z1, Z4
+	VFMADD231PS  Z6, Z5, Z4
+	VSUBPS       Z3, Z2, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VCMPPS       $0x11, Z3, Z1, K2
+	VMOVUPS      Z2, Z1
+	VMOVUPS      Z4, K2, Z1
+	VBROADCASTSS bits80000000<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	DECQ R9
+	JG   row
+	VZEROUPPER
+	RET
+
+DATA bitsffffffff<>+0(SB)/8, $0x00000000ffffffff
+GLOBL bitsffffffff<>(SB), RODATA|NOPTR, $8
+
+DATA bits3e800000<>+0(SB)/8, $0x000000003e800000
+GLOBL bits3e800000<>(SB), RODATA|NOPTR, $8
+
+DATA bits32d7322b<>+0(SB)/8, $0x0000000032d7322b
+GLOBL bits32d7322b<>(SB), RODATA|NOPTR, $8
+
+// func avx512Float32coshV(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32coshV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-64, CX
+	MOVQ  72(AX), DI
+	ANDQ  $-16, DI
+	MOVQ  72(AX), R8
+	ANDQ  $+15, R8
+	MOVQ  $-1, CX
+	BZHIQ R8, CX, CX
+	KMOVW CX, K1
+	MOVQ  64(AX), R9
+
+row:
+	XORQ CX, CX
+	CMPQ CX, DI
+	JGE  vectorDone
+
+vector:
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
+	VMOVUPS      (BX)(CX*4), Z0
+	VBROADCASTSS bits80000000<>+0(SB), Z1
+	VANDNPS      Z0, Z1, Z0
+	VBROADCASTSS bits42b40000<>+0(SB), Z1
+	VCMPPS       $0x11, Z0, Z1, K2
+	VBROADCASTSS bits42b40000<>+0(SB), Z1
+	VMOVUPS      Z0, Z0
+	VMOVUPS      Z1, K2, Z0
+	VBROADCASTSS bitsc2d20000<>+0(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K2
+	VBROADCASTSS bitsc2d20000<>+0(SB), Z1
+	VMOVUPS      Z0, Z0
+	VMOVUPS      Z1, K2, Z0
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VBROADCASTSS bits4b400000<>+0(SB), Z2
+	VADDPS       Z2, Z1, Z1
+	VBROADCASTSS bits4b400000<>+0(SB), Z2
+	VPSUBD       Z2, Z1, Z2
+	VBROADCASTSS bits4b400000<>+0(SB), Z3
+	VSUBPS       Z3, Z1, Z1
+	VMOVUPS      Z0, Z0
+	VBROADCASTSS bitsbf317000<>+0(SB), Z3
+	VFMADD231PS  Z3, Z1, Z0
+	VBROADCASTSS bitsb805fdf4<>+0(SB), Z3
+	VMULPS       Z3, Z1, Z1
+	VADDPS       Z1, Z0, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS bits39500d01<>+0(SB), Z3
+	VBROADCASTSS bits3ab60b61<>+0(SB), Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PS  Z0, Z3, Z4
+	VBROADCASTSS bits3c088889<>+0(SB), Z3
+	VMOVUPS      Z3, Z3
+	VFMADD231PS  Z0, Z4, Z3
+	VBROADCASTSS bits3d2aaaab<>+0(SB), Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PS  Z0, Z3, Z4
+	VBROADCASTSS bits3e2aaaab<>+0(SB), Z3
+	VMOVUPS      Z3, Z3
+	VFMADD231PS  Z0, Z4, Z3
+	VBROADCASTSS bits3f000000<>+0(SB), Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PS  Z0, Z3, Z4
+	VMULPS       Z4, Z1, Z1
+	VADDPS       Z1, Z0, Z0
+	VBROADCASTSS bits3f800000<>+0(SB), Z1
+	VADDPS       Z0, Z1, Z0
+	VBROADCASTSS bitsffffffff<>+0(SB), Z1
+	VPADDD       Z1, Z2, Z1
+	VPSRAD       $0x01, Z1, Z2
+	VBROADCASTSS bits7f<>+0(SB), Z3
+	VPADDD       Z3, Z2, Z3
+	VPSLLD       $0x17, Z3, Z3
+	VMULPS       Z3, Z0, Z0
+	VPSUBD       Z2, Z1, Z1
+	VBROADCASTSS bits7f<>+0(SB), Z2
+	VPADDD       Z2, Z1, Z1
+	VPSLLD       $0x17, Z1, Z1
+	VMULPS       Z1, Z0, Z0
+	VBROADCASTSS bits3e800000<>+0(SB), Z1
+	VDIVPS       Z0, Z1, Z1
+	VADDPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (DX)(CX*4)
+	ADDQ         $+16, CX
+	CMPQ         CX, DI
+	JL           vector
+
+vectorDone:
+	TESTQ        R8, R8
+	JZ           tailDone
+	VMOVUPS.Z    (BX)(CX*4), K1, Z0
+	VBROADCASTSS bits80000000<>+0(SB), Z1
+	VANDNPS      Z0, Z1, Z0
+	VBROADCASTSS bits42b40000<>+0(SB), Z1
+	VCMPPS       $0x11, Z0, Z1, K2
+	VBROADCASTSS bits42b40000<>+0(SB), Z1
+	VMOVUPS      Z0, Z0
+	VMOVUPS      Z1, K2, Z0
+	VBROADCASTSS bitsc2d20000<>+0(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K2
+	VBROADCASTSS bitsc2d20000<>+0(SB), Z1
+	VMOVUPS      Z0, Z0
+	VMOVUPS      Z1, K2, Z0
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VBROADCASTSS bits4b400000<>+0(SB), Z2
+	VADDPS       Z2, Z1, Z1
+	VBROADCASTSS bits4b400000<>+0(SB), Z2
+	VPSUBD       Z2, Z1, Z2
+	VBROADCASTSS bits4b400000<>+0(SB), Z3
+	VSUBPS       Z3, Z1, Z1
+	VMOVUPS      Z0, Z0
+	VBROADCASTSS bitsbf317000<>+0(SB), Z3
+	VFMADD231PS  Z3, Z1, Z0
+	VBROADCASTSS bitsb805fdf4<>+0(SB), Z3
+	VMULPS       Z3, Z1, Z1
+	VADDPS       Z1, Z0, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS bits39500d01<>+0(SB), Z3
+	VBROADCASTSS bits3ab60b61<>+0(SB), Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PS  Z0, Z3, Z4
+	VBROADCASTSS bits3c088889<>+0(SB), Z3
+	VMOVUPS      Z3, Z3
+	VFMADD231PS  Z0, Z4, Z3
+	VBROADCASTSS bits3d2aaaab<>+0(SB), Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PS  Z0, Z3, Z4
+	VBROADCASTSS bits3e2aaaab<>+0(SB), Z3
+	VMOVUPS      Z3, Z3
+	VFMADD231PS  Z0, Z4, Z3
+	VBROADCASTSS bits3f000000<>+0(SB), Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PS  Z0, Z3, Z4
+	VMULPS       Z4, Z1, Z1
+	VADDPS       Z1, Z0, Z0
+	VBROADCASTSS bits3f800000<>+0(SB), Z1
+	VADDPS       Z0, Z1, Z0
+	VBROADCASTSS bitsffffffff<>+0(SB), Z1
+	VPADDD       Z1, Z2, Z1
+	VPSRAD       $0x01, Z1, Z2
+	VBROADCASTSS bits7f<>+0(SB), Z3
+	VPADDD       Z3, Z2, Z3
+	VPSLLD       $0x17, Z3, Z3
+	VMULPS       Z3, Z0, Z0
+	VPSUBD       Z2, Z1, Z1
+	VBROADCASTSS bits7f<>+0(SB), Z2
+	VPADDD       Z2, Z1, Z1
+	VPSLLD       $0x17, Z1, Z1
+	VMULPS       Z1, Z0, Z0
+	VBROADCASTSS bits3e800000<>+0(SB), Z1
+	VDIVPS       Z0, Z1, Z1
+	VADDPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (DX)(CX*4)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	DECQ R9
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx512Float64copyV(c *byte)
+// Requires: AVX, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64copyV(SB), NOSPLIT, $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 80(AX), SI
+	MOVQ 72(AX), DI
+	ANDQ $-32, DI
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ CX, CX
@@ -21817,23 +25826,23 @@ constants:
 // func avx512Float64negV(c *byte)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64negV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  80(AX), SI
-	MOVQ  72(AX), DI
-	ANDQ  $-32, DI
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 80(AX), SI
+	MOVQ 72(AX), DI
+	ANDQ $-32, DI
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ CX, CX
@@ -21903,23 +25912,23 @@ constants:
 // func avx512Float64floorV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64floorV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  80(AX), SI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), DI
-	ANDQ  $-8, DI
-	MOVQ  72(AX), R8
-	ANDQ  $+7, R8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 80(AX), SI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), DI
+	ANDQ $-8, DI
+	MOVQ 72(AX), R8
+	ANDQ $+7, R8
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R8, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R9
+	MOVQ  64(AX), R9
 
 row:
 	XORQ CX, CX
@@ -21958,23 +25967,23 @@ constants:
 // func avx512Float64ceilV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64ceilV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  80(AX), SI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), DI
-	ANDQ  $-8, DI
-	MOVQ  72(AX), R8
-	ANDQ  $+7, R8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 80(AX), SI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), DI
+	ANDQ $-8, DI
+	MOVQ 72(AX), R8
+	ANDQ $+7, R8
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R8, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R9
+	MOVQ  64(AX), R9
 
 row:
 	XORQ CX, CX
@@ -22013,23 +26022,23 @@ constants:
 // func avx512Float64isNaNV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64isNaNV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  80(AX), SI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), DI
-	ANDQ  $-8, DI
-	MOVQ  72(AX), R8
-	ANDQ  $+7, R8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 80(AX), SI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), DI
+	ANDQ $-8, DI
+	MOVQ 72(AX), R8
+	ANDQ $+7, R8
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R8, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R9
+	MOVQ  64(AX), R9
 
 row:
 	XORQ CX, CX
@@ -22071,23 +26080,23 @@ constants:
 // func avx512Float64roundV(c *byte)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64roundV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  80(AX), SI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), DI
-	ANDQ  $-8, DI
-	MOVQ  72(AX), R8
-	ANDQ  $+7, R8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 80(AX), SI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), DI
+	ANDQ $-8, DI
+	MOVQ 72(AX), R8
+	ANDQ $+7, R8
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R8, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R9
+	MOVQ  64(AX), R9
 
 row:
 	XORQ CX, CX
@@ -22143,23 +26152,23 @@ constants:
 // func avx512Float64signV(c *byte)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64signV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  80(AX), SI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), DI
-	ANDQ  $-8, DI
-	MOVQ  72(AX), R8
-	ANDQ  $+7, R8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 80(AX), SI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), DI
+	ANDQ $-8, DI
+	MOVQ 72(AX), R8
+	ANDQ $+7, R8
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R8, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R9
+	MOVQ  64(AX), R9
 
 row:
 	XORQ CX, CX
@@ -22176,8 +26185,9 @@ vector:
 	VXORPS     Z4, Z3, Z3
 	VMOVUPD.Z  Z3, K2, Z3
 	VCMPPD     $0x03, Z0, Z0, K2
-	VBLENDMPD  Z0, Z3, K2, Z5
-	VMOVUPS    Z5, (DX)(CX*8)
+	VMOVUPS    Z3, Z3
+	VMOVUPD    Z0, K2, Z3
+	VMOVUPS    Z3, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, DI
 	JL         vector
@@ -22191,8 +26201,9 @@ vectorDone:
 	VXORPS    Z4, Z3, Z3
 	VMOVUPD.Z Z3, K2, Z3
 	VCMPPD    $0x03, Z0, Z0, K2
-	VBLENDMPD Z0, Z3, K2, Z6
-	VMOVUPD   Z6, K1, (DX)(CX*8)
+	VMOVUPS   Z3, Z3
+	VMOVUPD   Z0, K2, Z3
+	VMOVUPD   Z3, K1, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -22211,23 +26222,23 @@ constants:
 // func avx512Float64absV(c *byte)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64absV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  80(AX), SI
-	MOVQ  72(AX), DI
-	ANDQ  $-32, DI
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 80(AX), SI
+	MOVQ 72(AX), DI
+	ANDQ $-32, DI
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ CX, CX
@@ -22297,23 +26308,23 @@ constants:
 // func avx512Float64sqrtV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64sqrtV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  80(AX), SI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), DI
-	ANDQ  $-8, DI
-	MOVQ  72(AX), R8
-	ANDQ  $+7, R8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 80(AX), SI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), DI
+	ANDQ $-8, DI
+	MOVQ 72(AX), R8
+	ANDQ $+7, R8
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R8, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R9
+	MOVQ  64(AX), R9
 
 row:
 	XORQ CX, CX
@@ -22352,23 +26363,23 @@ constants:
 // func avx512Float64expV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64expV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  80(AX), SI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), DI
-	ANDQ  $-8, DI
-	MOVQ  72(AX), R8
-	ANDQ  $+7, R8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 80(AX), SI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), DI
+	ANDQ $-8, DI
+	MOVQ 72(AX), R8
+	ANDQ $+7, R8
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R8, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R9
+	MOVQ  64(AX), R9
 
 row:
 	XORQ CX, CX
@@ -22482,23 +26493,23 @@ GLOBL sixteenths64<>(SB), RODATA|NOPTR, $128
 // func avx512Float64lnV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64lnV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  80(AX), SI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), DI
-	ANDQ  $-8, DI
-	MOVQ  72(AX), R8
-	ANDQ  $+7, R8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 80(AX), SI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), DI
+	ANDQ $-8, DI
+	MOVQ 72(AX), R8
+	ANDQ $+7, R8
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R8, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R9
+	MOVQ  64(AX), R9
 
 row:
 	XORQ CX, CX
@@ -22601,23 +26612,23 @@ constants:
 // func avx512Float64tanhV(c *byte)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64tanhV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  80(AX), SI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), DI
-	ANDQ  $-8, DI
-	MOVQ  72(AX), R8
-	ANDQ  $+7, R8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 80(AX), SI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), DI
+	ANDQ $-8, DI
+	MOVQ 72(AX), R8
+	ANDQ $+7, R8
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R8, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R9
+	MOVQ  64(AX), R9
 
 row:
 	XORQ CX, CX
@@ -22741,23 +26752,23 @@ constants:
 // func avx512Float64copyS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64copyS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  80(AX), SI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), DI
-	ANDQ  $-8, DI
-	MOVQ  72(AX), R8
-	ANDQ  $+7, R8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 80(AX), SI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), DI
+	ANDQ $-8, DI
+	MOVQ 72(AX), R8
+	ANDQ $+7, R8
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R8, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R9
+	MOVQ  64(AX), R9
 
 row:
 	XORQ         CX, CX
@@ -22793,24 +26804,24 @@ constants:
 // func avx512Float64addVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64addVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), R8
-	ANDQ  $-32, R8
-	MOVQ  72(AX), R9
-	ANDQ  $-8, R9
-	MOVQ  72(AX), R10
-	ANDQ  $+7, R10
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), R8
+	ANDQ $-32, R8
+	MOVQ 72(AX), R9
+	ANDQ $-8, R9
+	MOVQ 72(AX), R10
+	ANDQ $+7, R10
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R11
+	MOVQ  64(AX), R11
 
 row:
 	XORQ CX, CX
@@ -22886,24 +26897,24 @@ constants:
 // func avx512Float64addVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64addVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), R8
-	ANDQ  $-32, R8
-	MOVQ  72(AX), R9
-	ANDQ  $-8, R9
-	MOVQ  72(AX), R10
-	ANDQ  $+7, R10
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), R8
+	ANDQ $-32, R8
+	MOVQ 72(AX), R9
+	ANDQ $-8, R9
+	MOVQ 72(AX), R10
+	ANDQ $+7, R10
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R11
+	MOVQ  64(AX), R11
 
 row:
 	XORQ         CX, CX
@@ -22974,24 +26985,24 @@ constants:
 // func avx512Float64addSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64addSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), R8
-	ANDQ  $-32, R8
-	MOVQ  72(AX), R9
-	ANDQ  $-8, R9
-	MOVQ  72(AX), R10
-	ANDQ  $+7, R10
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), R8
+	ANDQ $-32, R8
+	MOVQ 72(AX), R9
+	ANDQ $-8, R9
+	MOVQ 72(AX), R10
+	ANDQ $+7, R10
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R11
+	MOVQ  64(AX), R11
 
 row:
 	XORQ         CX, CX
@@ -23062,24 +27073,24 @@ constants:
 // func avx512Float64subtractVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64subtractVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), R8
-	ANDQ  $-32, R8
-	MOVQ  72(AX), R9
-	ANDQ  $-8, R9
-	MOVQ  72(AX), R10
-	ANDQ  $+7, R10
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), R8
+	ANDQ $-32, R8
+	MOVQ 72(AX), R9
+	ANDQ $-8, R9
+	MOVQ 72(AX), R10
+	ANDQ $+7, R10
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R11
+	MOVQ  64(AX), R11
 
 row:
 	XORQ CX, CX
@@ -23155,24 +27166,24 @@ constants:
 // func avx512Float64subtractVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64subtractVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), R8
-	ANDQ  $-32, R8
-	MOVQ  72(AX), R9
-	ANDQ  $-8, R9
-	MOVQ  72(AX), R10
-	ANDQ  $+7, R10
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), R8
+	ANDQ $-32, R8
+	MOVQ 72(AX), R9
+	ANDQ $-8, R9
+	MOVQ 72(AX), R10
+	ANDQ $+7, R10
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R11
+	MOVQ  64(AX), R11
 
 row:
 	XORQ         CX, CX
@@ -23243,24 +27254,24 @@ constants:
 // func avx512Float64subtractSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64subtractSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), R8
-	ANDQ  $-32, R8
-	MOVQ  72(AX), R9
-	ANDQ  $-8, R9
-	MOVQ  72(AX), R10
-	ANDQ  $+7, R10
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), R8
+	ANDQ $-32, R8
+	MOVQ 72(AX), R9
+	ANDQ $-8, R9
+	MOVQ 72(AX), R10
+	ANDQ $+7, R10
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R11
+	MOVQ  64(AX), R11
 
 row:
 	XORQ         CX, CX
@@ -23331,24 +27342,24 @@ constants:
 // func avx512Float64multiplyVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64multiplyVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), R8
-	ANDQ  $-32, R8
-	MOVQ  72(AX), R9
-	ANDQ  $-8, R9
-	MOVQ  72(AX), R10
-	ANDQ  $+7, R10
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), R8
+	ANDQ $-32, R8
+	MOVQ 72(AX), R9
+	ANDQ $-8, R9
+	MOVQ 72(AX), R10
+	ANDQ $+7, R10
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R11
+	MOVQ  64(AX), R11
 
 row:
 	XORQ CX, CX
@@ -23424,24 +27435,24 @@ constants:
 // func avx512Float64multiplyVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64multiplyVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), R8
-	ANDQ  $-32, R8
-	MOVQ  72(AX), R9
-	ANDQ  $-8, R9
-	MOVQ  72(AX), R10
-	ANDQ  $+7, R10
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), R8
+	ANDQ $-32, R8
+	MOVQ 72(AX), R9
+	ANDQ $-8, R9
+	MOVQ 72(AX), R10
+	ANDQ $+7, R10
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R11
+	MOVQ  64(AX), R11
 
 row:
 	XORQ         CX, CX
@@ -23512,24 +27523,24 @@ constants:
 // func avx512Float64multiplySV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64multiplySV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), R8
-	ANDQ  $-32, R8
-	MOVQ  72(AX), R9
-	ANDQ  $-8, R9
-	MOVQ  72(AX), R10
-	ANDQ  $+7, R10
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), R8
+	ANDQ $-32, R8
+	MOVQ 72(AX), R9
+	ANDQ $-8, R9
+	MOVQ 72(AX), R10
+	ANDQ $+7, R10
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R11
+	MOVQ  64(AX), R11
 
 row:
 	XORQ         CX, CX
@@ -23600,24 +27611,24 @@ constants:
 // func avx512Float64divideVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64divideVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ CX, CX
@@ -23659,24 +27670,24 @@ constants:
 // func avx512Float64divideVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64divideVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -23717,24 +27728,24 @@ constants:
 // func avx512Float64divideSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64divideSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -23775,24 +27786,24 @@ constants:
 // func avx512Float64minVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64minVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ CX, CX
@@ -23807,8 +27818,9 @@ vector:
 	VMOVUPS    (SI)(CX*8), Z1
 	VCMPPD     $0x03, Z1, Z1, K2
 	VMINPD     Z0, Z1, Z0
-	VBLENDMPD  Z1, Z0, K2, Z2
-	VMOVUPS    Z2, (DX)(CX*8)
+	VMOVUPS    Z0, Z0
+	VMOVUPD    Z1, K2, Z0
+	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
 	JL         vector
@@ -23820,8 +27832,9 @@ vectorDone:
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x03, Z1, Z1, K2
 	VMINPD    Z0, Z1, Z0
-	VBLENDMPD Z1, Z0, K2, Z3
-	VMOVUPD   Z3, K1, (DX)(CX*8)
+	VMOVUPS   Z0, Z0
+	VMOVUPD   Z1, K2, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -23838,24 +27851,24 @@ constants:
 // func avx512Float64minVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64minVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -23870,8 +27883,9 @@ vector:
 	VMOVUPS    (BX)(CX*8), Z1
 	VCMPPD     $0x03, Z0, Z0, K2
 	VMINPD     Z1, Z0, Z1
-	VBLENDMPD  Z0, Z1, K2, Z2
-	VMOVUPS    Z2, (DX)(CX*8)
+	VMOVUPS    Z1, Z1
+	VMOVUPD    Z0, K2, Z1
+	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
 	JL         vector
@@ -23882,8 +27896,9 @@ vectorDone:
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VCMPPD    $0x03, Z0, Z0, K2
 	VMINPD    Z1, Z0, Z1
-	VBLENDMPD Z0, Z1, K2, Z3
-	VMOVUPD   Z3, K1, (DX)(CX*8)
+	VMOVUPS   Z1, Z1
+	VMOVUPD   Z0, K2, Z1
+	VMOVUPD   Z1, K1, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -23900,24 +27915,24 @@ constants:
 // func avx512Float64minSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64minSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -23932,8 +27947,9 @@ vector:
 	VMOVUPS    (SI)(CX*8), Z1
 	VCMPPD     $0x03, Z1, Z1, K2
 	VMINPD     Z0, Z1, Z2
-	VBLENDMPD  Z1, Z2, K2, Z3
-	VMOVUPS    Z3, (DX)(CX*8)
+	VMOVUPS    Z2, Z2
+	VMOVUPD    Z1, K2, Z2
+	VMOVUPS    Z2, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
 	JL         vector
@@ -23944,8 +27960,9 @@ vectorDone:
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x03, Z1, Z1, K2
 	VMINPD    Z0, Z1, Z0
-	VBLENDMPD Z1, Z0, K2, Z4
-	VMOVUPD   Z4, K1, (DX)(CX*8)
+	VMOVUPS   Z0, Z0
+	VMOVUPD   Z1, K2, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -23962,24 +27979,24 @@ constants:
 // func avx512Float64maxVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64maxVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ CX, CX
@@ -23994,8 +28011,9 @@ vector:
 	VMOVUPS    (SI)(CX*8), Z1
 	VCMPPD     $0x03, Z1, Z1, K2
 	VMAXPD     Z0, Z1, Z0
-	VBLENDMPD  Z1, Z0, K2, Z2
-	VMOVUPS    Z2, (DX)(CX*8)
+	VMOVUPS    Z0, Z0
+	VMOVUPD    Z1, K2, Z0
+	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
 	JL         vector
@@ -24007,8 +28025,9 @@ vectorDone:
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x03, Z1, Z1, K2
 	VMAXPD    Z0, Z1, Z0
-	VBLENDMPD Z1, Z0, K2, Z3
-	VMOVUPD   Z3, K1, (DX)(CX*8)
+	VMOVUPS   Z0, Z0
+	VMOVUPD   Z1, K2, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -24025,24 +28044,24 @@ constants:
 // func avx512Float64maxVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64maxVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -24057,8 +28076,9 @@ vector:
 	VMOVUPS    (BX)(CX*8), Z1
 	VCMPPD     $0x03, Z0, Z0, K2
 	VMAXPD     Z1, Z0, Z1
-	VBLENDMPD  Z0, Z1, K2, Z2
-	VMOVUPS    Z2, (DX)(CX*8)
+	VMOVUPS    Z1, Z1
+	VMOVUPD    Z0, K2, Z1
+	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
 	JL         vector
@@ -24069,8 +28089,9 @@ vectorDone:
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VCMPPD    $0x03, Z0, Z0, K2
 	VMAXPD    Z1, Z0, Z1
-	VBLENDMPD Z0, Z1, K2, Z3
-	VMOVUPD   Z3, K1, (DX)(CX*8)
+	VMOVUPS   Z1, Z1
+	VMOVUPD   Z0, K2, Z1
+	VMOVUPD   Z1, K1, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -24087,24 +28108,24 @@ constants:
 // func avx512Float64maxSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64maxSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -24119,8 +28140,9 @@ vector:
 	VMOVUPS    (SI)(CX*8), Z1
 	VCMPPD     $0x03, Z1, Z1, K2
 	VMAXPD     Z0, Z1, Z2
-	VBLENDMPD  Z1, Z2, K2, Z3
-	VMOVUPS    Z3, (DX)(CX*8)
+	VMOVUPS    Z2, Z2
+	VMOVUPD    Z1, K2, Z2
+	VMOVUPS    Z2, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
 	JL         vector
@@ -24131,8 +28153,9 @@ vectorDone:
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x03, Z1, Z1, K2
 	VMAXPD    Z0, Z1, Z0
-	VBLENDMPD Z1, Z0, K2, Z4
-	VMOVUPD   Z4, K1, (DX)(CX*8)
+	VMOVUPS   Z0, Z0
+	VMOVUPD   Z1, K2, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -24149,24 +28172,24 @@ constants:
 // func avx512Float64minLeftVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64minLeftVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ CX, CX
@@ -24208,24 +28231,24 @@ constants:
 // func avx512Float64minLeftVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64minLeftVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -24266,24 +28289,24 @@ constants:
 // func avx512Float64minLeftSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64minLeftSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -24324,24 +28347,24 @@ constants:
 // func avx512Float64maxLeftVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64maxLeftVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ CX, CX
@@ -24383,24 +28406,24 @@ constants:
 // func avx512Float64maxLeftVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64maxLeftVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -24441,24 +28464,24 @@ constants:
 // func avx512Float64maxLeftSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64maxLeftSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -24499,24 +28522,24 @@ constants:
 // func avx512Float64andVV(c *byte)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64andVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ CX, CX
@@ -24568,24 +28591,24 @@ constants:
 // func avx512Float64andVS(c *byte)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64andVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -24636,24 +28659,24 @@ constants:
 // func avx512Float64andSV(c *byte)
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64andSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -24704,24 +28727,24 @@ constants:
 // func avx512Float64orVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64orVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ CX, CX
@@ -24773,24 +28796,24 @@ constants:
 // func avx512Float64orVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64orVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -24841,24 +28864,24 @@ constants:
 // func avx512Float64orSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64orSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -24909,24 +28932,24 @@ constants:
 // func avx512Float64equalVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64equalVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ CX, CX
@@ -24971,24 +28994,24 @@ constants:
 // func avx512Float64equalVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64equalVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -25032,24 +29055,24 @@ constants:
 // func avx512Float64equalSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64equalSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -25093,24 +29116,24 @@ constants:
 // func avx512Float64notEqualVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64notEqualVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ CX, CX
@@ -25155,24 +29178,24 @@ constants:
 // func avx512Float64notEqualVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64notEqualVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -25216,24 +29239,24 @@ constants:
 // func avx512Float64notEqualSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64notEqualSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -25277,24 +29300,24 @@ constants:
 // func avx512Float64lessVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64lessVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ CX, CX
@@ -25339,24 +29362,24 @@ constants:
 // func avx512Float64lessVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64lessVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -25400,24 +29423,24 @@ constants:
 // func avx512Float64lessSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64lessSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -25461,24 +29484,24 @@ constants:
 // func avx512Float64lessOrEqualVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64lessOrEqualVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ CX, CX
@@ -25523,24 +29546,24 @@ constants:
 // func avx512Float64lessOrEqualVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64lessOrEqualVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -25584,24 +29607,24 @@ constants:
 // func avx512Float64lessOrEqualSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64lessOrEqualSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -25645,24 +29668,24 @@ constants:
 // func avx512Float64greaterVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64greaterVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ CX, CX
@@ -25707,24 +29730,24 @@ constants:
 // func avx512Float64greaterVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64greaterVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -25768,24 +29791,24 @@ constants:
 // func avx512Float64greaterSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64greaterSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -25829,24 +29852,24 @@ constants:
 // func avx512Float64greaterOrEqualVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64greaterOrEqualVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ CX, CX
@@ -25891,24 +29914,24 @@ constants:
 // func avx512Float64greaterOrEqualVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64greaterOrEqualVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -25952,24 +29975,24 @@ constants:
 // func avx512Float64greaterOrEqualSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64greaterOrEqualSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  80(AX), DI
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R8
-	ANDQ  $-8, R8
-	MOVQ  72(AX), R9
-	ANDQ  $+7, R9
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 80(AX), DI
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R8
+	ANDQ $-8, R8
+	MOVQ 72(AX), R9
+	ANDQ $+7, R9
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R9, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R10
+	MOVQ  64(AX), R10
 
 row:
 	XORQ         CX, CX
@@ -26013,25 +30036,25 @@ constants:
 // func avx512Float64productAddVVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64productAddVVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  48(AX), DI
-	MOVQ  80(AX), R8
-	MOVQ  72(AX), R9
-	ANDQ  $-32, R9
-	MOVQ  72(AX), R10
-	ANDQ  $-8, R10
-	MOVQ  72(AX), R11
-	ANDQ  $+7, R11
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 48(AX), DI
+	MOVQ 80(AX), R8
+	MOVQ 72(AX), R9
+	ANDQ $-32, R9
+	MOVQ 72(AX), R10
+	ANDQ $-8, R10
+	MOVQ 72(AX), R11
+	ANDQ $+7, R11
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R11, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R12
+	MOVQ  64(AX), R12
 
 row:
 	XORQ CX, CX
@@ -26120,25 +30143,25 @@ constants:
 // func avx512Float64productSubtractVVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64productSubtractVVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  48(AX), DI
-	MOVQ  80(AX), R8
-	MOVQ  72(AX), R9
-	ANDQ  $-32, R9
-	MOVQ  72(AX), R10
-	ANDQ  $-8, R10
-	MOVQ  72(AX), R11
-	ANDQ  $+7, R11
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 48(AX), DI
+	MOVQ 80(AX), R8
+	MOVQ 72(AX), R9
+	ANDQ $-32, R9
+	MOVQ 72(AX), R10
+	ANDQ $-8, R10
+	MOVQ 72(AX), R11
+	ANDQ $+7, R11
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R11, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R12
+	MOVQ  64(AX), R12
 
 row:
 	XORQ CX, CX
@@ -26227,25 +30250,25 @@ constants:
 // func avx512Float64selectVVV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64selectVVV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  48(AX), DI
-	MOVQ  80(AX), R8
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R9
-	ANDQ  $-8, R9
-	MOVQ  72(AX), R10
-	ANDQ  $+7, R10
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 48(AX), DI
+	MOVQ 80(AX), R8
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R9
+	ANDQ $-8, R9
+	MOVQ 72(AX), R10
+	ANDQ $+7, R10
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R11
+	MOVQ  64(AX), R11
 
 row:
 	XORQ CX, CX
@@ -26260,8 +30283,9 @@ vector:
 	VMOVUPS    (SI)(CX*8), Z1
 	VMOVUPS    (DI)(CX*8), Z2
 	VCMPPD     $0x04, Z3, Z0, K2
-	VBLENDMPD  Z1, Z2, K2, Z4
-	VMOVUPS    Z4, (DX)(CX*8)
+	VMOVUPS    Z2, Z0
+	VMOVUPD    Z1, K2, Z0
+	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
 	JL         vector
@@ -26273,8 +30297,9 @@ vectorDone:
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VMOVUPD.Z (DI)(CX*8), K1, Z2
 	VCMPPD    $0x04, Z3, Z0, K2
-	VBLENDMPD Z1, Z2, K2, Z5
-	VMOVUPD   Z5, K1, (DX)(CX*8)
+	VMOVUPS   Z2, Z0
+	VMOVUPD   Z1, K2, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -26293,25 +30318,25 @@ constants:
 // func avx512Float64productAddVVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64productAddVVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  48(AX), DI
-	MOVQ  80(AX), R8
-	MOVQ  72(AX), R9
-	ANDQ  $-32, R9
-	MOVQ  72(AX), R10
-	ANDQ  $-8, R10
-	MOVQ  72(AX), R11
-	ANDQ  $+7, R11
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 48(AX), DI
+	MOVQ 80(AX), R8
+	MOVQ 72(AX), R9
+	ANDQ $-32, R9
+	MOVQ 72(AX), R10
+	ANDQ $-8, R10
+	MOVQ 72(AX), R11
+	ANDQ $+7, R11
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R11, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R12
+	MOVQ  64(AX), R12
 
 row:
 	XORQ         CX, CX
@@ -26395,25 +30420,25 @@ constants:
 // func avx512Float64productSubtractVVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64productSubtractVVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  48(AX), DI
-	MOVQ  80(AX), R8
-	MOVQ  72(AX), R9
-	ANDQ  $-32, R9
-	MOVQ  72(AX), R10
-	ANDQ  $-8, R10
-	MOVQ  72(AX), R11
-	ANDQ  $+7, R11
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 48(AX), DI
+	MOVQ 80(AX), R8
+	MOVQ 72(AX), R9
+	ANDQ $-32, R9
+	MOVQ 72(AX), R10
+	ANDQ $-8, R10
+	MOVQ 72(AX), R11
+	ANDQ $+7, R11
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R11, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R12
+	MOVQ  64(AX), R12
 
 row:
 	XORQ         CX, CX
@@ -26497,25 +30522,25 @@ constants:
 // func avx512Float64selectVVS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64selectVVS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  48(AX), DI
-	MOVQ  80(AX), R8
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R9
-	ANDQ  $-8, R9
-	MOVQ  72(AX), R10
-	ANDQ  $+7, R10
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 48(AX), DI
+	MOVQ 80(AX), R8
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R9
+	ANDQ $-8, R9
+	MOVQ 72(AX), R10
+	ANDQ $+7, R10
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R11
+	MOVQ  64(AX), R11
 
 row:
 	XORQ         CX, CX
@@ -26530,8 +30555,9 @@ vector:
 	VMOVUPS    (BX)(CX*8), Z1
 	VMOVUPS    (SI)(CX*8), Z2
 	VCMPPD     $0x04, Z3, Z1, K2
-	VBLENDMPD  Z2, Z0, K2, Z4
-	VMOVUPS    Z4, (DX)(CX*8)
+	VMOVUPS    Z0, Z1
+	VMOVUPD    Z2, K2, Z1
+	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
 	JL         vector
@@ -26542,8 +30568,9 @@ vectorDone:
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VMOVUPD.Z (SI)(CX*8), K1, Z2
 	VCMPPD    $0x04, Z3, Z1, K2
-	VBLENDMPD Z2, Z0, K2, Z5
-	VMOVUPD   Z5, K1, (DX)(CX*8)
+	VMOVUPS   Z0, Z0
+	VMOVUPD   Z2, K2, Z0
+	VMOVUPD   Z0, K1, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -26562,25 +30589,25 @@ constants:
 // func avx512Float64productAddVSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64productAddVSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  48(AX), DI
-	MOVQ  80(AX), R8
-	MOVQ  72(AX), R9
-	ANDQ  $-32, R9
-	MOVQ  72(AX), R10
-	ANDQ  $-8, R10
-	MOVQ  72(AX), R11
-	ANDQ  $+7, R11
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 48(AX), DI
+	MOVQ 80(AX), R8
+	MOVQ 72(AX), R9
+	ANDQ $-32, R9
+	MOVQ 72(AX), R10
+	ANDQ $-8, R10
+	MOVQ 72(AX), R11
+	ANDQ $+7, R11
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R11, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R12
+	MOVQ  64(AX), R12
 
 row:
 	XORQ         CX, CX
@@ -26664,25 +30691,25 @@ constants:
 // func avx512Float64productSubtractVSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64productSubtractVSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  48(AX), DI
-	MOVQ  80(AX), R8
-	MOVQ  72(AX), R9
-	ANDQ  $-32, R9
-	MOVQ  72(AX), R10
-	ANDQ  $-8, R10
-	MOVQ  72(AX), R11
-	ANDQ  $+7, R11
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 48(AX), DI
+	MOVQ 80(AX), R8
+	MOVQ 72(AX), R9
+	ANDQ $-32, R9
+	MOVQ 72(AX), R10
+	ANDQ $-8, R10
+	MOVQ 72(AX), R11
+	ANDQ $+7, R11
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R11, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R12
+	MOVQ  64(AX), R12
 
 row:
 	XORQ         CX, CX
@@ -26766,25 +30793,25 @@ constants:
 // func avx512Float64selectVSV(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64selectVSV(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  48(AX), DI
-	MOVQ  80(AX), R8
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R9
-	ANDQ  $-8, R9
-	MOVQ  72(AX), R10
-	ANDQ  $+7, R10
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 48(AX), DI
+	MOVQ 80(AX), R8
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R9
+	ANDQ $-8, R9
+	MOVQ 72(AX), R10
+	ANDQ $+7, R10
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R11
+	MOVQ  64(AX), R11
 
 row:
 	XORQ         CX, CX
@@ -26799,8 +30826,9 @@ vector:
 	VMOVUPS    (BX)(CX*8), Z1
 	VMOVUPS    (DI)(CX*8), Z2
 	VCMPPD     $0x04, Z3, Z1, K2
-	VBLENDMPD  Z0, Z2, K2, Z4
-	VMOVUPS    Z4, (DX)(CX*8)
+	VMOVUPS    Z2, Z1
+	VMOVUPD    Z0, K2, Z1
+	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
 	JL         vector
@@ -26811,8 +30839,9 @@ vectorDone:
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VMOVUPD.Z (DI)(CX*8), K1, Z2
 	VCMPPD    $0x04, Z3, Z1, K2
-	VBLENDMPD Z0, Z2, K2, Z5
-	VMOVUPD   Z5, K1, (DX)(CX*8)
+	VMOVUPS   Z2, Z1
+	VMOVUPD   Z0, K2, Z1
+	VMOVUPD   Z1, K1, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -26831,25 +30860,25 @@ constants:
 // func avx512Float64productAddVSS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64productAddVSS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  48(AX), DI
-	MOVQ  80(AX), R8
-	MOVQ  72(AX), R9
-	ANDQ  $-32, R9
-	MOVQ  72(AX), R10
-	ANDQ  $-8, R10
-	MOVQ  72(AX), R11
-	ANDQ  $+7, R11
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 48(AX), DI
+	MOVQ 80(AX), R8
+	MOVQ 72(AX), R9
+	ANDQ $-32, R9
+	MOVQ 72(AX), R10
+	ANDQ $-8, R10
+	MOVQ 72(AX), R11
+	ANDQ $+7, R11
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R11, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R12
+	MOVQ  64(AX), R12
 
 row:
 	XORQ         CX, CX
@@ -26928,25 +30957,25 @@ constants:
 // func avx512Float64productSubtractVSS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64productSubtractVSS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  48(AX), DI
-	MOVQ  80(AX), R8
-	MOVQ  72(AX), R9
-	ANDQ  $-32, R9
-	MOVQ  72(AX), R10
-	ANDQ  $-8, R10
-	MOVQ  72(AX), R11
-	ANDQ  $+7, R11
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 48(AX), DI
+	MOVQ 80(AX), R8
+	MOVQ 72(AX), R9
+	ANDQ $-32, R9
+	MOVQ 72(AX), R10
+	ANDQ $-8, R10
+	MOVQ 72(AX), R11
+	ANDQ $+7, R11
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R11, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R12
+	MOVQ  64(AX), R12
 
 row:
 	XORQ         CX, CX
@@ -27025,25 +31054,25 @@ constants:
 // func avx512Float64selectVSS(c *byte)
 // Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·avx512Float64selectVSS(SB), NOSPLIT, $0-8
-	MOVQ  c+0(FP), AX
-	MOVQ  (AX), DX
-	MOVQ  16(AX), BX
-	MOVQ  32(AX), SI
-	MOVQ  48(AX), DI
-	MOVQ  80(AX), R8
-	MOVQ  72(AX), CX
-	ANDQ  $-32, CX
-	MOVQ  72(AX), R9
-	ANDQ  $-8, R9
-	MOVQ  72(AX), R10
-	ANDQ  $+7, R10
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 48(AX), DI
+	MOVQ 80(AX), R8
+	MOVQ 72(AX), CX
+	ANDQ $-32, CX
+	MOVQ 72(AX), R9
+	ANDQ $-8, R9
+	MOVQ 72(AX), R10
+	ANDQ $+7, R10
+	JMP  constants
+
+ready:
 	MOVQ  $-1, CX
 	BZHIQ R10, CX, CX
 	KMOVW CX, K1
-	JMP   constants
-
-ready:
-	MOVQ 64(AX), R11
+	MOVQ  64(AX), R11
 
 row:
 	XORQ         CX, CX
@@ -27058,8 +31087,9 @@ vector:
 	ADDQ       R12, R8
 	VMOVUPS    (BX)(CX*8), Z2
 	VCMPPD     $0x04, Z3, Z2, K2
-	VBLENDMPD  Z0, Z1, K2, Z4
-	VMOVUPS    Z4, (DX)(CX*8)
+	VMOVUPS    Z1, Z2
+	VMOVUPD    Z0, K2, Z2
+	VMOVUPS    Z2, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
 	JL         vector
@@ -27069,8 +31099,9 @@ vectorDone:
 	JZ        tailDone
 	VMOVUPD.Z (BX)(CX*8), K1, Z2
 	VCMPPD    $0x04, Z3, Z2, K2
-	VBLENDMPD Z0, Z1, K2, Z5
-	VMOVUPD   Z5, K1, (DX)(CX*8)
+	VMOVUPS   Z1, Z1
+	VMOVUPD   Z0, K2, Z1
+	VMOVUPD   Z1, K1, (DX)(CX*8)
 
 tailDone:
 	ADDQ 8(AX), DX
@@ -27273,23 +31304,27 @@ run:
 	VMOVUPS    (BX)(CX*8), Z5
 	VCMPPD     $0x03, Z5, Z5, K2
 	VMINPD     Z1, Z5, Z1
-	VBLENDMPD  Z5, Z1, K2, Z6
-	VMOVUPS    Z6, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPD    Z5, K2, Z1
+	VMOVUPS    Z1, Z1
 	VMOVUPS    64(BX)(CX*8), Z5
 	VCMPPD     $0x03, Z5, Z5, K2
 	VMINPD     Z2, Z5, Z2
-	VBLENDMPD  Z5, Z2, K2, Z7
-	VMOVUPS    Z7, Z2
+	VMOVUPS    Z2, Z2
+	VMOVUPD    Z5, K2, Z2
+	VMOVUPS    Z2, Z2
 	VMOVUPS    128(BX)(CX*8), Z5
 	VCMPPD     $0x03, Z5, Z5, K2
 	VMINPD     Z3, Z5, Z3
-	VBLENDMPD  Z5, Z3, K2, Z8
-	VMOVUPS    Z8, Z3
+	VMOVUPS    Z3, Z3
+	VMOVUPD    Z5, K2, Z3
+	VMOVUPS    Z3, Z3
 	VMOVUPS    192(BX)(CX*8), Z5
 	VCMPPD     $0x03, Z5, Z5, K2
 	VMINPD     Z4, Z5, Z4
-	VBLENDMPD  Z5, Z4, K2, Z9
-	VMOVUPS    Z9, Z4
+	VMOVUPS    Z4, Z4
+	VMOVUPD    Z5, K2, Z4
+	VMOVUPS    Z4, Z4
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
 	JL         run
@@ -27305,8 +31340,9 @@ vector:
 	VMOVUPS    (BX)(CX*8), Z5
 	VCMPPD     $0x03, Z5, Z5, K2
 	VMINPD     Z1, Z5, Z1
-	VBLENDMPD  Z5, Z1, K2, Z10
-	VMOVUPS    Z10, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPD    Z5, K2, Z1
+	VMOVUPS    Z1, Z1
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
 	JL         vector
@@ -27315,35 +31351,43 @@ vectorDone:
 	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPD.Z (BX)(CX*8), K1, Z5
-	VBLENDMPD Z5, Z0, K1, Z11
-	VCMPPD    $0x03, Z11, Z11, K2
-	VMINPD    Z1, Z11, Z1
-	VBLENDMPD Z11, Z1, K2, Z12
-	VMOVUPS   Z12, Z1
+	VMOVUPS   Z0, Z6
+	VMOVUPD   Z5, K1, Z6
+	VCMPPD    $0x03, Z6, Z6, K2
+	VMINPD    Z1, Z6, Z1
+	VMOVUPS   Z1, Z1
+	VMOVUPD   Z6, K2, Z1
+	VMOVUPS   Z1, Z1
 
 tailDone:
 	VCMPPD     $0x03, Z2, Z2, K2
 	VMINPD     Z1, Z2, Z1
-	VBLENDMPD  Z2, Z1, K2, Z13
+	VMOVUPS    Z1, Z1
+	VMOVUPD    Z2, K2, Z1
 	VCMPPD     $0x03, Z4, Z4, K2
-	VMINPD     Z3, Z4, Z1
-	VBLENDMPD  Z4, Z1, K2, Z14
-	VCMPPD     $0x03, Z14, Z14, K2
-	VMINPD     Z13, Z14, Z1
-	VBLENDMPD  Z14, Z1, K2, Z15
-	VSHUFF64X2 $0x4e, Z15, Z15, Z1
-	VCMPPD     $0x03, Z1, Z1, K2
-	VMINPD     Z15, Z1, Z2
-	VBLENDMPD  Z1, Z2, K2, Z16
-	VSHUFF64X2 $0xb1, Z16, Z16, Z1
-	VCMPPD     $0x03, Z1, Z1, K2
-	VMINPD     Z16, Z1, Z2
-	VBLENDMPD  Z1, Z2, K2, Z17
-	VPERMILPS  $0x4e, Z17, Z1
-	VCMPPD     $0x03, Z1, Z1, K2
-	VMINPD     Z17, Z1, Z2
-	VBLENDMPD  Z1, Z2, K2, Z18
-	VMOVSD     X18, (DX)
+	VMINPD     Z3, Z4, Z2
+	VMOVUPS    Z2, Z2
+	VMOVUPD    Z4, K2, Z2
+	VCMPPD     $0x03, Z2, Z2, K2
+	VMINPD     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPD    Z2, K2, Z1
+	VSHUFF64X2 $0x4e, Z1, Z1, Z2
+	VCMPPD     $0x03, Z2, Z2, K2
+	VMINPD     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPD    Z2, K2, Z1
+	VSHUFF64X2 $0xb1, Z1, Z1, Z2
+	VCMPPD     $0x03, Z2, Z2, K2
+	VMINPD     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPD    Z2, K2, Z1
+	VPERMILPS  $0x4e, Z1, Z2
+	VCMPPD     $0x03, Z2, Z2, K2
+	VMINPD     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPD    Z2, K2, Z1
+	VMOVSD     X1, (DX)
 	ADDQ       8(AX), DX
 	ADDQ       24(AX), BX
 	DECQ       R10
@@ -27392,23 +31436,27 @@ run:
 	VMOVUPS    (BX)(CX*8), Z5
 	VCMPPD     $0x03, Z5, Z5, K2
 	VMAXPD     Z1, Z5, Z1
-	VBLENDMPD  Z5, Z1, K2, Z6
-	VMOVUPS    Z6, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPD    Z5, K2, Z1
+	VMOVUPS    Z1, Z1
 	VMOVUPS    64(BX)(CX*8), Z5
 	VCMPPD     $0x03, Z5, Z5, K2
 	VMAXPD     Z2, Z5, Z2
-	VBLENDMPD  Z5, Z2, K2, Z7
-	VMOVUPS    Z7, Z2
+	VMOVUPS    Z2, Z2
+	VMOVUPD    Z5, K2, Z2
+	VMOVUPS    Z2, Z2
 	VMOVUPS    128(BX)(CX*8), Z5
 	VCMPPD     $0x03, Z5, Z5, K2
 	VMAXPD     Z3, Z5, Z3
-	VBLENDMPD  Z5, Z3, K2, Z8
-	VMOVUPS    Z8, Z3
+	VMOVUPS    Z3, Z3
+	VMOVUPD    Z5, K2, Z3
+	VMOVUPS    Z3, Z3
 	VMOVUPS    192(BX)(CX*8), Z5
 	VCMPPD     $0x03, Z5, Z5, K2
 	VMAXPD     Z4, Z5, Z4
-	VBLENDMPD  Z5, Z4, K2, Z9
-	VMOVUPS    Z9, Z4
+	VMOVUPS    Z4, Z4
+	VMOVUPD    Z5, K2, Z4
+	VMOVUPS    Z4, Z4
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
 	JL         run
@@ -27424,8 +31472,9 @@ vector:
 	VMOVUPS    (BX)(CX*8), Z5
 	VCMPPD     $0x03, Z5, Z5, K2
 	VMAXPD     Z1, Z5, Z1
-	VBLENDMPD  Z5, Z1, K2, Z10
-	VMOVUPS    Z10, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPD    Z5, K2, Z1
+	VMOVUPS    Z1, Z1
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
 	JL         vector
@@ -27434,35 +31483,43 @@ vectorDone:
 	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPD.Z (BX)(CX*8), K1, Z5
-	VBLENDMPD Z5, Z0, K1, Z11
-	VCMPPD    $0x03, Z11, Z11, K2
-	VMAXPD    Z1, Z11, Z1
-	VBLENDMPD Z11, Z1, K2, Z12
-	VMOVUPS   Z12, Z1
+	VMOVUPS   Z0, Z6
+	VMOVUPD   Z5, K1, Z6
+	VCMPPD    $0x03, Z6, Z6, K2
+	VMAXPD    Z1, Z6, Z1
+	VMOVUPS   Z1, Z1
+	VMOVUPD   Z6, K2, Z1
+	VMOVUPS   Z1, Z1
 
 tailDone:
 	VCMPPD     $0x03, Z2, Z2, K2
 	VMAXPD     Z1, Z2, Z1
-	VBLENDMPD  Z2, Z1, K2, Z13
+	VMOVUPS    Z1, Z1
+	VMOVUPD    Z2, K2, Z1
 	VCMPPD     $0x03, Z4, Z4, K2
-	VMAXPD     Z3, Z4, Z1
-	VBLENDMPD  Z4, Z1, K2, Z14
-	VCMPPD     $0x03, Z14, Z14, K2
-	VMAXPD     Z13, Z14, Z1
-	VBLENDMPD  Z14, Z1, K2, Z15
-	VSHUFF64X2 $0x4e, Z15, Z15, Z1
-	VCMPPD     $0x03, Z1, Z1, K2
-	VMAXPD     Z15, Z1, Z2
-	VBLENDMPD  Z1, Z2, K2, Z16
-	VSHUFF64X2 $0xb1, Z16, Z16, Z1
-	VCMPPD     $0x03, Z1, Z1, K2
-	VMAXPD     Z16, Z1, Z2
-	VBLENDMPD  Z1, Z2, K2, Z17
-	VPERMILPS  $0x4e, Z17, Z1
-	VCMPPD     $0x03, Z1, Z1, K2
-	VMAXPD     Z17, Z1, Z2
-	VBLENDMPD  Z1, Z2, K2, Z18
-	VMOVSD     X18, (DX)
+	VMAXPD     Z3, Z4, Z2
+	VMOVUPS    Z2, Z2
+	VMOVUPD    Z4, K2, Z2
+	VCMPPD     $0x03, Z2, Z2, K2
+	VMAXPD     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPD    Z2, K2, Z1
+	VSHUFF64X2 $0x4e, Z1, Z1, Z2
+	VCMPPD     $0x03, Z2, Z2, K2
+	VMAXPD     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPD    Z2, K2, Z1
+	VSHUFF64X2 $0xb1, Z1, Z1, Z2
+	VCMPPD     $0x03, Z2, Z2, K2
+	VMAXPD     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPD    Z2, K2, Z1
+	VPERMILPS  $0x4e, Z1, Z2
+	VCMPPD     $0x03, Z2, Z2, K2
+	VMAXPD     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPD    Z2, K2, Z1
+	VMOVSD     X1, (DX)
 	ADDQ       8(AX), DX
 	ADDQ       24(AX), BX
 	DECQ       R10
@@ -27543,7 +31600,8 @@ vectorDone:
 	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPD.Z (BX)(CX*8), K1, Z5
-	VBLENDMPD Z5, Z0, K1, Z6
+	VMOVUPS   Z0, Z6
+	VMOVUPD   Z5, K1, Z6
 	VMINPD    Z1, Z6, Z1
 	VMOVUPS   Z1, Z1
 
@@ -27638,7 +31696,8 @@ vectorDone:
 	TESTQ     R9, R9
 	JZ        tailDone
 	VMOVUPD.Z (BX)(CX*8), K1, Z5
-	VBLENDMPD Z5, Z0, K1, Z6
+	VMOVUPS   Z0, Z6
+	VMOVUPD   Z5, K1, Z6
 	VMAXPD    Z1, Z6, Z1
 	VMOVUPS   Z1, Z1
 
@@ -29702,5 +33761,4673 @@ accumulate:
 	JLE       done
 
 done:
+	VZEROUPPER
+	RET
+
+// func avx512Float64powVV(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64powVV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
+	MOVQ  72(AX), R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
+	MOVQ  $-1, CX
+	BZHIQ R9, CX, CX
+	KMOVW CX, K1
+	MOVQ  64(AX), R10
+
+row:
+	XORQ CX, CX
+	CMPQ CX, R8
+	JGE  vectorDone
+
+vector:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (BX)(CX*8), Z0
+	VMOVUPS      (SI)(CX*8), Z1
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z2
+	VANDNPS      Z0, Z2, Z2
+	VBROADCASTSD bits3fe6a09e667f3bcd<>+0(SB), Z3
+	VBROADCASTSD bits43b0000000000000<>+0(SB), Z4
+	VMULPD       Z4, Z2, Z4
+	VBROADCASTSD bits10000000000000<>+0(SB), Z5
+	VCMPPD       $0x11, Z5, Z2, K2
+	VMOVUPS      Z2, Z5
+	VMOVUPD      Z4, K2, Z5
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z4
+	VPSUBQ       Z3, Z4, Z4
+	VPADDQ       Z4, Z5, Z4
+	VPSRLQ       $0x34, Z4, Z5
+	VBROADCASTSD bits10000000000000<>+0(SB), Z6
+	VCMPPD       $0x11, Z6, Z2, K2
+	VBROADCASTSD bits43b<>+0(SB), Z6
+	VBROADCASTSD bits3ff<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VMOVUPD      Z6, K2, Z7
+	VPSUBQ       Z7, Z5, Z5
+	VCVTQQ2PD    Z5, Z5
+	VBROADCASTSD bitsfffffffffffff<>+0(SB), Z6
+	VANDPS       Z6, Z4, Z4
+	VPADDQ       Z3, Z4, Z3
+	VBROADCASTSD bitsbff0000000000000<>+0(SB), Z4
+	VADDPD       Z4, Z3, Z3
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z4
+	VADDPD       Z3, Z4, Z4
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z6
+	VSUBPD       Z6, Z4, Z6
+	VSUBPD       Z6, Z4, Z7
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z8
+	VSUBPD       Z7, Z8, Z7
+	VSUBPD       Z6, Z3, Z6
+	VADDPD       Z6, Z7, Z6
+	VDIVPD       Z4, Z3, Z7
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z8
+	VANDPS       Z8, Z7, Z8
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z9
+	VANDPS       Z9, Z4, Z9
+	VSUBPD       Z8, Z7, Z10
+	VSUBPD       Z9, Z4, Z11
+	VMULPD       Z4, Z7, Z12
+	VMULPD       Z9, Z8, Z13
+	VSUBPD       Z12, Z13, Z13
+	VMOVUPS      Z13, Z13
+	VFMADD231PD  Z11, Z8, Z13
+	VMOVUPS      Z13, Z13
+	VFMADD231PD  Z9, Z10, Z13
+	VMOVUPS      Z13, Z9
+	VFMADD231PD  Z11, Z10, Z9
+	VSUBPD       Z12, Z3, Z3
+	VSUBPD       Z9, Z3, Z3
+	VMULPD       Z6, Z7, Z6
+	VSUBPD       Z6, Z3, Z3
+	VDIVPD       Z4, Z3, Z3
+	VMULPD       Z7, Z7, Z4
+	VMULPD       Z8, Z8, Z6
+	VSUBPD       Z4, Z6, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z10, Z8, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z8, Z10, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z10, Z10, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z7, Z3, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z7, Z6
+	VADDPD       Z6, Z4, Z9
+	VSUBPD       Z4, Z9, Z11
+	VSUBPD       Z11, Z9, Z12
+	VSUBPD       Z12, Z4, Z4
+	VSUBPD       Z11, Z6, Z6
+	VADDPD       Z6, Z4, Z4
+	VBROADCASTSD bits3fb47ae147ae147b<>+0(SB), Z6
+	VBROADCASTSD bits3fb642c8590b2164<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z6, Z11
+	VBROADCASTSD bits3fb8618618618618<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z9, Z11, Z6
+	VBROADCASTSD bits3fbaf286bca1af28<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z6, Z11
+	VBROADCASTSD bits3fbe1e1e1e1e1e1e<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z9, Z11, Z6
+	VBROADCASTSD bits3fc1111111111111<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z6, Z11
+	VBROADCASTSD bits3fc3b13b13b13b14<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z9, Z11, Z6
+	VBROADCASTSD bits3fc745d1745d1746<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z6, Z11
+	VBROADCASTSD bits3fcc71c71c71c71c<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z9, Z11, Z6
+	VBROADCASTSD bits3fd2492492492492<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z6, Z11
+	VBROADCASTSD bits3fd999999999999a<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z9, Z11, Z6
+	VMULPD       Z6, Z9, Z6
+	VBROADCASTSD bits3fe5555555555555<>+0(SB), Z11
+	VADDPD       Z6, Z11, Z11
+	VBROADCASTSD bits3fe5555555555555<>+0(SB), Z12
+	VSUBPD       Z12, Z11, Z12
+	VSUBPD       Z12, Z11, Z13
+	VBROADCASTSD bits3fe5555555555555<>+0(SB), Z14
+	VSUBPD       Z13, Z14, Z13
+	VSUBPD       Z12, Z6, Z6
+	VADDPD       Z6, Z13, Z6
+	VBROADCASTSD bits3c85555555555555<>+0(SB), Z12
+	VBROADCASTSD bits0<>+0(SB), Z13
+	VADDPD       Z13, Z12, Z12
+	VADDPD       Z12, Z6, Z6
+	VADDPD       Z6, Z11, Z12
+	VSUBPD       Z11, Z12, Z13
+	VSUBPD       Z13, Z12, Z14
+	VSUBPD       Z14, Z11, Z11
+	VSUBPD       Z13, Z6, Z6
+	VADDPD       Z6, Z11, Z6
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z11
+	VMULPD       Z11, Z7, Z11
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z13
+	VMULPD       Z13, Z3, Z13
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z14
+	VANDPS       Z14, Z9, Z14
+	VSUBPD       Z14, Z9, Z15
+	VMULPD       Z9, Z7, Z16
+	VMULPD       Z14, Z8, Z17
+	VSUBPD       Z16, Z17, Z17
+	VMOVUPS      Z17, Z17
+	VFMADD231PD  Z15, Z8, Z17
+	VMOVUPS      Z17, Z8
+	VFMADD231PD  Z14, Z10, Z8
+	VMOVUPS      Z8, Z8
+	VFMADD231PD  Z15, Z10, Z8
+	VMOVUPS      Z8, Z8
+	VFMADD231PD  Z9, Z3, Z8
+	VMOVUPS      Z8, Z3
+	VFMADD231PD  Z4, Z7, Z3
+	VADDPD       Z3, Z16, Z4
+	VSUBPD       Z16, Z4, Z7
+	VSUBPD       Z7, Z4, Z8
+	VSUBPD       Z8, Z16, Z8
+	VSUBPD       Z7, Z3, Z3
+	VADDPD       Z3, Z8, Z3
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z7
+	VANDPS       Z7, Z4, Z7
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z8
+	VANDPS       Z8, Z12, Z8
+	VSUBPD       Z7, Z4, Z9
+	VSUBPD       Z8, Z12, Z10
+	VMULPD       Z12, Z4, Z14
+	VMULPD       Z8, Z7, Z15
+	VSUBPD       Z14, Z15, Z15
+	VMOVUPS      Z15, Z15
+	VFMADD231PD  Z10, Z7, Z15
+	VMOVUPS      Z15, Z7
+	VFMADD231PD  Z8, Z9, Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z10, Z9, Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z12, Z3, Z7
+	VMOVUPS      Z7, Z3
+	VFMADD231PD  Z6, Z4, Z3
+	VADDPD       Z3, Z14, Z4
+	VSUBPD       Z14, Z4, Z6
+	VSUBPD       Z6, Z4, Z7
+	VSUBPD       Z7, Z14, Z7
+	VSUBPD       Z6, Z3, Z3
+	VADDPD       Z3, Z7, Z3
+	VADDPD       Z4, Z11, Z6
+	VSUBPD       Z11, Z6, Z7
+	VSUBPD       Z7, Z6, Z8
+	VSUBPD       Z8, Z11, Z8
+	VSUBPD       Z7, Z4, Z4
+	VADDPD       Z4, Z8, Z4
+	VADDPD       Z3, Z13, Z3
+	VADDPD       Z3, Z4, Z3
+	VADDPD       Z3, Z6, Z4
+	VSUBPD       Z6, Z4, Z7
+	VSUBPD       Z7, Z4, Z8
+	VSUBPD       Z8, Z6, Z6
+	VSUBPD       Z7, Z3, Z3
+	VADDPD       Z3, Z6, Z3
+	VBROADCASTSD bits3fe62e42fee00000<>+0(SB), Z6
+	VMULPD       Z6, Z5, Z6
+	VBROADCASTSD bits3dea39ef35793c76<>+0(SB), Z7
+	VMULPD       Z7, Z5, Z5
+	VADDPD       Z5, Z6, Z7
+	VSUBPD       Z6, Z7, Z8
+	VSUBPD       Z8, Z7, Z9
+	VSUBPD       Z9, Z6, Z6
+	VSUBPD       Z8, Z5, Z5
+	VADDPD       Z5, Z6, Z5
+	VADDPD       Z7, Z4, Z6
+	VSUBPD       Z4, Z6, Z8
+	VSUBPD       Z8, Z6, Z9
+	VSUBPD       Z9, Z4, Z4
+	VSUBPD       Z8, Z7, Z7
+	VADDPD       Z7, Z4, Z4
+	VADDPD       Z5, Z3, Z3
+	VADDPD       Z3, Z4, Z3
+	VADDPD       Z3, Z6, Z4
+	VSUBPD       Z6, Z4, Z5
+	VSUBPD       Z5, Z4, Z7
+	VSUBPD       Z7, Z6, Z6
+	VSUBPD       Z5, Z3, Z3
+	VADDPD       Z3, Z6, Z3
+	VBROADCASTSD bits43f0000000000000<>+0(SB), Z5
+	VCMPPD       $0x11, Z1, Z5, K2
+	VBROADCASTSD bits43f0000000000000<>+0(SB), Z5
+	VMOVUPS      Z1, Z6
+	VMOVUPD      Z5, K2, Z6
+	VBROADCASTSD bits43f0000000000000<>+0(SB), Z5
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z7
+	VXORPS       Z7, Z5, Z5
+	VCMPPD       $0x11, Z5, Z6, K2
+	VMOVUPS      Z6, Z6
+	VMOVUPD      Z5, K2, Z6
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z5
+	VANDPS       Z5, Z4, Z5
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z7
+	VANDPS       Z7, Z6, Z7
+	VSUBPD       Z5, Z4, Z8
+	VSUBPD       Z7, Z6, Z9
+	VMULPD       Z6, Z4, Z10
+	VMULPD       Z7, Z5, Z11
+	VSUBPD       Z10, Z11, Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z5, Z11
+	VMOVUPS      Z11, Z5
+	VFMADD231PD  Z7, Z8, Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z9, Z8, Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z6, Z3, Z5
+	VMOVUPS      Z5, Z3
+	VBROADCASTSD bits0<>+0(SB), Z5
+	VFMADD231PD  Z5, Z4, Z3
+	VADDPD       Z3, Z10, Z4
+	VSUBPD       Z10, Z4, Z5
+	VSUBPD       Z5, Z4, Z6
+	VSUBPD       Z6, Z10, Z6
+	VSUBPD       Z5, Z3, Z3
+	VADDPD       Z3, Z6, Z3
+	VBROADCASTSD bits4086380000000000<>+0(SB), Z5
+	VCMPPD       $0x11, Z4, Z5, K2
+	VBROADCASTSD bits4086380000000000<>+0(SB), Z5
+	VMOVUPS      Z4, Z6
+	VMOVUPD      Z5, K2, Z6
+	VBROADCASTSD bitsc087580000000000<>+0(SB), Z5
+	VCMPPD       $0x11, Z5, Z6, K2
+	VBROADCASTSD bitsc087580000000000<>+0(SB), Z5
+	VMOVUPS      Z6, Z6
+	VMOVUPD      Z5, K2, Z6
+	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Z5
+	VMULPD       Z5, Z6, Z5
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z7
+	VADDPD       Z7, Z5, Z5
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z7
+	VPSUBQ       Z7, Z5, Z7
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z8
+	VSUBPD       Z8, Z5, Z5
+	VMOVUPS      Z6, Z8
+	VBROADCASTSD bitsbfe62e42fee00000<>+0(SB), Z9
+	VFMADD231PD  Z9, Z5, Z8
+	VBROADCASTSD bitsbdea39ef35793c76<>+0(SB), Z9
+	VMULPD       Z9, Z5, Z5
+	VCMPPD       $0x00, Z4, Z6, K2
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VMOVUPS      Z4, Z4
+	VMOVUPD      Z3, K2, Z4
+	VADDPD       Z4, Z5, Z3
+	VADDPD       Z3, Z8, Z4
+	VSUBPD       Z8, Z4, Z5
+	VSUBPD       Z5, Z4, Z6
+	VSUBPD       Z6, Z8, Z6
+	VSUBPD       Z5, Z3, Z3
+	VADDPD       Z3, Z6, Z3
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z5
+	VADDPD       Z4, Z5, Z5
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z6
+	VSUBPD       Z6, Z5, Z6
+	VSUBPD       Z6, Z5, Z8
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z9
+	VSUBPD       Z8, Z9, Z8
+	VSUBPD       Z6, Z4, Z6
+	VADDPD       Z6, Z8, Z6
+	VMULPD       Z4, Z4, Z8
+	VBROADCASTSD bits3de6124613a86d09<>+0(SB), Z9
+	VBROADCASTSD bits3e21eed8eff8d898<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VBROADCASTSD bits3e5ae64567f544e4<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PD  Z4, Z10, Z9
+	VBROADCASTSD bits3e927e4fb7789f5c<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PD  Z4, Z10, Z9
+	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PD  Z4, Z10, Z9
+	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VBROADCASTSD bits3f81111111111111<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PD  Z4, Z10, Z9
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PD  Z4, Z10, Z9
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VMULPD       Z10, Z8, Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PD  Z5, Z3, Z4
+	VADDPD       Z4, Z6, Z3
+	VADDPD       Z3, Z5, Z3
+	VPSRAQ       $0x01, Z7, Z4
+	VBROADCASTSD bits3ff<>+0(SB), Z5
+	VPADDQ       Z5, Z4, Z5
+	VPSLLQ       $0x34, Z5, Z5
+	VMULPD       Z5, Z3, Z3
+	VPSUBQ       Z4, Z7, Z4
+	VBROADCASTSD bits3ff<>+0(SB), Z5
+	VPADDQ       Z5, Z4, Z4
+	VPSLLQ       $0x34, Z4, Z4
+	VMULPD       Z4, Z3, Z3
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VCMPPD       $0x00, Z4, Z2, K2
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VCMPPD       $0x11, Z4, Z1, K3
+	KXORW        K2, K3, K2
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VBROADCASTSD bits7ff0000000000000<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VMOVUPD      Z4, K2, Z5
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VCMPPD       $0x00, Z4, Z2, K2
+	VBROADCASTSD bits7ff0000000000000<>+0(SB), Z4
+	VCMPPD       $0x00, Z4, Z2, K3
+	KORW         K2, K3, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPD      Z5, K2, Z3
+	VRNDSCALEPD  $0x09, Z1, Z4
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z5
+	VMULPD       Z5, Z1, Z5
+	VRNDSCALEPD  $0x09, Z5, Z6
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z7
+	VANDPS       Z7, Z0, Z7
+	VXORPS       Z7, Z3, Z7
+	VCMPPD       $0x00, Z1, Z4, K2
+	VCMPPD       $0x00, Z5, Z6, K3
+	KNOTW        K3, K3
+	KANDW        K2, K3, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPD      Z7, K2, Z3
+	VBROADCASTSD bits0<>+0(SB), Z5
+	VCMPPD       $0x11, Z5, Z0, K2
+	VCMPPD       $0x00, Z1, Z4, K3
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VCMPPD       $0x00, Z4, Z2, K4
+	VBROADCASTSD bits7ff0000000000000<>+0(SB), Z4
+	VCMPPD       $0x00, Z4, Z2, K5
+	KORW         K4, K5, K4
+	KORW         K3, K4, K3
+	KNOTW        K3, K3
+	KANDW        K2, K3, K2
+	VCMPPD       $0x00, Z0, Z0, K3
+	KNOTW        K3, K3
+	VCMPPD       $0x00, Z1, Z1, K4
+	KNOTW        K4, K4
+	KORW         K3, K4, K3
+	KORW         K2, K3, K2
+	VBROADCASTSD bits7ff8000000000001<>+0(SB), Z2
+	VMOVUPS      Z3, Z3
+	VMOVUPD      Z2, K2, Z3
+	VBROADCASTSD bits0<>+0(SB), Z2
+	VCMPPD       $0x00, Z2, Z1, K2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z1
+	VCMPPD       $0x00, Z1, Z0, K3
+	KORW         K2, K3, K2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
+	VMOVUPS      Z3, Z1
+	VMOVUPD      Z0, K2, Z1
+	VMOVUPS      Z1, (DX)(CX*8)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector
+
+vectorDone:
+	TESTQ        R9, R9
+	JZ           tailDone
+	VMOVUPD.Z    (BX)(CX*8), K1, Z0
+	VMOVUPD.Z    (SI)(CX*8), K1, Z1
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z2
+	VANDNPS      Z0, Z2, Z2
+	VBROADCASTSD bits3fe6a09e667f3bcd<>+0(SB), Z3
+	VBROADCASTSD bits43b0000000000000<>+0(SB), Z4
+	VMULPD       Z4, Z2, Z4
+	VBROADCASTSD bits10000000000000<>+0(SB), Z5
+	VCMPPD       $0x11, Z5, Z2, K2
+	VMOVUPS      Z2, Z5
+	VMOVUPD      Z4, K2, Z5
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z4
+	VPSUBQ       Z3, Z4, Z4
+	VPADDQ       Z4, Z5, Z4
+	VPSRLQ       $0x34, Z4, Z5
+	VBROADCASTSD bits10000000000000<>+0(SB), Z6
+	VCMPPD       $0x11, Z6, Z2, K2
+	VBROADCASTSD bits43b<>+0(SB), Z6
+	VBROADCASTSD bits3ff<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VMOVUPD      Z6, K2, Z7
+	VPSUBQ       Z7, Z5, Z5
+	VCVTQQ2PD    Z5, Z5
+	VBROADCASTSD bitsfffffffffffff<>+0(SB), Z6
+	VANDPS       Z6, Z4, Z4
+	VPADDQ       Z3, Z4, Z3
+	VBROADCASTSD bitsbff0000000000000<>+0(SB), Z4
+	VADDPD       Z4, Z3, Z3
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z4
+	VADDPD       Z3, Z4, Z4
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z6
+	VSUBPD       Z6, Z4, Z6
+	VSUBPD       Z6, Z4, Z7
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z8
+	VSUBPD       Z7, Z8, Z7
+	VSUBPD       Z6, Z3, Z6
+	VADDPD       Z6, Z7, Z6
+	VDIVPD       Z4, Z3, Z7
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z8
+	VANDPS       Z8, Z7, Z8
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z9
+	VANDPS       Z9, Z4, Z9
+	VSUBPD       Z8, Z7, Z10
+	VSUBPD       Z9, Z4, Z11
+	VMULPD       Z4, Z7, Z12
+	VMULPD       Z9, Z8, Z13
+	VSUBPD       Z12, Z13, Z13
+	VMOVUPS      Z13, Z13
+	VFMADD231PD  Z11, Z8, Z13
+	VMOVUPS      Z13, Z13
+	VFMADD231PD  Z9, Z10, Z13
+	VMOVUPS      Z13, Z9
+	VFMADD231PD  Z11, Z10, Z9
+	VSUBPD       Z12, Z3, Z3
+	VSUBPD       Z9, Z3, Z3
+	VMULPD       Z6, Z7, Z6
+	VSUBPD       Z6, Z3, Z3
+	VDIVPD       Z4, Z3, Z3
+	VMULPD       Z7, Z7, Z4
+	VMULPD       Z8, Z8, Z6
+	VSUBPD       Z4, Z6, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z10, Z8, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z8, Z10, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z10, Z10, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z7, Z3, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z7, Z6
+	VADDPD       Z6, Z4, Z9
+	VSUBPD       Z4, Z9, Z11
+	VSUBPD       Z11, Z9, Z12
+	VSUBPD       Z12, Z4, Z4
+	VSUBPD       Z11, Z6, Z6
+	VADDPD       Z6, Z4, Z4
+	VBROADCASTSD bits3fb47ae147ae147b<>+0(SB), Z6
+	VBROADCASTSD bits3fb642c8590b2164<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z6, Z11
+	VBROADCASTSD bits3fb8618618618618<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z9, Z11, Z6
+	VBROADCASTSD bits3fbaf286bca1af28<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z6, Z11
+	VBROADCASTSD bits3fbe1e1e1e1e1e1e<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z9, Z11, Z6
+	VBROADCASTSD bits3fc1111111111111<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z6, Z11
+	VBROADCASTSD bits3fc3b13b13b13b14<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z9, Z11, Z6
+	VBROADCASTSD bits3fc745d1745d1746<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z6, Z11
+	VBROADCASTSD bits3fcc71c71c71c71c<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z9, Z11, Z6
+	VBROADCASTSD bits3fd2492492492492<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z6, Z11
+	VBROADCASTSD bits3fd999999999999a<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z9, Z11, Z6
+	VMULPD       Z6, Z9, Z6
+	VBROADCASTSD bits3fe5555555555555<>+0(SB), Z11
+	VADDPD       Z6, Z11, Z11
+	VBROADCASTSD bits3fe5555555555555<>+0(SB), Z12
+	VSUBPD       Z12, Z11, Z12
+	VSUBPD       Z12, Z11, Z13
+	VBROADCASTSD bits3fe5555555555555<>+0(SB), Z14
+	VSUBPD       Z13, Z14, Z13
+	VSUBPD       Z12, Z6, Z6
+	VADDPD       Z6, Z13, Z6
+	VBROADCASTSD bits3c85555555555555<>+0(SB), Z12
+	VBROADCASTSD bits0<>+0(SB), Z13
+	VADDPD       Z13, Z12, Z12
+	VADDPD       Z12, Z6, Z6
+	VADDPD       Z6, Z11, Z12
+	VSUBPD       Z11, Z12, Z13
+	VSUBPD       Z13, Z12, Z14
+	VSUBPD       Z14, Z11, Z11
+	VSUBPD       Z13, Z6, Z6
+	VADDPD       Z6, Z11, Z6
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z11
+	VMULPD       Z11, Z7, Z11
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z13
+	VMULPD       Z13, Z3, Z13
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z14
+	VANDPS       Z14, Z9, Z14
+	VSUBPD       Z14, Z9, Z15
+	VMULPD       Z9, Z7, Z16
+	VMULPD       Z14, Z8, Z17
+	VSUBPD       Z16, Z17, Z17
+	VMOVUPS      Z17, Z17
+	VFMADD231PD  Z15, Z8, Z17
+	VMOVUPS      Z17, Z8
+	VFMADD231PD  Z14, Z10, Z8
+	VMOVUPS      Z8, Z8
+	VFMADD231PD  Z15, Z10, Z8
+	VMOVUPS      Z8, Z8
+	VFMADD231PD  Z9, Z3, Z8
+	VMOVUPS      Z8, Z3
+	VFMADD231PD  Z4, Z7, Z3
+	VADDPD       Z3, Z16, Z4
+	VSUBPD       Z16, Z4, Z7
+	VSUBPD       Z7, Z4, Z8
+	VSUBPD       Z8, Z16, Z8
+	VSUBPD       Z7, Z3, Z3
+	VADDPD       Z3, Z8, Z3
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z7
+	VANDPS       Z7, Z4, Z7
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z8
+	VANDPS       Z8, Z12, Z8
+	VSUBPD       Z7, Z4, Z9
+	VSUBPD       Z8, Z12, Z10
+	VMULPD       Z12, Z4, Z14
+	VMULPD       Z8, Z7, Z15
+	VSUBPD       Z14, Z15, Z15
+	VMOVUPS      Z15, Z15
+	VFMADD231PD  Z10, Z7, Z15
+	VMOVUPS      Z15, Z7
+	VFMADD231PD  Z8, Z9, Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z10, Z9, Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z12, Z3, Z7
+	VMOVUPS      Z7, Z3
+	VFMADD231PD  Z6, Z4, Z3
+	VADDPD       Z3, Z14, Z4
+	VSUBPD       Z14, Z4, Z6
+	VSUBPD       Z6, Z4, Z7
+	VSUBPD       Z7, Z14, Z7
+	VSUBPD       Z6, Z3, Z3
+	VADDPD       Z3, Z7, Z3
+	VADDPD       Z4, Z11, Z6
+	VSUBPD       Z11, Z6, Z7
+	VSUBPD       Z7, Z6, Z8
+	VSUBPD       Z8, Z11, Z8
+	VSUBPD       Z7, Z4, Z4
+	VADDPD       Z4, Z8, Z4
+	VADDPD       Z3, Z13, Z3
+	VADDPD       Z3, Z4, Z3
+	VADDPD       Z3, Z6, Z4
+	VSUBPD       Z6, Z4, Z7
+	VSUBPD       Z7, Z4, Z8
+	VSUBPD       Z8, Z6, Z6
+	VSUBPD       Z7, Z3, Z3
+	VADDPD       Z3, Z6, Z3
+	VBROADCASTSD bits3fe62e42fee00000<>+0(SB), Z6
+	VMULPD       Z6, Z5, Z6
+	VBROADCASTSD bits3dea39ef35793c76<>+0(SB), Z7
+	VMULPD       Z7, Z5, Z5
+	VADDPD       Z5, Z6, Z7
+	VSUBPD       Z6, Z7, Z8
+	VSUBPD       Z8, Z7, Z9
+	VSUBPD       Z9, Z6, Z6
+	VSUBPD       Z8, Z5, Z5
+	VADDPD       Z5, Z6, Z5
+	VADDPD       Z7, Z4, Z6
+	VSUBPD       Z4, Z6, Z8
+	VSUBPD       Z8, Z6, Z9
+	VSUBPD       Z9, Z4, Z4
+	VSUBPD       Z8, Z7, Z7
+	VADDPD       Z7, Z4, Z4
+	VADDPD       Z5, Z3, Z3
+	VADDPD       Z3, Z4, Z3
+	VADDPD       Z3, Z6, Z4
+	VSUBPD       Z6, Z4, Z5
+	VSUBPD       Z5, Z4, Z7
+	VSUBPD       Z7, Z6, Z6
+	VSUBPD       Z5, Z3, Z3
+	VADDPD       Z3, Z6, Z3
+	VBROADCASTSD bits43f0000000000000<>+0(SB), Z5
+	VCMPPD       $0x11, Z1, Z5, K2
+	VBROADCASTSD bits43f0000000000000<>+0(SB), Z5
+	VMOVUPS      Z1, Z6
+	VMOVUPD      Z5, K2, Z6
+	VBROADCASTSD bits43f0000000000000<>+0(SB), Z5
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z7
+	VXORPS       Z7, Z5, Z5
+	VCMPPD       $0x11, Z5, Z6, K2
+	VMOVUPS      Z6, Z6
+	VMOVUPD      Z5, K2, Z6
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z5
+	VANDPS       Z5, Z4, Z5
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z7
+	VANDPS       Z7, Z6, Z7
+	VSUBPD       Z5, Z4, Z8
+	VSUBPD       Z7, Z6, Z9
+	VMULPD       Z6, Z4, Z10
+	VMULPD       Z7, Z5, Z11
+	VSUBPD       Z10, Z11, Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z5, Z11
+	VMOVUPS      Z11, Z5
+	VFMADD231PD  Z7, Z8, Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z9, Z8, Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z6, Z3, Z5
+	VMOVUPS      Z5, Z3
+	VBROADCASTSD bits0<>+0(SB), Z5
+	VFMADD231PD  Z5, Z4, Z3
+	VADDPD       Z3, Z10, Z4
+	VSUBPD       Z10, Z4, Z5
+	VSUBPD       Z5, Z4, Z6
+	VSUBPD       Z6, Z10, Z6
+	VSUBPD       Z5, Z3, Z3
+	VADDPD       Z3, Z6, Z3
+	VBROADCASTSD bits4086380000000000<>+0(SB), Z5
+	VCMPPD       $0x11, Z4, Z5, K2
+	VBROADCASTSD bits4086380000000000<>+0(SB), Z5
+	VMOVUPS      Z4, Z6
+	VMOVUPD      Z5, K2, Z6
+	VBROADCASTSD bitsc087580000000000<>+0(SB), Z5
+	VCMPPD       $0x11, Z5, Z6, K2
+	VBROADCASTSD bitsc087580000000000<>+0(SB), Z5
+	VMOVUPS      Z6, Z6
+	VMOVUPD      Z5, K2, Z6
+	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Z5
+	VMULPD       Z5, Z6, Z5
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z7
+	VADDPD       Z7, Z5, Z5
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z7
+	VPSUBQ       Z7, Z5, Z7
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z8
+	VSUBPD       Z8, Z5, Z5
+	VMOVUPS      Z6, Z8
+	VBROADCASTSD bitsbfe62e42fee00000<>+0(SB), Z9
+	VFMADD231PD  Z9, Z5, Z8
+	VBROADCASTSD bitsbdea39ef35793c76<>+0(SB), Z9
+	VMULPD       Z9, Z5, Z5
+	VCMPPD       $0x00, Z4, Z6, K2
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VMOVUPS      Z4, Z4
+	VMOVUPD      Z3, K2, Z4
+	VADDPD       Z4, Z5, Z3
+	VADDPD       Z3, Z8, Z4
+	VSUBPD       Z8, Z4, Z5
+	VSUBPD       Z5, Z4, Z6
+	VSUBPD       Z6, Z8, Z6
+	VSUBPD       Z5, Z3, Z3
+	VADDPD       Z3, Z6, Z3
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z5
+	VADDPD       Z4, Z5, Z5
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z6
+	VSUBPD       Z6, Z5, Z6
+	VSUBPD       Z6, Z5, Z8
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z9
+	VSUBPD       Z8, Z9, Z8
+	VSUBPD       Z6, Z4, Z6
+	VADDPD       Z6, Z8, Z6
+	VMULPD       Z4, Z4, Z8
+	VBROADCASTSD bits3de6124613a86d09<>+0(SB), Z9
+	VBROADCASTSD bits3e21eed8eff8d898<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VBROADCASTSD bits3e5ae64567f544e4<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PD  Z4, Z10, Z9
+	VBROADCASTSD bits3e927e4fb7789f5c<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PD  Z4, Z10, Z9
+	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PD  Z4, Z10, Z9
+	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VBROADCASTSD bits3f81111111111111<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PD  Z4, Z10, Z9
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PD  Z4, Z10, Z9
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VMULPD       Z10, Z8, Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PD  Z5, Z3, Z4
+	VADDPD       Z4, Z6, Z3
+	VADDPD       Z3, Z5, Z3
+	VPSRAQ       $0x01, Z7, Z4
+	VBROADCASTSD bits3ff<>+0(SB), Z5
+	VPADDQ       Z5, Z4, Z5
+	VPSLLQ       $0x34, Z5, Z5
+	VMULPD       Z5, Z3, Z3
+	VPSUBQ       Z4, Z7, Z4
+	VBROADCASTSD bits3ff<>+0(SB), Z5
+	VPADDQ       Z5, Z4, Z4
+	VPSLLQ       $0x34, Z4, Z4
+	VMULPD       Z4, Z3, Z3
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VCMPPD       $0x00, Z4, Z2, K2
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VCMPPD       $0x11, Z4, Z1, K3
+	KXORW        K2, K3, K2
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VBROADCASTSD bits7ff0000000000000<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VMOVUPD      Z4, K2, Z5
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VCMPPD       $0x00, Z4, Z2, K2
+	VBROADCASTSD bits7ff0000000000000<>+0(SB), Z4
+	VCMPPD       $0x00, Z4, Z2, K3
+	KORW         K2, K3, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPD      Z5, K2, Z3
+	VRNDSCALEPD  $0x09, Z1, Z4
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z5
+	VMULPD       Z5, Z1, Z5
+	VRNDSCALEPD  $0x09, Z5, Z6
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z7
+	VANDPS       Z7, Z0, Z7
+	VXORPS       Z7, Z3, Z7
+	VCMPPD       $0x00, Z1, Z4, K2
+	VCMPPD       $0x00, Z5, Z6, K3
+	KNOTW        K3, K3
+	KANDW        K2, K3, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPD      Z7, K2, Z3
+	VBROADCASTSD bits0<>+0(SB), Z5
+	VCMPPD       $0x11, Z5, Z0, K2
+	VCMPPD       $0x00, Z1, Z4, K3
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VCMPPD       $0x00, Z4, Z2, K4
+	VBROADCASTSD bits7ff0000000000000<>+0(SB), Z4
+	VCMPPD       $0x00, Z4, Z2, K5
+	KORW         K4, K5, K4
+	KORW         K3, K4, K3
+	KNOTW        K3, K3
+	KANDW        K2, K3, K2
+	VCMPPD       $0x00, Z0, Z0, K3
+	KNOTW        K3, K3
+	VCMPPD       $0x00, Z1, Z1, K4
+	KNOTW        K4, K4
+	KORW         K3, K4, K3
+	KORW         K2, K3, K2
+	VBROADCASTSD bits7ff8000000000001<>+0(SB), Z2
+	VMOVUPS      Z3, Z3
+	VMOVUPD      Z2, K2, Z3
+	VBROADCASTSD bits0<>+0(SB), Z2
+	VCMPPD       $0x00, Z2, Z1, K2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z1
+	VCMPPD       $0x00, Z1, Z0, K3
+	KORW         K2, K3, K2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
+	VMOVUPS      Z3, Z1
+	VMOVUPD      Z0, K2, Z1
+	VMOVUPD      Z1, K1, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+DATA bits43b<>+0(SB)/8, $0x000000000000043b
+GLOBL bits43b<>(SB), RODATA|NOPTR, $8
+
+DATA bits3ff<>+0(SB)/8, $0x00000000000003ff
+GLOBL bits3ff<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbff0000000000000<>+0(SB)/8, $0xbff0000000000000
+GLOBL bitsbff0000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA bitsfffffffff8000000<>+0(SB)/8, $0xfffffffff8000000
+GLOBL bitsfffffffff8000000<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fb47ae147ae147b<>+0(SB)/8, $0x3fb47ae147ae147b
+GLOBL bits3fb47ae147ae147b<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fb642c8590b2164<>+0(SB)/8, $0x3fb642c8590b2164
+GLOBL bits3fb642c8590b2164<>(SB), RODATA|NOPTR, $8
+
+DATA bits3c85555555555555<>+0(SB)/8, $0x3c85555555555555
+GLOBL bits3c85555555555555<>(SB), RODATA|NOPTR, $8
+
+DATA bits43f0000000000000<>+0(SB)/8, $0x43f0000000000000
+GLOBL bits43f0000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA bits4086380000000000<>+0(SB)/8, $0x4086380000000000
+GLOBL bits4086380000000000<>(SB), RODATA|NOPTR, $8
+
+DATA bitsc087580000000000<>+0(SB)/8, $0xc087580000000000
+GLOBL bitsc087580000000000<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfe62e42fee00000<>+0(SB)/8, $0xbfe62e42fee00000
+GLOBL bitsbfe62e42fee00000<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbdea39ef35793c76<>+0(SB)/8, $0xbdea39ef35793c76
+GLOBL bitsbdea39ef35793c76<>(SB), RODATA|NOPTR, $8
+
+// func avx512Float64powVS(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64powVS(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
+	MOVQ  72(AX), R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
+	MOVQ  $-1, CX
+	BZHIQ R9, CX, CX
+	KMOVW CX, K1
+	MOVQ  64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSD (SI), Z0
+	CMPQ         CX, R8
+	JGE          vectorDone
+
+vector:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (BX)(CX*8), Z1
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z2
+	VANDNPS      Z1, Z2, Z2
+	VBROADCASTSD bits3fe6a09e667f3bcd<>+0(SB), Z3
+	VBROADCASTSD bits43b0000000000000<>+0(SB), Z4
+	VMULPD       Z4, Z2, Z4
+	VBROADCASTSD bits10000000000000<>+0(SB), Z5
+	VCMPPD       $0x11, Z5, Z2, K2
+	VMOVUPS      Z2, Z5
+	VMOVUPD      Z4, K2, Z5
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z4
+	VPSUBQ       Z3, Z4, Z4
+	VPADDQ       Z4, Z5, Z4
+	VPSRLQ       $0x34, Z4, Z5
+	VBROADCASTSD bits10000000000000<>+0(SB), Z6
+	VCMPPD       $0x11, Z6, Z2, K2
+	VBROADCASTSD bits43b<>+0(SB), Z6
+	VBROADCASTSD bits3ff<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VMOVUPD      Z6, K2, Z7
+	VPSUBQ       Z7, Z5, Z5
+	VCVTQQ2PD    Z5, Z5
+	VBROADCASTSD bitsfffffffffffff<>+0(SB), Z6
+	VANDPS       Z6, Z4, Z4
+	VPADDQ       Z3, Z4, Z3
+	VBROADCASTSD bitsbff0000000000000<>+0(SB), Z4
+	VADDPD       Z4, Z3, Z3
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z4
+	VADDPD       Z3, Z4, Z4
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z6
+	VSUBPD       Z6, Z4, Z6
+	VSUBPD       Z6, Z4, Z7
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z8
+	VSUBPD       Z7, Z8, Z7
+	VSUBPD       Z6, Z3, Z6
+	VADDPD       Z6, Z7, Z6
+	VDIVPD       Z4, Z3, Z7
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z8
+	VANDPS       Z8, Z7, Z8
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z9
+	VANDPS       Z9, Z4, Z9
+	VSUBPD       Z8, Z7, Z10
+	VSUBPD       Z9, Z4, Z11
+	VMULPD       Z4, Z7, Z12
+	VMULPD       Z9, Z8, Z13
+	VSUBPD       Z12, Z13, Z13
+	VMOVUPS      Z13, Z13
+	VFMADD231PD  Z11, Z8, Z13
+	VMOVUPS      Z13, Z13
+	VFMADD231PD  Z9, Z10, Z13
+	VMOVUPS      Z13, Z9
+	VFMADD231PD  Z11, Z10, Z9
+	VSUBPD       Z12, Z3, Z3
+	VSUBPD       Z9, Z3, Z3
+	VMULPD       Z6, Z7, Z6
+	VSUBPD       Z6, Z3, Z3
+	VDIVPD       Z4, Z3, Z3
+	VMULPD       Z7, Z7, Z4
+	VMULPD       Z8, Z8, Z6
+	VSUBPD       Z4, Z6, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z10, Z8, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z8, Z10, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z10, Z10, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z7, Z3, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z7, Z6
+	VADDPD       Z6, Z4, Z9
+	VSUBPD       Z4, Z9, Z11
+	VSUBPD       Z11, Z9, Z12
+	VSUBPD       Z12, Z4, Z4
+	VSUBPD       Z11, Z6, Z6
+	VADDPD       Z6, Z4, Z4
+	VBROADCASTSD bits3fb47ae147ae147b<>+0(SB), Z6
+	VBROADCASTSD bits3fb642c8590b2164<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z6, Z11
+	VBROADCASTSD bits3fb8618618618618<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z9, Z11, Z6
+	VBROADCASTSD bits3fbaf286bca1af28<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z6, Z11
+	VBROADCASTSD bits3fbe1e1e1e1e1e1e<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z9, Z11, Z6
+	VBROADCASTSD bits3fc1111111111111<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z6, Z11
+	VBROADCASTSD bits3fc3b13b13b13b14<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z9, Z11, Z6
+	VBROADCASTSD bits3fc745d1745d1746<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z6, Z11
+	VBROADCASTSD bits3fcc71c71c71c71c<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z9, Z11, Z6
+	VBROADCASTSD bits3fd2492492492492<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z6, Z11
+	VBROADCASTSD bits3fd999999999999a<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z9, Z11, Z6
+	VMULPD       Z6, Z9, Z6
+	VBROADCASTSD bits3fe5555555555555<>+0(SB), Z11
+	VADDPD       Z6, Z11, Z11
+	VBROADCASTSD bits3fe5555555555555<>+0(SB), Z12
+	VSUBPD       Z12, Z11, Z12
+	VSUBPD       Z12, Z11, Z13
+	VBROADCASTSD bits3fe5555555555555<>+0(SB), Z14
+	VSUBPD       Z13, Z14, Z13
+	VSUBPD       Z12, Z6, Z6
+	VADDPD       Z6, Z13, Z6
+	VBROADCASTSD bits3c85555555555555<>+0(SB), Z12
+	VBROADCASTSD bits0<>+0(SB), Z13
+	VADDPD       Z13, Z12, Z12
+	VADDPD       Z12, Z6, Z6
+	VADDPD       Z6, Z11, Z12
+	VSUBPD       Z11, Z12, Z13
+	VSUBPD       Z13, Z12, Z14
+	VSUBPD       Z14, Z11, Z11
+	VSUBPD       Z13, Z6, Z6
+	VADDPD       Z6, Z11, Z6
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z11
+	VMULPD       Z11, Z7, Z11
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z13
+	VMULPD       Z13, Z3, Z13
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z14
+	VANDPS       Z14, Z9, Z14
+	VSUBPD       Z14, Z9, Z15
+	VMULPD       Z9, Z7, Z16
+	VMULPD       Z14, Z8, Z17
+	VSUBPD       Z16, Z17, Z17
+	VMOVUPS      Z17, Z17
+	VFMADD231PD  Z15, Z8, Z17
+	VMOVUPS      Z17, Z8
+	VFMADD231PD  Z14, Z10, Z8
+	VMOVUPS      Z8, Z8
+	VFMADD231PD  Z15, Z10, Z8
+	VMOVUPS      Z8, Z8
+	VFMADD231PD  Z9, Z3, Z8
+	VMOVUPS      Z8, Z3
+	VFMADD231PD  Z4, Z7, Z3
+	VADDPD       Z3, Z16, Z4
+	VSUBPD       Z16, Z4, Z7
+	VSUBPD       Z7, Z4, Z8
+	VSUBPD       Z8, Z16, Z8
+	VSUBPD       Z7, Z3, Z3
+	VADDPD       Z3, Z8, Z3
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z7
+	VANDPS       Z7, Z4, Z7
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z8
+	VANDPS       Z8, Z12, Z8
+	VSUBPD       Z7, Z4, Z9
+	VSUBPD       Z8, Z12, Z10
+	VMULPD       Z12, Z4, Z14
+	VMULPD       Z8, Z7, Z15
+	VSUBPD       Z14, Z15, Z15
+	VMOVUPS      Z15, Z15
+	VFMADD231PD  Z10, Z7, Z15
+	VMOVUPS      Z15, Z7
+	VFMADD231PD  Z8, Z9, Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z10, Z9, Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z12, Z3, Z7
+	VMOVUPS      Z7, Z3
+	VFMADD231PD  Z6, Z4, Z3
+	VADDPD       Z3, Z14, Z4
+	VSUBPD       Z14, Z4, Z6
+	VSUBPD       Z6, Z4, Z7
+	VSUBPD       Z7, Z14, Z7
+	VSUBPD       Z6, Z3, Z3
+	VADDPD       Z3, Z7, Z3
+	VADDPD       Z4, Z11, Z6
+	VSUBPD       Z11, Z6, Z7
+	VSUBPD       Z7, Z6, Z8
+	VSUBPD       Z8, Z11, Z8
+	VSUBPD       Z7, Z4, Z4
+	VADDPD       Z4, Z8, Z4
+	VADDPD       Z3, Z13, Z3
+	VADDPD       Z3, Z4, Z3
+	VADDPD       Z3, Z6, Z4
+	VSUBPD       Z6, Z4, Z7
+	VSUBPD       Z7, Z4, Z8
+	VSUBPD       Z8, Z6, Z6
+	VSUBPD       Z7, Z3, Z3
+	VADDPD       Z3, Z6, Z3
+	VBROADCASTSD bits3fe62e42fee00000<>+0(SB), Z6
+	VMULPD       Z6, Z5, Z6
+	VBROADCASTSD bits3dea39ef35793c76<>+0(SB), Z7
+	VMULPD       Z7, Z5, Z5
+	VADDPD       Z5, Z6, Z7
+	VSUBPD       Z6, Z7, Z8
+	VSUBPD       Z8, Z7, Z9
+	VSUBPD       Z9, Z6, Z6
+	VSUBPD       Z8, Z5, Z5
+	VADDPD       Z5, Z6, Z5
+	VADDPD       Z7, Z4, Z6
+	VSUBPD       Z4, Z6, Z8
+	VSUBPD       Z8, Z6, Z9
+	VSUBPD       Z9, Z4, Z4
+	VSUBPD       Z8, Z7, Z7
+	VADDPD       Z7, Z4, Z4
+	VADDPD       Z5, Z3, Z3
+	VADDPD       Z3, Z4, Z3
+	VADDPD       Z3, Z6, Z4
+	VSUBPD       Z6, Z4, Z5
+	VSUBPD       Z5, Z4, Z7
+	VSUBPD       Z7, Z6, Z6
+	VSUBPD       Z5, Z3, Z3
+	VADDPD       Z3, Z6, Z3
+	VBROADCASTSD bits43f0000000000000<>+0(SB), Z5
+	VCMPPD       $0x11, Z0, Z5, K2
+	VBROADCASTSD bits43f0000000000000<>+0(SB), Z5
+	VMOVUPS      Z0, Z6
+	VMOVUPD      Z5, K2, Z6
+	VBROADCASTSD bits43f0000000000000<>+0(SB), Z5
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z7
+	VXORPS       Z7, Z5, Z5
+	VCMPPD       $0x11, Z5, Z6, K2
+	VMOVUPS      Z6, Z6
+	VMOVUPD      Z5, K2, Z6
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z5
+	VANDPS       Z5, Z4, Z5
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z7
+	VANDPS       Z7, Z6, Z7
+	VSUBPD       Z5, Z4, Z8
+	VSUBPD       Z7, Z6, Z9
+	VMULPD       Z6, Z4, Z10
+	VMULPD       Z7, Z5, Z11
+	VSUBPD       Z10, Z11, Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z5, Z11
+	VMOVUPS      Z11, Z5
+	VFMADD231PD  Z7, Z8, Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z9, Z8, Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z6, Z3, Z5
+	VMOVUPS      Z5, Z3
+	VBROADCASTSD bits0<>+0(SB), Z5
+	VFMADD231PD  Z5, Z4, Z3
+	VADDPD       Z3, Z10, Z4
+	VSUBPD       Z10, Z4, Z5
+	VSUBPD       Z5, Z4, Z6
+	VSUBPD       Z6, Z10, Z6
+	VSUBPD       Z5, Z3, Z3
+	VADDPD       Z3, Z6, Z3
+	VBROADCASTSD bits4086380000000000<>+0(SB), Z5
+	VCMPPD       $0x11, Z4, Z5, K2
+	VBROADCASTSD bits4086380000000000<>+0(SB), Z5
+	VMOVUPS      Z4, Z6
+	VMOVUPD      Z5, K2, Z6
+	VBROADCASTSD bitsc087580000000000<>+0(SB), Z5
+	VCMPPD       $0x11, Z5, Z6, K2
+	VBROADCASTSD bitsc087580000000000<>+0(SB), Z5
+	VMOVUPS      Z6, Z6
+	VMOVUPD      Z5, K2, Z6
+	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Z5
+	VMULPD       Z5, Z6, Z5
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z7
+	VADDPD       Z7, Z5, Z5
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z7
+	VPSUBQ       Z7, Z5, Z7
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z8
+	VSUBPD       Z8, Z5, Z5
+	VMOVUPS      Z6, Z8
+	VBROADCASTSD bitsbfe62e42fee00000<>+0(SB), Z9
+	VFMADD231PD  Z9, Z5, Z8
+	VBROADCASTSD bitsbdea39ef35793c76<>+0(SB), Z9
+	VMULPD       Z9, Z5, Z5
+	VCMPPD       $0x00, Z4, Z6, K2
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VMOVUPS      Z4, Z4
+	VMOVUPD      Z3, K2, Z4
+	VADDPD       Z4, Z5, Z3
+	VADDPD       Z3, Z8, Z4
+	VSUBPD       Z8, Z4, Z5
+	VSUBPD       Z5, Z4, Z6
+	VSUBPD       Z6, Z8, Z6
+	VSUBPD       Z5, Z3, Z3
+	VADDPD       Z3, Z6, Z3
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z5
+	VADDPD       Z4, Z5, Z5
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z6
+	VSUBPD       Z6, Z5, Z6
+	VSUBPD       Z6, Z5, Z8
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z9
+	VSUBPD       Z8, Z9, Z8
+	VSUBPD       Z6, Z4, Z6
+	VADDPD       Z6, Z8, Z6
+	VMULPD       Z4, Z4, Z8
+	VBROADCASTSD bits3de6124613a86d09<>+0(SB), Z9
+	VBROADCASTSD bits3e21eed8eff8d898<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VBROADCASTSD bits3e5ae64567f544e4<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PD  Z4, Z10, Z9
+	VBROADCASTSD bits3e927e4fb7789f5c<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PD  Z4, Z10, Z9
+	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PD  Z4, Z10, Z9
+	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VBROADCASTSD bits3f81111111111111<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PD  Z4, Z10, Z9
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PD  Z4, Z10, Z9
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VMULPD       Z10, Z8, Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PD  Z5, Z3, Z4
+	VADDPD       Z4, Z6, Z3
+	VADDPD       Z3, Z5, Z3
+	VPSRAQ       $0x01, Z7, Z4
+	VBROADCASTSD bits3ff<>+0(SB), Z5
+	VPADDQ       Z5, Z4, Z5
+	VPSLLQ       $0x34, Z5, Z5
+	VMULPD       Z5, Z3, Z3
+	VPSUBQ       Z4, Z7, Z4
+	VBROADCASTSD bits3ff<>+0(SB), Z5
+	VPADDQ       Z5, Z4, Z4
+	VPSLLQ       $0x34, Z4, Z4
+	VMULPD       Z4, Z3, Z3
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VCMPPD       $0x00, Z4, Z2, K2
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VCMPPD       $0x11, Z4, Z0, K3
+	KXORW        K2, K3, K2
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VBROADCASTSD bits7ff0000000000000<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VMOVUPD      Z4, K2, Z5
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VCMPPD       $0x00, Z4, Z2, K2
+	VBROADCASTSD bits7ff0000000000000<>+0(SB), Z4
+	VCMPPD       $0x00, Z4, Z2, K3
+	KORW         K2, K3, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPD      Z5, K2, Z3
+	VRNDSCALEPD  $0x09, Z0, Z4
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z5
+	VMULPD       Z5, Z0, Z5
+	VRNDSCALEPD  $0x09, Z5, Z6
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z7
+	VANDPS       Z7, Z1, Z7
+	VXORPS       Z7, Z3, Z7
+	VCMPPD       $0x00, Z0, Z4, K2
+	VCMPPD       $0x00, Z5, Z6, K3
+	KNOTW        K3, K3
+	KANDW        K2, K3, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPD      Z7, K2, Z3
+	VBROADCASTSD bits0<>+0(SB), Z5
+	VCMPPD       $0x11, Z5, Z1, K2
+	VCMPPD       $0x00, Z0, Z4, K3
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VCMPPD       $0x00, Z4, Z2, K4
+	VBROADCASTSD bits7ff0000000000000<>+0(SB), Z4
+	VCMPPD       $0x00, Z4, Z2, K5
+	KORW         K4, K5, K4
+	KORW         K3, K4, K3
+	KNOTW        K3, K3
+	KANDW        K2, K3, K2
+	VCMPPD       $0x00, Z1, Z1, K3
+	KNOTW        K3, K3
+	VCMPPD       $0x00, Z0, Z0, K4
+	KNOTW        K4, K4
+	KORW         K3, K4, K3
+	KORW         K2, K3, K2
+	VBROADCASTSD bits7ff8000000000001<>+0(SB), Z2
+	VMOVUPS      Z3, Z3
+	VMOVUPD      Z2, K2, Z3
+	VBROADCASTSD bits0<>+0(SB), Z2
+	VCMPPD       $0x00, Z2, Z0, K2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z2
+	VCMPPD       $0x00, Z2, Z1, K3
+	KORW         K2, K3, K2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z1
+	VMOVUPS      Z3, Z2
+	VMOVUPD      Z1, K2, Z2
+	VMOVUPS      Z2, (DX)(CX*8)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector
+
+vectorDone:
+	TESTQ        R9, R9
+	JZ           tailDone
+	VMOVUPD.Z    (BX)(CX*8), K1, Z1
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z2
+	VANDNPS      Z1, Z2, Z2
+	VBROADCASTSD bits3fe6a09e667f3bcd<>+0(SB), Z3
+	VBROADCASTSD bits43b0000000000000<>+0(SB), Z4
+	VMULPD       Z4, Z2, Z4
+	VBROADCASTSD bits10000000000000<>+0(SB), Z5
+	VCMPPD       $0x11, Z5, Z2, K2
+	VMOVUPS      Z2, Z5
+	VMOVUPD      Z4, K2, Z5
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z4
+	VPSUBQ       Z3, Z4, Z4
+	VPADDQ       Z4, Z5, Z4
+	VPSRLQ       $0x34, Z4, Z5
+	VBROADCASTSD bits10000000000000<>+0(SB), Z6
+	VCMPPD       $0x11, Z6, Z2, K2
+	VBROADCASTSD bits43b<>+0(SB), Z6
+	VBROADCASTSD bits3ff<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VMOVUPD      Z6, K2, Z7
+	VPSUBQ       Z7, Z5, Z5
+	VCVTQQ2PD    Z5, Z5
+	VBROADCASTSD bitsfffffffffffff<>+0(SB), Z6
+	VANDPS       Z6, Z4, Z4
+	VPADDQ       Z3, Z4, Z3
+	VBROADCASTSD bitsbff0000000000000<>+0(SB), Z4
+	VADDPD       Z4, Z3, Z3
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z4
+	VADDPD       Z3, Z4, Z4
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z6
+	VSUBPD       Z6, Z4, Z6
+	VSUBPD       Z6, Z4, Z7
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z8
+	VSUBPD       Z7, Z8, Z7
+	VSUBPD       Z6, Z3, Z6
+	VADDPD       Z6, Z7, Z6
+	VDIVPD       Z4, Z3, Z7
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z8
+	VANDPS       Z8, Z7, Z8
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z9
+	VANDPS       Z9, Z4, Z9
+	VSUBPD       Z8, Z7, Z10
+	VSUBPD       Z9, Z4, Z11
+	VMULPD       Z4, Z7, Z12
+	VMULPD       Z9, Z8, Z13
+	VSUBPD       Z12, Z13, Z13
+	VMOVUPS      Z13, Z13
+	VFMADD231PD  Z11, Z8, Z13
+	VMOVUPS      Z13, Z13
+	VFMADD231PD  Z9, Z10, Z13
+	VMOVUPS      Z13, Z9
+	VFMADD231PD  Z11, Z10, Z9
+	VSUBPD       Z12, Z3, Z3
+	VSUBPD       Z9, Z3, Z3
+	VMULPD       Z6, Z7, Z6
+	VSUBPD       Z6, Z3, Z3
+	VDIVPD       Z4, Z3, Z3
+	VMULPD       Z7, Z7, Z4
+	VMULPD       Z8, Z8, Z6
+	VSUBPD       Z4, Z6, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z10, Z8, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z8, Z10, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z10, Z10, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z7, Z3, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z7, Z6
+	VADDPD       Z6, Z4, Z9
+	VSUBPD       Z4, Z9, Z11
+	VSUBPD       Z11, Z9, Z12
+	VSUBPD       Z12, Z4, Z4
+	VSUBPD       Z11, Z6, Z6
+	VADDPD       Z6, Z4, Z4
+	VBROADCASTSD bits3fb47ae147ae147b<>+0(SB), Z6
+	VBROADCASTSD bits3fb642c8590b2164<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z6, Z11
+	VBROADCASTSD bits3fb8618618618618<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z9, Z11, Z6
+	VBROADCASTSD bits3fbaf286bca1af28<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z6, Z11
+	VBROADCASTSD bits3fbe1e1e1e1e1e1e<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z9, Z11, Z6
+	VBROADCASTSD bits3fc1111111111111<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z6, Z11
+	VBROADCASTSD bits3fc3b13b13b13b14<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z9, Z11, Z6
+	VBROADCASTSD bits3fc745d1745d1746<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z6, Z11
+	VBROADCASTSD bits3fcc71c71c71c71c<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z9, Z11, Z6
+	VBROADCASTSD bits3fd2492492492492<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z6, Z11
+	VBROADCASTSD bits3fd999999999999a<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z9, Z11, Z6
+	VMULPD       Z6, Z9, Z6
+	VBROADCASTSD bits3fe5555555555555<>+0(SB), Z11
+	VADDPD       Z6, Z11, Z11
+	VBROADCASTSD bits3fe5555555555555<>+0(SB), Z12
+	VSUBPD       Z12, Z11, Z12
+	VSUBPD       Z12, Z11, Z13
+	VBROADCASTSD bits3fe5555555555555<>+0(SB), Z14
+	VSUBPD       Z13, Z14, Z13
+	VSUBPD       Z12, Z6, Z6
+	VADDPD       Z6, Z13, Z6
+	VBROADCASTSD bits3c85555555555555<>+0(SB), Z12
+	VBROADCASTSD bits0<>+0(SB), Z13
+	VADDPD       Z13, Z12, Z12
+	VADDPD       Z12, Z6, Z6
+	VADDPD       Z6, Z11, Z12
+	VSUBPD       Z11, Z12, Z13
+	VSUBPD       Z13, Z12, Z14
+	VSUBPD       Z14, Z11, Z11
+	VSUBPD       Z13, Z6, Z6
+	VADDPD       Z6, Z11, Z6
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z11
+	VMULPD       Z11, Z7, Z11
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z13
+	VMULPD       Z13, Z3, Z13
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z14
+	VANDPS       Z14, Z9, Z14
+	VSUBPD       Z14, Z9, Z15
+	VMULPD       Z9, Z7, Z16
+	VMULPD       Z14, Z8, Z17
+	VSUBPD       Z16, Z17, Z17
+	VMOVUPS      Z17, Z17
+	VFMADD231PD  Z15, Z8, Z17
+	VMOVUPS      Z17, Z8
+	VFMADD231PD  Z14, Z10, Z8
+	VMOVUPS      Z8, Z8
+	VFMADD231PD  Z15, Z10, Z8
+	VMOVUPS      Z8, Z8
+	VFMADD231PD  Z9, Z3, Z8
+	VMOVUPS      Z8, Z3
+	VFMADD231PD  Z4, Z7, Z3
+	VADDPD       Z3, Z16, Z4
+	VSUBPD       Z16, Z4, Z7
+	VSUBPD       Z7, Z4, Z8
+	VSUBPD       Z8, Z16, Z8
+	VSUBPD       Z7, Z3, Z3
+	VADDPD       Z3, Z8, Z3
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z7
+	VANDPS       Z7, Z4, Z7
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z8
+	VANDPS       Z8, Z12, Z8
+	VSUBPD       Z7, Z4, Z9
+	VSUBPD       Z8, Z12, Z10
+	VMULPD       Z12, Z4, Z14
+	VMULPD       Z8, Z7, Z15
+	VSUBPD       Z14, Z15, Z15
+	VMOVUPS      Z15, Z15
+	VFMADD231PD  Z10, Z7, Z15
+	VMOVUPS      Z15, Z7
+	VFMADD231PD  Z8, Z9, Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z10, Z9, Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z12, Z3, Z7
+	VMOVUPS      Z7, Z3
+	VFMADD231PD  Z6, Z4, Z3
+	VADDPD       Z3, Z14, Z4
+	VSUBPD       Z14, Z4, Z6
+	VSUBPD       Z6, Z4, Z7
+	VSUBPD       Z7, Z14, Z7
+	VSUBPD       Z6, Z3, Z3
+	VADDPD       Z3, Z7, Z3
+	VADDPD       Z4, Z11, Z6
+	VSUBPD       Z11, Z6, Z7
+	VSUBPD       Z7, Z6, Z8
+	VSUBPD       Z8, Z11, Z8
+	VSUBPD       Z7, Z4, Z4
+	VADDPD       Z4, Z8, Z4
+	VADDPD       Z3, Z13, Z3
+	VADDPD       Z3, Z4, Z3
+	VADDPD       Z3, Z6, Z4
+	VSUBPD       Z6, Z4, Z7
+	VSUBPD       Z7, Z4, Z8
+	VSUBPD       Z8, Z6, Z6
+	VSUBPD       Z7, Z3, Z3
+	VADDPD       Z3, Z6, Z3
+	VBROADCASTSD bits3fe62e42fee00000<>+0(SB), Z6
+	VMULPD       Z6, Z5, Z6
+	VBROADCASTSD bits3dea39ef35793c76<>+0(SB), Z7
+	VMULPD       Z7, Z5, Z5
+	VADDPD       Z5, Z6, Z7
+	VSUBPD       Z6, Z7, Z8
+	VSUBPD       Z8, Z7, Z9
+	VSUBPD       Z9, Z6, Z6
+	VSUBPD       Z8, Z5, Z5
+	VADDPD       Z5, Z6, Z5
+	VADDPD       Z7, Z4, Z6
+	VSUBPD       Z4, Z6, Z8
+	VSUBPD       Z8, Z6, Z9
+	VSUBPD       Z9, Z4, Z4
+	VSUBPD       Z8, Z7, Z7
+	VADDPD       Z7, Z4, Z4
+	VADDPD       Z5, Z3, Z3
+	VADDPD       Z3, Z4, Z3
+	VADDPD       Z3, Z6, Z4
+	VSUBPD       Z6, Z4, Z5
+	VSUBPD       Z5, Z4, Z7
+	VSUBPD       Z7, Z6, Z6
+	VSUBPD       Z5, Z3, Z3
+	VADDPD       Z3, Z6, Z3
+	VBROADCASTSD bits43f0000000000000<>+0(SB), Z5
+	VCMPPD       $0x11, Z0, Z5, K2
+	VBROADCASTSD bits43f0000000000000<>+0(SB), Z5
+	VMOVUPS      Z0, Z6
+	VMOVUPD      Z5, K2, Z6
+	VBROADCASTSD bits43f0000000000000<>+0(SB), Z5
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z7
+	VXORPS       Z7, Z5, Z5
+	VCMPPD       $0x11, Z5, Z6, K2
+	VMOVUPS      Z6, Z6
+	VMOVUPD      Z5, K2, Z6
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z5
+	VANDPS       Z5, Z4, Z5
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z7
+	VANDPS       Z7, Z6, Z7
+	VSUBPD       Z5, Z4, Z8
+	VSUBPD       Z7, Z6, Z9
+	VMULPD       Z6, Z4, Z10
+	VMULPD       Z7, Z5, Z11
+	VSUBPD       Z10, Z11, Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z5, Z11
+	VMOVUPS      Z11, Z5
+	VFMADD231PD  Z7, Z8, Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z9, Z8, Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z6, Z3, Z5
+	VMOVUPS      Z5, Z3
+	VBROADCASTSD bits0<>+0(SB), Z5
+	VFMADD231PD  Z5, Z4, Z3
+	VADDPD       Z3, Z10, Z4
+	VSUBPD       Z10, Z4, Z5
+	VSUBPD       Z5, Z4, Z6
+	VSUBPD       Z6, Z10, Z6
+	VSUBPD       Z5, Z3, Z3
+	VADDPD       Z3, Z6, Z3
+	VBROADCASTSD bits4086380000000000<>+0(SB), Z5
+	VCMPPD       $0x11, Z4, Z5, K2
+	VBROADCASTSD bits4086380000000000<>+0(SB), Z5
+	VMOVUPS      Z4, Z6
+	VMOVUPD      Z5, K2, Z6
+	VBROADCASTSD bitsc087580000000000<>+0(SB), Z5
+	VCMPPD       $0x11, Z5, Z6, K2
+	VBROADCASTSD bitsc087580000000000<>+0(SB), Z5
+	VMOVUPS      Z6, Z6
+	VMOVUPD      Z5, K2, Z6
+	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Z5
+	VMULPD       Z5, Z6, Z5
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z7
+	VADDPD       Z7, Z5, Z5
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z7
+	VPSUBQ       Z7, Z5, Z7
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z8
+	VSUBPD       Z8, Z5, Z5
+	VMOVUPS      Z6, Z8
+	VBROADCASTSD bitsbfe62e42fee00000<>+0(SB), Z9
+	VFMADD231PD  Z9, Z5, Z8
+	VBROADCASTSD bitsbdea39ef35793c76<>+0(SB), Z9
+	VMULPD       Z9, Z5, Z5
+	VCMPPD       $0x00, Z4, Z6, K2
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VMOVUPS      Z4, Z4
+	VMOVUPD      Z3, K2, Z4
+	VADDPD       Z4, Z5, Z3
+	VADDPD       Z3, Z8, Z4
+	VSUBPD       Z8, Z4, Z5
+	VSUBPD       Z5, Z4, Z6
+	VSUBPD       Z6, Z8, Z6
+	VSUBPD       Z5, Z3, Z3
+	VADDPD       Z3, Z6, Z3
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z5
+	VADDPD       Z4, Z5, Z5
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z6
+	VSUBPD       Z6, Z5, Z6
+	VSUBPD       Z6, Z5, Z8
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z9
+	VSUBPD       Z8, Z9, Z8
+	VSUBPD       Z6, Z4, Z6
+	VADDPD       Z6, Z8, Z6
+	VMULPD       Z4, Z4, Z8
+	VBROADCASTSD bits3de6124613a86d09<>+0(SB), Z9
+	VBROADCASTSD bits3e21eed8eff8d898<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VBROADCASTSD bits3e5ae64567f544e4<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PD  Z4, Z10, Z9
+	VBROADCASTSD bits3e927e4fb7789f5c<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PD  Z4, Z10, Z9
+	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PD  Z4, Z10, Z9
+	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VBROADCASTSD bits3f81111111111111<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PD  Z4, Z10, Z9
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PD  Z4, Z10, Z9
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VMULPD       Z10, Z8, Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PD  Z5, Z3, Z4
+	VADDPD       Z4, Z6, Z3
+	VADDPD       Z3, Z5, Z3
+	VPSRAQ       $0x01, Z7, Z4
+	VBROADCASTSD bits3ff<>+0(SB), Z5
+	VPADDQ       Z5, Z4, Z5
+	VPSLLQ       $0x34, Z5, Z5
+	VMULPD       Z5, Z3, Z3
+	VPSUBQ       Z4, Z7, Z4
+	VBROADCASTSD bits3ff<>+0(SB), Z5
+	VPADDQ       Z5, Z4, Z4
+	VPSLLQ       $0x34, Z4, Z4
+	VMULPD       Z4, Z3, Z3
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VCMPPD       $0x00, Z4, Z2, K2
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VCMPPD       $0x11, Z4, Z0, K3
+	KXORW        K2, K3, K2
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VBROADCASTSD bits7ff0000000000000<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VMOVUPD      Z4, K2, Z5
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VCMPPD       $0x00, Z4, Z2, K2
+	VBROADCASTSD bits7ff0000000000000<>+0(SB), Z4
+	VCMPPD       $0x00, Z4, Z2, K3
+	KORW         K2, K3, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPD      Z5, K2, Z3
+	VRNDSCALEPD  $0x09, Z0, Z4
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z5
+	VMULPD       Z5, Z0, Z5
+	VRNDSCALEPD  $0x09, Z5, Z6
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z7
+	VANDPS       Z7, Z1, Z7
+	VXORPS       Z7, Z3, Z7
+	VCMPPD       $0x00, Z0, Z4, K2
+	VCMPPD       $0x00, Z5, Z6, K3
+	KNOTW        K3, K3
+	KANDW        K2, K3, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPD      Z7, K2, Z3
+	VBROADCASTSD bits0<>+0(SB), Z5
+	VCMPPD       $0x11, Z5, Z1, K2
+	VCMPPD       $0x00, Z0, Z4, K3
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VCMPPD       $0x00, Z4, Z2, K4
+	VBROADCASTSD bits7ff0000000000000<>+0(SB), Z4
+	VCMPPD       $0x00, Z4, Z2, K5
+	KORW         K4, K5, K4
+	KORW         K3, K4, K3
+	KNOTW        K3, K3
+	KANDW        K2, K3, K2
+	VCMPPD       $0x00, Z1, Z1, K3
+	KNOTW        K3, K3
+	VCMPPD       $0x00, Z0, Z0, K4
+	KNOTW        K4, K4
+	KORW         K3, K4, K3
+	KORW         K2, K3, K2
+	VBROADCASTSD bits7ff8000000000001<>+0(SB), Z2
+	VMOVUPS      Z3, Z3
+	VMOVUPD      Z2, K2, Z3
+	VBROADCASTSD bits0<>+0(SB), Z2
+	VCMPPD       $0x00, Z2, Z0, K2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
+	VCMPPD       $0x00, Z0, Z1, K3
+	KORW         K2, K3, K2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
+	VMOVUPS      Z3, Z1
+	VMOVUPD      Z0, K2, Z1
+	VMOVUPD      Z1, K1, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx512Float64powSV(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64powSV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  32(AX), SI
+	MOVQ  80(AX), DI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
+	MOVQ  72(AX), R8
+	ANDQ  $-8, R8
+	MOVQ  72(AX), R9
+	ANDQ  $+7, R9
+	MOVQ  $-1, CX
+	BZHIQ R9, CX, CX
+	KMOVW CX, K1
+	MOVQ  64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSD (BX), Z0
+	CMPQ         CX, R8
+	JGE          vectorDone
+
+vector:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (SI)(CX*8), Z1
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z2
+	VANDNPS      Z0, Z2, Z2
+	VBROADCASTSD bits3fe6a09e667f3bcd<>+0(SB), Z3
+	VBROADCASTSD bits43b0000000000000<>+0(SB), Z4
+	VMULPD       Z4, Z2, Z4
+	VBROADCASTSD bits10000000000000<>+0(SB), Z5
+	VCMPPD       $0x11, Z5, Z2, K2
+	VMOVUPS      Z2, Z5
+	VMOVUPD      Z4, K2, Z5
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z4
+	VPSUBQ       Z3, Z4, Z4
+	VPADDQ       Z4, Z5, Z4
+	VPSRLQ       $0x34, Z4, Z5
+	VBROADCASTSD bits10000000000000<>+0(SB), Z6
+	VCMPPD       $0x11, Z6, Z2, K2
+	VBROADCASTSD bits43b<>+0(SB), Z6
+	VBROADCASTSD bits3ff<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VMOVUPD      Z6, K2, Z7
+	VPSUBQ       Z7, Z5, Z5
+	VCVTQQ2PD    Z5, Z5
+	VBROADCASTSD bitsfffffffffffff<>+0(SB), Z6
+	VANDPS       Z6, Z4, Z4
+	VPADDQ       Z3, Z4, Z3
+	VBROADCASTSD bitsbff0000000000000<>+0(SB), Z4
+	VADDPD       Z4, Z3, Z3
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z4
+	VADDPD       Z3, Z4, Z4
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z6
+	VSUBPD       Z6, Z4, Z6
+	VSUBPD       Z6, Z4, Z7
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z8
+	VSUBPD       Z7, Z8, Z7
+	VSUBPD       Z6, Z3, Z6
+	VADDPD       Z6, Z7, Z6
+	VDIVPD       Z4, Z3, Z7
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z8
+	VANDPS       Z8, Z7, Z8
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z9
+	VANDPS       Z9, Z4, Z9
+	VSUBPD       Z8, Z7, Z10
+	VSUBPD       Z9, Z4, Z11
+	VMULPD       Z4, Z7, Z12
+	VMULPD       Z9, Z8, Z13
+	VSUBPD       Z12, Z13, Z13
+	VMOVUPS      Z13, Z13
+	VFMADD231PD  Z11, Z8, Z13
+	VMOVUPS      Z13, Z13
+	VFMADD231PD  Z9, Z10, Z13
+	VMOVUPS      Z13, Z9
+	VFMADD231PD  Z11, Z10, Z9
+	VSUBPD       Z12, Z3, Z3
+	VSUBPD       Z9, Z3, Z3
+	VMULPD       Z6, Z7, Z6
+	VSUBPD       Z6, Z3, Z3
+	VDIVPD       Z4, Z3, Z3
+	VMULPD       Z7, Z7, Z4
+	VMULPD       Z8, Z8, Z6
+	VSUBPD       Z4, Z6, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z10, Z8, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z8, Z10, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z10, Z10, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z7, Z3, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z7, Z6
+	VADDPD       Z6, Z4, Z9
+	VSUBPD       Z4, Z9, Z11
+	VSUBPD       Z11, Z9, Z12
+	VSUBPD       Z12, Z4, Z4
+	VSUBPD       Z11, Z6, Z6
+	VADDPD       Z6, Z4, Z4
+	VBROADCASTSD bits3fb47ae147ae147b<>+0(SB), Z6
+	VBROADCASTSD bits3fb642c8590b2164<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z6, Z11
+	VBROADCASTSD bits3fb8618618618618<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z9, Z11, Z6
+	VBROADCASTSD bits3fbaf286bca1af28<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z6, Z11
+	VBROADCASTSD bits3fbe1e1e1e1e1e1e<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z9, Z11, Z6
+	VBROADCASTSD bits3fc1111111111111<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z6, Z11
+	VBROADCASTSD bits3fc3b13b13b13b14<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z9, Z11, Z6
+	VBROADCASTSD bits3fc745d1745d1746<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z6, Z11
+	VBROADCASTSD bits3fcc71c71c71c71c<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z9, Z11, Z6
+	VBROADCASTSD bits3fd2492492492492<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z6, Z11
+	VBROADCASTSD bits3fd999999999999a<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z9, Z11, Z6
+	VMULPD       Z6, Z9, Z6
+	VBROADCASTSD bits3fe5555555555555<>+0(SB), Z11
+	VADDPD       Z6, Z11, Z11
+	VBROADCASTSD bits3fe5555555555555<>+0(SB), Z12
+	VSUBPD       Z12, Z11, Z12
+	VSUBPD       Z12, Z11, Z13
+	VBROADCASTSD bits3fe5555555555555<>+0(SB), Z14
+	VSUBPD       Z13, Z14, Z13
+	VSUBPD       Z12, Z6, Z6
+	VADDPD       Z6, Z13, Z6
+	VBROADCASTSD bits3c85555555555555<>+0(SB), Z12
+	VBROADCASTSD bits0<>+0(SB), Z13
+	VADDPD       Z13, Z12, Z12
+	VADDPD       Z12, Z6, Z6
+	VADDPD       Z6, Z11, Z12
+	VSUBPD       Z11, Z12, Z13
+	VSUBPD       Z13, Z12, Z14
+	VSUBPD       Z14, Z11, Z11
+	VSUBPD       Z13, Z6, Z6
+	VADDPD       Z6, Z11, Z6
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z11
+	VMULPD       Z11, Z7, Z11
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z13
+	VMULPD       Z13, Z3, Z13
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z14
+	VANDPS       Z14, Z9, Z14
+	VSUBPD       Z14, Z9, Z15
+	VMULPD       Z9, Z7, Z16
+	VMULPD       Z14, Z8, Z17
+	VSUBPD       Z16, Z17, Z17
+	VMOVUPS      Z17, Z17
+	VFMADD231PD  Z15, Z8, Z17
+	VMOVUPS      Z17, Z8
+	VFMADD231PD  Z14, Z10, Z8
+	VMOVUPS      Z8, Z8
+	VFMADD231PD  Z15, Z10, Z8
+	VMOVUPS      Z8, Z8
+	VFMADD231PD  Z9, Z3, Z8
+	VMOVUPS      Z8, Z3
+	VFMADD231PD  Z4, Z7, Z3
+	VADDPD       Z3, Z16, Z4
+	VSUBPD       Z16, Z4, Z7
+	VSUBPD       Z7, Z4, Z8
+	VSUBPD       Z8, Z16, Z8
+	VSUBPD       Z7, Z3, Z3
+	VADDPD       Z3, Z8, Z3
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z7
+	VANDPS       Z7, Z4, Z7
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z8
+	VANDPS       Z8, Z12, Z8
+	VSUBPD       Z7, Z4, Z9
+	VSUBPD       Z8, Z12, Z10
+	VMULPD       Z12, Z4, Z14
+	VMULPD       Z8, Z7, Z15
+	VSUBPD       Z14, Z15, Z15
+	VMOVUPS      Z15, Z15
+	VFMADD231PD  Z10, Z7, Z15
+	VMOVUPS      Z15, Z7
+	VFMADD231PD  Z8, Z9, Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z10, Z9, Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z12, Z3, Z7
+	VMOVUPS      Z7, Z3
+	VFMADD231PD  Z6, Z4, Z3
+	VADDPD       Z3, Z14, Z4
+	VSUBPD       Z14, Z4, Z6
+	VSUBPD       Z6, Z4, Z7
+	VSUBPD       Z7, Z14, Z7
+	VSUBPD       Z6, Z3, Z3
+	VADDPD       Z3, Z7, Z3
+	VADDPD       Z4, Z11, Z6
+	VSUBPD       Z11, Z6, Z7
+	VSUBPD       Z7, Z6, Z8
+	VSUBPD       Z8, Z11, Z8
+	VSUBPD       Z7, Z4, Z4
+	VADDPD       Z4, Z8, Z4
+	VADDPD       Z3, Z13, Z3
+	VADDPD       Z3, Z4, Z3
+	VADDPD       Z3, Z6, Z4
+	VSUBPD       Z6, Z4, Z7
+	VSUBPD       Z7, Z4, Z8
+	VSUBPD       Z8, Z6, Z6
+	VSUBPD       Z7, Z3, Z3
+	VADDPD       Z3, Z6, Z3
+	VBROADCASTSD bits3fe62e42fee00000<>+0(SB), Z6
+	VMULPD       Z6, Z5, Z6
+	VBROADCASTSD bits3dea39ef35793c76<>+0(SB), Z7
+	VMULPD       Z7, Z5, Z5
+	VADDPD       Z5, Z6, Z7
+	VSUBPD       Z6, Z7, Z8
+	VSUBPD       Z8, Z7, Z9
+	VSUBPD       Z9, Z6, Z6
+	VSUBPD       Z8, Z5, Z5
+	VADDPD       Z5, Z6, Z5
+	VADDPD       Z7, Z4, Z6
+	VSUBPD       Z4, Z6, Z8
+	VSUBPD       Z8, Z6, Z9
+	VSUBPD       Z9, Z4, Z4
+	VSUBPD       Z8, Z7, Z7
+	VADDPD       Z7, Z4, Z4
+	VADDPD       Z5, Z3, Z3
+	VADDPD       Z3, Z4, Z3
+	VADDPD       Z3, Z6, Z4
+	VSUBPD       Z6, Z4, Z5
+	VSUBPD       Z5, Z4, Z7
+	VSUBPD       Z7, Z6, Z6
+	VSUBPD       Z5, Z3, Z3
+	VADDPD       Z3, Z6, Z3
+	VBROADCASTSD bits43f0000000000000<>+0(SB), Z5
+	VCMPPD       $0x11, Z1, Z5, K2
+	VBROADCASTSD bits43f0000000000000<>+0(SB), Z5
+	VMOVUPS      Z1, Z6
+	VMOVUPD      Z5, K2, Z6
+	VBROADCASTSD bits43f0000000000000<>+0(SB), Z5
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z7
+	VXORPS       Z7, Z5, Z5
+	VCMPPD       $0x11, Z5, Z6, K2
+	VMOVUPS      Z6, Z6
+	VMOVUPD      Z5, K2, Z6
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z5
+	VANDPS       Z5, Z4, Z5
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z7
+	VANDPS       Z7, Z6, Z7
+	VSUBPD       Z5, Z4, Z8
+	VSUBPD       Z7, Z6, Z9
+	VMULPD       Z6, Z4, Z10
+	VMULPD       Z7, Z5, Z11
+	VSUBPD       Z10, Z11, Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z5, Z11
+	VMOVUPS      Z11, Z5
+	VFMADD231PD  Z7, Z8, Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z9, Z8, Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z6, Z3, Z5
+	VMOVUPS      Z5, Z3
+	VBROADCASTSD bits0<>+0(SB), Z5
+	VFMADD231PD  Z5, Z4, Z3
+	VADDPD       Z3, Z10, Z4
+	VSUBPD       Z10, Z4, Z5
+	VSUBPD       Z5, Z4, Z6
+	VSUBPD       Z6, Z10, Z6
+	VSUBPD       Z5, Z3, Z3
+	VADDPD       Z3, Z6, Z3
+	VBROADCASTSD bits4086380000000000<>+0(SB), Z5
+	VCMPPD       $0x11, Z4, Z5, K2
+	VBROADCASTSD bits4086380000000000<>+0(SB), Z5
+	VMOVUPS      Z4, Z6
+	VMOVUPD      Z5, K2, Z6
+	VBROADCASTSD bitsc087580000000000<>+0(SB), Z5
+	VCMPPD       $0x11, Z5, Z6, K2
+	VBROADCASTSD bitsc087580000000000<>+0(SB), Z5
+	VMOVUPS      Z6, Z6
+	VMOVUPD      Z5, K2, Z6
+	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Z5
+	VMULPD       Z5, Z6, Z5
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z7
+	VADDPD       Z7, Z5, Z5
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z7
+	VPSUBQ       Z7, Z5, Z7
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z8
+	VSUBPD       Z8, Z5, Z5
+	VMOVUPS      Z6, Z8
+	VBROADCASTSD bitsbfe62e42fee00000<>+0(SB), Z9
+	VFMADD231PD  Z9, Z5, Z8
+	VBROADCASTSD bitsbdea39ef35793c76<>+0(SB), Z9
+	VMULPD       Z9, Z5, Z5
+	VCMPPD       $0x00, Z4, Z6, K2
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VMOVUPS      Z4, Z4
+	VMOVUPD      Z3, K2, Z4
+	VADDPD       Z4, Z5, Z3
+	VADDPD       Z3, Z8, Z4
+	VSUBPD       Z8, Z4, Z5
+	VSUBPD       Z5, Z4, Z6
+	VSUBPD       Z6, Z8, Z6
+	VSUBPD       Z5, Z3, Z3
+	VADDPD       Z3, Z6, Z3
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z5
+	VADDPD       Z4, Z5, Z5
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z6
+	VSUBPD       Z6, Z5, Z6
+	VSUBPD       Z6, Z5, Z8
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z9
+	VSUBPD       Z8, Z9, Z8
+	VSUBPD       Z6, Z4, Z6
+	VADDPD       Z6, Z8, Z6
+	VMULPD       Z4, Z4, Z8
+	VBROADCASTSD bits3de6124613a86d09<>+0(SB), Z9
+	VBROADCASTSD bits3e21eed8eff8d898<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VBROADCASTSD bits3e5ae64567f544e4<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PD  Z4, Z10, Z9
+	VBROADCASTSD bits3e927e4fb7789f5c<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PD  Z4, Z10, Z9
+	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PD  Z4, Z10, Z9
+	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VBROADCASTSD bits3f81111111111111<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PD  Z4, Z10, Z9
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PD  Z4, Z10, Z9
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VMULPD       Z10, Z8, Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PD  Z5, Z3, Z4
+	VADDPD       Z4, Z6, Z3
+	VADDPD       Z3, Z5, Z3
+	VPSRAQ       $0x01, Z7, Z4
+	VBROADCASTSD bits3ff<>+0(SB), Z5
+	VPADDQ       Z5, Z4, Z5
+	VPSLLQ       $0x34, Z5, Z5
+	VMULPD       Z5, Z3, Z3
+	VPSUBQ       Z4, Z7, Z4
+	VBROADCASTSD bits3ff<>+0(SB), Z5
+	VPADDQ       Z5, Z4, Z4
+	VPSLLQ       $0x34, Z4, Z4
+	VMULPD       Z4, Z3, Z3
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VCMPPD       $0x00, Z4, Z2, K2
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VCMPPD       $0x11, Z4, Z1, K3
+	KXORW        K2, K3, K2
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VBROADCASTSD bits7ff0000000000000<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VMOVUPD      Z4, K2, Z5
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VCMPPD       $0x00, Z4, Z2, K2
+	VBROADCASTSD bits7ff0000000000000<>+0(SB), Z4
+	VCMPPD       $0x00, Z4, Z2, K3
+	KORW         K2, K3, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPD      Z5, K2, Z3
+	VRNDSCALEPD  $0x09, Z1, Z4
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z5
+	VMULPD       Z5, Z1, Z5
+	VRNDSCALEPD  $0x09, Z5, Z6
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z7
+	VANDPS       Z7, Z0, Z7
+	VXORPS       Z7, Z3, Z7
+	VCMPPD       $0x00, Z1, Z4, K2
+	VCMPPD       $0x00, Z5, Z6, K3
+	KNOTW        K3, K3
+	KANDW        K2, K3, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPD      Z7, K2, Z3
+	VBROADCASTSD bits0<>+0(SB), Z5
+	VCMPPD       $0x11, Z5, Z0, K2
+	VCMPPD       $0x00, Z1, Z4, K3
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VCMPPD       $0x00, Z4, Z2, K4
+	VBROADCASTSD bits7ff0000000000000<>+0(SB), Z4
+	VCMPPD       $0x00, Z4, Z2, K5
+	KORW         K4, K5, K4
+	KORW         K3, K4, K3
+	KNOTW        K3, K3
+	KANDW        K2, K3, K2
+	VCMPPD       $0x00, Z0, Z0, K3
+	KNOTW        K3, K3
+	VCMPPD       $0x00, Z1, Z1, K4
+	KNOTW        K4, K4
+	KORW         K3, K4, K3
+	KORW         K2, K3, K2
+	VBROADCASTSD bits7ff8000000000001<>+0(SB), Z2
+	VMOVUPS      Z3, Z3
+	VMOVUPD      Z2, K2, Z3
+	VBROADCASTSD bits0<>+0(SB), Z2
+	VCMPPD       $0x00, Z2, Z1, K2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z1
+	VCMPPD       $0x00, Z1, Z0, K3
+	KORW         K2, K3, K2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z1
+	VMOVUPS      Z3, Z2
+	VMOVUPD      Z1, K2, Z2
+	VMOVUPS      Z2, (DX)(CX*8)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector
+
+vectorDone:
+	TESTQ        R9, R9
+	JZ           tailDone
+	VMOVUPD.Z    (SI)(CX*8), K1, Z1
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z2
+	VANDNPS      Z0, Z2, Z2
+	VBROADCASTSD bits3fe6a09e667f3bcd<>+0(SB), Z3
+	VBROADCASTSD bits43b0000000000000<>+0(SB), Z4
+	VMULPD       Z4, Z2, Z4
+	VBROADCASTSD bits10000000000000<>+0(SB), Z5
+	VCMPPD       $0x11, Z5, Z2, K2
+	VMOVUPS      Z2, Z5
+	VMOVUPD      Z4, K2, Z5
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z4
+	VPSUBQ       Z3, Z4, Z4
+	VPADDQ       Z4, Z5, Z4
+	VPSRLQ       $0x34, Z4, Z5
+	VBROADCASTSD bits10000000000000<>+0(SB), Z6
+	VCMPPD       $0x11, Z6, Z2, K2
+	VBROADCASTSD bits43b<>+0(SB), Z6
+	VBROADCASTSD bits3ff<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VMOVUPD      Z6, K2, Z7
+	VPSUBQ       Z7, Z5, Z5
+	VCVTQQ2PD    Z5, Z5
+	VBROADCASTSD bitsfffffffffffff<>+0(SB), Z6
+	VANDPS       Z6, Z4, Z4
+	VPADDQ       Z3, Z4, Z3
+	VBROADCASTSD bitsbff0000000000000<>+0(SB), Z4
+	VADDPD       Z4, Z3, Z3
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z4
+	VADDPD       Z3, Z4, Z4
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z6
+	VSUBPD       Z6, Z4, Z6
+	VSUBPD       Z6, Z4, Z7
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z8
+	VSUBPD       Z7, Z8, Z7
+	VSUBPD       Z6, Z3, Z6
+	VADDPD       Z6, Z7, Z6
+	VDIVPD       Z4, Z3, Z7
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z8
+	VANDPS       Z8, Z7, Z8
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z9
+	VANDPS       Z9, Z4, Z9
+	VSUBPD       Z8, Z7, Z10
+	VSUBPD       Z9, Z4, Z11
+	VMULPD       Z4, Z7, Z12
+	VMULPD       Z9, Z8, Z13
+	VSUBPD       Z12, Z13, Z13
+	VMOVUPS      Z13, Z13
+	VFMADD231PD  Z11, Z8, Z13
+	VMOVUPS      Z13, Z13
+	VFMADD231PD  Z9, Z10, Z13
+	VMOVUPS      Z13, Z9
+	VFMADD231PD  Z11, Z10, Z9
+	VSUBPD       Z12, Z3, Z3
+	VSUBPD       Z9, Z3, Z3
+	VMULPD       Z6, Z7, Z6
+	VSUBPD       Z6, Z3, Z3
+	VDIVPD       Z4, Z3, Z3
+	VMULPD       Z7, Z7, Z4
+	VMULPD       Z8, Z8, Z6
+	VSUBPD       Z4, Z6, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z10, Z8, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z8, Z10, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z10, Z10, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z7, Z3, Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z7, Z6
+	VADDPD       Z6, Z4, Z9
+	VSUBPD       Z4, Z9, Z11
+	VSUBPD       Z11, Z9, Z12
+	VSUBPD       Z12, Z4, Z4
+	VSUBPD       Z11, Z6, Z6
+	VADDPD       Z6, Z4, Z4
+	VBROADCASTSD bits3fb47ae147ae147b<>+0(SB), Z6
+	VBROADCASTSD bits3fb642c8590b2164<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z6, Z11
+	VBROADCASTSD bits3fb8618618618618<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z9, Z11, Z6
+	VBROADCASTSD bits3fbaf286bca1af28<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z6, Z11
+	VBROADCASTSD bits3fbe1e1e1e1e1e1e<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z9, Z11, Z6
+	VBROADCASTSD bits3fc1111111111111<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z6, Z11
+	VBROADCASTSD bits3fc3b13b13b13b14<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z9, Z11, Z6
+	VBROADCASTSD bits3fc745d1745d1746<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z6, Z11
+	VBROADCASTSD bits3fcc71c71c71c71c<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z9, Z11, Z6
+	VBROADCASTSD bits3fd2492492492492<>+0(SB), Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z6, Z11
+	VBROADCASTSD bits3fd999999999999a<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z9, Z11, Z6
+	VMULPD       Z6, Z9, Z6
+	VBROADCASTSD bits3fe5555555555555<>+0(SB), Z11
+	VADDPD       Z6, Z11, Z11
+	VBROADCASTSD bits3fe5555555555555<>+0(SB), Z12
+	VSUBPD       Z12, Z11, Z12
+	VSUBPD       Z12, Z11, Z13
+	VBROADCASTSD bits3fe5555555555555<>+0(SB), Z14
+	VSUBPD       Z13, Z14, Z13
+	VSUBPD       Z12, Z6, Z6
+	VADDPD       Z6, Z13, Z6
+	VBROADCASTSD bits3c85555555555555<>+0(SB), Z12
+	VBROADCASTSD bits0<>+0(SB), Z13
+	VADDPD       Z13, Z12, Z12
+	VADDPD       Z12, Z6, Z6
+	VADDPD       Z6, Z11, Z12
+	VSUBPD       Z11, Z12, Z13
+	VSUBPD       Z13, Z12, Z14
+	VSUBPD       Z14, Z11, Z11
+	VSUBPD       Z13, Z6, Z6
+	VADDPD       Z6, Z11, Z6
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z11
+	VMULPD       Z11, Z7, Z11
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z13
+	VMULPD       Z13, Z3, Z13
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z14
+	VANDPS       Z14, Z9, Z14
+	VSUBPD       Z14, Z9, Z15
+	VMULPD       Z9, Z7, Z16
+	VMULPD       Z14, Z8, Z17
+	VSUBPD       Z16, Z17, Z17
+	VMOVUPS      Z17, Z17
+	VFMADD231PD  Z15, Z8, Z17
+	VMOVUPS      Z17, Z8
+	VFMADD231PD  Z14, Z10, Z8
+	VMOVUPS      Z8, Z8
+	VFMADD231PD  Z15, Z10, Z8
+	VMOVUPS      Z8, Z8
+	VFMADD231PD  Z9, Z3, Z8
+	VMOVUPS      Z8, Z3
+	VFMADD231PD  Z4, Z7, Z3
+	VADDPD       Z3, Z16, Z4
+	VSUBPD       Z16, Z4, Z7
+	VSUBPD       Z7, Z4, Z8
+	VSUBPD       Z8, Z16, Z8
+	VSUBPD       Z7, Z3, Z3
+	VADDPD       Z3, Z8, Z3
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z7
+	VANDPS       Z7, Z4, Z7
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z8
+	VANDPS       Z8, Z12, Z8
+	VSUBPD       Z7, Z4, Z9
+	VSUBPD       Z8, Z12, Z10
+	VMULPD       Z12, Z4, Z14
+	VMULPD       Z8, Z7, Z15
+	VSUBPD       Z14, Z15, Z15
+	VMOVUPS      Z15, Z15
+	VFMADD231PD  Z10, Z7, Z15
+	VMOVUPS      Z15, Z7
+	VFMADD231PD  Z8, Z9, Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z10, Z9, Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z12, Z3, Z7
+	VMOVUPS      Z7, Z3
+	VFMADD231PD  Z6, Z4, Z3
+	VADDPD       Z3, Z14, Z4
+	VSUBPD       Z14, Z4, Z6
+	VSUBPD       Z6, Z4, Z7
+	VSUBPD       Z7, Z14, Z7
+	VSUBPD       Z6, Z3, Z3
+	VADDPD       Z3, Z7, Z3
+	VADDPD       Z4, Z11, Z6
+	VSUBPD       Z11, Z6, Z7
+	VSUBPD       Z7, Z6, Z8
+	VSUBPD       Z8, Z11, Z8
+	VSUBPD       Z7, Z4, Z4
+	VADDPD       Z4, Z8, Z4
+	VADDPD       Z3, Z13, Z3
+	VADDPD       Z3, Z4, Z3
+	VADDPD       Z3, Z6, Z4
+	VSUBPD       Z6, Z4, Z7
+	VSUBPD       Z7, Z4, Z8
+	VSUBPD       Z8, Z6, Z6
+	VSUBPD       Z7, Z3, Z3
+	VADDPD       Z3, Z6, Z3
+	VBROADCASTSD bits3fe62e42fee00000<>+0(SB), Z6
+	VMULPD       Z6, Z5, Z6
+	VBROADCASTSD bits3dea39ef35793c76<>+0(SB), Z7
+	VMULPD       Z7, Z5, Z5
+	VADDPD       Z5, Z6, Z7
+	VSUBPD       Z6, Z7, Z8
+	VSUBPD       Z8, Z7, Z9
+	VSUBPD       Z9, Z6, Z6
+	VSUBPD       Z8, Z5, Z5
+	VADDPD       Z5, Z6, Z5
+	VADDPD       Z7, Z4, Z6
+	VSUBPD       Z4, Z6, Z8
+	VSUBPD       Z8, Z6, Z9
+	VSUBPD       Z9, Z4, Z4
+	VSUBPD       Z8, Z7, Z7
+	VADDPD       Z7, Z4, Z4
+	VADDPD       Z5, Z3, Z3
+	VADDPD       Z3, Z4, Z3
+	VADDPD       Z3, Z6, Z4
+	VSUBPD       Z6, Z4, Z5
+	VSUBPD       Z5, Z4, Z7
+	VSUBPD       Z7, Z6, Z6
+	VSUBPD       Z5, Z3, Z3
+	VADDPD       Z3, Z6, Z3
+	VBROADCASTSD bits43f0000000000000<>+0(SB), Z5
+	VCMPPD       $0x11, Z1, Z5, K2
+	VBROADCASTSD bits43f0000000000000<>+0(SB), Z5
+	VMOVUPS      Z1, Z6
+	VMOVUPD      Z5, K2, Z6
+	VBROADCASTSD bits43f0000000000000<>+0(SB), Z5
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z7
+	VXORPS       Z7, Z5, Z5
+	VCMPPD       $0x11, Z5, Z6, K2
+	VMOVUPS      Z6, Z6
+	VMOVUPD      Z5, K2, Z6
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z5
+	VANDPS       Z5, Z4, Z5
+	VBROADCASTSD bitsfffffffff8000000<>+0(SB), Z7
+	VANDPS       Z7, Z6, Z7
+	VSUBPD       Z5, Z4, Z8
+	VSUBPD       Z7, Z6, Z9
+	VMULPD       Z6, Z4, Z10
+	VMULPD       Z7, Z5, Z11
+	VSUBPD       Z10, Z11, Z11
+	VMOVUPS      Z11, Z11
+	VFMADD231PD  Z9, Z5, Z11
+	VMOVUPS      Z11, Z5
+	VFMADD231PD  Z7, Z8, Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z9, Z8, Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z6, Z3, Z5
+	VMOVUPS      Z5, Z3
+	VBROADCASTSD bits0<>+0(SB), Z5
+	VFMADD231PD  Z5, Z4, Z3
+	VADDPD       Z3, Z10, Z4
+	VSUBPD       Z10, Z4, Z5
+	VSUBPD       Z5, Z4, Z6
+	VSUBPD       Z6, Z10, Z6
+	VSUBPD       Z5, Z3, Z3
+	VADDPD       Z3, Z6, Z3
+	VBROADCASTSD bits4086380000000000<>+0(SB), Z5
+	VCMPPD       $0x11, Z4, Z5, K2
+	VBROADCASTSD bits4086380000000000<>+0(SB), Z5
+	VMOVUPS      Z4, Z6
+	VMOVUPD      Z5, K2, Z6
+	VBROADCASTSD bitsc087580000000000<>+0(SB), Z5
+	VCMPPD       $0x11, Z5, Z6, K2
+	VBROADCASTSD bitsc087580000000000<>+0(SB), Z5
+	VMOVUPS      Z6, Z6
+	VMOVUPD      Z5, K2, Z6
+	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Z5
+	VMULPD       Z5, Z6, Z5
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z7
+	VADDPD       Z7, Z5, Z5
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z7
+	VPSUBQ       Z7, Z5, Z7
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z8
+	VSUBPD       Z8, Z5, Z5
+	VMOVUPS      Z6, Z8
+	VBROADCASTSD bitsbfe62e42fee00000<>+0(SB), Z9
+	VFMADD231PD  Z9, Z5, Z8
+	VBROADCASTSD bitsbdea39ef35793c76<>+0(SB), Z9
+	VMULPD       Z9, Z5, Z5
+	VCMPPD       $0x00, Z4, Z6, K2
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VMOVUPS      Z4, Z4
+	VMOVUPD      Z3, K2, Z4
+	VADDPD       Z4, Z5, Z3
+	VADDPD       Z3, Z8, Z4
+	VSUBPD       Z8, Z4, Z5
+	VSUBPD       Z5, Z4, Z6
+	VSUBPD       Z6, Z8, Z6
+	VSUBPD       Z5, Z3, Z3
+	VADDPD       Z3, Z6, Z3
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z5
+	VADDPD       Z4, Z5, Z5
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z6
+	VSUBPD       Z6, Z5, Z6
+	VSUBPD       Z6, Z5, Z8
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z9
+	VSUBPD       Z8, Z9, Z8
+	VSUBPD       Z6, Z4, Z6
+	VADDPD       Z6, Z8, Z6
+	VMULPD       Z4, Z4, Z8
+	VBROADCASTSD bits3de6124613a86d09<>+0(SB), Z9
+	VBROADCASTSD bits3e21eed8eff8d898<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VBROADCASTSD bits3e5ae64567f544e4<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PD  Z4, Z10, Z9
+	VBROADCASTSD bits3e927e4fb7789f5c<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PD  Z4, Z10, Z9
+	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PD  Z4, Z10, Z9
+	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VBROADCASTSD bits3f81111111111111<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PD  Z4, Z10, Z9
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Z9
+	VMOVUPS      Z9, Z9
+	VFMADD231PD  Z4, Z10, Z9
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z10
+	VMOVUPS      Z10, Z10
+	VFMADD231PD  Z4, Z9, Z10
+	VMULPD       Z10, Z8, Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PD  Z5, Z3, Z4
+	VADDPD       Z4, Z6, Z3
+	VADDPD       Z3, Z5, Z3
+	VPSRAQ       $0x01, Z7, Z4
+	VBROADCASTSD bits3ff<>+0(SB), Z5
+	VPADDQ       Z5, Z4, Z5
+	VPSLLQ       $0x34, Z5, Z5
+	VMULPD       Z5, Z3, Z3
+	VPSUBQ       Z4, Z7, Z4
+	VBROADCASTSD bits3ff<>+0(SB), Z5
+	VPADDQ       Z5, Z4, Z4
+	VPSLLQ       $0x34, Z4, Z4
+	VMULPD       Z4, Z3, Z3
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VCMPPD       $0x00, Z4, Z2, K2
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VCMPPD       $0x11, Z4, Z1, K3
+	KXORW        K2, K3, K2
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VBROADCASTSD bits7ff0000000000000<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VMOVUPD      Z4, K2, Z5
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VCMPPD       $0x00, Z4, Z2, K2
+	VBROADCASTSD bits7ff0000000000000<>+0(SB), Z4
+	VCMPPD       $0x00, Z4, Z2, K3
+	KORW         K2, K3, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPD      Z5, K2, Z3
+	VRNDSCALEPD  $0x09, Z1, Z4
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z5
+	VMULPD       Z5, Z1, Z5
+	VRNDSCALEPD  $0x09, Z5, Z6
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z7
+	VANDPS       Z7, Z0, Z7
+	VXORPS       Z7, Z3, Z7
+	VCMPPD       $0x00, Z1, Z4, K2
+	VCMPPD       $0x00, Z5, Z6, K3
+	KNOTW        K3, K3
+	KANDW        K2, K3, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPD      Z7, K2, Z3
+	VBROADCASTSD bits0<>+0(SB), Z5
+	VCMPPD       $0x11, Z5, Z0, K2
+	VCMPPD       $0x00, Z1, Z4, K3
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VCMPPD       $0x00, Z4, Z2, K4
+	VBROADCASTSD bits7ff0000000000000<>+0(SB), Z4
+	VCMPPD       $0x00, Z4, Z2, K5
+	KORW         K4, K5, K4
+	KORW         K3, K4, K3
+	KNOTW        K3, K3
+	KANDW        K2, K3, K2
+	VCMPPD       $0x00, Z0, Z0, K3
+	KNOTW        K3, K3
+	VCMPPD       $0x00, Z1, Z1, K4
+	KNOTW        K4, K4
+	KORW         K3, K4, K3
+	KORW         K2, K3, K2
+	VBROADCASTSD bits7ff8000000000001<>+0(SB), Z2
+	VMOVUPS      Z3, Z3
+	VMOVUPD      Z2, K2, Z3
+	VBROADCASTSD bits0<>+0(SB), Z2
+	VCMPPD       $0x00, Z2, Z1, K2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z1
+	VCMPPD       $0x00, Z1, Z0, K3
+	KORW         K2, K3, K2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z0
+	VMOVUPS      Z3, Z1
+	VMOVUPD      Z0, K2, Z1
+	VMOVUPD      Z1, K1, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx512Float64sinV(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64sinV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
+	MOVQ  72(AX), DI
+	ANDQ  $-8, DI
+	MOVQ  72(AX), R8
+	ANDQ  $+7, R8
+	MOVQ  $-1, CX
+	BZHIQ R8, CX, CX
+	KMOVW CX, K1
+	MOVQ  64(AX), R9
+
+row:
+	XORQ CX, CX
+	CMPQ CX, DI
+	JGE  vectorDone
+
+vector:
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
+	VMOVUPS      (BX)(CX*8), Z0
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
+	VANDNPS      Z0, Z1, Z1
+	VBROADCASTSD bits3fe45f306dc9c883<>+0(SB), Z2
+	VMULPD       Z2, Z1, Z2
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z3
+	VADDPD       Z3, Z2, Z2
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z3
+	VPSUBQ       Z3, Z2, Z3
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z4
+	VSUBPD       Z4, Z2, Z2
+	VBROADCASTSD bitsbff921fb54400000<>+0(SB), Z4
+	VMULPD       Z4, Z2, Z4
+	VADDPD       Z4, Z1, Z4
+	VBROADCASTSD bitsbdd0b4611a600000<>+0(SB), Z5
+	VMULPD       Z5, Z2, Z5
+	VADDPD       Z5, Z4, Z6
+	VSUBPD       Z4, Z6, Z7
+	VSUBPD       Z7, Z6, Z8
+	VSUBPD       Z8, Z4, Z4
+	VSUBPD       Z7, Z5, Z5
+	VADDPD       Z5, Z4, Z4
+	VBROADCASTSD bitsbba3198a2e037073<>+0(SB), Z5
+	VMULPD       Z5, Z2, Z5
+	VADDPD       Z5, Z4, Z4
+	VADDPD       Z4, Z6, Z5
+	VSUBPD       Z6, Z5, Z7
+	VSUBPD       Z7, Z5, Z8
+	VSUBPD       Z8, Z6, Z6
+	VSUBPD       Z7, Z4, Z4
+	VADDPD       Z4, Z6, Z4
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z6
+	VANDNPS      Z5, Z6, Z6
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z7
+	VANDNPS      Z1, Z7, Z7
+	VBROADCASTSD bits0<>+0(SB), Z8
+	VCMPPD       $0x00, Z8, Z2, K2
+	VBROADCASTSD bits3d70000000000000<>+0(SB), Z2
+	VCMPPD       $0x11, Z6, Z2, K3
+	KORW         K2, K3, K2
+	VBROADCASTSD bits4130000000000000<>+0(SB), Z2
+	VCMPPD       $0x11, Z2, Z1, K3
+	KANDW        K2, K3, K2
+	KNOTW        K2, K2
+	VBROADCASTSD bits7ff0000000000000<>+0(SB), Z1
+	VCMPPD       $0x11, Z1, Z7, K3
+	KANDW        K2, K3, K2
+	VMULPD       Z5, Z5, Z1
+	VMULPD       Z1, Z5, Z2
+	VBROADCASTSD bits3ce952c77030ad4a<>+0(SB), Z6
+	VBROADCASTSD bitsbd6ae7f3e733b81f<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z1, Z6, Z7
+	VBROADCASTSD bits3de6124613a86d09<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z1, Z7, Z6
+	VBROADCASTSD bitsbe5ae64567f544e4<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z1, Z6, Z7
+	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z1, Z7, Z6
+	VBROADCASTSD bitsbf2a01a01a01a01a<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z1, Z6, Z7
+	VBROADCASTSD bits3f81111111111111<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z1, Z7, Z6
+	VBROADCASTSD bitsbfc5555555555555<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z1, Z6, Z7
+	VMOVUPS      Z4, Z6
+	VFMADD231PD  Z7, Z2, Z6
+	VADDPD       Z6, Z5, Z2
+	VBROADCASTSD bits3d2ae7f3e733b81f<>+0(SB), Z6
+	VBROADCASTSD bitsbda93974a8c07c9d<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z1, Z6, Z7
+	VBROADCASTSD bits3e21eed8eff8d898<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z1, Z7, Z6
+	VBROADCASTSD bitsbe927e4fb7789f5c<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z1, Z6, Z7
+	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z1, Z7, Z6
+	VBROADCASTSD bitsbf56c16c16c16c17<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z1, Z6, Z7
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z1, Z7, Z6
+	VBROADCASTSD bitsbfe0000000000000<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z1, Z6, Z7
+	VMULPD       Z4, Z5, Z4
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z5
+	VXORPS       Z5, Z4, Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PD  Z7, Z1, Z4
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z1
+	VADDPD       Z1, Z4, Z1
+	VBROADCASTSD bits1<>+0(SB), Z4
+	VANDPS       Z4, Z3, Z4
+	VBROADCASTSD bits0<>+0(SB), Z5
+	VPCMPEQQ     Z5, Z4, K3
+	KNOTW        K3, K3
+	VMOVUPS      Z2, Z2
+	VMOVUPD      Z1, K3, Z2
+	VBROADCASTSD bits2<>+0(SB), Z1
+	VANDPS       Z1, Z3, Z1
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z3
+	VXORPS       Z3, Z2, Z3
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VPCMPEQQ     Z4, Z1, K3
+	KNOTW        K3, K3
+	VMOVUPS      Z2, Z1
+	VMOVUPD      Z3, K3, Z1
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VXORPS       Z2, Z1, Z1
+	KMOVW        K2, R10
+	ORL          R10, 96(AX)
+	VMOVUPS      Z1, Z1
+	VMOVUPD      Z0, K2, Z1
+	VMOVUPS      Z1, (DX)(CX*8)
+	ADDQ         $+8, CX
+	CMPQ         CX, DI
+	JL           vector
+
+vectorDone:
+	TESTQ        R8, R8
+	JZ           tailDone
+	VMOVUPD.Z    (BX)(CX*8), K1, Z0
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
+	VANDNPS      Z0, Z1, Z1
+	VBROADCASTSD bits3fe45f306dc9c883<>+0(SB), Z2
+	VMULPD       Z2, Z1, Z2
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z3
+	VADDPD       Z3, Z2, Z2
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z3
+	VPSUBQ       Z3, Z2, Z3
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z4
+	VSUBPD       Z4, Z2, Z2
+	VBROADCASTSD bitsbff921fb54400000<>+0(SB), Z4
+	VMULPD       Z4, Z2, Z4
+	VADDPD       Z4, Z1, Z4
+	VBROADCASTSD bitsbdd0b4611a600000<>+0(SB), Z5
+	VMULPD       Z5, Z2, Z5
+	VADDPD       Z5, Z4, Z6
+	VSUBPD       Z4, Z6, Z7
+	VSUBPD       Z7, Z6, Z8
+	VSUBPD       Z8, Z4, Z4
+	VSUBPD       Z7, Z5, Z5
+	VADDPD       Z5, Z4, Z4
+	VBROADCASTSD bitsbba3198a2e037073<>+0(SB), Z5
+	VMULPD       Z5, Z2, Z5
+	VADDPD       Z5, Z4, Z4
+	VADDPD       Z4, Z6, Z5
+	VSUBPD       Z6, Z5, Z7
+	VSUBPD       Z7, Z5, Z8
+	VSUBPD       Z8, Z6, Z6
+	VSUBPD       Z7, Z4, Z4
+	VADDPD       Z4, Z6, Z4
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z6
+	VANDNPS      Z5, Z6, Z6
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z7
+	VANDNPS      Z1, Z7, Z7
+	VBROADCASTSD bits0<>+0(SB), Z8
+	VCMPPD       $0x00, Z8, Z2, K2
+	VBROADCASTSD bits3d70000000000000<>+0(SB), Z2
+	VCMPPD       $0x11, Z6, Z2, K3
+	KORW         K2, K3, K2
+	VBROADCASTSD bits4130000000000000<>+0(SB), Z2
+	VCMPPD       $0x11, Z2, Z1, K3
+	KANDW        K2, K3, K2
+	KNOTW        K2, K2
+	VBROADCASTSD bits7ff0000000000000<>+0(SB), Z1
+	VCMPPD       $0x11, Z1, Z7, K3
+	KANDW        K2, K3, K2
+	VMULPD       Z5, Z5, Z1
+	VMULPD       Z1, Z5, Z2
+	VBROADCASTSD bits3ce952c77030ad4a<>+0(SB), Z6
+	VBROADCASTSD bitsbd6ae7f3e733b81f<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z1, Z6, Z7
+	VBROADCASTSD bits3de6124613a86d09<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z1, Z7, Z6
+	VBROADCASTSD bitsbe5ae64567f544e4<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z1, Z6, Z7
+	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z1, Z7, Z6
+	VBROADCASTSD bitsbf2a01a01a01a01a<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z1, Z6, Z7
+	VBROADCASTSD bits3f81111111111111<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z1, Z7, Z6
+	VBROADCASTSD bitsbfc5555555555555<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z1, Z6, Z7
+	VMOVUPS      Z4, Z6
+	VFMADD231PD  Z7, Z2, Z6
+	VADDPD       Z6, Z5, Z2
+	VBROADCASTSD bits3d2ae7f3e733b81f<>+0(SB), Z6
+	VBROADCASTSD bitsbda93974a8c07c9d<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z1, Z6, Z7
+	VBROADCASTSD bits3e21eed8eff8d898<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z1, Z7, Z6
+	VBROADCASTSD bitsbe927e4fb7789f5c<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z1, Z6, Z7
+	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z1, Z7, Z6
+	VBROADCASTSD bitsbf56c16c16c16c17<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z1, Z6, Z7
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z1, Z7, Z6
+	VBROADCASTSD bitsbfe0000000000000<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z1, Z6, Z7
+	VMULPD       Z4, Z5, Z4
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z5
+	VXORPS       Z5, Z4, Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PD  Z7, Z1, Z4
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z1
+	VADDPD       Z1, Z4, Z1
+	VBROADCASTSD bits1<>+0(SB), Z4
+	VANDPS       Z4, Z3, Z4
+	VBROADCASTSD bits0<>+0(SB), Z5
+	VPCMPEQQ     Z5, Z4, K3
+	KNOTW        K3, K3
+	VMOVUPS      Z2, Z2
+	VMOVUPD      Z1, K3, Z2
+	VBROADCASTSD bits2<>+0(SB), Z1
+	VANDPS       Z1, Z3, Z1
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z3
+	VXORPS       Z3, Z2, Z3
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VPCMPEQQ     Z4, Z1, K3
+	KNOTW        K3, K3
+	VMOVUPS      Z2, Z1
+	VMOVUPD      Z3, K3, Z1
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VXORPS       Z2, Z1, Z1
+	KMOVW        K2, R10
+	ORL          R10, 96(AX)
+	VMOVUPS      Z1, Z1
+	VMOVUPD      Z0, K2, Z1
+	VMOVUPD      Z1, K1, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	DECQ R9
+	JG   row
+	VZEROUPPER
+	RET
+
+DATA bits3fe45f306dc9c883<>+0(SB)/8, $0x3fe45f306dc9c883
+GLOBL bits3fe45f306dc9c883<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbff921fb54400000<>+0(SB)/8, $0xbff921fb54400000
+GLOBL bitsbff921fb54400000<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbdd0b4611a600000<>+0(SB)/8, $0xbdd0b4611a600000
+GLOBL bitsbdd0b4611a600000<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbba3198a2e037073<>+0(SB)/8, $0xbba3198a2e037073
+GLOBL bitsbba3198a2e037073<>(SB), RODATA|NOPTR, $8
+
+DATA bits3d70000000000000<>+0(SB)/8, $0x3d70000000000000
+GLOBL bits3d70000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA bits4130000000000000<>+0(SB)/8, $0x4130000000000000
+GLOBL bits4130000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA bits3ce952c77030ad4a<>+0(SB)/8, $0x3ce952c77030ad4a
+GLOBL bits3ce952c77030ad4a<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbd6ae7f3e733b81f<>+0(SB)/8, $0xbd6ae7f3e733b81f
+GLOBL bitsbd6ae7f3e733b81f<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbe5ae64567f544e4<>+0(SB)/8, $0xbe5ae64567f544e4
+GLOBL bitsbe5ae64567f544e4<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf2a01a01a01a01a<>+0(SB)/8, $0xbf2a01a01a01a01a
+GLOBL bitsbf2a01a01a01a01a<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfc5555555555555<>+0(SB)/8, $0xbfc5555555555555
+GLOBL bitsbfc5555555555555<>(SB), RODATA|NOPTR, $8
+
+DATA bits3d2ae7f3e733b81f<>+0(SB)/8, $0x3d2ae7f3e733b81f
+GLOBL bits3d2ae7f3e733b81f<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbda93974a8c07c9d<>+0(SB)/8, $0xbda93974a8c07c9d
+GLOBL bitsbda93974a8c07c9d<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbe927e4fb7789f5c<>+0(SB)/8, $0xbe927e4fb7789f5c
+GLOBL bitsbe927e4fb7789f5c<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf56c16c16c16c17<>+0(SB)/8, $0xbf56c16c16c16c17
+GLOBL bitsbf56c16c16c16c17<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfe0000000000000<>+0(SB)/8, $0xbfe0000000000000
+GLOBL bitsbfe0000000000000<>(SB), RODATA|NOPTR, $8
+
+// func avx512Float64cosV(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64cosV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
+	MOVQ  72(AX), DI
+	ANDQ  $-8, DI
+	MOVQ  72(AX), R8
+	ANDQ  $+7, R8
+	MOVQ  $-1, CX
+	BZHIQ R8, CX, CX
+	KMOVW CX, K1
+	MOVQ  64(AX), R9
+
+row:
+	XORQ CX, CX
+	CMPQ CX, DI
+	JGE  vectorDone
+
+vector:
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
+	VMOVUPS      (BX)(CX*8), Z0
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
+	VANDNPS      Z0, Z1, Z1
+	VBROADCASTSD bits3fe45f306dc9c883<>+0(SB), Z2
+	VMULPD       Z2, Z1, Z2
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z3
+	VADDPD       Z3, Z2, Z2
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z3
+	VPSUBQ       Z3, Z2, Z3
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z4
+	VSUBPD       Z4, Z2, Z2
+	VBROADCASTSD bitsbff921fb54400000<>+0(SB), Z4
+	VMULPD       Z4, Z2, Z4
+	VADDPD       Z4, Z1, Z4
+	VBROADCASTSD bitsbdd0b4611a600000<>+0(SB), Z5
+	VMULPD       Z5, Z2, Z5
+	VADDPD       Z5, Z4, Z6
+	VSUBPD       Z4, Z6, Z7
+	VSUBPD       Z7, Z6, Z8
+	VSUBPD       Z8, Z4, Z4
+	VSUBPD       Z7, Z5, Z5
+	VADDPD       Z5, Z4, Z4
+	VBROADCASTSD bitsbba3198a2e037073<>+0(SB), Z5
+	VMULPD       Z5, Z2, Z5
+	VADDPD       Z5, Z4, Z4
+	VADDPD       Z4, Z6, Z5
+	VSUBPD       Z6, Z5, Z7
+	VSUBPD       Z7, Z5, Z8
+	VSUBPD       Z8, Z6, Z6
+	VSUBPD       Z7, Z4, Z4
+	VADDPD       Z4, Z6, Z4
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z6
+	VANDNPS      Z5, Z6, Z6
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z7
+	VANDNPS      Z1, Z7, Z7
+	VBROADCASTSD bits0<>+0(SB), Z8
+	VCMPPD       $0x00, Z8, Z2, K2
+	VBROADCASTSD bits3d70000000000000<>+0(SB), Z2
+	VCMPPD       $0x11, Z6, Z2, K3
+	KORW         K2, K3, K2
+	VBROADCASTSD bits4130000000000000<>+0(SB), Z2
+	VCMPPD       $0x11, Z2, Z1, K3
+	KANDW        K2, K3, K2
+	KNOTW        K2, K2
+	VBROADCASTSD bits7ff0000000000000<>+0(SB), Z1
+	VCMPPD       $0x11, Z1, Z7, K3
+	KANDW        K2, K3, K2
+	VMULPD       Z5, Z5, Z1
+	VMULPD       Z1, Z5, Z2
+	VBROADCASTSD bits3ce952c77030ad4a<>+0(SB), Z6
+	VBROADCASTSD bitsbd6ae7f3e733b81f<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z1, Z6, Z7
+	VBROADCASTSD bits3de6124613a86d09<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z1, Z7, Z6
+	VBROADCASTSD bitsbe5ae64567f544e4<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z1, Z6, Z7
+	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z1, Z7, Z6
+	VBROADCASTSD bitsbf2a01a01a01a01a<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z1, Z6, Z7
+	VBROADCASTSD bits3f81111111111111<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z1, Z7, Z6
+	VBROADCASTSD bitsbfc5555555555555<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z1, Z6, Z7
+	VMOVUPS      Z4, Z6
+	VFMADD231PD  Z7, Z2, Z6
+	VADDPD       Z6, Z5, Z2
+	VBROADCASTSD bits3d2ae7f3e733b81f<>+0(SB), Z6
+	VBROADCASTSD bitsbda93974a8c07c9d<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z1, Z6, Z7
+	VBROADCASTSD bits3e21eed8eff8d898<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z1, Z7, Z6
+	VBROADCASTSD bitsbe927e4fb7789f5c<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z1, Z6, Z7
+	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z1, Z7, Z6
+	VBROADCASTSD bitsbf56c16c16c16c17<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z1, Z6, Z7
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z1, Z7, Z6
+	VBROADCASTSD bitsbfe0000000000000<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z1, Z6, Z7
+	VMULPD       Z4, Z5, Z4
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z5
+	VXORPS       Z5, Z4, Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PD  Z7, Z1, Z4
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z1
+	VADDPD       Z1, Z4, Z1
+	VBROADCASTSD bits1<>+0(SB), Z4
+	VPADDQ       Z4, Z3, Z3
+	VBROADCASTSD bits1<>+0(SB), Z4
+	VANDPS       Z4, Z3, Z4
+	VBROADCASTSD bits0<>+0(SB), Z5
+	VPCMPEQQ     Z5, Z4, K3
+	KNOTW        K3, K3
+	VMOVUPS      Z2, Z2
+	VMOVUPD      Z1, K3, Z2
+	VBROADCASTSD bits2<>+0(SB), Z1
+	VANDPS       Z1, Z3, Z1
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z3
+	VXORPS       Z3, Z2, Z3
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VPCMPEQQ     Z4, Z1, K3
+	KNOTW        K3, K3
+	VMOVUPS      Z2, Z1
+	VMOVUPD      Z3, K3, Z1
+	KMOVW        K2, R10
+	ORL          R10, 96(AX)
+	VMOVUPS      Z1, Z1
+	VMOVUPD      Z0, K2, Z1
+	VMOVUPS      Z1, (DX)(CX*8)
+	ADDQ         $+8, CX
+	CMPQ         CX, DI
+	JL           vector
+
+vectorDone:
+	TESTQ        R8, R8
+	JZ           tailDone
+	VMOVUPD.Z    (BX)(CX*8), K1, Z0
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
+	VANDNPS      Z0, Z1, Z1
+	VBROADCASTSD bits3fe45f306dc9c883<>+0(SB), Z2
+	VMULPD       Z2, Z1, Z2
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z3
+	VADDPD       Z3, Z2, Z2
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z3
+	VPSUBQ       Z3, Z2, Z3
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z4
+	VSUBPD       Z4, Z2, Z2
+	VBROADCASTSD bitsbff921fb54400000<>+0(SB), Z4
+	VMULPD       Z4, Z2, Z4
+	VADDPD       Z4, Z1, Z4
+	VBROADCASTSD bitsbdd0b4611a600000<>+0(SB), Z5
+	VMULPD       Z5, Z2, Z5
+	VADDPD       Z5, Z4, Z6
+	VSUBPD       Z4, Z6, Z7
+	VSUBPD       Z7, Z6, Z8
+	VSUBPD       Z8, Z4, Z4
+	VSUBPD       Z7, Z5, Z5
+	VADDPD       Z5, Z4, Z4
+	VBROADCASTSD bitsbba3198a2e037073<>+0(SB), Z5
+	VMULPD       Z5, Z2, Z5
+	VADDPD       Z5, Z4, Z4
+	VADDPD       Z4, Z6, Z5
+	VSUBPD       Z6, Z5, Z7
+	VSUBPD       Z7, Z5, Z8
+	VSUBPD       Z8, Z6, Z6
+	VSUBPD       Z7, Z4, Z4
+	VADDPD       Z4, Z6, Z4
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z6
+	VANDNPS      Z5, Z6, Z6
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z7
+	VANDNPS      Z1, Z7, Z7
+	VBROADCASTSD bits0<>+0(SB), Z8
+	VCMPPD       $0x00, Z8, Z2, K2
+	VBROADCASTSD bits3d70000000000000<>+0(SB), Z2
+	VCMPPD       $0x11, Z6, Z2, K3
+	KORW         K2, K3, K2
+	VBROADCASTSD bits4130000000000000<>+0(SB), Z2
+	VCMPPD       $0x11, Z2, Z1, K3
+	KANDW        K2, K3, K2
+	KNOTW        K2, K2
+	VBROADCASTSD bits7ff0000000000000<>+0(SB), Z1
+	VCMPPD       $0x11, Z1, Z7, K3
+	KANDW        K2, K3, K2
+	VMULPD       Z5, Z5, Z1
+	VMULPD       Z1, Z5, Z2
+	VBROADCASTSD bits3ce952c77030ad4a<>+0(SB), Z6
+	VBROADCASTSD bitsbd6ae7f3e733b81f<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z1, Z6, Z7
+	VBROADCASTSD bits3de6124613a86d09<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z1, Z7, Z6
+	VBROADCASTSD bitsbe5ae64567f544e4<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z1, Z6, Z7
+	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z1, Z7, Z6
+	VBROADCASTSD bitsbf2a01a01a01a01a<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z1, Z6, Z7
+	VBROADCASTSD bits3f81111111111111<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z1, Z7, Z6
+	VBROADCASTSD bitsbfc5555555555555<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z1, Z6, Z7
+	VMOVUPS      Z4, Z6
+	VFMADD231PD  Z7, Z2, Z6
+	VADDPD       Z6, Z5, Z2
+	VBROADCASTSD bits3d2ae7f3e733b81f<>+0(SB), Z6
+	VBROADCASTSD bitsbda93974a8c07c9d<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z1, Z6, Z7
+	VBROADCASTSD bits3e21eed8eff8d898<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z1, Z7, Z6
+	VBROADCASTSD bitsbe927e4fb7789f5c<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z1, Z6, Z7
+	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z1, Z7, Z6
+	VBROADCASTSD bitsbf56c16c16c16c17<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z1, Z6, Z7
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z1, Z7, Z6
+	VBROADCASTSD bitsbfe0000000000000<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z1, Z6, Z7
+	VMULPD       Z4, Z5, Z4
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z5
+	VXORPS       Z5, Z4, Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PD  Z7, Z1, Z4
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z1
+	VADDPD       Z1, Z4, Z1
+	VBROADCASTSD bits1<>+0(SB), Z4
+	VPADDQ       Z4, Z3, Z3
+	VBROADCASTSD bits1<>+0(SB), Z4
+	VANDPS       Z4, Z3, Z4
+	VBROADCASTSD bits0<>+0(SB), Z5
+	VPCMPEQQ     Z5, Z4, K3
+	KNOTW        K3, K3
+	VMOVUPS      Z2, Z2
+	VMOVUPD      Z1, K3, Z2
+	VBROADCASTSD bits2<>+0(SB), Z1
+	VANDPS       Z1, Z3, Z1
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z3
+	VXORPS       Z3, Z2, Z3
+	VBROADCASTSD bits0<>+0(SB), Z4
+	VPCMPEQQ     Z4, Z1, K3
+	KNOTW        K3, K3
+	VMOVUPS      Z2, Z1
+	VMOVUPD      Z3, K3, Z1
+	KMOVW        K2, R10
+	ORL          R10, 96(AX)
+	VMOVUPS      Z1, Z1
+	VMOVUPD      Z0, K2, Z1
+	VMOVUPD      Z1, K1, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	DECQ R9
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx512Float64asinV(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64asinV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
+	MOVQ  72(AX), DI
+	ANDQ  $-8, DI
+	MOVQ  72(AX), R8
+	ANDQ  $+7, R8
+	MOVQ  $-1, CX
+	BZHIQ R8, CX, CX
+	KMOVW CX, K1
+	MOVQ  64(AX), R9
+
+row:
+	XORQ CX, CX
+	CMPQ CX, DI
+	JGE  vectorDone
+
+vector:
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
+	VMOVUPS      (BX)(CX*8), Z0
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
+	VANDNPS      Z0, Z1, Z1
+	VMULPD       Z1, Z1, Z2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z3
+	VSUBPD       Z1, Z3, Z3
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z4
+	VMULPD       Z4, Z3, Z3
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z4
+	VCMPPD       $0x12, Z4, Z1, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPD      Z2, K2, Z3
+	VSQRTPD      Z3, Z2
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z4
+	VCMPPD       $0x12, Z4, Z1, K2
+	VMOVUPS      Z2, Z2
+	VMOVUPD      Z1, K2, Z2
+	VMULPD       Z3, Z2, Z4
+	VBROADCASTSD bits3f63275586c5f2f0<>+0(SB), Z5
+	VBROADCASTSD bits3f6464c0950f7d47<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f65c5f56efaaaab<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f6750de64d7d05f<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f690cb77f60c7ce<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f6b026f57b13b14<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f6d3d2a8e0dd67d<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f6fcaf8fb6db6db<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f715ee9d45d1746<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f731683bdef7bdf<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f751ba308d3dcb1<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f7782dda12f684c<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f7a6863d70a3d71<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f7df3bd37a6f4df<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f812ef3cf3cf3cf<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f83fde50d79435e<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f87a87878787878<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f8c99999999999a<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f91c4ec4ec4ec4f<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f96e8ba2e8ba2e9<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f9f1c71c71c71c7<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3fa6db6db6db6db7<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3fb3333333333333<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VMOVUPS      Z2, Z2
+	VFMADD231PD  Z6, Z4, Z2
+	VBROADCASTSD bitsc000000000000000<>+0(SB), Z3
+	VMULPD       Z3, Z2, Z3
+	VBROADCASTSD bits3c91a62633145c07<>+0(SB), Z4
+	VADDPD       Z3, Z4, Z3
+	VBROADCASTSD bits3ff921fb54442d18<>+0(SB), Z4
+	VADDPD       Z3, Z4, Z3
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z4
+	VCMPPD       $0x12, Z4, Z1, K2
+	VMOVUPS      Z3, Z1
+	VMOVUPD      Z2, K2, Z1
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (DX)(CX*8)
+	ADDQ         $+8, CX
+	CMPQ         CX, DI
+	JL           vector
+
+vectorDone:
+	TESTQ        R8, R8
+	JZ           tailDone
+	VMOVUPD.Z    (BX)(CX*8), K1, Z0
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
+	VANDNPS      Z0, Z1, Z1
+	VMULPD       Z1, Z1, Z2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z3
+	VSUBPD       Z1, Z3, Z3
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z4
+	VMULPD       Z4, Z3, Z3
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z4
+	VCMPPD       $0x12, Z4, Z1, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPD      Z2, K2, Z3
+	VSQRTPD      Z3, Z2
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z4
+	VCMPPD       $0x12, Z4, Z1, K2
+	VMOVUPS      Z2, Z2
+	VMOVUPD      Z1, K2, Z2
+	VMULPD       Z3, Z2, Z4
+	VBROADCASTSD bits3f63275586c5f2f0<>+0(SB), Z5
+	VBROADCASTSD bits3f6464c0950f7d47<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f65c5f56efaaaab<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f6750de64d7d05f<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f690cb77f60c7ce<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f6b026f57b13b14<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f6d3d2a8e0dd67d<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f6fcaf8fb6db6db<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f715ee9d45d1746<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f731683bdef7bdf<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f751ba308d3dcb1<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f7782dda12f684c<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f7a6863d70a3d71<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f7df3bd37a6f4df<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f812ef3cf3cf3cf<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f83fde50d79435e<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f87a87878787878<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f8c99999999999a<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f91c4ec4ec4ec4f<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f96e8ba2e8ba2e9<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f9f1c71c71c71c7<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3fa6db6db6db6db7<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3fb3333333333333<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VMOVUPS      Z2, Z2
+	VFMADD231PD  Z6, Z4, Z2
+	VBROADCASTSD bitsc000000000000000<>+0(SB), Z3
+	VMULPD       Z3, Z2, Z3
+	VBROADCASTSD bits3c91a62633145c07<>+0(SB), Z4
+	VADDPD       Z3, Z4, Z3
+	VBROADCASTSD bits3ff921fb54442d18<>+0(SB), Z4
+	VADDPD       Z3, Z4, Z3
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z4
+	VCMPPD       $0x12, Z4, Z1, K2
+	VMOVUPS      Z3, Z1
+	VMOVUPD      Z2, K2, Z1
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VXORPS       Z0, Z1, Z0
+	VMOVUPD      Z0, K1, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	DECQ R9
+	JG   row
+	VZEROUPPER
+	RET
+
+DATA bits3f63275586c5f2f0<>+0(SB)/8, $0x3f63275586c5f2f0
+GLOBL bits3f63275586c5f2f0<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f6464c0950f7d47<>+0(SB)/8, $0x3f6464c0950f7d47
+GLOBL bits3f6464c0950f7d47<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f65c5f56efaaaab<>+0(SB)/8, $0x3f65c5f56efaaaab
+GLOBL bits3f65c5f56efaaaab<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f6750de64d7d05f<>+0(SB)/8, $0x3f6750de64d7d05f
+GLOBL bits3f6750de64d7d05f<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f690cb77f60c7ce<>+0(SB)/8, $0x3f690cb77f60c7ce
+GLOBL bits3f690cb77f60c7ce<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f6b026f57b13b14<>+0(SB)/8, $0x3f6b026f57b13b14
+GLOBL bits3f6b026f57b13b14<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f6d3d2a8e0dd67d<>+0(SB)/8, $0x3f6d3d2a8e0dd67d
+GLOBL bits3f6d3d2a8e0dd67d<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f6fcaf8fb6db6db<>+0(SB)/8, $0x3f6fcaf8fb6db6db
+GLOBL bits3f6fcaf8fb6db6db<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f715ee9d45d1746<>+0(SB)/8, $0x3f715ee9d45d1746
+GLOBL bits3f715ee9d45d1746<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f731683bdef7bdf<>+0(SB)/8, $0x3f731683bdef7bdf
+GLOBL bits3f731683bdef7bdf<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f751ba308d3dcb1<>+0(SB)/8, $0x3f751ba308d3dcb1
+GLOBL bits3f751ba308d3dcb1<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f7782dda12f684c<>+0(SB)/8, $0x3f7782dda12f684c
+GLOBL bits3f7782dda12f684c<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f7a6863d70a3d71<>+0(SB)/8, $0x3f7a6863d70a3d71
+GLOBL bits3f7a6863d70a3d71<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f7df3bd37a6f4df<>+0(SB)/8, $0x3f7df3bd37a6f4df
+GLOBL bits3f7df3bd37a6f4df<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f812ef3cf3cf3cf<>+0(SB)/8, $0x3f812ef3cf3cf3cf
+GLOBL bits3f812ef3cf3cf3cf<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f83fde50d79435e<>+0(SB)/8, $0x3f83fde50d79435e
+GLOBL bits3f83fde50d79435e<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f87a87878787878<>+0(SB)/8, $0x3f87a87878787878
+GLOBL bits3f87a87878787878<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f8c99999999999a<>+0(SB)/8, $0x3f8c99999999999a
+GLOBL bits3f8c99999999999a<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f91c4ec4ec4ec4f<>+0(SB)/8, $0x3f91c4ec4ec4ec4f
+GLOBL bits3f91c4ec4ec4ec4f<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f96e8ba2e8ba2e9<>+0(SB)/8, $0x3f96e8ba2e8ba2e9
+GLOBL bits3f96e8ba2e8ba2e9<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f9f1c71c71c71c7<>+0(SB)/8, $0x3f9f1c71c71c71c7
+GLOBL bits3f9f1c71c71c71c7<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fa6db6db6db6db7<>+0(SB)/8, $0x3fa6db6db6db6db7
+GLOBL bits3fa6db6db6db6db7<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fb3333333333333<>+0(SB)/8, $0x3fb3333333333333
+GLOBL bits3fb3333333333333<>(SB), RODATA|NOPTR, $8
+
+DATA bitsc000000000000000<>+0(SB)/8, $0xc000000000000000
+GLOBL bitsc000000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA bits3c91a62633145c07<>+0(SB)/8, $0x3c91a62633145c07
+GLOBL bits3c91a62633145c07<>(SB), RODATA|NOPTR, $8
+
+DATA bits3ff921fb54442d18<>+0(SB)/8, $0x3ff921fb54442d18
+GLOBL bits3ff921fb54442d18<>(SB), RODATA|NOPTR, $8
+
+// func avx512Float64acosV(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64acosV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
+	MOVQ  72(AX), DI
+	ANDQ  $-8, DI
+	MOVQ  72(AX), R8
+	ANDQ  $+7, R8
+	MOVQ  $-1, CX
+	BZHIQ R8, CX, CX
+	KMOVW CX, K1
+	MOVQ  64(AX), R9
+
+row:
+	XORQ CX, CX
+	CMPQ CX, DI
+	JGE  vectorDone
+
+vector:
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
+	VMOVUPS      (BX)(CX*8), Z0
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
+	VANDNPS      Z0, Z1, Z1
+	VMULPD       Z1, Z1, Z2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z3
+	VSUBPD       Z1, Z3, Z3
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z4
+	VMULPD       Z4, Z3, Z3
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z4
+	VCMPPD       $0x12, Z4, Z1, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPD      Z2, K2, Z3
+	VSQRTPD      Z3, Z2
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z4
+	VCMPPD       $0x12, Z4, Z1, K2
+	VMOVUPS      Z2, Z2
+	VMOVUPD      Z1, K2, Z2
+	VMULPD       Z3, Z2, Z4
+	VBROADCASTSD bits3f63275586c5f2f0<>+0(SB), Z5
+	VBROADCASTSD bits3f6464c0950f7d47<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f65c5f56efaaaab<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f6750de64d7d05f<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f690cb77f60c7ce<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f6b026f57b13b14<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f6d3d2a8e0dd67d<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f6fcaf8fb6db6db<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f715ee9d45d1746<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f731683bdef7bdf<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f751ba308d3dcb1<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f7782dda12f684c<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f7a6863d70a3d71<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f7df3bd37a6f4df<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f812ef3cf3cf3cf<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f83fde50d79435e<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f87a87878787878<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f8c99999999999a<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f91c4ec4ec4ec4f<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f96e8ba2e8ba2e9<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f9f1c71c71c71c7<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3fa6db6db6db6db7<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3fb3333333333333<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VMOVUPS      Z2, Z2
+	VFMADD231PD  Z6, Z4, Z2
+	VBROADCASTSD bitsc000000000000000<>+0(SB), Z3
+	VMULPD       Z3, Z2, Z3
+	VBROADCASTSD bits3ca1a62633145c07<>+0(SB), Z4
+	VADDPD       Z3, Z4, Z3
+	VBROADCASTSD bits400921fb54442d18<>+0(SB), Z4
+	VADDPD       Z3, Z4, Z3
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z4
+	VMULPD       Z4, Z2, Z4
+	VBROADCASTSD bits0<>+0(SB), Z5
+	VCMPPD       $0x11, Z5, Z0, K2
+	VMOVUPS      Z4, Z4
+	VMOVUPD      Z3, K2, Z4
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z3
+	VANDPS       Z3, Z0, Z0
+	VXORPS       Z0, Z2, Z0
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z2
+	VXORPS       Z2, Z0, Z0
+	VBROADCASTSD bits3c91a62633145c07<>+0(SB), Z2
+	VADDPD       Z0, Z2, Z0
+	VBROADCASTSD bits3ff921fb54442d18<>+0(SB), Z2
+	VADDPD       Z0, Z2, Z0
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z2
+	VCMPPD       $0x12, Z2, Z1, K2
+	VMOVUPS      Z4, Z1
+	VMOVUPD      Z0, K2, Z1
+	VMOVUPS      Z1, (DX)(CX*8)
+	ADDQ         $+8, CX
+	CMPQ         CX, DI
+	JL           vector
+
+vectorDone:
+	TESTQ        R8, R8
+	JZ           tailDone
+	VMOVUPD.Z    (BX)(CX*8), K1, Z0
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
+	VANDNPS      Z0, Z1, Z1
+	VMULPD       Z1, Z1, Z2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z3
+	VSUBPD       Z1, Z3, Z3
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z4
+	VMULPD       Z4, Z3, Z3
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z4
+	VCMPPD       $0x12, Z4, Z1, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPD      Z2, K2, Z3
+	VSQRTPD      Z3, Z2
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z4
+	VCMPPD       $0x12, Z4, Z1, K2
+	VMOVUPS      Z2, Z2
+	VMOVUPD      Z1, K2, Z2
+	VMULPD       Z3, Z2, Z4
+	VBROADCASTSD bits3f63275586c5f2f0<>+0(SB), Z5
+	VBROADCASTSD bits3f6464c0950f7d47<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f65c5f56efaaaab<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f6750de64d7d05f<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f690cb77f60c7ce<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f6b026f57b13b14<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f6d3d2a8e0dd67d<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f6fcaf8fb6db6db<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f715ee9d45d1746<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f731683bdef7bdf<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f751ba308d3dcb1<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f7782dda12f684c<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f7a6863d70a3d71<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f7df3bd37a6f4df<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f812ef3cf3cf3cf<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f83fde50d79435e<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f87a87878787878<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f8c99999999999a<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f91c4ec4ec4ec4f<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3f96e8ba2e8ba2e9<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f9f1c71c71c71c7<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3fa6db6db6db6db7<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3fb3333333333333<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VMOVUPS      Z2, Z2
+	VFMADD231PD  Z6, Z4, Z2
+	VBROADCASTSD bitsc000000000000000<>+0(SB), Z3
+	VMULPD       Z3, Z2, Z3
+	VBROADCASTSD bits3ca1a62633145c07<>+0(SB), Z4
+	VADDPD       Z3, Z4, Z3
+	VBROADCASTSD bits400921fb54442d18<>+0(SB), Z4
+	VADDPD       Z3, Z4, Z3
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z4
+	VMULPD       Z4, Z2, Z4
+	VBROADCASTSD bits0<>+0(SB), Z5
+	VCMPPD       $0x11, Z5, Z0, K2
+	VMOVUPS      Z4, Z4
+	VMOVUPD      Z3, K2, Z4
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z3
+	VANDPS       Z3, Z0, Z0
+	VXORPS       Z0, Z2, Z0
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z2
+	VXORPS       Z2, Z0, Z0
+	VBROADCASTSD bits3c91a62633145c07<>+0(SB), Z2
+	VADDPD       Z0, Z2, Z0
+	VBROADCASTSD bits3ff921fb54442d18<>+0(SB), Z2
+	VADDPD       Z0, Z2, Z0
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z2
+	VCMPPD       $0x12, Z2, Z1, K2
+	VMOVUPS      Z4, Z1
+	VMOVUPD      Z0, K2, Z1
+	VMOVUPD      Z1, K1, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	DECQ R9
+	JG   row
+	VZEROUPPER
+	RET
+
+DATA bits3ca1a62633145c07<>+0(SB)/8, $0x3ca1a62633145c07
+GLOBL bits3ca1a62633145c07<>(SB), RODATA|NOPTR, $8
+
+DATA bits400921fb54442d18<>+0(SB)/8, $0x400921fb54442d18
+GLOBL bits400921fb54442d18<>(SB), RODATA|NOPTR, $8
+
+// func avx512Float64atanV(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64atanV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
+	MOVQ  72(AX), DI
+	ANDQ  $-8, DI
+	MOVQ  72(AX), R8
+	ANDQ  $+7, R8
+	MOVQ  $-1, CX
+	BZHIQ R8, CX, CX
+	KMOVW CX, K1
+	MOVQ  64(AX), R9
+
+row:
+	XORQ CX, CX
+	CMPQ CX, DI
+	JGE  vectorDone
+
+vector:
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
+	VMOVUPS      (BX)(CX*8), Z0
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
+	VANDNPS      Z0, Z1, Z1
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z2
+	VSUBPD       Z2, Z1, Z2
+	VBROADCASTSD bits4003504f333f9de6<>+0(SB), Z3
+	VCMPPD       $0x11, Z1, Z3, K2
+	VBROADCASTSD bitsbff0000000000000<>+0(SB), Z3
+	VMOVUPS      Z2, Z2
+	VMOVUPD      Z3, K2, Z2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z3
+	VADDPD       Z3, Z1, Z3
+	VBROADCASTSD bits4003504f333f9de6<>+0(SB), Z4
+	VCMPPD       $0x11, Z1, Z4, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPD      Z1, K2, Z3
+	VDIVPD       Z3, Z2, Z2
+	VBROADCASTSD bits3fda827999fcef32<>+0(SB), Z3
+	VCMPPD       $0x12, Z3, Z1, K2
+	VMOVUPS      Z2, Z2
+	VMOVUPD      Z1, K2, Z2
+	VMULPD       Z2, Z2, Z3
+	VMULPD       Z3, Z2, Z4
+	VBROADCASTSD bits3f98f9c18f9c18fa<>+0(SB), Z5
+	VBROADCASTSD bitsbf9a41a41a41a41a<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f9bacf914c1bad0<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bitsbf9d41d41d41d41d<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f9f07c1f07c1f08<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bitsbfa0842108421084<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3fa1a7b9611a7b96<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bitsbfa2f684bda12f68<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3fa47ae147ae147b<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bitsbfa642c8590b2164<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3fa8618618618618<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bitsbfaaf286bca1af28<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3fae1e1e1e1e1e1e<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bitsbfb1111111111111<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3fb3b13b13b13b14<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bitsbfb745d1745d1746<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3fbc71c71c71c71c<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bitsbfc2492492492492<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3fc999999999999a<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bitsbfd5555555555555<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VMOVUPS      Z2, Z2
+	VFMADD231PD  Z6, Z4, Z2
+	VBROADCASTSD bits3c91a62633145c07<>+0(SB), Z3
+	VADDPD       Z2, Z3, Z3
+	VBROADCASTSD bits3ff921fb54442d18<>+0(SB), Z4
+	VADDPD       Z3, Z4, Z3
+	VBROADCASTSD bits3c81a62633145c07<>+0(SB), Z4
+	VADDPD       Z2, Z4, Z4
+	VBROADCASTSD bits3fe921fb54442d18<>+0(SB), Z5
+	VADDPD       Z4, Z5, Z4
+	VBROADCASTSD bits4003504f333f9de6<>+0(SB), Z5
+	VCMPPD       $0x11, Z1, Z5, K2
+	VMOVUPS      Z4, Z4
+	VMOVUPD      Z3, K2, Z4
+	VBROADCASTSD bits3fda827999fcef32<>+0(SB), Z3
+	VCMPPD       $0x12, Z3, Z1, K2
+	VMOVUPS      Z4, Z1
+	VMOVUPD      Z2, K2, Z1
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (DX)(CX*8)
+	ADDQ         $+8, CX
+	CMPQ         CX, DI
+	JL           vector
+
+vectorDone:
+	TESTQ        R8, R8
+	JZ           tailDone
+	VMOVUPD.Z    (BX)(CX*8), K1, Z0
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
+	VANDNPS      Z0, Z1, Z1
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z2
+	VSUBPD       Z2, Z1, Z2
+	VBROADCASTSD bits4003504f333f9de6<>+0(SB), Z3
+	VCMPPD       $0x11, Z1, Z3, K2
+	VBROADCASTSD bitsbff0000000000000<>+0(SB), Z3
+	VMOVUPS      Z2, Z2
+	VMOVUPD      Z3, K2, Z2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z3
+	VADDPD       Z3, Z1, Z3
+	VBROADCASTSD bits4003504f333f9de6<>+0(SB), Z4
+	VCMPPD       $0x11, Z1, Z4, K2
+	VMOVUPS      Z3, Z3
+	VMOVUPD      Z1, K2, Z3
+	VDIVPD       Z3, Z2, Z2
+	VBROADCASTSD bits3fda827999fcef32<>+0(SB), Z3
+	VCMPPD       $0x12, Z3, Z1, K2
+	VMOVUPS      Z2, Z2
+	VMOVUPD      Z1, K2, Z2
+	VMULPD       Z2, Z2, Z3
+	VMULPD       Z3, Z2, Z4
+	VBROADCASTSD bits3f98f9c18f9c18fa<>+0(SB), Z5
+	VBROADCASTSD bitsbf9a41a41a41a41a<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f9bacf914c1bad0<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bitsbf9d41d41d41d41d<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3f9f07c1f07c1f08<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bitsbfa0842108421084<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3fa1a7b9611a7b96<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bitsbfa2f684bda12f68<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3fa47ae147ae147b<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bitsbfa642c8590b2164<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3fa8618618618618<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bitsbfaaf286bca1af28<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3fae1e1e1e1e1e1e<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bitsbfb1111111111111<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3fb3b13b13b13b14<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bitsbfb745d1745d1746<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3fbc71c71c71c71c<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bitsbfc2492492492492<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD bits3fc999999999999a<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD bitsbfd5555555555555<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VMOVUPS      Z2, Z2
+	VFMADD231PD  Z6, Z4, Z2
+	VBROADCASTSD bits3c91a62633145c07<>+0(SB), Z3
+	VADDPD       Z2, Z3, Z3
+	VBROADCASTSD bits3ff921fb54442d18<>+0(SB), Z4
+	VADDPD       Z3, Z4, Z3
+	VBROADCASTSD bits3c81a62633145c07<>+0(SB), Z4
+	VADDPD       Z2, Z4, Z4
+	VBROADCASTSD bits3fe921fb54442d18<>+0(SB), Z5
+	VADDPD       Z4, Z5, Z4
+	VBROADCASTSD bits4003504f333f9de6<>+0(SB), Z5
+	VCMPPD       $0x11, Z1, Z5, K2
+	VMOVUPS      Z4, Z4
+	VMOVUPD      Z3, K2, Z4
+	VBROADCASTSD bits3fda827999fcef32<>+0(SB), Z3
+	VCMPPD       $0x12, Z3, Z1, K2
+	VMOVUPS      Z4, Z1
+	VMOVUPD      Z2, K2, Z1
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VXORPS       Z0, Z1, Z0
+	VMOVUPD      Z0, K1, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	DECQ R9
+	JG   row
+	VZEROUPPER
+	RET
+
+DATA bits4003504f333f9de6<>+0(SB)/8, $0x4003504f333f9de6
+GLOBL bits4003504f333f9de6<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fda827999fcef32<>+0(SB)/8, $0x3fda827999fcef32
+GLOBL bits3fda827999fcef32<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f98f9c18f9c18fa<>+0(SB)/8, $0x3f98f9c18f9c18fa
+GLOBL bits3f98f9c18f9c18fa<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf9a41a41a41a41a<>+0(SB)/8, $0xbf9a41a41a41a41a
+GLOBL bitsbf9a41a41a41a41a<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f9bacf914c1bad0<>+0(SB)/8, $0x3f9bacf914c1bad0
+GLOBL bits3f9bacf914c1bad0<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbf9d41d41d41d41d<>+0(SB)/8, $0xbf9d41d41d41d41d
+GLOBL bitsbf9d41d41d41d41d<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f9f07c1f07c1f08<>+0(SB)/8, $0x3f9f07c1f07c1f08
+GLOBL bits3f9f07c1f07c1f08<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfa0842108421084<>+0(SB)/8, $0xbfa0842108421084
+GLOBL bitsbfa0842108421084<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fa1a7b9611a7b96<>+0(SB)/8, $0x3fa1a7b9611a7b96
+GLOBL bits3fa1a7b9611a7b96<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfa2f684bda12f68<>+0(SB)/8, $0xbfa2f684bda12f68
+GLOBL bitsbfa2f684bda12f68<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fa47ae147ae147b<>+0(SB)/8, $0x3fa47ae147ae147b
+GLOBL bits3fa47ae147ae147b<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfa642c8590b2164<>+0(SB)/8, $0xbfa642c8590b2164
+GLOBL bitsbfa642c8590b2164<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fa8618618618618<>+0(SB)/8, $0x3fa8618618618618
+GLOBL bits3fa8618618618618<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfaaf286bca1af28<>+0(SB)/8, $0xbfaaf286bca1af28
+GLOBL bitsbfaaf286bca1af28<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fae1e1e1e1e1e1e<>+0(SB)/8, $0x3fae1e1e1e1e1e1e
+GLOBL bits3fae1e1e1e1e1e1e<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfb1111111111111<>+0(SB)/8, $0xbfb1111111111111
+GLOBL bitsbfb1111111111111<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fb3b13b13b13b14<>+0(SB)/8, $0x3fb3b13b13b13b14
+GLOBL bits3fb3b13b13b13b14<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfb745d1745d1746<>+0(SB)/8, $0xbfb745d1745d1746
+GLOBL bitsbfb745d1745d1746<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fbc71c71c71c71c<>+0(SB)/8, $0x3fbc71c71c71c71c
+GLOBL bits3fbc71c71c71c71c<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfc2492492492492<>+0(SB)/8, $0xbfc2492492492492
+GLOBL bitsbfc2492492492492<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fc999999999999a<>+0(SB)/8, $0x3fc999999999999a
+GLOBL bits3fc999999999999a<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfd5555555555555<>+0(SB)/8, $0xbfd5555555555555
+GLOBL bitsbfd5555555555555<>(SB), RODATA|NOPTR, $8
+
+DATA bits3c81a62633145c07<>+0(SB)/8, $0x3c81a62633145c07
+GLOBL bits3c81a62633145c07<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fe921fb54442d18<>+0(SB)/8, $0x3fe921fb54442d18
+GLOBL bits3fe921fb54442d18<>(SB), RODATA|NOPTR, $8
+
+// func avx512Float64sinhV(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64sinhV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
+	MOVQ  72(AX), DI
+	ANDQ  $-8, DI
+	MOVQ  72(AX), R8
+	ANDQ  $+7, R8
+	MOVQ  $-1, CX
+	BZHIQ R8, CX, CX
+	KMOVW CX, K1
+	MOVQ  64(AX), R9
+
+row:
+	XORQ CX, CX
+	CMPQ CX, DI
+	JGE  vectorDone
+
+vector:
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
+	VMOVUPS      (BX)(CX*8), Z0
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
+	VANDNPS      Z0, Z1, Z1
+	VBROADCASTSD bits4086380000000000<>+0(SB), Z2
+	VCMPPD       $0x11, Z1, Z2, K2
+	VBROADCASTSD bits4086380000000000<>+0(SB), Z2
+	VMOVUPS      Z1, Z3
+	VMOVUPD      Z2, K2, Z3
+	VBROADCASTSD bitsc087580000000000<>+0(SB), Z2
+	VCMPPD       $0x11, Z2, Z3, K2
+	VBROADCASTSD bitsc087580000000000<>+0(SB), Z2
+	VMOVUPS      Z3, Z3
+	VMOVUPD      Z2, K2, Z3
+	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Z2
+	VMULPD       Z2, Z3, Z2
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z4
+	VADDPD       Z4, Z2, Z2
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z4
+	VPSUBQ       Z4, Z2, Z4
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z5
+	VSUBPD       Z5, Z2, Z2
+	VMOVUPS      Z3, Z3
+	VBROADCASTSD bitsbfe62e42fee00000<>+0(SB), Z5
+	VFMADD231PD  Z5, Z2, Z3
+	VBROADCASTSD bitsbdea39ef35793c76<>+0(SB), Z5
+	VMULPD       Z5, Z2, Z2
+	VADDPD       Z2, Z3, Z2
+	VMULPD       Z2, Z2, Z3
+	VBROADCASTSD bits3de6124613a86d09<>+0(SB), Z5
+	VBROADCASTSD bits3e21eed8eff8d898<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z2, Z5, Z6
+	VBROADCASTSD bits3e5ae64567f544e4<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z2, Z6, Z5
+	VBROADCASTSD bits3e927e4fb7789f5c<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z2, Z5, Z6
+	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z2, Z6, Z5
+	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z2, Z5, Z6
+	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z2, Z6, Z5
+	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z2, Z5, Z6
+	VBROADCASTSD bits3f81111111111111<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z2, Z6, Z5
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z2, Z5, Z6
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z2, Z6, Z5
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z2, Z5, Z6
+	VMULPD       Z6, Z3, Z3
+	VADDPD       Z3, Z2, Z2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z3
+	VADDPD       Z2, Z3, Z2
+	VBROADCASTSD bitsffffffffffffffff<>+0(SB), Z3
+	VPADDQ       Z3, Z4, Z3
+	VPSRAQ       $0x01, Z3, Z4
+	VBROADCASTSD bits3ff<>+0(SB), Z5
+	VPADDQ       Z5, Z4, Z5
+	VPSLLQ       $0x34, Z5, Z5
+	VMULPD       Z5, Z2, Z2
+	VPSUBQ       Z4, Z3, Z3
+	VBROADCASTSD bits3ff<>+0(SB), Z4
+	VPADDQ       Z4, Z3, Z3
+	VPSLLQ       $0x34, Z3, Z3
+	VMULPD       Z3, Z2, Z2
+	VBROADCASTSD bits3fd0000000000000<>+0(SB), Z3
+	VDIVPD       Z2, Z3, Z3
+	VMULPD       Z1, Z1, Z4
+	VMULPD       Z4, Z1, Z5
+	VBROADCASTSD bits3c62f49b46814157<>+0(SB), Z6
+	VBROADCASTSD bits3ce952c77030ad4a<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z4, Z6, Z7
+	VBROADCASTSD bits3d6ae7f3e733b81f<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z4, Z7, Z6
+	VBROADCASTSD bits3de6124613a86d09<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z4, Z6, Z7
+	VBROADCASTSD bits3e5ae64567f544e4<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z4, Z7, Z6
+	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z4, Z6, Z7
+	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z4, Z7, Z6
+	VBROADCASTSD bits3f81111111111111<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z4, Z6, Z7
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z4, Z7, Z6
+	VMOVUPS      Z1, Z4
+	VFMADD231PD  Z6, Z5, Z4
+	VSUBPD       Z3, Z2, Z2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z3
+	VCMPPD       $0x11, Z3, Z1, K2
+	VMOVUPS      Z2, Z1
+	VMOVUPD      Z4, K2, Z1
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (DX)(CX*8)
+	ADDQ         $+8, CX
+	CMPQ         CX, DI
+	JL           vector
+
+vectorDone:
+	TESTQ        R8, R8
+	JZ           tailDone
+	VMOVUPD.Z    (BX)(CX*8), K1, Z0
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
+	VANDNPS      Z0, Z1, Z1
+	VBROADCASTSD bits4086380000000000<>+0(SB), Z2
+	VCMPPD       $0x11, Z1, Z2, K2
+	VBROADCASTSD bits4086380000000000<>+0(SB), Z2
+	VMOVUPS      Z1, Z3
+	VMOVUPD      Z2, K2, Z3
+	VBROADCASTSD bitsc087580000000000<>+0(SB), Z2
+	VCMPPD       $0x11, Z2, Z3, K2
+	VBROADCASTSD bitsc087580000000000<>+0(SB), Z2
+	VMOVUPS      Z3, Z3
+	VMOVUPD      Z2, K2, Z3
+	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Z2
+	VMULPD       Z2, Z3, Z2
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z4
+	VADDPD       Z4, Z2, Z2
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z4
+	VPSUBQ       Z4, Z2, Z4
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z5
+	VSUBPD       Z5, Z2, Z2
+	VMOVUPS      Z3, Z3
+	VBROADCASTSD bitsbfe62e42fee00000<>+0(SB), Z5
+	VFMADD231PD  Z5, Z2, Z3
+	VBROADCASTSD bitsbdea39ef35793c76<>+0(SB), Z5
+	VMULPD       Z5, Z2, Z2
+	VADDPD       Z2, Z3, Z2
+	VMULPD       Z2, Z2, Z3
+	VBROADCASTSD bits3de6124613a86d09<>+0(SB), Z5
+	VBROADCASTSD bits3e21eed8eff8d898<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z2, Z5, Z6
+	VBROADCASTSD bits3e5ae64567f544e4<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z2, Z6, Z5
+	VBROADCASTSD bits3e927e4fb7789f5c<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z2, Z5, Z6
+	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z2, Z6, Z5
+	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z2, Z5, Z6
+	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z2, Z6, Z5
+	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z2, Z5, Z6
+	VBROADCASTSD bits3f81111111111111<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z2, Z6, Z5
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z2, Z5, Z6
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Z5
+	VMOVUPS      Z5, Z5
+	VFMADD231PD  Z2, Z6, Z5
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z2, Z5, Z6
+	VMULPD       Z6, Z3, Z3
+	VADDPD       Z3, Z2, Z2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z3
+	VADDPD       Z2, Z3, Z2
+	VBROADCASTSD bitsffffffffffffffff<>+0(SB), Z3
+	VPADDQ       Z3, Z4, Z3
+	VPSRAQ       $0x01, Z3, Z4
+	VBROADCASTSD bits3ff<>+0(SB), Z5
+	VPADDQ       Z5, Z4, Z5
+	VPSLLQ       $0x34, Z5, Z5
+	VMULPD       Z5, Z2, Z2
+	VPSUBQ       Z4, Z3, Z3
+	VBROADCASTSD bits3ff<>+0(SB), Z4
+	VPADDQ       Z4, Z3, Z3
+	VPSLLQ       $0x34, Z3, Z3
+	VMULPD       Z3, Z2, Z2
+	VBROADCASTSD bits3fd0000000000000<>+0(SB), Z3
+	VDIVPD       Z2, Z3, Z3
+	VMULPD       Z1, Z1, Z4
+	VMULPD       Z4, Z1, Z5
+	VBROADCASTSD bits3c62f49b46814157<>+0(SB), Z6
+	VBROADCASTSD bits3ce952c77030ad4a<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z4, Z6, Z7
+	VBROADCASTSD bits3d6ae7f3e733b81f<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z4, Z7, Z6
+	VBROADCASTSD bits3de6124613a86d09<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z4, Z6, Z7
+	VBROADCASTSD bits3e5ae64567f544e4<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z4, Z7, Z6
+	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z4, Z6, Z7
+	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z4, Z7, Z6
+	VBROADCASTSD bits3f81111111111111<>+0(SB), Z7
+	VMOVUPS      Z7, Z7
+	VFMADD231PD  Z4, Z6, Z7
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Z6
+	VMOVUPS      Z6, Z6
+	VFMADD231PD  Z4, Z7, Z6
+	VMOVUPS      Z1, Z4
+	VFMADD231PD  Z6, Z5, Z4
+	VSUBPD       Z3, Z2, Z2
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z3
+	VCMPPD       $0x11, Z3, Z1, K2
+	VMOVUPS      Z2, Z1
+	VMOVUPD      Z4, K2, Z1
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VXORPS       Z0, Z1, Z0
+	VMOVUPD      Z0, K1, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	DECQ R9
+	JG   row
+	VZEROUPPER
+	RET
+
+DATA bitsffffffffffffffff<>+0(SB)/8, $0xffffffffffffffff
+GLOBL bitsffffffffffffffff<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fd0000000000000<>+0(SB)/8, $0x3fd0000000000000
+GLOBL bits3fd0000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA bits3c62f49b46814157<>+0(SB)/8, $0x3c62f49b46814157
+GLOBL bits3c62f49b46814157<>(SB), RODATA|NOPTR, $8
+
+DATA bits3d6ae7f3e733b81f<>+0(SB)/8, $0x3d6ae7f3e733b81f
+GLOBL bits3d6ae7f3e733b81f<>(SB), RODATA|NOPTR, $8
+
+// func avx512Float64coshV(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64coshV(SB), NOSPLIT, $0-8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  80(AX), SI
+	MOVQ  72(AX), CX
+	ANDQ  $-32, CX
+	MOVQ  72(AX), DI
+	ANDQ  $-8, DI
+	MOVQ  72(AX), R8
+	ANDQ  $+7, R8
+	MOVQ  $-1, CX
+	BZHIQ R8, CX, CX
+	KMOVW CX, K1
+	MOVQ  64(AX), R9
+
+row:
+	XORQ CX, CX
+	CMPQ CX, DI
+	JGE  vectorDone
+
+vector:
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
+	VMOVUPS      (BX)(CX*8), Z0
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
+	VANDNPS      Z0, Z1, Z0
+	VBROADCASTSD bits4086380000000000<>+0(SB), Z1
+	VCMPPD       $0x11, Z0, Z1, K2
+	VBROADCASTSD bits4086380000000000<>+0(SB), Z1
+	VMOVUPS      Z0, Z0
+	VMOVUPD      Z1, K2, Z0
+	VBROADCASTSD bitsc087580000000000<>+0(SB), Z1
+	VCMPPD       $0x11, Z1, Z0, K2
+	VBROADCASTSD bitsc087580000000000<>+0(SB), Z1
+	VMOVUPS      Z0, Z0
+	VMOVUPD      Z1, K2, Z0
+	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Z1
+	VMULPD       Z1, Z0, Z1
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z2
+	VADDPD       Z2, Z1, Z1
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z2
+	VPSUBQ       Z2, Z1, Z2
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z3
+	VSUBPD       Z3, Z1, Z1
+	VMOVUPS      Z0, Z0
+	VBROADCASTSD bitsbfe62e42fee00000<>+0(SB), Z3
+	VFMADD231PD  Z3, Z1, Z0
+	VBROADCASTSD bitsbdea39ef35793c76<>+0(SB), Z3
+	VMULPD       Z3, Z1, Z1
+	VADDPD       Z1, Z0, Z0
+	VMULPD       Z0, Z0, Z1
+	VBROADCASTSD bits3de6124613a86d09<>+0(SB), Z3
+	VBROADCASTSD bits3e21eed8eff8d898<>+0(SB), Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PD  Z0, Z3, Z4
+	VBROADCASTSD bits3e5ae64567f544e4<>+0(SB), Z3
+	VMOVUPS      Z3, Z3
+	VFMADD231PD  Z0, Z4, Z3
+	VBROADCASTSD bits3e927e4fb7789f5c<>+0(SB), Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PD  Z0, Z3, Z4
+	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Z3
+	VMOVUPS      Z3, Z3
+	VFMADD231PD  Z0, Z4, Z3
+	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PD  Z0, Z3, Z4
+	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Z3
+	VMOVUPS      Z3, Z3
+	VFMADD231PD  Z0, Z4, Z3
+	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PD  Z0, Z3, Z4
+	VBROADCASTSD bits3f81111111111111<>+0(SB), Z3
+	VMOVUPS      Z3, Z3
+	VFMADD231PD  Z0, Z4, Z3
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PD  Z0, Z3, Z4
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Z3
+	VMOVUPS      Z3, Z3
+	VFMADD231PD  Z0, Z4, Z3
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PD  Z0, Z3, Z4
+	VMULPD       Z4, Z1, Z1
+	VADDPD       Z1, Z0, Z0
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z1
+	VADDPD       Z0, Z1, Z0
+	VBROADCASTSD bitsffffffffffffffff<>+0(SB), Z1
+	VPADDQ       Z1, Z2, Z1
+	VPSRAQ       $0x01, Z1, Z2
+	VBROADCASTSD bits3ff<>+0(SB), Z3
+	VPADDQ       Z3, Z2, Z3
+	VPSLLQ       $0x34, Z3, Z3
+	VMULPD       Z3, Z0, Z0
+	VPSUBQ       Z2, Z1, Z1
+	VBROADCASTSD bits3ff<>+0(SB), Z2
+	VPADDQ       Z2, Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VMULPD       Z1, Z0, Z0
+	VBROADCASTSD bits3fd0000000000000<>+0(SB), Z1
+	VDIVPD       Z0, Z1, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPS      Z0, (DX)(CX*8)
+	ADDQ         $+8, CX
+	CMPQ         CX, DI
+	JL           vector
+
+vectorDone:
+	TESTQ        R8, R8
+	JZ           tailDone
+	VMOVUPD.Z    (BX)(CX*8), K1, Z0
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
+	VANDNPS      Z0, Z1, Z0
+	VBROADCASTSD bits4086380000000000<>+0(SB), Z1
+	VCMPPD       $0x11, Z0, Z1, K2
+	VBROADCASTSD bits4086380000000000<>+0(SB), Z1
+	VMOVUPS      Z0, Z0
+	VMOVUPD      Z1, K2, Z0
+	VBROADCASTSD bitsc087580000000000<>+0(SB), Z1
+	VCMPPD       $0x11, Z1, Z0, K2
+	VBROADCASTSD bitsc087580000000000<>+0(SB), Z1
+	VMOVUPS      Z0, Z0
+	VMOVUPD      Z1, K2, Z0
+	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Z1
+	VMULPD       Z1, Z0, Z1
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z2
+	VADDPD       Z2, Z1, Z1
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z2
+	VPSUBQ       Z2, Z1, Z2
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z3
+	VSUBPD       Z3, Z1, Z1
+	VMOVUPS      Z0, Z0
+	VBROADCASTSD bitsbfe62e42fee00000<>+0(SB), Z3
+	VFMADD231PD  Z3, Z1, Z0
+	VBROADCASTSD bitsbdea39ef35793c76<>+0(SB), Z3
+	VMULPD       Z3, Z1, Z1
+	VADDPD       Z1, Z0, Z0
+	VMULPD       Z0, Z0, Z1
+	VBROADCASTSD bits3de6124613a86d09<>+0(SB), Z3
+	VBROADCASTSD bits3e21eed8eff8d898<>+0(SB), Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PD  Z0, Z3, Z4
+	VBROADCASTSD bits3e5ae64567f544e4<>+0(SB), Z3
+	VMOVUPS      Z3, Z3
+	VFMADD231PD  Z0, Z4, Z3
+	VBROADCASTSD bits3e927e4fb7789f5c<>+0(SB), Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PD  Z0, Z3, Z4
+	VBROADCASTSD bits3ec71de3a556c734<>+0(SB), Z3
+	VMOVUPS      Z3, Z3
+	VFMADD231PD  Z0, Z4, Z3
+	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PD  Z0, Z3, Z4
+	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Z3
+	VMOVUPS      Z3, Z3
+	VFMADD231PD  Z0, Z4, Z3
+	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PD  Z0, Z3, Z4
+	VBROADCASTSD bits3f81111111111111<>+0(SB), Z3
+	VMOVUPS      Z3, Z3
+	VFMADD231PD  Z0, Z4, Z3
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PD  Z0, Z3, Z4
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Z3
+	VMOVUPS      Z3, Z3
+	VFMADD231PD  Z0, Z4, Z3
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z4
+	VMOVUPS      Z4, Z4
+	VFMADD231PD  Z0, Z3, Z4
+	VMULPD       Z4, Z1, Z1
+	VADDPD       Z1, Z0, Z0
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z1
+	VADDPD       Z0, Z1, Z0
+	VBROADCASTSD bitsffffffffffffffff<>+0(SB), Z1
+	VPADDQ       Z1, Z2, Z1
+	VPSRAQ       $0x01, Z1, Z2
+	VBROADCASTSD bits3ff<>+0(SB), Z3
+	VPADDQ       Z3, Z2, Z3
+	VPSLLQ       $0x34, Z3, Z3
+	VMULPD       Z3, Z0, Z0
+	VPSUBQ       Z2, Z1, Z1
+	VBROADCASTSD bits3ff<>+0(SB), Z2
+	VPADDQ       Z2, Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VMULPD       Z1, Z0, Z0
+	VBROADCASTSD bits3fd0000000000000<>+0(SB), Z1
+	VDIVPD       Z0, Z1, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, K1, (DX)(CX*8)
+
+tailDone:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	DECQ R9
+	JG   row
 	VZEROUPPER
 	RET

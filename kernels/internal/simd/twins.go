@@ -11,6 +11,7 @@ import (
 type twins interface {
 	mapping(code op.Code, splat Splat) Func
 	mappingProducts(code op.Code, splat Splat) Func
+	completing(code op.Code, f Func) Func
 	dottingRows() Func
 	dottingCols(splat Splat) Func
 	copying(splat Splat) Func
@@ -85,10 +86,28 @@ func (typed[T]) mappingProducts(code op.Code, splat Splat) Func {
 			b, bm := operand[T](c.B, i, c.Cols, splat, 1)
 			base, mask := operand[T](c.C, i, c.Cols, splat, 2)
 			for j := range dst {
-				if product := T(a[j] * b[j&bm]); code == op.Add { // the conversion keeps Go from fusing
+				if product := T(a[j] * b[j&bm]); code == op.Add { //nolint:unconvert // it keeps Go from fusing
 					dst[j] = base[j&mask] + product
 				} else {
 					dst[j] = base[j&mask] - product
+				}
+			}
+		}
+	}
+}
+
+// completing finishes the work of a sine or a cosine in assembly, which leaves
+// the rare operands that are hard to reduce as they are, and so beyond 1.
+func (typed[T]) completing(code op.Code, f Func) Func {
+	scalar := op.Func[T](code)
+	return func(c *Call) {
+		c.Depth = 0
+		f(c)
+		for i := 0; i < c.Rows && c.Depth != 0; i++ {
+			dst := row[T](c.Dst, i, c.Cols)
+			for j, x := range dst {
+				if math.Abs(float64(x)) > 1 {
+					dst[j] = scalar(x, x)
 				}
 			}
 		}
