@@ -4,6 +4,7 @@
 products     matrix products, against NumPy's OpenBLAS
 files        loading a CSV and a .npy file, against pandas and NumPy
 interpreter  a scalar loop against CPython, and the start of an empty script
+copies       the peer alone: plain CUDA copies of 1 GiB, to set beside BenchmarkTransfers
 
 A ratio is the peer's time over ours, so above 1 is ahead. For AVX2 alone, set
 DAPHNE_SIMD=avx2 and OPENBLAS_CORETYPE=Haswell.
@@ -92,8 +93,26 @@ def interpreter(binary: str, _: Path) -> None:
     print(f"an empty script, ms: {fastest(partial(run, binary, '-e', ''), 20) * 1e3:.1f}")
 
 
+def copies(_binary: str, _folder: Path) -> None:
+    import cupy
+    import cupyx
+
+    size = 1 << 30
+    runtime, device = cupy.cuda.runtime, cupy.empty(size, np.uint8)
+
+    def copy(to: int, source: int) -> None:
+        runtime.memcpy(to, source, size, runtime.memcpyDefault)
+        runtime.deviceSynchronize()
+
+    for name, host in (("pageable", np.empty(size, np.uint8)), ("pinned", cupyx.empty_pinned(size, np.uint8))):
+        host.fill(1)
+        ends = (device.data.ptr, host.ctypes.data)
+        up, down = (size / 1e9 / fastest(partial(copy, *way)) for way in (ends, ends[::-1]))
+        print(f"{name} memory, GB/s: up {up:.1f}  down {down:.1f}")
+
+
 def main() -> None:
-    parts = {f.__name__: f for f in (products, files, interpreter)}
+    parts = {f.__name__: f for f in (products, files, interpreter, copies)}
     p = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     p.add_argument("parts", nargs="+", choices=parts)
     p.add_argument("--binary", default="bin/daphne-lite")
