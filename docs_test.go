@@ -1,0 +1,82 @@
+package daphnelite_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+func manual(t *testing.T) map[string]string {
+	paths, _ := filepath.Glob("docs/*.md")
+	pages := map[string]string{}
+	for _, path := range append(paths, "README.md") {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		pages[path] = string(text)
+	}
+	return pages
+}
+
+// An example is a block of go, daphne or sh, and its output a block of text right
+// after it. Go programs are built in a module of their own, as a user's would be.
+func TestTheExamplesInTheManualRun(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("some need a shell")
+	}
+	root, _ := os.Getwd()
+	folder := t.TempDir()
+	run := func(name string, args ...string) string {
+		command := exec.Command(name, args...)
+		command.Dir, command.Env = folder, append(os.Environ(), "PATH="+folder+":"+os.Getenv("PATH"), "GOFLAGS=-mod=mod", "GOWORK=off")
+		out, err := command.CombinedOutput()
+		if _, exited := err.(*exec.ExitError); err != nil && (!exited || name == "go") { //nolint:errorlint // it is not wrapped
+			t.Fatalf("%s %v: %v\n%s", name, args, err, out)
+		}
+		return string(out)
+	}
+	write := func(name, content string) {
+		if err := os.WriteFile(filepath.Join(folder, name), []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	sums, _ := os.ReadFile("go.sum")
+	path := strings.TrimSuffix(module, "/")
+	write("go.sum", string(sums))
+	write("go.mod", fmt.Sprintf("module example\n\ngo 1.26.0\n\nrequire %s v0.0.0\n\nreplace %[1]s => %q\n", path, root))
+	run("go", "build", module+"cmd/daphne-lite")
+
+	examples, count := regexp.MustCompile("(?s)```(go|daphne|sh)\n([^`]*)```\n\n```text\n([^`]*)```"), 0
+	for page, text := range manual(t) {
+		for _, block := range examples.FindAllStringSubmatch(text, -1) {
+			command := map[string][]string{
+				"go": {"go", "run", "example.go"}, "daphne": {filepath.Join(folder, "daphne-lite"), "example.daph"}, "sh": {"sh", "-c", block[2]},
+			}[block[1]]
+			write("example.go", block[2])
+			write("example.daph", block[2])
+			if got := run(command[0], command[1:]...); got != block[3] {
+				t.Errorf("%s: this example\n%s\nprints\n%s", page, block[2], got)
+			}
+			count++
+		}
+	}
+	if count < 6 {
+		t.Errorf("only %d examples were found", count)
+	}
+}
+
+func TestTheLinksInTheManualLeadSomewhere(t *testing.T) {
+	for page, text := range manual(t) {
+		for _, link := range regexp.MustCompile(`\]\(([\w./-]+)(#[\w-]+)?\)`).FindAllStringSubmatch(text, -1) {
+			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
+				t.Errorf("%s: %v", page, err)
+			}
+		}
+	}
+}
