@@ -92,6 +92,9 @@ func (b block) weight(i int) int {
 // slack so that the pool never fragments.
 const streamed = 3
 
+// aheadBytes is what a GPU's staging ring can upload while a kernel runs.
+const aheadBytes = 24 << 20
+
 // span narrows the rows of a part, or its columns if it is transposed.
 func span(p part, transposed bool, from, to int) part {
 	if transposed {
@@ -159,6 +162,12 @@ func (d *device) productBlocks(s *plan.Step, whole block) (blocks []block) {
 			return nil
 		}
 		steps[axis] = intmath.CeilDiv(steps[axis], 2)
+	}
+	// Thin slices cost nothing if the result is small, and each then arrives
+	// while the last one is multiplied.
+	bytes := func(i int) int { r := cut([3]int{}).parts[i].cells; return r.Rows() * r.Cols() * s.Type().Size() }
+	for steps[k] > 1 && bytes(0) <= aheadBytes/4 && bytes(1)+bytes(2) > aheadBytes {
+		steps[k] = intmath.CeilDiv(steps[k], 2)
 	}
 	for i := 0; i < sizes[m]; i += steps[m] {
 		for l := 0; l < sizes[k]; l += steps[k] {

@@ -126,10 +126,16 @@ func BenchmarkSmall(b *testing.B) {
 
 // The matrix is eight times the budget, so each pass uploads all of it.
 func BenchmarkStreamedPass(b *testing.B) {
-	const rows, cols = 1 << 21, 64
+	const rows, cols = 1 << 18, 512
 	benchDevices(b, matrix.Config{DeviceMemory: rows * cols}, func(b *testing.B, r rig) {
-		x := r.patterned(rows, cols).Exp().Sum(matrix.All)
-		b.Run("sum", func(b *testing.B) { r.timed(b, rows*cols*8, "GB/s", func() error { _, err := x.Value(); return err }) })
+		x := r.patterned(rows, cols)
+		pass := func(name string, e expr) {
+			b.Run(name, func(b *testing.B) {
+				r.timed(b, rows*cols*8, "GB/s", func() error { _, err := e.Sum(matrix.All).Value(); return err })
+			})
+		}
+		pass("exp", x.Exp())
+		pass("product", x.Transpose().MatMul(x))
 	})
 }
 

@@ -273,11 +273,9 @@ func (q ringQueue) Pin(n int) ([]byte, error) {
 	return memory, err
 }
 
-// In sends a large piece to the mirror while earlier kernels run, since those
-// may still be using dst.
-func (q ringQueue) In(dst alloc.Region, offset int, e alloc.Extent) error {
+func (q ringQueue) In(dst alloc.Region, offset int, e alloc.Extent, large bool) error {
 	from := q.pinned + uint64(offset)
-	if q.mirror != 0 && e.Bytes() >= q.ring.SlotBytes()/8 {
+	if large && q.mirror != 0 {
 		if err := q.driver.copyAhead(q.driver.stream(), q.mirror+uint64(offset), from, e.Bytes()); err != nil {
 			return err
 		}

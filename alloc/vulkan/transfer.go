@@ -13,8 +13,10 @@ import (
 type transfers struct {
 	ring   *staging.Ring
 	pinned *vk.Buffer
+	ahead  *vk.Queue             // copies while kernels run; nil if the device cannot
+	mirror *vk.Buffer            // where it copies to; nil also if the device had no room
 	fences [staging.Slots]uint64 // batch numbers
-	copier vk.Pipeline           // compiled when first needed
+	byRows vk.Pipeline           // compiled when first needed
 }
 
 // Upload implements [alloc.IAllocationDescriptor].
@@ -76,14 +78,14 @@ func (d *Descriptor) copyRows(dst, src place, e alloc.Extent) (err error) {
 	byKernel := aligned && e.Rows > fewRows && most > fewRows
 	if !byKernel {
 		most = 256
-	} else if d.copier == 0 {
+	} else if d.byRows == 0 {
 		k := copyKernel()
-		d.copier, err = d.device.NewPipeline(spirv.Emit(k), k.Name)
+		d.byRows, err = d.device.NewPipeline(spirv.Emit(k), k.Name)
 	}
 	for row := 0; row < e.Rows && err == nil; row += most {
 		rows := min(most, e.Rows-row)
 		if words := rows * e.Width / 4; byKernel {
-			err = d.queue.Dispatch(d.copier, intmath.CeilDiv(words, copyThreads),
+			err = d.queue.Dispatch(d.byRows, intmath.CeilDiv(words, copyThreads),
 				[]uint64{dst.addr(), uint64(dst.pitch), src.addr(), uint64(src.pitch), uint64(e.Width / 4), uint64(words)})
 		} else {
 			err = d.queue.Copy(dst.buffer, dst.offset, dst.pitch, src.buffer, src.offset, src.pitch, e.Width, rows)
@@ -115,14 +117,27 @@ func copyKernel() *kir.Kernel {
 type ringQueue struct{ *Descriptor }
 
 func (q ringQueue) Pin(n int) (memory []byte, err error) {
-	if q.pinned, err = q.device.NewBuffer(n, true); err != nil {
+	if q.pinned, err = q.device.NewBuffer(n, vk.Staging); err != nil {
 		return nil, err
+	}
+	if q.ahead != nil {
+		q.mirror, _ = q.device.NewBuffer(n, vk.Mirroring) // uploads work without it
 	}
 	return q.pinned.Mapped, nil
 }
 
-func (q ringQueue) In(dst alloc.Region, offset int, e alloc.Extent) error {
-	return q.copyRows(locate(dst), place{q.pinned, offset, e.Width}, e)
+func (q ringQueue) In(dst alloc.Region, offset int, e alloc.Extent, large bool) error {
+	from := q.pinned
+	if large && q.mirror != nil && q.queue.Computing() { // else the detour would only cost a submission
+		if err := q.ahead.Copy(q.mirror, offset, 0, q.pinned, offset, 0, e.Bytes(), 1); err != nil {
+			return err
+		}
+		if err := q.queue.After(q.ahead); err != nil {
+			return err
+		}
+		from = q.mirror
+	}
+	return q.copyRows(locate(dst), place{from, offset, e.Width}, e)
 }
 
 func (q ringQueue) Out(offset int, src alloc.Region, e alloc.Extent) error {

@@ -2,7 +2,8 @@
 //
 // It loads the Vulkan loader when the program runs, and needs no cgo. Buffers
 // are device-local, and reached from the host only through a staging ring, even
-// on a software device. Commands are submitted in batches.
+// on a software device. Commands are submitted in batches to one queue; a second
+// only lets large uploads overlap it.
 package vulkan
 
 import (
@@ -126,19 +127,26 @@ func (d *Descriptor) open(ordinal int, options Options) (err error) {
 		return err
 	}
 	d.ring = staging.New(ringQueue{d}, staging.SlotBytes)
-	d.queue, err = d.device.NewQueue()
+	// A software device gains nothing by the second queue, but lets tests reach it.
+	if d.queue, err = d.device.NewQueue(); err == nil && (a.HasCopier() || a.Software && !options.Minimal) {
+		d.ahead, err = d.device.NewCopier()
+	}
 	return err
 }
 
 func (d *Descriptor) destroy(buffers ...*alloc.Buffer) {
-	if d.queue != nil {
-		d.queue.Close()
+	for _, q := range [...]*vk.Queue{d.queue, d.ahead} {
+		if q != nil {
+			q.Close()
+		}
 	}
 	for _, b := range buffers {
 		d.device.Free(b.Handle.(*vk.Buffer))
 	}
-	if d.pinned != nil {
-		d.device.Free(d.pinned)
+	for _, b := range [...]*vk.Buffer{d.pinned, d.mirror} {
+		if b != nil {
+			d.device.Free(b)
+		}
 	}
 	if d.device != nil {
 		d.device.Close()
@@ -180,7 +188,7 @@ func (d *Descriptor) Alloc(n int) (b *alloc.Buffer, err error) {
 			return err
 		}
 		// Vulkan promises no alignment of the address, so leave room to find one.
-		buffer, err := d.device.NewBuffer(n+alloc.Alignment, false)
+		buffer, err := d.device.NewBuffer(n+alloc.Alignment, vk.Working)
 		if err == nil {
 			b = d.ledger.Add(&alloc.Buffer{Addr: buffer.Addr + -buffer.Addr%alloc.Alignment, Size: n, Handle: buffer})
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/alloc/alloctest"
+	"github.com/daphne-lite/daphne-lite/alloc/vulkan/internal/vk"
 	"github.com/daphne-lite/daphne-lite/internal/testenv"
 )
 
@@ -38,7 +39,7 @@ func TestValidationIsHeard(t *testing.T) {
 	if err != nil {
 		testenv.Missing(t, "tools", err)
 	}
-	if _, err := d.device.NewBuffer(16, false); err != nil { // and never freed
+	if _, err := d.device.NewBuffer(16, vk.Working); err != nil { // and never freed
 		t.Fatal(err)
 	}
 	if err := d.Close(); err == nil || !strings.Contains(err.Error(), "validation") {

@@ -23,8 +23,10 @@ const (
 type Queue interface {
 	// Pin returns the ring's n bytes. It is called until it succeeds once.
 	Pin(n int) ([]byte, error)
-	// In queues a copy from the ring to the device.
-	In(dst alloc.Region, offset int, e alloc.Extent) error
+	// In queues a copy from the ring to the device. Earlier kernels may still be
+	// using dst, so a large piece should cross the bus while they run, to the
+	// same offset in a mirror of the ring on the device, and go on from there.
+	In(dst alloc.Region, offset int, e alloc.Extent, large bool) error
 	// Out queues a copy from the device to the ring.
 	Out(offset int, src alloc.Region, e alloc.Extent) error
 	// Mark sets a slot's fence after all work queued so far, and starts that work.
@@ -46,9 +48,6 @@ type Ring struct {
 func New(queue Queue, slotBytes int) *Ring {
 	return &Ring{queue: queue, slotBytes: slotBytes}
 }
-
-// SlotBytes returns the size of the largest piece.
-func (r *Ring) SlotBytes() int { return r.slotBytes }
 
 // reserve returns the offset of n bytes that no queued work uses. Small
 // transfers share a slot, so they wait only when the ring has gone round.
@@ -111,7 +110,7 @@ func (r *Ring) each(device alloc.Region, host []byte, pitch int, e alloc.Extent,
 func (r *Ring) Upload(dst alloc.Region, src []byte, pitch int, e alloc.Extent) error {
 	return r.each(dst, src, pitch, e, func(p piece) error {
 		rowcopy.CopyWith(&r.team, r.memory[p.offset:], p.extent.Width, p.host, pitch, p.extent.Width, p.extent.Rows)
-		return r.queue.In(p.device, p.offset, p.extent)
+		return r.queue.In(p.device, p.offset, p.extent, p.extent.Bytes() >= r.slotBytes/8)
 	})
 }
 

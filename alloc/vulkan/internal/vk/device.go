@@ -16,15 +16,18 @@ type Device struct {
 
 // Open opens an adapter that is fit.
 func (in *Instance) Open(a *Adapter) (*Device, error) {
+	var queues []deviceQueueCreateInfo
+	for _, family := range a.families {
+		queues = append(queues, deviceQueueCreateInfo{
+			head:             head{sType: structureTypeDeviceQueueCreateInfo},
+			queueFamilyIndex: family, queueCount: 1, pQueuePriorities: new(float32(1)),
+		})
+	}
 	info := &deviceCreateInfo{
 		head: head{structureTypeDeviceCreateInfo, unsafe.Pointer(&physicalDeviceVulkan12Features{
 			head: head{sType: structureTypePhysicalDeviceVulkan12Features}, timelineSemaphore: 1, bufferDeviceAddress: 1,
 		})},
-		queueCreateInfoCount: 1,
-		pQueueCreateInfos: &deviceQueueCreateInfo{
-			head:             head{sType: structureTypeDeviceQueueCreateInfo},
-			queueFamilyIndex: uint32(a.family), queueCount: 1, pQueuePriorities: new(float32(1)),
-		},
+		queueCreateInfoCount: uint32(len(queues)), pQueueCreateInfos: &queues[0],
 		pEnabledFeatures: &physicalDeviceFeatures{shaderInt64: 1},
 	}
 	if a.Float64 {
@@ -53,7 +56,7 @@ func (in *Instance) Open(a *Adapter) (*Device, error) {
 	return d, nil
 }
 
-// Close destroys the device, after its queue is closed and its buffers are freed.
+// Close destroys the device, after its queues are closed and its buffers are freed.
 func (d *Device) Close() {
 	for _, p := range d.pipelines {
 		d.destroyPipeline.Call(d.handle, uintptr(p), 0)
@@ -65,21 +68,35 @@ func (d *Device) Close() {
 // A Buffer is one allocation, bound whole.
 type Buffer struct {
 	Addr           uint64
-	Mapped         []byte // its content, if it was made for staging
+	Mapped         []byte // its content, if it is for Staging
 	handle, memory uintptr
 }
 
-// NewBuffer allocates device-local memory or, for staging, mapped host memory.
-func (d *Device) NewBuffer(size int, staging bool) (*Buffer, error) {
-	handle, err := create("create a buffer", d.createBuffer, d.handle, &bufferCreateInfo{
+// A Purpose says where a buffer lies, and which queues may use it.
+type Purpose int
+
+// The purposes of buffers.
+const (
+	Working   Purpose = iota // on the device, for the queue that computes
+	Staging                  // mapped on the host, for both queues
+	Mirroring                // on the device, for both queues
+)
+
+// NewBuffer allocates a buffer.
+func (d *Device) NewBuffer(size int, purpose Purpose) (*Buffer, error) {
+	info := &bufferCreateInfo{
 		head: head{sType: structureTypeBufferCreateInfo}, size: uint64(size),
 		usage: bufferUsageTransferSrcBit | bufferUsageTransferDstBit | bufferUsageStorageBufferBit | bufferUsageShaderDeviceAddressBit,
-	})
+	}
+	if a := d.adapter; purpose != Working && a.HasCopier() {
+		info.sharingMode, info.queueFamilyIndexCount, info.pQueueFamilyIndices = sharingModeConcurrent, uint32(len(a.families)), &a.families[0]
+	}
+	handle, err := create("create a buffer", d.createBuffer, d.handle, info)
 	if err != nil {
 		return nil, err
 	}
 	b := &Buffer{handle: handle}
-	if err := d.back(b, size, staging); err != nil {
+	if err := d.back(b, size, purpose == Staging); err != nil {
 		d.Free(b)
 		return nil, err
 	}

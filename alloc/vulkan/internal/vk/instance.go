@@ -97,7 +97,7 @@ type Adapter struct {
 
 	handle   uintptr
 	discrete bool
-	family   int // of queues that compute
+	families []uint32 // of the queue that computes and then, if there is one, of a queue that only copies
 	memory   physicalDeviceMemoryProperties
 }
 
@@ -136,9 +136,9 @@ func (in *Instance) describe(a *Adapter) error {
 	features := &physicalDeviceFeatures2{head: head{structureTypePhysicalDeviceFeatures2, unsafe.Pointer(newer)}}
 	in.features2.Call(a.handle, uintptr(unsafe.Pointer(features)))
 	in.memoryProperties.Call(a.handle, uintptr(unsafe.Pointer(&a.memory)))
-	a.family = slices.IndexFunc(enumerate(func(n *uint32, list *queueFamilyProperties) {
+	a.families = chooseFamilies(enumerate(func(n *uint32, list *queueFamilyProperties) {
 		in.queueFamilies.Call(a.handle, uintptr(unsafe.Pointer(n)), uintptr(unsafe.Pointer(list)))
-	}), func(f queueFamilyProperties) bool { return f.queueFlags&queueComputeBit != 0 })
+	}))
 
 	a.Float64 = features.features.shaderFloat64 != 0 && floats.shaderSignedZeroInfNanPreserveFloat64 != 0
 	if local := a.memoryType(^uint32(0), memoryPropertyDeviceLocalBit); local >= 0 {
@@ -152,7 +152,7 @@ func (in *Instance) describe(a *Adapter) error {
 	a.Subgroup = shuffleWidth(subgroup, p.vendorID)
 
 	switch {
-	case a.family < 0:
+	case len(a.families) == 0:
 		return errors.New("it has no compute queue")
 	case newer.bufferDeviceAddress == 0 || newer.timelineSemaphore == 0 || features.features.shaderInt64 == 0:
 		return errors.New("it lacks buffer addresses, timeline semaphores or 64-bit integers")
@@ -161,6 +161,24 @@ func (in *Instance) describe(a *Adapter) error {
 	}
 	return nil
 }
+
+func chooseFamilies(all []queueFamilyProperties) []uint32 {
+	compute := slices.IndexFunc(all, func(f queueFamilyProperties) bool { return f.queueFlags&queueComputeBit != 0 })
+	copying := slices.IndexFunc(all, func(f queueFamilyProperties) bool {
+		return f.queueFlags&(queueGraphicsBit|queueComputeBit|queueTransferBit) == queueTransferBit
+	})
+	switch {
+	case compute < 0:
+		return nil
+	case copying < 0:
+		return []uint32{uint32(compute)}
+	default:
+		return []uint32{uint32(compute), uint32(copying)}
+	}
+}
+
+// HasCopier reports whether the adapter can copy while it computes.
+func (a *Adapter) HasCopier() bool { return len(a.families) > 1 }
 
 func shuffleWidth(p *physicalDeviceSubgroupProperties, vendor uint32) int {
 	const nvidia, amd = 0x10de, 0x1002

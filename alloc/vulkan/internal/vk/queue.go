@@ -13,29 +13,39 @@ type Queue struct {
 	queue, pool, timeline uintptr
 	buffers               [8]uintptr // batch n is recorded in number n % 8
 	submitted             uint64
-	recorded              int // commands in the open batch
+	lastKernel            uint64 // its batch
+	recorded              int    // commands in the open batch
 	bound                 Pipeline
+	stages                uint32 // that its commands pass through
+	awaited               *Queue // whose submitted batches the open one waits for
 	between, toHost       memoryBarrier
 	done                  uint64
 	broken                error // a batch was lost, so nothing after it can be trusted
 }
 
-const (
-	workStages = pipelineStageComputeShaderBit | pipelineStageTransferBit
-	workWrites = accessShaderWriteBit | accessTransferWriteBit
-)
+// NewQueue returns the device's one queue that computes.
+func (d *Device) NewQueue() (*Queue, error) {
+	return d.newQueue(d.adapter.families[0], pipelineStageComputeShaderBit|pipelineStageTransferBit,
+		accessShaderReadBit|accessTransferReadBit, accessShaderWriteBit|accessTransferWriteBit)
+}
 
-// NewQueue returns the device's one queue.
-func (d *Device) NewQueue() (q *Queue, err error) {
+// NewCopier returns a second queue, which only copies. Unless the adapter has a
+// copier, the two take turns.
+func (d *Device) NewCopier() (*Queue, error) {
+	families := d.adapter.families
+	return d.newQueue(families[len(families)-1], pipelineStageTransferBit, accessTransferReadBit, accessTransferWriteBit)
+}
+
+func (d *Device) newQueue(family, stages, reads, writes uint32) (q *Queue, err error) {
 	barrier := head{sType: structureTypeMemoryBarrier}
 	q = &Queue{
-		Device:  d,
-		between: memoryBarrier{barrier, workWrites, workWrites | accessShaderReadBit | accessTransferReadBit},
-		toHost:  memoryBarrier{barrier, workWrites, accessHostReadBit},
+		Device: d, stages: stages,
+		between: memoryBarrier{barrier, writes, writes | reads},
+		toHost:  memoryBarrier{barrier, writes, accessHostReadBit},
 	}
-	d.deviceQueue.Call(d.handle, uintptr(d.adapter.family), 0, uintptr(unsafe.Pointer(&q.queue)))
+	d.deviceQueue.Call(d.handle, uintptr(family), 0, uintptr(unsafe.Pointer(&q.queue)))
 	q.pool, err = create("create a command pool", d.createPool, d.handle, &commandPoolCreateInfo{
-		head{sType: structureTypeCommandPoolCreateInfo}, commandPoolCreateResetCommandBufferBit, uint32(d.adapter.family),
+		head{sType: structureTypeCommandPoolCreateInfo}, commandPoolCreateResetCommandBufferBit, family,
 	})
 	if err == nil {
 		info := &commandBufferAllocateInfo{
@@ -83,7 +93,7 @@ func (q *Queue) command() (uintptr, error) {
 		q.bound = 0
 	}
 	q.recorded++
-	q.cmdBarrier.Call(buffer, workStages, workStages, 0, 1, uintptr(unsafe.Pointer(&q.between)), 0, 0, 0, 0)
+	q.cmdBarrier.Call(buffer, uintptr(q.stages), uintptr(q.stages), 0, 1, uintptr(unsafe.Pointer(&q.between)), 0, 0, 0, 0)
 	return buffer, nil
 }
 
@@ -115,6 +125,7 @@ func (q *Queue) Dispatch(p Pipeline, groups int, args []uint64) error {
 		q.cmdPush.Call(buffer, q.layout, shaderStageComputeBit, 0, uintptr(8*len(args)), uintptr(unsafe.Pointer(&args[0])))
 	}
 	q.cmdDispatch.Call(buffer, uintptr(groups), 1, 1)
+	q.lastKernel = q.submitted + 1
 	return nil
 }
 
@@ -127,13 +138,18 @@ func (q *Queue) Submit() (uint64, error) {
 		return q.submitted, q.broken
 	}
 	buffer := q.open()
-	q.cmdBarrier.Call(*buffer, workStages, pipelineStageHostBit, 0, 1, uintptr(unsafe.Pointer(&q.toHost)), 0, 0, 0, 0)
+	q.cmdBarrier.Call(*buffer, uintptr(q.stages), pipelineStageHostBit, 0, 1, uintptr(unsafe.Pointer(&q.toHost)), 0, 0, 0, 0)
 	signal := &timelineSemaphoreSubmitInfo{
 		head: head{sType: structureTypeTimelineSemaphoreSubmitInfo}, signalSemaphoreValueCount: 1, pSignalSemaphoreValues: new(q.submitted + 1),
 	}
 	info := &submitInfo{
 		head:               head{structureTypeSubmitInfo, unsafe.Pointer(signal)},
 		commandBufferCount: 1, pCommandBuffers: buffer, signalSemaphoreCount: 1, pSignalSemaphores: &q.timeline,
+	}
+	if other := q.awaited; other != nil {
+		signal.waitSemaphoreValueCount, signal.pWaitSemaphoreValues = 1, &other.submitted
+		info.waitSemaphoreCount, info.pWaitSemaphores, info.pWaitDstStageMask = 1, &other.timeline, &q.stages
+		q.awaited = nil
 	}
 	if q.broken = check("end a batch", q.endCommands.Call(*buffer)); q.broken == nil {
 		q.broken = check("submit", q.submit.Call(q.queue, 1, uintptr(unsafe.Pointer(info)), 0))
@@ -144,12 +160,28 @@ func (q *Queue) Submit() (uint64, error) {
 	return q.submitted, q.broken
 }
 
+// After submits the open batches of both queues, and makes the commands that q
+// records from now on wait for the other's.
+func (q *Queue) After(other *Queue) error {
+	if _, err := other.Submit(); err != nil {
+		return err
+	}
+	_, err := q.Submit()
+	q.awaited = other
+	return err
+}
+
 // Idle reports whether every submitted batch is done.
-func (q *Queue) Idle() bool {
-	if q.done < q.submitted {
+func (q *Queue) Idle() bool { return q.isDone(q.submitted) }
+
+// Computing reports whether any kernel is yet to finish.
+func (q *Queue) Computing() bool { return !q.isDone(q.lastKernel) }
+
+func (q *Queue) isDone(batch uint64) bool {
+	if q.done < batch {
 		q.semaphoreValue.Call(q.handle, q.timeline, uintptr(unsafe.Pointer(&q.done)))
 	}
-	return q.done >= q.submitted
+	return q.done >= batch
 }
 
 // Wait returns when the submitted batch of the given number is done.

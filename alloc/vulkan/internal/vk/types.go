@@ -52,7 +52,11 @@ const (
 	physicalDeviceTypeDiscreteGPU = 2
 	physicalDeviceTypeCPU         = 4
 
-	queueComputeBit           = 0x2
+	queueGraphicsBit = 0x1
+	queueComputeBit  = 0x2
+	queueTransferBit = 0x4
+
+	sharingModeConcurrent     = 1
 	shaderStageComputeBit     = 0x20
 	subgroupFeatureShuffleBit = 0x10
 	pipelineBindPointCompute  = 1
@@ -255,11 +259,12 @@ type deviceCreateInfo struct {
 
 type bufferCreateInfo struct {
 	head
-	_     uint32
-	size  uint64
-	usage uint32
-	_     [2]uint32
-	_     *uint32
+	_                     uint32
+	size                  uint64
+	usage                 uint32
+	sharingMode           uint32
+	queueFamilyIndexCount uint32
+	pQueueFamilyIndices   *uint32
 }
 
 type memoryRequirements struct {
@@ -366,14 +371,17 @@ type semaphoreCreateInfo struct {
 
 type timelineSemaphoreSubmitInfo struct {
 	head
-	_                         [2]uint64
+	waitSemaphoreValueCount   uint32
+	pWaitSemaphoreValues      *uint64
 	signalSemaphoreValueCount uint32
 	pSignalSemaphoreValues    *uint64
 }
 
 type submitInfo struct {
 	head
-	_                    [3]uint64
+	waitSemaphoreCount   uint32
+	pWaitSemaphores      *uintptr
+	pWaitDstStageMask    *uint32
 	commandBufferCount   uint32
 	pCommandBuffers      *uintptr
 	signalSemaphoreCount uint32
