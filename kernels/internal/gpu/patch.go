@@ -94,7 +94,14 @@ func (g *generator) newPatch(t kir.Type, m, n int, a tile) *patch {
 	warp, lane := g.split(g.Thread(), kir.Warp)
 	y, x := g.DivMod(warp, g.Int(kir.U32, p.padded[1]/width))
 	p.left, p.active = g.Times(x, width), g.within(spot{warp, 0}, g.threads/kir.Warp, p.padded[0]/height*(p.padded[1]/width))
-	p.quad, p.inQuad = g.split(lane, 4)
+	if p.quad, p.inQuad = g.split(lane, 4); !p.tensor {
+		// NVIDIA's shared memory serves wide reads twice as fast if threads that
+		// differ in one of their two lowest bits read the same cells. With the next
+		// two bits swapped, that holds for both factors.
+		upper, third := g.split(p.quad, 2)
+		second, lowest := g.split(p.inQuad, 2)
+		p.quad, p.inQuad = g.Add(g.Times(upper, 2), second), g.Add(g.Times(third, 2), lowest)
+	}
 
 	// Without tensor cores, runs of 16 bytes let a compiler read several cells at once.
 	owned := func(first, thread kir.Value, threads, count, run int) (spots []spot) {
@@ -129,12 +136,15 @@ func (p *patch) clamped(spots []spot, size, padded int) (inside []spot) {
 }
 
 // add adds a @ b. Their inner size is depth, a multiple of [kir.MmaDepth].
-func (p *patch) add(a, b tile, depth int) {
+func (p *patch) add(a, b tile, depth int) { p.addFrom(p.Int(kir.U32, 0), a, b, depth) }
+
+// addFrom is add for the columns of a, and the rows of b, that start at first.
+func (p *patch) addFrom(first kir.Value, a, b tile, depth int) {
 	const unrolled = 16
 	rows, cols, step := p.clamped(p.rows, p.m, p.padded[0]), p.cols, 1
-	first, looped := p.Int(kir.U32, 0), 0
+	looped := 0
 	if p.tensor { // b is held otherwise than the sums are
-		cols, step, first = nil, kir.MmaDepth, p.inQuad
+		cols, step, first = nil, kir.MmaDepth, p.Add(first, p.inQuad)
 		for j := range len(p.cols) / 2 {
 			cols = append(cols, spot{p.Add(p.left, p.quad), j * kir.MmaCols})
 		}
@@ -156,7 +166,7 @@ func (p *patch) add(a, b tile, depth int) {
 	}
 	p.If(p.active, func() {
 		if looped > 0 {
-			p.For(first, p.Int(kir.U32, looped), unrolled, func(k kir.Value) { steps(k, 0, unrolled) })
+			p.For(first, p.Plus(first, looped), unrolled, func(k kir.Value) { steps(k, 0, unrolled) })
 		}
 		steps(first, looped, depth)
 	})
