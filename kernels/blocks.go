@@ -115,15 +115,17 @@ func (d *device) rowBlocks(s *plan.Step, whole block, row0, row1 int) (blocks []
 		}
 		return b
 	}
-	height := row1 - row0
-	for n := 1; !d.holds(cut(row0, row0+height), n); n = streamed {
-		if height == 1 {
-			if !d.holds(cut(row0, row0+1), 1) {
-				return nil
-			}
-			break
-		}
+	// Each block leaves a row of each aggregate, and those are combined in blocks
+	// again. That ends only if a block takes in more than one row.
+	height, least := row1-row0, 1
+	if slices.ContainsFunc(s.Pipeline.Sinks, func(k plan.Sink) bool { return !s.Operands[k.Operand].Sliced }) {
+		least = min(height, 2)
+	}
+	for n := 1; height > least && !d.holds(cut(row0, row0+height), n); n = streamed {
 		height = intmath.CeilDiv(height, 2)
+	}
+	if !d.holds(cut(row0, row0+height), 1) {
+		return nil
 	}
 	for row := row0; row < row1; row += height {
 		blocks = append(blocks, cut(row, min(row+height, row1)))

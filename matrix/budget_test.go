@@ -110,6 +110,18 @@ func TestWorkLargerThanTheBudgetStreams(t *testing.T) {
 	})
 }
 
+func TestColumnSumsWhenFewRowsFitTheBudget(t *testing.T) {
+	const rows, cols = 9, 1024
+	for _, fit := range []int{1, 3, 4, 7} {
+		each(t, enginetest.GPUs(), matrix.Config{DeviceMemory: fit * cols * 8}, func(r rig) {
+			r.check(must(r.patterned(rows, cols).Sum(matrix.PerCol).Eval()), func(_, j int) float64 { return patternSum(0, rows, j, j+1) })
+			if onHost := len(r.Report().HostFallbacks) > 0; onHost != (fit < 4) {
+				r.Errorf("with room for %d rows: %+v", fit, r.Report())
+			}
+		})
+	}
+}
+
 func TestADeviceWithoutFloat64(t *testing.T) {
 	enginetest.Descriptors(t, "vulkan")
 	d, err := vulkan.Open(0, vulkan.Options{Minimal: true})
