@@ -105,6 +105,9 @@ func Const(v op.Scalar) *Expr { return Fill(v, Shape{1, 1}) }
 
 // Index returns an Int64 matrix of each cell's row (PerRow) or column (PerCol).
 func Index(axis Axis, shape Shape) *Expr {
+	if axis == PerCol && shape.Cols == 1 { // stretched, it must not count the wider columns
+		return Fill(op.Of[int64](0), shape)
+	}
 	x := newExpr(plan.Index, op.Int64, shape)
 	x.node.Axis = axis
 	return x

@@ -242,6 +242,14 @@ func TestConstantsTakeNoMemory(t *testing.T) {
 	})
 }
 
+func TestAOneHotColumnStretchesOverWideRows(t *testing.T) {
+	onAll(t, func(r rig) {
+		column := must(matrix.New[float64](3, 1, r.Runtime))
+		r.must(column.Set(1, 0, 100))
+		r.check(must(r.patterned(3, 2500).Add(column).Eval()), func(i, j int) float64 { return pattern(i, j) + float64(i%2*100) })
+	})
+}
+
 func TestPipelinesAreSplitBetweenDevices(t *testing.T) {
 	r := newRig(t, matrix.Config{Device: "host,fake", Descriptors: enginetest.Descriptors(t, "fake")})
 	r.device = "fake"

@@ -51,13 +51,13 @@ func (w *worker) pick(in *instr, tile simd.Operand, rows, cols int) bool {
 
 // pickRows is pick for cells that stay in their columns.
 func (w *worker) pickRows(in *instr, tile simd.Operand, rows, cols int) bool {
-	m, first := &w.Operands[in.Operand], min(w.col, in.Width-1)
+	m := &w.Operands[in.Operand]
 	for i := range rows {
 		r := positions(w.tiles[in.Args[0]], i, 1)[0]
-		if uint64(r) >= uint64(m.Rows) || first+cols > m.Cols {
+		if uint64(r) >= uint64(m.Rows) || w.col+cols > m.Cols {
 			return false
 		}
-		to, from := tile.At(i, 0).Ptr, unsafe.Add(m.Ptr, int(r)*m.RowStride+first*m.ColStride)
+		to, from := tile.At(i, 0).Ptr, unsafe.Add(m.Ptr, int(r)*m.RowStride+w.col*m.ColStride)
 		if m.ColStride == in.cell {
 			copy(unsafe.Slice((*byte)(to), cols*in.cell), unsafe.Slice((*byte)(from), cols*in.cell))
 			continue

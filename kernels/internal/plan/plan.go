@@ -96,7 +96,7 @@ const (
 	Load     Action = iota // a row of the Operand
 	Scalar                 // the scalar whose number is in Operand
 	RowIndex               // the number of the row
-	ColIndex               // the number of each column
+	ColIndex               // the number of each column, of which there are several
 	Apply                  // Code of the Args
 	Convert                // Args[0] in this value's type
 	Spread                 // Args[0] in each of Width cells
