@@ -71,20 +71,21 @@ func Where(cond, a, b *Expr) *Expr {
 	return Map(op.Select, cond, a, b)
 }
 
-// TakeRows returns the rows of x at a column of Int64 positions.
+// TakeRows returns the rows of x at a column of Int64 positions. One outside x
+// gives a [CellError].
 func TakeRows(x, positions *Expr) *Expr {
 	if y := checkPositions(x, positions); y != nil {
 		return y
 	}
-	return Gather(x, positions, Index(PerCol, Shape{positions.node.Rows, x.node.Cols}))
+	return gather(x, positions, Index(PerCol, Shape{positions.node.Rows, x.node.Cols}), true)
 }
 
-// TakeCols returns the columns of x at a column of Int64 positions.
+// TakeCols is [TakeRows] for columns.
 func TakeCols(x, positions *Expr) *Expr {
 	if y := checkPositions(x, positions); y != nil {
 		return y
 	}
-	return Gather(x, Index(PerRow, Shape{x.node.Rows, 1}), Transpose(positions))
+	return gather(x, Index(PerRow, Shape{x.node.Rows, 1}), Transpose(positions), true)
 }
 
 func checkPositions(x, positions *Expr) *Expr {
@@ -97,7 +98,7 @@ func checkPositions(x, positions *Expr) *Expr {
 // Reverse returns the rows of x in reverse order.
 func Reverse(x *Expr) *Expr {
 	rows := Index(PerRow, Shape{x.node.Rows, 1})
-	return TakeRows(x, Map(op.Sub, like(rows, x.node.Rows-1), rows))
+	return Gather(x, Map(op.Sub, like(rows, x.node.Rows-1), rows), Index(PerCol, x.Shape()))
 }
 
 // Reshape returns the cells of x, row by row, in another shape.

@@ -31,7 +31,11 @@ type Config struct {
 	DeviceMemory int  // the budget of each GPU in bytes, or 0 for all of its memory
 	Threads      int  // on the host, or 0 for GOMAXPROCS
 	Unfused      bool // whether to run one operation at a time
-	Strict       bool // whether an operand outside its domain is an error, and not NaN or 0
+
+	// Strict makes an operand outside its domain an error, and not NaN or 0. So
+	// that checking costs no wait, a GPU's errors come late, to whoever reads
+	// next. It suits one program that ends at its first error.
+	Strict bool
 
 	// Observe, if set, is told of each transfer and eviction, and of each
 	// kernel, whose Cause lists its operations. Kernels are then waited for, one
@@ -147,9 +151,12 @@ func (e *Engine) Threads() int { return e.config.Threads }
 // At tells Observe the site of the transfers that the caller is about to cause.
 func (e *Engine) At(site Site) { e.site.Store(int32(site)) }
 
-// Check returns the first [CellError] that a GPU has met since the last Check.
-// It waits only for devices on which one is possible.
+// Check returns the first [CellError] that a strict engine's GPUs have met since
+// the last Check. It waits only for devices on which one is possible.
 func (e *Engine) Check() error {
+	if !e.config.Strict {
+		return nil
+	}
 	var first error
 	for _, d := range e.opened()[1:] {
 		if err := d.executor.Check(); first == nil {

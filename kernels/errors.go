@@ -24,8 +24,8 @@ var (
 type Site int32
 
 // A CellError says that a kernel met a value that it cannot use. It wraps
-// [ErrDomain] or, for a position, [alloc.ErrRange]. On a GPU it comes from the
-// next [Engine.Check], and not from the evaluation that caused it.
+// [ErrDomain] or, for a position, [alloc.ErrRange]. On a strict engine's GPU it
+// comes from the next [Engine.Check], and not from the evaluation that caused it.
 type CellError struct {
 	Site Site
 	err  error

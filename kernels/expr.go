@@ -243,8 +243,11 @@ func (x *Expr) multiply(a, b *Expr) *Expr {
 }
 
 // Gather returns the cells of x at the given rows and columns, which are Int64
-// and broadcast together. A position outside x gives a [CellError].
-func Gather(x, rows, cols *Expr) *Expr {
+// and broadcast together. The caller vouches that they are inside x: if one is
+// not, the value is unspecified, or there is a [CellError].
+func Gather(x, rows, cols *Expr) *Expr { return gather(x, rows, cols, false) }
+
+func gather(x, rows, cols *Expr, unsure bool) *Expr {
 	if y := firstFailed(x, rows, cols); y != nil {
 		return y
 	}
@@ -256,6 +259,8 @@ func Gather(x, rows, cols *Expr) *Expr {
 	case x.Shape().Cells() == 0 && shape.Cells() > 0:
 		return Failed(fmt.Errorf("gather from a %v matrix: a position is %w", x.Shape(), alloc.ErrRange))
 	default:
-		return newExpr(plan.Gather, x.Type(), shape, x, rows, cols)
+		y := newExpr(plan.Gather, x.Type(), shape, x, rows, cols)
+		y.node.Unsure = unsure
+		return y
 	}
 }

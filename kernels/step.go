@@ -102,6 +102,9 @@ func (v *evaluation) attempt(s *plan.Step, d *device, blk block, b *plan.Binding
 	if intact = err != nil || !inPlace; err == nil {
 		err = v.launch(s, d, b)
 	}
+	if err == nil && s.Unsure && !v.config.Strict { // within the device's turn, so the fault is this step's
+		err = d.executor.Check()
+	}
 	for i := range held {
 		if err == nil {
 			held[i].Release()

@@ -90,6 +90,24 @@ func TestGoroutinesShareARuntime(t *testing.T) {
 	}
 }
 
+func TestABadPositionFailsItsOwnCallAlone(t *testing.T) {
+	onAll(t, func(r rig) {
+		x := r.of(2, 10, 20)
+		var workers sync.WaitGroup
+		for position := range int64(3) {
+			workers.Go(func() {
+				for range 50 {
+					got, err := x.TakeRows(matrix.Const(position)).Eval()
+					if errors.Is(err, matrix.ErrRange) != (position == 2) || err == nil && got.At(0, 0) != float64(10+10*position) {
+						r.Errorf("at position %d: %v, %v", position, got, err)
+					}
+				}
+			})
+		}
+		workers.Wait()
+	})
+}
+
 func TestCancellingStopsLongWork(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	kernels := 0

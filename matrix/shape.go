@@ -24,8 +24,8 @@ func (x Expr[T]) Rows(row0, row1 int) Expr[T] { return x.Slice(row0, row1, 0, x.
 // Cols returns the columns from col0 up to col1.
 func (x Expr[T]) Cols(col0, col1 int) Expr[T] { return x.Slice(0, x.node().Shape().Rows, col0, col1) }
 
-// TakeRows returns the rows at a column of positions. One outside x is [ErrRange],
-// which a GPU reports at the next read on the host.
+// TakeRows returns the rows at a column of positions. One outside x is [ErrRange];
+// to find that out, an evaluation on a GPU waits for its kernel.
 func (x Expr[T]) TakeRows(positions Operand[int64]) Expr[T] {
 	p := exprOf(positions)
 	return derive[T](kernels.TakeRows(x.node(), p.node()), x.owner, p.owner)

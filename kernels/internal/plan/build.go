@@ -155,6 +155,7 @@ func (b *builder) compute(id int32) int {
 	case Gather:
 		broadcast(Pick)
 		v.Operand, v.Checked = b.read(whole[0], false), true
+		b.out.Unsure = b.out.Unsure || n.Unsure
 	case Reduce:
 		v.Action, v.Args = Fold, []int{b.row(id, byRow[0])}
 	case MatMul:

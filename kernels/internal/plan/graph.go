@@ -49,7 +49,8 @@ type Node struct {
 	Type       op.Type
 	Axis       Axis
 	Alone      bool // of an Into: no step may write both it and another, whose storage it shares
-	_          [3]byte
+	Unsure     bool // of a Gather: the user gave its positions
+	_          [2]byte
 }
 
 // Operands returns the nodes that n reads.

@@ -51,6 +51,7 @@ type Step struct {
 	Operands []Operand
 	Pipeline *Pipeline
 	Code     op.Code // of a scan
+	Unsure   bool    // whether it has a Gather that is
 	Types    uint16  // bit t is set if the step touches type t
 	Work     float64 // arithmetic operations, roughly
 	Bytes    int     // read and written
