@@ -125,6 +125,7 @@ func (l *Lease) end(done bool) {
 		if l.mode&Write != 0 {
 			r = r.Shift(-s.row, -s.col) // a storage does not move while it is written
 			s.writers--
+			s.version.Add(1)
 			if done {
 				o.wrote(p, l.cells)
 			} else {

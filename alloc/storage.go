@@ -32,7 +32,7 @@ func (k Constant) within(r Range) Constant {
 // share memory with it until either is written.
 type Storage struct {
 	rows, cols, cell int
-	users            atomic.Int64
+	users, version   atomic.Int64
 
 	// The storage is a window on an object, whose lock guards the rest.
 	object          atomic.Pointer[object]
@@ -200,6 +200,9 @@ func (s *Storage) Pitch() int {
 	}
 	return 0
 }
+
+// Version returns a number that changes whenever a lease has written to s.
+func (s *Storage) Version() int64 { return s.version.Load() }
 
 // Constant returns the values of r, if it has never been written.
 func (s *Storage) Constant(r Range) (Constant, bool) {

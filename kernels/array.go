@@ -28,6 +28,7 @@ type Array struct {
 	owner   *Array // if it is a window, which has no claim of its own
 	closed  atomic.Bool
 	misses  atomic.Int32 // cells that Get has had to fetch
+	missed  atomic.Int64 // from this version of the storage
 }
 
 // NewArray returns a matrix of zeros, which takes no memory until it is written.
@@ -62,7 +63,7 @@ func (a *Array) Shape() Shape { return Shape{a.cells.Rows(), a.cells.Cols()} }
 
 // Locate returns a's storage, and where the range r of a lies in it.
 func (a *Array) Locate(r alloc.Range) (*alloc.Storage, alloc.Range, error) {
-	if a.Closed() {
+	if a.isClosed() {
 		return nil, r, fmt.Errorf("a %v matrix: %w", a.Shape(), alloc.ErrClosed)
 	}
 	if !r.In(a.Shape().Whole()) {
@@ -97,8 +98,7 @@ func (a *Array) Close() {
 	}
 }
 
-// Closed reports whether a has been closed.
-func (a *Array) Closed() bool { return a.closed.Load() || a.owner != nil && a.owner.closed.Load() }
+func (a *Array) isClosed() bool { return a.closed.Load() || a.owner != nil && a.owner.closed.Load() }
 
 func (a *Array) same(b *Array) bool { return a.storage == b.storage && a.cells == b.cells }
 

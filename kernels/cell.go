@@ -47,7 +47,7 @@ func (e *Engine) Get(a *Array, row, col int) (v op.Scalar, err error) {
 	if storage.Missing(e.host.context, r) > 0 {
 		block = a.around(row, col)
 	}
-	err = e.AccessRange(a, block, alloc.Read, func(g Grid) error {
+	err = e.access(a, block, alloc.Read, func(g Grid) error {
 		v = g.At(row-block.Row0, col-block.Col0)
 		return nil
 	})
@@ -58,9 +58,13 @@ func cellGrid(g alloc.Grip, t op.Type) Grid {
 	return Grid{Shape: Shape{1, 1}, Type: t, Bytes: unsafe.Slice((*byte)(g.Ptr), t.Size())}
 }
 
-// around returns an aligned block that holds a cell, twice as large as the last.
+// around returns an aligned block that holds a cell, twice as large as the last
+// unless the array has been written since.
 func (a *Array) around(row, col int) alloc.Range {
 	const mostDoublings = 22
+	if version := a.storage.Version(); a.missed.Swap(version) != version {
+		a.misses.Store(0)
+	}
 	shape, cells := a.Shape(), 1<<min(a.misses.Add(1)-1, mostDoublings)
 	rows, cols := max(cells/shape.Cols, 1), min(cells, shape.Cols)
 	row, col = row/rows*rows, col/cols*cols
@@ -83,8 +87,7 @@ func (e *Engine) Set(a *Array, row, col int, v op.Scalar) error {
 	if storage.SetOdd(r.Row0, r.Col0, v.To(a.typ).Bits()) {
 		return nil
 	}
-	a.misses.Store(0)
-	return e.AccessRange(a, cell, alloc.Write, func(g Grid) error {
+	return e.access(a, cell, alloc.Write, func(g Grid) error {
 		g.Set(0, 0, v)
 		return nil
 	})

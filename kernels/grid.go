@@ -20,11 +20,10 @@ type Grid struct {
 // writes, f must set every cell. If f fails, they keep their old values or have
 // those that f gave them.
 func (e *Engine) Access(a *Array, mode alloc.Mode, f func(Grid) error) error {
-	return e.AccessRange(a, a.Shape().Whole(), mode, f)
+	return e.access(a, a.Shape().Whole(), mode, f)
 }
 
-// AccessRange is [Engine.Access] for the range r of a.
-func (e *Engine) AccessRange(a *Array, r alloc.Range, mode alloc.Mode, f func(Grid) error) error {
+func (e *Engine) access(a *Array, r alloc.Range, mode alloc.Mode, f func(Grid) error) error {
 	lease, err := a.Acquire(e.host.context, r, mode)
 	if err != nil {
 		return err

@@ -79,7 +79,7 @@ func (v *evaluation) small(into *Array, o *Operation) bool {
 	c, arrays, ready := &v.call, [...]*Array{into, a, b}, true
 	for i, operand := range [...]*simd.Operand{&c.Dst, &c.A, &c.B} {
 		switch x := arrays[i]; {
-		case x.Closed():
+		case x.isClosed():
 			ready = false
 		case i > 0 && x.same(into):
 			*operand = c.Dst

@@ -182,6 +182,19 @@ func TestCopiesShareUntilWritten(t *testing.T) {
 	})
 }
 
+func TestWatchingOneCellMovesNoMore(t *testing.T) {
+	onGPUs(t, func(r rig) {
+		x := r.patterned(40, 40)
+		r.moves(40*40*8, 20*8, func() {
+			for i := range 20 {
+				if r.must(x.Assign(x.Shift(1))); x.At(3, 3) != pattern(3, 3)+float64(i+1) {
+					r.Fatalf("step %d gave %v", i, x.At(3, 3))
+				}
+			}
+		})
+	})
+}
+
 func TestWrappedMemory(t *testing.T) {
 	onGPUs(t, func(r rig) {
 		data := make([]float64, 100*100)
