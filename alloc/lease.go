@@ -1,10 +1,6 @@
 package alloc
 
-import (
-	"errors"
-	"fmt"
-	"time"
-)
+import "fmt"
 
 // A Mode says what a kernel does with a range.
 type Mode uint8
@@ -50,19 +46,19 @@ type Lease struct {
 // Acquire leases r in c. If mode reads, the cells that c lacks are fetched; if
 // it only writes, their content is unspecified.
 func (s *Storage) Acquire(c *Context, r Range, mode Mode) (Lease, error) {
+	if c == nil {
+		return Lease{}, fmt.Errorf("acquire %v in a nil context: %w", r, ErrNoDevice)
+	}
 	if mode == 0 || mode > ReadWrite {
 		return Lease{}, fmt.Errorf("acquire %v: mode %d: %w", r, mode, ErrRange)
 	}
 	l := Lease{storage: s, mode: mode, context: c}
 	for {
-		err := s.update(r, l.take)
-		switch {
-		case errors.Is(err, errBusy):
-			time.Sleep(50 * time.Microsecond)
-		case err != nil:
+		if err := s.update(r, l.take); err != nil {
 			l.restore(r)
 			return Lease{}, err
-		case l.placement != nil || r.Empty():
+		}
+		if l.placement != nil || r.Empty() {
 			return l, nil
 		}
 	}

@@ -6,9 +6,6 @@ import "errors"
 // cheaper for the writer to leave once than to look at them all every time.
 const maxScanned = 64
 
-// errBusy says that a write must wait for other leases to end.
-var errBusy = errors.New("storage is leased")
-
 // Clone returns a new storage, with one user, that has the values that r has
 // now. The two share memory until either is written. Only wrapped memory is
 // copied at once; host is the context that takes the copy.
@@ -101,7 +98,9 @@ func (o *object) placeOrSpill(c *Context, r Range) (*placement, error) {
 }
 
 // unshare arranges that s can write r, of its object o, unseen by its clones.
-// Either they get copies of their own or s does, whichever copies less.
+// Either they get copies of their own or s does, whichever copies less. That goes
+// for clones of its other cells too, because s cannot move while it is written,
+// and a second writer must not have to wait for that.
 //
 // If s leaves and keep is false, r is not copied. The result is then a storage
 // with the old values of r, which are needed if the write is aborted.
@@ -117,23 +116,20 @@ func (o *object) unshare(s *Storage, c *Context, r Range, keep bool) (old *Stora
 	theirs, movable := 0, len(o.sharers) <= maxScanned || s.leases > 0
 	if movable {
 		for _, t := range o.sharers {
-			if t != s && t.window().Overlaps(r) {
+			if t != s && t.window().Overlaps(s.window()) {
 				others = append(others, t)
 				theirs += t.window().cells()
 				movable = movable && t.leases == 0
 			}
 		}
 	}
-	switch mine := s.window().cells() - hole.cells(); {
-	case movable && (theirs <= mine && theirs < s.window().cells() || s.leases > 0):
+	if mine := s.window().cells() - hole.cells(); movable && (theirs <= mine && theirs < s.window().cells() || s.leases > 0) {
 		for _, t := range others {
 			if err := o.expel(t, c, Range{}); err != nil {
 				return nil, err
 			}
 		}
 		return nil, nil
-	case s.writers > 0:
-		return nil, errBusy
 	}
 	if !keep {
 		old = o.share(r)

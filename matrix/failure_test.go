@@ -108,6 +108,32 @@ func TestABadPositionFailsItsOwnCallAlone(t *testing.T) {
 	})
 }
 
+func TestBorrowingNests(t *testing.T) {
+	r := newRig(t, matrix.Config{Device: "host"})
+	m := r.of(2, 1, 2)
+	old, top, bottom := must(m.Rows(1, 2).Eval()), must(m.View(0, 1, 0, 1)), must(m.View(1, 2, 0, 1))
+	r.must(top.Access(matrix.ReadWrite, func(a matrix.Cells[float64]) error {
+		return old.Access(matrix.Read, func(b matrix.Cells[float64]) error {
+			return bottom.Access(matrix.Write, func(c matrix.Cells[float64]) error {
+				c.Data[0] = 7
+				a.Data[0] += b.Data[0]
+				return nil
+			})
+		})
+	}))
+	r.expect(m, 3, 7)
+	r.expect(old, 2)
+}
+
+func TestAnOuterScopeCancelsRunningWork(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	inner := matrix.NewScope(context.Background(), matrix.NewScope(ctx))
+	_, err := must(matrix.New[float64](1000, 100, inner)).Apply(func(v float64) float64 { cancel(); return v })
+	if !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestCancellingStopsLongWork(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	kernels := 0

@@ -139,9 +139,9 @@ func (r *Runtime) Report() (report Report) {
 }
 
 // Close frees the runtime's matrices and releases its devices, once no other call
-// is under way. Closing again, or closing a runtime from [On], does nothing.
+// is under way. Closing again, or closing nil or a runtime from [On], does nothing.
 func (r *Runtime) Close() error {
-	if r.shared {
+	if r == nil || r.shared {
 		return nil
 	}
 	return errors.Join(r.root.Close(), r.engine.Close())

@@ -1,6 +1,7 @@
 package matrix
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,15 +24,30 @@ type Scope struct {
 	parent  *Scope
 	ctx     context.Context
 	depth   int
+	release func() // what joins ctx to the parent's, if anything
 	closed  atomic.Bool
 	members map[*member]struct{} // with those of inner scopes, under the ledger's lock
 }
 
-// NewScope returns a scope inside a place.
+// NewScope returns a scope inside a place, on whose runtime its work runs.
 func NewScope(ctx context.Context, in ...Place) *Scope {
 	parent := choose(nil, in)
-	return &Scope{runtime: parent.runtime, parent: parent, ctx: ctx, depth: max(parent.depth, 1) + 1}
+	s := &Scope{runtime: parent.runtime, parent: parent, ctx: ctx, depth: max(parent.depth, 1) + 1}
+	if outer := parent.ctx; outer.Done() != nil && outer != ctx {
+		own, cancel := context.WithCancel(ctx)
+		stop := context.AfterFunc(outer, cancel)
+		s.ctx, s.release = nested{own, outer}, func() { stop(); cancel() }
+	}
+	return s
 }
+
+// nested is a context that an outer one cancels, with the outer one's error.
+type nested struct {
+	context.Context
+	outer context.Context
+}
+
+func (c nested) Err() error { return cmp.Or(c.outer.Err(), c.Context.Err()) }
 
 func (s *Scope) scope() *Scope { return s }
 
@@ -62,11 +78,8 @@ func (s *Scope) usable() error {
 		if outer.closed.Load() {
 			return fmt.Errorf("a scope or runtime: %w", ErrClosed)
 		}
-		if outer.parent != nil && outer.ctx.Err() != nil {
-			return outer.ctx.Err()
-		}
 	}
-	return s.runtime.err
+	return cmp.Or(s.ctx.Err(), s.runtime.err)
 }
 
 func (s *Scope) host() routines.Host { return routines.Host{Context: s.ctx, Engine: s.runtime.engine} }
@@ -74,7 +87,9 @@ func (s *Scope) host() routines.Host { return routines.Host{Context: s.ctx, Engi
 // Close closes the matrices of s, and of the scopes inside it. Closing again
 // does nothing.
 func (s *Scope) Close() error {
-	s.closed.Store(true)
+	if s.closed.Store(true); s.release != nil {
+		s.release()
+	}
 	s.runtime.ledger.mu.Lock()
 	members := slices.Collect(maps.Keys(s.members))
 	s.runtime.ledger.mu.Unlock()
