@@ -1,6 +1,8 @@
 package matrix
 
 import (
+	"fmt"
+
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/mat"
 )
@@ -42,13 +44,20 @@ func FromGonum(m mat.Matrix, in ...Place) (*DenseMatrix[float64], error) {
 }
 
 // BorrowDense lends f the cells of m as a gonum matrix, on the terms of
-// [DenseMatrix.Access]. Gonum is much faster on that than through At.
+// [DenseMatrix.Access]. Gonum is much faster on that than through At. Giving it
+// other memory, as CloneFrom and Reset do, is [ErrShape].
 func BorrowDense(m *DenseMatrix[float64], mode Mode, f func(*mat.Dense) error) error {
 	return m.Access(mode, func(c Cells[float64]) error {
 		var d mat.Dense
 		if len(c.Data) > 0 { // gonum has one empty matrix, of no shape
 			d.SetRawMatrix(blas64.General{Rows: c.Rows, Cols: c.Cols, Stride: c.Stride, Data: c.Data})
 		}
-		return f(&d)
+		if err := f(&d); err != nil {
+			return err
+		}
+		if raw := d.RawMatrix(); len(c.Data) > 0 && (raw.Rows != c.Rows || raw.Cols != c.Cols || &raw.Data[0] != &c.Data[0]) {
+			return fmt.Errorf("a borrowed %dx%d matrix was given other memory: %w", c.Rows, c.Cols, ErrShape)
+		}
+		return nil
 	})
 }

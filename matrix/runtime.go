@@ -71,8 +71,9 @@ func open(config Config) *Runtime {
 
 // commons is what belongs to the process, and so cannot be passed in.
 type commons struct {
-	runtimes sync.Map // of a func() *Runtime, by device
-	wraps    wrapList
+	runtimes  sync.Map // of a func() *Runtime, by device
+	borrowers sync.Map // the set of the runtimes that have wrapped memory
+	wraps     wrapList
 }
 
 var process = sync.OnceValue(func() *commons { return new(commons) })

@@ -33,7 +33,7 @@ type Scope struct {
 func NewScope(ctx context.Context, in ...Place) *Scope {
 	parent := choose(nil, in)
 	s := &Scope{runtime: parent.runtime, parent: parent, ctx: ctx, depth: max(parent.depth, 1) + 1}
-	if outer := parent.ctx; outer.Done() != nil && outer != ctx {
+	if outer := parent.ctx; outer.Done() != nil {
 		own, cancel := context.WithCancel(ctx)
 		stop := context.AfterFunc(outer, cancel)
 		s.ctx, s.release = nested{own, outer}, func() { stop(); cancel() }

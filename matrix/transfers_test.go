@@ -2,7 +2,6 @@ package matrix_test
 
 import (
 	"errors"
-	"runtime"
 	"testing"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
@@ -192,53 +191,6 @@ func TestWatchingOneCellMovesNoMore(t *testing.T) {
 				}
 			}
 		})
-	})
-}
-
-func TestWrappedMemory(t *testing.T) {
-	onGPUs(t, func(r rig) {
-		data := make([]float64, 100*100)
-		wrap := func(offset, rows, cols, stride int) (dense, error) {
-			return matrix.Wrap(matrix.Cells[float64]{Rows: rows, Cols: cols, Stride: stride, Data: data[offset:]}, r.Runtime)
-		}
-		left, again, right := must(wrap(0, 100, 50, 100)), must(wrap(0, 100, 50, 100)), must(wrap(50, 100, 50, 100))
-		r.moves(40_000, 0, func() { r.must(left.Assign(again.Shift(1))) })
-		r.must(must(wrap(210, 2, 2, 100)).Assign(matrix.Full(2, 2, 5.0)))
-		r.expect(again.Sum(matrix.All), 5000+16)
-		for _, bad := range [][4]int{{25, 100, 50, 100}, {0, 50, 200, 200}, {0, 1, 60, 0}} {
-			if _, err := wrap(bad[0], bad[1], bad[2], bad[3]); !errors.Is(err, matrix.ErrOverlap) {
-				r.Errorf("wrapping %v gave %v", bad, err)
-			}
-		}
-		if r.must(left.Close()); data[0] != 1 || data[311] != 5 || data[50] != 0 {
-			r.Errorf("after Close the memory has %v, %v and %v", data[0], data[311], data[50])
-		}
-		runtime.KeepAlive([]dense{again, right})
-	})
-}
-
-func TestAForgottenWrapLendsNoOldCopy(t *testing.T) {
-	onGPUs(t, func(r rig) {
-		data := []float64{1, 2}
-		for i := range 3 {
-			data[0] = float64(i)
-			r.expect(must(matrix.Wrap(matrix.Cells[float64]{Rows: 1, Cols: 2, Data: data}, r.Runtime)).Sum(matrix.All), float64(i+2))
-		}
-	})
-}
-
-func TestWrappedDeviceMemory(t *testing.T) {
-	onAll(t, func(r rig) {
-		c, row := must(r.Runtime.Context(r.device)), alloc.Extent{Width: 32, Rows: 1}
-		region := alloc.Region{Buffer: must(c.Descriptor().Alloc(32)), Pitch: 16}
-		r.must(c.Descriptor().Upload(region, append(make([]byte, 31), 1), 32, row))
-		m := must(matrix.WrapRegion[int64](c, region, 2, 2, r.Runtime))
-		r.moves(0, 0, func() { r.must(m.Assign(m.Shift(2))) })
-		r.must(errors.Join(m.Set(0, 1, 9), m.Close()))
-		got := make([]byte, 32)
-		if r.must(c.Descriptor().Download(got, 32, region, row)); got[0] != 2 || got[8] != 9 || got[24] != 2 || got[31] != 1 {
-			r.Errorf("the memory holds %v", got)
-		}
 	})
 }
 

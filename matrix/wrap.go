@@ -3,6 +3,7 @@ package matrix
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync"
 	"unsafe"
@@ -16,7 +17,7 @@ import (
 //
 // Until the matrix and its views are closed, change that memory only within
 // [DenseMatrix.Access], or a GPU may go on using its old copy. What a GPU writes
-// arrives in it with Access, [DenseMatrix.Sync] or Close.
+// arrives in it with Access, [DenseMatrix.Sync], or closing the matrix or its place.
 //
 // Wrapping a rectangle of memory that is already wrapped gives a view of the first
 // matrix. Any other overlap is [ErrOverlap].
@@ -54,11 +55,14 @@ func adoptWrapped[T Number](s *Scope, lender *alloc.Context, w wrapping) (*Dense
 	if err := s.usable(); err != nil {
 		return nil, err
 	}
+	if s.runtime.overdrawn() {
+		s.runtime.Reclaim()
+	}
 	// A forgotten matrix must neither refuse this one, nor lend it an old copy on a GPU.
 	wraps := &process().wraps
-	a, err := wraps.view(w, len(s.runtime.engine.Contexts()) == 1)
+	a, err := wraps.view(w, false)
 	if errors.Is(err, ErrOverlap) {
-		s.runtime.Reclaim()
+		reclaimWraps()
 		a, err = wraps.view(w, true)
 	}
 	if err != nil {
@@ -72,7 +76,11 @@ func (m *DenseMatrix[T]) Sync() error {
 	if _, err := m.home(); err != nil {
 		return err
 	}
-	return m.owner.sync(m.array)
+	if _, _, err := m.array.Locate(alloc.Range{}); err != nil {
+		return err
+	}
+	defer runtime.KeepAlive(m.array)
+	return m.owner.sync()
 }
 
 // A wrapping is memory of the user's that a storage stands for.
@@ -84,12 +92,12 @@ type wrapping struct {
 	typ               op.Type
 }
 
-func (w wrapping) width() int { return w.cols * w.typ.Size() }
+func (w *wrapping) width() int { return w.cols * w.typ.Size() }
 
-func (w wrapping) end() uint64 { return w.start + uint64((w.rows-1)*w.pitch+w.width()) }
+func (w *wrapping) end() uint64 { return w.start + uint64((w.rows-1)*w.pitch+w.width()) }
 
 // overlaps reports whether w and v may share a byte.
-func (w wrapping) overlaps(v wrapping) bool {
+func (w *wrapping) overlaps(v *wrapping) bool {
 	if w.device != v.device || w.start >= v.end() || v.start >= w.end() {
 		return false
 	}
@@ -101,33 +109,46 @@ func (w wrapping) overlaps(v wrapping) bool {
 }
 
 // locate returns where v lies in w, if it is a rectangle of it.
-func (w wrapping) locate(v wrapping) (alloc.Range, bool) {
+func (w *wrapping) locate(v wrapping) (alloc.Range, bool) {
 	offset := int(v.start - w.start)
 	r := alloc.Whole(v.rows, v.cols).Shift(offset/w.pitch, offset%w.pitch/w.typ.Size())
 	return r, v.typ == w.typ && offset >= 0 && offset%w.typ.Size() == 0 && (v.pitch == w.pitch || v.rows == 1) && r.In(alloc.Whole(w.rows, w.cols))
 }
 
-// A wrapList is all the memory that is wrapped. No two entries overlap.
-type wrapList struct {
-	mu   sync.Mutex
-	list []wrapping
+func (w *wrapping) isOnlyCopy() bool {
+	grip := w.storage.Grab(alloc.Whole(w.rows, w.cols), alloc.Read)
+	defer grip.Release()
+	return grip.Ptr != nil
 }
 
-// view returns w as an array: of its own storage if its memory is new, and else,
-// if it may share, of the storage that has that memory.
-func (l *wrapList) view(w wrapping, share bool) (*kernels.Array, error) {
+// A wrapList is all the memory that is wrapped. No two entries overlap, unless the
+// storage of one has been released.
+type wrapList struct {
+	mu      sync.Mutex
+	list    []wrapping
+	purgeAt int // entries
+}
+
+// view returns w as an array: of its own storage if its memory is new, and else
+// of the storage that has that memory. Unless that is known to be in use, it
+// must have no other copy.
+func (l *wrapList) view(w wrapping, inUse bool) (*kernels.Array, error) {
 	if w.rows == 0 || w.cols == 0 {
 		return kernels.NewArray(w.typ, kernels.Shape{Rows: w.rows, Cols: w.cols})
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.list = slices.DeleteFunc(l.list, func(old wrapping) bool { return old.storage.Pitch() == 0 }) // released
-	for _, old := range l.list {
-		if !old.overlaps(w) || !old.storage.Retain() {
+	if len(l.list) >= l.purgeAt {
+		l.list = slices.DeleteFunc(l.list, func(old wrapping) bool { return old.storage.Pitch() == 0 }) // released
+		l.purgeAt = len(l.list) + len(l.list)/4 + 16
+	}
+	for i := range l.list {
+		old := &l.list[i]
+		if !old.overlaps(&w) || !old.storage.Retain() {
 			continue
 		}
 		defer old.storage.Release()
-		if r, ok := old.locate(w); ok && share {
+		if r, ok := old.locate(w); ok && (inUse || old.isOnlyCopy()) {
 			return kernels.ViewOf(old.storage, w.typ, r)
 		}
 		return nil, fmt.Errorf("wrap %dx%d %v over %dx%d %v: %w", w.rows, w.cols, w.typ, old.rows, old.cols, old.typ, ErrOverlap)
