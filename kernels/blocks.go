@@ -77,7 +77,35 @@ func (d *device) holds(b block, n int) bool {
 }
 
 // band returns the bytes that a device must allocate for p.
-func (p part) band() int { return p.cells.Rows() * p.array.storage.Pitch() }
+func (p part) band() int {
+	if p.packed {
+		return p.cells.Rows() * p.cells.Cols() * p.array.typ.Size()
+	}
+	return p.cells.Rows() * p.array.storage.Pitch()
+}
+
+// runPacked is runBlock after the host has copied the parts that are to be packed.
+func (v *evaluation) runPacked(s *plan.Step, d *device, b block, binding *plan.Binding, leases *[]alloc.Lease) error {
+	for i, p := range b.parts {
+		if !p.packed {
+			continue
+		}
+		packed, err := v.Build(p.array.typ, Shape{p.cells.Rows(), p.cells.Cols()}, func(to Grid) error {
+			return v.access(p.array, p.cells, alloc.Read, func(from Grid) error {
+				for row := range from.Rows {
+					copy(to.RowBytes(row), from.RowBytes(row))
+				}
+				return nil
+			})
+		})
+		if err != nil {
+			return err
+		}
+		defer packed.Close()
+		b.parts[i] = part{array: packed, cells: packed.cells}
+	}
+	return v.runBlock(s, d, b, binding, leases)
+}
 
 // weight returns the room that operand i needs. Of a product that is cut, the
 // right factor streams past the others, which stay.
@@ -111,6 +139,8 @@ func (d *device) rowBlocks(s *plan.Step, whole block, row0, row1 int) (blocks []
 		for i, o := range s.Operands {
 			if o.Sliced {
 				b.parts[i] = span(b.parts[i], o.Transposed, from, to)
+				// A device allocates whole rows, and a few columns would take them all.
+				b.parts[i].packed = o.Transposed && !d.holds(block{parts: whole.parts[i : i+1]}, streamed)
 			}
 		}
 		return b
@@ -191,7 +221,7 @@ func (v *evaluation) runShares(s *plan.Step, whole block, shares []share) error 
 			var leases []alloc.Lease
 			for _, b := range shares[i].blocks {
 				if errs[i] == nil {
-					errs[i] = v.runBlock(s, shares[i].device, b, &binding, &leases)
+					errs[i] = v.runPacked(s, shares[i].device, b, &binding, &leases)
 				}
 			}
 		})
@@ -227,7 +257,7 @@ func (v *evaluation) redirect(s *plan.Step, whole block, shares []share) (finish
 		row := 0
 		for _, share := range shares {
 			for _, b := range share.blocks {
-				b.parts[sink.Operand] = span(part{partial, partial.cells}, false, row, row+1)
+				b.parts[sink.Operand] = span(part{array: partial, cells: partial.cells}, false, row, row+1)
 				row++
 			}
 		}

@@ -1,11 +1,9 @@
 package kernels
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 
-	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
@@ -159,19 +157,4 @@ func simplePower(x *Expr, n float64) *Expr {
 	default:
 		return nil
 	}
-}
-
-// Slice returns the range r of x. Of a [Ref], it reads only that range.
-func Slice(x *Expr, r alloc.Range) *Expr {
-	shape := Shape{r.Rows(), r.Cols()}
-	switch a := x.array; {
-	case x.err != nil:
-		return x
-	case !r.In(x.Shape().Whole()):
-		return Failed(fmt.Errorf("%v of a %v matrix: %w", r, x.Shape(), alloc.ErrRange))
-	case a != nil:
-		return Ref(&Array{storage: a.storage, cells: r.Shift(a.cells.Row0, a.cells.Col0), typ: a.typ, owner: cmp.Or(a.owner, a)})
-	}
-	rows, cols := Index(PerRow, Shape{shape.Rows, 1}), Index(PerCol, shape)
-	return Gather(x, Map(op.Add, rows, like(rows, r.Row0)), Map(op.Add, cols, like(cols, r.Col0)))
 }

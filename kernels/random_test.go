@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"github.com/daphne-lite/daphne-lite/alloc"
 	. "github.com/daphne-lite/daphne-lite/kernels" //nolint:revive,staticcheck // expressions read better bare
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
@@ -172,7 +173,12 @@ func (c *composer) product(rows, cols, depth int) term {
 
 func (c *composer) rearranged(rows, cols, depth int) term {
 	a := c.term(rows, cols, depth)
-	switch c.IntN(4) {
+	switch c.IntN(5) {
+	case 4:
+		down, along := c.IntN(3), c.IntN(3)
+		a = c.term(rows+down, cols+along, depth)
+		r := alloc.Whole(rows, cols).Shift(c.IntN(down+1), c.IntN(along+1))
+		return term{Slice(a.x, r), newPlain(rows, cols, func(i, j int) float64 { return a.want.at(r.Row0+i, r.Col0+j) })}
 	case 0:
 		return term{Reverse(a.x), newPlain(rows, cols, func(i, j int) float64 { return a.want.at(rows-1-i, j) })}
 	case 1:

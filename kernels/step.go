@@ -13,8 +13,9 @@ import (
 
 // A part is the range of an array that one run of a step uses as an operand.
 type part struct {
-	array *Array
-	cells alloc.Range
+	array  *Array
+	cells  alloc.Range
+	packed bool // whether to run on a copy of just those cells
 }
 
 // A block is one run of a step, on all of its rows or on some.
@@ -37,7 +38,7 @@ func (v *evaluation) step(s *plan.Step, devices []*device) error {
 	whole := block{parts: room[:0], rows: s.Rows}
 	for _, o := range s.Operands {
 		a := v.slots[o.Slot].array
-		whole.parts = append(whole.parts, part{a, a.Shape().Whole()})
+		whole.parts = append(whole.parts, part{array: a, cells: a.Shape().Whole()})
 	}
 	d := devices[0]
 	if len(devices) > 1 || d != v.host {

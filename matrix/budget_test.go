@@ -92,6 +92,7 @@ func TestWorkLargerThanTheBudgetStreams(t *testing.T) {
 		x := r.patterned(n, n)
 		r.moves(8*n*n, 0, func() { r.expect(x.Sum(matrix.All), patternSum(0, n, 0, n)) })
 		r.check(must(x.Sub(x.Max(matrix.PerRow)).Eval()), func(i, j int) float64 { return pattern(i, j) - 6 })
+		r.check(must(x.Add(x.Transpose()).Eval()), func(i, j int) float64 { return pattern(i, j) + pattern(j, i) })
 		product := func(left func(i, k int) float64) func(i, j int) float64 {
 			return func(i, j int) (sum float64) {
 				for k := range n {

@@ -13,7 +13,7 @@ import (
 func (x Expr[T]) Transpose() Expr[T] { return x.then(kernels.Transpose) }
 
 // Slice returns the rows from row0 up to row1, and likewise the columns. Of a
-// matrix, only those cells are read or moved.
+// matrix, or of a short expression, only what those cells need is read or moved.
 func (x Expr[T]) Slice(row0, row1, col0, col1 int) Expr[T] {
 	return derive[T](kernels.Slice(x.node(), alloc.Range{Row0: row0, Row1: row1, Col0: col0, Col1: col1}), x.owner)
 }

@@ -181,6 +181,13 @@ func TestCopiesShareUntilWritten(t *testing.T) {
 	})
 }
 
+func TestASliceOfAnExpressionMovesOnlyItsOperands(t *testing.T) {
+	onGPUs(t, func(r rig) {
+		x := r.patterned(300, 100)
+		r.moves(300*8, 0, func() { r.expect(x.Transpose().Scale(2).Rows(4, 5).Sum(matrix.All), 2*patternSum(0, 300, 4, 5)) })
+	})
+}
+
 func TestWatchingOneCellMovesNoMore(t *testing.T) {
 	onGPUs(t, func(r rig) {
 		x := r.patterned(40, 40)
