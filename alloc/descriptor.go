@@ -18,7 +18,7 @@ var (
 	ErrRange = errors.New("out of range")
 
 	// ErrLost is wrapped by the error of a read of cells whose only copy was
-	// lost to a failure.
+	// lost to a failure, and by the errors of a device that has lost its memory.
 	ErrLost = errors.New("the values were lost")
 )
 

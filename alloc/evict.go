@@ -80,9 +80,9 @@ func (c *Context) evictFor(n int) (bool, error) {
 	return false, nil
 }
 
-// Empty gives the driver back all that it can. From a device, it first evicts
+// Purge gives the driver back all that it can. From a device, it first evicts
 // every band that is not leased.
-func (c *Context) Empty() error {
+func (c *Context) Purge() error {
 	if err := c.evictAll(causeEviction); err != nil {
 		return err
 	}

@@ -1,9 +1,11 @@
 package kernels
 
+import "github.com/daphne-lite/daphne-lite/kernels/op"
+
 // Bind returns the jobs that put matrices of one type side by side (PerRow: the
 // rows grow) or on top of each other, and the array that they fill. The caller
 // must close it, and each job's Into.
-func Bind(axis Axis, parts ...*Expr) (*Array, []Job, error) {
+func Bind(axis op.Axis, parts ...*Expr) (*Array, []Job, error) {
 	shape, err := boundShape(axis, parts)
 	if err != nil {
 		return nil, nil, err
@@ -16,7 +18,7 @@ func Bind(axis Axis, parts ...*Expr) (*Array, []Job, error) {
 	for i, x := range parts {
 		jobs[i].Expr = x
 		jobs[i].Into, _ = whole.View(x.Shape().Whole().Shift(row, col)) // within a new array, so it cannot fail
-		if axis == PerRow {
+		if axis == op.PerRow {
 			col += x.node.Cols
 		} else {
 			row += x.node.Rows
@@ -25,16 +27,16 @@ func Bind(axis Axis, parts ...*Expr) (*Array, []Job, error) {
 	return whole, jobs, nil
 }
 
-func boundShape(axis Axis, parts []*Expr) (Shape, error) {
+func boundShape(axis op.Axis, parts []*Expr) (Shape, error) {
 	if x := firstFailed(parts...); x != nil {
 		return Shape{}, x.err
 	}
 	shape := parts[0].Shape()
 	for _, x := range parts[1:] {
 		switch {
-		case axis == PerRow && x.node.Rows == shape.Rows:
+		case axis == op.PerRow && x.node.Rows == shape.Rows:
 			shape.Cols += x.node.Cols
-		case axis == PerRow:
+		case axis == op.PerRow:
 			return shape, mismatch("put side by side", parts, (*Expr).Shape, ErrShape).err
 		case x.node.Cols == shape.Cols:
 			shape.Rows += x.node.Rows

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
@@ -14,12 +15,12 @@ import (
 func like(x *Expr, v int) *Expr { return Const(op.Int(x.Type(), int64(v))) }
 
 // count returns the number of cells that each value of an aggregate stands for.
-func count(axis Axis, shape Shape) int {
-	return [...]int{PerRow: shape.Cols, PerCol: shape.Rows, Overall: shape.Cells()}[min(axis, Overall)]
+func count(axis op.Axis, shape Shape) int {
+	return [...]int{op.PerRow: shape.Cols, op.PerCol: shape.Rows, op.All: shape.Cells()}[min(axis, op.All)]
 }
 
 // Mean returns the averages of the floats in x.
-func Mean(axis Axis, x *Expr) *Expr {
+func Mean(axis op.Axis, x *Expr) *Expr {
 	if x.err != nil {
 		return x
 	}
@@ -28,19 +29,21 @@ func Mean(axis Axis, x *Expr) *Expr {
 
 // Variance returns the population variances of the floats in x. It subtracts
 // the mean first, so that a large one cancels nothing.
-func Variance(axis Axis, x *Expr) *Expr {
+func Variance(axis op.Axis, x *Expr) *Expr {
 	deviation := Map(op.Sub, x, Mean(axis, x))
 	return Mean(axis, Map(op.Mul, deviation, deviation))
 }
 
 // ArgReduce returns the Int64 position, along each row or column, of the first
 // cell that equals the aggregate by code, or 0 if none does. NaN equals NaN.
-func ArgReduce(code op.Code, axis Axis, x *Expr) *Expr {
+func ArgReduce(code op.Code, axis op.Axis, x *Expr) *Expr {
 	switch {
 	case x.err != nil:
 		return x
-	case axis >= Overall || count(axis, x.Shape()) == 0:
-		return Failed(fmt.Errorf("position of the %v along axis %d of a %v matrix: %w", code, axis, x.Shape(), ErrShape))
+	case axis >= op.All:
+		return Failed(fmt.Errorf("position of the %v: %v is %w; the axis is PerRow or PerCol", code, axis, alloc.ErrRange))
+	case count(axis, x.Shape()) == 0:
+		return Failed(fmt.Errorf("position of the %v among none of the cells of %v: %w", code, x.Shape(), ErrShape))
 	}
 	best := Reduce(code, axis, x)
 	hit := Map(op.Eq, x, best)
@@ -52,7 +55,7 @@ func ArgReduce(code op.Code, axis Axis, x *Expr) *Expr {
 	if t != op.Float64 && (t != op.Float32 || n >= 1<<24) {
 		t = op.Int64
 	}
-	positions := Index(PerRow+PerCol-axis, [...]Shape{PerRow: {1, n}, PerCol: {n, 1}}[axis])
+	positions := Index(op.PerRow+op.PerCol-axis, [...]Shape{op.PerRow: {1, n}, op.PerCol: {n, 1}}[axis])
 	none := Const(op.Int(t, int64(n)))
 	first := Reduce(op.MinLeft, axis, Map(op.Select, Cast(hit, t), Cast(positions, t), none))
 	return Cast(Map(op.Mul, first, Map(op.Ne, first, none)), op.Int64)
@@ -75,7 +78,7 @@ func TakeRows(x, positions *Expr) *Expr {
 	if y := checkPositions(x, positions); y != nil {
 		return y
 	}
-	return gather(x, positions, Index(PerCol, Shape{positions.node.Rows, x.node.Cols}), true)
+	return gather(x, positions, Index(op.PerCol, Shape{positions.node.Rows, x.node.Cols}), true)
 }
 
 // TakeCols is [TakeRows] for columns.
@@ -83,7 +86,7 @@ func TakeCols(x, positions *Expr) *Expr {
 	if y := checkPositions(x, positions); y != nil {
 		return y
 	}
-	return gather(x, Index(PerRow, Shape{x.node.Rows, 1}), Transpose(positions), true)
+	return gather(x, Index(op.PerRow, Shape{x.node.Rows, 1}), Transpose(positions), true)
 }
 
 func checkPositions(x, positions *Expr) *Expr {
@@ -95,13 +98,13 @@ func checkPositions(x, positions *Expr) *Expr {
 
 // Reverse returns the rows of x in reverse order.
 func Reverse(x *Expr) *Expr {
-	rows := Index(PerRow, Shape{x.node.Rows, 1})
-	return Gather(x, Map(op.Sub, like(rows, x.node.Rows-1), rows), Index(PerCol, x.Shape()))
+	rows := Index(op.PerRow, Shape{x.node.Rows, 1})
+	return Gather(x, Map(op.Sub, like(rows, x.node.Rows-1), rows), Index(op.PerCol, x.Shape()))
 }
 
 // Reshape returns the cells of x, row by row, in another shape.
 func Reshape(x *Expr, shape Shape) *Expr {
-	switch y := firstFailed(x, Index(PerRow, shape)); {
+	switch y := firstFailed(x, Index(op.PerRow, shape)); {
 	case y != nil:
 		return y
 	case shape.Cells() != x.Shape().Cells():
@@ -119,7 +122,7 @@ func Diagonal(x *Expr) *Expr {
 	if x.node.Rows != x.node.Cols {
 		return Failed(fmt.Errorf("take the diagonal of %v, which is not square: %w", x.Shape(), ErrShape))
 	}
-	i := Index(PerRow, Shape{x.node.Rows, 1})
+	i := Index(op.PerRow, Shape{x.node.Rows, 1})
 	return Gather(x, i, i)
 }
 
@@ -137,7 +140,7 @@ func Keep(relation op.Code, shape Shape, x *Expr) *Expr {
 	if x.err != nil {
 		return x
 	}
-	return Where(Map(relation, Index(PerRow, shape), Index(PerCol, shape)), x, like(x, 0))
+	return Where(Map(relation, Index(op.PerRow, shape), Index(op.PerCol, shape)), x, like(x, 0))
 }
 
 // simplePower returns x^n by arithmetic, if that is as accurate, and else nil.

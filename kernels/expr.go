@@ -20,16 +20,6 @@ type Expr struct {
 	err    error
 }
 
-// An Axis says what gets one value of an aggregate.
-type Axis = plan.Axis
-
-// The axes.
-const (
-	PerRow  = plan.PerRow
-	PerCol  = plan.PerCol
-	Overall = plan.Overall
-)
-
 // Failed returns an expression that carries err.
 func Failed(err error) *Expr { return &Expr{err: err} }
 
@@ -104,8 +94,8 @@ func (x *Expr) fill(v op.Scalar, shape Shape) *Expr {
 func Const(v op.Scalar) *Expr { return Fill(v, Shape{1, 1}) }
 
 // Index returns an Int64 matrix of each cell's row (PerRow) or column (PerCol).
-func Index(axis Axis, shape Shape) *Expr {
-	if axis == PerCol && shape.Cols == 1 { // stretched, it must not count the wider columns
+func Index(axis op.Axis, shape Shape) *Expr {
+	if axis == op.PerCol && shape.Cols == 1 { // stretched, it must not count the wider columns
 		return Fill(op.Of[int64](0), shape)
 	}
 	x := newExpr(plan.Index, op.Int64, shape)
@@ -197,15 +187,15 @@ func Transpose(x *Expr) *Expr {
 
 // Reduce combines cells by a code that has an identity, which is the result for
 // no cells. Sums are pairwise, in an order fixed by the shape and the device.
-func Reduce(code op.Code, axis Axis, x *Expr) *Expr {
+func Reduce(code op.Code, axis op.Axis, x *Expr) *Expr {
 	if x.err != nil {
 		return x
 	}
 	identity, ok := code.Identity(x.Type())
-	if !ok || axis > Overall {
-		return Failed(fmt.Errorf("aggregate by %v along axis %d: %w", code, axis, alloc.ErrRange))
+	if !ok || axis > op.All {
+		return Failed(fmt.Errorf("aggregate by %v along %v: %w", code, axis, alloc.ErrRange))
 	}
-	shape := [...]Shape{PerRow: {x.node.Rows, 1}, PerCol: {1, x.node.Cols}, Overall: {1, 1}}[axis]
+	shape := [...]Shape{op.PerRow: {x.node.Rows, 1}, op.PerCol: {1, x.node.Cols}, op.All: {1, 1}}[axis]
 	if x.Shape().Cells() == 0 {
 		return Fill(identity, shape)
 	}
@@ -216,7 +206,7 @@ func Reduce(code op.Code, axis Axis, x *Expr) *Expr {
 
 // Scan runs a code that has an identity down each column, from its first cell.
 func Scan(code op.Code, x *Expr) *Expr {
-	if y := Reduce(code, PerCol, x); y.err != nil {
+	if y := Reduce(code, op.PerCol, x); y.err != nil {
 		return y
 	}
 	y := newExpr(plan.Scan, x.Type(), x.Shape(), x)

@@ -88,8 +88,8 @@ func formula(k alloc.Constant, t op.Type, shape Shape) *Expr {
 	if !k.HasOdd {
 		return usual
 	}
-	at := func(axis Axis, i int) *Expr { return Map(op.Eq, Index(axis, shape), Const(op.Of(int64(i)))) }
-	return Map(op.Select, Cast(Map(op.Mul, at(PerRow, k.OddRow), at(PerCol, k.OddCol)), t), Const(op.FromBits(t, k.OddBits)), usual)
+	at := func(axis op.Axis, i int) *Expr { return Map(op.Eq, Index(axis, shape), Const(op.Of(int64(i)))) }
+	return Map(op.Select, Cast(Map(op.Mul, at(op.PerRow, k.OddRow), at(op.PerCol, k.OddCol)), t), Const(op.FromBits(t, k.OddBits)), usual)
 }
 
 // A planCache keeps the plans for one target, by the bytes of their graphs.

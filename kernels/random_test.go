@@ -136,17 +136,17 @@ func (c *composer) operation(rows, cols, depth int) term {
 }
 
 func (c *composer) reduction(rows, cols, depth int) term {
-	axis, from := PerRow, Shape{Rows: rows, Cols: c.size(rows)}
+	axis, from := op.PerRow, Shape{Rows: rows, Cols: c.size(rows)}
 	if cols > 1 {
-		axis, from = PerCol, Shape{Rows: c.size(cols), Cols: cols}
+		axis, from = op.PerCol, Shape{Rows: c.size(cols), Cols: cols}
 	} else if rows == 1 {
-		axis, from.Rows = Overall, c.size(from.Cols)
+		axis, from.Rows = op.All, c.size(from.Cols)
 	}
 	a, m := c.term(from.Rows, from.Cols, depth), c.aggregate()
 	return term{Reduce(m.code, axis, a.x), newPlain(rows, cols, func(i, j int) float64 {
 		total := a.want.at(i, j)
 		for k := 1; k < from.Cells()/(rows*cols); k++ {
-			at := [...][2]int{PerRow: {i, k}, PerCol: {k, j}, Overall: {k / from.Cols, k % from.Cols}}[axis]
+			at := [...][2]int{op.PerRow: {i, k}, op.PerCol: {k, j}, op.All: {k / from.Cols, k % from.Cols}}[axis]
 			total = m.f(total, a.want.at(at[0], at[1]))
 		}
 		return total

@@ -23,7 +23,7 @@ func Slice(x *Expr, r alloc.Range) *Expr {
 	if y := narrowed(x, r, &budget); y != nil {
 		return y
 	}
-	rows, cols := Index(PerRow, Shape{r.Rows(), 1}), Index(PerCol, Shape{r.Rows(), r.Cols()})
+	rows, cols := Index(op.PerRow, Shape{r.Rows(), 1}), Index(op.PerCol, Shape{r.Rows(), r.Cols()})
 	return Gather(x, Map(op.Add, rows, like(rows, r.Row0)), Map(op.Add, cols, like(cols, r.Col0)))
 }
 

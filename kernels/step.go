@@ -69,7 +69,7 @@ func (v *evaluation) runBlock(s *plan.Step, d *device, blk block, b *plan.Bindin
 	// pinned matrices fill that; the host is the last resort.
 	intact, err := v.attempt(s, d, blk, b, leases)
 	if intact && errors.Is(err, alloc.ErrNoMemory) {
-		if err = d.context.Empty(); err == nil {
+		if err = d.context.Purge(); err == nil {
 			intact, err = v.attempt(s, d, blk, b, leases)
 		}
 	}

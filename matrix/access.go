@@ -63,8 +63,8 @@ func (m *DenseMatrix[T]) Set(i, j int, v T) error {
 }
 
 // Values evaluates x, and returns its cells row by row.
-func (x Expr[T]) Values() (values []T, err error) {
-	m, err := x.Eval()
+func (x Expr[T]) Values(in ...Place) (values []T, err error) {
+	m, err := x.Eval(in...)
 	if err != nil {
 		return nil, err
 	}

@@ -9,13 +9,13 @@ import (
 )
 
 // An Axis says what gets one value of an aggregate.
-type Axis = kernels.Axis
+type Axis = op.Axis
 
 // The axes.
 const (
-	PerRow = kernels.PerRow  // each row: the result is a column
-	PerCol = kernels.PerCol  // each column: the result is a row
-	All    = kernels.Overall // the matrix: the result is 1x1
+	PerRow = op.PerRow // each row: the result is a column
+	PerCol = op.PerCol // each column: the result is a row
+	All    = op.All    // the matrix: the result is 1x1
 )
 
 func (x Expr[T]) reduce(code op.Code, axis Axis) Expr[T] {

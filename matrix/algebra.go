@@ -1,6 +1,10 @@
 package matrix
 
 import (
+	"fmt"
+
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/daphne-lite/daphne-lite/internal/routines"
 	"github.com/daphne-lite/daphne-lite/kernels"
 )
@@ -9,12 +13,18 @@ import (
 // They all need floats, and gain from package fastblas.
 
 // Solve computes the matrix that the square x multiplies to b, by LU with partial
-// pivoting. An exactly singular x is [ErrSingular].
+// pivoting. A singular x is [ErrSingular]. So is, as in gonum, one whose condition
+// number is above 1e16; the doubtful result is then returned along with the error.
 func (x Expr[T]) Solve(b Operand[T]) (*DenseMatrix[T], error) {
-	return routine[T](func(h routines.Host, a []*kernels.Array) (*kernels.Array, error) {
-		return h.Solve(a[0].Type(), a[0], a[1])
-	},
-		sourceOf(x.floats("solve")), sourceOf(b))
+	var condition float64
+	m, err := routine[T](func(h routines.Host, a []*kernels.Array) (solution *kernels.Array, err error) {
+		solution, condition, err = h.Solve(a[0].Type(), a[0], a[1])
+		return solution, err
+	}, sourceOf(x.floats("solve")), sourceOf(b))
+	if err == nil && condition > mat.ConditionTolerance {
+		err = fmt.Errorf("solve %v: %w, or nearly: its condition number is %.1e", x.node().Shape(), ErrSingular, condition)
+	}
+	return m, err
 }
 
 // LeastSquares computes the matrix that x, of full rank, multiplies nearest to b.
@@ -23,9 +33,13 @@ func (x Expr[T]) LeastSquares(b Operand[T]) (*DenseMatrix[T], error) {
 		sourceOf(x.floats("leastSquares")), sourceOf(b))
 }
 
-// Inverse computes the inverse of the square x.
+// Inverse computes the inverse of the square x, on the terms of [Expr.Solve].
 func (x Expr[T]) Inverse() (*DenseMatrix[T], error) {
-	return x.Solve(Identity[T](x.node().Shape().Rows))
+	shape := x.node().Shape()
+	if shape.Rows != shape.Cols {
+		return nil, fmt.Errorf("invert %v, which is not square: %w", shape, ErrShape)
+	}
+	return x.Solve(Identity[T](shape.Rows))
 }
 
 // Det computes the determinant of the square x.

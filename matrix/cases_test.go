@@ -38,14 +38,14 @@ func TestKnownFaults(t *testing.T) {
 		},
 		"output aliases an input": func(r rig) {
 			m, large := r.of(2, 1, 2, 3, 4), r.patterned(100, 100)
-			r.must(matrix.Together(m.Gets(m.Add(m.Transpose())), large.Gets(large.Add(large.Transpose()))))
+			r.must(matrix.Together(m.Becomes(m.Add(m.Transpose())), large.Becomes(large.Add(large.Transpose()))))
 			r.expect(m, 2, 5, 5, 8)
 			r.check(large, func(i, j int) float64 { return pattern(i, j) + pattern(j, i) })
 		},
 		"outputs swap": func(r rig) {
 			a, b := r.of(1, 1, 2), r.of(1, 3, 4)
-			r.must(matrix.Together(a.Gets(b), b.Gets(a)))
-			r.must(matrix.Together(a.Gets(a.Add(b)), b.Gets(a.Sub(b))))
+			r.must(matrix.Together(a.Becomes(b), b.Becomes(a)))
+			r.must(matrix.Together(a.Becomes(a.Add(b)), b.Becomes(a.Sub(b))))
 			r.expect(must(a.Augment(b)), 4, 6, 2, 2)
 		},
 		"overlapping copy": func(r rig) {
@@ -151,5 +151,25 @@ func TestHugeMatrix(t *testing.T) {
 				t.Errorf("the host did %v", fallbacks)
 			}
 		})
+	}
+}
+
+func TestAssigningAConstFillsTheMatrix(t *testing.T) {
+	onAll(t, func(r rig) {
+		a, b := r.patterned(2, 2), r.patterned(1, 3)
+		r.must(a.Assign(matrix.Const(5.0)))
+		r.must(matrix.Together(b.Becomes(matrix.Const(6.0))))
+		r.expect(a, 5, 5, 5, 5)
+		r.expect(b, 6, 6, 6)
+	})
+}
+
+func TestRandDrawsZerosToo(t *testing.T) {
+	ones := must(must(matrix.Rand[int32](100, 100, 0, 1, 1)).Sum(matrix.All).Value())
+	if ones < 4800 || ones > 5200 { // four standard deviations
+		t.Errorf("%d of 10,000 tosses are 1", ones)
+	}
+	if rows, cols := must(matrix.Rand(0, 3, 0.0, 1, 1)).Dims(); rows != 0 || cols != 3 {
+		t.Errorf("an empty matrix is %dx%d", rows, cols)
 	}
 }

@@ -10,14 +10,17 @@ import (
 
 // This file makes and encodes data, on the host.
 
-// Rand returns a matrix of uniform values other than 0: floats from low up to high,
-// or integers from low to high. A seed gives what it gives in a script; -1 is fresh.
+// Rand returns a matrix of uniform values: floats from low up to high, or integers
+// from low to high. The seed -1 asks for a fresh one.
 func Rand[T Number](rows, cols int, low, high T, seed int64, in ...Place) (*DenseMatrix[T], error) {
-	return RandSparse(rows, cols, low, high, 1, seed, in...)
+	return create[T](choose(nil, in), func(h routines.Host) (*kernels.Array, error) {
+		return h.Uniform(kernels.Shape{Rows: rows, Cols: cols}, op.Of(low), op.Of(high), seed)
+	})
 }
 
-// RandSparse is [Rand] for the given share of the cells, and 0 in the others.
-func RandSparse[T Number](rows, cols int, low, high T, density float64, seed int64, in ...Place) (*DenseMatrix[T], error) {
+// RandNonZero is [Rand] without 0 for the given share of the cells, and 0 in the
+// others. A seed gives what it gives a script's rand.
+func RandNonZero[T Number](rows, cols int, low, high T, density float64, seed int64, in ...Place) (*DenseMatrix[T], error) {
 	return create[T](choose(nil, in), func(h routines.Host) (*kernels.Array, error) {
 		return h.Rand(kernels.Shape{Rows: rows, Cols: cols}, op.Of(low), op.Of(high), density, seed)
 	})

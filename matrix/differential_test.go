@@ -262,7 +262,7 @@ func TestEncodingAndImages(t *testing.T) {
 	r.expect(must(r.of(1, 1, 4).Apply(math.Sqrt)), 1, 2)
 	r.expect(matrix.Cast[float64](r.of(1, 0, 1, 2).Quantize(0, 2)), 0, 128, 255)
 	r.expect(matrix.Cast[float64](must(matrix.Rand[int64](1, 5, 1, 100, 42))), 38, 80, 96, 19, 74)
-	r.expect(must(matrix.RandSparse(10, 10, 1.0, 2, 0.25, 1)).Sign().Sum(matrix.All), 25)
+	r.expect(must(matrix.RandNonZero(10, 10, 1.0, 2, 0.25, 1)).Sign().Sum(matrix.All), 25)
 	r.expect(matrix.Cast[float64](must(matrix.Sample[int64](10, 10, false, 1))).Sum(matrix.All), 45)
 
 	image, filter, ones := r.of(1, 1, 2, 3, 4, 5, 6), r.of(1, 1, 0, 0, -2), r.of(1, 1, 1)

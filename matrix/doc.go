@@ -24,7 +24,8 @@
 // A function that makes a matrix takes an optional [Place] last. Without one, it
 // uses the runtime that the environment variable DAPHNE_DEVICE names, which by
 // default chooses devices by cost. An expression runs in the innermost place of
-// its operands, so giving On("cuda") to one input moves a program to the GPU.
+// its operands, or the first of equals. So giving On("cuda") to one input moves a
+// program to the GPU; if it has scopes, give it to [NewScope].
 //
 // # Lifetime
 //

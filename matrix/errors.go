@@ -15,7 +15,7 @@ var (
 	ErrType     = kernels.ErrType      // the operation is for floats only
 	ErrDomain   = kernels.ErrDomain    // a matrix is not finite, symmetric or positive definite, and must be
 	ErrSingular = routines.ErrSingular // a system has no single solution
-	ErrRange    = alloc.ErrRange       // a size or a position is out of bounds
+	ErrRange    = alloc.ErrRange       // a size, a position or a parameter is out of bounds
 	ErrClosed   = alloc.ErrClosed      // the matrix, its scope or its runtime is closed, or was never made
 	ErrNoDevice = alloc.ErrNoDevice    // a named device cannot be opened
 	ErrNoMemory = alloc.ErrNoMemory    // no memory has room

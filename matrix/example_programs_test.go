@@ -32,9 +32,9 @@ func Example_conjugateGradient() {
 		step := r.Dot(r).DivElem(p.Dot(q))
 		next := r.Sub(step.MulElem(q))
 		check(matrix.Together(
-			x.Gets(x.Add(step.MulElem(p))),
-			r.Gets(next),
-			p.Gets(next.Add(next.Dot(next).DivElem(r.Dot(r)).MulElem(p))),
+			x.Becomes(x.Add(step.MulElem(p))),
+			r.Becomes(next),
+			p.Becomes(next.Add(next.Dot(next).DivElem(r.Dot(r)).MulElem(p))),
 		))
 	}
 	fmt.Printf("%.3f\n", x)
@@ -54,8 +54,8 @@ func Example_training() {
 	back := miss.MatMul(v.Transpose()).MulElem(hidden.Pow(2).Neg().Shift(1))
 	for range 1000 { // an expression reads its operands each time that it is evaluated
 		check(matrix.Together(
-			v.Gets(v.Sub(hidden.Transpose().MatMul(miss).Scale(0.05))),
-			w.Gets(w.Sub(x.Transpose().MatMul(back).Scale(0.05))),
+			v.Becomes(v.Sub(hidden.Transpose().MatMul(miss).Scale(0.05))),
+			w.Becomes(w.Sub(x.Transpose().MatMul(back).Scale(0.05))),
 		))
 	}
 	fmt.Println(must(hidden.MatMul(v).Round().Abs().Values()))

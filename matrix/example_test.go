@@ -58,7 +58,7 @@ func ExampleDenseMatrix_Assign() {
 func ExampleTogether() {
 	a, b := must(matrix.Const(0.0).Eval()), must(matrix.Const(1.0).Eval())
 	for range 10 {
-		check(matrix.Together(a.Gets(b), b.Gets(a.Add(b))))
+		check(matrix.Together(a.Becomes(b), b.Becomes(a.Add(b))))
 	}
 	fmt.Println(a.At(0, 0))
 	// Output: 55

@@ -107,7 +107,7 @@ func Identity[T Number](n int) Expr[T] { return Full[T](n, 1, 1).DiagonalMatrix(
 // Index returns the matrix of each cell's row (PerRow) or column (PerCol).
 func Index(axis Axis, rows, cols int) Expr[int64] {
 	if axis != PerRow && axis != PerCol {
-		return derive[int64](kernels.Failed(fmt.Errorf("index along axis %d: %w", axis, ErrRange)))
+		return derive[int64](kernels.Failed(fmt.Errorf("index along %v: %w", axis, ErrRange)))
 	}
 	return derive[int64](kernels.Index(axis, kernels.Shape{Rows: rows, Cols: cols}))
 }
@@ -137,12 +137,15 @@ func (x Expr[T]) Value(in ...Place) (T, error) {
 	return m.Get(0, 0)
 }
 
-// Assign computes x into m, which must have its shape. After a failure, m may
-// hold some of the new values.
+// Assign computes x into m, which must have its shape unless it is a [Const].
+// After a failure, m may hold some of the new values.
 func (m *DenseMatrix[T]) Assign(x Operand[T], in ...Place) error {
 	from := exprOf(x)
 	if _, err := m.home(); err != nil || from.last.Left == nil {
 		return errUnmade()
+	}
+	if from.owner == nil {
+		from = m.stretched(from)
 	}
 	s := choose(inner(m.owner, from.owner).place(), in)
 	if err := s.usable(); err != nil {
@@ -151,18 +154,27 @@ func (m *DenseMatrix[T]) Assign(x Operand[T], in ...Place) error {
 	return s.runtime.engine.Assign(s.ctx, m.array, &from.last)
 }
 
+// stretched gives a [Const] the shape of m, and leaves all else alone.
+func (m *DenseMatrix[T]) stretched(x Expr[T]) Expr[T] {
+	node := x.node()
+	if v, ok := node.Constant(); ok && x.owner == nil && node.Shape().Cells() == 1 {
+		return derive[T](kernels.Fill(v, m.array.Shape()))
+	}
+	return x
+}
+
 // An Assignment is one of several that are done [Together].
 type Assignment struct {
 	job   kernels.Job
 	owner *member
 }
 
-// Gets returns the assignment of x to m.
-func (m *DenseMatrix[T]) Gets(x Operand[T]) Assignment {
+// Becomes returns the assignment of x to m.
+func (m *DenseMatrix[T]) Becomes(x Operand[T]) Assignment {
 	if _, err := m.home(); err != nil {
 		return Assignment{}
 	}
-	from := exprOf(x)
+	from := m.stretched(exprOf(x))
 	return Assignment{kernels.Job{Expr: from.node(), Into: m.array}, inner(m.owner, from.owner)}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"sync"
 	"testing"
@@ -59,8 +60,8 @@ func TestALostDeviceGivesErrorsAndNeverOldValues(t *testing.T) {
 	r.must(top.Assign(top.Shift(1)))
 	r.fake.Lose()
 	for range 2 {
-		if v, err := m.Get(0, 0); err == nil {
-			t.Errorf("read %v from a lost device", v)
+		if v, err := m.Get(0, 0); !errors.Is(err, matrix.ErrLost) {
+			t.Errorf("read %v, %v from a lost device", v, err)
 		}
 	}
 	r.check(must(m.View(5, 10, 0, 10)), func(i, j int) float64 { return pattern(i+5, j) })
@@ -176,6 +177,14 @@ func TestErrorsNameTheirCause(t *testing.T) {
 		{second(a.TakeRows(matrix.Const[int64](2)).Eval()), matrix.ErrRange, "position"},
 		{second(matrix.Wrap(matrix.Cells[float64]{Rows: 2, Cols: 2, Data: []float64{1, 2, 3}})), matrix.ErrRange, "wrap"},
 		{second(matrix.Full(2, 2, 1.0).Inverse()), matrix.ErrSingular, "solve"},
+		{second(r.of(3, .1, .2, .3, .4, .5, .6, .7, .8, .9).Inverse()), matrix.ErrSingular, "condition number"},
+		{second(a.Inverse()), matrix.ErrShape, "invert 2x3"},
+		{a.ArgMax(matrix.All).Err(), matrix.ErrRange, "PerRow or PerCol"},
+		{second(a.Acquire(nil, matrix.Read)), matrix.ErrNoDevice, "nil"},
+		{second(matrix.Rand(1, 1, -math.MaxFloat64, math.MaxFloat64, 1)), matrix.ErrRange, "finite"},
+		{second(matrix.Seq(1, 2, 0.0)), matrix.ErrRange, "step"},
+		{second(matrix.Window[int32]{}.MaxPool(ints)), matrix.ErrType, "floats"},
+		{second(matrix.Window[float64]{}.MaxPool(a)), matrix.ErrShape, "window"},
 		{second(matrix.Full(2, 2, -1.0).Cholesky()), matrix.ErrDomain, "positive definite"},
 		{second(a.Neg().Reshape(1, 6).MatMul(unmade).Eval()), matrix.ErrClosed, "nil"},
 		{unmade.Assign(a), matrix.ErrClosed, "nil"},

@@ -88,7 +88,9 @@ func (r rig) of(rows int, cells ...float64) dense {
 
 func same(a, b float64) bool { return a == b || math.IsNaN(a) && math.IsNaN(b) }
 
-func (r rig) expect(x interface{ Values() ([]float64, error) }, want ...float64) {
+func (r rig) expect(x interface {
+	Values(...matrix.Place) ([]float64, error)
+}, want ...float64) {
 	r.Helper()
 	if got, err := x.Values(); err != nil || !slices.EqualFunc(got, want, same) {
 		r.Fatalf("got %v, %v; want %v", got, err, want)

@@ -30,7 +30,7 @@ func (x Expr[T]) BatchNormGradients(dOut, gamma, mean, scale Operand[T]) (dx, dG
 	return derive[T](a, owners...), derive[T](b, owners...), derive[T](c, owners...)
 }
 
-// A Window slides over images, on the host. Each image, and each filter, is a row
+// A Window slides over images of floats, on the host. Each image, and each filter, is a row
 // of a matrix, laid out by channel, height and width. The pairs are height, then
 // width. Padding is zeros.
 type Window[T Number] struct {
@@ -42,11 +42,13 @@ func (w Window[T]) over(images *kernels.Array) routines.Window {
 	return routines.Window{Images: images.Shape().Rows, Channels: w.Channels, Image: w.Image, Size: w.Size, Stride: w.Stride, Pad: w.Pad}
 }
 
+func floats[T Number](images Operand[T]) source { return sourceOf(exprOf(images).floats("a window")) }
+
 // Convolve computes the cross-correlation of the images with each filter.
 func (w Window[T]) Convolve(images, filters Operand[T]) (*DenseMatrix[T], error) {
 	return routine[T](func(h routines.Host, a []*kernels.Array) (*kernels.Array, error) {
 		return h.Convolve("convolve", w.over(a[0]), a[1].Shape().Rows, routines.Output, a[0], a[1])
-	}, sourceOf(images), sourceOf(filters))
+	}, floats(images), sourceOf(filters))
 }
 
 // ConvolveGradients computes the gradients of Convolve's operands from that of its result.
@@ -63,7 +65,7 @@ func (w Window[T]) ConvolveGradients(images, filters, dOut Operand[T]) (dImages,
 			return err
 		}
 		return adoptAll(s, []*kernels.Array{ofImages, ofFilters}, &dImages, &dFilters)
-	}, sourceOf(images), sourceOf(filters), sourceOf(dOut))
+	}, floats(images), sourceOf(filters), sourceOf(dOut))
 	return dImages, dFilters, err
 }
 
@@ -76,20 +78,20 @@ func (w Window[T]) pool(maximum bool, operands ...source) (*DenseMatrix[T], erro
 
 // MaxPool computes the maximum of each window.
 func (w Window[T]) MaxPool(images Operand[T]) (*DenseMatrix[T], error) {
-	return w.pool(true, sourceOf(images))
+	return w.pool(true, floats(images))
 }
 
 // MeanPool computes the mean of each window.
 func (w Window[T]) MeanPool(images Operand[T]) (*DenseMatrix[T], error) {
-	return w.pool(false, sourceOf(images))
+	return w.pool(false, floats(images))
 }
 
 // MaxPoolGradient computes the gradient of MaxPool's images from that of its result.
 func (w Window[T]) MaxPoolGradient(images, dOut Operand[T]) (*DenseMatrix[T], error) {
-	return w.pool(true, sourceOf(images), sourceOf(dOut))
+	return w.pool(true, floats(images), sourceOf(dOut))
 }
 
 // MeanPoolGradient computes the gradient of MeanPool's images from that of its result.
 func (w Window[T]) MeanPoolGradient(images, dOut Operand[T]) (*DenseMatrix[T], error) {
-	return w.pool(false, sourceOf(images), sourceOf(dOut))
+	return w.pool(false, floats(images), sourceOf(dOut))
 }

@@ -70,11 +70,17 @@ func (f *Fake) Lose() {
 
 // call counts a call whose arguments gave err, and decides whether it fails.
 func (f *Fake) call(err error) error {
-	if f.calls++; err == nil && (f.lost || f.calls == f.failAt) {
+	if f.calls++; err != nil {
+		return err
+	} else if f.lost {
+		return lost()
+	} else if f.calls == f.failAt {
 		return ErrInjected
 	}
-	return err
+	return nil
 }
+
+func lost() error { return fmt.Errorf("%w: %w", ErrInjected, alloc.ErrLost) }
 
 // Info implements [alloc.IAllocationDescriptor].
 func (f *Fake) Info() alloc.Info { return f.info }
@@ -155,7 +161,7 @@ func (f *Fake) Wait() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.waits++; f.lost {
-		return ErrInjected
+		return lost()
 	}
 	return f.ledger.Open()
 }

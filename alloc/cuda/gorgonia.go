@@ -5,6 +5,7 @@ package cuda
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"unsafe"
 
 	"gorgonia.org/cu"
@@ -40,6 +41,8 @@ func newDriver(p *primary) (driver, error) {
 func named(what string, err error) error {
 	if errors.Is(err, cu.OutOfMemory) {
 		err = alloc.ErrNoMemory
+	} else if code := reflect.ValueOf(err); code.CanInt() { // cu's result type is not exported
+		err = fatal(int(code.Int()), err)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", what, err)

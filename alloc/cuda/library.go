@@ -86,8 +86,17 @@ func (l *library) check(what string, result uintptr) error {
 	default:
 		var text *byte
 		l.errorString.Call(uintptr(code), uintptr(unsafe.Pointer(&text)))
-		return fmt.Errorf("%s: %s (CUDA error %d)", what, dynlib.StringAt(text), code)
+		return fatal(int(code), fmt.Errorf("%s: %s (CUDA error %d)", what, dynlib.StringAt(text), code))
 	}
+}
+
+// fatal adds [alloc.ErrLost] to the errors after which a context is of no more
+// use: those of memory that cannot be corrected, and of a kernel's fault or timeout.
+func fatal(code int, err error) error {
+	if code == 214 || code == 700 || code == 702 || code == 710 || code >= 714 && code <= 719 {
+		return fmt.Errorf("%w: %w", err, alloc.ErrLost)
+	}
+	return err
 }
 
 // A gpu is what the driver says of a device before it is opened.

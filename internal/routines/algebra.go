@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/lapack"
 	"gonum.org/v1/gonum/lapack/lapack64"
 	"gonum.org/v1/gonum/mat"
 
@@ -45,36 +46,43 @@ func (h Host) results(t op.Type, list ...mat.Matrix) ([]*kernels.Array, error) {
 	return arrays, nil
 }
 
-// factor returns the LU factors of a square matrix, and whether they are regular.
-func (h Host) factor(a *kernels.Array) (lu *mat.Dense, pivots []int, regular bool, err error) {
-	if lu, err = h.dense(a); err != nil {
-		return nil, nil, false, err
-	}
-	pivots = make([]int, a.Shape().Rows)
-	return lu, pivots, lapack64.Getrf(lu.RawMatrix(), pivots), nil
+// factor overwrites a square matrix with its LU factors, and reports whether they are regular.
+func factor(m *mat.Dense) (pivots []int, regular bool) {
+	pivots = make([]int, m.RawMatrix().Rows)
+	return pivots, lapack64.Getrf(m.RawMatrix(), pivots)
 }
 
-// Solve returns the x of type t with a @ x = b, by LU with partial pivoting.
-func (h Host) Solve(t op.Type, a, b *kernels.Array) (*kernels.Array, error) {
+// Solve returns the x of type t with a @ x = b, by LU with partial pivoting, and
+// an estimate of the condition number of a.
+func (h Host) Solve(t op.Type, a, b *kernels.Array) (x *kernels.Array, condition float64, err error) {
 	h.NoteFallback("solve")
-	if n := a.Shape().Rows; a.Shape().Cols != n || b.Shape().Rows != n {
-		return nil, fmt.Errorf("solve %v for %v: %w", a.Shape(), b.Shape(), kernels.ErrShape)
+	n := a.Shape().Rows
+	if a.Shape().Cols != n || b.Shape().Rows != n {
+		return nil, 0, fmt.Errorf("solve %v for %v: %w", a.Shape(), b.Shape(), kernels.ErrShape)
 	}
 	if b.Shape().Cells() == 0 {
-		return kernels.NewArray(t, b.Shape())
+		x, err = kernels.NewArray(t, b.Shape())
+		return x, 1, err
 	}
-	lu, pivots, regular, err := h.factor(a)
+	lu, err := h.dense(a)
 	if err != nil {
-		return nil, err
-	} else if !regular {
-		return nil, fmt.Errorf("solve %v: %w", a.Shape(), ErrSingular)
+		return nil, 0, err
 	}
-	x, err := h.dense(b)
+	norm := mat.Norm(lu, math.Inf(1))
+	pivots, regular := factor(lu)
+	if !regular {
+		return nil, 0, fmt.Errorf("solve %v: %w", a.Shape(), ErrSingular)
+	}
+	solution, err := h.dense(b)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	lapack64.Getrs(blas.NoTrans, lu.RawMatrix(), x.RawMatrix(), pivots)
-	return h.fromGonum(t, x)
+	if condition = math.NaN(); norm <= math.MaxFloat64 {
+		condition = 1 / lapack64.Gecon(lapack.MaxRowSum, lu.RawMatrix(), norm, make([]float64, 4*n), make([]int, n))
+	}
+	lapack64.Getrs(blas.NoTrans, lu.RawMatrix(), solution.RawMatrix(), pivots)
+	x, err = h.fromGonum(t, solution)
+	return x, condition, err
 }
 
 // LeastSquares returns the x that brings a @ x nearest to b, or the shortest of them.
@@ -104,7 +112,11 @@ func (h Host) Determinant(a *kernels.Array) (det, log float64, err error) {
 	} else if a.Shape().Rows == 0 {
 		return 1, 0, nil
 	}
-	lu, pivots, _, err := h.factor(a)
+	lu, err := h.dense(a)
+	if err != nil {
+		return 0, 0, err
+	}
+	pivots, _ := factor(lu)
 	fraction, exponent := 1.0, 0 // apart, so that no partial product overflows
 	for i, pivot := range pivots {
 		if pivot != i {
@@ -114,7 +126,7 @@ func (h Host) Determinant(a *kernels.Array) (det, log float64, err error) {
 		f, carry := math.Frexp(fraction * f)
 		fraction, exponent = f, exponent+e+carry
 	}
-	return math.Ldexp(fraction, exponent), math.Log(math.Abs(fraction)) + float64(exponent)*math.Ln2, err
+	return math.Ldexp(fraction, exponent), math.Log(math.Abs(fraction)) + float64(exponent)*math.Ln2, nil
 }
 
 // operand returns a matrix that gonum can factorise: finite, and not empty.
@@ -183,7 +195,7 @@ func (h Host) SVD(a *kernels.Array) ([]*kernels.Array, error) {
 	}
 	var svd mat.SVD
 	if !svd.Factorize(m, mat.SVDThin) {
-		return nil, errors.New("svd: the iteration did not converge")
+		return nil, fmt.Errorf("svd: the iteration did not converge: %w", kernels.ErrDomain)
 	}
 	var u, v mat.Dense
 	svd.UTo(&u)
@@ -201,7 +213,7 @@ func (h Host) Eigen(t op.Type, a *kernels.Array) ([]*kernels.Array, error) {
 	var eigen mat.EigenSym
 	n := a.Shape().Rows
 	if !eigen.Factorize(mat.NewSymDense(n, m.RawMatrix().Data), true) {
-		return nil, errors.New("eigen: the iteration did not converge")
+		return nil, fmt.Errorf("eigen: the iteration did not converge: %w", kernels.ErrDomain)
 	}
 	return h.results(t, mat.NewVecDense(n, eigen.Values(nil)), eigen.RawQ())
 }

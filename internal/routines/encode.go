@@ -1,7 +1,6 @@
 package routines
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -16,7 +15,7 @@ import (
 func (h Host) Table(rows, cols *kernels.Array, weight op.Scalar, shape kernels.Shape) (*kernels.Array, error) {
 	h.NoteFallback("ctable")
 	if rows.Shape().Cols != 1 || cols.Shape() != rows.Shape() {
-		return nil, fmt.Errorf("ctable of %v and %v, which are not equally long columns: %w", rows.Shape(), cols.Shape(), kernels.ErrShape)
+		return nil, fmt.Errorf("cross table of %v and %v, which are not equally long columns: %w", rows.Shape(), cols.Shape(), kernels.ErrShape)
 	}
 	var positions [2][]int64
 	for i, size := range [...]*int{&shape.Rows, &shape.Cols} {
@@ -25,7 +24,7 @@ func (h Host) Table(rows, cols *kernels.Array, weight op.Scalar, shape kernels.S
 			return nil, err
 		}
 		if positions[i] = list; len(list) > 0 && slices.Min(list) < 0 {
-			return nil, fmt.Errorf("ctable: the position %d is %w", slices.Min(list), alloc.ErrRange)
+			return nil, fmt.Errorf("cross table: the position %d is %w", slices.Min(list), alloc.ErrRange)
 		}
 		if *size < 0 {
 			*size = int(slices.Max(append(list, -1))) + 1
@@ -117,11 +116,11 @@ func (h Host) OneHot(a, info *kernels.Array, recode bool) (*kernels.Array, error
 	total := 0
 	for j, width := range widths {
 		if total += int(max(width, -width)); width < -1 || total < 0 {
-			return nil, fmt.Errorf("oneHot: the info of column %d is %d, which is %w", j, width, alloc.ErrRange)
+			return nil, fmt.Errorf("oneHot: the width of column %d is %d, which is %w", j, width, alloc.ErrRange)
 		}
 	}
 	if total == 0 {
-		return nil, errors.New("oneHot: every column is dropped")
+		return nil, fmt.Errorf("oneHot: every column is dropped: %w", kernels.ErrShape)
 	}
 	dictionaries := make([]dictionary, shape.Cols)
 	return h.Build(a.Type(), kernels.Shape{Rows: shape.Rows, Cols: total}, func(g kernels.Grid) error {

@@ -42,10 +42,10 @@ func (h Host) Marked(mask *kernels.Array, n int) (*kernels.Array, error) {
 func (h Host) search(mask *kernels.Expr) (*kernels.Array, error) {
 	n, integer := mask.Shape().Rows, func(x *kernels.Expr) *kernels.Expr { return kernels.Cast(x, op.Int64) }
 	ones := integer(apply(op.Eq, mask, 1))
-	spoilt := kernels.Reduce(op.Max, kernels.Overall, sub(integer(apply(op.Ne, mask, 0)), ones))
+	spoilt := kernels.Reduce(op.Max, op.All, sub(integer(apply(op.Ne, mask, 0)), ones))
 	jobs := []kernels.Job{
 		{Expr: kernels.Scan(op.Add, ones)},
-		{Expr: mul(kernels.Reduce(op.Add, kernels.Overall, ones), apply(op.Eq, spoilt, 0))},
+		{Expr: mul(kernels.Reduce(op.Add, op.All, ones), apply(op.Eq, spoilt, 0))},
 	}
 	if err := h.Eval(h.Context, jobs); err != nil {
 		return nil, err
@@ -56,7 +56,7 @@ func (h Host) search(mask *kernels.Expr) (*kernels.Array, error) {
 	if err != nil || count.Int64() == 0 {
 		return nil, err
 	}
-	k := kernels.Index(kernels.PerRow, column(int(count.Int64())))
+	k := kernels.Index(op.PerRow, column(int(count.Int64())))
 	position := apply(op.Mul, k, 0)
 	for step := intmath.CeilPow2(n) / 2; step > 0; step /= 2 {
 		probe := apply(op.Min, apply(op.Add, position, float64(step-1)), float64(n-1))

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/kernels"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
@@ -11,7 +12,7 @@ import (
 // This file has the routines that are expressions, and so run on any device.
 
 // StdDev returns the population standard deviations of the floats in x.
-func StdDev(axis kernels.Axis, x *kernels.Expr) *kernels.Expr {
+func StdDev(axis op.Axis, x *kernels.Expr) *kernels.Expr {
 	return kernels.Map(op.Sqrt, kernels.Map(op.Abs, kernels.Variance(axis, x))) // Abs spares the check of the domain
 }
 
@@ -21,7 +22,7 @@ func IsSymmetric(x *kernels.Expr) *kernels.Expr {
 		return kernels.Failed(fmt.Errorf("test the symmetry of %v, which is not square: %w", x.Shape(), kernels.ErrShape))
 	}
 	differs := kernels.Keep(op.Lt, x.Shape(), kernels.Map(op.Ne, x, kernels.Transpose(x)))
-	return apply(op.Le, kernels.Reduce(op.Max, kernels.Overall, differs), 0)
+	return apply(op.Le, kernels.Reduce(op.Max, op.All, differs), 0)
 }
 
 // Replace returns x with replacement in each cell that equals pattern. NaN equals NaN.
@@ -37,11 +38,11 @@ func Replace(x *kernels.Expr, pattern, replacement op.Scalar) *kernels.Expr {
 func Bin(x *kernels.Expr, bins int, low, high float64) *kernels.Expr {
 	switch {
 	case bins < 1:
-		return kernels.Failed(fmt.Errorf("bin into %d bins: there must be at least one", bins))
+		return kernels.Failed(fmt.Errorf("bin into %d bins: %w: there must be at least one", bins, alloc.ErrRange))
 	case !(low <= high) || math.IsInf(low, 0) || math.IsInf(high, 0):
-		return kernels.Failed(fmt.Errorf("bin from %v to %v: the bounds must be finite and in order", low, high))
+		return kernels.Failed(fmt.Errorf("bin from %v to %v: %w: the bounds must be finite and in order", low, high, alloc.ErrRange))
 	case low == high && bins > 1:
-		return kernels.Failed(fmt.Errorf("bin from %v to %v: that leaves no room for %d bins", low, high, bins))
+		return kernels.Failed(fmt.Errorf("bin from %v to %v: %w: that leaves no room for %d bins", low, high, alloc.ErrRange, bins))
 	case low == high:
 		return kernels.Fill(op.Int(x.Type(), 0), x.Shape())
 	}

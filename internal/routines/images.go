@@ -31,7 +31,8 @@ func (w Window) check(name string) error {
 	for i := range 2 {
 		_, fits := intmath.Product(w.Images, w.Channels, w.Image[0]+2*w.Pad[0], w.Image[1]+2*w.Pad[1], w.Size[0], w.Size[1], 8)
 		if !fits || min(w.Channels, w.Image[i], w.Size[i], w.Stride[i]) < 1 || w.Pad[i] < 0 || w.Size[i] > w.Image[i]+2*w.Pad[i] {
-			return fmt.Errorf("%s: a window of %v with stride %v and padding %v does not suit %d channels of %v", name, w.Size, w.Stride, w.Pad, w.Channels, w.Image)
+			return fmt.Errorf("%s: a window of %v with stride %v and padding %v does not suit %d channels of %v: %w",
+				name, w.Size, w.Stride, w.Pad, w.Channels, w.Image, kernels.ErrShape)
 		}
 	}
 	return nil

@@ -15,8 +15,8 @@ func Relu(x *kernels.Expr) *kernels.Expr { return apply(op.MaxLeft, x, 0) }
 
 // Softmax returns the exponentials of each row, scaled to a sum of 1.
 func Softmax(x *kernels.Expr) *kernels.Expr {
-	e := kernels.Map(op.Exp, sub(x, kernels.Reduce(op.MaxLeft, kernels.PerRow, x)))
-	return kernels.Map(op.Div, e, kernels.Reduce(op.Add, kernels.PerRow, e))
+	e := kernels.Map(op.Exp, sub(x, kernels.Reduce(op.MaxLeft, op.PerRow, x)))
+	return kernels.Map(op.Div, e, kernels.Reduce(op.Add, op.PerRow, e))
 }
 
 func sub(a, b *kernels.Expr) *kernels.Expr { return kernels.Map(op.Sub, a, b) }
@@ -33,7 +33,7 @@ func perChannel(x, parameter *kernels.Expr) *kernels.Expr {
 	case parameter.Shape().Cols != 1 || channels == 0 || cols%channels != 0:
 		return kernels.Failed(fmt.Errorf("a %v parameter is not a column for the channels of %v: %w", parameter.Shape(), x.Shape(), kernels.ErrShape))
 	}
-	channel := apply(op.Div, kernels.Index(kernels.PerCol, kernels.Shape{Rows: 1, Cols: cols}), float64(cols/channels))
+	channel := apply(op.Div, kernels.Index(op.PerCol, kernels.Shape{Rows: 1, Cols: cols}), float64(cols/channels))
 	return kernels.Gather(parameter, channel, kernels.Const(op.Of[int64](0)))
 }
 
@@ -58,7 +58,7 @@ func BatchNormGradients(x, dOut, gamma, mean, scale *kernels.Expr) (dx, dGamma, 
 	}
 	planes := kernels.Shape{Rows: channels, Cols: x.Shape().Cols / channels}
 	total := func(y *kernels.Expr) *kernels.Expr {
-		return kernels.Reduce(op.Add, kernels.PerRow, kernels.Reshape(kernels.Reduce(op.Add, kernels.PerCol, y), planes))
+		return kernels.Reduce(op.Add, op.PerRow, kernels.Reshape(kernels.Reduce(op.Add, op.PerCol, y), planes))
 	}
 	average := func(sums *kernels.Expr) *kernels.Expr {
 		return perChannel(x, apply(op.Div, sums, float64(x.Shape().Rows*planes.Cols)))

@@ -1,7 +1,6 @@
 package routines
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -65,21 +64,36 @@ func (s source) between(low, high op.Scalar) op.Scalar {
 	}
 }
 
-// Rand returns a matrix whose share density of cells is drawn, other than 0,
-// between low and high, which have one type. The seed -1 asks for a fresh one.
+func checkBounds(low, high op.Scalar) error {
+	if compare(low, high) > 0 || math.IsNaN(high.Float64()) || math.IsInf(op.Sub.Apply(high, low).Float64(), 0) {
+		return fmt.Errorf("rand from %v to %v: the bounds are %w; they must be in order, and a finite way apart", low, high, alloc.ErrRange)
+	}
+	return nil
+}
+
+// Uniform returns a matrix of cells drawn between low and high, which have one
+// type. The seed -1 asks for a fresh one.
+func (h Host) Uniform(shape kernels.Shape, low, high op.Scalar, seed int64) (*kernels.Array, error) {
+	h.NoteFallback("rand")
+	if err := checkBounds(low, high); err != nil {
+		return nil, err
+	}
+	values := newSource(freshIfAsked(seed))
+	return h.Generate(low.Type(), shape, func(int) op.Scalar { return values.between(low, high) })
+}
+
+// Rand is Uniform for the share density of the cells, but never draws 0.
 func (h Host) Rand(shape kernels.Shape, low, high op.Scalar, density float64, seed int64) (*kernels.Array, error) {
 	h.NoteFallback("rand")
 	t := low.Type()
 	zero := op.Int(t, 0)
-	switch {
-	case shape.Rows < 1 || shape.Cols < 1:
-		return nil, fmt.Errorf("rand of %v: the sizes must be positive", shape)
-	case compare(low, high) > 0 || math.IsNaN(high.Float64()):
-		return nil, fmt.Errorf("rand from %v to %v: min must not be above max", low, high)
+	switch err := checkBounds(low, high); {
+	case err != nil:
+		return nil, err
 	case low.Float64() == 0 && high.Float64() == 0:
-		return nil, errors.New("rand from 0 to 0 can draw nothing but 0; use fill")
+		return nil, fmt.Errorf("rand from 0 to 0: the bounds are %w, since it draws no 0", alloc.ErrRange)
 	case !(density >= 0 && density <= 1):
-		return nil, fmt.Errorf("rand with sparsity %v: it must be from 0 to 1", density)
+		return nil, fmt.Errorf("rand: the share of non-zeros, %v, is %w; it must be from 0 to 1", density, alloc.ErrRange)
 	}
 	seed = freshIfAsked(seed)
 	values, places := newSource(seed), newSource(3*seed)
@@ -125,11 +139,11 @@ func (h Host) Sample(limit op.Scalar, size int, withReplacement bool, seed int64
 	draw := func(int) op.Scalar { return s.between(op.Int(t, 0), high) }
 	switch {
 	case !(limit.Float64() > 0) || math.IsInf(limit.Float64(), 0) || size < 1:
-		return nil, fmt.Errorf("sample %d values below %v: both must be positive and finite", size, limit)
+		return nil, fmt.Errorf("sample %d values below %v: %w: both must be positive and finite", size, limit, alloc.ErrRange)
 	case withReplacement:
 		return h.Generate(t, column(size), draw)
 	case float64(size) > distinct:
-		return nil, fmt.Errorf("sample %d different values below %v: there are too few", size, limit)
+		return nil, fmt.Errorf("sample %d different values below %v: %w: there are too few", size, limit, alloc.ErrRange)
 	}
 	if err := h.Afford(size, 64); err != nil {
 		return nil, err

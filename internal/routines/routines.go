@@ -92,7 +92,7 @@ func (h Host) Seq(from, to, step op.Scalar) (*kernels.Array, error) {
 		stride = float64(step.Int64())
 	}
 	if stride == 0 || math.IsNaN(from.Float64()+stride) || math.IsNaN(to.Float64()) {
-		return nil, fmt.Errorf("seq from %v to %v by %v: the step must not be 0, and nothing may be nan", from, to, step)
+		return nil, fmt.Errorf("seq from %v to %v by %v: %w: the step must not be 0, and nothing may be nan", from, to, step, alloc.ErrRange)
 	}
 	direction := compare(to, from)
 	if float64(direction)*stride < 0 {

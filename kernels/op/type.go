@@ -90,3 +90,18 @@ func Cells[T Number](memory []byte) []T {
 func Bytes[T Number](cells []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(cells))), len(cells)*int(unsafe.Sizeof(T(0))))
 }
+
+// An Axis says what gets one value of an aggregate.
+type Axis uint8
+
+// The axes.
+const (
+	PerRow Axis = iota // each row: the result is a column
+	PerCol             // each column: the result is a row
+	All                // the matrix: the result is 1x1
+)
+
+// String returns the name of the constant.
+func (a Axis) String() string {
+	return [...]string{"PerRow", "PerCol", "All", "an unknown axis"}[min(a, All+1)]
+}

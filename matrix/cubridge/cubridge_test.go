@@ -15,6 +15,12 @@ import (
 	"github.com/daphne-lite/daphne-lite/matrix"
 )
 
+// These record the package's API, which api.txt cannot see behind the build tag.
+var (
+	_ func(*matrix.Runtime, string, cu.DevicePtr, int, int, int) (*matrix.DenseMatrix[float64], error) = Wrap[float64]
+	_ func(*matrix.DenseMatrix[float64], string, matrix.Mode, func(cu.DevicePtr, int) error) error     = Borrow[float64]
+)
+
 func TestMemoryIsLentBothWaysWithoutACopy(t *testing.T) {
 	must := func(err error) {
 		t.Helper()

@@ -116,18 +116,18 @@ func binary(f func(a, b *kernels.Expr) *kernels.Expr) func(*call) value {
 	return func(c *call) value { return c.give(f(c.as(0), c.as(1))) }
 }
 
-func (c *call) axis() kernels.Axis {
+func (c *call) axis() op.Axis {
 	if !c.has(1) {
-		return kernels.Overall
+		return op.All
 	}
 	axis := c.int(1)
 	if axis != 0 && axis != 1 {
 		c.must(badAxis(c.Expr, axis))
 	}
-	return [...]kernels.Axis{kernels.PerRow, kernels.PerCol}[axis]
+	return [...]op.Axis{op.PerRow, op.PerCol}[axis]
 }
 
-func aggregate(f func(kernels.Axis, *kernels.Expr) *kernels.Expr) func(*call) value {
+func aggregate(f func(op.Axis, *kernels.Expr) *kernels.Expr) func(*call) value {
 	return func(c *call) value {
 		axis := c.axis()
 		return c.give(f(axis, c.as(0)))
@@ -135,7 +135,7 @@ func aggregate(f func(kernels.Axis, *kernels.Expr) *kernels.Expr) func(*call) va
 }
 
 func reduce(code op.Code) func(*call) value {
-	return aggregate(func(axis kernels.Axis, x *kernels.Expr) *kernels.Expr { return kernels.Reduce(code, axis, x) })
+	return aggregate(func(axis op.Axis, x *kernels.Expr) *kernels.Expr { return kernels.Reduce(code, axis, x) })
 }
 
 func position(code op.Code) func(*call) value {
@@ -147,5 +147,5 @@ func scan(code op.Code) func(*call) value {
 }
 
 func sparsity(c *call) value {
-	return c.give(kernels.Mean(kernels.Overall, kernels.Cast(convert(c.expr(0), check.Bool), op.Float64)))
+	return c.give(kernels.Mean(op.All, kernels.Cast(convert(c.expr(0), check.Bool), op.Float64)))
 }

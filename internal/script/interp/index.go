@@ -118,7 +118,7 @@ func update(c *call) value {
 	return c.args[target].retain()
 }
 
-func bind(axis kernels.Axis) func(*call) value {
+func bind(axis op.Axis) func(*call) value {
 	return func(c *call) value {
 		c.unify(c.typ(), 0, 2)
 		whole, jobs, err := kernels.Bind(axis, c.expr(0), c.expr(1))

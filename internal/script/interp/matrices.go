@@ -49,7 +49,11 @@ func seq(c *call) value {
 func (c *call) seed(i int) int64 { return c.args[i].number().Int64() }
 
 func random(c *call) value {
-	return c.made(c.in.host.Rand(c.size(0), c.scalar(2), c.scalar(3), c.float(4), c.seed(5)))
+	shape := c.size(0)
+	if shape.Rows < 1 || shape.Cols < 1 {
+		c.fail("rand of %v: the sizes must be positive", shape)
+	}
+	return c.made(c.in.host.Rand(shape, c.scalar(2), c.scalar(3), c.float(4), c.seed(5)))
 }
 
 func sample(c *call) value {
@@ -88,7 +92,11 @@ func order(c *call) value {
 	return c.lazy(c.args[0].Type, kernels.TakeRows(c.expr(0), c.cells(positions)))
 }
 
-func solve(c *call) value { return c.made(c.in.host.Solve(cellType(c.typ()), c.array(0), c.array(1))) }
+// solve refuses only what is exactly singular, as DAPHNE does.
+func solve(c *call) value {
+	x, _, err := c.in.host.Solve(cellType(c.typ()), c.array(0), c.array(1))
+	return c.made(x, err)
+}
 
 func gemv(c *call) value {
 	if c.shape(1).Cols != 1 {
@@ -136,7 +144,7 @@ func bin(c *call) value {
 			bounds[i] = c.float(2 + i)
 			continue
 		}
-		bound := c.lazy(scalarOf(check.F64), kernels.Reduce(code, kernels.Overall, c.expr(0)))
+		bound := c.lazy(scalarOf(check.F64), kernels.Reduce(code, op.All, c.expr(0)))
 		bounds[i] = c.number(bound).Float64()
 		bound.release()
 	}

@@ -144,7 +144,7 @@ func (b *builder) compute(id int32) int {
 	case Fill:
 		v.Action, v.Uniform, v.Operand = Scalar, true, int(n.Args[0])
 	case Index:
-		if v.Action = RowIndex; n.Axis == PerCol {
+		if v.Action = RowIndex; n.Axis == op.PerCol {
 			v.Action, v.Width = ColIndex, n.Cols
 		}
 	case Map:
@@ -186,7 +186,7 @@ func (b *builder) sink(id int32) {
 		s.Kind, s.Code, s.Other = Outer, op.Add, b.row(id, byRow[1])
 		b.out.Work += 2 * float64(b.rows) * float64(n.Rows*n.Cols)
 	} else if n.Kind != Reshape {
-		s.Kind = [...]SinkKind{PerRow: FoldRows, PerCol: FoldCols, Overall: FoldAll}[n.Axis]
+		s.Kind = [...]SinkKind{op.PerRow: FoldRows, op.PerCol: FoldCols, op.All: FoldAll}[n.Axis]
 	}
 	s.Operand = b.write(id, s.Kind <= FoldRows)
 	b.out.Operands[s.Operand].Reshaped = n.Kind == Reshape

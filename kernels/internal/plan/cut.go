@@ -3,6 +3,8 @@ package plan
 import (
 	"cmp"
 	"slices"
+
+	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
 const (
@@ -118,7 +120,7 @@ func (p *planner) role(id int32) role {
 	case Reshape:
 		return sunk
 	case Reduce:
-		if n.Axis != PerRow || p.nodes[n.Args[0]].Cols > p.target.RowWidth {
+		if n.Axis != op.PerRow || p.nodes[n.Args[0]].Cols > p.target.RowWidth {
 			return sunk
 		}
 	case MatMul:

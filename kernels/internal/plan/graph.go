@@ -28,16 +28,6 @@ const (
 	Into                  // asks for Args[0] in a matrix that the caller has
 )
 
-// An Axis says what gets one value.
-type Axis uint8
-
-// The axes.
-const (
-	PerRow Axis = iota
-	PerCol
-	Overall
-)
-
 // A Node is one operation. It has no pointers and no hidden padding, so the
 // bytes of a graph can be its key in a cache.
 type Node struct {
@@ -47,7 +37,7 @@ type Node struct {
 	Kind       Kind
 	Code       op.Code
 	Type       op.Type
-	Axis       Axis
+	Axis       op.Axis
 	Alone      bool // of an Into: no step may write both it and another, whose storage it shares
 	Unsure     bool // of a Gather: the user gave its positions
 	_          [2]byte
@@ -115,19 +105,19 @@ func (w *rewriter) transpose(id int32) int32 {
 	}
 }
 
-func (w *rewriter) reduce(code op.Code, axis Axis, id, site int32) int32 {
+func (w *rewriter) reduce(code op.Code, axis op.Axis, id, site int32) int32 {
 	x := w.nodes[id]
-	if axis == PerRow && x.Rows == 1 || axis == PerCol && x.Cols == 1 {
-		axis = Overall
+	if axis == op.PerRow && x.Rows == 1 || axis == op.PerCol && x.Cols == 1 {
+		axis = op.All
 	}
 	if x.Kind == Transpose {
-		return w.transpose(w.reduce(code, [...]Axis{PerCol, PerRow, Overall}[axis], x.Args[0], site))
+		return w.transpose(w.reduce(code, [...]op.Axis{op.PerCol, op.PerRow, op.All}[axis], x.Args[0], site))
 	}
 	n := Node{Kind: Reduce, Code: code, Axis: axis, Rows: 1, Cols: 1, Type: x.Type, Args: [3]int32{id}, Site: site}
 	switch axis {
-	case PerRow:
+	case op.PerRow:
 		n.Rows = x.Rows
-	case PerCol:
+	case op.PerCol:
 		n.Cols = x.Cols
 	}
 	return w.intern(n)
@@ -135,16 +125,16 @@ func (w *rewriter) reduce(code op.Code, axis Axis, id, site int32) int32 {
 
 func (w *rewriter) multiply(left, right, site int32) int32 {
 	a, b := w.nodes[left], w.nodes[right]
-	sumOfProducts := func(axis Axis, matrix, vector int32) int32 {
+	sumOfProducts := func(axis op.Axis, matrix, vector int32) int32 {
 		n := w.nodes[matrix]
 		products := Node{Kind: Map, Code: op.Mul, Rows: n.Rows, Cols: n.Cols, Type: n.Type, Args: [3]int32{matrix, vector}, Site: site}
 		return w.reduce(op.Add, axis, w.intern(products), site)
 	}
 	switch {
 	case b.Cols == 1 && a.Kind == Transpose:
-		return w.transpose(sumOfProducts(PerCol, a.Args[0], right))
+		return w.transpose(sumOfProducts(op.PerCol, a.Args[0], right))
 	case b.Cols == 1:
-		return sumOfProducts(PerRow, left, w.transpose(right))
+		return sumOfProducts(op.PerRow, left, w.transpose(right))
 	case a.Cols == 1: // a column by a row
 		return w.intern(Node{Kind: Map, Code: op.Mul, Rows: a.Rows, Cols: b.Cols, Type: a.Type, Args: [3]int32{left, right}, Site: site})
 	case a.Rows == 1:

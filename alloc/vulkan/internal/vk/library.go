@@ -76,7 +76,7 @@ func check(what string, result uintptr) error {
 	case code == errorOutOfHostMemory || code == errorOutOfDeviceMemory || code == errorTooManyObjects:
 		cause = alloc.ErrNoMemory
 	case code == errorDeviceLost:
-		cause = errors.New("the device was lost")
+		cause = fmt.Errorf("the device has failed: %w", alloc.ErrLost)
 	case code == errorIncompatibleDriver:
 		cause = errors.New("no Vulkan driver is installed")
 	case code == errorLayerNotPresent || code == errorExtensionNotPresent:
