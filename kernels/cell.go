@@ -15,12 +15,17 @@ func (x *Expr) Constant() (op.Scalar, bool) {
 	return x.array.constant(x.Shape().Whole())
 }
 
-func (a *Array) constant(r alloc.Range) (op.Scalar, bool) {
+// values returns the values of a range, if they take no memory.
+func (a *Array) values(r alloc.Range) (alloc.Constant, bool) {
 	storage, r, err := a.Locate(r)
 	if err != nil {
-		return op.Scalar{}, false
+		return alloc.Constant{}, false
 	}
-	k, ok := storage.Constant(r)
+	return storage.Constant(r)
+}
+
+func (a *Array) constant(r alloc.Range) (op.Scalar, bool) {
+	k, ok := a.values(r)
 	if k.HasOdd {
 		k.Bits, ok = k.OddBits, r.Rows() == 1 && r.Cols() == 1
 	}

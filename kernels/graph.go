@@ -51,6 +51,9 @@ func (g *graph) add(x *Expr) (int32, error) {
 	if id, ok := g.indexed[x]; ok {
 		return id, nil
 	}
+	if y := ofConstant(x); y != nil {
+		return g.add(y)
+	}
 	var args [3]int32
 	switch n := &x.node; n.Kind {
 	case plan.Input:
@@ -90,6 +93,32 @@ func formula(k alloc.Constant, t op.Type, shape Shape) *Expr {
 	}
 	at := func(axis op.Axis, i int) *Expr { return Map(op.Eq, Index(axis, shape), Const(op.Of(int64(i)))) }
 	return Map(op.Select, Cast(Map(op.Mul, at(op.PerRow, k.OddRow), at(op.PerCol, k.OddCol)), t), Const(op.FromBits(t, k.OddBits)), usual)
+}
+
+// ofConstant returns a sum or an extreme of a constant matrix in a closed form,
+// since walking it may take for ever. For anything else it returns nil.
+func ofConstant(x *Expr) *Expr {
+	if x.node.Kind != plan.Reduce || x.node.Code == op.Mul {
+		return nil
+	}
+	of, code, t := x.args[0], x.node.Code, x.Type()
+	k, ok := alloc.Constant{Bits: of.scalar}, of.isFill()
+	if of.array != nil {
+		k, ok = of.array.values(of.Shape().Whole())
+	}
+	n := count(x.node.Axis, of.Shape())
+	if !ok || k.HasOdd && (x.node.Axis != op.All || n == 1) {
+		return nil
+	}
+	total, _ := code.Identity(t)
+	if k.HasOdd {
+		total, n = code.Apply(total, op.FromBits(t, k.OddBits)), n-1
+	}
+	usual := op.FromBits(t, k.Bits)
+	if code == op.Add {
+		usual = op.Mul.Apply(usual, op.Int(t, int64(n)))
+	}
+	return Fill(code.Apply(total, usual), x.Shape())
 }
 
 // A planCache keeps the plans for one target, by the bytes of their graphs.

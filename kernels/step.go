@@ -26,10 +26,17 @@ type block struct {
 	accumulate bool
 }
 
+// mostCells bounds work on matrices that no memory could hold. Constants and fused
+// work need none, but a slip in a size would have them run for hours.
+const mostCells = 1 << 35
+
 // step runs a step on the devices that were chosen, or else on the host.
 func (v *evaluation) step(s *plan.Step, devices []*device) error {
 	if err := v.ctx.Err(); err != nil {
 		return err
+	}
+	if p := s.Pipeline; p != nil && s.Rows > max(mostCells, v.host.info.Memory)/p.Width {
+		return fmt.Errorf("%s of %v, which is far larger than the memory: %w", s.Name, Shape{s.Rows, p.Width}, alloc.ErrNoMemory)
 	}
 	if err := v.provide(s); err != nil {
 		return err

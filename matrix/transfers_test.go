@@ -207,6 +207,10 @@ func TestConstantsTakeNoMemory(t *testing.T) {
 			vast := must(matrix.Full(1<<25, 1<<25, usual).Eval(r.Runtime))
 			r.must(vast.Set(1<<24, 7, 1-usual))
 			r.expect(vast.Slice(1<<24, 1<<24+2, 6, 8).Shift(1), 1+usual, 2-usual, 1+usual, 1+usual)
+			r.expect(vast.Sum(matrix.All), usual*(1<<50-1)+1-usual)
+			if _, err := vast.Exp().Sum(matrix.All).Value(); !errors.Is(err, matrix.ErrNoMemory) {
+				r.Errorf("walking 2^50 cells gave %v", err)
+			}
 			if got := r.Report().Devices; got[0].LeakedBytes+got[len(got)-1].LeakedBytes != 0 {
 				r.Errorf("memory is in use: %+v", got)
 			}
