@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/daphne-lite/daphne-lite/kernels/op"
@@ -27,6 +29,8 @@ type sampled struct {
 	numbers, texts    int
 	startsWithText    bool
 	twoRuns           bool // of digits, which might be one number with a decimal comma
+	figures           bool // whether it is numbers, under some other separator
+	spaced            int  // its parts, if only several spaces or a tab part them
 	mark              byte
 }
 
@@ -38,10 +42,11 @@ func (r *reader) sniff() (best dialect, err error) {
 			return best, err
 		}
 		d := judge(comma, rows)
-		if best.comma == 0 || d.score > best.score {
+		// Under the wrong separator, rows with empty cells look like one column.
+		if best.comma == 0 || d.score > best.score || d.score == best.score && best.width == 1 && d.width > 1 {
 			best = d
 		}
-		if len(rows) > 0 && best.score == 2*len(rows) {
+		if best.width > 1 && best.score == 2*len(rows) {
 			break
 		}
 	}
@@ -74,9 +79,22 @@ func (r *reader) sample(comma byte) (rows []sampled, err error) {
 				row.numbers, row.mark = row.numbers+1, cmp.Or(row.mark, mark)
 			}
 		}
+		if line := string(trim(table.Bytes())); row.texts > 0 && !table.quoted {
+			row.figures, row.spaced = areFigures(line), len(slices.DeleteFunc(strings.Split(strings.ReplaceAll(line, "\t", "  "), "  "), isEmpty))
+		}
 		rows = append(rows, row)
 	}
 	return rows, table.lines.err() // a quote that is open under this separator only lowers its score
+}
+
+func isEmpty(s string) bool { return strings.TrimSpace(s) == "" }
+
+func areFigures(line string) bool {
+	cells := strings.FieldsFunc(line, func(c rune) bool { return strings.ContainsRune(",;|\t ", c) })
+	return len(cells) > 1 && !slices.ContainsFunc(cells, func(cell string) bool {
+		_, err := strconv.ParseFloat(cell, 64)
+		return err != nil
+	})
 }
 
 func isDigits(b []byte) bool { return len(b) > 0 && len(bytes.Trim(b, "0123456789")) == 0 }
@@ -95,7 +113,7 @@ func judge(comma byte, rows []sampled) dialect {
 	}
 	// Titles and a header have no numbers, or are unlike the rows below them.
 	first := 0
-	for first < len(rows) && rows[first].texts > 0 && (rows[first].numbers == 0 || rows[first].startsWithText && rows[first].used < d.width) {
+	for first < len(rows) && rows[first].texts > 0 && !rows[first].figures && (rows[first].numbers == 0 || rows[first].startsWithText && rows[first].used < d.width) {
 		first++
 	}
 	if first == len(rows) {
@@ -107,10 +125,13 @@ func judge(comma byte, rows []sampled) dialect {
 	for _, row := range rows[first:] {
 		d.mark, filled, twoRuns = cmp.Or(d.mark, row.mark), max(filled, min(row.used, d.width)), twoRuns && row.twoRuns
 	}
-	if first == 0 || comma == aligned {
+	if first == 0 {
 		return d
 	}
 	switch header := rows[first-1]; {
+	case comma == aligned && header.spaced > d.width:
+		d.objection = bad("line %d has %d names, but line %d has %d cells", header.line, header.spaced, d.start, d.width)
+	case comma == aligned: // a name may have spaces in it
 	case header.used >= filled && header.used <= d.width:
 		d.named = header.used
 	case header.used > 1:

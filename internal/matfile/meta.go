@@ -70,3 +70,12 @@ func readMeta(path string) (*meta, error) {
 	}
 	return m, nil
 }
+
+// DeclaredType returns the valueType in a file's .meta file, or "" if there is
+// none or it cannot be read.
+func DeclaredType(path string) string {
+	if m, _ := readMeta(path); m != nil {
+		return m.ValueType
+	}
+	return ""
+}
