@@ -41,6 +41,7 @@ type body struct {
 	variables map[string]variable
 	functions map[string][]*function
 	imports   importState
+	widened   map[syntax.Pos]map[string]ValueType // by loop; see [body.loop]
 	out       []*Stmt
 	returned  bool // on every path to this point
 }
@@ -53,7 +54,9 @@ func New(options Options) *Checker {
 }
 
 func (c *Checker) newBody(fn *Func, def *syntax.Def, functions map[string][]*function) *body {
-	return &body{Checker: c, fn: fn, def: def, variables: map[string]variable{}, functions: functions}
+	return &body{
+		Checker: c, fn: fn, def: def, variables: map[string]variable{}, functions: functions, widened: map[syntax.Pos]map[string]ValueType{},
+	}
 }
 
 // Check checks the next piece of the top level. After an error, it is as if
@@ -133,11 +136,14 @@ func (b *body) statement(stmt syntax.Stmt) {
 	case *syntax.If:
 		b.branch(s)
 	case *syntax.While:
-		loop := &Stmt{Pos: s.Pos, Kind: While, Exprs: []*Expr{b.number(s.Cond, "a condition")}}
+		loop := &Stmt{Pos: s.Pos, Kind: While}
 		if s.BodyFirst {
 			loop.Kind = Do
 		}
-		b.loop(loop, func() { b.statement(s.Body) })
+		b.loop(loop, func() {
+			loop.Exprs = []*Expr{b.number(s.Cond, "a condition")}
+			b.statement(s.Body)
+		})
 	case *syntax.For:
 		b.forLoop(s)
 	case *syntax.Return:
@@ -235,10 +241,26 @@ func changed(a, b map[string]variable) (names []string) {
 	return names
 }
 
-// loop checks a body once, on the types that it starts with, and has it end with them.
+// loop checks a body on the types that it starts with, and has it end with them.
+// A size that the body makes an integer is converted before the loop instead, or
+// it would wrap below 0.
 func (b *body) loop(stmt *Stmt, check func()) {
+	widened := b.widened[stmt.Pos] // known if an outer loop is being checked again
+	for _, name := range slices.Sorted(maps.Keys(widened)) {
+		if v := b.variables[name]; v.typ.Value == Size {
+			value := b.expect(v.read(stmt.Pos), Type{v.typ.Kind, widened[name]}, name)
+			b.emit(&Stmt{Pos: stmt.Pos, Slots: []int{v.slot}, Exprs: []*Expr{value}})
+			v.typ = value.Type()
+			b.variables[name] = v
+		}
+	}
 	before, returned := maps.Clone(b.variables), b.returned
 	stmt.Body = b.scope(check)
+	if b.widen(stmt.Pos, before) {
+		b.variables, b.returned = before, returned
+		b.loop(stmt, check)
+		return
+	}
 	for _, name := range changed(before, b.variables) {
 		have, want := b.variables[name], before[name].typ
 		if !have.typ.Fits(want) && !b.returned {
@@ -250,6 +272,20 @@ func (b *body) loop(stmt *Stmt, check func()) {
 	}
 	b.variables, b.returned = before, returned || b.returned && stmt.Kind == Do
 	b.emit(stmt)
+}
+
+// widen notes the variables that entered a loop as sizes and are now integers, and
+// reports whether there are any.
+func (b *body) widen(loop syntax.Pos, before map[string]variable) (found bool) {
+	for name, v := range before {
+		if now := b.variables[name].typ; v.typ.Value == Size && now.Value != Size && now.Kind == v.typ.Kind && now.Fits(v.typ) {
+			if found = true; b.widened[loop] == nil {
+				b.widened[loop] = map[string]ValueType{}
+			}
+			b.widened[loop][name] = max(now.Value, SI64)
+		}
+	}
+	return found
 }
 
 func (v variable) read(pos syntax.Pos) *Expr {

@@ -141,7 +141,7 @@ func (b *body) call(x *syntax.Call) *Expr {
 		names := slices.AppendSeq(slices.Collect(maps.Keys(b.functions)), maps.Keys(b.options.Builtins))
 		fail(x.Pos, "unknown function %s%s", x.Name, suggest(x.Name, slices.Values(names)))
 	}
-	names, least, most := builtin.Params()
+	names, least, most := builtin.Params(len(x.Args))
 	order, err := arrange(x, names, least, most)
 	if err != nil {
 		fail(x.Pos, "%w", err)

@@ -3,7 +3,6 @@ package check
 import (
 	"errors"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -129,14 +128,17 @@ func (b *body) importFile(s *syntax.Import, path, prefix string) {
 	b.importing = chain
 	file.statements(script)
 	b.importing, b.out = chain[:len(chain)-1], append(b.out, file.out...)
-	export(b.variables, file.variables, prefix)
-	export(b.functions, file.functions, prefix)
-}
-
-func export[T any](to, from map[string]T, prefix string) {
-	for name, item := range maps.All(from) {
-		if !strings.Contains(name, ".") {
-			to[prefix+"."+name] = item
+	for name, v := range file.variables {
+		if isOwn(name) {
+			b.variables[prefix+"."+name] = v
+		}
+	}
+	// Two files without variables may have one prefix, and then overload each other.
+	for name, overloads := range file.functions {
+		if isOwn(name) {
+			b.functions[prefix+"."+name] = slices.Concat(b.functions[prefix+"."+name], overloads)
 		}
 	}
 }
+
+func isOwn(name string) bool { return !strings.Contains(name, ".") }

@@ -12,8 +12,9 @@ import "github.com/daphne-lite/daphne-lite/internal/script/syntax"
 // A Builtin is a function or an operator. The checker asks for operators by
 // their symbols, and for the rest of the syntax by these names.
 type Builtin interface {
-	// Params returns the keywords, and how many arguments there may be.
-	Params() (names []string, least, most int)
+	// Params returns the keywords of a call with the given number of arguments,
+	// and how many there may be.
+	Params(given int) (names []string, least, most int)
 	// Results returns the types of a call, or why its arguments do not suit.
 	// An argument that is left out has the zero Type.
 	Results(call *Expr, args []Type) ([]Type, error)

@@ -27,6 +27,7 @@ func builtins() map[string]check.Builtin {
 		aSize   = aScalar(always(check.Size))
 		aNumber = func(t check.ValueType) rule { return gives(aScalar(always(t))) }
 		nothing = gives()
+		files   fileTypes
 	)
 	const (
 		bounds = "row:x end:n column:x end:n "
@@ -98,8 +99,8 @@ func builtins() map[string]check.Builtin {
 		{"remove", "list:l idx:n", gives(of(check.List, first), same), removeItem},
 
 		{"print", "arg:* newline:n? err:n?", nothing, printValue},
-		{"readMatrix", "filename:s", gives(aMatrix(always(check.Unknown))), readMatrix},
-		{"writeMatrix write", "arg:A filename:s", nothing, writeMatrix},
+		{"readMatrix", "filename:s", files.readRule, readMatrix},
+		{"writeMatrix write", "arg:A filename:s", files.writeRule, writeMatrix},
 		{"stop", "message:s?", nothing, stop},
 		{"now", "", aNumber(check.SI64), now},
 		{"startProfiling stopProfiling", "region:*?", nothing, func(*call) value { return value{} }},
@@ -120,6 +121,8 @@ func builtins() map[string]check.Builtin {
 	} {
 		add(row.names, row.signature, row.rule, row.run)
 	}
+
+	table["ctable"].(*builtin).skipped = "weight"
 
 	// The syntax that is not an operator. These names have spaces.
 	table[check.CastName] = &builtin{signature: "operand:X", rule: castRule, run: castTo}

@@ -30,23 +30,28 @@ type builtin struct {
 
 	// direct, if set, is the operation that it is on two si64 or two f64 scalars.
 	direct op.Code
+
+	// skipped, if set, is the parameter that a call with all but one leaves out.
+	skipped string
 }
 
 // A rule gives the types of the results for those of the arguments, which have
 // the kinds of the signature.
 type rule func(x *check.Expr, args []check.Type) ([]check.Type, error)
 
-func (b *builtin) Params() (names []string, least, most int) {
+func (b *builtin) Params(given int) (names []string, least, most int) {
 	for word := range strings.FieldsSeq(b.signature) {
 		name, _, _ := strings.Cut(word, ":")
 		if names = append(names, name); !strings.HasSuffix(word, "?") {
 			least++
 		}
 	}
-	if strings.HasSuffix(b.signature, "...") {
-		return names, least, math.MaxInt
+	if most = len(names); strings.HasSuffix(b.signature, "...") {
+		most = math.MaxInt
+	} else if given == most-1 {
+		names = slices.DeleteFunc(names, func(name string) bool { return name == b.skipped })
 	}
-	return names, least, len(names)
+	return names, least, most
 }
 
 // kinds returns the kind of each of n arguments.
@@ -62,7 +67,7 @@ func (b *builtin) kinds(n int) []byte {
 func (b *builtin) Results(x *check.Expr, args []check.Type) ([]check.Type, error) {
 	for i, kind := range b.kinds(len(args)) {
 		if want, ok := suits(args[i], kind); !ok && x.Args[i] != nil {
-			names, _, _ := b.Params()
+			names, _, _ := b.Params(len(args))
 			return nil, fmt.Errorf("%s needs %s as its %s, not %v", describe(x), want, names[min(i, len(names)-1)], args[i])
 		}
 	}

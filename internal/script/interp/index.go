@@ -96,6 +96,14 @@ func update(c *call) value {
 	if isWhole(c.Expr) {
 		return c.args[source].retain()
 	}
+	for side := range 2 {
+		if !c.byPositions(side) {
+			continue
+		} else if c.shape(2*side).Cells() != 1 {
+			c.fail("indexed assignment takes positions and ranges, not a %v matrix of positions", c.shape(2*side))
+		}
+		c.args.set(2*side, c.known(c.args[2*side]))
+	}
 	r := c.selection()
 	if shape := (kernels.Shape{Rows: r.Rows(), Cols: r.Cols()}); c.shape(source) != shape {
 		c.fail("assign %v to a %v part of a matrix: %w", c.shape(source), shape, kernels.ErrShape)

@@ -45,7 +45,7 @@ type Interpreter struct {
 	store   store
 	words   lexicon
 
-	sites     []syntax.Pos // by kernels.Site
+	sites     []site // by kernels.Site
 	functions map[*check.Func]*function
 	globals   frame
 
@@ -58,7 +58,7 @@ type Interpreter struct {
 
 // New returns an interpreter for an engine, which should be strict.
 func New(engine *kernels.Engine, options Options) *Interpreter {
-	in := &Interpreter{options: options, sites: []syntax.Pos{{}}, functions: map[*check.Func]*function{}}
+	in := &Interpreter{options: options, sites: []site{{}}, functions: map[*check.Func]*function{}}
 	in.host.Engine, in.store.host = engine, &in.host
 	in.words.id("")
 	in.checker = check.New(check.Options{
@@ -66,6 +66,25 @@ func New(engine *kernels.Engine, options Options) *Interpreter {
 		Args: options.Args, ImportPaths: options.ImportPaths, Interactive: options.Interactive,
 	})
 	return in
+}
+
+// A site is a position whose work may run, and fail, after its function has returned.
+type site struct {
+	pos   syntax.Pos
+	calls []syntax.Pos // the innermost calls, as far as all that led here have them in common
+	used  bool
+}
+
+func (s *site) use(calls []syntax.Pos) {
+	const mostCalls = 8
+	if !s.used {
+		s.calls, s.used = slices.Clone(calls[max(len(calls)-mostCalls, 0):]), true
+	}
+	n := 0
+	for n < min(len(calls), len(s.calls)) && calls[len(calls)-1-n] == s.calls[len(s.calls)-1-n] {
+		n++
+	}
+	s.calls = s.calls[len(s.calls)-n:]
 }
 
 // A Program is a piece of a script that is ready to run, once.
@@ -115,10 +134,10 @@ func (in *Interpreter) Close() {
 }
 
 // Position returns the place in the script of a site that the engine reports.
-func (in *Interpreter) Position(site kernels.Site) syntax.Pos { return in.sites[site] }
+func (in *Interpreter) Position(site kernels.Site) syntax.Pos { return in.sites[site].pos }
 
 func (in *Interpreter) newSite(pos syntax.Pos) kernels.Site {
-	in.sites = append(in.sites, pos)
+	in.sites = append(in.sites, site{pos: pos})
 	return kernels.Site(len(in.sites) - 1)
 }
 
@@ -127,11 +146,12 @@ func (in *Interpreter) must(pos syntax.Pos, err error) {
 	if err == nil {
 		return
 	}
-	calls := slices.Clone(in.calls)
-	slices.Reverse(calls)
-	if cell, ok := errors.AsType[*kernels.CellError](err); ok && in.sites[cell.Site] != pos {
-		pos, calls = in.sites[cell.Site], nil // it ran later than it was called
+	calls := in.calls
+	if cell, ok := errors.AsType[*kernels.CellError](err); ok {
+		pos, calls = in.sites[cell.Site].pos, in.sites[cell.Site].calls // it ran later than it was called
 	}
+	calls = slices.Clone(calls)
+	slices.Reverse(calls)
 	panic(&syntax.Error{Pos: pos, Stage: syntax.Running, Err: err, Calls: calls})
 }
 

@@ -99,6 +99,21 @@ func (in *Interpreter) printCells(w io.Writer, v value, g kernels.Grid) error {
 	return err
 }
 
+// fileTypes tells the checker the value types of files, as far as it is safe to.
+type fileTypes struct{ written bool }
+
+func (f *fileTypes) readRule(x *check.Expr, _ []check.Type) ([]check.Type, error) {
+	if path := x.Args[0].Literal; path != nil && !f.written {
+		return one(matrixOf(check.Named(matfile.DeclaredType(path.Text))))
+	}
+	return one(matrixOf(check.Unknown))
+}
+
+func (f *fileTypes) writeRule(*check.Expr, []check.Type) ([]check.Type, error) {
+	f.written = true
+	return nil, nil
+}
+
 func readMatrix(c *call) value {
 	options := matfile.Options{
 		Intern: func(s string) int64 { return c.in.words.id(s).Int64() },

@@ -20,7 +20,7 @@ func (in *Interpreter) at(pos syntax.Pos) place { return place{in, in.newSite(po
 
 func (p place) must(err error) {
 	if err != nil {
-		p.in.must(p.in.sites[p.site], err)
+		p.in.must(p.in.sites[p.site].pos, err)
 	}
 }
 
@@ -34,6 +34,7 @@ func (p place) flush(jobs ...kernels.Job) {
 // lazy returns x, whose cells are numbers unless t is of strings, as type t.
 func (p place) lazy(t check.Type, x *kernels.Expr) value {
 	p.must(x.Err())
+	p.in.sites[p.site].use(p.in.calls)
 	return value{Type: t, ref: p.in.store.lazy(convert(x, t.Value).From(p.site))}
 }
 

@@ -132,11 +132,6 @@ func filterRule(x *check.Expr, args []check.Type) ([]check.Type, error) {
 }
 
 func updateRule(x *check.Expr, args []check.Type) ([]check.Type, error) {
-	for i, isRange := range x.Ranges {
-		if !isRange && args[2*i].Kind == check.Matrix {
-			return nil, errors.New("indexed assignment takes positions and ranges, not matrices of positions")
-		}
-	}
 	if isWhole(x) {
 		return one(args[4])
 	}
