@@ -192,6 +192,11 @@ func (v *evaluation) checkInto(job *Job) error {
 // bind puts the inputs and the Intos in their slots. An input that an Into would
 // overwrite too early is replaced by a snapshot, which copies on write.
 func (v *evaluation) bind() error {
+	for _, in := range v.inputs { // a slice has no claim of its own, so its array must last
+		if i := slices.Index(v.spent, in.owner); i >= 0 {
+			v.spent = slices.Delete(v.spent, i, i+1)
+		}
+	}
 	for _, s := range v.plan.Slots {
 		if s.Input < 0 {
 			v.slots = append(v.slots, slot{})
