@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"sync"
 	"unsafe"
 
 	"github.com/ebitengine/purego"
@@ -17,9 +18,21 @@ type Instance struct {
 	handle, messenger uintptr
 }
 
+// lasting is an instance that is never closed. The loader unloads the drivers with
+// the last instance, and NVIDIA's fails to load after some dozens of times.
+var lasting = sync.OnceValues(func() (*Instance, error) { return connect(nil) })
+
 // NewInstance connects to the drivers. If report is not nil, the validation
 // layers run with their synchronisation checks, and tell it of each complaint.
 func NewInstance(report func(message string)) (*Instance, error) {
+	in, err := lasting()
+	if err != nil || report == nil {
+		return in, err
+	}
+	return connect(report)
+}
+
+func connect(report func(message string)) (*Instance, error) {
 	l, err := system()
 	if err != nil {
 		return nil, err
@@ -51,7 +64,7 @@ func NewInstance(report func(message string)) (*Instance, error) {
 	}
 	if report != nil {
 		if err := in.listen(report); err != nil {
-			in.Close()
+			in.destroyInstance.Call(in.handle, 0)
 			return nil, err
 		}
 	}
@@ -78,10 +91,10 @@ func (in *Instance) listen(report func(string)) (err error) {
 
 // Close ends the connection, after every device made from it is closed.
 func (in *Instance) Close() {
-	if in.messenger != 0 {
+	if in.messenger != 0 { // else it is the lasting one
 		in.extension("vkDestroyDebugUtilsMessengerEXT").Call(in.handle, in.messenger, 0)
+		in.destroyInstance.Call(in.handle, 0)
 	}
-	in.destroyInstance.Call(in.handle, 0)
 }
 
 // An Adapter is a physical device.
