@@ -13,14 +13,17 @@ DAPHNE_SIMD=avx2 and OPENBLAS_CORETYPE=Haswell.
 import argparse
 import subprocess
 import tempfile
+import time
 import timeit
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 
-ROUNDS = 3  # of each side in turn, so that both meet the same noise
+ROUNDS = 3
+PAIRS = 9  # of each side in turn, so that both meet the same noise; a ratio is their median
 
 
 def fastest(f: Callable[[], object], repeat: int = ROUNDS) -> float:
@@ -34,6 +37,7 @@ def run(binary: str, *args: str) -> list[float]:
 
 def ours(binary: str, setup: str, statement: str, repeat: int) -> float:
     """Returns the least seconds of a statement that sets R."""
+    time.sleep(0.3)  # OpenBLAS's threads spin for a while after their work
     loop = f"for (i in 1:{repeat}) {{ began = now(); {statement}; print(now() - began); n = nrow(R); }}"
     return min(run(binary, "-e", f"{setup} {loop}")) / 1e9
 
@@ -54,10 +58,11 @@ def products(binary: str, folder: Path) -> None:
             repeat = int(np.clip(4e9 / (m * k * n), 2, 200))
             theirs = partial(np.matmul, *factors, out=np.empty((m, n), dtype))
             statement = f"R = {' @ '.join(names)}"
-            times = [(fastest(theirs, repeat), ours(binary, setup, statement, repeat)) for _ in range(ROUNDS)]
+            times = [(fastest(theirs, repeat), ours(binary, setup, statement, repeat)) for _ in range(PAIRS)]
+            ratio = median(peer / mine for peer, mine in times)
             peer, mine = (2e-9 * m * k * n / min(side) for side in zip(*times))
             label = f"{dtype.__name__} {m}x{k}x{n} {statement[4:]}"
-            print(f"{label:36} GFLOP/s: OpenBLAS {peer:.0f}  ours {mine:.0f}  ratio {mine / peer:.2f}", flush=True)
+            print(f"{label:36} GFLOP/s: OpenBLAS {peer:.0f}  ours {mine:.0f}  ratio {ratio:.2f}", flush=True)
 
 
 def files(binary: str, folder: Path) -> None:
