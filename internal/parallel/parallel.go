@@ -20,13 +20,35 @@ type Team struct {
 const patience = 300 * time.Microsecond
 
 type job struct {
-	ctx            context.Context
-	f              func(worker, task int)
-	workers, tasks int
+	ctx    context.Context
+	f      func(worker, task int)
+	shares []share // by worker
 
-	next, joined, busy atomic.Int64
-	idle               chan struct{} // told when busy falls to 0
-	panicked           atomic.Pointer[any]
+	joined, busy atomic.Int64
+	idle         chan struct{} // told when busy falls to 0
+	panicked     atomic.Pointer[any]
+}
+
+// A share is the run of tasks that one worker starts on. In a loop each worker
+// so meets the same data again, which its core's caches may still hold.
+type share struct {
+	next  atomic.Int64
+	end   int
+	taken atomic.Bool
+	_     [44]byte // a cache line of its own
+}
+
+// join returns a worker number that is free, if possible the one given, or else 0.
+func (j *job) join(usual int) int {
+	n := len(j.shares)
+	if int(j.joined.Add(1)) >= n {
+		return 0
+	}
+	for worker := usual % n; ; worker = (worker + 1) % n {
+		if worker != 0 && !j.shares[worker].taken.Swap(true) {
+			return worker
+		}
+	}
 }
 
 // Run calls f once for each task in [0, tasks), on at most workers goroutines,
@@ -34,8 +56,13 @@ type job struct {
 // all below workers. Once ctx is cancelled no more tasks start, and Run returns
 // its error when those under way are done. A panic of f is the caller's.
 func (t *Team) Run(ctx context.Context, workers, tasks int, f func(worker, task int)) error {
-	j := &job{ctx: ctx, f: f, workers: min(workers, tasks), tasks: tasks}
-	if helpers := j.workers - 1; helpers > 0 {
+	workers = max(min(workers, tasks), 1)
+	j := &job{ctx: ctx, f: f, shares: make([]share, workers)}
+	for i := range j.shares {
+		j.shares[i].next.Store(int64(tasks * i / workers))
+		j.shares[i].end = tasks * (i + 1) / workers
+	}
+	if helpers := workers - 1; helpers > 0 {
 		if j.idle = make(chan struct{}, 1); t != nil {
 			t.latest.Store(j)
 			defer t.latest.CompareAndSwap(j, nil)
@@ -52,8 +79,10 @@ func (t *Team) Run(ctx context.Context, workers, tasks int, f func(worker, task 
 	if value := j.panicked.Load(); value != nil {
 		panic(*value)
 	}
-	if int(j.next.Load()) < tasks {
-		return ctx.Err()
+	for i := range j.shares {
+		if s := &j.shares[i]; int(s.next.Load()) < s.end {
+			return ctx.Err()
+		}
 	}
 	return nil
 }
@@ -72,17 +101,17 @@ func (j *job) work(worker int) {
 			j.panicked.Store(new(value))
 		}
 	}()
-	for j.ctx.Err() == nil {
-		task := int(j.next.Add(1)) - 1
-		if task >= j.tasks {
-			return
+	for i := range j.shares { // its own, and then what the others have left
+		for s := &j.shares[(worker+i)%len(j.shares)]; int(s.next.Load()) < s.end && j.ctx.Err() == nil; {
+			if task := int(s.next.Add(1)) - 1; task < s.end {
+				j.f(worker, task)
+			}
 		}
-		j.f(worker, task)
 	}
 }
 
 func (t *Team) help(j *job) {
-	for worker := int(j.joined.Add(1)); j != nil && worker < j.workers; {
+	for worker := j.join(1); worker != 0; {
 		j.busy.Add(1)
 		j.work(worker)
 		if t != nil { // before the caller can go on, so that its next job counts on this goroutine
@@ -94,12 +123,12 @@ func (t *Team) help(j *job) {
 			default:
 			}
 		}
-		j, worker = t.await(j)
+		j, worker = t.await(j, worker)
 	}
 }
 
 // await joins the next job that has a place free, if one comes soon.
-func (t *Team) await(last *job) (j *job, worker int) {
+func (t *Team) await(last *job, usual int) (j *job, worker int) {
 	if t == nil {
 		return nil, 0
 	}
@@ -107,8 +136,8 @@ func (t *Team) await(last *job) (j *job, worker int) {
 		if j = t.latest.Load(); j == nil || j == last {
 			return false
 		}
-		last, worker = j, int(j.joined.Add(1))
-		return worker < j.workers
+		last, worker = j, j.join(usual)
+		return worker != 0
 	}
 	found := spin(join)
 	// A job that came at the last moment has counted on this goroutine.
