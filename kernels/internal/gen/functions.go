@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"slices"
 
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
@@ -22,14 +23,13 @@ func (v vector) ln2() (high, low float64) {
 	return pick(v, single, double), pick(v, math.Ln2-single, math.Ln2-double)
 }
 
-// polynomial returns the sum of coefficient(i) * x^i for i < terms. It runs the
-// even and the odd terms as two chains, to halve the latency.
-func (v vector) polynomial(x value, terms int, coefficient func(i int) float64) value {
-	square := v.mul(x, x)
+// polynomial returns the sum of coefficients[i] * x^i. It runs the even and the
+// odd terms as two chains, to halve the latency.
+func (v vector) polynomial(x, square value, coefficients []float64) value {
 	var chains [2]value
-	for i := terms - 1; i >= 0; i-- {
-		if c := v.number(coefficient(i)); chains[i%2] == nil {
-			chains[i%2] = v.copy(c)
+	for i, coefficient := range slices.Backward(coefficients) {
+		if c := v.number(coefficient); chains[i%2] == nil {
+			chains[i%2] = v.own(c)
 		} else {
 			pick(v, build.VFMADD213PS, build.VFMADD213PD)(c, square, chains[i%2])
 		}
@@ -38,21 +38,21 @@ func (v vector) polynomial(x value, terms int, coefficient func(i int) float64) 
 }
 
 // reduce returns the n and the q for which e^x = 2^n * (1 + q), where n is a
-// multiple of 1/steps, whose numerator is in the low bits of count.
-func (v vector) reduce(x value, steps float64) (count, n, q value) {
-	shift := v.number(1.5 * v.integral() / steps)
+// multiple of 1/steps. The low bits of count are (n + offset) * steps.
+func (v vector) reduce(x value, steps, offset float64) (count, n, q value) {
+	shift := v.number(1.5*v.integral()/steps + offset)
 	count = v.accumulate(v.copy(shift), x, v.number(math.Log2E))
 	n = v.sub(count, shift)
 	high, low := v.ln2()
 	r := v.deduct(v.deduct(v.copy(x), n, v.number(high)), n, v.number(low))
-	terms := map[float64]int{1: pick(v, 6, 12), 16: pick(v, 2, 6)}[steps]
-	tail := v.polynomial(r, terms, func(i int) float64 { return 1 / math.Gamma(float64(i+3)) })
-	return count, n, v.accumulate(r, v.mul(r, r), tail)
+	terms, limit, square := map[float64]int{1: pick(v, 5, 10), 16: pick(v, 2, 6)}[steps], math.Ln2/2/steps, v.mul(r, r)
+	tail := v.polynomial(r, square, economized(terms, -limit, limit, func(i int) float64 { return 1 / math.Gamma(float64(i+3)) }))
+	return count, n, v.accumulate(r, square, tail)
 }
 
 // power returns 2^n, for an integer n that gives a normal number.
 func (v vector) power(n value) value {
-	return v.apply(pick(v, build.VPSLLD, build.VPSLLQ), operand.U8(v.fractionBits()), v.add(n, v.number(v.integral()+v.bias())))
+	return v.shiftLeft(v.add(n, v.number(v.integral()+v.bias())), v.fractionBits())
 }
 
 // sixteenthPower looks up 2^(i/16) for the i in the low four bits of count, which it overwrites.
@@ -78,58 +78,76 @@ func (v vector) sixteenthPower(count value) value {
 func (v vector) exp(x value) value {
 	x = v.maxLeft(v.minLeft(x, v.number(pick(v, 89.0, 710.0))), v.number(pick(v, -104.0, -746.0)))
 	if v.wide() {
-		count, n, q := v.reduce(x, 16)
+		count, n, q := v.reduce(x, 16, 0)
 		root := v.sixteenthPower(count)
 		return v.apply(pick(v, build.VSCALEFPS, build.VSCALEFPD), n, v.accumulate(root, root, q)) // which rounds n down
 	}
-	_, n, q := v.reduce(x, 1)
-	p := v.add(q, v.number(1))
-	half := v.round(v.mul(n, v.number(0.5)), roundDown) // two steps reach subnormals and infinity
-	return v.mul(v.mul(p, v.power(half)), v.power(v.sub(n, half)))
+	count, _, q := v.reduce(x, 1, 2*v.bias())
+	half := v.shiftRight(count, 1) // two steps reach subnormals and infinity
+	first := v.shiftLeft(half, v.fractionBits())
+	return v.mul(v.accumulate(first, first, q), v.shiftLeft(v.subInts(count, half), v.fractionBits()))
 }
 
 // tanh is t/(t+2) for t = e^(2|x|) - 1, with the sign of x.
 func (v vector) tanh(x value) value {
 	a := v.minLeft(v.abs(x), v.number(20))
-	_, n, q := v.reduce(v.add(a, a), 1)
+	_, n, q := v.reduce(v.add(a, a), 1, 0)
 	scale := v.power(n)
 	t := v.accumulate(v.sub(scale, v.number(1)), scale, q)
 	return v.xor(v.div(t, v.add(t, v.number(2))), v.and(x, v.signBit()))
 }
 
-// ln sums the series of 2 atanh(s), for x = 2^e * (1+f) and s = f/(2+f).
 func (v vector) ln(x value) value {
-	e, m := v.normalize(x)
-	f := v.sub(m, v.number(1))
-	s := v.div(f, v.add(f, v.number(2)))
-	z := v.mul(s, s)
-	series := v.polynomial(z, pick(v, 4, 10), func(i int) float64 { return 2 / float64(2*i+3) })
-	high, low := v.ln2()
-	y := v.add(f, v.deduct(v.mul(e, v.number(low)), s, v.deduct(v.copy(f), z, series)))
-	if y = v.accumulate(y, e, v.number(high)); v.wide() { // whose e and m carry the special cases
-		return y
-	}
-	y = v.choose(v.compare(notLess, x, v.number(math.Inf(1))), x, y)
-	zero := v.number(0)
-	y = v.choose(v.compare(less, x, zero), v.number(math.NaN()), y)
-	return v.choose(v.compare(equal, x, zero), v.number(math.Inf(-1)), y)
-}
-
-// normalize returns the integer e and the m, from 0.7 to 1.5, for which x is 2^e * m.
-func (v vector) normalize(x value) (e, m value) {
-	if v.wide() {
+	if v.wide() { // e and m carry the special cases
 		const aroundOneOrNaN = 0xf // in [0.75, 1.5), or NaN if x is negative
 		exponent := pick(v, build.VGETEXPPS, build.VGETEXPPD)
-		m = v.apply(pick(v, build.VGETMANTPS, build.VGETMANTPD), operand.U8(aroundOneOrNaN), x)
-		return v.sub(v.apply(exponent, x), v.apply(exponent, m)), m
+		m := v.apply(pick(v, build.VGETMANTPS, build.VGETMANTPD), operand.U8(aroundOneOrNaN), x)
+		return v.lnOfParts(v.sub(v.apply(exponent, x), v.apply(exponent, m)), m)
 	}
-	const lift = 60 // makes a subnormal number normal
-	tiny := v.compare(less, x, v.number(math.Ldexp(2, -int(v.bias()))))
+	return v.ifNormal(x, func() value { return v.lnOfNormal(x, v.number(v.integral()+v.bias())) }, func() value {
+		const lift = 60 // makes a subnormal number normal
+		tiny := v.compare(less, x, v.number(math.Ldexp(2, -int(v.bias()))))
+		y := v.lnOfNormal(v.choose(tiny, v.mul(x, v.number(1<<lift)), x), v.add(v.where(tiny, v.number(lift)), v.number(v.integral()+v.bias())))
+		y = v.choose(v.compare(notLess, x, v.number(math.Inf(1))), x, y)
+		zero := v.number(0)
+		y = v.choose(v.compare(less, x, zero), v.number(math.NaN()), y)
+		return v.choose(v.compare(equal, x, zero), v.number(math.Inf(-1)), y)
+	})
+}
+
+// ifNormal runs usual if all lanes of x are positive, finite and normal, and else rare.
+func (v vector) ifNormal(x value, usual, rare func() value) value {
+	least := v.bits(1 << v.fractionBits())
+	signs := v.apply(build.VORPS, v.addInts(x, least), v.subInts(x, least))
+	pick(v, build.VTESTPS, build.VTESTPD)(signs, signs)
+	normal, done := v.label("normal"), v.label("joined")
+	build.JZ(operand.LabelRef(normal))
+	result := rare()
+	build.JMP(operand.LabelRef(done))
+	build.Label(normal)
+	build.VMOVUPS(usual(), result)
+	build.Label(done)
+	return result
+}
+
+// lnOfNormal takes x apart by its bits. The exponent's bias comes added to [vector.integral].
+func (v vector) lnOfNormal(x, bias value) value {
 	root := v.bitsOf(math.Sqrt2 / 2)
-	bits := v.addInts(v.choose(tiny, v.mul(x, v.number(1<<lift)), x), v.bits(v.bitsOf(1)-root))
-	e = v.xor(v.apply(pick(v, build.VPSRLD, build.VPSRLQ), operand.U8(v.fractionBits()), bits), v.number(v.integral()))
-	e = v.sub(e, v.choose(tiny, v.number(v.integral()+v.bias()+lift), v.number(v.integral()+v.bias())))
-	return e, v.addInts(v.and(bits, v.bits(1<<v.fractionBits()-1)), v.bits(root))
+	bits := v.addInts(x, v.bits(v.bitsOf(1)-root))
+	e := v.sub(v.xor(v.shiftRight(bits, v.fractionBits()), v.number(v.integral())), bias)
+	return v.lnOfParts(e, v.addInts(v.and(bits, v.bits(1<<v.fractionBits()-1)), v.bits(root)))
+}
+
+// lnOfParts returns ln(2^e * m), for an m from 0.7 to 1.5. It sums the series of
+// 2 atanh(s), for m = 1+f and s = f/(2+f).
+func (v vector) lnOfParts(e, m value) value {
+	f := v.sub(m, v.number(1))
+	s := v.div(f, v.add(m, v.number(1)))
+	z := v.mul(s, s)
+	series := v.polynomial(z, v.mul(z, z), economized(pick(v, 3, 8), 0, 0.04, func(i int) float64 { return 2 / float64(2*i+3) }))
+	high, low := v.ln2()
+	y := v.add(f, v.deduct(v.mul(e, v.number(low)), s, v.deduct(v.copy(f), z, series)))
+	return v.accumulate(y, e, v.number(high))
 }
 
 // roundAway rounds halves away from zero.

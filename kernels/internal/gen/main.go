@@ -45,6 +45,13 @@ type output struct {
 	constants map[string]operand.Mem
 	functions []string
 	kept      []kept // or nil, while each use loads a constant afresh
+	labels    int
+}
+
+// label returns a name that no other label has.
+func (o *output) label(name string) string {
+	o.labels++
+	return fmt.Sprint(name, o.labels)
 }
 
 // begin starts a function of one *Call, and returns the reader of its fields.

@@ -52,9 +52,10 @@ func (v vector) tile(name string, vectors int, partial bool) {
 	}
 
 	b, left, ahead := loaded(field(fieldB)), loaded(field(fieldDepth)), loaded(field(fieldAhead))
+	aStep, bStep, aheadStep := loaded(field(fieldDepthStep)), loaded(field(fieldB+stride)), loaded(field(fieldAheadStep))
 	build.Label("step")
 	build.PREFETCHT1(operand.Mem{Base: ahead})
-	build.ADDQ(field(fieldAheadStep), ahead)
+	build.ADDQ(aheadStep, ahead)
 	right := make([]value, vectors)
 	for j := range right {
 		right[j] = v.load(operand.Mem{Base: b, Disp: j * v.bytes}, masks[j])
@@ -68,8 +69,8 @@ func (v vector) tile(name string, vectors int, partial bool) {
 			v.accumulate(sums[i][j], cell, right[j])
 		}
 	}
-	build.ADDQ(field(fieldDepthStep), a)
-	build.ADDQ(field(fieldB+stride), b)
+	build.ADDQ(aStep, a)
+	build.ADDQ(bStep, b)
 	build.DECQ(left)
 	build.JG(operand.LabelRef("step"))
 

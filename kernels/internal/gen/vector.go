@@ -113,6 +113,14 @@ func (v vector) constant(load instruction, from operand.Mem) value {
 	return v.kept[i].value
 }
 
+// own returns a constant that the caller may change.
+func (v vector) own(constant value) value {
+	if v.kept == nil {
+		return constant
+	}
+	return v.copy(constant)
+}
+
 func (v vector) bits(b uint64) value {
 	return v.constant(pick(v, build.VBROADCASTSS, build.VBROADCASTSD), v.data(fmt.Sprintf("bits%x", b), b))
 }
@@ -135,6 +143,15 @@ func (v vector) minLeft(a, b value) value { return v.apply(pick(v, build.VMINPS,
 func (v vector) maxLeft(a, b value) value { return v.apply(pick(v, build.VMAXPS, build.VMAXPD), a, b) }
 
 func (v vector) addInts(a, b value) value { return v.apply(pick(v, build.VPADDD, build.VPADDQ), b, a) }
+func (v vector) subInts(a, b value) value { return v.apply(pick(v, build.VPSUBD, build.VPSUBQ), b, a) }
+
+func (v vector) shiftLeft(a value, bits int) value {
+	return v.apply(pick(v, build.VPSLLD, build.VPSLLQ), operand.U8(bits), a)
+}
+
+func (v vector) shiftRight(a value, bits int) value {
+	return v.apply(pick(v, build.VPSRLD, build.VPSRLQ), operand.U8(bits), a)
+}
 
 // accumulate adds a*b to sum, in place, and returns it.
 func (v vector) accumulate(sum, a, b value) value {
