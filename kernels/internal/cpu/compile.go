@@ -13,9 +13,10 @@ import (
 
 const (
 	tileBytes    = 8 << 10 // of one value
-	productTile  = 4       // times as many, with a product to feed
-	maxTaskTiles = 64      // which also bounds the terms that are summed in sequence
-	taskTime     = 30_000  // nanoseconds that repay a goroutine
+	pageBytes    = 4 << 10
+	productTile  = 4      // times as many, with a product to feed
+	maxTaskTiles = 64     // which also bounds the terms that are summed in sequence
+	taskTime     = 30_000 // nanoseconds that repay a goroutine
 )
 
 // A program is a pipeline made ready for the host.
@@ -89,8 +90,6 @@ func (g *program) chooseTile() {
 	}
 	product = product || slices.ContainsFunc(g.Sinks, func(s plan.Sink) bool { return s.Kind == plan.Outer })
 	cells := tileBytes / max(cell, 4)
-	// Where nothing wide is computed, a taller tile costs the cache little.
-	lean := !slices.ContainsFunc(g.instrs, func(in instr) bool { return in.Action != plan.Load && !in.absorbed && in.Width > 1 })
 	g.cols = g.Width
 	if !g.WholeRows {
 		limit := cells
@@ -104,11 +103,16 @@ func (g *program) chooseTile() {
 		g.rows = intmath.Clamp(productTile*g.rows/24*24, 24, 192)
 	case g.Transposes:
 		g.rows = max(g.rows, 16)
-	case lean && g.Width > 1:
+	case g.lean() && g.Width > 1: // a taller tile costs the cache little
 		g.rows = max(intmath.CeilPow2(g.rows+1), 4)
 	case g.rows > 16:
 		g.rows &^= 15 // whole vectors of the values of width 1
 	}
+}
+
+// lean reports whether nothing wide is computed.
+func (g *program) lean() bool {
+	return !slices.ContainsFunc(g.instrs, func(in instr) bool { return in.Action != plan.Load && !in.absorbed && in.Width > 1 })
 }
 
 // width returns the columns of a value in a tile of the given columns.
@@ -311,7 +315,8 @@ func (g *program) sharePrefetches(b *plan.Binding) {
 		}
 	}
 	g.minTiles = intmath.Clamp(int(taskTime/(total+1)), 1, maxTaskTiles)
-	if len(streams) == 0 {
+	// One reduction of long rows has no other work to overlap, and the hardware follows them better alone.
+	if len(streams) == 0 || len(carriers) == 1 && g.lean() && streams[0].bytes > g.rows*pageBytes {
 		return
 	}
 	slices.SortStableFunc(carriers, func(a, b *prefetch) int { return cmp.Compare(b.cost, a.cost) })

@@ -107,8 +107,14 @@ func (v vector) newWalk(name string, operands int) *walk {
 	return w
 }
 
-func (w *walk) at(i, cell int) operand.Mem {
-	return operand.Mem{Base: w.rows[i], Index: w.col, Scale: uint8(cell)}
+func (w *walk) at(row reg.GPVirtual, cell int) operand.Mem {
+	return operand.Mem{Base: row, Index: w.col, Scale: uint8(cell)}
+}
+
+func (w *walk) nextRow() {
+	for i, row := range w.rows {
+		build.ADDQ(w.field(fieldA*i+stride), row)
+	}
 }
 
 // eachRow runs body for each row, and ends the function.
@@ -117,9 +123,7 @@ func (w *walk) eachRow(body func()) {
 	build.Label("row")
 	build.XORQ(w.col, w.col)
 	body()
-	for i, row := range w.rows {
-		build.ADDQ(w.field(fieldA*i+stride), row)
-	}
+	w.nextRow()
 	build.DECQ(left)
 	build.JG(operand.LabelRef("row"))
 	end()
@@ -136,6 +140,7 @@ func (w *walk) readAhead(n int) {
 
 // upTo runs body on the next n vectors, as long as col is below limit.
 func (w *walk) upTo(label string, limit reg.GPVirtual, n int, body func()) {
+	label = w.label(label)
 	build.CMPQ(w.col, limit)
 	build.JGE(operand.LabelRef(label + "Done"))
 	build.Label(label)
@@ -167,10 +172,11 @@ func (w *walk) along(tail operand.Op, step func(mask operand.Op)) {
 }
 
 func (w *walk) ifTail(body func()) {
+	done := w.label("tailDone")
 	build.TESTQ(w.rest, w.rest)
-	build.JZ(operand.LabelRef("tailDone"))
+	build.JZ(operand.LabelRef(done))
 	body()
-	build.Label("tailDone")
+	build.Label(done)
 }
 
 // elementwise writes one function. The loop of a cheap one is unrolled.
@@ -193,10 +199,10 @@ func (w *walk) cells(form string, cheap bool, f func([]value) value) {
 		step := func(offset int, mask operand.Op) {
 			for i, kind := range form {
 				if kind == 'V' {
-					operands[i] = v.load(w.at(i+1, v.cell).Offset(offset), mask)
+					operands[i] = v.load(w.at(w.rows[i+1], v.cell).Offset(offset), mask)
 				}
 			}
-			v.store(w.at(0, v.cell).Offset(offset), f(operands), mask)
+			v.store(w.at(w.rows[0], v.cell).Offset(offset), f(operands), mask)
 		}
 		if cheap {
 			w.runs(func(i int) { step(i*v.bytes, nil) })
@@ -222,20 +228,20 @@ func (v vector) cast() {
 			narrow := single.fresh()
 			if v.cell == 8 {
 				if mask == nil {
-					build.VMOVUPS(w.at(1, 4), half(narrow))
+					build.VMOVUPS(w.at(w.rows[1], 4), half(narrow))
 				} else {
-					narrow = single.load(w.at(1, 4), singleTail)
+					narrow = single.load(w.at(w.rows[1], 4), singleTail)
 				}
-				double.store(w.at(0, 8), double.apply(build.VCVTPS2PD, half(narrow)), mask)
+				double.store(w.at(w.rows[0], 8), double.apply(build.VCVTPS2PD, half(narrow)), mask)
 				return
 			}
 			convert := map[bool]instruction{false: build.VCVTPD2PSY, true: build.VCVTPD2PS}[v.wide()]
 			narrow = single.number(0) // so that avo sees its upper half defined
-			convert(double.load(w.at(1, 8), mask), half(narrow))
+			convert(double.load(w.at(w.rows[1], 8), mask), half(narrow))
 			if mask == nil {
-				build.VMOVUPS(half(narrow), w.at(0, 4))
+				build.VMOVUPS(half(narrow), w.at(w.rows[0], 4))
 			} else {
-				single.store(w.at(0, 4), narrow, singleTail)
+				single.store(w.at(w.rows[0], 4), narrow, singleTail)
 			}
 		})
 	})

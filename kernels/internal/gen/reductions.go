@@ -2,10 +2,10 @@ package main
 
 import (
 	"math"
-	"math/bits"
 
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
 )
 
 const chains = 4 // independent, to hide the latency of each
@@ -23,32 +23,57 @@ func (v vector) reductions() {
 }
 
 // rowReduction writes a function that takes each row into sums, and combines
-// those by b into one cell.
+// those by b into one cell. It takes two rows abreast while it can, since memory
+// serves two streams faster than one.
 func (v vector) rowReduction(name string, operands int, b binary, take func(sum value, x []value)) {
 	w := v.newWalk(name, operands)
-	tail, identity := v.firstLanes(w.rest), v.number(b.identity)
-	read := func(i int, mask operand.Op) (x []value) {
-		for j := range operands {
-			if x = append(x, v.load(w.at(j+1, v.cell).Offset(i*v.bytes), mask)); mask != nil && b.identity != 0 {
+	tail, identity, left := v.firstLanes(w.rest), v.number(b.identity), loaded(w.field(fieldRows))
+	read := func(starts []reg.GPVirtual, i int, mask operand.Op) (x []value) {
+		for j, start := range starts {
+			if x = append(x, v.load(w.at(start, v.cell).Offset(i*v.bytes), mask)); mask != nil && b.identity != 0 {
 				x[j] = v.choose(mask, x[j], identity)
 			}
 		}
 		return x
 	}
-	w.eachRow(func() {
-		var sums [chains]value
-		for i := range sums {
-			sums[i] = v.copy(identity)
+	reduce := func(rows ...[]reg.GPVirtual) {
+		sums := make([][chains]value, len(rows))
+		for n := range len(rows) * chains {
+			sums[n/chains][n%chains] = v.copy(identity)
 		}
-		w.runs(func(i int) { take(sums[i], read(i, nil)) })
-		w.along(tail, func(mask operand.Op) { take(sums[0], read(0, mask)) })
-		for n := range bits.Len(chains - 1) {
-			for i := range chains >> (n + 1) {
-				sums[i] = b.f(sums[2*i], sums[2*i+1])
+		step := func(i int, mask operand.Op) {
+			for row, starts := range rows {
+				if take(sums[row][i], read(starts, i, mask)); row > 0 && mask == nil {
+					w.readAhead(1)
+				}
 			}
 		}
-		pick(v, build.VMOVSS, build.VMOVSD)(v.fold(sums[0], b.f).AsX(), operand.Mem{Base: w.rows[0]})
-	})
+		build.XORQ(w.col, w.col)
+		w.runs(func(i int) { step(i, nil) })
+		w.along(tail, func(mask operand.Op) { step(0, mask) })
+		for _, s := range sums {
+			total := v.fold(b.f(b.f(s[0], s[1]), b.f(s[2], s[3])), b.f)
+			pick(v, build.VMOVSS, build.VMOVSD)(total.AsX(), operand.Mem{Base: w.rows[0]})
+			w.nextRow()
+		}
+	}
+
+	build.Label("pair")
+	build.SUBQ(operand.I8(2), left)
+	build.JL(operand.LabelRef("last"))
+	below := make([]reg.GPVirtual, operands)
+	for j := range below {
+		below[j] = loaded(w.rows[j+1])
+		build.ADDQ(w.field(fieldA*(j+1)+stride), below[j])
+	}
+	reduce(w.rows[1:], below)
+	build.JMP(operand.LabelRef("pair"))
+	build.Label("last")
+	build.INCQ(left)
+	build.JNZ(operand.LabelRef("done"))
+	reduce(w.rows[1:])
+	build.Label("done")
+	end()
 }
 
 // dotCols writes the function that adds to the one row of Dst the products of A

@@ -26,9 +26,9 @@ TEXT ·avx2Float32copyV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  runDone
+	JGE  run1Done
 
-run:
+run1:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -48,13 +48,13 @@ run:
 	VMOVUPS    Y1, 96(DX)(CX*4)
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run
+	JL         run1
 
-runDone:
+run1Done:
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector2Done
 
-vector:
+vector2:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -62,15 +62,15 @@ vector:
 	VMOVUPS    Y1, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector2
 
-vectorDone:
+vector2Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone3
 	VMASKMOVPS (BX)(CX*4), Y0, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone3:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R10
@@ -110,9 +110,9 @@ TEXT ·avx2Float32negV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  runDone
+	JGE  run4Done
 
-run:
+run4:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (SI)
 	ADDQ         R11, SI
@@ -140,13 +140,13 @@ run:
 	VMOVUPS      Y1, 96(DX)(CX*4)
 	ADDQ         $+32, CX
 	CMPQ         CX, DI
-	JL           run
+	JL           run4
 
-runDone:
+run4Done:
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector5Done
 
-vector:
+vector5:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (SI)
 	ADDQ         R11, SI
@@ -156,17 +156,17 @@ vector:
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector5
 
-vectorDone:
+vector5Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone6
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VBROADCASTSS bits80000000<>+0(SB), Y2
 	VXORPS       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone6:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R10
@@ -199,9 +199,9 @@ TEXT ·avx2Float32floorV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector7Done
 
-vector:
+vector7:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -210,16 +210,16 @@ vector:
 	VMOVUPS    Y1, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, DI
-	JL         vector
+	JL         vector7
 
-vectorDone:
+vector7Done:
 	TESTQ      R8, R8
-	JZ         tailDone
+	JZ         tailDone8
 	VMASKMOVPS (BX)(CX*4), Y0, Y1
 	VROUNDPS   $0x09, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone8:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -249,9 +249,9 @@ TEXT ·avx2Float32ceilV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector9Done
 
-vector:
+vector9:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -260,16 +260,16 @@ vector:
 	VMOVUPS    Y1, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, DI
-	JL         vector
+	JL         vector9
 
-vectorDone:
+vector9Done:
 	TESTQ      R8, R8
-	JZ         tailDone
+	JZ         tailDone10
 	VMASKMOVPS (BX)(CX*4), Y0, Y1
 	VROUNDPS   $0x0a, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone10:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -299,9 +299,9 @@ TEXT ·avx2Float32isNaNV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector11Done
 
-vector:
+vector11:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -312,18 +312,18 @@ vector:
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector
+	JL           vector11
 
-vectorDone:
+vector11Done:
 	TESTQ        R8, R8
-	JZ           tailDone
+	JZ           tailDone12
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VCMPPS       $0x03, Y1, Y1, Y1
 	VBROADCASTSS bits3f800000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone12:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -356,9 +356,9 @@ TEXT ·avx2Float32roundV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector13Done
 
-vector:
+vector13:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -378,11 +378,11 @@ vector:
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector
+	JL           vector13
 
-vectorDone:
+vector13Done:
 	TESTQ        R8, R8
-	JZ           tailDone
+	JZ           tailDone14
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VBROADCASTSS bits80000000<>+0(SB), Y2
 	VANDNPS      Y1, Y2, Y2
@@ -398,7 +398,7 @@ vectorDone:
 	VXORPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone14:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -431,9 +431,9 @@ TEXT ·avx2Float32signV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector15Done
 
-vector:
+vector15:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -450,11 +450,11 @@ vector:
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector
+	JL           vector15
 
-vectorDone:
+vector15Done:
 	TESTQ        R8, R8
-	JZ           tailDone
+	JZ           tailDone16
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VBROADCASTSS bits0<>+0(SB), Y2
 	VCMPPS       $0x04, Y2, Y1, Y2
@@ -467,7 +467,7 @@ vectorDone:
 	VBLENDVPS    Y3, Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone16:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -500,9 +500,9 @@ TEXT ·avx2Float32absV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  runDone
+	JGE  run17Done
 
-run:
+run17:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (SI)
 	ADDQ         R11, SI
@@ -530,13 +530,13 @@ run:
 	VMOVUPS      Y1, 96(DX)(CX*4)
 	ADDQ         $+32, CX
 	CMPQ         CX, DI
-	JL           run
+	JL           run17
 
-runDone:
+run17Done:
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector18Done
 
-vector:
+vector18:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (SI)
 	ADDQ         R11, SI
@@ -546,17 +546,17 @@ vector:
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector18
 
-vectorDone:
+vector18Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone19
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VBROADCASTSS bits80000000<>+0(SB), Y2
 	VANDNPS      Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone19:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R10
@@ -586,9 +586,9 @@ TEXT ·avx2Float32sqrtV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector20Done
 
-vector:
+vector20:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -597,16 +597,16 @@ vector:
 	VMOVUPS    Y1, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, DI
-	JL         vector
+	JL         vector20
 
-vectorDone:
+vector20Done:
 	TESTQ      R8, R8
-	JZ         tailDone
+	JZ         tailDone21
 	VMASKMOVPS (BX)(CX*4), Y0, Y1
 	VSQRTPS    Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone21:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -636,9 +636,9 @@ TEXT ·avx2Float32expV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector22Done
 
-vector:
+vector22:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -677,11 +677,11 @@ vector:
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector
+	JL           vector22
 
-vectorDone:
+vector22Done:
 	TESTQ        R8, R8
-	JZ           tailDone
+	JZ           tailDone23
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VBROADCASTSS bits42b20000<>+0(SB), Y2
 	VMINPS       Y1, Y2, Y1
@@ -716,7 +716,7 @@ vectorDone:
 	VMULPS       Y1, Y4, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone23:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -776,9 +776,9 @@ TEXT ·avx2Float32lnV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector24Done
 
-vector:
+vector24:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -788,7 +788,7 @@ vector:
 	VPSUBD       Y2, Y1, Y2
 	VORPS        Y3, Y2, Y2
 	VTESTPS      Y2, Y2
-	JZ           normal1
+	JZ           normal25
 	VBROADCASTSS bits800000<>+0(SB), Y2
 	VCMPPS       $0x11, Y2, Y1, Y2
 	VBROADCASTSS bits5d800000<>+0(SB), Y3
@@ -838,9 +838,9 @@ vector:
 	VCMPPS       $0x00, Y3, Y1, Y1
 	VBROADCASTSS bitsff800000<>+0(SB), Y3
 	VBLENDVPS    Y1, Y3, Y2, Y1
-	JMP          joined1
+	JMP          joined26
 
-normal1:
+normal25:
 	VBROADCASTSS bits4b00007f<>+0(SB), Y2
 	VBROADCASTSS bits4afb0d<>+0(SB), Y3
 	VPADDD       Y3, Y1, Y1
@@ -874,22 +874,22 @@ normal1:
 	VFMADD231PS  Y3, Y2, Y1
 	VMOVUPS      Y1, Y1
 
-joined1:
+joined26:
 	VMOVUPS Y1, (DX)(CX*4)
 	ADDQ    $+8, CX
 	CMPQ    CX, DI
-	JL      vector
+	JL      vector24
 
-vectorDone:
+vector24Done:
 	TESTQ        R8, R8
-	JZ           tailDone
+	JZ           tailDone27
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VBROADCASTSS bits800000<>+0(SB), Y2
 	VPADDD       Y2, Y1, Y3
 	VPSUBD       Y2, Y1, Y2
 	VORPS        Y3, Y2, Y2
 	VTESTPS      Y2, Y2
-	JZ           normal2
+	JZ           normal28
 	VBROADCASTSS bits800000<>+0(SB), Y2
 	VCMPPS       $0x11, Y2, Y1, Y2
 	VBROADCASTSS bits5d800000<>+0(SB), Y3
@@ -939,9 +939,9 @@ vectorDone:
 	VCMPPS       $0x00, Y3, Y1, Y1
 	VBROADCASTSS bitsff800000<>+0(SB), Y3
 	VBLENDVPS    Y1, Y3, Y2, Y1
-	JMP          joined2
+	JMP          joined29
 
-normal2:
+normal28:
 	VBROADCASTSS bits4b00007f<>+0(SB), Y2
 	VBROADCASTSS bits4afb0d<>+0(SB), Y3
 	VPADDD       Y3, Y1, Y1
@@ -975,10 +975,10 @@ normal2:
 	VFMADD231PS  Y3, Y2, Y1
 	VMOVUPS      Y1, Y1
 
-joined2:
+joined29:
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone27:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -1050,9 +1050,9 @@ TEXT ·avx2Float32tanhV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector30Done
 
-vector:
+vector30:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -1098,11 +1098,11 @@ vector:
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector
+	JL           vector30
 
-vectorDone:
+vector30Done:
 	TESTQ        R8, R8
-	JZ           tailDone
+	JZ           tailDone31
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VBROADCASTSS bits80000000<>+0(SB), Y2
 	VANDNPS      Y1, Y2, Y2
@@ -1144,7 +1144,7 @@ vectorDone:
 	VXORPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone31:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -1184,23 +1184,23 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
 	CMPQ         CX, DI
-	JGE          vectorDone
+	JGE          vector32Done
 
-vector:
+vector32:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
 	VMOVUPS    Y1, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, DI
-	JL         vector
+	JL         vector32
 
-vectorDone:
+vector32Done:
 	TESTQ      R8, R8
-	JZ         tailDone
+	JZ         tailDone33
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone33:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -1231,9 +1231,9 @@ TEXT ·avx2Float32addVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  runDone
+	JGE  run34Done
 
-run:
+run34:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1261,13 +1261,13 @@ run:
 	VMOVUPS    Y1, 96(DX)(CX*4)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run34
 
-runDone:
+run34Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector35Done
 
-vector:
+vector35:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1277,17 +1277,17 @@ vector:
 	VMOVUPS    Y1, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector35
 
-vectorDone:
+vector35Done:
 	TESTQ      R10, R10
-	JZ         tailDone
+	JZ         tailDone36
 	VMASKMOVPS (BX)(CX*4), Y0, Y1
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
 	VADDPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone36:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -1320,9 +1320,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
 	CMPQ         CX, R8
-	JGE          runDone
+	JGE          run37Done
 
-run:
+run37:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1346,13 +1346,13 @@ run:
 	VMOVUPS    Y2, 96(DX)(CX*4)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run37
 
-runDone:
+run37Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector38Done
 
-vector:
+vector38:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1361,16 +1361,16 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector38
 
-vectorDone:
+vector38Done:
 	TESTQ      R10, R10
-	JZ         tailDone
+	JZ         tailDone39
 	VMASKMOVPS (BX)(CX*4), Y0, Y2
 	VADDPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone39:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -1403,9 +1403,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
 	CMPQ         CX, R8
-	JGE          runDone
+	JGE          run40Done
 
-run:
+run40:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1429,13 +1429,13 @@ run:
 	VMOVUPS    Y2, 96(DX)(CX*4)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run40
 
-runDone:
+run40Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector41Done
 
-vector:
+vector41:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1444,16 +1444,16 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector41
 
-vectorDone:
+vector41Done:
 	TESTQ      R10, R10
-	JZ         tailDone
+	JZ         tailDone42
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
 	VADDPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone42:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -1485,9 +1485,9 @@ TEXT ·avx2Float32subtractVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  runDone
+	JGE  run43Done
 
-run:
+run43:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1515,13 +1515,13 @@ run:
 	VMOVUPS    Y1, 96(DX)(CX*4)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run43
 
-runDone:
+run43Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector44Done
 
-vector:
+vector44:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1531,17 +1531,17 @@ vector:
 	VMOVUPS    Y1, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector44
 
-vectorDone:
+vector44Done:
 	TESTQ      R10, R10
-	JZ         tailDone
+	JZ         tailDone45
 	VMASKMOVPS (BX)(CX*4), Y0, Y1
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
 	VSUBPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone45:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -1574,9 +1574,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
 	CMPQ         CX, R8
-	JGE          runDone
+	JGE          run46Done
 
-run:
+run46:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1600,13 +1600,13 @@ run:
 	VMOVUPS    Y2, 96(DX)(CX*4)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run46
 
-runDone:
+run46Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector47Done
 
-vector:
+vector47:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1615,16 +1615,16 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector47
 
-vectorDone:
+vector47Done:
 	TESTQ      R10, R10
-	JZ         tailDone
+	JZ         tailDone48
 	VMASKMOVPS (BX)(CX*4), Y0, Y2
 	VSUBPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone48:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -1657,9 +1657,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
 	CMPQ         CX, R8
-	JGE          runDone
+	JGE          run49Done
 
-run:
+run49:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1683,13 +1683,13 @@ run:
 	VMOVUPS    Y2, 96(DX)(CX*4)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run49
 
-runDone:
+run49Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector50Done
 
-vector:
+vector50:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1698,16 +1698,16 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector50
 
-vectorDone:
+vector50Done:
 	TESTQ      R10, R10
-	JZ         tailDone
+	JZ         tailDone51
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
 	VSUBPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone51:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -1739,9 +1739,9 @@ TEXT ·avx2Float32multiplyVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  runDone
+	JGE  run52Done
 
-run:
+run52:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1769,13 +1769,13 @@ run:
 	VMOVUPS    Y1, 96(DX)(CX*4)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run52
 
-runDone:
+run52Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector53Done
 
-vector:
+vector53:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1785,17 +1785,17 @@ vector:
 	VMOVUPS    Y1, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector53
 
-vectorDone:
+vector53Done:
 	TESTQ      R10, R10
-	JZ         tailDone
+	JZ         tailDone54
 	VMASKMOVPS (BX)(CX*4), Y0, Y1
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
 	VMULPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone54:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -1828,9 +1828,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
 	CMPQ         CX, R8
-	JGE          runDone
+	JGE          run55Done
 
-run:
+run55:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1854,13 +1854,13 @@ run:
 	VMOVUPS    Y2, 96(DX)(CX*4)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run55
 
-runDone:
+run55Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector56Done
 
-vector:
+vector56:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1869,16 +1869,16 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector56
 
-vectorDone:
+vector56Done:
 	TESTQ      R10, R10
-	JZ         tailDone
+	JZ         tailDone57
 	VMASKMOVPS (BX)(CX*4), Y0, Y2
 	VMULPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone57:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -1911,9 +1911,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
 	CMPQ         CX, R8
-	JGE          runDone
+	JGE          run58Done
 
-run:
+run58:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1937,13 +1937,13 @@ run:
 	VMOVUPS    Y2, 96(DX)(CX*4)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run58
 
-runDone:
+run58Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector59Done
 
-vector:
+vector59:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1952,16 +1952,16 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector59
 
-vectorDone:
+vector59Done:
 	TESTQ      R10, R10
-	JZ         tailDone
+	JZ         tailDone60
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
 	VMULPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone60:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -1993,9 +1993,9 @@ TEXT ·avx2Float32divideVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector61Done
 
-vector:
+vector61:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -2005,17 +2005,17 @@ vector:
 	VMOVUPS    Y1, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector61
 
-vectorDone:
+vector61Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone62
 	VMASKMOVPS (BX)(CX*4), Y0, Y1
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
 	VDIVPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone62:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -2048,9 +2048,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector63Done
 
-vector:
+vector63:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -2059,16 +2059,16 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector63
 
-vectorDone:
+vector63Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone64
 	VMASKMOVPS (BX)(CX*4), Y0, Y2
 	VDIVPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone64:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -2101,9 +2101,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector65Done
 
-vector:
+vector65:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -2112,16 +2112,16 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector65
 
-vectorDone:
+vector65Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone66
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
 	VDIVPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone66:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -2153,9 +2153,9 @@ TEXT ·avx2Float32minVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector67Done
 
-vector:
+vector67:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -2167,11 +2167,11 @@ vector:
 	VMOVUPS    Y1, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector67
 
-vectorDone:
+vector67Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone68
 	VMASKMOVPS (BX)(CX*4), Y0, Y1
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
 	VCMPPS     $0x03, Y2, Y2, Y3
@@ -2179,7 +2179,7 @@ vectorDone:
 	VBLENDVPS  Y3, Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone68:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -2212,9 +2212,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector69Done
 
-vector:
+vector69:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -2225,18 +2225,18 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector69
 
-vectorDone:
+vector69Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone70
 	VMASKMOVPS (BX)(CX*4), Y0, Y2
 	VCMPPS     $0x03, Y1, Y1, Y3
 	VMINPS     Y2, Y1, Y2
 	VBLENDVPS  Y3, Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone70:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -2269,9 +2269,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector71Done
 
-vector:
+vector71:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -2282,18 +2282,18 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector71
 
-vectorDone:
+vector71Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone72
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
 	VCMPPS     $0x03, Y2, Y2, Y3
 	VMINPS     Y1, Y2, Y1
 	VBLENDVPS  Y3, Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone72:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -2325,9 +2325,9 @@ TEXT ·avx2Float32maxVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector73Done
 
-vector:
+vector73:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -2339,11 +2339,11 @@ vector:
 	VMOVUPS    Y1, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector73
 
-vectorDone:
+vector73Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone74
 	VMASKMOVPS (BX)(CX*4), Y0, Y1
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
 	VCMPPS     $0x03, Y2, Y2, Y3
@@ -2351,7 +2351,7 @@ vectorDone:
 	VBLENDVPS  Y3, Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone74:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -2384,9 +2384,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector75Done
 
-vector:
+vector75:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -2397,18 +2397,18 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector75
 
-vectorDone:
+vector75Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone76
 	VMASKMOVPS (BX)(CX*4), Y0, Y2
 	VCMPPS     $0x03, Y1, Y1, Y3
 	VMAXPS     Y2, Y1, Y2
 	VBLENDVPS  Y3, Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone76:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -2441,9 +2441,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector77Done
 
-vector:
+vector77:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -2454,18 +2454,18 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector77
 
-vectorDone:
+vector77Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone78
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
 	VCMPPS     $0x03, Y2, Y2, Y3
 	VMAXPS     Y1, Y2, Y1
 	VBLENDVPS  Y3, Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone78:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -2497,9 +2497,9 @@ TEXT ·avx2Float32minLeftVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector79Done
 
-vector:
+vector79:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -2509,17 +2509,17 @@ vector:
 	VMOVUPS    Y1, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector79
 
-vectorDone:
+vector79Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone80
 	VMASKMOVPS (BX)(CX*4), Y0, Y1
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
 	VMINPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone80:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -2552,9 +2552,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector81Done
 
-vector:
+vector81:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -2563,16 +2563,16 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector81
 
-vectorDone:
+vector81Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone82
 	VMASKMOVPS (BX)(CX*4), Y0, Y2
 	VMINPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone82:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -2605,9 +2605,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector83Done
 
-vector:
+vector83:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -2616,16 +2616,16 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector83
 
-vectorDone:
+vector83Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone84
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
 	VMINPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone84:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -2657,9 +2657,9 @@ TEXT ·avx2Float32maxLeftVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector85Done
 
-vector:
+vector85:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -2669,17 +2669,17 @@ vector:
 	VMOVUPS    Y1, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector85
 
-vectorDone:
+vector85Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone86
 	VMASKMOVPS (BX)(CX*4), Y0, Y1
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
 	VMAXPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone86:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -2712,9 +2712,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector87Done
 
-vector:
+vector87:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -2723,16 +2723,16 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector87
 
-vectorDone:
+vector87Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone88
 	VMASKMOVPS (BX)(CX*4), Y0, Y2
 	VMAXPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone88:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -2765,9 +2765,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector89Done
 
-vector:
+vector89:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -2776,16 +2776,16 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector89
 
-vectorDone:
+vector89Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone90
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
 	VMAXPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone90:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -2817,9 +2817,9 @@ TEXT ·avx2Float32andVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector91Done
 
-vector:
+vector91:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -2837,11 +2837,11 @@ vector:
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector91
 
-vectorDone:
+vector91Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone92
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VMASKMOVPS   (SI)(CX*4), Y0, Y2
 	VBROADCASTSS bits0<>+0(SB), Y3
@@ -2855,7 +2855,7 @@ vectorDone:
 	VANDPS       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone92:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -2888,9 +2888,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector93Done
 
-vector:
+vector93:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -2907,11 +2907,11 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector93
 
-vectorDone:
+vector93Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone94
 	VMASKMOVPS   (BX)(CX*4), Y0, Y2
 	VBROADCASTSS bits0<>+0(SB), Y3
 	VCMPPS       $0x04, Y3, Y2, Y2
@@ -2924,7 +2924,7 @@ vectorDone:
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone94:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -2957,9 +2957,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector95Done
 
-vector:
+vector95:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -2976,11 +2976,11 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector95
 
-vectorDone:
+vector95Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone96
 	VMASKMOVPS   (SI)(CX*4), Y0, Y2
 	VBROADCASTSS bits0<>+0(SB), Y3
 	VCMPPS       $0x04, Y3, Y1, Y1
@@ -2993,7 +2993,7 @@ vectorDone:
 	VANDPS       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone96:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -3025,9 +3025,9 @@ TEXT ·avx2Float32orVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector97Done
 
-vector:
+vector97:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -3045,11 +3045,11 @@ vector:
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector97
 
-vectorDone:
+vector97Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone98
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VMASKMOVPS   (SI)(CX*4), Y0, Y2
 	VBROADCASTSS bits0<>+0(SB), Y3
@@ -3063,7 +3063,7 @@ vectorDone:
 	VMAXPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone98:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -3096,9 +3096,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector99Done
 
-vector:
+vector99:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -3115,11 +3115,11 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector99
 
-vectorDone:
+vector99Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone100
 	VMASKMOVPS   (BX)(CX*4), Y0, Y2
 	VBROADCASTSS bits0<>+0(SB), Y3
 	VCMPPS       $0x04, Y3, Y2, Y2
@@ -3132,7 +3132,7 @@ vectorDone:
 	VMAXPS       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone100:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -3165,9 +3165,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector101Done
 
-vector:
+vector101:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -3184,11 +3184,11 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector101
 
-vectorDone:
+vector101Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone102
 	VMASKMOVPS   (SI)(CX*4), Y0, Y2
 	VBROADCASTSS bits0<>+0(SB), Y3
 	VCMPPS       $0x04, Y3, Y1, Y1
@@ -3201,7 +3201,7 @@ vectorDone:
 	VMAXPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone102:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -3233,9 +3233,9 @@ TEXT ·avx2Float32equalVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector103Done
 
-vector:
+vector103:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -3247,11 +3247,11 @@ vector:
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector103
 
-vectorDone:
+vector103Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone104
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VMASKMOVPS   (SI)(CX*4), Y0, Y2
 	VCMPPS       $0x00, Y2, Y1, Y1
@@ -3259,7 +3259,7 @@ vectorDone:
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone104:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -3292,9 +3292,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector105Done
 
-vector:
+vector105:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -3305,18 +3305,18 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector105
 
-vectorDone:
+vector105Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone106
 	VMASKMOVPS   (BX)(CX*4), Y0, Y2
 	VCMPPS       $0x00, Y1, Y2, Y1
 	VBROADCASTSS bits3f800000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone106:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -3349,9 +3349,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector107Done
 
-vector:
+vector107:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -3362,18 +3362,18 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector107
 
-vectorDone:
+vector107Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone108
 	VMASKMOVPS   (SI)(CX*4), Y0, Y2
 	VCMPPS       $0x00, Y2, Y1, Y1
 	VBROADCASTSS bits3f800000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone108:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -3405,9 +3405,9 @@ TEXT ·avx2Float32notEqualVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector109Done
 
-vector:
+vector109:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -3419,11 +3419,11 @@ vector:
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector109
 
-vectorDone:
+vector109Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone110
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VMASKMOVPS   (SI)(CX*4), Y0, Y2
 	VCMPPS       $0x04, Y2, Y1, Y1
@@ -3431,7 +3431,7 @@ vectorDone:
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone110:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -3464,9 +3464,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector111Done
 
-vector:
+vector111:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -3477,18 +3477,18 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector111
 
-vectorDone:
+vector111Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone112
 	VMASKMOVPS   (BX)(CX*4), Y0, Y2
 	VCMPPS       $0x04, Y1, Y2, Y1
 	VBROADCASTSS bits3f800000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone112:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -3521,9 +3521,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector113Done
 
-vector:
+vector113:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -3534,18 +3534,18 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector113
 
-vectorDone:
+vector113Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone114
 	VMASKMOVPS   (SI)(CX*4), Y0, Y2
 	VCMPPS       $0x04, Y2, Y1, Y1
 	VBROADCASTSS bits3f800000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone114:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -3577,9 +3577,9 @@ TEXT ·avx2Float32lessVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector115Done
 
-vector:
+vector115:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -3591,11 +3591,11 @@ vector:
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector115
 
-vectorDone:
+vector115Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone116
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VMASKMOVPS   (SI)(CX*4), Y0, Y2
 	VCMPPS       $0x11, Y2, Y1, Y1
@@ -3603,7 +3603,7 @@ vectorDone:
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone116:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -3636,9 +3636,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector117Done
 
-vector:
+vector117:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -3649,18 +3649,18 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector117
 
-vectorDone:
+vector117Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone118
 	VMASKMOVPS   (BX)(CX*4), Y0, Y2
 	VCMPPS       $0x11, Y1, Y2, Y1
 	VBROADCASTSS bits3f800000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone118:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -3693,9 +3693,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector119Done
 
-vector:
+vector119:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -3706,18 +3706,18 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector119
 
-vectorDone:
+vector119Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone120
 	VMASKMOVPS   (SI)(CX*4), Y0, Y2
 	VCMPPS       $0x11, Y2, Y1, Y1
 	VBROADCASTSS bits3f800000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone120:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -3749,9 +3749,9 @@ TEXT ·avx2Float32lessOrEqualVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector121Done
 
-vector:
+vector121:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -3763,11 +3763,11 @@ vector:
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector121
 
-vectorDone:
+vector121Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone122
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VMASKMOVPS   (SI)(CX*4), Y0, Y2
 	VCMPPS       $0x12, Y2, Y1, Y1
@@ -3775,7 +3775,7 @@ vectorDone:
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone122:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -3808,9 +3808,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector123Done
 
-vector:
+vector123:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -3821,18 +3821,18 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector123
 
-vectorDone:
+vector123Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone124
 	VMASKMOVPS   (BX)(CX*4), Y0, Y2
 	VCMPPS       $0x12, Y1, Y2, Y1
 	VBROADCASTSS bits3f800000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone124:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -3865,9 +3865,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector125Done
 
-vector:
+vector125:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -3878,18 +3878,18 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector125
 
-vectorDone:
+vector125Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone126
 	VMASKMOVPS   (SI)(CX*4), Y0, Y2
 	VCMPPS       $0x12, Y2, Y1, Y1
 	VBROADCASTSS bits3f800000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone126:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -3921,9 +3921,9 @@ TEXT ·avx2Float32greaterVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector127Done
 
-vector:
+vector127:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -3935,11 +3935,11 @@ vector:
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector127
 
-vectorDone:
+vector127Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone128
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VMASKMOVPS   (SI)(CX*4), Y0, Y2
 	VCMPPS       $0x11, Y1, Y2, Y1
@@ -3947,7 +3947,7 @@ vectorDone:
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone128:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -3980,9 +3980,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector129Done
 
-vector:
+vector129:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -3993,18 +3993,18 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector129
 
-vectorDone:
+vector129Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone130
 	VMASKMOVPS   (BX)(CX*4), Y0, Y2
 	VCMPPS       $0x11, Y2, Y1, Y1
 	VBROADCASTSS bits3f800000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone130:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -4037,9 +4037,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector131Done
 
-vector:
+vector131:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -4050,18 +4050,18 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector131
 
-vectorDone:
+vector131Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone132
 	VMASKMOVPS   (SI)(CX*4), Y0, Y2
 	VCMPPS       $0x11, Y1, Y2, Y1
 	VBROADCASTSS bits3f800000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone132:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -4093,9 +4093,9 @@ TEXT ·avx2Float32greaterOrEqualVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector133Done
 
-vector:
+vector133:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -4107,11 +4107,11 @@ vector:
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector133
 
-vectorDone:
+vector133Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone134
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VMASKMOVPS   (SI)(CX*4), Y0, Y2
 	VCMPPS       $0x12, Y1, Y2, Y1
@@ -4119,7 +4119,7 @@ vectorDone:
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone134:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -4152,9 +4152,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector135Done
 
-vector:
+vector135:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -4165,18 +4165,18 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector135
 
-vectorDone:
+vector135Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone136
 	VMASKMOVPS   (BX)(CX*4), Y0, Y2
 	VCMPPS       $0x12, Y2, Y1, Y1
 	VBROADCASTSS bits3f800000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone136:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -4209,9 +4209,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector137Done
 
-vector:
+vector137:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -4222,18 +4222,18 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector137
 
-vectorDone:
+vector137Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone138
 	VMASKMOVPS   (SI)(CX*4), Y0, Y2
 	VCMPPS       $0x12, Y1, Y2, Y1
 	VBROADCASTSS bits3f800000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone138:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -4266,9 +4266,9 @@ TEXT ·avx2Float32productAddVVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R9
-	JGE  runDone
+	JGE  run139Done
 
-run:
+run139:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -4304,13 +4304,13 @@ run:
 	VMOVUPS    Y1, 96(DX)(CX*4)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run
+	JL         run139
 
-runDone:
+run139Done:
 	CMPQ CX, R10
-	JGE  vectorDone
+	JGE  vector140Done
 
-vector:
+vector140:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -4322,11 +4322,11 @@ vector:
 	VMOVUPS    Y1, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector
+	JL         vector140
 
-vectorDone:
+vector140Done:
 	TESTQ      R11, R11
-	JZ         tailDone
+	JZ         tailDone141
 	VMASKMOVPS (BX)(CX*4), Y0, Y1
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
 	VMASKMOVPS (DI)(CX*4), Y0, Y3
@@ -4334,7 +4334,7 @@ vectorDone:
 	VADDPS     Y3, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone141:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -4368,9 +4368,9 @@ TEXT ·avx2Float32productSubtractVVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R9
-	JGE  runDone
+	JGE  run142Done
 
-run:
+run142:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -4406,13 +4406,13 @@ run:
 	VMOVUPS    Y1, 96(DX)(CX*4)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run
+	JL         run142
 
-runDone:
+run142Done:
 	CMPQ CX, R10
-	JGE  vectorDone
+	JGE  vector143Done
 
-vector:
+vector143:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -4424,11 +4424,11 @@ vector:
 	VMOVUPS    Y1, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector
+	JL         vector143
 
-vectorDone:
+vector143Done:
 	TESTQ      R11, R11
-	JZ         tailDone
+	JZ         tailDone144
 	VMASKMOVPS (BX)(CX*4), Y0, Y1
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
 	VMASKMOVPS (DI)(CX*4), Y0, Y3
@@ -4436,7 +4436,7 @@ vectorDone:
 	VSUBPS     Y1, Y3, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone144:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -4470,9 +4470,9 @@ TEXT ·avx2Float32selectVVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector145Done
 
-vector:
+vector145:
 	MOVQ         88(AX), R12
 	PREFETCHT1   (R8)
 	ADDQ         R12, R8
@@ -4485,11 +4485,11 @@ vector:
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R9
-	JL           vector
+	JL           vector145
 
-vectorDone:
+vector145Done:
 	TESTQ        R10, R10
-	JZ           tailDone
+	JZ           tailDone146
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VMASKMOVPS   (SI)(CX*4), Y0, Y2
 	VMASKMOVPS   (DI)(CX*4), Y0, Y3
@@ -4498,7 +4498,7 @@ vectorDone:
 	VBLENDVPS    Y1, Y2, Y3, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone146:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -4533,9 +4533,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (DI), Y1
 	CMPQ         CX, R9
-	JGE          runDone
+	JGE          run147Done
 
-run:
+run147:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -4567,13 +4567,13 @@ run:
 	VMOVUPS    Y2, 96(DX)(CX*4)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run
+	JL         run147
 
-runDone:
+run147Done:
 	CMPQ CX, R10
-	JGE  vectorDone
+	JGE  vector148Done
 
-vector:
+vector148:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -4584,18 +4584,18 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector
+	JL         vector148
 
-vectorDone:
+vector148Done:
 	TESTQ      R11, R11
-	JZ         tailDone
+	JZ         tailDone149
 	VMASKMOVPS (BX)(CX*4), Y0, Y2
 	VMASKMOVPS (SI)(CX*4), Y0, Y3
 	VMULPS     Y3, Y2, Y2
 	VADDPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone149:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -4630,9 +4630,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (DI), Y1
 	CMPQ         CX, R9
-	JGE          runDone
+	JGE          run150Done
 
-run:
+run150:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -4664,13 +4664,13 @@ run:
 	VMOVUPS    Y2, 96(DX)(CX*4)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run
+	JL         run150
 
-runDone:
+run150Done:
 	CMPQ CX, R10
-	JGE  vectorDone
+	JGE  vector151Done
 
-vector:
+vector151:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -4681,18 +4681,18 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector
+	JL         vector151
 
-vectorDone:
+vector151Done:
 	TESTQ      R11, R11
-	JZ         tailDone
+	JZ         tailDone152
 	VMASKMOVPS (BX)(CX*4), Y0, Y2
 	VMASKMOVPS (SI)(CX*4), Y0, Y3
 	VMULPS     Y3, Y2, Y2
 	VSUBPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone152:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -4727,9 +4727,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (DI), Y1
 	CMPQ         CX, R9
-	JGE          vectorDone
+	JGE          vector153Done
 
-vector:
+vector153:
 	MOVQ         88(AX), R12
 	PREFETCHT1   (R8)
 	ADDQ         R12, R8
@@ -4741,11 +4741,11 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R9
-	JL           vector
+	JL           vector153
 
-vectorDone:
+vector153Done:
 	TESTQ        R10, R10
-	JZ           tailDone
+	JZ           tailDone154
 	VMASKMOVPS   (BX)(CX*4), Y0, Y2
 	VMASKMOVPS   (SI)(CX*4), Y0, Y3
 	VBROADCASTSS bits0<>+0(SB), Y4
@@ -4753,7 +4753,7 @@ vectorDone:
 	VBLENDVPS    Y2, Y3, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone154:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -4788,9 +4788,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
 	CMPQ         CX, R9
-	JGE          runDone
+	JGE          run155Done
 
-run:
+run155:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -4822,13 +4822,13 @@ run:
 	VMOVUPS    Y2, 96(DX)(CX*4)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run
+	JL         run155
 
-runDone:
+run155Done:
 	CMPQ CX, R10
-	JGE  vectorDone
+	JGE  vector156Done
 
-vector:
+vector156:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -4839,18 +4839,18 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector
+	JL         vector156
 
-vectorDone:
+vector156Done:
 	TESTQ      R11, R11
-	JZ         tailDone
+	JZ         tailDone157
 	VMASKMOVPS (BX)(CX*4), Y0, Y2
 	VMASKMOVPS (DI)(CX*4), Y0, Y3
 	VMULPS     Y1, Y2, Y1
 	VADDPS     Y3, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone157:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -4885,9 +4885,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
 	CMPQ         CX, R9
-	JGE          runDone
+	JGE          run158Done
 
-run:
+run158:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -4919,13 +4919,13 @@ run:
 	VMOVUPS    Y2, 96(DX)(CX*4)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run
+	JL         run158
 
-runDone:
+run158Done:
 	CMPQ CX, R10
-	JGE  vectorDone
+	JGE  vector159Done
 
-vector:
+vector159:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -4936,18 +4936,18 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector
+	JL         vector159
 
-vectorDone:
+vector159Done:
 	TESTQ      R11, R11
-	JZ         tailDone
+	JZ         tailDone160
 	VMASKMOVPS (BX)(CX*4), Y0, Y2
 	VMASKMOVPS (DI)(CX*4), Y0, Y3
 	VMULPS     Y1, Y2, Y1
 	VSUBPS     Y1, Y3, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone160:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -4982,9 +4982,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
 	CMPQ         CX, R9
-	JGE          vectorDone
+	JGE          vector161Done
 
-vector:
+vector161:
 	MOVQ         88(AX), R12
 	PREFETCHT1   (R8)
 	ADDQ         R12, R8
@@ -4996,11 +4996,11 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R9
-	JL           vector
+	JL           vector161
 
-vectorDone:
+vector161Done:
 	TESTQ        R10, R10
-	JZ           tailDone
+	JZ           tailDone162
 	VMASKMOVPS   (BX)(CX*4), Y0, Y2
 	VMASKMOVPS   (DI)(CX*4), Y0, Y3
 	VBROADCASTSS bits0<>+0(SB), Y4
@@ -5008,7 +5008,7 @@ vectorDone:
 	VBLENDVPS    Y2, Y1, Y3, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone162:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -5044,9 +5044,9 @@ row:
 	VBROADCASTSS (SI), Y1
 	VBROADCASTSS (DI), Y2
 	CMPQ         CX, R9
-	JGE          runDone
+	JGE          run163Done
 
-run:
+run163:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -5074,13 +5074,13 @@ run:
 	VMOVUPS    Y3, 96(DX)(CX*4)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run
+	JL         run163
 
-runDone:
+run163Done:
 	CMPQ CX, R10
-	JGE  vectorDone
+	JGE  vector164Done
 
-vector:
+vector164:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -5090,17 +5090,17 @@ vector:
 	VMOVUPS    Y3, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector
+	JL         vector164
 
-vectorDone:
+vector164Done:
 	TESTQ      R11, R11
-	JZ         tailDone
+	JZ         tailDone165
 	VMASKMOVPS (BX)(CX*4), Y0, Y3
 	VMULPS     Y1, Y3, Y1
 	VADDPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone165:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -5136,9 +5136,9 @@ row:
 	VBROADCASTSS (SI), Y1
 	VBROADCASTSS (DI), Y2
 	CMPQ         CX, R9
-	JGE          runDone
+	JGE          run166Done
 
-run:
+run166:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -5166,13 +5166,13 @@ run:
 	VMOVUPS    Y3, 96(DX)(CX*4)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run
+	JL         run166
 
-runDone:
+run166Done:
 	CMPQ CX, R10
-	JGE  vectorDone
+	JGE  vector167Done
 
-vector:
+vector167:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -5182,17 +5182,17 @@ vector:
 	VMOVUPS    Y3, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector
+	JL         vector167
 
-vectorDone:
+vector167Done:
 	TESTQ      R11, R11
-	JZ         tailDone
+	JZ         tailDone168
 	VMASKMOVPS (BX)(CX*4), Y0, Y3
 	VMULPS     Y1, Y3, Y1
 	VSUBPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone168:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -5228,9 +5228,9 @@ row:
 	VBROADCASTSS (SI), Y1
 	VBROADCASTSS (DI), Y2
 	CMPQ         CX, R9
-	JGE          vectorDone
+	JGE          vector169Done
 
-vector:
+vector169:
 	MOVQ         88(AX), R12
 	PREFETCHT1   (R8)
 	ADDQ         R12, R8
@@ -5241,18 +5241,18 @@ vector:
 	VMOVUPS      Y3, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R9
-	JL           vector
+	JL           vector169
 
-vectorDone:
+vector169Done:
 	TESTQ        R10, R10
-	JZ           tailDone
+	JZ           tailDone170
 	VMASKMOVPS   (BX)(CX*4), Y0, Y3
 	VBROADCASTSS bits0<>+0(SB), Y4
 	VCMPPS       $0x04, Y4, Y3, Y3
 	VBLENDVPS    Y3, Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone170:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -5288,9 +5288,9 @@ TEXT ·avx2Float64narrow(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector171Done
 
-vector:
+vector171:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -5300,17 +5300,17 @@ vector:
 	VMOVUPS      X2, (DX)(CX*4)
 	ADDQ         $+4, CX
 	CMPQ         CX, DI
-	JL           vector
+	JL           vector171
 
-vectorDone:
+vector171Done:
 	TESTQ        R8, R8
-	JZ           tailDone
+	JZ           tailDone172
 	VBROADCASTSS bits0<>+0(SB), Y2
 	VMASKMOVPD   (BX)(CX*8), Y0, Y3
 	VCVTPD2PSY   Y3, X2
 	VMASKMOVPS   Y2, Y1, (DX)(CX*4)
 
-tailDone:
+tailDone172:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -5338,64 +5338,105 @@ TEXT ·avx2Float32addRows(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits0<>+0(SB), Y1
 	MOVQ         64(AX), R10
 
-row:
-	XORQ    CX, CX
+pair:
+	SUBQ    $+2, R10
+	JL      last
+	MOVQ    BX, R11
+	ADDQ    24(AX), R11
 	VMOVUPS Y1, Y2
 	VMOVUPS Y1, Y3
 	VMOVUPS Y1, Y4
 	VMOVUPS Y1, Y5
+	VMOVUPS Y1, Y6
+	VMOVUPS Y1, Y7
+	VMOVUPS Y1, Y8
+	VMOVUPS Y1, Y9
+	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     runDone
+	JGE     run173Done
 
-run:
-	MOVQ       88(AX), R11
+run173:
+	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
-	VMOVUPS    (BX)(CX*4), Y6
-	VADDPS     Y6, Y2, Y2
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*4), Y10
+	VADDPS     Y10, Y2, Y2
 	VMOVUPS    Y2, Y2
-	VMOVUPS    32(BX)(CX*4), Y6
-	VADDPS     Y6, Y3, Y3
+	VMOVUPS    (R11)(CX*4), Y10
+	VADDPS     Y10, Y6, Y6
+	VMOVUPS    Y6, Y6
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    32(BX)(CX*4), Y10
+	VADDPS     Y10, Y3, Y3
 	VMOVUPS    Y3, Y3
-	VMOVUPS    64(BX)(CX*4), Y6
-	VADDPS     Y6, Y4, Y4
+	VMOVUPS    32(R11)(CX*4), Y10
+	VADDPS     Y10, Y7, Y7
+	VMOVUPS    Y7, Y7
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    64(BX)(CX*4), Y10
+	VADDPS     Y10, Y4, Y4
 	VMOVUPS    Y4, Y4
-	VMOVUPS    96(BX)(CX*4), Y6
-	VADDPS     Y6, Y5, Y5
+	VMOVUPS    64(R11)(CX*4), Y10
+	VADDPS     Y10, Y8, Y8
+	VMOVUPS    Y8, Y8
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    96(BX)(CX*4), Y10
+	VADDPS     Y10, Y5, Y5
 	VMOVUPS    Y5, Y5
+	VMOVUPS    96(R11)(CX*4), Y10
+	VADDPS     Y10, Y9, Y9
+	VMOVUPS    Y9, Y9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run
+	JL         run173
 
-runDone:
+run173Done:
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector174Done
 
-vector:
-	MOVQ       88(AX), R11
+vector174:
+	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
-	VMOVUPS    (BX)(CX*4), Y6
-	VADDPS     Y6, Y2, Y2
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*4), Y10
+	VADDPS     Y10, Y2, Y2
 	VMOVUPS    Y2, Y2
+	VMOVUPS    (R11)(CX*4), Y10
+	VADDPS     Y10, Y6, Y6
+	VMOVUPS    Y6, Y6
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector174
 
-vectorDone:
+vector174Done:
 	TESTQ      R9, R9
-	JZ         tailDone
-	VMASKMOVPS (BX)(CX*4), Y0, Y6
-	VADDPS     Y6, Y2, Y2
+	JZ         tailDone175
+	VMASKMOVPS (BX)(CX*4), Y0, Y10
+	VADDPS     Y10, Y2, Y2
 	VMOVUPS    Y2, Y2
+	VMASKMOVPS (R11)(CX*4), Y0, Y10
+	VADDPS     Y10, Y6, Y6
+	VMOVUPS    Y6, Y6
 
-tailDone:
+tailDone175:
 	VADDPS     Y3, Y2, Y2
 	VADDPS     Y5, Y4, Y3
 	VADDPS     Y3, Y2, Y2
@@ -5408,8 +5449,94 @@ tailDone:
 	VMOVSS     X2, (DX)
 	ADDQ       8(AX), DX
 	ADDQ       24(AX), BX
-	DECQ       R10
-	JG         row
+	VADDPS     Y7, Y6, Y2
+	VADDPS     Y9, Y8, Y3
+	VADDPS     Y3, Y2, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	VPERMILPS  $0x4e, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	VPERMILPS  $0xb1, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	VMOVSS     X2, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	JMP        pair
+
+last:
+	INCQ    R10
+	JNZ     done
+	VMOVUPS Y1, Y2
+	VMOVUPS Y1, Y3
+	VMOVUPS Y1, Y4
+	VMOVUPS Y1, Y1
+	XORQ    CX, CX
+	CMPQ    CX, DI
+	JGE     run176Done
+
+run176:
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	VMOVUPS    (BX)(CX*4), Y5
+	VADDPS     Y5, Y2, Y2
+	VMOVUPS    Y2, Y2
+	VMOVUPS    32(BX)(CX*4), Y5
+	VADDPS     Y5, Y3, Y3
+	VMOVUPS    Y3, Y3
+	VMOVUPS    64(BX)(CX*4), Y5
+	VADDPS     Y5, Y4, Y4
+	VMOVUPS    Y4, Y4
+	VMOVUPS    96(BX)(CX*4), Y5
+	VADDPS     Y5, Y1, Y1
+	VMOVUPS    Y1, Y1
+	ADDQ       $+32, CX
+	CMPQ       CX, DI
+	JL         run176
+
+run176Done:
+	CMPQ CX, R8
+	JGE  vector177Done
+
+vector177:
+	MOVQ       88(AX), DI
+	PREFETCHT1 (SI)
+	ADDQ       DI, SI
+	VMOVUPS    (BX)(CX*4), Y5
+	VADDPS     Y5, Y2, Y2
+	VMOVUPS    Y2, Y2
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector177
+
+vector177Done:
+	TESTQ      R9, R9
+	JZ         tailDone178
+	VMASKMOVPS (BX)(CX*4), Y0, Y0
+	VADDPS     Y0, Y2, Y0
+	VMOVUPS    Y0, Y2
+
+tailDone178:
+	VADDPS     Y3, Y2, Y0
+	VADDPS     Y1, Y4, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVSS     X0, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+
+done:
 	VZEROUPPER
 	RET
 
@@ -5433,25 +5560,202 @@ TEXT ·avx2Float32minRows(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits7f800000<>+0(SB), Y1
 	MOVQ         64(AX), R10
 
-row:
-	XORQ    CX, CX
+pair:
+	SUBQ    $+2, R10
+	JL      last
+	MOVQ    BX, R11
+	ADDQ    24(AX), R11
 	VMOVUPS Y1, Y2
 	VMOVUPS Y1, Y3
 	VMOVUPS Y1, Y4
 	VMOVUPS Y1, Y5
+	VMOVUPS Y1, Y6
+	VMOVUPS Y1, Y7
+	VMOVUPS Y1, Y8
+	VMOVUPS Y1, Y9
+	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     runDone
+	JGE     run179Done
 
-run:
-	MOVQ       88(AX), R11
+run179:
+	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*4), Y10
+	VCMPPS     $0x03, Y10, Y10, Y11
+	VMINPS     Y2, Y10, Y2
+	VBLENDVPS  Y11, Y10, Y2, Y2
+	VMOVUPS    Y2, Y2
+	VMOVUPS    (R11)(CX*4), Y10
+	VCMPPS     $0x03, Y10, Y10, Y11
+	VMINPS     Y6, Y10, Y6
+	VBLENDVPS  Y11, Y10, Y6, Y6
+	VMOVUPS    Y6, Y6
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    32(BX)(CX*4), Y10
+	VCMPPS     $0x03, Y10, Y10, Y11
+	VMINPS     Y3, Y10, Y3
+	VBLENDVPS  Y11, Y10, Y3, Y3
+	VMOVUPS    Y3, Y3
+	VMOVUPS    32(R11)(CX*4), Y10
+	VCMPPS     $0x03, Y10, Y10, Y11
+	VMINPS     Y7, Y10, Y7
+	VBLENDVPS  Y11, Y10, Y7, Y7
+	VMOVUPS    Y7, Y7
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    64(BX)(CX*4), Y10
+	VCMPPS     $0x03, Y10, Y10, Y11
+	VMINPS     Y4, Y10, Y4
+	VBLENDVPS  Y11, Y10, Y4, Y4
+	VMOVUPS    Y4, Y4
+	VMOVUPS    64(R11)(CX*4), Y10
+	VCMPPS     $0x03, Y10, Y10, Y11
+	VMINPS     Y8, Y10, Y8
+	VBLENDVPS  Y11, Y10, Y8, Y8
+	VMOVUPS    Y8, Y8
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    96(BX)(CX*4), Y10
+	VCMPPS     $0x03, Y10, Y10, Y11
+	VMINPS     Y5, Y10, Y5
+	VBLENDVPS  Y11, Y10, Y5, Y5
+	VMOVUPS    Y5, Y5
+	VMOVUPS    96(R11)(CX*4), Y10
+	VCMPPS     $0x03, Y10, Y10, Y11
+	VMINPS     Y9, Y10, Y9
+	VBLENDVPS  Y11, Y10, Y9, Y9
+	VMOVUPS    Y9, Y9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	ADDQ       $+32, CX
+	CMPQ       CX, DI
+	JL         run179
+
+run179Done:
+	CMPQ CX, R8
+	JGE  vector180Done
+
+vector180:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*4), Y10
+	VCMPPS     $0x03, Y10, Y10, Y11
+	VMINPS     Y2, Y10, Y2
+	VBLENDVPS  Y11, Y10, Y2, Y2
+	VMOVUPS    Y2, Y2
+	VMOVUPS    (R11)(CX*4), Y10
+	VCMPPS     $0x03, Y10, Y10, Y11
+	VMINPS     Y6, Y10, Y6
+	VBLENDVPS  Y11, Y10, Y6, Y6
+	VMOVUPS    Y6, Y6
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector180
+
+vector180Done:
+	TESTQ      R9, R9
+	JZ         tailDone181
+	VMASKMOVPS (BX)(CX*4), Y0, Y10
+	VBLENDVPS  Y0, Y10, Y1, Y10
+	VCMPPS     $0x03, Y10, Y10, Y11
+	VMINPS     Y2, Y10, Y2
+	VBLENDVPS  Y11, Y10, Y2, Y2
+	VMOVUPS    Y2, Y2
+	VMASKMOVPS (R11)(CX*4), Y0, Y10
+	VBLENDVPS  Y0, Y10, Y1, Y10
+	VCMPPS     $0x03, Y10, Y10, Y11
+	VMINPS     Y6, Y10, Y6
+	VBLENDVPS  Y11, Y10, Y6, Y6
+	VMOVUPS    Y6, Y6
+
+tailDone181:
+	VCMPPS     $0x03, Y3, Y3, Y10
+	VMINPS     Y2, Y3, Y2
+	VBLENDVPS  Y10, Y3, Y2, Y2
+	VCMPPS     $0x03, Y5, Y5, Y3
+	VMINPS     Y4, Y5, Y4
+	VBLENDVPS  Y3, Y5, Y4, Y3
+	VCMPPS     $0x03, Y3, Y3, Y4
+	VMINPS     Y2, Y3, Y2
+	VBLENDVPS  Y4, Y3, Y2, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VCMPPS     $0x03, Y3, Y3, Y4
+	VMINPS     Y2, Y3, Y2
+	VBLENDVPS  Y4, Y3, Y2, Y2
+	VPERMILPS  $0x4e, Y2, Y3
+	VCMPPS     $0x03, Y3, Y3, Y4
+	VMINPS     Y2, Y3, Y2
+	VBLENDVPS  Y4, Y3, Y2, Y2
+	VPERMILPS  $0xb1, Y2, Y3
+	VCMPPS     $0x03, Y3, Y3, Y4
+	VMINPS     Y2, Y3, Y2
+	VBLENDVPS  Y4, Y3, Y2, Y2
+	VMOVSS     X2, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	VCMPPS     $0x03, Y7, Y7, Y2
+	VMINPS     Y6, Y7, Y3
+	VBLENDVPS  Y2, Y7, Y3, Y2
+	VCMPPS     $0x03, Y9, Y9, Y3
+	VMINPS     Y8, Y9, Y4
+	VBLENDVPS  Y3, Y9, Y4, Y3
+	VCMPPS     $0x03, Y3, Y3, Y4
+	VMINPS     Y2, Y3, Y2
+	VBLENDVPS  Y4, Y3, Y2, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VCMPPS     $0x03, Y3, Y3, Y4
+	VMINPS     Y2, Y3, Y2
+	VBLENDVPS  Y4, Y3, Y2, Y2
+	VPERMILPS  $0x4e, Y2, Y3
+	VCMPPS     $0x03, Y3, Y3, Y4
+	VMINPS     Y2, Y3, Y2
+	VBLENDVPS  Y4, Y3, Y2, Y2
+	VPERMILPS  $0xb1, Y2, Y3
+	VCMPPS     $0x03, Y3, Y3, Y4
+	VMINPS     Y2, Y3, Y2
+	VBLENDVPS  Y4, Y3, Y2, Y2
+	VMOVSS     X2, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	JMP        pair
+
+last:
+	INCQ    R10
+	JNZ     done
+	VMOVUPS Y1, Y2
+	VMOVUPS Y1, Y3
+	VMOVUPS Y1, Y4
+	VMOVUPS Y1, Y5
+	XORQ    CX, CX
+	CMPQ    CX, DI
+	JGE     run182Done
+
+run182:
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
 	VMOVUPS    (BX)(CX*4), Y6
 	VCMPPS     $0x03, Y6, Y6, Y7
 	VMINPS     Y2, Y6, Y2
@@ -5474,16 +5778,16 @@ run:
 	VMOVUPS    Y5, Y5
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run
+	JL         run182
 
-runDone:
+run182Done:
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector183Done
 
-vector:
-	MOVQ       88(AX), R11
+vector183:
+	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       DI, SI
 	VMOVUPS    (BX)(CX*4), Y6
 	VCMPPS     $0x03, Y6, Y6, Y7
 	VMINPS     Y2, Y6, Y2
@@ -5491,45 +5795,45 @@ vector:
 	VMOVUPS    Y2, Y2
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector183
 
-vectorDone:
+vector183Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone184
 	VMASKMOVPS (BX)(CX*4), Y0, Y6
-	VBLENDVPS  Y0, Y6, Y1, Y6
-	VCMPPS     $0x03, Y6, Y6, Y7
-	VMINPS     Y2, Y6, Y2
-	VBLENDVPS  Y7, Y6, Y2, Y2
-	VMOVUPS    Y2, Y2
+	VBLENDVPS  Y0, Y6, Y1, Y0
+	VCMPPS     $0x03, Y0, Y0, Y1
+	VMINPS     Y2, Y0, Y2
+	VBLENDVPS  Y1, Y0, Y2, Y0
+	VMOVUPS    Y0, Y2
 
-tailDone:
-	VCMPPS     $0x03, Y3, Y3, Y6
-	VMINPS     Y2, Y3, Y2
-	VBLENDVPS  Y6, Y3, Y2, Y2
-	VCMPPS     $0x03, Y5, Y5, Y3
-	VMINPS     Y4, Y5, Y4
-	VBLENDVPS  Y3, Y5, Y4, Y3
-	VCMPPS     $0x03, Y3, Y3, Y4
-	VMINPS     Y2, Y3, Y2
-	VBLENDVPS  Y4, Y3, Y2, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y3
-	VCMPPS     $0x03, Y3, Y3, Y4
-	VMINPS     Y2, Y3, Y2
-	VBLENDVPS  Y4, Y3, Y2, Y2
-	VPERMILPS  $0x4e, Y2, Y3
-	VCMPPS     $0x03, Y3, Y3, Y4
-	VMINPS     Y2, Y3, Y2
-	VBLENDVPS  Y4, Y3, Y2, Y2
-	VPERMILPS  $0xb1, Y2, Y3
-	VCMPPS     $0x03, Y3, Y3, Y4
-	VMINPS     Y2, Y3, Y2
-	VBLENDVPS  Y4, Y3, Y2, Y2
-	VMOVSS     X2, (DX)
+tailDone184:
+	VCMPPS     $0x03, Y3, Y3, Y0
+	VMINPS     Y2, Y3, Y1
+	VBLENDVPS  Y0, Y3, Y1, Y0
+	VCMPPS     $0x03, Y5, Y5, Y1
+	VMINPS     Y4, Y5, Y2
+	VBLENDVPS  Y1, Y5, Y2, Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMINPS     Y0, Y1, Y0
+	VBLENDVPS  Y2, Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMINPS     Y0, Y1, Y0
+	VBLENDVPS  Y2, Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMINPS     Y0, Y1, Y0
+	VBLENDVPS  Y2, Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMINPS     Y0, Y1, Y0
+	VBLENDVPS  Y2, Y1, Y0, Y0
+	VMOVSS     X0, (DX)
 	ADDQ       8(AX), DX
 	ADDQ       24(AX), BX
-	DECQ       R10
-	JG         row
+
+done:
 	VZEROUPPER
 	RET
 
@@ -5553,25 +5857,202 @@ TEXT ·avx2Float32maxRows(SB), NOSPLIT, $0-8
 	VBROADCASTSS bitsff800000<>+0(SB), Y1
 	MOVQ         64(AX), R10
 
-row:
-	XORQ    CX, CX
+pair:
+	SUBQ    $+2, R10
+	JL      last
+	MOVQ    BX, R11
+	ADDQ    24(AX), R11
 	VMOVUPS Y1, Y2
 	VMOVUPS Y1, Y3
 	VMOVUPS Y1, Y4
 	VMOVUPS Y1, Y5
+	VMOVUPS Y1, Y6
+	VMOVUPS Y1, Y7
+	VMOVUPS Y1, Y8
+	VMOVUPS Y1, Y9
+	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     runDone
+	JGE     run185Done
 
-run:
-	MOVQ       88(AX), R11
+run185:
+	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*4), Y10
+	VCMPPS     $0x03, Y10, Y10, Y11
+	VMAXPS     Y2, Y10, Y2
+	VBLENDVPS  Y11, Y10, Y2, Y2
+	VMOVUPS    Y2, Y2
+	VMOVUPS    (R11)(CX*4), Y10
+	VCMPPS     $0x03, Y10, Y10, Y11
+	VMAXPS     Y6, Y10, Y6
+	VBLENDVPS  Y11, Y10, Y6, Y6
+	VMOVUPS    Y6, Y6
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    32(BX)(CX*4), Y10
+	VCMPPS     $0x03, Y10, Y10, Y11
+	VMAXPS     Y3, Y10, Y3
+	VBLENDVPS  Y11, Y10, Y3, Y3
+	VMOVUPS    Y3, Y3
+	VMOVUPS    32(R11)(CX*4), Y10
+	VCMPPS     $0x03, Y10, Y10, Y11
+	VMAXPS     Y7, Y10, Y7
+	VBLENDVPS  Y11, Y10, Y7, Y7
+	VMOVUPS    Y7, Y7
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    64(BX)(CX*4), Y10
+	VCMPPS     $0x03, Y10, Y10, Y11
+	VMAXPS     Y4, Y10, Y4
+	VBLENDVPS  Y11, Y10, Y4, Y4
+	VMOVUPS    Y4, Y4
+	VMOVUPS    64(R11)(CX*4), Y10
+	VCMPPS     $0x03, Y10, Y10, Y11
+	VMAXPS     Y8, Y10, Y8
+	VBLENDVPS  Y11, Y10, Y8, Y8
+	VMOVUPS    Y8, Y8
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    96(BX)(CX*4), Y10
+	VCMPPS     $0x03, Y10, Y10, Y11
+	VMAXPS     Y5, Y10, Y5
+	VBLENDVPS  Y11, Y10, Y5, Y5
+	VMOVUPS    Y5, Y5
+	VMOVUPS    96(R11)(CX*4), Y10
+	VCMPPS     $0x03, Y10, Y10, Y11
+	VMAXPS     Y9, Y10, Y9
+	VBLENDVPS  Y11, Y10, Y9, Y9
+	VMOVUPS    Y9, Y9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	ADDQ       $+32, CX
+	CMPQ       CX, DI
+	JL         run185
+
+run185Done:
+	CMPQ CX, R8
+	JGE  vector186Done
+
+vector186:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*4), Y10
+	VCMPPS     $0x03, Y10, Y10, Y11
+	VMAXPS     Y2, Y10, Y2
+	VBLENDVPS  Y11, Y10, Y2, Y2
+	VMOVUPS    Y2, Y2
+	VMOVUPS    (R11)(CX*4), Y10
+	VCMPPS     $0x03, Y10, Y10, Y11
+	VMAXPS     Y6, Y10, Y6
+	VBLENDVPS  Y11, Y10, Y6, Y6
+	VMOVUPS    Y6, Y6
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector186
+
+vector186Done:
+	TESTQ      R9, R9
+	JZ         tailDone187
+	VMASKMOVPS (BX)(CX*4), Y0, Y10
+	VBLENDVPS  Y0, Y10, Y1, Y10
+	VCMPPS     $0x03, Y10, Y10, Y11
+	VMAXPS     Y2, Y10, Y2
+	VBLENDVPS  Y11, Y10, Y2, Y2
+	VMOVUPS    Y2, Y2
+	VMASKMOVPS (R11)(CX*4), Y0, Y10
+	VBLENDVPS  Y0, Y10, Y1, Y10
+	VCMPPS     $0x03, Y10, Y10, Y11
+	VMAXPS     Y6, Y10, Y6
+	VBLENDVPS  Y11, Y10, Y6, Y6
+	VMOVUPS    Y6, Y6
+
+tailDone187:
+	VCMPPS     $0x03, Y3, Y3, Y10
+	VMAXPS     Y2, Y3, Y2
+	VBLENDVPS  Y10, Y3, Y2, Y2
+	VCMPPS     $0x03, Y5, Y5, Y3
+	VMAXPS     Y4, Y5, Y4
+	VBLENDVPS  Y3, Y5, Y4, Y3
+	VCMPPS     $0x03, Y3, Y3, Y4
+	VMAXPS     Y2, Y3, Y2
+	VBLENDVPS  Y4, Y3, Y2, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VCMPPS     $0x03, Y3, Y3, Y4
+	VMAXPS     Y2, Y3, Y2
+	VBLENDVPS  Y4, Y3, Y2, Y2
+	VPERMILPS  $0x4e, Y2, Y3
+	VCMPPS     $0x03, Y3, Y3, Y4
+	VMAXPS     Y2, Y3, Y2
+	VBLENDVPS  Y4, Y3, Y2, Y2
+	VPERMILPS  $0xb1, Y2, Y3
+	VCMPPS     $0x03, Y3, Y3, Y4
+	VMAXPS     Y2, Y3, Y2
+	VBLENDVPS  Y4, Y3, Y2, Y2
+	VMOVSS     X2, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	VCMPPS     $0x03, Y7, Y7, Y2
+	VMAXPS     Y6, Y7, Y3
+	VBLENDVPS  Y2, Y7, Y3, Y2
+	VCMPPS     $0x03, Y9, Y9, Y3
+	VMAXPS     Y8, Y9, Y4
+	VBLENDVPS  Y3, Y9, Y4, Y3
+	VCMPPS     $0x03, Y3, Y3, Y4
+	VMAXPS     Y2, Y3, Y2
+	VBLENDVPS  Y4, Y3, Y2, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VCMPPS     $0x03, Y3, Y3, Y4
+	VMAXPS     Y2, Y3, Y2
+	VBLENDVPS  Y4, Y3, Y2, Y2
+	VPERMILPS  $0x4e, Y2, Y3
+	VCMPPS     $0x03, Y3, Y3, Y4
+	VMAXPS     Y2, Y3, Y2
+	VBLENDVPS  Y4, Y3, Y2, Y2
+	VPERMILPS  $0xb1, Y2, Y3
+	VCMPPS     $0x03, Y3, Y3, Y4
+	VMAXPS     Y2, Y3, Y2
+	VBLENDVPS  Y4, Y3, Y2, Y2
+	VMOVSS     X2, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	JMP        pair
+
+last:
+	INCQ    R10
+	JNZ     done
+	VMOVUPS Y1, Y2
+	VMOVUPS Y1, Y3
+	VMOVUPS Y1, Y4
+	VMOVUPS Y1, Y5
+	XORQ    CX, CX
+	CMPQ    CX, DI
+	JGE     run188Done
+
+run188:
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
 	VMOVUPS    (BX)(CX*4), Y6
 	VCMPPS     $0x03, Y6, Y6, Y7
 	VMAXPS     Y2, Y6, Y2
@@ -5594,16 +6075,16 @@ run:
 	VMOVUPS    Y5, Y5
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run
+	JL         run188
 
-runDone:
+run188Done:
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector189Done
 
-vector:
-	MOVQ       88(AX), R11
+vector189:
+	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       DI, SI
 	VMOVUPS    (BX)(CX*4), Y6
 	VCMPPS     $0x03, Y6, Y6, Y7
 	VMAXPS     Y2, Y6, Y2
@@ -5611,45 +6092,45 @@ vector:
 	VMOVUPS    Y2, Y2
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector189
 
-vectorDone:
+vector189Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone190
 	VMASKMOVPS (BX)(CX*4), Y0, Y6
-	VBLENDVPS  Y0, Y6, Y1, Y6
-	VCMPPS     $0x03, Y6, Y6, Y7
-	VMAXPS     Y2, Y6, Y2
-	VBLENDVPS  Y7, Y6, Y2, Y2
-	VMOVUPS    Y2, Y2
+	VBLENDVPS  Y0, Y6, Y1, Y0
+	VCMPPS     $0x03, Y0, Y0, Y1
+	VMAXPS     Y2, Y0, Y2
+	VBLENDVPS  Y1, Y0, Y2, Y0
+	VMOVUPS    Y0, Y2
 
-tailDone:
-	VCMPPS     $0x03, Y3, Y3, Y6
-	VMAXPS     Y2, Y3, Y2
-	VBLENDVPS  Y6, Y3, Y2, Y2
-	VCMPPS     $0x03, Y5, Y5, Y3
-	VMAXPS     Y4, Y5, Y4
-	VBLENDVPS  Y3, Y5, Y4, Y3
-	VCMPPS     $0x03, Y3, Y3, Y4
-	VMAXPS     Y2, Y3, Y2
-	VBLENDVPS  Y4, Y3, Y2, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y3
-	VCMPPS     $0x03, Y3, Y3, Y4
-	VMAXPS     Y2, Y3, Y2
-	VBLENDVPS  Y4, Y3, Y2, Y2
-	VPERMILPS  $0x4e, Y2, Y3
-	VCMPPS     $0x03, Y3, Y3, Y4
-	VMAXPS     Y2, Y3, Y2
-	VBLENDVPS  Y4, Y3, Y2, Y2
-	VPERMILPS  $0xb1, Y2, Y3
-	VCMPPS     $0x03, Y3, Y3, Y4
-	VMAXPS     Y2, Y3, Y2
-	VBLENDVPS  Y4, Y3, Y2, Y2
-	VMOVSS     X2, (DX)
+tailDone190:
+	VCMPPS     $0x03, Y3, Y3, Y0
+	VMAXPS     Y2, Y3, Y1
+	VBLENDVPS  Y0, Y3, Y1, Y0
+	VCMPPS     $0x03, Y5, Y5, Y1
+	VMAXPS     Y4, Y5, Y2
+	VBLENDVPS  Y1, Y5, Y2, Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMAXPS     Y0, Y1, Y0
+	VBLENDVPS  Y2, Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMAXPS     Y0, Y1, Y0
+	VBLENDVPS  Y2, Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMAXPS     Y0, Y1, Y0
+	VBLENDVPS  Y2, Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMAXPS     Y0, Y1, Y0
+	VBLENDVPS  Y2, Y1, Y0, Y0
+	VMOVSS     X0, (DX)
 	ADDQ       8(AX), DX
 	ADDQ       24(AX), BX
-	DECQ       R10
-	JG         row
+
+done:
 	VZEROUPPER
 	RET
 
@@ -5673,25 +6154,154 @@ TEXT ·avx2Float32minLeftRows(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits7f800000<>+0(SB), Y1
 	MOVQ         64(AX), R10
 
-row:
-	XORQ    CX, CX
+pair:
+	SUBQ    $+2, R10
+	JL      last
+	MOVQ    BX, R11
+	ADDQ    24(AX), R11
 	VMOVUPS Y1, Y2
 	VMOVUPS Y1, Y3
 	VMOVUPS Y1, Y4
 	VMOVUPS Y1, Y5
+	VMOVUPS Y1, Y6
+	VMOVUPS Y1, Y7
+	VMOVUPS Y1, Y8
+	VMOVUPS Y1, Y9
+	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     runDone
+	JGE     run191Done
 
-run:
-	MOVQ       88(AX), R11
+run191:
+	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*4), Y10
+	VMINPS     Y2, Y10, Y2
+	VMOVUPS    Y2, Y2
+	VMOVUPS    (R11)(CX*4), Y10
+	VMINPS     Y6, Y10, Y6
+	VMOVUPS    Y6, Y6
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    32(BX)(CX*4), Y10
+	VMINPS     Y3, Y10, Y3
+	VMOVUPS    Y3, Y3
+	VMOVUPS    32(R11)(CX*4), Y10
+	VMINPS     Y7, Y10, Y7
+	VMOVUPS    Y7, Y7
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    64(BX)(CX*4), Y10
+	VMINPS     Y4, Y10, Y4
+	VMOVUPS    Y4, Y4
+	VMOVUPS    64(R11)(CX*4), Y10
+	VMINPS     Y8, Y10, Y8
+	VMOVUPS    Y8, Y8
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    96(BX)(CX*4), Y10
+	VMINPS     Y5, Y10, Y5
+	VMOVUPS    Y5, Y5
+	VMOVUPS    96(R11)(CX*4), Y10
+	VMINPS     Y9, Y10, Y9
+	VMOVUPS    Y9, Y9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	ADDQ       $+32, CX
+	CMPQ       CX, DI
+	JL         run191
+
+run191Done:
+	CMPQ CX, R8
+	JGE  vector192Done
+
+vector192:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*4), Y10
+	VMINPS     Y2, Y10, Y2
+	VMOVUPS    Y2, Y2
+	VMOVUPS    (R11)(CX*4), Y10
+	VMINPS     Y6, Y10, Y6
+	VMOVUPS    Y6, Y6
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector192
+
+vector192Done:
+	TESTQ      R9, R9
+	JZ         tailDone193
+	VMASKMOVPS (BX)(CX*4), Y0, Y10
+	VBLENDVPS  Y0, Y10, Y1, Y10
+	VMINPS     Y2, Y10, Y2
+	VMOVUPS    Y2, Y2
+	VMASKMOVPS (R11)(CX*4), Y0, Y10
+	VBLENDVPS  Y0, Y10, Y1, Y10
+	VMINPS     Y6, Y10, Y6
+	VMOVUPS    Y6, Y6
+
+tailDone193:
+	VMINPS     Y2, Y3, Y2
+	VMINPS     Y4, Y5, Y3
+	VMINPS     Y2, Y3, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VMINPS     Y2, Y3, Y2
+	VPERMILPS  $0x4e, Y2, Y3
+	VMINPS     Y2, Y3, Y2
+	VPERMILPS  $0xb1, Y2, Y3
+	VMINPS     Y2, Y3, Y2
+	VMOVSS     X2, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	VMINPS     Y6, Y7, Y2
+	VMINPS     Y8, Y9, Y3
+	VMINPS     Y2, Y3, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VMINPS     Y2, Y3, Y2
+	VPERMILPS  $0x4e, Y2, Y3
+	VMINPS     Y2, Y3, Y2
+	VPERMILPS  $0xb1, Y2, Y3
+	VMINPS     Y2, Y3, Y2
+	VMOVSS     X2, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	JMP        pair
+
+last:
+	INCQ    R10
+	JNZ     done
+	VMOVUPS Y1, Y2
+	VMOVUPS Y1, Y3
+	VMOVUPS Y1, Y4
+	VMOVUPS Y1, Y5
+	XORQ    CX, CX
+	CMPQ    CX, DI
+	JGE     run194Done
+
+run194:
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
 	VMOVUPS    (BX)(CX*4), Y6
 	VMINPS     Y2, Y6, Y2
 	VMOVUPS    Y2, Y2
@@ -5706,46 +6316,46 @@ run:
 	VMOVUPS    Y5, Y5
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run
+	JL         run194
 
-runDone:
+run194Done:
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector195Done
 
-vector:
-	MOVQ       88(AX), R11
+vector195:
+	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       DI, SI
 	VMOVUPS    (BX)(CX*4), Y6
 	VMINPS     Y2, Y6, Y2
 	VMOVUPS    Y2, Y2
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector195
 
-vectorDone:
+vector195Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone196
 	VMASKMOVPS (BX)(CX*4), Y0, Y6
-	VBLENDVPS  Y0, Y6, Y1, Y6
-	VMINPS     Y2, Y6, Y2
-	VMOVUPS    Y2, Y2
+	VBLENDVPS  Y0, Y6, Y1, Y0
+	VMINPS     Y2, Y0, Y0
+	VMOVUPS    Y0, Y2
 
-tailDone:
-	VMINPS     Y2, Y3, Y2
-	VMINPS     Y4, Y5, Y3
-	VMINPS     Y2, Y3, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y3
-	VMINPS     Y2, Y3, Y2
-	VPERMILPS  $0x4e, Y2, Y3
-	VMINPS     Y2, Y3, Y2
-	VPERMILPS  $0xb1, Y2, Y3
-	VMINPS     Y2, Y3, Y2
-	VMOVSS     X2, (DX)
+tailDone196:
+	VMINPS     Y2, Y3, Y0
+	VMINPS     Y4, Y5, Y1
+	VMINPS     Y0, Y1, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VMINPS     Y0, Y1, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VMINPS     Y0, Y1, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VMINPS     Y0, Y1, Y0
+	VMOVSS     X0, (DX)
 	ADDQ       8(AX), DX
 	ADDQ       24(AX), BX
-	DECQ       R10
-	JG         row
+
+done:
 	VZEROUPPER
 	RET
 
@@ -5769,25 +6379,154 @@ TEXT ·avx2Float32maxLeftRows(SB), NOSPLIT, $0-8
 	VBROADCASTSS bitsff800000<>+0(SB), Y1
 	MOVQ         64(AX), R10
 
-row:
-	XORQ    CX, CX
+pair:
+	SUBQ    $+2, R10
+	JL      last
+	MOVQ    BX, R11
+	ADDQ    24(AX), R11
 	VMOVUPS Y1, Y2
 	VMOVUPS Y1, Y3
 	VMOVUPS Y1, Y4
 	VMOVUPS Y1, Y5
+	VMOVUPS Y1, Y6
+	VMOVUPS Y1, Y7
+	VMOVUPS Y1, Y8
+	VMOVUPS Y1, Y9
+	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     runDone
+	JGE     run197Done
 
-run:
-	MOVQ       88(AX), R11
+run197:
+	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*4), Y10
+	VMAXPS     Y2, Y10, Y2
+	VMOVUPS    Y2, Y2
+	VMOVUPS    (R11)(CX*4), Y10
+	VMAXPS     Y6, Y10, Y6
+	VMOVUPS    Y6, Y6
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    32(BX)(CX*4), Y10
+	VMAXPS     Y3, Y10, Y3
+	VMOVUPS    Y3, Y3
+	VMOVUPS    32(R11)(CX*4), Y10
+	VMAXPS     Y7, Y10, Y7
+	VMOVUPS    Y7, Y7
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    64(BX)(CX*4), Y10
+	VMAXPS     Y4, Y10, Y4
+	VMOVUPS    Y4, Y4
+	VMOVUPS    64(R11)(CX*4), Y10
+	VMAXPS     Y8, Y10, Y8
+	VMOVUPS    Y8, Y8
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    96(BX)(CX*4), Y10
+	VMAXPS     Y5, Y10, Y5
+	VMOVUPS    Y5, Y5
+	VMOVUPS    96(R11)(CX*4), Y10
+	VMAXPS     Y9, Y10, Y9
+	VMOVUPS    Y9, Y9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	ADDQ       $+32, CX
+	CMPQ       CX, DI
+	JL         run197
+
+run197Done:
+	CMPQ CX, R8
+	JGE  vector198Done
+
+vector198:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*4), Y10
+	VMAXPS     Y2, Y10, Y2
+	VMOVUPS    Y2, Y2
+	VMOVUPS    (R11)(CX*4), Y10
+	VMAXPS     Y6, Y10, Y6
+	VMOVUPS    Y6, Y6
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector198
+
+vector198Done:
+	TESTQ      R9, R9
+	JZ         tailDone199
+	VMASKMOVPS (BX)(CX*4), Y0, Y10
+	VBLENDVPS  Y0, Y10, Y1, Y10
+	VMAXPS     Y2, Y10, Y2
+	VMOVUPS    Y2, Y2
+	VMASKMOVPS (R11)(CX*4), Y0, Y10
+	VBLENDVPS  Y0, Y10, Y1, Y10
+	VMAXPS     Y6, Y10, Y6
+	VMOVUPS    Y6, Y6
+
+tailDone199:
+	VMAXPS     Y2, Y3, Y2
+	VMAXPS     Y4, Y5, Y3
+	VMAXPS     Y2, Y3, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VMAXPS     Y2, Y3, Y2
+	VPERMILPS  $0x4e, Y2, Y3
+	VMAXPS     Y2, Y3, Y2
+	VPERMILPS  $0xb1, Y2, Y3
+	VMAXPS     Y2, Y3, Y2
+	VMOVSS     X2, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	VMAXPS     Y6, Y7, Y2
+	VMAXPS     Y8, Y9, Y3
+	VMAXPS     Y2, Y3, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VMAXPS     Y2, Y3, Y2
+	VPERMILPS  $0x4e, Y2, Y3
+	VMAXPS     Y2, Y3, Y2
+	VPERMILPS  $0xb1, Y2, Y3
+	VMAXPS     Y2, Y3, Y2
+	VMOVSS     X2, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	JMP        pair
+
+last:
+	INCQ    R10
+	JNZ     done
+	VMOVUPS Y1, Y2
+	VMOVUPS Y1, Y3
+	VMOVUPS Y1, Y4
+	VMOVUPS Y1, Y5
+	XORQ    CX, CX
+	CMPQ    CX, DI
+	JGE     run200Done
+
+run200:
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
 	VMOVUPS    (BX)(CX*4), Y6
 	VMAXPS     Y2, Y6, Y2
 	VMOVUPS    Y2, Y2
@@ -5802,46 +6541,46 @@ run:
 	VMOVUPS    Y5, Y5
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run
+	JL         run200
 
-runDone:
+run200Done:
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector201Done
 
-vector:
-	MOVQ       88(AX), R11
+vector201:
+	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       DI, SI
 	VMOVUPS    (BX)(CX*4), Y6
 	VMAXPS     Y2, Y6, Y2
 	VMOVUPS    Y2, Y2
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector201
 
-vectorDone:
+vector201Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone202
 	VMASKMOVPS (BX)(CX*4), Y0, Y6
-	VBLENDVPS  Y0, Y6, Y1, Y6
-	VMAXPS     Y2, Y6, Y2
-	VMOVUPS    Y2, Y2
+	VBLENDVPS  Y0, Y6, Y1, Y0
+	VMAXPS     Y2, Y0, Y0
+	VMOVUPS    Y0, Y2
 
-tailDone:
-	VMAXPS     Y2, Y3, Y2
-	VMAXPS     Y4, Y5, Y3
-	VMAXPS     Y2, Y3, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y3
-	VMAXPS     Y2, Y3, Y2
-	VPERMILPS  $0x4e, Y2, Y3
-	VMAXPS     Y2, Y3, Y2
-	VPERMILPS  $0xb1, Y2, Y3
-	VMAXPS     Y2, Y3, Y2
-	VMOVSS     X2, (DX)
+tailDone202:
+	VMAXPS     Y2, Y3, Y0
+	VMAXPS     Y4, Y5, Y1
+	VMAXPS     Y0, Y1, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VMAXPS     Y0, Y1, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VMAXPS     Y0, Y1, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VMAXPS     Y0, Y1, Y0
+	VMOVSS     X0, (DX)
 	ADDQ       8(AX), DX
 	ADDQ       24(AX), BX
-	DECQ       R10
-	JG         row
+
+done:
 	VZEROUPPER
 	RET
 
@@ -5866,64 +6605,107 @@ TEXT ·avx2Float32dotRows(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits0<>+0(SB), Y1
 	MOVQ         64(AX), R11
 
-row:
-	XORQ    CX, CX
+pair:
+	SUBQ    $+2, R11
+	JL      last
+	MOVQ    BX, R12
+	ADDQ    24(AX), R12
+	MOVQ    SI, R13
+	ADDQ    40(AX), R13
 	VMOVUPS Y1, Y2
 	VMOVUPS Y1, Y3
 	VMOVUPS Y1, Y4
 	VMOVUPS Y1, Y5
+	VMOVUPS Y1, Y6
+	VMOVUPS Y1, Y7
+	VMOVUPS Y1, Y8
+	VMOVUPS Y1, Y9
+	XORQ    CX, CX
 	CMPQ    CX, R8
-	JGE     runDone
+	JGE     run203Done
 
-run:
-	MOVQ        88(AX), R12
+run203:
+	MOVQ        88(AX), R14
 	PREFETCHT1  (DI)
-	ADDQ        R12, DI
+	ADDQ        R14, DI
 	PREFETCHT1  (DI)
-	ADDQ        R12, DI
+	ADDQ        R14, DI
 	PREFETCHT1  (DI)
-	ADDQ        R12, DI
+	ADDQ        R14, DI
 	PREFETCHT1  (DI)
-	ADDQ        R12, DI
-	VMOVUPS     (BX)(CX*4), Y6
-	VMOVUPS     (SI)(CX*4), Y7
-	VFMADD231PS Y7, Y6, Y2
-	VMOVUPS     32(BX)(CX*4), Y6
-	VMOVUPS     32(SI)(CX*4), Y7
-	VFMADD231PS Y7, Y6, Y3
-	VMOVUPS     64(BX)(CX*4), Y6
-	VMOVUPS     64(SI)(CX*4), Y7
-	VFMADD231PS Y7, Y6, Y4
-	VMOVUPS     96(BX)(CX*4), Y6
-	VMOVUPS     96(SI)(CX*4), Y7
-	VFMADD231PS Y7, Y6, Y5
+	ADDQ        R14, DI
+	VMOVUPS     (BX)(CX*4), Y10
+	VMOVUPS     (SI)(CX*4), Y11
+	VFMADD231PS Y11, Y10, Y2
+	VMOVUPS     (R12)(CX*4), Y10
+	VMOVUPS     (R13)(CX*4), Y11
+	VFMADD231PS Y11, Y10, Y6
+	MOVQ        88(AX), R14
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
+	VMOVUPS     32(BX)(CX*4), Y10
+	VMOVUPS     32(SI)(CX*4), Y11
+	VFMADD231PS Y11, Y10, Y3
+	VMOVUPS     32(R12)(CX*4), Y10
+	VMOVUPS     32(R13)(CX*4), Y11
+	VFMADD231PS Y11, Y10, Y7
+	MOVQ        88(AX), R14
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
+	VMOVUPS     64(BX)(CX*4), Y10
+	VMOVUPS     64(SI)(CX*4), Y11
+	VFMADD231PS Y11, Y10, Y4
+	VMOVUPS     64(R12)(CX*4), Y10
+	VMOVUPS     64(R13)(CX*4), Y11
+	VFMADD231PS Y11, Y10, Y8
+	MOVQ        88(AX), R14
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
+	VMOVUPS     96(BX)(CX*4), Y10
+	VMOVUPS     96(SI)(CX*4), Y11
+	VFMADD231PS Y11, Y10, Y5
+	VMOVUPS     96(R12)(CX*4), Y10
+	VMOVUPS     96(R13)(CX*4), Y11
+	VFMADD231PS Y11, Y10, Y9
+	MOVQ        88(AX), R14
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
 	ADDQ        $+32, CX
 	CMPQ        CX, R8
-	JL          run
+	JL          run203
 
-runDone:
+run203Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector204Done
 
-vector:
-	MOVQ        88(AX), R12
+vector204:
+	MOVQ        88(AX), R14
 	PREFETCHT1  (DI)
-	ADDQ        R12, DI
-	VMOVUPS     (BX)(CX*4), Y6
-	VMOVUPS     (SI)(CX*4), Y7
-	VFMADD231PS Y7, Y6, Y2
+	ADDQ        R14, DI
+	VMOVUPS     (BX)(CX*4), Y10
+	VMOVUPS     (SI)(CX*4), Y11
+	VFMADD231PS Y11, Y10, Y2
+	VMOVUPS     (R12)(CX*4), Y10
+	VMOVUPS     (R13)(CX*4), Y11
+	VFMADD231PS Y11, Y10, Y6
+	MOVQ        88(AX), R14
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
 	ADDQ        $+8, CX
 	CMPQ        CX, R9
-	JL          vector
+	JL          vector204
 
-vectorDone:
+vector204Done:
 	TESTQ       R10, R10
-	JZ          tailDone
-	VMASKMOVPS  (BX)(CX*4), Y0, Y6
-	VMASKMOVPS  (SI)(CX*4), Y0, Y7
-	VFMADD231PS Y7, Y6, Y2
+	JZ          tailDone205
+	VMASKMOVPS  (BX)(CX*4), Y0, Y10
+	VMASKMOVPS  (SI)(CX*4), Y0, Y11
+	VFMADD231PS Y11, Y10, Y2
+	VMASKMOVPS  (R12)(CX*4), Y0, Y10
+	VMASKMOVPS  (R13)(CX*4), Y0, Y11
+	VFMADD231PS Y11, Y10, Y6
 
-tailDone:
+tailDone205:
 	VADDPS     Y3, Y2, Y2
 	VADDPS     Y5, Y4, Y3
 	VADDPS     Y3, Y2, Y2
@@ -5937,8 +6719,96 @@ tailDone:
 	ADDQ       8(AX), DX
 	ADDQ       24(AX), BX
 	ADDQ       40(AX), SI
-	DECQ       R11
-	JG         row
+	VADDPS     Y7, Y6, Y2
+	VADDPS     Y9, Y8, Y3
+	VADDPS     Y3, Y2, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	VPERMILPS  $0x4e, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	VPERMILPS  $0xb1, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	VMOVSS     X2, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	ADDQ       40(AX), SI
+	JMP        pair
+
+last:
+	INCQ    R11
+	JNZ     done
+	VMOVUPS Y1, Y2
+	VMOVUPS Y1, Y3
+	VMOVUPS Y1, Y4
+	VMOVUPS Y1, Y1
+	XORQ    CX, CX
+	CMPQ    CX, R8
+	JGE     run206Done
+
+run206:
+	MOVQ        88(AX), R11
+	PREFETCHT1  (DI)
+	ADDQ        R11, DI
+	PREFETCHT1  (DI)
+	ADDQ        R11, DI
+	PREFETCHT1  (DI)
+	ADDQ        R11, DI
+	PREFETCHT1  (DI)
+	ADDQ        R11, DI
+	VMOVUPS     (BX)(CX*4), Y5
+	VMOVUPS     (SI)(CX*4), Y6
+	VFMADD231PS Y6, Y5, Y2
+	VMOVUPS     32(BX)(CX*4), Y5
+	VMOVUPS     32(SI)(CX*4), Y6
+	VFMADD231PS Y6, Y5, Y3
+	VMOVUPS     64(BX)(CX*4), Y5
+	VMOVUPS     64(SI)(CX*4), Y6
+	VFMADD231PS Y6, Y5, Y4
+	VMOVUPS     96(BX)(CX*4), Y5
+	VMOVUPS     96(SI)(CX*4), Y6
+	VFMADD231PS Y6, Y5, Y1
+	ADDQ        $+32, CX
+	CMPQ        CX, R8
+	JL          run206
+
+run206Done:
+	CMPQ CX, R9
+	JGE  vector207Done
+
+vector207:
+	MOVQ        88(AX), R8
+	PREFETCHT1  (DI)
+	ADDQ        R8, DI
+	VMOVUPS     (BX)(CX*4), Y5
+	VMOVUPS     (SI)(CX*4), Y6
+	VFMADD231PS Y6, Y5, Y2
+	ADDQ        $+8, CX
+	CMPQ        CX, R9
+	JL          vector207
+
+vector207Done:
+	TESTQ       R10, R10
+	JZ          tailDone208
+	VMASKMOVPS  (BX)(CX*4), Y0, Y5
+	VMASKMOVPS  (SI)(CX*4), Y0, Y0
+	VFMADD231PS Y0, Y5, Y2
+
+tailDone208:
+	VADDPS     Y3, Y2, Y0
+	VADDPS     Y1, Y4, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVSS     X0, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	ADDQ       40(AX), SI
+
+done:
 	VZEROUPPER
 	RET
 
@@ -5962,9 +6832,9 @@ TEXT ·avx2Float32dotColsVV(SB), NOSPLIT, $0-8
 	VMOVUPS 32(R11)(CX*4), Y0
 	XORQ    CX, CX
 	CMPQ    CX, R8
-	JGE     runDone
+	JGE     run209Done
 
-run:
+run209:
 	MOVQ         BX, R11
 	MOVQ         SI, R12
 	MOVQ         64(AX), R13
@@ -6013,13 +6883,13 @@ runRow:
 	VMOVUPS     Y1, 96(DX)(CX*4)
 	ADDQ        $+32, CX
 	CMPQ        CX, R8
-	JL          run
+	JL          run209
 
-runDone:
+run209Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector210Done
 
-vector:
+vector210:
 	MOVQ         BX, R8
 	MOVQ         SI, R11
 	MOVQ         64(AX), R12
@@ -6041,11 +6911,11 @@ vectorRow:
 	VMOVUPS     Y1, (DX)(CX*4)
 	ADDQ        $+8, CX
 	CMPQ        CX, R9
-	JL          vector
+	JL          vector210
 
-vectorDone:
+vector210Done:
 	TESTQ        R10, R10
-	JZ           tailDone
+	JZ           tailDone211
 	MOVQ         SI, SI
 	MOVQ         64(AX), R8
 	VBROADCASTSS bits0<>+0(SB), Y1
@@ -6065,7 +6935,7 @@ tailRow:
 	VADDPS      Y2, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone211:
 	VZEROUPPER
 	RET
 
@@ -6089,9 +6959,9 @@ TEXT ·avx2Float32dotColsVS(SB), NOSPLIT, $0-8
 	VMOVUPS 32(R11)(CX*4), Y0
 	XORQ    CX, CX
 	CMPQ    CX, R8
-	JGE     runDone
+	JGE     run212Done
 
-run:
+run212:
 	MOVQ         BX, R11
 	MOVQ         SI, R12
 	MOVQ         64(AX), R13
@@ -6137,13 +7007,13 @@ runRow:
 	VMOVUPS      Y1, 96(DX)(CX*4)
 	ADDQ         $+32, CX
 	CMPQ         CX, R8
-	JL           run
+	JL           run212
 
-runDone:
+run212Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector213Done
 
-vector:
+vector213:
 	MOVQ         BX, R8
 	MOVQ         SI, R11
 	MOVQ         64(AX), R12
@@ -6165,11 +7035,11 @@ vectorRow:
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R9
-	JL           vector
+	JL           vector213
 
-vectorDone:
+vector213Done:
 	TESTQ        R10, R10
-	JZ           tailDone
+	JZ           tailDone214
 	MOVQ         SI, SI
 	MOVQ         64(AX), R8
 	VBROADCASTSS bits0<>+0(SB), Y1
@@ -6189,7 +7059,7 @@ tailRow:
 	VADDPS       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
 
-tailDone:
+tailDone214:
 	VZEROUPPER
 	RET
 
@@ -6952,9 +7822,9 @@ TEXT ·avx2Float64copyV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  runDone
+	JGE  run215Done
 
-run:
+run215:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -6974,13 +7844,13 @@ run:
 	VMOVUPS    Y1, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         run
+	JL         run215
 
-runDone:
+run215Done:
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector216Done
 
-vector:
+vector216:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -6988,15 +7858,15 @@ vector:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector216
 
-vectorDone:
+vector216Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone217
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone217:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R10
@@ -7026,9 +7896,9 @@ TEXT ·avx2Float64negV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  runDone
+	JGE  run218Done
 
-run:
+run218:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (SI)
 	ADDQ         R11, SI
@@ -7056,13 +7926,13 @@ run:
 	VMOVUPS      Y1, 96(DX)(CX*8)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           run
+	JL           run218
 
-runDone:
+run218Done:
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector219Done
 
-vector:
+vector219:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (SI)
 	ADDQ         R11, SI
@@ -7072,17 +7942,17 @@ vector:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector219
 
-vectorDone:
+vector219Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone220
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VBROADCASTSD bits8000000000000000<>+0(SB), Y2
 	VXORPS       Y2, Y1, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone220:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R10
@@ -7115,9 +7985,9 @@ TEXT ·avx2Float64floorV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector221Done
 
-vector:
+vector221:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -7126,16 +7996,16 @@ vector:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, DI
-	JL         vector
+	JL         vector221
 
-vectorDone:
+vector221Done:
 	TESTQ      R8, R8
-	JZ         tailDone
+	JZ         tailDone222
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VROUNDPD   $0x09, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone222:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -7165,9 +8035,9 @@ TEXT ·avx2Float64ceilV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector223Done
 
-vector:
+vector223:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -7176,16 +8046,16 @@ vector:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, DI
-	JL         vector
+	JL         vector223
 
-vectorDone:
+vector223Done:
 	TESTQ      R8, R8
-	JZ         tailDone
+	JZ         tailDone224
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VROUNDPD   $0x0a, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone224:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -7215,9 +8085,9 @@ TEXT ·avx2Float64isNaNV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector225Done
 
-vector:
+vector225:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -7228,18 +8098,18 @@ vector:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, DI
-	JL           vector
+	JL           vector225
 
-vectorDone:
+vector225Done:
 	TESTQ        R8, R8
-	JZ           tailDone
+	JZ           tailDone226
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VCMPPD       $0x03, Y1, Y1, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone226:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -7272,9 +8142,9 @@ TEXT ·avx2Float64roundV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector227Done
 
-vector:
+vector227:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -7294,11 +8164,11 @@ vector:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, DI
-	JL           vector
+	JL           vector227
 
-vectorDone:
+vector227Done:
 	TESTQ        R8, R8
-	JZ           tailDone
+	JZ           tailDone228
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VBROADCASTSD bits8000000000000000<>+0(SB), Y2
 	VANDNPS      Y1, Y2, Y2
@@ -7314,7 +8184,7 @@ vectorDone:
 	VXORPS       Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone228:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -7347,9 +8217,9 @@ TEXT ·avx2Float64signV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector229Done
 
-vector:
+vector229:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -7366,11 +8236,11 @@ vector:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, DI
-	JL           vector
+	JL           vector229
 
-vectorDone:
+vector229Done:
 	TESTQ        R8, R8
-	JZ           tailDone
+	JZ           tailDone230
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VBROADCASTSD bits0<>+0(SB), Y2
 	VCMPPD       $0x04, Y2, Y1, Y2
@@ -7383,7 +8253,7 @@ vectorDone:
 	VBLENDVPD    Y3, Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone230:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -7413,9 +8283,9 @@ TEXT ·avx2Float64absV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  runDone
+	JGE  run231Done
 
-run:
+run231:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (SI)
 	ADDQ         R11, SI
@@ -7443,13 +8313,13 @@ run:
 	VMOVUPS      Y1, 96(DX)(CX*8)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           run
+	JL           run231
 
-runDone:
+run231Done:
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector232Done
 
-vector:
+vector232:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (SI)
 	ADDQ         R11, SI
@@ -7459,17 +8329,17 @@ vector:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector232
 
-vectorDone:
+vector232Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone233
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VBROADCASTSD bits8000000000000000<>+0(SB), Y2
 	VANDNPS      Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone233:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R10
@@ -7499,9 +8369,9 @@ TEXT ·avx2Float64sqrtV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector234Done
 
-vector:
+vector234:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -7510,16 +8380,16 @@ vector:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, DI
-	JL         vector
+	JL         vector234
 
-vectorDone:
+vector234Done:
 	TESTQ      R8, R8
-	JZ         tailDone
+	JZ         tailDone235
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VSQRTPD    Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone235:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -7549,9 +8419,9 @@ TEXT ·avx2Float64expV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector236Done
 
-vector:
+vector236:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -7600,11 +8470,11 @@ vector:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, DI
-	JL           vector
+	JL           vector236
 
-vectorDone:
+vector236Done:
 	TESTQ        R8, R8
-	JZ           tailDone
+	JZ           tailDone237
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VBROADCASTSD bits4086300000000000<>+0(SB), Y2
 	VMINPD       Y1, Y2, Y1
@@ -7649,7 +8519,7 @@ vectorDone:
 	VMULPD       Y1, Y4, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone237:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -7727,9 +8597,9 @@ TEXT ·avx2Float64lnV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector238Done
 
-vector:
+vector238:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -7739,7 +8609,7 @@ vector:
 	VPSUBQ       Y2, Y1, Y2
 	VORPS        Y3, Y2, Y2
 	VTESTPD      Y2, Y2
-	JZ           normal3
+	JZ           normal239
 	VBROADCASTSD bits10000000000000<>+0(SB), Y2
 	VCMPPD       $0x11, Y2, Y1, Y2
 	VBROADCASTSD bits43b0000000000000<>+0(SB), Y3
@@ -7799,9 +8669,9 @@ vector:
 	VCMPPD       $0x00, Y3, Y1, Y1
 	VBROADCASTSD bitsfff0000000000000<>+0(SB), Y3
 	VBLENDVPD    Y1, Y3, Y2, Y1
-	JMP          joined3
+	JMP          joined240
 
-normal3:
+normal239:
 	VBROADCASTSD bits43300000000003ff<>+0(SB), Y2
 	VBROADCASTSD bits95f619980c433<>+0(SB), Y3
 	VPADDQ       Y3, Y1, Y1
@@ -7845,22 +8715,22 @@ normal3:
 	VFMADD231PD  Y3, Y2, Y1
 	VMOVUPS      Y1, Y1
 
-joined3:
+joined240:
 	VMOVUPS Y1, (DX)(CX*8)
 	ADDQ    $+4, CX
 	CMPQ    CX, DI
-	JL      vector
+	JL      vector238
 
-vectorDone:
+vector238Done:
 	TESTQ        R8, R8
-	JZ           tailDone
+	JZ           tailDone241
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VBROADCASTSD bits10000000000000<>+0(SB), Y2
 	VPADDQ       Y2, Y1, Y3
 	VPSUBQ       Y2, Y1, Y2
 	VORPS        Y3, Y2, Y2
 	VTESTPD      Y2, Y2
-	JZ           normal4
+	JZ           normal242
 	VBROADCASTSD bits10000000000000<>+0(SB), Y2
 	VCMPPD       $0x11, Y2, Y1, Y2
 	VBROADCASTSD bits43b0000000000000<>+0(SB), Y3
@@ -7920,9 +8790,9 @@ vectorDone:
 	VCMPPD       $0x00, Y3, Y1, Y1
 	VBROADCASTSD bitsfff0000000000000<>+0(SB), Y3
 	VBLENDVPD    Y1, Y3, Y2, Y1
-	JMP          joined4
+	JMP          joined243
 
-normal4:
+normal242:
 	VBROADCASTSD bits43300000000003ff<>+0(SB), Y2
 	VBROADCASTSD bits95f619980c433<>+0(SB), Y3
 	VPADDQ       Y3, Y1, Y1
@@ -7966,10 +8836,10 @@ normal4:
 	VFMADD231PD  Y3, Y2, Y1
 	VMOVUPS      Y1, Y1
 
-joined4:
+joined243:
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone241:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -8056,9 +8926,9 @@ TEXT ·avx2Float64tanhV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector244Done
 
-vector:
+vector244:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -8114,11 +8984,11 @@ vector:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, DI
-	JL           vector
+	JL           vector244
 
-vectorDone:
+vector244Done:
 	TESTQ        R8, R8
-	JZ           tailDone
+	JZ           tailDone245
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VBROADCASTSD bits8000000000000000<>+0(SB), Y2
 	VANDNPS      Y1, Y2, Y2
@@ -8170,7 +9040,7 @@ vectorDone:
 	VXORPS       Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone245:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -8210,23 +9080,23 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, DI
-	JGE          vectorDone
+	JGE          vector246Done
 
-vector:
+vector246:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, DI
-	JL         vector
+	JL         vector246
 
-vectorDone:
+vector246Done:
 	TESTQ      R8, R8
-	JZ         tailDone
+	JZ         tailDone247
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone247:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -8257,9 +9127,9 @@ TEXT ·avx2Float64addVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  runDone
+	JGE  run248Done
 
-run:
+run248:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -8287,13 +9157,13 @@ run:
 	VMOVUPS    Y1, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run248
 
-runDone:
+run248Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector249Done
 
-vector:
+vector249:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -8303,17 +9173,17 @@ vector:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector249
 
-vectorDone:
+vector249Done:
 	TESTQ      R10, R10
-	JZ         tailDone
+	JZ         tailDone250
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VADDPD     Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone250:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -8346,9 +9216,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          runDone
+	JGE          run251Done
 
-run:
+run251:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -8372,13 +9242,13 @@ run:
 	VMOVUPS    Y2, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run251
 
-runDone:
+run251Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector252Done
 
-vector:
+vector252:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -8387,16 +9257,16 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector252
 
-vectorDone:
+vector252Done:
 	TESTQ      R10, R10
-	JZ         tailDone
+	JZ         tailDone253
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VADDPD     Y1, Y2, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone253:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -8429,9 +9299,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          runDone
+	JGE          run254Done
 
-run:
+run254:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -8455,13 +9325,13 @@ run:
 	VMOVUPS    Y2, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run254
 
-runDone:
+run254Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector255Done
 
-vector:
+vector255:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -8470,16 +9340,16 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector255
 
-vectorDone:
+vector255Done:
 	TESTQ      R10, R10
-	JZ         tailDone
+	JZ         tailDone256
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VADDPD     Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone256:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -8511,9 +9381,9 @@ TEXT ·avx2Float64subtractVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  runDone
+	JGE  run257Done
 
-run:
+run257:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -8541,13 +9411,13 @@ run:
 	VMOVUPS    Y1, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run257
 
-runDone:
+run257Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector258Done
 
-vector:
+vector258:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -8557,17 +9427,17 @@ vector:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector258
 
-vectorDone:
+vector258Done:
 	TESTQ      R10, R10
-	JZ         tailDone
+	JZ         tailDone259
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VSUBPD     Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone259:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -8600,9 +9470,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          runDone
+	JGE          run260Done
 
-run:
+run260:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -8626,13 +9496,13 @@ run:
 	VMOVUPS    Y2, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run260
 
-runDone:
+run260Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector261Done
 
-vector:
+vector261:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -8641,16 +9511,16 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector261
 
-vectorDone:
+vector261Done:
 	TESTQ      R10, R10
-	JZ         tailDone
+	JZ         tailDone262
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VSUBPD     Y1, Y2, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone262:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -8683,9 +9553,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          runDone
+	JGE          run263Done
 
-run:
+run263:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -8709,13 +9579,13 @@ run:
 	VMOVUPS    Y2, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run263
 
-runDone:
+run263Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector264Done
 
-vector:
+vector264:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -8724,16 +9594,16 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector264
 
-vectorDone:
+vector264Done:
 	TESTQ      R10, R10
-	JZ         tailDone
+	JZ         tailDone265
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VSUBPD     Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone265:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -8765,9 +9635,9 @@ TEXT ·avx2Float64multiplyVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  runDone
+	JGE  run266Done
 
-run:
+run266:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -8795,13 +9665,13 @@ run:
 	VMOVUPS    Y1, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run266
 
-runDone:
+run266Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector267Done
 
-vector:
+vector267:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -8811,17 +9681,17 @@ vector:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector267
 
-vectorDone:
+vector267Done:
 	TESTQ      R10, R10
-	JZ         tailDone
+	JZ         tailDone268
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VMULPD     Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone268:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -8854,9 +9724,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          runDone
+	JGE          run269Done
 
-run:
+run269:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -8880,13 +9750,13 @@ run:
 	VMOVUPS    Y2, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run269
 
-runDone:
+run269Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector270Done
 
-vector:
+vector270:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -8895,16 +9765,16 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector270
 
-vectorDone:
+vector270Done:
 	TESTQ      R10, R10
-	JZ         tailDone
+	JZ         tailDone271
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VMULPD     Y1, Y2, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone271:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -8937,9 +9807,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          runDone
+	JGE          run272Done
 
-run:
+run272:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -8963,13 +9833,13 @@ run:
 	VMOVUPS    Y2, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run272
 
-runDone:
+run272Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector273Done
 
-vector:
+vector273:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -8978,16 +9848,16 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector273
 
-vectorDone:
+vector273Done:
 	TESTQ      R10, R10
-	JZ         tailDone
+	JZ         tailDone274
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VMULPD     Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone274:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -9019,9 +9889,9 @@ TEXT ·avx2Float64divideVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector275Done
 
-vector:
+vector275:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -9031,17 +9901,17 @@ vector:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector275
 
-vectorDone:
+vector275Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone276
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VDIVPD     Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone276:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -9074,9 +9944,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector277Done
 
-vector:
+vector277:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -9085,16 +9955,16 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector277
 
-vectorDone:
+vector277Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone278
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VDIVPD     Y1, Y2, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone278:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -9127,9 +9997,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector279Done
 
-vector:
+vector279:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -9138,16 +10008,16 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector279
 
-vectorDone:
+vector279Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone280
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VDIVPD     Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone280:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -9179,9 +10049,9 @@ TEXT ·avx2Float64minVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector281Done
 
-vector:
+vector281:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -9193,11 +10063,11 @@ vector:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector281
 
-vectorDone:
+vector281Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone282
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VCMPPD     $0x03, Y2, Y2, Y3
@@ -9205,7 +10075,7 @@ vectorDone:
 	VBLENDVPD  Y3, Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone282:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -9238,9 +10108,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector283Done
 
-vector:
+vector283:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -9251,18 +10121,18 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector283
 
-vectorDone:
+vector283Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone284
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VCMPPD     $0x03, Y1, Y1, Y3
 	VMINPD     Y2, Y1, Y2
 	VBLENDVPD  Y3, Y1, Y2, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone284:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -9295,9 +10165,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector285Done
 
-vector:
+vector285:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -9308,18 +10178,18 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector285
 
-vectorDone:
+vector285Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone286
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VCMPPD     $0x03, Y2, Y2, Y3
 	VMINPD     Y1, Y2, Y1
 	VBLENDVPD  Y3, Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone286:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -9351,9 +10221,9 @@ TEXT ·avx2Float64maxVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector287Done
 
-vector:
+vector287:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -9365,11 +10235,11 @@ vector:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector287
 
-vectorDone:
+vector287Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone288
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VCMPPD     $0x03, Y2, Y2, Y3
@@ -9377,7 +10247,7 @@ vectorDone:
 	VBLENDVPD  Y3, Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone288:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -9410,9 +10280,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector289Done
 
-vector:
+vector289:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -9423,18 +10293,18 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector289
 
-vectorDone:
+vector289Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone290
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VCMPPD     $0x03, Y1, Y1, Y3
 	VMAXPD     Y2, Y1, Y2
 	VBLENDVPD  Y3, Y1, Y2, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone290:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -9467,9 +10337,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector291Done
 
-vector:
+vector291:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -9480,18 +10350,18 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector291
 
-vectorDone:
+vector291Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone292
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VCMPPD     $0x03, Y2, Y2, Y3
 	VMAXPD     Y1, Y2, Y1
 	VBLENDVPD  Y3, Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone292:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -9523,9 +10393,9 @@ TEXT ·avx2Float64minLeftVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector293Done
 
-vector:
+vector293:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -9535,17 +10405,17 @@ vector:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector293
 
-vectorDone:
+vector293Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone294
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VMINPD     Y1, Y2, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone294:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -9578,9 +10448,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector295Done
 
-vector:
+vector295:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -9589,16 +10459,16 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector295
 
-vectorDone:
+vector295Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone296
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VMINPD     Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone296:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -9631,9 +10501,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector297Done
 
-vector:
+vector297:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -9642,16 +10512,16 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector297
 
-vectorDone:
+vector297Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone298
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VMINPD     Y1, Y2, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone298:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -9683,9 +10553,9 @@ TEXT ·avx2Float64maxLeftVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector299Done
 
-vector:
+vector299:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -9695,17 +10565,17 @@ vector:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector299
 
-vectorDone:
+vector299Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone300
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VMAXPD     Y1, Y2, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone300:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -9738,9 +10608,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector301Done
 
-vector:
+vector301:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -9749,16 +10619,16 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector301
 
-vectorDone:
+vector301Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone302
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VMAXPD     Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone302:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -9791,9 +10661,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector303Done
 
-vector:
+vector303:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -9802,16 +10672,16 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector303
 
-vectorDone:
+vector303Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone304
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VMAXPD     Y1, Y2, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone304:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -9843,9 +10713,9 @@ TEXT ·avx2Float64andVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector305Done
 
-vector:
+vector305:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -9863,11 +10733,11 @@ vector:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector305
 
-vectorDone:
+vector305Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone306
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VBROADCASTSD bits0<>+0(SB), Y3
@@ -9881,7 +10751,7 @@ vectorDone:
 	VANDPS       Y2, Y1, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone306:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -9914,9 +10784,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector307Done
 
-vector:
+vector307:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -9933,11 +10803,11 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector307
 
-vectorDone:
+vector307Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone308
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VBROADCASTSD bits0<>+0(SB), Y3
 	VCMPPD       $0x04, Y3, Y2, Y2
@@ -9950,7 +10820,7 @@ vectorDone:
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone308:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -9983,9 +10853,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector309Done
 
-vector:
+vector309:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -10002,11 +10872,11 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector309
 
-vectorDone:
+vector309Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone310
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VBROADCASTSD bits0<>+0(SB), Y3
 	VCMPPD       $0x04, Y3, Y1, Y1
@@ -10019,7 +10889,7 @@ vectorDone:
 	VANDPS       Y2, Y1, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone310:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -10051,9 +10921,9 @@ TEXT ·avx2Float64orVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector311Done
 
-vector:
+vector311:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -10071,11 +10941,11 @@ vector:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector311
 
-vectorDone:
+vector311Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone312
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VBROADCASTSD bits0<>+0(SB), Y3
@@ -10089,7 +10959,7 @@ vectorDone:
 	VMAXPD       Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone312:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -10122,9 +10992,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector313Done
 
-vector:
+vector313:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -10141,11 +11011,11 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector313
 
-vectorDone:
+vector313Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone314
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VBROADCASTSD bits0<>+0(SB), Y3
 	VCMPPD       $0x04, Y3, Y2, Y2
@@ -10158,7 +11028,7 @@ vectorDone:
 	VMAXPD       Y2, Y1, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone314:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -10191,9 +11061,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector315Done
 
-vector:
+vector315:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -10210,11 +11080,11 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector315
 
-vectorDone:
+vector315Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone316
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VBROADCASTSD bits0<>+0(SB), Y3
 	VCMPPD       $0x04, Y3, Y1, Y1
@@ -10227,7 +11097,7 @@ vectorDone:
 	VMAXPD       Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone316:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -10259,9 +11129,9 @@ TEXT ·avx2Float64equalVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector317Done
 
-vector:
+vector317:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -10273,11 +11143,11 @@ vector:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector317
 
-vectorDone:
+vector317Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone318
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x00, Y2, Y1, Y1
@@ -10285,7 +11155,7 @@ vectorDone:
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone318:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -10318,9 +11188,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector319Done
 
-vector:
+vector319:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -10331,18 +11201,18 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector319
 
-vectorDone:
+vector319Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone320
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VCMPPD       $0x00, Y1, Y2, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone320:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -10375,9 +11245,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector321Done
 
-vector:
+vector321:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -10388,18 +11258,18 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector321
 
-vectorDone:
+vector321Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone322
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x00, Y2, Y1, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone322:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -10431,9 +11301,9 @@ TEXT ·avx2Float64notEqualVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector323Done
 
-vector:
+vector323:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -10445,11 +11315,11 @@ vector:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector323
 
-vectorDone:
+vector323Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone324
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x04, Y2, Y1, Y1
@@ -10457,7 +11327,7 @@ vectorDone:
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone324:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -10490,9 +11360,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector325Done
 
-vector:
+vector325:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -10503,18 +11373,18 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector325
 
-vectorDone:
+vector325Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone326
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VCMPPD       $0x04, Y1, Y2, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone326:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -10547,9 +11417,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector327Done
 
-vector:
+vector327:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -10560,18 +11430,18 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector327
 
-vectorDone:
+vector327Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone328
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x04, Y2, Y1, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone328:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -10603,9 +11473,9 @@ TEXT ·avx2Float64lessVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector329Done
 
-vector:
+vector329:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -10617,11 +11487,11 @@ vector:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector329
 
-vectorDone:
+vector329Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone330
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x11, Y2, Y1, Y1
@@ -10629,7 +11499,7 @@ vectorDone:
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone330:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -10662,9 +11532,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector331Done
 
-vector:
+vector331:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -10675,18 +11545,18 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector331
 
-vectorDone:
+vector331Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone332
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VCMPPD       $0x11, Y1, Y2, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone332:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -10719,9 +11589,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector333Done
 
-vector:
+vector333:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -10732,18 +11602,18 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector333
 
-vectorDone:
+vector333Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone334
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x11, Y2, Y1, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone334:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -10775,9 +11645,9 @@ TEXT ·avx2Float64lessOrEqualVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector335Done
 
-vector:
+vector335:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -10789,11 +11659,11 @@ vector:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector335
 
-vectorDone:
+vector335Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone336
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x12, Y2, Y1, Y1
@@ -10801,7 +11671,7 @@ vectorDone:
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone336:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -10834,9 +11704,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector337Done
 
-vector:
+vector337:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -10847,18 +11717,18 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector337
 
-vectorDone:
+vector337Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone338
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VCMPPD       $0x12, Y1, Y2, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone338:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -10891,9 +11761,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector339Done
 
-vector:
+vector339:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -10904,18 +11774,18 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector339
 
-vectorDone:
+vector339Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone340
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x12, Y2, Y1, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone340:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -10947,9 +11817,9 @@ TEXT ·avx2Float64greaterVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector341Done
 
-vector:
+vector341:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -10961,11 +11831,11 @@ vector:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector341
 
-vectorDone:
+vector341Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone342
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x11, Y1, Y2, Y1
@@ -10973,7 +11843,7 @@ vectorDone:
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone342:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -11006,9 +11876,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector343Done
 
-vector:
+vector343:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -11019,18 +11889,18 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector343
 
-vectorDone:
+vector343Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone344
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VCMPPD       $0x11, Y2, Y1, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone344:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -11063,9 +11933,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector345Done
 
-vector:
+vector345:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -11076,18 +11946,18 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector345
 
-vectorDone:
+vector345Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone346
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x11, Y1, Y2, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone346:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -11119,9 +11989,9 @@ TEXT ·avx2Float64greaterOrEqualVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector347Done
 
-vector:
+vector347:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -11133,11 +12003,11 @@ vector:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector347
 
-vectorDone:
+vector347Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone348
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x12, Y1, Y2, Y1
@@ -11145,7 +12015,7 @@ vectorDone:
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone348:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -11178,9 +12048,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector349Done
 
-vector:
+vector349:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -11191,18 +12061,18 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector349
 
-vectorDone:
+vector349Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone350
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VCMPPD       $0x12, Y2, Y1, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone350:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -11235,9 +12105,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector351Done
 
-vector:
+vector351:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -11248,18 +12118,18 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector351
 
-vectorDone:
+vector351Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone352
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x12, Y1, Y2, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone352:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -11292,9 +12162,9 @@ TEXT ·avx2Float64productAddVVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R9
-	JGE  runDone
+	JGE  run353Done
 
-run:
+run353:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -11330,13 +12200,13 @@ run:
 	VMOVUPS    Y1, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         run
+	JL         run353
 
-runDone:
+run353Done:
 	CMPQ CX, R10
-	JGE  vectorDone
+	JGE  vector354Done
 
-vector:
+vector354:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -11348,11 +12218,11 @@ vector:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R10
-	JL         vector
+	JL         vector354
 
-vectorDone:
+vector354Done:
 	TESTQ      R11, R11
-	JZ         tailDone
+	JZ         tailDone355
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VMASKMOVPD (DI)(CX*8), Y0, Y3
@@ -11360,7 +12230,7 @@ vectorDone:
 	VADDPD     Y3, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone355:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -11394,9 +12264,9 @@ TEXT ·avx2Float64productSubtractVVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R9
-	JGE  runDone
+	JGE  run356Done
 
-run:
+run356:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -11432,13 +12302,13 @@ run:
 	VMOVUPS    Y1, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         run
+	JL         run356
 
-runDone:
+run356Done:
 	CMPQ CX, R10
-	JGE  vectorDone
+	JGE  vector357Done
 
-vector:
+vector357:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -11450,11 +12320,11 @@ vector:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R10
-	JL         vector
+	JL         vector357
 
-vectorDone:
+vector357Done:
 	TESTQ      R11, R11
-	JZ         tailDone
+	JZ         tailDone358
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VMASKMOVPD (DI)(CX*8), Y0, Y3
@@ -11462,7 +12332,7 @@ vectorDone:
 	VSUBPD     Y1, Y3, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone358:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -11496,9 +12366,9 @@ TEXT ·avx2Float64selectVVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector359Done
 
-vector:
+vector359:
 	MOVQ         88(AX), R12
 	PREFETCHT1   (R8)
 	ADDQ         R12, R8
@@ -11511,11 +12381,11 @@ vector:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R9
-	JL           vector
+	JL           vector359
 
-vectorDone:
+vector359Done:
 	TESTQ        R10, R10
-	JZ           tailDone
+	JZ           tailDone360
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VMASKMOVPD   (DI)(CX*8), Y0, Y3
@@ -11524,7 +12394,7 @@ vectorDone:
 	VBLENDVPD    Y1, Y2, Y3, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone360:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -11559,9 +12429,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (DI), Y1
 	CMPQ         CX, R9
-	JGE          runDone
+	JGE          run361Done
 
-run:
+run361:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -11593,13 +12463,13 @@ run:
 	VMOVUPS    Y2, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         run
+	JL         run361
 
-runDone:
+run361Done:
 	CMPQ CX, R10
-	JGE  vectorDone
+	JGE  vector362Done
 
-vector:
+vector362:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -11610,18 +12480,18 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R10
-	JL         vector
+	JL         vector362
 
-vectorDone:
+vector362Done:
 	TESTQ      R11, R11
-	JZ         tailDone
+	JZ         tailDone363
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VMASKMOVPD (SI)(CX*8), Y0, Y3
 	VMULPD     Y3, Y2, Y2
 	VADDPD     Y1, Y2, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone363:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -11656,9 +12526,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (DI), Y1
 	CMPQ         CX, R9
-	JGE          runDone
+	JGE          run364Done
 
-run:
+run364:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -11690,13 +12560,13 @@ run:
 	VMOVUPS    Y2, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         run
+	JL         run364
 
-runDone:
+run364Done:
 	CMPQ CX, R10
-	JGE  vectorDone
+	JGE  vector365Done
 
-vector:
+vector365:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -11707,18 +12577,18 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R10
-	JL         vector
+	JL         vector365
 
-vectorDone:
+vector365Done:
 	TESTQ      R11, R11
-	JZ         tailDone
+	JZ         tailDone366
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VMASKMOVPD (SI)(CX*8), Y0, Y3
 	VMULPD     Y3, Y2, Y2
 	VSUBPD     Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone366:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -11753,9 +12623,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (DI), Y1
 	CMPQ         CX, R9
-	JGE          vectorDone
+	JGE          vector367Done
 
-vector:
+vector367:
 	MOVQ         88(AX), R12
 	PREFETCHT1   (R8)
 	ADDQ         R12, R8
@@ -11767,11 +12637,11 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R9
-	JL           vector
+	JL           vector367
 
-vectorDone:
+vector367Done:
 	TESTQ        R10, R10
-	JZ           tailDone
+	JZ           tailDone368
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VMASKMOVPD   (SI)(CX*8), Y0, Y3
 	VBROADCASTSD bits0<>+0(SB), Y4
@@ -11779,7 +12649,7 @@ vectorDone:
 	VBLENDVPD    Y2, Y3, Y1, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone368:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -11814,9 +12684,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R9
-	JGE          runDone
+	JGE          run369Done
 
-run:
+run369:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -11848,13 +12718,13 @@ run:
 	VMOVUPS    Y2, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         run
+	JL         run369
 
-runDone:
+run369Done:
 	CMPQ CX, R10
-	JGE  vectorDone
+	JGE  vector370Done
 
-vector:
+vector370:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -11865,18 +12735,18 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R10
-	JL         vector
+	JL         vector370
 
-vectorDone:
+vector370Done:
 	TESTQ      R11, R11
-	JZ         tailDone
+	JZ         tailDone371
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VMASKMOVPD (DI)(CX*8), Y0, Y3
 	VMULPD     Y1, Y2, Y1
 	VADDPD     Y3, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone371:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -11911,9 +12781,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R9
-	JGE          runDone
+	JGE          run372Done
 
-run:
+run372:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -11945,13 +12815,13 @@ run:
 	VMOVUPS    Y2, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         run
+	JL         run372
 
-runDone:
+run372Done:
 	CMPQ CX, R10
-	JGE  vectorDone
+	JGE  vector373Done
 
-vector:
+vector373:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -11962,18 +12832,18 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R10
-	JL         vector
+	JL         vector373
 
-vectorDone:
+vector373Done:
 	TESTQ      R11, R11
-	JZ         tailDone
+	JZ         tailDone374
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VMASKMOVPD (DI)(CX*8), Y0, Y3
 	VMULPD     Y1, Y2, Y1
 	VSUBPD     Y1, Y3, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone374:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -12008,9 +12878,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R9
-	JGE          vectorDone
+	JGE          vector375Done
 
-vector:
+vector375:
 	MOVQ         88(AX), R12
 	PREFETCHT1   (R8)
 	ADDQ         R12, R8
@@ -12022,11 +12892,11 @@ vector:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R9
-	JL           vector
+	JL           vector375
 
-vectorDone:
+vector375Done:
 	TESTQ        R10, R10
-	JZ           tailDone
+	JZ           tailDone376
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VMASKMOVPD   (DI)(CX*8), Y0, Y3
 	VBROADCASTSD bits0<>+0(SB), Y4
@@ -12034,7 +12904,7 @@ vectorDone:
 	VBLENDVPD    Y2, Y1, Y3, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone376:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -12070,9 +12940,9 @@ row:
 	VBROADCASTSD (SI), Y1
 	VBROADCASTSD (DI), Y2
 	CMPQ         CX, R9
-	JGE          runDone
+	JGE          run377Done
 
-run:
+run377:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -12100,13 +12970,13 @@ run:
 	VMOVUPS    Y3, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         run
+	JL         run377
 
-runDone:
+run377Done:
 	CMPQ CX, R10
-	JGE  vectorDone
+	JGE  vector378Done
 
-vector:
+vector378:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -12116,17 +12986,17 @@ vector:
 	VMOVUPS    Y3, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R10
-	JL         vector
+	JL         vector378
 
-vectorDone:
+vector378Done:
 	TESTQ      R11, R11
-	JZ         tailDone
+	JZ         tailDone379
 	VMASKMOVPD (BX)(CX*8), Y0, Y3
 	VMULPD     Y1, Y3, Y1
 	VADDPD     Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone379:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -12162,9 +13032,9 @@ row:
 	VBROADCASTSD (SI), Y1
 	VBROADCASTSD (DI), Y2
 	CMPQ         CX, R9
-	JGE          runDone
+	JGE          run380Done
 
-run:
+run380:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -12192,13 +13062,13 @@ run:
 	VMOVUPS    Y3, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         run
+	JL         run380
 
-runDone:
+run380Done:
 	CMPQ CX, R10
-	JGE  vectorDone
+	JGE  vector381Done
 
-vector:
+vector381:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -12208,17 +13078,17 @@ vector:
 	VMOVUPS    Y3, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R10
-	JL         vector
+	JL         vector381
 
-vectorDone:
+vector381Done:
 	TESTQ      R11, R11
-	JZ         tailDone
+	JZ         tailDone382
 	VMASKMOVPD (BX)(CX*8), Y0, Y3
 	VMULPD     Y1, Y3, Y1
 	VSUBPD     Y1, Y2, Y1
 	VMASKMOVPD Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone382:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -12254,9 +13124,9 @@ row:
 	VBROADCASTSD (SI), Y1
 	VBROADCASTSD (DI), Y2
 	CMPQ         CX, R9
-	JGE          vectorDone
+	JGE          vector383Done
 
-vector:
+vector383:
 	MOVQ         88(AX), R12
 	PREFETCHT1   (R8)
 	ADDQ         R12, R8
@@ -12267,18 +13137,18 @@ vector:
 	VMOVUPS      Y3, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R9
-	JL           vector
+	JL           vector383
 
-vectorDone:
+vector383Done:
 	TESTQ        R10, R10
-	JZ           tailDone
+	JZ           tailDone384
 	VMASKMOVPD   (BX)(CX*8), Y0, Y3
 	VBROADCASTSD bits0<>+0(SB), Y4
 	VCMPPD       $0x04, Y4, Y3, Y3
 	VBLENDVPD    Y3, Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone384:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -12314,9 +13184,9 @@ TEXT ·avx2Float64widen(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector385Done
 
-vector:
+vector385:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -12325,16 +13195,16 @@ vector:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, DI
-	JL         vector
+	JL         vector385
 
-vectorDone:
+vector385Done:
 	TESTQ      R8, R8
-	JZ         tailDone
+	JZ         tailDone386
 	VMASKMOVPS (BX)(CX*4), Y1, Y2
 	VCVTPS2PD  X2, Y2
 	VMASKMOVPD Y2, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone386:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -12362,64 +13232,105 @@ TEXT ·avx2Float64addRows(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits0<>+0(SB), Y1
 	MOVQ         64(AX), R10
 
-row:
-	XORQ    CX, CX
+pair:
+	SUBQ    $+2, R10
+	JL      last
+	MOVQ    BX, R11
+	ADDQ    24(AX), R11
 	VMOVUPS Y1, Y2
 	VMOVUPS Y1, Y3
 	VMOVUPS Y1, Y4
 	VMOVUPS Y1, Y5
+	VMOVUPS Y1, Y6
+	VMOVUPS Y1, Y7
+	VMOVUPS Y1, Y8
+	VMOVUPS Y1, Y9
+	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     runDone
+	JGE     run387Done
 
-run:
-	MOVQ       88(AX), R11
+run387:
+	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
-	VMOVUPS    (BX)(CX*8), Y6
-	VADDPD     Y6, Y2, Y2
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*8), Y10
+	VADDPD     Y10, Y2, Y2
 	VMOVUPS    Y2, Y2
-	VMOVUPS    32(BX)(CX*8), Y6
-	VADDPD     Y6, Y3, Y3
+	VMOVUPS    (R11)(CX*8), Y10
+	VADDPD     Y10, Y6, Y6
+	VMOVUPS    Y6, Y6
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    32(BX)(CX*8), Y10
+	VADDPD     Y10, Y3, Y3
 	VMOVUPS    Y3, Y3
-	VMOVUPS    64(BX)(CX*8), Y6
-	VADDPD     Y6, Y4, Y4
+	VMOVUPS    32(R11)(CX*8), Y10
+	VADDPD     Y10, Y7, Y7
+	VMOVUPS    Y7, Y7
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    64(BX)(CX*8), Y10
+	VADDPD     Y10, Y4, Y4
 	VMOVUPS    Y4, Y4
-	VMOVUPS    96(BX)(CX*8), Y6
-	VADDPD     Y6, Y5, Y5
+	VMOVUPS    64(R11)(CX*8), Y10
+	VADDPD     Y10, Y8, Y8
+	VMOVUPS    Y8, Y8
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    96(BX)(CX*8), Y10
+	VADDPD     Y10, Y5, Y5
 	VMOVUPS    Y5, Y5
+	VMOVUPS    96(R11)(CX*8), Y10
+	VADDPD     Y10, Y9, Y9
+	VMOVUPS    Y9, Y9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         run
+	JL         run387
 
-runDone:
+run387Done:
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector388Done
 
-vector:
-	MOVQ       88(AX), R11
+vector388:
+	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
-	VMOVUPS    (BX)(CX*8), Y6
-	VADDPD     Y6, Y2, Y2
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*8), Y10
+	VADDPD     Y10, Y2, Y2
 	VMOVUPS    Y2, Y2
+	VMOVUPS    (R11)(CX*8), Y10
+	VADDPD     Y10, Y6, Y6
+	VMOVUPS    Y6, Y6
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector388
 
-vectorDone:
+vector388Done:
 	TESTQ      R9, R9
-	JZ         tailDone
-	VMASKMOVPD (BX)(CX*8), Y0, Y6
-	VADDPD     Y6, Y2, Y2
+	JZ         tailDone389
+	VMASKMOVPD (BX)(CX*8), Y0, Y10
+	VADDPD     Y10, Y2, Y2
 	VMOVUPS    Y2, Y2
+	VMASKMOVPD (R11)(CX*8), Y0, Y10
+	VADDPD     Y10, Y6, Y6
+	VMOVUPS    Y6, Y6
 
-tailDone:
+tailDone389:
 	VADDPD     Y3, Y2, Y2
 	VADDPD     Y5, Y4, Y3
 	VADDPD     Y3, Y2, Y2
@@ -12430,8 +13341,90 @@ tailDone:
 	VMOVSD     X2, (DX)
 	ADDQ       8(AX), DX
 	ADDQ       24(AX), BX
-	DECQ       R10
-	JG         row
+	VADDPD     Y7, Y6, Y2
+	VADDPD     Y9, Y8, Y3
+	VADDPD     Y3, Y2, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VADDPD     Y3, Y2, Y2
+	VPERMILPS  $0x4e, Y2, Y3
+	VADDPD     Y3, Y2, Y2
+	VMOVSD     X2, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	JMP        pair
+
+last:
+	INCQ    R10
+	JNZ     done
+	VMOVUPS Y1, Y2
+	VMOVUPS Y1, Y3
+	VMOVUPS Y1, Y4
+	VMOVUPS Y1, Y1
+	XORQ    CX, CX
+	CMPQ    CX, DI
+	JGE     run390Done
+
+run390:
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	VMOVUPS    (BX)(CX*8), Y5
+	VADDPD     Y5, Y2, Y2
+	VMOVUPS    Y2, Y2
+	VMOVUPS    32(BX)(CX*8), Y5
+	VADDPD     Y5, Y3, Y3
+	VMOVUPS    Y3, Y3
+	VMOVUPS    64(BX)(CX*8), Y5
+	VADDPD     Y5, Y4, Y4
+	VMOVUPS    Y4, Y4
+	VMOVUPS    96(BX)(CX*8), Y5
+	VADDPD     Y5, Y1, Y1
+	VMOVUPS    Y1, Y1
+	ADDQ       $+16, CX
+	CMPQ       CX, DI
+	JL         run390
+
+run390Done:
+	CMPQ CX, R8
+	JGE  vector391Done
+
+vector391:
+	MOVQ       88(AX), DI
+	PREFETCHT1 (SI)
+	ADDQ       DI, SI
+	VMOVUPS    (BX)(CX*8), Y5
+	VADDPD     Y5, Y2, Y2
+	VMOVUPS    Y2, Y2
+	ADDQ       $+4, CX
+	CMPQ       CX, R8
+	JL         vector391
+
+vector391Done:
+	TESTQ      R9, R9
+	JZ         tailDone392
+	VMASKMOVPD (BX)(CX*8), Y0, Y0
+	VADDPD     Y0, Y2, Y0
+	VMOVUPS    Y0, Y2
+
+tailDone392:
+	VADDPD     Y3, Y2, Y0
+	VADDPD     Y1, Y4, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VMOVSD     X0, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+
+done:
 	VZEROUPPER
 	RET
 
@@ -12455,25 +13448,194 @@ TEXT ·avx2Float64minRows(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits7ff0000000000000<>+0(SB), Y1
 	MOVQ         64(AX), R10
 
-row:
-	XORQ    CX, CX
+pair:
+	SUBQ    $+2, R10
+	JL      last
+	MOVQ    BX, R11
+	ADDQ    24(AX), R11
 	VMOVUPS Y1, Y2
 	VMOVUPS Y1, Y3
 	VMOVUPS Y1, Y4
 	VMOVUPS Y1, Y5
+	VMOVUPS Y1, Y6
+	VMOVUPS Y1, Y7
+	VMOVUPS Y1, Y8
+	VMOVUPS Y1, Y9
+	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     runDone
+	JGE     run393Done
 
-run:
-	MOVQ       88(AX), R11
+run393:
+	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*8), Y10
+	VCMPPD     $0x03, Y10, Y10, Y11
+	VMINPD     Y2, Y10, Y2
+	VBLENDVPD  Y11, Y10, Y2, Y2
+	VMOVUPS    Y2, Y2
+	VMOVUPS    (R11)(CX*8), Y10
+	VCMPPD     $0x03, Y10, Y10, Y11
+	VMINPD     Y6, Y10, Y6
+	VBLENDVPD  Y11, Y10, Y6, Y6
+	VMOVUPS    Y6, Y6
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    32(BX)(CX*8), Y10
+	VCMPPD     $0x03, Y10, Y10, Y11
+	VMINPD     Y3, Y10, Y3
+	VBLENDVPD  Y11, Y10, Y3, Y3
+	VMOVUPS    Y3, Y3
+	VMOVUPS    32(R11)(CX*8), Y10
+	VCMPPD     $0x03, Y10, Y10, Y11
+	VMINPD     Y7, Y10, Y7
+	VBLENDVPD  Y11, Y10, Y7, Y7
+	VMOVUPS    Y7, Y7
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    64(BX)(CX*8), Y10
+	VCMPPD     $0x03, Y10, Y10, Y11
+	VMINPD     Y4, Y10, Y4
+	VBLENDVPD  Y11, Y10, Y4, Y4
+	VMOVUPS    Y4, Y4
+	VMOVUPS    64(R11)(CX*8), Y10
+	VCMPPD     $0x03, Y10, Y10, Y11
+	VMINPD     Y8, Y10, Y8
+	VBLENDVPD  Y11, Y10, Y8, Y8
+	VMOVUPS    Y8, Y8
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    96(BX)(CX*8), Y10
+	VCMPPD     $0x03, Y10, Y10, Y11
+	VMINPD     Y5, Y10, Y5
+	VBLENDVPD  Y11, Y10, Y5, Y5
+	VMOVUPS    Y5, Y5
+	VMOVUPS    96(R11)(CX*8), Y10
+	VCMPPD     $0x03, Y10, Y10, Y11
+	VMINPD     Y9, Y10, Y9
+	VBLENDVPD  Y11, Y10, Y9, Y9
+	VMOVUPS    Y9, Y9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	ADDQ       $+16, CX
+	CMPQ       CX, DI
+	JL         run393
+
+run393Done:
+	CMPQ CX, R8
+	JGE  vector394Done
+
+vector394:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*8), Y10
+	VCMPPD     $0x03, Y10, Y10, Y11
+	VMINPD     Y2, Y10, Y2
+	VBLENDVPD  Y11, Y10, Y2, Y2
+	VMOVUPS    Y2, Y2
+	VMOVUPS    (R11)(CX*8), Y10
+	VCMPPD     $0x03, Y10, Y10, Y11
+	VMINPD     Y6, Y10, Y6
+	VBLENDVPD  Y11, Y10, Y6, Y6
+	VMOVUPS    Y6, Y6
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	ADDQ       $+4, CX
+	CMPQ       CX, R8
+	JL         vector394
+
+vector394Done:
+	TESTQ      R9, R9
+	JZ         tailDone395
+	VMASKMOVPD (BX)(CX*8), Y0, Y10
+	VBLENDVPD  Y0, Y10, Y1, Y10
+	VCMPPD     $0x03, Y10, Y10, Y11
+	VMINPD     Y2, Y10, Y2
+	VBLENDVPD  Y11, Y10, Y2, Y2
+	VMOVUPS    Y2, Y2
+	VMASKMOVPD (R11)(CX*8), Y0, Y10
+	VBLENDVPD  Y0, Y10, Y1, Y10
+	VCMPPD     $0x03, Y10, Y10, Y11
+	VMINPD     Y6, Y10, Y6
+	VBLENDVPD  Y11, Y10, Y6, Y6
+	VMOVUPS    Y6, Y6
+
+tailDone395:
+	VCMPPD     $0x03, Y3, Y3, Y10
+	VMINPD     Y2, Y3, Y2
+	VBLENDVPD  Y10, Y3, Y2, Y2
+	VCMPPD     $0x03, Y5, Y5, Y3
+	VMINPD     Y4, Y5, Y4
+	VBLENDVPD  Y3, Y5, Y4, Y3
+	VCMPPD     $0x03, Y3, Y3, Y4
+	VMINPD     Y2, Y3, Y2
+	VBLENDVPD  Y4, Y3, Y2, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VCMPPD     $0x03, Y3, Y3, Y4
+	VMINPD     Y2, Y3, Y2
+	VBLENDVPD  Y4, Y3, Y2, Y2
+	VPERMILPS  $0x4e, Y2, Y3
+	VCMPPD     $0x03, Y3, Y3, Y4
+	VMINPD     Y2, Y3, Y2
+	VBLENDVPD  Y4, Y3, Y2, Y2
+	VMOVSD     X2, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	VCMPPD     $0x03, Y7, Y7, Y2
+	VMINPD     Y6, Y7, Y3
+	VBLENDVPD  Y2, Y7, Y3, Y2
+	VCMPPD     $0x03, Y9, Y9, Y3
+	VMINPD     Y8, Y9, Y4
+	VBLENDVPD  Y3, Y9, Y4, Y3
+	VCMPPD     $0x03, Y3, Y3, Y4
+	VMINPD     Y2, Y3, Y2
+	VBLENDVPD  Y4, Y3, Y2, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VCMPPD     $0x03, Y3, Y3, Y4
+	VMINPD     Y2, Y3, Y2
+	VBLENDVPD  Y4, Y3, Y2, Y2
+	VPERMILPS  $0x4e, Y2, Y3
+	VCMPPD     $0x03, Y3, Y3, Y4
+	VMINPD     Y2, Y3, Y2
+	VBLENDVPD  Y4, Y3, Y2, Y2
+	VMOVSD     X2, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	JMP        pair
+
+last:
+	INCQ    R10
+	JNZ     done
+	VMOVUPS Y1, Y2
+	VMOVUPS Y1, Y3
+	VMOVUPS Y1, Y4
+	VMOVUPS Y1, Y5
+	XORQ    CX, CX
+	CMPQ    CX, DI
+	JGE     run396Done
+
+run396:
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
 	VMOVUPS    (BX)(CX*8), Y6
 	VCMPPD     $0x03, Y6, Y6, Y7
 	VMINPD     Y2, Y6, Y2
@@ -12496,16 +13658,16 @@ run:
 	VMOVUPS    Y5, Y5
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         run
+	JL         run396
 
-runDone:
+run396Done:
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector397Done
 
-vector:
-	MOVQ       88(AX), R11
+vector397:
+	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       DI, SI
 	VMOVUPS    (BX)(CX*8), Y6
 	VCMPPD     $0x03, Y6, Y6, Y7
 	VMINPD     Y2, Y6, Y2
@@ -12513,41 +13675,41 @@ vector:
 	VMOVUPS    Y2, Y2
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector397
 
-vectorDone:
+vector397Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone398
 	VMASKMOVPD (BX)(CX*8), Y0, Y6
-	VBLENDVPD  Y0, Y6, Y1, Y6
-	VCMPPD     $0x03, Y6, Y6, Y7
-	VMINPD     Y2, Y6, Y2
-	VBLENDVPD  Y7, Y6, Y2, Y2
-	VMOVUPS    Y2, Y2
+	VBLENDVPD  Y0, Y6, Y1, Y0
+	VCMPPD     $0x03, Y0, Y0, Y1
+	VMINPD     Y2, Y0, Y2
+	VBLENDVPD  Y1, Y0, Y2, Y0
+	VMOVUPS    Y0, Y2
 
-tailDone:
-	VCMPPD     $0x03, Y3, Y3, Y6
-	VMINPD     Y2, Y3, Y2
-	VBLENDVPD  Y6, Y3, Y2, Y2
-	VCMPPD     $0x03, Y5, Y5, Y3
-	VMINPD     Y4, Y5, Y4
-	VBLENDVPD  Y3, Y5, Y4, Y3
-	VCMPPD     $0x03, Y3, Y3, Y4
-	VMINPD     Y2, Y3, Y2
-	VBLENDVPD  Y4, Y3, Y2, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y3
-	VCMPPD     $0x03, Y3, Y3, Y4
-	VMINPD     Y2, Y3, Y2
-	VBLENDVPD  Y4, Y3, Y2, Y2
-	VPERMILPS  $0x4e, Y2, Y3
-	VCMPPD     $0x03, Y3, Y3, Y4
-	VMINPD     Y2, Y3, Y2
-	VBLENDVPD  Y4, Y3, Y2, Y2
-	VMOVSD     X2, (DX)
+tailDone398:
+	VCMPPD     $0x03, Y3, Y3, Y0
+	VMINPD     Y2, Y3, Y1
+	VBLENDVPD  Y0, Y3, Y1, Y0
+	VCMPPD     $0x03, Y5, Y5, Y1
+	VMINPD     Y4, Y5, Y2
+	VBLENDVPD  Y1, Y5, Y2, Y1
+	VCMPPD     $0x03, Y1, Y1, Y2
+	VMINPD     Y0, Y1, Y0
+	VBLENDVPD  Y2, Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VCMPPD     $0x03, Y1, Y1, Y2
+	VMINPD     Y0, Y1, Y0
+	VBLENDVPD  Y2, Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VCMPPD     $0x03, Y1, Y1, Y2
+	VMINPD     Y0, Y1, Y0
+	VBLENDVPD  Y2, Y1, Y0, Y0
+	VMOVSD     X0, (DX)
 	ADDQ       8(AX), DX
 	ADDQ       24(AX), BX
-	DECQ       R10
-	JG         row
+
+done:
 	VZEROUPPER
 	RET
 
@@ -12571,25 +13733,194 @@ TEXT ·avx2Float64maxRows(SB), NOSPLIT, $0-8
 	VBROADCASTSD bitsfff0000000000000<>+0(SB), Y1
 	MOVQ         64(AX), R10
 
-row:
-	XORQ    CX, CX
+pair:
+	SUBQ    $+2, R10
+	JL      last
+	MOVQ    BX, R11
+	ADDQ    24(AX), R11
 	VMOVUPS Y1, Y2
 	VMOVUPS Y1, Y3
 	VMOVUPS Y1, Y4
 	VMOVUPS Y1, Y5
+	VMOVUPS Y1, Y6
+	VMOVUPS Y1, Y7
+	VMOVUPS Y1, Y8
+	VMOVUPS Y1, Y9
+	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     runDone
+	JGE     run399Done
 
-run:
-	MOVQ       88(AX), R11
+run399:
+	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*8), Y10
+	VCMPPD     $0x03, Y10, Y10, Y11
+	VMAXPD     Y2, Y10, Y2
+	VBLENDVPD  Y11, Y10, Y2, Y2
+	VMOVUPS    Y2, Y2
+	VMOVUPS    (R11)(CX*8), Y10
+	VCMPPD     $0x03, Y10, Y10, Y11
+	VMAXPD     Y6, Y10, Y6
+	VBLENDVPD  Y11, Y10, Y6, Y6
+	VMOVUPS    Y6, Y6
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    32(BX)(CX*8), Y10
+	VCMPPD     $0x03, Y10, Y10, Y11
+	VMAXPD     Y3, Y10, Y3
+	VBLENDVPD  Y11, Y10, Y3, Y3
+	VMOVUPS    Y3, Y3
+	VMOVUPS    32(R11)(CX*8), Y10
+	VCMPPD     $0x03, Y10, Y10, Y11
+	VMAXPD     Y7, Y10, Y7
+	VBLENDVPD  Y11, Y10, Y7, Y7
+	VMOVUPS    Y7, Y7
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    64(BX)(CX*8), Y10
+	VCMPPD     $0x03, Y10, Y10, Y11
+	VMAXPD     Y4, Y10, Y4
+	VBLENDVPD  Y11, Y10, Y4, Y4
+	VMOVUPS    Y4, Y4
+	VMOVUPS    64(R11)(CX*8), Y10
+	VCMPPD     $0x03, Y10, Y10, Y11
+	VMAXPD     Y8, Y10, Y8
+	VBLENDVPD  Y11, Y10, Y8, Y8
+	VMOVUPS    Y8, Y8
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    96(BX)(CX*8), Y10
+	VCMPPD     $0x03, Y10, Y10, Y11
+	VMAXPD     Y5, Y10, Y5
+	VBLENDVPD  Y11, Y10, Y5, Y5
+	VMOVUPS    Y5, Y5
+	VMOVUPS    96(R11)(CX*8), Y10
+	VCMPPD     $0x03, Y10, Y10, Y11
+	VMAXPD     Y9, Y10, Y9
+	VBLENDVPD  Y11, Y10, Y9, Y9
+	VMOVUPS    Y9, Y9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	ADDQ       $+16, CX
+	CMPQ       CX, DI
+	JL         run399
+
+run399Done:
+	CMPQ CX, R8
+	JGE  vector400Done
+
+vector400:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*8), Y10
+	VCMPPD     $0x03, Y10, Y10, Y11
+	VMAXPD     Y2, Y10, Y2
+	VBLENDVPD  Y11, Y10, Y2, Y2
+	VMOVUPS    Y2, Y2
+	VMOVUPS    (R11)(CX*8), Y10
+	VCMPPD     $0x03, Y10, Y10, Y11
+	VMAXPD     Y6, Y10, Y6
+	VBLENDVPD  Y11, Y10, Y6, Y6
+	VMOVUPS    Y6, Y6
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	ADDQ       $+4, CX
+	CMPQ       CX, R8
+	JL         vector400
+
+vector400Done:
+	TESTQ      R9, R9
+	JZ         tailDone401
+	VMASKMOVPD (BX)(CX*8), Y0, Y10
+	VBLENDVPD  Y0, Y10, Y1, Y10
+	VCMPPD     $0x03, Y10, Y10, Y11
+	VMAXPD     Y2, Y10, Y2
+	VBLENDVPD  Y11, Y10, Y2, Y2
+	VMOVUPS    Y2, Y2
+	VMASKMOVPD (R11)(CX*8), Y0, Y10
+	VBLENDVPD  Y0, Y10, Y1, Y10
+	VCMPPD     $0x03, Y10, Y10, Y11
+	VMAXPD     Y6, Y10, Y6
+	VBLENDVPD  Y11, Y10, Y6, Y6
+	VMOVUPS    Y6, Y6
+
+tailDone401:
+	VCMPPD     $0x03, Y3, Y3, Y10
+	VMAXPD     Y2, Y3, Y2
+	VBLENDVPD  Y10, Y3, Y2, Y2
+	VCMPPD     $0x03, Y5, Y5, Y3
+	VMAXPD     Y4, Y5, Y4
+	VBLENDVPD  Y3, Y5, Y4, Y3
+	VCMPPD     $0x03, Y3, Y3, Y4
+	VMAXPD     Y2, Y3, Y2
+	VBLENDVPD  Y4, Y3, Y2, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VCMPPD     $0x03, Y3, Y3, Y4
+	VMAXPD     Y2, Y3, Y2
+	VBLENDVPD  Y4, Y3, Y2, Y2
+	VPERMILPS  $0x4e, Y2, Y3
+	VCMPPD     $0x03, Y3, Y3, Y4
+	VMAXPD     Y2, Y3, Y2
+	VBLENDVPD  Y4, Y3, Y2, Y2
+	VMOVSD     X2, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	VCMPPD     $0x03, Y7, Y7, Y2
+	VMAXPD     Y6, Y7, Y3
+	VBLENDVPD  Y2, Y7, Y3, Y2
+	VCMPPD     $0x03, Y9, Y9, Y3
+	VMAXPD     Y8, Y9, Y4
+	VBLENDVPD  Y3, Y9, Y4, Y3
+	VCMPPD     $0x03, Y3, Y3, Y4
+	VMAXPD     Y2, Y3, Y2
+	VBLENDVPD  Y4, Y3, Y2, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VCMPPD     $0x03, Y3, Y3, Y4
+	VMAXPD     Y2, Y3, Y2
+	VBLENDVPD  Y4, Y3, Y2, Y2
+	VPERMILPS  $0x4e, Y2, Y3
+	VCMPPD     $0x03, Y3, Y3, Y4
+	VMAXPD     Y2, Y3, Y2
+	VBLENDVPD  Y4, Y3, Y2, Y2
+	VMOVSD     X2, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	JMP        pair
+
+last:
+	INCQ    R10
+	JNZ     done
+	VMOVUPS Y1, Y2
+	VMOVUPS Y1, Y3
+	VMOVUPS Y1, Y4
+	VMOVUPS Y1, Y5
+	XORQ    CX, CX
+	CMPQ    CX, DI
+	JGE     run402Done
+
+run402:
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
 	VMOVUPS    (BX)(CX*8), Y6
 	VCMPPD     $0x03, Y6, Y6, Y7
 	VMAXPD     Y2, Y6, Y2
@@ -12612,16 +13943,16 @@ run:
 	VMOVUPS    Y5, Y5
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         run
+	JL         run402
 
-runDone:
+run402Done:
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector403Done
 
-vector:
-	MOVQ       88(AX), R11
+vector403:
+	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       DI, SI
 	VMOVUPS    (BX)(CX*8), Y6
 	VCMPPD     $0x03, Y6, Y6, Y7
 	VMAXPD     Y2, Y6, Y2
@@ -12629,41 +13960,41 @@ vector:
 	VMOVUPS    Y2, Y2
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector403
 
-vectorDone:
+vector403Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone404
 	VMASKMOVPD (BX)(CX*8), Y0, Y6
-	VBLENDVPD  Y0, Y6, Y1, Y6
-	VCMPPD     $0x03, Y6, Y6, Y7
-	VMAXPD     Y2, Y6, Y2
-	VBLENDVPD  Y7, Y6, Y2, Y2
-	VMOVUPS    Y2, Y2
+	VBLENDVPD  Y0, Y6, Y1, Y0
+	VCMPPD     $0x03, Y0, Y0, Y1
+	VMAXPD     Y2, Y0, Y2
+	VBLENDVPD  Y1, Y0, Y2, Y0
+	VMOVUPS    Y0, Y2
 
-tailDone:
-	VCMPPD     $0x03, Y3, Y3, Y6
-	VMAXPD     Y2, Y3, Y2
-	VBLENDVPD  Y6, Y3, Y2, Y2
-	VCMPPD     $0x03, Y5, Y5, Y3
-	VMAXPD     Y4, Y5, Y4
-	VBLENDVPD  Y3, Y5, Y4, Y3
-	VCMPPD     $0x03, Y3, Y3, Y4
-	VMAXPD     Y2, Y3, Y2
-	VBLENDVPD  Y4, Y3, Y2, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y3
-	VCMPPD     $0x03, Y3, Y3, Y4
-	VMAXPD     Y2, Y3, Y2
-	VBLENDVPD  Y4, Y3, Y2, Y2
-	VPERMILPS  $0x4e, Y2, Y3
-	VCMPPD     $0x03, Y3, Y3, Y4
-	VMAXPD     Y2, Y3, Y2
-	VBLENDVPD  Y4, Y3, Y2, Y2
-	VMOVSD     X2, (DX)
+tailDone404:
+	VCMPPD     $0x03, Y3, Y3, Y0
+	VMAXPD     Y2, Y3, Y1
+	VBLENDVPD  Y0, Y3, Y1, Y0
+	VCMPPD     $0x03, Y5, Y5, Y1
+	VMAXPD     Y4, Y5, Y2
+	VBLENDVPD  Y1, Y5, Y2, Y1
+	VCMPPD     $0x03, Y1, Y1, Y2
+	VMAXPD     Y0, Y1, Y0
+	VBLENDVPD  Y2, Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VCMPPD     $0x03, Y1, Y1, Y2
+	VMAXPD     Y0, Y1, Y0
+	VBLENDVPD  Y2, Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VCMPPD     $0x03, Y1, Y1, Y2
+	VMAXPD     Y0, Y1, Y0
+	VBLENDVPD  Y2, Y1, Y0, Y0
+	VMOVSD     X0, (DX)
 	ADDQ       8(AX), DX
 	ADDQ       24(AX), BX
-	DECQ       R10
-	JG         row
+
+done:
 	VZEROUPPER
 	RET
 
@@ -12687,25 +14018,150 @@ TEXT ·avx2Float64minLeftRows(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits7ff0000000000000<>+0(SB), Y1
 	MOVQ         64(AX), R10
 
-row:
-	XORQ    CX, CX
+pair:
+	SUBQ    $+2, R10
+	JL      last
+	MOVQ    BX, R11
+	ADDQ    24(AX), R11
 	VMOVUPS Y1, Y2
 	VMOVUPS Y1, Y3
 	VMOVUPS Y1, Y4
 	VMOVUPS Y1, Y5
+	VMOVUPS Y1, Y6
+	VMOVUPS Y1, Y7
+	VMOVUPS Y1, Y8
+	VMOVUPS Y1, Y9
+	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     runDone
+	JGE     run405Done
 
-run:
-	MOVQ       88(AX), R11
+run405:
+	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*8), Y10
+	VMINPD     Y2, Y10, Y2
+	VMOVUPS    Y2, Y2
+	VMOVUPS    (R11)(CX*8), Y10
+	VMINPD     Y6, Y10, Y6
+	VMOVUPS    Y6, Y6
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    32(BX)(CX*8), Y10
+	VMINPD     Y3, Y10, Y3
+	VMOVUPS    Y3, Y3
+	VMOVUPS    32(R11)(CX*8), Y10
+	VMINPD     Y7, Y10, Y7
+	VMOVUPS    Y7, Y7
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    64(BX)(CX*8), Y10
+	VMINPD     Y4, Y10, Y4
+	VMOVUPS    Y4, Y4
+	VMOVUPS    64(R11)(CX*8), Y10
+	VMINPD     Y8, Y10, Y8
+	VMOVUPS    Y8, Y8
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    96(BX)(CX*8), Y10
+	VMINPD     Y5, Y10, Y5
+	VMOVUPS    Y5, Y5
+	VMOVUPS    96(R11)(CX*8), Y10
+	VMINPD     Y9, Y10, Y9
+	VMOVUPS    Y9, Y9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	ADDQ       $+16, CX
+	CMPQ       CX, DI
+	JL         run405
+
+run405Done:
+	CMPQ CX, R8
+	JGE  vector406Done
+
+vector406:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*8), Y10
+	VMINPD     Y2, Y10, Y2
+	VMOVUPS    Y2, Y2
+	VMOVUPS    (R11)(CX*8), Y10
+	VMINPD     Y6, Y10, Y6
+	VMOVUPS    Y6, Y6
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	ADDQ       $+4, CX
+	CMPQ       CX, R8
+	JL         vector406
+
+vector406Done:
+	TESTQ      R9, R9
+	JZ         tailDone407
+	VMASKMOVPD (BX)(CX*8), Y0, Y10
+	VBLENDVPD  Y0, Y10, Y1, Y10
+	VMINPD     Y2, Y10, Y2
+	VMOVUPS    Y2, Y2
+	VMASKMOVPD (R11)(CX*8), Y0, Y10
+	VBLENDVPD  Y0, Y10, Y1, Y10
+	VMINPD     Y6, Y10, Y6
+	VMOVUPS    Y6, Y6
+
+tailDone407:
+	VMINPD     Y2, Y3, Y2
+	VMINPD     Y4, Y5, Y3
+	VMINPD     Y2, Y3, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VMINPD     Y2, Y3, Y2
+	VPERMILPS  $0x4e, Y2, Y3
+	VMINPD     Y2, Y3, Y2
+	VMOVSD     X2, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	VMINPD     Y6, Y7, Y2
+	VMINPD     Y8, Y9, Y3
+	VMINPD     Y2, Y3, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VMINPD     Y2, Y3, Y2
+	VPERMILPS  $0x4e, Y2, Y3
+	VMINPD     Y2, Y3, Y2
+	VMOVSD     X2, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	JMP        pair
+
+last:
+	INCQ    R10
+	JNZ     done
+	VMOVUPS Y1, Y2
+	VMOVUPS Y1, Y3
+	VMOVUPS Y1, Y4
+	VMOVUPS Y1, Y5
+	XORQ    CX, CX
+	CMPQ    CX, DI
+	JGE     run408Done
+
+run408:
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
 	VMOVUPS    (BX)(CX*8), Y6
 	VMINPD     Y2, Y6, Y2
 	VMOVUPS    Y2, Y2
@@ -12720,44 +14176,44 @@ run:
 	VMOVUPS    Y5, Y5
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         run
+	JL         run408
 
-runDone:
+run408Done:
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector409Done
 
-vector:
-	MOVQ       88(AX), R11
+vector409:
+	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       DI, SI
 	VMOVUPS    (BX)(CX*8), Y6
 	VMINPD     Y2, Y6, Y2
 	VMOVUPS    Y2, Y2
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector409
 
-vectorDone:
+vector409Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone410
 	VMASKMOVPD (BX)(CX*8), Y0, Y6
-	VBLENDVPD  Y0, Y6, Y1, Y6
-	VMINPD     Y2, Y6, Y2
-	VMOVUPS    Y2, Y2
+	VBLENDVPD  Y0, Y6, Y1, Y0
+	VMINPD     Y2, Y0, Y0
+	VMOVUPS    Y0, Y2
 
-tailDone:
-	VMINPD     Y2, Y3, Y2
-	VMINPD     Y4, Y5, Y3
-	VMINPD     Y2, Y3, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y3
-	VMINPD     Y2, Y3, Y2
-	VPERMILPS  $0x4e, Y2, Y3
-	VMINPD     Y2, Y3, Y2
-	VMOVSD     X2, (DX)
+tailDone410:
+	VMINPD     Y2, Y3, Y0
+	VMINPD     Y4, Y5, Y1
+	VMINPD     Y0, Y1, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VMINPD     Y0, Y1, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VMINPD     Y0, Y1, Y0
+	VMOVSD     X0, (DX)
 	ADDQ       8(AX), DX
 	ADDQ       24(AX), BX
-	DECQ       R10
-	JG         row
+
+done:
 	VZEROUPPER
 	RET
 
@@ -12781,25 +14237,150 @@ TEXT ·avx2Float64maxLeftRows(SB), NOSPLIT, $0-8
 	VBROADCASTSD bitsfff0000000000000<>+0(SB), Y1
 	MOVQ         64(AX), R10
 
-row:
-	XORQ    CX, CX
+pair:
+	SUBQ    $+2, R10
+	JL      last
+	MOVQ    BX, R11
+	ADDQ    24(AX), R11
 	VMOVUPS Y1, Y2
 	VMOVUPS Y1, Y3
 	VMOVUPS Y1, Y4
 	VMOVUPS Y1, Y5
+	VMOVUPS Y1, Y6
+	VMOVUPS Y1, Y7
+	VMOVUPS Y1, Y8
+	VMOVUPS Y1, Y9
+	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     runDone
+	JGE     run411Done
 
-run:
-	MOVQ       88(AX), R11
+run411:
+	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*8), Y10
+	VMAXPD     Y2, Y10, Y2
+	VMOVUPS    Y2, Y2
+	VMOVUPS    (R11)(CX*8), Y10
+	VMAXPD     Y6, Y10, Y6
+	VMOVUPS    Y6, Y6
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    32(BX)(CX*8), Y10
+	VMAXPD     Y3, Y10, Y3
+	VMOVUPS    Y3, Y3
+	VMOVUPS    32(R11)(CX*8), Y10
+	VMAXPD     Y7, Y10, Y7
+	VMOVUPS    Y7, Y7
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    64(BX)(CX*8), Y10
+	VMAXPD     Y4, Y10, Y4
+	VMOVUPS    Y4, Y4
+	VMOVUPS    64(R11)(CX*8), Y10
+	VMAXPD     Y8, Y10, Y8
+	VMOVUPS    Y8, Y8
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    96(BX)(CX*8), Y10
+	VMAXPD     Y5, Y10, Y5
+	VMOVUPS    Y5, Y5
+	VMOVUPS    96(R11)(CX*8), Y10
+	VMAXPD     Y9, Y10, Y9
+	VMOVUPS    Y9, Y9
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	ADDQ       $+16, CX
+	CMPQ       CX, DI
+	JL         run411
+
+run411Done:
+	CMPQ CX, R8
+	JGE  vector412Done
+
+vector412:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*8), Y10
+	VMAXPD     Y2, Y10, Y2
+	VMOVUPS    Y2, Y2
+	VMOVUPS    (R11)(CX*8), Y10
+	VMAXPD     Y6, Y10, Y6
+	VMOVUPS    Y6, Y6
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	ADDQ       $+4, CX
+	CMPQ       CX, R8
+	JL         vector412
+
+vector412Done:
+	TESTQ      R9, R9
+	JZ         tailDone413
+	VMASKMOVPD (BX)(CX*8), Y0, Y10
+	VBLENDVPD  Y0, Y10, Y1, Y10
+	VMAXPD     Y2, Y10, Y2
+	VMOVUPS    Y2, Y2
+	VMASKMOVPD (R11)(CX*8), Y0, Y10
+	VBLENDVPD  Y0, Y10, Y1, Y10
+	VMAXPD     Y6, Y10, Y6
+	VMOVUPS    Y6, Y6
+
+tailDone413:
+	VMAXPD     Y2, Y3, Y2
+	VMAXPD     Y4, Y5, Y3
+	VMAXPD     Y2, Y3, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VMAXPD     Y2, Y3, Y2
+	VPERMILPS  $0x4e, Y2, Y3
+	VMAXPD     Y2, Y3, Y2
+	VMOVSD     X2, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	VMAXPD     Y6, Y7, Y2
+	VMAXPD     Y8, Y9, Y3
+	VMAXPD     Y2, Y3, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VMAXPD     Y2, Y3, Y2
+	VPERMILPS  $0x4e, Y2, Y3
+	VMAXPD     Y2, Y3, Y2
+	VMOVSD     X2, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	JMP        pair
+
+last:
+	INCQ    R10
+	JNZ     done
+	VMOVUPS Y1, Y2
+	VMOVUPS Y1, Y3
+	VMOVUPS Y1, Y4
+	VMOVUPS Y1, Y5
+	XORQ    CX, CX
+	CMPQ    CX, DI
+	JGE     run414Done
+
+run414:
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
 	VMOVUPS    (BX)(CX*8), Y6
 	VMAXPD     Y2, Y6, Y2
 	VMOVUPS    Y2, Y2
@@ -12814,44 +14395,44 @@ run:
 	VMOVUPS    Y5, Y5
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         run
+	JL         run414
 
-runDone:
+run414Done:
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector415Done
 
-vector:
-	MOVQ       88(AX), R11
+vector415:
+	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       DI, SI
 	VMOVUPS    (BX)(CX*8), Y6
 	VMAXPD     Y2, Y6, Y2
 	VMOVUPS    Y2, Y2
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector415
 
-vectorDone:
+vector415Done:
 	TESTQ      R9, R9
-	JZ         tailDone
+	JZ         tailDone416
 	VMASKMOVPD (BX)(CX*8), Y0, Y6
-	VBLENDVPD  Y0, Y6, Y1, Y6
-	VMAXPD     Y2, Y6, Y2
-	VMOVUPS    Y2, Y2
+	VBLENDVPD  Y0, Y6, Y1, Y0
+	VMAXPD     Y2, Y0, Y0
+	VMOVUPS    Y0, Y2
 
-tailDone:
-	VMAXPD     Y2, Y3, Y2
-	VMAXPD     Y4, Y5, Y3
-	VMAXPD     Y2, Y3, Y2
-	VPERM2F128 $0x01, Y2, Y2, Y3
-	VMAXPD     Y2, Y3, Y2
-	VPERMILPS  $0x4e, Y2, Y3
-	VMAXPD     Y2, Y3, Y2
-	VMOVSD     X2, (DX)
+tailDone416:
+	VMAXPD     Y2, Y3, Y0
+	VMAXPD     Y4, Y5, Y1
+	VMAXPD     Y0, Y1, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VMAXPD     Y0, Y1, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VMAXPD     Y0, Y1, Y0
+	VMOVSD     X0, (DX)
 	ADDQ       8(AX), DX
 	ADDQ       24(AX), BX
-	DECQ       R10
-	JG         row
+
+done:
 	VZEROUPPER
 	RET
 
@@ -12876,64 +14457,107 @@ TEXT ·avx2Float64dotRows(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits0<>+0(SB), Y1
 	MOVQ         64(AX), R11
 
-row:
-	XORQ    CX, CX
+pair:
+	SUBQ    $+2, R11
+	JL      last
+	MOVQ    BX, R12
+	ADDQ    24(AX), R12
+	MOVQ    SI, R13
+	ADDQ    40(AX), R13
 	VMOVUPS Y1, Y2
 	VMOVUPS Y1, Y3
 	VMOVUPS Y1, Y4
 	VMOVUPS Y1, Y5
+	VMOVUPS Y1, Y6
+	VMOVUPS Y1, Y7
+	VMOVUPS Y1, Y8
+	VMOVUPS Y1, Y9
+	XORQ    CX, CX
 	CMPQ    CX, R8
-	JGE     runDone
+	JGE     run417Done
 
-run:
-	MOVQ        88(AX), R12
+run417:
+	MOVQ        88(AX), R14
 	PREFETCHT1  (DI)
-	ADDQ        R12, DI
+	ADDQ        R14, DI
 	PREFETCHT1  (DI)
-	ADDQ        R12, DI
+	ADDQ        R14, DI
 	PREFETCHT1  (DI)
-	ADDQ        R12, DI
+	ADDQ        R14, DI
 	PREFETCHT1  (DI)
-	ADDQ        R12, DI
-	VMOVUPS     (BX)(CX*8), Y6
-	VMOVUPS     (SI)(CX*8), Y7
-	VFMADD231PD Y7, Y6, Y2
-	VMOVUPS     32(BX)(CX*8), Y6
-	VMOVUPS     32(SI)(CX*8), Y7
-	VFMADD231PD Y7, Y6, Y3
-	VMOVUPS     64(BX)(CX*8), Y6
-	VMOVUPS     64(SI)(CX*8), Y7
-	VFMADD231PD Y7, Y6, Y4
-	VMOVUPS     96(BX)(CX*8), Y6
-	VMOVUPS     96(SI)(CX*8), Y7
-	VFMADD231PD Y7, Y6, Y5
+	ADDQ        R14, DI
+	VMOVUPS     (BX)(CX*8), Y10
+	VMOVUPS     (SI)(CX*8), Y11
+	VFMADD231PD Y11, Y10, Y2
+	VMOVUPS     (R12)(CX*8), Y10
+	VMOVUPS     (R13)(CX*8), Y11
+	VFMADD231PD Y11, Y10, Y6
+	MOVQ        88(AX), R14
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
+	VMOVUPS     32(BX)(CX*8), Y10
+	VMOVUPS     32(SI)(CX*8), Y11
+	VFMADD231PD Y11, Y10, Y3
+	VMOVUPS     32(R12)(CX*8), Y10
+	VMOVUPS     32(R13)(CX*8), Y11
+	VFMADD231PD Y11, Y10, Y7
+	MOVQ        88(AX), R14
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
+	VMOVUPS     64(BX)(CX*8), Y10
+	VMOVUPS     64(SI)(CX*8), Y11
+	VFMADD231PD Y11, Y10, Y4
+	VMOVUPS     64(R12)(CX*8), Y10
+	VMOVUPS     64(R13)(CX*8), Y11
+	VFMADD231PD Y11, Y10, Y8
+	MOVQ        88(AX), R14
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
+	VMOVUPS     96(BX)(CX*8), Y10
+	VMOVUPS     96(SI)(CX*8), Y11
+	VFMADD231PD Y11, Y10, Y5
+	VMOVUPS     96(R12)(CX*8), Y10
+	VMOVUPS     96(R13)(CX*8), Y11
+	VFMADD231PD Y11, Y10, Y9
+	MOVQ        88(AX), R14
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
 	ADDQ        $+16, CX
 	CMPQ        CX, R8
-	JL          run
+	JL          run417
 
-runDone:
+run417Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector418Done
 
-vector:
-	MOVQ        88(AX), R12
+vector418:
+	MOVQ        88(AX), R14
 	PREFETCHT1  (DI)
-	ADDQ        R12, DI
-	VMOVUPS     (BX)(CX*8), Y6
-	VMOVUPS     (SI)(CX*8), Y7
-	VFMADD231PD Y7, Y6, Y2
+	ADDQ        R14, DI
+	VMOVUPS     (BX)(CX*8), Y10
+	VMOVUPS     (SI)(CX*8), Y11
+	VFMADD231PD Y11, Y10, Y2
+	VMOVUPS     (R12)(CX*8), Y10
+	VMOVUPS     (R13)(CX*8), Y11
+	VFMADD231PD Y11, Y10, Y6
+	MOVQ        88(AX), R14
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
 	ADDQ        $+4, CX
 	CMPQ        CX, R9
-	JL          vector
+	JL          vector418
 
-vectorDone:
+vector418Done:
 	TESTQ       R10, R10
-	JZ          tailDone
-	VMASKMOVPD  (BX)(CX*8), Y0, Y6
-	VMASKMOVPD  (SI)(CX*8), Y0, Y7
-	VFMADD231PD Y7, Y6, Y2
+	JZ          tailDone419
+	VMASKMOVPD  (BX)(CX*8), Y0, Y10
+	VMASKMOVPD  (SI)(CX*8), Y0, Y11
+	VFMADD231PD Y11, Y10, Y2
+	VMASKMOVPD  (R12)(CX*8), Y0, Y10
+	VMASKMOVPD  (R13)(CX*8), Y0, Y11
+	VFMADD231PD Y11, Y10, Y6
 
-tailDone:
+tailDone419:
 	VADDPD     Y3, Y2, Y2
 	VADDPD     Y5, Y4, Y3
 	VADDPD     Y3, Y2, Y2
@@ -12945,8 +14569,92 @@ tailDone:
 	ADDQ       8(AX), DX
 	ADDQ       24(AX), BX
 	ADDQ       40(AX), SI
-	DECQ       R11
-	JG         row
+	VADDPD     Y7, Y6, Y2
+	VADDPD     Y9, Y8, Y3
+	VADDPD     Y3, Y2, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VADDPD     Y3, Y2, Y2
+	VPERMILPS  $0x4e, Y2, Y3
+	VADDPD     Y3, Y2, Y2
+	VMOVSD     X2, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	ADDQ       40(AX), SI
+	JMP        pair
+
+last:
+	INCQ    R11
+	JNZ     done
+	VMOVUPS Y1, Y2
+	VMOVUPS Y1, Y3
+	VMOVUPS Y1, Y4
+	VMOVUPS Y1, Y1
+	XORQ    CX, CX
+	CMPQ    CX, R8
+	JGE     run420Done
+
+run420:
+	MOVQ        88(AX), R11
+	PREFETCHT1  (DI)
+	ADDQ        R11, DI
+	PREFETCHT1  (DI)
+	ADDQ        R11, DI
+	PREFETCHT1  (DI)
+	ADDQ        R11, DI
+	PREFETCHT1  (DI)
+	ADDQ        R11, DI
+	VMOVUPS     (BX)(CX*8), Y5
+	VMOVUPS     (SI)(CX*8), Y6
+	VFMADD231PD Y6, Y5, Y2
+	VMOVUPS     32(BX)(CX*8), Y5
+	VMOVUPS     32(SI)(CX*8), Y6
+	VFMADD231PD Y6, Y5, Y3
+	VMOVUPS     64(BX)(CX*8), Y5
+	VMOVUPS     64(SI)(CX*8), Y6
+	VFMADD231PD Y6, Y5, Y4
+	VMOVUPS     96(BX)(CX*8), Y5
+	VMOVUPS     96(SI)(CX*8), Y6
+	VFMADD231PD Y6, Y5, Y1
+	ADDQ        $+16, CX
+	CMPQ        CX, R8
+	JL          run420
+
+run420Done:
+	CMPQ CX, R9
+	JGE  vector421Done
+
+vector421:
+	MOVQ        88(AX), R8
+	PREFETCHT1  (DI)
+	ADDQ        R8, DI
+	VMOVUPS     (BX)(CX*8), Y5
+	VMOVUPS     (SI)(CX*8), Y6
+	VFMADD231PD Y6, Y5, Y2
+	ADDQ        $+4, CX
+	CMPQ        CX, R9
+	JL          vector421
+
+vector421Done:
+	TESTQ       R10, R10
+	JZ          tailDone422
+	VMASKMOVPD  (BX)(CX*8), Y0, Y5
+	VMASKMOVPD  (SI)(CX*8), Y0, Y0
+	VFMADD231PD Y0, Y5, Y2
+
+tailDone422:
+	VADDPD     Y3, Y2, Y0
+	VADDPD     Y1, Y4, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VMOVSD     X0, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	ADDQ       40(AX), SI
+
+done:
 	VZEROUPPER
 	RET
 
@@ -12970,9 +14678,9 @@ TEXT ·avx2Float64dotColsVV(SB), NOSPLIT, $0-8
 	VMOVUPS 32(R11)(CX*8), Y0
 	XORQ    CX, CX
 	CMPQ    CX, R8
-	JGE     runDone
+	JGE     run423Done
 
-run:
+run423:
 	MOVQ         BX, R11
 	MOVQ         SI, R12
 	MOVQ         64(AX), R13
@@ -13021,13 +14729,13 @@ runRow:
 	VMOVUPS     Y1, 96(DX)(CX*8)
 	ADDQ        $+16, CX
 	CMPQ        CX, R8
-	JL          run
+	JL          run423
 
-runDone:
+run423Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector424Done
 
-vector:
+vector424:
 	MOVQ         BX, R8
 	MOVQ         SI, R11
 	MOVQ         64(AX), R12
@@ -13049,11 +14757,11 @@ vectorRow:
 	VMOVUPS     Y1, (DX)(CX*8)
 	ADDQ        $+4, CX
 	CMPQ        CX, R9
-	JL          vector
+	JL          vector424
 
-vectorDone:
+vector424Done:
 	TESTQ        R10, R10
-	JZ           tailDone
+	JZ           tailDone425
 	MOVQ         SI, SI
 	MOVQ         64(AX), R8
 	VBROADCASTSD bits0<>+0(SB), Y1
@@ -13073,7 +14781,7 @@ tailRow:
 	VADDPD      Y2, Y1, Y1
 	VMASKMOVPD  Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone425:
 	VZEROUPPER
 	RET
 
@@ -13097,9 +14805,9 @@ TEXT ·avx2Float64dotColsVS(SB), NOSPLIT, $0-8
 	VMOVUPS 32(R11)(CX*8), Y0
 	XORQ    CX, CX
 	CMPQ    CX, R8
-	JGE     runDone
+	JGE     run426Done
 
-run:
+run426:
 	MOVQ         BX, R11
 	MOVQ         SI, R12
 	MOVQ         64(AX), R13
@@ -13145,13 +14853,13 @@ runRow:
 	VMOVUPS      Y1, 96(DX)(CX*8)
 	ADDQ         $+16, CX
 	CMPQ         CX, R8
-	JL           run
+	JL           run426
 
-runDone:
+run426Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector427Done
 
-vector:
+vector427:
 	MOVQ         BX, R8
 	MOVQ         SI, R11
 	MOVQ         64(AX), R12
@@ -13173,11 +14881,11 @@ vectorRow:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R9
-	JL           vector
+	JL           vector427
 
-vectorDone:
+vector427Done:
 	TESTQ        R10, R10
-	JZ           tailDone
+	JZ           tailDone428
 	MOVQ         SI, SI
 	MOVQ         64(AX), R8
 	VBROADCASTSD bits0<>+0(SB), Y1
@@ -13197,7 +14905,7 @@ tailRow:
 	VADDPD       Y2, Y1, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
 
-tailDone:
+tailDone428:
 	VZEROUPPER
 	RET
 
@@ -13939,9 +15647,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  runDone
+	JGE  run429Done
 
-run:
+run429:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -13961,13 +15669,13 @@ run:
 	VMOVUPS    Z0, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
-	JL         run
+	JL         run429
 
-runDone:
+run429Done:
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector430Done
 
-vector:
+vector430:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -13975,15 +15683,15 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector430
 
-vectorDone:
+vector430Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone431
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone431:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R10
@@ -14018,9 +15726,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  runDone
+	JGE  run432Done
 
-run:
+run432:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -14044,13 +15752,13 @@ run:
 	VMOVUPS    Z0, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
-	JL         run
+	JL         run432
 
-runDone:
+run432Done:
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector433Done
 
-vector:
+vector433:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -14059,16 +15767,16 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector433
 
-vectorDone:
+vector433Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone434
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VXORPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone434:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R10
@@ -14104,9 +15812,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector435Done
 
-vector:
+vector435:
 	MOVQ        88(AX), R10
 	PREFETCHT1  (SI)
 	ADDQ        R10, SI
@@ -14115,16 +15823,16 @@ vector:
 	VMOVUPS     Z0, (DX)(CX*4)
 	ADDQ        $+16, CX
 	CMPQ        CX, DI
-	JL          vector
+	JL          vector435
 
-vectorDone:
+vector435Done:
 	TESTQ       R8, R8
-	JZ          tailDone
+	JZ          tailDone436
 	VMOVUPS.Z   (BX)(CX*4), K1, Z0
 	VRNDSCALEPS $0x09, Z0, Z0
 	VMOVUPS     Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone436:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -14159,9 +15867,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector437Done
 
-vector:
+vector437:
 	MOVQ        88(AX), R10
 	PREFETCHT1  (SI)
 	ADDQ        R10, SI
@@ -14170,16 +15878,16 @@ vector:
 	VMOVUPS     Z0, (DX)(CX*4)
 	ADDQ        $+16, CX
 	CMPQ        CX, DI
-	JL          vector
+	JL          vector437
 
-vectorDone:
+vector437Done:
 	TESTQ       R8, R8
-	JZ          tailDone
+	JZ          tailDone438
 	VMOVUPS.Z   (BX)(CX*4), K1, Z0
 	VRNDSCALEPS $0x0a, Z0, Z0
 	VMOVUPS     Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone438:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -14214,9 +15922,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector439Done
 
-vector:
+vector439:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -14226,17 +15934,17 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         vector
+	JL         vector439
 
-vectorDone:
+vector439Done:
 	TESTQ     R8, R8
-	JZ        tailDone
+	JZ        tailDone440
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VCMPPS    $0x03, Z0, Z0, K2
 	VMOVUPS.Z Z1, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone440:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -14272,9 +15980,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector441Done
 
-vector:
+vector441:
 	MOVQ        88(AX), R10
 	PREFETCHT1  (SI)
 	ADDQ        R10, SI
@@ -14290,11 +15998,11 @@ vector:
 	VMOVUPS     Z0, (DX)(CX*4)
 	ADDQ        $+16, CX
 	CMPQ        CX, DI
-	JL          vector
+	JL          vector441
 
-vectorDone:
+vector441Done:
 	TESTQ       R8, R8
-	JZ          tailDone
+	JZ          tailDone442
 	VMOVUPS.Z   (BX)(CX*4), K1, Z0
 	VANDNPS     Z0, Z1, Z2
 	VRNDSCALEPS $0x09, Z2, Z3
@@ -14306,7 +16014,7 @@ vectorDone:
 	VXORPS      Z0, Z2, Z0
 	VMOVUPS     Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone442:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -14344,9 +16052,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector443Done
 
-vector:
+vector443:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -14361,11 +16069,11 @@ vector:
 	VMOVUPS    Z3, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         vector
+	JL         vector443
 
-vectorDone:
+vector443Done:
 	TESTQ     R8, R8
-	JZ        tailDone
+	JZ        tailDone444
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VCMPPS    $0x04, Z1, Z0, K2
 	VANDPS    Z2, Z0, Z3
@@ -14376,7 +16084,7 @@ vectorDone:
 	VMOVUPS   Z0, K2, Z3
 	VMOVUPS   Z3, K1, (DX)(CX*4)
 
-tailDone:
+tailDone444:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -14414,9 +16122,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  runDone
+	JGE  run445Done
 
-run:
+run445:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -14440,13 +16148,13 @@ run:
 	VMOVUPS    Z0, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
-	JL         run
+	JL         run445
 
-runDone:
+run445Done:
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector446Done
 
-vector:
+vector446:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -14455,16 +16163,16 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector446
 
-vectorDone:
+vector446Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone447
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VANDNPS   Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone447:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R10
@@ -14500,9 +16208,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector448Done
 
-vector:
+vector448:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -14511,16 +16219,16 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         vector
+	JL         vector448
 
-vectorDone:
+vector448Done:
 	TESTQ     R8, R8
-	JZ        tailDone
+	JZ        tailDone449
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VSQRTPS   Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone449:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -14555,9 +16263,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector450Done
 
-vector:
+vector450:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -14581,11 +16289,11 @@ vector:
 	VMOVUPS      Z0, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           vector
+	JL           vector450
 
-vectorDone:
+vector450Done:
 	TESTQ        R8, R8
-	JZ           tailDone
+	JZ           tailDone451
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
 	VMINPS       Z0, Z1, Z0
 	VMAXPS       Z0, Z2, Z0
@@ -14605,7 +16313,7 @@ vectorDone:
 	VSCALEFPS    Z11, Z10, Z0
 	VMOVUPS      Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone451:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -14668,9 +16376,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector452Done
 
-vector:
+vector452:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -14697,11 +16405,11 @@ vector:
 	VMOVUPS      Z1, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           vector
+	JL           vector452
 
-vectorDone:
+vector452Done:
 	TESTQ        R8, R8
-	JZ           tailDone
+	JZ           tailDone453
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
 	VGETMANTPS   $0x0f, Z0, Z1
 	VGETEXPPS    Z0, Z0
@@ -14724,7 +16432,7 @@ vectorDone:
 	VFMADD231PS  Z7, Z0, Z1
 	VMOVUPS      Z1, K1, (DX)(CX*4)
 
-tailDone:
+tailDone453:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -14765,9 +16473,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector454Done
 
-vector:
+vector454:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -14800,11 +16508,11 @@ vector:
 	VMOVUPS      Z0, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           vector
+	JL           vector454
 
-vectorDone:
+vector454Done:
 	TESTQ        R8, R8
-	JZ           tailDone
+	JZ           tailDone455
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
 	VANDNPS      Z0, Z1, Z2
 	VMINPS       Z2, Z3, Z2
@@ -14833,7 +16541,7 @@ vectorDone:
 	VXORPS       Z0, Z2, Z0
 	VMOVUPS      Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone455:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -14883,23 +16591,23 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, DI
-	JGE          vectorDone
+	JGE          vector456Done
 
-vector:
+vector456:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         vector
+	JL         vector456
 
-vectorDone:
+vector456Done:
 	TESTQ   R8, R8
-	JZ      tailDone
+	JZ      tailDone457
 	VMOVUPS Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone457:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -14935,9 +16643,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  runDone
+	JGE  run458Done
 
-run:
+run458:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -14965,13 +16673,13 @@ run:
 	VMOVUPS    Z0, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run458
 
-runDone:
+run458Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector459Done
 
-vector:
+vector459:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -14981,17 +16689,17 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector459
 
-vectorDone:
+vector459Done:
 	TESTQ     R10, R10
-	JZ        tailDone
+	JZ        tailDone460
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VADDPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone460:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -15029,9 +16737,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          runDone
+	JGE          run461Done
 
-run:
+run461:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -15055,13 +16763,13 @@ run:
 	VMOVUPS    Z1, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run461
 
-runDone:
+run461Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector462Done
 
-vector:
+vector462:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -15070,16 +16778,16 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector462
 
-vectorDone:
+vector462Done:
 	TESTQ     R10, R10
-	JZ        tailDone
+	JZ        tailDone463
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VADDPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone463:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -15117,9 +16825,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          runDone
+	JGE          run464Done
 
-run:
+run464:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -15143,13 +16851,13 @@ run:
 	VMOVUPS    Z1, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run464
 
-runDone:
+run464Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector465Done
 
-vector:
+vector465:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -15158,16 +16866,16 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector465
 
-vectorDone:
+vector465Done:
 	TESTQ     R10, R10
-	JZ        tailDone
+	JZ        tailDone466
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VADDPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone466:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -15204,9 +16912,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  runDone
+	JGE  run467Done
 
-run:
+run467:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -15234,13 +16942,13 @@ run:
 	VMOVUPS    Z0, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run467
 
-runDone:
+run467Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector468Done
 
-vector:
+vector468:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -15250,17 +16958,17 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector468
 
-vectorDone:
+vector468Done:
 	TESTQ     R10, R10
-	JZ        tailDone
+	JZ        tailDone469
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VSUBPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone469:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -15298,9 +17006,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          runDone
+	JGE          run470Done
 
-run:
+run470:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -15324,13 +17032,13 @@ run:
 	VMOVUPS    Z1, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run470
 
-runDone:
+run470Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector471Done
 
-vector:
+vector471:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -15339,16 +17047,16 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector471
 
-vectorDone:
+vector471Done:
 	TESTQ     R10, R10
-	JZ        tailDone
+	JZ        tailDone472
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VSUBPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone472:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -15386,9 +17094,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          runDone
+	JGE          run473Done
 
-run:
+run473:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -15412,13 +17120,13 @@ run:
 	VMOVUPS    Z1, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run473
 
-runDone:
+run473Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector474Done
 
-vector:
+vector474:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -15427,16 +17135,16 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector474
 
-vectorDone:
+vector474Done:
 	TESTQ     R10, R10
-	JZ        tailDone
+	JZ        tailDone475
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VSUBPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone475:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -15473,9 +17181,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  runDone
+	JGE  run476Done
 
-run:
+run476:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -15503,13 +17211,13 @@ run:
 	VMOVUPS    Z0, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run476
 
-runDone:
+run476Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector477Done
 
-vector:
+vector477:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -15519,17 +17227,17 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector477
 
-vectorDone:
+vector477Done:
 	TESTQ     R10, R10
-	JZ        tailDone
+	JZ        tailDone478
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VMULPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone478:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -15567,9 +17275,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          runDone
+	JGE          run479Done
 
-run:
+run479:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -15593,13 +17301,13 @@ run:
 	VMOVUPS    Z1, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run479
 
-runDone:
+run479Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector480Done
 
-vector:
+vector480:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -15608,16 +17316,16 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector480
 
-vectorDone:
+vector480Done:
 	TESTQ     R10, R10
-	JZ        tailDone
+	JZ        tailDone481
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VMULPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone481:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -15655,9 +17363,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          runDone
+	JGE          run482Done
 
-run:
+run482:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -15681,13 +17389,13 @@ run:
 	VMOVUPS    Z1, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run482
 
-runDone:
+run482Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector483Done
 
-vector:
+vector483:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -15696,16 +17404,16 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector483
 
-vectorDone:
+vector483Done:
 	TESTQ     R10, R10
-	JZ        tailDone
+	JZ        tailDone484
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VMULPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone484:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -15742,9 +17450,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector485Done
 
-vector:
+vector485:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -15754,17 +17462,17 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector485
 
-vectorDone:
+vector485Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone486
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VDIVPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone486:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -15802,9 +17510,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector487Done
 
-vector:
+vector487:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -15813,16 +17521,16 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector487
 
-vectorDone:
+vector487Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone488
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VDIVPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone488:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -15860,9 +17568,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector489Done
 
-vector:
+vector489:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -15871,16 +17579,16 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector489
 
-vectorDone:
+vector489Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone490
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VDIVPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone490:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -15917,9 +17625,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector491Done
 
-vector:
+vector491:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -15932,11 +17640,11 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector491
 
-vectorDone:
+vector491Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone492
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x03, Z1, Z1, K2
@@ -15945,7 +17653,7 @@ vectorDone:
 	VMOVUPS   Z1, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone492:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -15983,9 +17691,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector493Done
 
-vector:
+vector493:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -15997,11 +17705,11 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector493
 
-vectorDone:
+vector493Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone494
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VCMPPS    $0x03, Z0, Z0, K2
 	VMINPS    Z1, Z0, Z1
@@ -16009,7 +17717,7 @@ vectorDone:
 	VMOVUPS   Z0, K2, Z1
 	VMOVUPS   Z1, K1, (DX)(CX*4)
 
-tailDone:
+tailDone494:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -16047,9 +17755,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector495Done
 
-vector:
+vector495:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -16061,11 +17769,11 @@ vector:
 	VMOVUPS    Z2, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector495
 
-vectorDone:
+vector495Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone496
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x03, Z1, Z1, K2
 	VMINPS    Z0, Z1, Z0
@@ -16073,7 +17781,7 @@ vectorDone:
 	VMOVUPS   Z1, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone496:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -16110,9 +17818,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector497Done
 
-vector:
+vector497:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -16125,11 +17833,11 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector497
 
-vectorDone:
+vector497Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone498
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x03, Z1, Z1, K2
@@ -16138,7 +17846,7 @@ vectorDone:
 	VMOVUPS   Z1, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone498:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -16176,9 +17884,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector499Done
 
-vector:
+vector499:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -16190,11 +17898,11 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector499
 
-vectorDone:
+vector499Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone500
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VCMPPS    $0x03, Z0, Z0, K2
 	VMAXPS    Z1, Z0, Z1
@@ -16202,7 +17910,7 @@ vectorDone:
 	VMOVUPS   Z0, K2, Z1
 	VMOVUPS   Z1, K1, (DX)(CX*4)
 
-tailDone:
+tailDone500:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -16240,9 +17948,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector501Done
 
-vector:
+vector501:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -16254,11 +17962,11 @@ vector:
 	VMOVUPS    Z2, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector501
 
-vectorDone:
+vector501Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone502
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x03, Z1, Z1, K2
 	VMAXPS    Z0, Z1, Z0
@@ -16266,7 +17974,7 @@ vectorDone:
 	VMOVUPS   Z1, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone502:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -16303,9 +18011,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector503Done
 
-vector:
+vector503:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -16315,17 +18023,17 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector503
 
-vectorDone:
+vector503Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone504
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VMINPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone504:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -16363,9 +18071,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector505Done
 
-vector:
+vector505:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -16374,16 +18082,16 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector505
 
-vectorDone:
+vector505Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone506
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VMINPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone506:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -16421,9 +18129,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector507Done
 
-vector:
+vector507:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -16432,16 +18140,16 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector507
 
-vectorDone:
+vector507Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone508
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VMINPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone508:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -16478,9 +18186,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector509Done
 
-vector:
+vector509:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -16490,17 +18198,17 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector509
 
-vectorDone:
+vector509Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone510
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VMAXPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone510:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -16538,9 +18246,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector511Done
 
-vector:
+vector511:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -16549,16 +18257,16 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector511
 
-vectorDone:
+vector511Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone512
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VMAXPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone512:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -16596,9 +18304,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector513Done
 
-vector:
+vector513:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -16607,16 +18315,16 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector513
 
-vectorDone:
+vector513Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone514
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VMAXPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone514:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -16653,9 +18361,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector515Done
 
-vector:
+vector515:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -16669,11 +18377,11 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector515
 
-vectorDone:
+vector515Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone516
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x04, Z2, Z0, K2
@@ -16683,7 +18391,7 @@ vectorDone:
 	VANDPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone516:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -16723,9 +18431,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector517Done
 
-vector:
+vector517:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -16738,11 +18446,11 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector517
 
-vectorDone:
+vector517Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone518
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VCMPPS    $0x04, Z2, Z1, K2
 	VMOVUPS.Z Z3, K2, Z1
@@ -16751,7 +18459,7 @@ vectorDone:
 	VANDPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone518:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -16791,9 +18499,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector519Done
 
-vector:
+vector519:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -16806,11 +18514,11 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector519
 
-vectorDone:
+vector519Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone520
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x04, Z2, Z0, K2
 	VMOVUPS.Z Z3, K2, Z0
@@ -16819,7 +18527,7 @@ vectorDone:
 	VANDPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone520:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -16858,9 +18566,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector521Done
 
-vector:
+vector521:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -16874,11 +18582,11 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector521
 
-vectorDone:
+vector521Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone522
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x04, Z2, Z0, K2
@@ -16888,7 +18596,7 @@ vectorDone:
 	VMAXPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone522:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -16928,9 +18636,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector523Done
 
-vector:
+vector523:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -16943,11 +18651,11 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector523
 
-vectorDone:
+vector523Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone524
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VCMPPS    $0x04, Z2, Z1, K2
 	VMOVUPS.Z Z3, K2, Z1
@@ -16956,7 +18664,7 @@ vectorDone:
 	VMAXPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone524:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -16996,9 +18704,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector525Done
 
-vector:
+vector525:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -17011,11 +18719,11 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector525
 
-vectorDone:
+vector525Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone526
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x04, Z2, Z0, K2
 	VMOVUPS.Z Z3, K2, Z0
@@ -17024,7 +18732,7 @@ vectorDone:
 	VMAXPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone526:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -17063,9 +18771,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector527Done
 
-vector:
+vector527:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -17076,18 +18784,18 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector527
 
-vectorDone:
+vector527Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone528
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x00, Z1, Z0, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone528:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -17126,9 +18834,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector529Done
 
-vector:
+vector529:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -17138,17 +18846,17 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector529
 
-vectorDone:
+vector529Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone530
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VCMPPS    $0x00, Z0, Z1, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone530:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -17187,9 +18895,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector531Done
 
-vector:
+vector531:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -17199,17 +18907,17 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector531
 
-vectorDone:
+vector531Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone532
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x00, Z1, Z0, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone532:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -17247,9 +18955,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector533Done
 
-vector:
+vector533:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -17260,18 +18968,18 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector533
 
-vectorDone:
+vector533Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone534
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x04, Z1, Z0, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone534:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -17310,9 +19018,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector535Done
 
-vector:
+vector535:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -17322,17 +19030,17 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector535
 
-vectorDone:
+vector535Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone536
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VCMPPS    $0x04, Z0, Z1, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone536:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -17371,9 +19079,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector537Done
 
-vector:
+vector537:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -17383,17 +19091,17 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector537
 
-vectorDone:
+vector537Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone538
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x04, Z1, Z0, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone538:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -17431,9 +19139,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector539Done
 
-vector:
+vector539:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -17444,18 +19152,18 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector539
 
-vectorDone:
+vector539Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone540
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x11, Z1, Z0, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone540:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -17494,9 +19202,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector541Done
 
-vector:
+vector541:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -17506,17 +19214,17 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector541
 
-vectorDone:
+vector541Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone542
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VCMPPS    $0x11, Z0, Z1, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone542:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -17555,9 +19263,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector543Done
 
-vector:
+vector543:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -17567,17 +19275,17 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector543
 
-vectorDone:
+vector543Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone544
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x11, Z1, Z0, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone544:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -17615,9 +19323,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector545Done
 
-vector:
+vector545:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -17628,18 +19336,18 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector545
 
-vectorDone:
+vector545Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone546
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x12, Z1, Z0, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone546:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -17678,9 +19386,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector547Done
 
-vector:
+vector547:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -17690,17 +19398,17 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector547
 
-vectorDone:
+vector547Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone548
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VCMPPS    $0x12, Z0, Z1, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone548:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -17739,9 +19447,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector549Done
 
-vector:
+vector549:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -17751,17 +19459,17 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector549
 
-vectorDone:
+vector549Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone550
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x12, Z1, Z0, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone550:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -17799,9 +19507,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector551Done
 
-vector:
+vector551:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -17812,18 +19520,18 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector551
 
-vectorDone:
+vector551Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone552
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x11, Z0, Z1, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone552:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -17862,9 +19570,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector553Done
 
-vector:
+vector553:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -17874,17 +19582,17 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector553
 
-vectorDone:
+vector553Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone554
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VCMPPS    $0x11, Z1, Z0, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone554:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -17923,9 +19631,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector555Done
 
-vector:
+vector555:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -17935,17 +19643,17 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector555
 
-vectorDone:
+vector555Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone556
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x11, Z0, Z1, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone556:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -17983,9 +19691,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector557Done
 
-vector:
+vector557:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -17996,18 +19704,18 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector557
 
-vectorDone:
+vector557Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone558
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x12, Z0, Z1, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone558:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -18046,9 +19754,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector559Done
 
-vector:
+vector559:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -18058,17 +19766,17 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector559
 
-vectorDone:
+vector559Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone560
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VCMPPS    $0x12, Z1, Z0, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone560:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -18107,9 +19815,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector561Done
 
-vector:
+vector561:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -18119,17 +19827,17 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector561
 
-vectorDone:
+vector561Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone562
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x12, Z0, Z1, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone562:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -18168,9 +19876,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R9
-	JGE  runDone
+	JGE  run563Done
 
-run:
+run563:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -18206,13 +19914,13 @@ run:
 	VMOVUPS    Z0, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R9
-	JL         run
+	JL         run563
 
-runDone:
+run563Done:
 	CMPQ CX, R10
-	JGE  vectorDone
+	JGE  vector564Done
 
-vector:
+vector564:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -18224,11 +19932,11 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R10
-	JL         vector
+	JL         vector564
 
-vectorDone:
+vector564Done:
 	TESTQ     R11, R11
-	JZ        tailDone
+	JZ        tailDone565
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VMOVUPS.Z (DI)(CX*4), K1, Z2
@@ -18236,7 +19944,7 @@ vectorDone:
 	VADDPS    Z2, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone565:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -18275,9 +19983,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R9
-	JGE  runDone
+	JGE  run566Done
 
-run:
+run566:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -18313,13 +20021,13 @@ run:
 	VMOVUPS    Z0, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R9
-	JL         run
+	JL         run566
 
-runDone:
+run566Done:
 	CMPQ CX, R10
-	JGE  vectorDone
+	JGE  vector567Done
 
-vector:
+vector567:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -18331,11 +20039,11 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R10
-	JL         vector
+	JL         vector567
 
-vectorDone:
+vector567Done:
 	TESTQ     R11, R11
-	JZ        tailDone
+	JZ        tailDone568
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VMOVUPS.Z (DI)(CX*4), K1, Z2
@@ -18343,7 +20051,7 @@ vectorDone:
 	VSUBPS    Z0, Z2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone568:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -18382,9 +20090,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector569Done
 
-vector:
+vector569:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (R8)
 	ADDQ       R12, R8
@@ -18397,11 +20105,11 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector569
 
-vectorDone:
+vector569Done:
 	TESTQ     R10, R10
-	JZ        tailDone
+	JZ        tailDone570
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VMOVUPS.Z (DI)(CX*4), K1, Z2
@@ -18410,7 +20118,7 @@ vectorDone:
 	VMOVUPS   Z1, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone570:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -18451,9 +20159,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (DI), Z0
 	CMPQ         CX, R9
-	JGE          runDone
+	JGE          run571Done
 
-run:
+run571:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -18485,13 +20193,13 @@ run:
 	VMOVUPS    Z1, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R9
-	JL         run
+	JL         run571
 
-runDone:
+run571Done:
 	CMPQ CX, R10
-	JGE  vectorDone
+	JGE  vector572Done
 
-vector:
+vector572:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -18502,18 +20210,18 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R10
-	JL         vector
+	JL         vector572
 
-vectorDone:
+vector572Done:
 	TESTQ     R11, R11
-	JZ        tailDone
+	JZ        tailDone573
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VMOVUPS.Z (SI)(CX*4), K1, Z2
 	VMULPS    Z2, Z1, Z1
 	VADDPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone573:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -18553,9 +20261,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (DI), Z0
 	CMPQ         CX, R9
-	JGE          runDone
+	JGE          run574Done
 
-run:
+run574:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -18587,13 +20295,13 @@ run:
 	VMOVUPS    Z1, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R9
-	JL         run
+	JL         run574
 
-runDone:
+run574Done:
 	CMPQ CX, R10
-	JGE  vectorDone
+	JGE  vector575Done
 
-vector:
+vector575:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -18604,18 +20312,18 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R10
-	JL         vector
+	JL         vector575
 
-vectorDone:
+vector575Done:
 	TESTQ     R11, R11
-	JZ        tailDone
+	JZ        tailDone576
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VMOVUPS.Z (SI)(CX*4), K1, Z2
 	VMULPS    Z2, Z1, Z1
 	VSUBPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone576:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -18655,9 +20363,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (DI), Z0
 	CMPQ         CX, R9
-	JGE          vectorDone
+	JGE          vector577Done
 
-vector:
+vector577:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (R8)
 	ADDQ       R12, R8
@@ -18669,11 +20377,11 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector577
 
-vectorDone:
+vector577Done:
 	TESTQ     R10, R10
-	JZ        tailDone
+	JZ        tailDone578
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VMOVUPS.Z (SI)(CX*4), K1, Z2
 	VCMPPS    $0x04, Z3, Z1, K2
@@ -18681,7 +20389,7 @@ vectorDone:
 	VMOVUPS   Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone578:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -18722,9 +20430,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R9
-	JGE          runDone
+	JGE          run579Done
 
-run:
+run579:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -18756,13 +20464,13 @@ run:
 	VMOVUPS    Z1, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R9
-	JL         run
+	JL         run579
 
-runDone:
+run579Done:
 	CMPQ CX, R10
-	JGE  vectorDone
+	JGE  vector580Done
 
-vector:
+vector580:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -18773,18 +20481,18 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R10
-	JL         vector
+	JL         vector580
 
-vectorDone:
+vector580Done:
 	TESTQ     R11, R11
-	JZ        tailDone
+	JZ        tailDone581
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VMOVUPS.Z (DI)(CX*4), K1, Z2
 	VMULPS    Z0, Z1, Z0
 	VADDPS    Z2, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone581:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -18824,9 +20532,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R9
-	JGE          runDone
+	JGE          run582Done
 
-run:
+run582:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -18858,13 +20566,13 @@ run:
 	VMOVUPS    Z1, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R9
-	JL         run
+	JL         run582
 
-runDone:
+run582Done:
 	CMPQ CX, R10
-	JGE  vectorDone
+	JGE  vector583Done
 
-vector:
+vector583:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -18875,18 +20583,18 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R10
-	JL         vector
+	JL         vector583
 
-vectorDone:
+vector583Done:
 	TESTQ     R11, R11
-	JZ        tailDone
+	JZ        tailDone584
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VMOVUPS.Z (DI)(CX*4), K1, Z2
 	VMULPS    Z0, Z1, Z0
 	VSUBPS    Z0, Z2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone584:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -18926,9 +20634,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R9
-	JGE          vectorDone
+	JGE          vector585Done
 
-vector:
+vector585:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (R8)
 	ADDQ       R12, R8
@@ -18940,11 +20648,11 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector585
 
-vectorDone:
+vector585Done:
 	TESTQ     R10, R10
-	JZ        tailDone
+	JZ        tailDone586
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VMOVUPS.Z (DI)(CX*4), K1, Z2
 	VCMPPS    $0x04, Z3, Z1, K2
@@ -18952,7 +20660,7 @@ vectorDone:
 	VMOVUPS   Z0, K2, Z1
 	VMOVUPS   Z1, K1, (DX)(CX*4)
 
-tailDone:
+tailDone586:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -18994,9 +20702,9 @@ row:
 	VBROADCASTSS (SI), Z0
 	VBROADCASTSS (DI), Z1
 	CMPQ         CX, R9
-	JGE          runDone
+	JGE          run587Done
 
-run:
+run587:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -19024,13 +20732,13 @@ run:
 	VMOVUPS    Z2, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R9
-	JL         run
+	JL         run587
 
-runDone:
+run587Done:
 	CMPQ CX, R10
-	JGE  vectorDone
+	JGE  vector588Done
 
-vector:
+vector588:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -19040,17 +20748,17 @@ vector:
 	VMOVUPS    Z2, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R10
-	JL         vector
+	JL         vector588
 
-vectorDone:
+vector588Done:
 	TESTQ     R11, R11
-	JZ        tailDone
+	JZ        tailDone589
 	VMOVUPS.Z (BX)(CX*4), K1, Z2
 	VMULPS    Z0, Z2, Z0
 	VADDPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone589:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -19091,9 +20799,9 @@ row:
 	VBROADCASTSS (SI), Z0
 	VBROADCASTSS (DI), Z1
 	CMPQ         CX, R9
-	JGE          runDone
+	JGE          run590Done
 
-run:
+run590:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -19121,13 +20829,13 @@ run:
 	VMOVUPS    Z2, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R9
-	JL         run
+	JL         run590
 
-runDone:
+run590Done:
 	CMPQ CX, R10
-	JGE  vectorDone
+	JGE  vector591Done
 
-vector:
+vector591:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -19137,17 +20845,17 @@ vector:
 	VMOVUPS    Z2, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R10
-	JL         vector
+	JL         vector591
 
-vectorDone:
+vector591Done:
 	TESTQ     R11, R11
-	JZ        tailDone
+	JZ        tailDone592
 	VMOVUPS.Z (BX)(CX*4), K1, Z2
 	VMULPS    Z0, Z2, Z0
 	VSUBPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone592:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -19188,9 +20896,9 @@ row:
 	VBROADCASTSS (SI), Z0
 	VBROADCASTSS (DI), Z1
 	CMPQ         CX, R9
-	JGE          vectorDone
+	JGE          vector593Done
 
-vector:
+vector593:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (R8)
 	ADDQ       R12, R8
@@ -19201,18 +20909,18 @@ vector:
 	VMOVUPS    Z2, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector593
 
-vectorDone:
+vector593Done:
 	TESTQ     R10, R10
-	JZ        tailDone
+	JZ        tailDone594
 	VMOVUPS.Z (BX)(CX*4), K1, Z2
 	VCMPPS    $0x04, Z3, Z2, K2
 	VMOVUPS   Z1, Z1
 	VMOVUPS   Z0, K2, Z1
 	VMOVUPS   Z1, K1, (DX)(CX*4)
 
-tailDone:
+tailDone594:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -19250,9 +20958,9 @@ TEXT ·avx512Float64narrow(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector595Done
 
-vector:
+vector595:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -19262,17 +20970,17 @@ vector:
 	VMOVUPS      Y0, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector
+	JL           vector595
 
-vectorDone:
+vector595Done:
 	TESTQ        R8, R8
-	JZ           tailDone
+	JZ           tailDone596
 	VBROADCASTSS bits0<>+0(SB), Z0
 	VMOVUPD.Z    (BX)(CX*8), K1, Z1
 	VCVTPD2PS    Z1, Y0
 	VMOVUPS      Z0, K2, (DX)(CX*4)
 
-tailDone:
+tailDone596:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -19299,64 +21007,105 @@ TEXT ·avx512Float32addRows(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits0<>+0(SB), Z0
 	MOVQ         64(AX), R10
 
-row:
-	XORQ    CX, CX
+pair:
+	SUBQ    $+2, R10
+	JL      last
+	MOVQ    BX, R11
+	ADDQ    24(AX), R11
 	VMOVUPS Z0, Z1
 	VMOVUPS Z0, Z2
 	VMOVUPS Z0, Z3
 	VMOVUPS Z0, Z4
+	VMOVUPS Z0, Z5
+	VMOVUPS Z0, Z6
+	VMOVUPS Z0, Z7
+	VMOVUPS Z0, Z8
+	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     runDone
+	JGE     run597Done
 
-run:
-	MOVQ       88(AX), R11
+run597:
+	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
-	VMOVUPS    (BX)(CX*4), Z5
-	VADDPS     Z5, Z1, Z1
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*4), Z9
+	VADDPS     Z9, Z1, Z1
 	VMOVUPS    Z1, Z1
-	VMOVUPS    64(BX)(CX*4), Z5
-	VADDPS     Z5, Z2, Z2
+	VMOVUPS    (R11)(CX*4), Z9
+	VADDPS     Z9, Z5, Z5
+	VMOVUPS    Z5, Z5
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    64(BX)(CX*4), Z9
+	VADDPS     Z9, Z2, Z2
 	VMOVUPS    Z2, Z2
-	VMOVUPS    128(BX)(CX*4), Z5
-	VADDPS     Z5, Z3, Z3
+	VMOVUPS    64(R11)(CX*4), Z9
+	VADDPS     Z9, Z6, Z6
+	VMOVUPS    Z6, Z6
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    128(BX)(CX*4), Z9
+	VADDPS     Z9, Z3, Z3
 	VMOVUPS    Z3, Z3
-	VMOVUPS    192(BX)(CX*4), Z5
-	VADDPS     Z5, Z4, Z4
+	VMOVUPS    128(R11)(CX*4), Z9
+	VADDPS     Z9, Z7, Z7
+	VMOVUPS    Z7, Z7
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    192(BX)(CX*4), Z9
+	VADDPS     Z9, Z4, Z4
 	VMOVUPS    Z4, Z4
+	VMOVUPS    192(R11)(CX*4), Z9
+	VADDPS     Z9, Z8, Z8
+	VMOVUPS    Z8, Z8
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
-	JL         run
+	JL         run597
 
-runDone:
+run597Done:
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector598Done
 
-vector:
-	MOVQ       88(AX), R11
+vector598:
+	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
-	VMOVUPS    (BX)(CX*4), Z5
-	VADDPS     Z5, Z1, Z1
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*4), Z9
+	VADDPS     Z9, Z1, Z1
 	VMOVUPS    Z1, Z1
+	VMOVUPS    (R11)(CX*4), Z9
+	VADDPS     Z9, Z5, Z5
+	VMOVUPS    Z5, Z5
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector598
 
-vectorDone:
+vector598Done:
 	TESTQ     R9, R9
-	JZ        tailDone
-	VMOVUPS.Z (BX)(CX*4), K1, Z5
-	VADDPS    Z5, Z1, Z1
+	JZ        tailDone599
+	VMOVUPS.Z (BX)(CX*4), K1, Z9
+	VADDPS    Z9, Z1, Z1
 	VMOVUPS   Z1, Z1
+	VMOVUPS.Z (R11)(CX*4), K1, Z9
+	VADDPS    Z9, Z5, Z5
+	VMOVUPS   Z5, Z5
 
-tailDone:
+tailDone599:
 	VADDPS     Z2, Z1, Z1
 	VADDPS     Z4, Z3, Z2
 	VADDPS     Z2, Z1, Z1
@@ -19371,8 +21120,98 @@ tailDone:
 	VMOVSS     X1, (DX)
 	ADDQ       8(AX), DX
 	ADDQ       24(AX), BX
-	DECQ       R10
-	JG         row
+	VADDPS     Z6, Z5, Z1
+	VADDPS     Z8, Z7, Z2
+	VADDPS     Z2, Z1, Z1
+	VSHUFF64X2 $0x4e, Z1, Z1, Z2
+	VADDPS     Z2, Z1, Z1
+	VSHUFF64X2 $0xb1, Z1, Z1, Z2
+	VADDPS     Z2, Z1, Z1
+	VPERMILPS  $0x4e, Z1, Z2
+	VADDPS     Z2, Z1, Z1
+	VPERMILPS  $0xb1, Z1, Z2
+	VADDPS     Z2, Z1, Z1
+	VMOVSS     X1, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	JMP        pair
+
+last:
+	INCQ    R10
+	JNZ     done
+	VMOVUPS Z0, Z1
+	VMOVUPS Z0, Z2
+	VMOVUPS Z0, Z3
+	VMOVUPS Z0, Z0
+	XORQ    CX, CX
+	CMPQ    CX, DI
+	JGE     run600Done
+
+run600:
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	VMOVUPS    (BX)(CX*4), Z4
+	VADDPS     Z4, Z1, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    64(BX)(CX*4), Z4
+	VADDPS     Z4, Z2, Z2
+	VMOVUPS    Z2, Z2
+	VMOVUPS    128(BX)(CX*4), Z4
+	VADDPS     Z4, Z3, Z3
+	VMOVUPS    Z3, Z3
+	VMOVUPS    192(BX)(CX*4), Z4
+	VADDPS     Z4, Z0, Z0
+	VMOVUPS    Z0, Z0
+	ADDQ       $+64, CX
+	CMPQ       CX, DI
+	JL         run600
+
+run600Done:
+	CMPQ CX, R8
+	JGE  vector601Done
+
+vector601:
+	MOVQ       88(AX), DI
+	PREFETCHT1 (SI)
+	ADDQ       DI, SI
+	VMOVUPS    (BX)(CX*4), Z4
+	VADDPS     Z4, Z1, Z1
+	VMOVUPS    Z1, Z1
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         vector601
+
+vector601Done:
+	TESTQ     R9, R9
+	JZ        tailDone602
+	VMOVUPS.Z (BX)(CX*4), K1, Z4
+	VADDPS    Z4, Z1, Z1
+	VMOVUPS   Z1, Z1
+
+tailDone602:
+	VADDPS     Z2, Z1, Z1
+	VADDPS     Z0, Z3, Z0
+	VADDPS     Z0, Z1, Z0
+	VSHUFF64X2 $0x4e, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VSHUFF64X2 $0xb1, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPERMILPS  $0xb1, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVSS     X0, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+
+done:
 	VZEROUPPER
 	RET
 
@@ -19395,84 +21234,145 @@ TEXT ·avx512Float32minRows(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits7f800000<>+0(SB), Z0
 	MOVQ         64(AX), R10
 
-row:
-	XORQ    CX, CX
+pair:
+	SUBQ    $+2, R10
+	JL      last
+	MOVQ    BX, R11
+	ADDQ    24(AX), R11
 	VMOVUPS Z0, Z1
 	VMOVUPS Z0, Z2
 	VMOVUPS Z0, Z3
 	VMOVUPS Z0, Z4
+	VMOVUPS Z0, Z5
+	VMOVUPS Z0, Z6
+	VMOVUPS Z0, Z7
+	VMOVUPS Z0, Z8
+	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     runDone
+	JGE     run603Done
 
-run:
-	MOVQ       88(AX), R11
+run603:
+	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
-	VMOVUPS    (BX)(CX*4), Z5
-	VCMPPS     $0x03, Z5, Z5, K2
-	VMINPS     Z1, Z5, Z1
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*4), Z9
+	VCMPPS     $0x03, Z9, Z9, K2
+	VMINPS     Z1, Z9, Z1
 	VMOVUPS    Z1, Z1
-	VMOVUPS    Z5, K2, Z1
+	VMOVUPS    Z9, K2, Z1
 	VMOVUPS    Z1, Z1
-	VMOVUPS    64(BX)(CX*4), Z5
-	VCMPPS     $0x03, Z5, Z5, K2
-	VMINPS     Z2, Z5, Z2
+	VMOVUPS    (R11)(CX*4), Z9
+	VCMPPS     $0x03, Z9, Z9, K2
+	VMINPS     Z5, Z9, Z5
+	VMOVUPS    Z5, Z5
+	VMOVUPS    Z9, K2, Z5
+	VMOVUPS    Z5, Z5
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    64(BX)(CX*4), Z9
+	VCMPPS     $0x03, Z9, Z9, K2
+	VMINPS     Z2, Z9, Z2
 	VMOVUPS    Z2, Z2
-	VMOVUPS    Z5, K2, Z2
+	VMOVUPS    Z9, K2, Z2
 	VMOVUPS    Z2, Z2
-	VMOVUPS    128(BX)(CX*4), Z5
-	VCMPPS     $0x03, Z5, Z5, K2
-	VMINPS     Z3, Z5, Z3
+	VMOVUPS    64(R11)(CX*4), Z9
+	VCMPPS     $0x03, Z9, Z9, K2
+	VMINPS     Z6, Z9, Z6
+	VMOVUPS    Z6, Z6
+	VMOVUPS    Z9, K2, Z6
+	VMOVUPS    Z6, Z6
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    128(BX)(CX*4), Z9
+	VCMPPS     $0x03, Z9, Z9, K2
+	VMINPS     Z3, Z9, Z3
 	VMOVUPS    Z3, Z3
-	VMOVUPS    Z5, K2, Z3
+	VMOVUPS    Z9, K2, Z3
 	VMOVUPS    Z3, Z3
-	VMOVUPS    192(BX)(CX*4), Z5
-	VCMPPS     $0x03, Z5, Z5, K2
-	VMINPS     Z4, Z5, Z4
+	VMOVUPS    128(R11)(CX*4), Z9
+	VCMPPS     $0x03, Z9, Z9, K2
+	VMINPS     Z7, Z9, Z7
+	VMOVUPS    Z7, Z7
+	VMOVUPS    Z9, K2, Z7
+	VMOVUPS    Z7, Z7
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    192(BX)(CX*4), Z9
+	VCMPPS     $0x03, Z9, Z9, K2
+	VMINPS     Z4, Z9, Z4
 	VMOVUPS    Z4, Z4
-	VMOVUPS    Z5, K2, Z4
+	VMOVUPS    Z9, K2, Z4
 	VMOVUPS    Z4, Z4
+	VMOVUPS    192(R11)(CX*4), Z9
+	VCMPPS     $0x03, Z9, Z9, K2
+	VMINPS     Z8, Z9, Z8
+	VMOVUPS    Z8, Z8
+	VMOVUPS    Z9, K2, Z8
+	VMOVUPS    Z8, Z8
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
-	JL         run
+	JL         run603
 
-runDone:
+run603Done:
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector604Done
 
-vector:
-	MOVQ       88(AX), R11
+vector604:
+	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
-	VMOVUPS    (BX)(CX*4), Z5
-	VCMPPS     $0x03, Z5, Z5, K2
-	VMINPS     Z1, Z5, Z1
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*4), Z9
+	VCMPPS     $0x03, Z9, Z9, K2
+	VMINPS     Z1, Z9, Z1
 	VMOVUPS    Z1, Z1
-	VMOVUPS    Z5, K2, Z1
+	VMOVUPS    Z9, K2, Z1
 	VMOVUPS    Z1, Z1
+	VMOVUPS    (R11)(CX*4), Z9
+	VCMPPS     $0x03, Z9, Z9, K2
+	VMINPS     Z5, Z9, Z5
+	VMOVUPS    Z5, Z5
+	VMOVUPS    Z9, K2, Z5
+	VMOVUPS    Z5, Z5
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector604
 
-vectorDone:
+vector604Done:
 	TESTQ     R9, R9
-	JZ        tailDone
-	VMOVUPS.Z (BX)(CX*4), K1, Z5
-	VMOVUPS   Z0, Z6
-	VMOVUPS   Z5, K1, Z6
-	VCMPPS    $0x03, Z6, Z6, K2
-	VMINPS    Z1, Z6, Z1
+	JZ        tailDone605
+	VMOVUPS.Z (BX)(CX*4), K1, Z9
+	VMOVUPS   Z0, Z10
+	VMOVUPS   Z9, K1, Z10
+	VCMPPS    $0x03, Z10, Z10, K2
+	VMINPS    Z1, Z10, Z1
 	VMOVUPS   Z1, Z1
-	VMOVUPS   Z6, K2, Z1
+	VMOVUPS   Z10, K2, Z1
 	VMOVUPS   Z1, Z1
+	VMOVUPS.Z (R11)(CX*4), K1, Z9
+	VMOVUPS   Z0, Z10
+	VMOVUPS   Z9, K1, Z10
+	VCMPPS    $0x03, Z10, Z10, K2
+	VMINPS    Z5, Z10, Z5
+	VMOVUPS   Z5, Z5
+	VMOVUPS   Z10, K2, Z5
+	VMOVUPS   Z5, Z5
 
-tailDone:
+tailDone605:
 	VCMPPS     $0x03, Z2, Z2, K2
 	VMINPS     Z1, Z2, Z1
 	VMOVUPS    Z1, Z1
@@ -19508,8 +21408,160 @@ tailDone:
 	VMOVSS     X1, (DX)
 	ADDQ       8(AX), DX
 	ADDQ       24(AX), BX
-	DECQ       R10
-	JG         row
+	VCMPPS     $0x03, Z6, Z6, K2
+	VMINPS     Z5, Z6, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z6, K2, Z1
+	VCMPPS     $0x03, Z8, Z8, K2
+	VMINPS     Z7, Z8, Z2
+	VMOVUPS    Z2, Z2
+	VMOVUPS    Z8, K2, Z2
+	VCMPPS     $0x03, Z2, Z2, K2
+	VMINPS     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z2, K2, Z1
+	VSHUFF64X2 $0x4e, Z1, Z1, Z2
+	VCMPPS     $0x03, Z2, Z2, K2
+	VMINPS     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z2, K2, Z1
+	VSHUFF64X2 $0xb1, Z1, Z1, Z2
+	VCMPPS     $0x03, Z2, Z2, K2
+	VMINPS     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z2, K2, Z1
+	VPERMILPS  $0x4e, Z1, Z2
+	VCMPPS     $0x03, Z2, Z2, K2
+	VMINPS     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z2, K2, Z1
+	VPERMILPS  $0xb1, Z1, Z2
+	VCMPPS     $0x03, Z2, Z2, K2
+	VMINPS     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z2, K2, Z1
+	VMOVSS     X1, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	JMP        pair
+
+last:
+	INCQ    R10
+	JNZ     done
+	VMOVUPS Z0, Z1
+	VMOVUPS Z0, Z2
+	VMOVUPS Z0, Z3
+	VMOVUPS Z0, Z4
+	XORQ    CX, CX
+	CMPQ    CX, DI
+	JGE     run606Done
+
+run606:
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	VMOVUPS    (BX)(CX*4), Z5
+	VCMPPS     $0x03, Z5, Z5, K2
+	VMINPS     Z1, Z5, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z5, K2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    64(BX)(CX*4), Z5
+	VCMPPS     $0x03, Z5, Z5, K2
+	VMINPS     Z2, Z5, Z2
+	VMOVUPS    Z2, Z2
+	VMOVUPS    Z5, K2, Z2
+	VMOVUPS    Z2, Z2
+	VMOVUPS    128(BX)(CX*4), Z5
+	VCMPPS     $0x03, Z5, Z5, K2
+	VMINPS     Z3, Z5, Z3
+	VMOVUPS    Z3, Z3
+	VMOVUPS    Z5, K2, Z3
+	VMOVUPS    Z3, Z3
+	VMOVUPS    192(BX)(CX*4), Z5
+	VCMPPS     $0x03, Z5, Z5, K2
+	VMINPS     Z4, Z5, Z4
+	VMOVUPS    Z4, Z4
+	VMOVUPS    Z5, K2, Z4
+	VMOVUPS    Z4, Z4
+	ADDQ       $+64, CX
+	CMPQ       CX, DI
+	JL         run606
+
+run606Done:
+	CMPQ CX, R8
+	JGE  vector607Done
+
+vector607:
+	MOVQ       88(AX), DI
+	PREFETCHT1 (SI)
+	ADDQ       DI, SI
+	VMOVUPS    (BX)(CX*4), Z5
+	VCMPPS     $0x03, Z5, Z5, K2
+	VMINPS     Z1, Z5, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z5, K2, Z1
+	VMOVUPS    Z1, Z1
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         vector607
+
+vector607Done:
+	TESTQ     R9, R9
+	JZ        tailDone608
+	VMOVUPS.Z (BX)(CX*4), K1, Z5
+	VMOVUPS   Z0, Z0
+	VMOVUPS   Z5, K1, Z0
+	VCMPPS    $0x03, Z0, Z0, K1
+	VMINPS    Z1, Z0, Z1
+	VMOVUPS   Z1, Z1
+	VMOVUPS   Z0, K1, Z1
+	VMOVUPS   Z1, Z1
+
+tailDone608:
+	VCMPPS     $0x03, Z2, Z2, K1
+	VMINPS     Z1, Z2, Z0
+	VMOVUPS    Z0, Z0
+	VMOVUPS    Z2, K1, Z0
+	VCMPPS     $0x03, Z4, Z4, K1
+	VMINPS     Z3, Z4, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z4, K1, Z1
+	VCMPPS     $0x03, Z1, Z1, K1
+	VMINPS     Z0, Z1, Z0
+	VMOVUPS    Z0, Z0
+	VMOVUPS    Z1, K1, Z0
+	VSHUFF64X2 $0x4e, Z0, Z0, Z1
+	VCMPPS     $0x03, Z1, Z1, K1
+	VMINPS     Z0, Z1, Z0
+	VMOVUPS    Z0, Z0
+	VMOVUPS    Z1, K1, Z0
+	VSHUFF64X2 $0xb1, Z0, Z0, Z1
+	VCMPPS     $0x03, Z1, Z1, K1
+	VMINPS     Z0, Z1, Z0
+	VMOVUPS    Z0, Z0
+	VMOVUPS    Z1, K1, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VCMPPS     $0x03, Z1, Z1, K1
+	VMINPS     Z0, Z1, Z0
+	VMOVUPS    Z0, Z0
+	VMOVUPS    Z1, K1, Z0
+	VPERMILPS  $0xb1, Z0, Z1
+	VCMPPS     $0x03, Z1, Z1, K1
+	VMINPS     Z0, Z1, Z0
+	VMOVUPS    Z0, Z0
+	VMOVUPS    Z1, K1, Z0
+	VMOVSS     X0, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+
+done:
 	VZEROUPPER
 	RET
 
@@ -19532,84 +21584,145 @@ TEXT ·avx512Float32maxRows(SB), NOSPLIT, $0-8
 	VBROADCASTSS bitsff800000<>+0(SB), Z0
 	MOVQ         64(AX), R10
 
-row:
-	XORQ    CX, CX
+pair:
+	SUBQ    $+2, R10
+	JL      last
+	MOVQ    BX, R11
+	ADDQ    24(AX), R11
 	VMOVUPS Z0, Z1
 	VMOVUPS Z0, Z2
 	VMOVUPS Z0, Z3
 	VMOVUPS Z0, Z4
+	VMOVUPS Z0, Z5
+	VMOVUPS Z0, Z6
+	VMOVUPS Z0, Z7
+	VMOVUPS Z0, Z8
+	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     runDone
+	JGE     run609Done
 
-run:
-	MOVQ       88(AX), R11
+run609:
+	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
-	VMOVUPS    (BX)(CX*4), Z5
-	VCMPPS     $0x03, Z5, Z5, K2
-	VMAXPS     Z1, Z5, Z1
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*4), Z9
+	VCMPPS     $0x03, Z9, Z9, K2
+	VMAXPS     Z1, Z9, Z1
 	VMOVUPS    Z1, Z1
-	VMOVUPS    Z5, K2, Z1
+	VMOVUPS    Z9, K2, Z1
 	VMOVUPS    Z1, Z1
-	VMOVUPS    64(BX)(CX*4), Z5
-	VCMPPS     $0x03, Z5, Z5, K2
-	VMAXPS     Z2, Z5, Z2
+	VMOVUPS    (R11)(CX*4), Z9
+	VCMPPS     $0x03, Z9, Z9, K2
+	VMAXPS     Z5, Z9, Z5
+	VMOVUPS    Z5, Z5
+	VMOVUPS    Z9, K2, Z5
+	VMOVUPS    Z5, Z5
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    64(BX)(CX*4), Z9
+	VCMPPS     $0x03, Z9, Z9, K2
+	VMAXPS     Z2, Z9, Z2
 	VMOVUPS    Z2, Z2
-	VMOVUPS    Z5, K2, Z2
+	VMOVUPS    Z9, K2, Z2
 	VMOVUPS    Z2, Z2
-	VMOVUPS    128(BX)(CX*4), Z5
-	VCMPPS     $0x03, Z5, Z5, K2
-	VMAXPS     Z3, Z5, Z3
+	VMOVUPS    64(R11)(CX*4), Z9
+	VCMPPS     $0x03, Z9, Z9, K2
+	VMAXPS     Z6, Z9, Z6
+	VMOVUPS    Z6, Z6
+	VMOVUPS    Z9, K2, Z6
+	VMOVUPS    Z6, Z6
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    128(BX)(CX*4), Z9
+	VCMPPS     $0x03, Z9, Z9, K2
+	VMAXPS     Z3, Z9, Z3
 	VMOVUPS    Z3, Z3
-	VMOVUPS    Z5, K2, Z3
+	VMOVUPS    Z9, K2, Z3
 	VMOVUPS    Z3, Z3
-	VMOVUPS    192(BX)(CX*4), Z5
-	VCMPPS     $0x03, Z5, Z5, K2
-	VMAXPS     Z4, Z5, Z4
+	VMOVUPS    128(R11)(CX*4), Z9
+	VCMPPS     $0x03, Z9, Z9, K2
+	VMAXPS     Z7, Z9, Z7
+	VMOVUPS    Z7, Z7
+	VMOVUPS    Z9, K2, Z7
+	VMOVUPS    Z7, Z7
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    192(BX)(CX*4), Z9
+	VCMPPS     $0x03, Z9, Z9, K2
+	VMAXPS     Z4, Z9, Z4
 	VMOVUPS    Z4, Z4
-	VMOVUPS    Z5, K2, Z4
+	VMOVUPS    Z9, K2, Z4
 	VMOVUPS    Z4, Z4
+	VMOVUPS    192(R11)(CX*4), Z9
+	VCMPPS     $0x03, Z9, Z9, K2
+	VMAXPS     Z8, Z9, Z8
+	VMOVUPS    Z8, Z8
+	VMOVUPS    Z9, K2, Z8
+	VMOVUPS    Z8, Z8
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
-	JL         run
+	JL         run609
 
-runDone:
+run609Done:
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector610Done
 
-vector:
-	MOVQ       88(AX), R11
+vector610:
+	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
-	VMOVUPS    (BX)(CX*4), Z5
-	VCMPPS     $0x03, Z5, Z5, K2
-	VMAXPS     Z1, Z5, Z1
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*4), Z9
+	VCMPPS     $0x03, Z9, Z9, K2
+	VMAXPS     Z1, Z9, Z1
 	VMOVUPS    Z1, Z1
-	VMOVUPS    Z5, K2, Z1
+	VMOVUPS    Z9, K2, Z1
 	VMOVUPS    Z1, Z1
+	VMOVUPS    (R11)(CX*4), Z9
+	VCMPPS     $0x03, Z9, Z9, K2
+	VMAXPS     Z5, Z9, Z5
+	VMOVUPS    Z5, Z5
+	VMOVUPS    Z9, K2, Z5
+	VMOVUPS    Z5, Z5
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector610
 
-vectorDone:
+vector610Done:
 	TESTQ     R9, R9
-	JZ        tailDone
-	VMOVUPS.Z (BX)(CX*4), K1, Z5
-	VMOVUPS   Z0, Z6
-	VMOVUPS   Z5, K1, Z6
-	VCMPPS    $0x03, Z6, Z6, K2
-	VMAXPS    Z1, Z6, Z1
+	JZ        tailDone611
+	VMOVUPS.Z (BX)(CX*4), K1, Z9
+	VMOVUPS   Z0, Z10
+	VMOVUPS   Z9, K1, Z10
+	VCMPPS    $0x03, Z10, Z10, K2
+	VMAXPS    Z1, Z10, Z1
 	VMOVUPS   Z1, Z1
-	VMOVUPS   Z6, K2, Z1
+	VMOVUPS   Z10, K2, Z1
 	VMOVUPS   Z1, Z1
+	VMOVUPS.Z (R11)(CX*4), K1, Z9
+	VMOVUPS   Z0, Z10
+	VMOVUPS   Z9, K1, Z10
+	VCMPPS    $0x03, Z10, Z10, K2
+	VMAXPS    Z5, Z10, Z5
+	VMOVUPS   Z5, Z5
+	VMOVUPS   Z10, K2, Z5
+	VMOVUPS   Z5, Z5
 
-tailDone:
+tailDone611:
 	VCMPPS     $0x03, Z2, Z2, K2
 	VMAXPS     Z1, Z2, Z1
 	VMOVUPS    Z1, Z1
@@ -19645,8 +21758,160 @@ tailDone:
 	VMOVSS     X1, (DX)
 	ADDQ       8(AX), DX
 	ADDQ       24(AX), BX
-	DECQ       R10
-	JG         row
+	VCMPPS     $0x03, Z6, Z6, K2
+	VMAXPS     Z5, Z6, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z6, K2, Z1
+	VCMPPS     $0x03, Z8, Z8, K2
+	VMAXPS     Z7, Z8, Z2
+	VMOVUPS    Z2, Z2
+	VMOVUPS    Z8, K2, Z2
+	VCMPPS     $0x03, Z2, Z2, K2
+	VMAXPS     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z2, K2, Z1
+	VSHUFF64X2 $0x4e, Z1, Z1, Z2
+	VCMPPS     $0x03, Z2, Z2, K2
+	VMAXPS     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z2, K2, Z1
+	VSHUFF64X2 $0xb1, Z1, Z1, Z2
+	VCMPPS     $0x03, Z2, Z2, K2
+	VMAXPS     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z2, K2, Z1
+	VPERMILPS  $0x4e, Z1, Z2
+	VCMPPS     $0x03, Z2, Z2, K2
+	VMAXPS     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z2, K2, Z1
+	VPERMILPS  $0xb1, Z1, Z2
+	VCMPPS     $0x03, Z2, Z2, K2
+	VMAXPS     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z2, K2, Z1
+	VMOVSS     X1, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	JMP        pair
+
+last:
+	INCQ    R10
+	JNZ     done
+	VMOVUPS Z0, Z1
+	VMOVUPS Z0, Z2
+	VMOVUPS Z0, Z3
+	VMOVUPS Z0, Z4
+	XORQ    CX, CX
+	CMPQ    CX, DI
+	JGE     run612Done
+
+run612:
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	VMOVUPS    (BX)(CX*4), Z5
+	VCMPPS     $0x03, Z5, Z5, K2
+	VMAXPS     Z1, Z5, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z5, K2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    64(BX)(CX*4), Z5
+	VCMPPS     $0x03, Z5, Z5, K2
+	VMAXPS     Z2, Z5, Z2
+	VMOVUPS    Z2, Z2
+	VMOVUPS    Z5, K2, Z2
+	VMOVUPS    Z2, Z2
+	VMOVUPS    128(BX)(CX*4), Z5
+	VCMPPS     $0x03, Z5, Z5, K2
+	VMAXPS     Z3, Z5, Z3
+	VMOVUPS    Z3, Z3
+	VMOVUPS    Z5, K2, Z3
+	VMOVUPS    Z3, Z3
+	VMOVUPS    192(BX)(CX*4), Z5
+	VCMPPS     $0x03, Z5, Z5, K2
+	VMAXPS     Z4, Z5, Z4
+	VMOVUPS    Z4, Z4
+	VMOVUPS    Z5, K2, Z4
+	VMOVUPS    Z4, Z4
+	ADDQ       $+64, CX
+	CMPQ       CX, DI
+	JL         run612
+
+run612Done:
+	CMPQ CX, R8
+	JGE  vector613Done
+
+vector613:
+	MOVQ       88(AX), DI
+	PREFETCHT1 (SI)
+	ADDQ       DI, SI
+	VMOVUPS    (BX)(CX*4), Z5
+	VCMPPS     $0x03, Z5, Z5, K2
+	VMAXPS     Z1, Z5, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z5, K2, Z1
+	VMOVUPS    Z1, Z1
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         vector613
+
+vector613Done:
+	TESTQ     R9, R9
+	JZ        tailDone614
+	VMOVUPS.Z (BX)(CX*4), K1, Z5
+	VMOVUPS   Z0, Z0
+	VMOVUPS   Z5, K1, Z0
+	VCMPPS    $0x03, Z0, Z0, K1
+	VMAXPS    Z1, Z0, Z1
+	VMOVUPS   Z1, Z1
+	VMOVUPS   Z0, K1, Z1
+	VMOVUPS   Z1, Z1
+
+tailDone614:
+	VCMPPS     $0x03, Z2, Z2, K1
+	VMAXPS     Z1, Z2, Z0
+	VMOVUPS    Z0, Z0
+	VMOVUPS    Z2, K1, Z0
+	VCMPPS     $0x03, Z4, Z4, K1
+	VMAXPS     Z3, Z4, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    Z4, K1, Z1
+	VCMPPS     $0x03, Z1, Z1, K1
+	VMAXPS     Z0, Z1, Z0
+	VMOVUPS    Z0, Z0
+	VMOVUPS    Z1, K1, Z0
+	VSHUFF64X2 $0x4e, Z0, Z0, Z1
+	VCMPPS     $0x03, Z1, Z1, K1
+	VMAXPS     Z0, Z1, Z0
+	VMOVUPS    Z0, Z0
+	VMOVUPS    Z1, K1, Z0
+	VSHUFF64X2 $0xb1, Z0, Z0, Z1
+	VCMPPS     $0x03, Z1, Z1, K1
+	VMAXPS     Z0, Z1, Z0
+	VMOVUPS    Z0, Z0
+	VMOVUPS    Z1, K1, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VCMPPS     $0x03, Z1, Z1, K1
+	VMAXPS     Z0, Z1, Z0
+	VMOVUPS    Z0, Z0
+	VMOVUPS    Z1, K1, Z0
+	VPERMILPS  $0xb1, Z0, Z1
+	VCMPPS     $0x03, Z1, Z1, K1
+	VMAXPS     Z0, Z1, Z0
+	VMOVUPS    Z0, Z0
+	VMOVUPS    Z1, K1, Z0
+	VMOVSS     X0, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+
+done:
 	VZEROUPPER
 	RET
 
@@ -19669,66 +21934,109 @@ TEXT ·avx512Float32minLeftRows(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits7f800000<>+0(SB), Z0
 	MOVQ         64(AX), R10
 
-row:
-	XORQ    CX, CX
+pair:
+	SUBQ    $+2, R10
+	JL      last
+	MOVQ    BX, R11
+	ADDQ    24(AX), R11
 	VMOVUPS Z0, Z1
 	VMOVUPS Z0, Z2
 	VMOVUPS Z0, Z3
 	VMOVUPS Z0, Z4
+	VMOVUPS Z0, Z5
+	VMOVUPS Z0, Z6
+	VMOVUPS Z0, Z7
+	VMOVUPS Z0, Z8
+	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     runDone
+	JGE     run615Done
 
-run:
-	MOVQ       88(AX), R11
+run615:
+	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
-	VMOVUPS    (BX)(CX*4), Z5
-	VMINPS     Z1, Z5, Z1
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*4), Z9
+	VMINPS     Z1, Z9, Z1
 	VMOVUPS    Z1, Z1
-	VMOVUPS    64(BX)(CX*4), Z5
-	VMINPS     Z2, Z5, Z2
+	VMOVUPS    (R11)(CX*4), Z9
+	VMINPS     Z5, Z9, Z5
+	VMOVUPS    Z5, Z5
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    64(BX)(CX*4), Z9
+	VMINPS     Z2, Z9, Z2
 	VMOVUPS    Z2, Z2
-	VMOVUPS    128(BX)(CX*4), Z5
-	VMINPS     Z3, Z5, Z3
+	VMOVUPS    64(R11)(CX*4), Z9
+	VMINPS     Z6, Z9, Z6
+	VMOVUPS    Z6, Z6
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    128(BX)(CX*4), Z9
+	VMINPS     Z3, Z9, Z3
 	VMOVUPS    Z3, Z3
-	VMOVUPS    192(BX)(CX*4), Z5
-	VMINPS     Z4, Z5, Z4
+	VMOVUPS    128(R11)(CX*4), Z9
+	VMINPS     Z7, Z9, Z7
+	VMOVUPS    Z7, Z7
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    192(BX)(CX*4), Z9
+	VMINPS     Z4, Z9, Z4
 	VMOVUPS    Z4, Z4
+	VMOVUPS    192(R11)(CX*4), Z9
+	VMINPS     Z8, Z9, Z8
+	VMOVUPS    Z8, Z8
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
-	JL         run
+	JL         run615
 
-runDone:
+run615Done:
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector616Done
 
-vector:
-	MOVQ       88(AX), R11
+vector616:
+	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
-	VMOVUPS    (BX)(CX*4), Z5
-	VMINPS     Z1, Z5, Z1
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*4), Z9
+	VMINPS     Z1, Z9, Z1
 	VMOVUPS    Z1, Z1
+	VMOVUPS    (R11)(CX*4), Z9
+	VMINPS     Z5, Z9, Z5
+	VMOVUPS    Z5, Z5
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector616
 
-vectorDone:
+vector616Done:
 	TESTQ     R9, R9
-	JZ        tailDone
-	VMOVUPS.Z (BX)(CX*4), K1, Z5
-	VMOVUPS   Z0, Z6
-	VMOVUPS   Z5, K1, Z6
-	VMINPS    Z1, Z6, Z1
+	JZ        tailDone617
+	VMOVUPS.Z (BX)(CX*4), K1, Z9
+	VMOVUPS   Z0, Z10
+	VMOVUPS   Z9, K1, Z10
+	VMINPS    Z1, Z10, Z1
 	VMOVUPS   Z1, Z1
+	VMOVUPS.Z (R11)(CX*4), K1, Z9
+	VMOVUPS   Z0, Z10
+	VMOVUPS   Z9, K1, Z10
+	VMINPS    Z5, Z10, Z5
+	VMOVUPS   Z5, Z5
 
-tailDone:
+tailDone617:
 	VMINPS     Z1, Z2, Z1
 	VMINPS     Z3, Z4, Z2
 	VMINPS     Z1, Z2, Z1
@@ -19743,8 +22051,100 @@ tailDone:
 	VMOVSS     X1, (DX)
 	ADDQ       8(AX), DX
 	ADDQ       24(AX), BX
-	DECQ       R10
-	JG         row
+	VMINPS     Z5, Z6, Z1
+	VMINPS     Z7, Z8, Z2
+	VMINPS     Z1, Z2, Z1
+	VSHUFF64X2 $0x4e, Z1, Z1, Z2
+	VMINPS     Z1, Z2, Z1
+	VSHUFF64X2 $0xb1, Z1, Z1, Z2
+	VMINPS     Z1, Z2, Z1
+	VPERMILPS  $0x4e, Z1, Z2
+	VMINPS     Z1, Z2, Z1
+	VPERMILPS  $0xb1, Z1, Z2
+	VMINPS     Z1, Z2, Z1
+	VMOVSS     X1, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	JMP        pair
+
+last:
+	INCQ    R10
+	JNZ     done
+	VMOVUPS Z0, Z1
+	VMOVUPS Z0, Z2
+	VMOVUPS Z0, Z3
+	VMOVUPS Z0, Z4
+	XORQ    CX, CX
+	CMPQ    CX, DI
+	JGE     run618Done
+
+run618:
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	VMOVUPS    (BX)(CX*4), Z5
+	VMINPS     Z1, Z5, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    64(BX)(CX*4), Z5
+	VMINPS     Z2, Z5, Z2
+	VMOVUPS    Z2, Z2
+	VMOVUPS    128(BX)(CX*4), Z5
+	VMINPS     Z3, Z5, Z3
+	VMOVUPS    Z3, Z3
+	VMOVUPS    192(BX)(CX*4), Z5
+	VMINPS     Z4, Z5, Z4
+	VMOVUPS    Z4, Z4
+	ADDQ       $+64, CX
+	CMPQ       CX, DI
+	JL         run618
+
+run618Done:
+	CMPQ CX, R8
+	JGE  vector619Done
+
+vector619:
+	MOVQ       88(AX), DI
+	PREFETCHT1 (SI)
+	ADDQ       DI, SI
+	VMOVUPS    (BX)(CX*4), Z5
+	VMINPS     Z1, Z5, Z1
+	VMOVUPS    Z1, Z1
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         vector619
+
+vector619Done:
+	TESTQ     R9, R9
+	JZ        tailDone620
+	VMOVUPS.Z (BX)(CX*4), K1, Z5
+	VMOVUPS   Z0, Z0
+	VMOVUPS   Z5, K1, Z0
+	VMINPS    Z1, Z0, Z0
+	VMOVUPS   Z0, Z1
+
+tailDone620:
+	VMINPS     Z1, Z2, Z0
+	VMINPS     Z3, Z4, Z1
+	VMINPS     Z0, Z1, Z0
+	VSHUFF64X2 $0x4e, Z0, Z0, Z1
+	VMINPS     Z0, Z1, Z0
+	VSHUFF64X2 $0xb1, Z0, Z0, Z1
+	VMINPS     Z0, Z1, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VMINPS     Z0, Z1, Z0
+	VPERMILPS  $0xb1, Z0, Z1
+	VMINPS     Z0, Z1, Z0
+	VMOVSS     X0, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+
+done:
 	VZEROUPPER
 	RET
 
@@ -19767,66 +22167,109 @@ TEXT ·avx512Float32maxLeftRows(SB), NOSPLIT, $0-8
 	VBROADCASTSS bitsff800000<>+0(SB), Z0
 	MOVQ         64(AX), R10
 
-row:
-	XORQ    CX, CX
+pair:
+	SUBQ    $+2, R10
+	JL      last
+	MOVQ    BX, R11
+	ADDQ    24(AX), R11
 	VMOVUPS Z0, Z1
 	VMOVUPS Z0, Z2
 	VMOVUPS Z0, Z3
 	VMOVUPS Z0, Z4
+	VMOVUPS Z0, Z5
+	VMOVUPS Z0, Z6
+	VMOVUPS Z0, Z7
+	VMOVUPS Z0, Z8
+	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     runDone
+	JGE     run621Done
 
-run:
-	MOVQ       88(AX), R11
+run621:
+	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
-	VMOVUPS    (BX)(CX*4), Z5
-	VMAXPS     Z1, Z5, Z1
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*4), Z9
+	VMAXPS     Z1, Z9, Z1
 	VMOVUPS    Z1, Z1
-	VMOVUPS    64(BX)(CX*4), Z5
-	VMAXPS     Z2, Z5, Z2
+	VMOVUPS    (R11)(CX*4), Z9
+	VMAXPS     Z5, Z9, Z5
+	VMOVUPS    Z5, Z5
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    64(BX)(CX*4), Z9
+	VMAXPS     Z2, Z9, Z2
 	VMOVUPS    Z2, Z2
-	VMOVUPS    128(BX)(CX*4), Z5
-	VMAXPS     Z3, Z5, Z3
+	VMOVUPS    64(R11)(CX*4), Z9
+	VMAXPS     Z6, Z9, Z6
+	VMOVUPS    Z6, Z6
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    128(BX)(CX*4), Z9
+	VMAXPS     Z3, Z9, Z3
 	VMOVUPS    Z3, Z3
-	VMOVUPS    192(BX)(CX*4), Z5
-	VMAXPS     Z4, Z5, Z4
+	VMOVUPS    128(R11)(CX*4), Z9
+	VMAXPS     Z7, Z9, Z7
+	VMOVUPS    Z7, Z7
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    192(BX)(CX*4), Z9
+	VMAXPS     Z4, Z9, Z4
 	VMOVUPS    Z4, Z4
+	VMOVUPS    192(R11)(CX*4), Z9
+	VMAXPS     Z8, Z9, Z8
+	VMOVUPS    Z8, Z8
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
-	JL         run
+	JL         run621
 
-runDone:
+run621Done:
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector622Done
 
-vector:
-	MOVQ       88(AX), R11
+vector622:
+	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
-	VMOVUPS    (BX)(CX*4), Z5
-	VMAXPS     Z1, Z5, Z1
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*4), Z9
+	VMAXPS     Z1, Z9, Z1
 	VMOVUPS    Z1, Z1
+	VMOVUPS    (R11)(CX*4), Z9
+	VMAXPS     Z5, Z9, Z5
+	VMOVUPS    Z5, Z5
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector622
 
-vectorDone:
+vector622Done:
 	TESTQ     R9, R9
-	JZ        tailDone
-	VMOVUPS.Z (BX)(CX*4), K1, Z5
-	VMOVUPS   Z0, Z6
-	VMOVUPS   Z5, K1, Z6
-	VMAXPS    Z1, Z6, Z1
+	JZ        tailDone623
+	VMOVUPS.Z (BX)(CX*4), K1, Z9
+	VMOVUPS   Z0, Z10
+	VMOVUPS   Z9, K1, Z10
+	VMAXPS    Z1, Z10, Z1
 	VMOVUPS   Z1, Z1
+	VMOVUPS.Z (R11)(CX*4), K1, Z9
+	VMOVUPS   Z0, Z10
+	VMOVUPS   Z9, K1, Z10
+	VMAXPS    Z5, Z10, Z5
+	VMOVUPS   Z5, Z5
 
-tailDone:
+tailDone623:
 	VMAXPS     Z1, Z2, Z1
 	VMAXPS     Z3, Z4, Z2
 	VMAXPS     Z1, Z2, Z1
@@ -19841,8 +22284,100 @@ tailDone:
 	VMOVSS     X1, (DX)
 	ADDQ       8(AX), DX
 	ADDQ       24(AX), BX
-	DECQ       R10
-	JG         row
+	VMAXPS     Z5, Z6, Z1
+	VMAXPS     Z7, Z8, Z2
+	VMAXPS     Z1, Z2, Z1
+	VSHUFF64X2 $0x4e, Z1, Z1, Z2
+	VMAXPS     Z1, Z2, Z1
+	VSHUFF64X2 $0xb1, Z1, Z1, Z2
+	VMAXPS     Z1, Z2, Z1
+	VPERMILPS  $0x4e, Z1, Z2
+	VMAXPS     Z1, Z2, Z1
+	VPERMILPS  $0xb1, Z1, Z2
+	VMAXPS     Z1, Z2, Z1
+	VMOVSS     X1, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	JMP        pair
+
+last:
+	INCQ    R10
+	JNZ     done
+	VMOVUPS Z0, Z1
+	VMOVUPS Z0, Z2
+	VMOVUPS Z0, Z3
+	VMOVUPS Z0, Z4
+	XORQ    CX, CX
+	CMPQ    CX, DI
+	JGE     run624Done
+
+run624:
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	VMOVUPS    (BX)(CX*4), Z5
+	VMAXPS     Z1, Z5, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    64(BX)(CX*4), Z5
+	VMAXPS     Z2, Z5, Z2
+	VMOVUPS    Z2, Z2
+	VMOVUPS    128(BX)(CX*4), Z5
+	VMAXPS     Z3, Z5, Z3
+	VMOVUPS    Z3, Z3
+	VMOVUPS    192(BX)(CX*4), Z5
+	VMAXPS     Z4, Z5, Z4
+	VMOVUPS    Z4, Z4
+	ADDQ       $+64, CX
+	CMPQ       CX, DI
+	JL         run624
+
+run624Done:
+	CMPQ CX, R8
+	JGE  vector625Done
+
+vector625:
+	MOVQ       88(AX), DI
+	PREFETCHT1 (SI)
+	ADDQ       DI, SI
+	VMOVUPS    (BX)(CX*4), Z5
+	VMAXPS     Z1, Z5, Z1
+	VMOVUPS    Z1, Z1
+	ADDQ       $+16, CX
+	CMPQ       CX, R8
+	JL         vector625
+
+vector625Done:
+	TESTQ     R9, R9
+	JZ        tailDone626
+	VMOVUPS.Z (BX)(CX*4), K1, Z5
+	VMOVUPS   Z0, Z0
+	VMOVUPS   Z5, K1, Z0
+	VMAXPS    Z1, Z0, Z0
+	VMOVUPS   Z0, Z1
+
+tailDone626:
+	VMAXPS     Z1, Z2, Z0
+	VMAXPS     Z3, Z4, Z1
+	VMAXPS     Z0, Z1, Z0
+	VSHUFF64X2 $0x4e, Z0, Z0, Z1
+	VMAXPS     Z0, Z1, Z0
+	VSHUFF64X2 $0xb1, Z0, Z0, Z1
+	VMAXPS     Z0, Z1, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VMAXPS     Z0, Z1, Z0
+	VPERMILPS  $0xb1, Z0, Z1
+	VMAXPS     Z0, Z1, Z0
+	VMOVSS     X0, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+
+done:
 	VZEROUPPER
 	RET
 
@@ -19866,64 +22401,107 @@ TEXT ·avx512Float32dotRows(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits0<>+0(SB), Z0
 	MOVQ         64(AX), R11
 
-row:
-	XORQ    CX, CX
+pair:
+	SUBQ    $+2, R11
+	JL      last
+	MOVQ    BX, R12
+	ADDQ    24(AX), R12
+	MOVQ    SI, R13
+	ADDQ    40(AX), R13
 	VMOVUPS Z0, Z1
 	VMOVUPS Z0, Z2
 	VMOVUPS Z0, Z3
 	VMOVUPS Z0, Z4
+	VMOVUPS Z0, Z5
+	VMOVUPS Z0, Z6
+	VMOVUPS Z0, Z7
+	VMOVUPS Z0, Z8
+	XORQ    CX, CX
 	CMPQ    CX, R8
-	JGE     runDone
+	JGE     run627Done
 
-run:
-	MOVQ        88(AX), R12
+run627:
+	MOVQ        88(AX), R14
 	PREFETCHT1  (DI)
-	ADDQ        R12, DI
+	ADDQ        R14, DI
 	PREFETCHT1  (DI)
-	ADDQ        R12, DI
+	ADDQ        R14, DI
 	PREFETCHT1  (DI)
-	ADDQ        R12, DI
+	ADDQ        R14, DI
 	PREFETCHT1  (DI)
-	ADDQ        R12, DI
-	VMOVUPS     (BX)(CX*4), Z5
-	VMOVUPS     (SI)(CX*4), Z6
-	VFMADD231PS Z6, Z5, Z1
-	VMOVUPS     64(BX)(CX*4), Z5
-	VMOVUPS     64(SI)(CX*4), Z6
-	VFMADD231PS Z6, Z5, Z2
-	VMOVUPS     128(BX)(CX*4), Z5
-	VMOVUPS     128(SI)(CX*4), Z6
-	VFMADD231PS Z6, Z5, Z3
-	VMOVUPS     192(BX)(CX*4), Z5
-	VMOVUPS     192(SI)(CX*4), Z6
-	VFMADD231PS Z6, Z5, Z4
+	ADDQ        R14, DI
+	VMOVUPS     (BX)(CX*4), Z9
+	VMOVUPS     (SI)(CX*4), Z10
+	VFMADD231PS Z10, Z9, Z1
+	VMOVUPS     (R12)(CX*4), Z9
+	VMOVUPS     (R13)(CX*4), Z10
+	VFMADD231PS Z10, Z9, Z5
+	MOVQ        88(AX), R14
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
+	VMOVUPS     64(BX)(CX*4), Z9
+	VMOVUPS     64(SI)(CX*4), Z10
+	VFMADD231PS Z10, Z9, Z2
+	VMOVUPS     64(R12)(CX*4), Z9
+	VMOVUPS     64(R13)(CX*4), Z10
+	VFMADD231PS Z10, Z9, Z6
+	MOVQ        88(AX), R14
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
+	VMOVUPS     128(BX)(CX*4), Z9
+	VMOVUPS     128(SI)(CX*4), Z10
+	VFMADD231PS Z10, Z9, Z3
+	VMOVUPS     128(R12)(CX*4), Z9
+	VMOVUPS     128(R13)(CX*4), Z10
+	VFMADD231PS Z10, Z9, Z7
+	MOVQ        88(AX), R14
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
+	VMOVUPS     192(BX)(CX*4), Z9
+	VMOVUPS     192(SI)(CX*4), Z10
+	VFMADD231PS Z10, Z9, Z4
+	VMOVUPS     192(R12)(CX*4), Z9
+	VMOVUPS     192(R13)(CX*4), Z10
+	VFMADD231PS Z10, Z9, Z8
+	MOVQ        88(AX), R14
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
 	ADDQ        $+64, CX
 	CMPQ        CX, R8
-	JL          run
+	JL          run627
 
-runDone:
+run627Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector628Done
 
-vector:
-	MOVQ        88(AX), R12
+vector628:
+	MOVQ        88(AX), R14
 	PREFETCHT1  (DI)
-	ADDQ        R12, DI
-	VMOVUPS     (BX)(CX*4), Z5
-	VMOVUPS     (SI)(CX*4), Z6
-	VFMADD231PS Z6, Z5, Z1
+	ADDQ        R14, DI
+	VMOVUPS     (BX)(CX*4), Z9
+	VMOVUPS     (SI)(CX*4), Z10
+	VFMADD231PS Z10, Z9, Z1
+	VMOVUPS     (R12)(CX*4), Z9
+	VMOVUPS     (R13)(CX*4), Z10
+	VFMADD231PS Z10, Z9, Z5
+	MOVQ        88(AX), R14
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
 	ADDQ        $+16, CX
 	CMPQ        CX, R9
-	JL          vector
+	JL          vector628
 
-vectorDone:
+vector628Done:
 	TESTQ       R10, R10
-	JZ          tailDone
-	VMOVUPS.Z   (BX)(CX*4), K1, Z5
-	VMOVUPS.Z   (SI)(CX*4), K1, Z6
-	VFMADD231PS Z6, Z5, Z1
+	JZ          tailDone629
+	VMOVUPS.Z   (BX)(CX*4), K1, Z9
+	VMOVUPS.Z   (SI)(CX*4), K1, Z10
+	VFMADD231PS Z10, Z9, Z1
+	VMOVUPS.Z   (R12)(CX*4), K1, Z9
+	VMOVUPS.Z   (R13)(CX*4), K1, Z10
+	VFMADD231PS Z10, Z9, Z5
 
-tailDone:
+tailDone629:
 	VADDPS     Z2, Z1, Z1
 	VADDPS     Z4, Z3, Z2
 	VADDPS     Z2, Z1, Z1
@@ -19939,8 +22517,100 @@ tailDone:
 	ADDQ       8(AX), DX
 	ADDQ       24(AX), BX
 	ADDQ       40(AX), SI
-	DECQ       R11
-	JG         row
+	VADDPS     Z6, Z5, Z1
+	VADDPS     Z8, Z7, Z2
+	VADDPS     Z2, Z1, Z1
+	VSHUFF64X2 $0x4e, Z1, Z1, Z2
+	VADDPS     Z2, Z1, Z1
+	VSHUFF64X2 $0xb1, Z1, Z1, Z2
+	VADDPS     Z2, Z1, Z1
+	VPERMILPS  $0x4e, Z1, Z2
+	VADDPS     Z2, Z1, Z1
+	VPERMILPS  $0xb1, Z1, Z2
+	VADDPS     Z2, Z1, Z1
+	VMOVSS     X1, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	ADDQ       40(AX), SI
+	JMP        pair
+
+last:
+	INCQ    R11
+	JNZ     done
+	VMOVUPS Z0, Z1
+	VMOVUPS Z0, Z2
+	VMOVUPS Z0, Z3
+	VMOVUPS Z0, Z0
+	XORQ    CX, CX
+	CMPQ    CX, R8
+	JGE     run630Done
+
+run630:
+	MOVQ        88(AX), R11
+	PREFETCHT1  (DI)
+	ADDQ        R11, DI
+	PREFETCHT1  (DI)
+	ADDQ        R11, DI
+	PREFETCHT1  (DI)
+	ADDQ        R11, DI
+	PREFETCHT1  (DI)
+	ADDQ        R11, DI
+	VMOVUPS     (BX)(CX*4), Z4
+	VMOVUPS     (SI)(CX*4), Z5
+	VFMADD231PS Z5, Z4, Z1
+	VMOVUPS     64(BX)(CX*4), Z4
+	VMOVUPS     64(SI)(CX*4), Z5
+	VFMADD231PS Z5, Z4, Z2
+	VMOVUPS     128(BX)(CX*4), Z4
+	VMOVUPS     128(SI)(CX*4), Z5
+	VFMADD231PS Z5, Z4, Z3
+	VMOVUPS     192(BX)(CX*4), Z4
+	VMOVUPS     192(SI)(CX*4), Z5
+	VFMADD231PS Z5, Z4, Z0
+	ADDQ        $+64, CX
+	CMPQ        CX, R8
+	JL          run630
+
+run630Done:
+	CMPQ CX, R9
+	JGE  vector631Done
+
+vector631:
+	MOVQ        88(AX), R8
+	PREFETCHT1  (DI)
+	ADDQ        R8, DI
+	VMOVUPS     (BX)(CX*4), Z4
+	VMOVUPS     (SI)(CX*4), Z5
+	VFMADD231PS Z5, Z4, Z1
+	ADDQ        $+16, CX
+	CMPQ        CX, R9
+	JL          vector631
+
+vector631Done:
+	TESTQ       R10, R10
+	JZ          tailDone632
+	VMOVUPS.Z   (BX)(CX*4), K1, Z4
+	VMOVUPS.Z   (SI)(CX*4), K1, Z5
+	VFMADD231PS Z5, Z4, Z1
+
+tailDone632:
+	VADDPS     Z2, Z1, Z1
+	VADDPS     Z0, Z3, Z0
+	VADDPS     Z0, Z1, Z0
+	VSHUFF64X2 $0x4e, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VSHUFF64X2 $0xb1, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPERMILPS  $0xb1, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVSS     X0, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	ADDQ       40(AX), SI
+
+done:
 	VZEROUPPER
 	RET
 
@@ -19963,9 +22633,9 @@ TEXT ·avx512Float32dotColsVV(SB), NOSPLIT, $0-8
 	KMOVW CX, K1
 	XORQ  CX, CX
 	CMPQ  CX, R8
-	JGE   runDone
+	JGE   run633Done
 
-run:
+run633:
 	MOVQ         BX, R11
 	MOVQ         SI, R12
 	MOVQ         64(AX), R13
@@ -20014,13 +22684,13 @@ runRow:
 	VMOVUPS     Z0, 192(DX)(CX*4)
 	ADDQ        $+64, CX
 	CMPQ        CX, R8
-	JL          run
+	JL          run633
 
-runDone:
+run633Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector634Done
 
-vector:
+vector634:
 	MOVQ         BX, R8
 	MOVQ         SI, R11
 	MOVQ         64(AX), R12
@@ -20042,11 +22712,11 @@ vectorRow:
 	VMOVUPS     Z0, (DX)(CX*4)
 	ADDQ        $+16, CX
 	CMPQ        CX, R9
-	JL          vector
+	JL          vector634
 
-vectorDone:
+vector634Done:
 	TESTQ        R10, R10
-	JZ           tailDone
+	JZ           tailDone635
 	MOVQ         SI, SI
 	MOVQ         64(AX), R8
 	VBROADCASTSS bits0<>+0(SB), Z0
@@ -20066,7 +22736,7 @@ tailRow:
 	VADDPS      Z1, Z0, Z0
 	VMOVUPS     Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone635:
 	VZEROUPPER
 	RET
 
@@ -20089,9 +22759,9 @@ TEXT ·avx512Float32dotColsVS(SB), NOSPLIT, $0-8
 	KMOVW CX, K1
 	XORQ  CX, CX
 	CMPQ  CX, R8
-	JGE   runDone
+	JGE   run636Done
 
-run:
+run636:
 	MOVQ         BX, R11
 	MOVQ         SI, R12
 	MOVQ         64(AX), R13
@@ -20137,13 +22807,13 @@ runRow:
 	VMOVUPS      Z0, 192(DX)(CX*4)
 	ADDQ         $+64, CX
 	CMPQ         CX, R8
-	JL           run
+	JL           run636
 
-runDone:
+run636Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector637Done
 
-vector:
+vector637:
 	MOVQ         BX, R8
 	MOVQ         SI, R11
 	MOVQ         64(AX), R12
@@ -20165,11 +22835,11 @@ vectorRow:
 	VMOVUPS      Z0, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, R9
-	JL           vector
+	JL           vector637
 
-vectorDone:
+vector637Done:
 	TESTQ        R10, R10
-	JZ           tailDone
+	JZ           tailDone638
 	MOVQ         SI, SI
 	MOVQ         64(AX), R8
 	VBROADCASTSS bits0<>+0(SB), Z0
@@ -20189,7 +22859,7 @@ tailRow:
 	VADDPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone638:
 	VZEROUPPER
 	RET
 
@@ -21939,9 +24609,9 @@ TEXT ·avx512Float32powVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector639Done
 
-vector:
+vector639:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -22316,11 +24986,11 @@ vector:
 	VMOVUPS      Z1, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector639
 
-vectorDone:
+vector639Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone640
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
 	VMOVUPS.Z    (SI)(CX*4), K1, Z1
 	VBROADCASTSS bits80000000<>+0(SB), Z2
@@ -22691,7 +25361,7 @@ vectorDone:
 	VMOVUPS      Z0, K2, Z1
 	VMOVUPS      Z1, K1, (DX)(CX*4)
 
-tailDone:
+tailDone640:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -22786,9 +25456,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector641Done
 
-vector:
+vector641:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -23162,11 +25832,11 @@ vector:
 	VMOVUPS      Z2, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector641
 
-vectorDone:
+vector641Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone642
 	VMOVUPS.Z    (BX)(CX*4), K1, Z1
 	VBROADCASTSS bits80000000<>+0(SB), Z2
 	VANDNPS      Z1, Z2, Z2
@@ -23536,7 +26206,7 @@ vectorDone:
 	VMOVUPS      Z0, K2, Z1
 	VMOVUPS      Z1, K1, (DX)(CX*4)
 
-tailDone:
+tailDone642:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -23568,9 +26238,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector643Done
 
-vector:
+vector643:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -23944,11 +26614,11 @@ vector:
 	VMOVUPS      Z2, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector643
 
-vectorDone:
+vector643Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone644
 	VMOVUPS.Z    (SI)(CX*4), K1, Z1
 	VBROADCASTSS bits80000000<>+0(SB), Z2
 	VANDNPS      Z0, Z2, Z2
@@ -24318,7 +26988,7 @@ vectorDone:
 	VMOVUPS      Z0, K2, Z1
 	VMOVUPS      Z1, K1, (DX)(CX*4)
 
-tailDone:
+tailDone644:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -24348,9 +27018,9 @@ TEXT ·avx512Float32sinV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector645Done
 
-vector:
+vector645:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -24462,11 +27132,11 @@ vector:
 	VMOVUPS      Z1, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           vector
+	JL           vector645
 
-vectorDone:
+vector645Done:
 	TESTQ        R8, R8
-	JZ           tailDone
+	JZ           tailDone646
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
 	VBROADCASTSS bits80000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -24574,7 +27244,7 @@ vectorDone:
 	VMOVUPS      Z0, K2, Z1
 	VMOVUPS      Z1, K1, (DX)(CX*4)
 
-tailDone:
+tailDone646:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -24648,9 +27318,9 @@ TEXT ·avx512Float32cosV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector647Done
 
-vector:
+vector647:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -24761,11 +27431,11 @@ vector:
 	VMOVUPS      Z1, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           vector
+	JL           vector647
 
-vectorDone:
+vector647Done:
 	TESTQ        R8, R8
-	JZ           tailDone
+	JZ           tailDone648
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
 	VBROADCASTSS bits80000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -24872,7 +27542,7 @@ vectorDone:
 	VMOVUPS      Z0, K2, Z1
 	VMOVUPS      Z1, K1, (DX)(CX*4)
 
-tailDone:
+tailDone648:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -24901,9 +27571,9 @@ TEXT ·avx512Float32asinV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector649Done
 
-vector:
+vector649:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -24971,11 +27641,11 @@ vector:
 	VMOVUPS      Z0, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           vector
+	JL           vector649
 
-vectorDone:
+vector649Done:
 	TESTQ        R8, R8
-	JZ           tailDone
+	JZ           tailDone650
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
 	VBROADCASTSS bits80000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -25039,7 +27709,7 @@ vectorDone:
 	VXORPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone650:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -25104,9 +27774,9 @@ TEXT ·avx512Float32acosV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector651Done
 
-vector:
+vector651:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -25186,11 +27856,11 @@ vector:
 	VMOVUPS      Z1, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           vector
+	JL           vector651
 
-vectorDone:
+vector651Done:
 	TESTQ        R8, R8
-	JZ           tailDone
+	JZ           tailDone652
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
 	VBROADCASTSS bits80000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -25266,7 +27936,7 @@ vectorDone:
 	VMOVUPS      Z0, K2, Z1
 	VMOVUPS      Z1, K1, (DX)(CX*4)
 
-tailDone:
+tailDone652:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -25301,9 +27971,9 @@ TEXT ·avx512Float32atanV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector653Done
 
-vector:
+vector653:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -25379,11 +28049,11 @@ vector:
 	VMOVUPS      Z0, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           vector
+	JL           vector653
 
-vectorDone:
+vector653Done:
 	TESTQ        R8, R8
-	JZ           tailDone
+	JZ           tailDone654
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
 	VBROADCASTSS bits80000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -25455,7 +28125,7 @@ vectorDone:
 	VXORPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone654:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -25523,9 +28193,9 @@ TEXT ·avx512Float32sinhV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector655Done
 
-vector:
+vector655:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -25619,11 +28289,11 @@ vector:
 	VMOVUPS      Z0, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           vector
+	JL           vector655
 
-vectorDone:
+vector655Done:
 	TESTQ        R8, R8
-	JZ           tailDone
+	JZ           tailDone656
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
 	VBROADCASTSS bits80000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -25713,7 +28383,7 @@ vectorDone:
 	VXORPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone656:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -25751,9 +28421,9 @@ TEXT ·avx512Float32coshV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector657Done
 
-vector:
+vector657:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -25823,11 +28493,11 @@ vector:
 	VMOVUPS      Z0, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           vector
+	JL           vector657
 
-vectorDone:
+vector657Done:
 	TESTQ        R8, R8
-	JZ           tailDone
+	JZ           tailDone658
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
 	VBROADCASTSS bits80000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z0
@@ -25893,7 +28563,7 @@ vectorDone:
 	VADDPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(CX*4)
 
-tailDone:
+tailDone658:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -25925,9 +28595,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  runDone
+	JGE  run659Done
 
-run:
+run659:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -25947,13 +28617,13 @@ run:
 	VMOVUPS    Z0, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run
+	JL         run659
 
-runDone:
+run659Done:
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector660Done
 
-vector:
+vector660:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -25961,15 +28631,15 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector660
 
-vectorDone:
+vector660Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone661
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone661:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R10
@@ -26004,9 +28674,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  runDone
+	JGE  run662Done
 
-run:
+run662:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -26030,13 +28700,13 @@ run:
 	VMOVUPS    Z0, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run
+	JL         run662
 
-runDone:
+run662Done:
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector663Done
 
-vector:
+vector663:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -26045,16 +28715,16 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector663
 
-vectorDone:
+vector663Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone664
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VXORPS    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone664:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R10
@@ -26090,9 +28760,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector665Done
 
-vector:
+vector665:
 	MOVQ        88(AX), R10
 	PREFETCHT1  (SI)
 	ADDQ        R10, SI
@@ -26101,16 +28771,16 @@ vector:
 	VMOVUPS     Z0, (DX)(CX*8)
 	ADDQ        $+8, CX
 	CMPQ        CX, DI
-	JL          vector
+	JL          vector665
 
-vectorDone:
+vector665Done:
 	TESTQ       R8, R8
-	JZ          tailDone
+	JZ          tailDone666
 	VMOVUPD.Z   (BX)(CX*8), K1, Z0
 	VRNDSCALEPD $0x09, Z0, Z0
 	VMOVUPD     Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone666:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -26145,9 +28815,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector667Done
 
-vector:
+vector667:
 	MOVQ        88(AX), R10
 	PREFETCHT1  (SI)
 	ADDQ        R10, SI
@@ -26156,16 +28826,16 @@ vector:
 	VMOVUPS     Z0, (DX)(CX*8)
 	ADDQ        $+8, CX
 	CMPQ        CX, DI
-	JL          vector
+	JL          vector667
 
-vectorDone:
+vector667Done:
 	TESTQ       R8, R8
-	JZ          tailDone
+	JZ          tailDone668
 	VMOVUPD.Z   (BX)(CX*8), K1, Z0
 	VRNDSCALEPD $0x0a, Z0, Z0
 	VMOVUPD     Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone668:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -26200,9 +28870,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector669Done
 
-vector:
+vector669:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -26212,17 +28882,17 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, DI
-	JL         vector
+	JL         vector669
 
-vectorDone:
+vector669Done:
 	TESTQ     R8, R8
-	JZ        tailDone
+	JZ        tailDone670
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VCMPPD    $0x03, Z0, Z0, K2
 	VMOVUPD.Z Z1, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone670:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -26258,9 +28928,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector671Done
 
-vector:
+vector671:
 	MOVQ        88(AX), R10
 	PREFETCHT1  (SI)
 	ADDQ        R10, SI
@@ -26276,11 +28946,11 @@ vector:
 	VMOVUPS     Z0, (DX)(CX*8)
 	ADDQ        $+8, CX
 	CMPQ        CX, DI
-	JL          vector
+	JL          vector671
 
-vectorDone:
+vector671Done:
 	TESTQ       R8, R8
-	JZ          tailDone
+	JZ          tailDone672
 	VMOVUPD.Z   (BX)(CX*8), K1, Z0
 	VANDNPS     Z0, Z1, Z2
 	VRNDSCALEPD $0x09, Z2, Z3
@@ -26292,7 +28962,7 @@ vectorDone:
 	VXORPS      Z0, Z2, Z0
 	VMOVUPD     Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone672:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -26330,9 +29000,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector673Done
 
-vector:
+vector673:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -26347,11 +29017,11 @@ vector:
 	VMOVUPS    Z3, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, DI
-	JL         vector
+	JL         vector673
 
-vectorDone:
+vector673Done:
 	TESTQ     R8, R8
-	JZ        tailDone
+	JZ        tailDone674
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VCMPPD    $0x04, Z1, Z0, K2
 	VANDPS    Z2, Z0, Z3
@@ -26362,7 +29032,7 @@ vectorDone:
 	VMOVUPD   Z0, K2, Z3
 	VMOVUPD   Z3, K1, (DX)(CX*8)
 
-tailDone:
+tailDone674:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -26400,9 +29070,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  runDone
+	JGE  run675Done
 
-run:
+run675:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -26426,13 +29096,13 @@ run:
 	VMOVUPS    Z0, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run
+	JL         run675
 
-runDone:
+run675Done:
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector676Done
 
-vector:
+vector676:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -26441,16 +29111,16 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector676
 
-vectorDone:
+vector676Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone677
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VANDNPS   Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone677:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R10
@@ -26486,9 +29156,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector678Done
 
-vector:
+vector678:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -26497,16 +29167,16 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, DI
-	JL         vector
+	JL         vector678
 
-vectorDone:
+vector678Done:
 	TESTQ     R8, R8
-	JZ        tailDone
+	JZ        tailDone679
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VSQRTPD   Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone679:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -26541,9 +29211,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector680Done
 
-vector:
+vector680:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -26571,11 +29241,11 @@ vector:
 	VMOVUPS      Z0, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector
+	JL           vector680
 
-vectorDone:
+vector680Done:
 	TESTQ        R8, R8
-	JZ           tailDone
+	JZ           tailDone681
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
 	VMINPD       Z0, Z1, Z0
 	VMAXPD       Z0, Z2, Z0
@@ -26599,7 +29269,7 @@ vectorDone:
 	VSCALEFPD    Z16, Z15, Z0
 	VMOVUPD      Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone681:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -26684,9 +29354,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector682Done
 
-vector:
+vector682:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -26718,11 +29388,11 @@ vector:
 	VMOVUPS      Z1, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector
+	JL           vector682
 
-vectorDone:
+vector682Done:
 	TESTQ        R8, R8
-	JZ           tailDone
+	JZ           tailDone683
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
 	VGETMANTPD   $0x0f, Z0, Z1
 	VGETEXPPD    Z0, Z0
@@ -26750,7 +29420,7 @@ vectorDone:
 	VFMADD231PD  Z12, Z0, Z1
 	VMOVUPD      Z1, K1, (DX)(CX*8)
 
-tailDone:
+tailDone683:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -26796,9 +29466,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector684Done
 
-vector:
+vector684:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -26836,11 +29506,11 @@ vector:
 	VMOVUPS      Z0, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector
+	JL           vector684
 
-vectorDone:
+vector684Done:
 	TESTQ        R8, R8
-	JZ           tailDone
+	JZ           tailDone685
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
 	VANDNPS      Z0, Z1, Z2
 	VMINPD       Z2, Z3, Z2
@@ -26874,7 +29544,7 @@ vectorDone:
 	VXORPS       Z0, Z2, Z0
 	VMOVUPD      Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone685:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -26929,23 +29599,23 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, DI
-	JGE          vectorDone
+	JGE          vector686Done
 
-vector:
+vector686:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, DI
-	JL         vector
+	JL         vector686
 
-vectorDone:
+vector686Done:
 	TESTQ   R8, R8
-	JZ      tailDone
+	JZ      tailDone687
 	VMOVUPD Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone687:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -26981,9 +29651,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  runDone
+	JGE  run688Done
 
-run:
+run688:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -27011,13 +29681,13 @@ run:
 	VMOVUPS    Z0, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run688
 
-runDone:
+run688Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector689Done
 
-vector:
+vector689:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -27027,17 +29697,17 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector689
 
-vectorDone:
+vector689Done:
 	TESTQ     R10, R10
-	JZ        tailDone
+	JZ        tailDone690
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VADDPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone690:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -27075,9 +29745,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          runDone
+	JGE          run691Done
 
-run:
+run691:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -27101,13 +29771,13 @@ run:
 	VMOVUPS    Z1, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run691
 
-runDone:
+run691Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector692Done
 
-vector:
+vector692:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -27116,16 +29786,16 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector692
 
-vectorDone:
+vector692Done:
 	TESTQ     R10, R10
-	JZ        tailDone
+	JZ        tailDone693
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VADDPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone693:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -27163,9 +29833,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          runDone
+	JGE          run694Done
 
-run:
+run694:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -27189,13 +29859,13 @@ run:
 	VMOVUPS    Z1, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run694
 
-runDone:
+run694Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector695Done
 
-vector:
+vector695:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -27204,16 +29874,16 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector695
 
-vectorDone:
+vector695Done:
 	TESTQ     R10, R10
-	JZ        tailDone
+	JZ        tailDone696
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VADDPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone696:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -27250,9 +29920,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  runDone
+	JGE  run697Done
 
-run:
+run697:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -27280,13 +29950,13 @@ run:
 	VMOVUPS    Z0, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run697
 
-runDone:
+run697Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector698Done
 
-vector:
+vector698:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -27296,17 +29966,17 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector698
 
-vectorDone:
+vector698Done:
 	TESTQ     R10, R10
-	JZ        tailDone
+	JZ        tailDone699
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VSUBPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone699:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -27344,9 +30014,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          runDone
+	JGE          run700Done
 
-run:
+run700:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -27370,13 +30040,13 @@ run:
 	VMOVUPS    Z1, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run700
 
-runDone:
+run700Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector701Done
 
-vector:
+vector701:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -27385,16 +30055,16 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector701
 
-vectorDone:
+vector701Done:
 	TESTQ     R10, R10
-	JZ        tailDone
+	JZ        tailDone702
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VSUBPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone702:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -27432,9 +30102,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          runDone
+	JGE          run703Done
 
-run:
+run703:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -27458,13 +30128,13 @@ run:
 	VMOVUPS    Z1, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run703
 
-runDone:
+run703Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector704Done
 
-vector:
+vector704:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -27473,16 +30143,16 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector704
 
-vectorDone:
+vector704Done:
 	TESTQ     R10, R10
-	JZ        tailDone
+	JZ        tailDone705
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VSUBPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone705:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -27519,9 +30189,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  runDone
+	JGE  run706Done
 
-run:
+run706:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -27549,13 +30219,13 @@ run:
 	VMOVUPS    Z0, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run706
 
-runDone:
+run706Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector707Done
 
-vector:
+vector707:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -27565,17 +30235,17 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector707
 
-vectorDone:
+vector707Done:
 	TESTQ     R10, R10
-	JZ        tailDone
+	JZ        tailDone708
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VMULPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone708:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -27613,9 +30283,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          runDone
+	JGE          run709Done
 
-run:
+run709:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -27639,13 +30309,13 @@ run:
 	VMOVUPS    Z1, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run709
 
-runDone:
+run709Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector710Done
 
-vector:
+vector710:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -27654,16 +30324,16 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector710
 
-vectorDone:
+vector710Done:
 	TESTQ     R10, R10
-	JZ        tailDone
+	JZ        tailDone711
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VMULPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone711:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -27701,9 +30371,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          runDone
+	JGE          run712Done
 
-run:
+run712:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -27727,13 +30397,13 @@ run:
 	VMOVUPS    Z1, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run
+	JL         run712
 
-runDone:
+run712Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector713Done
 
-vector:
+vector713:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -27742,16 +30412,16 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector713
 
-vectorDone:
+vector713Done:
 	TESTQ     R10, R10
-	JZ        tailDone
+	JZ        tailDone714
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VMULPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone714:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -27788,9 +30458,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector715Done
 
-vector:
+vector715:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -27800,17 +30470,17 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector715
 
-vectorDone:
+vector715Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone716
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VDIVPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone716:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -27848,9 +30518,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector717Done
 
-vector:
+vector717:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -27859,16 +30529,16 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector717
 
-vectorDone:
+vector717Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone718
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VDIVPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone718:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -27906,9 +30576,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector719Done
 
-vector:
+vector719:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -27917,16 +30587,16 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector719
 
-vectorDone:
+vector719Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone720
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VDIVPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone720:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -27963,9 +30633,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector721Done
 
-vector:
+vector721:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -27978,11 +30648,11 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector721
 
-vectorDone:
+vector721Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone722
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x03, Z1, Z1, K2
@@ -27991,7 +30661,7 @@ vectorDone:
 	VMOVUPD   Z1, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone722:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -28029,9 +30699,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector723Done
 
-vector:
+vector723:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -28043,11 +30713,11 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector723
 
-vectorDone:
+vector723Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone724
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VCMPPD    $0x03, Z0, Z0, K2
 	VMINPD    Z1, Z0, Z1
@@ -28055,7 +30725,7 @@ vectorDone:
 	VMOVUPD   Z0, K2, Z1
 	VMOVUPD   Z1, K1, (DX)(CX*8)
 
-tailDone:
+tailDone724:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -28093,9 +30763,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector725Done
 
-vector:
+vector725:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -28107,11 +30777,11 @@ vector:
 	VMOVUPS    Z2, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector725
 
-vectorDone:
+vector725Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone726
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x03, Z1, Z1, K2
 	VMINPD    Z0, Z1, Z0
@@ -28119,7 +30789,7 @@ vectorDone:
 	VMOVUPD   Z1, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone726:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -28156,9 +30826,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector727Done
 
-vector:
+vector727:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -28171,11 +30841,11 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector727
 
-vectorDone:
+vector727Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone728
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x03, Z1, Z1, K2
@@ -28184,7 +30854,7 @@ vectorDone:
 	VMOVUPD   Z1, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone728:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -28222,9 +30892,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector729Done
 
-vector:
+vector729:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -28236,11 +30906,11 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector729
 
-vectorDone:
+vector729Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone730
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VCMPPD    $0x03, Z0, Z0, K2
 	VMAXPD    Z1, Z0, Z1
@@ -28248,7 +30918,7 @@ vectorDone:
 	VMOVUPD   Z0, K2, Z1
 	VMOVUPD   Z1, K1, (DX)(CX*8)
 
-tailDone:
+tailDone730:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -28286,9 +30956,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector731Done
 
-vector:
+vector731:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -28300,11 +30970,11 @@ vector:
 	VMOVUPS    Z2, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector731
 
-vectorDone:
+vector731Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone732
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x03, Z1, Z1, K2
 	VMAXPD    Z0, Z1, Z0
@@ -28312,7 +30982,7 @@ vectorDone:
 	VMOVUPD   Z1, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone732:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -28349,9 +31019,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector733Done
 
-vector:
+vector733:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -28361,17 +31031,17 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector733
 
-vectorDone:
+vector733Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone734
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VMINPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone734:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -28409,9 +31079,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector735Done
 
-vector:
+vector735:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -28420,16 +31090,16 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector735
 
-vectorDone:
+vector735Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone736
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VMINPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone736:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -28467,9 +31137,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector737Done
 
-vector:
+vector737:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -28478,16 +31148,16 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector737
 
-vectorDone:
+vector737Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone738
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VMINPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone738:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -28524,9 +31194,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector739Done
 
-vector:
+vector739:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -28536,17 +31206,17 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector739
 
-vectorDone:
+vector739Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone740
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VMAXPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone740:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -28584,9 +31254,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector741Done
 
-vector:
+vector741:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -28595,16 +31265,16 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector741
 
-vectorDone:
+vector741Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone742
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VMAXPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone742:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -28642,9 +31312,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector743Done
 
-vector:
+vector743:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -28653,16 +31323,16 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector743
 
-vectorDone:
+vector743Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone744
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VMAXPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone744:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -28699,9 +31369,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector745Done
 
-vector:
+vector745:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -28715,11 +31385,11 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector745
 
-vectorDone:
+vector745Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone746
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x04, Z2, Z0, K2
@@ -28729,7 +31399,7 @@ vectorDone:
 	VANDPS    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone746:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -28769,9 +31439,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector747Done
 
-vector:
+vector747:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -28784,11 +31454,11 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector747
 
-vectorDone:
+vector747Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone748
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VCMPPD    $0x04, Z2, Z1, K2
 	VMOVUPD.Z Z3, K2, Z1
@@ -28797,7 +31467,7 @@ vectorDone:
 	VANDPS    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone748:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -28837,9 +31507,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector749Done
 
-vector:
+vector749:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -28852,11 +31522,11 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector749
 
-vectorDone:
+vector749Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone750
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x04, Z2, Z0, K2
 	VMOVUPD.Z Z3, K2, Z0
@@ -28865,7 +31535,7 @@ vectorDone:
 	VANDPS    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone750:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -28904,9 +31574,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector751Done
 
-vector:
+vector751:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -28920,11 +31590,11 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector751
 
-vectorDone:
+vector751Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone752
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x04, Z2, Z0, K2
@@ -28934,7 +31604,7 @@ vectorDone:
 	VMAXPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone752:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -28974,9 +31644,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector753Done
 
-vector:
+vector753:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -28989,11 +31659,11 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector753
 
-vectorDone:
+vector753Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone754
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VCMPPD    $0x04, Z2, Z1, K2
 	VMOVUPD.Z Z3, K2, Z1
@@ -29002,7 +31672,7 @@ vectorDone:
 	VMAXPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone754:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -29042,9 +31712,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector755Done
 
-vector:
+vector755:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -29057,11 +31727,11 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector755
 
-vectorDone:
+vector755Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone756
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x04, Z2, Z0, K2
 	VMOVUPD.Z Z3, K2, Z0
@@ -29070,7 +31740,7 @@ vectorDone:
 	VMAXPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone756:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -29109,9 +31779,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector757Done
 
-vector:
+vector757:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -29122,18 +31792,18 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector757
 
-vectorDone:
+vector757Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone758
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x00, Z1, Z0, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone758:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -29172,9 +31842,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector759Done
 
-vector:
+vector759:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -29184,17 +31854,17 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector759
 
-vectorDone:
+vector759Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone760
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VCMPPD    $0x00, Z0, Z1, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone760:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -29233,9 +31903,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector761Done
 
-vector:
+vector761:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -29245,17 +31915,17 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector761
 
-vectorDone:
+vector761Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone762
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x00, Z1, Z0, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone762:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -29293,9 +31963,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector763Done
 
-vector:
+vector763:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -29306,18 +31976,18 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector763
 
-vectorDone:
+vector763Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone764
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x04, Z1, Z0, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone764:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -29356,9 +32026,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector765Done
 
-vector:
+vector765:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -29368,17 +32038,17 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector765
 
-vectorDone:
+vector765Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone766
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VCMPPD    $0x04, Z0, Z1, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone766:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -29417,9 +32087,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector767Done
 
-vector:
+vector767:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -29429,17 +32099,17 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector767
 
-vectorDone:
+vector767Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone768
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x04, Z1, Z0, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone768:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -29477,9 +32147,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector769Done
 
-vector:
+vector769:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -29490,18 +32160,18 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector769
 
-vectorDone:
+vector769Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone770
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x11, Z1, Z0, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone770:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -29540,9 +32210,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector771Done
 
-vector:
+vector771:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -29552,17 +32222,17 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector771
 
-vectorDone:
+vector771Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone772
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VCMPPD    $0x11, Z0, Z1, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone772:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -29601,9 +32271,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector773Done
 
-vector:
+vector773:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -29613,17 +32283,17 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector773
 
-vectorDone:
+vector773Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone774
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x11, Z1, Z0, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone774:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -29661,9 +32331,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector775Done
 
-vector:
+vector775:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -29674,18 +32344,18 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector775
 
-vectorDone:
+vector775Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone776
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x12, Z1, Z0, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone776:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -29724,9 +32394,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector777Done
 
-vector:
+vector777:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -29736,17 +32406,17 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector777
 
-vectorDone:
+vector777Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone778
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VCMPPD    $0x12, Z0, Z1, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone778:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -29785,9 +32455,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector779Done
 
-vector:
+vector779:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -29797,17 +32467,17 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector779
 
-vectorDone:
+vector779Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone780
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x12, Z1, Z0, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone780:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -29845,9 +32515,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector781Done
 
-vector:
+vector781:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -29858,18 +32528,18 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector781
 
-vectorDone:
+vector781Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone782
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x11, Z0, Z1, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone782:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -29908,9 +32578,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector783Done
 
-vector:
+vector783:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -29920,17 +32590,17 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector783
 
-vectorDone:
+vector783Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone784
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VCMPPD    $0x11, Z1, Z0, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone784:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -29969,9 +32639,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector785Done
 
-vector:
+vector785:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -29981,17 +32651,17 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector785
 
-vectorDone:
+vector785Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone786
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x11, Z0, Z1, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone786:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -30029,9 +32699,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector787Done
 
-vector:
+vector787:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -30042,18 +32712,18 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector787
 
-vectorDone:
+vector787Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone788
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x12, Z0, Z1, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone788:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -30092,9 +32762,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector789Done
 
-vector:
+vector789:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -30104,17 +32774,17 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector789
 
-vectorDone:
+vector789Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone790
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VCMPPD    $0x12, Z1, Z0, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone790:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -30153,9 +32823,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector791Done
 
-vector:
+vector791:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -30165,17 +32835,17 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector791
 
-vectorDone:
+vector791Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone792
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x12, Z0, Z1, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone792:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -30214,9 +32884,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R9
-	JGE  runDone
+	JGE  run793Done
 
-run:
+run793:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -30252,13 +32922,13 @@ run:
 	VMOVUPS    Z0, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run
+	JL         run793
 
-runDone:
+run793Done:
 	CMPQ CX, R10
-	JGE  vectorDone
+	JGE  vector794Done
 
-vector:
+vector794:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -30270,11 +32940,11 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector
+	JL         vector794
 
-vectorDone:
+vector794Done:
 	TESTQ     R11, R11
-	JZ        tailDone
+	JZ        tailDone795
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VMOVUPD.Z (DI)(CX*8), K1, Z2
@@ -30282,7 +32952,7 @@ vectorDone:
 	VADDPD    Z2, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone795:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -30321,9 +32991,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R9
-	JGE  runDone
+	JGE  run796Done
 
-run:
+run796:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -30359,13 +33029,13 @@ run:
 	VMOVUPS    Z0, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run
+	JL         run796
 
-runDone:
+run796Done:
 	CMPQ CX, R10
-	JGE  vectorDone
+	JGE  vector797Done
 
-vector:
+vector797:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -30377,11 +33047,11 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector
+	JL         vector797
 
-vectorDone:
+vector797Done:
 	TESTQ     R11, R11
-	JZ        tailDone
+	JZ        tailDone798
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VMOVUPD.Z (DI)(CX*8), K1, Z2
@@ -30389,7 +33059,7 @@ vectorDone:
 	VSUBPD    Z0, Z2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone798:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -30428,9 +33098,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector799Done
 
-vector:
+vector799:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (R8)
 	ADDQ       R12, R8
@@ -30443,11 +33113,11 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector799
 
-vectorDone:
+vector799Done:
 	TESTQ     R10, R10
-	JZ        tailDone
+	JZ        tailDone800
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VMOVUPD.Z (DI)(CX*8), K1, Z2
@@ -30456,7 +33126,7 @@ vectorDone:
 	VMOVUPD   Z1, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone800:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -30497,9 +33167,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (DI), Z0
 	CMPQ         CX, R9
-	JGE          runDone
+	JGE          run801Done
 
-run:
+run801:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -30531,13 +33201,13 @@ run:
 	VMOVUPS    Z1, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run
+	JL         run801
 
-runDone:
+run801Done:
 	CMPQ CX, R10
-	JGE  vectorDone
+	JGE  vector802Done
 
-vector:
+vector802:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -30548,18 +33218,18 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector
+	JL         vector802
 
-vectorDone:
+vector802Done:
 	TESTQ     R11, R11
-	JZ        tailDone
+	JZ        tailDone803
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VMOVUPD.Z (SI)(CX*8), K1, Z2
 	VMULPD    Z2, Z1, Z1
 	VADDPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone803:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -30599,9 +33269,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (DI), Z0
 	CMPQ         CX, R9
-	JGE          runDone
+	JGE          run804Done
 
-run:
+run804:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -30633,13 +33303,13 @@ run:
 	VMOVUPS    Z1, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run
+	JL         run804
 
-runDone:
+run804Done:
 	CMPQ CX, R10
-	JGE  vectorDone
+	JGE  vector805Done
 
-vector:
+vector805:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -30650,18 +33320,18 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector
+	JL         vector805
 
-vectorDone:
+vector805Done:
 	TESTQ     R11, R11
-	JZ        tailDone
+	JZ        tailDone806
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VMOVUPD.Z (SI)(CX*8), K1, Z2
 	VMULPD    Z2, Z1, Z1
 	VSUBPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone806:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -30701,9 +33371,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (DI), Z0
 	CMPQ         CX, R9
-	JGE          vectorDone
+	JGE          vector807Done
 
-vector:
+vector807:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (R8)
 	ADDQ       R12, R8
@@ -30715,11 +33385,11 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector807
 
-vectorDone:
+vector807Done:
 	TESTQ     R10, R10
-	JZ        tailDone
+	JZ        tailDone808
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VMOVUPD.Z (SI)(CX*8), K1, Z2
 	VCMPPD    $0x04, Z3, Z1, K2
@@ -30727,7 +33397,7 @@ vectorDone:
 	VMOVUPD   Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone808:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -30768,9 +33438,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R9
-	JGE          runDone
+	JGE          run809Done
 
-run:
+run809:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -30802,13 +33472,13 @@ run:
 	VMOVUPS    Z1, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run
+	JL         run809
 
-runDone:
+run809Done:
 	CMPQ CX, R10
-	JGE  vectorDone
+	JGE  vector810Done
 
-vector:
+vector810:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -30819,18 +33489,18 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector
+	JL         vector810
 
-vectorDone:
+vector810Done:
 	TESTQ     R11, R11
-	JZ        tailDone
+	JZ        tailDone811
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VMOVUPD.Z (DI)(CX*8), K1, Z2
 	VMULPD    Z0, Z1, Z0
 	VADDPD    Z2, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone811:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -30870,9 +33540,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R9
-	JGE          runDone
+	JGE          run812Done
 
-run:
+run812:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -30904,13 +33574,13 @@ run:
 	VMOVUPS    Z1, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run
+	JL         run812
 
-runDone:
+run812Done:
 	CMPQ CX, R10
-	JGE  vectorDone
+	JGE  vector813Done
 
-vector:
+vector813:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -30921,18 +33591,18 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector
+	JL         vector813
 
-vectorDone:
+vector813Done:
 	TESTQ     R11, R11
-	JZ        tailDone
+	JZ        tailDone814
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VMOVUPD.Z (DI)(CX*8), K1, Z2
 	VMULPD    Z0, Z1, Z0
 	VSUBPD    Z0, Z2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone814:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -30972,9 +33642,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R9
-	JGE          vectorDone
+	JGE          vector815Done
 
-vector:
+vector815:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (R8)
 	ADDQ       R12, R8
@@ -30986,11 +33656,11 @@ vector:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector815
 
-vectorDone:
+vector815Done:
 	TESTQ     R10, R10
-	JZ        tailDone
+	JZ        tailDone816
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VMOVUPD.Z (DI)(CX*8), K1, Z2
 	VCMPPD    $0x04, Z3, Z1, K2
@@ -30998,7 +33668,7 @@ vectorDone:
 	VMOVUPD   Z0, K2, Z1
 	VMOVUPD   Z1, K1, (DX)(CX*8)
 
-tailDone:
+tailDone816:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -31040,9 +33710,9 @@ row:
 	VBROADCASTSD (SI), Z0
 	VBROADCASTSD (DI), Z1
 	CMPQ         CX, R9
-	JGE          runDone
+	JGE          run817Done
 
-run:
+run817:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -31070,13 +33740,13 @@ run:
 	VMOVUPS    Z2, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run
+	JL         run817
 
-runDone:
+run817Done:
 	CMPQ CX, R10
-	JGE  vectorDone
+	JGE  vector818Done
 
-vector:
+vector818:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -31086,17 +33756,17 @@ vector:
 	VMOVUPS    Z2, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector
+	JL         vector818
 
-vectorDone:
+vector818Done:
 	TESTQ     R11, R11
-	JZ        tailDone
+	JZ        tailDone819
 	VMOVUPD.Z (BX)(CX*8), K1, Z2
 	VMULPD    Z0, Z2, Z0
 	VADDPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone819:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -31137,9 +33807,9 @@ row:
 	VBROADCASTSD (SI), Z0
 	VBROADCASTSD (DI), Z1
 	CMPQ         CX, R9
-	JGE          runDone
+	JGE          run820Done
 
-run:
+run820:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -31167,13 +33837,13 @@ run:
 	VMOVUPS    Z2, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run
+	JL         run820
 
-runDone:
+run820Done:
 	CMPQ CX, R10
-	JGE  vectorDone
+	JGE  vector821Done
 
-vector:
+vector821:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -31183,17 +33853,17 @@ vector:
 	VMOVUPS    Z2, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector
+	JL         vector821
 
-vectorDone:
+vector821Done:
 	TESTQ     R11, R11
-	JZ        tailDone
+	JZ        tailDone822
 	VMOVUPD.Z (BX)(CX*8), K1, Z2
 	VMULPD    Z0, Z2, Z0
 	VSUBPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone822:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -31234,9 +33904,9 @@ row:
 	VBROADCASTSD (SI), Z0
 	VBROADCASTSD (DI), Z1
 	CMPQ         CX, R9
-	JGE          vectorDone
+	JGE          vector823Done
 
-vector:
+vector823:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (R8)
 	ADDQ       R12, R8
@@ -31247,18 +33917,18 @@ vector:
 	VMOVUPS    Z2, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector
+	JL         vector823
 
-vectorDone:
+vector823Done:
 	TESTQ     R10, R10
-	JZ        tailDone
+	JZ        tailDone824
 	VMOVUPD.Z (BX)(CX*8), K1, Z2
 	VCMPPD    $0x04, Z3, Z2, K2
 	VMOVUPS   Z1, Z1
 	VMOVUPD   Z0, K2, Z1
 	VMOVUPD   Z1, K1, (DX)(CX*8)
 
-tailDone:
+tailDone824:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -31296,9 +33966,9 @@ TEXT ·avx512Float64widen(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector825Done
 
-vector:
+vector825:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -31307,16 +33977,16 @@ vector:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, DI
-	JL         vector
+	JL         vector825
 
-vectorDone:
+vector825Done:
 	TESTQ     R8, R8
-	JZ        tailDone
+	JZ        tailDone826
 	VMOVUPS.Z (BX)(CX*4), K2, Z0
 	VCVTPS2PD Y0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone826:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -31343,64 +34013,105 @@ TEXT ·avx512Float64addRows(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits0<>+0(SB), Z0
 	MOVQ         64(AX), R10
 
-row:
-	XORQ    CX, CX
+pair:
+	SUBQ    $+2, R10
+	JL      last
+	MOVQ    BX, R11
+	ADDQ    24(AX), R11
 	VMOVUPS Z0, Z1
 	VMOVUPS Z0, Z2
 	VMOVUPS Z0, Z3
 	VMOVUPS Z0, Z4
+	VMOVUPS Z0, Z5
+	VMOVUPS Z0, Z6
+	VMOVUPS Z0, Z7
+	VMOVUPS Z0, Z8
+	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     runDone
+	JGE     run827Done
 
-run:
-	MOVQ       88(AX), R11
+run827:
+	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
-	VMOVUPS    (BX)(CX*8), Z5
-	VADDPD     Z5, Z1, Z1
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*8), Z9
+	VADDPD     Z9, Z1, Z1
 	VMOVUPS    Z1, Z1
-	VMOVUPS    64(BX)(CX*8), Z5
-	VADDPD     Z5, Z2, Z2
+	VMOVUPS    (R11)(CX*8), Z9
+	VADDPD     Z9, Z5, Z5
+	VMOVUPS    Z5, Z5
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    64(BX)(CX*8), Z9
+	VADDPD     Z9, Z2, Z2
 	VMOVUPS    Z2, Z2
-	VMOVUPS    128(BX)(CX*8), Z5
-	VADDPD     Z5, Z3, Z3
+	VMOVUPS    64(R11)(CX*8), Z9
+	VADDPD     Z9, Z6, Z6
+	VMOVUPS    Z6, Z6
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    128(BX)(CX*8), Z9
+	VADDPD     Z9, Z3, Z3
 	VMOVUPS    Z3, Z3
-	VMOVUPS    192(BX)(CX*8), Z5
-	VADDPD     Z5, Z4, Z4
+	VMOVUPS    128(R11)(CX*8), Z9
+	VADDPD     Z9, Z7, Z7
+	VMOVUPS    Z7, Z7
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    192(BX)(CX*8), Z9
+	VADDPD     Z9, Z4, Z4
 	VMOVUPS    Z4, Z4
+	VMOVUPS    192(R11)(CX*8), Z9
+	VADDPD     Z9, Z8, Z8
+	VMOVUPS    Z8, Z8
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run
+	JL         run827
 
-runDone:
+run827Done:
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector828Done
 
-vector:
-	MOVQ       88(AX), R11
+vector828:
+	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
-	VMOVUPS    (BX)(CX*8), Z5
-	VADDPD     Z5, Z1, Z1
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*8), Z9
+	VADDPD     Z9, Z1, Z1
 	VMOVUPS    Z1, Z1
+	VMOVUPS    (R11)(CX*8), Z9
+	VADDPD     Z9, Z5, Z5
+	VMOVUPS    Z5, Z5
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector828
 
-vectorDone:
+vector828Done:
 	TESTQ     R9, R9
-	JZ        tailDone
-	VMOVUPD.Z (BX)(CX*8), K1, Z5
-	VADDPD    Z5, Z1, Z1
+	JZ        tailDone829
+	VMOVUPD.Z (BX)(CX*8), K1, Z9
+	VADDPD    Z9, Z1, Z1
 	VMOVUPS   Z1, Z1
+	VMOVUPD.Z (R11)(CX*8), K1, Z9
+	VADDPD    Z9, Z5, Z5
+	VMOVUPS   Z5, Z5
 
-tailDone:
+tailDone829:
 	VADDPD     Z2, Z1, Z1
 	VADDPD     Z4, Z3, Z2
 	VADDPD     Z2, Z1, Z1
@@ -31413,8 +34124,94 @@ tailDone:
 	VMOVSD     X1, (DX)
 	ADDQ       8(AX), DX
 	ADDQ       24(AX), BX
-	DECQ       R10
-	JG         row
+	VADDPD     Z6, Z5, Z1
+	VADDPD     Z8, Z7, Z2
+	VADDPD     Z2, Z1, Z1
+	VSHUFF64X2 $0x4e, Z1, Z1, Z2
+	VADDPD     Z2, Z1, Z1
+	VSHUFF64X2 $0xb1, Z1, Z1, Z2
+	VADDPD     Z2, Z1, Z1
+	VPERMILPS  $0x4e, Z1, Z2
+	VADDPD     Z2, Z1, Z1
+	VMOVSD     X1, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	JMP        pair
+
+last:
+	INCQ    R10
+	JNZ     done
+	VMOVUPS Z0, Z1
+	VMOVUPS Z0, Z2
+	VMOVUPS Z0, Z3
+	VMOVUPS Z0, Z0
+	XORQ    CX, CX
+	CMPQ    CX, DI
+	JGE     run830Done
+
+run830:
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	VMOVUPS    (BX)(CX*8), Z4
+	VADDPD     Z4, Z1, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    64(BX)(CX*8), Z4
+	VADDPD     Z4, Z2, Z2
+	VMOVUPS    Z2, Z2
+	VMOVUPS    128(BX)(CX*8), Z4
+	VADDPD     Z4, Z3, Z3
+	VMOVUPS    Z3, Z3
+	VMOVUPS    192(BX)(CX*8), Z4
+	VADDPD     Z4, Z0, Z0
+	VMOVUPS    Z0, Z0
+	ADDQ       $+32, CX
+	CMPQ       CX, DI
+	JL         run830
+
+run830Done:
+	CMPQ CX, R8
+	JGE  vector831Done
+
+vector831:
+	MOVQ       88(AX), DI
+	PREFETCHT1 (SI)
+	ADDQ       DI, SI
+	VMOVUPS    (BX)(CX*8), Z4
+	VADDPD     Z4, Z1, Z1
+	VMOVUPS    Z1, Z1
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector831
+
+vector831Done:
+	TESTQ     R9, R9
+	JZ        tailDone832
+	VMOVUPD.Z (BX)(CX*8), K1, Z4
+	VADDPD    Z4, Z1, Z1
+	VMOVUPS   Z1, Z1
+
+tailDone832:
+	VADDPD     Z2, Z1, Z1
+	VADDPD     Z0, Z3, Z0
+	VADDPD     Z0, Z1, Z0
+	VSHUFF64X2 $0x4e, Z0, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	VSHUFF64X2 $0xb1, Z0, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	VMOVSD     X0, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+
+done:
 	VZEROUPPER
 	RET
 
@@ -31437,84 +34234,145 @@ TEXT ·avx512Float64minRows(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits7ff0000000000000<>+0(SB), Z0
 	MOVQ         64(AX), R10
 
-row:
-	XORQ    CX, CX
+pair:
+	SUBQ    $+2, R10
+	JL      last
+	MOVQ    BX, R11
+	ADDQ    24(AX), R11
 	VMOVUPS Z0, Z1
 	VMOVUPS Z0, Z2
 	VMOVUPS Z0, Z3
 	VMOVUPS Z0, Z4
+	VMOVUPS Z0, Z5
+	VMOVUPS Z0, Z6
+	VMOVUPS Z0, Z7
+	VMOVUPS Z0, Z8
+	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     runDone
+	JGE     run833Done
 
-run:
-	MOVQ       88(AX), R11
+run833:
+	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
-	VMOVUPS    (BX)(CX*8), Z5
-	VCMPPD     $0x03, Z5, Z5, K2
-	VMINPD     Z1, Z5, Z1
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*8), Z9
+	VCMPPD     $0x03, Z9, Z9, K2
+	VMINPD     Z1, Z9, Z1
 	VMOVUPS    Z1, Z1
-	VMOVUPD    Z5, K2, Z1
+	VMOVUPD    Z9, K2, Z1
 	VMOVUPS    Z1, Z1
-	VMOVUPS    64(BX)(CX*8), Z5
-	VCMPPD     $0x03, Z5, Z5, K2
-	VMINPD     Z2, Z5, Z2
+	VMOVUPS    (R11)(CX*8), Z9
+	VCMPPD     $0x03, Z9, Z9, K2
+	VMINPD     Z5, Z9, Z5
+	VMOVUPS    Z5, Z5
+	VMOVUPD    Z9, K2, Z5
+	VMOVUPS    Z5, Z5
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    64(BX)(CX*8), Z9
+	VCMPPD     $0x03, Z9, Z9, K2
+	VMINPD     Z2, Z9, Z2
 	VMOVUPS    Z2, Z2
-	VMOVUPD    Z5, K2, Z2
+	VMOVUPD    Z9, K2, Z2
 	VMOVUPS    Z2, Z2
-	VMOVUPS    128(BX)(CX*8), Z5
-	VCMPPD     $0x03, Z5, Z5, K2
-	VMINPD     Z3, Z5, Z3
+	VMOVUPS    64(R11)(CX*8), Z9
+	VCMPPD     $0x03, Z9, Z9, K2
+	VMINPD     Z6, Z9, Z6
+	VMOVUPS    Z6, Z6
+	VMOVUPD    Z9, K2, Z6
+	VMOVUPS    Z6, Z6
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    128(BX)(CX*8), Z9
+	VCMPPD     $0x03, Z9, Z9, K2
+	VMINPD     Z3, Z9, Z3
 	VMOVUPS    Z3, Z3
-	VMOVUPD    Z5, K2, Z3
+	VMOVUPD    Z9, K2, Z3
 	VMOVUPS    Z3, Z3
-	VMOVUPS    192(BX)(CX*8), Z5
-	VCMPPD     $0x03, Z5, Z5, K2
-	VMINPD     Z4, Z5, Z4
+	VMOVUPS    128(R11)(CX*8), Z9
+	VCMPPD     $0x03, Z9, Z9, K2
+	VMINPD     Z7, Z9, Z7
+	VMOVUPS    Z7, Z7
+	VMOVUPD    Z9, K2, Z7
+	VMOVUPS    Z7, Z7
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    192(BX)(CX*8), Z9
+	VCMPPD     $0x03, Z9, Z9, K2
+	VMINPD     Z4, Z9, Z4
 	VMOVUPS    Z4, Z4
-	VMOVUPD    Z5, K2, Z4
+	VMOVUPD    Z9, K2, Z4
 	VMOVUPS    Z4, Z4
+	VMOVUPS    192(R11)(CX*8), Z9
+	VCMPPD     $0x03, Z9, Z9, K2
+	VMINPD     Z8, Z9, Z8
+	VMOVUPS    Z8, Z8
+	VMOVUPD    Z9, K2, Z8
+	VMOVUPS    Z8, Z8
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run
+	JL         run833
 
-runDone:
+run833Done:
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector834Done
 
-vector:
-	MOVQ       88(AX), R11
+vector834:
+	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
-	VMOVUPS    (BX)(CX*8), Z5
-	VCMPPD     $0x03, Z5, Z5, K2
-	VMINPD     Z1, Z5, Z1
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*8), Z9
+	VCMPPD     $0x03, Z9, Z9, K2
+	VMINPD     Z1, Z9, Z1
 	VMOVUPS    Z1, Z1
-	VMOVUPD    Z5, K2, Z1
+	VMOVUPD    Z9, K2, Z1
 	VMOVUPS    Z1, Z1
+	VMOVUPS    (R11)(CX*8), Z9
+	VCMPPD     $0x03, Z9, Z9, K2
+	VMINPD     Z5, Z9, Z5
+	VMOVUPS    Z5, Z5
+	VMOVUPD    Z9, K2, Z5
+	VMOVUPS    Z5, Z5
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector834
 
-vectorDone:
+vector834Done:
 	TESTQ     R9, R9
-	JZ        tailDone
-	VMOVUPD.Z (BX)(CX*8), K1, Z5
-	VMOVUPS   Z0, Z6
-	VMOVUPD   Z5, K1, Z6
-	VCMPPD    $0x03, Z6, Z6, K2
-	VMINPD    Z1, Z6, Z1
+	JZ        tailDone835
+	VMOVUPD.Z (BX)(CX*8), K1, Z9
+	VMOVUPS   Z0, Z10
+	VMOVUPD   Z9, K1, Z10
+	VCMPPD    $0x03, Z10, Z10, K2
+	VMINPD    Z1, Z10, Z1
 	VMOVUPS   Z1, Z1
-	VMOVUPD   Z6, K2, Z1
+	VMOVUPD   Z10, K2, Z1
 	VMOVUPS   Z1, Z1
+	VMOVUPD.Z (R11)(CX*8), K1, Z9
+	VMOVUPS   Z0, Z10
+	VMOVUPD   Z9, K1, Z10
+	VCMPPD    $0x03, Z10, Z10, K2
+	VMINPD    Z5, Z10, Z5
+	VMOVUPS   Z5, Z5
+	VMOVUPD   Z10, K2, Z5
+	VMOVUPS   Z5, Z5
 
-tailDone:
+tailDone835:
 	VCMPPD     $0x03, Z2, Z2, K2
 	VMINPD     Z1, Z2, Z1
 	VMOVUPS    Z1, Z1
@@ -31545,8 +34403,150 @@ tailDone:
 	VMOVSD     X1, (DX)
 	ADDQ       8(AX), DX
 	ADDQ       24(AX), BX
-	DECQ       R10
-	JG         row
+	VCMPPD     $0x03, Z6, Z6, K2
+	VMINPD     Z5, Z6, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPD    Z6, K2, Z1
+	VCMPPD     $0x03, Z8, Z8, K2
+	VMINPD     Z7, Z8, Z2
+	VMOVUPS    Z2, Z2
+	VMOVUPD    Z8, K2, Z2
+	VCMPPD     $0x03, Z2, Z2, K2
+	VMINPD     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPD    Z2, K2, Z1
+	VSHUFF64X2 $0x4e, Z1, Z1, Z2
+	VCMPPD     $0x03, Z2, Z2, K2
+	VMINPD     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPD    Z2, K2, Z1
+	VSHUFF64X2 $0xb1, Z1, Z1, Z2
+	VCMPPD     $0x03, Z2, Z2, K2
+	VMINPD     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPD    Z2, K2, Z1
+	VPERMILPS  $0x4e, Z1, Z2
+	VCMPPD     $0x03, Z2, Z2, K2
+	VMINPD     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPD    Z2, K2, Z1
+	VMOVSD     X1, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	JMP        pair
+
+last:
+	INCQ    R10
+	JNZ     done
+	VMOVUPS Z0, Z1
+	VMOVUPS Z0, Z2
+	VMOVUPS Z0, Z3
+	VMOVUPS Z0, Z4
+	XORQ    CX, CX
+	CMPQ    CX, DI
+	JGE     run836Done
+
+run836:
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	VMOVUPS    (BX)(CX*8), Z5
+	VCMPPD     $0x03, Z5, Z5, K2
+	VMINPD     Z1, Z5, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPD    Z5, K2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    64(BX)(CX*8), Z5
+	VCMPPD     $0x03, Z5, Z5, K2
+	VMINPD     Z2, Z5, Z2
+	VMOVUPS    Z2, Z2
+	VMOVUPD    Z5, K2, Z2
+	VMOVUPS    Z2, Z2
+	VMOVUPS    128(BX)(CX*8), Z5
+	VCMPPD     $0x03, Z5, Z5, K2
+	VMINPD     Z3, Z5, Z3
+	VMOVUPS    Z3, Z3
+	VMOVUPD    Z5, K2, Z3
+	VMOVUPS    Z3, Z3
+	VMOVUPS    192(BX)(CX*8), Z5
+	VCMPPD     $0x03, Z5, Z5, K2
+	VMINPD     Z4, Z5, Z4
+	VMOVUPS    Z4, Z4
+	VMOVUPD    Z5, K2, Z4
+	VMOVUPS    Z4, Z4
+	ADDQ       $+32, CX
+	CMPQ       CX, DI
+	JL         run836
+
+run836Done:
+	CMPQ CX, R8
+	JGE  vector837Done
+
+vector837:
+	MOVQ       88(AX), DI
+	PREFETCHT1 (SI)
+	ADDQ       DI, SI
+	VMOVUPS    (BX)(CX*8), Z5
+	VCMPPD     $0x03, Z5, Z5, K2
+	VMINPD     Z1, Z5, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPD    Z5, K2, Z1
+	VMOVUPS    Z1, Z1
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector837
+
+vector837Done:
+	TESTQ     R9, R9
+	JZ        tailDone838
+	VMOVUPD.Z (BX)(CX*8), K1, Z5
+	VMOVUPS   Z0, Z0
+	VMOVUPD   Z5, K1, Z0
+	VCMPPD    $0x03, Z0, Z0, K1
+	VMINPD    Z1, Z0, Z1
+	VMOVUPS   Z1, Z1
+	VMOVUPD   Z0, K1, Z1
+	VMOVUPS   Z1, Z1
+
+tailDone838:
+	VCMPPD     $0x03, Z2, Z2, K1
+	VMINPD     Z1, Z2, Z0
+	VMOVUPS    Z0, Z0
+	VMOVUPD    Z2, K1, Z0
+	VCMPPD     $0x03, Z4, Z4, K1
+	VMINPD     Z3, Z4, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPD    Z4, K1, Z1
+	VCMPPD     $0x03, Z1, Z1, K1
+	VMINPD     Z0, Z1, Z0
+	VMOVUPS    Z0, Z0
+	VMOVUPD    Z1, K1, Z0
+	VSHUFF64X2 $0x4e, Z0, Z0, Z1
+	VCMPPD     $0x03, Z1, Z1, K1
+	VMINPD     Z0, Z1, Z0
+	VMOVUPS    Z0, Z0
+	VMOVUPD    Z1, K1, Z0
+	VSHUFF64X2 $0xb1, Z0, Z0, Z1
+	VCMPPD     $0x03, Z1, Z1, K1
+	VMINPD     Z0, Z1, Z0
+	VMOVUPS    Z0, Z0
+	VMOVUPD    Z1, K1, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VCMPPD     $0x03, Z1, Z1, K1
+	VMINPD     Z0, Z1, Z0
+	VMOVUPS    Z0, Z0
+	VMOVUPD    Z1, K1, Z0
+	VMOVSD     X0, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+
+done:
 	VZEROUPPER
 	RET
 
@@ -31569,84 +34569,145 @@ TEXT ·avx512Float64maxRows(SB), NOSPLIT, $0-8
 	VBROADCASTSD bitsfff0000000000000<>+0(SB), Z0
 	MOVQ         64(AX), R10
 
-row:
-	XORQ    CX, CX
+pair:
+	SUBQ    $+2, R10
+	JL      last
+	MOVQ    BX, R11
+	ADDQ    24(AX), R11
 	VMOVUPS Z0, Z1
 	VMOVUPS Z0, Z2
 	VMOVUPS Z0, Z3
 	VMOVUPS Z0, Z4
+	VMOVUPS Z0, Z5
+	VMOVUPS Z0, Z6
+	VMOVUPS Z0, Z7
+	VMOVUPS Z0, Z8
+	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     runDone
+	JGE     run839Done
 
-run:
-	MOVQ       88(AX), R11
+run839:
+	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
-	VMOVUPS    (BX)(CX*8), Z5
-	VCMPPD     $0x03, Z5, Z5, K2
-	VMAXPD     Z1, Z5, Z1
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*8), Z9
+	VCMPPD     $0x03, Z9, Z9, K2
+	VMAXPD     Z1, Z9, Z1
 	VMOVUPS    Z1, Z1
-	VMOVUPD    Z5, K2, Z1
+	VMOVUPD    Z9, K2, Z1
 	VMOVUPS    Z1, Z1
-	VMOVUPS    64(BX)(CX*8), Z5
-	VCMPPD     $0x03, Z5, Z5, K2
-	VMAXPD     Z2, Z5, Z2
+	VMOVUPS    (R11)(CX*8), Z9
+	VCMPPD     $0x03, Z9, Z9, K2
+	VMAXPD     Z5, Z9, Z5
+	VMOVUPS    Z5, Z5
+	VMOVUPD    Z9, K2, Z5
+	VMOVUPS    Z5, Z5
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    64(BX)(CX*8), Z9
+	VCMPPD     $0x03, Z9, Z9, K2
+	VMAXPD     Z2, Z9, Z2
 	VMOVUPS    Z2, Z2
-	VMOVUPD    Z5, K2, Z2
+	VMOVUPD    Z9, K2, Z2
 	VMOVUPS    Z2, Z2
-	VMOVUPS    128(BX)(CX*8), Z5
-	VCMPPD     $0x03, Z5, Z5, K2
-	VMAXPD     Z3, Z5, Z3
+	VMOVUPS    64(R11)(CX*8), Z9
+	VCMPPD     $0x03, Z9, Z9, K2
+	VMAXPD     Z6, Z9, Z6
+	VMOVUPS    Z6, Z6
+	VMOVUPD    Z9, K2, Z6
+	VMOVUPS    Z6, Z6
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    128(BX)(CX*8), Z9
+	VCMPPD     $0x03, Z9, Z9, K2
+	VMAXPD     Z3, Z9, Z3
 	VMOVUPS    Z3, Z3
-	VMOVUPD    Z5, K2, Z3
+	VMOVUPD    Z9, K2, Z3
 	VMOVUPS    Z3, Z3
-	VMOVUPS    192(BX)(CX*8), Z5
-	VCMPPD     $0x03, Z5, Z5, K2
-	VMAXPD     Z4, Z5, Z4
+	VMOVUPS    128(R11)(CX*8), Z9
+	VCMPPD     $0x03, Z9, Z9, K2
+	VMAXPD     Z7, Z9, Z7
+	VMOVUPS    Z7, Z7
+	VMOVUPD    Z9, K2, Z7
+	VMOVUPS    Z7, Z7
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    192(BX)(CX*8), Z9
+	VCMPPD     $0x03, Z9, Z9, K2
+	VMAXPD     Z4, Z9, Z4
 	VMOVUPS    Z4, Z4
-	VMOVUPD    Z5, K2, Z4
+	VMOVUPD    Z9, K2, Z4
 	VMOVUPS    Z4, Z4
+	VMOVUPS    192(R11)(CX*8), Z9
+	VCMPPD     $0x03, Z9, Z9, K2
+	VMAXPD     Z8, Z9, Z8
+	VMOVUPS    Z8, Z8
+	VMOVUPD    Z9, K2, Z8
+	VMOVUPS    Z8, Z8
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run
+	JL         run839
 
-runDone:
+run839Done:
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector840Done
 
-vector:
-	MOVQ       88(AX), R11
+vector840:
+	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
-	VMOVUPS    (BX)(CX*8), Z5
-	VCMPPD     $0x03, Z5, Z5, K2
-	VMAXPD     Z1, Z5, Z1
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*8), Z9
+	VCMPPD     $0x03, Z9, Z9, K2
+	VMAXPD     Z1, Z9, Z1
 	VMOVUPS    Z1, Z1
-	VMOVUPD    Z5, K2, Z1
+	VMOVUPD    Z9, K2, Z1
 	VMOVUPS    Z1, Z1
+	VMOVUPS    (R11)(CX*8), Z9
+	VCMPPD     $0x03, Z9, Z9, K2
+	VMAXPD     Z5, Z9, Z5
+	VMOVUPS    Z5, Z5
+	VMOVUPD    Z9, K2, Z5
+	VMOVUPS    Z5, Z5
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector840
 
-vectorDone:
+vector840Done:
 	TESTQ     R9, R9
-	JZ        tailDone
-	VMOVUPD.Z (BX)(CX*8), K1, Z5
-	VMOVUPS   Z0, Z6
-	VMOVUPD   Z5, K1, Z6
-	VCMPPD    $0x03, Z6, Z6, K2
-	VMAXPD    Z1, Z6, Z1
+	JZ        tailDone841
+	VMOVUPD.Z (BX)(CX*8), K1, Z9
+	VMOVUPS   Z0, Z10
+	VMOVUPD   Z9, K1, Z10
+	VCMPPD    $0x03, Z10, Z10, K2
+	VMAXPD    Z1, Z10, Z1
 	VMOVUPS   Z1, Z1
-	VMOVUPD   Z6, K2, Z1
+	VMOVUPD   Z10, K2, Z1
 	VMOVUPS   Z1, Z1
+	VMOVUPD.Z (R11)(CX*8), K1, Z9
+	VMOVUPS   Z0, Z10
+	VMOVUPD   Z9, K1, Z10
+	VCMPPD    $0x03, Z10, Z10, K2
+	VMAXPD    Z5, Z10, Z5
+	VMOVUPS   Z5, Z5
+	VMOVUPD   Z10, K2, Z5
+	VMOVUPS   Z5, Z5
 
-tailDone:
+tailDone841:
 	VCMPPD     $0x03, Z2, Z2, K2
 	VMAXPD     Z1, Z2, Z1
 	VMOVUPS    Z1, Z1
@@ -31677,8 +34738,150 @@ tailDone:
 	VMOVSD     X1, (DX)
 	ADDQ       8(AX), DX
 	ADDQ       24(AX), BX
-	DECQ       R10
-	JG         row
+	VCMPPD     $0x03, Z6, Z6, K2
+	VMAXPD     Z5, Z6, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPD    Z6, K2, Z1
+	VCMPPD     $0x03, Z8, Z8, K2
+	VMAXPD     Z7, Z8, Z2
+	VMOVUPS    Z2, Z2
+	VMOVUPD    Z8, K2, Z2
+	VCMPPD     $0x03, Z2, Z2, K2
+	VMAXPD     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPD    Z2, K2, Z1
+	VSHUFF64X2 $0x4e, Z1, Z1, Z2
+	VCMPPD     $0x03, Z2, Z2, K2
+	VMAXPD     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPD    Z2, K2, Z1
+	VSHUFF64X2 $0xb1, Z1, Z1, Z2
+	VCMPPD     $0x03, Z2, Z2, K2
+	VMAXPD     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPD    Z2, K2, Z1
+	VPERMILPS  $0x4e, Z1, Z2
+	VCMPPD     $0x03, Z2, Z2, K2
+	VMAXPD     Z1, Z2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPD    Z2, K2, Z1
+	VMOVSD     X1, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	JMP        pair
+
+last:
+	INCQ    R10
+	JNZ     done
+	VMOVUPS Z0, Z1
+	VMOVUPS Z0, Z2
+	VMOVUPS Z0, Z3
+	VMOVUPS Z0, Z4
+	XORQ    CX, CX
+	CMPQ    CX, DI
+	JGE     run842Done
+
+run842:
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	VMOVUPS    (BX)(CX*8), Z5
+	VCMPPD     $0x03, Z5, Z5, K2
+	VMAXPD     Z1, Z5, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPD    Z5, K2, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    64(BX)(CX*8), Z5
+	VCMPPD     $0x03, Z5, Z5, K2
+	VMAXPD     Z2, Z5, Z2
+	VMOVUPS    Z2, Z2
+	VMOVUPD    Z5, K2, Z2
+	VMOVUPS    Z2, Z2
+	VMOVUPS    128(BX)(CX*8), Z5
+	VCMPPD     $0x03, Z5, Z5, K2
+	VMAXPD     Z3, Z5, Z3
+	VMOVUPS    Z3, Z3
+	VMOVUPD    Z5, K2, Z3
+	VMOVUPS    Z3, Z3
+	VMOVUPS    192(BX)(CX*8), Z5
+	VCMPPD     $0x03, Z5, Z5, K2
+	VMAXPD     Z4, Z5, Z4
+	VMOVUPS    Z4, Z4
+	VMOVUPD    Z5, K2, Z4
+	VMOVUPS    Z4, Z4
+	ADDQ       $+32, CX
+	CMPQ       CX, DI
+	JL         run842
+
+run842Done:
+	CMPQ CX, R8
+	JGE  vector843Done
+
+vector843:
+	MOVQ       88(AX), DI
+	PREFETCHT1 (SI)
+	ADDQ       DI, SI
+	VMOVUPS    (BX)(CX*8), Z5
+	VCMPPD     $0x03, Z5, Z5, K2
+	VMAXPD     Z1, Z5, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPD    Z5, K2, Z1
+	VMOVUPS    Z1, Z1
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector843
+
+vector843Done:
+	TESTQ     R9, R9
+	JZ        tailDone844
+	VMOVUPD.Z (BX)(CX*8), K1, Z5
+	VMOVUPS   Z0, Z0
+	VMOVUPD   Z5, K1, Z0
+	VCMPPD    $0x03, Z0, Z0, K1
+	VMAXPD    Z1, Z0, Z1
+	VMOVUPS   Z1, Z1
+	VMOVUPD   Z0, K1, Z1
+	VMOVUPS   Z1, Z1
+
+tailDone844:
+	VCMPPD     $0x03, Z2, Z2, K1
+	VMAXPD     Z1, Z2, Z0
+	VMOVUPS    Z0, Z0
+	VMOVUPD    Z2, K1, Z0
+	VCMPPD     $0x03, Z4, Z4, K1
+	VMAXPD     Z3, Z4, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPD    Z4, K1, Z1
+	VCMPPD     $0x03, Z1, Z1, K1
+	VMAXPD     Z0, Z1, Z0
+	VMOVUPS    Z0, Z0
+	VMOVUPD    Z1, K1, Z0
+	VSHUFF64X2 $0x4e, Z0, Z0, Z1
+	VCMPPD     $0x03, Z1, Z1, K1
+	VMAXPD     Z0, Z1, Z0
+	VMOVUPS    Z0, Z0
+	VMOVUPD    Z1, K1, Z0
+	VSHUFF64X2 $0xb1, Z0, Z0, Z1
+	VCMPPD     $0x03, Z1, Z1, K1
+	VMAXPD     Z0, Z1, Z0
+	VMOVUPS    Z0, Z0
+	VMOVUPD    Z1, K1, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VCMPPD     $0x03, Z1, Z1, K1
+	VMAXPD     Z0, Z1, Z0
+	VMOVUPS    Z0, Z0
+	VMOVUPD    Z1, K1, Z0
+	VMOVSD     X0, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+
+done:
 	VZEROUPPER
 	RET
 
@@ -31701,25 +34904,156 @@ TEXT ·avx512Float64minLeftRows(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits7ff0000000000000<>+0(SB), Z0
 	MOVQ         64(AX), R10
 
-row:
-	XORQ    CX, CX
+pair:
+	SUBQ    $+2, R10
+	JL      last
+	MOVQ    BX, R11
+	ADDQ    24(AX), R11
 	VMOVUPS Z0, Z1
 	VMOVUPS Z0, Z2
 	VMOVUPS Z0, Z3
 	VMOVUPS Z0, Z4
+	VMOVUPS Z0, Z5
+	VMOVUPS Z0, Z6
+	VMOVUPS Z0, Z7
+	VMOVUPS Z0, Z8
+	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     runDone
+	JGE     run845Done
 
-run:
-	MOVQ       88(AX), R11
+run845:
+	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*8), Z9
+	VMINPD     Z1, Z9, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    (R11)(CX*8), Z9
+	VMINPD     Z5, Z9, Z5
+	VMOVUPS    Z5, Z5
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    64(BX)(CX*8), Z9
+	VMINPD     Z2, Z9, Z2
+	VMOVUPS    Z2, Z2
+	VMOVUPS    64(R11)(CX*8), Z9
+	VMINPD     Z6, Z9, Z6
+	VMOVUPS    Z6, Z6
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    128(BX)(CX*8), Z9
+	VMINPD     Z3, Z9, Z3
+	VMOVUPS    Z3, Z3
+	VMOVUPS    128(R11)(CX*8), Z9
+	VMINPD     Z7, Z9, Z7
+	VMOVUPS    Z7, Z7
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    192(BX)(CX*8), Z9
+	VMINPD     Z4, Z9, Z4
+	VMOVUPS    Z4, Z4
+	VMOVUPS    192(R11)(CX*8), Z9
+	VMINPD     Z8, Z9, Z8
+	VMOVUPS    Z8, Z8
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	ADDQ       $+32, CX
+	CMPQ       CX, DI
+	JL         run845
+
+run845Done:
+	CMPQ CX, R8
+	JGE  vector846Done
+
+vector846:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*8), Z9
+	VMINPD     Z1, Z9, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    (R11)(CX*8), Z9
+	VMINPD     Z5, Z9, Z5
+	VMOVUPS    Z5, Z5
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector846
+
+vector846Done:
+	TESTQ     R9, R9
+	JZ        tailDone847
+	VMOVUPD.Z (BX)(CX*8), K1, Z9
+	VMOVUPS   Z0, Z10
+	VMOVUPD   Z9, K1, Z10
+	VMINPD    Z1, Z10, Z1
+	VMOVUPS   Z1, Z1
+	VMOVUPD.Z (R11)(CX*8), K1, Z9
+	VMOVUPS   Z0, Z10
+	VMOVUPD   Z9, K1, Z10
+	VMINPD    Z5, Z10, Z5
+	VMOVUPS   Z5, Z5
+
+tailDone847:
+	VMINPD     Z1, Z2, Z1
+	VMINPD     Z3, Z4, Z2
+	VMINPD     Z1, Z2, Z1
+	VSHUFF64X2 $0x4e, Z1, Z1, Z2
+	VMINPD     Z1, Z2, Z1
+	VSHUFF64X2 $0xb1, Z1, Z1, Z2
+	VMINPD     Z1, Z2, Z1
+	VPERMILPS  $0x4e, Z1, Z2
+	VMINPD     Z1, Z2, Z1
+	VMOVSD     X1, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	VMINPD     Z5, Z6, Z1
+	VMINPD     Z7, Z8, Z2
+	VMINPD     Z1, Z2, Z1
+	VSHUFF64X2 $0x4e, Z1, Z1, Z2
+	VMINPD     Z1, Z2, Z1
+	VSHUFF64X2 $0xb1, Z1, Z1, Z2
+	VMINPD     Z1, Z2, Z1
+	VPERMILPS  $0x4e, Z1, Z2
+	VMINPD     Z1, Z2, Z1
+	VMOVSD     X1, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	JMP        pair
+
+last:
+	INCQ    R10
+	JNZ     done
+	VMOVUPS Z0, Z1
+	VMOVUPS Z0, Z2
+	VMOVUPS Z0, Z3
+	VMOVUPS Z0, Z4
+	XORQ    CX, CX
+	CMPQ    CX, DI
+	JGE     run848Done
+
+run848:
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
 	VMOVUPS    (BX)(CX*8), Z5
 	VMINPD     Z1, Z5, Z1
 	VMOVUPS    Z1, Z1
@@ -31734,47 +35068,47 @@ run:
 	VMOVUPS    Z4, Z4
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run
+	JL         run848
 
-runDone:
+run848Done:
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector849Done
 
-vector:
-	MOVQ       88(AX), R11
+vector849:
+	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       DI, SI
 	VMOVUPS    (BX)(CX*8), Z5
 	VMINPD     Z1, Z5, Z1
 	VMOVUPS    Z1, Z1
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector849
 
-vectorDone:
+vector849Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone850
 	VMOVUPD.Z (BX)(CX*8), K1, Z5
-	VMOVUPS   Z0, Z6
-	VMOVUPD   Z5, K1, Z6
-	VMINPD    Z1, Z6, Z1
-	VMOVUPS   Z1, Z1
+	VMOVUPS   Z0, Z0
+	VMOVUPD   Z5, K1, Z0
+	VMINPD    Z1, Z0, Z0
+	VMOVUPS   Z0, Z1
 
-tailDone:
-	VMINPD     Z1, Z2, Z1
-	VMINPD     Z3, Z4, Z2
-	VMINPD     Z1, Z2, Z1
-	VSHUFF64X2 $0x4e, Z1, Z1, Z2
-	VMINPD     Z1, Z2, Z1
-	VSHUFF64X2 $0xb1, Z1, Z1, Z2
-	VMINPD     Z1, Z2, Z1
-	VPERMILPS  $0x4e, Z1, Z2
-	VMINPD     Z1, Z2, Z1
-	VMOVSD     X1, (DX)
+tailDone850:
+	VMINPD     Z1, Z2, Z0
+	VMINPD     Z3, Z4, Z1
+	VMINPD     Z0, Z1, Z0
+	VSHUFF64X2 $0x4e, Z0, Z0, Z1
+	VMINPD     Z0, Z1, Z0
+	VSHUFF64X2 $0xb1, Z0, Z0, Z1
+	VMINPD     Z0, Z1, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VMINPD     Z0, Z1, Z0
+	VMOVSD     X0, (DX)
 	ADDQ       8(AX), DX
 	ADDQ       24(AX), BX
-	DECQ       R10
-	JG         row
+
+done:
 	VZEROUPPER
 	RET
 
@@ -31797,25 +35131,156 @@ TEXT ·avx512Float64maxLeftRows(SB), NOSPLIT, $0-8
 	VBROADCASTSD bitsfff0000000000000<>+0(SB), Z0
 	MOVQ         64(AX), R10
 
-row:
-	XORQ    CX, CX
+pair:
+	SUBQ    $+2, R10
+	JL      last
+	MOVQ    BX, R11
+	ADDQ    24(AX), R11
 	VMOVUPS Z0, Z1
 	VMOVUPS Z0, Z2
 	VMOVUPS Z0, Z3
 	VMOVUPS Z0, Z4
+	VMOVUPS Z0, Z5
+	VMOVUPS Z0, Z6
+	VMOVUPS Z0, Z7
+	VMOVUPS Z0, Z8
+	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     runDone
+	JGE     run851Done
 
-run:
-	MOVQ       88(AX), R11
+run851:
+	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*8), Z9
+	VMAXPD     Z1, Z9, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    (R11)(CX*8), Z9
+	VMAXPD     Z5, Z9, Z5
+	VMOVUPS    Z5, Z5
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    64(BX)(CX*8), Z9
+	VMAXPD     Z2, Z9, Z2
+	VMOVUPS    Z2, Z2
+	VMOVUPS    64(R11)(CX*8), Z9
+	VMAXPD     Z6, Z9, Z6
+	VMOVUPS    Z6, Z6
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    128(BX)(CX*8), Z9
+	VMAXPD     Z3, Z9, Z3
+	VMOVUPS    Z3, Z3
+	VMOVUPS    128(R11)(CX*8), Z9
+	VMAXPD     Z7, Z9, Z7
+	VMOVUPS    Z7, Z7
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    192(BX)(CX*8), Z9
+	VMAXPD     Z4, Z9, Z4
+	VMOVUPS    Z4, Z4
+	VMOVUPS    192(R11)(CX*8), Z9
+	VMAXPD     Z8, Z9, Z8
+	VMOVUPS    Z8, Z8
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	ADDQ       $+32, CX
+	CMPQ       CX, DI
+	JL         run851
+
+run851Done:
+	CMPQ CX, R8
+	JGE  vector852Done
+
+vector852:
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	VMOVUPS    (BX)(CX*8), Z9
+	VMAXPD     Z1, Z9, Z1
+	VMOVUPS    Z1, Z1
+	VMOVUPS    (R11)(CX*8), Z9
+	VMAXPD     Z5, Z9, Z5
+	VMOVUPS    Z5, Z5
+	MOVQ       88(AX), R12
+	PREFETCHT1 (SI)
+	ADDQ       R12, SI
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector852
+
+vector852Done:
+	TESTQ     R9, R9
+	JZ        tailDone853
+	VMOVUPD.Z (BX)(CX*8), K1, Z9
+	VMOVUPS   Z0, Z10
+	VMOVUPD   Z9, K1, Z10
+	VMAXPD    Z1, Z10, Z1
+	VMOVUPS   Z1, Z1
+	VMOVUPD.Z (R11)(CX*8), K1, Z9
+	VMOVUPS   Z0, Z10
+	VMOVUPD   Z9, K1, Z10
+	VMAXPD    Z5, Z10, Z5
+	VMOVUPS   Z5, Z5
+
+tailDone853:
+	VMAXPD     Z1, Z2, Z1
+	VMAXPD     Z3, Z4, Z2
+	VMAXPD     Z1, Z2, Z1
+	VSHUFF64X2 $0x4e, Z1, Z1, Z2
+	VMAXPD     Z1, Z2, Z1
+	VSHUFF64X2 $0xb1, Z1, Z1, Z2
+	VMAXPD     Z1, Z2, Z1
+	VPERMILPS  $0x4e, Z1, Z2
+	VMAXPD     Z1, Z2, Z1
+	VMOVSD     X1, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	VMAXPD     Z5, Z6, Z1
+	VMAXPD     Z7, Z8, Z2
+	VMAXPD     Z1, Z2, Z1
+	VSHUFF64X2 $0x4e, Z1, Z1, Z2
+	VMAXPD     Z1, Z2, Z1
+	VSHUFF64X2 $0xb1, Z1, Z1, Z2
+	VMAXPD     Z1, Z2, Z1
+	VPERMILPS  $0x4e, Z1, Z2
+	VMAXPD     Z1, Z2, Z1
+	VMOVSD     X1, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	JMP        pair
+
+last:
+	INCQ    R10
+	JNZ     done
+	VMOVUPS Z0, Z1
+	VMOVUPS Z0, Z2
+	VMOVUPS Z0, Z3
+	VMOVUPS Z0, Z4
+	XORQ    CX, CX
+	CMPQ    CX, DI
+	JGE     run854Done
+
+run854:
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
 	VMOVUPS    (BX)(CX*8), Z5
 	VMAXPD     Z1, Z5, Z1
 	VMOVUPS    Z1, Z1
@@ -31830,47 +35295,47 @@ run:
 	VMOVUPS    Z4, Z4
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run
+	JL         run854
 
-runDone:
+run854Done:
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector855Done
 
-vector:
-	MOVQ       88(AX), R11
+vector855:
+	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
-	ADDQ       R11, SI
+	ADDQ       DI, SI
 	VMOVUPS    (BX)(CX*8), Z5
 	VMAXPD     Z1, Z5, Z1
 	VMOVUPS    Z1, Z1
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector
+	JL         vector855
 
-vectorDone:
+vector855Done:
 	TESTQ     R9, R9
-	JZ        tailDone
+	JZ        tailDone856
 	VMOVUPD.Z (BX)(CX*8), K1, Z5
-	VMOVUPS   Z0, Z6
-	VMOVUPD   Z5, K1, Z6
-	VMAXPD    Z1, Z6, Z1
-	VMOVUPS   Z1, Z1
+	VMOVUPS   Z0, Z0
+	VMOVUPD   Z5, K1, Z0
+	VMAXPD    Z1, Z0, Z0
+	VMOVUPS   Z0, Z1
 
-tailDone:
-	VMAXPD     Z1, Z2, Z1
-	VMAXPD     Z3, Z4, Z2
-	VMAXPD     Z1, Z2, Z1
-	VSHUFF64X2 $0x4e, Z1, Z1, Z2
-	VMAXPD     Z1, Z2, Z1
-	VSHUFF64X2 $0xb1, Z1, Z1, Z2
-	VMAXPD     Z1, Z2, Z1
-	VPERMILPS  $0x4e, Z1, Z2
-	VMAXPD     Z1, Z2, Z1
-	VMOVSD     X1, (DX)
+tailDone856:
+	VMAXPD     Z1, Z2, Z0
+	VMAXPD     Z3, Z4, Z1
+	VMAXPD     Z0, Z1, Z0
+	VSHUFF64X2 $0x4e, Z0, Z0, Z1
+	VMAXPD     Z0, Z1, Z0
+	VSHUFF64X2 $0xb1, Z0, Z0, Z1
+	VMAXPD     Z0, Z1, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VMAXPD     Z0, Z1, Z0
+	VMOVSD     X0, (DX)
 	ADDQ       8(AX), DX
 	ADDQ       24(AX), BX
-	DECQ       R10
-	JG         row
+
+done:
 	VZEROUPPER
 	RET
 
@@ -31894,64 +35359,107 @@ TEXT ·avx512Float64dotRows(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits0<>+0(SB), Z0
 	MOVQ         64(AX), R11
 
-row:
-	XORQ    CX, CX
+pair:
+	SUBQ    $+2, R11
+	JL      last
+	MOVQ    BX, R12
+	ADDQ    24(AX), R12
+	MOVQ    SI, R13
+	ADDQ    40(AX), R13
 	VMOVUPS Z0, Z1
 	VMOVUPS Z0, Z2
 	VMOVUPS Z0, Z3
 	VMOVUPS Z0, Z4
+	VMOVUPS Z0, Z5
+	VMOVUPS Z0, Z6
+	VMOVUPS Z0, Z7
+	VMOVUPS Z0, Z8
+	XORQ    CX, CX
 	CMPQ    CX, R8
-	JGE     runDone
+	JGE     run857Done
 
-run:
-	MOVQ        88(AX), R12
+run857:
+	MOVQ        88(AX), R14
 	PREFETCHT1  (DI)
-	ADDQ        R12, DI
+	ADDQ        R14, DI
 	PREFETCHT1  (DI)
-	ADDQ        R12, DI
+	ADDQ        R14, DI
 	PREFETCHT1  (DI)
-	ADDQ        R12, DI
+	ADDQ        R14, DI
 	PREFETCHT1  (DI)
-	ADDQ        R12, DI
-	VMOVUPS     (BX)(CX*8), Z5
-	VMOVUPS     (SI)(CX*8), Z6
-	VFMADD231PD Z6, Z5, Z1
-	VMOVUPS     64(BX)(CX*8), Z5
-	VMOVUPS     64(SI)(CX*8), Z6
-	VFMADD231PD Z6, Z5, Z2
-	VMOVUPS     128(BX)(CX*8), Z5
-	VMOVUPS     128(SI)(CX*8), Z6
-	VFMADD231PD Z6, Z5, Z3
-	VMOVUPS     192(BX)(CX*8), Z5
-	VMOVUPS     192(SI)(CX*8), Z6
-	VFMADD231PD Z6, Z5, Z4
+	ADDQ        R14, DI
+	VMOVUPS     (BX)(CX*8), Z9
+	VMOVUPS     (SI)(CX*8), Z10
+	VFMADD231PD Z10, Z9, Z1
+	VMOVUPS     (R12)(CX*8), Z9
+	VMOVUPS     (R13)(CX*8), Z10
+	VFMADD231PD Z10, Z9, Z5
+	MOVQ        88(AX), R14
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
+	VMOVUPS     64(BX)(CX*8), Z9
+	VMOVUPS     64(SI)(CX*8), Z10
+	VFMADD231PD Z10, Z9, Z2
+	VMOVUPS     64(R12)(CX*8), Z9
+	VMOVUPS     64(R13)(CX*8), Z10
+	VFMADD231PD Z10, Z9, Z6
+	MOVQ        88(AX), R14
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
+	VMOVUPS     128(BX)(CX*8), Z9
+	VMOVUPS     128(SI)(CX*8), Z10
+	VFMADD231PD Z10, Z9, Z3
+	VMOVUPS     128(R12)(CX*8), Z9
+	VMOVUPS     128(R13)(CX*8), Z10
+	VFMADD231PD Z10, Z9, Z7
+	MOVQ        88(AX), R14
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
+	VMOVUPS     192(BX)(CX*8), Z9
+	VMOVUPS     192(SI)(CX*8), Z10
+	VFMADD231PD Z10, Z9, Z4
+	VMOVUPS     192(R12)(CX*8), Z9
+	VMOVUPS     192(R13)(CX*8), Z10
+	VFMADD231PD Z10, Z9, Z8
+	MOVQ        88(AX), R14
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
 	ADDQ        $+32, CX
 	CMPQ        CX, R8
-	JL          run
+	JL          run857
 
-runDone:
+run857Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector858Done
 
-vector:
-	MOVQ        88(AX), R12
+vector858:
+	MOVQ        88(AX), R14
 	PREFETCHT1  (DI)
-	ADDQ        R12, DI
-	VMOVUPS     (BX)(CX*8), Z5
-	VMOVUPS     (SI)(CX*8), Z6
-	VFMADD231PD Z6, Z5, Z1
+	ADDQ        R14, DI
+	VMOVUPS     (BX)(CX*8), Z9
+	VMOVUPS     (SI)(CX*8), Z10
+	VFMADD231PD Z10, Z9, Z1
+	VMOVUPS     (R12)(CX*8), Z9
+	VMOVUPS     (R13)(CX*8), Z10
+	VFMADD231PD Z10, Z9, Z5
+	MOVQ        88(AX), R14
+	PREFETCHT1  (DI)
+	ADDQ        R14, DI
 	ADDQ        $+8, CX
 	CMPQ        CX, R9
-	JL          vector
+	JL          vector858
 
-vectorDone:
+vector858Done:
 	TESTQ       R10, R10
-	JZ          tailDone
-	VMOVUPD.Z   (BX)(CX*8), K1, Z5
-	VMOVUPD.Z   (SI)(CX*8), K1, Z6
-	VFMADD231PD Z6, Z5, Z1
+	JZ          tailDone859
+	VMOVUPD.Z   (BX)(CX*8), K1, Z9
+	VMOVUPD.Z   (SI)(CX*8), K1, Z10
+	VFMADD231PD Z10, Z9, Z1
+	VMOVUPD.Z   (R12)(CX*8), K1, Z9
+	VMOVUPD.Z   (R13)(CX*8), K1, Z10
+	VFMADD231PD Z10, Z9, Z5
 
-tailDone:
+tailDone859:
 	VADDPD     Z2, Z1, Z1
 	VADDPD     Z4, Z3, Z2
 	VADDPD     Z2, Z1, Z1
@@ -31965,8 +35473,96 @@ tailDone:
 	ADDQ       8(AX), DX
 	ADDQ       24(AX), BX
 	ADDQ       40(AX), SI
-	DECQ       R11
-	JG         row
+	VADDPD     Z6, Z5, Z1
+	VADDPD     Z8, Z7, Z2
+	VADDPD     Z2, Z1, Z1
+	VSHUFF64X2 $0x4e, Z1, Z1, Z2
+	VADDPD     Z2, Z1, Z1
+	VSHUFF64X2 $0xb1, Z1, Z1, Z2
+	VADDPD     Z2, Z1, Z1
+	VPERMILPS  $0x4e, Z1, Z2
+	VADDPD     Z2, Z1, Z1
+	VMOVSD     X1, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	ADDQ       40(AX), SI
+	JMP        pair
+
+last:
+	INCQ    R11
+	JNZ     done
+	VMOVUPS Z0, Z1
+	VMOVUPS Z0, Z2
+	VMOVUPS Z0, Z3
+	VMOVUPS Z0, Z0
+	XORQ    CX, CX
+	CMPQ    CX, R8
+	JGE     run860Done
+
+run860:
+	MOVQ        88(AX), R11
+	PREFETCHT1  (DI)
+	ADDQ        R11, DI
+	PREFETCHT1  (DI)
+	ADDQ        R11, DI
+	PREFETCHT1  (DI)
+	ADDQ        R11, DI
+	PREFETCHT1  (DI)
+	ADDQ        R11, DI
+	VMOVUPS     (BX)(CX*8), Z4
+	VMOVUPS     (SI)(CX*8), Z5
+	VFMADD231PD Z5, Z4, Z1
+	VMOVUPS     64(BX)(CX*8), Z4
+	VMOVUPS     64(SI)(CX*8), Z5
+	VFMADD231PD Z5, Z4, Z2
+	VMOVUPS     128(BX)(CX*8), Z4
+	VMOVUPS     128(SI)(CX*8), Z5
+	VFMADD231PD Z5, Z4, Z3
+	VMOVUPS     192(BX)(CX*8), Z4
+	VMOVUPS     192(SI)(CX*8), Z5
+	VFMADD231PD Z5, Z4, Z0
+	ADDQ        $+32, CX
+	CMPQ        CX, R8
+	JL          run860
+
+run860Done:
+	CMPQ CX, R9
+	JGE  vector861Done
+
+vector861:
+	MOVQ        88(AX), R8
+	PREFETCHT1  (DI)
+	ADDQ        R8, DI
+	VMOVUPS     (BX)(CX*8), Z4
+	VMOVUPS     (SI)(CX*8), Z5
+	VFMADD231PD Z5, Z4, Z1
+	ADDQ        $+8, CX
+	CMPQ        CX, R9
+	JL          vector861
+
+vector861Done:
+	TESTQ       R10, R10
+	JZ          tailDone862
+	VMOVUPD.Z   (BX)(CX*8), K1, Z4
+	VMOVUPD.Z   (SI)(CX*8), K1, Z5
+	VFMADD231PD Z5, Z4, Z1
+
+tailDone862:
+	VADDPD     Z2, Z1, Z1
+	VADDPD     Z0, Z3, Z0
+	VADDPD     Z0, Z1, Z0
+	VSHUFF64X2 $0x4e, Z0, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	VSHUFF64X2 $0xb1, Z0, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	VMOVSD     X0, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	ADDQ       40(AX), SI
+
+done:
 	VZEROUPPER
 	RET
 
@@ -31989,9 +35585,9 @@ TEXT ·avx512Float64dotColsVV(SB), NOSPLIT, $0-8
 	KMOVW CX, K1
 	XORQ  CX, CX
 	CMPQ  CX, R8
-	JGE   runDone
+	JGE   run863Done
 
-run:
+run863:
 	MOVQ         BX, R11
 	MOVQ         SI, R12
 	MOVQ         64(AX), R13
@@ -32040,13 +35636,13 @@ runRow:
 	VMOVUPS     Z0, 192(DX)(CX*8)
 	ADDQ        $+32, CX
 	CMPQ        CX, R8
-	JL          run
+	JL          run863
 
-runDone:
+run863Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector864Done
 
-vector:
+vector864:
 	MOVQ         BX, R8
 	MOVQ         SI, R11
 	MOVQ         64(AX), R12
@@ -32068,11 +35664,11 @@ vectorRow:
 	VMOVUPS     Z0, (DX)(CX*8)
 	ADDQ        $+8, CX
 	CMPQ        CX, R9
-	JL          vector
+	JL          vector864
 
-vectorDone:
+vector864Done:
 	TESTQ        R10, R10
-	JZ           tailDone
+	JZ           tailDone865
 	MOVQ         SI, SI
 	MOVQ         64(AX), R8
 	VBROADCASTSD bits0<>+0(SB), Z0
@@ -32092,7 +35688,7 @@ tailRow:
 	VADDPD      Z1, Z0, Z0
 	VMOVUPD     Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone865:
 	VZEROUPPER
 	RET
 
@@ -32115,9 +35711,9 @@ TEXT ·avx512Float64dotColsVS(SB), NOSPLIT, $0-8
 	KMOVW CX, K1
 	XORQ  CX, CX
 	CMPQ  CX, R8
-	JGE   runDone
+	JGE   run866Done
 
-run:
+run866:
 	MOVQ         BX, R11
 	MOVQ         SI, R12
 	MOVQ         64(AX), R13
@@ -32163,13 +35759,13 @@ runRow:
 	VMOVUPS      Z0, 192(DX)(CX*8)
 	ADDQ         $+32, CX
 	CMPQ         CX, R8
-	JL           run
+	JL           run866
 
-runDone:
+run866Done:
 	CMPQ CX, R9
-	JGE  vectorDone
+	JGE  vector867Done
 
-vector:
+vector867:
 	MOVQ         BX, R8
 	MOVQ         SI, R11
 	MOVQ         64(AX), R12
@@ -32191,11 +35787,11 @@ vectorRow:
 	VMOVUPS      Z0, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, R9
-	JL           vector
+	JL           vector867
 
-vectorDone:
+vector867Done:
 	TESTQ        R10, R10
-	JZ           tailDone
+	JZ           tailDone868
 	MOVQ         SI, SI
 	MOVQ         64(AX), R8
 	VBROADCASTSD bits0<>+0(SB), Z0
@@ -32215,7 +35811,7 @@ tailRow:
 	VADDPD       Z1, Z0, Z0
 	VMOVUPD      Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone868:
 	VZEROUPPER
 	RET
 
@@ -33965,9 +37561,9 @@ TEXT ·avx512Float64powVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vectorDone
+	JGE  vector869Done
 
-vector:
+vector869:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -34378,11 +37974,11 @@ vector:
 	VMOVUPS      Z1, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector869
 
-vectorDone:
+vector869Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone870
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
 	VMOVUPD.Z    (SI)(CX*8), K1, Z1
 	VBROADCASTSD bits8000000000000000<>+0(SB), Z2
@@ -34789,7 +38385,7 @@ vectorDone:
 	VMOVUPD      Z0, K2, Z1
 	VMOVUPD      Z1, K1, (DX)(CX*8)
 
-tailDone:
+tailDone870:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -34917,9 +38513,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector871Done
 
-vector:
+vector871:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -35329,11 +38925,11 @@ vector:
 	VMOVUPS      Z2, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector871
 
-vectorDone:
+vector871Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone872
 	VMOVUPD.Z    (BX)(CX*8), K1, Z1
 	VBROADCASTSD bits8000000000000000<>+0(SB), Z2
 	VANDNPS      Z1, Z2, Z2
@@ -35739,7 +39335,7 @@ vectorDone:
 	VMOVUPD      Z0, K2, Z1
 	VMOVUPD      Z1, K1, (DX)(CX*8)
 
-tailDone:
+tailDone872:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -35771,9 +39367,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vectorDone
+	JGE          vector873Done
 
-vector:
+vector873:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -36183,11 +39779,11 @@ vector:
 	VMOVUPS      Z2, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector
+	JL           vector873
 
-vectorDone:
+vector873Done:
 	TESTQ        R9, R9
-	JZ           tailDone
+	JZ           tailDone874
 	VMOVUPD.Z    (SI)(CX*8), K1, Z1
 	VBROADCASTSD bits8000000000000000<>+0(SB), Z2
 	VANDNPS      Z0, Z2, Z2
@@ -36593,7 +40189,7 @@ vectorDone:
 	VMOVUPD      Z0, K2, Z1
 	VMOVUPD      Z1, K1, (DX)(CX*8)
 
-tailDone:
+tailDone874:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -36623,9 +40219,9 @@ TEXT ·avx512Float64sinV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector875Done
 
-vector:
+vector875:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -36758,11 +40354,11 @@ vector:
 	VMOVUPS      Z1, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector
+	JL           vector875
 
-vectorDone:
+vector875Done:
 	TESTQ        R8, R8
-	JZ           tailDone
+	JZ           tailDone876
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
 	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -36891,7 +40487,7 @@ vectorDone:
 	VMOVUPD      Z0, K2, Z1
 	VMOVUPD      Z1, K1, (DX)(CX*8)
 
-tailDone:
+tailDone876:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -36968,9 +40564,9 @@ TEXT ·avx512Float64cosV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector877Done
 
-vector:
+vector877:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -37102,11 +40698,11 @@ vector:
 	VMOVUPS      Z1, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector
+	JL           vector877
 
-vectorDone:
+vector877Done:
 	TESTQ        R8, R8
-	JZ           tailDone
+	JZ           tailDone878
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
 	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -37234,7 +40830,7 @@ vectorDone:
 	VMOVUPD      Z0, K2, Z1
 	VMOVUPD      Z1, K1, (DX)(CX*8)
 
-tailDone:
+tailDone878:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -37263,9 +40859,9 @@ TEXT ·avx512Float64asinV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector879Done
 
-vector:
+vector879:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -37375,11 +40971,11 @@ vector:
 	VMOVUPS      Z0, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector
+	JL           vector879
 
-vectorDone:
+vector879Done:
 	TESTQ        R8, R8
-	JZ           tailDone
+	JZ           tailDone880
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
 	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -37485,7 +41081,7 @@ vectorDone:
 	VXORPS       Z0, Z1, Z0
 	VMOVUPD      Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone880:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -37592,9 +41188,9 @@ TEXT ·avx512Float64acosV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector881Done
 
-vector:
+vector881:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -37716,11 +41312,11 @@ vector:
 	VMOVUPS      Z1, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector
+	JL           vector881
 
-vectorDone:
+vector881Done:
 	TESTQ        R8, R8
-	JZ           tailDone
+	JZ           tailDone882
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
 	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -37838,7 +41434,7 @@ vectorDone:
 	VMOVUPD      Z0, K2, Z1
 	VMOVUPD      Z1, K1, (DX)(CX*8)
 
-tailDone:
+tailDone882:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -37873,9 +41469,9 @@ TEXT ·avx512Float64atanV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector883Done
 
-vector:
+vector883:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -37984,11 +41580,11 @@ vector:
 	VMOVUPS      Z0, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector
+	JL           vector883
 
-vectorDone:
+vector883Done:
 	TESTQ        R8, R8
-	JZ           tailDone
+	JZ           tailDone884
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
 	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -38093,7 +41689,7 @@ vectorDone:
 	VXORPS       Z0, Z1, Z0
 	VMOVUPD      Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone884:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -38194,9 +41790,9 @@ TEXT ·avx512Float64sinhV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector885Done
 
-vector:
+vector885:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -38320,11 +41916,11 @@ vector:
 	VMOVUPS      Z0, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector
+	JL           vector885
 
-vectorDone:
+vector885Done:
 	TESTQ        R8, R8
-	JZ           tailDone
+	JZ           tailDone886
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
 	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -38444,7 +42040,7 @@ vectorDone:
 	VXORPS       Z0, Z1, Z0
 	VMOVUPD      Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone886:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -38485,9 +42081,9 @@ TEXT ·avx512Float64coshV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vectorDone
+	JGE  vector887Done
 
-vector:
+vector887:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -38575,11 +42171,11 @@ vector:
 	VMOVUPS      Z0, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector
+	JL           vector887
 
-vectorDone:
+vector887Done:
 	TESTQ        R8, R8
-	JZ           tailDone
+	JZ           tailDone888
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
 	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z0
@@ -38663,7 +42259,7 @@ vectorDone:
 	VADDPD       Z1, Z0, Z0
 	VMOVUPD      Z0, K1, (DX)(CX*8)
 
-tailDone:
+tailDone888:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9

@@ -1,0 +1,28 @@
+package simd
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+// The generator hands out AVX-512's registers once AVX2's are used up, and a
+// processor that has them runs the result without complaint.
+func TestAVX2KeepsToItsOwnRegisters(t *testing.T) {
+	text, err := os.ReadFile("simd_amd64.s")
+	if err != nil {
+		t.Fatal(err)
+	}
+	functions := strings.Split(string(text), "TEXT ·avx2")[1:]
+	if len(functions) == 0 {
+		t.Fatal("no function is named for AVX2")
+	}
+	foreign := regexp.MustCompile(`\b([XY](1[6-9]|[23]\d)|[ZK]\d+)\b`)
+	for _, function := range functions {
+		body, _, _ := strings.Cut(function, "TEXT ")
+		if register := foreign.FindString(body); register != "" {
+			t.Errorf("avx2%s uses %s", body[:strings.Index(body, "(")], register)
+		}
+	}
+}
