@@ -136,15 +136,12 @@ func (p *patch) clamped(spots []spot, size, padded int) (inside []spot) {
 }
 
 // add adds a @ b. Their inner size is depth, a multiple of [kir.MmaDepth].
-func (p *patch) add(a, b tile, depth int) { p.addFrom(p.Int(kir.U32, 0), a, b, depth) }
-
-// addFrom is add for the columns of a, and the rows of b, that start at first.
-func (p *patch) addFrom(first kir.Value, a, b tile, depth int) {
+func (p *patch) add(a, b tile, depth int) {
 	const unrolled = 16
 	rows, cols, step := p.clamped(p.rows, p.m, p.padded[0]), p.cols, 1
-	looped := 0
+	first, looped := p.Int(kir.U32, 0), 0
 	if p.tensor { // b is held otherwise than the sums are
-		cols, step, first = nil, kir.MmaDepth, p.Add(first, p.inQuad)
+		cols, step, first = nil, kir.MmaDepth, p.inQuad
 		for j := range len(p.cols) / 2 {
 			cols = append(cols, spot{p.Add(p.left, p.quad), j * kir.MmaCols})
 		}

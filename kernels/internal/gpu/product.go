@@ -32,7 +32,7 @@ func (e *Executor) multiply(t op.Type, c, a, b plan.Memory, accumulate bool) err
 	parts = intmath.CeilDiv(a.Cols, depth)
 	tiles.adds = accumulate && parts == 1
 	run := func(out plan.Memory) error {
-		e.describe(int(t), tiles.rows, tiles.cols, tiles.depth, flag(tiles.aDown), flag(tiles.bDown), flag(tiles.adds))
+		e.describe(int(t), tiles.rows, tiles.cols, tiles.depth, tiles.buffers, flag(tiles.aDown), flag(tiles.bDown), flag(tiles.adds))
 		l := &launch{Binding: &plan.Binding{Operands: []plan.Memory{out, a, b}}, groups: groups * parts, numbers: [3]int{across, groups, depth}}
 		return e.launch("product", e.threads, l, func(g *generator) { tiles.write(g, t) })
 	}
@@ -81,13 +81,14 @@ func forLibrary(m plan.Memory, t op.Type) cublas.Operand {
 // slices of A and B that it passes through shared memory.
 type tiling struct {
 	rows, cols, depth int
+	buffers           int  // that the slices take in turn; with two, each slice needs only one barrier
 	aDown, bDown      bool // whether the operand lies in memory with its inner index varying fastest
 	adds              bool // whether it adds to C
 }
 
 func (e *Executor) tiling(t op.Type, c, a, b plan.Memory) tiling {
 	side := func(n int) int { return intmath.Clamp(intmath.CeilPow2(n), 16, min(128, e.threads)) }
-	k := tiling{side(c.Rows), side(c.Cols), 16, a.ColStride == t.Size(), b.ColStride != t.Size(), false}
+	k := tiling{side(c.Rows), side(c.Cols), 16, 1, a.ColStride == t.Size(), b.ColStride != t.Size(), false}
 	groups := func() int {
 		return intmath.CeilDiv(c.Rows, k.rows) * intmath.CeilDiv(c.Cols, k.cols) * max(a.Cols/minDepth, 1)
 	}
@@ -103,13 +104,17 @@ func (e *Executor) tiling(t op.Type, c, a, b plan.Memory) tiling {
 	if crowded || (k.rows+k.cols)*tileStride(k.depth)*e.tileType(t).Size() > e.limits.SharedBytes {
 		k.depth = 8
 	}
+	// Wide sums leave room for one group on a unit, which is idle at every barrier.
+	if t.Size() == 8 && !e.limits.Tensor64 && 2*k.depth*(tileStride(k.rows)+tileStride(k.cols))*t.Size() <= e.limits.SharedBytes {
+		k.buffers = 2
+	}
 	return k
 }
 
 // A slice is one operand's way through shared memory, as depth rows of its
 // outer index.
 type slice struct {
-	tile
+	tiles        []tile      // one for each buffer
 	places, next []kir.Value // where each of the thread's cells goes, and the variable that holds it
 	fetch        func(k kir.Value)
 }
@@ -121,10 +126,15 @@ func (k tiling) newSlice(g *generator, t op.Type, operand, size int, down bool, 
 	if operand == 2 {
 		outerSize, outerStride, innerStride = g.colsOf(operand), innerStride, outerStride
 	}
-	s, lines, length := slice{tile: g.newTile(g.tileType(t), k.depth, size)}, k.depth, size
+	s, lines, length := slice{}, k.depth, size
 	if down {
-		if lines, length, innerStride = size, k.depth, g.Int(kir.U64, t.Size()); g.limits.Tensor64 {
-			s.tile = g.newTile(g.tileType(t), size, k.depth).transposed()
+		lines, length, innerStride = size, k.depth, g.Int(kir.U64, t.Size())
+	}
+	for range k.buffers {
+		if down && g.limits.Tensor64 {
+			s.tiles = append(s.tiles, g.newTile(g.tileType(t), size, k.depth).transposed())
+		} else {
+			s.tiles = append(s.tiles, g.newTile(g.tileType(t), k.depth, size))
 		}
 	}
 	line, along := g.split(g.Min(g.Thread(), g.Int(kir.U32, min(lines*length, g.threads)-1)), length)
@@ -135,7 +145,7 @@ func (k tiling) newSlice(g *generator, t op.Type, operand, size int, down bool, 
 		if down {
 			inner, outer = outer, inner
 		}
-		s.places, s.next = append(s.places, g.index(s.tile, inner, outer)), append(s.next, g.Var(zero))
+		s.places, s.next = append(s.places, g.index(s.tiles[0], inner, outer)), append(s.next, g.Var(zero))
 		inners = append(inners, g.wide(g.value(inner)))
 		bases = append(bases, g.Fma(g.Min(g.Add(first, g.wide(g.value(outer))), g.Plus(outerSize, -1)), outerStride, g.address(operand)))
 	}
@@ -158,20 +168,24 @@ func (k tiling) write(g *generator, t op.Type) {
 	top, left, start := g.Times(down, k.rows), g.Times(across, k.cols), g.Mul(part, g.number(2))
 	end := g.Min(g.Add(start, g.number(2)), g.colsOf(1))
 	a, b := k.newSlice(g, t, 1, k.rows, k.aDown, top, end), k.newSlice(g, t, 2, k.cols, k.bDown, left, end)
-	p := g.newPatch(g.tileType(t), k.rows, k.cols, a.transposed())
+	p := g.newPatch(g.tileType(t), k.rows, k.cols, a.tiles[0].transposed())
 	a.fetch(start)
 	b.fetch(start)
-	g.For(start, end, k.depth, func(at kir.Value) {
-		for _, s := range [...]slice{a, b} {
-			for i, next := range s.next {
-				g.StoreShared(s.array, s.places[i], g.Convert(p.t, g.Get(next)))
+	g.For(start, end, k.buffers*k.depth, func(at kir.Value) {
+		for buffer := range k.buffers {
+			for _, s := range [...]slice{a, b} {
+				for i, next := range s.next {
+					g.StoreShared(s.tiles[buffer].array, s.places[i], g.Convert(p.t, g.Get(next)))
+				}
 			}
+			g.Barrier()
+			a.fetch(g.Plus(at, (buffer+1)*k.depth)) // the next slices arrive while these are used
+			b.fetch(g.Plus(at, (buffer+1)*k.depth))
+			p.add(a.tiles[buffer].transposed(), b.tiles[buffer], k.depth)
 		}
-		g.Barrier()
-		a.fetch(g.Plus(at, k.depth)) // the next slices arrive while these are used
-		b.fetch(g.Plus(at, k.depth))
-		p.add(a.transposed(), b.tile, k.depth)
-		g.Barrier()
+		if k.buffers == 1 {
+			g.Barrier()
+		}
 	})
 	p.each(func(i, j spot, sum kir.Value) {
 		row, col := g.Add(top, g.wide(g.value(i))), g.Add(left, g.wide(g.value(j)))
