@@ -22,7 +22,8 @@ func TestAVX2KeepsToItsOwnRegisters(t *testing.T) {
 	for _, function := range functions {
 		body, _, _ := strings.Cut(function, "TEXT ")
 		if register := foreign.FindString(body); register != "" {
-			t.Errorf("avx2%s uses %s", body[:strings.Index(body, "(")], register)
+			name, _, _ := strings.Cut(body, "(")
+			t.Errorf("avx2%s uses %s", name, register)
 		}
 	}
 }
