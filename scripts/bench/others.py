@@ -11,6 +11,7 @@ DAPHNE_SIMD=avx2 and OPENBLAS_CORETYPE=Haswell.
 """
 
 import argparse
+import os
 import subprocess
 import tempfile
 import time
@@ -19,6 +20,11 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from statistics import median
+
+# A pinned core type would keep NumPy's OpenBLAS off its fastest kernel.
+if "DAPHNE_SIMD" not in os.environ:
+    os.environ.pop("OPENBLAS_CORETYPE", None)
+    os.environ.pop("OPENBLAS_L2_SIZE", None)
 
 import numpy as np
 
