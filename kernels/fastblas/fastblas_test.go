@@ -58,6 +58,9 @@ func agree[T float](t *testing.T, tolerance float64, ours, theirs suite[T]) {
 	}
 	for trial := range trials {
 		size := func() int { return pick(r, 1, 5, 24, 49, 97, 131, 200) }
+		if trial%4 == 1 { // gemv leaves more to gonum
+			size = func() int { return pick(r, 5, 131, 257, 401, 523) }
+		}
 		m, n, k, alpha, beta := size(), size(), size(), pick[T](r, 0, 1, 1, -1, 0.5), pick[T](r, 0, 1, -2)
 		ld, spoil := max(m, n, k)+r.IntN(3), r.IntN(12)
 		random := func(scale float64) []T {
@@ -113,8 +116,8 @@ func BenchmarkGonum(b *testing.B) {
 		run   func(a, out *mat.Dense)
 	}{
 		{"Mul", []int{2, 4, 7, 8, 12, 16, 32, 64, 256, 1500}, 2, func(a, out *mat.Dense) { out.Mul(a, a) }},
-		{"MulVec", []int{8, 96, 256, 2000}, 0, func(a, out *mat.Dense) { out.RowView(0).(*mat.VecDense).MulVec(a, a.RowView(1)) }},
-		{"MulVecT", []int{96, 256, 2000}, 0, func(a, out *mat.Dense) { out.RowView(0).(*mat.VecDense).MulVec(a.T(), a.RowView(1)) }},
+		{"MulVec", []int{8, 96, 256, 400, 2000}, 0, func(a, out *mat.Dense) { out.RowView(0).(*mat.VecDense).MulVec(a, a.RowView(1)) }},
+		{"MulVecT", []int{96, 256, 400, 2000}, 0, func(a, out *mat.Dense) { out.RowView(0).(*mat.VecDense).MulVec(a.T(), a.RowView(1)) }},
 		{"Cholesky", []int{16, 100, 2000}, 1.0 / 3, func(a, _ *mat.Dense) {
 			new(mat.Cholesky).Factorize(mat.NewSymDense(a.RawMatrix().Rows, a.RawMatrix().Data))
 		}},

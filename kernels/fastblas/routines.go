@@ -19,7 +19,7 @@ import (
 // Below these, gonum is as fast.
 const (
 	leastWork  = 8 * 8 * 8 // multiplications in a product of matrices
-	leastCells = 96 * 96   // of a matrix that multiplies a vector
+	leastCells = 256 * 256 // of a matrix that multiplies a vector
 	leastSide  = 24        // of the right side of a triangular system
 )
 
@@ -141,20 +141,27 @@ func (r *routines[T]) gemv(t blas.Transpose, alpha T, a view[T], x []T, beta T, 
 	// Each task takes a run of y, so that no two write one cell.
 	workers := threads(a.rows * a.cols / 2)
 	run := min(intmath.RoundUp(intmath.CeilDiv(meant.rows, workers), 32), diagonalSide*diagonalSide)
-	task := func(task int) {
-		s := r.scratch.Get().(*scratch[T])
-		defer r.scratch.Put(s)
-		first := task * run
-		part := meant.slice(first, min(first+run, meant.rows), 0, meant.cols)
-		sums, to := s.cells[:part.rows], y[first:][:part.rows]
-		r.products(&s.call, sums, part, x)
-		scale(to, beta)
-		for i, sum := range sums {
-			to[i] += alpha * sum
-		}
+	if run >= meant.rows { // without the cost of a job
+		r.multiplyVector(alpha, meant, x, beta, y)
+		return true
 	}
-	r.team.Each(workers, intmath.CeilDiv(meant.rows, run), task)
+	whole := meant // so that only this path puts it on the heap
+	r.team.Each(workers, intmath.CeilDiv(whole.rows, run), func(task int) {
+		r.multiplyVector(alpha, whole.slice(task*run, min((task+1)*run, whole.rows), 0, whole.cols), x, beta, y[task*run:])
+	})
 	return true
+}
+
+// multiplyVector is gemv for no more rows than a scratch has cells.
+func (r *routines[T]) multiplyVector(alpha T, a view[T], x []T, beta T, y []T) {
+	s := r.scratch.Get().(*scratch[T])
+	defer r.scratch.Put(s)
+	sums, to := s.cells[:a.rows], y[:a.rows]
+	r.products(&s.call, sums, a, x)
+	scale(to, beta)
+	for i, sum := range sums {
+		to[i] += alpha * sum
+	}
 }
 
 // products sets sums to a @ x.
