@@ -168,17 +168,18 @@ func (m *Multiplier) share(ctx context.Context, workers int, work float64, p Pro
 	if across > 1 && across < 4*workers && p.M < 64*workers*simd.TileRows {
 		across = intmath.RoundUp(across, workers)
 	}
-	width := intmath.RoundUp(intmath.CeilDiv(p.N, across), len(m.tiles))
-	across = intmath.CeilDiv(p.N, width)
+	panels := intmath.CeilDiv(p.N, len(m.tiles))
+	across = min(across, panels)
+	edge := func(column int) int { return min(panels*column/across*len(m.tiles), p.N) }
 	down := max(int(work/longTask)/across, 1)
 	for across*down%workers != 0 && across*down < 8*workers {
 		down++
 	}
 	height := intmath.RoundUp(intmath.CeilDiv(p.M, down), simd.TileRows)
 	return m.team.Run(ctx, workers, across*intmath.CeilDiv(p.M, height), func(_, task int) {
-		i, j := task/across*height, task%across*width
+		i, j := task/across*height, edge(task%across)
 		m.block(Product{
-			M: min(height, p.M-i), N: min(width, p.N-j), K: p.K,
+			M: min(height, p.M-i), N: edge(task%across+1) - j, K: p.K,
 			A: m.at(p.A, i, 0), B: m.at(p.B, 0, j), C: p.C.At(i, j*m.cell), Accumulate: p.Accumulate, Factor: p.Factor,
 		})
 	})
