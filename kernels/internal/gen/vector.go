@@ -243,7 +243,27 @@ func (v vector) store(to operand.Mem, a value, mask operand.Op) {
 	case v.wide():
 		pick(v, build.VMOVUPS, build.VMOVUPD)(a, mask, to)
 	default:
-		pick(v, build.VMASKMOVPS, build.VMASKMOVPD)(a, mask, to)
+		v.storePieces(to, v.copy(a), mask)
+	}
+}
+
+// storePieces writes the first lanes of a, fewer than all, and changes it. It
+// goes by halves, because AVX2's masked store is very slow on AMD's processors.
+func (v vector) storePieces(to operand.Mem, a value, mask operand.Op) {
+	count, at := build.GP32(), operand.Mem{Base: build.GP64()}
+	pick(v, build.VMOVMSKPS, build.VMOVMSKPD)(mask, count)
+	build.POPCNTL(count, count)
+	build.LEAQ(to, at.Base)
+	for bytes := 16; bytes >= v.cell; bytes /= 2 {
+		skip := v.label("pieceDone")
+		build.TESTL(operand.U32(bytes/v.cell), count)
+		build.JZ(operand.LabelRef(skip))
+		map[int]instruction{16: build.VMOVUPS, 8: build.VMOVSD, 4: build.VMOVSS}[bytes](a.AsX(), at)
+		if bytes > v.cell {
+			build.ADDQ(operand.I8(bytes), at.Base)
+			build.VPERMPD(operand.U8(map[int]uint8{16: 0xee, 8: 0x55}[bytes]), a, a)
+		}
+		build.Label(skip)
 	}
 }
 

@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func avx2Float32copyV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float32copyV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -68,8 +68,29 @@ vector2Done:
 	TESTQ      R9, R9
 	JZ         tailDone3
 	VMASKMOVPS (BX)(CX*4), Y0, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R11
+	POPCNTL    R11, R11
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R11
+	JZ         pieceDone4
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
+pieceDone4:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone5
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone5:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone6
+	VMOVSS X1, (CX)
+
+pieceDone6:
 tailDone3:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
@@ -89,7 +110,7 @@ DATA laneMasks<>+56(SB)/8, $0x0000000000000000
 GLOBL laneMasks<>(SB), RODATA|NOPTR, $64
 
 // func avx2Float32negV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float32negV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -110,9 +131,9 @@ TEXT ·avx2Float32negV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  run4Done
+	JGE  run7Done
 
-run4:
+run7:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (SI)
 	ADDQ         R11, SI
@@ -140,13 +161,13 @@ run4:
 	VMOVUPS      Y1, 96(DX)(CX*4)
 	ADDQ         $+32, CX
 	CMPQ         CX, DI
-	JL           run4
+	JL           run7
 
-run4Done:
+run7Done:
 	CMPQ CX, R8
-	JGE  vector5Done
+	JGE  vector8Done
 
-vector5:
+vector8:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (SI)
 	ADDQ         R11, SI
@@ -156,17 +177,38 @@ vector5:
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector5
+	JL           vector8
 
-vector5Done:
+vector8Done:
 	TESTQ        R9, R9
-	JZ           tailDone6
+	JZ           tailDone9
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VBROADCASTSS bits80000000<>+0(SB), Y2
 	VXORPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R11
+	JZ           pieceDone10
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone6:
+pieceDone10:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone11
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone11:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone12
+	VMOVSS X1, (CX)
+
+pieceDone12:
+tailDone9:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R10
@@ -178,165 +220,8 @@ DATA bits80000000<>+0(SB)/8, $0x0000000080000000
 GLOBL bits80000000<>(SB), RODATA|NOPTR, $8
 
 // func avx2Float32floorV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float32floorV(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    80(AX), SI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), DI
-	ANDQ    $-8, DI
-	MOVQ    72(AX), R8
-	ANDQ    $+7, R8
-	LEAQ    laneMasks<>+0(SB), R9
-	MOVQ    R8, CX
-	NEGQ    CX
-	VMOVUPS 32(R9)(CX*4), Y0
-	MOVQ    64(AX), R9
-
-row:
-	XORQ CX, CX
-	CMPQ CX, DI
-	JGE  vector7Done
-
-vector7:
-	MOVQ       88(AX), R10
-	PREFETCHT1 (SI)
-	ADDQ       R10, SI
-	VMOVUPS    (BX)(CX*4), Y1
-	VROUNDPS   $0x09, Y1, Y1
-	VMOVUPS    Y1, (DX)(CX*4)
-	ADDQ       $+8, CX
-	CMPQ       CX, DI
-	JL         vector7
-
-vector7Done:
-	TESTQ      R8, R8
-	JZ         tailDone8
-	VMASKMOVPS (BX)(CX*4), Y0, Y1
-	VROUNDPS   $0x09, Y1, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
-
-tailDone8:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	DECQ R9
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32ceilV(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32ceilV(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    80(AX), SI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), DI
-	ANDQ    $-8, DI
-	MOVQ    72(AX), R8
-	ANDQ    $+7, R8
-	LEAQ    laneMasks<>+0(SB), R9
-	MOVQ    R8, CX
-	NEGQ    CX
-	VMOVUPS 32(R9)(CX*4), Y0
-	MOVQ    64(AX), R9
-
-row:
-	XORQ CX, CX
-	CMPQ CX, DI
-	JGE  vector9Done
-
-vector9:
-	MOVQ       88(AX), R10
-	PREFETCHT1 (SI)
-	ADDQ       R10, SI
-	VMOVUPS    (BX)(CX*4), Y1
-	VROUNDPS   $0x0a, Y1, Y1
-	VMOVUPS    Y1, (DX)(CX*4)
-	ADDQ       $+8, CX
-	CMPQ       CX, DI
-	JL         vector9
-
-vector9Done:
-	TESTQ      R8, R8
-	JZ         tailDone10
-	VMASKMOVPS (BX)(CX*4), Y0, Y1
-	VROUNDPS   $0x0a, Y1, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
-
-tailDone10:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	DECQ R9
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32isNaNV(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32isNaNV(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    80(AX), SI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), DI
-	ANDQ    $-8, DI
-	MOVQ    72(AX), R8
-	ANDQ    $+7, R8
-	LEAQ    laneMasks<>+0(SB), R9
-	MOVQ    R8, CX
-	NEGQ    CX
-	VMOVUPS 32(R9)(CX*4), Y0
-	MOVQ    64(AX), R9
-
-row:
-	XORQ CX, CX
-	CMPQ CX, DI
-	JGE  vector11Done
-
-vector11:
-	MOVQ         88(AX), R10
-	PREFETCHT1   (SI)
-	ADDQ         R10, SI
-	VMOVUPS      (BX)(CX*4), Y1
-	VCMPPS       $0x03, Y1, Y1, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y2
-	VANDPS       Y1, Y2, Y1
-	VMOVUPS      Y1, (DX)(CX*4)
-	ADDQ         $+8, CX
-	CMPQ         CX, DI
-	JL           vector11
-
-vector11Done:
-	TESTQ        R8, R8
-	JZ           tailDone12
-	VMASKMOVPS   (BX)(CX*4), Y0, Y1
-	VCMPPS       $0x03, Y1, Y1, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y2
-	VANDPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
-
-tailDone12:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	DECQ R9
-	JG   row
-	VZEROUPPER
-	RET
-
-DATA bits3f800000<>+0(SB)/8, $0x000000003f800000
-GLOBL bits3f800000<>(SB), RODATA|NOPTR, $8
-
-// func avx2Float32roundV(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32roundV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
@@ -359,6 +244,226 @@ row:
 	JGE  vector13Done
 
 vector13:
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	VMOVUPS    (BX)(CX*4), Y1
+	VROUNDPS   $0x09, Y1, Y1
+	VMOVUPS    Y1, (DX)(CX*4)
+	ADDQ       $+8, CX
+	CMPQ       CX, DI
+	JL         vector13
+
+vector13Done:
+	TESTQ      R8, R8
+	JZ         tailDone14
+	VMASKMOVPS (BX)(CX*4), Y0, Y1
+	VROUNDPS   $0x09, Y1, Y1
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R10
+	POPCNTL    R10, R10
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R10
+	JZ         pieceDone15
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone15:
+	TESTL   $0x00000002, R10
+	JZ      pieceDone16
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone16:
+	TESTL  $0x00000001, R10
+	JZ     pieceDone17
+	VMOVSS X1, (CX)
+
+pieceDone17:
+tailDone14:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	DECQ R9
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32ceilV(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32ceilV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    80(AX), SI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), DI
+	ANDQ    $-8, DI
+	MOVQ    72(AX), R8
+	ANDQ    $+7, R8
+	LEAQ    laneMasks<>+0(SB), R9
+	MOVQ    R8, CX
+	NEGQ    CX
+	VMOVUPS 32(R9)(CX*4), Y0
+	MOVQ    64(AX), R9
+
+row:
+	XORQ CX, CX
+	CMPQ CX, DI
+	JGE  vector18Done
+
+vector18:
+	MOVQ       88(AX), R10
+	PREFETCHT1 (SI)
+	ADDQ       R10, SI
+	VMOVUPS    (BX)(CX*4), Y1
+	VROUNDPS   $0x0a, Y1, Y1
+	VMOVUPS    Y1, (DX)(CX*4)
+	ADDQ       $+8, CX
+	CMPQ       CX, DI
+	JL         vector18
+
+vector18Done:
+	TESTQ      R8, R8
+	JZ         tailDone19
+	VMASKMOVPS (BX)(CX*4), Y0, Y1
+	VROUNDPS   $0x0a, Y1, Y1
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R10
+	POPCNTL    R10, R10
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R10
+	JZ         pieceDone20
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone20:
+	TESTL   $0x00000002, R10
+	JZ      pieceDone21
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone21:
+	TESTL  $0x00000001, R10
+	JZ     pieceDone22
+	VMOVSS X1, (CX)
+
+pieceDone22:
+tailDone19:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	DECQ R9
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32isNaNV(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32isNaNV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    80(AX), SI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), DI
+	ANDQ    $-8, DI
+	MOVQ    72(AX), R8
+	ANDQ    $+7, R8
+	LEAQ    laneMasks<>+0(SB), R9
+	MOVQ    R8, CX
+	NEGQ    CX
+	VMOVUPS 32(R9)(CX*4), Y0
+	MOVQ    64(AX), R9
+
+row:
+	XORQ CX, CX
+	CMPQ CX, DI
+	JGE  vector23Done
+
+vector23:
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
+	VMOVUPS      (BX)(CX*4), Y1
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, DI
+	JL           vector23
+
+vector23Done:
+	TESTQ        R8, R8
+	JZ           tailDone24
+	VMASKMOVPS   (BX)(CX*4), Y0, Y1
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, R10
+	POPCNTL      R10, R10
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R10
+	JZ           pieceDone25
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
+
+pieceDone25:
+	TESTL   $0x00000002, R10
+	JZ      pieceDone26
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone26:
+	TESTL  $0x00000001, R10
+	JZ     pieceDone27
+	VMOVSS X1, (CX)
+
+pieceDone27:
+tailDone24:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	DECQ R9
+	JG   row
+	VZEROUPPER
+	RET
+
+DATA bits3f800000<>+0(SB)/8, $0x000000003f800000
+GLOBL bits3f800000<>(SB), RODATA|NOPTR, $8
+
+// func avx2Float32roundV(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32roundV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    80(AX), SI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), DI
+	ANDQ    $-8, DI
+	MOVQ    72(AX), R8
+	ANDQ    $+7, R8
+	LEAQ    laneMasks<>+0(SB), R9
+	MOVQ    R8, CX
+	NEGQ    CX
+	VMOVUPS 32(R9)(CX*4), Y0
+	MOVQ    64(AX), R9
+
+row:
+	XORQ CX, CX
+	CMPQ CX, DI
+	JGE  vector28Done
+
+vector28:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -378,11 +483,11 @@ vector13:
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector13
+	JL           vector28
 
-vector13Done:
+vector28Done:
 	TESTQ        R8, R8
-	JZ           tailDone14
+	JZ           tailDone29
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VBROADCASTSS bits80000000<>+0(SB), Y2
 	VANDNPS      Y1, Y2, Y2
@@ -396,9 +501,30 @@ vector13Done:
 	VBROADCASTSS bits80000000<>+0(SB), Y3
 	VANDPS       Y3, Y1, Y1
 	VXORPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, R10
+	POPCNTL      R10, R10
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R10
+	JZ           pieceDone30
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone14:
+pieceDone30:
+	TESTL   $0x00000002, R10
+	JZ      pieceDone31
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone31:
+	TESTL  $0x00000001, R10
+	JZ     pieceDone32
+	VMOVSS X1, (CX)
+
+pieceDone32:
+tailDone29:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -410,7 +536,7 @@ DATA bits3f000000<>+0(SB)/8, $0x000000003f000000
 GLOBL bits3f000000<>(SB), RODATA|NOPTR, $8
 
 // func avx2Float32signV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float32signV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -431,9 +557,9 @@ TEXT ·avx2Float32signV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector15Done
+	JGE  vector33Done
 
-vector15:
+vector33:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -450,11 +576,11 @@ vector15:
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector15
+	JL           vector33
 
-vector15Done:
+vector33Done:
 	TESTQ        R8, R8
-	JZ           tailDone16
+	JZ           tailDone34
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VBROADCASTSS bits0<>+0(SB), Y2
 	VCMPPS       $0x04, Y2, Y1, Y2
@@ -465,9 +591,30 @@ vector15Done:
 	VANDPS       Y2, Y3, Y2
 	VCMPPS       $0x03, Y1, Y1, Y3
 	VBLENDVPS    Y3, Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, R10
+	POPCNTL      R10, R10
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R10
+	JZ           pieceDone35
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone16:
+pieceDone35:
+	TESTL   $0x00000002, R10
+	JZ      pieceDone36
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone36:
+	TESTL  $0x00000001, R10
+	JZ     pieceDone37
+	VMOVSS X1, (CX)
+
+pieceDone37:
+tailDone34:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -479,7 +626,7 @@ DATA bits0<>+0(SB)/8, $0x0000000000000000
 GLOBL bits0<>(SB), RODATA|NOPTR, $8
 
 // func avx2Float32absV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float32absV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -500,9 +647,9 @@ TEXT ·avx2Float32absV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  run17Done
+	JGE  run38Done
 
-run17:
+run38:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (SI)
 	ADDQ         R11, SI
@@ -530,13 +677,13 @@ run17:
 	VMOVUPS      Y1, 96(DX)(CX*4)
 	ADDQ         $+32, CX
 	CMPQ         CX, DI
-	JL           run17
+	JL           run38
 
-run17Done:
+run38Done:
 	CMPQ CX, R8
-	JGE  vector18Done
+	JGE  vector39Done
 
-vector18:
+vector39:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (SI)
 	ADDQ         R11, SI
@@ -546,17 +693,38 @@ vector18:
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector18
+	JL           vector39
 
-vector18Done:
+vector39Done:
 	TESTQ        R9, R9
-	JZ           tailDone19
+	JZ           tailDone40
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VBROADCASTSS bits80000000<>+0(SB), Y2
 	VANDNPS      Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R11
+	JZ           pieceDone41
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone19:
+pieceDone41:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone42
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone42:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone43
+	VMOVSS X1, (CX)
+
+pieceDone43:
+tailDone40:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R10
@@ -565,7 +733,7 @@ tailDone19:
 	RET
 
 // func avx2Float32sqrtV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float32sqrtV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -586,9 +754,9 @@ TEXT ·avx2Float32sqrtV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector20Done
+	JGE  vector44Done
 
-vector20:
+vector44:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -597,16 +765,37 @@ vector20:
 	VMOVUPS    Y1, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, DI
-	JL         vector20
+	JL         vector44
 
-vector20Done:
+vector44Done:
 	TESTQ      R8, R8
-	JZ         tailDone21
+	JZ         tailDone45
 	VMASKMOVPS (BX)(CX*4), Y0, Y1
 	VSQRTPS    Y1, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R10
+	POPCNTL    R10, R10
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R10
+	JZ         pieceDone46
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone21:
+pieceDone46:
+	TESTL   $0x00000002, R10
+	JZ      pieceDone47
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone47:
+	TESTL  $0x00000001, R10
+	JZ     pieceDone48
+	VMOVSS X1, (CX)
+
+pieceDone48:
+tailDone45:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -615,7 +804,7 @@ tailDone21:
 	RET
 
 // func avx2Float32expV(c *byte)
-// Requires: AVX, AVX2, FMA3, MMX+
+// Requires: AVX, AVX2, FMA3, MMX+, POPCNT
 TEXT ·avx2Float32expV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -636,9 +825,9 @@ TEXT ·avx2Float32expV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector22Done
+	JGE  vector49Done
 
-vector22:
+vector49:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -677,11 +866,11 @@ vector22:
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector22
+	JL           vector49
 
-vector22Done:
+vector49Done:
 	TESTQ        R8, R8
-	JZ           tailDone23
+	JZ           tailDone50
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VBROADCASTSS bits42b20000<>+0(SB), Y2
 	VMINPS       Y1, Y2, Y1
@@ -714,9 +903,30 @@ vector22Done:
 	VPSUBD       Y2, Y3, Y1
 	VPSLLD       $0x17, Y1, Y1
 	VMULPS       Y1, Y4, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, R10
+	POPCNTL      R10, R10
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R10
+	JZ           pieceDone51
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone23:
+pieceDone51:
+	TESTL   $0x00000002, R10
+	JZ      pieceDone52
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone52:
+	TESTL  $0x00000001, R10
+	JZ     pieceDone53
+	VMOVSS X1, (CX)
+
+pieceDone53:
+tailDone50:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -755,7 +965,7 @@ DATA bits3e2aaa6e<>+0(SB)/8, $0x000000003e2aaa6e
 GLOBL bits3e2aaa6e<>(SB), RODATA|NOPTR, $8
 
 // func avx2Float32lnV(c *byte)
-// Requires: AVX, AVX2, FMA3, MMX+
+// Requires: AVX, AVX2, FMA3, MMX+, POPCNT
 TEXT ·avx2Float32lnV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -776,9 +986,9 @@ TEXT ·avx2Float32lnV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector24Done
+	JGE  vector54Done
 
-vector24:
+vector54:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -788,7 +998,7 @@ vector24:
 	VPSUBD       Y2, Y1, Y2
 	VORPS        Y3, Y2, Y2
 	VTESTPS      Y2, Y2
-	JZ           normal25
+	JZ           normal55
 	VBROADCASTSS bits800000<>+0(SB), Y2
 	VCMPPS       $0x11, Y2, Y1, Y2
 	VBROADCASTSS bits5d800000<>+0(SB), Y3
@@ -838,9 +1048,9 @@ vector24:
 	VCMPPS       $0x00, Y3, Y1, Y1
 	VBROADCASTSS bitsff800000<>+0(SB), Y3
 	VBLENDVPS    Y1, Y3, Y2, Y1
-	JMP          joined26
+	JMP          joined56
 
-normal25:
+normal55:
 	VBROADCASTSS bits4b00007f<>+0(SB), Y2
 	VBROADCASTSS bits4afb0d<>+0(SB), Y3
 	VPADDD       Y3, Y1, Y1
@@ -874,22 +1084,22 @@ normal25:
 	VFMADD231PS  Y3, Y2, Y1
 	VMOVUPS      Y1, Y1
 
-joined26:
+joined56:
 	VMOVUPS Y1, (DX)(CX*4)
 	ADDQ    $+8, CX
 	CMPQ    CX, DI
-	JL      vector24
+	JL      vector54
 
-vector24Done:
+vector54Done:
 	TESTQ        R8, R8
-	JZ           tailDone27
+	JZ           tailDone57
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VBROADCASTSS bits800000<>+0(SB), Y2
 	VPADDD       Y2, Y1, Y3
 	VPSUBD       Y2, Y1, Y2
 	VORPS        Y3, Y2, Y2
 	VTESTPS      Y2, Y2
-	JZ           normal28
+	JZ           normal58
 	VBROADCASTSS bits800000<>+0(SB), Y2
 	VCMPPS       $0x11, Y2, Y1, Y2
 	VBROADCASTSS bits5d800000<>+0(SB), Y3
@@ -939,9 +1149,9 @@ vector24Done:
 	VCMPPS       $0x00, Y3, Y1, Y1
 	VBROADCASTSS bitsff800000<>+0(SB), Y3
 	VBLENDVPS    Y1, Y3, Y2, Y1
-	JMP          joined29
+	JMP          joined59
 
-normal28:
+normal58:
 	VBROADCASTSS bits4b00007f<>+0(SB), Y2
 	VBROADCASTSS bits4afb0d<>+0(SB), Y3
 	VPADDD       Y3, Y1, Y1
@@ -975,10 +1185,31 @@ normal28:
 	VFMADD231PS  Y3, Y2, Y1
 	VMOVUPS      Y1, Y1
 
-joined29:
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
+joined59:
+	VMOVUPS   Y1, Y1
+	VMOVMSKPS Y0, R10
+	POPCNTL   R10, R10
+	LEAQ      (DX)(CX*4), CX
+	TESTL     $0x00000004, R10
+	JZ        pieceDone60
+	VMOVUPS   X1, (CX)
+	ADDQ      $+16, CX
+	VPERMPD   $0xee, Y1, Y1
 
-tailDone27:
+pieceDone60:
+	TESTL   $0x00000002, R10
+	JZ      pieceDone61
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone61:
+	TESTL  $0x00000001, R10
+	JZ     pieceDone62
+	VMOVSS X1, (CX)
+
+pieceDone62:
+tailDone57:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -1029,7 +1260,7 @@ DATA bitsff800000<>+0(SB)/8, $0x00000000ff800000
 GLOBL bitsff800000<>(SB), RODATA|NOPTR, $8
 
 // func avx2Float32tanhV(c *byte)
-// Requires: AVX, AVX2, FMA3, MMX+
+// Requires: AVX, AVX2, FMA3, MMX+, POPCNT
 TEXT ·avx2Float32tanhV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -1050,9 +1281,9 @@ TEXT ·avx2Float32tanhV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector30Done
+	JGE  vector63Done
 
-vector30:
+vector63:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -1098,11 +1329,11 @@ vector30:
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector30
+	JL           vector63
 
-vector30Done:
+vector63Done:
 	TESTQ        R8, R8
-	JZ           tailDone31
+	JZ           tailDone64
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VBROADCASTSS bits80000000<>+0(SB), Y2
 	VANDNPS      Y1, Y2, Y2
@@ -1142,9 +1373,30 @@ vector30Done:
 	VBROADCASTSS bits80000000<>+0(SB), Y3
 	VANDPS       Y3, Y1, Y1
 	VXORPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, R10
+	POPCNTL      R10, R10
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R10
+	JZ           pieceDone65
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone31:
+pieceDone65:
+	TESTL   $0x00000002, R10
+	JZ      pieceDone66
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone66:
+	TESTL  $0x00000001, R10
+	JZ     pieceDone67
+	VMOVSS X1, (CX)
+
+pieceDone67:
+tailDone64:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -1162,7 +1414,7 @@ DATA bits40000000<>+0(SB)/8, $0x0000000040000000
 GLOBL bits40000000<>(SB), RODATA|NOPTR, $8
 
 // func avx2Float32copyS(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float32copyS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -1184,23 +1436,44 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
 	CMPQ         CX, DI
-	JGE          vector32Done
+	JGE          vector68Done
 
-vector32:
+vector68:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
 	VMOVUPS    Y1, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, DI
-	JL         vector32
+	JL         vector68
 
-vector32Done:
-	TESTQ      R8, R8
-	JZ         tailDone33
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
+vector68Done:
+	TESTQ     R8, R8
+	JZ        tailDone69
+	VMOVUPS   Y1, Y1
+	VMOVMSKPS Y0, R10
+	POPCNTL   R10, R10
+	LEAQ      (DX)(CX*4), CX
+	TESTL     $0x00000004, R10
+	JZ        pieceDone70
+	VMOVUPS   X1, (CX)
+	ADDQ      $+16, CX
+	VPERMPD   $0xee, Y1, Y1
 
-tailDone33:
+pieceDone70:
+	TESTL   $0x00000002, R10
+	JZ      pieceDone71
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone71:
+	TESTL  $0x00000001, R10
+	JZ     pieceDone72
+	VMOVSS X1, (CX)
+
+pieceDone72:
+tailDone69:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -1209,7 +1482,7 @@ tailDone33:
 	RET
 
 // func avx2Float32addVV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float32addVV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -1231,9 +1504,9 @@ TEXT ·avx2Float32addVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  run34Done
+	JGE  run73Done
 
-run34:
+run73:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1261,13 +1534,13 @@ run34:
 	VMOVUPS    Y1, 96(DX)(CX*4)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run34
+	JL         run73
 
-run34Done:
+run73Done:
 	CMPQ CX, R9
-	JGE  vector35Done
+	JGE  vector74Done
 
-vector35:
+vector74:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1277,17 +1550,38 @@ vector35:
 	VMOVUPS    Y1, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector35
+	JL         vector74
 
-vector35Done:
+vector74Done:
 	TESTQ      R10, R10
-	JZ         tailDone36
+	JZ         tailDone75
 	VMASKMOVPS (BX)(CX*4), Y0, Y1
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
 	VADDPS     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R12
+	POPCNTL    R12, R12
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R12
+	JZ         pieceDone76
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone36:
+pieceDone76:
+	TESTL   $0x00000002, R12
+	JZ      pieceDone77
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone77:
+	TESTL  $0x00000001, R12
+	JZ     pieceDone78
+	VMOVSS X1, (CX)
+
+pieceDone78:
+tailDone75:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -1297,7 +1591,7 @@ tailDone36:
 	RET
 
 // func avx2Float32addVS(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float32addVS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -1320,9 +1614,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
 	CMPQ         CX, R8
-	JGE          run37Done
+	JGE          run79Done
 
-run37:
+run79:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1346,13 +1640,13 @@ run37:
 	VMOVUPS    Y2, 96(DX)(CX*4)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run37
+	JL         run79
 
-run37Done:
+run79Done:
 	CMPQ CX, R9
-	JGE  vector38Done
+	JGE  vector80Done
 
-vector38:
+vector80:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1361,16 +1655,37 @@ vector38:
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector38
+	JL         vector80
 
-vector38Done:
+vector80Done:
 	TESTQ      R10, R10
-	JZ         tailDone39
+	JZ         tailDone81
 	VMASKMOVPS (BX)(CX*4), Y0, Y2
 	VADDPS     Y1, Y2, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R12
+	POPCNTL    R12, R12
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R12
+	JZ         pieceDone82
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone39:
+pieceDone82:
+	TESTL   $0x00000002, R12
+	JZ      pieceDone83
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone83:
+	TESTL  $0x00000001, R12
+	JZ     pieceDone84
+	VMOVSS X1, (CX)
+
+pieceDone84:
+tailDone81:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -1380,7 +1695,7 @@ tailDone39:
 	RET
 
 // func avx2Float32addSV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float32addSV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -1403,9 +1718,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
 	CMPQ         CX, R8
-	JGE          run40Done
+	JGE          run85Done
 
-run40:
+run85:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1429,13 +1744,13 @@ run40:
 	VMOVUPS    Y2, 96(DX)(CX*4)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run40
+	JL         run85
 
-run40Done:
+run85Done:
 	CMPQ CX, R9
-	JGE  vector41Done
+	JGE  vector86Done
 
-vector41:
+vector86:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1444,16 +1759,37 @@ vector41:
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector41
+	JL         vector86
 
-vector41Done:
+vector86Done:
 	TESTQ      R10, R10
-	JZ         tailDone42
+	JZ         tailDone87
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
 	VADDPS     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R12
+	POPCNTL    R12, R12
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R12
+	JZ         pieceDone88
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone42:
+pieceDone88:
+	TESTL   $0x00000002, R12
+	JZ      pieceDone89
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone89:
+	TESTL  $0x00000001, R12
+	JZ     pieceDone90
+	VMOVSS X1, (CX)
+
+pieceDone90:
+tailDone87:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -1463,7 +1799,7 @@ tailDone42:
 	RET
 
 // func avx2Float32subtractVV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float32subtractVV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -1485,9 +1821,9 @@ TEXT ·avx2Float32subtractVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  run43Done
+	JGE  run91Done
 
-run43:
+run91:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1515,13 +1851,13 @@ run43:
 	VMOVUPS    Y1, 96(DX)(CX*4)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run43
+	JL         run91
 
-run43Done:
+run91Done:
 	CMPQ CX, R9
-	JGE  vector44Done
+	JGE  vector92Done
 
-vector44:
+vector92:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1531,17 +1867,38 @@ vector44:
 	VMOVUPS    Y1, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector44
+	JL         vector92
 
-vector44Done:
+vector92Done:
 	TESTQ      R10, R10
-	JZ         tailDone45
+	JZ         tailDone93
 	VMASKMOVPS (BX)(CX*4), Y0, Y1
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
 	VSUBPS     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R12
+	POPCNTL    R12, R12
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R12
+	JZ         pieceDone94
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone45:
+pieceDone94:
+	TESTL   $0x00000002, R12
+	JZ      pieceDone95
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone95:
+	TESTL  $0x00000001, R12
+	JZ     pieceDone96
+	VMOVSS X1, (CX)
+
+pieceDone96:
+tailDone93:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -1551,7 +1908,7 @@ tailDone45:
 	RET
 
 // func avx2Float32subtractVS(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float32subtractVS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -1574,9 +1931,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
 	CMPQ         CX, R8
-	JGE          run46Done
+	JGE          run97Done
 
-run46:
+run97:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1600,13 +1957,13 @@ run46:
 	VMOVUPS    Y2, 96(DX)(CX*4)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run46
+	JL         run97
 
-run46Done:
+run97Done:
 	CMPQ CX, R9
-	JGE  vector47Done
+	JGE  vector98Done
 
-vector47:
+vector98:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1615,16 +1972,37 @@ vector47:
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector47
+	JL         vector98
 
-vector47Done:
+vector98Done:
 	TESTQ      R10, R10
-	JZ         tailDone48
+	JZ         tailDone99
 	VMASKMOVPS (BX)(CX*4), Y0, Y2
 	VSUBPS     Y1, Y2, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R12
+	POPCNTL    R12, R12
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R12
+	JZ         pieceDone100
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone48:
+pieceDone100:
+	TESTL   $0x00000002, R12
+	JZ      pieceDone101
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone101:
+	TESTL  $0x00000001, R12
+	JZ     pieceDone102
+	VMOVSS X1, (CX)
+
+pieceDone102:
+tailDone99:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -1634,7 +2012,7 @@ tailDone48:
 	RET
 
 // func avx2Float32subtractSV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float32subtractSV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -1657,9 +2035,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
 	CMPQ         CX, R8
-	JGE          run49Done
+	JGE          run103Done
 
-run49:
+run103:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1683,13 +2061,13 @@ run49:
 	VMOVUPS    Y2, 96(DX)(CX*4)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run49
+	JL         run103
 
-run49Done:
+run103Done:
 	CMPQ CX, R9
-	JGE  vector50Done
+	JGE  vector104Done
 
-vector50:
+vector104:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1698,16 +2076,37 @@ vector50:
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector50
+	JL         vector104
 
-vector50Done:
+vector104Done:
 	TESTQ      R10, R10
-	JZ         tailDone51
+	JZ         tailDone105
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
 	VSUBPS     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R12
+	POPCNTL    R12, R12
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R12
+	JZ         pieceDone106
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone51:
+pieceDone106:
+	TESTL   $0x00000002, R12
+	JZ      pieceDone107
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone107:
+	TESTL  $0x00000001, R12
+	JZ     pieceDone108
+	VMOVSS X1, (CX)
+
+pieceDone108:
+tailDone105:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -1717,7 +2116,7 @@ tailDone51:
 	RET
 
 // func avx2Float32multiplyVV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float32multiplyVV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -1739,9 +2138,9 @@ TEXT ·avx2Float32multiplyVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  run52Done
+	JGE  run109Done
 
-run52:
+run109:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1769,13 +2168,13 @@ run52:
 	VMOVUPS    Y1, 96(DX)(CX*4)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run52
+	JL         run109
 
-run52Done:
+run109Done:
 	CMPQ CX, R9
-	JGE  vector53Done
+	JGE  vector110Done
 
-vector53:
+vector110:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1785,17 +2184,38 @@ vector53:
 	VMOVUPS    Y1, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector53
+	JL         vector110
 
-vector53Done:
+vector110Done:
 	TESTQ      R10, R10
-	JZ         tailDone54
+	JZ         tailDone111
 	VMASKMOVPS (BX)(CX*4), Y0, Y1
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
 	VMULPS     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R12
+	POPCNTL    R12, R12
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R12
+	JZ         pieceDone112
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone54:
+pieceDone112:
+	TESTL   $0x00000002, R12
+	JZ      pieceDone113
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone113:
+	TESTL  $0x00000001, R12
+	JZ     pieceDone114
+	VMOVSS X1, (CX)
+
+pieceDone114:
+tailDone111:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -1805,7 +2225,7 @@ tailDone54:
 	RET
 
 // func avx2Float32multiplyVS(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float32multiplyVS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -1828,9 +2248,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
 	CMPQ         CX, R8
-	JGE          run55Done
+	JGE          run115Done
 
-run55:
+run115:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1854,13 +2274,13 @@ run55:
 	VMOVUPS    Y2, 96(DX)(CX*4)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run55
+	JL         run115
 
-run55Done:
+run115Done:
 	CMPQ CX, R9
-	JGE  vector56Done
+	JGE  vector116Done
 
-vector56:
+vector116:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1869,16 +2289,37 @@ vector56:
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector56
+	JL         vector116
 
-vector56Done:
+vector116Done:
 	TESTQ      R10, R10
-	JZ         tailDone57
+	JZ         tailDone117
 	VMASKMOVPS (BX)(CX*4), Y0, Y2
 	VMULPS     Y1, Y2, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R12
+	POPCNTL    R12, R12
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R12
+	JZ         pieceDone118
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone57:
+pieceDone118:
+	TESTL   $0x00000002, R12
+	JZ      pieceDone119
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone119:
+	TESTL  $0x00000001, R12
+	JZ     pieceDone120
+	VMOVSS X1, (CX)
+
+pieceDone120:
+tailDone117:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -1888,7 +2329,7 @@ tailDone57:
 	RET
 
 // func avx2Float32multiplySV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float32multiplySV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -1911,9 +2352,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Y1
 	CMPQ         CX, R8
-	JGE          run58Done
+	JGE          run121Done
 
-run58:
+run121:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1937,13 +2378,13 @@ run58:
 	VMOVUPS    Y2, 96(DX)(CX*4)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run58
+	JL         run121
 
-run58Done:
+run121Done:
 	CMPQ CX, R9
-	JGE  vector59Done
+	JGE  vector122Done
 
-vector59:
+vector122:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -1952,16 +2393,37 @@ vector59:
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector59
+	JL         vector122
 
-vector59Done:
+vector122Done:
 	TESTQ      R10, R10
-	JZ         tailDone60
+	JZ         tailDone123
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
 	VMULPS     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R12
+	POPCNTL    R12, R12
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R12
+	JZ         pieceDone124
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone60:
+pieceDone124:
+	TESTL   $0x00000002, R12
+	JZ      pieceDone125
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone125:
+	TESTL  $0x00000001, R12
+	JZ     pieceDone126
+	VMOVSS X1, (CX)
+
+pieceDone126:
+tailDone123:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -1971,1936 +2433,8 @@ tailDone60:
 	RET
 
 // func avx2Float32divideVV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float32divideVV(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ CX, CX
-	CMPQ CX, R8
-	JGE  vector61Done
-
-vector61:
-	MOVQ       88(AX), R11
-	PREFETCHT1 (DI)
-	ADDQ       R11, DI
-	VMOVUPS    (BX)(CX*4), Y1
-	VMOVUPS    (SI)(CX*4), Y2
-	VDIVPS     Y2, Y1, Y1
-	VMOVUPS    Y1, (DX)(CX*4)
-	ADDQ       $+8, CX
-	CMPQ       CX, R8
-	JL         vector61
-
-vector61Done:
-	TESTQ      R9, R9
-	JZ         tailDone62
-	VMASKMOVPS (BX)(CX*4), Y0, Y1
-	VMASKMOVPS (SI)(CX*4), Y0, Y2
-	VDIVPS     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
-
-tailDone62:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32divideVS(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32divideVS(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ         CX, CX
-	VBROADCASTSS (SI), Y1
-	CMPQ         CX, R8
-	JGE          vector63Done
-
-vector63:
-	MOVQ       88(AX), R11
-	PREFETCHT1 (DI)
-	ADDQ       R11, DI
-	VMOVUPS    (BX)(CX*4), Y2
-	VDIVPS     Y1, Y2, Y2
-	VMOVUPS    Y2, (DX)(CX*4)
-	ADDQ       $+8, CX
-	CMPQ       CX, R8
-	JL         vector63
-
-vector63Done:
-	TESTQ      R9, R9
-	JZ         tailDone64
-	VMASKMOVPS (BX)(CX*4), Y0, Y2
-	VDIVPS     Y1, Y2, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
-
-tailDone64:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32divideSV(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32divideSV(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ         CX, CX
-	VBROADCASTSS (BX), Y1
-	CMPQ         CX, R8
-	JGE          vector65Done
-
-vector65:
-	MOVQ       88(AX), R11
-	PREFETCHT1 (DI)
-	ADDQ       R11, DI
-	VMOVUPS    (SI)(CX*4), Y2
-	VDIVPS     Y2, Y1, Y2
-	VMOVUPS    Y2, (DX)(CX*4)
-	ADDQ       $+8, CX
-	CMPQ       CX, R8
-	JL         vector65
-
-vector65Done:
-	TESTQ      R9, R9
-	JZ         tailDone66
-	VMASKMOVPS (SI)(CX*4), Y0, Y2
-	VDIVPS     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
-
-tailDone66:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32minVV(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32minVV(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ CX, CX
-	CMPQ CX, R8
-	JGE  vector67Done
-
-vector67:
-	MOVQ       88(AX), R11
-	PREFETCHT1 (DI)
-	ADDQ       R11, DI
-	VMOVUPS    (BX)(CX*4), Y1
-	VMOVUPS    (SI)(CX*4), Y2
-	VCMPPS     $0x03, Y2, Y2, Y3
-	VMINPS     Y1, Y2, Y1
-	VBLENDVPS  Y3, Y2, Y1, Y1
-	VMOVUPS    Y1, (DX)(CX*4)
-	ADDQ       $+8, CX
-	CMPQ       CX, R8
-	JL         vector67
-
-vector67Done:
-	TESTQ      R9, R9
-	JZ         tailDone68
-	VMASKMOVPS (BX)(CX*4), Y0, Y1
-	VMASKMOVPS (SI)(CX*4), Y0, Y2
-	VCMPPS     $0x03, Y2, Y2, Y3
-	VMINPS     Y1, Y2, Y1
-	VBLENDVPS  Y3, Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
-
-tailDone68:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32minVS(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32minVS(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ         CX, CX
-	VBROADCASTSS (SI), Y1
-	CMPQ         CX, R8
-	JGE          vector69Done
-
-vector69:
-	MOVQ       88(AX), R11
-	PREFETCHT1 (DI)
-	ADDQ       R11, DI
-	VMOVUPS    (BX)(CX*4), Y2
-	VCMPPS     $0x03, Y1, Y1, Y3
-	VMINPS     Y2, Y1, Y2
-	VBLENDVPS  Y3, Y1, Y2, Y2
-	VMOVUPS    Y2, (DX)(CX*4)
-	ADDQ       $+8, CX
-	CMPQ       CX, R8
-	JL         vector69
-
-vector69Done:
-	TESTQ      R9, R9
-	JZ         tailDone70
-	VMASKMOVPS (BX)(CX*4), Y0, Y2
-	VCMPPS     $0x03, Y1, Y1, Y3
-	VMINPS     Y2, Y1, Y2
-	VBLENDVPS  Y3, Y1, Y2, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
-
-tailDone70:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32minSV(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32minSV(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ         CX, CX
-	VBROADCASTSS (BX), Y1
-	CMPQ         CX, R8
-	JGE          vector71Done
-
-vector71:
-	MOVQ       88(AX), R11
-	PREFETCHT1 (DI)
-	ADDQ       R11, DI
-	VMOVUPS    (SI)(CX*4), Y2
-	VCMPPS     $0x03, Y2, Y2, Y3
-	VMINPS     Y1, Y2, Y4
-	VBLENDVPS  Y3, Y2, Y4, Y2
-	VMOVUPS    Y2, (DX)(CX*4)
-	ADDQ       $+8, CX
-	CMPQ       CX, R8
-	JL         vector71
-
-vector71Done:
-	TESTQ      R9, R9
-	JZ         tailDone72
-	VMASKMOVPS (SI)(CX*4), Y0, Y2
-	VCMPPS     $0x03, Y2, Y2, Y3
-	VMINPS     Y1, Y2, Y1
-	VBLENDVPS  Y3, Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
-
-tailDone72:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32maxVV(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32maxVV(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ CX, CX
-	CMPQ CX, R8
-	JGE  vector73Done
-
-vector73:
-	MOVQ       88(AX), R11
-	PREFETCHT1 (DI)
-	ADDQ       R11, DI
-	VMOVUPS    (BX)(CX*4), Y1
-	VMOVUPS    (SI)(CX*4), Y2
-	VCMPPS     $0x03, Y2, Y2, Y3
-	VMAXPS     Y1, Y2, Y1
-	VBLENDVPS  Y3, Y2, Y1, Y1
-	VMOVUPS    Y1, (DX)(CX*4)
-	ADDQ       $+8, CX
-	CMPQ       CX, R8
-	JL         vector73
-
-vector73Done:
-	TESTQ      R9, R9
-	JZ         tailDone74
-	VMASKMOVPS (BX)(CX*4), Y0, Y1
-	VMASKMOVPS (SI)(CX*4), Y0, Y2
-	VCMPPS     $0x03, Y2, Y2, Y3
-	VMAXPS     Y1, Y2, Y1
-	VBLENDVPS  Y3, Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
-
-tailDone74:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32maxVS(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32maxVS(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ         CX, CX
-	VBROADCASTSS (SI), Y1
-	CMPQ         CX, R8
-	JGE          vector75Done
-
-vector75:
-	MOVQ       88(AX), R11
-	PREFETCHT1 (DI)
-	ADDQ       R11, DI
-	VMOVUPS    (BX)(CX*4), Y2
-	VCMPPS     $0x03, Y1, Y1, Y3
-	VMAXPS     Y2, Y1, Y2
-	VBLENDVPS  Y3, Y1, Y2, Y2
-	VMOVUPS    Y2, (DX)(CX*4)
-	ADDQ       $+8, CX
-	CMPQ       CX, R8
-	JL         vector75
-
-vector75Done:
-	TESTQ      R9, R9
-	JZ         tailDone76
-	VMASKMOVPS (BX)(CX*4), Y0, Y2
-	VCMPPS     $0x03, Y1, Y1, Y3
-	VMAXPS     Y2, Y1, Y2
-	VBLENDVPS  Y3, Y1, Y2, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
-
-tailDone76:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32maxSV(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32maxSV(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ         CX, CX
-	VBROADCASTSS (BX), Y1
-	CMPQ         CX, R8
-	JGE          vector77Done
-
-vector77:
-	MOVQ       88(AX), R11
-	PREFETCHT1 (DI)
-	ADDQ       R11, DI
-	VMOVUPS    (SI)(CX*4), Y2
-	VCMPPS     $0x03, Y2, Y2, Y3
-	VMAXPS     Y1, Y2, Y4
-	VBLENDVPS  Y3, Y2, Y4, Y2
-	VMOVUPS    Y2, (DX)(CX*4)
-	ADDQ       $+8, CX
-	CMPQ       CX, R8
-	JL         vector77
-
-vector77Done:
-	TESTQ      R9, R9
-	JZ         tailDone78
-	VMASKMOVPS (SI)(CX*4), Y0, Y2
-	VCMPPS     $0x03, Y2, Y2, Y3
-	VMAXPS     Y1, Y2, Y1
-	VBLENDVPS  Y3, Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
-
-tailDone78:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32minLeftVV(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32minLeftVV(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ CX, CX
-	CMPQ CX, R8
-	JGE  vector79Done
-
-vector79:
-	MOVQ       88(AX), R11
-	PREFETCHT1 (DI)
-	ADDQ       R11, DI
-	VMOVUPS    (BX)(CX*4), Y1
-	VMOVUPS    (SI)(CX*4), Y2
-	VMINPS     Y1, Y2, Y1
-	VMOVUPS    Y1, (DX)(CX*4)
-	ADDQ       $+8, CX
-	CMPQ       CX, R8
-	JL         vector79
-
-vector79Done:
-	TESTQ      R9, R9
-	JZ         tailDone80
-	VMASKMOVPS (BX)(CX*4), Y0, Y1
-	VMASKMOVPS (SI)(CX*4), Y0, Y2
-	VMINPS     Y1, Y2, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
-
-tailDone80:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32minLeftVS(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32minLeftVS(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ         CX, CX
-	VBROADCASTSS (SI), Y1
-	CMPQ         CX, R8
-	JGE          vector81Done
-
-vector81:
-	MOVQ       88(AX), R11
-	PREFETCHT1 (DI)
-	ADDQ       R11, DI
-	VMOVUPS    (BX)(CX*4), Y2
-	VMINPS     Y2, Y1, Y2
-	VMOVUPS    Y2, (DX)(CX*4)
-	ADDQ       $+8, CX
-	CMPQ       CX, R8
-	JL         vector81
-
-vector81Done:
-	TESTQ      R9, R9
-	JZ         tailDone82
-	VMASKMOVPS (BX)(CX*4), Y0, Y2
-	VMINPS     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
-
-tailDone82:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32minLeftSV(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32minLeftSV(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ         CX, CX
-	VBROADCASTSS (BX), Y1
-	CMPQ         CX, R8
-	JGE          vector83Done
-
-vector83:
-	MOVQ       88(AX), R11
-	PREFETCHT1 (DI)
-	ADDQ       R11, DI
-	VMOVUPS    (SI)(CX*4), Y2
-	VMINPS     Y1, Y2, Y2
-	VMOVUPS    Y2, (DX)(CX*4)
-	ADDQ       $+8, CX
-	CMPQ       CX, R8
-	JL         vector83
-
-vector83Done:
-	TESTQ      R9, R9
-	JZ         tailDone84
-	VMASKMOVPS (SI)(CX*4), Y0, Y2
-	VMINPS     Y1, Y2, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
-
-tailDone84:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32maxLeftVV(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32maxLeftVV(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ CX, CX
-	CMPQ CX, R8
-	JGE  vector85Done
-
-vector85:
-	MOVQ       88(AX), R11
-	PREFETCHT1 (DI)
-	ADDQ       R11, DI
-	VMOVUPS    (BX)(CX*4), Y1
-	VMOVUPS    (SI)(CX*4), Y2
-	VMAXPS     Y1, Y2, Y1
-	VMOVUPS    Y1, (DX)(CX*4)
-	ADDQ       $+8, CX
-	CMPQ       CX, R8
-	JL         vector85
-
-vector85Done:
-	TESTQ      R9, R9
-	JZ         tailDone86
-	VMASKMOVPS (BX)(CX*4), Y0, Y1
-	VMASKMOVPS (SI)(CX*4), Y0, Y2
-	VMAXPS     Y1, Y2, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
-
-tailDone86:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32maxLeftVS(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32maxLeftVS(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ         CX, CX
-	VBROADCASTSS (SI), Y1
-	CMPQ         CX, R8
-	JGE          vector87Done
-
-vector87:
-	MOVQ       88(AX), R11
-	PREFETCHT1 (DI)
-	ADDQ       R11, DI
-	VMOVUPS    (BX)(CX*4), Y2
-	VMAXPS     Y2, Y1, Y2
-	VMOVUPS    Y2, (DX)(CX*4)
-	ADDQ       $+8, CX
-	CMPQ       CX, R8
-	JL         vector87
-
-vector87Done:
-	TESTQ      R9, R9
-	JZ         tailDone88
-	VMASKMOVPS (BX)(CX*4), Y0, Y2
-	VMAXPS     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
-
-tailDone88:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32maxLeftSV(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32maxLeftSV(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ         CX, CX
-	VBROADCASTSS (BX), Y1
-	CMPQ         CX, R8
-	JGE          vector89Done
-
-vector89:
-	MOVQ       88(AX), R11
-	PREFETCHT1 (DI)
-	ADDQ       R11, DI
-	VMOVUPS    (SI)(CX*4), Y2
-	VMAXPS     Y1, Y2, Y2
-	VMOVUPS    Y2, (DX)(CX*4)
-	ADDQ       $+8, CX
-	CMPQ       CX, R8
-	JL         vector89
-
-vector89Done:
-	TESTQ      R9, R9
-	JZ         tailDone90
-	VMASKMOVPS (SI)(CX*4), Y0, Y2
-	VMAXPS     Y1, Y2, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
-
-tailDone90:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32andVV(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32andVV(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ CX, CX
-	CMPQ CX, R8
-	JGE  vector91Done
-
-vector91:
-	MOVQ         88(AX), R11
-	PREFETCHT1   (DI)
-	ADDQ         R11, DI
-	VMOVUPS      (BX)(CX*4), Y1
-	VMOVUPS      (SI)(CX*4), Y2
-	VBROADCASTSS bits0<>+0(SB), Y3
-	VCMPPS       $0x04, Y3, Y1, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VANDPS       Y1, Y3, Y1
-	VBROADCASTSS bits0<>+0(SB), Y3
-	VCMPPS       $0x04, Y3, Y2, Y2
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VANDPS       Y2, Y3, Y2
-	VANDPS       Y2, Y1, Y1
-	VMOVUPS      Y1, (DX)(CX*4)
-	ADDQ         $+8, CX
-	CMPQ         CX, R8
-	JL           vector91
-
-vector91Done:
-	TESTQ        R9, R9
-	JZ           tailDone92
-	VMASKMOVPS   (BX)(CX*4), Y0, Y1
-	VMASKMOVPS   (SI)(CX*4), Y0, Y2
-	VBROADCASTSS bits0<>+0(SB), Y3
-	VCMPPS       $0x04, Y3, Y1, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VANDPS       Y1, Y3, Y1
-	VBROADCASTSS bits0<>+0(SB), Y3
-	VCMPPS       $0x04, Y3, Y2, Y2
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VANDPS       Y2, Y3, Y2
-	VANDPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
-
-tailDone92:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32andVS(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32andVS(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ         CX, CX
-	VBROADCASTSS (SI), Y1
-	CMPQ         CX, R8
-	JGE          vector93Done
-
-vector93:
-	MOVQ         88(AX), R11
-	PREFETCHT1   (DI)
-	ADDQ         R11, DI
-	VMOVUPS      (BX)(CX*4), Y2
-	VBROADCASTSS bits0<>+0(SB), Y3
-	VCMPPS       $0x04, Y3, Y2, Y2
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VANDPS       Y2, Y3, Y2
-	VBROADCASTSS bits0<>+0(SB), Y3
-	VCMPPS       $0x04, Y3, Y1, Y3
-	VBROADCASTSS bits3f800000<>+0(SB), Y4
-	VANDPS       Y3, Y4, Y3
-	VANDPS       Y3, Y2, Y2
-	VMOVUPS      Y2, (DX)(CX*4)
-	ADDQ         $+8, CX
-	CMPQ         CX, R8
-	JL           vector93
-
-vector93Done:
-	TESTQ        R9, R9
-	JZ           tailDone94
-	VMASKMOVPS   (BX)(CX*4), Y0, Y2
-	VBROADCASTSS bits0<>+0(SB), Y3
-	VCMPPS       $0x04, Y3, Y2, Y2
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VANDPS       Y2, Y3, Y2
-	VBROADCASTSS bits0<>+0(SB), Y3
-	VCMPPS       $0x04, Y3, Y1, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VANDPS       Y1, Y3, Y1
-	VANDPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
-
-tailDone94:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32andSV(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32andSV(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ         CX, CX
-	VBROADCASTSS (BX), Y1
-	CMPQ         CX, R8
-	JGE          vector95Done
-
-vector95:
-	MOVQ         88(AX), R11
-	PREFETCHT1   (DI)
-	ADDQ         R11, DI
-	VMOVUPS      (SI)(CX*4), Y2
-	VBROADCASTSS bits0<>+0(SB), Y3
-	VCMPPS       $0x04, Y3, Y1, Y3
-	VBROADCASTSS bits3f800000<>+0(SB), Y4
-	VANDPS       Y3, Y4, Y3
-	VBROADCASTSS bits0<>+0(SB), Y4
-	VCMPPS       $0x04, Y4, Y2, Y2
-	VBROADCASTSS bits3f800000<>+0(SB), Y4
-	VANDPS       Y2, Y4, Y2
-	VANDPS       Y2, Y3, Y2
-	VMOVUPS      Y2, (DX)(CX*4)
-	ADDQ         $+8, CX
-	CMPQ         CX, R8
-	JL           vector95
-
-vector95Done:
-	TESTQ        R9, R9
-	JZ           tailDone96
-	VMASKMOVPS   (SI)(CX*4), Y0, Y2
-	VBROADCASTSS bits0<>+0(SB), Y3
-	VCMPPS       $0x04, Y3, Y1, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VANDPS       Y1, Y3, Y1
-	VBROADCASTSS bits0<>+0(SB), Y3
-	VCMPPS       $0x04, Y3, Y2, Y2
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VANDPS       Y2, Y3, Y2
-	VANDPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
-
-tailDone96:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32orVV(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32orVV(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ CX, CX
-	CMPQ CX, R8
-	JGE  vector97Done
-
-vector97:
-	MOVQ         88(AX), R11
-	PREFETCHT1   (DI)
-	ADDQ         R11, DI
-	VMOVUPS      (BX)(CX*4), Y1
-	VMOVUPS      (SI)(CX*4), Y2
-	VBROADCASTSS bits0<>+0(SB), Y3
-	VCMPPS       $0x04, Y3, Y1, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VANDPS       Y1, Y3, Y1
-	VBROADCASTSS bits0<>+0(SB), Y3
-	VCMPPS       $0x04, Y3, Y2, Y2
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VANDPS       Y2, Y3, Y2
-	VMAXPS       Y1, Y2, Y1
-	VMOVUPS      Y1, (DX)(CX*4)
-	ADDQ         $+8, CX
-	CMPQ         CX, R8
-	JL           vector97
-
-vector97Done:
-	TESTQ        R9, R9
-	JZ           tailDone98
-	VMASKMOVPS   (BX)(CX*4), Y0, Y1
-	VMASKMOVPS   (SI)(CX*4), Y0, Y2
-	VBROADCASTSS bits0<>+0(SB), Y3
-	VCMPPS       $0x04, Y3, Y1, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VANDPS       Y1, Y3, Y1
-	VBROADCASTSS bits0<>+0(SB), Y3
-	VCMPPS       $0x04, Y3, Y2, Y2
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VANDPS       Y2, Y3, Y2
-	VMAXPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
-
-tailDone98:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32orVS(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32orVS(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ         CX, CX
-	VBROADCASTSS (SI), Y1
-	CMPQ         CX, R8
-	JGE          vector99Done
-
-vector99:
-	MOVQ         88(AX), R11
-	PREFETCHT1   (DI)
-	ADDQ         R11, DI
-	VMOVUPS      (BX)(CX*4), Y2
-	VBROADCASTSS bits0<>+0(SB), Y3
-	VCMPPS       $0x04, Y3, Y2, Y2
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VANDPS       Y2, Y3, Y2
-	VBROADCASTSS bits0<>+0(SB), Y3
-	VCMPPS       $0x04, Y3, Y1, Y3
-	VBROADCASTSS bits3f800000<>+0(SB), Y4
-	VANDPS       Y3, Y4, Y3
-	VMAXPS       Y2, Y3, Y2
-	VMOVUPS      Y2, (DX)(CX*4)
-	ADDQ         $+8, CX
-	CMPQ         CX, R8
-	JL           vector99
-
-vector99Done:
-	TESTQ        R9, R9
-	JZ           tailDone100
-	VMASKMOVPS   (BX)(CX*4), Y0, Y2
-	VBROADCASTSS bits0<>+0(SB), Y3
-	VCMPPS       $0x04, Y3, Y2, Y2
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VANDPS       Y2, Y3, Y2
-	VBROADCASTSS bits0<>+0(SB), Y3
-	VCMPPS       $0x04, Y3, Y1, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VANDPS       Y1, Y3, Y1
-	VMAXPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
-
-tailDone100:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32orSV(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32orSV(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ         CX, CX
-	VBROADCASTSS (BX), Y1
-	CMPQ         CX, R8
-	JGE          vector101Done
-
-vector101:
-	MOVQ         88(AX), R11
-	PREFETCHT1   (DI)
-	ADDQ         R11, DI
-	VMOVUPS      (SI)(CX*4), Y2
-	VBROADCASTSS bits0<>+0(SB), Y3
-	VCMPPS       $0x04, Y3, Y1, Y3
-	VBROADCASTSS bits3f800000<>+0(SB), Y4
-	VANDPS       Y3, Y4, Y3
-	VBROADCASTSS bits0<>+0(SB), Y4
-	VCMPPS       $0x04, Y4, Y2, Y2
-	VBROADCASTSS bits3f800000<>+0(SB), Y4
-	VANDPS       Y2, Y4, Y2
-	VMAXPS       Y3, Y2, Y2
-	VMOVUPS      Y2, (DX)(CX*4)
-	ADDQ         $+8, CX
-	CMPQ         CX, R8
-	JL           vector101
-
-vector101Done:
-	TESTQ        R9, R9
-	JZ           tailDone102
-	VMASKMOVPS   (SI)(CX*4), Y0, Y2
-	VBROADCASTSS bits0<>+0(SB), Y3
-	VCMPPS       $0x04, Y3, Y1, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VANDPS       Y1, Y3, Y1
-	VBROADCASTSS bits0<>+0(SB), Y3
-	VCMPPS       $0x04, Y3, Y2, Y2
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VANDPS       Y2, Y3, Y2
-	VMAXPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
-
-tailDone102:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32equalVV(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32equalVV(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ CX, CX
-	CMPQ CX, R8
-	JGE  vector103Done
-
-vector103:
-	MOVQ         88(AX), R11
-	PREFETCHT1   (DI)
-	ADDQ         R11, DI
-	VMOVUPS      (BX)(CX*4), Y1
-	VMOVUPS      (SI)(CX*4), Y2
-	VCMPPS       $0x00, Y2, Y1, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y2
-	VANDPS       Y1, Y2, Y1
-	VMOVUPS      Y1, (DX)(CX*4)
-	ADDQ         $+8, CX
-	CMPQ         CX, R8
-	JL           vector103
-
-vector103Done:
-	TESTQ        R9, R9
-	JZ           tailDone104
-	VMASKMOVPS   (BX)(CX*4), Y0, Y1
-	VMASKMOVPS   (SI)(CX*4), Y0, Y2
-	VCMPPS       $0x00, Y2, Y1, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y2
-	VANDPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
-
-tailDone104:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32equalVS(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32equalVS(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ         CX, CX
-	VBROADCASTSS (SI), Y1
-	CMPQ         CX, R8
-	JGE          vector105Done
-
-vector105:
-	MOVQ         88(AX), R11
-	PREFETCHT1   (DI)
-	ADDQ         R11, DI
-	VMOVUPS      (BX)(CX*4), Y2
-	VCMPPS       $0x00, Y1, Y2, Y2
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VANDPS       Y2, Y3, Y2
-	VMOVUPS      Y2, (DX)(CX*4)
-	ADDQ         $+8, CX
-	CMPQ         CX, R8
-	JL           vector105
-
-vector105Done:
-	TESTQ        R9, R9
-	JZ           tailDone106
-	VMASKMOVPS   (BX)(CX*4), Y0, Y2
-	VCMPPS       $0x00, Y1, Y2, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y2
-	VANDPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
-
-tailDone106:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32equalSV(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32equalSV(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ         CX, CX
-	VBROADCASTSS (BX), Y1
-	CMPQ         CX, R8
-	JGE          vector107Done
-
-vector107:
-	MOVQ         88(AX), R11
-	PREFETCHT1   (DI)
-	ADDQ         R11, DI
-	VMOVUPS      (SI)(CX*4), Y2
-	VCMPPS       $0x00, Y2, Y1, Y2
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VANDPS       Y2, Y3, Y2
-	VMOVUPS      Y2, (DX)(CX*4)
-	ADDQ         $+8, CX
-	CMPQ         CX, R8
-	JL           vector107
-
-vector107Done:
-	TESTQ        R9, R9
-	JZ           tailDone108
-	VMASKMOVPS   (SI)(CX*4), Y0, Y2
-	VCMPPS       $0x00, Y2, Y1, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y2
-	VANDPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
-
-tailDone108:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32notEqualVV(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32notEqualVV(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ CX, CX
-	CMPQ CX, R8
-	JGE  vector109Done
-
-vector109:
-	MOVQ         88(AX), R11
-	PREFETCHT1   (DI)
-	ADDQ         R11, DI
-	VMOVUPS      (BX)(CX*4), Y1
-	VMOVUPS      (SI)(CX*4), Y2
-	VCMPPS       $0x04, Y2, Y1, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y2
-	VANDPS       Y1, Y2, Y1
-	VMOVUPS      Y1, (DX)(CX*4)
-	ADDQ         $+8, CX
-	CMPQ         CX, R8
-	JL           vector109
-
-vector109Done:
-	TESTQ        R9, R9
-	JZ           tailDone110
-	VMASKMOVPS   (BX)(CX*4), Y0, Y1
-	VMASKMOVPS   (SI)(CX*4), Y0, Y2
-	VCMPPS       $0x04, Y2, Y1, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y2
-	VANDPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
-
-tailDone110:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32notEqualVS(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32notEqualVS(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ         CX, CX
-	VBROADCASTSS (SI), Y1
-	CMPQ         CX, R8
-	JGE          vector111Done
-
-vector111:
-	MOVQ         88(AX), R11
-	PREFETCHT1   (DI)
-	ADDQ         R11, DI
-	VMOVUPS      (BX)(CX*4), Y2
-	VCMPPS       $0x04, Y1, Y2, Y2
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VANDPS       Y2, Y3, Y2
-	VMOVUPS      Y2, (DX)(CX*4)
-	ADDQ         $+8, CX
-	CMPQ         CX, R8
-	JL           vector111
-
-vector111Done:
-	TESTQ        R9, R9
-	JZ           tailDone112
-	VMASKMOVPS   (BX)(CX*4), Y0, Y2
-	VCMPPS       $0x04, Y1, Y2, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y2
-	VANDPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
-
-tailDone112:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32notEqualSV(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32notEqualSV(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ         CX, CX
-	VBROADCASTSS (BX), Y1
-	CMPQ         CX, R8
-	JGE          vector113Done
-
-vector113:
-	MOVQ         88(AX), R11
-	PREFETCHT1   (DI)
-	ADDQ         R11, DI
-	VMOVUPS      (SI)(CX*4), Y2
-	VCMPPS       $0x04, Y2, Y1, Y2
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VANDPS       Y2, Y3, Y2
-	VMOVUPS      Y2, (DX)(CX*4)
-	ADDQ         $+8, CX
-	CMPQ         CX, R8
-	JL           vector113
-
-vector113Done:
-	TESTQ        R9, R9
-	JZ           tailDone114
-	VMASKMOVPS   (SI)(CX*4), Y0, Y2
-	VCMPPS       $0x04, Y2, Y1, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y2
-	VANDPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
-
-tailDone114:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32lessVV(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32lessVV(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ CX, CX
-	CMPQ CX, R8
-	JGE  vector115Done
-
-vector115:
-	MOVQ         88(AX), R11
-	PREFETCHT1   (DI)
-	ADDQ         R11, DI
-	VMOVUPS      (BX)(CX*4), Y1
-	VMOVUPS      (SI)(CX*4), Y2
-	VCMPPS       $0x11, Y2, Y1, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y2
-	VANDPS       Y1, Y2, Y1
-	VMOVUPS      Y1, (DX)(CX*4)
-	ADDQ         $+8, CX
-	CMPQ         CX, R8
-	JL           vector115
-
-vector115Done:
-	TESTQ        R9, R9
-	JZ           tailDone116
-	VMASKMOVPS   (BX)(CX*4), Y0, Y1
-	VMASKMOVPS   (SI)(CX*4), Y0, Y2
-	VCMPPS       $0x11, Y2, Y1, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y2
-	VANDPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
-
-tailDone116:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32lessVS(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32lessVS(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ         CX, CX
-	VBROADCASTSS (SI), Y1
-	CMPQ         CX, R8
-	JGE          vector117Done
-
-vector117:
-	MOVQ         88(AX), R11
-	PREFETCHT1   (DI)
-	ADDQ         R11, DI
-	VMOVUPS      (BX)(CX*4), Y2
-	VCMPPS       $0x11, Y1, Y2, Y2
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VANDPS       Y2, Y3, Y2
-	VMOVUPS      Y2, (DX)(CX*4)
-	ADDQ         $+8, CX
-	CMPQ         CX, R8
-	JL           vector117
-
-vector117Done:
-	TESTQ        R9, R9
-	JZ           tailDone118
-	VMASKMOVPS   (BX)(CX*4), Y0, Y2
-	VCMPPS       $0x11, Y1, Y2, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y2
-	VANDPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
-
-tailDone118:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32lessSV(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32lessSV(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ         CX, CX
-	VBROADCASTSS (BX), Y1
-	CMPQ         CX, R8
-	JGE          vector119Done
-
-vector119:
-	MOVQ         88(AX), R11
-	PREFETCHT1   (DI)
-	ADDQ         R11, DI
-	VMOVUPS      (SI)(CX*4), Y2
-	VCMPPS       $0x11, Y2, Y1, Y2
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VANDPS       Y2, Y3, Y2
-	VMOVUPS      Y2, (DX)(CX*4)
-	ADDQ         $+8, CX
-	CMPQ         CX, R8
-	JL           vector119
-
-vector119Done:
-	TESTQ        R9, R9
-	JZ           tailDone120
-	VMASKMOVPS   (SI)(CX*4), Y0, Y2
-	VCMPPS       $0x11, Y2, Y1, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y2
-	VANDPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
-
-tailDone120:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32lessOrEqualVV(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32lessOrEqualVV(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ CX, CX
-	CMPQ CX, R8
-	JGE  vector121Done
-
-vector121:
-	MOVQ         88(AX), R11
-	PREFETCHT1   (DI)
-	ADDQ         R11, DI
-	VMOVUPS      (BX)(CX*4), Y1
-	VMOVUPS      (SI)(CX*4), Y2
-	VCMPPS       $0x12, Y2, Y1, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y2
-	VANDPS       Y1, Y2, Y1
-	VMOVUPS      Y1, (DX)(CX*4)
-	ADDQ         $+8, CX
-	CMPQ         CX, R8
-	JL           vector121
-
-vector121Done:
-	TESTQ        R9, R9
-	JZ           tailDone122
-	VMASKMOVPS   (BX)(CX*4), Y0, Y1
-	VMASKMOVPS   (SI)(CX*4), Y0, Y2
-	VCMPPS       $0x12, Y2, Y1, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y2
-	VANDPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
-
-tailDone122:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32lessOrEqualVS(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32lessOrEqualVS(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ         CX, CX
-	VBROADCASTSS (SI), Y1
-	CMPQ         CX, R8
-	JGE          vector123Done
-
-vector123:
-	MOVQ         88(AX), R11
-	PREFETCHT1   (DI)
-	ADDQ         R11, DI
-	VMOVUPS      (BX)(CX*4), Y2
-	VCMPPS       $0x12, Y1, Y2, Y2
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VANDPS       Y2, Y3, Y2
-	VMOVUPS      Y2, (DX)(CX*4)
-	ADDQ         $+8, CX
-	CMPQ         CX, R8
-	JL           vector123
-
-vector123Done:
-	TESTQ        R9, R9
-	JZ           tailDone124
-	VMASKMOVPS   (BX)(CX*4), Y0, Y2
-	VCMPPS       $0x12, Y1, Y2, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y2
-	VANDPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
-
-tailDone124:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32lessOrEqualSV(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32lessOrEqualSV(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ         CX, CX
-	VBROADCASTSS (BX), Y1
-	CMPQ         CX, R8
-	JGE          vector125Done
-
-vector125:
-	MOVQ         88(AX), R11
-	PREFETCHT1   (DI)
-	ADDQ         R11, DI
-	VMOVUPS      (SI)(CX*4), Y2
-	VCMPPS       $0x12, Y2, Y1, Y2
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VANDPS       Y2, Y3, Y2
-	VMOVUPS      Y2, (DX)(CX*4)
-	ADDQ         $+8, CX
-	CMPQ         CX, R8
-	JL           vector125
-
-vector125Done:
-	TESTQ        R9, R9
-	JZ           tailDone126
-	VMASKMOVPS   (SI)(CX*4), Y0, Y2
-	VCMPPS       $0x12, Y2, Y1, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y2
-	VANDPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
-
-tailDone126:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32greaterVV(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32greaterVV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
@@ -3924,29 +2458,46 @@ row:
 	JGE  vector127Done
 
 vector127:
-	MOVQ         88(AX), R11
-	PREFETCHT1   (DI)
-	ADDQ         R11, DI
-	VMOVUPS      (BX)(CX*4), Y1
-	VMOVUPS      (SI)(CX*4), Y2
-	VCMPPS       $0x11, Y1, Y2, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y2
-	VANDPS       Y1, Y2, Y1
-	VMOVUPS      Y1, (DX)(CX*4)
-	ADDQ         $+8, CX
-	CMPQ         CX, R8
-	JL           vector127
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*4), Y1
+	VMOVUPS    (SI)(CX*4), Y2
+	VDIVPS     Y2, Y1, Y1
+	VMOVUPS    Y1, (DX)(CX*4)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector127
 
 vector127Done:
-	TESTQ        R9, R9
-	JZ           tailDone128
-	VMASKMOVPS   (BX)(CX*4), Y0, Y1
-	VMASKMOVPS   (SI)(CX*4), Y0, Y2
-	VCMPPS       $0x11, Y1, Y2, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y2
-	VANDPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
+	TESTQ      R9, R9
+	JZ         tailDone128
+	VMASKMOVPS (BX)(CX*4), Y0, Y1
+	VMASKMOVPS (SI)(CX*4), Y0, Y2
+	VDIVPS     Y2, Y1, Y1
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R11
+	POPCNTL    R11, R11
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R11
+	JZ         pieceDone129
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
+pieceDone129:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone130
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone130:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone131
+	VMOVSS X1, (CX)
+
+pieceDone131:
 tailDone128:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
@@ -3956,9 +2507,9 @@ tailDone128:
 	VZEROUPPER
 	RET
 
-// func avx2Float32greaterVS(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32greaterVS(SB), NOSPLIT, $0-8
+// func avx2Float32divideVS(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32divideVS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
@@ -3980,31 +2531,48 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
 	CMPQ         CX, R8
-	JGE          vector129Done
+	JGE          vector132Done
 
-vector129:
-	MOVQ         88(AX), R11
-	PREFETCHT1   (DI)
-	ADDQ         R11, DI
-	VMOVUPS      (BX)(CX*4), Y2
-	VCMPPS       $0x11, Y2, Y1, Y2
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VANDPS       Y2, Y3, Y2
-	VMOVUPS      Y2, (DX)(CX*4)
-	ADDQ         $+8, CX
-	CMPQ         CX, R8
-	JL           vector129
+vector132:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*4), Y2
+	VDIVPS     Y1, Y2, Y2
+	VMOVUPS    Y2, (DX)(CX*4)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector132
 
-vector129Done:
-	TESTQ        R9, R9
-	JZ           tailDone130
-	VMASKMOVPS   (BX)(CX*4), Y0, Y2
-	VCMPPS       $0x11, Y2, Y1, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y2
-	VANDPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
+vector132Done:
+	TESTQ      R9, R9
+	JZ         tailDone133
+	VMASKMOVPS (BX)(CX*4), Y0, Y2
+	VDIVPS     Y1, Y2, Y1
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R11
+	POPCNTL    R11, R11
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R11
+	JZ         pieceDone134
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone130:
+pieceDone134:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone135
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone135:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone136
+	VMOVSS X1, (CX)
+
+pieceDone136:
+tailDone133:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -4013,181 +2581,9 @@ tailDone130:
 	VZEROUPPER
 	RET
 
-// func avx2Float32greaterSV(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32greaterSV(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ         CX, CX
-	VBROADCASTSS (BX), Y1
-	CMPQ         CX, R8
-	JGE          vector131Done
-
-vector131:
-	MOVQ         88(AX), R11
-	PREFETCHT1   (DI)
-	ADDQ         R11, DI
-	VMOVUPS      (SI)(CX*4), Y2
-	VCMPPS       $0x11, Y1, Y2, Y2
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VANDPS       Y2, Y3, Y2
-	VMOVUPS      Y2, (DX)(CX*4)
-	ADDQ         $+8, CX
-	CMPQ         CX, R8
-	JL           vector131
-
-vector131Done:
-	TESTQ        R9, R9
-	JZ           tailDone132
-	VMASKMOVPS   (SI)(CX*4), Y0, Y2
-	VCMPPS       $0x11, Y1, Y2, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y2
-	VANDPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
-
-tailDone132:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32greaterOrEqualVV(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32greaterOrEqualVV(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ CX, CX
-	CMPQ CX, R8
-	JGE  vector133Done
-
-vector133:
-	MOVQ         88(AX), R11
-	PREFETCHT1   (DI)
-	ADDQ         R11, DI
-	VMOVUPS      (BX)(CX*4), Y1
-	VMOVUPS      (SI)(CX*4), Y2
-	VCMPPS       $0x12, Y1, Y2, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y2
-	VANDPS       Y1, Y2, Y1
-	VMOVUPS      Y1, (DX)(CX*4)
-	ADDQ         $+8, CX
-	CMPQ         CX, R8
-	JL           vector133
-
-vector133Done:
-	TESTQ        R9, R9
-	JZ           tailDone134
-	VMASKMOVPS   (BX)(CX*4), Y0, Y1
-	VMASKMOVPS   (SI)(CX*4), Y0, Y2
-	VCMPPS       $0x12, Y1, Y2, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y2
-	VANDPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
-
-tailDone134:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32greaterOrEqualVS(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32greaterOrEqualVS(SB), NOSPLIT, $0-8
-	MOVQ    c+0(FP), AX
-	MOVQ    (AX), DX
-	MOVQ    16(AX), BX
-	MOVQ    32(AX), SI
-	MOVQ    80(AX), DI
-	MOVQ    72(AX), CX
-	ANDQ    $-32, CX
-	MOVQ    72(AX), R8
-	ANDQ    $-8, R8
-	MOVQ    72(AX), R9
-	ANDQ    $+7, R9
-	LEAQ    laneMasks<>+0(SB), R10
-	MOVQ    R9, CX
-	NEGQ    CX
-	VMOVUPS 32(R10)(CX*4), Y0
-	MOVQ    64(AX), R10
-
-row:
-	XORQ         CX, CX
-	VBROADCASTSS (SI), Y1
-	CMPQ         CX, R8
-	JGE          vector135Done
-
-vector135:
-	MOVQ         88(AX), R11
-	PREFETCHT1   (DI)
-	ADDQ         R11, DI
-	VMOVUPS      (BX)(CX*4), Y2
-	VCMPPS       $0x12, Y2, Y1, Y2
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VANDPS       Y2, Y3, Y2
-	VMOVUPS      Y2, (DX)(CX*4)
-	ADDQ         $+8, CX
-	CMPQ         CX, R8
-	JL           vector135
-
-vector135Done:
-	TESTQ        R9, R9
-	JZ           tailDone136
-	VMASKMOVPS   (BX)(CX*4), Y0, Y2
-	VCMPPS       $0x12, Y2, Y1, Y1
-	VBROADCASTSS bits3f800000<>+0(SB), Y2
-	VANDPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
-
-tailDone136:
-	ADDQ 8(AX), DX
-	ADDQ 24(AX), BX
-	ADDQ 40(AX), SI
-	DECQ R10
-	JG   row
-	VZEROUPPER
-	RET
-
-// func avx2Float32greaterOrEqualSV(c *byte)
-// Requires: AVX, MMX+
-TEXT ·avx2Float32greaterOrEqualSV(SB), NOSPLIT, $0-8
+// func avx2Float32divideSV(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32divideSV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
 	MOVQ    16(AX), BX
@@ -4212,6 +2608,2870 @@ row:
 	JGE          vector137Done
 
 vector137:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (SI)(CX*4), Y2
+	VDIVPS     Y2, Y1, Y2
+	VMOVUPS    Y2, (DX)(CX*4)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector137
+
+vector137Done:
+	TESTQ      R9, R9
+	JZ         tailDone138
+	VMASKMOVPS (SI)(CX*4), Y0, Y2
+	VDIVPS     Y2, Y1, Y1
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R11
+	POPCNTL    R11, R11
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R11
+	JZ         pieceDone139
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone139:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone140
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone140:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone141
+	VMOVSS X1, (CX)
+
+pieceDone141:
+tailDone138:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32minVV(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32minVV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ CX, CX
+	CMPQ CX, R8
+	JGE  vector142Done
+
+vector142:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*4), Y1
+	VMOVUPS    (SI)(CX*4), Y2
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VMINPS     Y1, Y2, Y1
+	VBLENDVPS  Y3, Y2, Y1, Y1
+	VMOVUPS    Y1, (DX)(CX*4)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector142
+
+vector142Done:
+	TESTQ      R9, R9
+	JZ         tailDone143
+	VMASKMOVPS (BX)(CX*4), Y0, Y1
+	VMASKMOVPS (SI)(CX*4), Y0, Y2
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VMINPS     Y1, Y2, Y1
+	VBLENDVPS  Y3, Y2, Y1, Y1
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R11
+	POPCNTL    R11, R11
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R11
+	JZ         pieceDone144
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone144:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone145
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone145:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone146
+	VMOVSS X1, (CX)
+
+pieceDone146:
+tailDone143:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32minVS(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32minVS(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (SI), Y1
+	CMPQ         CX, R8
+	JGE          vector147Done
+
+vector147:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*4), Y2
+	VCMPPS     $0x03, Y1, Y1, Y3
+	VMINPS     Y2, Y1, Y2
+	VBLENDVPS  Y3, Y1, Y2, Y2
+	VMOVUPS    Y2, (DX)(CX*4)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector147
+
+vector147Done:
+	TESTQ      R9, R9
+	JZ         tailDone148
+	VMASKMOVPS (BX)(CX*4), Y0, Y2
+	VCMPPS     $0x03, Y1, Y1, Y3
+	VMINPS     Y2, Y1, Y2
+	VBLENDVPS  Y3, Y1, Y2, Y1
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R11
+	POPCNTL    R11, R11
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R11
+	JZ         pieceDone149
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone149:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone150
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone150:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone151
+	VMOVSS X1, (CX)
+
+pieceDone151:
+tailDone148:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32minSV(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32minSV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (BX), Y1
+	CMPQ         CX, R8
+	JGE          vector152Done
+
+vector152:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (SI)(CX*4), Y2
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VMINPS     Y1, Y2, Y4
+	VBLENDVPS  Y3, Y2, Y4, Y2
+	VMOVUPS    Y2, (DX)(CX*4)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector152
+
+vector152Done:
+	TESTQ      R9, R9
+	JZ         tailDone153
+	VMASKMOVPS (SI)(CX*4), Y0, Y2
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VMINPS     Y1, Y2, Y1
+	VBLENDVPS  Y3, Y2, Y1, Y1
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R11
+	POPCNTL    R11, R11
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R11
+	JZ         pieceDone154
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone154:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone155
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone155:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone156
+	VMOVSS X1, (CX)
+
+pieceDone156:
+tailDone153:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32maxVV(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32maxVV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ CX, CX
+	CMPQ CX, R8
+	JGE  vector157Done
+
+vector157:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*4), Y1
+	VMOVUPS    (SI)(CX*4), Y2
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VMAXPS     Y1, Y2, Y1
+	VBLENDVPS  Y3, Y2, Y1, Y1
+	VMOVUPS    Y1, (DX)(CX*4)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector157
+
+vector157Done:
+	TESTQ      R9, R9
+	JZ         tailDone158
+	VMASKMOVPS (BX)(CX*4), Y0, Y1
+	VMASKMOVPS (SI)(CX*4), Y0, Y2
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VMAXPS     Y1, Y2, Y1
+	VBLENDVPS  Y3, Y2, Y1, Y1
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R11
+	POPCNTL    R11, R11
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R11
+	JZ         pieceDone159
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone159:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone160
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone160:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone161
+	VMOVSS X1, (CX)
+
+pieceDone161:
+tailDone158:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32maxVS(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32maxVS(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (SI), Y1
+	CMPQ         CX, R8
+	JGE          vector162Done
+
+vector162:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*4), Y2
+	VCMPPS     $0x03, Y1, Y1, Y3
+	VMAXPS     Y2, Y1, Y2
+	VBLENDVPS  Y3, Y1, Y2, Y2
+	VMOVUPS    Y2, (DX)(CX*4)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector162
+
+vector162Done:
+	TESTQ      R9, R9
+	JZ         tailDone163
+	VMASKMOVPS (BX)(CX*4), Y0, Y2
+	VCMPPS     $0x03, Y1, Y1, Y3
+	VMAXPS     Y2, Y1, Y2
+	VBLENDVPS  Y3, Y1, Y2, Y1
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R11
+	POPCNTL    R11, R11
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R11
+	JZ         pieceDone164
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone164:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone165
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone165:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone166
+	VMOVSS X1, (CX)
+
+pieceDone166:
+tailDone163:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32maxSV(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32maxSV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (BX), Y1
+	CMPQ         CX, R8
+	JGE          vector167Done
+
+vector167:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (SI)(CX*4), Y2
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VMAXPS     Y1, Y2, Y4
+	VBLENDVPS  Y3, Y2, Y4, Y2
+	VMOVUPS    Y2, (DX)(CX*4)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector167
+
+vector167Done:
+	TESTQ      R9, R9
+	JZ         tailDone168
+	VMASKMOVPS (SI)(CX*4), Y0, Y2
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VMAXPS     Y1, Y2, Y1
+	VBLENDVPS  Y3, Y2, Y1, Y1
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R11
+	POPCNTL    R11, R11
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R11
+	JZ         pieceDone169
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone169:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone170
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone170:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone171
+	VMOVSS X1, (CX)
+
+pieceDone171:
+tailDone168:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32minLeftVV(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32minLeftVV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ CX, CX
+	CMPQ CX, R8
+	JGE  vector172Done
+
+vector172:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*4), Y1
+	VMOVUPS    (SI)(CX*4), Y2
+	VMINPS     Y1, Y2, Y1
+	VMOVUPS    Y1, (DX)(CX*4)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector172
+
+vector172Done:
+	TESTQ      R9, R9
+	JZ         tailDone173
+	VMASKMOVPS (BX)(CX*4), Y0, Y1
+	VMASKMOVPS (SI)(CX*4), Y0, Y2
+	VMINPS     Y1, Y2, Y1
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R11
+	POPCNTL    R11, R11
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R11
+	JZ         pieceDone174
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone174:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone175
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone175:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone176
+	VMOVSS X1, (CX)
+
+pieceDone176:
+tailDone173:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32minLeftVS(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32minLeftVS(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (SI), Y1
+	CMPQ         CX, R8
+	JGE          vector177Done
+
+vector177:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*4), Y2
+	VMINPS     Y2, Y1, Y2
+	VMOVUPS    Y2, (DX)(CX*4)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector177
+
+vector177Done:
+	TESTQ      R9, R9
+	JZ         tailDone178
+	VMASKMOVPS (BX)(CX*4), Y0, Y2
+	VMINPS     Y2, Y1, Y1
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R11
+	POPCNTL    R11, R11
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R11
+	JZ         pieceDone179
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone179:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone180
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone180:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone181
+	VMOVSS X1, (CX)
+
+pieceDone181:
+tailDone178:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32minLeftSV(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32minLeftSV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (BX), Y1
+	CMPQ         CX, R8
+	JGE          vector182Done
+
+vector182:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (SI)(CX*4), Y2
+	VMINPS     Y1, Y2, Y2
+	VMOVUPS    Y2, (DX)(CX*4)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector182
+
+vector182Done:
+	TESTQ      R9, R9
+	JZ         tailDone183
+	VMASKMOVPS (SI)(CX*4), Y0, Y2
+	VMINPS     Y1, Y2, Y1
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R11
+	POPCNTL    R11, R11
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R11
+	JZ         pieceDone184
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone184:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone185
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone185:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone186
+	VMOVSS X1, (CX)
+
+pieceDone186:
+tailDone183:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32maxLeftVV(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32maxLeftVV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ CX, CX
+	CMPQ CX, R8
+	JGE  vector187Done
+
+vector187:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*4), Y1
+	VMOVUPS    (SI)(CX*4), Y2
+	VMAXPS     Y1, Y2, Y1
+	VMOVUPS    Y1, (DX)(CX*4)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector187
+
+vector187Done:
+	TESTQ      R9, R9
+	JZ         tailDone188
+	VMASKMOVPS (BX)(CX*4), Y0, Y1
+	VMASKMOVPS (SI)(CX*4), Y0, Y2
+	VMAXPS     Y1, Y2, Y1
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R11
+	POPCNTL    R11, R11
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R11
+	JZ         pieceDone189
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone189:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone190
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone190:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone191
+	VMOVSS X1, (CX)
+
+pieceDone191:
+tailDone188:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32maxLeftVS(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32maxLeftVS(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (SI), Y1
+	CMPQ         CX, R8
+	JGE          vector192Done
+
+vector192:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (BX)(CX*4), Y2
+	VMAXPS     Y2, Y1, Y2
+	VMOVUPS    Y2, (DX)(CX*4)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector192
+
+vector192Done:
+	TESTQ      R9, R9
+	JZ         tailDone193
+	VMASKMOVPS (BX)(CX*4), Y0, Y2
+	VMAXPS     Y2, Y1, Y1
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R11
+	POPCNTL    R11, R11
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R11
+	JZ         pieceDone194
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone194:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone195
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone195:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone196
+	VMOVSS X1, (CX)
+
+pieceDone196:
+tailDone193:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32maxLeftSV(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32maxLeftSV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (BX), Y1
+	CMPQ         CX, R8
+	JGE          vector197Done
+
+vector197:
+	MOVQ       88(AX), R11
+	PREFETCHT1 (DI)
+	ADDQ       R11, DI
+	VMOVUPS    (SI)(CX*4), Y2
+	VMAXPS     Y1, Y2, Y2
+	VMOVUPS    Y2, (DX)(CX*4)
+	ADDQ       $+8, CX
+	CMPQ       CX, R8
+	JL         vector197
+
+vector197Done:
+	TESTQ      R9, R9
+	JZ         tailDone198
+	VMASKMOVPS (SI)(CX*4), Y0, Y2
+	VMAXPS     Y1, Y2, Y1
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R11
+	POPCNTL    R11, R11
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R11
+	JZ         pieceDone199
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone199:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone200
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone200:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone201
+	VMOVSS X1, (CX)
+
+pieceDone201:
+tailDone198:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32andVV(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32andVV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ CX, CX
+	CMPQ CX, R8
+	JGE  vector202Done
+
+vector202:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (BX)(CX*4), Y1
+	VMOVUPS      (SI)(CX*4), Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y1, Y3, Y1
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VANDPS       Y2, Y1, Y1
+	VMOVUPS      Y1, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector202
+
+vector202Done:
+	TESTQ        R9, R9
+	JZ           tailDone203
+	VMASKMOVPS   (BX)(CX*4), Y0, Y1
+	VMASKMOVPS   (SI)(CX*4), Y0, Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y1, Y3, Y1
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VANDPS       Y2, Y1, Y1
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R11
+	JZ           pieceDone204
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
+
+pieceDone204:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone205
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone205:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone206
+	VMOVSS X1, (CX)
+
+pieceDone206:
+tailDone203:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32andVS(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32andVS(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (SI), Y1
+	CMPQ         CX, R8
+	JGE          vector207Done
+
+vector207:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (BX)(CX*4), Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y1, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VANDPS       Y3, Y4, Y3
+	VANDPS       Y3, Y2, Y2
+	VMOVUPS      Y2, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector207
+
+vector207Done:
+	TESTQ        R9, R9
+	JZ           tailDone208
+	VMASKMOVPS   (BX)(CX*4), Y0, Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y1, Y3, Y1
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R11
+	JZ           pieceDone209
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
+
+pieceDone209:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone210
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone210:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone211
+	VMOVSS X1, (CX)
+
+pieceDone211:
+tailDone208:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32andSV(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32andSV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (BX), Y1
+	CMPQ         CX, R8
+	JGE          vector212Done
+
+vector212:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (SI)(CX*4), Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y1, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VANDPS       Y3, Y4, Y3
+	VBROADCASTSS bits0<>+0(SB), Y4
+	VCMPPS       $0x04, Y4, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VANDPS       Y2, Y4, Y2
+	VANDPS       Y2, Y3, Y2
+	VMOVUPS      Y2, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector212
+
+vector212Done:
+	TESTQ        R9, R9
+	JZ           tailDone213
+	VMASKMOVPS   (SI)(CX*4), Y0, Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y1, Y3, Y1
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VANDPS       Y2, Y1, Y1
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R11
+	JZ           pieceDone214
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
+
+pieceDone214:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone215
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone215:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone216
+	VMOVSS X1, (CX)
+
+pieceDone216:
+tailDone213:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32orVV(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32orVV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ CX, CX
+	CMPQ CX, R8
+	JGE  vector217Done
+
+vector217:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (BX)(CX*4), Y1
+	VMOVUPS      (SI)(CX*4), Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y1, Y3, Y1
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      Y1, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector217
+
+vector217Done:
+	TESTQ        R9, R9
+	JZ           tailDone218
+	VMASKMOVPS   (BX)(CX*4), Y0, Y1
+	VMASKMOVPS   (SI)(CX*4), Y0, Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y1, Y3, Y1
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R11
+	JZ           pieceDone219
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
+
+pieceDone219:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone220
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone220:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone221
+	VMOVSS X1, (CX)
+
+pieceDone221:
+tailDone218:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32orVS(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32orVS(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (SI), Y1
+	CMPQ         CX, R8
+	JGE          vector222Done
+
+vector222:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (BX)(CX*4), Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y1, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VANDPS       Y3, Y4, Y3
+	VMAXPS       Y2, Y3, Y2
+	VMOVUPS      Y2, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector222
+
+vector222Done:
+	TESTQ        R9, R9
+	JZ           tailDone223
+	VMASKMOVPS   (BX)(CX*4), Y0, Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y1, Y3, Y1
+	VMAXPS       Y2, Y1, Y1
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R11
+	JZ           pieceDone224
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
+
+pieceDone224:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone225
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone225:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone226
+	VMOVSS X1, (CX)
+
+pieceDone226:
+tailDone223:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32orSV(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32orSV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (BX), Y1
+	CMPQ         CX, R8
+	JGE          vector227Done
+
+vector227:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (SI)(CX*4), Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y1, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VANDPS       Y3, Y4, Y3
+	VBROADCASTSS bits0<>+0(SB), Y4
+	VCMPPS       $0x04, Y4, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VANDPS       Y2, Y4, Y2
+	VMAXPS       Y3, Y2, Y2
+	VMOVUPS      Y2, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector227
+
+vector227Done:
+	TESTQ        R9, R9
+	JZ           tailDone228
+	VMASKMOVPS   (SI)(CX*4), Y0, Y2
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y1, Y3, Y1
+	VBROADCASTSS bits0<>+0(SB), Y3
+	VCMPPS       $0x04, Y3, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R11
+	JZ           pieceDone229
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
+
+pieceDone229:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone230
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone230:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone231
+	VMOVSS X1, (CX)
+
+pieceDone231:
+tailDone228:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32equalVV(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32equalVV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ CX, CX
+	CMPQ CX, R8
+	JGE  vector232Done
+
+vector232:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (BX)(CX*4), Y1
+	VMOVUPS      (SI)(CX*4), Y2
+	VCMPPS       $0x00, Y2, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector232
+
+vector232Done:
+	TESTQ        R9, R9
+	JZ           tailDone233
+	VMASKMOVPS   (BX)(CX*4), Y0, Y1
+	VMASKMOVPS   (SI)(CX*4), Y0, Y2
+	VCMPPS       $0x00, Y2, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R11
+	JZ           pieceDone234
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
+
+pieceDone234:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone235
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone235:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone236
+	VMOVSS X1, (CX)
+
+pieceDone236:
+tailDone233:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32equalVS(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32equalVS(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (SI), Y1
+	CMPQ         CX, R8
+	JGE          vector237Done
+
+vector237:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (BX)(CX*4), Y2
+	VCMPPS       $0x00, Y1, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VMOVUPS      Y2, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector237
+
+vector237Done:
+	TESTQ        R9, R9
+	JZ           tailDone238
+	VMASKMOVPS   (BX)(CX*4), Y0, Y2
+	VCMPPS       $0x00, Y1, Y2, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R11
+	JZ           pieceDone239
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
+
+pieceDone239:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone240
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone240:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone241
+	VMOVSS X1, (CX)
+
+pieceDone241:
+tailDone238:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32equalSV(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32equalSV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (BX), Y1
+	CMPQ         CX, R8
+	JGE          vector242Done
+
+vector242:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (SI)(CX*4), Y2
+	VCMPPS       $0x00, Y2, Y1, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VMOVUPS      Y2, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector242
+
+vector242Done:
+	TESTQ        R9, R9
+	JZ           tailDone243
+	VMASKMOVPS   (SI)(CX*4), Y0, Y2
+	VCMPPS       $0x00, Y2, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R11
+	JZ           pieceDone244
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
+
+pieceDone244:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone245
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone245:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone246
+	VMOVSS X1, (CX)
+
+pieceDone246:
+tailDone243:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32notEqualVV(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32notEqualVV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ CX, CX
+	CMPQ CX, R8
+	JGE  vector247Done
+
+vector247:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (BX)(CX*4), Y1
+	VMOVUPS      (SI)(CX*4), Y2
+	VCMPPS       $0x04, Y2, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector247
+
+vector247Done:
+	TESTQ        R9, R9
+	JZ           tailDone248
+	VMASKMOVPS   (BX)(CX*4), Y0, Y1
+	VMASKMOVPS   (SI)(CX*4), Y0, Y2
+	VCMPPS       $0x04, Y2, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R11
+	JZ           pieceDone249
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
+
+pieceDone249:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone250
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone250:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone251
+	VMOVSS X1, (CX)
+
+pieceDone251:
+tailDone248:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32notEqualVS(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32notEqualVS(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (SI), Y1
+	CMPQ         CX, R8
+	JGE          vector252Done
+
+vector252:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (BX)(CX*4), Y2
+	VCMPPS       $0x04, Y1, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VMOVUPS      Y2, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector252
+
+vector252Done:
+	TESTQ        R9, R9
+	JZ           tailDone253
+	VMASKMOVPS   (BX)(CX*4), Y0, Y2
+	VCMPPS       $0x04, Y1, Y2, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R11
+	JZ           pieceDone254
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
+
+pieceDone254:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone255
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone255:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone256
+	VMOVSS X1, (CX)
+
+pieceDone256:
+tailDone253:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32notEqualSV(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32notEqualSV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (BX), Y1
+	CMPQ         CX, R8
+	JGE          vector257Done
+
+vector257:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (SI)(CX*4), Y2
+	VCMPPS       $0x04, Y2, Y1, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VMOVUPS      Y2, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector257
+
+vector257Done:
+	TESTQ        R9, R9
+	JZ           tailDone258
+	VMASKMOVPS   (SI)(CX*4), Y0, Y2
+	VCMPPS       $0x04, Y2, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R11
+	JZ           pieceDone259
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
+
+pieceDone259:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone260
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone260:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone261
+	VMOVSS X1, (CX)
+
+pieceDone261:
+tailDone258:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32lessVV(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32lessVV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ CX, CX
+	CMPQ CX, R8
+	JGE  vector262Done
+
+vector262:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (BX)(CX*4), Y1
+	VMOVUPS      (SI)(CX*4), Y2
+	VCMPPS       $0x11, Y2, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector262
+
+vector262Done:
+	TESTQ        R9, R9
+	JZ           tailDone263
+	VMASKMOVPS   (BX)(CX*4), Y0, Y1
+	VMASKMOVPS   (SI)(CX*4), Y0, Y2
+	VCMPPS       $0x11, Y2, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R11
+	JZ           pieceDone264
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
+
+pieceDone264:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone265
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone265:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone266
+	VMOVSS X1, (CX)
+
+pieceDone266:
+tailDone263:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32lessVS(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32lessVS(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (SI), Y1
+	CMPQ         CX, R8
+	JGE          vector267Done
+
+vector267:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (BX)(CX*4), Y2
+	VCMPPS       $0x11, Y1, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VMOVUPS      Y2, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector267
+
+vector267Done:
+	TESTQ        R9, R9
+	JZ           tailDone268
+	VMASKMOVPS   (BX)(CX*4), Y0, Y2
+	VCMPPS       $0x11, Y1, Y2, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R11
+	JZ           pieceDone269
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
+
+pieceDone269:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone270
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone270:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone271
+	VMOVSS X1, (CX)
+
+pieceDone271:
+tailDone268:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32lessSV(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32lessSV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (BX), Y1
+	CMPQ         CX, R8
+	JGE          vector272Done
+
+vector272:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (SI)(CX*4), Y2
+	VCMPPS       $0x11, Y2, Y1, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VMOVUPS      Y2, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector272
+
+vector272Done:
+	TESTQ        R9, R9
+	JZ           tailDone273
+	VMASKMOVPS   (SI)(CX*4), Y0, Y2
+	VCMPPS       $0x11, Y2, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R11
+	JZ           pieceDone274
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
+
+pieceDone274:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone275
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone275:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone276
+	VMOVSS X1, (CX)
+
+pieceDone276:
+tailDone273:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32lessOrEqualVV(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32lessOrEqualVV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ CX, CX
+	CMPQ CX, R8
+	JGE  vector277Done
+
+vector277:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (BX)(CX*4), Y1
+	VMOVUPS      (SI)(CX*4), Y2
+	VCMPPS       $0x12, Y2, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector277
+
+vector277Done:
+	TESTQ        R9, R9
+	JZ           tailDone278
+	VMASKMOVPS   (BX)(CX*4), Y0, Y1
+	VMASKMOVPS   (SI)(CX*4), Y0, Y2
+	VCMPPS       $0x12, Y2, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R11
+	JZ           pieceDone279
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
+
+pieceDone279:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone280
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone280:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone281
+	VMOVSS X1, (CX)
+
+pieceDone281:
+tailDone278:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32lessOrEqualVS(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32lessOrEqualVS(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (SI), Y1
+	CMPQ         CX, R8
+	JGE          vector282Done
+
+vector282:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (BX)(CX*4), Y2
+	VCMPPS       $0x12, Y1, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VMOVUPS      Y2, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector282
+
+vector282Done:
+	TESTQ        R9, R9
+	JZ           tailDone283
+	VMASKMOVPS   (BX)(CX*4), Y0, Y2
+	VCMPPS       $0x12, Y1, Y2, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R11
+	JZ           pieceDone284
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
+
+pieceDone284:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone285
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone285:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone286
+	VMOVSS X1, (CX)
+
+pieceDone286:
+tailDone283:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32lessOrEqualSV(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32lessOrEqualSV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (BX), Y1
+	CMPQ         CX, R8
+	JGE          vector287Done
+
+vector287:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (SI)(CX*4), Y2
+	VCMPPS       $0x12, Y2, Y1, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VMOVUPS      Y2, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector287
+
+vector287Done:
+	TESTQ        R9, R9
+	JZ           tailDone288
+	VMASKMOVPS   (SI)(CX*4), Y0, Y2
+	VCMPPS       $0x12, Y2, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R11
+	JZ           pieceDone289
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
+
+pieceDone289:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone290
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone290:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone291
+	VMOVSS X1, (CX)
+
+pieceDone291:
+tailDone288:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32greaterVV(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32greaterVV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ CX, CX
+	CMPQ CX, R8
+	JGE  vector292Done
+
+vector292:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (BX)(CX*4), Y1
+	VMOVUPS      (SI)(CX*4), Y2
+	VCMPPS       $0x11, Y1, Y2, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector292
+
+vector292Done:
+	TESTQ        R9, R9
+	JZ           tailDone293
+	VMASKMOVPS   (BX)(CX*4), Y0, Y1
+	VMASKMOVPS   (SI)(CX*4), Y0, Y2
+	VCMPPS       $0x11, Y1, Y2, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R11
+	JZ           pieceDone294
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
+
+pieceDone294:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone295
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone295:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone296
+	VMOVSS X1, (CX)
+
+pieceDone296:
+tailDone293:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32greaterVS(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32greaterVS(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (SI), Y1
+	CMPQ         CX, R8
+	JGE          vector297Done
+
+vector297:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (BX)(CX*4), Y2
+	VCMPPS       $0x11, Y2, Y1, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VMOVUPS      Y2, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector297
+
+vector297Done:
+	TESTQ        R9, R9
+	JZ           tailDone298
+	VMASKMOVPS   (BX)(CX*4), Y0, Y2
+	VCMPPS       $0x11, Y2, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R11
+	JZ           pieceDone299
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
+
+pieceDone299:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone300
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone300:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone301
+	VMOVSS X1, (CX)
+
+pieceDone301:
+tailDone298:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32greaterSV(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32greaterSV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (BX), Y1
+	CMPQ         CX, R8
+	JGE          vector302Done
+
+vector302:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (SI)(CX*4), Y2
+	VCMPPS       $0x11, Y1, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VMOVUPS      Y2, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector302
+
+vector302Done:
+	TESTQ        R9, R9
+	JZ           tailDone303
+	VMASKMOVPS   (SI)(CX*4), Y0, Y2
+	VCMPPS       $0x11, Y1, Y2, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R11
+	JZ           pieceDone304
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
+
+pieceDone304:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone305
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone305:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone306
+	VMOVSS X1, (CX)
+
+pieceDone306:
+tailDone303:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32greaterOrEqualVV(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32greaterOrEqualVV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ CX, CX
+	CMPQ CX, R8
+	JGE  vector307Done
+
+vector307:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (BX)(CX*4), Y1
+	VMOVUPS      (SI)(CX*4), Y2
+	VCMPPS       $0x12, Y1, Y2, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector307
+
+vector307Done:
+	TESTQ        R9, R9
+	JZ           tailDone308
+	VMASKMOVPS   (BX)(CX*4), Y0, Y1
+	VMASKMOVPS   (SI)(CX*4), Y0, Y2
+	VCMPPS       $0x12, Y1, Y2, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R11
+	JZ           pieceDone309
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
+
+pieceDone309:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone310
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone310:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone311
+	VMOVSS X1, (CX)
+
+pieceDone311:
+tailDone308:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32greaterOrEqualVS(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32greaterOrEqualVS(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (SI), Y1
+	CMPQ         CX, R8
+	JGE          vector312Done
+
+vector312:
+	MOVQ         88(AX), R11
+	PREFETCHT1   (DI)
+	ADDQ         R11, DI
+	VMOVUPS      (BX)(CX*4), Y2
+	VCMPPS       $0x12, Y2, Y1, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VANDPS       Y2, Y3, Y2
+	VMOVUPS      Y2, (DX)(CX*4)
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector312
+
+vector312Done:
+	TESTQ        R9, R9
+	JZ           tailDone313
+	VMASKMOVPS   (BX)(CX*4), Y0, Y2
+	VCMPPS       $0x12, Y2, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R11
+	JZ           pieceDone314
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
+
+pieceDone314:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone315
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone315:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone316
+	VMOVSS X1, (CX)
+
+pieceDone316:
+tailDone313:
+	ADDQ 8(AX), DX
+	ADDQ 24(AX), BX
+	ADDQ 40(AX), SI
+	DECQ R10
+	JG   row
+	VZEROUPPER
+	RET
+
+// func avx2Float32greaterOrEqualSV(c *byte)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·avx2Float32greaterOrEqualSV(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    (AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    32(AX), SI
+	MOVQ    80(AX), DI
+	MOVQ    72(AX), CX
+	ANDQ    $-32, CX
+	MOVQ    72(AX), R8
+	ANDQ    $-8, R8
+	MOVQ    72(AX), R9
+	ANDQ    $+7, R9
+	LEAQ    laneMasks<>+0(SB), R10
+	MOVQ    R9, CX
+	NEGQ    CX
+	VMOVUPS 32(R10)(CX*4), Y0
+	MOVQ    64(AX), R10
+
+row:
+	XORQ         CX, CX
+	VBROADCASTSS (BX), Y1
+	CMPQ         CX, R8
+	JGE          vector317Done
+
+vector317:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -4222,18 +5482,39 @@ vector137:
 	VMOVUPS      Y2, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector137
+	JL           vector317
 
-vector137Done:
+vector317Done:
 	TESTQ        R9, R9
-	JZ           tailDone138
+	JZ           tailDone318
 	VMASKMOVPS   (SI)(CX*4), Y0, Y2
 	VCMPPS       $0x12, Y1, Y2, Y1
 	VBROADCASTSS bits3f800000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R11
+	JZ           pieceDone319
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone138:
+pieceDone319:
+	TESTL   $0x00000002, R11
+	JZ      pieceDone320
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone320:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone321
+	VMOVSS X1, (CX)
+
+pieceDone321:
+tailDone318:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -4243,7 +5524,7 @@ tailDone138:
 	RET
 
 // func avx2Float32productAddVVV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float32productAddVVV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -4266,9 +5547,9 @@ TEXT ·avx2Float32productAddVVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R9
-	JGE  run139Done
+	JGE  run322Done
 
-run139:
+run322:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -4304,13 +5585,13 @@ run139:
 	VMOVUPS    Y1, 96(DX)(CX*4)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run139
+	JL         run322
 
-run139Done:
+run322Done:
 	CMPQ CX, R10
-	JGE  vector140Done
+	JGE  vector323Done
 
-vector140:
+vector323:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -4322,19 +5603,40 @@ vector140:
 	VMOVUPS    Y1, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector140
+	JL         vector323
 
-vector140Done:
+vector323Done:
 	TESTQ      R11, R11
-	JZ         tailDone141
+	JZ         tailDone324
 	VMASKMOVPS (BX)(CX*4), Y0, Y1
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
 	VMASKMOVPS (DI)(CX*4), Y0, Y3
 	VMULPS     Y2, Y1, Y1
 	VADDPS     Y3, Y1, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R13
+	POPCNTL    R13, R13
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R13
+	JZ         pieceDone325
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone141:
+pieceDone325:
+	TESTL   $0x00000002, R13
+	JZ      pieceDone326
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone326:
+	TESTL  $0x00000001, R13
+	JZ     pieceDone327
+	VMOVSS X1, (CX)
+
+pieceDone327:
+tailDone324:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -4345,7 +5647,7 @@ tailDone141:
 	RET
 
 // func avx2Float32productSubtractVVV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float32productSubtractVVV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -4368,9 +5670,9 @@ TEXT ·avx2Float32productSubtractVVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R9
-	JGE  run142Done
+	JGE  run328Done
 
-run142:
+run328:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -4406,13 +5708,13 @@ run142:
 	VMOVUPS    Y1, 96(DX)(CX*4)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run142
+	JL         run328
 
-run142Done:
+run328Done:
 	CMPQ CX, R10
-	JGE  vector143Done
+	JGE  vector329Done
 
-vector143:
+vector329:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -4424,19 +5726,40 @@ vector143:
 	VMOVUPS    Y1, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector143
+	JL         vector329
 
-vector143Done:
+vector329Done:
 	TESTQ      R11, R11
-	JZ         tailDone144
+	JZ         tailDone330
 	VMASKMOVPS (BX)(CX*4), Y0, Y1
 	VMASKMOVPS (SI)(CX*4), Y0, Y2
 	VMASKMOVPS (DI)(CX*4), Y0, Y3
 	VMULPS     Y2, Y1, Y1
 	VSUBPS     Y1, Y3, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R13
+	POPCNTL    R13, R13
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R13
+	JZ         pieceDone331
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone144:
+pieceDone331:
+	TESTL   $0x00000002, R13
+	JZ      pieceDone332
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone332:
+	TESTL  $0x00000001, R13
+	JZ     pieceDone333
+	VMOVSS X1, (CX)
+
+pieceDone333:
+tailDone330:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -4447,7 +5770,7 @@ tailDone144:
 	RET
 
 // func avx2Float32selectVVV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float32selectVVV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -4470,9 +5793,9 @@ TEXT ·avx2Float32selectVVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R9
-	JGE  vector145Done
+	JGE  vector334Done
 
-vector145:
+vector334:
 	MOVQ         88(AX), R12
 	PREFETCHT1   (R8)
 	ADDQ         R12, R8
@@ -4485,20 +5808,41 @@ vector145:
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R9
-	JL           vector145
+	JL           vector334
 
-vector145Done:
+vector334Done:
 	TESTQ        R10, R10
-	JZ           tailDone146
+	JZ           tailDone335
 	VMASKMOVPS   (BX)(CX*4), Y0, Y1
 	VMASKMOVPS   (SI)(CX*4), Y0, Y2
 	VMASKMOVPS   (DI)(CX*4), Y0, Y3
 	VBROADCASTSS bits0<>+0(SB), Y4
 	VCMPPS       $0x04, Y4, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y3, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, R12
+	POPCNTL      R12, R12
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R12
+	JZ           pieceDone336
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone146:
+pieceDone336:
+	TESTL   $0x00000002, R12
+	JZ      pieceDone337
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone337:
+	TESTL  $0x00000001, R12
+	JZ     pieceDone338
+	VMOVSS X1, (CX)
+
+pieceDone338:
+tailDone335:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -4509,7 +5853,7 @@ tailDone146:
 	RET
 
 // func avx2Float32productAddVVS(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float32productAddVVS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -4533,9 +5877,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (DI), Y1
 	CMPQ         CX, R9
-	JGE          run147Done
+	JGE          run339Done
 
-run147:
+run339:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -4567,13 +5911,13 @@ run147:
 	VMOVUPS    Y2, 96(DX)(CX*4)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run147
+	JL         run339
 
-run147Done:
+run339Done:
 	CMPQ CX, R10
-	JGE  vector148Done
+	JGE  vector340Done
 
-vector148:
+vector340:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -4584,18 +5928,39 @@ vector148:
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector148
+	JL         vector340
 
-vector148Done:
+vector340Done:
 	TESTQ      R11, R11
-	JZ         tailDone149
+	JZ         tailDone341
 	VMASKMOVPS (BX)(CX*4), Y0, Y2
 	VMASKMOVPS (SI)(CX*4), Y0, Y3
 	VMULPS     Y3, Y2, Y2
 	VADDPS     Y1, Y2, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R13
+	POPCNTL    R13, R13
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R13
+	JZ         pieceDone342
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone149:
+pieceDone342:
+	TESTL   $0x00000002, R13
+	JZ      pieceDone343
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone343:
+	TESTL  $0x00000001, R13
+	JZ     pieceDone344
+	VMOVSS X1, (CX)
+
+pieceDone344:
+tailDone341:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -4606,7 +5971,7 @@ tailDone149:
 	RET
 
 // func avx2Float32productSubtractVVS(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float32productSubtractVVS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -4630,9 +5995,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (DI), Y1
 	CMPQ         CX, R9
-	JGE          run150Done
+	JGE          run345Done
 
-run150:
+run345:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -4664,13 +6029,13 @@ run150:
 	VMOVUPS    Y2, 96(DX)(CX*4)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run150
+	JL         run345
 
-run150Done:
+run345Done:
 	CMPQ CX, R10
-	JGE  vector151Done
+	JGE  vector346Done
 
-vector151:
+vector346:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -4681,18 +6046,39 @@ vector151:
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector151
+	JL         vector346
 
-vector151Done:
+vector346Done:
 	TESTQ      R11, R11
-	JZ         tailDone152
+	JZ         tailDone347
 	VMASKMOVPS (BX)(CX*4), Y0, Y2
 	VMASKMOVPS (SI)(CX*4), Y0, Y3
 	VMULPS     Y3, Y2, Y2
 	VSUBPS     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R13
+	POPCNTL    R13, R13
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R13
+	JZ         pieceDone348
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone152:
+pieceDone348:
+	TESTL   $0x00000002, R13
+	JZ      pieceDone349
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone349:
+	TESTL  $0x00000001, R13
+	JZ     pieceDone350
+	VMOVSS X1, (CX)
+
+pieceDone350:
+tailDone347:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -4703,7 +6089,7 @@ tailDone152:
 	RET
 
 // func avx2Float32selectVVS(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float32selectVVS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -4727,9 +6113,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (DI), Y1
 	CMPQ         CX, R9
-	JGE          vector153Done
+	JGE          vector351Done
 
-vector153:
+vector351:
 	MOVQ         88(AX), R12
 	PREFETCHT1   (R8)
 	ADDQ         R12, R8
@@ -4741,19 +6127,40 @@ vector153:
 	VMOVUPS      Y2, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R9
-	JL           vector153
+	JL           vector351
 
-vector153Done:
+vector351Done:
 	TESTQ        R10, R10
-	JZ           tailDone154
+	JZ           tailDone352
 	VMASKMOVPS   (BX)(CX*4), Y0, Y2
 	VMASKMOVPS   (SI)(CX*4), Y0, Y3
 	VBROADCASTSS bits0<>+0(SB), Y4
 	VCMPPS       $0x04, Y4, Y2, Y2
 	VBLENDVPS    Y2, Y3, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, R12
+	POPCNTL      R12, R12
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R12
+	JZ           pieceDone353
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone154:
+pieceDone353:
+	TESTL   $0x00000002, R12
+	JZ      pieceDone354
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone354:
+	TESTL  $0x00000001, R12
+	JZ     pieceDone355
+	VMOVSS X1, (CX)
+
+pieceDone355:
+tailDone352:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -4764,7 +6171,7 @@ tailDone154:
 	RET
 
 // func avx2Float32productAddVSV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float32productAddVSV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -4788,9 +6195,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
 	CMPQ         CX, R9
-	JGE          run155Done
+	JGE          run356Done
 
-run155:
+run356:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -4822,13 +6229,13 @@ run155:
 	VMOVUPS    Y2, 96(DX)(CX*4)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run155
+	JL         run356
 
-run155Done:
+run356Done:
 	CMPQ CX, R10
-	JGE  vector156Done
+	JGE  vector357Done
 
-vector156:
+vector357:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -4839,18 +6246,39 @@ vector156:
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector156
+	JL         vector357
 
-vector156Done:
+vector357Done:
 	TESTQ      R11, R11
-	JZ         tailDone157
+	JZ         tailDone358
 	VMASKMOVPS (BX)(CX*4), Y0, Y2
 	VMASKMOVPS (DI)(CX*4), Y0, Y3
 	VMULPS     Y1, Y2, Y1
 	VADDPS     Y3, Y1, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R13
+	POPCNTL    R13, R13
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R13
+	JZ         pieceDone359
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone157:
+pieceDone359:
+	TESTL   $0x00000002, R13
+	JZ      pieceDone360
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone360:
+	TESTL  $0x00000001, R13
+	JZ     pieceDone361
+	VMOVSS X1, (CX)
+
+pieceDone361:
+tailDone358:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -4861,7 +6289,7 @@ tailDone157:
 	RET
 
 // func avx2Float32productSubtractVSV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float32productSubtractVSV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -4885,9 +6313,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
 	CMPQ         CX, R9
-	JGE          run158Done
+	JGE          run362Done
 
-run158:
+run362:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -4919,13 +6347,13 @@ run158:
 	VMOVUPS    Y2, 96(DX)(CX*4)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run158
+	JL         run362
 
-run158Done:
+run362Done:
 	CMPQ CX, R10
-	JGE  vector159Done
+	JGE  vector363Done
 
-vector159:
+vector363:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -4936,18 +6364,39 @@ vector159:
 	VMOVUPS    Y2, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector159
+	JL         vector363
 
-vector159Done:
+vector363Done:
 	TESTQ      R11, R11
-	JZ         tailDone160
+	JZ         tailDone364
 	VMASKMOVPS (BX)(CX*4), Y0, Y2
 	VMASKMOVPS (DI)(CX*4), Y0, Y3
 	VMULPS     Y1, Y2, Y1
 	VSUBPS     Y1, Y3, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R13
+	POPCNTL    R13, R13
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R13
+	JZ         pieceDone365
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone160:
+pieceDone365:
+	TESTL   $0x00000002, R13
+	JZ      pieceDone366
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone366:
+	TESTL  $0x00000001, R13
+	JZ     pieceDone367
+	VMOVSS X1, (CX)
+
+pieceDone367:
+tailDone364:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -4958,7 +6407,7 @@ tailDone160:
 	RET
 
 // func avx2Float32selectVSV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float32selectVSV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -4982,9 +6431,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Y1
 	CMPQ         CX, R9
-	JGE          vector161Done
+	JGE          vector368Done
 
-vector161:
+vector368:
 	MOVQ         88(AX), R12
 	PREFETCHT1   (R8)
 	ADDQ         R12, R8
@@ -4996,19 +6445,40 @@ vector161:
 	VMOVUPS      Y2, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R9
-	JL           vector161
+	JL           vector368
 
-vector161Done:
+vector368Done:
 	TESTQ        R10, R10
-	JZ           tailDone162
+	JZ           tailDone369
 	VMASKMOVPS   (BX)(CX*4), Y0, Y2
 	VMASKMOVPS   (DI)(CX*4), Y0, Y3
 	VBROADCASTSS bits0<>+0(SB), Y4
 	VCMPPS       $0x04, Y4, Y2, Y2
 	VBLENDVPS    Y2, Y1, Y3, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, R12
+	POPCNTL      R12, R12
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R12
+	JZ           pieceDone370
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone162:
+pieceDone370:
+	TESTL   $0x00000002, R12
+	JZ      pieceDone371
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone371:
+	TESTL  $0x00000001, R12
+	JZ     pieceDone372
+	VMOVSS X1, (CX)
+
+pieceDone372:
+tailDone369:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -5019,7 +6489,7 @@ tailDone162:
 	RET
 
 // func avx2Float32productAddVSS(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float32productAddVSS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -5044,9 +6514,9 @@ row:
 	VBROADCASTSS (SI), Y1
 	VBROADCASTSS (DI), Y2
 	CMPQ         CX, R9
-	JGE          run163Done
+	JGE          run373Done
 
-run163:
+run373:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -5074,13 +6544,13 @@ run163:
 	VMOVUPS    Y3, 96(DX)(CX*4)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run163
+	JL         run373
 
-run163Done:
+run373Done:
 	CMPQ CX, R10
-	JGE  vector164Done
+	JGE  vector374Done
 
-vector164:
+vector374:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -5090,17 +6560,38 @@ vector164:
 	VMOVUPS    Y3, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector164
+	JL         vector374
 
-vector164Done:
+vector374Done:
 	TESTQ      R11, R11
-	JZ         tailDone165
+	JZ         tailDone375
 	VMASKMOVPS (BX)(CX*4), Y0, Y3
 	VMULPS     Y1, Y3, Y1
 	VADDPS     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R13
+	POPCNTL    R13, R13
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R13
+	JZ         pieceDone376
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone165:
+pieceDone376:
+	TESTL   $0x00000002, R13
+	JZ      pieceDone377
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone377:
+	TESTL  $0x00000001, R13
+	JZ     pieceDone378
+	VMOVSS X1, (CX)
+
+pieceDone378:
+tailDone375:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -5111,7 +6602,7 @@ tailDone165:
 	RET
 
 // func avx2Float32productSubtractVSS(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float32productSubtractVSS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -5136,9 +6627,9 @@ row:
 	VBROADCASTSS (SI), Y1
 	VBROADCASTSS (DI), Y2
 	CMPQ         CX, R9
-	JGE          run166Done
+	JGE          run379Done
 
-run166:
+run379:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -5166,13 +6657,13 @@ run166:
 	VMOVUPS    Y3, 96(DX)(CX*4)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run166
+	JL         run379
 
-run166Done:
+run379Done:
 	CMPQ CX, R10
-	JGE  vector167Done
+	JGE  vector380Done
 
-vector167:
+vector380:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -5182,17 +6673,38 @@ vector167:
 	VMOVUPS    Y3, (DX)(CX*4)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector167
+	JL         vector380
 
-vector167Done:
+vector380Done:
 	TESTQ      R11, R11
-	JZ         tailDone168
+	JZ         tailDone381
 	VMASKMOVPS (BX)(CX*4), Y0, Y3
 	VMULPS     Y1, Y3, Y1
 	VSUBPS     Y1, Y2, Y1
-	VMASKMOVPS Y1, Y0, (DX)(CX*4)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, R13
+	POPCNTL    R13, R13
+	LEAQ       (DX)(CX*4), CX
+	TESTL      $0x00000004, R13
+	JZ         pieceDone382
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone168:
+pieceDone382:
+	TESTL   $0x00000002, R13
+	JZ      pieceDone383
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone383:
+	TESTL  $0x00000001, R13
+	JZ     pieceDone384
+	VMOVSS X1, (CX)
+
+pieceDone384:
+tailDone381:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -5203,7 +6715,7 @@ tailDone168:
 	RET
 
 // func avx2Float32selectVSS(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float32selectVSS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -5228,9 +6740,9 @@ row:
 	VBROADCASTSS (SI), Y1
 	VBROADCASTSS (DI), Y2
 	CMPQ         CX, R9
-	JGE          vector169Done
+	JGE          vector385Done
 
-vector169:
+vector385:
 	MOVQ         88(AX), R12
 	PREFETCHT1   (R8)
 	ADDQ         R12, R8
@@ -5241,18 +6753,39 @@ vector169:
 	VMOVUPS      Y3, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R9
-	JL           vector169
+	JL           vector385
 
-vector169Done:
+vector385Done:
 	TESTQ        R10, R10
-	JZ           tailDone170
+	JZ           tailDone386
 	VMASKMOVPS   (BX)(CX*4), Y0, Y3
 	VBROADCASTSS bits0<>+0(SB), Y4
 	VCMPPS       $0x04, Y4, Y3, Y3
 	VBLENDVPS    Y3, Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, R12
+	POPCNTL      R12, R12
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R12
+	JZ           pieceDone387
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone170:
+pieceDone387:
+	TESTL   $0x00000002, R12
+	JZ      pieceDone388
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone388:
+	TESTL  $0x00000001, R12
+	JZ     pieceDone389
+	VMOVSS X1, (CX)
+
+pieceDone389:
+tailDone386:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -5263,7 +6796,7 @@ tailDone170:
 	RET
 
 // func avx2Float64narrow(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64narrow(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -5288,9 +6821,9 @@ TEXT ·avx2Float64narrow(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector171Done
+	JGE  vector390Done
 
-vector171:
+vector390:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -5300,17 +6833,38 @@ vector171:
 	VMOVUPS      X2, (DX)(CX*4)
 	ADDQ         $+4, CX
 	CMPQ         CX, DI
-	JL           vector171
+	JL           vector390
 
-vector171Done:
+vector390Done:
 	TESTQ        R8, R8
-	JZ           tailDone172
+	JZ           tailDone391
 	VBROADCASTSS bits0<>+0(SB), Y2
 	VMASKMOVPD   (BX)(CX*8), Y0, Y3
 	VCVTPD2PSY   Y3, X2
-	VMASKMOVPS   Y2, Y1, (DX)(CX*4)
+	VMOVUPS      Y2, Y2
+	VMOVMSKPS    Y1, R10
+	POPCNTL      R10, R10
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, R10
+	JZ           pieceDone392
+	VMOVUPS      X2, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y2, Y2
 
-tailDone172:
+pieceDone392:
+	TESTL   $0x00000002, R10
+	JZ      pieceDone393
+	VMOVSD  X2, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y2, Y2
+
+pieceDone393:
+	TESTL  $0x00000001, R10
+	JZ     pieceDone394
+	VMOVSS X2, (CX)
+
+pieceDone394:
+tailDone391:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -5353,9 +6907,9 @@ pair:
 	VMOVUPS Y1, Y9
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run173Done
+	JGE     run395Done
 
-run173:
+run395:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -5403,13 +6957,13 @@ run173:
 	ADDQ       R12, SI
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run173
+	JL         run395
 
-run173Done:
+run395Done:
 	CMPQ CX, R8
-	JGE  vector174Done
+	JGE  vector396Done
 
-vector174:
+vector396:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -5424,11 +6978,11 @@ vector174:
 	ADDQ       R12, SI
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector174
+	JL         vector396
 
-vector174Done:
+vector396Done:
 	TESTQ      R9, R9
-	JZ         tailDone175
+	JZ         tailDone397
 	VMASKMOVPS (BX)(CX*4), Y0, Y10
 	VADDPS     Y10, Y2, Y2
 	VMOVUPS    Y2, Y2
@@ -5436,7 +6990,7 @@ vector174Done:
 	VADDPS     Y10, Y6, Y6
 	VMOVUPS    Y6, Y6
 
-tailDone175:
+tailDone397:
 	VADDPS     Y3, Y2, Y2
 	VADDPS     Y5, Y4, Y3
 	VADDPS     Y3, Y2, Y2
@@ -5472,9 +7026,9 @@ last:
 	VMOVUPS Y1, Y1
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run176Done
+	JGE     run398Done
 
-run176:
+run398:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -5498,13 +7052,13 @@ run176:
 	VMOVUPS    Y1, Y1
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run176
+	JL         run398
 
-run176Done:
+run398Done:
 	CMPQ CX, R8
-	JGE  vector177Done
+	JGE  vector399Done
 
-vector177:
+vector399:
 	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
 	ADDQ       DI, SI
@@ -5513,16 +7067,16 @@ vector177:
 	VMOVUPS    Y2, Y2
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector177
+	JL         vector399
 
-vector177Done:
+vector399Done:
 	TESTQ      R9, R9
-	JZ         tailDone178
+	JZ         tailDone400
 	VMASKMOVPS (BX)(CX*4), Y0, Y0
 	VADDPS     Y0, Y2, Y0
 	VMOVUPS    Y0, Y2
 
-tailDone178:
+tailDone400:
 	VADDPS     Y3, Y2, Y0
 	VADDPS     Y1, Y4, Y1
 	VADDPS     Y1, Y0, Y0
@@ -5575,9 +7129,9 @@ pair:
 	VMOVUPS Y1, Y9
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run179Done
+	JGE     run401Done
 
-run179:
+run401:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -5641,13 +7195,13 @@ run179:
 	ADDQ       R12, SI
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run179
+	JL         run401
 
-run179Done:
+run401Done:
 	CMPQ CX, R8
-	JGE  vector180Done
+	JGE  vector402Done
 
-vector180:
+vector402:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -5666,11 +7220,11 @@ vector180:
 	ADDQ       R12, SI
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector180
+	JL         vector402
 
-vector180Done:
+vector402Done:
 	TESTQ      R9, R9
-	JZ         tailDone181
+	JZ         tailDone403
 	VMASKMOVPS (BX)(CX*4), Y0, Y10
 	VBLENDVPS  Y0, Y10, Y1, Y10
 	VCMPPS     $0x03, Y10, Y10, Y11
@@ -5684,7 +7238,7 @@ vector180Done:
 	VBLENDVPS  Y11, Y10, Y6, Y6
 	VMOVUPS    Y6, Y6
 
-tailDone181:
+tailDone403:
 	VCMPPS     $0x03, Y3, Y3, Y10
 	VMINPS     Y2, Y3, Y2
 	VBLENDVPS  Y10, Y3, Y2, Y2
@@ -5744,9 +7298,9 @@ last:
 	VMOVUPS Y1, Y5
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run182Done
+	JGE     run404Done
 
-run182:
+run404:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -5778,13 +7332,13 @@ run182:
 	VMOVUPS    Y5, Y5
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run182
+	JL         run404
 
-run182Done:
+run404Done:
 	CMPQ CX, R8
-	JGE  vector183Done
+	JGE  vector405Done
 
-vector183:
+vector405:
 	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
 	ADDQ       DI, SI
@@ -5795,11 +7349,11 @@ vector183:
 	VMOVUPS    Y2, Y2
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector183
+	JL         vector405
 
-vector183Done:
+vector405Done:
 	TESTQ      R9, R9
-	JZ         tailDone184
+	JZ         tailDone406
 	VMASKMOVPS (BX)(CX*4), Y0, Y6
 	VBLENDVPS  Y0, Y6, Y1, Y0
 	VCMPPS     $0x03, Y0, Y0, Y1
@@ -5807,7 +7361,7 @@ vector183Done:
 	VBLENDVPS  Y1, Y0, Y2, Y0
 	VMOVUPS    Y0, Y2
 
-tailDone184:
+tailDone406:
 	VCMPPS     $0x03, Y3, Y3, Y0
 	VMINPS     Y2, Y3, Y1
 	VBLENDVPS  Y0, Y3, Y1, Y0
@@ -5872,9 +7426,9 @@ pair:
 	VMOVUPS Y1, Y9
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run185Done
+	JGE     run407Done
 
-run185:
+run407:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -5938,13 +7492,13 @@ run185:
 	ADDQ       R12, SI
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run185
+	JL         run407
 
-run185Done:
+run407Done:
 	CMPQ CX, R8
-	JGE  vector186Done
+	JGE  vector408Done
 
-vector186:
+vector408:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -5963,11 +7517,11 @@ vector186:
 	ADDQ       R12, SI
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector186
+	JL         vector408
 
-vector186Done:
+vector408Done:
 	TESTQ      R9, R9
-	JZ         tailDone187
+	JZ         tailDone409
 	VMASKMOVPS (BX)(CX*4), Y0, Y10
 	VBLENDVPS  Y0, Y10, Y1, Y10
 	VCMPPS     $0x03, Y10, Y10, Y11
@@ -5981,7 +7535,7 @@ vector186Done:
 	VBLENDVPS  Y11, Y10, Y6, Y6
 	VMOVUPS    Y6, Y6
 
-tailDone187:
+tailDone409:
 	VCMPPS     $0x03, Y3, Y3, Y10
 	VMAXPS     Y2, Y3, Y2
 	VBLENDVPS  Y10, Y3, Y2, Y2
@@ -6041,9 +7595,9 @@ last:
 	VMOVUPS Y1, Y5
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run188Done
+	JGE     run410Done
 
-run188:
+run410:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -6075,13 +7629,13 @@ run188:
 	VMOVUPS    Y5, Y5
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run188
+	JL         run410
 
-run188Done:
+run410Done:
 	CMPQ CX, R8
-	JGE  vector189Done
+	JGE  vector411Done
 
-vector189:
+vector411:
 	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
 	ADDQ       DI, SI
@@ -6092,11 +7646,11 @@ vector189:
 	VMOVUPS    Y2, Y2
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector189
+	JL         vector411
 
-vector189Done:
+vector411Done:
 	TESTQ      R9, R9
-	JZ         tailDone190
+	JZ         tailDone412
 	VMASKMOVPS (BX)(CX*4), Y0, Y6
 	VBLENDVPS  Y0, Y6, Y1, Y0
 	VCMPPS     $0x03, Y0, Y0, Y1
@@ -6104,7 +7658,7 @@ vector189Done:
 	VBLENDVPS  Y1, Y0, Y2, Y0
 	VMOVUPS    Y0, Y2
 
-tailDone190:
+tailDone412:
 	VCMPPS     $0x03, Y3, Y3, Y0
 	VMAXPS     Y2, Y3, Y1
 	VBLENDVPS  Y0, Y3, Y1, Y0
@@ -6169,9 +7723,9 @@ pair:
 	VMOVUPS Y1, Y9
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run191Done
+	JGE     run413Done
 
-run191:
+run413:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -6219,13 +7773,13 @@ run191:
 	ADDQ       R12, SI
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run191
+	JL         run413
 
-run191Done:
+run413Done:
 	CMPQ CX, R8
-	JGE  vector192Done
+	JGE  vector414Done
 
-vector192:
+vector414:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -6240,11 +7794,11 @@ vector192:
 	ADDQ       R12, SI
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector192
+	JL         vector414
 
-vector192Done:
+vector414Done:
 	TESTQ      R9, R9
-	JZ         tailDone193
+	JZ         tailDone415
 	VMASKMOVPS (BX)(CX*4), Y0, Y10
 	VBLENDVPS  Y0, Y10, Y1, Y10
 	VMINPS     Y2, Y10, Y2
@@ -6254,7 +7808,7 @@ vector192Done:
 	VMINPS     Y6, Y10, Y6
 	VMOVUPS    Y6, Y6
 
-tailDone193:
+tailDone415:
 	VMINPS     Y2, Y3, Y2
 	VMINPS     Y4, Y5, Y3
 	VMINPS     Y2, Y3, Y2
@@ -6290,9 +7844,9 @@ last:
 	VMOVUPS Y1, Y5
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run194Done
+	JGE     run416Done
 
-run194:
+run416:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -6316,13 +7870,13 @@ run194:
 	VMOVUPS    Y5, Y5
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run194
+	JL         run416
 
-run194Done:
+run416Done:
 	CMPQ CX, R8
-	JGE  vector195Done
+	JGE  vector417Done
 
-vector195:
+vector417:
 	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
 	ADDQ       DI, SI
@@ -6331,17 +7885,17 @@ vector195:
 	VMOVUPS    Y2, Y2
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector195
+	JL         vector417
 
-vector195Done:
+vector417Done:
 	TESTQ      R9, R9
-	JZ         tailDone196
+	JZ         tailDone418
 	VMASKMOVPS (BX)(CX*4), Y0, Y6
 	VBLENDVPS  Y0, Y6, Y1, Y0
 	VMINPS     Y2, Y0, Y0
 	VMOVUPS    Y0, Y2
 
-tailDone196:
+tailDone418:
 	VMINPS     Y2, Y3, Y0
 	VMINPS     Y4, Y5, Y1
 	VMINPS     Y0, Y1, Y0
@@ -6394,9 +7948,9 @@ pair:
 	VMOVUPS Y1, Y9
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run197Done
+	JGE     run419Done
 
-run197:
+run419:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -6444,13 +7998,13 @@ run197:
 	ADDQ       R12, SI
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run197
+	JL         run419
 
-run197Done:
+run419Done:
 	CMPQ CX, R8
-	JGE  vector198Done
+	JGE  vector420Done
 
-vector198:
+vector420:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -6465,11 +8019,11 @@ vector198:
 	ADDQ       R12, SI
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector198
+	JL         vector420
 
-vector198Done:
+vector420Done:
 	TESTQ      R9, R9
-	JZ         tailDone199
+	JZ         tailDone421
 	VMASKMOVPS (BX)(CX*4), Y0, Y10
 	VBLENDVPS  Y0, Y10, Y1, Y10
 	VMAXPS     Y2, Y10, Y2
@@ -6479,7 +8033,7 @@ vector198Done:
 	VMAXPS     Y6, Y10, Y6
 	VMOVUPS    Y6, Y6
 
-tailDone199:
+tailDone421:
 	VMAXPS     Y2, Y3, Y2
 	VMAXPS     Y4, Y5, Y3
 	VMAXPS     Y2, Y3, Y2
@@ -6515,9 +8069,9 @@ last:
 	VMOVUPS Y1, Y5
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run200Done
+	JGE     run422Done
 
-run200:
+run422:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -6541,13 +8095,13 @@ run200:
 	VMOVUPS    Y5, Y5
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run200
+	JL         run422
 
-run200Done:
+run422Done:
 	CMPQ CX, R8
-	JGE  vector201Done
+	JGE  vector423Done
 
-vector201:
+vector423:
 	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
 	ADDQ       DI, SI
@@ -6556,17 +8110,17 @@ vector201:
 	VMOVUPS    Y2, Y2
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector201
+	JL         vector423
 
-vector201Done:
+vector423Done:
 	TESTQ      R9, R9
-	JZ         tailDone202
+	JZ         tailDone424
 	VMASKMOVPS (BX)(CX*4), Y0, Y6
 	VBLENDVPS  Y0, Y6, Y1, Y0
 	VMAXPS     Y2, Y0, Y0
 	VMOVUPS    Y0, Y2
 
-tailDone202:
+tailDone424:
 	VMAXPS     Y2, Y3, Y0
 	VMAXPS     Y4, Y5, Y1
 	VMAXPS     Y0, Y1, Y0
@@ -6622,9 +8176,9 @@ pair:
 	VMOVUPS Y1, Y9
 	XORQ    CX, CX
 	CMPQ    CX, R8
-	JGE     run203Done
+	JGE     run425Done
 
-run203:
+run425:
 	MOVQ        88(AX), R14
 	PREFETCHT1  (DI)
 	ADDQ        R14, DI
@@ -6672,13 +8226,13 @@ run203:
 	ADDQ        R14, DI
 	ADDQ        $+32, CX
 	CMPQ        CX, R8
-	JL          run203
+	JL          run425
 
-run203Done:
+run425Done:
 	CMPQ CX, R9
-	JGE  vector204Done
+	JGE  vector426Done
 
-vector204:
+vector426:
 	MOVQ        88(AX), R14
 	PREFETCHT1  (DI)
 	ADDQ        R14, DI
@@ -6693,11 +8247,11 @@ vector204:
 	ADDQ        R14, DI
 	ADDQ        $+8, CX
 	CMPQ        CX, R9
-	JL          vector204
+	JL          vector426
 
-vector204Done:
+vector426Done:
 	TESTQ       R10, R10
-	JZ          tailDone205
+	JZ          tailDone427
 	VMASKMOVPS  (BX)(CX*4), Y0, Y10
 	VMASKMOVPS  (SI)(CX*4), Y0, Y11
 	VFMADD231PS Y11, Y10, Y2
@@ -6705,7 +8259,7 @@ vector204Done:
 	VMASKMOVPS  (R13)(CX*4), Y0, Y11
 	VFMADD231PS Y11, Y10, Y6
 
-tailDone205:
+tailDone427:
 	VADDPS     Y3, Y2, Y2
 	VADDPS     Y5, Y4, Y3
 	VADDPS     Y3, Y2, Y2
@@ -6743,9 +8297,9 @@ last:
 	VMOVUPS Y1, Y1
 	XORQ    CX, CX
 	CMPQ    CX, R8
-	JGE     run206Done
+	JGE     run428Done
 
-run206:
+run428:
 	MOVQ        88(AX), R11
 	PREFETCHT1  (DI)
 	ADDQ        R11, DI
@@ -6769,13 +8323,13 @@ run206:
 	VFMADD231PS Y6, Y5, Y1
 	ADDQ        $+32, CX
 	CMPQ        CX, R8
-	JL          run206
+	JL          run428
 
-run206Done:
+run428Done:
 	CMPQ CX, R9
-	JGE  vector207Done
+	JGE  vector429Done
 
-vector207:
+vector429:
 	MOVQ        88(AX), R8
 	PREFETCHT1  (DI)
 	ADDQ        R8, DI
@@ -6784,16 +8338,16 @@ vector207:
 	VFMADD231PS Y6, Y5, Y2
 	ADDQ        $+8, CX
 	CMPQ        CX, R9
-	JL          vector207
+	JL          vector429
 
-vector207Done:
+vector429Done:
 	TESTQ       R10, R10
-	JZ          tailDone208
+	JZ          tailDone430
 	VMASKMOVPS  (BX)(CX*4), Y0, Y5
 	VMASKMOVPS  (SI)(CX*4), Y0, Y0
 	VFMADD231PS Y0, Y5, Y2
 
-tailDone208:
+tailDone430:
 	VADDPS     Y3, Y2, Y0
 	VADDPS     Y1, Y4, Y1
 	VADDPS     Y1, Y0, Y0
@@ -6813,7 +8367,7 @@ done:
 	RET
 
 // func avx2Float32dotColsVV(c *byte)
-// Requires: AVX, FMA3, MMX+
+// Requires: AVX, AVX2, FMA3, MMX+, POPCNT
 TEXT ·avx2Float32dotColsVV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -6832,9 +8386,9 @@ TEXT ·avx2Float32dotColsVV(SB), NOSPLIT, $0-8
 	VMOVUPS 32(R11)(CX*4), Y0
 	XORQ    CX, CX
 	CMPQ    CX, R8
-	JGE     run209Done
+	JGE     run431Done
 
-run209:
+run431:
 	MOVQ         BX, R11
 	MOVQ         SI, R12
 	MOVQ         64(AX), R13
@@ -6883,13 +8437,13 @@ runRow:
 	VMOVUPS     Y1, 96(DX)(CX*4)
 	ADDQ        $+32, CX
 	CMPQ        CX, R8
-	JL          run209
+	JL          run431
 
-run209Done:
+run431Done:
 	CMPQ CX, R9
-	JGE  vector210Done
+	JGE  vector432Done
 
-vector210:
+vector432:
 	MOVQ         BX, R8
 	MOVQ         SI, R11
 	MOVQ         64(AX), R12
@@ -6911,11 +8465,11 @@ vectorRow:
 	VMOVUPS     Y1, (DX)(CX*4)
 	ADDQ        $+8, CX
 	CMPQ        CX, R9
-	JL          vector210
+	JL          vector432
 
-vector210Done:
+vector432Done:
 	TESTQ        R10, R10
-	JZ           tailDone211
+	JZ           tailDone433
 	MOVQ         SI, SI
 	MOVQ         64(AX), R8
 	VBROADCASTSS bits0<>+0(SB), Y1
@@ -6933,14 +8487,35 @@ tailRow:
 	JG          tailRow
 	VMASKMOVPS  (DX)(CX*4), Y0, Y2
 	VADDPS      Y2, Y1, Y1
-	VMASKMOVPS  Y1, Y0, (DX)(CX*4)
+	VMOVUPS     Y1, Y1
+	VMOVMSKPS   Y0, AX
+	POPCNTL     AX, AX
+	LEAQ        (DX)(CX*4), CX
+	TESTL       $0x00000004, AX
+	JZ          pieceDone434
+	VMOVUPS     X1, (CX)
+	ADDQ        $+16, CX
+	VPERMPD     $0xee, Y1, Y1
 
-tailDone211:
+pieceDone434:
+	TESTL   $0x00000002, AX
+	JZ      pieceDone435
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone435:
+	TESTL  $0x00000001, AX
+	JZ     pieceDone436
+	VMOVSS X1, (CX)
+
+pieceDone436:
+tailDone433:
 	VZEROUPPER
 	RET
 
 // func avx2Float32dotColsVS(c *byte)
-// Requires: AVX, FMA3, MMX+
+// Requires: AVX, AVX2, FMA3, MMX+, POPCNT
 TEXT ·avx2Float32dotColsVS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -6959,9 +8534,9 @@ TEXT ·avx2Float32dotColsVS(SB), NOSPLIT, $0-8
 	VMOVUPS 32(R11)(CX*4), Y0
 	XORQ    CX, CX
 	CMPQ    CX, R8
-	JGE     run212Done
+	JGE     run437Done
 
-run212:
+run437:
 	MOVQ         BX, R11
 	MOVQ         SI, R12
 	MOVQ         64(AX), R13
@@ -7007,13 +8582,13 @@ runRow:
 	VMOVUPS      Y1, 96(DX)(CX*4)
 	ADDQ         $+32, CX
 	CMPQ         CX, R8
-	JL           run212
+	JL           run437
 
-run212Done:
+run437Done:
 	CMPQ CX, R9
-	JGE  vector213Done
+	JGE  vector438Done
 
-vector213:
+vector438:
 	MOVQ         BX, R8
 	MOVQ         SI, R11
 	MOVQ         64(AX), R12
@@ -7035,11 +8610,11 @@ vectorRow:
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R9
-	JL           vector213
+	JL           vector438
 
-vector213Done:
+vector438Done:
 	TESTQ        R10, R10
-	JZ           tailDone214
+	JZ           tailDone439
 	MOVQ         SI, SI
 	MOVQ         64(AX), R8
 	VBROADCASTSS bits0<>+0(SB), Y1
@@ -7057,9 +8632,30 @@ tailRow:
 	JG           tailRow
 	VMASKMOVPS   (DX)(CX*4), Y0, Y2
 	VADDPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (DX)(CX*4)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, AX
+	POPCNTL      AX, AX
+	LEAQ         (DX)(CX*4), CX
+	TESTL        $0x00000004, AX
+	JZ           pieceDone440
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone214:
+pieceDone440:
+	TESTL   $0x00000002, AX
+	JZ      pieceDone441
+	VMOVSD  X1, (CX)
+	ADDQ    $+8, CX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone441:
+	TESTL  $0x00000001, AX
+	JZ     pieceDone442
+	VMOVSS X1, (CX)
+
+pieceDone442:
+tailDone439:
 	VZEROUPPER
 	RET
 
@@ -7211,7 +8807,7 @@ done:
 	RET
 
 // func avx2Float32tile1Partial(c *byte)
-// Requires: AVX, CMOV, FMA3, MMX+
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+, POPCNT
 TEXT ·avx2Float32tile1Partial(SB), NOSPLIT, $0-8
 	MOVQ         c+0(FP), AX
 	MOVQ         72(AX), CX
@@ -7294,69 +8890,333 @@ step:
 	MOVQ         (AX), CX
 	CMPB         112(AX), $0x00
 	JNE          accumulate
-	VMASKMOVPS   Y1, Y0, (CX)
-	ADDQ         8(AX), CX
-	CMPQ         64(AX), $+1
-	JLE          done
-	VMASKMOVPS   Y2, Y0, (CX)
-	ADDQ         8(AX), CX
-	CMPQ         64(AX), $+2
-	JLE          done
-	VMASKMOVPS   Y3, Y0, (CX)
-	ADDQ         8(AX), CX
-	CMPQ         64(AX), $+3
-	JLE          done
-	VMASKMOVPS   Y4, Y0, (CX)
-	ADDQ         8(AX), CX
-	CMPQ         64(AX), $+4
-	JLE          done
-	VMASKMOVPS   Y5, Y0, (CX)
-	ADDQ         8(AX), CX
-	CMPQ         64(AX), $+5
-	JLE          done
-	VMASKMOVPS   Y6, Y0, (CX)
-	ADDQ         8(AX), CX
-	CMPQ         64(AX), $+6
-	JLE          done
-	JMP          done
+	VMOVUPS      Y1, Y1
+	VMOVMSKPS    Y0, DX
+	POPCNTL      DX, DX
+	LEAQ         (CX), BX
+	TESTL        $0x00000004, DX
+	JZ           pieceDone443
+	VMOVUPS      X1, (BX)
+	ADDQ         $+16, BX
+	VPERMPD      $0xee, Y1, Y1
+
+pieceDone443:
+	TESTL   $0x00000002, DX
+	JZ      pieceDone444
+	VMOVSD  X1, (BX)
+	ADDQ    $+8, BX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone444:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone445
+	VMOVSS X1, (BX)
+
+pieceDone445:
+	ADDQ      8(AX), CX
+	CMPQ      64(AX), $+1
+	JLE       done
+	VMOVUPS   Y2, Y1
+	VMOVMSKPS Y0, DX
+	POPCNTL   DX, DX
+	LEAQ      (CX), BX
+	TESTL     $0x00000004, DX
+	JZ        pieceDone446
+	VMOVUPS   X1, (BX)
+	ADDQ      $+16, BX
+	VPERMPD   $0xee, Y1, Y1
+
+pieceDone446:
+	TESTL   $0x00000002, DX
+	JZ      pieceDone447
+	VMOVSD  X1, (BX)
+	ADDQ    $+8, BX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone447:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone448
+	VMOVSS X1, (BX)
+
+pieceDone448:
+	ADDQ      8(AX), CX
+	CMPQ      64(AX), $+2
+	JLE       done
+	VMOVUPS   Y3, Y1
+	VMOVMSKPS Y0, DX
+	POPCNTL   DX, DX
+	LEAQ      (CX), BX
+	TESTL     $0x00000004, DX
+	JZ        pieceDone449
+	VMOVUPS   X1, (BX)
+	ADDQ      $+16, BX
+	VPERMPD   $0xee, Y1, Y1
+
+pieceDone449:
+	TESTL   $0x00000002, DX
+	JZ      pieceDone450
+	VMOVSD  X1, (BX)
+	ADDQ    $+8, BX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone450:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone451
+	VMOVSS X1, (BX)
+
+pieceDone451:
+	ADDQ      8(AX), CX
+	CMPQ      64(AX), $+3
+	JLE       done
+	VMOVUPS   Y4, Y1
+	VMOVMSKPS Y0, DX
+	POPCNTL   DX, DX
+	LEAQ      (CX), BX
+	TESTL     $0x00000004, DX
+	JZ        pieceDone452
+	VMOVUPS   X1, (BX)
+	ADDQ      $+16, BX
+	VPERMPD   $0xee, Y1, Y1
+
+pieceDone452:
+	TESTL   $0x00000002, DX
+	JZ      pieceDone453
+	VMOVSD  X1, (BX)
+	ADDQ    $+8, BX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone453:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone454
+	VMOVSS X1, (BX)
+
+pieceDone454:
+	ADDQ      8(AX), CX
+	CMPQ      64(AX), $+4
+	JLE       done
+	VMOVUPS   Y5, Y1
+	VMOVMSKPS Y0, DX
+	POPCNTL   DX, DX
+	LEAQ      (CX), BX
+	TESTL     $0x00000004, DX
+	JZ        pieceDone455
+	VMOVUPS   X1, (BX)
+	ADDQ      $+16, BX
+	VPERMPD   $0xee, Y1, Y1
+
+pieceDone455:
+	TESTL   $0x00000002, DX
+	JZ      pieceDone456
+	VMOVSD  X1, (BX)
+	ADDQ    $+8, BX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone456:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone457
+	VMOVSS X1, (BX)
+
+pieceDone457:
+	ADDQ      8(AX), CX
+	CMPQ      64(AX), $+5
+	JLE       done
+	VMOVUPS   Y6, Y1
+	VMOVMSKPS Y0, DX
+	POPCNTL   DX, DX
+	LEAQ      (CX), BX
+	TESTL     $0x00000004, DX
+	JZ        pieceDone458
+	VMOVUPS   X1, (BX)
+	ADDQ      $+16, BX
+	VPERMPD   $0xee, Y1, Y1
+
+pieceDone458:
+	TESTL   $0x00000002, DX
+	JZ      pieceDone459
+	VMOVSD  X1, (BX)
+	ADDQ    $+8, BX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone459:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone460
+	VMOVSS X1, (BX)
+
+pieceDone460:
+	ADDQ 8(AX), CX
+	CMPQ 64(AX), $+6
+	JLE  done
+	JMP  done
 
 accumulate:
 	VMASKMOVPS (CX), Y0, Y7
 	VADDPS     Y7, Y1, Y1
-	VMASKMOVPS Y1, Y0, (CX)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, DX
+	POPCNTL    DX, DX
+	LEAQ       (CX), BX
+	TESTL      $0x00000004, DX
+	JZ         pieceDone461
+	VMOVUPS    X1, (BX)
+	ADDQ       $+16, BX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone461:
+	TESTL   $0x00000002, DX
+	JZ      pieceDone462
+	VMOVSD  X1, (BX)
+	ADDQ    $+8, BX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone462:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone463
+	VMOVSS X1, (BX)
+
+pieceDone463:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+1
 	JLE        done
 	VMASKMOVPS (CX), Y0, Y1
 	VADDPS     Y1, Y2, Y1
-	VMASKMOVPS Y1, Y0, (CX)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, DX
+	POPCNTL    DX, DX
+	LEAQ       (CX), BX
+	TESTL      $0x00000004, DX
+	JZ         pieceDone464
+	VMOVUPS    X1, (BX)
+	ADDQ       $+16, BX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone464:
+	TESTL   $0x00000002, DX
+	JZ      pieceDone465
+	VMOVSD  X1, (BX)
+	ADDQ    $+8, BX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone465:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone466
+	VMOVSS X1, (BX)
+
+pieceDone466:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+2
 	JLE        done
 	VMASKMOVPS (CX), Y0, Y1
 	VADDPS     Y1, Y3, Y1
-	VMASKMOVPS Y1, Y0, (CX)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, DX
+	POPCNTL    DX, DX
+	LEAQ       (CX), BX
+	TESTL      $0x00000004, DX
+	JZ         pieceDone467
+	VMOVUPS    X1, (BX)
+	ADDQ       $+16, BX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone467:
+	TESTL   $0x00000002, DX
+	JZ      pieceDone468
+	VMOVSD  X1, (BX)
+	ADDQ    $+8, BX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone468:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone469
+	VMOVSS X1, (BX)
+
+pieceDone469:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+3
 	JLE        done
 	VMASKMOVPS (CX), Y0, Y1
 	VADDPS     Y1, Y4, Y1
-	VMASKMOVPS Y1, Y0, (CX)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, DX
+	POPCNTL    DX, DX
+	LEAQ       (CX), BX
+	TESTL      $0x00000004, DX
+	JZ         pieceDone470
+	VMOVUPS    X1, (BX)
+	ADDQ       $+16, BX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone470:
+	TESTL   $0x00000002, DX
+	JZ      pieceDone471
+	VMOVSD  X1, (BX)
+	ADDQ    $+8, BX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone471:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone472
+	VMOVSS X1, (BX)
+
+pieceDone472:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+4
 	JLE        done
 	VMASKMOVPS (CX), Y0, Y1
 	VADDPS     Y1, Y5, Y1
-	VMASKMOVPS Y1, Y0, (CX)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, DX
+	POPCNTL    DX, DX
+	LEAQ       (CX), BX
+	TESTL      $0x00000004, DX
+	JZ         pieceDone473
+	VMOVUPS    X1, (BX)
+	ADDQ       $+16, BX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone473:
+	TESTL   $0x00000002, DX
+	JZ      pieceDone474
+	VMOVSD  X1, (BX)
+	ADDQ    $+8, BX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone474:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone475
+	VMOVSS X1, (BX)
+
+pieceDone475:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+5
 	JLE        done
 	VMASKMOVPS (CX), Y0, Y1
 	VADDPS     Y1, Y6, Y1
-	VMASKMOVPS Y1, Y0, (CX)
-	ADDQ       8(AX), CX
-	CMPQ       64(AX), $+6
-	JLE        done
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, DX
+	POPCNTL    DX, DX
+	LEAQ       (CX), BX
+	TESTL      $0x00000004, DX
+	JZ         pieceDone476
+	VMOVUPS    X1, (BX)
+	ADDQ       $+16, BX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone476:
+	TESTL   $0x00000002, DX
+	JZ      pieceDone477
+	VMOVSD  X1, (BX)
+	ADDQ    $+8, BX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone477:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone478
+	VMOVSS X1, (BX)
+
+pieceDone478:
+	ADDQ 8(AX), CX
+	CMPQ 64(AX), $+6
+	JLE  done
 
 done:
 	VZEROUPPER
@@ -7553,7 +9413,7 @@ done:
 	RET
 
 // func avx2Float32tile2Partial(c *byte)
-// Requires: AVX, CMOV, FMA3, MMX+
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+, POPCNT
 TEXT ·avx2Float32tile2Partial(SB), NOSPLIT, $0-8
 	MOVQ         c+0(FP), AX
 	MOVQ         72(AX), CX
@@ -7656,36 +9516,168 @@ step:
 	CMPB         112(AX), $0x00
 	JNE          accumulate
 	VMOVUPS      Y1, (CX)
-	VMASKMOVPS   Y2, Y0, 32(CX)
-	ADDQ         8(AX), CX
-	CMPQ         64(AX), $+1
-	JLE          done
-	VMOVUPS      Y3, (CX)
-	VMASKMOVPS   Y4, Y0, 32(CX)
-	ADDQ         8(AX), CX
-	CMPQ         64(AX), $+2
-	JLE          done
-	VMOVUPS      Y5, (CX)
-	VMASKMOVPS   Y6, Y0, 32(CX)
-	ADDQ         8(AX), CX
-	CMPQ         64(AX), $+3
-	JLE          done
-	VMOVUPS      Y7, (CX)
-	VMASKMOVPS   Y8, Y0, 32(CX)
-	ADDQ         8(AX), CX
-	CMPQ         64(AX), $+4
-	JLE          done
-	VMOVUPS      Y9, (CX)
-	VMASKMOVPS   Y10, Y0, 32(CX)
-	ADDQ         8(AX), CX
-	CMPQ         64(AX), $+5
-	JLE          done
-	VMOVUPS      Y11, (CX)
-	VMASKMOVPS   Y12, Y0, 32(CX)
-	ADDQ         8(AX), CX
-	CMPQ         64(AX), $+6
-	JLE          done
-	JMP          done
+	VMOVUPS      Y2, Y1
+	VMOVMSKPS    Y0, DX
+	POPCNTL      DX, DX
+	LEAQ         32(CX), BX
+	TESTL        $0x00000004, DX
+	JZ           pieceDone479
+	VMOVUPS      X1, (BX)
+	ADDQ         $+16, BX
+	VPERMPD      $0xee, Y1, Y1
+
+pieceDone479:
+	TESTL   $0x00000002, DX
+	JZ      pieceDone480
+	VMOVSD  X1, (BX)
+	ADDQ    $+8, BX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone480:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone481
+	VMOVSS X1, (BX)
+
+pieceDone481:
+	ADDQ      8(AX), CX
+	CMPQ      64(AX), $+1
+	JLE       done
+	VMOVUPS   Y3, (CX)
+	VMOVUPS   Y4, Y1
+	VMOVMSKPS Y0, DX
+	POPCNTL   DX, DX
+	LEAQ      32(CX), BX
+	TESTL     $0x00000004, DX
+	JZ        pieceDone482
+	VMOVUPS   X1, (BX)
+	ADDQ      $+16, BX
+	VPERMPD   $0xee, Y1, Y1
+
+pieceDone482:
+	TESTL   $0x00000002, DX
+	JZ      pieceDone483
+	VMOVSD  X1, (BX)
+	ADDQ    $+8, BX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone483:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone484
+	VMOVSS X1, (BX)
+
+pieceDone484:
+	ADDQ      8(AX), CX
+	CMPQ      64(AX), $+2
+	JLE       done
+	VMOVUPS   Y5, (CX)
+	VMOVUPS   Y6, Y1
+	VMOVMSKPS Y0, DX
+	POPCNTL   DX, DX
+	LEAQ      32(CX), BX
+	TESTL     $0x00000004, DX
+	JZ        pieceDone485
+	VMOVUPS   X1, (BX)
+	ADDQ      $+16, BX
+	VPERMPD   $0xee, Y1, Y1
+
+pieceDone485:
+	TESTL   $0x00000002, DX
+	JZ      pieceDone486
+	VMOVSD  X1, (BX)
+	ADDQ    $+8, BX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone486:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone487
+	VMOVSS X1, (BX)
+
+pieceDone487:
+	ADDQ      8(AX), CX
+	CMPQ      64(AX), $+3
+	JLE       done
+	VMOVUPS   Y7, (CX)
+	VMOVUPS   Y8, Y1
+	VMOVMSKPS Y0, DX
+	POPCNTL   DX, DX
+	LEAQ      32(CX), BX
+	TESTL     $0x00000004, DX
+	JZ        pieceDone488
+	VMOVUPS   X1, (BX)
+	ADDQ      $+16, BX
+	VPERMPD   $0xee, Y1, Y1
+
+pieceDone488:
+	TESTL   $0x00000002, DX
+	JZ      pieceDone489
+	VMOVSD  X1, (BX)
+	ADDQ    $+8, BX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone489:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone490
+	VMOVSS X1, (BX)
+
+pieceDone490:
+	ADDQ      8(AX), CX
+	CMPQ      64(AX), $+4
+	JLE       done
+	VMOVUPS   Y9, (CX)
+	VMOVUPS   Y10, Y1
+	VMOVMSKPS Y0, DX
+	POPCNTL   DX, DX
+	LEAQ      32(CX), BX
+	TESTL     $0x00000004, DX
+	JZ        pieceDone491
+	VMOVUPS   X1, (BX)
+	ADDQ      $+16, BX
+	VPERMPD   $0xee, Y1, Y1
+
+pieceDone491:
+	TESTL   $0x00000002, DX
+	JZ      pieceDone492
+	VMOVSD  X1, (BX)
+	ADDQ    $+8, BX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone492:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone493
+	VMOVSS X1, (BX)
+
+pieceDone493:
+	ADDQ      8(AX), CX
+	CMPQ      64(AX), $+5
+	JLE       done
+	VMOVUPS   Y11, (CX)
+	VMOVUPS   Y12, Y1
+	VMOVMSKPS Y0, DX
+	POPCNTL   DX, DX
+	LEAQ      32(CX), BX
+	TESTL     $0x00000004, DX
+	JZ        pieceDone494
+	VMOVUPS   X1, (BX)
+	ADDQ      $+16, BX
+	VPERMPD   $0xee, Y1, Y1
+
+pieceDone494:
+	TESTL   $0x00000002, DX
+	JZ      pieceDone495
+	VMOVSD  X1, (BX)
+	ADDQ    $+8, BX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone495:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone496
+	VMOVSS X1, (BX)
+
+pieceDone496:
+	ADDQ 8(AX), CX
+	CMPQ 64(AX), $+6
+	JLE  done
+	JMP  done
 
 accumulate:
 	VMOVUPS    (CX), Y13
@@ -7693,7 +9685,29 @@ accumulate:
 	VMOVUPS    Y1, (CX)
 	VMASKMOVPS 32(CX), Y0, Y1
 	VADDPS     Y1, Y2, Y1
-	VMASKMOVPS Y1, Y0, 32(CX)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, DX
+	POPCNTL    DX, DX
+	LEAQ       32(CX), BX
+	TESTL      $0x00000004, DX
+	JZ         pieceDone497
+	VMOVUPS    X1, (BX)
+	ADDQ       $+16, BX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone497:
+	TESTL   $0x00000002, DX
+	JZ      pieceDone498
+	VMOVSD  X1, (BX)
+	ADDQ    $+8, BX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone498:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone499
+	VMOVSS X1, (BX)
+
+pieceDone499:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+1
 	JLE        done
@@ -7702,7 +9716,29 @@ accumulate:
 	VMOVUPS    Y1, (CX)
 	VMASKMOVPS 32(CX), Y0, Y1
 	VADDPS     Y1, Y4, Y1
-	VMASKMOVPS Y1, Y0, 32(CX)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, DX
+	POPCNTL    DX, DX
+	LEAQ       32(CX), BX
+	TESTL      $0x00000004, DX
+	JZ         pieceDone500
+	VMOVUPS    X1, (BX)
+	ADDQ       $+16, BX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone500:
+	TESTL   $0x00000002, DX
+	JZ      pieceDone501
+	VMOVSD  X1, (BX)
+	ADDQ    $+8, BX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone501:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone502
+	VMOVSS X1, (BX)
+
+pieceDone502:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+2
 	JLE        done
@@ -7711,7 +9747,29 @@ accumulate:
 	VMOVUPS    Y1, (CX)
 	VMASKMOVPS 32(CX), Y0, Y1
 	VADDPS     Y1, Y6, Y1
-	VMASKMOVPS Y1, Y0, 32(CX)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, DX
+	POPCNTL    DX, DX
+	LEAQ       32(CX), BX
+	TESTL      $0x00000004, DX
+	JZ         pieceDone503
+	VMOVUPS    X1, (BX)
+	ADDQ       $+16, BX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone503:
+	TESTL   $0x00000002, DX
+	JZ      pieceDone504
+	VMOVSD  X1, (BX)
+	ADDQ    $+8, BX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone504:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone505
+	VMOVSS X1, (BX)
+
+pieceDone505:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+3
 	JLE        done
@@ -7720,7 +9778,29 @@ accumulate:
 	VMOVUPS    Y1, (CX)
 	VMASKMOVPS 32(CX), Y0, Y1
 	VADDPS     Y1, Y8, Y1
-	VMASKMOVPS Y1, Y0, 32(CX)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, DX
+	POPCNTL    DX, DX
+	LEAQ       32(CX), BX
+	TESTL      $0x00000004, DX
+	JZ         pieceDone506
+	VMOVUPS    X1, (BX)
+	ADDQ       $+16, BX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone506:
+	TESTL   $0x00000002, DX
+	JZ      pieceDone507
+	VMOVSD  X1, (BX)
+	ADDQ    $+8, BX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone507:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone508
+	VMOVSS X1, (BX)
+
+pieceDone508:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+4
 	JLE        done
@@ -7729,7 +9809,29 @@ accumulate:
 	VMOVUPS    Y1, (CX)
 	VMASKMOVPS 32(CX), Y0, Y1
 	VADDPS     Y1, Y10, Y1
-	VMASKMOVPS Y1, Y0, 32(CX)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, DX
+	POPCNTL    DX, DX
+	LEAQ       32(CX), BX
+	TESTL      $0x00000004, DX
+	JZ         pieceDone509
+	VMOVUPS    X1, (BX)
+	ADDQ       $+16, BX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone509:
+	TESTL   $0x00000002, DX
+	JZ      pieceDone510
+	VMOVSD  X1, (BX)
+	ADDQ    $+8, BX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone510:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone511
+	VMOVSS X1, (BX)
+
+pieceDone511:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+5
 	JLE        done
@@ -7738,10 +9840,32 @@ accumulate:
 	VMOVUPS    Y1, (CX)
 	VMASKMOVPS 32(CX), Y0, Y1
 	VADDPS     Y1, Y12, Y1
-	VMASKMOVPS Y1, Y0, 32(CX)
-	ADDQ       8(AX), CX
-	CMPQ       64(AX), $+6
-	JLE        done
+	VMOVUPS    Y1, Y1
+	VMOVMSKPS  Y0, DX
+	POPCNTL    DX, DX
+	LEAQ       32(CX), BX
+	TESTL      $0x00000004, DX
+	JZ         pieceDone512
+	VMOVUPS    X1, (BX)
+	ADDQ       $+16, BX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone512:
+	TESTL   $0x00000002, DX
+	JZ      pieceDone513
+	VMOVSD  X1, (BX)
+	ADDQ    $+8, BX
+	VPERMPD $0x55, Y1, Y1
+
+pieceDone513:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone514
+	VMOVSS X1, (BX)
+
+pieceDone514:
+	ADDQ 8(AX), CX
+	CMPQ 64(AX), $+6
+	JLE  done
 
 done:
 	VZEROUPPER
@@ -7801,7 +9925,7 @@ block:
 	RET
 
 // func avx2Float64copyV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64copyV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -7822,9 +9946,9 @@ TEXT ·avx2Float64copyV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  run215Done
+	JGE  run515Done
 
-run215:
+run515:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -7844,13 +9968,13 @@ run215:
 	VMOVUPS    Y1, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         run215
+	JL         run515
 
-run215Done:
+run515Done:
 	CMPQ CX, R8
-	JGE  vector216Done
+	JGE  vector516Done
 
-vector216:
+vector516:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -7858,15 +9982,29 @@ vector216:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector216
+	JL         vector516
 
-vector216Done:
+vector516Done:
 	TESTQ      R9, R9
-	JZ         tailDone217
+	JZ         tailDone517
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R11
+	POPCNTL    R11, R11
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R11
+	JZ         pieceDone518
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone217:
+pieceDone518:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone519
+	VMOVSD X1, (CX)
+
+pieceDone519:
+tailDone517:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R10
@@ -7875,7 +10013,7 @@ tailDone217:
 	RET
 
 // func avx2Float64negV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64negV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -7896,9 +10034,9 @@ TEXT ·avx2Float64negV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  run218Done
+	JGE  run520Done
 
-run218:
+run520:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (SI)
 	ADDQ         R11, SI
@@ -7926,13 +10064,13 @@ run218:
 	VMOVUPS      Y1, 96(DX)(CX*8)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           run218
+	JL           run520
 
-run218Done:
+run520Done:
 	CMPQ CX, R8
-	JGE  vector219Done
+	JGE  vector521Done
 
-vector219:
+vector521:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (SI)
 	ADDQ         R11, SI
@@ -7942,17 +10080,31 @@ vector219:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector219
+	JL           vector521
 
-vector219Done:
+vector521Done:
 	TESTQ        R9, R9
-	JZ           tailDone220
+	JZ           tailDone522
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VBROADCASTSD bits8000000000000000<>+0(SB), Y2
 	VXORPS       Y2, Y1, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, R11
+	JZ           pieceDone523
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone220:
+pieceDone523:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone524
+	VMOVSD X1, (CX)
+
+pieceDone524:
+tailDone522:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R10
@@ -7964,7 +10116,7 @@ DATA bits8000000000000000<>+0(SB)/8, $0x8000000000000000
 GLOBL bits8000000000000000<>(SB), RODATA|NOPTR, $8
 
 // func avx2Float64floorV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64floorV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -7985,9 +10137,9 @@ TEXT ·avx2Float64floorV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector221Done
+	JGE  vector525Done
 
-vector221:
+vector525:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -7996,16 +10148,30 @@ vector221:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, DI
-	JL         vector221
+	JL         vector525
 
-vector221Done:
+vector525Done:
 	TESTQ      R8, R8
-	JZ         tailDone222
+	JZ         tailDone526
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VROUNDPD   $0x09, Y1, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R10
+	POPCNTL    R10, R10
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R10
+	JZ         pieceDone527
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone222:
+pieceDone527:
+	TESTL  $0x00000001, R10
+	JZ     pieceDone528
+	VMOVSD X1, (CX)
+
+pieceDone528:
+tailDone526:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -8014,7 +10180,7 @@ tailDone222:
 	RET
 
 // func avx2Float64ceilV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64ceilV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -8035,9 +10201,9 @@ TEXT ·avx2Float64ceilV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector223Done
+	JGE  vector529Done
 
-vector223:
+vector529:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -8046,16 +10212,30 @@ vector223:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, DI
-	JL         vector223
+	JL         vector529
 
-vector223Done:
+vector529Done:
 	TESTQ      R8, R8
-	JZ         tailDone224
+	JZ         tailDone530
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VROUNDPD   $0x0a, Y1, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R10
+	POPCNTL    R10, R10
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R10
+	JZ         pieceDone531
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone224:
+pieceDone531:
+	TESTL  $0x00000001, R10
+	JZ     pieceDone532
+	VMOVSD X1, (CX)
+
+pieceDone532:
+tailDone530:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -8064,7 +10244,7 @@ tailDone224:
 	RET
 
 // func avx2Float64isNaNV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64isNaNV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -8085,9 +10265,9 @@ TEXT ·avx2Float64isNaNV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector225Done
+	JGE  vector533Done
 
-vector225:
+vector533:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -8098,18 +10278,32 @@ vector225:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, DI
-	JL           vector225
+	JL           vector533
 
-vector225Done:
+vector533Done:
 	TESTQ        R8, R8
-	JZ           tailDone226
+	JZ           tailDone534
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VCMPPD       $0x03, Y1, Y1, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, R10
+	POPCNTL      R10, R10
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, R10
+	JZ           pieceDone535
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone226:
+pieceDone535:
+	TESTL  $0x00000001, R10
+	JZ     pieceDone536
+	VMOVSD X1, (CX)
+
+pieceDone536:
+tailDone534:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -8121,7 +10315,7 @@ DATA bits3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
 GLOBL bits3ff0000000000000<>(SB), RODATA|NOPTR, $8
 
 // func avx2Float64roundV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64roundV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -8142,9 +10336,9 @@ TEXT ·avx2Float64roundV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector227Done
+	JGE  vector537Done
 
-vector227:
+vector537:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -8164,11 +10358,11 @@ vector227:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, DI
-	JL           vector227
+	JL           vector537
 
-vector227Done:
+vector537Done:
 	TESTQ        R8, R8
-	JZ           tailDone228
+	JZ           tailDone538
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VBROADCASTSD bits8000000000000000<>+0(SB), Y2
 	VANDNPS      Y1, Y2, Y2
@@ -8182,9 +10376,23 @@ vector227Done:
 	VBROADCASTSD bits8000000000000000<>+0(SB), Y3
 	VANDPS       Y3, Y1, Y1
 	VXORPS       Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, R10
+	POPCNTL      R10, R10
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, R10
+	JZ           pieceDone539
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone228:
+pieceDone539:
+	TESTL  $0x00000001, R10
+	JZ     pieceDone540
+	VMOVSD X1, (CX)
+
+pieceDone540:
+tailDone538:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -8196,7 +10404,7 @@ DATA bits3fe0000000000000<>+0(SB)/8, $0x3fe0000000000000
 GLOBL bits3fe0000000000000<>(SB), RODATA|NOPTR, $8
 
 // func avx2Float64signV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64signV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -8217,9 +10425,9 @@ TEXT ·avx2Float64signV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector229Done
+	JGE  vector541Done
 
-vector229:
+vector541:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -8236,11 +10444,11 @@ vector229:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, DI
-	JL           vector229
+	JL           vector541
 
-vector229Done:
+vector541Done:
 	TESTQ        R8, R8
-	JZ           tailDone230
+	JZ           tailDone542
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VBROADCASTSD bits0<>+0(SB), Y2
 	VCMPPD       $0x04, Y2, Y1, Y2
@@ -8251,9 +10459,23 @@ vector229Done:
 	VANDPS       Y2, Y3, Y2
 	VCMPPD       $0x03, Y1, Y1, Y3
 	VBLENDVPD    Y3, Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, R10
+	POPCNTL      R10, R10
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, R10
+	JZ           pieceDone543
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone230:
+pieceDone543:
+	TESTL  $0x00000001, R10
+	JZ     pieceDone544
+	VMOVSD X1, (CX)
+
+pieceDone544:
+tailDone542:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -8262,7 +10484,7 @@ tailDone230:
 	RET
 
 // func avx2Float64absV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64absV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -8283,9 +10505,9 @@ TEXT ·avx2Float64absV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  run231Done
+	JGE  run545Done
 
-run231:
+run545:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (SI)
 	ADDQ         R11, SI
@@ -8313,13 +10535,13 @@ run231:
 	VMOVUPS      Y1, 96(DX)(CX*8)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           run231
+	JL           run545
 
-run231Done:
+run545Done:
 	CMPQ CX, R8
-	JGE  vector232Done
+	JGE  vector546Done
 
-vector232:
+vector546:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (SI)
 	ADDQ         R11, SI
@@ -8329,17 +10551,31 @@ vector232:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector232
+	JL           vector546
 
-vector232Done:
+vector546Done:
 	TESTQ        R9, R9
-	JZ           tailDone233
+	JZ           tailDone547
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VBROADCASTSD bits8000000000000000<>+0(SB), Y2
 	VANDNPS      Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, R11
+	JZ           pieceDone548
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone233:
+pieceDone548:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone549
+	VMOVSD X1, (CX)
+
+pieceDone549:
+tailDone547:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R10
@@ -8348,7 +10584,7 @@ tailDone233:
 	RET
 
 // func avx2Float64sqrtV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64sqrtV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -8369,9 +10605,9 @@ TEXT ·avx2Float64sqrtV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector234Done
+	JGE  vector550Done
 
-vector234:
+vector550:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -8380,16 +10616,30 @@ vector234:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, DI
-	JL         vector234
+	JL         vector550
 
-vector234Done:
+vector550Done:
 	TESTQ      R8, R8
-	JZ         tailDone235
+	JZ         tailDone551
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VSQRTPD    Y1, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R10
+	POPCNTL    R10, R10
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R10
+	JZ         pieceDone552
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone235:
+pieceDone552:
+	TESTL  $0x00000001, R10
+	JZ     pieceDone553
+	VMOVSD X1, (CX)
+
+pieceDone553:
+tailDone551:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -8398,7 +10648,7 @@ tailDone235:
 	RET
 
 // func avx2Float64expV(c *byte)
-// Requires: AVX, AVX2, FMA3, MMX+
+// Requires: AVX, AVX2, FMA3, MMX+, POPCNT
 TEXT ·avx2Float64expV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -8419,9 +10669,9 @@ TEXT ·avx2Float64expV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector236Done
+	JGE  vector554Done
 
-vector236:
+vector554:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -8470,11 +10720,11 @@ vector236:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, DI
-	JL           vector236
+	JL           vector554
 
-vector236Done:
+vector554Done:
 	TESTQ        R8, R8
-	JZ           tailDone237
+	JZ           tailDone555
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VBROADCASTSD bits4086300000000000<>+0(SB), Y2
 	VMINPD       Y1, Y2, Y1
@@ -8517,9 +10767,23 @@ vector236Done:
 	VPSUBQ       Y2, Y3, Y1
 	VPSLLQ       $0x34, Y1, Y1
 	VMULPD       Y1, Y4, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, R10
+	POPCNTL      R10, R10
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, R10
+	JZ           pieceDone556
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone237:
+pieceDone556:
+	TESTL  $0x00000001, R10
+	JZ     pieceDone557
+	VMOVSD X1, (CX)
+
+pieceDone557:
+tailDone555:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -8576,7 +10840,7 @@ DATA bits3fe0000000000001<>+0(SB)/8, $0x3fe0000000000001
 GLOBL bits3fe0000000000001<>(SB), RODATA|NOPTR, $8
 
 // func avx2Float64lnV(c *byte)
-// Requires: AVX, AVX2, FMA3, MMX+
+// Requires: AVX, AVX2, FMA3, MMX+, POPCNT
 TEXT ·avx2Float64lnV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -8597,9 +10861,9 @@ TEXT ·avx2Float64lnV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector238Done
+	JGE  vector558Done
 
-vector238:
+vector558:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -8609,7 +10873,7 @@ vector238:
 	VPSUBQ       Y2, Y1, Y2
 	VORPS        Y3, Y2, Y2
 	VTESTPD      Y2, Y2
-	JZ           normal239
+	JZ           normal559
 	VBROADCASTSD bits10000000000000<>+0(SB), Y2
 	VCMPPD       $0x11, Y2, Y1, Y2
 	VBROADCASTSD bits43b0000000000000<>+0(SB), Y3
@@ -8669,9 +10933,9 @@ vector238:
 	VCMPPD       $0x00, Y3, Y1, Y1
 	VBROADCASTSD bitsfff0000000000000<>+0(SB), Y3
 	VBLENDVPD    Y1, Y3, Y2, Y1
-	JMP          joined240
+	JMP          joined560
 
-normal239:
+normal559:
 	VBROADCASTSD bits43300000000003ff<>+0(SB), Y2
 	VBROADCASTSD bits95f619980c433<>+0(SB), Y3
 	VPADDQ       Y3, Y1, Y1
@@ -8715,22 +10979,22 @@ normal239:
 	VFMADD231PD  Y3, Y2, Y1
 	VMOVUPS      Y1, Y1
 
-joined240:
+joined560:
 	VMOVUPS Y1, (DX)(CX*8)
 	ADDQ    $+4, CX
 	CMPQ    CX, DI
-	JL      vector238
+	JL      vector558
 
-vector238Done:
+vector558Done:
 	TESTQ        R8, R8
-	JZ           tailDone241
+	JZ           tailDone561
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VBROADCASTSD bits10000000000000<>+0(SB), Y2
 	VPADDQ       Y2, Y1, Y3
 	VPSUBQ       Y2, Y1, Y2
 	VORPS        Y3, Y2, Y2
 	VTESTPD      Y2, Y2
-	JZ           normal242
+	JZ           normal562
 	VBROADCASTSD bits10000000000000<>+0(SB), Y2
 	VCMPPD       $0x11, Y2, Y1, Y2
 	VBROADCASTSD bits43b0000000000000<>+0(SB), Y3
@@ -8790,9 +11054,9 @@ vector238Done:
 	VCMPPD       $0x00, Y3, Y1, Y1
 	VBROADCASTSD bitsfff0000000000000<>+0(SB), Y3
 	VBLENDVPD    Y1, Y3, Y2, Y1
-	JMP          joined243
+	JMP          joined563
 
-normal242:
+normal562:
 	VBROADCASTSD bits43300000000003ff<>+0(SB), Y2
 	VBROADCASTSD bits95f619980c433<>+0(SB), Y3
 	VPADDQ       Y3, Y1, Y1
@@ -8836,10 +11100,24 @@ normal242:
 	VFMADD231PD  Y3, Y2, Y1
 	VMOVUPS      Y1, Y1
 
-joined243:
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+joined563:
+	VMOVUPS   Y1, Y1
+	VMOVMSKPD Y0, R10
+	POPCNTL   R10, R10
+	LEAQ      (DX)(CX*8), CX
+	TESTL     $0x00000002, R10
+	JZ        pieceDone564
+	VMOVUPS   X1, (CX)
+	ADDQ      $+16, CX
+	VPERMPD   $0xee, Y1, Y1
 
-tailDone241:
+pieceDone564:
+	TESTL  $0x00000001, R10
+	JZ     pieceDone565
+	VMOVSD X1, (CX)
+
+pieceDone565:
+tailDone561:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -8905,7 +11183,7 @@ DATA bitsfff0000000000000<>+0(SB)/8, $0xfff0000000000000
 GLOBL bitsfff0000000000000<>(SB), RODATA|NOPTR, $8
 
 // func avx2Float64tanhV(c *byte)
-// Requires: AVX, AVX2, FMA3, MMX+
+// Requires: AVX, AVX2, FMA3, MMX+, POPCNT
 TEXT ·avx2Float64tanhV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -8926,9 +11204,9 @@ TEXT ·avx2Float64tanhV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector244Done
+	JGE  vector566Done
 
-vector244:
+vector566:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -8984,11 +11262,11 @@ vector244:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, DI
-	JL           vector244
+	JL           vector566
 
-vector244Done:
+vector566Done:
 	TESTQ        R8, R8
-	JZ           tailDone245
+	JZ           tailDone567
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VBROADCASTSD bits8000000000000000<>+0(SB), Y2
 	VANDNPS      Y1, Y2, Y2
@@ -9038,9 +11316,23 @@ vector244Done:
 	VBROADCASTSD bits8000000000000000<>+0(SB), Y3
 	VANDPS       Y3, Y1, Y1
 	VXORPS       Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, R10
+	POPCNTL      R10, R10
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, R10
+	JZ           pieceDone568
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone245:
+pieceDone568:
+	TESTL  $0x00000001, R10
+	JZ     pieceDone569
+	VMOVSD X1, (CX)
+
+pieceDone569:
+tailDone567:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -9058,7 +11350,7 @@ DATA bits4000000000000000<>+0(SB)/8, $0x4000000000000000
 GLOBL bits4000000000000000<>(SB), RODATA|NOPTR, $8
 
 // func avx2Float64copyS(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64copyS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -9080,23 +11372,37 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, DI
-	JGE          vector246Done
+	JGE          vector570Done
 
-vector246:
+vector570:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, DI
-	JL         vector246
+	JL         vector570
 
-vector246Done:
-	TESTQ      R8, R8
-	JZ         tailDone247
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+vector570Done:
+	TESTQ     R8, R8
+	JZ        tailDone571
+	VMOVUPS   Y1, Y1
+	VMOVMSKPD Y0, R10
+	POPCNTL   R10, R10
+	LEAQ      (DX)(CX*8), CX
+	TESTL     $0x00000002, R10
+	JZ        pieceDone572
+	VMOVUPS   X1, (CX)
+	ADDQ      $+16, CX
+	VPERMPD   $0xee, Y1, Y1
 
-tailDone247:
+pieceDone572:
+	TESTL  $0x00000001, R10
+	JZ     pieceDone573
+	VMOVSD X1, (CX)
+
+pieceDone573:
+tailDone571:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -9105,7 +11411,7 @@ tailDone247:
 	RET
 
 // func avx2Float64addVV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64addVV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -9127,9 +11433,9 @@ TEXT ·avx2Float64addVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  run248Done
+	JGE  run574Done
 
-run248:
+run574:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -9157,13 +11463,13 @@ run248:
 	VMOVUPS    Y1, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         run248
+	JL         run574
 
-run248Done:
+run574Done:
 	CMPQ CX, R9
-	JGE  vector249Done
+	JGE  vector575Done
 
-vector249:
+vector575:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -9173,17 +11479,31 @@ vector249:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R9
-	JL         vector249
+	JL         vector575
 
-vector249Done:
+vector575Done:
 	TESTQ      R10, R10
-	JZ         tailDone250
+	JZ         tailDone576
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VADDPD     Y2, Y1, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R12
+	POPCNTL    R12, R12
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R12
+	JZ         pieceDone577
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone250:
+pieceDone577:
+	TESTL  $0x00000001, R12
+	JZ     pieceDone578
+	VMOVSD X1, (CX)
+
+pieceDone578:
+tailDone576:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -9193,7 +11513,7 @@ tailDone250:
 	RET
 
 // func avx2Float64addVS(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64addVS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -9216,9 +11536,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          run251Done
+	JGE          run579Done
 
-run251:
+run579:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -9242,13 +11562,13 @@ run251:
 	VMOVUPS    Y2, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         run251
+	JL         run579
 
-run251Done:
+run579Done:
 	CMPQ CX, R9
-	JGE  vector252Done
+	JGE  vector580Done
 
-vector252:
+vector580:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -9257,16 +11577,30 @@ vector252:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R9
-	JL         vector252
+	JL         vector580
 
-vector252Done:
+vector580Done:
 	TESTQ      R10, R10
-	JZ         tailDone253
+	JZ         tailDone581
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VADDPD     Y1, Y2, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R12
+	POPCNTL    R12, R12
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R12
+	JZ         pieceDone582
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone253:
+pieceDone582:
+	TESTL  $0x00000001, R12
+	JZ     pieceDone583
+	VMOVSD X1, (CX)
+
+pieceDone583:
+tailDone581:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -9276,7 +11610,7 @@ tailDone253:
 	RET
 
 // func avx2Float64addSV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64addSV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -9299,9 +11633,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          run254Done
+	JGE          run584Done
 
-run254:
+run584:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -9325,13 +11659,13 @@ run254:
 	VMOVUPS    Y2, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         run254
+	JL         run584
 
-run254Done:
+run584Done:
 	CMPQ CX, R9
-	JGE  vector255Done
+	JGE  vector585Done
 
-vector255:
+vector585:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -9340,16 +11674,30 @@ vector255:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R9
-	JL         vector255
+	JL         vector585
 
-vector255Done:
+vector585Done:
 	TESTQ      R10, R10
-	JZ         tailDone256
+	JZ         tailDone586
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VADDPD     Y2, Y1, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R12
+	POPCNTL    R12, R12
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R12
+	JZ         pieceDone587
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone256:
+pieceDone587:
+	TESTL  $0x00000001, R12
+	JZ     pieceDone588
+	VMOVSD X1, (CX)
+
+pieceDone588:
+tailDone586:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -9359,7 +11707,7 @@ tailDone256:
 	RET
 
 // func avx2Float64subtractVV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64subtractVV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -9381,9 +11729,9 @@ TEXT ·avx2Float64subtractVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  run257Done
+	JGE  run589Done
 
-run257:
+run589:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -9411,13 +11759,13 @@ run257:
 	VMOVUPS    Y1, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         run257
+	JL         run589
 
-run257Done:
+run589Done:
 	CMPQ CX, R9
-	JGE  vector258Done
+	JGE  vector590Done
 
-vector258:
+vector590:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -9427,17 +11775,31 @@ vector258:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R9
-	JL         vector258
+	JL         vector590
 
-vector258Done:
+vector590Done:
 	TESTQ      R10, R10
-	JZ         tailDone259
+	JZ         tailDone591
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VSUBPD     Y2, Y1, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R12
+	POPCNTL    R12, R12
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R12
+	JZ         pieceDone592
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone259:
+pieceDone592:
+	TESTL  $0x00000001, R12
+	JZ     pieceDone593
+	VMOVSD X1, (CX)
+
+pieceDone593:
+tailDone591:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -9447,7 +11809,7 @@ tailDone259:
 	RET
 
 // func avx2Float64subtractVS(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64subtractVS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -9470,9 +11832,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          run260Done
+	JGE          run594Done
 
-run260:
+run594:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -9496,13 +11858,13 @@ run260:
 	VMOVUPS    Y2, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         run260
+	JL         run594
 
-run260Done:
+run594Done:
 	CMPQ CX, R9
-	JGE  vector261Done
+	JGE  vector595Done
 
-vector261:
+vector595:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -9511,16 +11873,30 @@ vector261:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R9
-	JL         vector261
+	JL         vector595
 
-vector261Done:
+vector595Done:
 	TESTQ      R10, R10
-	JZ         tailDone262
+	JZ         tailDone596
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VSUBPD     Y1, Y2, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R12
+	POPCNTL    R12, R12
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R12
+	JZ         pieceDone597
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone262:
+pieceDone597:
+	TESTL  $0x00000001, R12
+	JZ     pieceDone598
+	VMOVSD X1, (CX)
+
+pieceDone598:
+tailDone596:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -9530,7 +11906,7 @@ tailDone262:
 	RET
 
 // func avx2Float64subtractSV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64subtractSV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -9553,9 +11929,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          run263Done
+	JGE          run599Done
 
-run263:
+run599:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -9579,13 +11955,13 @@ run263:
 	VMOVUPS    Y2, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         run263
+	JL         run599
 
-run263Done:
+run599Done:
 	CMPQ CX, R9
-	JGE  vector264Done
+	JGE  vector600Done
 
-vector264:
+vector600:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -9594,16 +11970,30 @@ vector264:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R9
-	JL         vector264
+	JL         vector600
 
-vector264Done:
+vector600Done:
 	TESTQ      R10, R10
-	JZ         tailDone265
+	JZ         tailDone601
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VSUBPD     Y2, Y1, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R12
+	POPCNTL    R12, R12
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R12
+	JZ         pieceDone602
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone265:
+pieceDone602:
+	TESTL  $0x00000001, R12
+	JZ     pieceDone603
+	VMOVSD X1, (CX)
+
+pieceDone603:
+tailDone601:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -9613,7 +12003,7 @@ tailDone265:
 	RET
 
 // func avx2Float64multiplyVV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64multiplyVV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -9635,9 +12025,9 @@ TEXT ·avx2Float64multiplyVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  run266Done
+	JGE  run604Done
 
-run266:
+run604:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -9665,13 +12055,13 @@ run266:
 	VMOVUPS    Y1, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         run266
+	JL         run604
 
-run266Done:
+run604Done:
 	CMPQ CX, R9
-	JGE  vector267Done
+	JGE  vector605Done
 
-vector267:
+vector605:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -9681,17 +12071,31 @@ vector267:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R9
-	JL         vector267
+	JL         vector605
 
-vector267Done:
+vector605Done:
 	TESTQ      R10, R10
-	JZ         tailDone268
+	JZ         tailDone606
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VMULPD     Y2, Y1, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R12
+	POPCNTL    R12, R12
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R12
+	JZ         pieceDone607
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone268:
+pieceDone607:
+	TESTL  $0x00000001, R12
+	JZ     pieceDone608
+	VMOVSD X1, (CX)
+
+pieceDone608:
+tailDone606:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -9701,7 +12105,7 @@ tailDone268:
 	RET
 
 // func avx2Float64multiplyVS(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64multiplyVS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -9724,9 +12128,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          run269Done
+	JGE          run609Done
 
-run269:
+run609:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -9750,13 +12154,13 @@ run269:
 	VMOVUPS    Y2, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         run269
+	JL         run609
 
-run269Done:
+run609Done:
 	CMPQ CX, R9
-	JGE  vector270Done
+	JGE  vector610Done
 
-vector270:
+vector610:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -9765,16 +12169,30 @@ vector270:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R9
-	JL         vector270
+	JL         vector610
 
-vector270Done:
+vector610Done:
 	TESTQ      R10, R10
-	JZ         tailDone271
+	JZ         tailDone611
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VMULPD     Y1, Y2, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R12
+	POPCNTL    R12, R12
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R12
+	JZ         pieceDone612
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone271:
+pieceDone612:
+	TESTL  $0x00000001, R12
+	JZ     pieceDone613
+	VMOVSD X1, (CX)
+
+pieceDone613:
+tailDone611:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -9784,7 +12202,7 @@ tailDone271:
 	RET
 
 // func avx2Float64multiplySV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64multiplySV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -9807,9 +12225,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          run272Done
+	JGE          run614Done
 
-run272:
+run614:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -9833,13 +12251,13 @@ run272:
 	VMOVUPS    Y2, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         run272
+	JL         run614
 
-run272Done:
+run614Done:
 	CMPQ CX, R9
-	JGE  vector273Done
+	JGE  vector615Done
 
-vector273:
+vector615:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -9848,16 +12266,30 @@ vector273:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R9
-	JL         vector273
+	JL         vector615
 
-vector273Done:
+vector615Done:
 	TESTQ      R10, R10
-	JZ         tailDone274
+	JZ         tailDone616
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VMULPD     Y2, Y1, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R12
+	POPCNTL    R12, R12
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R12
+	JZ         pieceDone617
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone274:
+pieceDone617:
+	TESTL  $0x00000001, R12
+	JZ     pieceDone618
+	VMOVSD X1, (CX)
+
+pieceDone618:
+tailDone616:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -9867,7 +12299,7 @@ tailDone274:
 	RET
 
 // func avx2Float64divideVV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64divideVV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -9889,9 +12321,9 @@ TEXT ·avx2Float64divideVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector275Done
+	JGE  vector619Done
 
-vector275:
+vector619:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -9901,17 +12333,31 @@ vector275:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector275
+	JL         vector619
 
-vector275Done:
+vector619Done:
 	TESTQ      R9, R9
-	JZ         tailDone276
+	JZ         tailDone620
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VDIVPD     Y2, Y1, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R11
+	POPCNTL    R11, R11
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R11
+	JZ         pieceDone621
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone276:
+pieceDone621:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone622
+	VMOVSD X1, (CX)
+
+pieceDone622:
+tailDone620:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -9921,7 +12367,7 @@ tailDone276:
 	RET
 
 // func avx2Float64divideVS(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64divideVS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -9944,9 +12390,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vector277Done
+	JGE          vector623Done
 
-vector277:
+vector623:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -9955,16 +12401,30 @@ vector277:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector277
+	JL         vector623
 
-vector277Done:
+vector623Done:
 	TESTQ      R9, R9
-	JZ         tailDone278
+	JZ         tailDone624
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VDIVPD     Y1, Y2, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R11
+	POPCNTL    R11, R11
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R11
+	JZ         pieceDone625
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone278:
+pieceDone625:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone626
+	VMOVSD X1, (CX)
+
+pieceDone626:
+tailDone624:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -9974,7 +12434,7 @@ tailDone278:
 	RET
 
 // func avx2Float64divideSV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64divideSV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -9997,9 +12457,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vector279Done
+	JGE          vector627Done
 
-vector279:
+vector627:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -10008,16 +12468,30 @@ vector279:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector279
+	JL         vector627
 
-vector279Done:
+vector627Done:
 	TESTQ      R9, R9
-	JZ         tailDone280
+	JZ         tailDone628
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VDIVPD     Y2, Y1, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R11
+	POPCNTL    R11, R11
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R11
+	JZ         pieceDone629
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone280:
+pieceDone629:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone630
+	VMOVSD X1, (CX)
+
+pieceDone630:
+tailDone628:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -10027,7 +12501,7 @@ tailDone280:
 	RET
 
 // func avx2Float64minVV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64minVV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -10049,9 +12523,9 @@ TEXT ·avx2Float64minVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector281Done
+	JGE  vector631Done
 
-vector281:
+vector631:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -10063,19 +12537,33 @@ vector281:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector281
+	JL         vector631
 
-vector281Done:
+vector631Done:
 	TESTQ      R9, R9
-	JZ         tailDone282
+	JZ         tailDone632
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VCMPPD     $0x03, Y2, Y2, Y3
 	VMINPD     Y1, Y2, Y1
 	VBLENDVPD  Y3, Y2, Y1, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R11
+	POPCNTL    R11, R11
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R11
+	JZ         pieceDone633
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone282:
+pieceDone633:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone634
+	VMOVSD X1, (CX)
+
+pieceDone634:
+tailDone632:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -10085,7 +12573,7 @@ tailDone282:
 	RET
 
 // func avx2Float64minVS(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64minVS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -10108,9 +12596,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vector283Done
+	JGE          vector635Done
 
-vector283:
+vector635:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -10121,18 +12609,32 @@ vector283:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector283
+	JL         vector635
 
-vector283Done:
+vector635Done:
 	TESTQ      R9, R9
-	JZ         tailDone284
+	JZ         tailDone636
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VCMPPD     $0x03, Y1, Y1, Y3
 	VMINPD     Y2, Y1, Y2
 	VBLENDVPD  Y3, Y1, Y2, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R11
+	POPCNTL    R11, R11
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R11
+	JZ         pieceDone637
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone284:
+pieceDone637:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone638
+	VMOVSD X1, (CX)
+
+pieceDone638:
+tailDone636:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -10142,7 +12644,7 @@ tailDone284:
 	RET
 
 // func avx2Float64minSV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64minSV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -10165,9 +12667,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vector285Done
+	JGE          vector639Done
 
-vector285:
+vector639:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -10178,18 +12680,32 @@ vector285:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector285
+	JL         vector639
 
-vector285Done:
+vector639Done:
 	TESTQ      R9, R9
-	JZ         tailDone286
+	JZ         tailDone640
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VCMPPD     $0x03, Y2, Y2, Y3
 	VMINPD     Y1, Y2, Y1
 	VBLENDVPD  Y3, Y2, Y1, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R11
+	POPCNTL    R11, R11
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R11
+	JZ         pieceDone641
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone286:
+pieceDone641:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone642
+	VMOVSD X1, (CX)
+
+pieceDone642:
+tailDone640:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -10199,7 +12715,7 @@ tailDone286:
 	RET
 
 // func avx2Float64maxVV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64maxVV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -10221,9 +12737,9 @@ TEXT ·avx2Float64maxVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector287Done
+	JGE  vector643Done
 
-vector287:
+vector643:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -10235,19 +12751,33 @@ vector287:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector287
+	JL         vector643
 
-vector287Done:
+vector643Done:
 	TESTQ      R9, R9
-	JZ         tailDone288
+	JZ         tailDone644
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VCMPPD     $0x03, Y2, Y2, Y3
 	VMAXPD     Y1, Y2, Y1
 	VBLENDVPD  Y3, Y2, Y1, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R11
+	POPCNTL    R11, R11
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R11
+	JZ         pieceDone645
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone288:
+pieceDone645:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone646
+	VMOVSD X1, (CX)
+
+pieceDone646:
+tailDone644:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -10257,7 +12787,7 @@ tailDone288:
 	RET
 
 // func avx2Float64maxVS(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64maxVS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -10280,9 +12810,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vector289Done
+	JGE          vector647Done
 
-vector289:
+vector647:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -10293,18 +12823,32 @@ vector289:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector289
+	JL         vector647
 
-vector289Done:
+vector647Done:
 	TESTQ      R9, R9
-	JZ         tailDone290
+	JZ         tailDone648
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VCMPPD     $0x03, Y1, Y1, Y3
 	VMAXPD     Y2, Y1, Y2
 	VBLENDVPD  Y3, Y1, Y2, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R11
+	POPCNTL    R11, R11
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R11
+	JZ         pieceDone649
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone290:
+pieceDone649:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone650
+	VMOVSD X1, (CX)
+
+pieceDone650:
+tailDone648:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -10314,7 +12858,7 @@ tailDone290:
 	RET
 
 // func avx2Float64maxSV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64maxSV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -10337,9 +12881,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vector291Done
+	JGE          vector651Done
 
-vector291:
+vector651:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -10350,18 +12894,32 @@ vector291:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector291
+	JL         vector651
 
-vector291Done:
+vector651Done:
 	TESTQ      R9, R9
-	JZ         tailDone292
+	JZ         tailDone652
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VCMPPD     $0x03, Y2, Y2, Y3
 	VMAXPD     Y1, Y2, Y1
 	VBLENDVPD  Y3, Y2, Y1, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R11
+	POPCNTL    R11, R11
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R11
+	JZ         pieceDone653
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone292:
+pieceDone653:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone654
+	VMOVSD X1, (CX)
+
+pieceDone654:
+tailDone652:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -10371,7 +12929,7 @@ tailDone292:
 	RET
 
 // func avx2Float64minLeftVV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64minLeftVV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -10393,9 +12951,9 @@ TEXT ·avx2Float64minLeftVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector293Done
+	JGE  vector655Done
 
-vector293:
+vector655:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -10405,17 +12963,31 @@ vector293:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector293
+	JL         vector655
 
-vector293Done:
+vector655Done:
 	TESTQ      R9, R9
-	JZ         tailDone294
+	JZ         tailDone656
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VMINPD     Y1, Y2, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R11
+	POPCNTL    R11, R11
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R11
+	JZ         pieceDone657
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone294:
+pieceDone657:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone658
+	VMOVSD X1, (CX)
+
+pieceDone658:
+tailDone656:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -10425,7 +12997,7 @@ tailDone294:
 	RET
 
 // func avx2Float64minLeftVS(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64minLeftVS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -10448,9 +13020,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vector295Done
+	JGE          vector659Done
 
-vector295:
+vector659:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -10459,16 +13031,30 @@ vector295:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector295
+	JL         vector659
 
-vector295Done:
+vector659Done:
 	TESTQ      R9, R9
-	JZ         tailDone296
+	JZ         tailDone660
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VMINPD     Y2, Y1, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R11
+	POPCNTL    R11, R11
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R11
+	JZ         pieceDone661
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone296:
+pieceDone661:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone662
+	VMOVSD X1, (CX)
+
+pieceDone662:
+tailDone660:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -10478,7 +13064,7 @@ tailDone296:
 	RET
 
 // func avx2Float64minLeftSV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64minLeftSV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -10501,9 +13087,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vector297Done
+	JGE          vector663Done
 
-vector297:
+vector663:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -10512,16 +13098,30 @@ vector297:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector297
+	JL         vector663
 
-vector297Done:
+vector663Done:
 	TESTQ      R9, R9
-	JZ         tailDone298
+	JZ         tailDone664
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VMINPD     Y1, Y2, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R11
+	POPCNTL    R11, R11
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R11
+	JZ         pieceDone665
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone298:
+pieceDone665:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone666
+	VMOVSD X1, (CX)
+
+pieceDone666:
+tailDone664:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -10531,7 +13131,7 @@ tailDone298:
 	RET
 
 // func avx2Float64maxLeftVV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64maxLeftVV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -10553,9 +13153,9 @@ TEXT ·avx2Float64maxLeftVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector299Done
+	JGE  vector667Done
 
-vector299:
+vector667:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -10565,17 +13165,31 @@ vector299:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector299
+	JL         vector667
 
-vector299Done:
+vector667Done:
 	TESTQ      R9, R9
-	JZ         tailDone300
+	JZ         tailDone668
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VMAXPD     Y1, Y2, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R11
+	POPCNTL    R11, R11
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R11
+	JZ         pieceDone669
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone300:
+pieceDone669:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone670
+	VMOVSD X1, (CX)
+
+pieceDone670:
+tailDone668:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -10585,7 +13199,7 @@ tailDone300:
 	RET
 
 // func avx2Float64maxLeftVS(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64maxLeftVS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -10608,9 +13222,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vector301Done
+	JGE          vector671Done
 
-vector301:
+vector671:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -10619,16 +13233,30 @@ vector301:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector301
+	JL         vector671
 
-vector301Done:
+vector671Done:
 	TESTQ      R9, R9
-	JZ         tailDone302
+	JZ         tailDone672
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VMAXPD     Y2, Y1, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R11
+	POPCNTL    R11, R11
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R11
+	JZ         pieceDone673
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone302:
+pieceDone673:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone674
+	VMOVSD X1, (CX)
+
+pieceDone674:
+tailDone672:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -10638,7 +13266,7 @@ tailDone302:
 	RET
 
 // func avx2Float64maxLeftSV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64maxLeftSV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -10661,9 +13289,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vector303Done
+	JGE          vector675Done
 
-vector303:
+vector675:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -10672,16 +13300,30 @@ vector303:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector303
+	JL         vector675
 
-vector303Done:
+vector675Done:
 	TESTQ      R9, R9
-	JZ         tailDone304
+	JZ         tailDone676
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VMAXPD     Y1, Y2, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R11
+	POPCNTL    R11, R11
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R11
+	JZ         pieceDone677
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone304:
+pieceDone677:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone678
+	VMOVSD X1, (CX)
+
+pieceDone678:
+tailDone676:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -10691,7 +13333,7 @@ tailDone304:
 	RET
 
 // func avx2Float64andVV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64andVV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -10713,9 +13355,9 @@ TEXT ·avx2Float64andVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector305Done
+	JGE  vector679Done
 
-vector305:
+vector679:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -10733,11 +13375,11 @@ vector305:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector305
+	JL           vector679
 
-vector305Done:
+vector679Done:
 	TESTQ        R9, R9
-	JZ           tailDone306
+	JZ           tailDone680
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VBROADCASTSD bits0<>+0(SB), Y3
@@ -10749,9 +13391,23 @@ vector305Done:
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
 	VANDPS       Y2, Y3, Y2
 	VANDPS       Y2, Y1, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, R11
+	JZ           pieceDone681
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone306:
+pieceDone681:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone682
+	VMOVSD X1, (CX)
+
+pieceDone682:
+tailDone680:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -10761,7 +13417,7 @@ tailDone306:
 	RET
 
 // func avx2Float64andVS(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64andVS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -10784,9 +13440,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vector307Done
+	JGE          vector683Done
 
-vector307:
+vector683:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -10803,11 +13459,11 @@ vector307:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector307
+	JL           vector683
 
-vector307Done:
+vector683Done:
 	TESTQ        R9, R9
-	JZ           tailDone308
+	JZ           tailDone684
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VBROADCASTSD bits0<>+0(SB), Y3
 	VCMPPD       $0x04, Y3, Y2, Y2
@@ -10818,9 +13474,23 @@ vector307Done:
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
 	VANDPS       Y1, Y3, Y1
 	VANDPS       Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, R11
+	JZ           pieceDone685
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone308:
+pieceDone685:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone686
+	VMOVSD X1, (CX)
+
+pieceDone686:
+tailDone684:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -10830,7 +13500,7 @@ tailDone308:
 	RET
 
 // func avx2Float64andSV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64andSV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -10853,9 +13523,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vector309Done
+	JGE          vector687Done
 
-vector309:
+vector687:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -10872,11 +13542,11 @@ vector309:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector309
+	JL           vector687
 
-vector309Done:
+vector687Done:
 	TESTQ        R9, R9
-	JZ           tailDone310
+	JZ           tailDone688
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VBROADCASTSD bits0<>+0(SB), Y3
 	VCMPPD       $0x04, Y3, Y1, Y1
@@ -10887,9 +13557,23 @@ vector309Done:
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
 	VANDPS       Y2, Y3, Y2
 	VANDPS       Y2, Y1, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, R11
+	JZ           pieceDone689
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone310:
+pieceDone689:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone690
+	VMOVSD X1, (CX)
+
+pieceDone690:
+tailDone688:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -10899,7 +13583,7 @@ tailDone310:
 	RET
 
 // func avx2Float64orVV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64orVV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -10921,9 +13605,9 @@ TEXT ·avx2Float64orVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector311Done
+	JGE  vector691Done
 
-vector311:
+vector691:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -10941,11 +13625,11 @@ vector311:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector311
+	JL           vector691
 
-vector311Done:
+vector691Done:
 	TESTQ        R9, R9
-	JZ           tailDone312
+	JZ           tailDone692
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VBROADCASTSD bits0<>+0(SB), Y3
@@ -10957,9 +13641,23 @@ vector311Done:
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
 	VANDPS       Y2, Y3, Y2
 	VMAXPD       Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, R11
+	JZ           pieceDone693
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone312:
+pieceDone693:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone694
+	VMOVSD X1, (CX)
+
+pieceDone694:
+tailDone692:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -10969,7 +13667,7 @@ tailDone312:
 	RET
 
 // func avx2Float64orVS(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64orVS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -10992,9 +13690,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vector313Done
+	JGE          vector695Done
 
-vector313:
+vector695:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -11011,11 +13709,11 @@ vector313:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector313
+	JL           vector695
 
-vector313Done:
+vector695Done:
 	TESTQ        R9, R9
-	JZ           tailDone314
+	JZ           tailDone696
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VBROADCASTSD bits0<>+0(SB), Y3
 	VCMPPD       $0x04, Y3, Y2, Y2
@@ -11026,9 +13724,23 @@ vector313Done:
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
 	VANDPS       Y1, Y3, Y1
 	VMAXPD       Y2, Y1, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, R11
+	JZ           pieceDone697
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone314:
+pieceDone697:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone698
+	VMOVSD X1, (CX)
+
+pieceDone698:
+tailDone696:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -11038,7 +13750,7 @@ tailDone314:
 	RET
 
 // func avx2Float64orSV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64orSV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -11061,9 +13773,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vector315Done
+	JGE          vector699Done
 
-vector315:
+vector699:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -11080,11 +13792,11 @@ vector315:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector315
+	JL           vector699
 
-vector315Done:
+vector699Done:
 	TESTQ        R9, R9
-	JZ           tailDone316
+	JZ           tailDone700
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VBROADCASTSD bits0<>+0(SB), Y3
 	VCMPPD       $0x04, Y3, Y1, Y1
@@ -11095,9 +13807,23 @@ vector315Done:
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y3
 	VANDPS       Y2, Y3, Y2
 	VMAXPD       Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, R11
+	JZ           pieceDone701
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone316:
+pieceDone701:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone702
+	VMOVSD X1, (CX)
+
+pieceDone702:
+tailDone700:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -11107,7 +13833,7 @@ tailDone316:
 	RET
 
 // func avx2Float64equalVV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64equalVV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -11129,9 +13855,9 @@ TEXT ·avx2Float64equalVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector317Done
+	JGE  vector703Done
 
-vector317:
+vector703:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -11143,19 +13869,33 @@ vector317:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector317
+	JL           vector703
 
-vector317Done:
+vector703Done:
 	TESTQ        R9, R9
-	JZ           tailDone318
+	JZ           tailDone704
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x00, Y2, Y1, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, R11
+	JZ           pieceDone705
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone318:
+pieceDone705:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone706
+	VMOVSD X1, (CX)
+
+pieceDone706:
+tailDone704:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -11165,7 +13905,7 @@ tailDone318:
 	RET
 
 // func avx2Float64equalVS(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64equalVS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -11188,9 +13928,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vector319Done
+	JGE          vector707Done
 
-vector319:
+vector707:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -11201,18 +13941,32 @@ vector319:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector319
+	JL           vector707
 
-vector319Done:
+vector707Done:
 	TESTQ        R9, R9
-	JZ           tailDone320
+	JZ           tailDone708
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VCMPPD       $0x00, Y1, Y2, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, R11
+	JZ           pieceDone709
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone320:
+pieceDone709:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone710
+	VMOVSD X1, (CX)
+
+pieceDone710:
+tailDone708:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -11222,7 +13976,7 @@ tailDone320:
 	RET
 
 // func avx2Float64equalSV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64equalSV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -11245,9 +13999,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vector321Done
+	JGE          vector711Done
 
-vector321:
+vector711:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -11258,18 +14012,32 @@ vector321:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector321
+	JL           vector711
 
-vector321Done:
+vector711Done:
 	TESTQ        R9, R9
-	JZ           tailDone322
+	JZ           tailDone712
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x00, Y2, Y1, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, R11
+	JZ           pieceDone713
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone322:
+pieceDone713:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone714
+	VMOVSD X1, (CX)
+
+pieceDone714:
+tailDone712:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -11279,7 +14047,7 @@ tailDone322:
 	RET
 
 // func avx2Float64notEqualVV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64notEqualVV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -11301,9 +14069,9 @@ TEXT ·avx2Float64notEqualVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector323Done
+	JGE  vector715Done
 
-vector323:
+vector715:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -11315,19 +14083,33 @@ vector323:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector323
+	JL           vector715
 
-vector323Done:
+vector715Done:
 	TESTQ        R9, R9
-	JZ           tailDone324
+	JZ           tailDone716
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x04, Y2, Y1, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, R11
+	JZ           pieceDone717
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone324:
+pieceDone717:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone718
+	VMOVSD X1, (CX)
+
+pieceDone718:
+tailDone716:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -11337,7 +14119,7 @@ tailDone324:
 	RET
 
 // func avx2Float64notEqualVS(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64notEqualVS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -11360,9 +14142,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vector325Done
+	JGE          vector719Done
 
-vector325:
+vector719:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -11373,18 +14155,32 @@ vector325:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector325
+	JL           vector719
 
-vector325Done:
+vector719Done:
 	TESTQ        R9, R9
-	JZ           tailDone326
+	JZ           tailDone720
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VCMPPD       $0x04, Y1, Y2, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, R11
+	JZ           pieceDone721
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone326:
+pieceDone721:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone722
+	VMOVSD X1, (CX)
+
+pieceDone722:
+tailDone720:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -11394,7 +14190,7 @@ tailDone326:
 	RET
 
 // func avx2Float64notEqualSV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64notEqualSV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -11417,9 +14213,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vector327Done
+	JGE          vector723Done
 
-vector327:
+vector723:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -11430,18 +14226,32 @@ vector327:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector327
+	JL           vector723
 
-vector327Done:
+vector723Done:
 	TESTQ        R9, R9
-	JZ           tailDone328
+	JZ           tailDone724
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x04, Y2, Y1, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, R11
+	JZ           pieceDone725
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone328:
+pieceDone725:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone726
+	VMOVSD X1, (CX)
+
+pieceDone726:
+tailDone724:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -11451,7 +14261,7 @@ tailDone328:
 	RET
 
 // func avx2Float64lessVV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64lessVV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -11473,9 +14283,9 @@ TEXT ·avx2Float64lessVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector329Done
+	JGE  vector727Done
 
-vector329:
+vector727:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -11487,19 +14297,33 @@ vector329:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector329
+	JL           vector727
 
-vector329Done:
+vector727Done:
 	TESTQ        R9, R9
-	JZ           tailDone330
+	JZ           tailDone728
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x11, Y2, Y1, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, R11
+	JZ           pieceDone729
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone330:
+pieceDone729:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone730
+	VMOVSD X1, (CX)
+
+pieceDone730:
+tailDone728:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -11509,7 +14333,7 @@ tailDone330:
 	RET
 
 // func avx2Float64lessVS(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64lessVS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -11532,9 +14356,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vector331Done
+	JGE          vector731Done
 
-vector331:
+vector731:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -11545,18 +14369,32 @@ vector331:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector331
+	JL           vector731
 
-vector331Done:
+vector731Done:
 	TESTQ        R9, R9
-	JZ           tailDone332
+	JZ           tailDone732
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VCMPPD       $0x11, Y1, Y2, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, R11
+	JZ           pieceDone733
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone332:
+pieceDone733:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone734
+	VMOVSD X1, (CX)
+
+pieceDone734:
+tailDone732:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -11566,7 +14404,7 @@ tailDone332:
 	RET
 
 // func avx2Float64lessSV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64lessSV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -11589,9 +14427,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vector333Done
+	JGE          vector735Done
 
-vector333:
+vector735:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -11602,18 +14440,32 @@ vector333:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector333
+	JL           vector735
 
-vector333Done:
+vector735Done:
 	TESTQ        R9, R9
-	JZ           tailDone334
+	JZ           tailDone736
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x11, Y2, Y1, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, R11
+	JZ           pieceDone737
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone334:
+pieceDone737:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone738
+	VMOVSD X1, (CX)
+
+pieceDone738:
+tailDone736:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -11623,7 +14475,7 @@ tailDone334:
 	RET
 
 // func avx2Float64lessOrEqualVV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64lessOrEqualVV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -11645,9 +14497,9 @@ TEXT ·avx2Float64lessOrEqualVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector335Done
+	JGE  vector739Done
 
-vector335:
+vector739:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -11659,19 +14511,33 @@ vector335:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector335
+	JL           vector739
 
-vector335Done:
+vector739Done:
 	TESTQ        R9, R9
-	JZ           tailDone336
+	JZ           tailDone740
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x12, Y2, Y1, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, R11
+	JZ           pieceDone741
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone336:
+pieceDone741:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone742
+	VMOVSD X1, (CX)
+
+pieceDone742:
+tailDone740:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -11681,7 +14547,7 @@ tailDone336:
 	RET
 
 // func avx2Float64lessOrEqualVS(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64lessOrEqualVS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -11704,9 +14570,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vector337Done
+	JGE          vector743Done
 
-vector337:
+vector743:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -11717,18 +14583,32 @@ vector337:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector337
+	JL           vector743
 
-vector337Done:
+vector743Done:
 	TESTQ        R9, R9
-	JZ           tailDone338
+	JZ           tailDone744
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VCMPPD       $0x12, Y1, Y2, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, R11
+	JZ           pieceDone745
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone338:
+pieceDone745:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone746
+	VMOVSD X1, (CX)
+
+pieceDone746:
+tailDone744:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -11738,7 +14618,7 @@ tailDone338:
 	RET
 
 // func avx2Float64lessOrEqualSV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64lessOrEqualSV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -11761,9 +14641,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vector339Done
+	JGE          vector747Done
 
-vector339:
+vector747:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -11774,18 +14654,32 @@ vector339:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector339
+	JL           vector747
 
-vector339Done:
+vector747Done:
 	TESTQ        R9, R9
-	JZ           tailDone340
+	JZ           tailDone748
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x12, Y2, Y1, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, R11
+	JZ           pieceDone749
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone340:
+pieceDone749:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone750
+	VMOVSD X1, (CX)
+
+pieceDone750:
+tailDone748:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -11795,7 +14689,7 @@ tailDone340:
 	RET
 
 // func avx2Float64greaterVV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64greaterVV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -11817,9 +14711,9 @@ TEXT ·avx2Float64greaterVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector341Done
+	JGE  vector751Done
 
-vector341:
+vector751:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -11831,19 +14725,33 @@ vector341:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector341
+	JL           vector751
 
-vector341Done:
+vector751Done:
 	TESTQ        R9, R9
-	JZ           tailDone342
+	JZ           tailDone752
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x11, Y1, Y2, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, R11
+	JZ           pieceDone753
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone342:
+pieceDone753:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone754
+	VMOVSD X1, (CX)
+
+pieceDone754:
+tailDone752:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -11853,7 +14761,7 @@ tailDone342:
 	RET
 
 // func avx2Float64greaterVS(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64greaterVS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -11876,9 +14784,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vector343Done
+	JGE          vector755Done
 
-vector343:
+vector755:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -11889,18 +14797,32 @@ vector343:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector343
+	JL           vector755
 
-vector343Done:
+vector755Done:
 	TESTQ        R9, R9
-	JZ           tailDone344
+	JZ           tailDone756
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VCMPPD       $0x11, Y2, Y1, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, R11
+	JZ           pieceDone757
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone344:
+pieceDone757:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone758
+	VMOVSD X1, (CX)
+
+pieceDone758:
+tailDone756:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -11910,7 +14832,7 @@ tailDone344:
 	RET
 
 // func avx2Float64greaterSV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64greaterSV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -11933,9 +14855,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vector345Done
+	JGE          vector759Done
 
-vector345:
+vector759:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -11946,18 +14868,32 @@ vector345:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector345
+	JL           vector759
 
-vector345Done:
+vector759Done:
 	TESTQ        R9, R9
-	JZ           tailDone346
+	JZ           tailDone760
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x11, Y1, Y2, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, R11
+	JZ           pieceDone761
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone346:
+pieceDone761:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone762
+	VMOVSD X1, (CX)
+
+pieceDone762:
+tailDone760:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -11967,7 +14903,7 @@ tailDone346:
 	RET
 
 // func avx2Float64greaterOrEqualVV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64greaterOrEqualVV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -11989,9 +14925,9 @@ TEXT ·avx2Float64greaterOrEqualVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector347Done
+	JGE  vector763Done
 
-vector347:
+vector763:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -12003,19 +14939,33 @@ vector347:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector347
+	JL           vector763
 
-vector347Done:
+vector763Done:
 	TESTQ        R9, R9
-	JZ           tailDone348
+	JZ           tailDone764
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x12, Y1, Y2, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, R11
+	JZ           pieceDone765
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone348:
+pieceDone765:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone766
+	VMOVSD X1, (CX)
+
+pieceDone766:
+tailDone764:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -12025,7 +14975,7 @@ tailDone348:
 	RET
 
 // func avx2Float64greaterOrEqualVS(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64greaterOrEqualVS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -12048,9 +14998,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vector349Done
+	JGE          vector767Done
 
-vector349:
+vector767:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -12061,18 +15011,32 @@ vector349:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector349
+	JL           vector767
 
-vector349Done:
+vector767Done:
 	TESTQ        R9, R9
-	JZ           tailDone350
+	JZ           tailDone768
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VCMPPD       $0x12, Y2, Y1, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, R11
+	JZ           pieceDone769
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone350:
+pieceDone769:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone770
+	VMOVSD X1, (CX)
+
+pieceDone770:
+tailDone768:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -12082,7 +15046,7 @@ tailDone350:
 	RET
 
 // func avx2Float64greaterOrEqualSV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64greaterOrEqualSV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -12105,9 +15069,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vector351Done
+	JGE          vector771Done
 
-vector351:
+vector771:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -12118,18 +15082,32 @@ vector351:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector351
+	JL           vector771
 
-vector351Done:
+vector771Done:
 	TESTQ        R9, R9
-	JZ           tailDone352
+	JZ           tailDone772
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x12, Y1, Y2, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
 	VANDPS       Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, R11
+	POPCNTL      R11, R11
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, R11
+	JZ           pieceDone773
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone352:
+pieceDone773:
+	TESTL  $0x00000001, R11
+	JZ     pieceDone774
+	VMOVSD X1, (CX)
+
+pieceDone774:
+tailDone772:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -12139,7 +15117,7 @@ tailDone352:
 	RET
 
 // func avx2Float64productAddVVV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64productAddVVV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -12162,9 +15140,9 @@ TEXT ·avx2Float64productAddVVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R9
-	JGE  run353Done
+	JGE  run775Done
 
-run353:
+run775:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -12200,13 +15178,13 @@ run353:
 	VMOVUPS    Y1, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         run353
+	JL         run775
 
-run353Done:
+run775Done:
 	CMPQ CX, R10
-	JGE  vector354Done
+	JGE  vector776Done
 
-vector354:
+vector776:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -12218,19 +15196,33 @@ vector354:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R10
-	JL         vector354
+	JL         vector776
 
-vector354Done:
+vector776Done:
 	TESTQ      R11, R11
-	JZ         tailDone355
+	JZ         tailDone777
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VMASKMOVPD (DI)(CX*8), Y0, Y3
 	VMULPD     Y2, Y1, Y1
 	VADDPD     Y3, Y1, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R13
+	POPCNTL    R13, R13
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R13
+	JZ         pieceDone778
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone355:
+pieceDone778:
+	TESTL  $0x00000001, R13
+	JZ     pieceDone779
+	VMOVSD X1, (CX)
+
+pieceDone779:
+tailDone777:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -12241,7 +15233,7 @@ tailDone355:
 	RET
 
 // func avx2Float64productSubtractVVV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64productSubtractVVV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -12264,9 +15256,9 @@ TEXT ·avx2Float64productSubtractVVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R9
-	JGE  run356Done
+	JGE  run780Done
 
-run356:
+run780:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -12302,13 +15294,13 @@ run356:
 	VMOVUPS    Y1, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         run356
+	JL         run780
 
-run356Done:
+run780Done:
 	CMPQ CX, R10
-	JGE  vector357Done
+	JGE  vector781Done
 
-vector357:
+vector781:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -12320,19 +15312,33 @@ vector357:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R10
-	JL         vector357
+	JL         vector781
 
-vector357Done:
+vector781Done:
 	TESTQ      R11, R11
-	JZ         tailDone358
+	JZ         tailDone782
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VMASKMOVPD (DI)(CX*8), Y0, Y3
 	VMULPD     Y2, Y1, Y1
 	VSUBPD     Y1, Y3, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R13
+	POPCNTL    R13, R13
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R13
+	JZ         pieceDone783
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone358:
+pieceDone783:
+	TESTL  $0x00000001, R13
+	JZ     pieceDone784
+	VMOVSD X1, (CX)
+
+pieceDone784:
+tailDone782:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -12343,7 +15349,7 @@ tailDone358:
 	RET
 
 // func avx2Float64selectVVV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64selectVVV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -12366,9 +15372,9 @@ TEXT ·avx2Float64selectVVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R9
-	JGE  vector359Done
+	JGE  vector785Done
 
-vector359:
+vector785:
 	MOVQ         88(AX), R12
 	PREFETCHT1   (R8)
 	ADDQ         R12, R8
@@ -12381,20 +15387,34 @@ vector359:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R9
-	JL           vector359
+	JL           vector785
 
-vector359Done:
+vector785Done:
 	TESTQ        R10, R10
-	JZ           tailDone360
+	JZ           tailDone786
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VMASKMOVPD   (DI)(CX*8), Y0, Y3
 	VBROADCASTSD bits0<>+0(SB), Y4
 	VCMPPD       $0x04, Y4, Y1, Y1
 	VBLENDVPD    Y1, Y2, Y3, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, R12
+	POPCNTL      R12, R12
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, R12
+	JZ           pieceDone787
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone360:
+pieceDone787:
+	TESTL  $0x00000001, R12
+	JZ     pieceDone788
+	VMOVSD X1, (CX)
+
+pieceDone788:
+tailDone786:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -12405,7 +15425,7 @@ tailDone360:
 	RET
 
 // func avx2Float64productAddVVS(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64productAddVVS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -12429,9 +15449,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (DI), Y1
 	CMPQ         CX, R9
-	JGE          run361Done
+	JGE          run789Done
 
-run361:
+run789:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -12463,13 +15483,13 @@ run361:
 	VMOVUPS    Y2, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         run361
+	JL         run789
 
-run361Done:
+run789Done:
 	CMPQ CX, R10
-	JGE  vector362Done
+	JGE  vector790Done
 
-vector362:
+vector790:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -12480,18 +15500,32 @@ vector362:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R10
-	JL         vector362
+	JL         vector790
 
-vector362Done:
+vector790Done:
 	TESTQ      R11, R11
-	JZ         tailDone363
+	JZ         tailDone791
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VMASKMOVPD (SI)(CX*8), Y0, Y3
 	VMULPD     Y3, Y2, Y2
 	VADDPD     Y1, Y2, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R13
+	POPCNTL    R13, R13
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R13
+	JZ         pieceDone792
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone363:
+pieceDone792:
+	TESTL  $0x00000001, R13
+	JZ     pieceDone793
+	VMOVSD X1, (CX)
+
+pieceDone793:
+tailDone791:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -12502,7 +15536,7 @@ tailDone363:
 	RET
 
 // func avx2Float64productSubtractVVS(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64productSubtractVVS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -12526,9 +15560,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (DI), Y1
 	CMPQ         CX, R9
-	JGE          run364Done
+	JGE          run794Done
 
-run364:
+run794:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -12560,13 +15594,13 @@ run364:
 	VMOVUPS    Y2, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         run364
+	JL         run794
 
-run364Done:
+run794Done:
 	CMPQ CX, R10
-	JGE  vector365Done
+	JGE  vector795Done
 
-vector365:
+vector795:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -12577,18 +15611,32 @@ vector365:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R10
-	JL         vector365
+	JL         vector795
 
-vector365Done:
+vector795Done:
 	TESTQ      R11, R11
-	JZ         tailDone366
+	JZ         tailDone796
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VMASKMOVPD (SI)(CX*8), Y0, Y3
 	VMULPD     Y3, Y2, Y2
 	VSUBPD     Y2, Y1, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R13
+	POPCNTL    R13, R13
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R13
+	JZ         pieceDone797
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone366:
+pieceDone797:
+	TESTL  $0x00000001, R13
+	JZ     pieceDone798
+	VMOVSD X1, (CX)
+
+pieceDone798:
+tailDone796:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -12599,7 +15647,7 @@ tailDone366:
 	RET
 
 // func avx2Float64selectVVS(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64selectVVS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -12623,9 +15671,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (DI), Y1
 	CMPQ         CX, R9
-	JGE          vector367Done
+	JGE          vector799Done
 
-vector367:
+vector799:
 	MOVQ         88(AX), R12
 	PREFETCHT1   (R8)
 	ADDQ         R12, R8
@@ -12637,19 +15685,33 @@ vector367:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R9
-	JL           vector367
+	JL           vector799
 
-vector367Done:
+vector799Done:
 	TESTQ        R10, R10
-	JZ           tailDone368
+	JZ           tailDone800
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VMASKMOVPD   (SI)(CX*8), Y0, Y3
 	VBROADCASTSD bits0<>+0(SB), Y4
 	VCMPPD       $0x04, Y4, Y2, Y2
 	VBLENDVPD    Y2, Y3, Y1, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, R12
+	POPCNTL      R12, R12
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, R12
+	JZ           pieceDone801
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone368:
+pieceDone801:
+	TESTL  $0x00000001, R12
+	JZ     pieceDone802
+	VMOVSD X1, (CX)
+
+pieceDone802:
+tailDone800:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -12660,7 +15722,7 @@ tailDone368:
 	RET
 
 // func avx2Float64productAddVSV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64productAddVSV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -12684,9 +15746,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R9
-	JGE          run369Done
+	JGE          run803Done
 
-run369:
+run803:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -12718,13 +15780,13 @@ run369:
 	VMOVUPS    Y2, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         run369
+	JL         run803
 
-run369Done:
+run803Done:
 	CMPQ CX, R10
-	JGE  vector370Done
+	JGE  vector804Done
 
-vector370:
+vector804:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -12735,18 +15797,32 @@ vector370:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R10
-	JL         vector370
+	JL         vector804
 
-vector370Done:
+vector804Done:
 	TESTQ      R11, R11
-	JZ         tailDone371
+	JZ         tailDone805
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VMASKMOVPD (DI)(CX*8), Y0, Y3
 	VMULPD     Y1, Y2, Y1
 	VADDPD     Y3, Y1, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R13
+	POPCNTL    R13, R13
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R13
+	JZ         pieceDone806
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone371:
+pieceDone806:
+	TESTL  $0x00000001, R13
+	JZ     pieceDone807
+	VMOVSD X1, (CX)
+
+pieceDone807:
+tailDone805:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -12757,7 +15833,7 @@ tailDone371:
 	RET
 
 // func avx2Float64productSubtractVSV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64productSubtractVSV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -12781,9 +15857,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R9
-	JGE          run372Done
+	JGE          run808Done
 
-run372:
+run808:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -12815,13 +15891,13 @@ run372:
 	VMOVUPS    Y2, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         run372
+	JL         run808
 
-run372Done:
+run808Done:
 	CMPQ CX, R10
-	JGE  vector373Done
+	JGE  vector809Done
 
-vector373:
+vector809:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -12832,18 +15908,32 @@ vector373:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R10
-	JL         vector373
+	JL         vector809
 
-vector373Done:
+vector809Done:
 	TESTQ      R11, R11
-	JZ         tailDone374
+	JZ         tailDone810
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VMASKMOVPD (DI)(CX*8), Y0, Y3
 	VMULPD     Y1, Y2, Y1
 	VSUBPD     Y1, Y3, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R13
+	POPCNTL    R13, R13
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R13
+	JZ         pieceDone811
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone374:
+pieceDone811:
+	TESTL  $0x00000001, R13
+	JZ     pieceDone812
+	VMOVSD X1, (CX)
+
+pieceDone812:
+tailDone810:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -12854,7 +15944,7 @@ tailDone374:
 	RET
 
 // func avx2Float64selectVSV(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64selectVSV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -12878,9 +15968,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R9
-	JGE          vector375Done
+	JGE          vector813Done
 
-vector375:
+vector813:
 	MOVQ         88(AX), R12
 	PREFETCHT1   (R8)
 	ADDQ         R12, R8
@@ -12892,19 +15982,33 @@ vector375:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R9
-	JL           vector375
+	JL           vector813
 
-vector375Done:
+vector813Done:
 	TESTQ        R10, R10
-	JZ           tailDone376
+	JZ           tailDone814
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VMASKMOVPD   (DI)(CX*8), Y0, Y3
 	VBROADCASTSD bits0<>+0(SB), Y4
 	VCMPPD       $0x04, Y4, Y2, Y2
 	VBLENDVPD    Y2, Y1, Y3, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, R12
+	POPCNTL      R12, R12
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, R12
+	JZ           pieceDone815
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone376:
+pieceDone815:
+	TESTL  $0x00000001, R12
+	JZ     pieceDone816
+	VMOVSD X1, (CX)
+
+pieceDone816:
+tailDone814:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -12915,7 +16019,7 @@ tailDone376:
 	RET
 
 // func avx2Float64productAddVSS(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64productAddVSS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -12940,9 +16044,9 @@ row:
 	VBROADCASTSD (SI), Y1
 	VBROADCASTSD (DI), Y2
 	CMPQ         CX, R9
-	JGE          run377Done
+	JGE          run817Done
 
-run377:
+run817:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -12970,13 +16074,13 @@ run377:
 	VMOVUPS    Y3, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         run377
+	JL         run817
 
-run377Done:
+run817Done:
 	CMPQ CX, R10
-	JGE  vector378Done
+	JGE  vector818Done
 
-vector378:
+vector818:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -12986,17 +16090,31 @@ vector378:
 	VMOVUPS    Y3, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R10
-	JL         vector378
+	JL         vector818
 
-vector378Done:
+vector818Done:
 	TESTQ      R11, R11
-	JZ         tailDone379
+	JZ         tailDone819
 	VMASKMOVPD (BX)(CX*8), Y0, Y3
 	VMULPD     Y1, Y3, Y1
 	VADDPD     Y2, Y1, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R13
+	POPCNTL    R13, R13
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R13
+	JZ         pieceDone820
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone379:
+pieceDone820:
+	TESTL  $0x00000001, R13
+	JZ     pieceDone821
+	VMOVSD X1, (CX)
+
+pieceDone821:
+tailDone819:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -13007,7 +16125,7 @@ tailDone379:
 	RET
 
 // func avx2Float64productSubtractVSS(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64productSubtractVSS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -13032,9 +16150,9 @@ row:
 	VBROADCASTSD (SI), Y1
 	VBROADCASTSD (DI), Y2
 	CMPQ         CX, R9
-	JGE          run380Done
+	JGE          run822Done
 
-run380:
+run822:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -13062,13 +16180,13 @@ run380:
 	VMOVUPS    Y3, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         run380
+	JL         run822
 
-run380Done:
+run822Done:
 	CMPQ CX, R10
-	JGE  vector381Done
+	JGE  vector823Done
 
-vector381:
+vector823:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -13078,17 +16196,31 @@ vector381:
 	VMOVUPS    Y3, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R10
-	JL         vector381
+	JL         vector823
 
-vector381Done:
+vector823Done:
 	TESTQ      R11, R11
-	JZ         tailDone382
+	JZ         tailDone824
 	VMASKMOVPD (BX)(CX*8), Y0, Y3
 	VMULPD     Y1, Y3, Y1
 	VSUBPD     Y1, Y2, Y1
-	VMASKMOVPD Y1, Y0, (DX)(CX*8)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, R13
+	POPCNTL    R13, R13
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R13
+	JZ         pieceDone825
+	VMOVUPS    X1, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y1, Y1
 
-tailDone382:
+pieceDone825:
+	TESTL  $0x00000001, R13
+	JZ     pieceDone826
+	VMOVSD X1, (CX)
+
+pieceDone826:
+tailDone824:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -13099,7 +16231,7 @@ tailDone382:
 	RET
 
 // func avx2Float64selectVSS(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64selectVSS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -13124,9 +16256,9 @@ row:
 	VBROADCASTSD (SI), Y1
 	VBROADCASTSD (DI), Y2
 	CMPQ         CX, R9
-	JGE          vector383Done
+	JGE          vector827Done
 
-vector383:
+vector827:
 	MOVQ         88(AX), R12
 	PREFETCHT1   (R8)
 	ADDQ         R12, R8
@@ -13137,18 +16269,32 @@ vector383:
 	VMOVUPS      Y3, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R9
-	JL           vector383
+	JL           vector827
 
-vector383Done:
+vector827Done:
 	TESTQ        R10, R10
-	JZ           tailDone384
+	JZ           tailDone828
 	VMASKMOVPD   (BX)(CX*8), Y0, Y3
 	VBROADCASTSD bits0<>+0(SB), Y4
 	VCMPPD       $0x04, Y4, Y3, Y3
 	VBLENDVPD    Y3, Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, R12
+	POPCNTL      R12, R12
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, R12
+	JZ           pieceDone829
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone384:
+pieceDone829:
+	TESTL  $0x00000001, R12
+	JZ     pieceDone830
+	VMOVSD X1, (CX)
+
+pieceDone830:
+tailDone828:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -13159,7 +16305,7 @@ tailDone384:
 	RET
 
 // func avx2Float64widen(c *byte)
-// Requires: AVX, MMX+
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·avx2Float64widen(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -13184,9 +16330,9 @@ TEXT ·avx2Float64widen(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector385Done
+	JGE  vector831Done
 
-vector385:
+vector831:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -13195,16 +16341,30 @@ vector385:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, DI
-	JL         vector385
+	JL         vector831
 
-vector385Done:
+vector831Done:
 	TESTQ      R8, R8
-	JZ         tailDone386
+	JZ         tailDone832
 	VMASKMOVPS (BX)(CX*4), Y1, Y2
 	VCVTPS2PD  X2, Y2
-	VMASKMOVPD Y2, Y0, (DX)(CX*8)
+	VMOVUPS    Y2, Y2
+	VMOVMSKPD  Y0, R10
+	POPCNTL    R10, R10
+	LEAQ       (DX)(CX*8), CX
+	TESTL      $0x00000002, R10
+	JZ         pieceDone833
+	VMOVUPS    X2, (CX)
+	ADDQ       $+16, CX
+	VPERMPD    $0xee, Y2, Y2
 
-tailDone386:
+pieceDone833:
+	TESTL  $0x00000001, R10
+	JZ     pieceDone834
+	VMOVSD X2, (CX)
+
+pieceDone834:
+tailDone832:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -13247,9 +16407,9 @@ pair:
 	VMOVUPS Y1, Y9
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run387Done
+	JGE     run835Done
 
-run387:
+run835:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -13297,13 +16457,13 @@ run387:
 	ADDQ       R12, SI
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         run387
+	JL         run835
 
-run387Done:
+run835Done:
 	CMPQ CX, R8
-	JGE  vector388Done
+	JGE  vector836Done
 
-vector388:
+vector836:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -13318,11 +16478,11 @@ vector388:
 	ADDQ       R12, SI
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector388
+	JL         vector836
 
-vector388Done:
+vector836Done:
 	TESTQ      R9, R9
-	JZ         tailDone389
+	JZ         tailDone837
 	VMASKMOVPD (BX)(CX*8), Y0, Y10
 	VADDPD     Y10, Y2, Y2
 	VMOVUPS    Y2, Y2
@@ -13330,7 +16490,7 @@ vector388Done:
 	VADDPD     Y10, Y6, Y6
 	VMOVUPS    Y6, Y6
 
-tailDone389:
+tailDone837:
 	VADDPD     Y3, Y2, Y2
 	VADDPD     Y5, Y4, Y3
 	VADDPD     Y3, Y2, Y2
@@ -13362,9 +16522,9 @@ last:
 	VMOVUPS Y1, Y1
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run390Done
+	JGE     run838Done
 
-run390:
+run838:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -13388,13 +16548,13 @@ run390:
 	VMOVUPS    Y1, Y1
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         run390
+	JL         run838
 
-run390Done:
+run838Done:
 	CMPQ CX, R8
-	JGE  vector391Done
+	JGE  vector839Done
 
-vector391:
+vector839:
 	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
 	ADDQ       DI, SI
@@ -13403,16 +16563,16 @@ vector391:
 	VMOVUPS    Y2, Y2
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector391
+	JL         vector839
 
-vector391Done:
+vector839Done:
 	TESTQ      R9, R9
-	JZ         tailDone392
+	JZ         tailDone840
 	VMASKMOVPD (BX)(CX*8), Y0, Y0
 	VADDPD     Y0, Y2, Y0
 	VMOVUPS    Y0, Y2
 
-tailDone392:
+tailDone840:
 	VADDPD     Y3, Y2, Y0
 	VADDPD     Y1, Y4, Y1
 	VADDPD     Y1, Y0, Y0
@@ -13463,9 +16623,9 @@ pair:
 	VMOVUPS Y1, Y9
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run393Done
+	JGE     run841Done
 
-run393:
+run841:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -13529,13 +16689,13 @@ run393:
 	ADDQ       R12, SI
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         run393
+	JL         run841
 
-run393Done:
+run841Done:
 	CMPQ CX, R8
-	JGE  vector394Done
+	JGE  vector842Done
 
-vector394:
+vector842:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -13554,11 +16714,11 @@ vector394:
 	ADDQ       R12, SI
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector394
+	JL         vector842
 
-vector394Done:
+vector842Done:
 	TESTQ      R9, R9
-	JZ         tailDone395
+	JZ         tailDone843
 	VMASKMOVPD (BX)(CX*8), Y0, Y10
 	VBLENDVPD  Y0, Y10, Y1, Y10
 	VCMPPD     $0x03, Y10, Y10, Y11
@@ -13572,7 +16732,7 @@ vector394Done:
 	VBLENDVPD  Y11, Y10, Y6, Y6
 	VMOVUPS    Y6, Y6
 
-tailDone395:
+tailDone843:
 	VCMPPD     $0x03, Y3, Y3, Y10
 	VMINPD     Y2, Y3, Y2
 	VBLENDVPD  Y10, Y3, Y2, Y2
@@ -13624,9 +16784,9 @@ last:
 	VMOVUPS Y1, Y5
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run396Done
+	JGE     run844Done
 
-run396:
+run844:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -13658,13 +16818,13 @@ run396:
 	VMOVUPS    Y5, Y5
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         run396
+	JL         run844
 
-run396Done:
+run844Done:
 	CMPQ CX, R8
-	JGE  vector397Done
+	JGE  vector845Done
 
-vector397:
+vector845:
 	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
 	ADDQ       DI, SI
@@ -13675,11 +16835,11 @@ vector397:
 	VMOVUPS    Y2, Y2
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector397
+	JL         vector845
 
-vector397Done:
+vector845Done:
 	TESTQ      R9, R9
-	JZ         tailDone398
+	JZ         tailDone846
 	VMASKMOVPD (BX)(CX*8), Y0, Y6
 	VBLENDVPD  Y0, Y6, Y1, Y0
 	VCMPPD     $0x03, Y0, Y0, Y1
@@ -13687,7 +16847,7 @@ vector397Done:
 	VBLENDVPD  Y1, Y0, Y2, Y0
 	VMOVUPS    Y0, Y2
 
-tailDone398:
+tailDone846:
 	VCMPPD     $0x03, Y3, Y3, Y0
 	VMINPD     Y2, Y3, Y1
 	VBLENDVPD  Y0, Y3, Y1, Y0
@@ -13748,9 +16908,9 @@ pair:
 	VMOVUPS Y1, Y9
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run399Done
+	JGE     run847Done
 
-run399:
+run847:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -13814,13 +16974,13 @@ run399:
 	ADDQ       R12, SI
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         run399
+	JL         run847
 
-run399Done:
+run847Done:
 	CMPQ CX, R8
-	JGE  vector400Done
+	JGE  vector848Done
 
-vector400:
+vector848:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -13839,11 +16999,11 @@ vector400:
 	ADDQ       R12, SI
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector400
+	JL         vector848
 
-vector400Done:
+vector848Done:
 	TESTQ      R9, R9
-	JZ         tailDone401
+	JZ         tailDone849
 	VMASKMOVPD (BX)(CX*8), Y0, Y10
 	VBLENDVPD  Y0, Y10, Y1, Y10
 	VCMPPD     $0x03, Y10, Y10, Y11
@@ -13857,7 +17017,7 @@ vector400Done:
 	VBLENDVPD  Y11, Y10, Y6, Y6
 	VMOVUPS    Y6, Y6
 
-tailDone401:
+tailDone849:
 	VCMPPD     $0x03, Y3, Y3, Y10
 	VMAXPD     Y2, Y3, Y2
 	VBLENDVPD  Y10, Y3, Y2, Y2
@@ -13909,9 +17069,9 @@ last:
 	VMOVUPS Y1, Y5
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run402Done
+	JGE     run850Done
 
-run402:
+run850:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -13943,13 +17103,13 @@ run402:
 	VMOVUPS    Y5, Y5
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         run402
+	JL         run850
 
-run402Done:
+run850Done:
 	CMPQ CX, R8
-	JGE  vector403Done
+	JGE  vector851Done
 
-vector403:
+vector851:
 	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
 	ADDQ       DI, SI
@@ -13960,11 +17120,11 @@ vector403:
 	VMOVUPS    Y2, Y2
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector403
+	JL         vector851
 
-vector403Done:
+vector851Done:
 	TESTQ      R9, R9
-	JZ         tailDone404
+	JZ         tailDone852
 	VMASKMOVPD (BX)(CX*8), Y0, Y6
 	VBLENDVPD  Y0, Y6, Y1, Y0
 	VCMPPD     $0x03, Y0, Y0, Y1
@@ -13972,7 +17132,7 @@ vector403Done:
 	VBLENDVPD  Y1, Y0, Y2, Y0
 	VMOVUPS    Y0, Y2
 
-tailDone404:
+tailDone852:
 	VCMPPD     $0x03, Y3, Y3, Y0
 	VMAXPD     Y2, Y3, Y1
 	VBLENDVPD  Y0, Y3, Y1, Y0
@@ -14033,9 +17193,9 @@ pair:
 	VMOVUPS Y1, Y9
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run405Done
+	JGE     run853Done
 
-run405:
+run853:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -14083,13 +17243,13 @@ run405:
 	ADDQ       R12, SI
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         run405
+	JL         run853
 
-run405Done:
+run853Done:
 	CMPQ CX, R8
-	JGE  vector406Done
+	JGE  vector854Done
 
-vector406:
+vector854:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -14104,11 +17264,11 @@ vector406:
 	ADDQ       R12, SI
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector406
+	JL         vector854
 
-vector406Done:
+vector854Done:
 	TESTQ      R9, R9
-	JZ         tailDone407
+	JZ         tailDone855
 	VMASKMOVPD (BX)(CX*8), Y0, Y10
 	VBLENDVPD  Y0, Y10, Y1, Y10
 	VMINPD     Y2, Y10, Y2
@@ -14118,7 +17278,7 @@ vector406Done:
 	VMINPD     Y6, Y10, Y6
 	VMOVUPS    Y6, Y6
 
-tailDone407:
+tailDone855:
 	VMINPD     Y2, Y3, Y2
 	VMINPD     Y4, Y5, Y3
 	VMINPD     Y2, Y3, Y2
@@ -14150,9 +17310,9 @@ last:
 	VMOVUPS Y1, Y5
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run408Done
+	JGE     run856Done
 
-run408:
+run856:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -14176,13 +17336,13 @@ run408:
 	VMOVUPS    Y5, Y5
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         run408
+	JL         run856
 
-run408Done:
+run856Done:
 	CMPQ CX, R8
-	JGE  vector409Done
+	JGE  vector857Done
 
-vector409:
+vector857:
 	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
 	ADDQ       DI, SI
@@ -14191,17 +17351,17 @@ vector409:
 	VMOVUPS    Y2, Y2
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector409
+	JL         vector857
 
-vector409Done:
+vector857Done:
 	TESTQ      R9, R9
-	JZ         tailDone410
+	JZ         tailDone858
 	VMASKMOVPD (BX)(CX*8), Y0, Y6
 	VBLENDVPD  Y0, Y6, Y1, Y0
 	VMINPD     Y2, Y0, Y0
 	VMOVUPS    Y0, Y2
 
-tailDone410:
+tailDone858:
 	VMINPD     Y2, Y3, Y0
 	VMINPD     Y4, Y5, Y1
 	VMINPD     Y0, Y1, Y0
@@ -14252,9 +17412,9 @@ pair:
 	VMOVUPS Y1, Y9
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run411Done
+	JGE     run859Done
 
-run411:
+run859:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -14302,13 +17462,13 @@ run411:
 	ADDQ       R12, SI
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         run411
+	JL         run859
 
-run411Done:
+run859Done:
 	CMPQ CX, R8
-	JGE  vector412Done
+	JGE  vector860Done
 
-vector412:
+vector860:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -14323,11 +17483,11 @@ vector412:
 	ADDQ       R12, SI
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector412
+	JL         vector860
 
-vector412Done:
+vector860Done:
 	TESTQ      R9, R9
-	JZ         tailDone413
+	JZ         tailDone861
 	VMASKMOVPD (BX)(CX*8), Y0, Y10
 	VBLENDVPD  Y0, Y10, Y1, Y10
 	VMAXPD     Y2, Y10, Y2
@@ -14337,7 +17497,7 @@ vector412Done:
 	VMAXPD     Y6, Y10, Y6
 	VMOVUPS    Y6, Y6
 
-tailDone413:
+tailDone861:
 	VMAXPD     Y2, Y3, Y2
 	VMAXPD     Y4, Y5, Y3
 	VMAXPD     Y2, Y3, Y2
@@ -14369,9 +17529,9 @@ last:
 	VMOVUPS Y1, Y5
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run414Done
+	JGE     run862Done
 
-run414:
+run862:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -14395,13 +17555,13 @@ run414:
 	VMOVUPS    Y5, Y5
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         run414
+	JL         run862
 
-run414Done:
+run862Done:
 	CMPQ CX, R8
-	JGE  vector415Done
+	JGE  vector863Done
 
-vector415:
+vector863:
 	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
 	ADDQ       DI, SI
@@ -14410,17 +17570,17 @@ vector415:
 	VMOVUPS    Y2, Y2
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector415
+	JL         vector863
 
-vector415Done:
+vector863Done:
 	TESTQ      R9, R9
-	JZ         tailDone416
+	JZ         tailDone864
 	VMASKMOVPD (BX)(CX*8), Y0, Y6
 	VBLENDVPD  Y0, Y6, Y1, Y0
 	VMAXPD     Y2, Y0, Y0
 	VMOVUPS    Y0, Y2
 
-tailDone416:
+tailDone864:
 	VMAXPD     Y2, Y3, Y0
 	VMAXPD     Y4, Y5, Y1
 	VMAXPD     Y0, Y1, Y0
@@ -14474,9 +17634,9 @@ pair:
 	VMOVUPS Y1, Y9
 	XORQ    CX, CX
 	CMPQ    CX, R8
-	JGE     run417Done
+	JGE     run865Done
 
-run417:
+run865:
 	MOVQ        88(AX), R14
 	PREFETCHT1  (DI)
 	ADDQ        R14, DI
@@ -14524,13 +17684,13 @@ run417:
 	ADDQ        R14, DI
 	ADDQ        $+16, CX
 	CMPQ        CX, R8
-	JL          run417
+	JL          run865
 
-run417Done:
+run865Done:
 	CMPQ CX, R9
-	JGE  vector418Done
+	JGE  vector866Done
 
-vector418:
+vector866:
 	MOVQ        88(AX), R14
 	PREFETCHT1  (DI)
 	ADDQ        R14, DI
@@ -14545,11 +17705,11 @@ vector418:
 	ADDQ        R14, DI
 	ADDQ        $+4, CX
 	CMPQ        CX, R9
-	JL          vector418
+	JL          vector866
 
-vector418Done:
+vector866Done:
 	TESTQ       R10, R10
-	JZ          tailDone419
+	JZ          tailDone867
 	VMASKMOVPD  (BX)(CX*8), Y0, Y10
 	VMASKMOVPD  (SI)(CX*8), Y0, Y11
 	VFMADD231PD Y11, Y10, Y2
@@ -14557,7 +17717,7 @@ vector418Done:
 	VMASKMOVPD  (R13)(CX*8), Y0, Y11
 	VFMADD231PD Y11, Y10, Y6
 
-tailDone419:
+tailDone867:
 	VADDPD     Y3, Y2, Y2
 	VADDPD     Y5, Y4, Y3
 	VADDPD     Y3, Y2, Y2
@@ -14591,9 +17751,9 @@ last:
 	VMOVUPS Y1, Y1
 	XORQ    CX, CX
 	CMPQ    CX, R8
-	JGE     run420Done
+	JGE     run868Done
 
-run420:
+run868:
 	MOVQ        88(AX), R11
 	PREFETCHT1  (DI)
 	ADDQ        R11, DI
@@ -14617,13 +17777,13 @@ run420:
 	VFMADD231PD Y6, Y5, Y1
 	ADDQ        $+16, CX
 	CMPQ        CX, R8
-	JL          run420
+	JL          run868
 
-run420Done:
+run868Done:
 	CMPQ CX, R9
-	JGE  vector421Done
+	JGE  vector869Done
 
-vector421:
+vector869:
 	MOVQ        88(AX), R8
 	PREFETCHT1  (DI)
 	ADDQ        R8, DI
@@ -14632,16 +17792,16 @@ vector421:
 	VFMADD231PD Y6, Y5, Y2
 	ADDQ        $+4, CX
 	CMPQ        CX, R9
-	JL          vector421
+	JL          vector869
 
-vector421Done:
+vector869Done:
 	TESTQ       R10, R10
-	JZ          tailDone422
+	JZ          tailDone870
 	VMASKMOVPD  (BX)(CX*8), Y0, Y5
 	VMASKMOVPD  (SI)(CX*8), Y0, Y0
 	VFMADD231PD Y0, Y5, Y2
 
-tailDone422:
+tailDone870:
 	VADDPD     Y3, Y2, Y0
 	VADDPD     Y1, Y4, Y1
 	VADDPD     Y1, Y0, Y0
@@ -14659,7 +17819,7 @@ done:
 	RET
 
 // func avx2Float64dotColsVV(c *byte)
-// Requires: AVX, FMA3, MMX+
+// Requires: AVX, AVX2, FMA3, MMX+, POPCNT
 TEXT ·avx2Float64dotColsVV(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -14678,9 +17838,9 @@ TEXT ·avx2Float64dotColsVV(SB), NOSPLIT, $0-8
 	VMOVUPS 32(R11)(CX*8), Y0
 	XORQ    CX, CX
 	CMPQ    CX, R8
-	JGE     run423Done
+	JGE     run871Done
 
-run423:
+run871:
 	MOVQ         BX, R11
 	MOVQ         SI, R12
 	MOVQ         64(AX), R13
@@ -14729,13 +17889,13 @@ runRow:
 	VMOVUPS     Y1, 96(DX)(CX*8)
 	ADDQ        $+16, CX
 	CMPQ        CX, R8
-	JL          run423
+	JL          run871
 
-run423Done:
+run871Done:
 	CMPQ CX, R9
-	JGE  vector424Done
+	JGE  vector872Done
 
-vector424:
+vector872:
 	MOVQ         BX, R8
 	MOVQ         SI, R11
 	MOVQ         64(AX), R12
@@ -14757,11 +17917,11 @@ vectorRow:
 	VMOVUPS     Y1, (DX)(CX*8)
 	ADDQ        $+4, CX
 	CMPQ        CX, R9
-	JL          vector424
+	JL          vector872
 
-vector424Done:
+vector872Done:
 	TESTQ        R10, R10
-	JZ           tailDone425
+	JZ           tailDone873
 	MOVQ         SI, SI
 	MOVQ         64(AX), R8
 	VBROADCASTSD bits0<>+0(SB), Y1
@@ -14779,14 +17939,28 @@ tailRow:
 	JG          tailRow
 	VMASKMOVPD  (DX)(CX*8), Y0, Y2
 	VADDPD      Y2, Y1, Y1
-	VMASKMOVPD  Y1, Y0, (DX)(CX*8)
+	VMOVUPS     Y1, Y1
+	VMOVMSKPD   Y0, AX
+	POPCNTL     AX, AX
+	LEAQ        (DX)(CX*8), CX
+	TESTL       $0x00000002, AX
+	JZ          pieceDone874
+	VMOVUPS     X1, (CX)
+	ADDQ        $+16, CX
+	VPERMPD     $0xee, Y1, Y1
 
-tailDone425:
+pieceDone874:
+	TESTL  $0x00000001, AX
+	JZ     pieceDone875
+	VMOVSD X1, (CX)
+
+pieceDone875:
+tailDone873:
 	VZEROUPPER
 	RET
 
 // func avx2Float64dotColsVS(c *byte)
-// Requires: AVX, FMA3, MMX+
+// Requires: AVX, AVX2, FMA3, MMX+, POPCNT
 TEXT ·avx2Float64dotColsVS(SB), NOSPLIT, $0-8
 	MOVQ    c+0(FP), AX
 	MOVQ    (AX), DX
@@ -14805,9 +17979,9 @@ TEXT ·avx2Float64dotColsVS(SB), NOSPLIT, $0-8
 	VMOVUPS 32(R11)(CX*8), Y0
 	XORQ    CX, CX
 	CMPQ    CX, R8
-	JGE     run426Done
+	JGE     run876Done
 
-run426:
+run876:
 	MOVQ         BX, R11
 	MOVQ         SI, R12
 	MOVQ         64(AX), R13
@@ -14853,13 +18027,13 @@ runRow:
 	VMOVUPS      Y1, 96(DX)(CX*8)
 	ADDQ         $+16, CX
 	CMPQ         CX, R8
-	JL           run426
+	JL           run876
 
-run426Done:
+run876Done:
 	CMPQ CX, R9
-	JGE  vector427Done
+	JGE  vector877Done
 
-vector427:
+vector877:
 	MOVQ         BX, R8
 	MOVQ         SI, R11
 	MOVQ         64(AX), R12
@@ -14881,11 +18055,11 @@ vectorRow:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R9
-	JL           vector427
+	JL           vector877
 
-vector427Done:
+vector877Done:
 	TESTQ        R10, R10
-	JZ           tailDone428
+	JZ           tailDone878
 	MOVQ         SI, SI
 	MOVQ         64(AX), R8
 	VBROADCASTSD bits0<>+0(SB), Y1
@@ -14903,9 +18077,23 @@ tailRow:
 	JG           tailRow
 	VMASKMOVPD   (DX)(CX*8), Y0, Y2
 	VADDPD       Y2, Y1, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(CX*8)
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, AX
+	POPCNTL      AX, AX
+	LEAQ         (DX)(CX*8), CX
+	TESTL        $0x00000002, AX
+	JZ           pieceDone879
+	VMOVUPS      X1, (CX)
+	ADDQ         $+16, CX
+	VPERMPD      $0xee, Y1, Y1
 
-tailDone428:
+pieceDone879:
+	TESTL  $0x00000001, AX
+	JZ     pieceDone880
+	VMOVSD X1, (CX)
+
+pieceDone880:
+tailDone878:
 	VZEROUPPER
 	RET
 
@@ -15057,7 +18245,7 @@ done:
 	RET
 
 // func avx2Float64tile1Partial(c *byte)
-// Requires: AVX, CMOV, FMA3, MMX+
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+, POPCNT
 TEXT ·avx2Float64tile1Partial(SB), NOSPLIT, $0-8
 	MOVQ         c+0(FP), AX
 	MOVQ         72(AX), CX
@@ -15140,69 +18328,249 @@ step:
 	MOVQ         (AX), CX
 	CMPB         112(AX), $0x00
 	JNE          accumulate
-	VMASKMOVPD   Y1, Y0, (CX)
-	ADDQ         8(AX), CX
-	CMPQ         64(AX), $+1
-	JLE          done
-	VMASKMOVPD   Y2, Y0, (CX)
-	ADDQ         8(AX), CX
-	CMPQ         64(AX), $+2
-	JLE          done
-	VMASKMOVPD   Y3, Y0, (CX)
-	ADDQ         8(AX), CX
-	CMPQ         64(AX), $+3
-	JLE          done
-	VMASKMOVPD   Y4, Y0, (CX)
-	ADDQ         8(AX), CX
-	CMPQ         64(AX), $+4
-	JLE          done
-	VMASKMOVPD   Y5, Y0, (CX)
-	ADDQ         8(AX), CX
-	CMPQ         64(AX), $+5
-	JLE          done
-	VMASKMOVPD   Y6, Y0, (CX)
-	ADDQ         8(AX), CX
-	CMPQ         64(AX), $+6
-	JLE          done
-	JMP          done
+	VMOVUPS      Y1, Y1
+	VMOVMSKPD    Y0, DX
+	POPCNTL      DX, DX
+	LEAQ         (CX), BX
+	TESTL        $0x00000002, DX
+	JZ           pieceDone881
+	VMOVUPS      X1, (BX)
+	ADDQ         $+16, BX
+	VPERMPD      $0xee, Y1, Y1
+
+pieceDone881:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone882
+	VMOVSD X1, (BX)
+
+pieceDone882:
+	ADDQ      8(AX), CX
+	CMPQ      64(AX), $+1
+	JLE       done
+	VMOVUPS   Y2, Y1
+	VMOVMSKPD Y0, DX
+	POPCNTL   DX, DX
+	LEAQ      (CX), BX
+	TESTL     $0x00000002, DX
+	JZ        pieceDone883
+	VMOVUPS   X1, (BX)
+	ADDQ      $+16, BX
+	VPERMPD   $0xee, Y1, Y1
+
+pieceDone883:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone884
+	VMOVSD X1, (BX)
+
+pieceDone884:
+	ADDQ      8(AX), CX
+	CMPQ      64(AX), $+2
+	JLE       done
+	VMOVUPS   Y3, Y1
+	VMOVMSKPD Y0, DX
+	POPCNTL   DX, DX
+	LEAQ      (CX), BX
+	TESTL     $0x00000002, DX
+	JZ        pieceDone885
+	VMOVUPS   X1, (BX)
+	ADDQ      $+16, BX
+	VPERMPD   $0xee, Y1, Y1
+
+pieceDone885:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone886
+	VMOVSD X1, (BX)
+
+pieceDone886:
+	ADDQ      8(AX), CX
+	CMPQ      64(AX), $+3
+	JLE       done
+	VMOVUPS   Y4, Y1
+	VMOVMSKPD Y0, DX
+	POPCNTL   DX, DX
+	LEAQ      (CX), BX
+	TESTL     $0x00000002, DX
+	JZ        pieceDone887
+	VMOVUPS   X1, (BX)
+	ADDQ      $+16, BX
+	VPERMPD   $0xee, Y1, Y1
+
+pieceDone887:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone888
+	VMOVSD X1, (BX)
+
+pieceDone888:
+	ADDQ      8(AX), CX
+	CMPQ      64(AX), $+4
+	JLE       done
+	VMOVUPS   Y5, Y1
+	VMOVMSKPD Y0, DX
+	POPCNTL   DX, DX
+	LEAQ      (CX), BX
+	TESTL     $0x00000002, DX
+	JZ        pieceDone889
+	VMOVUPS   X1, (BX)
+	ADDQ      $+16, BX
+	VPERMPD   $0xee, Y1, Y1
+
+pieceDone889:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone890
+	VMOVSD X1, (BX)
+
+pieceDone890:
+	ADDQ      8(AX), CX
+	CMPQ      64(AX), $+5
+	JLE       done
+	VMOVUPS   Y6, Y1
+	VMOVMSKPD Y0, DX
+	POPCNTL   DX, DX
+	LEAQ      (CX), BX
+	TESTL     $0x00000002, DX
+	JZ        pieceDone891
+	VMOVUPS   X1, (BX)
+	ADDQ      $+16, BX
+	VPERMPD   $0xee, Y1, Y1
+
+pieceDone891:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone892
+	VMOVSD X1, (BX)
+
+pieceDone892:
+	ADDQ 8(AX), CX
+	CMPQ 64(AX), $+6
+	JLE  done
+	JMP  done
 
 accumulate:
 	VMASKMOVPD (CX), Y0, Y7
 	VADDPD     Y7, Y1, Y1
-	VMASKMOVPD Y1, Y0, (CX)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, DX
+	POPCNTL    DX, DX
+	LEAQ       (CX), BX
+	TESTL      $0x00000002, DX
+	JZ         pieceDone893
+	VMOVUPS    X1, (BX)
+	ADDQ       $+16, BX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone893:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone894
+	VMOVSD X1, (BX)
+
+pieceDone894:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+1
 	JLE        done
 	VMASKMOVPD (CX), Y0, Y1
 	VADDPD     Y1, Y2, Y1
-	VMASKMOVPD Y1, Y0, (CX)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, DX
+	POPCNTL    DX, DX
+	LEAQ       (CX), BX
+	TESTL      $0x00000002, DX
+	JZ         pieceDone895
+	VMOVUPS    X1, (BX)
+	ADDQ       $+16, BX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone895:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone896
+	VMOVSD X1, (BX)
+
+pieceDone896:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+2
 	JLE        done
 	VMASKMOVPD (CX), Y0, Y1
 	VADDPD     Y1, Y3, Y1
-	VMASKMOVPD Y1, Y0, (CX)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, DX
+	POPCNTL    DX, DX
+	LEAQ       (CX), BX
+	TESTL      $0x00000002, DX
+	JZ         pieceDone897
+	VMOVUPS    X1, (BX)
+	ADDQ       $+16, BX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone897:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone898
+	VMOVSD X1, (BX)
+
+pieceDone898:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+3
 	JLE        done
 	VMASKMOVPD (CX), Y0, Y1
 	VADDPD     Y1, Y4, Y1
-	VMASKMOVPD Y1, Y0, (CX)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, DX
+	POPCNTL    DX, DX
+	LEAQ       (CX), BX
+	TESTL      $0x00000002, DX
+	JZ         pieceDone899
+	VMOVUPS    X1, (BX)
+	ADDQ       $+16, BX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone899:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone900
+	VMOVSD X1, (BX)
+
+pieceDone900:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+4
 	JLE        done
 	VMASKMOVPD (CX), Y0, Y1
 	VADDPD     Y1, Y5, Y1
-	VMASKMOVPD Y1, Y0, (CX)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, DX
+	POPCNTL    DX, DX
+	LEAQ       (CX), BX
+	TESTL      $0x00000002, DX
+	JZ         pieceDone901
+	VMOVUPS    X1, (BX)
+	ADDQ       $+16, BX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone901:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone902
+	VMOVSD X1, (BX)
+
+pieceDone902:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+5
 	JLE        done
 	VMASKMOVPD (CX), Y0, Y1
 	VADDPD     Y1, Y6, Y1
-	VMASKMOVPD Y1, Y0, (CX)
-	ADDQ       8(AX), CX
-	CMPQ       64(AX), $+6
-	JLE        done
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, DX
+	POPCNTL    DX, DX
+	LEAQ       (CX), BX
+	TESTL      $0x00000002, DX
+	JZ         pieceDone903
+	VMOVUPS    X1, (BX)
+	ADDQ       $+16, BX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone903:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone904
+	VMOVSD X1, (BX)
+
+pieceDone904:
+	ADDQ 8(AX), CX
+	CMPQ 64(AX), $+6
+	JLE  done
 
 done:
 	VZEROUPPER
@@ -15399,7 +18767,7 @@ done:
 	RET
 
 // func avx2Float64tile2Partial(c *byte)
-// Requires: AVX, CMOV, FMA3, MMX+
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+, POPCNT
 TEXT ·avx2Float64tile2Partial(SB), NOSPLIT, $0-8
 	MOVQ         c+0(FP), AX
 	MOVQ         72(AX), CX
@@ -15502,36 +18870,126 @@ step:
 	CMPB         112(AX), $0x00
 	JNE          accumulate
 	VMOVUPS      Y1, (CX)
-	VMASKMOVPD   Y2, Y0, 32(CX)
-	ADDQ         8(AX), CX
-	CMPQ         64(AX), $+1
-	JLE          done
-	VMOVUPS      Y3, (CX)
-	VMASKMOVPD   Y4, Y0, 32(CX)
-	ADDQ         8(AX), CX
-	CMPQ         64(AX), $+2
-	JLE          done
-	VMOVUPS      Y5, (CX)
-	VMASKMOVPD   Y6, Y0, 32(CX)
-	ADDQ         8(AX), CX
-	CMPQ         64(AX), $+3
-	JLE          done
-	VMOVUPS      Y7, (CX)
-	VMASKMOVPD   Y8, Y0, 32(CX)
-	ADDQ         8(AX), CX
-	CMPQ         64(AX), $+4
-	JLE          done
-	VMOVUPS      Y9, (CX)
-	VMASKMOVPD   Y10, Y0, 32(CX)
-	ADDQ         8(AX), CX
-	CMPQ         64(AX), $+5
-	JLE          done
-	VMOVUPS      Y11, (CX)
-	VMASKMOVPD   Y12, Y0, 32(CX)
-	ADDQ         8(AX), CX
-	CMPQ         64(AX), $+6
-	JLE          done
-	JMP          done
+	VMOVUPS      Y2, Y1
+	VMOVMSKPD    Y0, DX
+	POPCNTL      DX, DX
+	LEAQ         32(CX), BX
+	TESTL        $0x00000002, DX
+	JZ           pieceDone905
+	VMOVUPS      X1, (BX)
+	ADDQ         $+16, BX
+	VPERMPD      $0xee, Y1, Y1
+
+pieceDone905:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone906
+	VMOVSD X1, (BX)
+
+pieceDone906:
+	ADDQ      8(AX), CX
+	CMPQ      64(AX), $+1
+	JLE       done
+	VMOVUPS   Y3, (CX)
+	VMOVUPS   Y4, Y1
+	VMOVMSKPD Y0, DX
+	POPCNTL   DX, DX
+	LEAQ      32(CX), BX
+	TESTL     $0x00000002, DX
+	JZ        pieceDone907
+	VMOVUPS   X1, (BX)
+	ADDQ      $+16, BX
+	VPERMPD   $0xee, Y1, Y1
+
+pieceDone907:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone908
+	VMOVSD X1, (BX)
+
+pieceDone908:
+	ADDQ      8(AX), CX
+	CMPQ      64(AX), $+2
+	JLE       done
+	VMOVUPS   Y5, (CX)
+	VMOVUPS   Y6, Y1
+	VMOVMSKPD Y0, DX
+	POPCNTL   DX, DX
+	LEAQ      32(CX), BX
+	TESTL     $0x00000002, DX
+	JZ        pieceDone909
+	VMOVUPS   X1, (BX)
+	ADDQ      $+16, BX
+	VPERMPD   $0xee, Y1, Y1
+
+pieceDone909:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone910
+	VMOVSD X1, (BX)
+
+pieceDone910:
+	ADDQ      8(AX), CX
+	CMPQ      64(AX), $+3
+	JLE       done
+	VMOVUPS   Y7, (CX)
+	VMOVUPS   Y8, Y1
+	VMOVMSKPD Y0, DX
+	POPCNTL   DX, DX
+	LEAQ      32(CX), BX
+	TESTL     $0x00000002, DX
+	JZ        pieceDone911
+	VMOVUPS   X1, (BX)
+	ADDQ      $+16, BX
+	VPERMPD   $0xee, Y1, Y1
+
+pieceDone911:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone912
+	VMOVSD X1, (BX)
+
+pieceDone912:
+	ADDQ      8(AX), CX
+	CMPQ      64(AX), $+4
+	JLE       done
+	VMOVUPS   Y9, (CX)
+	VMOVUPS   Y10, Y1
+	VMOVMSKPD Y0, DX
+	POPCNTL   DX, DX
+	LEAQ      32(CX), BX
+	TESTL     $0x00000002, DX
+	JZ        pieceDone913
+	VMOVUPS   X1, (BX)
+	ADDQ      $+16, BX
+	VPERMPD   $0xee, Y1, Y1
+
+pieceDone913:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone914
+	VMOVSD X1, (BX)
+
+pieceDone914:
+	ADDQ      8(AX), CX
+	CMPQ      64(AX), $+5
+	JLE       done
+	VMOVUPS   Y11, (CX)
+	VMOVUPS   Y12, Y1
+	VMOVMSKPD Y0, DX
+	POPCNTL   DX, DX
+	LEAQ      32(CX), BX
+	TESTL     $0x00000002, DX
+	JZ        pieceDone915
+	VMOVUPS   X1, (BX)
+	ADDQ      $+16, BX
+	VPERMPD   $0xee, Y1, Y1
+
+pieceDone915:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone916
+	VMOVSD X1, (BX)
+
+pieceDone916:
+	ADDQ 8(AX), CX
+	CMPQ 64(AX), $+6
+	JLE  done
+	JMP  done
 
 accumulate:
 	VMOVUPS    (CX), Y13
@@ -15539,7 +18997,22 @@ accumulate:
 	VMOVUPS    Y1, (CX)
 	VMASKMOVPD 32(CX), Y0, Y1
 	VADDPD     Y1, Y2, Y1
-	VMASKMOVPD Y1, Y0, 32(CX)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, DX
+	POPCNTL    DX, DX
+	LEAQ       32(CX), BX
+	TESTL      $0x00000002, DX
+	JZ         pieceDone917
+	VMOVUPS    X1, (BX)
+	ADDQ       $+16, BX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone917:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone918
+	VMOVSD X1, (BX)
+
+pieceDone918:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+1
 	JLE        done
@@ -15548,7 +19021,22 @@ accumulate:
 	VMOVUPS    Y1, (CX)
 	VMASKMOVPD 32(CX), Y0, Y1
 	VADDPD     Y1, Y4, Y1
-	VMASKMOVPD Y1, Y0, 32(CX)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, DX
+	POPCNTL    DX, DX
+	LEAQ       32(CX), BX
+	TESTL      $0x00000002, DX
+	JZ         pieceDone919
+	VMOVUPS    X1, (BX)
+	ADDQ       $+16, BX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone919:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone920
+	VMOVSD X1, (BX)
+
+pieceDone920:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+2
 	JLE        done
@@ -15557,7 +19045,22 @@ accumulate:
 	VMOVUPS    Y1, (CX)
 	VMASKMOVPD 32(CX), Y0, Y1
 	VADDPD     Y1, Y6, Y1
-	VMASKMOVPD Y1, Y0, 32(CX)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, DX
+	POPCNTL    DX, DX
+	LEAQ       32(CX), BX
+	TESTL      $0x00000002, DX
+	JZ         pieceDone921
+	VMOVUPS    X1, (BX)
+	ADDQ       $+16, BX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone921:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone922
+	VMOVSD X1, (BX)
+
+pieceDone922:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+3
 	JLE        done
@@ -15566,7 +19069,22 @@ accumulate:
 	VMOVUPS    Y1, (CX)
 	VMASKMOVPD 32(CX), Y0, Y1
 	VADDPD     Y1, Y8, Y1
-	VMASKMOVPD Y1, Y0, 32(CX)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, DX
+	POPCNTL    DX, DX
+	LEAQ       32(CX), BX
+	TESTL      $0x00000002, DX
+	JZ         pieceDone923
+	VMOVUPS    X1, (BX)
+	ADDQ       $+16, BX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone923:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone924
+	VMOVSD X1, (BX)
+
+pieceDone924:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+4
 	JLE        done
@@ -15575,7 +19093,22 @@ accumulate:
 	VMOVUPS    Y1, (CX)
 	VMASKMOVPD 32(CX), Y0, Y1
 	VADDPD     Y1, Y10, Y1
-	VMASKMOVPD Y1, Y0, 32(CX)
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, DX
+	POPCNTL    DX, DX
+	LEAQ       32(CX), BX
+	TESTL      $0x00000002, DX
+	JZ         pieceDone925
+	VMOVUPS    X1, (BX)
+	ADDQ       $+16, BX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone925:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone926
+	VMOVSD X1, (BX)
+
+pieceDone926:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+5
 	JLE        done
@@ -15584,10 +19117,25 @@ accumulate:
 	VMOVUPS    Y1, (CX)
 	VMASKMOVPD 32(CX), Y0, Y1
 	VADDPD     Y1, Y12, Y1
-	VMASKMOVPD Y1, Y0, 32(CX)
-	ADDQ       8(AX), CX
-	CMPQ       64(AX), $+6
-	JLE        done
+	VMOVUPS    Y1, Y1
+	VMOVMSKPD  Y0, DX
+	POPCNTL    DX, DX
+	LEAQ       32(CX), BX
+	TESTL      $0x00000002, DX
+	JZ         pieceDone927
+	VMOVUPS    X1, (BX)
+	ADDQ       $+16, BX
+	VPERMPD    $0xee, Y1, Y1
+
+pieceDone927:
+	TESTL  $0x00000001, DX
+	JZ     pieceDone928
+	VMOVSD X1, (BX)
+
+pieceDone928:
+	ADDQ 8(AX), CX
+	CMPQ 64(AX), $+6
+	JLE  done
 
 done:
 	VZEROUPPER
@@ -15647,9 +19195,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  run429Done
+	JGE  run929Done
 
-run429:
+run929:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -15669,13 +19217,13 @@ run429:
 	VMOVUPS    Z0, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
-	JL         run429
+	JL         run929
 
-run429Done:
+run929Done:
 	CMPQ CX, R8
-	JGE  vector430Done
+	JGE  vector930Done
 
-vector430:
+vector930:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -15683,15 +19231,15 @@ vector430:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector430
+	JL         vector930
 
-vector430Done:
+vector930Done:
 	TESTQ     R9, R9
-	JZ        tailDone431
+	JZ        tailDone931
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone431:
+tailDone931:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R10
@@ -15726,9 +19274,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  run432Done
+	JGE  run932Done
 
-run432:
+run932:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -15752,13 +19300,13 @@ run432:
 	VMOVUPS    Z0, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
-	JL         run432
+	JL         run932
 
-run432Done:
+run932Done:
 	CMPQ CX, R8
-	JGE  vector433Done
+	JGE  vector933Done
 
-vector433:
+vector933:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -15767,16 +19315,16 @@ vector433:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector433
+	JL         vector933
 
-vector433Done:
+vector933Done:
 	TESTQ     R9, R9
-	JZ        tailDone434
+	JZ        tailDone934
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VXORPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone434:
+tailDone934:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R10
@@ -15812,9 +19360,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector435Done
+	JGE  vector935Done
 
-vector435:
+vector935:
 	MOVQ        88(AX), R10
 	PREFETCHT1  (SI)
 	ADDQ        R10, SI
@@ -15823,16 +19371,16 @@ vector435:
 	VMOVUPS     Z0, (DX)(CX*4)
 	ADDQ        $+16, CX
 	CMPQ        CX, DI
-	JL          vector435
+	JL          vector935
 
-vector435Done:
+vector935Done:
 	TESTQ       R8, R8
-	JZ          tailDone436
+	JZ          tailDone936
 	VMOVUPS.Z   (BX)(CX*4), K1, Z0
 	VRNDSCALEPS $0x09, Z0, Z0
 	VMOVUPS     Z0, K1, (DX)(CX*4)
 
-tailDone436:
+tailDone936:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -15867,9 +19415,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector437Done
+	JGE  vector937Done
 
-vector437:
+vector937:
 	MOVQ        88(AX), R10
 	PREFETCHT1  (SI)
 	ADDQ        R10, SI
@@ -15878,16 +19426,16 @@ vector437:
 	VMOVUPS     Z0, (DX)(CX*4)
 	ADDQ        $+16, CX
 	CMPQ        CX, DI
-	JL          vector437
+	JL          vector937
 
-vector437Done:
+vector937Done:
 	TESTQ       R8, R8
-	JZ          tailDone438
+	JZ          tailDone938
 	VMOVUPS.Z   (BX)(CX*4), K1, Z0
 	VRNDSCALEPS $0x0a, Z0, Z0
 	VMOVUPS     Z0, K1, (DX)(CX*4)
 
-tailDone438:
+tailDone938:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -15922,9 +19470,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector439Done
+	JGE  vector939Done
 
-vector439:
+vector939:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -15934,17 +19482,17 @@ vector439:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         vector439
+	JL         vector939
 
-vector439Done:
+vector939Done:
 	TESTQ     R8, R8
-	JZ        tailDone440
+	JZ        tailDone940
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VCMPPS    $0x03, Z0, Z0, K2
 	VMOVUPS.Z Z1, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone440:
+tailDone940:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -15980,9 +19528,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector441Done
+	JGE  vector941Done
 
-vector441:
+vector941:
 	MOVQ        88(AX), R10
 	PREFETCHT1  (SI)
 	ADDQ        R10, SI
@@ -15998,11 +19546,11 @@ vector441:
 	VMOVUPS     Z0, (DX)(CX*4)
 	ADDQ        $+16, CX
 	CMPQ        CX, DI
-	JL          vector441
+	JL          vector941
 
-vector441Done:
+vector941Done:
 	TESTQ       R8, R8
-	JZ          tailDone442
+	JZ          tailDone942
 	VMOVUPS.Z   (BX)(CX*4), K1, Z0
 	VANDNPS     Z0, Z1, Z2
 	VRNDSCALEPS $0x09, Z2, Z3
@@ -16014,7 +19562,7 @@ vector441Done:
 	VXORPS      Z0, Z2, Z0
 	VMOVUPS     Z0, K1, (DX)(CX*4)
 
-tailDone442:
+tailDone942:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -16052,9 +19600,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector443Done
+	JGE  vector943Done
 
-vector443:
+vector943:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -16069,11 +19617,11 @@ vector443:
 	VMOVUPS    Z3, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         vector443
+	JL         vector943
 
-vector443Done:
+vector943Done:
 	TESTQ     R8, R8
-	JZ        tailDone444
+	JZ        tailDone944
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VCMPPS    $0x04, Z1, Z0, K2
 	VANDPS    Z2, Z0, Z3
@@ -16084,7 +19632,7 @@ vector443Done:
 	VMOVUPS   Z0, K2, Z3
 	VMOVUPS   Z3, K1, (DX)(CX*4)
 
-tailDone444:
+tailDone944:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -16122,9 +19670,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  run445Done
+	JGE  run945Done
 
-run445:
+run945:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -16148,13 +19696,13 @@ run445:
 	VMOVUPS    Z0, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
-	JL         run445
+	JL         run945
 
-run445Done:
+run945Done:
 	CMPQ CX, R8
-	JGE  vector446Done
+	JGE  vector946Done
 
-vector446:
+vector946:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -16163,16 +19711,16 @@ vector446:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector446
+	JL         vector946
 
-vector446Done:
+vector946Done:
 	TESTQ     R9, R9
-	JZ        tailDone447
+	JZ        tailDone947
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VANDNPS   Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone447:
+tailDone947:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R10
@@ -16208,9 +19756,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector448Done
+	JGE  vector948Done
 
-vector448:
+vector948:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -16219,16 +19767,16 @@ vector448:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         vector448
+	JL         vector948
 
-vector448Done:
+vector948Done:
 	TESTQ     R8, R8
-	JZ        tailDone449
+	JZ        tailDone949
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VSQRTPS   Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone449:
+tailDone949:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -16263,9 +19811,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector450Done
+	JGE  vector950Done
 
-vector450:
+vector950:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -16289,11 +19837,11 @@ vector450:
 	VMOVUPS      Z0, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           vector450
+	JL           vector950
 
-vector450Done:
+vector950Done:
 	TESTQ        R8, R8
-	JZ           tailDone451
+	JZ           tailDone951
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
 	VMINPS       Z0, Z1, Z0
 	VMAXPS       Z0, Z2, Z0
@@ -16313,7 +19861,7 @@ vector450Done:
 	VSCALEFPS    Z11, Z10, Z0
 	VMOVUPS      Z0, K1, (DX)(CX*4)
 
-tailDone451:
+tailDone951:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -16376,9 +19924,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector452Done
+	JGE  vector952Done
 
-vector452:
+vector952:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -16405,11 +19953,11 @@ vector452:
 	VMOVUPS      Z1, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           vector452
+	JL           vector952
 
-vector452Done:
+vector952Done:
 	TESTQ        R8, R8
-	JZ           tailDone453
+	JZ           tailDone953
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
 	VGETMANTPS   $0x0f, Z0, Z1
 	VGETEXPPS    Z0, Z0
@@ -16432,7 +19980,7 @@ vector452Done:
 	VFMADD231PS  Z7, Z0, Z1
 	VMOVUPS      Z1, K1, (DX)(CX*4)
 
-tailDone453:
+tailDone953:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -16473,9 +20021,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector454Done
+	JGE  vector954Done
 
-vector454:
+vector954:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -16508,11 +20056,11 @@ vector454:
 	VMOVUPS      Z0, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           vector454
+	JL           vector954
 
-vector454Done:
+vector954Done:
 	TESTQ        R8, R8
-	JZ           tailDone455
+	JZ           tailDone955
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
 	VANDNPS      Z0, Z1, Z2
 	VMINPS       Z2, Z3, Z2
@@ -16541,7 +20089,7 @@ vector454Done:
 	VXORPS       Z0, Z2, Z0
 	VMOVUPS      Z0, K1, (DX)(CX*4)
 
-tailDone455:
+tailDone955:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -16591,23 +20139,23 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, DI
-	JGE          vector456Done
+	JGE          vector956Done
 
-vector456:
+vector956:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         vector456
+	JL         vector956
 
-vector456Done:
+vector956Done:
 	TESTQ   R8, R8
-	JZ      tailDone457
+	JZ      tailDone957
 	VMOVUPS Z0, K1, (DX)(CX*4)
 
-tailDone457:
+tailDone957:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -16643,9 +20191,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  run458Done
+	JGE  run958Done
 
-run458:
+run958:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -16673,13 +20221,13 @@ run458:
 	VMOVUPS    Z0, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R8
-	JL         run458
+	JL         run958
 
-run458Done:
+run958Done:
 	CMPQ CX, R9
-	JGE  vector459Done
+	JGE  vector959Done
 
-vector459:
+vector959:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -16689,17 +20237,17 @@ vector459:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector459
+	JL         vector959
 
-vector459Done:
+vector959Done:
 	TESTQ     R10, R10
-	JZ        tailDone460
+	JZ        tailDone960
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VADDPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone460:
+tailDone960:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -16737,9 +20285,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          run461Done
+	JGE          run961Done
 
-run461:
+run961:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -16763,13 +20311,13 @@ run461:
 	VMOVUPS    Z1, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R8
-	JL         run461
+	JL         run961
 
-run461Done:
+run961Done:
 	CMPQ CX, R9
-	JGE  vector462Done
+	JGE  vector962Done
 
-vector462:
+vector962:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -16778,16 +20326,16 @@ vector462:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector462
+	JL         vector962
 
-vector462Done:
+vector962Done:
 	TESTQ     R10, R10
-	JZ        tailDone463
+	JZ        tailDone963
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VADDPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone463:
+tailDone963:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -16825,9 +20373,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          run464Done
+	JGE          run964Done
 
-run464:
+run964:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -16851,13 +20399,13 @@ run464:
 	VMOVUPS    Z1, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R8
-	JL         run464
+	JL         run964
 
-run464Done:
+run964Done:
 	CMPQ CX, R9
-	JGE  vector465Done
+	JGE  vector965Done
 
-vector465:
+vector965:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -16866,16 +20414,16 @@ vector465:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector465
+	JL         vector965
 
-vector465Done:
+vector965Done:
 	TESTQ     R10, R10
-	JZ        tailDone466
+	JZ        tailDone966
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VADDPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone466:
+tailDone966:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -16912,9 +20460,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  run467Done
+	JGE  run967Done
 
-run467:
+run967:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -16942,13 +20490,13 @@ run467:
 	VMOVUPS    Z0, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R8
-	JL         run467
+	JL         run967
 
-run467Done:
+run967Done:
 	CMPQ CX, R9
-	JGE  vector468Done
+	JGE  vector968Done
 
-vector468:
+vector968:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -16958,17 +20506,17 @@ vector468:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector468
+	JL         vector968
 
-vector468Done:
+vector968Done:
 	TESTQ     R10, R10
-	JZ        tailDone469
+	JZ        tailDone969
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VSUBPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone469:
+tailDone969:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -17006,9 +20554,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          run470Done
+	JGE          run970Done
 
-run470:
+run970:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -17032,13 +20580,13 @@ run470:
 	VMOVUPS    Z1, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R8
-	JL         run470
+	JL         run970
 
-run470Done:
+run970Done:
 	CMPQ CX, R9
-	JGE  vector471Done
+	JGE  vector971Done
 
-vector471:
+vector971:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -17047,16 +20595,16 @@ vector471:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector471
+	JL         vector971
 
-vector471Done:
+vector971Done:
 	TESTQ     R10, R10
-	JZ        tailDone472
+	JZ        tailDone972
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VSUBPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone472:
+tailDone972:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -17094,9 +20642,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          run473Done
+	JGE          run973Done
 
-run473:
+run973:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -17120,13 +20668,13 @@ run473:
 	VMOVUPS    Z1, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R8
-	JL         run473
+	JL         run973
 
-run473Done:
+run973Done:
 	CMPQ CX, R9
-	JGE  vector474Done
+	JGE  vector974Done
 
-vector474:
+vector974:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -17135,16 +20683,16 @@ vector474:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector474
+	JL         vector974
 
-vector474Done:
+vector974Done:
 	TESTQ     R10, R10
-	JZ        tailDone475
+	JZ        tailDone975
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VSUBPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone475:
+tailDone975:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -17181,9 +20729,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  run476Done
+	JGE  run976Done
 
-run476:
+run976:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -17211,13 +20759,13 @@ run476:
 	VMOVUPS    Z0, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R8
-	JL         run476
+	JL         run976
 
-run476Done:
+run976Done:
 	CMPQ CX, R9
-	JGE  vector477Done
+	JGE  vector977Done
 
-vector477:
+vector977:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -17227,17 +20775,17 @@ vector477:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector477
+	JL         vector977
 
-vector477Done:
+vector977Done:
 	TESTQ     R10, R10
-	JZ        tailDone478
+	JZ        tailDone978
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VMULPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone478:
+tailDone978:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -17275,9 +20823,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          run479Done
+	JGE          run979Done
 
-run479:
+run979:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -17301,13 +20849,13 @@ run479:
 	VMOVUPS    Z1, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R8
-	JL         run479
+	JL         run979
 
-run479Done:
+run979Done:
 	CMPQ CX, R9
-	JGE  vector480Done
+	JGE  vector980Done
 
-vector480:
+vector980:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -17316,16 +20864,16 @@ vector480:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector480
+	JL         vector980
 
-vector480Done:
+vector980Done:
 	TESTQ     R10, R10
-	JZ        tailDone481
+	JZ        tailDone981
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VMULPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone481:
+tailDone981:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -17363,9 +20911,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          run482Done
+	JGE          run982Done
 
-run482:
+run982:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -17389,13 +20937,13 @@ run482:
 	VMOVUPS    Z1, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R8
-	JL         run482
+	JL         run982
 
-run482Done:
+run982Done:
 	CMPQ CX, R9
-	JGE  vector483Done
+	JGE  vector983Done
 
-vector483:
+vector983:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -17404,16 +20952,16 @@ vector483:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector483
+	JL         vector983
 
-vector483Done:
+vector983Done:
 	TESTQ     R10, R10
-	JZ        tailDone484
+	JZ        tailDone984
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VMULPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone484:
+tailDone984:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -17450,9 +20998,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector485Done
+	JGE  vector985Done
 
-vector485:
+vector985:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -17462,17 +21010,17 @@ vector485:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector485
+	JL         vector985
 
-vector485Done:
+vector985Done:
 	TESTQ     R9, R9
-	JZ        tailDone486
+	JZ        tailDone986
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VDIVPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone486:
+tailDone986:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -17510,9 +21058,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector487Done
+	JGE          vector987Done
 
-vector487:
+vector987:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -17521,16 +21069,16 @@ vector487:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector487
+	JL         vector987
 
-vector487Done:
+vector987Done:
 	TESTQ     R9, R9
-	JZ        tailDone488
+	JZ        tailDone988
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VDIVPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone488:
+tailDone988:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -17568,9 +21116,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector489Done
+	JGE          vector989Done
 
-vector489:
+vector989:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -17579,16 +21127,16 @@ vector489:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector489
+	JL         vector989
 
-vector489Done:
+vector989Done:
 	TESTQ     R9, R9
-	JZ        tailDone490
+	JZ        tailDone990
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VDIVPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone490:
+tailDone990:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -17625,9 +21173,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector491Done
+	JGE  vector991Done
 
-vector491:
+vector991:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -17640,11 +21188,11 @@ vector491:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector491
+	JL         vector991
 
-vector491Done:
+vector991Done:
 	TESTQ     R9, R9
-	JZ        tailDone492
+	JZ        tailDone992
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x03, Z1, Z1, K2
@@ -17653,7 +21201,7 @@ vector491Done:
 	VMOVUPS   Z1, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone492:
+tailDone992:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -17691,9 +21239,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector493Done
+	JGE          vector993Done
 
-vector493:
+vector993:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -17705,11 +21253,11 @@ vector493:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector493
+	JL         vector993
 
-vector493Done:
+vector993Done:
 	TESTQ     R9, R9
-	JZ        tailDone494
+	JZ        tailDone994
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VCMPPS    $0x03, Z0, Z0, K2
 	VMINPS    Z1, Z0, Z1
@@ -17717,7 +21265,7 @@ vector493Done:
 	VMOVUPS   Z0, K2, Z1
 	VMOVUPS   Z1, K1, (DX)(CX*4)
 
-tailDone494:
+tailDone994:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -17755,9 +21303,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector495Done
+	JGE          vector995Done
 
-vector495:
+vector995:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -17769,11 +21317,11 @@ vector495:
 	VMOVUPS    Z2, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector495
+	JL         vector995
 
-vector495Done:
+vector995Done:
 	TESTQ     R9, R9
-	JZ        tailDone496
+	JZ        tailDone996
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x03, Z1, Z1, K2
 	VMINPS    Z0, Z1, Z0
@@ -17781,7 +21329,7 @@ vector495Done:
 	VMOVUPS   Z1, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone496:
+tailDone996:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -17818,9 +21366,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector497Done
+	JGE  vector997Done
 
-vector497:
+vector997:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -17833,11 +21381,11 @@ vector497:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector497
+	JL         vector997
 
-vector497Done:
+vector997Done:
 	TESTQ     R9, R9
-	JZ        tailDone498
+	JZ        tailDone998
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x03, Z1, Z1, K2
@@ -17846,7 +21394,7 @@ vector497Done:
 	VMOVUPS   Z1, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone498:
+tailDone998:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -17884,9 +21432,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector499Done
+	JGE          vector999Done
 
-vector499:
+vector999:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -17898,11 +21446,11 @@ vector499:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector499
+	JL         vector999
 
-vector499Done:
+vector999Done:
 	TESTQ     R9, R9
-	JZ        tailDone500
+	JZ        tailDone1000
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VCMPPS    $0x03, Z0, Z0, K2
 	VMAXPS    Z1, Z0, Z1
@@ -17910,7 +21458,7 @@ vector499Done:
 	VMOVUPS   Z0, K2, Z1
 	VMOVUPS   Z1, K1, (DX)(CX*4)
 
-tailDone500:
+tailDone1000:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -17948,9 +21496,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector501Done
+	JGE          vector1001Done
 
-vector501:
+vector1001:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -17962,11 +21510,11 @@ vector501:
 	VMOVUPS    Z2, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector501
+	JL         vector1001
 
-vector501Done:
+vector1001Done:
 	TESTQ     R9, R9
-	JZ        tailDone502
+	JZ        tailDone1002
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x03, Z1, Z1, K2
 	VMAXPS    Z0, Z1, Z0
@@ -17974,7 +21522,7 @@ vector501Done:
 	VMOVUPS   Z1, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone502:
+tailDone1002:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -18011,9 +21559,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector503Done
+	JGE  vector1003Done
 
-vector503:
+vector1003:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -18023,17 +21571,17 @@ vector503:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector503
+	JL         vector1003
 
-vector503Done:
+vector1003Done:
 	TESTQ     R9, R9
-	JZ        tailDone504
+	JZ        tailDone1004
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VMINPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone504:
+tailDone1004:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -18071,9 +21619,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector505Done
+	JGE          vector1005Done
 
-vector505:
+vector1005:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -18082,16 +21630,16 @@ vector505:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector505
+	JL         vector1005
 
-vector505Done:
+vector1005Done:
 	TESTQ     R9, R9
-	JZ        tailDone506
+	JZ        tailDone1006
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VMINPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone506:
+tailDone1006:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -18129,9 +21677,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector507Done
+	JGE          vector1007Done
 
-vector507:
+vector1007:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -18140,16 +21688,16 @@ vector507:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector507
+	JL         vector1007
 
-vector507Done:
+vector1007Done:
 	TESTQ     R9, R9
-	JZ        tailDone508
+	JZ        tailDone1008
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VMINPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone508:
+tailDone1008:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -18186,9 +21734,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector509Done
+	JGE  vector1009Done
 
-vector509:
+vector1009:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -18198,17 +21746,17 @@ vector509:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector509
+	JL         vector1009
 
-vector509Done:
+vector1009Done:
 	TESTQ     R9, R9
-	JZ        tailDone510
+	JZ        tailDone1010
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VMAXPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone510:
+tailDone1010:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -18246,9 +21794,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector511Done
+	JGE          vector1011Done
 
-vector511:
+vector1011:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -18257,16 +21805,16 @@ vector511:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector511
+	JL         vector1011
 
-vector511Done:
+vector1011Done:
 	TESTQ     R9, R9
-	JZ        tailDone512
+	JZ        tailDone1012
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VMAXPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone512:
+tailDone1012:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -18304,9 +21852,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector513Done
+	JGE          vector1013Done
 
-vector513:
+vector1013:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -18315,16 +21863,16 @@ vector513:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector513
+	JL         vector1013
 
-vector513Done:
+vector1013Done:
 	TESTQ     R9, R9
-	JZ        tailDone514
+	JZ        tailDone1014
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VMAXPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone514:
+tailDone1014:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -18361,9 +21909,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector515Done
+	JGE  vector1015Done
 
-vector515:
+vector1015:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -18377,11 +21925,11 @@ vector515:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector515
+	JL         vector1015
 
-vector515Done:
+vector1015Done:
 	TESTQ     R9, R9
-	JZ        tailDone516
+	JZ        tailDone1016
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x04, Z2, Z0, K2
@@ -18391,7 +21939,7 @@ vector515Done:
 	VANDPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone516:
+tailDone1016:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -18431,9 +21979,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector517Done
+	JGE          vector1017Done
 
-vector517:
+vector1017:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -18446,11 +21994,11 @@ vector517:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector517
+	JL         vector1017
 
-vector517Done:
+vector1017Done:
 	TESTQ     R9, R9
-	JZ        tailDone518
+	JZ        tailDone1018
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VCMPPS    $0x04, Z2, Z1, K2
 	VMOVUPS.Z Z3, K2, Z1
@@ -18459,7 +22007,7 @@ vector517Done:
 	VANDPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone518:
+tailDone1018:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -18499,9 +22047,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector519Done
+	JGE          vector1019Done
 
-vector519:
+vector1019:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -18514,11 +22062,11 @@ vector519:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector519
+	JL         vector1019
 
-vector519Done:
+vector1019Done:
 	TESTQ     R9, R9
-	JZ        tailDone520
+	JZ        tailDone1020
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x04, Z2, Z0, K2
 	VMOVUPS.Z Z3, K2, Z0
@@ -18527,7 +22075,7 @@ vector519Done:
 	VANDPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone520:
+tailDone1020:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -18566,9 +22114,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector521Done
+	JGE  vector1021Done
 
-vector521:
+vector1021:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -18582,11 +22130,11 @@ vector521:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector521
+	JL         vector1021
 
-vector521Done:
+vector1021Done:
 	TESTQ     R9, R9
-	JZ        tailDone522
+	JZ        tailDone1022
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x04, Z2, Z0, K2
@@ -18596,7 +22144,7 @@ vector521Done:
 	VMAXPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone522:
+tailDone1022:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -18636,9 +22184,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector523Done
+	JGE          vector1023Done
 
-vector523:
+vector1023:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -18651,11 +22199,11 @@ vector523:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector523
+	JL         vector1023
 
-vector523Done:
+vector1023Done:
 	TESTQ     R9, R9
-	JZ        tailDone524
+	JZ        tailDone1024
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VCMPPS    $0x04, Z2, Z1, K2
 	VMOVUPS.Z Z3, K2, Z1
@@ -18664,7 +22212,7 @@ vector523Done:
 	VMAXPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone524:
+tailDone1024:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -18704,9 +22252,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector525Done
+	JGE          vector1025Done
 
-vector525:
+vector1025:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -18719,11 +22267,11 @@ vector525:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector525
+	JL         vector1025
 
-vector525Done:
+vector1025Done:
 	TESTQ     R9, R9
-	JZ        tailDone526
+	JZ        tailDone1026
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x04, Z2, Z0, K2
 	VMOVUPS.Z Z3, K2, Z0
@@ -18732,7 +22280,7 @@ vector525Done:
 	VMAXPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone526:
+tailDone1026:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -18771,9 +22319,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector527Done
+	JGE  vector1027Done
 
-vector527:
+vector1027:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -18784,18 +22332,18 @@ vector527:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector527
+	JL         vector1027
 
-vector527Done:
+vector1027Done:
 	TESTQ     R9, R9
-	JZ        tailDone528
+	JZ        tailDone1028
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x00, Z1, Z0, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone528:
+tailDone1028:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -18834,9 +22382,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector529Done
+	JGE          vector1029Done
 
-vector529:
+vector1029:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -18846,17 +22394,17 @@ vector529:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector529
+	JL         vector1029
 
-vector529Done:
+vector1029Done:
 	TESTQ     R9, R9
-	JZ        tailDone530
+	JZ        tailDone1030
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VCMPPS    $0x00, Z0, Z1, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone530:
+tailDone1030:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -18895,9 +22443,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector531Done
+	JGE          vector1031Done
 
-vector531:
+vector1031:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -18907,17 +22455,17 @@ vector531:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector531
+	JL         vector1031
 
-vector531Done:
+vector1031Done:
 	TESTQ     R9, R9
-	JZ        tailDone532
+	JZ        tailDone1032
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x00, Z1, Z0, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone532:
+tailDone1032:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -18955,9 +22503,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector533Done
+	JGE  vector1033Done
 
-vector533:
+vector1033:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -18968,18 +22516,18 @@ vector533:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector533
+	JL         vector1033
 
-vector533Done:
+vector1033Done:
 	TESTQ     R9, R9
-	JZ        tailDone534
+	JZ        tailDone1034
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x04, Z1, Z0, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone534:
+tailDone1034:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -19018,9 +22566,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector535Done
+	JGE          vector1035Done
 
-vector535:
+vector1035:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -19030,17 +22578,17 @@ vector535:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector535
+	JL         vector1035
 
-vector535Done:
+vector1035Done:
 	TESTQ     R9, R9
-	JZ        tailDone536
+	JZ        tailDone1036
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VCMPPS    $0x04, Z0, Z1, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone536:
+tailDone1036:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -19079,9 +22627,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector537Done
+	JGE          vector1037Done
 
-vector537:
+vector1037:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -19091,17 +22639,17 @@ vector537:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector537
+	JL         vector1037
 
-vector537Done:
+vector1037Done:
 	TESTQ     R9, R9
-	JZ        tailDone538
+	JZ        tailDone1038
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x04, Z1, Z0, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone538:
+tailDone1038:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -19139,9 +22687,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector539Done
+	JGE  vector1039Done
 
-vector539:
+vector1039:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -19152,18 +22700,18 @@ vector539:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector539
+	JL         vector1039
 
-vector539Done:
+vector1039Done:
 	TESTQ     R9, R9
-	JZ        tailDone540
+	JZ        tailDone1040
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x11, Z1, Z0, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone540:
+tailDone1040:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -19202,9 +22750,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector541Done
+	JGE          vector1041Done
 
-vector541:
+vector1041:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -19214,17 +22762,17 @@ vector541:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector541
+	JL         vector1041
 
-vector541Done:
+vector1041Done:
 	TESTQ     R9, R9
-	JZ        tailDone542
+	JZ        tailDone1042
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VCMPPS    $0x11, Z0, Z1, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone542:
+tailDone1042:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -19263,9 +22811,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector543Done
+	JGE          vector1043Done
 
-vector543:
+vector1043:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -19275,17 +22823,17 @@ vector543:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector543
+	JL         vector1043
 
-vector543Done:
+vector1043Done:
 	TESTQ     R9, R9
-	JZ        tailDone544
+	JZ        tailDone1044
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x11, Z1, Z0, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone544:
+tailDone1044:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -19323,9 +22871,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector545Done
+	JGE  vector1045Done
 
-vector545:
+vector1045:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -19336,18 +22884,18 @@ vector545:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector545
+	JL         vector1045
 
-vector545Done:
+vector1045Done:
 	TESTQ     R9, R9
-	JZ        tailDone546
+	JZ        tailDone1046
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x12, Z1, Z0, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone546:
+tailDone1046:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -19386,9 +22934,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector547Done
+	JGE          vector1047Done
 
-vector547:
+vector1047:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -19398,17 +22946,17 @@ vector547:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector547
+	JL         vector1047
 
-vector547Done:
+vector1047Done:
 	TESTQ     R9, R9
-	JZ        tailDone548
+	JZ        tailDone1048
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VCMPPS    $0x12, Z0, Z1, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone548:
+tailDone1048:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -19447,9 +22995,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector549Done
+	JGE          vector1049Done
 
-vector549:
+vector1049:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -19459,17 +23007,17 @@ vector549:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector549
+	JL         vector1049
 
-vector549Done:
+vector1049Done:
 	TESTQ     R9, R9
-	JZ        tailDone550
+	JZ        tailDone1050
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x12, Z1, Z0, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone550:
+tailDone1050:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -19507,9 +23055,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector551Done
+	JGE  vector1051Done
 
-vector551:
+vector1051:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -19520,18 +23068,18 @@ vector551:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector551
+	JL         vector1051
 
-vector551Done:
+vector1051Done:
 	TESTQ     R9, R9
-	JZ        tailDone552
+	JZ        tailDone1052
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x11, Z0, Z1, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone552:
+tailDone1052:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -19570,9 +23118,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector553Done
+	JGE          vector1053Done
 
-vector553:
+vector1053:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -19582,17 +23130,17 @@ vector553:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector553
+	JL         vector1053
 
-vector553Done:
+vector1053Done:
 	TESTQ     R9, R9
-	JZ        tailDone554
+	JZ        tailDone1054
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VCMPPS    $0x11, Z1, Z0, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone554:
+tailDone1054:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -19631,9 +23179,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector555Done
+	JGE          vector1055Done
 
-vector555:
+vector1055:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -19643,17 +23191,17 @@ vector555:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector555
+	JL         vector1055
 
-vector555Done:
+vector1055Done:
 	TESTQ     R9, R9
-	JZ        tailDone556
+	JZ        tailDone1056
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x11, Z0, Z1, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone556:
+tailDone1056:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -19691,9 +23239,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector557Done
+	JGE  vector1057Done
 
-vector557:
+vector1057:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -19704,18 +23252,18 @@ vector557:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector557
+	JL         vector1057
 
-vector557Done:
+vector1057Done:
 	TESTQ     R9, R9
-	JZ        tailDone558
+	JZ        tailDone1058
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x12, Z0, Z1, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone558:
+tailDone1058:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -19754,9 +23302,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector559Done
+	JGE          vector1059Done
 
-vector559:
+vector1059:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -19766,17 +23314,17 @@ vector559:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector559
+	JL         vector1059
 
-vector559Done:
+vector1059Done:
 	TESTQ     R9, R9
-	JZ        tailDone560
+	JZ        tailDone1060
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VCMPPS    $0x12, Z1, Z0, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone560:
+tailDone1060:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -19815,9 +23363,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector561Done
+	JGE          vector1061Done
 
-vector561:
+vector1061:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -19827,17 +23375,17 @@ vector561:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector561
+	JL         vector1061
 
-vector561Done:
+vector1061Done:
 	TESTQ     R9, R9
-	JZ        tailDone562
+	JZ        tailDone1062
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x12, Z0, Z1, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone562:
+tailDone1062:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -19876,9 +23424,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R9
-	JGE  run563Done
+	JGE  run1063Done
 
-run563:
+run1063:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -19914,13 +23462,13 @@ run563:
 	VMOVUPS    Z0, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R9
-	JL         run563
+	JL         run1063
 
-run563Done:
+run1063Done:
 	CMPQ CX, R10
-	JGE  vector564Done
+	JGE  vector1064Done
 
-vector564:
+vector1064:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -19932,11 +23480,11 @@ vector564:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R10
-	JL         vector564
+	JL         vector1064
 
-vector564Done:
+vector1064Done:
 	TESTQ     R11, R11
-	JZ        tailDone565
+	JZ        tailDone1065
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VMOVUPS.Z (DI)(CX*4), K1, Z2
@@ -19944,7 +23492,7 @@ vector564Done:
 	VADDPS    Z2, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone565:
+tailDone1065:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -19983,9 +23531,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R9
-	JGE  run566Done
+	JGE  run1066Done
 
-run566:
+run1066:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -20021,13 +23569,13 @@ run566:
 	VMOVUPS    Z0, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R9
-	JL         run566
+	JL         run1066
 
-run566Done:
+run1066Done:
 	CMPQ CX, R10
-	JGE  vector567Done
+	JGE  vector1067Done
 
-vector567:
+vector1067:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -20039,11 +23587,11 @@ vector567:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R10
-	JL         vector567
+	JL         vector1067
 
-vector567Done:
+vector1067Done:
 	TESTQ     R11, R11
-	JZ        tailDone568
+	JZ        tailDone1068
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VMOVUPS.Z (DI)(CX*4), K1, Z2
@@ -20051,7 +23599,7 @@ vector567Done:
 	VSUBPS    Z0, Z2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone568:
+tailDone1068:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -20090,9 +23638,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R9
-	JGE  vector569Done
+	JGE  vector1069Done
 
-vector569:
+vector1069:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (R8)
 	ADDQ       R12, R8
@@ -20105,11 +23653,11 @@ vector569:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector569
+	JL         vector1069
 
-vector569Done:
+vector1069Done:
 	TESTQ     R10, R10
-	JZ        tailDone570
+	JZ        tailDone1070
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VMOVUPS.Z (DI)(CX*4), K1, Z2
@@ -20118,7 +23666,7 @@ vector569Done:
 	VMOVUPS   Z1, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone570:
+tailDone1070:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -20159,9 +23707,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (DI), Z0
 	CMPQ         CX, R9
-	JGE          run571Done
+	JGE          run1071Done
 
-run571:
+run1071:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -20193,13 +23741,13 @@ run571:
 	VMOVUPS    Z1, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R9
-	JL         run571
+	JL         run1071
 
-run571Done:
+run1071Done:
 	CMPQ CX, R10
-	JGE  vector572Done
+	JGE  vector1072Done
 
-vector572:
+vector1072:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -20210,18 +23758,18 @@ vector572:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R10
-	JL         vector572
+	JL         vector1072
 
-vector572Done:
+vector1072Done:
 	TESTQ     R11, R11
-	JZ        tailDone573
+	JZ        tailDone1073
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VMOVUPS.Z (SI)(CX*4), K1, Z2
 	VMULPS    Z2, Z1, Z1
 	VADDPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone573:
+tailDone1073:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -20261,9 +23809,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (DI), Z0
 	CMPQ         CX, R9
-	JGE          run574Done
+	JGE          run1074Done
 
-run574:
+run1074:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -20295,13 +23843,13 @@ run574:
 	VMOVUPS    Z1, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R9
-	JL         run574
+	JL         run1074
 
-run574Done:
+run1074Done:
 	CMPQ CX, R10
-	JGE  vector575Done
+	JGE  vector1075Done
 
-vector575:
+vector1075:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -20312,18 +23860,18 @@ vector575:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R10
-	JL         vector575
+	JL         vector1075
 
-vector575Done:
+vector1075Done:
 	TESTQ     R11, R11
-	JZ        tailDone576
+	JZ        tailDone1076
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VMOVUPS.Z (SI)(CX*4), K1, Z2
 	VMULPS    Z2, Z1, Z1
 	VSUBPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone576:
+tailDone1076:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -20363,9 +23911,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (DI), Z0
 	CMPQ         CX, R9
-	JGE          vector577Done
+	JGE          vector1077Done
 
-vector577:
+vector1077:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (R8)
 	ADDQ       R12, R8
@@ -20377,11 +23925,11 @@ vector577:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector577
+	JL         vector1077
 
-vector577Done:
+vector1077Done:
 	TESTQ     R10, R10
-	JZ        tailDone578
+	JZ        tailDone1078
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VMOVUPS.Z (SI)(CX*4), K1, Z2
 	VCMPPS    $0x04, Z3, Z1, K2
@@ -20389,7 +23937,7 @@ vector577Done:
 	VMOVUPS   Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone578:
+tailDone1078:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -20430,9 +23978,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R9
-	JGE          run579Done
+	JGE          run1079Done
 
-run579:
+run1079:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -20464,13 +24012,13 @@ run579:
 	VMOVUPS    Z1, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R9
-	JL         run579
+	JL         run1079
 
-run579Done:
+run1079Done:
 	CMPQ CX, R10
-	JGE  vector580Done
+	JGE  vector1080Done
 
-vector580:
+vector1080:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -20481,18 +24029,18 @@ vector580:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R10
-	JL         vector580
+	JL         vector1080
 
-vector580Done:
+vector1080Done:
 	TESTQ     R11, R11
-	JZ        tailDone581
+	JZ        tailDone1081
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VMOVUPS.Z (DI)(CX*4), K1, Z2
 	VMULPS    Z0, Z1, Z0
 	VADDPS    Z2, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone581:
+tailDone1081:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -20532,9 +24080,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R9
-	JGE          run582Done
+	JGE          run1082Done
 
-run582:
+run1082:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -20566,13 +24114,13 @@ run582:
 	VMOVUPS    Z1, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R9
-	JL         run582
+	JL         run1082
 
-run582Done:
+run1082Done:
 	CMPQ CX, R10
-	JGE  vector583Done
+	JGE  vector1083Done
 
-vector583:
+vector1083:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -20583,18 +24131,18 @@ vector583:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R10
-	JL         vector583
+	JL         vector1083
 
-vector583Done:
+vector1083Done:
 	TESTQ     R11, R11
-	JZ        tailDone584
+	JZ        tailDone1084
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VMOVUPS.Z (DI)(CX*4), K1, Z2
 	VMULPS    Z0, Z1, Z0
 	VSUBPS    Z0, Z2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone584:
+tailDone1084:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -20634,9 +24182,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R9
-	JGE          vector585Done
+	JGE          vector1085Done
 
-vector585:
+vector1085:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (R8)
 	ADDQ       R12, R8
@@ -20648,11 +24196,11 @@ vector585:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector585
+	JL         vector1085
 
-vector585Done:
+vector1085Done:
 	TESTQ     R10, R10
-	JZ        tailDone586
+	JZ        tailDone1086
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VMOVUPS.Z (DI)(CX*4), K1, Z2
 	VCMPPS    $0x04, Z3, Z1, K2
@@ -20660,7 +24208,7 @@ vector585Done:
 	VMOVUPS   Z0, K2, Z1
 	VMOVUPS   Z1, K1, (DX)(CX*4)
 
-tailDone586:
+tailDone1086:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -20702,9 +24250,9 @@ row:
 	VBROADCASTSS (SI), Z0
 	VBROADCASTSS (DI), Z1
 	CMPQ         CX, R9
-	JGE          run587Done
+	JGE          run1087Done
 
-run587:
+run1087:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -20732,13 +24280,13 @@ run587:
 	VMOVUPS    Z2, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R9
-	JL         run587
+	JL         run1087
 
-run587Done:
+run1087Done:
 	CMPQ CX, R10
-	JGE  vector588Done
+	JGE  vector1088Done
 
-vector588:
+vector1088:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -20748,17 +24296,17 @@ vector588:
 	VMOVUPS    Z2, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R10
-	JL         vector588
+	JL         vector1088
 
-vector588Done:
+vector1088Done:
 	TESTQ     R11, R11
-	JZ        tailDone589
+	JZ        tailDone1089
 	VMOVUPS.Z (BX)(CX*4), K1, Z2
 	VMULPS    Z0, Z2, Z0
 	VADDPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone589:
+tailDone1089:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -20799,9 +24347,9 @@ row:
 	VBROADCASTSS (SI), Z0
 	VBROADCASTSS (DI), Z1
 	CMPQ         CX, R9
-	JGE          run590Done
+	JGE          run1090Done
 
-run590:
+run1090:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -20829,13 +24377,13 @@ run590:
 	VMOVUPS    Z2, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R9
-	JL         run590
+	JL         run1090
 
-run590Done:
+run1090Done:
 	CMPQ CX, R10
-	JGE  vector591Done
+	JGE  vector1091Done
 
-vector591:
+vector1091:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -20845,17 +24393,17 @@ vector591:
 	VMOVUPS    Z2, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R10
-	JL         vector591
+	JL         vector1091
 
-vector591Done:
+vector1091Done:
 	TESTQ     R11, R11
-	JZ        tailDone592
+	JZ        tailDone1092
 	VMOVUPS.Z (BX)(CX*4), K1, Z2
 	VMULPS    Z0, Z2, Z0
 	VSUBPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone592:
+tailDone1092:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -20896,9 +24444,9 @@ row:
 	VBROADCASTSS (SI), Z0
 	VBROADCASTSS (DI), Z1
 	CMPQ         CX, R9
-	JGE          vector593Done
+	JGE          vector1093Done
 
-vector593:
+vector1093:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (R8)
 	ADDQ       R12, R8
@@ -20909,18 +24457,18 @@ vector593:
 	VMOVUPS    Z2, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector593
+	JL         vector1093
 
-vector593Done:
+vector1093Done:
 	TESTQ     R10, R10
-	JZ        tailDone594
+	JZ        tailDone1094
 	VMOVUPS.Z (BX)(CX*4), K1, Z2
 	VCMPPS    $0x04, Z3, Z2, K2
 	VMOVUPS   Z1, Z1
 	VMOVUPS   Z0, K2, Z1
 	VMOVUPS   Z1, K1, (DX)(CX*4)
 
-tailDone594:
+tailDone1094:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -20958,9 +24506,9 @@ TEXT ·avx512Float64narrow(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector595Done
+	JGE  vector1095Done
 
-vector595:
+vector1095:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -20970,17 +24518,17 @@ vector595:
 	VMOVUPS      Y0, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector595
+	JL           vector1095
 
-vector595Done:
+vector1095Done:
 	TESTQ        R8, R8
-	JZ           tailDone596
+	JZ           tailDone1096
 	VBROADCASTSS bits0<>+0(SB), Z0
 	VMOVUPD.Z    (BX)(CX*8), K1, Z1
 	VCVTPD2PS    Z1, Y0
 	VMOVUPS      Z0, K2, (DX)(CX*4)
 
-tailDone596:
+tailDone1096:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -21022,9 +24570,9 @@ pair:
 	VMOVUPS Z0, Z8
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run597Done
+	JGE     run1097Done
 
-run597:
+run1097:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -21072,13 +24620,13 @@ run597:
 	ADDQ       R12, SI
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
-	JL         run597
+	JL         run1097
 
-run597Done:
+run1097Done:
 	CMPQ CX, R8
-	JGE  vector598Done
+	JGE  vector1098Done
 
-vector598:
+vector1098:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -21093,11 +24641,11 @@ vector598:
 	ADDQ       R12, SI
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector598
+	JL         vector1098
 
-vector598Done:
+vector1098Done:
 	TESTQ     R9, R9
-	JZ        tailDone599
+	JZ        tailDone1099
 	VMOVUPS.Z (BX)(CX*4), K1, Z9
 	VADDPS    Z9, Z1, Z1
 	VMOVUPS   Z1, Z1
@@ -21105,7 +24653,7 @@ vector598Done:
 	VADDPS    Z9, Z5, Z5
 	VMOVUPS   Z5, Z5
 
-tailDone599:
+tailDone1099:
 	VADDPS     Z2, Z1, Z1
 	VADDPS     Z4, Z3, Z2
 	VADDPS     Z2, Z1, Z1
@@ -21145,9 +24693,9 @@ last:
 	VMOVUPS Z0, Z0
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run600Done
+	JGE     run1100Done
 
-run600:
+run1100:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -21171,13 +24719,13 @@ run600:
 	VMOVUPS    Z0, Z0
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
-	JL         run600
+	JL         run1100
 
-run600Done:
+run1100Done:
 	CMPQ CX, R8
-	JGE  vector601Done
+	JGE  vector1101Done
 
-vector601:
+vector1101:
 	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
 	ADDQ       DI, SI
@@ -21186,16 +24734,16 @@ vector601:
 	VMOVUPS    Z1, Z1
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector601
+	JL         vector1101
 
-vector601Done:
+vector1101Done:
 	TESTQ     R9, R9
-	JZ        tailDone602
+	JZ        tailDone1102
 	VMOVUPS.Z (BX)(CX*4), K1, Z4
 	VADDPS    Z4, Z1, Z1
 	VMOVUPS   Z1, Z1
 
-tailDone602:
+tailDone1102:
 	VADDPS     Z2, Z1, Z1
 	VADDPS     Z0, Z3, Z0
 	VADDPS     Z0, Z1, Z0
@@ -21249,9 +24797,9 @@ pair:
 	VMOVUPS Z0, Z8
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run603Done
+	JGE     run1103Done
 
-run603:
+run1103:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -21323,13 +24871,13 @@ run603:
 	ADDQ       R12, SI
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
-	JL         run603
+	JL         run1103
 
-run603Done:
+run1103Done:
 	CMPQ CX, R8
-	JGE  vector604Done
+	JGE  vector1104Done
 
-vector604:
+vector1104:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -21350,11 +24898,11 @@ vector604:
 	ADDQ       R12, SI
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector604
+	JL         vector1104
 
-vector604Done:
+vector1104Done:
 	TESTQ     R9, R9
-	JZ        tailDone605
+	JZ        tailDone1105
 	VMOVUPS.Z (BX)(CX*4), K1, Z9
 	VMOVUPS   Z0, Z10
 	VMOVUPS   Z9, K1, Z10
@@ -21372,7 +24920,7 @@ vector604Done:
 	VMOVUPS   Z10, K2, Z5
 	VMOVUPS   Z5, Z5
 
-tailDone605:
+tailDone1105:
 	VCMPPS     $0x03, Z2, Z2, K2
 	VMINPS     Z1, Z2, Z1
 	VMOVUPS    Z1, Z1
@@ -21454,9 +25002,9 @@ last:
 	VMOVUPS Z0, Z4
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run606Done
+	JGE     run1106Done
 
-run606:
+run1106:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -21492,13 +25040,13 @@ run606:
 	VMOVUPS    Z4, Z4
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
-	JL         run606
+	JL         run1106
 
-run606Done:
+run1106Done:
 	CMPQ CX, R8
-	JGE  vector607Done
+	JGE  vector1107Done
 
-vector607:
+vector1107:
 	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
 	ADDQ       DI, SI
@@ -21510,11 +25058,11 @@ vector607:
 	VMOVUPS    Z1, Z1
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector607
+	JL         vector1107
 
-vector607Done:
+vector1107Done:
 	TESTQ     R9, R9
-	JZ        tailDone608
+	JZ        tailDone1108
 	VMOVUPS.Z (BX)(CX*4), K1, Z5
 	VMOVUPS   Z0, Z0
 	VMOVUPS   Z5, K1, Z0
@@ -21524,7 +25072,7 @@ vector607Done:
 	VMOVUPS   Z0, K1, Z1
 	VMOVUPS   Z1, Z1
 
-tailDone608:
+tailDone1108:
 	VCMPPS     $0x03, Z2, Z2, K1
 	VMINPS     Z1, Z2, Z0
 	VMOVUPS    Z0, Z0
@@ -21599,9 +25147,9 @@ pair:
 	VMOVUPS Z0, Z8
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run609Done
+	JGE     run1109Done
 
-run609:
+run1109:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -21673,13 +25221,13 @@ run609:
 	ADDQ       R12, SI
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
-	JL         run609
+	JL         run1109
 
-run609Done:
+run1109Done:
 	CMPQ CX, R8
-	JGE  vector610Done
+	JGE  vector1110Done
 
-vector610:
+vector1110:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -21700,11 +25248,11 @@ vector610:
 	ADDQ       R12, SI
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector610
+	JL         vector1110
 
-vector610Done:
+vector1110Done:
 	TESTQ     R9, R9
-	JZ        tailDone611
+	JZ        tailDone1111
 	VMOVUPS.Z (BX)(CX*4), K1, Z9
 	VMOVUPS   Z0, Z10
 	VMOVUPS   Z9, K1, Z10
@@ -21722,7 +25270,7 @@ vector610Done:
 	VMOVUPS   Z10, K2, Z5
 	VMOVUPS   Z5, Z5
 
-tailDone611:
+tailDone1111:
 	VCMPPS     $0x03, Z2, Z2, K2
 	VMAXPS     Z1, Z2, Z1
 	VMOVUPS    Z1, Z1
@@ -21804,9 +25352,9 @@ last:
 	VMOVUPS Z0, Z4
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run612Done
+	JGE     run1112Done
 
-run612:
+run1112:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -21842,13 +25390,13 @@ run612:
 	VMOVUPS    Z4, Z4
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
-	JL         run612
+	JL         run1112
 
-run612Done:
+run1112Done:
 	CMPQ CX, R8
-	JGE  vector613Done
+	JGE  vector1113Done
 
-vector613:
+vector1113:
 	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
 	ADDQ       DI, SI
@@ -21860,11 +25408,11 @@ vector613:
 	VMOVUPS    Z1, Z1
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector613
+	JL         vector1113
 
-vector613Done:
+vector1113Done:
 	TESTQ     R9, R9
-	JZ        tailDone614
+	JZ        tailDone1114
 	VMOVUPS.Z (BX)(CX*4), K1, Z5
 	VMOVUPS   Z0, Z0
 	VMOVUPS   Z5, K1, Z0
@@ -21874,7 +25422,7 @@ vector613Done:
 	VMOVUPS   Z0, K1, Z1
 	VMOVUPS   Z1, Z1
 
-tailDone614:
+tailDone1114:
 	VCMPPS     $0x03, Z2, Z2, K1
 	VMAXPS     Z1, Z2, Z0
 	VMOVUPS    Z0, Z0
@@ -21949,9 +25497,9 @@ pair:
 	VMOVUPS Z0, Z8
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run615Done
+	JGE     run1115Done
 
-run615:
+run1115:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -21999,13 +25547,13 @@ run615:
 	ADDQ       R12, SI
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
-	JL         run615
+	JL         run1115
 
-run615Done:
+run1115Done:
 	CMPQ CX, R8
-	JGE  vector616Done
+	JGE  vector1116Done
 
-vector616:
+vector1116:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -22020,11 +25568,11 @@ vector616:
 	ADDQ       R12, SI
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector616
+	JL         vector1116
 
-vector616Done:
+vector1116Done:
 	TESTQ     R9, R9
-	JZ        tailDone617
+	JZ        tailDone1117
 	VMOVUPS.Z (BX)(CX*4), K1, Z9
 	VMOVUPS   Z0, Z10
 	VMOVUPS   Z9, K1, Z10
@@ -22036,7 +25584,7 @@ vector616Done:
 	VMINPS    Z5, Z10, Z5
 	VMOVUPS   Z5, Z5
 
-tailDone617:
+tailDone1117:
 	VMINPS     Z1, Z2, Z1
 	VMINPS     Z3, Z4, Z2
 	VMINPS     Z1, Z2, Z1
@@ -22076,9 +25624,9 @@ last:
 	VMOVUPS Z0, Z4
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run618Done
+	JGE     run1118Done
 
-run618:
+run1118:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -22102,13 +25650,13 @@ run618:
 	VMOVUPS    Z4, Z4
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
-	JL         run618
+	JL         run1118
 
-run618Done:
+run1118Done:
 	CMPQ CX, R8
-	JGE  vector619Done
+	JGE  vector1119Done
 
-vector619:
+vector1119:
 	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
 	ADDQ       DI, SI
@@ -22117,18 +25665,18 @@ vector619:
 	VMOVUPS    Z1, Z1
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector619
+	JL         vector1119
 
-vector619Done:
+vector1119Done:
 	TESTQ     R9, R9
-	JZ        tailDone620
+	JZ        tailDone1120
 	VMOVUPS.Z (BX)(CX*4), K1, Z5
 	VMOVUPS   Z0, Z0
 	VMOVUPS   Z5, K1, Z0
 	VMINPS    Z1, Z0, Z0
 	VMOVUPS   Z0, Z1
 
-tailDone620:
+tailDone1120:
 	VMINPS     Z1, Z2, Z0
 	VMINPS     Z3, Z4, Z1
 	VMINPS     Z0, Z1, Z0
@@ -22182,9 +25730,9 @@ pair:
 	VMOVUPS Z0, Z8
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run621Done
+	JGE     run1121Done
 
-run621:
+run1121:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -22232,13 +25780,13 @@ run621:
 	ADDQ       R12, SI
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
-	JL         run621
+	JL         run1121
 
-run621Done:
+run1121Done:
 	CMPQ CX, R8
-	JGE  vector622Done
+	JGE  vector1122Done
 
-vector622:
+vector1122:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -22253,11 +25801,11 @@ vector622:
 	ADDQ       R12, SI
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector622
+	JL         vector1122
 
-vector622Done:
+vector1122Done:
 	TESTQ     R9, R9
-	JZ        tailDone623
+	JZ        tailDone1123
 	VMOVUPS.Z (BX)(CX*4), K1, Z9
 	VMOVUPS   Z0, Z10
 	VMOVUPS   Z9, K1, Z10
@@ -22269,7 +25817,7 @@ vector622Done:
 	VMAXPS    Z5, Z10, Z5
 	VMOVUPS   Z5, Z5
 
-tailDone623:
+tailDone1123:
 	VMAXPS     Z1, Z2, Z1
 	VMAXPS     Z3, Z4, Z2
 	VMAXPS     Z1, Z2, Z1
@@ -22309,9 +25857,9 @@ last:
 	VMOVUPS Z0, Z4
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run624Done
+	JGE     run1124Done
 
-run624:
+run1124:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -22335,13 +25883,13 @@ run624:
 	VMOVUPS    Z4, Z4
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
-	JL         run624
+	JL         run1124
 
-run624Done:
+run1124Done:
 	CMPQ CX, R8
-	JGE  vector625Done
+	JGE  vector1125Done
 
-vector625:
+vector1125:
 	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
 	ADDQ       DI, SI
@@ -22350,18 +25898,18 @@ vector625:
 	VMOVUPS    Z1, Z1
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector625
+	JL         vector1125
 
-vector625Done:
+vector1125Done:
 	TESTQ     R9, R9
-	JZ        tailDone626
+	JZ        tailDone1126
 	VMOVUPS.Z (BX)(CX*4), K1, Z5
 	VMOVUPS   Z0, Z0
 	VMOVUPS   Z5, K1, Z0
 	VMAXPS    Z1, Z0, Z0
 	VMOVUPS   Z0, Z1
 
-tailDone626:
+tailDone1126:
 	VMAXPS     Z1, Z2, Z0
 	VMAXPS     Z3, Z4, Z1
 	VMAXPS     Z0, Z1, Z0
@@ -22418,9 +25966,9 @@ pair:
 	VMOVUPS Z0, Z8
 	XORQ    CX, CX
 	CMPQ    CX, R8
-	JGE     run627Done
+	JGE     run1127Done
 
-run627:
+run1127:
 	MOVQ        88(AX), R14
 	PREFETCHT1  (DI)
 	ADDQ        R14, DI
@@ -22468,13 +26016,13 @@ run627:
 	ADDQ        R14, DI
 	ADDQ        $+64, CX
 	CMPQ        CX, R8
-	JL          run627
+	JL          run1127
 
-run627Done:
+run1127Done:
 	CMPQ CX, R9
-	JGE  vector628Done
+	JGE  vector1128Done
 
-vector628:
+vector1128:
 	MOVQ        88(AX), R14
 	PREFETCHT1  (DI)
 	ADDQ        R14, DI
@@ -22489,11 +26037,11 @@ vector628:
 	ADDQ        R14, DI
 	ADDQ        $+16, CX
 	CMPQ        CX, R9
-	JL          vector628
+	JL          vector1128
 
-vector628Done:
+vector1128Done:
 	TESTQ       R10, R10
-	JZ          tailDone629
+	JZ          tailDone1129
 	VMOVUPS.Z   (BX)(CX*4), K1, Z9
 	VMOVUPS.Z   (SI)(CX*4), K1, Z10
 	VFMADD231PS Z10, Z9, Z1
@@ -22501,7 +26049,7 @@ vector628Done:
 	VMOVUPS.Z   (R13)(CX*4), K1, Z10
 	VFMADD231PS Z10, Z9, Z5
 
-tailDone629:
+tailDone1129:
 	VADDPS     Z2, Z1, Z1
 	VADDPS     Z4, Z3, Z2
 	VADDPS     Z2, Z1, Z1
@@ -22543,9 +26091,9 @@ last:
 	VMOVUPS Z0, Z0
 	XORQ    CX, CX
 	CMPQ    CX, R8
-	JGE     run630Done
+	JGE     run1130Done
 
-run630:
+run1130:
 	MOVQ        88(AX), R11
 	PREFETCHT1  (DI)
 	ADDQ        R11, DI
@@ -22569,13 +26117,13 @@ run630:
 	VFMADD231PS Z5, Z4, Z0
 	ADDQ        $+64, CX
 	CMPQ        CX, R8
-	JL          run630
+	JL          run1130
 
-run630Done:
+run1130Done:
 	CMPQ CX, R9
-	JGE  vector631Done
+	JGE  vector1131Done
 
-vector631:
+vector1131:
 	MOVQ        88(AX), R8
 	PREFETCHT1  (DI)
 	ADDQ        R8, DI
@@ -22584,16 +26132,16 @@ vector631:
 	VFMADD231PS Z5, Z4, Z1
 	ADDQ        $+16, CX
 	CMPQ        CX, R9
-	JL          vector631
+	JL          vector1131
 
-vector631Done:
+vector1131Done:
 	TESTQ       R10, R10
-	JZ          tailDone632
+	JZ          tailDone1132
 	VMOVUPS.Z   (BX)(CX*4), K1, Z4
 	VMOVUPS.Z   (SI)(CX*4), K1, Z5
 	VFMADD231PS Z5, Z4, Z1
 
-tailDone632:
+tailDone1132:
 	VADDPS     Z2, Z1, Z1
 	VADDPS     Z0, Z3, Z0
 	VADDPS     Z0, Z1, Z0
@@ -22633,9 +26181,9 @@ TEXT ·avx512Float32dotColsVV(SB), NOSPLIT, $0-8
 	KMOVW CX, K1
 	XORQ  CX, CX
 	CMPQ  CX, R8
-	JGE   run633Done
+	JGE   run1133Done
 
-run633:
+run1133:
 	MOVQ         BX, R11
 	MOVQ         SI, R12
 	MOVQ         64(AX), R13
@@ -22684,13 +26232,13 @@ runRow:
 	VMOVUPS     Z0, 192(DX)(CX*4)
 	ADDQ        $+64, CX
 	CMPQ        CX, R8
-	JL          run633
+	JL          run1133
 
-run633Done:
+run1133Done:
 	CMPQ CX, R9
-	JGE  vector634Done
+	JGE  vector1134Done
 
-vector634:
+vector1134:
 	MOVQ         BX, R8
 	MOVQ         SI, R11
 	MOVQ         64(AX), R12
@@ -22712,11 +26260,11 @@ vectorRow:
 	VMOVUPS     Z0, (DX)(CX*4)
 	ADDQ        $+16, CX
 	CMPQ        CX, R9
-	JL          vector634
+	JL          vector1134
 
-vector634Done:
+vector1134Done:
 	TESTQ        R10, R10
-	JZ           tailDone635
+	JZ           tailDone1135
 	MOVQ         SI, SI
 	MOVQ         64(AX), R8
 	VBROADCASTSS bits0<>+0(SB), Z0
@@ -22736,7 +26284,7 @@ tailRow:
 	VADDPS      Z1, Z0, Z0
 	VMOVUPS     Z0, K1, (DX)(CX*4)
 
-tailDone635:
+tailDone1135:
 	VZEROUPPER
 	RET
 
@@ -22759,9 +26307,9 @@ TEXT ·avx512Float32dotColsVS(SB), NOSPLIT, $0-8
 	KMOVW CX, K1
 	XORQ  CX, CX
 	CMPQ  CX, R8
-	JGE   run636Done
+	JGE   run1136Done
 
-run636:
+run1136:
 	MOVQ         BX, R11
 	MOVQ         SI, R12
 	MOVQ         64(AX), R13
@@ -22807,13 +26355,13 @@ runRow:
 	VMOVUPS      Z0, 192(DX)(CX*4)
 	ADDQ         $+64, CX
 	CMPQ         CX, R8
-	JL           run636
+	JL           run1136
 
-run636Done:
+run1136Done:
 	CMPQ CX, R9
-	JGE  vector637Done
+	JGE  vector1137Done
 
-vector637:
+vector1137:
 	MOVQ         BX, R8
 	MOVQ         SI, R11
 	MOVQ         64(AX), R12
@@ -22835,11 +26383,11 @@ vectorRow:
 	VMOVUPS      Z0, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, R9
-	JL           vector637
+	JL           vector1137
 
-vector637Done:
+vector1137Done:
 	TESTQ        R10, R10
-	JZ           tailDone638
+	JZ           tailDone1138
 	MOVQ         SI, SI
 	MOVQ         64(AX), R8
 	VBROADCASTSS bits0<>+0(SB), Z0
@@ -22859,7 +26407,7 @@ tailRow:
 	VADDPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(CX*4)
 
-tailDone638:
+tailDone1138:
 	VZEROUPPER
 	RET
 
@@ -24609,9 +28157,9 @@ TEXT ·avx512Float32powVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector639Done
+	JGE  vector1139Done
 
-vector639:
+vector1139:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -24986,11 +28534,11 @@ vector639:
 	VMOVUPS      Z1, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, R8
-	JL           vector639
+	JL           vector1139
 
-vector639Done:
+vector1139Done:
 	TESTQ        R9, R9
-	JZ           tailDone640
+	JZ           tailDone1140
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
 	VMOVUPS.Z    (SI)(CX*4), K1, Z1
 	VBROADCASTSS bits80000000<>+0(SB), Z2
@@ -25361,7 +28909,7 @@ vector639Done:
 	VMOVUPS      Z0, K2, Z1
 	VMOVUPS      Z1, K1, (DX)(CX*4)
 
-tailDone640:
+tailDone1140:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -25456,9 +29004,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector641Done
+	JGE          vector1141Done
 
-vector641:
+vector1141:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -25832,11 +29380,11 @@ vector641:
 	VMOVUPS      Z2, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, R8
-	JL           vector641
+	JL           vector1141
 
-vector641Done:
+vector1141Done:
 	TESTQ        R9, R9
-	JZ           tailDone642
+	JZ           tailDone1142
 	VMOVUPS.Z    (BX)(CX*4), K1, Z1
 	VBROADCASTSS bits80000000<>+0(SB), Z2
 	VANDNPS      Z1, Z2, Z2
@@ -26206,7 +29754,7 @@ vector641Done:
 	VMOVUPS      Z0, K2, Z1
 	VMOVUPS      Z1, K1, (DX)(CX*4)
 
-tailDone642:
+tailDone1142:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -26238,9 +29786,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector643Done
+	JGE          vector1143Done
 
-vector643:
+vector1143:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -26614,11 +30162,11 @@ vector643:
 	VMOVUPS      Z2, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, R8
-	JL           vector643
+	JL           vector1143
 
-vector643Done:
+vector1143Done:
 	TESTQ        R9, R9
-	JZ           tailDone644
+	JZ           tailDone1144
 	VMOVUPS.Z    (SI)(CX*4), K1, Z1
 	VBROADCASTSS bits80000000<>+0(SB), Z2
 	VANDNPS      Z0, Z2, Z2
@@ -26988,7 +30536,7 @@ vector643Done:
 	VMOVUPS      Z0, K2, Z1
 	VMOVUPS      Z1, K1, (DX)(CX*4)
 
-tailDone644:
+tailDone1144:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -27018,9 +30566,9 @@ TEXT ·avx512Float32sinV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector645Done
+	JGE  vector1145Done
 
-vector645:
+vector1145:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -27132,11 +30680,11 @@ vector645:
 	VMOVUPS      Z1, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           vector645
+	JL           vector1145
 
-vector645Done:
+vector1145Done:
 	TESTQ        R8, R8
-	JZ           tailDone646
+	JZ           tailDone1146
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
 	VBROADCASTSS bits80000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -27244,7 +30792,7 @@ vector645Done:
 	VMOVUPS      Z0, K2, Z1
 	VMOVUPS      Z1, K1, (DX)(CX*4)
 
-tailDone646:
+tailDone1146:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -27318,9 +30866,9 @@ TEXT ·avx512Float32cosV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector647Done
+	JGE  vector1147Done
 
-vector647:
+vector1147:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -27431,11 +30979,11 @@ vector647:
 	VMOVUPS      Z1, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           vector647
+	JL           vector1147
 
-vector647Done:
+vector1147Done:
 	TESTQ        R8, R8
-	JZ           tailDone648
+	JZ           tailDone1148
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
 	VBROADCASTSS bits80000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -27542,7 +31090,7 @@ vector647Done:
 	VMOVUPS      Z0, K2, Z1
 	VMOVUPS      Z1, K1, (DX)(CX*4)
 
-tailDone648:
+tailDone1148:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -27571,9 +31119,9 @@ TEXT ·avx512Float32asinV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector649Done
+	JGE  vector1149Done
 
-vector649:
+vector1149:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -27641,11 +31189,11 @@ vector649:
 	VMOVUPS      Z0, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           vector649
+	JL           vector1149
 
-vector649Done:
+vector1149Done:
 	TESTQ        R8, R8
-	JZ           tailDone650
+	JZ           tailDone1150
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
 	VBROADCASTSS bits80000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -27709,7 +31257,7 @@ vector649Done:
 	VXORPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(CX*4)
 
-tailDone650:
+tailDone1150:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -27774,9 +31322,9 @@ TEXT ·avx512Float32acosV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector651Done
+	JGE  vector1151Done
 
-vector651:
+vector1151:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -27856,11 +31404,11 @@ vector651:
 	VMOVUPS      Z1, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           vector651
+	JL           vector1151
 
-vector651Done:
+vector1151Done:
 	TESTQ        R8, R8
-	JZ           tailDone652
+	JZ           tailDone1152
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
 	VBROADCASTSS bits80000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -27936,7 +31484,7 @@ vector651Done:
 	VMOVUPS      Z0, K2, Z1
 	VMOVUPS      Z1, K1, (DX)(CX*4)
 
-tailDone652:
+tailDone1152:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -27971,9 +31519,9 @@ TEXT ·avx512Float32atanV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector653Done
+	JGE  vector1153Done
 
-vector653:
+vector1153:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -28049,11 +31597,11 @@ vector653:
 	VMOVUPS      Z0, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           vector653
+	JL           vector1153
 
-vector653Done:
+vector1153Done:
 	TESTQ        R8, R8
-	JZ           tailDone654
+	JZ           tailDone1154
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
 	VBROADCASTSS bits80000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -28125,7 +31673,7 @@ vector653Done:
 	VXORPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(CX*4)
 
-tailDone654:
+tailDone1154:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -28193,9 +31741,9 @@ TEXT ·avx512Float32sinhV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector655Done
+	JGE  vector1155Done
 
-vector655:
+vector1155:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -28289,11 +31837,11 @@ vector655:
 	VMOVUPS      Z0, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           vector655
+	JL           vector1155
 
-vector655Done:
+vector1155Done:
 	TESTQ        R8, R8
-	JZ           tailDone656
+	JZ           tailDone1156
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
 	VBROADCASTSS bits80000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -28383,7 +31931,7 @@ vector655Done:
 	VXORPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(CX*4)
 
-tailDone656:
+tailDone1156:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -28421,9 +31969,9 @@ TEXT ·avx512Float32coshV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector657Done
+	JGE  vector1157Done
 
-vector657:
+vector1157:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -28493,11 +32041,11 @@ vector657:
 	VMOVUPS      Z0, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           vector657
+	JL           vector1157
 
-vector657Done:
+vector1157Done:
 	TESTQ        R8, R8
-	JZ           tailDone658
+	JZ           tailDone1158
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
 	VBROADCASTSS bits80000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z0
@@ -28563,7 +32111,7 @@ vector657Done:
 	VADDPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(CX*4)
 
-tailDone658:
+tailDone1158:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -28595,9 +32143,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  run659Done
+	JGE  run1159Done
 
-run659:
+run1159:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -28617,13 +32165,13 @@ run659:
 	VMOVUPS    Z0, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run659
+	JL         run1159
 
-run659Done:
+run1159Done:
 	CMPQ CX, R8
-	JGE  vector660Done
+	JGE  vector1160Done
 
-vector660:
+vector1160:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -28631,15 +32179,15 @@ vector660:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector660
+	JL         vector1160
 
-vector660Done:
+vector1160Done:
 	TESTQ     R9, R9
-	JZ        tailDone661
+	JZ        tailDone1161
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone661:
+tailDone1161:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R10
@@ -28674,9 +32222,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  run662Done
+	JGE  run1162Done
 
-run662:
+run1162:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -28700,13 +32248,13 @@ run662:
 	VMOVUPS    Z0, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run662
+	JL         run1162
 
-run662Done:
+run1162Done:
 	CMPQ CX, R8
-	JGE  vector663Done
+	JGE  vector1163Done
 
-vector663:
+vector1163:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -28715,16 +32263,16 @@ vector663:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector663
+	JL         vector1163
 
-vector663Done:
+vector1163Done:
 	TESTQ     R9, R9
-	JZ        tailDone664
+	JZ        tailDone1164
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VXORPS    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone664:
+tailDone1164:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R10
@@ -28760,9 +32308,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector665Done
+	JGE  vector1165Done
 
-vector665:
+vector1165:
 	MOVQ        88(AX), R10
 	PREFETCHT1  (SI)
 	ADDQ        R10, SI
@@ -28771,16 +32319,16 @@ vector665:
 	VMOVUPS     Z0, (DX)(CX*8)
 	ADDQ        $+8, CX
 	CMPQ        CX, DI
-	JL          vector665
+	JL          vector1165
 
-vector665Done:
+vector1165Done:
 	TESTQ       R8, R8
-	JZ          tailDone666
+	JZ          tailDone1166
 	VMOVUPD.Z   (BX)(CX*8), K1, Z0
 	VRNDSCALEPD $0x09, Z0, Z0
 	VMOVUPD     Z0, K1, (DX)(CX*8)
 
-tailDone666:
+tailDone1166:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -28815,9 +32363,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector667Done
+	JGE  vector1167Done
 
-vector667:
+vector1167:
 	MOVQ        88(AX), R10
 	PREFETCHT1  (SI)
 	ADDQ        R10, SI
@@ -28826,16 +32374,16 @@ vector667:
 	VMOVUPS     Z0, (DX)(CX*8)
 	ADDQ        $+8, CX
 	CMPQ        CX, DI
-	JL          vector667
+	JL          vector1167
 
-vector667Done:
+vector1167Done:
 	TESTQ       R8, R8
-	JZ          tailDone668
+	JZ          tailDone1168
 	VMOVUPD.Z   (BX)(CX*8), K1, Z0
 	VRNDSCALEPD $0x0a, Z0, Z0
 	VMOVUPD     Z0, K1, (DX)(CX*8)
 
-tailDone668:
+tailDone1168:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -28870,9 +32418,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector669Done
+	JGE  vector1169Done
 
-vector669:
+vector1169:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -28882,17 +32430,17 @@ vector669:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, DI
-	JL         vector669
+	JL         vector1169
 
-vector669Done:
+vector1169Done:
 	TESTQ     R8, R8
-	JZ        tailDone670
+	JZ        tailDone1170
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VCMPPD    $0x03, Z0, Z0, K2
 	VMOVUPD.Z Z1, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone670:
+tailDone1170:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -28928,9 +32476,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector671Done
+	JGE  vector1171Done
 
-vector671:
+vector1171:
 	MOVQ        88(AX), R10
 	PREFETCHT1  (SI)
 	ADDQ        R10, SI
@@ -28946,11 +32494,11 @@ vector671:
 	VMOVUPS     Z0, (DX)(CX*8)
 	ADDQ        $+8, CX
 	CMPQ        CX, DI
-	JL          vector671
+	JL          vector1171
 
-vector671Done:
+vector1171Done:
 	TESTQ       R8, R8
-	JZ          tailDone672
+	JZ          tailDone1172
 	VMOVUPD.Z   (BX)(CX*8), K1, Z0
 	VANDNPS     Z0, Z1, Z2
 	VRNDSCALEPD $0x09, Z2, Z3
@@ -28962,7 +32510,7 @@ vector671Done:
 	VXORPS      Z0, Z2, Z0
 	VMOVUPD     Z0, K1, (DX)(CX*8)
 
-tailDone672:
+tailDone1172:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -29000,9 +32548,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector673Done
+	JGE  vector1173Done
 
-vector673:
+vector1173:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -29017,11 +32565,11 @@ vector673:
 	VMOVUPS    Z3, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, DI
-	JL         vector673
+	JL         vector1173
 
-vector673Done:
+vector1173Done:
 	TESTQ     R8, R8
-	JZ        tailDone674
+	JZ        tailDone1174
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VCMPPD    $0x04, Z1, Z0, K2
 	VANDPS    Z2, Z0, Z3
@@ -29032,7 +32580,7 @@ vector673Done:
 	VMOVUPD   Z0, K2, Z3
 	VMOVUPD   Z3, K1, (DX)(CX*8)
 
-tailDone674:
+tailDone1174:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -29070,9 +32618,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  run675Done
+	JGE  run1175Done
 
-run675:
+run1175:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -29096,13 +32644,13 @@ run675:
 	VMOVUPS    Z0, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run675
+	JL         run1175
 
-run675Done:
+run1175Done:
 	CMPQ CX, R8
-	JGE  vector676Done
+	JGE  vector1176Done
 
-vector676:
+vector1176:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -29111,16 +32659,16 @@ vector676:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector676
+	JL         vector1176
 
-vector676Done:
+vector1176Done:
 	TESTQ     R9, R9
-	JZ        tailDone677
+	JZ        tailDone1177
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VANDNPS   Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone677:
+tailDone1177:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R10
@@ -29156,9 +32704,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector678Done
+	JGE  vector1178Done
 
-vector678:
+vector1178:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -29167,16 +32715,16 @@ vector678:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, DI
-	JL         vector678
+	JL         vector1178
 
-vector678Done:
+vector1178Done:
 	TESTQ     R8, R8
-	JZ        tailDone679
+	JZ        tailDone1179
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VSQRTPD   Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone679:
+tailDone1179:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -29211,9 +32759,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector680Done
+	JGE  vector1180Done
 
-vector680:
+vector1180:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -29241,11 +32789,11 @@ vector680:
 	VMOVUPS      Z0, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector680
+	JL           vector1180
 
-vector680Done:
+vector1180Done:
 	TESTQ        R8, R8
-	JZ           tailDone681
+	JZ           tailDone1181
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
 	VMINPD       Z0, Z1, Z0
 	VMAXPD       Z0, Z2, Z0
@@ -29269,7 +32817,7 @@ vector680Done:
 	VSCALEFPD    Z16, Z15, Z0
 	VMOVUPD      Z0, K1, (DX)(CX*8)
 
-tailDone681:
+tailDone1181:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -29354,9 +32902,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector682Done
+	JGE  vector1182Done
 
-vector682:
+vector1182:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -29388,11 +32936,11 @@ vector682:
 	VMOVUPS      Z1, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector682
+	JL           vector1182
 
-vector682Done:
+vector1182Done:
 	TESTQ        R8, R8
-	JZ           tailDone683
+	JZ           tailDone1183
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
 	VGETMANTPD   $0x0f, Z0, Z1
 	VGETEXPPD    Z0, Z0
@@ -29420,7 +32968,7 @@ vector682Done:
 	VFMADD231PD  Z12, Z0, Z1
 	VMOVUPD      Z1, K1, (DX)(CX*8)
 
-tailDone683:
+tailDone1183:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -29466,9 +33014,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector684Done
+	JGE  vector1184Done
 
-vector684:
+vector1184:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -29506,11 +33054,11 @@ vector684:
 	VMOVUPS      Z0, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector684
+	JL           vector1184
 
-vector684Done:
+vector1184Done:
 	TESTQ        R8, R8
-	JZ           tailDone685
+	JZ           tailDone1185
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
 	VANDNPS      Z0, Z1, Z2
 	VMINPD       Z2, Z3, Z2
@@ -29544,7 +33092,7 @@ vector684Done:
 	VXORPS       Z0, Z2, Z0
 	VMOVUPD      Z0, K1, (DX)(CX*8)
 
-tailDone685:
+tailDone1185:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -29599,23 +33147,23 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, DI
-	JGE          vector686Done
+	JGE          vector1186Done
 
-vector686:
+vector1186:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, DI
-	JL         vector686
+	JL         vector1186
 
-vector686Done:
+vector1186Done:
 	TESTQ   R8, R8
-	JZ      tailDone687
+	JZ      tailDone1187
 	VMOVUPD Z0, K1, (DX)(CX*8)
 
-tailDone687:
+tailDone1187:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -29651,9 +33199,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  run688Done
+	JGE  run1188Done
 
-run688:
+run1188:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -29681,13 +33229,13 @@ run688:
 	VMOVUPS    Z0, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run688
+	JL         run1188
 
-run688Done:
+run1188Done:
 	CMPQ CX, R9
-	JGE  vector689Done
+	JGE  vector1189Done
 
-vector689:
+vector1189:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -29697,17 +33245,17 @@ vector689:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector689
+	JL         vector1189
 
-vector689Done:
+vector1189Done:
 	TESTQ     R10, R10
-	JZ        tailDone690
+	JZ        tailDone1190
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VADDPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone690:
+tailDone1190:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -29745,9 +33293,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          run691Done
+	JGE          run1191Done
 
-run691:
+run1191:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -29771,13 +33319,13 @@ run691:
 	VMOVUPS    Z1, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run691
+	JL         run1191
 
-run691Done:
+run1191Done:
 	CMPQ CX, R9
-	JGE  vector692Done
+	JGE  vector1192Done
 
-vector692:
+vector1192:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -29786,16 +33334,16 @@ vector692:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector692
+	JL         vector1192
 
-vector692Done:
+vector1192Done:
 	TESTQ     R10, R10
-	JZ        tailDone693
+	JZ        tailDone1193
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VADDPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone693:
+tailDone1193:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -29833,9 +33381,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          run694Done
+	JGE          run1194Done
 
-run694:
+run1194:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -29859,13 +33407,13 @@ run694:
 	VMOVUPS    Z1, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run694
+	JL         run1194
 
-run694Done:
+run1194Done:
 	CMPQ CX, R9
-	JGE  vector695Done
+	JGE  vector1195Done
 
-vector695:
+vector1195:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -29874,16 +33422,16 @@ vector695:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector695
+	JL         vector1195
 
-vector695Done:
+vector1195Done:
 	TESTQ     R10, R10
-	JZ        tailDone696
+	JZ        tailDone1196
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VADDPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone696:
+tailDone1196:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -29920,9 +33468,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  run697Done
+	JGE  run1197Done
 
-run697:
+run1197:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -29950,13 +33498,13 @@ run697:
 	VMOVUPS    Z0, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run697
+	JL         run1197
 
-run697Done:
+run1197Done:
 	CMPQ CX, R9
-	JGE  vector698Done
+	JGE  vector1198Done
 
-vector698:
+vector1198:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -29966,17 +33514,17 @@ vector698:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector698
+	JL         vector1198
 
-vector698Done:
+vector1198Done:
 	TESTQ     R10, R10
-	JZ        tailDone699
+	JZ        tailDone1199
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VSUBPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone699:
+tailDone1199:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -30014,9 +33562,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          run700Done
+	JGE          run1200Done
 
-run700:
+run1200:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -30040,13 +33588,13 @@ run700:
 	VMOVUPS    Z1, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run700
+	JL         run1200
 
-run700Done:
+run1200Done:
 	CMPQ CX, R9
-	JGE  vector701Done
+	JGE  vector1201Done
 
-vector701:
+vector1201:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -30055,16 +33603,16 @@ vector701:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector701
+	JL         vector1201
 
-vector701Done:
+vector1201Done:
 	TESTQ     R10, R10
-	JZ        tailDone702
+	JZ        tailDone1202
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VSUBPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone702:
+tailDone1202:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -30102,9 +33650,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          run703Done
+	JGE          run1203Done
 
-run703:
+run1203:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -30128,13 +33676,13 @@ run703:
 	VMOVUPS    Z1, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run703
+	JL         run1203
 
-run703Done:
+run1203Done:
 	CMPQ CX, R9
-	JGE  vector704Done
+	JGE  vector1204Done
 
-vector704:
+vector1204:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -30143,16 +33691,16 @@ vector704:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector704
+	JL         vector1204
 
-vector704Done:
+vector1204Done:
 	TESTQ     R10, R10
-	JZ        tailDone705
+	JZ        tailDone1205
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VSUBPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone705:
+tailDone1205:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -30189,9 +33737,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  run706Done
+	JGE  run1206Done
 
-run706:
+run1206:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -30219,13 +33767,13 @@ run706:
 	VMOVUPS    Z0, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run706
+	JL         run1206
 
-run706Done:
+run1206Done:
 	CMPQ CX, R9
-	JGE  vector707Done
+	JGE  vector1207Done
 
-vector707:
+vector1207:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -30235,17 +33783,17 @@ vector707:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector707
+	JL         vector1207
 
-vector707Done:
+vector1207Done:
 	TESTQ     R10, R10
-	JZ        tailDone708
+	JZ        tailDone1208
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VMULPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone708:
+tailDone1208:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -30283,9 +33831,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          run709Done
+	JGE          run1209Done
 
-run709:
+run1209:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -30309,13 +33857,13 @@ run709:
 	VMOVUPS    Z1, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run709
+	JL         run1209
 
-run709Done:
+run1209Done:
 	CMPQ CX, R9
-	JGE  vector710Done
+	JGE  vector1210Done
 
-vector710:
+vector1210:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -30324,16 +33872,16 @@ vector710:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector710
+	JL         vector1210
 
-vector710Done:
+vector1210Done:
 	TESTQ     R10, R10
-	JZ        tailDone711
+	JZ        tailDone1211
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VMULPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone711:
+tailDone1211:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -30371,9 +33919,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          run712Done
+	JGE          run1212Done
 
-run712:
+run1212:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -30397,13 +33945,13 @@ run712:
 	VMOVUPS    Z1, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run712
+	JL         run1212
 
-run712Done:
+run1212Done:
 	CMPQ CX, R9
-	JGE  vector713Done
+	JGE  vector1213Done
 
-vector713:
+vector1213:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -30412,16 +33960,16 @@ vector713:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector713
+	JL         vector1213
 
-vector713Done:
+vector1213Done:
 	TESTQ     R10, R10
-	JZ        tailDone714
+	JZ        tailDone1214
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VMULPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone714:
+tailDone1214:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -30458,9 +34006,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector715Done
+	JGE  vector1215Done
 
-vector715:
+vector1215:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -30470,17 +34018,17 @@ vector715:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector715
+	JL         vector1215
 
-vector715Done:
+vector1215Done:
 	TESTQ     R9, R9
-	JZ        tailDone716
+	JZ        tailDone1216
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VDIVPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone716:
+tailDone1216:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -30518,9 +34066,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector717Done
+	JGE          vector1217Done
 
-vector717:
+vector1217:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -30529,16 +34077,16 @@ vector717:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector717
+	JL         vector1217
 
-vector717Done:
+vector1217Done:
 	TESTQ     R9, R9
-	JZ        tailDone718
+	JZ        tailDone1218
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VDIVPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone718:
+tailDone1218:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -30576,9 +34124,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector719Done
+	JGE          vector1219Done
 
-vector719:
+vector1219:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -30587,16 +34135,16 @@ vector719:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector719
+	JL         vector1219
 
-vector719Done:
+vector1219Done:
 	TESTQ     R9, R9
-	JZ        tailDone720
+	JZ        tailDone1220
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VDIVPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone720:
+tailDone1220:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -30633,9 +34181,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector721Done
+	JGE  vector1221Done
 
-vector721:
+vector1221:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -30648,11 +34196,11 @@ vector721:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector721
+	JL         vector1221
 
-vector721Done:
+vector1221Done:
 	TESTQ     R9, R9
-	JZ        tailDone722
+	JZ        tailDone1222
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x03, Z1, Z1, K2
@@ -30661,7 +34209,7 @@ vector721Done:
 	VMOVUPD   Z1, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone722:
+tailDone1222:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -30699,9 +34247,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector723Done
+	JGE          vector1223Done
 
-vector723:
+vector1223:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -30713,11 +34261,11 @@ vector723:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector723
+	JL         vector1223
 
-vector723Done:
+vector1223Done:
 	TESTQ     R9, R9
-	JZ        tailDone724
+	JZ        tailDone1224
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VCMPPD    $0x03, Z0, Z0, K2
 	VMINPD    Z1, Z0, Z1
@@ -30725,7 +34273,7 @@ vector723Done:
 	VMOVUPD   Z0, K2, Z1
 	VMOVUPD   Z1, K1, (DX)(CX*8)
 
-tailDone724:
+tailDone1224:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -30763,9 +34311,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector725Done
+	JGE          vector1225Done
 
-vector725:
+vector1225:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -30777,11 +34325,11 @@ vector725:
 	VMOVUPS    Z2, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector725
+	JL         vector1225
 
-vector725Done:
+vector1225Done:
 	TESTQ     R9, R9
-	JZ        tailDone726
+	JZ        tailDone1226
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x03, Z1, Z1, K2
 	VMINPD    Z0, Z1, Z0
@@ -30789,7 +34337,7 @@ vector725Done:
 	VMOVUPD   Z1, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone726:
+tailDone1226:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -30826,9 +34374,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector727Done
+	JGE  vector1227Done
 
-vector727:
+vector1227:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -30841,11 +34389,11 @@ vector727:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector727
+	JL         vector1227
 
-vector727Done:
+vector1227Done:
 	TESTQ     R9, R9
-	JZ        tailDone728
+	JZ        tailDone1228
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x03, Z1, Z1, K2
@@ -30854,7 +34402,7 @@ vector727Done:
 	VMOVUPD   Z1, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone728:
+tailDone1228:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -30892,9 +34440,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector729Done
+	JGE          vector1229Done
 
-vector729:
+vector1229:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -30906,11 +34454,11 @@ vector729:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector729
+	JL         vector1229
 
-vector729Done:
+vector1229Done:
 	TESTQ     R9, R9
-	JZ        tailDone730
+	JZ        tailDone1230
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VCMPPD    $0x03, Z0, Z0, K2
 	VMAXPD    Z1, Z0, Z1
@@ -30918,7 +34466,7 @@ vector729Done:
 	VMOVUPD   Z0, K2, Z1
 	VMOVUPD   Z1, K1, (DX)(CX*8)
 
-tailDone730:
+tailDone1230:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -30956,9 +34504,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector731Done
+	JGE          vector1231Done
 
-vector731:
+vector1231:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -30970,11 +34518,11 @@ vector731:
 	VMOVUPS    Z2, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector731
+	JL         vector1231
 
-vector731Done:
+vector1231Done:
 	TESTQ     R9, R9
-	JZ        tailDone732
+	JZ        tailDone1232
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x03, Z1, Z1, K2
 	VMAXPD    Z0, Z1, Z0
@@ -30982,7 +34530,7 @@ vector731Done:
 	VMOVUPD   Z1, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone732:
+tailDone1232:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -31019,9 +34567,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector733Done
+	JGE  vector1233Done
 
-vector733:
+vector1233:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -31031,17 +34579,17 @@ vector733:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector733
+	JL         vector1233
 
-vector733Done:
+vector1233Done:
 	TESTQ     R9, R9
-	JZ        tailDone734
+	JZ        tailDone1234
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VMINPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone734:
+tailDone1234:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -31079,9 +34627,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector735Done
+	JGE          vector1235Done
 
-vector735:
+vector1235:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -31090,16 +34638,16 @@ vector735:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector735
+	JL         vector1235
 
-vector735Done:
+vector1235Done:
 	TESTQ     R9, R9
-	JZ        tailDone736
+	JZ        tailDone1236
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VMINPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone736:
+tailDone1236:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -31137,9 +34685,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector737Done
+	JGE          vector1237Done
 
-vector737:
+vector1237:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -31148,16 +34696,16 @@ vector737:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector737
+	JL         vector1237
 
-vector737Done:
+vector1237Done:
 	TESTQ     R9, R9
-	JZ        tailDone738
+	JZ        tailDone1238
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VMINPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone738:
+tailDone1238:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -31194,9 +34742,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector739Done
+	JGE  vector1239Done
 
-vector739:
+vector1239:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -31206,17 +34754,17 @@ vector739:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector739
+	JL         vector1239
 
-vector739Done:
+vector1239Done:
 	TESTQ     R9, R9
-	JZ        tailDone740
+	JZ        tailDone1240
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VMAXPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone740:
+tailDone1240:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -31254,9 +34802,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector741Done
+	JGE          vector1241Done
 
-vector741:
+vector1241:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -31265,16 +34813,16 @@ vector741:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector741
+	JL         vector1241
 
-vector741Done:
+vector1241Done:
 	TESTQ     R9, R9
-	JZ        tailDone742
+	JZ        tailDone1242
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VMAXPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone742:
+tailDone1242:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -31312,9 +34860,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector743Done
+	JGE          vector1243Done
 
-vector743:
+vector1243:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -31323,16 +34871,16 @@ vector743:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector743
+	JL         vector1243
 
-vector743Done:
+vector1243Done:
 	TESTQ     R9, R9
-	JZ        tailDone744
+	JZ        tailDone1244
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VMAXPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone744:
+tailDone1244:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -31369,9 +34917,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector745Done
+	JGE  vector1245Done
 
-vector745:
+vector1245:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -31385,11 +34933,11 @@ vector745:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector745
+	JL         vector1245
 
-vector745Done:
+vector1245Done:
 	TESTQ     R9, R9
-	JZ        tailDone746
+	JZ        tailDone1246
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x04, Z2, Z0, K2
@@ -31399,7 +34947,7 @@ vector745Done:
 	VANDPS    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone746:
+tailDone1246:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -31439,9 +34987,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector747Done
+	JGE          vector1247Done
 
-vector747:
+vector1247:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -31454,11 +35002,11 @@ vector747:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector747
+	JL         vector1247
 
-vector747Done:
+vector1247Done:
 	TESTQ     R9, R9
-	JZ        tailDone748
+	JZ        tailDone1248
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VCMPPD    $0x04, Z2, Z1, K2
 	VMOVUPD.Z Z3, K2, Z1
@@ -31467,7 +35015,7 @@ vector747Done:
 	VANDPS    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone748:
+tailDone1248:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -31507,9 +35055,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector749Done
+	JGE          vector1249Done
 
-vector749:
+vector1249:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -31522,11 +35070,11 @@ vector749:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector749
+	JL         vector1249
 
-vector749Done:
+vector1249Done:
 	TESTQ     R9, R9
-	JZ        tailDone750
+	JZ        tailDone1250
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x04, Z2, Z0, K2
 	VMOVUPD.Z Z3, K2, Z0
@@ -31535,7 +35083,7 @@ vector749Done:
 	VANDPS    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone750:
+tailDone1250:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -31574,9 +35122,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector751Done
+	JGE  vector1251Done
 
-vector751:
+vector1251:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -31590,11 +35138,11 @@ vector751:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector751
+	JL         vector1251
 
-vector751Done:
+vector1251Done:
 	TESTQ     R9, R9
-	JZ        tailDone752
+	JZ        tailDone1252
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x04, Z2, Z0, K2
@@ -31604,7 +35152,7 @@ vector751Done:
 	VMAXPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone752:
+tailDone1252:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -31644,9 +35192,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector753Done
+	JGE          vector1253Done
 
-vector753:
+vector1253:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -31659,11 +35207,11 @@ vector753:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector753
+	JL         vector1253
 
-vector753Done:
+vector1253Done:
 	TESTQ     R9, R9
-	JZ        tailDone754
+	JZ        tailDone1254
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VCMPPD    $0x04, Z2, Z1, K2
 	VMOVUPD.Z Z3, K2, Z1
@@ -31672,7 +35220,7 @@ vector753Done:
 	VMAXPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone754:
+tailDone1254:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -31712,9 +35260,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector755Done
+	JGE          vector1255Done
 
-vector755:
+vector1255:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -31727,11 +35275,11 @@ vector755:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector755
+	JL         vector1255
 
-vector755Done:
+vector1255Done:
 	TESTQ     R9, R9
-	JZ        tailDone756
+	JZ        tailDone1256
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x04, Z2, Z0, K2
 	VMOVUPD.Z Z3, K2, Z0
@@ -31740,7 +35288,7 @@ vector755Done:
 	VMAXPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone756:
+tailDone1256:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -31779,9 +35327,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector757Done
+	JGE  vector1257Done
 
-vector757:
+vector1257:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -31792,18 +35340,18 @@ vector757:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector757
+	JL         vector1257
 
-vector757Done:
+vector1257Done:
 	TESTQ     R9, R9
-	JZ        tailDone758
+	JZ        tailDone1258
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x00, Z1, Z0, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone758:
+tailDone1258:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -31842,9 +35390,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector759Done
+	JGE          vector1259Done
 
-vector759:
+vector1259:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -31854,17 +35402,17 @@ vector759:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector759
+	JL         vector1259
 
-vector759Done:
+vector1259Done:
 	TESTQ     R9, R9
-	JZ        tailDone760
+	JZ        tailDone1260
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VCMPPD    $0x00, Z0, Z1, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone760:
+tailDone1260:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -31903,9 +35451,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector761Done
+	JGE          vector1261Done
 
-vector761:
+vector1261:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -31915,17 +35463,17 @@ vector761:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector761
+	JL         vector1261
 
-vector761Done:
+vector1261Done:
 	TESTQ     R9, R9
-	JZ        tailDone762
+	JZ        tailDone1262
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x00, Z1, Z0, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone762:
+tailDone1262:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -31963,9 +35511,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector763Done
+	JGE  vector1263Done
 
-vector763:
+vector1263:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -31976,18 +35524,18 @@ vector763:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector763
+	JL         vector1263
 
-vector763Done:
+vector1263Done:
 	TESTQ     R9, R9
-	JZ        tailDone764
+	JZ        tailDone1264
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x04, Z1, Z0, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone764:
+tailDone1264:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -32026,9 +35574,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector765Done
+	JGE          vector1265Done
 
-vector765:
+vector1265:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -32038,17 +35586,17 @@ vector765:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector765
+	JL         vector1265
 
-vector765Done:
+vector1265Done:
 	TESTQ     R9, R9
-	JZ        tailDone766
+	JZ        tailDone1266
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VCMPPD    $0x04, Z0, Z1, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone766:
+tailDone1266:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -32087,9 +35635,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector767Done
+	JGE          vector1267Done
 
-vector767:
+vector1267:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -32099,17 +35647,17 @@ vector767:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector767
+	JL         vector1267
 
-vector767Done:
+vector1267Done:
 	TESTQ     R9, R9
-	JZ        tailDone768
+	JZ        tailDone1268
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x04, Z1, Z0, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone768:
+tailDone1268:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -32147,9 +35695,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector769Done
+	JGE  vector1269Done
 
-vector769:
+vector1269:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -32160,18 +35708,18 @@ vector769:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector769
+	JL         vector1269
 
-vector769Done:
+vector1269Done:
 	TESTQ     R9, R9
-	JZ        tailDone770
+	JZ        tailDone1270
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x11, Z1, Z0, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone770:
+tailDone1270:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -32210,9 +35758,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector771Done
+	JGE          vector1271Done
 
-vector771:
+vector1271:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -32222,17 +35770,17 @@ vector771:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector771
+	JL         vector1271
 
-vector771Done:
+vector1271Done:
 	TESTQ     R9, R9
-	JZ        tailDone772
+	JZ        tailDone1272
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VCMPPD    $0x11, Z0, Z1, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone772:
+tailDone1272:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -32271,9 +35819,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector773Done
+	JGE          vector1273Done
 
-vector773:
+vector1273:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -32283,17 +35831,17 @@ vector773:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector773
+	JL         vector1273
 
-vector773Done:
+vector1273Done:
 	TESTQ     R9, R9
-	JZ        tailDone774
+	JZ        tailDone1274
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x11, Z1, Z0, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone774:
+tailDone1274:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -32331,9 +35879,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector775Done
+	JGE  vector1275Done
 
-vector775:
+vector1275:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -32344,18 +35892,18 @@ vector775:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector775
+	JL         vector1275
 
-vector775Done:
+vector1275Done:
 	TESTQ     R9, R9
-	JZ        tailDone776
+	JZ        tailDone1276
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x12, Z1, Z0, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone776:
+tailDone1276:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -32394,9 +35942,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector777Done
+	JGE          vector1277Done
 
-vector777:
+vector1277:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -32406,17 +35954,17 @@ vector777:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector777
+	JL         vector1277
 
-vector777Done:
+vector1277Done:
 	TESTQ     R9, R9
-	JZ        tailDone778
+	JZ        tailDone1278
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VCMPPD    $0x12, Z0, Z1, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone778:
+tailDone1278:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -32455,9 +36003,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector779Done
+	JGE          vector1279Done
 
-vector779:
+vector1279:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -32467,17 +36015,17 @@ vector779:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector779
+	JL         vector1279
 
-vector779Done:
+vector1279Done:
 	TESTQ     R9, R9
-	JZ        tailDone780
+	JZ        tailDone1280
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x12, Z1, Z0, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone780:
+tailDone1280:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -32515,9 +36063,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector781Done
+	JGE  vector1281Done
 
-vector781:
+vector1281:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -32528,18 +36076,18 @@ vector781:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector781
+	JL         vector1281
 
-vector781Done:
+vector1281Done:
 	TESTQ     R9, R9
-	JZ        tailDone782
+	JZ        tailDone1282
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x11, Z0, Z1, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone782:
+tailDone1282:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -32578,9 +36126,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector783Done
+	JGE          vector1283Done
 
-vector783:
+vector1283:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -32590,17 +36138,17 @@ vector783:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector783
+	JL         vector1283
 
-vector783Done:
+vector1283Done:
 	TESTQ     R9, R9
-	JZ        tailDone784
+	JZ        tailDone1284
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VCMPPD    $0x11, Z1, Z0, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone784:
+tailDone1284:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -32639,9 +36187,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector785Done
+	JGE          vector1285Done
 
-vector785:
+vector1285:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -32651,17 +36199,17 @@ vector785:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector785
+	JL         vector1285
 
-vector785Done:
+vector1285Done:
 	TESTQ     R9, R9
-	JZ        tailDone786
+	JZ        tailDone1286
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x11, Z0, Z1, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone786:
+tailDone1286:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -32699,9 +36247,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector787Done
+	JGE  vector1287Done
 
-vector787:
+vector1287:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -32712,18 +36260,18 @@ vector787:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector787
+	JL         vector1287
 
-vector787Done:
+vector1287Done:
 	TESTQ     R9, R9
-	JZ        tailDone788
+	JZ        tailDone1288
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x12, Z0, Z1, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone788:
+tailDone1288:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -32762,9 +36310,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector789Done
+	JGE          vector1289Done
 
-vector789:
+vector1289:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -32774,17 +36322,17 @@ vector789:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector789
+	JL         vector1289
 
-vector789Done:
+vector1289Done:
 	TESTQ     R9, R9
-	JZ        tailDone790
+	JZ        tailDone1290
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VCMPPD    $0x12, Z1, Z0, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone790:
+tailDone1290:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -32823,9 +36371,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector791Done
+	JGE          vector1291Done
 
-vector791:
+vector1291:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -32835,17 +36383,17 @@ vector791:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector791
+	JL         vector1291
 
-vector791Done:
+vector1291Done:
 	TESTQ     R9, R9
-	JZ        tailDone792
+	JZ        tailDone1292
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x12, Z0, Z1, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone792:
+tailDone1292:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -32884,9 +36432,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R9
-	JGE  run793Done
+	JGE  run1293Done
 
-run793:
+run1293:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -32922,13 +36470,13 @@ run793:
 	VMOVUPS    Z0, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run793
+	JL         run1293
 
-run793Done:
+run1293Done:
 	CMPQ CX, R10
-	JGE  vector794Done
+	JGE  vector1294Done
 
-vector794:
+vector1294:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -32940,11 +36488,11 @@ vector794:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector794
+	JL         vector1294
 
-vector794Done:
+vector1294Done:
 	TESTQ     R11, R11
-	JZ        tailDone795
+	JZ        tailDone1295
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VMOVUPD.Z (DI)(CX*8), K1, Z2
@@ -32952,7 +36500,7 @@ vector794Done:
 	VADDPD    Z2, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone795:
+tailDone1295:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -32991,9 +36539,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R9
-	JGE  run796Done
+	JGE  run1296Done
 
-run796:
+run1296:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -33029,13 +36577,13 @@ run796:
 	VMOVUPS    Z0, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run796
+	JL         run1296
 
-run796Done:
+run1296Done:
 	CMPQ CX, R10
-	JGE  vector797Done
+	JGE  vector1297Done
 
-vector797:
+vector1297:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -33047,11 +36595,11 @@ vector797:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector797
+	JL         vector1297
 
-vector797Done:
+vector1297Done:
 	TESTQ     R11, R11
-	JZ        tailDone798
+	JZ        tailDone1298
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VMOVUPD.Z (DI)(CX*8), K1, Z2
@@ -33059,7 +36607,7 @@ vector797Done:
 	VSUBPD    Z0, Z2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone798:
+tailDone1298:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -33098,9 +36646,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R9
-	JGE  vector799Done
+	JGE  vector1299Done
 
-vector799:
+vector1299:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (R8)
 	ADDQ       R12, R8
@@ -33113,11 +36661,11 @@ vector799:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector799
+	JL         vector1299
 
-vector799Done:
+vector1299Done:
 	TESTQ     R10, R10
-	JZ        tailDone800
+	JZ        tailDone1300
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VMOVUPD.Z (DI)(CX*8), K1, Z2
@@ -33126,7 +36674,7 @@ vector799Done:
 	VMOVUPD   Z1, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone800:
+tailDone1300:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -33167,9 +36715,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (DI), Z0
 	CMPQ         CX, R9
-	JGE          run801Done
+	JGE          run1301Done
 
-run801:
+run1301:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -33201,13 +36749,13 @@ run801:
 	VMOVUPS    Z1, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run801
+	JL         run1301
 
-run801Done:
+run1301Done:
 	CMPQ CX, R10
-	JGE  vector802Done
+	JGE  vector1302Done
 
-vector802:
+vector1302:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -33218,18 +36766,18 @@ vector802:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector802
+	JL         vector1302
 
-vector802Done:
+vector1302Done:
 	TESTQ     R11, R11
-	JZ        tailDone803
+	JZ        tailDone1303
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VMOVUPD.Z (SI)(CX*8), K1, Z2
 	VMULPD    Z2, Z1, Z1
 	VADDPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone803:
+tailDone1303:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -33269,9 +36817,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (DI), Z0
 	CMPQ         CX, R9
-	JGE          run804Done
+	JGE          run1304Done
 
-run804:
+run1304:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -33303,13 +36851,13 @@ run804:
 	VMOVUPS    Z1, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run804
+	JL         run1304
 
-run804Done:
+run1304Done:
 	CMPQ CX, R10
-	JGE  vector805Done
+	JGE  vector1305Done
 
-vector805:
+vector1305:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -33320,18 +36868,18 @@ vector805:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector805
+	JL         vector1305
 
-vector805Done:
+vector1305Done:
 	TESTQ     R11, R11
-	JZ        tailDone806
+	JZ        tailDone1306
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VMOVUPD.Z (SI)(CX*8), K1, Z2
 	VMULPD    Z2, Z1, Z1
 	VSUBPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone806:
+tailDone1306:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -33371,9 +36919,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (DI), Z0
 	CMPQ         CX, R9
-	JGE          vector807Done
+	JGE          vector1307Done
 
-vector807:
+vector1307:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (R8)
 	ADDQ       R12, R8
@@ -33385,11 +36933,11 @@ vector807:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector807
+	JL         vector1307
 
-vector807Done:
+vector1307Done:
 	TESTQ     R10, R10
-	JZ        tailDone808
+	JZ        tailDone1308
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VMOVUPD.Z (SI)(CX*8), K1, Z2
 	VCMPPD    $0x04, Z3, Z1, K2
@@ -33397,7 +36945,7 @@ vector807Done:
 	VMOVUPD   Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone808:
+tailDone1308:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -33438,9 +36986,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R9
-	JGE          run809Done
+	JGE          run1309Done
 
-run809:
+run1309:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -33472,13 +37020,13 @@ run809:
 	VMOVUPS    Z1, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run809
+	JL         run1309
 
-run809Done:
+run1309Done:
 	CMPQ CX, R10
-	JGE  vector810Done
+	JGE  vector1310Done
 
-vector810:
+vector1310:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -33489,18 +37037,18 @@ vector810:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector810
+	JL         vector1310
 
-vector810Done:
+vector1310Done:
 	TESTQ     R11, R11
-	JZ        tailDone811
+	JZ        tailDone1311
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VMOVUPD.Z (DI)(CX*8), K1, Z2
 	VMULPD    Z0, Z1, Z0
 	VADDPD    Z2, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone811:
+tailDone1311:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -33540,9 +37088,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R9
-	JGE          run812Done
+	JGE          run1312Done
 
-run812:
+run1312:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -33574,13 +37122,13 @@ run812:
 	VMOVUPS    Z1, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run812
+	JL         run1312
 
-run812Done:
+run1312Done:
 	CMPQ CX, R10
-	JGE  vector813Done
+	JGE  vector1313Done
 
-vector813:
+vector1313:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -33591,18 +37139,18 @@ vector813:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector813
+	JL         vector1313
 
-vector813Done:
+vector1313Done:
 	TESTQ     R11, R11
-	JZ        tailDone814
+	JZ        tailDone1314
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VMOVUPD.Z (DI)(CX*8), K1, Z2
 	VMULPD    Z0, Z1, Z0
 	VSUBPD    Z0, Z2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone814:
+tailDone1314:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -33642,9 +37190,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R9
-	JGE          vector815Done
+	JGE          vector1315Done
 
-vector815:
+vector1315:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (R8)
 	ADDQ       R12, R8
@@ -33656,11 +37204,11 @@ vector815:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector815
+	JL         vector1315
 
-vector815Done:
+vector1315Done:
 	TESTQ     R10, R10
-	JZ        tailDone816
+	JZ        tailDone1316
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VMOVUPD.Z (DI)(CX*8), K1, Z2
 	VCMPPD    $0x04, Z3, Z1, K2
@@ -33668,7 +37216,7 @@ vector815Done:
 	VMOVUPD   Z0, K2, Z1
 	VMOVUPD   Z1, K1, (DX)(CX*8)
 
-tailDone816:
+tailDone1316:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -33710,9 +37258,9 @@ row:
 	VBROADCASTSD (SI), Z0
 	VBROADCASTSD (DI), Z1
 	CMPQ         CX, R9
-	JGE          run817Done
+	JGE          run1317Done
 
-run817:
+run1317:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -33740,13 +37288,13 @@ run817:
 	VMOVUPS    Z2, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run817
+	JL         run1317
 
-run817Done:
+run1317Done:
 	CMPQ CX, R10
-	JGE  vector818Done
+	JGE  vector1318Done
 
-vector818:
+vector1318:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -33756,17 +37304,17 @@ vector818:
 	VMOVUPS    Z2, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector818
+	JL         vector1318
 
-vector818Done:
+vector1318Done:
 	TESTQ     R11, R11
-	JZ        tailDone819
+	JZ        tailDone1319
 	VMOVUPD.Z (BX)(CX*8), K1, Z2
 	VMULPD    Z0, Z2, Z0
 	VADDPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone819:
+tailDone1319:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -33807,9 +37355,9 @@ row:
 	VBROADCASTSD (SI), Z0
 	VBROADCASTSD (DI), Z1
 	CMPQ         CX, R9
-	JGE          run820Done
+	JGE          run1320Done
 
-run820:
+run1320:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -33837,13 +37385,13 @@ run820:
 	VMOVUPS    Z2, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run820
+	JL         run1320
 
-run820Done:
+run1320Done:
 	CMPQ CX, R10
-	JGE  vector821Done
+	JGE  vector1321Done
 
-vector821:
+vector1321:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -33853,17 +37401,17 @@ vector821:
 	VMOVUPS    Z2, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector821
+	JL         vector1321
 
-vector821Done:
+vector1321Done:
 	TESTQ     R11, R11
-	JZ        tailDone822
+	JZ        tailDone1322
 	VMOVUPD.Z (BX)(CX*8), K1, Z2
 	VMULPD    Z0, Z2, Z0
 	VSUBPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone822:
+tailDone1322:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -33904,9 +37452,9 @@ row:
 	VBROADCASTSD (SI), Z0
 	VBROADCASTSD (DI), Z1
 	CMPQ         CX, R9
-	JGE          vector823Done
+	JGE          vector1323Done
 
-vector823:
+vector1323:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (R8)
 	ADDQ       R12, R8
@@ -33917,18 +37465,18 @@ vector823:
 	VMOVUPS    Z2, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector823
+	JL         vector1323
 
-vector823Done:
+vector1323Done:
 	TESTQ     R10, R10
-	JZ        tailDone824
+	JZ        tailDone1324
 	VMOVUPD.Z (BX)(CX*8), K1, Z2
 	VCMPPD    $0x04, Z3, Z2, K2
 	VMOVUPS   Z1, Z1
 	VMOVUPD   Z0, K2, Z1
 	VMOVUPD   Z1, K1, (DX)(CX*8)
 
-tailDone824:
+tailDone1324:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -33966,9 +37514,9 @@ TEXT ·avx512Float64widen(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector825Done
+	JGE  vector1325Done
 
-vector825:
+vector1325:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -33977,16 +37525,16 @@ vector825:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, DI
-	JL         vector825
+	JL         vector1325
 
-vector825Done:
+vector1325Done:
 	TESTQ     R8, R8
-	JZ        tailDone826
+	JZ        tailDone1326
 	VMOVUPS.Z (BX)(CX*4), K2, Z0
 	VCVTPS2PD Y0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone826:
+tailDone1326:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -34028,9 +37576,9 @@ pair:
 	VMOVUPS Z0, Z8
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run827Done
+	JGE     run1327Done
 
-run827:
+run1327:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -34078,13 +37626,13 @@ run827:
 	ADDQ       R12, SI
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run827
+	JL         run1327
 
-run827Done:
+run1327Done:
 	CMPQ CX, R8
-	JGE  vector828Done
+	JGE  vector1328Done
 
-vector828:
+vector1328:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -34099,11 +37647,11 @@ vector828:
 	ADDQ       R12, SI
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector828
+	JL         vector1328
 
-vector828Done:
+vector1328Done:
 	TESTQ     R9, R9
-	JZ        tailDone829
+	JZ        tailDone1329
 	VMOVUPD.Z (BX)(CX*8), K1, Z9
 	VADDPD    Z9, Z1, Z1
 	VMOVUPS   Z1, Z1
@@ -34111,7 +37659,7 @@ vector828Done:
 	VADDPD    Z9, Z5, Z5
 	VMOVUPS   Z5, Z5
 
-tailDone829:
+tailDone1329:
 	VADDPD     Z2, Z1, Z1
 	VADDPD     Z4, Z3, Z2
 	VADDPD     Z2, Z1, Z1
@@ -34147,9 +37695,9 @@ last:
 	VMOVUPS Z0, Z0
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run830Done
+	JGE     run1330Done
 
-run830:
+run1330:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -34173,13 +37721,13 @@ run830:
 	VMOVUPS    Z0, Z0
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run830
+	JL         run1330
 
-run830Done:
+run1330Done:
 	CMPQ CX, R8
-	JGE  vector831Done
+	JGE  vector1331Done
 
-vector831:
+vector1331:
 	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
 	ADDQ       DI, SI
@@ -34188,16 +37736,16 @@ vector831:
 	VMOVUPS    Z1, Z1
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector831
+	JL         vector1331
 
-vector831Done:
+vector1331Done:
 	TESTQ     R9, R9
-	JZ        tailDone832
+	JZ        tailDone1332
 	VMOVUPD.Z (BX)(CX*8), K1, Z4
 	VADDPD    Z4, Z1, Z1
 	VMOVUPS   Z1, Z1
 
-tailDone832:
+tailDone1332:
 	VADDPD     Z2, Z1, Z1
 	VADDPD     Z0, Z3, Z0
 	VADDPD     Z0, Z1, Z0
@@ -34249,9 +37797,9 @@ pair:
 	VMOVUPS Z0, Z8
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run833Done
+	JGE     run1333Done
 
-run833:
+run1333:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -34323,13 +37871,13 @@ run833:
 	ADDQ       R12, SI
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run833
+	JL         run1333
 
-run833Done:
+run1333Done:
 	CMPQ CX, R8
-	JGE  vector834Done
+	JGE  vector1334Done
 
-vector834:
+vector1334:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -34350,11 +37898,11 @@ vector834:
 	ADDQ       R12, SI
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector834
+	JL         vector1334
 
-vector834Done:
+vector1334Done:
 	TESTQ     R9, R9
-	JZ        tailDone835
+	JZ        tailDone1335
 	VMOVUPD.Z (BX)(CX*8), K1, Z9
 	VMOVUPS   Z0, Z10
 	VMOVUPD   Z9, K1, Z10
@@ -34372,7 +37920,7 @@ vector834Done:
 	VMOVUPD   Z10, K2, Z5
 	VMOVUPS   Z5, Z5
 
-tailDone835:
+tailDone1335:
 	VCMPPD     $0x03, Z2, Z2, K2
 	VMINPD     Z1, Z2, Z1
 	VMOVUPS    Z1, Z1
@@ -34444,9 +37992,9 @@ last:
 	VMOVUPS Z0, Z4
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run836Done
+	JGE     run1336Done
 
-run836:
+run1336:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -34482,13 +38030,13 @@ run836:
 	VMOVUPS    Z4, Z4
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run836
+	JL         run1336
 
-run836Done:
+run1336Done:
 	CMPQ CX, R8
-	JGE  vector837Done
+	JGE  vector1337Done
 
-vector837:
+vector1337:
 	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
 	ADDQ       DI, SI
@@ -34500,11 +38048,11 @@ vector837:
 	VMOVUPS    Z1, Z1
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector837
+	JL         vector1337
 
-vector837Done:
+vector1337Done:
 	TESTQ     R9, R9
-	JZ        tailDone838
+	JZ        tailDone1338
 	VMOVUPD.Z (BX)(CX*8), K1, Z5
 	VMOVUPS   Z0, Z0
 	VMOVUPD   Z5, K1, Z0
@@ -34514,7 +38062,7 @@ vector837Done:
 	VMOVUPD   Z0, K1, Z1
 	VMOVUPS   Z1, Z1
 
-tailDone838:
+tailDone1338:
 	VCMPPD     $0x03, Z2, Z2, K1
 	VMINPD     Z1, Z2, Z0
 	VMOVUPS    Z0, Z0
@@ -34584,9 +38132,9 @@ pair:
 	VMOVUPS Z0, Z8
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run839Done
+	JGE     run1339Done
 
-run839:
+run1339:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -34658,13 +38206,13 @@ run839:
 	ADDQ       R12, SI
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run839
+	JL         run1339
 
-run839Done:
+run1339Done:
 	CMPQ CX, R8
-	JGE  vector840Done
+	JGE  vector1340Done
 
-vector840:
+vector1340:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -34685,11 +38233,11 @@ vector840:
 	ADDQ       R12, SI
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector840
+	JL         vector1340
 
-vector840Done:
+vector1340Done:
 	TESTQ     R9, R9
-	JZ        tailDone841
+	JZ        tailDone1341
 	VMOVUPD.Z (BX)(CX*8), K1, Z9
 	VMOVUPS   Z0, Z10
 	VMOVUPD   Z9, K1, Z10
@@ -34707,7 +38255,7 @@ vector840Done:
 	VMOVUPD   Z10, K2, Z5
 	VMOVUPS   Z5, Z5
 
-tailDone841:
+tailDone1341:
 	VCMPPD     $0x03, Z2, Z2, K2
 	VMAXPD     Z1, Z2, Z1
 	VMOVUPS    Z1, Z1
@@ -34779,9 +38327,9 @@ last:
 	VMOVUPS Z0, Z4
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run842Done
+	JGE     run1342Done
 
-run842:
+run1342:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -34817,13 +38365,13 @@ run842:
 	VMOVUPS    Z4, Z4
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run842
+	JL         run1342
 
-run842Done:
+run1342Done:
 	CMPQ CX, R8
-	JGE  vector843Done
+	JGE  vector1343Done
 
-vector843:
+vector1343:
 	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
 	ADDQ       DI, SI
@@ -34835,11 +38383,11 @@ vector843:
 	VMOVUPS    Z1, Z1
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector843
+	JL         vector1343
 
-vector843Done:
+vector1343Done:
 	TESTQ     R9, R9
-	JZ        tailDone844
+	JZ        tailDone1344
 	VMOVUPD.Z (BX)(CX*8), K1, Z5
 	VMOVUPS   Z0, Z0
 	VMOVUPD   Z5, K1, Z0
@@ -34849,7 +38397,7 @@ vector843Done:
 	VMOVUPD   Z0, K1, Z1
 	VMOVUPS   Z1, Z1
 
-tailDone844:
+tailDone1344:
 	VCMPPD     $0x03, Z2, Z2, K1
 	VMAXPD     Z1, Z2, Z0
 	VMOVUPS    Z0, Z0
@@ -34919,9 +38467,9 @@ pair:
 	VMOVUPS Z0, Z8
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run845Done
+	JGE     run1345Done
 
-run845:
+run1345:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -34969,13 +38517,13 @@ run845:
 	ADDQ       R12, SI
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run845
+	JL         run1345
 
-run845Done:
+run1345Done:
 	CMPQ CX, R8
-	JGE  vector846Done
+	JGE  vector1346Done
 
-vector846:
+vector1346:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -34990,11 +38538,11 @@ vector846:
 	ADDQ       R12, SI
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector846
+	JL         vector1346
 
-vector846Done:
+vector1346Done:
 	TESTQ     R9, R9
-	JZ        tailDone847
+	JZ        tailDone1347
 	VMOVUPD.Z (BX)(CX*8), K1, Z9
 	VMOVUPS   Z0, Z10
 	VMOVUPD   Z9, K1, Z10
@@ -35006,7 +38554,7 @@ vector846Done:
 	VMINPD    Z5, Z10, Z5
 	VMOVUPS   Z5, Z5
 
-tailDone847:
+tailDone1347:
 	VMINPD     Z1, Z2, Z1
 	VMINPD     Z3, Z4, Z2
 	VMINPD     Z1, Z2, Z1
@@ -35042,9 +38590,9 @@ last:
 	VMOVUPS Z0, Z4
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run848Done
+	JGE     run1348Done
 
-run848:
+run1348:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -35068,13 +38616,13 @@ run848:
 	VMOVUPS    Z4, Z4
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run848
+	JL         run1348
 
-run848Done:
+run1348Done:
 	CMPQ CX, R8
-	JGE  vector849Done
+	JGE  vector1349Done
 
-vector849:
+vector1349:
 	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
 	ADDQ       DI, SI
@@ -35083,18 +38631,18 @@ vector849:
 	VMOVUPS    Z1, Z1
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector849
+	JL         vector1349
 
-vector849Done:
+vector1349Done:
 	TESTQ     R9, R9
-	JZ        tailDone850
+	JZ        tailDone1350
 	VMOVUPD.Z (BX)(CX*8), K1, Z5
 	VMOVUPS   Z0, Z0
 	VMOVUPD   Z5, K1, Z0
 	VMINPD    Z1, Z0, Z0
 	VMOVUPS   Z0, Z1
 
-tailDone850:
+tailDone1350:
 	VMINPD     Z1, Z2, Z0
 	VMINPD     Z3, Z4, Z1
 	VMINPD     Z0, Z1, Z0
@@ -35146,9 +38694,9 @@ pair:
 	VMOVUPS Z0, Z8
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run851Done
+	JGE     run1351Done
 
-run851:
+run1351:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -35196,13 +38744,13 @@ run851:
 	ADDQ       R12, SI
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run851
+	JL         run1351
 
-run851Done:
+run1351Done:
 	CMPQ CX, R8
-	JGE  vector852Done
+	JGE  vector1352Done
 
-vector852:
+vector1352:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -35217,11 +38765,11 @@ vector852:
 	ADDQ       R12, SI
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector852
+	JL         vector1352
 
-vector852Done:
+vector1352Done:
 	TESTQ     R9, R9
-	JZ        tailDone853
+	JZ        tailDone1353
 	VMOVUPD.Z (BX)(CX*8), K1, Z9
 	VMOVUPS   Z0, Z10
 	VMOVUPD   Z9, K1, Z10
@@ -35233,7 +38781,7 @@ vector852Done:
 	VMAXPD    Z5, Z10, Z5
 	VMOVUPS   Z5, Z5
 
-tailDone853:
+tailDone1353:
 	VMAXPD     Z1, Z2, Z1
 	VMAXPD     Z3, Z4, Z2
 	VMAXPD     Z1, Z2, Z1
@@ -35269,9 +38817,9 @@ last:
 	VMOVUPS Z0, Z4
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run854Done
+	JGE     run1354Done
 
-run854:
+run1354:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -35295,13 +38843,13 @@ run854:
 	VMOVUPS    Z4, Z4
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run854
+	JL         run1354
 
-run854Done:
+run1354Done:
 	CMPQ CX, R8
-	JGE  vector855Done
+	JGE  vector1355Done
 
-vector855:
+vector1355:
 	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
 	ADDQ       DI, SI
@@ -35310,18 +38858,18 @@ vector855:
 	VMOVUPS    Z1, Z1
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector855
+	JL         vector1355
 
-vector855Done:
+vector1355Done:
 	TESTQ     R9, R9
-	JZ        tailDone856
+	JZ        tailDone1356
 	VMOVUPD.Z (BX)(CX*8), K1, Z5
 	VMOVUPS   Z0, Z0
 	VMOVUPD   Z5, K1, Z0
 	VMAXPD    Z1, Z0, Z0
 	VMOVUPS   Z0, Z1
 
-tailDone856:
+tailDone1356:
 	VMAXPD     Z1, Z2, Z0
 	VMAXPD     Z3, Z4, Z1
 	VMAXPD     Z0, Z1, Z0
@@ -35376,9 +38924,9 @@ pair:
 	VMOVUPS Z0, Z8
 	XORQ    CX, CX
 	CMPQ    CX, R8
-	JGE     run857Done
+	JGE     run1357Done
 
-run857:
+run1357:
 	MOVQ        88(AX), R14
 	PREFETCHT1  (DI)
 	ADDQ        R14, DI
@@ -35426,13 +38974,13 @@ run857:
 	ADDQ        R14, DI
 	ADDQ        $+32, CX
 	CMPQ        CX, R8
-	JL          run857
+	JL          run1357
 
-run857Done:
+run1357Done:
 	CMPQ CX, R9
-	JGE  vector858Done
+	JGE  vector1358Done
 
-vector858:
+vector1358:
 	MOVQ        88(AX), R14
 	PREFETCHT1  (DI)
 	ADDQ        R14, DI
@@ -35447,11 +38995,11 @@ vector858:
 	ADDQ        R14, DI
 	ADDQ        $+8, CX
 	CMPQ        CX, R9
-	JL          vector858
+	JL          vector1358
 
-vector858Done:
+vector1358Done:
 	TESTQ       R10, R10
-	JZ          tailDone859
+	JZ          tailDone1359
 	VMOVUPD.Z   (BX)(CX*8), K1, Z9
 	VMOVUPD.Z   (SI)(CX*8), K1, Z10
 	VFMADD231PD Z10, Z9, Z1
@@ -35459,7 +39007,7 @@ vector858Done:
 	VMOVUPD.Z   (R13)(CX*8), K1, Z10
 	VFMADD231PD Z10, Z9, Z5
 
-tailDone859:
+tailDone1359:
 	VADDPD     Z2, Z1, Z1
 	VADDPD     Z4, Z3, Z2
 	VADDPD     Z2, Z1, Z1
@@ -35497,9 +39045,9 @@ last:
 	VMOVUPS Z0, Z0
 	XORQ    CX, CX
 	CMPQ    CX, R8
-	JGE     run860Done
+	JGE     run1360Done
 
-run860:
+run1360:
 	MOVQ        88(AX), R11
 	PREFETCHT1  (DI)
 	ADDQ        R11, DI
@@ -35523,13 +39071,13 @@ run860:
 	VFMADD231PD Z5, Z4, Z0
 	ADDQ        $+32, CX
 	CMPQ        CX, R8
-	JL          run860
+	JL          run1360
 
-run860Done:
+run1360Done:
 	CMPQ CX, R9
-	JGE  vector861Done
+	JGE  vector1361Done
 
-vector861:
+vector1361:
 	MOVQ        88(AX), R8
 	PREFETCHT1  (DI)
 	ADDQ        R8, DI
@@ -35538,16 +39086,16 @@ vector861:
 	VFMADD231PD Z5, Z4, Z1
 	ADDQ        $+8, CX
 	CMPQ        CX, R9
-	JL          vector861
+	JL          vector1361
 
-vector861Done:
+vector1361Done:
 	TESTQ       R10, R10
-	JZ          tailDone862
+	JZ          tailDone1362
 	VMOVUPD.Z   (BX)(CX*8), K1, Z4
 	VMOVUPD.Z   (SI)(CX*8), K1, Z5
 	VFMADD231PD Z5, Z4, Z1
 
-tailDone862:
+tailDone1362:
 	VADDPD     Z2, Z1, Z1
 	VADDPD     Z0, Z3, Z0
 	VADDPD     Z0, Z1, Z0
@@ -35585,9 +39133,9 @@ TEXT ·avx512Float64dotColsVV(SB), NOSPLIT, $0-8
 	KMOVW CX, K1
 	XORQ  CX, CX
 	CMPQ  CX, R8
-	JGE   run863Done
+	JGE   run1363Done
 
-run863:
+run1363:
 	MOVQ         BX, R11
 	MOVQ         SI, R12
 	MOVQ         64(AX), R13
@@ -35636,13 +39184,13 @@ runRow:
 	VMOVUPS     Z0, 192(DX)(CX*8)
 	ADDQ        $+32, CX
 	CMPQ        CX, R8
-	JL          run863
+	JL          run1363
 
-run863Done:
+run1363Done:
 	CMPQ CX, R9
-	JGE  vector864Done
+	JGE  vector1364Done
 
-vector864:
+vector1364:
 	MOVQ         BX, R8
 	MOVQ         SI, R11
 	MOVQ         64(AX), R12
@@ -35664,11 +39212,11 @@ vectorRow:
 	VMOVUPS     Z0, (DX)(CX*8)
 	ADDQ        $+8, CX
 	CMPQ        CX, R9
-	JL          vector864
+	JL          vector1364
 
-vector864Done:
+vector1364Done:
 	TESTQ        R10, R10
-	JZ           tailDone865
+	JZ           tailDone1365
 	MOVQ         SI, SI
 	MOVQ         64(AX), R8
 	VBROADCASTSD bits0<>+0(SB), Z0
@@ -35688,7 +39236,7 @@ tailRow:
 	VADDPD      Z1, Z0, Z0
 	VMOVUPD     Z0, K1, (DX)(CX*8)
 
-tailDone865:
+tailDone1365:
 	VZEROUPPER
 	RET
 
@@ -35711,9 +39259,9 @@ TEXT ·avx512Float64dotColsVS(SB), NOSPLIT, $0-8
 	KMOVW CX, K1
 	XORQ  CX, CX
 	CMPQ  CX, R8
-	JGE   run866Done
+	JGE   run1366Done
 
-run866:
+run1366:
 	MOVQ         BX, R11
 	MOVQ         SI, R12
 	MOVQ         64(AX), R13
@@ -35759,13 +39307,13 @@ runRow:
 	VMOVUPS      Z0, 192(DX)(CX*8)
 	ADDQ         $+32, CX
 	CMPQ         CX, R8
-	JL           run866
+	JL           run1366
 
-run866Done:
+run1366Done:
 	CMPQ CX, R9
-	JGE  vector867Done
+	JGE  vector1367Done
 
-vector867:
+vector1367:
 	MOVQ         BX, R8
 	MOVQ         SI, R11
 	MOVQ         64(AX), R12
@@ -35787,11 +39335,11 @@ vectorRow:
 	VMOVUPS      Z0, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, R9
-	JL           vector867
+	JL           vector1367
 
-vector867Done:
+vector1367Done:
 	TESTQ        R10, R10
-	JZ           tailDone868
+	JZ           tailDone1368
 	MOVQ         SI, SI
 	MOVQ         64(AX), R8
 	VBROADCASTSD bits0<>+0(SB), Z0
@@ -35811,7 +39359,7 @@ tailRow:
 	VADDPD       Z1, Z0, Z0
 	VMOVUPD      Z0, K1, (DX)(CX*8)
 
-tailDone868:
+tailDone1368:
 	VZEROUPPER
 	RET
 
@@ -37561,9 +41109,9 @@ TEXT ·avx512Float64powVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector869Done
+	JGE  vector1369Done
 
-vector869:
+vector1369:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -37974,11 +41522,11 @@ vector869:
 	VMOVUPS      Z1, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector869
+	JL           vector1369
 
-vector869Done:
+vector1369Done:
 	TESTQ        R9, R9
-	JZ           tailDone870
+	JZ           tailDone1370
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
 	VMOVUPD.Z    (SI)(CX*8), K1, Z1
 	VBROADCASTSD bits8000000000000000<>+0(SB), Z2
@@ -38385,7 +41933,7 @@ vector869Done:
 	VMOVUPD      Z0, K2, Z1
 	VMOVUPD      Z1, K1, (DX)(CX*8)
 
-tailDone870:
+tailDone1370:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -38513,9 +42061,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector871Done
+	JGE          vector1371Done
 
-vector871:
+vector1371:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -38925,11 +42473,11 @@ vector871:
 	VMOVUPS      Z2, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector871
+	JL           vector1371
 
-vector871Done:
+vector1371Done:
 	TESTQ        R9, R9
-	JZ           tailDone872
+	JZ           tailDone1372
 	VMOVUPD.Z    (BX)(CX*8), K1, Z1
 	VBROADCASTSD bits8000000000000000<>+0(SB), Z2
 	VANDNPS      Z1, Z2, Z2
@@ -39335,7 +42883,7 @@ vector871Done:
 	VMOVUPD      Z0, K2, Z1
 	VMOVUPD      Z1, K1, (DX)(CX*8)
 
-tailDone872:
+tailDone1372:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -39367,9 +42915,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector873Done
+	JGE          vector1373Done
 
-vector873:
+vector1373:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -39779,11 +43327,11 @@ vector873:
 	VMOVUPS      Z2, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector873
+	JL           vector1373
 
-vector873Done:
+vector1373Done:
 	TESTQ        R9, R9
-	JZ           tailDone874
+	JZ           tailDone1374
 	VMOVUPD.Z    (SI)(CX*8), K1, Z1
 	VBROADCASTSD bits8000000000000000<>+0(SB), Z2
 	VANDNPS      Z0, Z2, Z2
@@ -40189,7 +43737,7 @@ vector873Done:
 	VMOVUPD      Z0, K2, Z1
 	VMOVUPD      Z1, K1, (DX)(CX*8)
 
-tailDone874:
+tailDone1374:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -40219,9 +43767,9 @@ TEXT ·avx512Float64sinV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector875Done
+	JGE  vector1375Done
 
-vector875:
+vector1375:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -40354,11 +43902,11 @@ vector875:
 	VMOVUPS      Z1, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector875
+	JL           vector1375
 
-vector875Done:
+vector1375Done:
 	TESTQ        R8, R8
-	JZ           tailDone876
+	JZ           tailDone1376
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
 	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -40487,7 +44035,7 @@ vector875Done:
 	VMOVUPD      Z0, K2, Z1
 	VMOVUPD      Z1, K1, (DX)(CX*8)
 
-tailDone876:
+tailDone1376:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -40564,9 +44112,9 @@ TEXT ·avx512Float64cosV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector877Done
+	JGE  vector1377Done
 
-vector877:
+vector1377:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -40698,11 +44246,11 @@ vector877:
 	VMOVUPS      Z1, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector877
+	JL           vector1377
 
-vector877Done:
+vector1377Done:
 	TESTQ        R8, R8
-	JZ           tailDone878
+	JZ           tailDone1378
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
 	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -40830,7 +44378,7 @@ vector877Done:
 	VMOVUPD      Z0, K2, Z1
 	VMOVUPD      Z1, K1, (DX)(CX*8)
 
-tailDone878:
+tailDone1378:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -40859,9 +44407,9 @@ TEXT ·avx512Float64asinV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector879Done
+	JGE  vector1379Done
 
-vector879:
+vector1379:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -40971,11 +44519,11 @@ vector879:
 	VMOVUPS      Z0, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector879
+	JL           vector1379
 
-vector879Done:
+vector1379Done:
 	TESTQ        R8, R8
-	JZ           tailDone880
+	JZ           tailDone1380
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
 	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -41081,7 +44629,7 @@ vector879Done:
 	VXORPS       Z0, Z1, Z0
 	VMOVUPD      Z0, K1, (DX)(CX*8)
 
-tailDone880:
+tailDone1380:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -41188,9 +44736,9 @@ TEXT ·avx512Float64acosV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector881Done
+	JGE  vector1381Done
 
-vector881:
+vector1381:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -41312,11 +44860,11 @@ vector881:
 	VMOVUPS      Z1, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector881
+	JL           vector1381
 
-vector881Done:
+vector1381Done:
 	TESTQ        R8, R8
-	JZ           tailDone882
+	JZ           tailDone1382
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
 	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -41434,7 +44982,7 @@ vector881Done:
 	VMOVUPD      Z0, K2, Z1
 	VMOVUPD      Z1, K1, (DX)(CX*8)
 
-tailDone882:
+tailDone1382:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -41469,9 +45017,9 @@ TEXT ·avx512Float64atanV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector883Done
+	JGE  vector1383Done
 
-vector883:
+vector1383:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -41580,11 +45128,11 @@ vector883:
 	VMOVUPS      Z0, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector883
+	JL           vector1383
 
-vector883Done:
+vector1383Done:
 	TESTQ        R8, R8
-	JZ           tailDone884
+	JZ           tailDone1384
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
 	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -41689,7 +45237,7 @@ vector883Done:
 	VXORPS       Z0, Z1, Z0
 	VMOVUPD      Z0, K1, (DX)(CX*8)
 
-tailDone884:
+tailDone1384:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -41790,9 +45338,9 @@ TEXT ·avx512Float64sinhV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector885Done
+	JGE  vector1385Done
 
-vector885:
+vector1385:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -41916,11 +45464,11 @@ vector885:
 	VMOVUPS      Z0, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector885
+	JL           vector1385
 
-vector885Done:
+vector1385Done:
 	TESTQ        R8, R8
-	JZ           tailDone886
+	JZ           tailDone1386
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
 	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -42040,7 +45588,7 @@ vector885Done:
 	VXORPS       Z0, Z1, Z0
 	VMOVUPD      Z0, K1, (DX)(CX*8)
 
-tailDone886:
+tailDone1386:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -42081,9 +45629,9 @@ TEXT ·avx512Float64coshV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector887Done
+	JGE  vector1387Done
 
-vector887:
+vector1387:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -42171,11 +45719,11 @@ vector887:
 	VMOVUPS      Z0, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector887
+	JL           vector1387
 
-vector887Done:
+vector1387Done:
 	TESTQ        R8, R8
-	JZ           tailDone888
+	JZ           tailDone1388
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
 	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z0
@@ -42259,7 +45807,7 @@ vector887Done:
 	VADDPD       Z1, Z0, Z0
 	VMOVUPD      Z0, K1, (DX)(CX*8)
 
-tailDone888:
+tailDone1388:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
