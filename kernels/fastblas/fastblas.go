@@ -4,8 +4,9 @@
 //	blas32.Use(fastblas.Implementation{})
 //
 // It speeds up gemm, gemv, syrk and trsm, and through them gonum's products and
-// factorisations. Gonum's own code does the rest, and the sizes at which it is
-// as fast, and panics on bad arguments. Importing this package changes nothing.
+// factorisations, which also gain from Dger and Idamax. Gonum's own code does the
+// rest, and the sizes at which it is as fast, and panics on bad arguments.
+// Importing this package changes nothing.
 package fastblas
 
 import (
@@ -49,6 +50,23 @@ func (impl Implementation) Sgemv(tA blas.Transpose, m, n int, alpha float32, a [
 	if m*n < leastCells || incX != 1 || incY != 1 || !single().gemv(tA, alpha, operand(blas.NoTrans, m, n, a, lda), x, beta, y) {
 		impl.Implementation.Sgemv(tA, m, n, alpha, a, lda, x, incX, beta, y, incY)
 	}
+}
+
+// Dger computes A += alpha * x * yᵀ.
+func (impl Implementation) Dger(m, n int, alpha float64, x []float64, incX int, y []float64, incY int, a []float64, lda int) {
+	if m < leastRows || incY != 1 || !double().ger(alpha, operand(blas.NoTrans, m, 1, x, incX), operand(blas.NoTrans, 1, n, y, n), operand(blas.NoTrans, m, n, a, lda)) {
+		impl.Implementation.Dger(m, n, alpha, x, incX, y, incY, a, lda)
+	}
+}
+
+// Idamax returns the first index of the greatest magnitude in x.
+func (impl Implementation) Idamax(n int, x []float64, incX int) int {
+	if n >= leastLength && n <= len(x) && incX == 1 {
+		if place, done := double().iamax(x[:n]); done {
+			return place
+		}
+	}
+	return impl.Implementation.Idamax(n, x, incX)
 }
 
 // Dsyrk computes one triangle of C = alpha * op(A) * op(A)ᵀ + beta * C.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -26,6 +27,8 @@ func TestGonumsSuite(t *testing.T) {
 	testblas.DgemvTest(t, impl)
 	testblas.DsyrkTest(t, impl)
 	testblas.DtrsmTest(t, impl)
+	testblas.DgerTest(t, impl)
+	testblas.IdamaxTest(t, impl)
 }
 
 func TestImportingChangesNothing(t *testing.T) {
@@ -107,6 +110,47 @@ func agree[T float](t *testing.T, tolerance float64, ours, theirs suite[T]) {
 	}
 }
 
+// outcome returns what f returns, or else its panic.
+func outcome(f func() any) (result any) {
+	defer func() {
+		if complaint := recover(); complaint != nil {
+			result = complaint
+		}
+	}()
+	return f()
+}
+
+func TestLongVectorsAgreeWithGonum(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 3))
+	whole := func(n int) []float64 { // so that products are exact, and there are ties
+		cells := make([]float64, n)
+		for i := range cells {
+			cells[i] = float64(r.IntN(401) - 200)
+		}
+		return cells
+	}
+	for trial := range 300 {
+		m, n, inc, alpha := pick(r, 255, 256, 383, 700), pick(r, 0, 1, 7, 33, 64), pick(r, 1, 1, 3, 0, -2), pick(r, 0, 1, -0.5)
+		x, y, a, lda := whole(m*pick(r, 3, 3, 1)-r.IntN(2)), whole(n), whole(m*(n+1)), n+r.IntN(4)-1
+		ger := func(impl blas.Float64) any {
+			a := slices.Clone(a)
+			impl.Dger(m, n, alpha, x, max(inc, 0), y, 1, a, lda) // going backwards, gonum's assembly reads outside x
+			return a
+		}
+		z := slices.Clone(x)
+		for range 2 {
+			z[pick(r, 0, 128, m-2, r.IntN(m-1))] = pick(r, 1, 201, -201, math.NaN(), math.Inf(-1))
+		}
+		iamax := func(impl blas.Float64) any { return impl.Idamax(m, z, inc) }
+		for name, f := range map[string]func(blas.Float64) any{"Dger": ger, "Idamax": iamax} {
+			ours, theirs := outcome(func() any { return f(Implementation{}) }), outcome(func() any { return f(gonum.Implementation{}) })
+			if !reflect.DeepEqual(ours, theirs) {
+				t.Errorf("trial %d: %s of %d × %d, with the increment %d, differs", trial, name, m, n, inc)
+			}
+		}
+	}
+}
+
 func BenchmarkGonum(b *testing.B) {
 	defer blas64.Use(blas64.Implementation())
 	for _, c := range []struct {
@@ -118,10 +162,10 @@ func BenchmarkGonum(b *testing.B) {
 		{"Mul", []int{2, 4, 7, 8, 12, 16, 32, 64, 256, 1500}, 2, func(a, out *mat.Dense) { out.Mul(a, a) }},
 		{"MulVec", []int{8, 96, 256, 400, 2000}, 0, func(a, out *mat.Dense) { out.RowView(0).(*mat.VecDense).MulVec(a, a.RowView(1)) }},
 		{"MulVecT", []int{96, 256, 400, 2000}, 0, func(a, out *mat.Dense) { out.RowView(0).(*mat.VecDense).MulVec(a.T(), a.RowView(1)) }},
-		{"Cholesky", []int{16, 100, 2000}, 1.0 / 3, func(a, _ *mat.Dense) {
+		{"Cholesky", []int{16, 100, 300, 2000}, 1.0 / 3, func(a, _ *mat.Dense) {
 			new(mat.Cholesky).Factorize(mat.NewSymDense(a.RawMatrix().Rows, a.RawMatrix().Data))
 		}},
-		{"LU", []int{16, 100, 2000}, 2.0 / 3, func(a, _ *mat.Dense) { new(mat.LU).Factorize(a) }},
+		{"LU", []int{16, 100, 300, 2000}, 2.0 / 3, func(a, _ *mat.Dense) { new(mat.LU).Factorize(a) }},
 	} {
 		for _, n := range c.sizes {
 			a, out := mat.NewDense(n, n, nil), mat.NewDense(n, n, nil)

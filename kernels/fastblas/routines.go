@@ -18,9 +18,11 @@ import (
 
 // Below these, gonum is as fast.
 const (
-	leastWork  = 8 * 8 * 8 // multiplications in a product of matrices
-	leastCells = 256 * 256 // of a matrix that multiplies a vector
-	leastSide  = 24        // of the right side of a triangular system
+	leastWork   = 8 * 8 * 8 // multiplications in a product of matrices
+	leastCells  = 256 * 256 // of a matrix that multiplies a vector
+	leastRows   = 256       // of a matrix that gets an outer product
+	leastLength = 256       // of a vector that is searched
+	leastSide   = 24        // of the right side of a triangular system
 )
 
 type float interface{ float32 | float64 }
@@ -82,20 +84,25 @@ type routines[T float] struct {
 	team             parallel.Team
 	multiplier       *gemm.Multiplier
 	dotRows, dotCols simd.Func
+	addProducts      simd.Func
+	extremes         [2]simd.Func // the greatest and the least of each row
 	smallTrsm        trsmFunc[T]
 	vectorised       bool
 	scratch          sync.Pool
 }
 
+const scratchCells = diagonalSide * diagonalSide
+
 // A scratch is memory for one task.
 type scratch[T float] struct {
 	call  simd.Call
-	cells [diagonalSide * diagonalSide]T
+	cells [scratchCells]T
 }
 
 func newRoutines[T float](smallTrsm trsmFunc[T]) *routines[T] {
 	level, t := isa.Best(), op.TypeOf[T]()
 	r := &routines[T]{dotRows: simd.DotRows(level, t), dotCols: simd.DotCols(level, t, 2), smallTrsm: smallTrsm, vectorised: level > isa.Portable}
+	r.addProducts, r.extremes = simd.MapProduct(level, op.Add, t, 2), [2]simd.Func{simd.ReduceRows(level, op.MaxLeft, t), simd.ReduceRows(level, op.MinLeft, t)}
 	r.multiplier, r.scratch.New = gemm.New(level, t, &r.team), func() any { return new(scratch[T]) }
 	return r
 }
@@ -128,55 +135,6 @@ func threads(work int) int {
 		return 1
 	}
 	return runtime.GOMAXPROCS(0)
-}
-
-func (r *routines[T]) gemv(t blas.Transpose, alpha T, a view[T], x []T, beta T, y []T) bool {
-	meant := operand(t, a.rows, a.cols, a.data, a.stride)
-	if meant.transposed {
-		meant = operand(t, a.cols, a.rows, a.data, a.stride)
-	}
-	if !r.vectorised || alpha == 0 || !meant.valid || len(x) < meant.cols || len(y) < meant.rows || a.cols < 16 {
-		return false
-	}
-	// Each task takes a run of y, so that no two write one cell.
-	workers := threads(a.rows * a.cols / 2)
-	run := min(intmath.RoundUp(intmath.CeilDiv(meant.rows, workers), 32), diagonalSide*diagonalSide)
-	if run >= meant.rows { // without the cost of a job
-		r.multiplyVector(alpha, meant, x, beta, y)
-		return true
-	}
-	whole := meant // so that only this path puts it on the heap
-	r.team.Each(workers, intmath.CeilDiv(whole.rows, run), func(task int) {
-		r.multiplyVector(alpha, whole.slice(task*run, min((task+1)*run, whole.rows), 0, whole.cols), x, beta, y[task*run:])
-	})
-	return true
-}
-
-// multiplyVector is gemv for no more rows than a scratch has cells.
-func (r *routines[T]) multiplyVector(alpha T, a view[T], x []T, beta T, y []T) {
-	s := r.scratch.Get().(*scratch[T])
-	defer r.scratch.Put(s)
-	sums, to := s.cells[:a.rows], y[:a.rows]
-	r.products(&s.call, sums, a, x)
-	scale(to, beta)
-	for i, sum := range sums {
-		to[i] += alpha * sum
-	}
-}
-
-// products sets sums to a @ x.
-func (r *routines[T]) products(call *simd.Call, sums []T, a view[T], x []T) {
-	const streams = 8 // rows that the hardware can follow at once
-	*call = simd.Call{Dst: vector(sums, 1), A: a.memory(), B: vector(x, 0), Rows: a.rows, Cols: a.cols, Ahead: uintptr(unsafe.Pointer(call))}
-	if !a.transposed {
-		r.dotRows(call)
-		return
-	}
-	clear(sums)
-	for i := 0; i < a.cols; i += streams {
-		call.A, call.B, call.Rows, call.Cols = a.memory().At(i, 0), vector(x[i:], 1), min(streams, a.cols-i), a.rows
-		r.dotCols(call)
-	}
 }
 
 // diagonalSide is the largest block on a diagonal that is computed whole.

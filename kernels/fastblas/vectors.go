@@ -1,0 +1,109 @@
+package fastblas
+
+import (
+	"math"
+	"slices"
+	"unsafe"
+
+	"gonum.org/v1/gonum/blas"
+
+	"github.com/daphne-lite/daphne-lite/internal/intmath"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/simd"
+)
+
+// This file has the routines that take vectors.
+
+func (r *routines[T]) gemv(t blas.Transpose, alpha T, a view[T], x []T, beta T, y []T) bool {
+	meant := operand(t, a.rows, a.cols, a.data, a.stride)
+	if meant.transposed {
+		meant = operand(t, a.cols, a.rows, a.data, a.stride)
+	}
+	if !r.vectorised || alpha == 0 || !meant.valid || len(x) < meant.cols || len(y) < meant.rows || a.cols < 16 {
+		return false
+	}
+	// Each task takes a run of y, so that no two write one cell.
+	workers := threads(a.rows * a.cols / 2)
+	run := min(intmath.RoundUp(intmath.CeilDiv(meant.rows, workers), 32), scratchCells)
+	if run >= meant.rows { // without the cost of a job
+		r.multiplyVector(alpha, meant, x, beta, y)
+		return true
+	}
+	whole := meant // so that only this path puts it on the heap
+	r.team.Each(workers, intmath.CeilDiv(whole.rows, run), func(task int) {
+		r.multiplyVector(alpha, whole.slice(task*run, min((task+1)*run, whole.rows), 0, whole.cols), x, beta, y[task*run:])
+	})
+	return true
+}
+
+// multiplyVector is gemv for no more rows than a scratch has cells.
+func (r *routines[T]) multiplyVector(alpha T, a view[T], x []T, beta T, y []T) {
+	s := r.scratch.Get().(*scratch[T])
+	defer r.scratch.Put(s)
+	sums, to := s.cells[:a.rows], y[:a.rows]
+	r.products(&s.call, sums, a, x)
+	scale(to, beta)
+	for i, sum := range sums {
+		to[i] += alpha * sum
+	}
+}
+
+// products sets sums to a @ x.
+func (r *routines[T]) products(call *simd.Call, sums []T, a view[T], x []T) {
+	const streams = 8 // rows that the hardware can follow at once
+	*call = simd.Call{Dst: vector(sums, 1), A: a.memory(), B: vector(x, 0), Rows: a.rows, Cols: a.cols, Ahead: uintptr(unsafe.Pointer(call))}
+	if !a.transposed {
+		r.dotRows(call)
+		return
+	}
+	clear(sums)
+	for i := 0; i < a.cols; i += streams {
+		call.A, call.B, call.Rows, call.Cols = a.memory().At(i, 0), vector(x[i:], 1), min(streams, a.cols-i), a.rows
+		r.dotCols(call)
+	}
+}
+
+// ger adds alpha * x @ y to a, for a column x and a row y. LU spends its panels here.
+func (r *routines[T]) ger(alpha T, x, y, a view[T]) bool {
+	if !r.vectorised || alpha == 0 || !x.valid || !y.valid || !a.valid || a.cols > scratchCells {
+		return false
+	}
+	const rowCost = 128 // at least, in a product's multiplications
+	tasks := min(threads(a.rows*max(8*a.cols, rowCost)), intmath.CeilDiv(a.rows, leastRows))
+	r.team.Each(tasks, tasks, func(task int) {
+		s := r.scratch.Get().(*scratch[T])
+		defer r.scratch.Put(s)
+		for j, cell := range y.row(0) {
+			s.cells[j] = alpha * cell
+		}
+		first, end := a.rows*task/tasks, a.rows*(task+1)/tasks
+		to := a.memory().At(first, 0)
+		s.call = simd.Call{Dst: to, A: vector(s.cells[:], 0), B: x.memory().At(first, 0), C: to, Rows: end - first, Cols: a.cols, Ahead: uintptr(to.Ptr)}
+		r.addProducts(&s.call)
+	})
+	return true
+}
+
+// iamax returns the first place of the greatest magnitude, passing over NaN.
+// The estimate of a factorisation's condition asks for it once for each column.
+func (r *routines[T]) iamax(x []T) (place int, done bool) {
+	const run = 128
+	runs := len(x) / run
+	if !r.vectorised || runs == 0 || 2*(runs+1) > scratchCells || math.IsNaN(float64(x[0])) {
+		return 0, false
+	}
+	s := r.scratch.Get().(*scratch[T])
+	defer r.scratch.Put(s)
+	for i, f := range r.extremes {
+		s.call = simd.Call{Dst: vector(s.cells[i:], 2), A: vector(x, run), Rows: runs, Cols: run, Ahead: uintptr(unsafe.Pointer(s))}
+		f(&s.call)
+		s.call.Dst, s.call.A, s.call.Rows = s.call.Dst.At(runs, 0), vector(x[len(x)-run:], run), 1 // the last run overlaps
+		f(&s.call)
+	}
+	best, from := T(-1), 0
+	for i := range runs + 1 {
+		if size := max(s.cells[2*i], -s.cells[2*i+1]); size > best {
+			best, from = size, min(i*run, len(x)-run)
+		}
+	}
+	return from + slices.IndexFunc(x[from:], func(cell T) bool { return cell == best || cell == -best }), true
+}
