@@ -17,9 +17,8 @@ import (
 // number is above 1e16; the doubtful result is then returned along with the error.
 func (x Expr[T]) Solve(b Operand[T]) (*DenseMatrix[T], error) {
 	var condition float64
-	m, err := routine[T](func(h routines.Host, a []*kernels.Array) (solution *kernels.Array, err error) {
-		solution, condition, err = h.Solve(a[0].Type(), a[0], a[1])
-		return solution, err
+	m, err := routine[T](func(h routines.Host, a []*kernels.Array) (*kernels.Array, error) {
+		return h.Solve(a[0].Type(), a[0], a[1], &condition)
 	}, sourceOf(x.floats("solve")), sourceOf(b))
 	if err == nil && condition > mat.ConditionTolerance {
 		err = fmt.Errorf("solve %v: %w, or nearly: its condition number is %.1e", x.node().Shape(), ErrSingular, condition)

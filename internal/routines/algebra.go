@@ -52,37 +52,39 @@ func factor(m *mat.Dense) (pivots []int, regular bool) {
 	return pivots, lapack64.Getrf(m.RawMatrix(), pivots)
 }
 
-// Solve returns the x of type t with a @ x = b, by LU with partial pivoting, and
-// an estimate of the condition number of a.
-func (h Host) Solve(t op.Type, a, b *kernels.Array) (x *kernels.Array, condition float64, err error) {
+// Solve returns the x of type t with a @ x = b, by LU with partial pivoting. If
+// condition is not nil, it gets a costly estimate of the condition number of a,
+// unless b is empty or the norm of a is not finite.
+func (h Host) Solve(t op.Type, a, b *kernels.Array, condition *float64) (*kernels.Array, error) {
 	h.NoteFallback("solve")
 	n := a.Shape().Rows
 	if a.Shape().Cols != n || b.Shape().Rows != n {
-		return nil, 0, fmt.Errorf("solve %v for %v: %w", a.Shape(), b.Shape(), kernels.ErrShape)
+		return nil, fmt.Errorf("solve %v for %v: %w", a.Shape(), b.Shape(), kernels.ErrShape)
 	}
 	if b.Shape().Cells() == 0 {
-		x, err = kernels.NewArray(t, b.Shape())
-		return x, 1, err
+		return kernels.NewArray(t, b.Shape())
 	}
 	lu, err := h.dense(a)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
-	norm := mat.Norm(lu, math.Inf(1))
+	var norm float64
+	if condition != nil {
+		norm = mat.Norm(lu, math.Inf(1))
+	}
 	pivots, regular := factor(lu)
 	if !regular {
-		return nil, 0, fmt.Errorf("solve %v: %w", a.Shape(), ErrSingular)
+		return nil, fmt.Errorf("solve %v: %w", a.Shape(), ErrSingular)
 	}
-	solution, err := h.dense(b)
+	x, err := h.dense(b)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
-	if condition = math.NaN(); norm <= math.MaxFloat64 {
-		condition = 1 / lapack64.Gecon(lapack.MaxRowSum, lu.RawMatrix(), norm, make([]float64, 4*n), make([]int, n))
+	if condition != nil && norm <= math.MaxFloat64 {
+		*condition = 1 / lapack64.Gecon(lapack.MaxRowSum, lu.RawMatrix(), norm, make([]float64, 4*n), make([]int, n))
 	}
-	lapack64.Getrs(blas.NoTrans, lu.RawMatrix(), solution.RawMatrix(), pivots)
-	x, err = h.fromGonum(t, solution)
-	return x, condition, err
+	lapack64.Getrs(blas.NoTrans, lu.RawMatrix(), x.RawMatrix(), pivots)
+	return h.fromGonum(t, x)
 }
 
 // LeastSquares returns the x that brings a @ x nearest to b, or the shortest of them.

@@ -94,8 +94,7 @@ func order(c *call) value {
 
 // solve refuses only what is exactly singular, as DAPHNE does.
 func solve(c *call) value {
-	x, _, err := c.in.host.Solve(cellType(c.typ()), c.array(0), c.array(1))
-	return c.made(x, err)
+	return c.made(c.in.host.Solve(cellType(c.typ()), c.array(0), c.array(1), nil))
 }
 
 func gemv(c *call) value {
