@@ -83,7 +83,7 @@ func (v vector) dotCols(form string) {
 	tail := v.firstLanes(w.rest)
 	strip := func(label string, vectors int, mask operand.Op) {
 		a, b, left := loaded(w.rows[1]), loaded(w.rows[2]), loaded(w.field(fieldRows))
-		at := func(row operand.Mem, i int) operand.Mem { return row.Idx(w.col, uint8(v.cell)).Offset(i * v.bytes) }
+		at := func(row reg.GPVirtual, i int) operand.Mem { return w.at(row, v.cell).Offset(i * v.bytes) }
 		sums := make([]value, vectors)
 		for i := range sums {
 			sums[i] = v.number(0)
@@ -93,18 +93,18 @@ func (v vector) dotCols(form string) {
 		var factor value
 		for i, sum := range sums {
 			if form == "VV" {
-				factor = v.load(at(operand.Mem{Base: b}, i), mask)
+				factor = v.load(at(b, i), mask)
 			} else if i == 0 {
 				factor = v.broadcast(operand.Mem{Base: b})
 			}
-			v.accumulate(sum, v.load(at(operand.Mem{Base: a}, i), mask), factor)
+			v.accumulate(sum, v.load(at(a, i), mask), factor)
 		}
 		build.ADDQ(w.field(fieldA+stride), a)
 		build.ADDQ(w.field(fieldB+stride), b)
 		build.DECQ(left)
 		build.JG(operand.LabelRef(label))
 		for i, sum := range sums {
-			to := at(operand.Mem{Base: w.rows[0]}, i)
+			to := at(w.rows[0], i)
 			v.store(to, v.add(sum, v.load(to, mask)), mask)
 		}
 	}

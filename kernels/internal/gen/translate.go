@@ -131,23 +131,21 @@ func (t *translator) float(in kir.Instr) operand.Op {
 
 func (t *translator) integer(in kir.Instr, from kir.Type) operand.Op {
 	v, a := t.vector, t.get(in.A)
-	switch count := operand.U8(t.kernel.Instrs[in.B].Imm); {
+	switch count := int(t.kernel.Instrs[in.B].Imm); {
 	case in.Op == kir.OpShl:
-		return v.apply(pick(v, build.VPSLLD, build.VPSLLQ), count, a)
+		return v.shiftLeft(a, count)
 	case in.Op == kir.OpShr && from.IsSigned():
-		return v.apply(pick(v, build.VPSRAD, build.VPSRAQ), count, a)
+		return v.apply(pick(v, build.VPSRAD, build.VPSRAQ), operand.U8(count), a)
 	case in.Op == kir.OpShr:
-		return v.apply(pick(v, build.VPSRLD, build.VPSRLQ), count, a)
+		return v.shiftRight(a, count)
 	case in.Op == kir.OpEq:
 		mask := build.K()
 		pick(v, build.VPCMPEQD, build.VPCMPEQQ)(t.get(in.B), a, mask)
 		return mask
 	}
-	f := map[kir.Op]instruction{
-		kir.OpAdd: pick(v, build.VPADDD, build.VPADDQ), kir.OpSub: pick(v, build.VPSUBD, build.VPSUBQ), kir.OpAnd: build.VANDPS, kir.OpXor: build.VXORPS,
-	}[in.Op]
+	f := map[kir.Op]func(a, b value) value{kir.OpAdd: v.addInts, kir.OpSub: v.subInts, kir.OpAnd: v.and, kir.OpXor: v.xor}[in.Op]
 	if f == nil {
 		log.Fatalf("%s: no translation of the instruction %d", t.kernel.Name, in.Op)
 	}
-	return v.apply(f, t.get(in.B), a)
+	return f(a, t.get(in.B))
 }
