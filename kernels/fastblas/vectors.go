@@ -14,10 +14,11 @@ import (
 // This file has the routines that take vectors.
 
 func (r *routines[T]) gemv(t blas.Transpose, alpha T, a view[T], x []T, beta T, y []T) bool {
-	meant := operand(t, a.rows, a.cols, a.data, a.stride)
-	if meant.transposed {
-		meant = operand(t, a.cols, a.rows, a.data, a.stride)
+	rows, cols := a.rows, a.cols
+	if t != blas.NoTrans {
+		rows, cols = cols, rows
 	}
+	meant := operand(t, rows, cols, a.data, a.stride)
 	if !r.vectorised || alpha == 0 || !meant.valid || len(x) < meant.cols || len(y) < meant.rows || a.cols < 16 {
 		return false
 	}
@@ -28,9 +29,8 @@ func (r *routines[T]) gemv(t blas.Transpose, alpha T, a view[T], x []T, beta T, 
 		r.multiplyVector(alpha, meant, x, beta, y)
 		return true
 	}
-	whole := meant // so that only this path puts it on the heap
-	r.team.Each(workers, intmath.CeilDiv(whole.rows, run), func(task int) {
-		r.multiplyVector(alpha, whole.slice(task*run, min((task+1)*run, whole.rows), 0, whole.cols), x, beta, y[task*run:])
+	r.team.Each(workers, intmath.CeilDiv(meant.rows, run), func(task int) {
+		r.multiplyVector(alpha, meant.slice(task*run, min((task+1)*run, meant.rows), 0, meant.cols), x, beta, y[task*run:])
 	})
 	return true
 }
