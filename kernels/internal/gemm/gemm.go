@@ -4,6 +4,7 @@ package gemm
 
 import (
 	"context"
+	"math/bits"
 	"sync"
 	"unsafe"
 
@@ -33,8 +34,9 @@ type Product struct {
 // A Multiplier computes products of one type. It is safe for concurrent use.
 type Multiplier struct {
 	team                        *parallel.Team
-	cell                        int
+	cell, vector                int         // bytes
 	tiles                       []simd.Func // by columns, from 1
+	packedTile                  simd.Func
 	copy, transpose, scale, add simd.Func
 	blocking
 	buffers, partials sync.Pool
@@ -55,8 +57,10 @@ const (
 
 // New returns a multiplier for cells of type t.
 func New(level isa.Level, t op.Type, team *parallel.Team) *Multiplier {
-	m := &Multiplier{team: team, cell: t.Size(), copy: simd.Copy(level, t, 0), transpose: simd.Transpose(level, t), scale: simd.Map(level, op.Mul, t, 2)}
-	m.add = simd.Map(level, op.Add, t, 0)
+	m := &Multiplier{
+		team: team, cell: t.Size(), vector: simd.Lanes(level, t) * t.Size(), packedTile: simd.PackedTile(level, t),
+		copy: simd.Copy(level, t, 0), transpose: simd.Transpose(level, t), scale: simd.Map(level, op.Mul, t, 2), add: simd.Map(level, op.Add, t, 0),
+	}
 	for cols := range simd.TileCols(level, t) {
 		m.tiles = append(m.tiles, simd.Tile(level, t, cols+1))
 	}
@@ -68,12 +72,6 @@ func New(level isa.Level, t op.Type, team *parallel.Team) *Multiplier {
 		return &workspace{memory: make([]byte, m.depth*(m.width+panelRows)*m.cell+64)}
 	}
 	return m
-}
-
-type workspace struct {
-	call   simd.Call
-	factor uint64
-	memory []byte
 }
 
 // at returns the part of x that starts at the given cell of the matrix meant.
@@ -88,27 +86,27 @@ func (m *Multiplier) at(x Matrix, row, col int) Matrix {
 // a B that fits the cache, which must not be transposed. It uses call for its
 // tiles, and reads ahead as call says.
 func (m *Multiplier) Direct(call *simd.Call, p *Product) {
-	m.sweep(call, p, len(m.tiles)*m.cell, false)
+	m.sweep(call, p, m.tiles[len(m.tiles)-1], m.cell)
 }
 
-// sweep runs the tiles of a product whose panels of B start panelBytes apart.
-// With prefetch, each row of tiles asks the cache for the next rows of A.
-func (m *Multiplier) sweep(call *simd.Call, p *Product, panelBytes int, prefetch bool) {
-	a := p.A.Operand
+// sweep runs a product's rows of tiles: widest as far as it goes, and a narrower
+// one for the rest. Before that rest, B has columnBytes for each column.
+func (m *Multiplier) sweep(call *simd.Call, p *Product, widest simd.Func, columnBytes int) {
+	a, whole := p.A.Operand, p.N&-len(m.tiles)
 	call.Depth, call.DepthStep, call.Accumulate = p.K, m.cell, p.Accumulate
 	if p.A.Transposed {
 		a.Stride, call.DepthStep = m.cell, a.Stride
 	}
 	for i := 0; i < p.M; i += simd.TileRows {
 		call.A, call.Rows = a.At(i, 0), min(simd.TileRows, p.M-i)
-		for panel, j := 0, 0; j < p.N; panel, j = panel+1, j+len(m.tiles) {
-			call.Cols = min(len(m.tiles), p.N-j)
-			call.B, call.Dst = p.B.At(0, panel*panelBytes), p.C.At(i, j*m.cell)
-			if prefetch {
-				next := simd.TileRows + min(panel, simd.TileRows-1)
-				call.Ahead, call.AheadStep = uintptr(call.A.Ptr)+uintptr(next*a.Stride), m.cell
-			}
-			m.tiles[call.Cols-1](call)
+		if whole > 0 {
+			call.B, call.Dst, call.Cols = p.B.Operand, p.C.At(i, 0), whole
+			widest(call)
+			call.Ahead += uintptr(whole >> bits.TrailingZeros(uint(len(m.tiles))) * p.K * call.AheadStep)
+		}
+		if rest := p.N - whole; rest > 0 {
+			call.B, call.Dst, call.Cols = p.B.At(0, whole*columnBytes), p.C.At(i, whole*m.cell), rest
+			m.tiles[rest-1](call)
 			call.Ahead += uintptr(p.K * call.AheadStep)
 		}
 	}
@@ -183,55 +181,4 @@ func (m *Multiplier) share(ctx context.Context, workers int, work float64, p Pro
 			A: m.at(p.A, i, 0), B: m.at(p.B, 0, j), C: p.C.At(i, j*m.cell), Accumulate: p.Accumulate, Factor: p.Factor,
 		})
 	})
-}
-
-// block computes a product that is no wider than the packed block.
-func (m *Multiplier) block(p Product) {
-	w := m.buffers.Get().(*workspace)
-	defer m.buffers.Put(w)
-	packedB := unsafe.Pointer(&w.memory[-uintptr(unsafe.Pointer(&w.memory[0]))%64])
-	packedA := simd.Operand{Ptr: unsafe.Add(packedB, m.depth*m.width*m.cell), Stride: panelRows * m.cell}
-	depth := intmath.CeilDiv(p.K, intmath.CeilDiv(p.K, m.depth))
-	for k := 0; k < p.K; k += depth {
-		part := p
-		part.K, part.Accumulate, part.A = min(depth, p.K-k), p.Accumulate || k > 0, m.at(p.A, 0, k)
-		part.B = Matrix{Operand: simd.Operand{Ptr: packedB, Stride: len(m.tiles) * m.cell}}
-		panelBytes := part.K * part.B.Stride
-		m.pack(&w.call, part.B.Operand, panelBytes, m.at(p.B, k, 0), part.K, p.N)
-		if w.factor = p.Factor.Bits(); p.Factor.Type() != 0 {
-			w.call = simd.Call{Dst: part.B.Operand, A: part.B.Operand, B: simd.Operand{Ptr: unsafe.Pointer(&w.factor)}, Ahead: uintptr(packedB)}
-			w.call.Rows, w.call.Cols = 1, part.K*intmath.RoundUp(p.N, len(m.tiles))
-			m.scale(&w.call)
-		}
-		if !p.A.Transposed {
-			m.sweep(&w.call, &part, panelBytes, true)
-			continue
-		}
-		// A tile reads a cache line for each step along a transposed A, and a
-		// large stride would put them all in one set.
-		for i := 0; i < p.M; i += panelRows {
-			part.M, part.A, part.C = min(panelRows, p.M-i), Matrix{packedA, true}, p.C.At(i, 0)
-			w.call = simd.Call{Dst: packedA, A: m.at(p.A, i, k).Operand, Rows: part.K, Cols: part.M}
-			m.copy(&w.call)
-			m.sweep(&w.call, &part, panelBytes, false)
-		}
-	}
-}
-
-// pack copies rows × cols of b into panels that are one tile wide.
-func (m *Multiplier) pack(call *simd.Call, panels simd.Operand, panelBytes int, b Matrix, rows, cols int) {
-	move, strip := m.copy, 16 // rows that the hardware can follow as streams
-	if b.Transposed {
-		move, strip = m.transpose, rows
-	}
-	for i := 0; i < rows; i += strip {
-		for panel, j := 0, 0; j < cols; panel, j = panel+1, j+len(m.tiles) {
-			*call = simd.Call{
-				Dst: panels.At(i, panel*panelBytes), A: m.at(b, i, j).Operand,
-				Rows: min(strip, rows-i), Cols: min(len(m.tiles), cols-j),
-			}
-			call.Ahead = uintptr(call.A.Ptr)
-			move(call)
-		}
-	}
 }

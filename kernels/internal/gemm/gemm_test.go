@@ -53,6 +53,10 @@ func testProducts[T op.Number](t *testing.T) {
 			a, b := newGrid[T](random, m, k, 3, random.IntN(2) == 0), newGrid[T](random, k, n, 1, random.IntN(2) == 0)
 			c := newGrid[T](random, m, n, 2, false)
 			p := Product{M: m, N: n, K: k, A: a.matrix(), B: b.matrix(), C: c.matrix().Operand, Accumulate: random.IntN(2) == 0}
+			direct, factor := random.IntN(2) == 0 && !b.transposed, T(1)
+			if !direct && random.IntN(2) == 0 {
+				factor, p.Factor = 3, op.Of(T(3))
+			}
 			want := grid[T]{append([]T(nil), c.cells...), c.stride, false}
 			for i := range m {
 				for j := range n {
@@ -60,11 +64,11 @@ func testProducts[T op.Number](t *testing.T) {
 						*want.at(i, j), *c.at(i, j) = 0, op.As[T](op.Of(math.NaN()))
 					}
 					for l := range k {
-						*want.at(i, j) += *a.at(i, l) * *b.at(l, j)
+						*want.at(i, j) += factor * *a.at(i, l) * *b.at(l, j)
 					}
 				}
 			}
-			if direct := random.IntN(2) == 0; direct && !b.transposed {
+			if direct {
 				multiplier.Direct(new(simd.Call), &p)
 			} else if err := multiplier.Multiply(t.Context(), 1+random.IntN(5), p); err != nil {
 				t.Fatal(err)

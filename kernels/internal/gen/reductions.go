@@ -18,6 +18,7 @@ func (v vector) reductions() {
 		}
 	}
 	v.rowReduction("dotRows", 2, binary{f: v.add}, func(sum value, x []value) { v.accumulate(sum, x[0], x[1]) })
+	v.rowReduction("magnitudeRows", 1, binary{f: v.maxLeft}, func(most value, x []value) { build.VMOVUPS(v.maxLeft(most, v.abs(x[0])), most) })
 	v.dotCols("VV")
 	v.dotCols("VS")
 }

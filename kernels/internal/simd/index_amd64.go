@@ -168,6 +168,8 @@ func assembly(name string) Func {
 		return avx2Float32maxLeftRows
 	case "avx2Float32dotRows":
 		return avx2Float32dotRows
+	case "avx2Float32magnitudeRows":
+		return avx2Float32magnitudeRows
 	case "avx2Float32dotColsVV":
 		return avx2Float32dotColsVV
 	case "avx2Float32dotColsVS":
@@ -180,6 +182,8 @@ func assembly(name string) Func {
 		return avx2Float32tile2
 	case "avx2Float32tile2Partial":
 		return avx2Float32tile2Partial
+	case "avx2Float32tilePacked":
+		return avx2Float32tilePacked
 	case "avx2Float32transposeStrip":
 		return avx2Float32transposeStrip
 	case "avx2Float64copyV":
@@ -342,6 +346,8 @@ func assembly(name string) Func {
 		return avx2Float64maxLeftRows
 	case "avx2Float64dotRows":
 		return avx2Float64dotRows
+	case "avx2Float64magnitudeRows":
+		return avx2Float64magnitudeRows
 	case "avx2Float64dotColsVV":
 		return avx2Float64dotColsVV
 	case "avx2Float64dotColsVS":
@@ -354,6 +360,8 @@ func assembly(name string) Func {
 		return avx2Float64tile2
 	case "avx2Float64tile2Partial":
 		return avx2Float64tile2Partial
+	case "avx2Float64tilePacked":
+		return avx2Float64tilePacked
 	case "avx2Float64transposeStrip":
 		return avx2Float64transposeStrip
 	case "avx512Float32copyV":
@@ -516,6 +524,8 @@ func assembly(name string) Func {
 		return avx512Float32maxLeftRows
 	case "avx512Float32dotRows":
 		return avx512Float32dotRows
+	case "avx512Float32magnitudeRows":
+		return avx512Float32magnitudeRows
 	case "avx512Float32dotColsVV":
 		return avx512Float32dotColsVV
 	case "avx512Float32dotColsVS":
@@ -536,6 +546,8 @@ func assembly(name string) Func {
 		return avx512Float32tile4
 	case "avx512Float32tile4Partial":
 		return avx512Float32tile4Partial
+	case "avx512Float32tilePacked":
+		return avx512Float32tilePacked
 	case "avx512Float32powVV":
 		return avx512Float32powVV
 	case "avx512Float32powVS":
@@ -716,6 +728,8 @@ func assembly(name string) Func {
 		return avx512Float64maxLeftRows
 	case "avx512Float64dotRows":
 		return avx512Float64dotRows
+	case "avx512Float64magnitudeRows":
+		return avx512Float64magnitudeRows
 	case "avx512Float64dotColsVV":
 		return avx512Float64dotColsVV
 	case "avx512Float64dotColsVS":
@@ -736,6 +750,8 @@ func assembly(name string) Func {
 		return avx512Float64tile4
 	case "avx512Float64tile4Partial":
 		return avx512Float64tile4Partial
+	case "avx512Float64tilePacked":
+		return avx512Float64tilePacked
 	case "avx512Float64powVV":
 		return avx512Float64powVV
 	case "avx512Float64powVS":
@@ -1001,6 +1017,9 @@ func avx2Float32maxLeftRows(c *Call)
 func avx2Float32dotRows(c *Call)
 
 //go:noescape
+func avx2Float32magnitudeRows(c *Call)
+
+//go:noescape
 func avx2Float32dotColsVV(c *Call)
 
 //go:noescape
@@ -1017,6 +1036,9 @@ func avx2Float32tile2(c *Call)
 
 //go:noescape
 func avx2Float32tile2Partial(c *Call)
+
+//go:noescape
+func avx2Float32tilePacked(c *Call)
 
 //go:noescape
 func avx2Float32transposeStrip(c *Call)
@@ -1262,6 +1284,9 @@ func avx2Float64maxLeftRows(c *Call)
 func avx2Float64dotRows(c *Call)
 
 //go:noescape
+func avx2Float64magnitudeRows(c *Call)
+
+//go:noescape
 func avx2Float64dotColsVV(c *Call)
 
 //go:noescape
@@ -1278,6 +1303,9 @@ func avx2Float64tile2(c *Call)
 
 //go:noescape
 func avx2Float64tile2Partial(c *Call)
+
+//go:noescape
+func avx2Float64tilePacked(c *Call)
 
 //go:noescape
 func avx2Float64transposeStrip(c *Call)
@@ -1523,6 +1551,9 @@ func avx512Float32maxLeftRows(c *Call)
 func avx512Float32dotRows(c *Call)
 
 //go:noescape
+func avx512Float32magnitudeRows(c *Call)
+
+//go:noescape
 func avx512Float32dotColsVV(c *Call)
 
 //go:noescape
@@ -1551,6 +1582,9 @@ func avx512Float32tile4(c *Call)
 
 //go:noescape
 func avx512Float32tile4Partial(c *Call)
+
+//go:noescape
+func avx512Float32tilePacked(c *Call)
 
 //go:noescape
 func avx512Float32powVV(c *Call)
@@ -1823,6 +1857,9 @@ func avx512Float64maxLeftRows(c *Call)
 func avx512Float64dotRows(c *Call)
 
 //go:noescape
+func avx512Float64magnitudeRows(c *Call)
+
+//go:noescape
 func avx512Float64dotColsVV(c *Call)
 
 //go:noescape
@@ -1851,6 +1888,9 @@ func avx512Float64tile4(c *Call)
 
 //go:noescape
 func avx512Float64tile4Partial(c *Call)
+
+//go:noescape
+func avx512Float64tilePacked(c *Call)
 
 //go:noescape
 func avx512Float64powVV(c *Call)

@@ -144,6 +144,12 @@ func DotRows(level isa.Level, t op.Type) Func {
 	return fastest(level, t, "dotRows", twinsOf(t).dottingRows())
 }
 
+// Magnitudes returns the primitive that puts the greatest magnitude in each row
+// of A into one cell of Dst, passing over NaN.
+func Magnitudes(level isa.Level, t op.Type) Func {
+	return fastest(level, t, "magnitudeRows", twinsOf(t).measuring())
+}
+
 // DotCols returns the primitive that adds the rows of A * B to the one row of Dst.
 // A must not be a splat.
 func DotCols(level isa.Level, t op.Type, splat Splat) Func {
@@ -179,7 +185,7 @@ func Lanes(level isa.Level, t op.Type) int {
 	return 16 << level / t.Size()
 }
 
-// TileCols returns the most columns that a [Tile] computes.
+// TileCols returns the columns of the widest [Tile], a power of two.
 func TileCols(level isa.Level, t op.Type) int {
 	if lanes := Lanes(level, t); lanes > 1 {
 		return lanes << level
@@ -188,12 +194,19 @@ func TileCols(level isa.Level, t op.Type) int {
 }
 
 // Tile returns the primitive that sets Dst, of the given columns, to A @ B, or
-// adds that to it. Cell (i, k) of A is i*A.Stride + k*DepthStep bytes in.
+// adds that to it. Cell (i, k) of A is i*A.Stride + k*DepthStep bytes in. The
+// widest tile also takes any multiple of its columns.
 func Tile(level isa.Level, t op.Type, cols int) Func {
 	lanes := Lanes(level, t)
 	name := fmt.Sprintf("tile%d", (cols+lanes-1)/lanes)
 	if cols%lanes != 0 {
 		name += "Partial"
 	}
-	return fastest(level, t, name, twinsOf(t).tiling())
+	return fastest(level, t, name, twinsOf(t).tiling(false))
+}
+
+// PackedTile returns the widest [Tile] for a B in panels of that width, which
+// follow each other with no gaps. It reads ahead in A by itself.
+func PackedTile(level isa.Level, t op.Type) Func {
+	return fastest(level, t, "tilePacked", twinsOf(t).tiling(true))
 }

@@ -8366,6 +8366,264 @@ done:
 	VZEROUPPER
 	RET
 
+// func avx2Float32magnitudeRows(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float32magnitudeRows(SB), NOSPLIT, $0-8
+	MOVQ         c+0(FP), AX
+	MOVQ         (AX), DX
+	MOVQ         16(AX), BX
+	MOVQ         80(AX), SI
+	MOVQ         72(AX), DI
+	ANDQ         $-32, DI
+	MOVQ         72(AX), R8
+	ANDQ         $-8, R8
+	MOVQ         72(AX), R9
+	ANDQ         $+7, R9
+	LEAQ         laneMasks<>+0(SB), R10
+	MOVQ         R9, CX
+	NEGQ         CX
+	VMOVUPS      32(R10)(CX*4), Y0
+	VBROADCASTSS bits0<>+0(SB), Y1
+	MOVQ         64(AX), R10
+
+pair:
+	SUBQ    $+2, R10
+	JL      last
+	MOVQ    BX, R11
+	ADDQ    24(AX), R11
+	VMOVUPS Y1, Y2
+	VMOVUPS Y1, Y3
+	VMOVUPS Y1, Y4
+	VMOVUPS Y1, Y5
+	VMOVUPS Y1, Y6
+	VMOVUPS Y1, Y7
+	VMOVUPS Y1, Y8
+	VMOVUPS Y1, Y9
+	XORQ    CX, CX
+	CMPQ    CX, DI
+	JGE     run431Done
+
+run431:
+	MOVQ         88(AX), R12
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	VMOVUPS      (BX)(CX*4), Y10
+	VBROADCASTSS bits80000000<>+0(SB), Y11
+	VANDNPS      Y10, Y11, Y10
+	VMAXPS       Y2, Y10, Y2
+	VMOVUPS      Y2, Y2
+	VMOVUPS      (R11)(CX*4), Y10
+	VBROADCASTSS bits80000000<>+0(SB), Y11
+	VANDNPS      Y10, Y11, Y10
+	VMAXPS       Y6, Y10, Y6
+	VMOVUPS      Y6, Y6
+	MOVQ         88(AX), R12
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	VMOVUPS      32(BX)(CX*4), Y10
+	VBROADCASTSS bits80000000<>+0(SB), Y11
+	VANDNPS      Y10, Y11, Y10
+	VMAXPS       Y3, Y10, Y3
+	VMOVUPS      Y3, Y3
+	VMOVUPS      32(R11)(CX*4), Y10
+	VBROADCASTSS bits80000000<>+0(SB), Y11
+	VANDNPS      Y10, Y11, Y10
+	VMAXPS       Y7, Y10, Y7
+	VMOVUPS      Y7, Y7
+	MOVQ         88(AX), R12
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	VMOVUPS      64(BX)(CX*4), Y10
+	VBROADCASTSS bits80000000<>+0(SB), Y11
+	VANDNPS      Y10, Y11, Y10
+	VMAXPS       Y4, Y10, Y4
+	VMOVUPS      Y4, Y4
+	VMOVUPS      64(R11)(CX*4), Y10
+	VBROADCASTSS bits80000000<>+0(SB), Y11
+	VANDNPS      Y10, Y11, Y10
+	VMAXPS       Y8, Y10, Y8
+	VMOVUPS      Y8, Y8
+	MOVQ         88(AX), R12
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	VMOVUPS      96(BX)(CX*4), Y10
+	VBROADCASTSS bits80000000<>+0(SB), Y11
+	VANDNPS      Y10, Y11, Y10
+	VMAXPS       Y5, Y10, Y5
+	VMOVUPS      Y5, Y5
+	VMOVUPS      96(R11)(CX*4), Y10
+	VBROADCASTSS bits80000000<>+0(SB), Y11
+	VANDNPS      Y10, Y11, Y10
+	VMAXPS       Y9, Y10, Y9
+	VMOVUPS      Y9, Y9
+	MOVQ         88(AX), R12
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	ADDQ         $+32, CX
+	CMPQ         CX, DI
+	JL           run431
+
+run431Done:
+	CMPQ CX, R8
+	JGE  vector432Done
+
+vector432:
+	MOVQ         88(AX), R12
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	VMOVUPS      (BX)(CX*4), Y10
+	VBROADCASTSS bits80000000<>+0(SB), Y11
+	VANDNPS      Y10, Y11, Y10
+	VMAXPS       Y2, Y10, Y2
+	VMOVUPS      Y2, Y2
+	VMOVUPS      (R11)(CX*4), Y10
+	VBROADCASTSS bits80000000<>+0(SB), Y11
+	VANDNPS      Y10, Y11, Y10
+	VMAXPS       Y6, Y10, Y6
+	VMOVUPS      Y6, Y6
+	MOVQ         88(AX), R12
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector432
+
+vector432Done:
+	TESTQ        R9, R9
+	JZ           tailDone433
+	VMASKMOVPS   (BX)(CX*4), Y0, Y10
+	VBROADCASTSS bits80000000<>+0(SB), Y11
+	VANDNPS      Y10, Y11, Y10
+	VMAXPS       Y2, Y10, Y2
+	VMOVUPS      Y2, Y2
+	VMASKMOVPS   (R11)(CX*4), Y0, Y10
+	VBROADCASTSS bits80000000<>+0(SB), Y11
+	VANDNPS      Y10, Y11, Y10
+	VMAXPS       Y6, Y10, Y6
+	VMOVUPS      Y6, Y6
+
+tailDone433:
+	VMAXPS     Y2, Y3, Y2
+	VMAXPS     Y4, Y5, Y3
+	VMAXPS     Y2, Y3, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VMAXPS     Y2, Y3, Y2
+	VPERMILPS  $0x4e, Y2, Y3
+	VMAXPS     Y2, Y3, Y2
+	VPERMILPS  $0xb1, Y2, Y3
+	VMAXPS     Y2, Y3, Y2
+	VMOVSS     X2, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	VMAXPS     Y6, Y7, Y2
+	VMAXPS     Y8, Y9, Y3
+	VMAXPS     Y2, Y3, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VMAXPS     Y2, Y3, Y2
+	VPERMILPS  $0x4e, Y2, Y3
+	VMAXPS     Y2, Y3, Y2
+	VPERMILPS  $0xb1, Y2, Y3
+	VMAXPS     Y2, Y3, Y2
+	VMOVSS     X2, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	JMP        pair
+
+last:
+	INCQ    R10
+	JNZ     done
+	VMOVUPS Y1, Y2
+	VMOVUPS Y1, Y3
+	VMOVUPS Y1, Y4
+	VMOVUPS Y1, Y1
+	XORQ    CX, CX
+	CMPQ    CX, DI
+	JGE     run434Done
+
+run434:
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
+	VMOVUPS      (BX)(CX*4), Y5
+	VBROADCASTSS bits80000000<>+0(SB), Y6
+	VANDNPS      Y5, Y6, Y5
+	VMAXPS       Y2, Y5, Y2
+	VMOVUPS      Y2, Y2
+	VMOVUPS      32(BX)(CX*4), Y5
+	VBROADCASTSS bits80000000<>+0(SB), Y6
+	VANDNPS      Y5, Y6, Y5
+	VMAXPS       Y3, Y5, Y3
+	VMOVUPS      Y3, Y3
+	VMOVUPS      64(BX)(CX*4), Y5
+	VBROADCASTSS bits80000000<>+0(SB), Y6
+	VANDNPS      Y5, Y6, Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      Y4, Y4
+	VMOVUPS      96(BX)(CX*4), Y5
+	VBROADCASTSS bits80000000<>+0(SB), Y6
+	VANDNPS      Y5, Y6, Y5
+	VMAXPS       Y1, Y5, Y1
+	VMOVUPS      Y1, Y1
+	ADDQ         $+32, CX
+	CMPQ         CX, DI
+	JL           run434
+
+run434Done:
+	CMPQ CX, R8
+	JGE  vector435Done
+
+vector435:
+	MOVQ         88(AX), DI
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	VMOVUPS      (BX)(CX*4), Y5
+	VBROADCASTSS bits80000000<>+0(SB), Y6
+	VANDNPS      Y5, Y6, Y5
+	VMAXPS       Y2, Y5, Y2
+	VMOVUPS      Y2, Y2
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector435
+
+vector435Done:
+	TESTQ        R9, R9
+	JZ           tailDone436
+	VMASKMOVPS   (BX)(CX*4), Y0, Y0
+	VBROADCASTSS bits80000000<>+0(SB), Y5
+	VANDNPS      Y0, Y5, Y0
+	VMAXPS       Y2, Y0, Y0
+	VMOVUPS      Y0, Y2
+
+tailDone436:
+	VMAXPS     Y2, Y3, Y0
+	VMAXPS     Y4, Y1, Y1
+	VMAXPS     Y0, Y1, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VMAXPS     Y0, Y1, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VMAXPS     Y0, Y1, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VMAXPS     Y0, Y1, Y0
+	VMOVSS     X0, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+
+done:
+	VZEROUPPER
+	RET
+
 // func avx2Float32dotColsVV(c *byte)
 // Requires: AVX, AVX2, FMA3, MMX+, POPCNT
 TEXT ·avx2Float32dotColsVV(SB), NOSPLIT, $0-8
@@ -8386,9 +8644,9 @@ TEXT ·avx2Float32dotColsVV(SB), NOSPLIT, $0-8
 	VMOVUPS 32(R11)(CX*4), Y0
 	XORQ    CX, CX
 	CMPQ    CX, R8
-	JGE     run431Done
+	JGE     run437Done
 
-run431:
+run437:
 	MOVQ         BX, R11
 	MOVQ         SI, R12
 	MOVQ         64(AX), R13
@@ -8437,13 +8695,13 @@ runRow:
 	VMOVUPS     Y1, 96(DX)(CX*4)
 	ADDQ        $+32, CX
 	CMPQ        CX, R8
-	JL          run431
+	JL          run437
 
-run431Done:
+run437Done:
 	CMPQ CX, R9
-	JGE  vector432Done
+	JGE  vector438Done
 
-vector432:
+vector438:
 	MOVQ         BX, R8
 	MOVQ         SI, R11
 	MOVQ         64(AX), R12
@@ -8465,11 +8723,11 @@ vectorRow:
 	VMOVUPS     Y1, (DX)(CX*4)
 	ADDQ        $+8, CX
 	CMPQ        CX, R9
-	JL          vector432
+	JL          vector438
 
-vector432Done:
+vector438Done:
 	TESTQ        R10, R10
-	JZ           tailDone433
+	JZ           tailDone439
 	MOVQ         SI, SI
 	MOVQ         64(AX), R8
 	VBROADCASTSS bits0<>+0(SB), Y1
@@ -8492,25 +8750,25 @@ tailRow:
 	POPCNTL     AX, AX
 	LEAQ        (DX)(CX*4), CX
 	TESTL       $0x00000004, AX
-	JZ          pieceDone434
+	JZ          pieceDone440
 	VMOVUPS     X1, (CX)
 	ADDQ        $+16, CX
 	VPERMPD     $0xee, Y1, Y1
 
-pieceDone434:
+pieceDone440:
 	TESTL   $0x00000002, AX
-	JZ      pieceDone435
+	JZ      pieceDone441
 	VMOVSD  X1, (CX)
 	ADDQ    $+8, CX
 	VPERMPD $0x55, Y1, Y1
 
-pieceDone435:
+pieceDone441:
 	TESTL  $0x00000001, AX
-	JZ     pieceDone436
+	JZ     pieceDone442
 	VMOVSS X1, (CX)
 
-pieceDone436:
-tailDone433:
+pieceDone442:
+tailDone439:
 	VZEROUPPER
 	RET
 
@@ -8534,9 +8792,9 @@ TEXT ·avx2Float32dotColsVS(SB), NOSPLIT, $0-8
 	VMOVUPS 32(R11)(CX*4), Y0
 	XORQ    CX, CX
 	CMPQ    CX, R8
-	JGE     run437Done
+	JGE     run443Done
 
-run437:
+run443:
 	MOVQ         BX, R11
 	MOVQ         SI, R12
 	MOVQ         64(AX), R13
@@ -8582,13 +8840,13 @@ runRow:
 	VMOVUPS      Y1, 96(DX)(CX*4)
 	ADDQ         $+32, CX
 	CMPQ         CX, R8
-	JL           run437
+	JL           run443
 
-run437Done:
+run443Done:
 	CMPQ CX, R9
-	JGE  vector438Done
+	JGE  vector444Done
 
-vector438:
+vector444:
 	MOVQ         BX, R8
 	MOVQ         SI, R11
 	MOVQ         64(AX), R12
@@ -8610,11 +8868,11 @@ vectorRow:
 	VMOVUPS      Y1, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, R9
-	JL           vector438
+	JL           vector444
 
-vector438Done:
+vector444Done:
 	TESTQ        R10, R10
-	JZ           tailDone439
+	JZ           tailDone445
 	MOVQ         SI, SI
 	MOVQ         64(AX), R8
 	VBROADCASTSS bits0<>+0(SB), Y1
@@ -8637,105 +8895,106 @@ tailRow:
 	POPCNTL      AX, AX
 	LEAQ         (DX)(CX*4), CX
 	TESTL        $0x00000004, AX
-	JZ           pieceDone440
+	JZ           pieceDone446
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone440:
+pieceDone446:
 	TESTL   $0x00000002, AX
-	JZ      pieceDone441
+	JZ      pieceDone447
 	VMOVSD  X1, (CX)
 	ADDQ    $+8, CX
 	VPERMPD $0x55, Y1, Y1
 
-pieceDone441:
+pieceDone447:
 	TESTL  $0x00000001, AX
-	JZ     pieceDone442
+	JZ     pieceDone448
 	VMOVSS X1, (CX)
 
-pieceDone442:
-tailDone439:
+pieceDone448:
+tailDone445:
 	VZEROUPPER
 	RET
 
 // func avx2Float32tile1(c *byte)
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·avx2Float32tile1(SB), NOSPLIT, $0-8
-	MOVQ         c+0(FP), AX
+	MOVQ    c+0(FP), AX
+	MOVQ    $+0, DX
+	CMPQ    64(AX), $+1
+	CMOVQGT 24(AX), DX
+	MOVQ    $+0, BX
+	CMPQ    64(AX), $+2
+	CMOVQGT 24(AX), BX
+	ADDQ    DX, BX
+	MOVQ    $+0, SI
+	CMPQ    64(AX), $+3
+	CMOVQGT 24(AX), SI
+	ADDQ    BX, SI
+	MOVQ    $+0, DI
+	CMPQ    64(AX), $+4
+	CMOVQGT 24(AX), DI
+	ADDQ    SI, DI
+	MOVQ    $+0, R8
+	CMPQ    64(AX), $+5
+	CMOVQGT 24(AX), R8
+	ADDQ    DI, R8
+	MOVQ    104(AX), R9
+	MOVQ    $+0, R10
+	MOVQ    80(AX), R11
+	MOVQ    88(AX), R12
+	MOVQ    40(AX), R13
+
+block:
 	MOVQ         16(AX), CX
-	MOVQ         (AX), DX
+	MOVQ         (AX), R14
+	LEAQ         (R14)(R10*4), R14
 	VBROADCASTSS bits0<>+0(SB), Y0
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, BX
-	MOVQ         24(AX), SI
-	CMPQ         64(AX), $+1
-	CMOVQGT      SI, BX
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Y1
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, SI
-	MOVQ         24(AX), DI
-	CMPQ         64(AX), $+2
-	CMOVQGT      DI, SI
-	ADDQ         BX, SI
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Y2
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, DI
-	MOVQ         24(AX), R8
-	CMPQ         64(AX), $+3
-	CMOVQGT      R8, DI
-	ADDQ         SI, DI
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Y3
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R8
-	MOVQ         24(AX), R9
-	CMPQ         64(AX), $+4
-	CMOVQGT      R9, R8
-	ADDQ         DI, R8
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Y4
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R9
-	MOVQ         24(AX), R10
-	CMPQ         64(AX), $+5
-	CMOVQGT      R10, R9
-	ADDQ         R8, R9
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Y5
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         32(AX), DX
-	MOVQ         96(AX), R10
-	MOVQ         80(AX), R11
-	MOVQ         104(AX), R12
-	MOVQ         40(AX), R13
-	MOVQ         88(AX), R14
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
+	MOVQ         32(AX), R14
+	LEAQ         (R14)(R10*4), R14
+	MOVQ         96(AX), R15
 
 step:
 	PREFETCHT1   (R11)
-	ADDQ         R14, R11
-	VMOVUPS      (DX), Y6
-	PREFETCHT0   256(DX)
+	ADDQ         R12, R11
+	VMOVUPS      (R14), Y6
+	PREFETCHT0   256(R14)
 	VBROADCASTSS (CX), Y7
 	VFMADD231PS  Y6, Y7, Y0
-	VBROADCASTSS (CX)(BX*1), Y7
+	VBROADCASTSS (CX)(DX*1), Y7
 	VFMADD231PS  Y6, Y7, Y1
-	VBROADCASTSS (CX)(SI*1), Y7
+	VBROADCASTSS (CX)(BX*1), Y7
 	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSS (CX)(DI*1), Y7
+	VBROADCASTSS (CX)(SI*1), Y7
 	VFMADD231PS  Y6, Y7, Y3
-	VBROADCASTSS (CX)(R8*1), Y7
+	VBROADCASTSS (CX)(DI*1), Y7
 	VFMADD231PS  Y6, Y7, Y4
-	VBROADCASTSS (CX)(R9*1), Y7
+	VBROADCASTSS (CX)(R8*1), Y7
 	VFMADD231PS  Y6, Y7, Y5
-	ADDQ         R12, CX
-	ADDQ         R13, DX
-	DECQ         R10
+	ADDQ         R9, CX
+	ADDQ         R13, R14
+	DECQ         R15
 	JG           step
 	MOVQ         (AX), CX
+	LEAQ         (CX)(R10*4), CX
 	CMPB         112(AX), $0x00
 	JNE          accumulate
 	VMOVUPS      Y0, (CX)
@@ -8803,246 +9062,250 @@ accumulate:
 	JLE     done
 
 done:
+	ADDQ $+8, R10
+	CMPQ R10, 72(AX)
+	JL   block
 	VZEROUPPER
 	RET
 
 // func avx2Float32tile1Partial(c *byte)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+, POPCNT
 TEXT ·avx2Float32tile1Partial(SB), NOSPLIT, $0-8
-	MOVQ         c+0(FP), AX
-	MOVQ         72(AX), CX
-	SUBQ         $+0, CX
-	LEAQ         laneMasks<>+0(SB), DX
-	NEGQ         CX
-	VMOVUPS      32(DX)(CX*4), Y0
+	MOVQ    c+0(FP), AX
+	MOVQ    72(AX), CX
+	SUBQ    $+0, CX
+	LEAQ    laneMasks<>+0(SB), DX
+	NEGQ    CX
+	VMOVUPS 32(DX)(CX*4), Y0
+	MOVQ    $+0, DX
+	CMPQ    64(AX), $+1
+	CMOVQGT 24(AX), DX
+	MOVQ    $+0, BX
+	CMPQ    64(AX), $+2
+	CMOVQGT 24(AX), BX
+	ADDQ    DX, BX
+	MOVQ    $+0, SI
+	CMPQ    64(AX), $+3
+	CMOVQGT 24(AX), SI
+	ADDQ    BX, SI
+	MOVQ    $+0, DI
+	CMPQ    64(AX), $+4
+	CMOVQGT 24(AX), DI
+	ADDQ    SI, DI
+	MOVQ    $+0, R8
+	CMPQ    64(AX), $+5
+	CMOVQGT 24(AX), R8
+	ADDQ    DI, R8
+	MOVQ    104(AX), R9
+	MOVQ    $+0, R10
+	MOVQ    80(AX), R11
+	MOVQ    88(AX), R12
+	MOVQ    40(AX), R13
+
+block:
 	MOVQ         16(AX), CX
-	MOVQ         (AX), DX
+	MOVQ         (AX), R14
+	LEAQ         (R14)(R10*4), R14
 	VBROADCASTSS bits0<>+0(SB), Y1
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, BX
-	MOVQ         24(AX), SI
-	CMPQ         64(AX), $+1
-	CMOVQGT      SI, BX
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Y2
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, SI
-	MOVQ         24(AX), DI
-	CMPQ         64(AX), $+2
-	CMOVQGT      DI, SI
-	ADDQ         BX, SI
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Y3
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, DI
-	MOVQ         24(AX), R8
-	CMPQ         64(AX), $+3
-	CMOVQGT      R8, DI
-	ADDQ         SI, DI
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Y4
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R8
-	MOVQ         24(AX), R9
-	CMPQ         64(AX), $+4
-	CMOVQGT      R9, R8
-	ADDQ         DI, R8
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Y5
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R9
-	MOVQ         24(AX), R10
-	CMPQ         64(AX), $+5
-	CMOVQGT      R10, R9
-	ADDQ         R8, R9
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Y6
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         32(AX), DX
-	MOVQ         96(AX), R10
-	MOVQ         80(AX), R11
-	MOVQ         104(AX), R12
-	MOVQ         40(AX), R13
-	MOVQ         88(AX), R14
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
+	MOVQ         32(AX), R14
+	LEAQ         (R14)(R10*4), R14
+	MOVQ         96(AX), R15
 
 step:
 	PREFETCHT1   (R11)
-	ADDQ         R14, R11
-	VMASKMOVPS   (DX), Y0, Y7
-	PREFETCHT0   256(DX)
+	ADDQ         R12, R11
+	VMASKMOVPS   (R14), Y0, Y7
+	PREFETCHT0   256(R14)
 	VBROADCASTSS (CX), Y8
 	VFMADD231PS  Y7, Y8, Y1
-	VBROADCASTSS (CX)(BX*1), Y8
+	VBROADCASTSS (CX)(DX*1), Y8
 	VFMADD231PS  Y7, Y8, Y2
-	VBROADCASTSS (CX)(SI*1), Y8
+	VBROADCASTSS (CX)(BX*1), Y8
 	VFMADD231PS  Y7, Y8, Y3
-	VBROADCASTSS (CX)(DI*1), Y8
+	VBROADCASTSS (CX)(SI*1), Y8
 	VFMADD231PS  Y7, Y8, Y4
-	VBROADCASTSS (CX)(R8*1), Y8
+	VBROADCASTSS (CX)(DI*1), Y8
 	VFMADD231PS  Y7, Y8, Y5
-	VBROADCASTSS (CX)(R9*1), Y8
+	VBROADCASTSS (CX)(R8*1), Y8
 	VFMADD231PS  Y7, Y8, Y6
-	ADDQ         R12, CX
-	ADDQ         R13, DX
-	DECQ         R10
+	ADDQ         R9, CX
+	ADDQ         R13, R14
+	DECQ         R15
 	JG           step
 	MOVQ         (AX), CX
+	LEAQ         (CX)(R10*4), CX
 	CMPB         112(AX), $0x00
 	JNE          accumulate
 	VMOVUPS      Y1, Y1
-	VMOVMSKPS    Y0, DX
-	POPCNTL      DX, DX
-	LEAQ         (CX), BX
-	TESTL        $0x00000004, DX
-	JZ           pieceDone443
-	VMOVUPS      X1, (BX)
-	ADDQ         $+16, BX
+	VMOVMSKPS    Y0, R14
+	POPCNTL      R14, R14
+	LEAQ         (CX), R15
+	TESTL        $0x00000004, R14
+	JZ           pieceDone449
+	VMOVUPS      X1, (R15)
+	ADDQ         $+16, R15
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone443:
-	TESTL   $0x00000002, DX
-	JZ      pieceDone444
-	VMOVSD  X1, (BX)
-	ADDQ    $+8, BX
+pieceDone449:
+	TESTL   $0x00000002, R14
+	JZ      pieceDone450
+	VMOVSD  X1, (R15)
+	ADDQ    $+8, R15
 	VPERMPD $0x55, Y1, Y1
 
-pieceDone444:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone445
-	VMOVSS X1, (BX)
+pieceDone450:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone451
+	VMOVSS X1, (R15)
 
-pieceDone445:
+pieceDone451:
 	ADDQ      8(AX), CX
 	CMPQ      64(AX), $+1
 	JLE       done
 	VMOVUPS   Y2, Y1
-	VMOVMSKPS Y0, DX
-	POPCNTL   DX, DX
-	LEAQ      (CX), BX
-	TESTL     $0x00000004, DX
-	JZ        pieceDone446
-	VMOVUPS   X1, (BX)
-	ADDQ      $+16, BX
+	VMOVMSKPS Y0, R14
+	POPCNTL   R14, R14
+	LEAQ      (CX), R15
+	TESTL     $0x00000004, R14
+	JZ        pieceDone452
+	VMOVUPS   X1, (R15)
+	ADDQ      $+16, R15
 	VPERMPD   $0xee, Y1, Y1
 
-pieceDone446:
-	TESTL   $0x00000002, DX
-	JZ      pieceDone447
-	VMOVSD  X1, (BX)
-	ADDQ    $+8, BX
+pieceDone452:
+	TESTL   $0x00000002, R14
+	JZ      pieceDone453
+	VMOVSD  X1, (R15)
+	ADDQ    $+8, R15
 	VPERMPD $0x55, Y1, Y1
 
-pieceDone447:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone448
-	VMOVSS X1, (BX)
+pieceDone453:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone454
+	VMOVSS X1, (R15)
 
-pieceDone448:
+pieceDone454:
 	ADDQ      8(AX), CX
 	CMPQ      64(AX), $+2
 	JLE       done
 	VMOVUPS   Y3, Y1
-	VMOVMSKPS Y0, DX
-	POPCNTL   DX, DX
-	LEAQ      (CX), BX
-	TESTL     $0x00000004, DX
-	JZ        pieceDone449
-	VMOVUPS   X1, (BX)
-	ADDQ      $+16, BX
+	VMOVMSKPS Y0, R14
+	POPCNTL   R14, R14
+	LEAQ      (CX), R15
+	TESTL     $0x00000004, R14
+	JZ        pieceDone455
+	VMOVUPS   X1, (R15)
+	ADDQ      $+16, R15
 	VPERMPD   $0xee, Y1, Y1
 
-pieceDone449:
-	TESTL   $0x00000002, DX
-	JZ      pieceDone450
-	VMOVSD  X1, (BX)
-	ADDQ    $+8, BX
+pieceDone455:
+	TESTL   $0x00000002, R14
+	JZ      pieceDone456
+	VMOVSD  X1, (R15)
+	ADDQ    $+8, R15
 	VPERMPD $0x55, Y1, Y1
 
-pieceDone450:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone451
-	VMOVSS X1, (BX)
+pieceDone456:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone457
+	VMOVSS X1, (R15)
 
-pieceDone451:
+pieceDone457:
 	ADDQ      8(AX), CX
 	CMPQ      64(AX), $+3
 	JLE       done
 	VMOVUPS   Y4, Y1
-	VMOVMSKPS Y0, DX
-	POPCNTL   DX, DX
-	LEAQ      (CX), BX
-	TESTL     $0x00000004, DX
-	JZ        pieceDone452
-	VMOVUPS   X1, (BX)
-	ADDQ      $+16, BX
+	VMOVMSKPS Y0, R14
+	POPCNTL   R14, R14
+	LEAQ      (CX), R15
+	TESTL     $0x00000004, R14
+	JZ        pieceDone458
+	VMOVUPS   X1, (R15)
+	ADDQ      $+16, R15
 	VPERMPD   $0xee, Y1, Y1
 
-pieceDone452:
-	TESTL   $0x00000002, DX
-	JZ      pieceDone453
-	VMOVSD  X1, (BX)
-	ADDQ    $+8, BX
+pieceDone458:
+	TESTL   $0x00000002, R14
+	JZ      pieceDone459
+	VMOVSD  X1, (R15)
+	ADDQ    $+8, R15
 	VPERMPD $0x55, Y1, Y1
 
-pieceDone453:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone454
-	VMOVSS X1, (BX)
+pieceDone459:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone460
+	VMOVSS X1, (R15)
 
-pieceDone454:
+pieceDone460:
 	ADDQ      8(AX), CX
 	CMPQ      64(AX), $+4
 	JLE       done
 	VMOVUPS   Y5, Y1
-	VMOVMSKPS Y0, DX
-	POPCNTL   DX, DX
-	LEAQ      (CX), BX
-	TESTL     $0x00000004, DX
-	JZ        pieceDone455
-	VMOVUPS   X1, (BX)
-	ADDQ      $+16, BX
+	VMOVMSKPS Y0, R14
+	POPCNTL   R14, R14
+	LEAQ      (CX), R15
+	TESTL     $0x00000004, R14
+	JZ        pieceDone461
+	VMOVUPS   X1, (R15)
+	ADDQ      $+16, R15
 	VPERMPD   $0xee, Y1, Y1
 
-pieceDone455:
-	TESTL   $0x00000002, DX
-	JZ      pieceDone456
-	VMOVSD  X1, (BX)
-	ADDQ    $+8, BX
+pieceDone461:
+	TESTL   $0x00000002, R14
+	JZ      pieceDone462
+	VMOVSD  X1, (R15)
+	ADDQ    $+8, R15
 	VPERMPD $0x55, Y1, Y1
 
-pieceDone456:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone457
-	VMOVSS X1, (BX)
+pieceDone462:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone463
+	VMOVSS X1, (R15)
 
-pieceDone457:
+pieceDone463:
 	ADDQ      8(AX), CX
 	CMPQ      64(AX), $+5
 	JLE       done
 	VMOVUPS   Y6, Y1
-	VMOVMSKPS Y0, DX
-	POPCNTL   DX, DX
-	LEAQ      (CX), BX
-	TESTL     $0x00000004, DX
-	JZ        pieceDone458
-	VMOVUPS   X1, (BX)
-	ADDQ      $+16, BX
+	VMOVMSKPS Y0, R14
+	POPCNTL   R14, R14
+	LEAQ      (CX), R15
+	TESTL     $0x00000004, R14
+	JZ        pieceDone464
+	VMOVUPS   X1, (R15)
+	ADDQ      $+16, R15
 	VPERMPD   $0xee, Y1, Y1
 
-pieceDone458:
-	TESTL   $0x00000002, DX
-	JZ      pieceDone459
-	VMOVSD  X1, (BX)
-	ADDQ    $+8, BX
+pieceDone464:
+	TESTL   $0x00000002, R14
+	JZ      pieceDone465
+	VMOVSD  X1, (R15)
+	ADDQ    $+8, R15
 	VPERMPD $0x55, Y1, Y1
 
-pieceDone459:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone460
-	VMOVSS X1, (BX)
+pieceDone465:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone466
+	VMOVSS X1, (R15)
 
-pieceDone460:
+pieceDone466:
 	ADDQ 8(AX), CX
 	CMPQ 64(AX), $+6
 	JLE  done
@@ -9052,272 +9315,276 @@ accumulate:
 	VMASKMOVPS (CX), Y0, Y7
 	VADDPS     Y7, Y1, Y1
 	VMOVUPS    Y1, Y1
-	VMOVMSKPS  Y0, DX
-	POPCNTL    DX, DX
-	LEAQ       (CX), BX
-	TESTL      $0x00000004, DX
-	JZ         pieceDone461
-	VMOVUPS    X1, (BX)
-	ADDQ       $+16, BX
+	VMOVMSKPS  Y0, R14
+	POPCNTL    R14, R14
+	LEAQ       (CX), R15
+	TESTL      $0x00000004, R14
+	JZ         pieceDone467
+	VMOVUPS    X1, (R15)
+	ADDQ       $+16, R15
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone461:
-	TESTL   $0x00000002, DX
-	JZ      pieceDone462
-	VMOVSD  X1, (BX)
-	ADDQ    $+8, BX
+pieceDone467:
+	TESTL   $0x00000002, R14
+	JZ      pieceDone468
+	VMOVSD  X1, (R15)
+	ADDQ    $+8, R15
 	VPERMPD $0x55, Y1, Y1
 
-pieceDone462:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone463
-	VMOVSS X1, (BX)
+pieceDone468:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone469
+	VMOVSS X1, (R15)
 
-pieceDone463:
+pieceDone469:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+1
 	JLE        done
 	VMASKMOVPS (CX), Y0, Y1
 	VADDPS     Y1, Y2, Y1
 	VMOVUPS    Y1, Y1
-	VMOVMSKPS  Y0, DX
-	POPCNTL    DX, DX
-	LEAQ       (CX), BX
-	TESTL      $0x00000004, DX
-	JZ         pieceDone464
-	VMOVUPS    X1, (BX)
-	ADDQ       $+16, BX
+	VMOVMSKPS  Y0, R14
+	POPCNTL    R14, R14
+	LEAQ       (CX), R15
+	TESTL      $0x00000004, R14
+	JZ         pieceDone470
+	VMOVUPS    X1, (R15)
+	ADDQ       $+16, R15
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone464:
-	TESTL   $0x00000002, DX
-	JZ      pieceDone465
-	VMOVSD  X1, (BX)
-	ADDQ    $+8, BX
+pieceDone470:
+	TESTL   $0x00000002, R14
+	JZ      pieceDone471
+	VMOVSD  X1, (R15)
+	ADDQ    $+8, R15
 	VPERMPD $0x55, Y1, Y1
 
-pieceDone465:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone466
-	VMOVSS X1, (BX)
+pieceDone471:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone472
+	VMOVSS X1, (R15)
 
-pieceDone466:
+pieceDone472:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+2
 	JLE        done
 	VMASKMOVPS (CX), Y0, Y1
 	VADDPS     Y1, Y3, Y1
 	VMOVUPS    Y1, Y1
-	VMOVMSKPS  Y0, DX
-	POPCNTL    DX, DX
-	LEAQ       (CX), BX
-	TESTL      $0x00000004, DX
-	JZ         pieceDone467
-	VMOVUPS    X1, (BX)
-	ADDQ       $+16, BX
+	VMOVMSKPS  Y0, R14
+	POPCNTL    R14, R14
+	LEAQ       (CX), R15
+	TESTL      $0x00000004, R14
+	JZ         pieceDone473
+	VMOVUPS    X1, (R15)
+	ADDQ       $+16, R15
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone467:
-	TESTL   $0x00000002, DX
-	JZ      pieceDone468
-	VMOVSD  X1, (BX)
-	ADDQ    $+8, BX
+pieceDone473:
+	TESTL   $0x00000002, R14
+	JZ      pieceDone474
+	VMOVSD  X1, (R15)
+	ADDQ    $+8, R15
 	VPERMPD $0x55, Y1, Y1
 
-pieceDone468:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone469
-	VMOVSS X1, (BX)
+pieceDone474:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone475
+	VMOVSS X1, (R15)
 
-pieceDone469:
+pieceDone475:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+3
 	JLE        done
 	VMASKMOVPS (CX), Y0, Y1
 	VADDPS     Y1, Y4, Y1
 	VMOVUPS    Y1, Y1
-	VMOVMSKPS  Y0, DX
-	POPCNTL    DX, DX
-	LEAQ       (CX), BX
-	TESTL      $0x00000004, DX
-	JZ         pieceDone470
-	VMOVUPS    X1, (BX)
-	ADDQ       $+16, BX
+	VMOVMSKPS  Y0, R14
+	POPCNTL    R14, R14
+	LEAQ       (CX), R15
+	TESTL      $0x00000004, R14
+	JZ         pieceDone476
+	VMOVUPS    X1, (R15)
+	ADDQ       $+16, R15
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone470:
-	TESTL   $0x00000002, DX
-	JZ      pieceDone471
-	VMOVSD  X1, (BX)
-	ADDQ    $+8, BX
+pieceDone476:
+	TESTL   $0x00000002, R14
+	JZ      pieceDone477
+	VMOVSD  X1, (R15)
+	ADDQ    $+8, R15
 	VPERMPD $0x55, Y1, Y1
 
-pieceDone471:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone472
-	VMOVSS X1, (BX)
+pieceDone477:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone478
+	VMOVSS X1, (R15)
 
-pieceDone472:
+pieceDone478:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+4
 	JLE        done
 	VMASKMOVPS (CX), Y0, Y1
 	VADDPS     Y1, Y5, Y1
 	VMOVUPS    Y1, Y1
-	VMOVMSKPS  Y0, DX
-	POPCNTL    DX, DX
-	LEAQ       (CX), BX
-	TESTL      $0x00000004, DX
-	JZ         pieceDone473
-	VMOVUPS    X1, (BX)
-	ADDQ       $+16, BX
+	VMOVMSKPS  Y0, R14
+	POPCNTL    R14, R14
+	LEAQ       (CX), R15
+	TESTL      $0x00000004, R14
+	JZ         pieceDone479
+	VMOVUPS    X1, (R15)
+	ADDQ       $+16, R15
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone473:
-	TESTL   $0x00000002, DX
-	JZ      pieceDone474
-	VMOVSD  X1, (BX)
-	ADDQ    $+8, BX
+pieceDone479:
+	TESTL   $0x00000002, R14
+	JZ      pieceDone480
+	VMOVSD  X1, (R15)
+	ADDQ    $+8, R15
 	VPERMPD $0x55, Y1, Y1
 
-pieceDone474:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone475
-	VMOVSS X1, (BX)
+pieceDone480:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone481
+	VMOVSS X1, (R15)
 
-pieceDone475:
+pieceDone481:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+5
 	JLE        done
 	VMASKMOVPS (CX), Y0, Y1
 	VADDPS     Y1, Y6, Y1
 	VMOVUPS    Y1, Y1
-	VMOVMSKPS  Y0, DX
-	POPCNTL    DX, DX
-	LEAQ       (CX), BX
-	TESTL      $0x00000004, DX
-	JZ         pieceDone476
-	VMOVUPS    X1, (BX)
-	ADDQ       $+16, BX
+	VMOVMSKPS  Y0, R14
+	POPCNTL    R14, R14
+	LEAQ       (CX), R15
+	TESTL      $0x00000004, R14
+	JZ         pieceDone482
+	VMOVUPS    X1, (R15)
+	ADDQ       $+16, R15
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone476:
-	TESTL   $0x00000002, DX
-	JZ      pieceDone477
-	VMOVSD  X1, (BX)
-	ADDQ    $+8, BX
+pieceDone482:
+	TESTL   $0x00000002, R14
+	JZ      pieceDone483
+	VMOVSD  X1, (R15)
+	ADDQ    $+8, R15
 	VPERMPD $0x55, Y1, Y1
 
-pieceDone477:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone478
-	VMOVSS X1, (BX)
+pieceDone483:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone484
+	VMOVSS X1, (R15)
 
-pieceDone478:
+pieceDone484:
 	ADDQ 8(AX), CX
 	CMPQ 64(AX), $+6
 	JLE  done
 
 done:
+	ADDQ $+8, R10
+	CMPQ R10, 72(AX)
+	JL   block
 	VZEROUPPER
 	RET
 
 // func avx2Float32tile2(c *byte)
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·avx2Float32tile2(SB), NOSPLIT, $0-8
-	MOVQ         c+0(FP), AX
+	MOVQ    c+0(FP), AX
+	MOVQ    $+0, DX
+	CMPQ    64(AX), $+1
+	CMOVQGT 24(AX), DX
+	MOVQ    $+0, BX
+	CMPQ    64(AX), $+2
+	CMOVQGT 24(AX), BX
+	ADDQ    DX, BX
+	MOVQ    $+0, SI
+	CMPQ    64(AX), $+3
+	CMOVQGT 24(AX), SI
+	ADDQ    BX, SI
+	MOVQ    $+0, DI
+	CMPQ    64(AX), $+4
+	CMOVQGT 24(AX), DI
+	ADDQ    SI, DI
+	MOVQ    $+0, R8
+	CMPQ    64(AX), $+5
+	CMOVQGT 24(AX), R8
+	ADDQ    DI, R8
+	MOVQ    104(AX), R9
+	MOVQ    $+0, R10
+	MOVQ    80(AX), R11
+	MOVQ    88(AX), R12
+	MOVQ    40(AX), R13
+
+block:
 	MOVQ         16(AX), CX
-	MOVQ         (AX), DX
+	MOVQ         (AX), R14
+	LEAQ         (R14)(R10*4), R14
 	VBROADCASTSS bits0<>+0(SB), Y0
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Y1
-	PREFETCHT0   32(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, BX
-	MOVQ         24(AX), SI
-	CMPQ         64(AX), $+1
-	CMOVQGT      SI, BX
+	PREFETCHT0   63(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Y2
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Y3
-	PREFETCHT0   32(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, SI
-	MOVQ         24(AX), DI
-	CMPQ         64(AX), $+2
-	CMOVQGT      DI, SI
-	ADDQ         BX, SI
+	PREFETCHT0   63(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Y4
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Y5
-	PREFETCHT0   32(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, DI
-	MOVQ         24(AX), R8
-	CMPQ         64(AX), $+3
-	CMOVQGT      R8, DI
-	ADDQ         SI, DI
+	PREFETCHT0   63(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Y6
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Y7
-	PREFETCHT0   32(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R8
-	MOVQ         24(AX), R9
-	CMPQ         64(AX), $+4
-	CMOVQGT      R9, R8
-	ADDQ         DI, R8
+	PREFETCHT0   63(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Y8
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Y9
-	PREFETCHT0   32(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R9
-	MOVQ         24(AX), R10
-	CMPQ         64(AX), $+5
-	CMOVQGT      R10, R9
-	ADDQ         R8, R9
+	PREFETCHT0   63(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Y10
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Y11
-	PREFETCHT0   32(DX)
-	ADDQ         8(AX), DX
-	MOVQ         32(AX), DX
-	MOVQ         96(AX), R10
-	MOVQ         80(AX), R11
-	MOVQ         104(AX), R12
-	MOVQ         40(AX), R13
-	MOVQ         88(AX), R14
+	PREFETCHT0   63(R14)
+	ADDQ         8(AX), R14
+	MOVQ         32(AX), R14
+	LEAQ         (R14)(R10*4), R14
+	MOVQ         96(AX), R15
 
 step:
 	PREFETCHT1   (R11)
-	ADDQ         R14, R11
-	VMOVUPS      (DX), Y12
-	PREFETCHT0   512(DX)
-	VMOVUPS      32(DX), Y13
+	ADDQ         R12, R11
+	VMOVUPS      (R14), Y12
+	PREFETCHT0   512(R14)
+	VMOVUPS      32(R14), Y13
 	VBROADCASTSS (CX), Y14
 	VFMADD231PS  Y12, Y14, Y0
 	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS (CX)(BX*1), Y14
+	VBROADCASTSS (CX)(DX*1), Y14
 	VFMADD231PS  Y12, Y14, Y2
 	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS (CX)(SI*1), Y14
+	VBROADCASTSS (CX)(BX*1), Y14
 	VFMADD231PS  Y12, Y14, Y4
 	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS (CX)(DI*1), Y14
+	VBROADCASTSS (CX)(SI*1), Y14
 	VFMADD231PS  Y12, Y14, Y6
 	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS (CX)(R8*1), Y14
+	VBROADCASTSS (CX)(DI*1), Y14
 	VFMADD231PS  Y12, Y14, Y8
 	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS (CX)(R9*1), Y14
+	VBROADCASTSS (CX)(R8*1), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
-	ADDQ         R12, CX
-	ADDQ         R13, DX
-	DECQ         R10
+	ADDQ         R9, CX
+	ADDQ         R13, R14
+	DECQ         R15
 	JG           step
 	MOVQ         (AX), CX
+	LEAQ         (CX)(R10*4), CX
 	CMPB         112(AX), $0x00
 	JNE          accumulate
 	VMOVUPS      Y0, (CX)
@@ -9409,271 +9676,275 @@ accumulate:
 	JLE     done
 
 done:
+	ADDQ $+16, R10
+	CMPQ R10, 72(AX)
+	JL   block
 	VZEROUPPER
 	RET
 
 // func avx2Float32tile2Partial(c *byte)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+, POPCNT
 TEXT ·avx2Float32tile2Partial(SB), NOSPLIT, $0-8
-	MOVQ         c+0(FP), AX
-	MOVQ         72(AX), CX
-	SUBQ         $+8, CX
-	LEAQ         laneMasks<>+0(SB), DX
-	NEGQ         CX
-	VMOVUPS      32(DX)(CX*4), Y0
+	MOVQ    c+0(FP), AX
+	MOVQ    72(AX), CX
+	SUBQ    $+8, CX
+	LEAQ    laneMasks<>+0(SB), DX
+	NEGQ    CX
+	VMOVUPS 32(DX)(CX*4), Y0
+	MOVQ    $+0, DX
+	CMPQ    64(AX), $+1
+	CMOVQGT 24(AX), DX
+	MOVQ    $+0, BX
+	CMPQ    64(AX), $+2
+	CMOVQGT 24(AX), BX
+	ADDQ    DX, BX
+	MOVQ    $+0, SI
+	CMPQ    64(AX), $+3
+	CMOVQGT 24(AX), SI
+	ADDQ    BX, SI
+	MOVQ    $+0, DI
+	CMPQ    64(AX), $+4
+	CMOVQGT 24(AX), DI
+	ADDQ    SI, DI
+	MOVQ    $+0, R8
+	CMPQ    64(AX), $+5
+	CMOVQGT 24(AX), R8
+	ADDQ    DI, R8
+	MOVQ    104(AX), R9
+	MOVQ    $+0, R10
+	MOVQ    80(AX), R11
+	MOVQ    88(AX), R12
+	MOVQ    40(AX), R13
+
+block:
 	MOVQ         16(AX), CX
-	MOVQ         (AX), DX
+	MOVQ         (AX), R14
+	LEAQ         (R14)(R10*4), R14
 	VBROADCASTSS bits0<>+0(SB), Y1
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Y2
-	PREFETCHT0   32(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, BX
-	MOVQ         24(AX), SI
-	CMPQ         64(AX), $+1
-	CMOVQGT      SI, BX
+	PREFETCHT0   63(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Y3
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Y4
-	PREFETCHT0   32(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, SI
-	MOVQ         24(AX), DI
-	CMPQ         64(AX), $+2
-	CMOVQGT      DI, SI
-	ADDQ         BX, SI
+	PREFETCHT0   63(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Y5
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Y6
-	PREFETCHT0   32(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, DI
-	MOVQ         24(AX), R8
-	CMPQ         64(AX), $+3
-	CMOVQGT      R8, DI
-	ADDQ         SI, DI
+	PREFETCHT0   63(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Y7
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Y8
-	PREFETCHT0   32(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R8
-	MOVQ         24(AX), R9
-	CMPQ         64(AX), $+4
-	CMOVQGT      R9, R8
-	ADDQ         DI, R8
+	PREFETCHT0   63(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Y9
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Y10
-	PREFETCHT0   32(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R9
-	MOVQ         24(AX), R10
-	CMPQ         64(AX), $+5
-	CMOVQGT      R10, R9
-	ADDQ         R8, R9
+	PREFETCHT0   63(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Y11
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Y12
-	PREFETCHT0   32(DX)
-	ADDQ         8(AX), DX
-	MOVQ         32(AX), DX
-	MOVQ         96(AX), R10
-	MOVQ         80(AX), R11
-	MOVQ         104(AX), R12
-	MOVQ         40(AX), R13
-	MOVQ         88(AX), R14
+	PREFETCHT0   63(R14)
+	ADDQ         8(AX), R14
+	MOVQ         32(AX), R14
+	LEAQ         (R14)(R10*4), R14
+	MOVQ         96(AX), R15
 
 step:
 	PREFETCHT1   (R11)
-	ADDQ         R14, R11
-	VMOVUPS      (DX), Y13
-	PREFETCHT0   512(DX)
-	VMASKMOVPS   32(DX), Y0, Y14
+	ADDQ         R12, R11
+	VMOVUPS      (R14), Y13
+	PREFETCHT0   512(R14)
+	VMASKMOVPS   32(R14), Y0, Y14
 	VBROADCASTSS (CX), Y15
 	VFMADD231PS  Y13, Y15, Y1
 	VFMADD231PS  Y14, Y15, Y2
-	VBROADCASTSS (CX)(BX*1), Y15
+	VBROADCASTSS (CX)(DX*1), Y15
 	VFMADD231PS  Y13, Y15, Y3
 	VFMADD231PS  Y14, Y15, Y4
-	VBROADCASTSS (CX)(SI*1), Y15
+	VBROADCASTSS (CX)(BX*1), Y15
 	VFMADD231PS  Y13, Y15, Y5
 	VFMADD231PS  Y14, Y15, Y6
-	VBROADCASTSS (CX)(DI*1), Y15
+	VBROADCASTSS (CX)(SI*1), Y15
 	VFMADD231PS  Y13, Y15, Y7
 	VFMADD231PS  Y14, Y15, Y8
-	VBROADCASTSS (CX)(R8*1), Y15
+	VBROADCASTSS (CX)(DI*1), Y15
 	VFMADD231PS  Y13, Y15, Y9
 	VFMADD231PS  Y14, Y15, Y10
-	VBROADCASTSS (CX)(R9*1), Y15
+	VBROADCASTSS (CX)(R8*1), Y15
 	VFMADD231PS  Y13, Y15, Y11
 	VFMADD231PS  Y14, Y15, Y12
-	ADDQ         R12, CX
-	ADDQ         R13, DX
-	DECQ         R10
+	ADDQ         R9, CX
+	ADDQ         R13, R14
+	DECQ         R15
 	JG           step
 	MOVQ         (AX), CX
+	LEAQ         (CX)(R10*4), CX
 	CMPB         112(AX), $0x00
 	JNE          accumulate
 	VMOVUPS      Y1, (CX)
 	VMOVUPS      Y2, Y1
-	VMOVMSKPS    Y0, DX
-	POPCNTL      DX, DX
-	LEAQ         32(CX), BX
-	TESTL        $0x00000004, DX
-	JZ           pieceDone479
-	VMOVUPS      X1, (BX)
-	ADDQ         $+16, BX
+	VMOVMSKPS    Y0, R14
+	POPCNTL      R14, R14
+	LEAQ         32(CX), R15
+	TESTL        $0x00000004, R14
+	JZ           pieceDone485
+	VMOVUPS      X1, (R15)
+	ADDQ         $+16, R15
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone479:
-	TESTL   $0x00000002, DX
-	JZ      pieceDone480
-	VMOVSD  X1, (BX)
-	ADDQ    $+8, BX
+pieceDone485:
+	TESTL   $0x00000002, R14
+	JZ      pieceDone486
+	VMOVSD  X1, (R15)
+	ADDQ    $+8, R15
 	VPERMPD $0x55, Y1, Y1
 
-pieceDone480:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone481
-	VMOVSS X1, (BX)
+pieceDone486:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone487
+	VMOVSS X1, (R15)
 
-pieceDone481:
+pieceDone487:
 	ADDQ      8(AX), CX
 	CMPQ      64(AX), $+1
 	JLE       done
 	VMOVUPS   Y3, (CX)
 	VMOVUPS   Y4, Y1
-	VMOVMSKPS Y0, DX
-	POPCNTL   DX, DX
-	LEAQ      32(CX), BX
-	TESTL     $0x00000004, DX
-	JZ        pieceDone482
-	VMOVUPS   X1, (BX)
-	ADDQ      $+16, BX
+	VMOVMSKPS Y0, R14
+	POPCNTL   R14, R14
+	LEAQ      32(CX), R15
+	TESTL     $0x00000004, R14
+	JZ        pieceDone488
+	VMOVUPS   X1, (R15)
+	ADDQ      $+16, R15
 	VPERMPD   $0xee, Y1, Y1
 
-pieceDone482:
-	TESTL   $0x00000002, DX
-	JZ      pieceDone483
-	VMOVSD  X1, (BX)
-	ADDQ    $+8, BX
+pieceDone488:
+	TESTL   $0x00000002, R14
+	JZ      pieceDone489
+	VMOVSD  X1, (R15)
+	ADDQ    $+8, R15
 	VPERMPD $0x55, Y1, Y1
 
-pieceDone483:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone484
-	VMOVSS X1, (BX)
+pieceDone489:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone490
+	VMOVSS X1, (R15)
 
-pieceDone484:
+pieceDone490:
 	ADDQ      8(AX), CX
 	CMPQ      64(AX), $+2
 	JLE       done
 	VMOVUPS   Y5, (CX)
 	VMOVUPS   Y6, Y1
-	VMOVMSKPS Y0, DX
-	POPCNTL   DX, DX
-	LEAQ      32(CX), BX
-	TESTL     $0x00000004, DX
-	JZ        pieceDone485
-	VMOVUPS   X1, (BX)
-	ADDQ      $+16, BX
+	VMOVMSKPS Y0, R14
+	POPCNTL   R14, R14
+	LEAQ      32(CX), R15
+	TESTL     $0x00000004, R14
+	JZ        pieceDone491
+	VMOVUPS   X1, (R15)
+	ADDQ      $+16, R15
 	VPERMPD   $0xee, Y1, Y1
 
-pieceDone485:
-	TESTL   $0x00000002, DX
-	JZ      pieceDone486
-	VMOVSD  X1, (BX)
-	ADDQ    $+8, BX
+pieceDone491:
+	TESTL   $0x00000002, R14
+	JZ      pieceDone492
+	VMOVSD  X1, (R15)
+	ADDQ    $+8, R15
 	VPERMPD $0x55, Y1, Y1
 
-pieceDone486:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone487
-	VMOVSS X1, (BX)
+pieceDone492:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone493
+	VMOVSS X1, (R15)
 
-pieceDone487:
+pieceDone493:
 	ADDQ      8(AX), CX
 	CMPQ      64(AX), $+3
 	JLE       done
 	VMOVUPS   Y7, (CX)
 	VMOVUPS   Y8, Y1
-	VMOVMSKPS Y0, DX
-	POPCNTL   DX, DX
-	LEAQ      32(CX), BX
-	TESTL     $0x00000004, DX
-	JZ        pieceDone488
-	VMOVUPS   X1, (BX)
-	ADDQ      $+16, BX
+	VMOVMSKPS Y0, R14
+	POPCNTL   R14, R14
+	LEAQ      32(CX), R15
+	TESTL     $0x00000004, R14
+	JZ        pieceDone494
+	VMOVUPS   X1, (R15)
+	ADDQ      $+16, R15
 	VPERMPD   $0xee, Y1, Y1
 
-pieceDone488:
-	TESTL   $0x00000002, DX
-	JZ      pieceDone489
-	VMOVSD  X1, (BX)
-	ADDQ    $+8, BX
+pieceDone494:
+	TESTL   $0x00000002, R14
+	JZ      pieceDone495
+	VMOVSD  X1, (R15)
+	ADDQ    $+8, R15
 	VPERMPD $0x55, Y1, Y1
 
-pieceDone489:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone490
-	VMOVSS X1, (BX)
+pieceDone495:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone496
+	VMOVSS X1, (R15)
 
-pieceDone490:
+pieceDone496:
 	ADDQ      8(AX), CX
 	CMPQ      64(AX), $+4
 	JLE       done
 	VMOVUPS   Y9, (CX)
 	VMOVUPS   Y10, Y1
-	VMOVMSKPS Y0, DX
-	POPCNTL   DX, DX
-	LEAQ      32(CX), BX
-	TESTL     $0x00000004, DX
-	JZ        pieceDone491
-	VMOVUPS   X1, (BX)
-	ADDQ      $+16, BX
+	VMOVMSKPS Y0, R14
+	POPCNTL   R14, R14
+	LEAQ      32(CX), R15
+	TESTL     $0x00000004, R14
+	JZ        pieceDone497
+	VMOVUPS   X1, (R15)
+	ADDQ      $+16, R15
 	VPERMPD   $0xee, Y1, Y1
 
-pieceDone491:
-	TESTL   $0x00000002, DX
-	JZ      pieceDone492
-	VMOVSD  X1, (BX)
-	ADDQ    $+8, BX
+pieceDone497:
+	TESTL   $0x00000002, R14
+	JZ      pieceDone498
+	VMOVSD  X1, (R15)
+	ADDQ    $+8, R15
 	VPERMPD $0x55, Y1, Y1
 
-pieceDone492:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone493
-	VMOVSS X1, (BX)
+pieceDone498:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone499
+	VMOVSS X1, (R15)
 
-pieceDone493:
+pieceDone499:
 	ADDQ      8(AX), CX
 	CMPQ      64(AX), $+5
 	JLE       done
 	VMOVUPS   Y11, (CX)
 	VMOVUPS   Y12, Y1
-	VMOVMSKPS Y0, DX
-	POPCNTL   DX, DX
-	LEAQ      32(CX), BX
-	TESTL     $0x00000004, DX
-	JZ        pieceDone494
-	VMOVUPS   X1, (BX)
-	ADDQ      $+16, BX
+	VMOVMSKPS Y0, R14
+	POPCNTL   R14, R14
+	LEAQ      32(CX), R15
+	TESTL     $0x00000004, R14
+	JZ        pieceDone500
+	VMOVUPS   X1, (R15)
+	ADDQ      $+16, R15
 	VPERMPD   $0xee, Y1, Y1
 
-pieceDone494:
-	TESTL   $0x00000002, DX
-	JZ      pieceDone495
-	VMOVSD  X1, (BX)
-	ADDQ    $+8, BX
+pieceDone500:
+	TESTL   $0x00000002, R14
+	JZ      pieceDone501
+	VMOVSD  X1, (R15)
+	ADDQ    $+8, R15
 	VPERMPD $0x55, Y1, Y1
 
-pieceDone495:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone496
-	VMOVSS X1, (BX)
+pieceDone501:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone502
+	VMOVSS X1, (R15)
 
-pieceDone496:
+pieceDone502:
 	ADDQ 8(AX), CX
 	CMPQ 64(AX), $+6
 	JLE  done
@@ -9686,28 +9957,28 @@ accumulate:
 	VMASKMOVPS 32(CX), Y0, Y1
 	VADDPS     Y1, Y2, Y1
 	VMOVUPS    Y1, Y1
-	VMOVMSKPS  Y0, DX
-	POPCNTL    DX, DX
-	LEAQ       32(CX), BX
-	TESTL      $0x00000004, DX
-	JZ         pieceDone497
-	VMOVUPS    X1, (BX)
-	ADDQ       $+16, BX
+	VMOVMSKPS  Y0, R14
+	POPCNTL    R14, R14
+	LEAQ       32(CX), R15
+	TESTL      $0x00000004, R14
+	JZ         pieceDone503
+	VMOVUPS    X1, (R15)
+	ADDQ       $+16, R15
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone497:
-	TESTL   $0x00000002, DX
-	JZ      pieceDone498
-	VMOVSD  X1, (BX)
-	ADDQ    $+8, BX
+pieceDone503:
+	TESTL   $0x00000002, R14
+	JZ      pieceDone504
+	VMOVSD  X1, (R15)
+	ADDQ    $+8, R15
 	VPERMPD $0x55, Y1, Y1
 
-pieceDone498:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone499
-	VMOVSS X1, (BX)
+pieceDone504:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone505
+	VMOVSS X1, (R15)
 
-pieceDone499:
+pieceDone505:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+1
 	JLE        done
@@ -9717,28 +9988,28 @@ pieceDone499:
 	VMASKMOVPS 32(CX), Y0, Y1
 	VADDPS     Y1, Y4, Y1
 	VMOVUPS    Y1, Y1
-	VMOVMSKPS  Y0, DX
-	POPCNTL    DX, DX
-	LEAQ       32(CX), BX
-	TESTL      $0x00000004, DX
-	JZ         pieceDone500
-	VMOVUPS    X1, (BX)
-	ADDQ       $+16, BX
+	VMOVMSKPS  Y0, R14
+	POPCNTL    R14, R14
+	LEAQ       32(CX), R15
+	TESTL      $0x00000004, R14
+	JZ         pieceDone506
+	VMOVUPS    X1, (R15)
+	ADDQ       $+16, R15
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone500:
-	TESTL   $0x00000002, DX
-	JZ      pieceDone501
-	VMOVSD  X1, (BX)
-	ADDQ    $+8, BX
+pieceDone506:
+	TESTL   $0x00000002, R14
+	JZ      pieceDone507
+	VMOVSD  X1, (R15)
+	ADDQ    $+8, R15
 	VPERMPD $0x55, Y1, Y1
 
-pieceDone501:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone502
-	VMOVSS X1, (BX)
+pieceDone507:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone508
+	VMOVSS X1, (R15)
 
-pieceDone502:
+pieceDone508:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+2
 	JLE        done
@@ -9748,28 +10019,28 @@ pieceDone502:
 	VMASKMOVPS 32(CX), Y0, Y1
 	VADDPS     Y1, Y6, Y1
 	VMOVUPS    Y1, Y1
-	VMOVMSKPS  Y0, DX
-	POPCNTL    DX, DX
-	LEAQ       32(CX), BX
-	TESTL      $0x00000004, DX
-	JZ         pieceDone503
-	VMOVUPS    X1, (BX)
-	ADDQ       $+16, BX
+	VMOVMSKPS  Y0, R14
+	POPCNTL    R14, R14
+	LEAQ       32(CX), R15
+	TESTL      $0x00000004, R14
+	JZ         pieceDone509
+	VMOVUPS    X1, (R15)
+	ADDQ       $+16, R15
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone503:
-	TESTL   $0x00000002, DX
-	JZ      pieceDone504
-	VMOVSD  X1, (BX)
-	ADDQ    $+8, BX
+pieceDone509:
+	TESTL   $0x00000002, R14
+	JZ      pieceDone510
+	VMOVSD  X1, (R15)
+	ADDQ    $+8, R15
 	VPERMPD $0x55, Y1, Y1
 
-pieceDone504:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone505
-	VMOVSS X1, (BX)
+pieceDone510:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone511
+	VMOVSS X1, (R15)
 
-pieceDone505:
+pieceDone511:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+3
 	JLE        done
@@ -9779,28 +10050,28 @@ pieceDone505:
 	VMASKMOVPS 32(CX), Y0, Y1
 	VADDPS     Y1, Y8, Y1
 	VMOVUPS    Y1, Y1
-	VMOVMSKPS  Y0, DX
-	POPCNTL    DX, DX
-	LEAQ       32(CX), BX
-	TESTL      $0x00000004, DX
-	JZ         pieceDone506
-	VMOVUPS    X1, (BX)
-	ADDQ       $+16, BX
+	VMOVMSKPS  Y0, R14
+	POPCNTL    R14, R14
+	LEAQ       32(CX), R15
+	TESTL      $0x00000004, R14
+	JZ         pieceDone512
+	VMOVUPS    X1, (R15)
+	ADDQ       $+16, R15
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone506:
-	TESTL   $0x00000002, DX
-	JZ      pieceDone507
-	VMOVSD  X1, (BX)
-	ADDQ    $+8, BX
+pieceDone512:
+	TESTL   $0x00000002, R14
+	JZ      pieceDone513
+	VMOVSD  X1, (R15)
+	ADDQ    $+8, R15
 	VPERMPD $0x55, Y1, Y1
 
-pieceDone507:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone508
-	VMOVSS X1, (BX)
+pieceDone513:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone514
+	VMOVSS X1, (R15)
 
-pieceDone508:
+pieceDone514:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+4
 	JLE        done
@@ -9810,28 +10081,28 @@ pieceDone508:
 	VMASKMOVPS 32(CX), Y0, Y1
 	VADDPS     Y1, Y10, Y1
 	VMOVUPS    Y1, Y1
-	VMOVMSKPS  Y0, DX
-	POPCNTL    DX, DX
-	LEAQ       32(CX), BX
-	TESTL      $0x00000004, DX
-	JZ         pieceDone509
-	VMOVUPS    X1, (BX)
-	ADDQ       $+16, BX
+	VMOVMSKPS  Y0, R14
+	POPCNTL    R14, R14
+	LEAQ       32(CX), R15
+	TESTL      $0x00000004, R14
+	JZ         pieceDone515
+	VMOVUPS    X1, (R15)
+	ADDQ       $+16, R15
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone509:
-	TESTL   $0x00000002, DX
-	JZ      pieceDone510
-	VMOVSD  X1, (BX)
-	ADDQ    $+8, BX
+pieceDone515:
+	TESTL   $0x00000002, R14
+	JZ      pieceDone516
+	VMOVSD  X1, (R15)
+	ADDQ    $+8, R15
 	VPERMPD $0x55, Y1, Y1
 
-pieceDone510:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone511
-	VMOVSS X1, (BX)
+pieceDone516:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone517
+	VMOVSS X1, (R15)
 
-pieceDone511:
+pieceDone517:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+5
 	JLE        done
@@ -9841,33 +10112,329 @@ pieceDone511:
 	VMASKMOVPS 32(CX), Y0, Y1
 	VADDPS     Y1, Y12, Y1
 	VMOVUPS    Y1, Y1
-	VMOVMSKPS  Y0, DX
-	POPCNTL    DX, DX
-	LEAQ       32(CX), BX
-	TESTL      $0x00000004, DX
-	JZ         pieceDone512
-	VMOVUPS    X1, (BX)
-	ADDQ       $+16, BX
+	VMOVMSKPS  Y0, R14
+	POPCNTL    R14, R14
+	LEAQ       32(CX), R15
+	TESTL      $0x00000004, R14
+	JZ         pieceDone518
+	VMOVUPS    X1, (R15)
+	ADDQ       $+16, R15
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone512:
-	TESTL   $0x00000002, DX
-	JZ      pieceDone513
-	VMOVSD  X1, (BX)
-	ADDQ    $+8, BX
+pieceDone518:
+	TESTL   $0x00000002, R14
+	JZ      pieceDone519
+	VMOVSD  X1, (R15)
+	ADDQ    $+8, R15
 	VPERMPD $0x55, Y1, Y1
 
-pieceDone513:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone514
-	VMOVSS X1, (BX)
+pieceDone519:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone520
+	VMOVSS X1, (R15)
 
-pieceDone514:
+pieceDone520:
 	ADDQ 8(AX), CX
 	CMPQ 64(AX), $+6
 	JLE  done
 
 done:
+	ADDQ $+16, R10
+	CMPQ R10, 72(AX)
+	JL   block
+	VZEROUPPER
+	RET
+
+// func avx2Float32tilePacked(c *byte)
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·avx2Float32tilePacked(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    $+0, DX
+	CMPQ    64(AX), $+1
+	CMOVQGT 24(AX), DX
+	MOVQ    $+0, BX
+	CMPQ    64(AX), $+2
+	CMOVQGT 24(AX), BX
+	ADDQ    DX, BX
+	MOVQ    $+0, SI
+	CMPQ    64(AX), $+3
+	CMOVQGT 24(AX), SI
+	ADDQ    BX, SI
+	MOVQ    $+0, DI
+	CMPQ    64(AX), $+4
+	CMOVQGT 24(AX), DI
+	ADDQ    SI, DI
+	MOVQ    $+0, R8
+	CMPQ    64(AX), $+5
+	CMOVQGT 24(AX), R8
+	ADDQ    DI, R8
+	MOVQ    104(AX), R9
+	MOVQ    $+0, R10
+	MOVQ    32(AX), R11
+	IMUL3Q  $0x06, 24(AX), R12
+
+block:
+	MOVQ         16(AX), CX
+	MOVQ         (AX), R13
+	LEAQ         (R13)(R10*4), R13
+	VBROADCASTSS bits0<>+0(SB), Y0
+	PREFETCHT0   (R13)
+	VBROADCASTSS bits0<>+0(SB), Y1
+	PREFETCHT0   63(R13)
+	ADDQ         8(AX), R13
+	VBROADCASTSS bits0<>+0(SB), Y2
+	PREFETCHT0   (R13)
+	VBROADCASTSS bits0<>+0(SB), Y3
+	PREFETCHT0   63(R13)
+	ADDQ         8(AX), R13
+	VBROADCASTSS bits0<>+0(SB), Y4
+	PREFETCHT0   (R13)
+	VBROADCASTSS bits0<>+0(SB), Y5
+	PREFETCHT0   63(R13)
+	ADDQ         8(AX), R13
+	VBROADCASTSS bits0<>+0(SB), Y6
+	PREFETCHT0   (R13)
+	VBROADCASTSS bits0<>+0(SB), Y7
+	PREFETCHT0   63(R13)
+	ADDQ         8(AX), R13
+	VBROADCASTSS bits0<>+0(SB), Y8
+	PREFETCHT0   (R13)
+	VBROADCASTSS bits0<>+0(SB), Y9
+	PREFETCHT0   63(R13)
+	ADDQ         8(AX), R13
+	VBROADCASTSS bits0<>+0(SB), Y10
+	PREFETCHT0   (R13)
+	VBROADCASTSS bits0<>+0(SB), Y11
+	PREFETCHT0   63(R13)
+	ADDQ         8(AX), R13
+	MOVQ         96(AX), R13
+	JMP          test522
+
+steps521:
+	PREFETCHT1   (CX)(R12*1)
+	VMOVUPS      (R11), Y12
+	PREFETCHT0   512(R11)
+	VMOVUPS      32(R11), Y13
+	VBROADCASTSS (CX), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (CX)(DX*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (CX)(BX*1), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (CX)(SI*1), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS (CX)(DI*1), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VBROADCASTSS (CX)(R8*1), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	ADDQ         R9, CX
+	VMOVUPS      64(R11), Y12
+	PREFETCHT0   576(R11)
+	VMOVUPS      96(R11), Y13
+	VBROADCASTSS (CX), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (CX)(DX*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (CX)(BX*1), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (CX)(SI*1), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS (CX)(DI*1), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VBROADCASTSS (CX)(R8*1), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	ADDQ         R9, CX
+	VMOVUPS      128(R11), Y12
+	PREFETCHT0   640(R11)
+	VMOVUPS      160(R11), Y13
+	VBROADCASTSS (CX), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (CX)(DX*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (CX)(BX*1), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (CX)(SI*1), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS (CX)(DI*1), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VBROADCASTSS (CX)(R8*1), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	ADDQ         R9, CX
+	VMOVUPS      192(R11), Y12
+	PREFETCHT0   704(R11)
+	VMOVUPS      224(R11), Y13
+	VBROADCASTSS (CX), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (CX)(DX*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (CX)(BX*1), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (CX)(SI*1), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS (CX)(DI*1), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VBROADCASTSS (CX)(R8*1), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	ADDQ         R9, CX
+	ADDQ         $+256, R11
+
+test522:
+	SUBQ $+4, R13
+	JGE  steps521
+	ADDQ $+4, R13
+	JMP  test524
+
+steps523:
+	PREFETCHT1   (CX)(R12*1)
+	VMOVUPS      (R11), Y12
+	PREFETCHT0   512(R11)
+	VMOVUPS      32(R11), Y13
+	VBROADCASTSS (CX), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (CX)(DX*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (CX)(BX*1), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (CX)(SI*1), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS (CX)(DI*1), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VBROADCASTSS (CX)(R8*1), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
+	ADDQ         R9, CX
+	ADDQ         $+64, R11
+
+test524:
+	SUBQ    $+1, R13
+	JGE     steps523
+	ADDQ    $+1, R13
+	ADDQ    24(AX), R12
+	MOVQ    (AX), CX
+	LEAQ    (CX)(R10*4), CX
+	CMPB    112(AX), $0x00
+	JNE     accumulate
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+1
+	JLE     done
+	VMOVUPS Y2, (CX)
+	VMOVUPS Y3, 32(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+2
+	JLE     done
+	VMOVUPS Y4, (CX)
+	VMOVUPS Y5, 32(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+3
+	JLE     done
+	VMOVUPS Y6, (CX)
+	VMOVUPS Y7, 32(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+4
+	JLE     done
+	VMOVUPS Y8, (CX)
+	VMOVUPS Y9, 32(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+5
+	JLE     done
+	VMOVUPS Y10, (CX)
+	VMOVUPS Y11, 32(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+6
+	JLE     done
+	JMP     done
+
+accumulate:
+	VMOVUPS (CX), Y12
+	VADDPS  Y12, Y0, Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(CX), Y0
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS Y0, 32(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+1
+	JLE     done
+	VMOVUPS (CX), Y0
+	VADDPS  Y0, Y2, Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(CX), Y0
+	VADDPS  Y0, Y3, Y0
+	VMOVUPS Y0, 32(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+2
+	JLE     done
+	VMOVUPS (CX), Y0
+	VADDPS  Y0, Y4, Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(CX), Y0
+	VADDPS  Y0, Y5, Y0
+	VMOVUPS Y0, 32(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+3
+	JLE     done
+	VMOVUPS (CX), Y0
+	VADDPS  Y0, Y6, Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(CX), Y0
+	VADDPS  Y0, Y7, Y0
+	VMOVUPS Y0, 32(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+4
+	JLE     done
+	VMOVUPS (CX), Y0
+	VADDPS  Y0, Y8, Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(CX), Y0
+	VADDPS  Y0, Y9, Y0
+	VMOVUPS Y0, 32(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+5
+	JLE     done
+	VMOVUPS (CX), Y0
+	VADDPS  Y0, Y10, Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(CX), Y0
+	VADDPS  Y0, Y11, Y0
+	VMOVUPS Y0, 32(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+6
+	JLE     done
+
+done:
+	ADDQ $+16, R10
+	CMPQ R10, 72(AX)
+	JL   block
 	VZEROUPPER
 	RET
 
@@ -9946,9 +10513,9 @@ TEXT ·avx2Float64copyV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  run515Done
+	JGE  run525Done
 
-run515:
+run525:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -9968,13 +10535,13 @@ run515:
 	VMOVUPS    Y1, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         run515
+	JL         run525
 
-run515Done:
+run525Done:
 	CMPQ CX, R8
-	JGE  vector516Done
+	JGE  vector526Done
 
-vector516:
+vector526:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -9982,29 +10549,29 @@ vector516:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector516
+	JL         vector526
 
-vector516Done:
+vector526Done:
 	TESTQ      R9, R9
-	JZ         tailDone517
+	JZ         tailDone527
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMOVUPS    Y1, Y1
 	VMOVMSKPD  Y0, R11
 	POPCNTL    R11, R11
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R11
-	JZ         pieceDone518
+	JZ         pieceDone528
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone518:
+pieceDone528:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone519
+	JZ     pieceDone529
 	VMOVSD X1, (CX)
 
-pieceDone519:
-tailDone517:
+pieceDone529:
+tailDone527:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R10
@@ -10034,9 +10601,9 @@ TEXT ·avx2Float64negV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  run520Done
+	JGE  run530Done
 
-run520:
+run530:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (SI)
 	ADDQ         R11, SI
@@ -10064,13 +10631,13 @@ run520:
 	VMOVUPS      Y1, 96(DX)(CX*8)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           run520
+	JL           run530
 
-run520Done:
+run530Done:
 	CMPQ CX, R8
-	JGE  vector521Done
+	JGE  vector531Done
 
-vector521:
+vector531:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (SI)
 	ADDQ         R11, SI
@@ -10080,11 +10647,11 @@ vector521:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector521
+	JL           vector531
 
-vector521Done:
+vector531Done:
 	TESTQ        R9, R9
-	JZ           tailDone522
+	JZ           tailDone532
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VBROADCASTSD bits8000000000000000<>+0(SB), Y2
 	VXORPS       Y2, Y1, Y1
@@ -10093,18 +10660,18 @@ vector521Done:
 	POPCNTL      R11, R11
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, R11
-	JZ           pieceDone523
+	JZ           pieceDone533
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone523:
+pieceDone533:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone524
+	JZ     pieceDone534
 	VMOVSD X1, (CX)
 
-pieceDone524:
-tailDone522:
+pieceDone534:
+tailDone532:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R10
@@ -10137,9 +10704,9 @@ TEXT ·avx2Float64floorV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector525Done
+	JGE  vector535Done
 
-vector525:
+vector535:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -10148,11 +10715,11 @@ vector525:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, DI
-	JL         vector525
+	JL         vector535
 
-vector525Done:
+vector535Done:
 	TESTQ      R8, R8
-	JZ         tailDone526
+	JZ         tailDone536
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VROUNDPD   $0x09, Y1, Y1
 	VMOVUPS    Y1, Y1
@@ -10160,18 +10727,18 @@ vector525Done:
 	POPCNTL    R10, R10
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R10
-	JZ         pieceDone527
+	JZ         pieceDone537
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone527:
+pieceDone537:
 	TESTL  $0x00000001, R10
-	JZ     pieceDone528
+	JZ     pieceDone538
 	VMOVSD X1, (CX)
 
-pieceDone528:
-tailDone526:
+pieceDone538:
+tailDone536:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -10201,9 +10768,9 @@ TEXT ·avx2Float64ceilV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector529Done
+	JGE  vector539Done
 
-vector529:
+vector539:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -10212,11 +10779,11 @@ vector529:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, DI
-	JL         vector529
+	JL         vector539
 
-vector529Done:
+vector539Done:
 	TESTQ      R8, R8
-	JZ         tailDone530
+	JZ         tailDone540
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VROUNDPD   $0x0a, Y1, Y1
 	VMOVUPS    Y1, Y1
@@ -10224,18 +10791,18 @@ vector529Done:
 	POPCNTL    R10, R10
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R10
-	JZ         pieceDone531
+	JZ         pieceDone541
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone531:
+pieceDone541:
 	TESTL  $0x00000001, R10
-	JZ     pieceDone532
+	JZ     pieceDone542
 	VMOVSD X1, (CX)
 
-pieceDone532:
-tailDone530:
+pieceDone542:
+tailDone540:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -10265,9 +10832,9 @@ TEXT ·avx2Float64isNaNV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector533Done
+	JGE  vector543Done
 
-vector533:
+vector543:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -10278,11 +10845,11 @@ vector533:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, DI
-	JL           vector533
+	JL           vector543
 
-vector533Done:
+vector543Done:
 	TESTQ        R8, R8
-	JZ           tailDone534
+	JZ           tailDone544
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VCMPPD       $0x03, Y1, Y1, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
@@ -10292,18 +10859,18 @@ vector533Done:
 	POPCNTL      R10, R10
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, R10
-	JZ           pieceDone535
+	JZ           pieceDone545
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone535:
+pieceDone545:
 	TESTL  $0x00000001, R10
-	JZ     pieceDone536
+	JZ     pieceDone546
 	VMOVSD X1, (CX)
 
-pieceDone536:
-tailDone534:
+pieceDone546:
+tailDone544:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -10336,9 +10903,9 @@ TEXT ·avx2Float64roundV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector537Done
+	JGE  vector547Done
 
-vector537:
+vector547:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -10358,11 +10925,11 @@ vector537:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, DI
-	JL           vector537
+	JL           vector547
 
-vector537Done:
+vector547Done:
 	TESTQ        R8, R8
-	JZ           tailDone538
+	JZ           tailDone548
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VBROADCASTSD bits8000000000000000<>+0(SB), Y2
 	VANDNPS      Y1, Y2, Y2
@@ -10381,18 +10948,18 @@ vector537Done:
 	POPCNTL      R10, R10
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, R10
-	JZ           pieceDone539
+	JZ           pieceDone549
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone539:
+pieceDone549:
 	TESTL  $0x00000001, R10
-	JZ     pieceDone540
+	JZ     pieceDone550
 	VMOVSD X1, (CX)
 
-pieceDone540:
-tailDone538:
+pieceDone550:
+tailDone548:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -10425,9 +10992,9 @@ TEXT ·avx2Float64signV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector541Done
+	JGE  vector551Done
 
-vector541:
+vector551:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -10444,11 +11011,11 @@ vector541:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, DI
-	JL           vector541
+	JL           vector551
 
-vector541Done:
+vector551Done:
 	TESTQ        R8, R8
-	JZ           tailDone542
+	JZ           tailDone552
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VBROADCASTSD bits0<>+0(SB), Y2
 	VCMPPD       $0x04, Y2, Y1, Y2
@@ -10464,18 +11031,18 @@ vector541Done:
 	POPCNTL      R10, R10
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, R10
-	JZ           pieceDone543
+	JZ           pieceDone553
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone543:
+pieceDone553:
 	TESTL  $0x00000001, R10
-	JZ     pieceDone544
+	JZ     pieceDone554
 	VMOVSD X1, (CX)
 
-pieceDone544:
-tailDone542:
+pieceDone554:
+tailDone552:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -10505,9 +11072,9 @@ TEXT ·avx2Float64absV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  run545Done
+	JGE  run555Done
 
-run545:
+run555:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (SI)
 	ADDQ         R11, SI
@@ -10535,13 +11102,13 @@ run545:
 	VMOVUPS      Y1, 96(DX)(CX*8)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           run545
+	JL           run555
 
-run545Done:
+run555Done:
 	CMPQ CX, R8
-	JGE  vector546Done
+	JGE  vector556Done
 
-vector546:
+vector556:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (SI)
 	ADDQ         R11, SI
@@ -10551,11 +11118,11 @@ vector546:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector546
+	JL           vector556
 
-vector546Done:
+vector556Done:
 	TESTQ        R9, R9
-	JZ           tailDone547
+	JZ           tailDone557
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VBROADCASTSD bits8000000000000000<>+0(SB), Y2
 	VANDNPS      Y1, Y2, Y1
@@ -10564,18 +11131,18 @@ vector546Done:
 	POPCNTL      R11, R11
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, R11
-	JZ           pieceDone548
+	JZ           pieceDone558
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone548:
+pieceDone558:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone549
+	JZ     pieceDone559
 	VMOVSD X1, (CX)
 
-pieceDone549:
-tailDone547:
+pieceDone559:
+tailDone557:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R10
@@ -10605,9 +11172,9 @@ TEXT ·avx2Float64sqrtV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector550Done
+	JGE  vector560Done
 
-vector550:
+vector560:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -10616,11 +11183,11 @@ vector550:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, DI
-	JL         vector550
+	JL         vector560
 
-vector550Done:
+vector560Done:
 	TESTQ      R8, R8
-	JZ         tailDone551
+	JZ         tailDone561
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VSQRTPD    Y1, Y1
 	VMOVUPS    Y1, Y1
@@ -10628,18 +11195,18 @@ vector550Done:
 	POPCNTL    R10, R10
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R10
-	JZ         pieceDone552
+	JZ         pieceDone562
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone552:
+pieceDone562:
 	TESTL  $0x00000001, R10
-	JZ     pieceDone553
+	JZ     pieceDone563
 	VMOVSD X1, (CX)
 
-pieceDone553:
-tailDone551:
+pieceDone563:
+tailDone561:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -10669,9 +11236,9 @@ TEXT ·avx2Float64expV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector554Done
+	JGE  vector564Done
 
-vector554:
+vector564:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -10720,11 +11287,11 @@ vector554:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, DI
-	JL           vector554
+	JL           vector564
 
-vector554Done:
+vector564Done:
 	TESTQ        R8, R8
-	JZ           tailDone555
+	JZ           tailDone565
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VBROADCASTSD bits4086300000000000<>+0(SB), Y2
 	VMINPD       Y1, Y2, Y1
@@ -10772,18 +11339,18 @@ vector554Done:
 	POPCNTL      R10, R10
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, R10
-	JZ           pieceDone556
+	JZ           pieceDone566
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone556:
+pieceDone566:
 	TESTL  $0x00000001, R10
-	JZ     pieceDone557
+	JZ     pieceDone567
 	VMOVSD X1, (CX)
 
-pieceDone557:
-tailDone555:
+pieceDone567:
+tailDone565:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -10861,9 +11428,9 @@ TEXT ·avx2Float64lnV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector558Done
+	JGE  vector568Done
 
-vector558:
+vector568:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -10873,7 +11440,7 @@ vector558:
 	VPSUBQ       Y2, Y1, Y2
 	VORPS        Y3, Y2, Y2
 	VTESTPD      Y2, Y2
-	JZ           normal559
+	JZ           normal569
 	VBROADCASTSD bits10000000000000<>+0(SB), Y2
 	VCMPPD       $0x11, Y2, Y1, Y2
 	VBROADCASTSD bits43b0000000000000<>+0(SB), Y3
@@ -10933,9 +11500,9 @@ vector558:
 	VCMPPD       $0x00, Y3, Y1, Y1
 	VBROADCASTSD bitsfff0000000000000<>+0(SB), Y3
 	VBLENDVPD    Y1, Y3, Y2, Y1
-	JMP          joined560
+	JMP          joined570
 
-normal559:
+normal569:
 	VBROADCASTSD bits43300000000003ff<>+0(SB), Y2
 	VBROADCASTSD bits95f619980c433<>+0(SB), Y3
 	VPADDQ       Y3, Y1, Y1
@@ -10979,22 +11546,22 @@ normal559:
 	VFMADD231PD  Y3, Y2, Y1
 	VMOVUPS      Y1, Y1
 
-joined560:
+joined570:
 	VMOVUPS Y1, (DX)(CX*8)
 	ADDQ    $+4, CX
 	CMPQ    CX, DI
-	JL      vector558
+	JL      vector568
 
-vector558Done:
+vector568Done:
 	TESTQ        R8, R8
-	JZ           tailDone561
+	JZ           tailDone571
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VBROADCASTSD bits10000000000000<>+0(SB), Y2
 	VPADDQ       Y2, Y1, Y3
 	VPSUBQ       Y2, Y1, Y2
 	VORPS        Y3, Y2, Y2
 	VTESTPD      Y2, Y2
-	JZ           normal562
+	JZ           normal572
 	VBROADCASTSD bits10000000000000<>+0(SB), Y2
 	VCMPPD       $0x11, Y2, Y1, Y2
 	VBROADCASTSD bits43b0000000000000<>+0(SB), Y3
@@ -11054,9 +11621,9 @@ vector558Done:
 	VCMPPD       $0x00, Y3, Y1, Y1
 	VBROADCASTSD bitsfff0000000000000<>+0(SB), Y3
 	VBLENDVPD    Y1, Y3, Y2, Y1
-	JMP          joined563
+	JMP          joined573
 
-normal562:
+normal572:
 	VBROADCASTSD bits43300000000003ff<>+0(SB), Y2
 	VBROADCASTSD bits95f619980c433<>+0(SB), Y3
 	VPADDQ       Y3, Y1, Y1
@@ -11100,24 +11667,24 @@ normal562:
 	VFMADD231PD  Y3, Y2, Y1
 	VMOVUPS      Y1, Y1
 
-joined563:
+joined573:
 	VMOVUPS   Y1, Y1
 	VMOVMSKPD Y0, R10
 	POPCNTL   R10, R10
 	LEAQ      (DX)(CX*8), CX
 	TESTL     $0x00000002, R10
-	JZ        pieceDone564
+	JZ        pieceDone574
 	VMOVUPS   X1, (CX)
 	ADDQ      $+16, CX
 	VPERMPD   $0xee, Y1, Y1
 
-pieceDone564:
+pieceDone574:
 	TESTL  $0x00000001, R10
-	JZ     pieceDone565
+	JZ     pieceDone575
 	VMOVSD X1, (CX)
 
-pieceDone565:
-tailDone561:
+pieceDone575:
+tailDone571:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -11204,9 +11771,9 @@ TEXT ·avx2Float64tanhV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector566Done
+	JGE  vector576Done
 
-vector566:
+vector576:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -11262,11 +11829,11 @@ vector566:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, DI
-	JL           vector566
+	JL           vector576
 
-vector566Done:
+vector576Done:
 	TESTQ        R8, R8
-	JZ           tailDone567
+	JZ           tailDone577
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VBROADCASTSD bits8000000000000000<>+0(SB), Y2
 	VANDNPS      Y1, Y2, Y2
@@ -11321,18 +11888,18 @@ vector566Done:
 	POPCNTL      R10, R10
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, R10
-	JZ           pieceDone568
+	JZ           pieceDone578
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone568:
+pieceDone578:
 	TESTL  $0x00000001, R10
-	JZ     pieceDone569
+	JZ     pieceDone579
 	VMOVSD X1, (CX)
 
-pieceDone569:
-tailDone567:
+pieceDone579:
+tailDone577:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -11372,37 +11939,37 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, DI
-	JGE          vector570Done
+	JGE          vector580Done
 
-vector570:
+vector580:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, DI
-	JL         vector570
+	JL         vector580
 
-vector570Done:
+vector580Done:
 	TESTQ     R8, R8
-	JZ        tailDone571
+	JZ        tailDone581
 	VMOVUPS   Y1, Y1
 	VMOVMSKPD Y0, R10
 	POPCNTL   R10, R10
 	LEAQ      (DX)(CX*8), CX
 	TESTL     $0x00000002, R10
-	JZ        pieceDone572
+	JZ        pieceDone582
 	VMOVUPS   X1, (CX)
 	ADDQ      $+16, CX
 	VPERMPD   $0xee, Y1, Y1
 
-pieceDone572:
+pieceDone582:
 	TESTL  $0x00000001, R10
-	JZ     pieceDone573
+	JZ     pieceDone583
 	VMOVSD X1, (CX)
 
-pieceDone573:
-tailDone571:
+pieceDone583:
+tailDone581:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -11433,9 +12000,9 @@ TEXT ·avx2Float64addVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  run574Done
+	JGE  run584Done
 
-run574:
+run584:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -11463,13 +12030,13 @@ run574:
 	VMOVUPS    Y1, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         run574
+	JL         run584
 
-run574Done:
+run584Done:
 	CMPQ CX, R9
-	JGE  vector575Done
+	JGE  vector585Done
 
-vector575:
+vector585:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -11479,11 +12046,11 @@ vector575:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R9
-	JL         vector575
+	JL         vector585
 
-vector575Done:
+vector585Done:
 	TESTQ      R10, R10
-	JZ         tailDone576
+	JZ         tailDone586
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VADDPD     Y2, Y1, Y1
@@ -11492,18 +12059,18 @@ vector575Done:
 	POPCNTL    R12, R12
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R12
-	JZ         pieceDone577
+	JZ         pieceDone587
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone577:
+pieceDone587:
 	TESTL  $0x00000001, R12
-	JZ     pieceDone578
+	JZ     pieceDone588
 	VMOVSD X1, (CX)
 
-pieceDone578:
-tailDone576:
+pieceDone588:
+tailDone586:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -11536,9 +12103,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          run579Done
+	JGE          run589Done
 
-run579:
+run589:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -11562,13 +12129,13 @@ run579:
 	VMOVUPS    Y2, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         run579
+	JL         run589
 
-run579Done:
+run589Done:
 	CMPQ CX, R9
-	JGE  vector580Done
+	JGE  vector590Done
 
-vector580:
+vector590:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -11577,11 +12144,11 @@ vector580:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R9
-	JL         vector580
+	JL         vector590
 
-vector580Done:
+vector590Done:
 	TESTQ      R10, R10
-	JZ         tailDone581
+	JZ         tailDone591
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VADDPD     Y1, Y2, Y1
 	VMOVUPS    Y1, Y1
@@ -11589,18 +12156,18 @@ vector580Done:
 	POPCNTL    R12, R12
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R12
-	JZ         pieceDone582
+	JZ         pieceDone592
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone582:
+pieceDone592:
 	TESTL  $0x00000001, R12
-	JZ     pieceDone583
+	JZ     pieceDone593
 	VMOVSD X1, (CX)
 
-pieceDone583:
-tailDone581:
+pieceDone593:
+tailDone591:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -11633,9 +12200,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          run584Done
+	JGE          run594Done
 
-run584:
+run594:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -11659,13 +12226,13 @@ run584:
 	VMOVUPS    Y2, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         run584
+	JL         run594
 
-run584Done:
+run594Done:
 	CMPQ CX, R9
-	JGE  vector585Done
+	JGE  vector595Done
 
-vector585:
+vector595:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -11674,11 +12241,11 @@ vector585:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R9
-	JL         vector585
+	JL         vector595
 
-vector585Done:
+vector595Done:
 	TESTQ      R10, R10
-	JZ         tailDone586
+	JZ         tailDone596
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VADDPD     Y2, Y1, Y1
 	VMOVUPS    Y1, Y1
@@ -11686,18 +12253,18 @@ vector585Done:
 	POPCNTL    R12, R12
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R12
-	JZ         pieceDone587
+	JZ         pieceDone597
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone587:
+pieceDone597:
 	TESTL  $0x00000001, R12
-	JZ     pieceDone588
+	JZ     pieceDone598
 	VMOVSD X1, (CX)
 
-pieceDone588:
-tailDone586:
+pieceDone598:
+tailDone596:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -11729,9 +12296,9 @@ TEXT ·avx2Float64subtractVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  run589Done
+	JGE  run599Done
 
-run589:
+run599:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -11759,13 +12326,13 @@ run589:
 	VMOVUPS    Y1, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         run589
+	JL         run599
 
-run589Done:
+run599Done:
 	CMPQ CX, R9
-	JGE  vector590Done
+	JGE  vector600Done
 
-vector590:
+vector600:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -11775,11 +12342,11 @@ vector590:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R9
-	JL         vector590
+	JL         vector600
 
-vector590Done:
+vector600Done:
 	TESTQ      R10, R10
-	JZ         tailDone591
+	JZ         tailDone601
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VSUBPD     Y2, Y1, Y1
@@ -11788,18 +12355,18 @@ vector590Done:
 	POPCNTL    R12, R12
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R12
-	JZ         pieceDone592
+	JZ         pieceDone602
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone592:
+pieceDone602:
 	TESTL  $0x00000001, R12
-	JZ     pieceDone593
+	JZ     pieceDone603
 	VMOVSD X1, (CX)
 
-pieceDone593:
-tailDone591:
+pieceDone603:
+tailDone601:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -11832,9 +12399,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          run594Done
+	JGE          run604Done
 
-run594:
+run604:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -11858,13 +12425,13 @@ run594:
 	VMOVUPS    Y2, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         run594
+	JL         run604
 
-run594Done:
+run604Done:
 	CMPQ CX, R9
-	JGE  vector595Done
+	JGE  vector605Done
 
-vector595:
+vector605:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -11873,11 +12440,11 @@ vector595:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R9
-	JL         vector595
+	JL         vector605
 
-vector595Done:
+vector605Done:
 	TESTQ      R10, R10
-	JZ         tailDone596
+	JZ         tailDone606
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VSUBPD     Y1, Y2, Y1
 	VMOVUPS    Y1, Y1
@@ -11885,18 +12452,18 @@ vector595Done:
 	POPCNTL    R12, R12
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R12
-	JZ         pieceDone597
+	JZ         pieceDone607
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone597:
+pieceDone607:
 	TESTL  $0x00000001, R12
-	JZ     pieceDone598
+	JZ     pieceDone608
 	VMOVSD X1, (CX)
 
-pieceDone598:
-tailDone596:
+pieceDone608:
+tailDone606:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -11929,9 +12496,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          run599Done
+	JGE          run609Done
 
-run599:
+run609:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -11955,13 +12522,13 @@ run599:
 	VMOVUPS    Y2, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         run599
+	JL         run609
 
-run599Done:
+run609Done:
 	CMPQ CX, R9
-	JGE  vector600Done
+	JGE  vector610Done
 
-vector600:
+vector610:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -11970,11 +12537,11 @@ vector600:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R9
-	JL         vector600
+	JL         vector610
 
-vector600Done:
+vector610Done:
 	TESTQ      R10, R10
-	JZ         tailDone601
+	JZ         tailDone611
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VSUBPD     Y2, Y1, Y1
 	VMOVUPS    Y1, Y1
@@ -11982,18 +12549,18 @@ vector600Done:
 	POPCNTL    R12, R12
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R12
-	JZ         pieceDone602
+	JZ         pieceDone612
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone602:
+pieceDone612:
 	TESTL  $0x00000001, R12
-	JZ     pieceDone603
+	JZ     pieceDone613
 	VMOVSD X1, (CX)
 
-pieceDone603:
-tailDone601:
+pieceDone613:
+tailDone611:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -12025,9 +12592,9 @@ TEXT ·avx2Float64multiplyVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  run604Done
+	JGE  run614Done
 
-run604:
+run614:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -12055,13 +12622,13 @@ run604:
 	VMOVUPS    Y1, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         run604
+	JL         run614
 
-run604Done:
+run614Done:
 	CMPQ CX, R9
-	JGE  vector605Done
+	JGE  vector615Done
 
-vector605:
+vector615:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -12071,11 +12638,11 @@ vector605:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R9
-	JL         vector605
+	JL         vector615
 
-vector605Done:
+vector615Done:
 	TESTQ      R10, R10
-	JZ         tailDone606
+	JZ         tailDone616
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VMULPD     Y2, Y1, Y1
@@ -12084,18 +12651,18 @@ vector605Done:
 	POPCNTL    R12, R12
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R12
-	JZ         pieceDone607
+	JZ         pieceDone617
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone607:
+pieceDone617:
 	TESTL  $0x00000001, R12
-	JZ     pieceDone608
+	JZ     pieceDone618
 	VMOVSD X1, (CX)
 
-pieceDone608:
-tailDone606:
+pieceDone618:
+tailDone616:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -12128,9 +12695,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          run609Done
+	JGE          run619Done
 
-run609:
+run619:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -12154,13 +12721,13 @@ run609:
 	VMOVUPS    Y2, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         run609
+	JL         run619
 
-run609Done:
+run619Done:
 	CMPQ CX, R9
-	JGE  vector610Done
+	JGE  vector620Done
 
-vector610:
+vector620:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -12169,11 +12736,11 @@ vector610:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R9
-	JL         vector610
+	JL         vector620
 
-vector610Done:
+vector620Done:
 	TESTQ      R10, R10
-	JZ         tailDone611
+	JZ         tailDone621
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VMULPD     Y1, Y2, Y1
 	VMOVUPS    Y1, Y1
@@ -12181,18 +12748,18 @@ vector610Done:
 	POPCNTL    R12, R12
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R12
-	JZ         pieceDone612
+	JZ         pieceDone622
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone612:
+pieceDone622:
 	TESTL  $0x00000001, R12
-	JZ     pieceDone613
+	JZ     pieceDone623
 	VMOVSD X1, (CX)
 
-pieceDone613:
-tailDone611:
+pieceDone623:
+tailDone621:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -12225,9 +12792,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          run614Done
+	JGE          run624Done
 
-run614:
+run624:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -12251,13 +12818,13 @@ run614:
 	VMOVUPS    Y2, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         run614
+	JL         run624
 
-run614Done:
+run624Done:
 	CMPQ CX, R9
-	JGE  vector615Done
+	JGE  vector625Done
 
-vector615:
+vector625:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -12266,11 +12833,11 @@ vector615:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R9
-	JL         vector615
+	JL         vector625
 
-vector615Done:
+vector625Done:
 	TESTQ      R10, R10
-	JZ         tailDone616
+	JZ         tailDone626
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VMULPD     Y2, Y1, Y1
 	VMOVUPS    Y1, Y1
@@ -12278,18 +12845,18 @@ vector615Done:
 	POPCNTL    R12, R12
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R12
-	JZ         pieceDone617
+	JZ         pieceDone627
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone617:
+pieceDone627:
 	TESTL  $0x00000001, R12
-	JZ     pieceDone618
+	JZ     pieceDone628
 	VMOVSD X1, (CX)
 
-pieceDone618:
-tailDone616:
+pieceDone628:
+tailDone626:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -12321,9 +12888,9 @@ TEXT ·avx2Float64divideVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector619Done
+	JGE  vector629Done
 
-vector619:
+vector629:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -12333,11 +12900,11 @@ vector619:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector619
+	JL         vector629
 
-vector619Done:
+vector629Done:
 	TESTQ      R9, R9
-	JZ         tailDone620
+	JZ         tailDone630
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VDIVPD     Y2, Y1, Y1
@@ -12346,18 +12913,18 @@ vector619Done:
 	POPCNTL    R11, R11
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R11
-	JZ         pieceDone621
+	JZ         pieceDone631
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone621:
+pieceDone631:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone622
+	JZ     pieceDone632
 	VMOVSD X1, (CX)
 
-pieceDone622:
-tailDone620:
+pieceDone632:
+tailDone630:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -12390,9 +12957,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vector623Done
+	JGE          vector633Done
 
-vector623:
+vector633:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -12401,11 +12968,11 @@ vector623:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector623
+	JL         vector633
 
-vector623Done:
+vector633Done:
 	TESTQ      R9, R9
-	JZ         tailDone624
+	JZ         tailDone634
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VDIVPD     Y1, Y2, Y1
 	VMOVUPS    Y1, Y1
@@ -12413,18 +12980,18 @@ vector623Done:
 	POPCNTL    R11, R11
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R11
-	JZ         pieceDone625
+	JZ         pieceDone635
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone625:
+pieceDone635:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone626
+	JZ     pieceDone636
 	VMOVSD X1, (CX)
 
-pieceDone626:
-tailDone624:
+pieceDone636:
+tailDone634:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -12457,9 +13024,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vector627Done
+	JGE          vector637Done
 
-vector627:
+vector637:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -12468,11 +13035,11 @@ vector627:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector627
+	JL         vector637
 
-vector627Done:
+vector637Done:
 	TESTQ      R9, R9
-	JZ         tailDone628
+	JZ         tailDone638
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VDIVPD     Y2, Y1, Y1
 	VMOVUPS    Y1, Y1
@@ -12480,18 +13047,18 @@ vector627Done:
 	POPCNTL    R11, R11
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R11
-	JZ         pieceDone629
+	JZ         pieceDone639
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone629:
+pieceDone639:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone630
+	JZ     pieceDone640
 	VMOVSD X1, (CX)
 
-pieceDone630:
-tailDone628:
+pieceDone640:
+tailDone638:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -12523,9 +13090,9 @@ TEXT ·avx2Float64minVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector631Done
+	JGE  vector641Done
 
-vector631:
+vector641:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -12537,11 +13104,11 @@ vector631:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector631
+	JL         vector641
 
-vector631Done:
+vector641Done:
 	TESTQ      R9, R9
-	JZ         tailDone632
+	JZ         tailDone642
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VCMPPD     $0x03, Y2, Y2, Y3
@@ -12552,18 +13119,18 @@ vector631Done:
 	POPCNTL    R11, R11
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R11
-	JZ         pieceDone633
+	JZ         pieceDone643
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone633:
+pieceDone643:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone634
+	JZ     pieceDone644
 	VMOVSD X1, (CX)
 
-pieceDone634:
-tailDone632:
+pieceDone644:
+tailDone642:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -12596,9 +13163,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vector635Done
+	JGE          vector645Done
 
-vector635:
+vector645:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -12609,11 +13176,11 @@ vector635:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector635
+	JL         vector645
 
-vector635Done:
+vector645Done:
 	TESTQ      R9, R9
-	JZ         tailDone636
+	JZ         tailDone646
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VCMPPD     $0x03, Y1, Y1, Y3
 	VMINPD     Y2, Y1, Y2
@@ -12623,18 +13190,18 @@ vector635Done:
 	POPCNTL    R11, R11
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R11
-	JZ         pieceDone637
+	JZ         pieceDone647
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone637:
+pieceDone647:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone638
+	JZ     pieceDone648
 	VMOVSD X1, (CX)
 
-pieceDone638:
-tailDone636:
+pieceDone648:
+tailDone646:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -12667,9 +13234,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vector639Done
+	JGE          vector649Done
 
-vector639:
+vector649:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -12680,11 +13247,11 @@ vector639:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector639
+	JL         vector649
 
-vector639Done:
+vector649Done:
 	TESTQ      R9, R9
-	JZ         tailDone640
+	JZ         tailDone650
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VCMPPD     $0x03, Y2, Y2, Y3
 	VMINPD     Y1, Y2, Y1
@@ -12694,18 +13261,18 @@ vector639Done:
 	POPCNTL    R11, R11
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R11
-	JZ         pieceDone641
+	JZ         pieceDone651
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone641:
+pieceDone651:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone642
+	JZ     pieceDone652
 	VMOVSD X1, (CX)
 
-pieceDone642:
-tailDone640:
+pieceDone652:
+tailDone650:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -12737,9 +13304,9 @@ TEXT ·avx2Float64maxVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector643Done
+	JGE  vector653Done
 
-vector643:
+vector653:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -12751,11 +13318,11 @@ vector643:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector643
+	JL         vector653
 
-vector643Done:
+vector653Done:
 	TESTQ      R9, R9
-	JZ         tailDone644
+	JZ         tailDone654
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VCMPPD     $0x03, Y2, Y2, Y3
@@ -12766,18 +13333,18 @@ vector643Done:
 	POPCNTL    R11, R11
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R11
-	JZ         pieceDone645
+	JZ         pieceDone655
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone645:
+pieceDone655:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone646
+	JZ     pieceDone656
 	VMOVSD X1, (CX)
 
-pieceDone646:
-tailDone644:
+pieceDone656:
+tailDone654:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -12810,9 +13377,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vector647Done
+	JGE          vector657Done
 
-vector647:
+vector657:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -12823,11 +13390,11 @@ vector647:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector647
+	JL         vector657
 
-vector647Done:
+vector657Done:
 	TESTQ      R9, R9
-	JZ         tailDone648
+	JZ         tailDone658
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VCMPPD     $0x03, Y1, Y1, Y3
 	VMAXPD     Y2, Y1, Y2
@@ -12837,18 +13404,18 @@ vector647Done:
 	POPCNTL    R11, R11
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R11
-	JZ         pieceDone649
+	JZ         pieceDone659
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone649:
+pieceDone659:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone650
+	JZ     pieceDone660
 	VMOVSD X1, (CX)
 
-pieceDone650:
-tailDone648:
+pieceDone660:
+tailDone658:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -12881,9 +13448,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vector651Done
+	JGE          vector661Done
 
-vector651:
+vector661:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -12894,11 +13461,11 @@ vector651:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector651
+	JL         vector661
 
-vector651Done:
+vector661Done:
 	TESTQ      R9, R9
-	JZ         tailDone652
+	JZ         tailDone662
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VCMPPD     $0x03, Y2, Y2, Y3
 	VMAXPD     Y1, Y2, Y1
@@ -12908,18 +13475,18 @@ vector651Done:
 	POPCNTL    R11, R11
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R11
-	JZ         pieceDone653
+	JZ         pieceDone663
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone653:
+pieceDone663:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone654
+	JZ     pieceDone664
 	VMOVSD X1, (CX)
 
-pieceDone654:
-tailDone652:
+pieceDone664:
+tailDone662:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -12951,9 +13518,9 @@ TEXT ·avx2Float64minLeftVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector655Done
+	JGE  vector665Done
 
-vector655:
+vector665:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -12963,11 +13530,11 @@ vector655:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector655
+	JL         vector665
 
-vector655Done:
+vector665Done:
 	TESTQ      R9, R9
-	JZ         tailDone656
+	JZ         tailDone666
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VMINPD     Y1, Y2, Y1
@@ -12976,18 +13543,18 @@ vector655Done:
 	POPCNTL    R11, R11
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R11
-	JZ         pieceDone657
+	JZ         pieceDone667
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone657:
+pieceDone667:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone658
+	JZ     pieceDone668
 	VMOVSD X1, (CX)
 
-pieceDone658:
-tailDone656:
+pieceDone668:
+tailDone666:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -13020,9 +13587,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vector659Done
+	JGE          vector669Done
 
-vector659:
+vector669:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -13031,11 +13598,11 @@ vector659:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector659
+	JL         vector669
 
-vector659Done:
+vector669Done:
 	TESTQ      R9, R9
-	JZ         tailDone660
+	JZ         tailDone670
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VMINPD     Y2, Y1, Y1
 	VMOVUPS    Y1, Y1
@@ -13043,18 +13610,18 @@ vector659Done:
 	POPCNTL    R11, R11
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R11
-	JZ         pieceDone661
+	JZ         pieceDone671
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone661:
+pieceDone671:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone662
+	JZ     pieceDone672
 	VMOVSD X1, (CX)
 
-pieceDone662:
-tailDone660:
+pieceDone672:
+tailDone670:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -13087,9 +13654,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vector663Done
+	JGE          vector673Done
 
-vector663:
+vector673:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -13098,11 +13665,11 @@ vector663:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector663
+	JL         vector673
 
-vector663Done:
+vector673Done:
 	TESTQ      R9, R9
-	JZ         tailDone664
+	JZ         tailDone674
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VMINPD     Y1, Y2, Y1
 	VMOVUPS    Y1, Y1
@@ -13110,18 +13677,18 @@ vector663Done:
 	POPCNTL    R11, R11
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R11
-	JZ         pieceDone665
+	JZ         pieceDone675
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone665:
+pieceDone675:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone666
+	JZ     pieceDone676
 	VMOVSD X1, (CX)
 
-pieceDone666:
-tailDone664:
+pieceDone676:
+tailDone674:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -13153,9 +13720,9 @@ TEXT ·avx2Float64maxLeftVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector667Done
+	JGE  vector677Done
 
-vector667:
+vector677:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -13165,11 +13732,11 @@ vector667:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector667
+	JL         vector677
 
-vector667Done:
+vector677Done:
 	TESTQ      R9, R9
-	JZ         tailDone668
+	JZ         tailDone678
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VMAXPD     Y1, Y2, Y1
@@ -13178,18 +13745,18 @@ vector667Done:
 	POPCNTL    R11, R11
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R11
-	JZ         pieceDone669
+	JZ         pieceDone679
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone669:
+pieceDone679:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone670
+	JZ     pieceDone680
 	VMOVSD X1, (CX)
 
-pieceDone670:
-tailDone668:
+pieceDone680:
+tailDone678:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -13222,9 +13789,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vector671Done
+	JGE          vector681Done
 
-vector671:
+vector681:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -13233,11 +13800,11 @@ vector671:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector671
+	JL         vector681
 
-vector671Done:
+vector681Done:
 	TESTQ      R9, R9
-	JZ         tailDone672
+	JZ         tailDone682
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VMAXPD     Y2, Y1, Y1
 	VMOVUPS    Y1, Y1
@@ -13245,18 +13812,18 @@ vector671Done:
 	POPCNTL    R11, R11
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R11
-	JZ         pieceDone673
+	JZ         pieceDone683
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone673:
+pieceDone683:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone674
+	JZ     pieceDone684
 	VMOVSD X1, (CX)
 
-pieceDone674:
-tailDone672:
+pieceDone684:
+tailDone682:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -13289,9 +13856,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vector675Done
+	JGE          vector685Done
 
-vector675:
+vector685:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -13300,11 +13867,11 @@ vector675:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector675
+	JL         vector685
 
-vector675Done:
+vector685Done:
 	TESTQ      R9, R9
-	JZ         tailDone676
+	JZ         tailDone686
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VMAXPD     Y1, Y2, Y1
 	VMOVUPS    Y1, Y1
@@ -13312,18 +13879,18 @@ vector675Done:
 	POPCNTL    R11, R11
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R11
-	JZ         pieceDone677
+	JZ         pieceDone687
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone677:
+pieceDone687:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone678
+	JZ     pieceDone688
 	VMOVSD X1, (CX)
 
-pieceDone678:
-tailDone676:
+pieceDone688:
+tailDone686:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -13355,9 +13922,9 @@ TEXT ·avx2Float64andVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector679Done
+	JGE  vector689Done
 
-vector679:
+vector689:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -13375,11 +13942,11 @@ vector679:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector679
+	JL           vector689
 
-vector679Done:
+vector689Done:
 	TESTQ        R9, R9
-	JZ           tailDone680
+	JZ           tailDone690
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VBROADCASTSD bits0<>+0(SB), Y3
@@ -13396,18 +13963,18 @@ vector679Done:
 	POPCNTL      R11, R11
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, R11
-	JZ           pieceDone681
+	JZ           pieceDone691
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone681:
+pieceDone691:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone682
+	JZ     pieceDone692
 	VMOVSD X1, (CX)
 
-pieceDone682:
-tailDone680:
+pieceDone692:
+tailDone690:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -13440,9 +14007,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vector683Done
+	JGE          vector693Done
 
-vector683:
+vector693:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -13459,11 +14026,11 @@ vector683:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector683
+	JL           vector693
 
-vector683Done:
+vector693Done:
 	TESTQ        R9, R9
-	JZ           tailDone684
+	JZ           tailDone694
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VBROADCASTSD bits0<>+0(SB), Y3
 	VCMPPD       $0x04, Y3, Y2, Y2
@@ -13479,18 +14046,18 @@ vector683Done:
 	POPCNTL      R11, R11
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, R11
-	JZ           pieceDone685
+	JZ           pieceDone695
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone685:
+pieceDone695:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone686
+	JZ     pieceDone696
 	VMOVSD X1, (CX)
 
-pieceDone686:
-tailDone684:
+pieceDone696:
+tailDone694:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -13523,9 +14090,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vector687Done
+	JGE          vector697Done
 
-vector687:
+vector697:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -13542,11 +14109,11 @@ vector687:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector687
+	JL           vector697
 
-vector687Done:
+vector697Done:
 	TESTQ        R9, R9
-	JZ           tailDone688
+	JZ           tailDone698
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VBROADCASTSD bits0<>+0(SB), Y3
 	VCMPPD       $0x04, Y3, Y1, Y1
@@ -13562,18 +14129,18 @@ vector687Done:
 	POPCNTL      R11, R11
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, R11
-	JZ           pieceDone689
+	JZ           pieceDone699
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone689:
+pieceDone699:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone690
+	JZ     pieceDone700
 	VMOVSD X1, (CX)
 
-pieceDone690:
-tailDone688:
+pieceDone700:
+tailDone698:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -13605,9 +14172,9 @@ TEXT ·avx2Float64orVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector691Done
+	JGE  vector701Done
 
-vector691:
+vector701:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -13625,11 +14192,11 @@ vector691:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector691
+	JL           vector701
 
-vector691Done:
+vector701Done:
 	TESTQ        R9, R9
-	JZ           tailDone692
+	JZ           tailDone702
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VBROADCASTSD bits0<>+0(SB), Y3
@@ -13646,18 +14213,18 @@ vector691Done:
 	POPCNTL      R11, R11
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, R11
-	JZ           pieceDone693
+	JZ           pieceDone703
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone693:
+pieceDone703:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone694
+	JZ     pieceDone704
 	VMOVSD X1, (CX)
 
-pieceDone694:
-tailDone692:
+pieceDone704:
+tailDone702:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -13690,9 +14257,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vector695Done
+	JGE          vector705Done
 
-vector695:
+vector705:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -13709,11 +14276,11 @@ vector695:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector695
+	JL           vector705
 
-vector695Done:
+vector705Done:
 	TESTQ        R9, R9
-	JZ           tailDone696
+	JZ           tailDone706
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VBROADCASTSD bits0<>+0(SB), Y3
 	VCMPPD       $0x04, Y3, Y2, Y2
@@ -13729,18 +14296,18 @@ vector695Done:
 	POPCNTL      R11, R11
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, R11
-	JZ           pieceDone697
+	JZ           pieceDone707
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone697:
+pieceDone707:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone698
+	JZ     pieceDone708
 	VMOVSD X1, (CX)
 
-pieceDone698:
-tailDone696:
+pieceDone708:
+tailDone706:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -13773,9 +14340,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vector699Done
+	JGE          vector709Done
 
-vector699:
+vector709:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -13792,11 +14359,11 @@ vector699:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector699
+	JL           vector709
 
-vector699Done:
+vector709Done:
 	TESTQ        R9, R9
-	JZ           tailDone700
+	JZ           tailDone710
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VBROADCASTSD bits0<>+0(SB), Y3
 	VCMPPD       $0x04, Y3, Y1, Y1
@@ -13812,18 +14379,18 @@ vector699Done:
 	POPCNTL      R11, R11
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, R11
-	JZ           pieceDone701
+	JZ           pieceDone711
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone701:
+pieceDone711:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone702
+	JZ     pieceDone712
 	VMOVSD X1, (CX)
 
-pieceDone702:
-tailDone700:
+pieceDone712:
+tailDone710:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -13855,9 +14422,9 @@ TEXT ·avx2Float64equalVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector703Done
+	JGE  vector713Done
 
-vector703:
+vector713:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -13869,11 +14436,11 @@ vector703:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector703
+	JL           vector713
 
-vector703Done:
+vector713Done:
 	TESTQ        R9, R9
-	JZ           tailDone704
+	JZ           tailDone714
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x00, Y2, Y1, Y1
@@ -13884,18 +14451,18 @@ vector703Done:
 	POPCNTL      R11, R11
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, R11
-	JZ           pieceDone705
+	JZ           pieceDone715
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone705:
+pieceDone715:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone706
+	JZ     pieceDone716
 	VMOVSD X1, (CX)
 
-pieceDone706:
-tailDone704:
+pieceDone716:
+tailDone714:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -13928,9 +14495,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vector707Done
+	JGE          vector717Done
 
-vector707:
+vector717:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -13941,11 +14508,11 @@ vector707:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector707
+	JL           vector717
 
-vector707Done:
+vector717Done:
 	TESTQ        R9, R9
-	JZ           tailDone708
+	JZ           tailDone718
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VCMPPD       $0x00, Y1, Y2, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
@@ -13955,18 +14522,18 @@ vector707Done:
 	POPCNTL      R11, R11
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, R11
-	JZ           pieceDone709
+	JZ           pieceDone719
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone709:
+pieceDone719:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone710
+	JZ     pieceDone720
 	VMOVSD X1, (CX)
 
-pieceDone710:
-tailDone708:
+pieceDone720:
+tailDone718:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -13999,9 +14566,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vector711Done
+	JGE          vector721Done
 
-vector711:
+vector721:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -14012,11 +14579,11 @@ vector711:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector711
+	JL           vector721
 
-vector711Done:
+vector721Done:
 	TESTQ        R9, R9
-	JZ           tailDone712
+	JZ           tailDone722
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x00, Y2, Y1, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
@@ -14026,18 +14593,18 @@ vector711Done:
 	POPCNTL      R11, R11
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, R11
-	JZ           pieceDone713
+	JZ           pieceDone723
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone713:
+pieceDone723:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone714
+	JZ     pieceDone724
 	VMOVSD X1, (CX)
 
-pieceDone714:
-tailDone712:
+pieceDone724:
+tailDone722:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -14069,9 +14636,9 @@ TEXT ·avx2Float64notEqualVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector715Done
+	JGE  vector725Done
 
-vector715:
+vector725:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -14083,11 +14650,11 @@ vector715:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector715
+	JL           vector725
 
-vector715Done:
+vector725Done:
 	TESTQ        R9, R9
-	JZ           tailDone716
+	JZ           tailDone726
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x04, Y2, Y1, Y1
@@ -14098,18 +14665,18 @@ vector715Done:
 	POPCNTL      R11, R11
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, R11
-	JZ           pieceDone717
+	JZ           pieceDone727
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone717:
+pieceDone727:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone718
+	JZ     pieceDone728
 	VMOVSD X1, (CX)
 
-pieceDone718:
-tailDone716:
+pieceDone728:
+tailDone726:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -14142,9 +14709,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vector719Done
+	JGE          vector729Done
 
-vector719:
+vector729:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -14155,11 +14722,11 @@ vector719:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector719
+	JL           vector729
 
-vector719Done:
+vector729Done:
 	TESTQ        R9, R9
-	JZ           tailDone720
+	JZ           tailDone730
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VCMPPD       $0x04, Y1, Y2, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
@@ -14169,18 +14736,18 @@ vector719Done:
 	POPCNTL      R11, R11
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, R11
-	JZ           pieceDone721
+	JZ           pieceDone731
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone721:
+pieceDone731:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone722
+	JZ     pieceDone732
 	VMOVSD X1, (CX)
 
-pieceDone722:
-tailDone720:
+pieceDone732:
+tailDone730:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -14213,9 +14780,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vector723Done
+	JGE          vector733Done
 
-vector723:
+vector733:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -14226,11 +14793,11 @@ vector723:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector723
+	JL           vector733
 
-vector723Done:
+vector733Done:
 	TESTQ        R9, R9
-	JZ           tailDone724
+	JZ           tailDone734
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x04, Y2, Y1, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
@@ -14240,18 +14807,18 @@ vector723Done:
 	POPCNTL      R11, R11
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, R11
-	JZ           pieceDone725
+	JZ           pieceDone735
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone725:
+pieceDone735:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone726
+	JZ     pieceDone736
 	VMOVSD X1, (CX)
 
-pieceDone726:
-tailDone724:
+pieceDone736:
+tailDone734:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -14283,9 +14850,9 @@ TEXT ·avx2Float64lessVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector727Done
+	JGE  vector737Done
 
-vector727:
+vector737:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -14297,11 +14864,11 @@ vector727:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector727
+	JL           vector737
 
-vector727Done:
+vector737Done:
 	TESTQ        R9, R9
-	JZ           tailDone728
+	JZ           tailDone738
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x11, Y2, Y1, Y1
@@ -14312,18 +14879,18 @@ vector727Done:
 	POPCNTL      R11, R11
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, R11
-	JZ           pieceDone729
+	JZ           pieceDone739
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone729:
+pieceDone739:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone730
+	JZ     pieceDone740
 	VMOVSD X1, (CX)
 
-pieceDone730:
-tailDone728:
+pieceDone740:
+tailDone738:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -14356,9 +14923,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vector731Done
+	JGE          vector741Done
 
-vector731:
+vector741:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -14369,11 +14936,11 @@ vector731:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector731
+	JL           vector741
 
-vector731Done:
+vector741Done:
 	TESTQ        R9, R9
-	JZ           tailDone732
+	JZ           tailDone742
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VCMPPD       $0x11, Y1, Y2, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
@@ -14383,18 +14950,18 @@ vector731Done:
 	POPCNTL      R11, R11
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, R11
-	JZ           pieceDone733
+	JZ           pieceDone743
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone733:
+pieceDone743:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone734
+	JZ     pieceDone744
 	VMOVSD X1, (CX)
 
-pieceDone734:
-tailDone732:
+pieceDone744:
+tailDone742:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -14427,9 +14994,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vector735Done
+	JGE          vector745Done
 
-vector735:
+vector745:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -14440,11 +15007,11 @@ vector735:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector735
+	JL           vector745
 
-vector735Done:
+vector745Done:
 	TESTQ        R9, R9
-	JZ           tailDone736
+	JZ           tailDone746
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x11, Y2, Y1, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
@@ -14454,18 +15021,18 @@ vector735Done:
 	POPCNTL      R11, R11
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, R11
-	JZ           pieceDone737
+	JZ           pieceDone747
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone737:
+pieceDone747:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone738
+	JZ     pieceDone748
 	VMOVSD X1, (CX)
 
-pieceDone738:
-tailDone736:
+pieceDone748:
+tailDone746:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -14497,9 +15064,9 @@ TEXT ·avx2Float64lessOrEqualVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector739Done
+	JGE  vector749Done
 
-vector739:
+vector749:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -14511,11 +15078,11 @@ vector739:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector739
+	JL           vector749
 
-vector739Done:
+vector749Done:
 	TESTQ        R9, R9
-	JZ           tailDone740
+	JZ           tailDone750
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x12, Y2, Y1, Y1
@@ -14526,18 +15093,18 @@ vector739Done:
 	POPCNTL      R11, R11
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, R11
-	JZ           pieceDone741
+	JZ           pieceDone751
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone741:
+pieceDone751:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone742
+	JZ     pieceDone752
 	VMOVSD X1, (CX)
 
-pieceDone742:
-tailDone740:
+pieceDone752:
+tailDone750:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -14570,9 +15137,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vector743Done
+	JGE          vector753Done
 
-vector743:
+vector753:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -14583,11 +15150,11 @@ vector743:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector743
+	JL           vector753
 
-vector743Done:
+vector753Done:
 	TESTQ        R9, R9
-	JZ           tailDone744
+	JZ           tailDone754
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VCMPPD       $0x12, Y1, Y2, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
@@ -14597,18 +15164,18 @@ vector743Done:
 	POPCNTL      R11, R11
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, R11
-	JZ           pieceDone745
+	JZ           pieceDone755
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone745:
+pieceDone755:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone746
+	JZ     pieceDone756
 	VMOVSD X1, (CX)
 
-pieceDone746:
-tailDone744:
+pieceDone756:
+tailDone754:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -14641,9 +15208,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vector747Done
+	JGE          vector757Done
 
-vector747:
+vector757:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -14654,11 +15221,11 @@ vector747:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector747
+	JL           vector757
 
-vector747Done:
+vector757Done:
 	TESTQ        R9, R9
-	JZ           tailDone748
+	JZ           tailDone758
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x12, Y2, Y1, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
@@ -14668,18 +15235,18 @@ vector747Done:
 	POPCNTL      R11, R11
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, R11
-	JZ           pieceDone749
+	JZ           pieceDone759
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone749:
+pieceDone759:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone750
+	JZ     pieceDone760
 	VMOVSD X1, (CX)
 
-pieceDone750:
-tailDone748:
+pieceDone760:
+tailDone758:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -14711,9 +15278,9 @@ TEXT ·avx2Float64greaterVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector751Done
+	JGE  vector761Done
 
-vector751:
+vector761:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -14725,11 +15292,11 @@ vector751:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector751
+	JL           vector761
 
-vector751Done:
+vector761Done:
 	TESTQ        R9, R9
-	JZ           tailDone752
+	JZ           tailDone762
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x11, Y1, Y2, Y1
@@ -14740,18 +15307,18 @@ vector751Done:
 	POPCNTL      R11, R11
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, R11
-	JZ           pieceDone753
+	JZ           pieceDone763
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone753:
+pieceDone763:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone754
+	JZ     pieceDone764
 	VMOVSD X1, (CX)
 
-pieceDone754:
-tailDone752:
+pieceDone764:
+tailDone762:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -14784,9 +15351,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vector755Done
+	JGE          vector765Done
 
-vector755:
+vector765:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -14797,11 +15364,11 @@ vector755:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector755
+	JL           vector765
 
-vector755Done:
+vector765Done:
 	TESTQ        R9, R9
-	JZ           tailDone756
+	JZ           tailDone766
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VCMPPD       $0x11, Y2, Y1, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
@@ -14811,18 +15378,18 @@ vector755Done:
 	POPCNTL      R11, R11
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, R11
-	JZ           pieceDone757
+	JZ           pieceDone767
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone757:
+pieceDone767:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone758
+	JZ     pieceDone768
 	VMOVSD X1, (CX)
 
-pieceDone758:
-tailDone756:
+pieceDone768:
+tailDone766:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -14855,9 +15422,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vector759Done
+	JGE          vector769Done
 
-vector759:
+vector769:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -14868,11 +15435,11 @@ vector759:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector759
+	JL           vector769
 
-vector759Done:
+vector769Done:
 	TESTQ        R9, R9
-	JZ           tailDone760
+	JZ           tailDone770
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x11, Y1, Y2, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
@@ -14882,18 +15449,18 @@ vector759Done:
 	POPCNTL      R11, R11
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, R11
-	JZ           pieceDone761
+	JZ           pieceDone771
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone761:
+pieceDone771:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone762
+	JZ     pieceDone772
 	VMOVSD X1, (CX)
 
-pieceDone762:
-tailDone760:
+pieceDone772:
+tailDone770:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -14925,9 +15492,9 @@ TEXT ·avx2Float64greaterOrEqualVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector763Done
+	JGE  vector773Done
 
-vector763:
+vector773:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -14939,11 +15506,11 @@ vector763:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector763
+	JL           vector773
 
-vector763Done:
+vector773Done:
 	TESTQ        R9, R9
-	JZ           tailDone764
+	JZ           tailDone774
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x12, Y1, Y2, Y1
@@ -14954,18 +15521,18 @@ vector763Done:
 	POPCNTL      R11, R11
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, R11
-	JZ           pieceDone765
+	JZ           pieceDone775
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone765:
+pieceDone775:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone766
+	JZ     pieceDone776
 	VMOVSD X1, (CX)
 
-pieceDone766:
-tailDone764:
+pieceDone776:
+tailDone774:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -14998,9 +15565,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R8
-	JGE          vector767Done
+	JGE          vector777Done
 
-vector767:
+vector777:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -15011,11 +15578,11 @@ vector767:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector767
+	JL           vector777
 
-vector767Done:
+vector777Done:
 	TESTQ        R9, R9
-	JZ           tailDone768
+	JZ           tailDone778
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VCMPPD       $0x12, Y2, Y1, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
@@ -15025,18 +15592,18 @@ vector767Done:
 	POPCNTL      R11, R11
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, R11
-	JZ           pieceDone769
+	JZ           pieceDone779
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone769:
+pieceDone779:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone770
+	JZ     pieceDone780
 	VMOVSD X1, (CX)
 
-pieceDone770:
-tailDone768:
+pieceDone780:
+tailDone778:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -15069,9 +15636,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Y1
 	CMPQ         CX, R8
-	JGE          vector771Done
+	JGE          vector781Done
 
-vector771:
+vector781:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -15082,11 +15649,11 @@ vector771:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R8
-	JL           vector771
+	JL           vector781
 
-vector771Done:
+vector781Done:
 	TESTQ        R9, R9
-	JZ           tailDone772
+	JZ           tailDone782
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VCMPPD       $0x12, Y1, Y2, Y1
 	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
@@ -15096,18 +15663,18 @@ vector771Done:
 	POPCNTL      R11, R11
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, R11
-	JZ           pieceDone773
+	JZ           pieceDone783
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone773:
+pieceDone783:
 	TESTL  $0x00000001, R11
-	JZ     pieceDone774
+	JZ     pieceDone784
 	VMOVSD X1, (CX)
 
-pieceDone774:
-tailDone772:
+pieceDone784:
+tailDone782:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -15140,9 +15707,9 @@ TEXT ·avx2Float64productAddVVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R9
-	JGE  run775Done
+	JGE  run785Done
 
-run775:
+run785:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -15178,13 +15745,13 @@ run775:
 	VMOVUPS    Y1, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         run775
+	JL         run785
 
-run775Done:
+run785Done:
 	CMPQ CX, R10
-	JGE  vector776Done
+	JGE  vector786Done
 
-vector776:
+vector786:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -15196,11 +15763,11 @@ vector776:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R10
-	JL         vector776
+	JL         vector786
 
-vector776Done:
+vector786Done:
 	TESTQ      R11, R11
-	JZ         tailDone777
+	JZ         tailDone787
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VMASKMOVPD (DI)(CX*8), Y0, Y3
@@ -15211,18 +15778,18 @@ vector776Done:
 	POPCNTL    R13, R13
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R13
-	JZ         pieceDone778
+	JZ         pieceDone788
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone778:
+pieceDone788:
 	TESTL  $0x00000001, R13
-	JZ     pieceDone779
+	JZ     pieceDone789
 	VMOVSD X1, (CX)
 
-pieceDone779:
-tailDone777:
+pieceDone789:
+tailDone787:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -15256,9 +15823,9 @@ TEXT ·avx2Float64productSubtractVVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R9
-	JGE  run780Done
+	JGE  run790Done
 
-run780:
+run790:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -15294,13 +15861,13 @@ run780:
 	VMOVUPS    Y1, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         run780
+	JL         run790
 
-run780Done:
+run790Done:
 	CMPQ CX, R10
-	JGE  vector781Done
+	JGE  vector791Done
 
-vector781:
+vector791:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -15312,11 +15879,11 @@ vector781:
 	VMOVUPS    Y1, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R10
-	JL         vector781
+	JL         vector791
 
-vector781Done:
+vector791Done:
 	TESTQ      R11, R11
-	JZ         tailDone782
+	JZ         tailDone792
 	VMASKMOVPD (BX)(CX*8), Y0, Y1
 	VMASKMOVPD (SI)(CX*8), Y0, Y2
 	VMASKMOVPD (DI)(CX*8), Y0, Y3
@@ -15327,18 +15894,18 @@ vector781Done:
 	POPCNTL    R13, R13
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R13
-	JZ         pieceDone783
+	JZ         pieceDone793
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone783:
+pieceDone793:
 	TESTL  $0x00000001, R13
-	JZ     pieceDone784
+	JZ     pieceDone794
 	VMOVSD X1, (CX)
 
-pieceDone784:
-tailDone782:
+pieceDone794:
+tailDone792:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -15372,9 +15939,9 @@ TEXT ·avx2Float64selectVVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R9
-	JGE  vector785Done
+	JGE  vector795Done
 
-vector785:
+vector795:
 	MOVQ         88(AX), R12
 	PREFETCHT1   (R8)
 	ADDQ         R12, R8
@@ -15387,11 +15954,11 @@ vector785:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R9
-	JL           vector785
+	JL           vector795
 
-vector785Done:
+vector795Done:
 	TESTQ        R10, R10
-	JZ           tailDone786
+	JZ           tailDone796
 	VMASKMOVPD   (BX)(CX*8), Y0, Y1
 	VMASKMOVPD   (SI)(CX*8), Y0, Y2
 	VMASKMOVPD   (DI)(CX*8), Y0, Y3
@@ -15403,18 +15970,18 @@ vector785Done:
 	POPCNTL      R12, R12
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, R12
-	JZ           pieceDone787
+	JZ           pieceDone797
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone787:
+pieceDone797:
 	TESTL  $0x00000001, R12
-	JZ     pieceDone788
+	JZ     pieceDone798
 	VMOVSD X1, (CX)
 
-pieceDone788:
-tailDone786:
+pieceDone798:
+tailDone796:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -15449,9 +16016,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (DI), Y1
 	CMPQ         CX, R9
-	JGE          run789Done
+	JGE          run799Done
 
-run789:
+run799:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -15483,13 +16050,13 @@ run789:
 	VMOVUPS    Y2, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         run789
+	JL         run799
 
-run789Done:
+run799Done:
 	CMPQ CX, R10
-	JGE  vector790Done
+	JGE  vector800Done
 
-vector790:
+vector800:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -15500,11 +16067,11 @@ vector790:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R10
-	JL         vector790
+	JL         vector800
 
-vector790Done:
+vector800Done:
 	TESTQ      R11, R11
-	JZ         tailDone791
+	JZ         tailDone801
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VMASKMOVPD (SI)(CX*8), Y0, Y3
 	VMULPD     Y3, Y2, Y2
@@ -15514,18 +16081,18 @@ vector790Done:
 	POPCNTL    R13, R13
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R13
-	JZ         pieceDone792
+	JZ         pieceDone802
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone792:
+pieceDone802:
 	TESTL  $0x00000001, R13
-	JZ     pieceDone793
+	JZ     pieceDone803
 	VMOVSD X1, (CX)
 
-pieceDone793:
-tailDone791:
+pieceDone803:
+tailDone801:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -15560,9 +16127,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (DI), Y1
 	CMPQ         CX, R9
-	JGE          run794Done
+	JGE          run804Done
 
-run794:
+run804:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -15594,13 +16161,13 @@ run794:
 	VMOVUPS    Y2, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         run794
+	JL         run804
 
-run794Done:
+run804Done:
 	CMPQ CX, R10
-	JGE  vector795Done
+	JGE  vector805Done
 
-vector795:
+vector805:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -15611,11 +16178,11 @@ vector795:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R10
-	JL         vector795
+	JL         vector805
 
-vector795Done:
+vector805Done:
 	TESTQ      R11, R11
-	JZ         tailDone796
+	JZ         tailDone806
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VMASKMOVPD (SI)(CX*8), Y0, Y3
 	VMULPD     Y3, Y2, Y2
@@ -15625,18 +16192,18 @@ vector795Done:
 	POPCNTL    R13, R13
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R13
-	JZ         pieceDone797
+	JZ         pieceDone807
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone797:
+pieceDone807:
 	TESTL  $0x00000001, R13
-	JZ     pieceDone798
+	JZ     pieceDone808
 	VMOVSD X1, (CX)
 
-pieceDone798:
-tailDone796:
+pieceDone808:
+tailDone806:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -15671,9 +16238,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (DI), Y1
 	CMPQ         CX, R9
-	JGE          vector799Done
+	JGE          vector809Done
 
-vector799:
+vector809:
 	MOVQ         88(AX), R12
 	PREFETCHT1   (R8)
 	ADDQ         R12, R8
@@ -15685,11 +16252,11 @@ vector799:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R9
-	JL           vector799
+	JL           vector809
 
-vector799Done:
+vector809Done:
 	TESTQ        R10, R10
-	JZ           tailDone800
+	JZ           tailDone810
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VMASKMOVPD   (SI)(CX*8), Y0, Y3
 	VBROADCASTSD bits0<>+0(SB), Y4
@@ -15700,18 +16267,18 @@ vector799Done:
 	POPCNTL      R12, R12
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, R12
-	JZ           pieceDone801
+	JZ           pieceDone811
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone801:
+pieceDone811:
 	TESTL  $0x00000001, R12
-	JZ     pieceDone802
+	JZ     pieceDone812
 	VMOVSD X1, (CX)
 
-pieceDone802:
-tailDone800:
+pieceDone812:
+tailDone810:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -15746,9 +16313,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R9
-	JGE          run803Done
+	JGE          run813Done
 
-run803:
+run813:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -15780,13 +16347,13 @@ run803:
 	VMOVUPS    Y2, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         run803
+	JL         run813
 
-run803Done:
+run813Done:
 	CMPQ CX, R10
-	JGE  vector804Done
+	JGE  vector814Done
 
-vector804:
+vector814:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -15797,11 +16364,11 @@ vector804:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R10
-	JL         vector804
+	JL         vector814
 
-vector804Done:
+vector814Done:
 	TESTQ      R11, R11
-	JZ         tailDone805
+	JZ         tailDone815
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VMASKMOVPD (DI)(CX*8), Y0, Y3
 	VMULPD     Y1, Y2, Y1
@@ -15811,18 +16378,18 @@ vector804Done:
 	POPCNTL    R13, R13
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R13
-	JZ         pieceDone806
+	JZ         pieceDone816
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone806:
+pieceDone816:
 	TESTL  $0x00000001, R13
-	JZ     pieceDone807
+	JZ     pieceDone817
 	VMOVSD X1, (CX)
 
-pieceDone807:
-tailDone805:
+pieceDone817:
+tailDone815:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -15857,9 +16424,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R9
-	JGE          run808Done
+	JGE          run818Done
 
-run808:
+run818:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -15891,13 +16458,13 @@ run808:
 	VMOVUPS    Y2, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         run808
+	JL         run818
 
-run808Done:
+run818Done:
 	CMPQ CX, R10
-	JGE  vector809Done
+	JGE  vector819Done
 
-vector809:
+vector819:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -15908,11 +16475,11 @@ vector809:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R10
-	JL         vector809
+	JL         vector819
 
-vector809Done:
+vector819Done:
 	TESTQ      R11, R11
-	JZ         tailDone810
+	JZ         tailDone820
 	VMASKMOVPD (BX)(CX*8), Y0, Y2
 	VMASKMOVPD (DI)(CX*8), Y0, Y3
 	VMULPD     Y1, Y2, Y1
@@ -15922,18 +16489,18 @@ vector809Done:
 	POPCNTL    R13, R13
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R13
-	JZ         pieceDone811
+	JZ         pieceDone821
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone811:
+pieceDone821:
 	TESTL  $0x00000001, R13
-	JZ     pieceDone812
+	JZ     pieceDone822
 	VMOVSD X1, (CX)
 
-pieceDone812:
-tailDone810:
+pieceDone822:
+tailDone820:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -15968,9 +16535,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Y1
 	CMPQ         CX, R9
-	JGE          vector813Done
+	JGE          vector823Done
 
-vector813:
+vector823:
 	MOVQ         88(AX), R12
 	PREFETCHT1   (R8)
 	ADDQ         R12, R8
@@ -15982,11 +16549,11 @@ vector813:
 	VMOVUPS      Y2, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R9
-	JL           vector813
+	JL           vector823
 
-vector813Done:
+vector823Done:
 	TESTQ        R10, R10
-	JZ           tailDone814
+	JZ           tailDone824
 	VMASKMOVPD   (BX)(CX*8), Y0, Y2
 	VMASKMOVPD   (DI)(CX*8), Y0, Y3
 	VBROADCASTSD bits0<>+0(SB), Y4
@@ -15997,18 +16564,18 @@ vector813Done:
 	POPCNTL      R12, R12
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, R12
-	JZ           pieceDone815
+	JZ           pieceDone825
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone815:
+pieceDone825:
 	TESTL  $0x00000001, R12
-	JZ     pieceDone816
+	JZ     pieceDone826
 	VMOVSD X1, (CX)
 
-pieceDone816:
-tailDone814:
+pieceDone826:
+tailDone824:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -16044,9 +16611,9 @@ row:
 	VBROADCASTSD (SI), Y1
 	VBROADCASTSD (DI), Y2
 	CMPQ         CX, R9
-	JGE          run817Done
+	JGE          run827Done
 
-run817:
+run827:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -16074,13 +16641,13 @@ run817:
 	VMOVUPS    Y3, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         run817
+	JL         run827
 
-run817Done:
+run827Done:
 	CMPQ CX, R10
-	JGE  vector818Done
+	JGE  vector828Done
 
-vector818:
+vector828:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -16090,11 +16657,11 @@ vector818:
 	VMOVUPS    Y3, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R10
-	JL         vector818
+	JL         vector828
 
-vector818Done:
+vector828Done:
 	TESTQ      R11, R11
-	JZ         tailDone819
+	JZ         tailDone829
 	VMASKMOVPD (BX)(CX*8), Y0, Y3
 	VMULPD     Y1, Y3, Y1
 	VADDPD     Y2, Y1, Y1
@@ -16103,18 +16670,18 @@ vector818Done:
 	POPCNTL    R13, R13
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R13
-	JZ         pieceDone820
+	JZ         pieceDone830
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone820:
+pieceDone830:
 	TESTL  $0x00000001, R13
-	JZ     pieceDone821
+	JZ     pieceDone831
 	VMOVSD X1, (CX)
 
-pieceDone821:
-tailDone819:
+pieceDone831:
+tailDone829:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -16150,9 +16717,9 @@ row:
 	VBROADCASTSD (SI), Y1
 	VBROADCASTSD (DI), Y2
 	CMPQ         CX, R9
-	JGE          run822Done
+	JGE          run832Done
 
-run822:
+run832:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -16180,13 +16747,13 @@ run822:
 	VMOVUPS    Y3, 96(DX)(CX*8)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         run822
+	JL         run832
 
-run822Done:
+run832Done:
 	CMPQ CX, R10
-	JGE  vector823Done
+	JGE  vector833Done
 
-vector823:
+vector833:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -16196,11 +16763,11 @@ vector823:
 	VMOVUPS    Y3, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, R10
-	JL         vector823
+	JL         vector833
 
-vector823Done:
+vector833Done:
 	TESTQ      R11, R11
-	JZ         tailDone824
+	JZ         tailDone834
 	VMASKMOVPD (BX)(CX*8), Y0, Y3
 	VMULPD     Y1, Y3, Y1
 	VSUBPD     Y1, Y2, Y1
@@ -16209,18 +16776,18 @@ vector823Done:
 	POPCNTL    R13, R13
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R13
-	JZ         pieceDone825
+	JZ         pieceDone835
 	VMOVUPS    X1, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone825:
+pieceDone835:
 	TESTL  $0x00000001, R13
-	JZ     pieceDone826
+	JZ     pieceDone836
 	VMOVSD X1, (CX)
 
-pieceDone826:
-tailDone824:
+pieceDone836:
+tailDone834:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -16256,9 +16823,9 @@ row:
 	VBROADCASTSD (SI), Y1
 	VBROADCASTSD (DI), Y2
 	CMPQ         CX, R9
-	JGE          vector827Done
+	JGE          vector837Done
 
-vector827:
+vector837:
 	MOVQ         88(AX), R12
 	PREFETCHT1   (R8)
 	ADDQ         R12, R8
@@ -16269,11 +16836,11 @@ vector827:
 	VMOVUPS      Y3, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R9
-	JL           vector827
+	JL           vector837
 
-vector827Done:
+vector837Done:
 	TESTQ        R10, R10
-	JZ           tailDone828
+	JZ           tailDone838
 	VMASKMOVPD   (BX)(CX*8), Y0, Y3
 	VBROADCASTSD bits0<>+0(SB), Y4
 	VCMPPD       $0x04, Y4, Y3, Y3
@@ -16283,18 +16850,18 @@ vector827Done:
 	POPCNTL      R12, R12
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, R12
-	JZ           pieceDone829
+	JZ           pieceDone839
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone829:
+pieceDone839:
 	TESTL  $0x00000001, R12
-	JZ     pieceDone830
+	JZ     pieceDone840
 	VMOVSD X1, (CX)
 
-pieceDone830:
-tailDone828:
+pieceDone840:
+tailDone838:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -16330,9 +16897,9 @@ TEXT ·avx2Float64widen(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector831Done
+	JGE  vector841Done
 
-vector831:
+vector841:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -16341,11 +16908,11 @@ vector831:
 	VMOVUPS    Y2, (DX)(CX*8)
 	ADDQ       $+4, CX
 	CMPQ       CX, DI
-	JL         vector831
+	JL         vector841
 
-vector831Done:
+vector841Done:
 	TESTQ      R8, R8
-	JZ         tailDone832
+	JZ         tailDone842
 	VMASKMOVPS (BX)(CX*4), Y1, Y2
 	VCVTPS2PD  X2, Y2
 	VMOVUPS    Y2, Y2
@@ -16353,18 +16920,18 @@ vector831Done:
 	POPCNTL    R10, R10
 	LEAQ       (DX)(CX*8), CX
 	TESTL      $0x00000002, R10
-	JZ         pieceDone833
+	JZ         pieceDone843
 	VMOVUPS    X2, (CX)
 	ADDQ       $+16, CX
 	VPERMPD    $0xee, Y2, Y2
 
-pieceDone833:
+pieceDone843:
 	TESTL  $0x00000001, R10
-	JZ     pieceDone834
+	JZ     pieceDone844
 	VMOVSD X2, (CX)
 
-pieceDone834:
-tailDone832:
+pieceDone844:
+tailDone842:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -16407,9 +16974,9 @@ pair:
 	VMOVUPS Y1, Y9
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run835Done
+	JGE     run845Done
 
-run835:
+run845:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -16457,13 +17024,13 @@ run835:
 	ADDQ       R12, SI
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         run835
+	JL         run845
 
-run835Done:
+run845Done:
 	CMPQ CX, R8
-	JGE  vector836Done
+	JGE  vector846Done
 
-vector836:
+vector846:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -16478,11 +17045,11 @@ vector836:
 	ADDQ       R12, SI
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector836
+	JL         vector846
 
-vector836Done:
+vector846Done:
 	TESTQ      R9, R9
-	JZ         tailDone837
+	JZ         tailDone847
 	VMASKMOVPD (BX)(CX*8), Y0, Y10
 	VADDPD     Y10, Y2, Y2
 	VMOVUPS    Y2, Y2
@@ -16490,7 +17057,7 @@ vector836Done:
 	VADDPD     Y10, Y6, Y6
 	VMOVUPS    Y6, Y6
 
-tailDone837:
+tailDone847:
 	VADDPD     Y3, Y2, Y2
 	VADDPD     Y5, Y4, Y3
 	VADDPD     Y3, Y2, Y2
@@ -16522,9 +17089,9 @@ last:
 	VMOVUPS Y1, Y1
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run838Done
+	JGE     run848Done
 
-run838:
+run848:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -16548,13 +17115,13 @@ run838:
 	VMOVUPS    Y1, Y1
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         run838
+	JL         run848
 
-run838Done:
+run848Done:
 	CMPQ CX, R8
-	JGE  vector839Done
+	JGE  vector849Done
 
-vector839:
+vector849:
 	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
 	ADDQ       DI, SI
@@ -16563,16 +17130,16 @@ vector839:
 	VMOVUPS    Y2, Y2
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector839
+	JL         vector849
 
-vector839Done:
+vector849Done:
 	TESTQ      R9, R9
-	JZ         tailDone840
+	JZ         tailDone850
 	VMASKMOVPD (BX)(CX*8), Y0, Y0
 	VADDPD     Y0, Y2, Y0
 	VMOVUPS    Y0, Y2
 
-tailDone840:
+tailDone850:
 	VADDPD     Y3, Y2, Y0
 	VADDPD     Y1, Y4, Y1
 	VADDPD     Y1, Y0, Y0
@@ -16623,9 +17190,9 @@ pair:
 	VMOVUPS Y1, Y9
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run841Done
+	JGE     run851Done
 
-run841:
+run851:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -16689,13 +17256,13 @@ run841:
 	ADDQ       R12, SI
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         run841
+	JL         run851
 
-run841Done:
+run851Done:
 	CMPQ CX, R8
-	JGE  vector842Done
+	JGE  vector852Done
 
-vector842:
+vector852:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -16714,11 +17281,11 @@ vector842:
 	ADDQ       R12, SI
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector842
+	JL         vector852
 
-vector842Done:
+vector852Done:
 	TESTQ      R9, R9
-	JZ         tailDone843
+	JZ         tailDone853
 	VMASKMOVPD (BX)(CX*8), Y0, Y10
 	VBLENDVPD  Y0, Y10, Y1, Y10
 	VCMPPD     $0x03, Y10, Y10, Y11
@@ -16732,7 +17299,7 @@ vector842Done:
 	VBLENDVPD  Y11, Y10, Y6, Y6
 	VMOVUPS    Y6, Y6
 
-tailDone843:
+tailDone853:
 	VCMPPD     $0x03, Y3, Y3, Y10
 	VMINPD     Y2, Y3, Y2
 	VBLENDVPD  Y10, Y3, Y2, Y2
@@ -16784,9 +17351,9 @@ last:
 	VMOVUPS Y1, Y5
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run844Done
+	JGE     run854Done
 
-run844:
+run854:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -16818,13 +17385,13 @@ run844:
 	VMOVUPS    Y5, Y5
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         run844
+	JL         run854
 
-run844Done:
+run854Done:
 	CMPQ CX, R8
-	JGE  vector845Done
+	JGE  vector855Done
 
-vector845:
+vector855:
 	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
 	ADDQ       DI, SI
@@ -16835,11 +17402,11 @@ vector845:
 	VMOVUPS    Y2, Y2
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector845
+	JL         vector855
 
-vector845Done:
+vector855Done:
 	TESTQ      R9, R9
-	JZ         tailDone846
+	JZ         tailDone856
 	VMASKMOVPD (BX)(CX*8), Y0, Y6
 	VBLENDVPD  Y0, Y6, Y1, Y0
 	VCMPPD     $0x03, Y0, Y0, Y1
@@ -16847,7 +17414,7 @@ vector845Done:
 	VBLENDVPD  Y1, Y0, Y2, Y0
 	VMOVUPS    Y0, Y2
 
-tailDone846:
+tailDone856:
 	VCMPPD     $0x03, Y3, Y3, Y0
 	VMINPD     Y2, Y3, Y1
 	VBLENDVPD  Y0, Y3, Y1, Y0
@@ -16908,9 +17475,9 @@ pair:
 	VMOVUPS Y1, Y9
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run847Done
+	JGE     run857Done
 
-run847:
+run857:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -16974,13 +17541,13 @@ run847:
 	ADDQ       R12, SI
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         run847
+	JL         run857
 
-run847Done:
+run857Done:
 	CMPQ CX, R8
-	JGE  vector848Done
+	JGE  vector858Done
 
-vector848:
+vector858:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -16999,11 +17566,11 @@ vector848:
 	ADDQ       R12, SI
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector848
+	JL         vector858
 
-vector848Done:
+vector858Done:
 	TESTQ      R9, R9
-	JZ         tailDone849
+	JZ         tailDone859
 	VMASKMOVPD (BX)(CX*8), Y0, Y10
 	VBLENDVPD  Y0, Y10, Y1, Y10
 	VCMPPD     $0x03, Y10, Y10, Y11
@@ -17017,7 +17584,7 @@ vector848Done:
 	VBLENDVPD  Y11, Y10, Y6, Y6
 	VMOVUPS    Y6, Y6
 
-tailDone849:
+tailDone859:
 	VCMPPD     $0x03, Y3, Y3, Y10
 	VMAXPD     Y2, Y3, Y2
 	VBLENDVPD  Y10, Y3, Y2, Y2
@@ -17069,9 +17636,9 @@ last:
 	VMOVUPS Y1, Y5
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run850Done
+	JGE     run860Done
 
-run850:
+run860:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -17103,13 +17670,13 @@ run850:
 	VMOVUPS    Y5, Y5
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         run850
+	JL         run860
 
-run850Done:
+run860Done:
 	CMPQ CX, R8
-	JGE  vector851Done
+	JGE  vector861Done
 
-vector851:
+vector861:
 	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
 	ADDQ       DI, SI
@@ -17120,11 +17687,11 @@ vector851:
 	VMOVUPS    Y2, Y2
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector851
+	JL         vector861
 
-vector851Done:
+vector861Done:
 	TESTQ      R9, R9
-	JZ         tailDone852
+	JZ         tailDone862
 	VMASKMOVPD (BX)(CX*8), Y0, Y6
 	VBLENDVPD  Y0, Y6, Y1, Y0
 	VCMPPD     $0x03, Y0, Y0, Y1
@@ -17132,7 +17699,7 @@ vector851Done:
 	VBLENDVPD  Y1, Y0, Y2, Y0
 	VMOVUPS    Y0, Y2
 
-tailDone852:
+tailDone862:
 	VCMPPD     $0x03, Y3, Y3, Y0
 	VMAXPD     Y2, Y3, Y1
 	VBLENDVPD  Y0, Y3, Y1, Y0
@@ -17193,9 +17760,9 @@ pair:
 	VMOVUPS Y1, Y9
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run853Done
+	JGE     run863Done
 
-run853:
+run863:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -17243,13 +17810,13 @@ run853:
 	ADDQ       R12, SI
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         run853
+	JL         run863
 
-run853Done:
+run863Done:
 	CMPQ CX, R8
-	JGE  vector854Done
+	JGE  vector864Done
 
-vector854:
+vector864:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -17264,11 +17831,11 @@ vector854:
 	ADDQ       R12, SI
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector854
+	JL         vector864
 
-vector854Done:
+vector864Done:
 	TESTQ      R9, R9
-	JZ         tailDone855
+	JZ         tailDone865
 	VMASKMOVPD (BX)(CX*8), Y0, Y10
 	VBLENDVPD  Y0, Y10, Y1, Y10
 	VMINPD     Y2, Y10, Y2
@@ -17278,7 +17845,7 @@ vector854Done:
 	VMINPD     Y6, Y10, Y6
 	VMOVUPS    Y6, Y6
 
-tailDone855:
+tailDone865:
 	VMINPD     Y2, Y3, Y2
 	VMINPD     Y4, Y5, Y3
 	VMINPD     Y2, Y3, Y2
@@ -17310,9 +17877,9 @@ last:
 	VMOVUPS Y1, Y5
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run856Done
+	JGE     run866Done
 
-run856:
+run866:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -17336,13 +17903,13 @@ run856:
 	VMOVUPS    Y5, Y5
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         run856
+	JL         run866
 
-run856Done:
+run866Done:
 	CMPQ CX, R8
-	JGE  vector857Done
+	JGE  vector867Done
 
-vector857:
+vector867:
 	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
 	ADDQ       DI, SI
@@ -17351,17 +17918,17 @@ vector857:
 	VMOVUPS    Y2, Y2
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector857
+	JL         vector867
 
-vector857Done:
+vector867Done:
 	TESTQ      R9, R9
-	JZ         tailDone858
+	JZ         tailDone868
 	VMASKMOVPD (BX)(CX*8), Y0, Y6
 	VBLENDVPD  Y0, Y6, Y1, Y0
 	VMINPD     Y2, Y0, Y0
 	VMOVUPS    Y0, Y2
 
-tailDone858:
+tailDone868:
 	VMINPD     Y2, Y3, Y0
 	VMINPD     Y4, Y5, Y1
 	VMINPD     Y0, Y1, Y0
@@ -17412,9 +17979,9 @@ pair:
 	VMOVUPS Y1, Y9
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run859Done
+	JGE     run869Done
 
-run859:
+run869:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -17462,13 +18029,13 @@ run859:
 	ADDQ       R12, SI
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         run859
+	JL         run869
 
-run859Done:
+run869Done:
 	CMPQ CX, R8
-	JGE  vector860Done
+	JGE  vector870Done
 
-vector860:
+vector870:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -17483,11 +18050,11 @@ vector860:
 	ADDQ       R12, SI
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector860
+	JL         vector870
 
-vector860Done:
+vector870Done:
 	TESTQ      R9, R9
-	JZ         tailDone861
+	JZ         tailDone871
 	VMASKMOVPD (BX)(CX*8), Y0, Y10
 	VBLENDVPD  Y0, Y10, Y1, Y10
 	VMAXPD     Y2, Y10, Y2
@@ -17497,7 +18064,7 @@ vector860Done:
 	VMAXPD     Y6, Y10, Y6
 	VMOVUPS    Y6, Y6
 
-tailDone861:
+tailDone871:
 	VMAXPD     Y2, Y3, Y2
 	VMAXPD     Y4, Y5, Y3
 	VMAXPD     Y2, Y3, Y2
@@ -17529,9 +18096,9 @@ last:
 	VMOVUPS Y1, Y5
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run862Done
+	JGE     run872Done
 
-run862:
+run872:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -17555,13 +18122,13 @@ run862:
 	VMOVUPS    Y5, Y5
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         run862
+	JL         run872
 
-run862Done:
+run872Done:
 	CMPQ CX, R8
-	JGE  vector863Done
+	JGE  vector873Done
 
-vector863:
+vector873:
 	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
 	ADDQ       DI, SI
@@ -17570,17 +18137,17 @@ vector863:
 	VMOVUPS    Y2, Y2
 	ADDQ       $+4, CX
 	CMPQ       CX, R8
-	JL         vector863
+	JL         vector873
 
-vector863Done:
+vector873Done:
 	TESTQ      R9, R9
-	JZ         tailDone864
+	JZ         tailDone874
 	VMASKMOVPD (BX)(CX*8), Y0, Y6
 	VBLENDVPD  Y0, Y6, Y1, Y0
 	VMAXPD     Y2, Y0, Y0
 	VMOVUPS    Y0, Y2
 
-tailDone864:
+tailDone874:
 	VMAXPD     Y2, Y3, Y0
 	VMAXPD     Y4, Y5, Y1
 	VMAXPD     Y0, Y1, Y0
@@ -17634,9 +18201,9 @@ pair:
 	VMOVUPS Y1, Y9
 	XORQ    CX, CX
 	CMPQ    CX, R8
-	JGE     run865Done
+	JGE     run875Done
 
-run865:
+run875:
 	MOVQ        88(AX), R14
 	PREFETCHT1  (DI)
 	ADDQ        R14, DI
@@ -17684,13 +18251,13 @@ run865:
 	ADDQ        R14, DI
 	ADDQ        $+16, CX
 	CMPQ        CX, R8
-	JL          run865
+	JL          run875
 
-run865Done:
+run875Done:
 	CMPQ CX, R9
-	JGE  vector866Done
+	JGE  vector876Done
 
-vector866:
+vector876:
 	MOVQ        88(AX), R14
 	PREFETCHT1  (DI)
 	ADDQ        R14, DI
@@ -17705,11 +18272,11 @@ vector866:
 	ADDQ        R14, DI
 	ADDQ        $+4, CX
 	CMPQ        CX, R9
-	JL          vector866
+	JL          vector876
 
-vector866Done:
+vector876Done:
 	TESTQ       R10, R10
-	JZ          tailDone867
+	JZ          tailDone877
 	VMASKMOVPD  (BX)(CX*8), Y0, Y10
 	VMASKMOVPD  (SI)(CX*8), Y0, Y11
 	VFMADD231PD Y11, Y10, Y2
@@ -17717,7 +18284,7 @@ vector866Done:
 	VMASKMOVPD  (R13)(CX*8), Y0, Y11
 	VFMADD231PD Y11, Y10, Y6
 
-tailDone867:
+tailDone877:
 	VADDPD     Y3, Y2, Y2
 	VADDPD     Y5, Y4, Y3
 	VADDPD     Y3, Y2, Y2
@@ -17751,9 +18318,9 @@ last:
 	VMOVUPS Y1, Y1
 	XORQ    CX, CX
 	CMPQ    CX, R8
-	JGE     run868Done
+	JGE     run878Done
 
-run868:
+run878:
 	MOVQ        88(AX), R11
 	PREFETCHT1  (DI)
 	ADDQ        R11, DI
@@ -17777,13 +18344,13 @@ run868:
 	VFMADD231PD Y6, Y5, Y1
 	ADDQ        $+16, CX
 	CMPQ        CX, R8
-	JL          run868
+	JL          run878
 
-run868Done:
+run878Done:
 	CMPQ CX, R9
-	JGE  vector869Done
+	JGE  vector879Done
 
-vector869:
+vector879:
 	MOVQ        88(AX), R8
 	PREFETCHT1  (DI)
 	ADDQ        R8, DI
@@ -17792,16 +18359,16 @@ vector869:
 	VFMADD231PD Y6, Y5, Y2
 	ADDQ        $+4, CX
 	CMPQ        CX, R9
-	JL          vector869
+	JL          vector879
 
-vector869Done:
+vector879Done:
 	TESTQ       R10, R10
-	JZ          tailDone870
+	JZ          tailDone880
 	VMASKMOVPD  (BX)(CX*8), Y0, Y5
 	VMASKMOVPD  (SI)(CX*8), Y0, Y0
 	VFMADD231PD Y0, Y5, Y2
 
-tailDone870:
+tailDone880:
 	VADDPD     Y3, Y2, Y0
 	VADDPD     Y1, Y4, Y1
 	VADDPD     Y1, Y0, Y0
@@ -17813,6 +18380,258 @@ tailDone870:
 	ADDQ       8(AX), DX
 	ADDQ       24(AX), BX
 	ADDQ       40(AX), SI
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx2Float64magnitudeRows(c *byte)
+// Requires: AVX, MMX+
+TEXT ·avx2Float64magnitudeRows(SB), NOSPLIT, $0-8
+	MOVQ         c+0(FP), AX
+	MOVQ         (AX), DX
+	MOVQ         16(AX), BX
+	MOVQ         80(AX), SI
+	MOVQ         72(AX), DI
+	ANDQ         $-16, DI
+	MOVQ         72(AX), R8
+	ANDQ         $-4, R8
+	MOVQ         72(AX), R9
+	ANDQ         $+3, R9
+	LEAQ         laneMasks<>+0(SB), R10
+	MOVQ         R9, CX
+	NEGQ         CX
+	VMOVUPS      32(R10)(CX*8), Y0
+	VBROADCASTSD bits0<>+0(SB), Y1
+	MOVQ         64(AX), R10
+
+pair:
+	SUBQ    $+2, R10
+	JL      last
+	MOVQ    BX, R11
+	ADDQ    24(AX), R11
+	VMOVUPS Y1, Y2
+	VMOVUPS Y1, Y3
+	VMOVUPS Y1, Y4
+	VMOVUPS Y1, Y5
+	VMOVUPS Y1, Y6
+	VMOVUPS Y1, Y7
+	VMOVUPS Y1, Y8
+	VMOVUPS Y1, Y9
+	XORQ    CX, CX
+	CMPQ    CX, DI
+	JGE     run881Done
+
+run881:
+	MOVQ         88(AX), R12
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	VMOVUPS      (BX)(CX*8), Y10
+	VBROADCASTSD bits8000000000000000<>+0(SB), Y11
+	VANDNPS      Y10, Y11, Y10
+	VMAXPD       Y2, Y10, Y2
+	VMOVUPS      Y2, Y2
+	VMOVUPS      (R11)(CX*8), Y10
+	VBROADCASTSD bits8000000000000000<>+0(SB), Y11
+	VANDNPS      Y10, Y11, Y10
+	VMAXPD       Y6, Y10, Y6
+	VMOVUPS      Y6, Y6
+	MOVQ         88(AX), R12
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	VMOVUPS      32(BX)(CX*8), Y10
+	VBROADCASTSD bits8000000000000000<>+0(SB), Y11
+	VANDNPS      Y10, Y11, Y10
+	VMAXPD       Y3, Y10, Y3
+	VMOVUPS      Y3, Y3
+	VMOVUPS      32(R11)(CX*8), Y10
+	VBROADCASTSD bits8000000000000000<>+0(SB), Y11
+	VANDNPS      Y10, Y11, Y10
+	VMAXPD       Y7, Y10, Y7
+	VMOVUPS      Y7, Y7
+	MOVQ         88(AX), R12
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	VMOVUPS      64(BX)(CX*8), Y10
+	VBROADCASTSD bits8000000000000000<>+0(SB), Y11
+	VANDNPS      Y10, Y11, Y10
+	VMAXPD       Y4, Y10, Y4
+	VMOVUPS      Y4, Y4
+	VMOVUPS      64(R11)(CX*8), Y10
+	VBROADCASTSD bits8000000000000000<>+0(SB), Y11
+	VANDNPS      Y10, Y11, Y10
+	VMAXPD       Y8, Y10, Y8
+	VMOVUPS      Y8, Y8
+	MOVQ         88(AX), R12
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	VMOVUPS      96(BX)(CX*8), Y10
+	VBROADCASTSD bits8000000000000000<>+0(SB), Y11
+	VANDNPS      Y10, Y11, Y10
+	VMAXPD       Y5, Y10, Y5
+	VMOVUPS      Y5, Y5
+	VMOVUPS      96(R11)(CX*8), Y10
+	VBROADCASTSD bits8000000000000000<>+0(SB), Y11
+	VANDNPS      Y10, Y11, Y10
+	VMAXPD       Y9, Y10, Y9
+	VMOVUPS      Y9, Y9
+	MOVQ         88(AX), R12
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	ADDQ         $+16, CX
+	CMPQ         CX, DI
+	JL           run881
+
+run881Done:
+	CMPQ CX, R8
+	JGE  vector882Done
+
+vector882:
+	MOVQ         88(AX), R12
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	VMOVUPS      (BX)(CX*8), Y10
+	VBROADCASTSD bits8000000000000000<>+0(SB), Y11
+	VANDNPS      Y10, Y11, Y10
+	VMAXPD       Y2, Y10, Y2
+	VMOVUPS      Y2, Y2
+	VMOVUPS      (R11)(CX*8), Y10
+	VBROADCASTSD bits8000000000000000<>+0(SB), Y11
+	VANDNPS      Y10, Y11, Y10
+	VMAXPD       Y6, Y10, Y6
+	VMOVUPS      Y6, Y6
+	MOVQ         88(AX), R12
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	ADDQ         $+4, CX
+	CMPQ         CX, R8
+	JL           vector882
+
+vector882Done:
+	TESTQ        R9, R9
+	JZ           tailDone883
+	VMASKMOVPD   (BX)(CX*8), Y0, Y10
+	VBROADCASTSD bits8000000000000000<>+0(SB), Y11
+	VANDNPS      Y10, Y11, Y10
+	VMAXPD       Y2, Y10, Y2
+	VMOVUPS      Y2, Y2
+	VMASKMOVPD   (R11)(CX*8), Y0, Y10
+	VBROADCASTSD bits8000000000000000<>+0(SB), Y11
+	VANDNPS      Y10, Y11, Y10
+	VMAXPD       Y6, Y10, Y6
+	VMOVUPS      Y6, Y6
+
+tailDone883:
+	VMAXPD     Y2, Y3, Y2
+	VMAXPD     Y4, Y5, Y3
+	VMAXPD     Y2, Y3, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VMAXPD     Y2, Y3, Y2
+	VPERMILPS  $0x4e, Y2, Y3
+	VMAXPD     Y2, Y3, Y2
+	VMOVSD     X2, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	VMAXPD     Y6, Y7, Y2
+	VMAXPD     Y8, Y9, Y3
+	VMAXPD     Y2, Y3, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VMAXPD     Y2, Y3, Y2
+	VPERMILPS  $0x4e, Y2, Y3
+	VMAXPD     Y2, Y3, Y2
+	VMOVSD     X2, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	JMP        pair
+
+last:
+	INCQ    R10
+	JNZ     done
+	VMOVUPS Y1, Y2
+	VMOVUPS Y1, Y3
+	VMOVUPS Y1, Y4
+	VMOVUPS Y1, Y1
+	XORQ    CX, CX
+	CMPQ    CX, DI
+	JGE     run884Done
+
+run884:
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
+	VMOVUPS      (BX)(CX*8), Y5
+	VBROADCASTSD bits8000000000000000<>+0(SB), Y6
+	VANDNPS      Y5, Y6, Y5
+	VMAXPD       Y2, Y5, Y2
+	VMOVUPS      Y2, Y2
+	VMOVUPS      32(BX)(CX*8), Y5
+	VBROADCASTSD bits8000000000000000<>+0(SB), Y6
+	VANDNPS      Y5, Y6, Y5
+	VMAXPD       Y3, Y5, Y3
+	VMOVUPS      Y3, Y3
+	VMOVUPS      64(BX)(CX*8), Y5
+	VBROADCASTSD bits8000000000000000<>+0(SB), Y6
+	VANDNPS      Y5, Y6, Y5
+	VMAXPD       Y4, Y5, Y4
+	VMOVUPS      Y4, Y4
+	VMOVUPS      96(BX)(CX*8), Y5
+	VBROADCASTSD bits8000000000000000<>+0(SB), Y6
+	VANDNPS      Y5, Y6, Y5
+	VMAXPD       Y1, Y5, Y1
+	VMOVUPS      Y1, Y1
+	ADDQ         $+16, CX
+	CMPQ         CX, DI
+	JL           run884
+
+run884Done:
+	CMPQ CX, R8
+	JGE  vector885Done
+
+vector885:
+	MOVQ         88(AX), DI
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	VMOVUPS      (BX)(CX*8), Y5
+	VBROADCASTSD bits8000000000000000<>+0(SB), Y6
+	VANDNPS      Y5, Y6, Y5
+	VMAXPD       Y2, Y5, Y2
+	VMOVUPS      Y2, Y2
+	ADDQ         $+4, CX
+	CMPQ         CX, R8
+	JL           vector885
+
+vector885Done:
+	TESTQ        R9, R9
+	JZ           tailDone886
+	VMASKMOVPD   (BX)(CX*8), Y0, Y0
+	VBROADCASTSD bits8000000000000000<>+0(SB), Y5
+	VANDNPS      Y0, Y5, Y0
+	VMAXPD       Y2, Y0, Y0
+	VMOVUPS      Y0, Y2
+
+tailDone886:
+	VMAXPD     Y2, Y3, Y0
+	VMAXPD     Y4, Y1, Y1
+	VMAXPD     Y0, Y1, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VMAXPD     Y0, Y1, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VMAXPD     Y0, Y1, Y0
+	VMOVSD     X0, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
 
 done:
 	VZEROUPPER
@@ -17838,9 +18657,9 @@ TEXT ·avx2Float64dotColsVV(SB), NOSPLIT, $0-8
 	VMOVUPS 32(R11)(CX*8), Y0
 	XORQ    CX, CX
 	CMPQ    CX, R8
-	JGE     run871Done
+	JGE     run887Done
 
-run871:
+run887:
 	MOVQ         BX, R11
 	MOVQ         SI, R12
 	MOVQ         64(AX), R13
@@ -17889,13 +18708,13 @@ runRow:
 	VMOVUPS     Y1, 96(DX)(CX*8)
 	ADDQ        $+16, CX
 	CMPQ        CX, R8
-	JL          run871
+	JL          run887
 
-run871Done:
+run887Done:
 	CMPQ CX, R9
-	JGE  vector872Done
+	JGE  vector888Done
 
-vector872:
+vector888:
 	MOVQ         BX, R8
 	MOVQ         SI, R11
 	MOVQ         64(AX), R12
@@ -17917,11 +18736,11 @@ vectorRow:
 	VMOVUPS     Y1, (DX)(CX*8)
 	ADDQ        $+4, CX
 	CMPQ        CX, R9
-	JL          vector872
+	JL          vector888
 
-vector872Done:
+vector888Done:
 	TESTQ        R10, R10
-	JZ           tailDone873
+	JZ           tailDone889
 	MOVQ         SI, SI
 	MOVQ         64(AX), R8
 	VBROADCASTSD bits0<>+0(SB), Y1
@@ -17944,18 +18763,18 @@ tailRow:
 	POPCNTL     AX, AX
 	LEAQ        (DX)(CX*8), CX
 	TESTL       $0x00000002, AX
-	JZ          pieceDone874
+	JZ          pieceDone890
 	VMOVUPS     X1, (CX)
 	ADDQ        $+16, CX
 	VPERMPD     $0xee, Y1, Y1
 
-pieceDone874:
+pieceDone890:
 	TESTL  $0x00000001, AX
-	JZ     pieceDone875
+	JZ     pieceDone891
 	VMOVSD X1, (CX)
 
-pieceDone875:
-tailDone873:
+pieceDone891:
+tailDone889:
 	VZEROUPPER
 	RET
 
@@ -17979,9 +18798,9 @@ TEXT ·avx2Float64dotColsVS(SB), NOSPLIT, $0-8
 	VMOVUPS 32(R11)(CX*8), Y0
 	XORQ    CX, CX
 	CMPQ    CX, R8
-	JGE     run876Done
+	JGE     run892Done
 
-run876:
+run892:
 	MOVQ         BX, R11
 	MOVQ         SI, R12
 	MOVQ         64(AX), R13
@@ -18027,13 +18846,13 @@ runRow:
 	VMOVUPS      Y1, 96(DX)(CX*8)
 	ADDQ         $+16, CX
 	CMPQ         CX, R8
-	JL           run876
+	JL           run892
 
-run876Done:
+run892Done:
 	CMPQ CX, R9
-	JGE  vector877Done
+	JGE  vector893Done
 
-vector877:
+vector893:
 	MOVQ         BX, R8
 	MOVQ         SI, R11
 	MOVQ         64(AX), R12
@@ -18055,11 +18874,11 @@ vectorRow:
 	VMOVUPS      Y1, (DX)(CX*8)
 	ADDQ         $+4, CX
 	CMPQ         CX, R9
-	JL           vector877
+	JL           vector893
 
-vector877Done:
+vector893Done:
 	TESTQ        R10, R10
-	JZ           tailDone878
+	JZ           tailDone894
 	MOVQ         SI, SI
 	MOVQ         64(AX), R8
 	VBROADCASTSD bits0<>+0(SB), Y1
@@ -18082,98 +18901,99 @@ tailRow:
 	POPCNTL      AX, AX
 	LEAQ         (DX)(CX*8), CX
 	TESTL        $0x00000002, AX
-	JZ           pieceDone879
+	JZ           pieceDone895
 	VMOVUPS      X1, (CX)
 	ADDQ         $+16, CX
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone879:
+pieceDone895:
 	TESTL  $0x00000001, AX
-	JZ     pieceDone880
+	JZ     pieceDone896
 	VMOVSD X1, (CX)
 
-pieceDone880:
-tailDone878:
+pieceDone896:
+tailDone894:
 	VZEROUPPER
 	RET
 
 // func avx2Float64tile1(c *byte)
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·avx2Float64tile1(SB), NOSPLIT, $0-8
-	MOVQ         c+0(FP), AX
+	MOVQ    c+0(FP), AX
+	MOVQ    $+0, DX
+	CMPQ    64(AX), $+1
+	CMOVQGT 24(AX), DX
+	MOVQ    $+0, BX
+	CMPQ    64(AX), $+2
+	CMOVQGT 24(AX), BX
+	ADDQ    DX, BX
+	MOVQ    $+0, SI
+	CMPQ    64(AX), $+3
+	CMOVQGT 24(AX), SI
+	ADDQ    BX, SI
+	MOVQ    $+0, DI
+	CMPQ    64(AX), $+4
+	CMOVQGT 24(AX), DI
+	ADDQ    SI, DI
+	MOVQ    $+0, R8
+	CMPQ    64(AX), $+5
+	CMOVQGT 24(AX), R8
+	ADDQ    DI, R8
+	MOVQ    104(AX), R9
+	MOVQ    $+0, R10
+	MOVQ    80(AX), R11
+	MOVQ    88(AX), R12
+	MOVQ    40(AX), R13
+
+block:
 	MOVQ         16(AX), CX
-	MOVQ         (AX), DX
+	MOVQ         (AX), R14
+	LEAQ         (R14)(R10*8), R14
 	VBROADCASTSD bits0<>+0(SB), Y0
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, BX
-	MOVQ         24(AX), SI
-	CMPQ         64(AX), $+1
-	CMOVQGT      SI, BX
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Y1
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, SI
-	MOVQ         24(AX), DI
-	CMPQ         64(AX), $+2
-	CMOVQGT      DI, SI
-	ADDQ         BX, SI
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Y2
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, DI
-	MOVQ         24(AX), R8
-	CMPQ         64(AX), $+3
-	CMOVQGT      R8, DI
-	ADDQ         SI, DI
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Y3
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R8
-	MOVQ         24(AX), R9
-	CMPQ         64(AX), $+4
-	CMOVQGT      R9, R8
-	ADDQ         DI, R8
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Y4
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R9
-	MOVQ         24(AX), R10
-	CMPQ         64(AX), $+5
-	CMOVQGT      R10, R9
-	ADDQ         R8, R9
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Y5
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         32(AX), DX
-	MOVQ         96(AX), R10
-	MOVQ         80(AX), R11
-	MOVQ         104(AX), R12
-	MOVQ         40(AX), R13
-	MOVQ         88(AX), R14
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
+	MOVQ         32(AX), R14
+	LEAQ         (R14)(R10*8), R14
+	MOVQ         96(AX), R15
 
 step:
 	PREFETCHT1   (R11)
-	ADDQ         R14, R11
-	VMOVUPS      (DX), Y6
-	PREFETCHT0   256(DX)
+	ADDQ         R12, R11
+	VMOVUPS      (R14), Y6
+	PREFETCHT0   256(R14)
 	VBROADCASTSD (CX), Y7
 	VFMADD231PD  Y6, Y7, Y0
-	VBROADCASTSD (CX)(BX*1), Y7
+	VBROADCASTSD (CX)(DX*1), Y7
 	VFMADD231PD  Y6, Y7, Y1
-	VBROADCASTSD (CX)(SI*1), Y7
+	VBROADCASTSD (CX)(BX*1), Y7
 	VFMADD231PD  Y6, Y7, Y2
-	VBROADCASTSD (CX)(DI*1), Y7
+	VBROADCASTSD (CX)(SI*1), Y7
 	VFMADD231PD  Y6, Y7, Y3
-	VBROADCASTSD (CX)(R8*1), Y7
+	VBROADCASTSD (CX)(DI*1), Y7
 	VFMADD231PD  Y6, Y7, Y4
-	VBROADCASTSD (CX)(R9*1), Y7
+	VBROADCASTSD (CX)(R8*1), Y7
 	VFMADD231PD  Y6, Y7, Y5
-	ADDQ         R12, CX
-	ADDQ         R13, DX
-	DECQ         R10
+	ADDQ         R9, CX
+	ADDQ         R13, R14
+	DECQ         R15
 	JG           step
 	MOVQ         (AX), CX
+	LEAQ         (CX)(R10*8), CX
 	CMPB         112(AX), $0x00
 	JNE          accumulate
 	VMOVUPS      Y0, (CX)
@@ -18241,204 +19061,208 @@ accumulate:
 	JLE     done
 
 done:
+	ADDQ $+4, R10
+	CMPQ R10, 72(AX)
+	JL   block
 	VZEROUPPER
 	RET
 
 // func avx2Float64tile1Partial(c *byte)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+, POPCNT
 TEXT ·avx2Float64tile1Partial(SB), NOSPLIT, $0-8
-	MOVQ         c+0(FP), AX
-	MOVQ         72(AX), CX
-	SUBQ         $+0, CX
-	LEAQ         laneMasks<>+0(SB), DX
-	NEGQ         CX
-	VMOVUPS      32(DX)(CX*8), Y0
+	MOVQ    c+0(FP), AX
+	MOVQ    72(AX), CX
+	SUBQ    $+0, CX
+	LEAQ    laneMasks<>+0(SB), DX
+	NEGQ    CX
+	VMOVUPS 32(DX)(CX*8), Y0
+	MOVQ    $+0, DX
+	CMPQ    64(AX), $+1
+	CMOVQGT 24(AX), DX
+	MOVQ    $+0, BX
+	CMPQ    64(AX), $+2
+	CMOVQGT 24(AX), BX
+	ADDQ    DX, BX
+	MOVQ    $+0, SI
+	CMPQ    64(AX), $+3
+	CMOVQGT 24(AX), SI
+	ADDQ    BX, SI
+	MOVQ    $+0, DI
+	CMPQ    64(AX), $+4
+	CMOVQGT 24(AX), DI
+	ADDQ    SI, DI
+	MOVQ    $+0, R8
+	CMPQ    64(AX), $+5
+	CMOVQGT 24(AX), R8
+	ADDQ    DI, R8
+	MOVQ    104(AX), R9
+	MOVQ    $+0, R10
+	MOVQ    80(AX), R11
+	MOVQ    88(AX), R12
+	MOVQ    40(AX), R13
+
+block:
 	MOVQ         16(AX), CX
-	MOVQ         (AX), DX
+	MOVQ         (AX), R14
+	LEAQ         (R14)(R10*8), R14
 	VBROADCASTSD bits0<>+0(SB), Y1
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, BX
-	MOVQ         24(AX), SI
-	CMPQ         64(AX), $+1
-	CMOVQGT      SI, BX
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Y2
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, SI
-	MOVQ         24(AX), DI
-	CMPQ         64(AX), $+2
-	CMOVQGT      DI, SI
-	ADDQ         BX, SI
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Y3
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, DI
-	MOVQ         24(AX), R8
-	CMPQ         64(AX), $+3
-	CMOVQGT      R8, DI
-	ADDQ         SI, DI
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Y4
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R8
-	MOVQ         24(AX), R9
-	CMPQ         64(AX), $+4
-	CMOVQGT      R9, R8
-	ADDQ         DI, R8
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Y5
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R9
-	MOVQ         24(AX), R10
-	CMPQ         64(AX), $+5
-	CMOVQGT      R10, R9
-	ADDQ         R8, R9
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Y6
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         32(AX), DX
-	MOVQ         96(AX), R10
-	MOVQ         80(AX), R11
-	MOVQ         104(AX), R12
-	MOVQ         40(AX), R13
-	MOVQ         88(AX), R14
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
+	MOVQ         32(AX), R14
+	LEAQ         (R14)(R10*8), R14
+	MOVQ         96(AX), R15
 
 step:
 	PREFETCHT1   (R11)
-	ADDQ         R14, R11
-	VMASKMOVPD   (DX), Y0, Y7
-	PREFETCHT0   256(DX)
+	ADDQ         R12, R11
+	VMASKMOVPD   (R14), Y0, Y7
+	PREFETCHT0   256(R14)
 	VBROADCASTSD (CX), Y8
 	VFMADD231PD  Y7, Y8, Y1
-	VBROADCASTSD (CX)(BX*1), Y8
+	VBROADCASTSD (CX)(DX*1), Y8
 	VFMADD231PD  Y7, Y8, Y2
-	VBROADCASTSD (CX)(SI*1), Y8
+	VBROADCASTSD (CX)(BX*1), Y8
 	VFMADD231PD  Y7, Y8, Y3
-	VBROADCASTSD (CX)(DI*1), Y8
+	VBROADCASTSD (CX)(SI*1), Y8
 	VFMADD231PD  Y7, Y8, Y4
-	VBROADCASTSD (CX)(R8*1), Y8
+	VBROADCASTSD (CX)(DI*1), Y8
 	VFMADD231PD  Y7, Y8, Y5
-	VBROADCASTSD (CX)(R9*1), Y8
+	VBROADCASTSD (CX)(R8*1), Y8
 	VFMADD231PD  Y7, Y8, Y6
-	ADDQ         R12, CX
-	ADDQ         R13, DX
-	DECQ         R10
+	ADDQ         R9, CX
+	ADDQ         R13, R14
+	DECQ         R15
 	JG           step
 	MOVQ         (AX), CX
+	LEAQ         (CX)(R10*8), CX
 	CMPB         112(AX), $0x00
 	JNE          accumulate
 	VMOVUPS      Y1, Y1
-	VMOVMSKPD    Y0, DX
-	POPCNTL      DX, DX
-	LEAQ         (CX), BX
-	TESTL        $0x00000002, DX
-	JZ           pieceDone881
-	VMOVUPS      X1, (BX)
-	ADDQ         $+16, BX
+	VMOVMSKPD    Y0, R14
+	POPCNTL      R14, R14
+	LEAQ         (CX), R15
+	TESTL        $0x00000002, R14
+	JZ           pieceDone897
+	VMOVUPS      X1, (R15)
+	ADDQ         $+16, R15
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone881:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone882
-	VMOVSD X1, (BX)
+pieceDone897:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone898
+	VMOVSD X1, (R15)
 
-pieceDone882:
+pieceDone898:
 	ADDQ      8(AX), CX
 	CMPQ      64(AX), $+1
 	JLE       done
 	VMOVUPS   Y2, Y1
-	VMOVMSKPD Y0, DX
-	POPCNTL   DX, DX
-	LEAQ      (CX), BX
-	TESTL     $0x00000002, DX
-	JZ        pieceDone883
-	VMOVUPS   X1, (BX)
-	ADDQ      $+16, BX
+	VMOVMSKPD Y0, R14
+	POPCNTL   R14, R14
+	LEAQ      (CX), R15
+	TESTL     $0x00000002, R14
+	JZ        pieceDone899
+	VMOVUPS   X1, (R15)
+	ADDQ      $+16, R15
 	VPERMPD   $0xee, Y1, Y1
 
-pieceDone883:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone884
-	VMOVSD X1, (BX)
+pieceDone899:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone900
+	VMOVSD X1, (R15)
 
-pieceDone884:
+pieceDone900:
 	ADDQ      8(AX), CX
 	CMPQ      64(AX), $+2
 	JLE       done
 	VMOVUPS   Y3, Y1
-	VMOVMSKPD Y0, DX
-	POPCNTL   DX, DX
-	LEAQ      (CX), BX
-	TESTL     $0x00000002, DX
-	JZ        pieceDone885
-	VMOVUPS   X1, (BX)
-	ADDQ      $+16, BX
+	VMOVMSKPD Y0, R14
+	POPCNTL   R14, R14
+	LEAQ      (CX), R15
+	TESTL     $0x00000002, R14
+	JZ        pieceDone901
+	VMOVUPS   X1, (R15)
+	ADDQ      $+16, R15
 	VPERMPD   $0xee, Y1, Y1
 
-pieceDone885:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone886
-	VMOVSD X1, (BX)
+pieceDone901:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone902
+	VMOVSD X1, (R15)
 
-pieceDone886:
+pieceDone902:
 	ADDQ      8(AX), CX
 	CMPQ      64(AX), $+3
 	JLE       done
 	VMOVUPS   Y4, Y1
-	VMOVMSKPD Y0, DX
-	POPCNTL   DX, DX
-	LEAQ      (CX), BX
-	TESTL     $0x00000002, DX
-	JZ        pieceDone887
-	VMOVUPS   X1, (BX)
-	ADDQ      $+16, BX
+	VMOVMSKPD Y0, R14
+	POPCNTL   R14, R14
+	LEAQ      (CX), R15
+	TESTL     $0x00000002, R14
+	JZ        pieceDone903
+	VMOVUPS   X1, (R15)
+	ADDQ      $+16, R15
 	VPERMPD   $0xee, Y1, Y1
 
-pieceDone887:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone888
-	VMOVSD X1, (BX)
+pieceDone903:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone904
+	VMOVSD X1, (R15)
 
-pieceDone888:
+pieceDone904:
 	ADDQ      8(AX), CX
 	CMPQ      64(AX), $+4
 	JLE       done
 	VMOVUPS   Y5, Y1
-	VMOVMSKPD Y0, DX
-	POPCNTL   DX, DX
-	LEAQ      (CX), BX
-	TESTL     $0x00000002, DX
-	JZ        pieceDone889
-	VMOVUPS   X1, (BX)
-	ADDQ      $+16, BX
+	VMOVMSKPD Y0, R14
+	POPCNTL   R14, R14
+	LEAQ      (CX), R15
+	TESTL     $0x00000002, R14
+	JZ        pieceDone905
+	VMOVUPS   X1, (R15)
+	ADDQ      $+16, R15
 	VPERMPD   $0xee, Y1, Y1
 
-pieceDone889:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone890
-	VMOVSD X1, (BX)
+pieceDone905:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone906
+	VMOVSD X1, (R15)
 
-pieceDone890:
+pieceDone906:
 	ADDQ      8(AX), CX
 	CMPQ      64(AX), $+5
 	JLE       done
 	VMOVUPS   Y6, Y1
-	VMOVMSKPD Y0, DX
-	POPCNTL   DX, DX
-	LEAQ      (CX), BX
-	TESTL     $0x00000002, DX
-	JZ        pieceDone891
-	VMOVUPS   X1, (BX)
-	ADDQ      $+16, BX
+	VMOVMSKPD Y0, R14
+	POPCNTL   R14, R14
+	LEAQ      (CX), R15
+	TESTL     $0x00000002, R14
+	JZ        pieceDone907
+	VMOVUPS   X1, (R15)
+	ADDQ      $+16, R15
 	VPERMPD   $0xee, Y1, Y1
 
-pieceDone891:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone892
-	VMOVSD X1, (BX)
+pieceDone907:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone908
+	VMOVSD X1, (R15)
 
-pieceDone892:
+pieceDone908:
 	ADDQ 8(AX), CX
 	CMPQ 64(AX), $+6
 	JLE  done
@@ -18448,230 +19272,234 @@ accumulate:
 	VMASKMOVPD (CX), Y0, Y7
 	VADDPD     Y7, Y1, Y1
 	VMOVUPS    Y1, Y1
-	VMOVMSKPD  Y0, DX
-	POPCNTL    DX, DX
-	LEAQ       (CX), BX
-	TESTL      $0x00000002, DX
-	JZ         pieceDone893
-	VMOVUPS    X1, (BX)
-	ADDQ       $+16, BX
+	VMOVMSKPD  Y0, R14
+	POPCNTL    R14, R14
+	LEAQ       (CX), R15
+	TESTL      $0x00000002, R14
+	JZ         pieceDone909
+	VMOVUPS    X1, (R15)
+	ADDQ       $+16, R15
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone893:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone894
-	VMOVSD X1, (BX)
+pieceDone909:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone910
+	VMOVSD X1, (R15)
 
-pieceDone894:
+pieceDone910:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+1
 	JLE        done
 	VMASKMOVPD (CX), Y0, Y1
 	VADDPD     Y1, Y2, Y1
 	VMOVUPS    Y1, Y1
-	VMOVMSKPD  Y0, DX
-	POPCNTL    DX, DX
-	LEAQ       (CX), BX
-	TESTL      $0x00000002, DX
-	JZ         pieceDone895
-	VMOVUPS    X1, (BX)
-	ADDQ       $+16, BX
+	VMOVMSKPD  Y0, R14
+	POPCNTL    R14, R14
+	LEAQ       (CX), R15
+	TESTL      $0x00000002, R14
+	JZ         pieceDone911
+	VMOVUPS    X1, (R15)
+	ADDQ       $+16, R15
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone895:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone896
-	VMOVSD X1, (BX)
+pieceDone911:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone912
+	VMOVSD X1, (R15)
 
-pieceDone896:
+pieceDone912:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+2
 	JLE        done
 	VMASKMOVPD (CX), Y0, Y1
 	VADDPD     Y1, Y3, Y1
 	VMOVUPS    Y1, Y1
-	VMOVMSKPD  Y0, DX
-	POPCNTL    DX, DX
-	LEAQ       (CX), BX
-	TESTL      $0x00000002, DX
-	JZ         pieceDone897
-	VMOVUPS    X1, (BX)
-	ADDQ       $+16, BX
+	VMOVMSKPD  Y0, R14
+	POPCNTL    R14, R14
+	LEAQ       (CX), R15
+	TESTL      $0x00000002, R14
+	JZ         pieceDone913
+	VMOVUPS    X1, (R15)
+	ADDQ       $+16, R15
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone897:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone898
-	VMOVSD X1, (BX)
+pieceDone913:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone914
+	VMOVSD X1, (R15)
 
-pieceDone898:
+pieceDone914:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+3
 	JLE        done
 	VMASKMOVPD (CX), Y0, Y1
 	VADDPD     Y1, Y4, Y1
 	VMOVUPS    Y1, Y1
-	VMOVMSKPD  Y0, DX
-	POPCNTL    DX, DX
-	LEAQ       (CX), BX
-	TESTL      $0x00000002, DX
-	JZ         pieceDone899
-	VMOVUPS    X1, (BX)
-	ADDQ       $+16, BX
+	VMOVMSKPD  Y0, R14
+	POPCNTL    R14, R14
+	LEAQ       (CX), R15
+	TESTL      $0x00000002, R14
+	JZ         pieceDone915
+	VMOVUPS    X1, (R15)
+	ADDQ       $+16, R15
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone899:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone900
-	VMOVSD X1, (BX)
+pieceDone915:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone916
+	VMOVSD X1, (R15)
 
-pieceDone900:
+pieceDone916:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+4
 	JLE        done
 	VMASKMOVPD (CX), Y0, Y1
 	VADDPD     Y1, Y5, Y1
 	VMOVUPS    Y1, Y1
-	VMOVMSKPD  Y0, DX
-	POPCNTL    DX, DX
-	LEAQ       (CX), BX
-	TESTL      $0x00000002, DX
-	JZ         pieceDone901
-	VMOVUPS    X1, (BX)
-	ADDQ       $+16, BX
+	VMOVMSKPD  Y0, R14
+	POPCNTL    R14, R14
+	LEAQ       (CX), R15
+	TESTL      $0x00000002, R14
+	JZ         pieceDone917
+	VMOVUPS    X1, (R15)
+	ADDQ       $+16, R15
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone901:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone902
-	VMOVSD X1, (BX)
+pieceDone917:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone918
+	VMOVSD X1, (R15)
 
-pieceDone902:
+pieceDone918:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+5
 	JLE        done
 	VMASKMOVPD (CX), Y0, Y1
 	VADDPD     Y1, Y6, Y1
 	VMOVUPS    Y1, Y1
-	VMOVMSKPD  Y0, DX
-	POPCNTL    DX, DX
-	LEAQ       (CX), BX
-	TESTL      $0x00000002, DX
-	JZ         pieceDone903
-	VMOVUPS    X1, (BX)
-	ADDQ       $+16, BX
+	VMOVMSKPD  Y0, R14
+	POPCNTL    R14, R14
+	LEAQ       (CX), R15
+	TESTL      $0x00000002, R14
+	JZ         pieceDone919
+	VMOVUPS    X1, (R15)
+	ADDQ       $+16, R15
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone903:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone904
-	VMOVSD X1, (BX)
+pieceDone919:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone920
+	VMOVSD X1, (R15)
 
-pieceDone904:
+pieceDone920:
 	ADDQ 8(AX), CX
 	CMPQ 64(AX), $+6
 	JLE  done
 
 done:
+	ADDQ $+4, R10
+	CMPQ R10, 72(AX)
+	JL   block
 	VZEROUPPER
 	RET
 
 // func avx2Float64tile2(c *byte)
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·avx2Float64tile2(SB), NOSPLIT, $0-8
-	MOVQ         c+0(FP), AX
+	MOVQ    c+0(FP), AX
+	MOVQ    $+0, DX
+	CMPQ    64(AX), $+1
+	CMOVQGT 24(AX), DX
+	MOVQ    $+0, BX
+	CMPQ    64(AX), $+2
+	CMOVQGT 24(AX), BX
+	ADDQ    DX, BX
+	MOVQ    $+0, SI
+	CMPQ    64(AX), $+3
+	CMOVQGT 24(AX), SI
+	ADDQ    BX, SI
+	MOVQ    $+0, DI
+	CMPQ    64(AX), $+4
+	CMOVQGT 24(AX), DI
+	ADDQ    SI, DI
+	MOVQ    $+0, R8
+	CMPQ    64(AX), $+5
+	CMOVQGT 24(AX), R8
+	ADDQ    DI, R8
+	MOVQ    104(AX), R9
+	MOVQ    $+0, R10
+	MOVQ    80(AX), R11
+	MOVQ    88(AX), R12
+	MOVQ    40(AX), R13
+
+block:
 	MOVQ         16(AX), CX
-	MOVQ         (AX), DX
+	MOVQ         (AX), R14
+	LEAQ         (R14)(R10*8), R14
 	VBROADCASTSD bits0<>+0(SB), Y0
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Y1
-	PREFETCHT0   32(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, BX
-	MOVQ         24(AX), SI
-	CMPQ         64(AX), $+1
-	CMOVQGT      SI, BX
+	PREFETCHT0   63(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Y2
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Y3
-	PREFETCHT0   32(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, SI
-	MOVQ         24(AX), DI
-	CMPQ         64(AX), $+2
-	CMOVQGT      DI, SI
-	ADDQ         BX, SI
+	PREFETCHT0   63(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Y4
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Y5
-	PREFETCHT0   32(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, DI
-	MOVQ         24(AX), R8
-	CMPQ         64(AX), $+3
-	CMOVQGT      R8, DI
-	ADDQ         SI, DI
+	PREFETCHT0   63(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Y6
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Y7
-	PREFETCHT0   32(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R8
-	MOVQ         24(AX), R9
-	CMPQ         64(AX), $+4
-	CMOVQGT      R9, R8
-	ADDQ         DI, R8
+	PREFETCHT0   63(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Y8
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Y9
-	PREFETCHT0   32(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R9
-	MOVQ         24(AX), R10
-	CMPQ         64(AX), $+5
-	CMOVQGT      R10, R9
-	ADDQ         R8, R9
+	PREFETCHT0   63(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Y10
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Y11
-	PREFETCHT0   32(DX)
-	ADDQ         8(AX), DX
-	MOVQ         32(AX), DX
-	MOVQ         96(AX), R10
-	MOVQ         80(AX), R11
-	MOVQ         104(AX), R12
-	MOVQ         40(AX), R13
-	MOVQ         88(AX), R14
+	PREFETCHT0   63(R14)
+	ADDQ         8(AX), R14
+	MOVQ         32(AX), R14
+	LEAQ         (R14)(R10*8), R14
+	MOVQ         96(AX), R15
 
 step:
 	PREFETCHT1   (R11)
-	ADDQ         R14, R11
-	VMOVUPS      (DX), Y12
-	PREFETCHT0   512(DX)
-	VMOVUPS      32(DX), Y13
+	ADDQ         R12, R11
+	VMOVUPS      (R14), Y12
+	PREFETCHT0   512(R14)
+	VMOVUPS      32(R14), Y13
 	VBROADCASTSD (CX), Y14
 	VFMADD231PD  Y12, Y14, Y0
 	VFMADD231PD  Y13, Y14, Y1
-	VBROADCASTSD (CX)(BX*1), Y14
+	VBROADCASTSD (CX)(DX*1), Y14
 	VFMADD231PD  Y12, Y14, Y2
 	VFMADD231PD  Y13, Y14, Y3
-	VBROADCASTSD (CX)(SI*1), Y14
+	VBROADCASTSD (CX)(BX*1), Y14
 	VFMADD231PD  Y12, Y14, Y4
 	VFMADD231PD  Y13, Y14, Y5
-	VBROADCASTSD (CX)(DI*1), Y14
+	VBROADCASTSD (CX)(SI*1), Y14
 	VFMADD231PD  Y12, Y14, Y6
 	VFMADD231PD  Y13, Y14, Y7
-	VBROADCASTSD (CX)(R8*1), Y14
+	VBROADCASTSD (CX)(DI*1), Y14
 	VFMADD231PD  Y12, Y14, Y8
 	VFMADD231PD  Y13, Y14, Y9
-	VBROADCASTSD (CX)(R9*1), Y14
+	VBROADCASTSD (CX)(R8*1), Y14
 	VFMADD231PD  Y12, Y14, Y10
 	VFMADD231PD  Y13, Y14, Y11
-	ADDQ         R12, CX
-	ADDQ         R13, DX
-	DECQ         R10
+	ADDQ         R9, CX
+	ADDQ         R13, R14
+	DECQ         R15
 	JG           step
 	MOVQ         (AX), CX
+	LEAQ         (CX)(R10*8), CX
 	CMPB         112(AX), $0x00
 	JNE          accumulate
 	VMOVUPS      Y0, (CX)
@@ -18763,229 +19591,233 @@ accumulate:
 	JLE     done
 
 done:
+	ADDQ $+8, R10
+	CMPQ R10, 72(AX)
+	JL   block
 	VZEROUPPER
 	RET
 
 // func avx2Float64tile2Partial(c *byte)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+, POPCNT
 TEXT ·avx2Float64tile2Partial(SB), NOSPLIT, $0-8
-	MOVQ         c+0(FP), AX
-	MOVQ         72(AX), CX
-	SUBQ         $+4, CX
-	LEAQ         laneMasks<>+0(SB), DX
-	NEGQ         CX
-	VMOVUPS      32(DX)(CX*8), Y0
+	MOVQ    c+0(FP), AX
+	MOVQ    72(AX), CX
+	SUBQ    $+4, CX
+	LEAQ    laneMasks<>+0(SB), DX
+	NEGQ    CX
+	VMOVUPS 32(DX)(CX*8), Y0
+	MOVQ    $+0, DX
+	CMPQ    64(AX), $+1
+	CMOVQGT 24(AX), DX
+	MOVQ    $+0, BX
+	CMPQ    64(AX), $+2
+	CMOVQGT 24(AX), BX
+	ADDQ    DX, BX
+	MOVQ    $+0, SI
+	CMPQ    64(AX), $+3
+	CMOVQGT 24(AX), SI
+	ADDQ    BX, SI
+	MOVQ    $+0, DI
+	CMPQ    64(AX), $+4
+	CMOVQGT 24(AX), DI
+	ADDQ    SI, DI
+	MOVQ    $+0, R8
+	CMPQ    64(AX), $+5
+	CMOVQGT 24(AX), R8
+	ADDQ    DI, R8
+	MOVQ    104(AX), R9
+	MOVQ    $+0, R10
+	MOVQ    80(AX), R11
+	MOVQ    88(AX), R12
+	MOVQ    40(AX), R13
+
+block:
 	MOVQ         16(AX), CX
-	MOVQ         (AX), DX
+	MOVQ         (AX), R14
+	LEAQ         (R14)(R10*8), R14
 	VBROADCASTSD bits0<>+0(SB), Y1
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Y2
-	PREFETCHT0   32(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, BX
-	MOVQ         24(AX), SI
-	CMPQ         64(AX), $+1
-	CMOVQGT      SI, BX
+	PREFETCHT0   63(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Y3
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Y4
-	PREFETCHT0   32(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, SI
-	MOVQ         24(AX), DI
-	CMPQ         64(AX), $+2
-	CMOVQGT      DI, SI
-	ADDQ         BX, SI
+	PREFETCHT0   63(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Y5
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Y6
-	PREFETCHT0   32(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, DI
-	MOVQ         24(AX), R8
-	CMPQ         64(AX), $+3
-	CMOVQGT      R8, DI
-	ADDQ         SI, DI
+	PREFETCHT0   63(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Y7
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Y8
-	PREFETCHT0   32(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R8
-	MOVQ         24(AX), R9
-	CMPQ         64(AX), $+4
-	CMOVQGT      R9, R8
-	ADDQ         DI, R8
+	PREFETCHT0   63(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Y9
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Y10
-	PREFETCHT0   32(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R9
-	MOVQ         24(AX), R10
-	CMPQ         64(AX), $+5
-	CMOVQGT      R10, R9
-	ADDQ         R8, R9
+	PREFETCHT0   63(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Y11
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Y12
-	PREFETCHT0   32(DX)
-	ADDQ         8(AX), DX
-	MOVQ         32(AX), DX
-	MOVQ         96(AX), R10
-	MOVQ         80(AX), R11
-	MOVQ         104(AX), R12
-	MOVQ         40(AX), R13
-	MOVQ         88(AX), R14
+	PREFETCHT0   63(R14)
+	ADDQ         8(AX), R14
+	MOVQ         32(AX), R14
+	LEAQ         (R14)(R10*8), R14
+	MOVQ         96(AX), R15
 
 step:
 	PREFETCHT1   (R11)
-	ADDQ         R14, R11
-	VMOVUPS      (DX), Y13
-	PREFETCHT0   512(DX)
-	VMASKMOVPD   32(DX), Y0, Y14
+	ADDQ         R12, R11
+	VMOVUPS      (R14), Y13
+	PREFETCHT0   512(R14)
+	VMASKMOVPD   32(R14), Y0, Y14
 	VBROADCASTSD (CX), Y15
 	VFMADD231PD  Y13, Y15, Y1
 	VFMADD231PD  Y14, Y15, Y2
-	VBROADCASTSD (CX)(BX*1), Y15
+	VBROADCASTSD (CX)(DX*1), Y15
 	VFMADD231PD  Y13, Y15, Y3
 	VFMADD231PD  Y14, Y15, Y4
-	VBROADCASTSD (CX)(SI*1), Y15
+	VBROADCASTSD (CX)(BX*1), Y15
 	VFMADD231PD  Y13, Y15, Y5
 	VFMADD231PD  Y14, Y15, Y6
-	VBROADCASTSD (CX)(DI*1), Y15
+	VBROADCASTSD (CX)(SI*1), Y15
 	VFMADD231PD  Y13, Y15, Y7
 	VFMADD231PD  Y14, Y15, Y8
-	VBROADCASTSD (CX)(R8*1), Y15
+	VBROADCASTSD (CX)(DI*1), Y15
 	VFMADD231PD  Y13, Y15, Y9
 	VFMADD231PD  Y14, Y15, Y10
-	VBROADCASTSD (CX)(R9*1), Y15
+	VBROADCASTSD (CX)(R8*1), Y15
 	VFMADD231PD  Y13, Y15, Y11
 	VFMADD231PD  Y14, Y15, Y12
-	ADDQ         R12, CX
-	ADDQ         R13, DX
-	DECQ         R10
+	ADDQ         R9, CX
+	ADDQ         R13, R14
+	DECQ         R15
 	JG           step
 	MOVQ         (AX), CX
+	LEAQ         (CX)(R10*8), CX
 	CMPB         112(AX), $0x00
 	JNE          accumulate
 	VMOVUPS      Y1, (CX)
 	VMOVUPS      Y2, Y1
-	VMOVMSKPD    Y0, DX
-	POPCNTL      DX, DX
-	LEAQ         32(CX), BX
-	TESTL        $0x00000002, DX
-	JZ           pieceDone905
-	VMOVUPS      X1, (BX)
-	ADDQ         $+16, BX
+	VMOVMSKPD    Y0, R14
+	POPCNTL      R14, R14
+	LEAQ         32(CX), R15
+	TESTL        $0x00000002, R14
+	JZ           pieceDone921
+	VMOVUPS      X1, (R15)
+	ADDQ         $+16, R15
 	VPERMPD      $0xee, Y1, Y1
 
-pieceDone905:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone906
-	VMOVSD X1, (BX)
+pieceDone921:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone922
+	VMOVSD X1, (R15)
 
-pieceDone906:
+pieceDone922:
 	ADDQ      8(AX), CX
 	CMPQ      64(AX), $+1
 	JLE       done
 	VMOVUPS   Y3, (CX)
 	VMOVUPS   Y4, Y1
-	VMOVMSKPD Y0, DX
-	POPCNTL   DX, DX
-	LEAQ      32(CX), BX
-	TESTL     $0x00000002, DX
-	JZ        pieceDone907
-	VMOVUPS   X1, (BX)
-	ADDQ      $+16, BX
+	VMOVMSKPD Y0, R14
+	POPCNTL   R14, R14
+	LEAQ      32(CX), R15
+	TESTL     $0x00000002, R14
+	JZ        pieceDone923
+	VMOVUPS   X1, (R15)
+	ADDQ      $+16, R15
 	VPERMPD   $0xee, Y1, Y1
 
-pieceDone907:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone908
-	VMOVSD X1, (BX)
+pieceDone923:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone924
+	VMOVSD X1, (R15)
 
-pieceDone908:
+pieceDone924:
 	ADDQ      8(AX), CX
 	CMPQ      64(AX), $+2
 	JLE       done
 	VMOVUPS   Y5, (CX)
 	VMOVUPS   Y6, Y1
-	VMOVMSKPD Y0, DX
-	POPCNTL   DX, DX
-	LEAQ      32(CX), BX
-	TESTL     $0x00000002, DX
-	JZ        pieceDone909
-	VMOVUPS   X1, (BX)
-	ADDQ      $+16, BX
+	VMOVMSKPD Y0, R14
+	POPCNTL   R14, R14
+	LEAQ      32(CX), R15
+	TESTL     $0x00000002, R14
+	JZ        pieceDone925
+	VMOVUPS   X1, (R15)
+	ADDQ      $+16, R15
 	VPERMPD   $0xee, Y1, Y1
 
-pieceDone909:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone910
-	VMOVSD X1, (BX)
+pieceDone925:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone926
+	VMOVSD X1, (R15)
 
-pieceDone910:
+pieceDone926:
 	ADDQ      8(AX), CX
 	CMPQ      64(AX), $+3
 	JLE       done
 	VMOVUPS   Y7, (CX)
 	VMOVUPS   Y8, Y1
-	VMOVMSKPD Y0, DX
-	POPCNTL   DX, DX
-	LEAQ      32(CX), BX
-	TESTL     $0x00000002, DX
-	JZ        pieceDone911
-	VMOVUPS   X1, (BX)
-	ADDQ      $+16, BX
+	VMOVMSKPD Y0, R14
+	POPCNTL   R14, R14
+	LEAQ      32(CX), R15
+	TESTL     $0x00000002, R14
+	JZ        pieceDone927
+	VMOVUPS   X1, (R15)
+	ADDQ      $+16, R15
 	VPERMPD   $0xee, Y1, Y1
 
-pieceDone911:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone912
-	VMOVSD X1, (BX)
+pieceDone927:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone928
+	VMOVSD X1, (R15)
 
-pieceDone912:
+pieceDone928:
 	ADDQ      8(AX), CX
 	CMPQ      64(AX), $+4
 	JLE       done
 	VMOVUPS   Y9, (CX)
 	VMOVUPS   Y10, Y1
-	VMOVMSKPD Y0, DX
-	POPCNTL   DX, DX
-	LEAQ      32(CX), BX
-	TESTL     $0x00000002, DX
-	JZ        pieceDone913
-	VMOVUPS   X1, (BX)
-	ADDQ      $+16, BX
+	VMOVMSKPD Y0, R14
+	POPCNTL   R14, R14
+	LEAQ      32(CX), R15
+	TESTL     $0x00000002, R14
+	JZ        pieceDone929
+	VMOVUPS   X1, (R15)
+	ADDQ      $+16, R15
 	VPERMPD   $0xee, Y1, Y1
 
-pieceDone913:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone914
-	VMOVSD X1, (BX)
+pieceDone929:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone930
+	VMOVSD X1, (R15)
 
-pieceDone914:
+pieceDone930:
 	ADDQ      8(AX), CX
 	CMPQ      64(AX), $+5
 	JLE       done
 	VMOVUPS   Y11, (CX)
 	VMOVUPS   Y12, Y1
-	VMOVMSKPD Y0, DX
-	POPCNTL   DX, DX
-	LEAQ      32(CX), BX
-	TESTL     $0x00000002, DX
-	JZ        pieceDone915
-	VMOVUPS   X1, (BX)
-	ADDQ      $+16, BX
+	VMOVMSKPD Y0, R14
+	POPCNTL   R14, R14
+	LEAQ      32(CX), R15
+	TESTL     $0x00000002, R14
+	JZ        pieceDone931
+	VMOVUPS   X1, (R15)
+	ADDQ      $+16, R15
 	VPERMPD   $0xee, Y1, Y1
 
-pieceDone915:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone916
-	VMOVSD X1, (BX)
+pieceDone931:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone932
+	VMOVSD X1, (R15)
 
-pieceDone916:
+pieceDone932:
 	ADDQ 8(AX), CX
 	CMPQ 64(AX), $+6
 	JLE  done
@@ -18998,21 +19830,21 @@ accumulate:
 	VMASKMOVPD 32(CX), Y0, Y1
 	VADDPD     Y1, Y2, Y1
 	VMOVUPS    Y1, Y1
-	VMOVMSKPD  Y0, DX
-	POPCNTL    DX, DX
-	LEAQ       32(CX), BX
-	TESTL      $0x00000002, DX
-	JZ         pieceDone917
-	VMOVUPS    X1, (BX)
-	ADDQ       $+16, BX
+	VMOVMSKPD  Y0, R14
+	POPCNTL    R14, R14
+	LEAQ       32(CX), R15
+	TESTL      $0x00000002, R14
+	JZ         pieceDone933
+	VMOVUPS    X1, (R15)
+	ADDQ       $+16, R15
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone917:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone918
-	VMOVSD X1, (BX)
+pieceDone933:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone934
+	VMOVSD X1, (R15)
 
-pieceDone918:
+pieceDone934:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+1
 	JLE        done
@@ -19022,21 +19854,21 @@ pieceDone918:
 	VMASKMOVPD 32(CX), Y0, Y1
 	VADDPD     Y1, Y4, Y1
 	VMOVUPS    Y1, Y1
-	VMOVMSKPD  Y0, DX
-	POPCNTL    DX, DX
-	LEAQ       32(CX), BX
-	TESTL      $0x00000002, DX
-	JZ         pieceDone919
-	VMOVUPS    X1, (BX)
-	ADDQ       $+16, BX
+	VMOVMSKPD  Y0, R14
+	POPCNTL    R14, R14
+	LEAQ       32(CX), R15
+	TESTL      $0x00000002, R14
+	JZ         pieceDone935
+	VMOVUPS    X1, (R15)
+	ADDQ       $+16, R15
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone919:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone920
-	VMOVSD X1, (BX)
+pieceDone935:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone936
+	VMOVSD X1, (R15)
 
-pieceDone920:
+pieceDone936:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+2
 	JLE        done
@@ -19046,21 +19878,21 @@ pieceDone920:
 	VMASKMOVPD 32(CX), Y0, Y1
 	VADDPD     Y1, Y6, Y1
 	VMOVUPS    Y1, Y1
-	VMOVMSKPD  Y0, DX
-	POPCNTL    DX, DX
-	LEAQ       32(CX), BX
-	TESTL      $0x00000002, DX
-	JZ         pieceDone921
-	VMOVUPS    X1, (BX)
-	ADDQ       $+16, BX
+	VMOVMSKPD  Y0, R14
+	POPCNTL    R14, R14
+	LEAQ       32(CX), R15
+	TESTL      $0x00000002, R14
+	JZ         pieceDone937
+	VMOVUPS    X1, (R15)
+	ADDQ       $+16, R15
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone921:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone922
-	VMOVSD X1, (BX)
+pieceDone937:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone938
+	VMOVSD X1, (R15)
 
-pieceDone922:
+pieceDone938:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+3
 	JLE        done
@@ -19070,21 +19902,21 @@ pieceDone922:
 	VMASKMOVPD 32(CX), Y0, Y1
 	VADDPD     Y1, Y8, Y1
 	VMOVUPS    Y1, Y1
-	VMOVMSKPD  Y0, DX
-	POPCNTL    DX, DX
-	LEAQ       32(CX), BX
-	TESTL      $0x00000002, DX
-	JZ         pieceDone923
-	VMOVUPS    X1, (BX)
-	ADDQ       $+16, BX
+	VMOVMSKPD  Y0, R14
+	POPCNTL    R14, R14
+	LEAQ       32(CX), R15
+	TESTL      $0x00000002, R14
+	JZ         pieceDone939
+	VMOVUPS    X1, (R15)
+	ADDQ       $+16, R15
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone923:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone924
-	VMOVSD X1, (BX)
+pieceDone939:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone940
+	VMOVSD X1, (R15)
 
-pieceDone924:
+pieceDone940:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+4
 	JLE        done
@@ -19094,21 +19926,21 @@ pieceDone924:
 	VMASKMOVPD 32(CX), Y0, Y1
 	VADDPD     Y1, Y10, Y1
 	VMOVUPS    Y1, Y1
-	VMOVMSKPD  Y0, DX
-	POPCNTL    DX, DX
-	LEAQ       32(CX), BX
-	TESTL      $0x00000002, DX
-	JZ         pieceDone925
-	VMOVUPS    X1, (BX)
-	ADDQ       $+16, BX
+	VMOVMSKPD  Y0, R14
+	POPCNTL    R14, R14
+	LEAQ       32(CX), R15
+	TESTL      $0x00000002, R14
+	JZ         pieceDone941
+	VMOVUPS    X1, (R15)
+	ADDQ       $+16, R15
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone925:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone926
-	VMOVSD X1, (BX)
+pieceDone941:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone942
+	VMOVSD X1, (R15)
 
-pieceDone926:
+pieceDone942:
 	ADDQ       8(AX), CX
 	CMPQ       64(AX), $+5
 	JLE        done
@@ -19118,26 +19950,322 @@ pieceDone926:
 	VMASKMOVPD 32(CX), Y0, Y1
 	VADDPD     Y1, Y12, Y1
 	VMOVUPS    Y1, Y1
-	VMOVMSKPD  Y0, DX
-	POPCNTL    DX, DX
-	LEAQ       32(CX), BX
-	TESTL      $0x00000002, DX
-	JZ         pieceDone927
-	VMOVUPS    X1, (BX)
-	ADDQ       $+16, BX
+	VMOVMSKPD  Y0, R14
+	POPCNTL    R14, R14
+	LEAQ       32(CX), R15
+	TESTL      $0x00000002, R14
+	JZ         pieceDone943
+	VMOVUPS    X1, (R15)
+	ADDQ       $+16, R15
 	VPERMPD    $0xee, Y1, Y1
 
-pieceDone927:
-	TESTL  $0x00000001, DX
-	JZ     pieceDone928
-	VMOVSD X1, (BX)
+pieceDone943:
+	TESTL  $0x00000001, R14
+	JZ     pieceDone944
+	VMOVSD X1, (R15)
 
-pieceDone928:
+pieceDone944:
 	ADDQ 8(AX), CX
 	CMPQ 64(AX), $+6
 	JLE  done
 
 done:
+	ADDQ $+8, R10
+	CMPQ R10, 72(AX)
+	JL   block
+	VZEROUPPER
+	RET
+
+// func avx2Float64tilePacked(c *byte)
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·avx2Float64tilePacked(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    $+0, DX
+	CMPQ    64(AX), $+1
+	CMOVQGT 24(AX), DX
+	MOVQ    $+0, BX
+	CMPQ    64(AX), $+2
+	CMOVQGT 24(AX), BX
+	ADDQ    DX, BX
+	MOVQ    $+0, SI
+	CMPQ    64(AX), $+3
+	CMOVQGT 24(AX), SI
+	ADDQ    BX, SI
+	MOVQ    $+0, DI
+	CMPQ    64(AX), $+4
+	CMOVQGT 24(AX), DI
+	ADDQ    SI, DI
+	MOVQ    $+0, R8
+	CMPQ    64(AX), $+5
+	CMOVQGT 24(AX), R8
+	ADDQ    DI, R8
+	MOVQ    104(AX), R9
+	MOVQ    $+0, R10
+	MOVQ    32(AX), R11
+	IMUL3Q  $0x06, 24(AX), R12
+
+block:
+	MOVQ         16(AX), CX
+	MOVQ         (AX), R13
+	LEAQ         (R13)(R10*8), R13
+	VBROADCASTSD bits0<>+0(SB), Y0
+	PREFETCHT0   (R13)
+	VBROADCASTSD bits0<>+0(SB), Y1
+	PREFETCHT0   63(R13)
+	ADDQ         8(AX), R13
+	VBROADCASTSD bits0<>+0(SB), Y2
+	PREFETCHT0   (R13)
+	VBROADCASTSD bits0<>+0(SB), Y3
+	PREFETCHT0   63(R13)
+	ADDQ         8(AX), R13
+	VBROADCASTSD bits0<>+0(SB), Y4
+	PREFETCHT0   (R13)
+	VBROADCASTSD bits0<>+0(SB), Y5
+	PREFETCHT0   63(R13)
+	ADDQ         8(AX), R13
+	VBROADCASTSD bits0<>+0(SB), Y6
+	PREFETCHT0   (R13)
+	VBROADCASTSD bits0<>+0(SB), Y7
+	PREFETCHT0   63(R13)
+	ADDQ         8(AX), R13
+	VBROADCASTSD bits0<>+0(SB), Y8
+	PREFETCHT0   (R13)
+	VBROADCASTSD bits0<>+0(SB), Y9
+	PREFETCHT0   63(R13)
+	ADDQ         8(AX), R13
+	VBROADCASTSD bits0<>+0(SB), Y10
+	PREFETCHT0   (R13)
+	VBROADCASTSD bits0<>+0(SB), Y11
+	PREFETCHT0   63(R13)
+	ADDQ         8(AX), R13
+	MOVQ         96(AX), R13
+	JMP          test946
+
+steps945:
+	PREFETCHT1   (CX)(R12*1)
+	VMOVUPS      (R11), Y12
+	PREFETCHT0   512(R11)
+	VMOVUPS      32(R11), Y13
+	VBROADCASTSD (CX), Y14
+	VFMADD231PD  Y12, Y14, Y0
+	VFMADD231PD  Y13, Y14, Y1
+	VBROADCASTSD (CX)(DX*1), Y14
+	VFMADD231PD  Y12, Y14, Y2
+	VFMADD231PD  Y13, Y14, Y3
+	VBROADCASTSD (CX)(BX*1), Y14
+	VFMADD231PD  Y12, Y14, Y4
+	VFMADD231PD  Y13, Y14, Y5
+	VBROADCASTSD (CX)(SI*1), Y14
+	VFMADD231PD  Y12, Y14, Y6
+	VFMADD231PD  Y13, Y14, Y7
+	VBROADCASTSD (CX)(DI*1), Y14
+	VFMADD231PD  Y12, Y14, Y8
+	VFMADD231PD  Y13, Y14, Y9
+	VBROADCASTSD (CX)(R8*1), Y14
+	VFMADD231PD  Y12, Y14, Y10
+	VFMADD231PD  Y13, Y14, Y11
+	ADDQ         R9, CX
+	VMOVUPS      64(R11), Y12
+	PREFETCHT0   576(R11)
+	VMOVUPS      96(R11), Y13
+	VBROADCASTSD (CX), Y14
+	VFMADD231PD  Y12, Y14, Y0
+	VFMADD231PD  Y13, Y14, Y1
+	VBROADCASTSD (CX)(DX*1), Y14
+	VFMADD231PD  Y12, Y14, Y2
+	VFMADD231PD  Y13, Y14, Y3
+	VBROADCASTSD (CX)(BX*1), Y14
+	VFMADD231PD  Y12, Y14, Y4
+	VFMADD231PD  Y13, Y14, Y5
+	VBROADCASTSD (CX)(SI*1), Y14
+	VFMADD231PD  Y12, Y14, Y6
+	VFMADD231PD  Y13, Y14, Y7
+	VBROADCASTSD (CX)(DI*1), Y14
+	VFMADD231PD  Y12, Y14, Y8
+	VFMADD231PD  Y13, Y14, Y9
+	VBROADCASTSD (CX)(R8*1), Y14
+	VFMADD231PD  Y12, Y14, Y10
+	VFMADD231PD  Y13, Y14, Y11
+	ADDQ         R9, CX
+	VMOVUPS      128(R11), Y12
+	PREFETCHT0   640(R11)
+	VMOVUPS      160(R11), Y13
+	VBROADCASTSD (CX), Y14
+	VFMADD231PD  Y12, Y14, Y0
+	VFMADD231PD  Y13, Y14, Y1
+	VBROADCASTSD (CX)(DX*1), Y14
+	VFMADD231PD  Y12, Y14, Y2
+	VFMADD231PD  Y13, Y14, Y3
+	VBROADCASTSD (CX)(BX*1), Y14
+	VFMADD231PD  Y12, Y14, Y4
+	VFMADD231PD  Y13, Y14, Y5
+	VBROADCASTSD (CX)(SI*1), Y14
+	VFMADD231PD  Y12, Y14, Y6
+	VFMADD231PD  Y13, Y14, Y7
+	VBROADCASTSD (CX)(DI*1), Y14
+	VFMADD231PD  Y12, Y14, Y8
+	VFMADD231PD  Y13, Y14, Y9
+	VBROADCASTSD (CX)(R8*1), Y14
+	VFMADD231PD  Y12, Y14, Y10
+	VFMADD231PD  Y13, Y14, Y11
+	ADDQ         R9, CX
+	VMOVUPS      192(R11), Y12
+	PREFETCHT0   704(R11)
+	VMOVUPS      224(R11), Y13
+	VBROADCASTSD (CX), Y14
+	VFMADD231PD  Y12, Y14, Y0
+	VFMADD231PD  Y13, Y14, Y1
+	VBROADCASTSD (CX)(DX*1), Y14
+	VFMADD231PD  Y12, Y14, Y2
+	VFMADD231PD  Y13, Y14, Y3
+	VBROADCASTSD (CX)(BX*1), Y14
+	VFMADD231PD  Y12, Y14, Y4
+	VFMADD231PD  Y13, Y14, Y5
+	VBROADCASTSD (CX)(SI*1), Y14
+	VFMADD231PD  Y12, Y14, Y6
+	VFMADD231PD  Y13, Y14, Y7
+	VBROADCASTSD (CX)(DI*1), Y14
+	VFMADD231PD  Y12, Y14, Y8
+	VFMADD231PD  Y13, Y14, Y9
+	VBROADCASTSD (CX)(R8*1), Y14
+	VFMADD231PD  Y12, Y14, Y10
+	VFMADD231PD  Y13, Y14, Y11
+	ADDQ         R9, CX
+	ADDQ         $+256, R11
+
+test946:
+	SUBQ $+4, R13
+	JGE  steps945
+	ADDQ $+4, R13
+	JMP  test948
+
+steps947:
+	PREFETCHT1   (CX)(R12*1)
+	VMOVUPS      (R11), Y12
+	PREFETCHT0   512(R11)
+	VMOVUPS      32(R11), Y13
+	VBROADCASTSD (CX), Y14
+	VFMADD231PD  Y12, Y14, Y0
+	VFMADD231PD  Y13, Y14, Y1
+	VBROADCASTSD (CX)(DX*1), Y14
+	VFMADD231PD  Y12, Y14, Y2
+	VFMADD231PD  Y13, Y14, Y3
+	VBROADCASTSD (CX)(BX*1), Y14
+	VFMADD231PD  Y12, Y14, Y4
+	VFMADD231PD  Y13, Y14, Y5
+	VBROADCASTSD (CX)(SI*1), Y14
+	VFMADD231PD  Y12, Y14, Y6
+	VFMADD231PD  Y13, Y14, Y7
+	VBROADCASTSD (CX)(DI*1), Y14
+	VFMADD231PD  Y12, Y14, Y8
+	VFMADD231PD  Y13, Y14, Y9
+	VBROADCASTSD (CX)(R8*1), Y14
+	VFMADD231PD  Y12, Y14, Y10
+	VFMADD231PD  Y13, Y14, Y11
+	ADDQ         R9, CX
+	ADDQ         $+64, R11
+
+test948:
+	SUBQ    $+1, R13
+	JGE     steps947
+	ADDQ    $+1, R13
+	ADDQ    24(AX), R12
+	MOVQ    (AX), CX
+	LEAQ    (CX)(R10*8), CX
+	CMPB    112(AX), $0x00
+	JNE     accumulate
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+1
+	JLE     done
+	VMOVUPS Y2, (CX)
+	VMOVUPS Y3, 32(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+2
+	JLE     done
+	VMOVUPS Y4, (CX)
+	VMOVUPS Y5, 32(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+3
+	JLE     done
+	VMOVUPS Y6, (CX)
+	VMOVUPS Y7, 32(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+4
+	JLE     done
+	VMOVUPS Y8, (CX)
+	VMOVUPS Y9, 32(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+5
+	JLE     done
+	VMOVUPS Y10, (CX)
+	VMOVUPS Y11, 32(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+6
+	JLE     done
+	JMP     done
+
+accumulate:
+	VMOVUPS (CX), Y12
+	VADDPD  Y12, Y0, Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(CX), Y0
+	VADDPD  Y0, Y1, Y0
+	VMOVUPS Y0, 32(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+1
+	JLE     done
+	VMOVUPS (CX), Y0
+	VADDPD  Y0, Y2, Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(CX), Y0
+	VADDPD  Y0, Y3, Y0
+	VMOVUPS Y0, 32(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+2
+	JLE     done
+	VMOVUPS (CX), Y0
+	VADDPD  Y0, Y4, Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(CX), Y0
+	VADDPD  Y0, Y5, Y0
+	VMOVUPS Y0, 32(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+3
+	JLE     done
+	VMOVUPS (CX), Y0
+	VADDPD  Y0, Y6, Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(CX), Y0
+	VADDPD  Y0, Y7, Y0
+	VMOVUPS Y0, 32(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+4
+	JLE     done
+	VMOVUPS (CX), Y0
+	VADDPD  Y0, Y8, Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(CX), Y0
+	VADDPD  Y0, Y9, Y0
+	VMOVUPS Y0, 32(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+5
+	JLE     done
+	VMOVUPS (CX), Y0
+	VADDPD  Y0, Y10, Y0
+	VMOVUPS Y0, (CX)
+	VMOVUPS 32(CX), Y0
+	VADDPD  Y0, Y11, Y0
+	VMOVUPS Y0, 32(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+6
+	JLE     done
+
+done:
+	ADDQ $+8, R10
+	CMPQ R10, 72(AX)
+	JL   block
 	VZEROUPPER
 	RET
 
@@ -19195,9 +20323,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  run929Done
+	JGE  run949Done
 
-run929:
+run949:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -19217,13 +20345,13 @@ run929:
 	VMOVUPS    Z0, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
-	JL         run929
+	JL         run949
 
-run929Done:
+run949Done:
 	CMPQ CX, R8
-	JGE  vector930Done
+	JGE  vector950Done
 
-vector930:
+vector950:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -19231,15 +20359,15 @@ vector930:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector930
+	JL         vector950
 
-vector930Done:
+vector950Done:
 	TESTQ     R9, R9
-	JZ        tailDone931
+	JZ        tailDone951
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone931:
+tailDone951:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R10
@@ -19274,9 +20402,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  run932Done
+	JGE  run952Done
 
-run932:
+run952:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -19300,13 +20428,13 @@ run932:
 	VMOVUPS    Z0, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
-	JL         run932
+	JL         run952
 
-run932Done:
+run952Done:
 	CMPQ CX, R8
-	JGE  vector933Done
+	JGE  vector953Done
 
-vector933:
+vector953:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -19315,16 +20443,16 @@ vector933:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector933
+	JL         vector953
 
-vector933Done:
+vector953Done:
 	TESTQ     R9, R9
-	JZ        tailDone934
+	JZ        tailDone954
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VXORPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone934:
+tailDone954:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R10
@@ -19360,9 +20488,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector935Done
+	JGE  vector955Done
 
-vector935:
+vector955:
 	MOVQ        88(AX), R10
 	PREFETCHT1  (SI)
 	ADDQ        R10, SI
@@ -19371,16 +20499,16 @@ vector935:
 	VMOVUPS     Z0, (DX)(CX*4)
 	ADDQ        $+16, CX
 	CMPQ        CX, DI
-	JL          vector935
+	JL          vector955
 
-vector935Done:
+vector955Done:
 	TESTQ       R8, R8
-	JZ          tailDone936
+	JZ          tailDone956
 	VMOVUPS.Z   (BX)(CX*4), K1, Z0
 	VRNDSCALEPS $0x09, Z0, Z0
 	VMOVUPS     Z0, K1, (DX)(CX*4)
 
-tailDone936:
+tailDone956:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -19415,9 +20543,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector937Done
+	JGE  vector957Done
 
-vector937:
+vector957:
 	MOVQ        88(AX), R10
 	PREFETCHT1  (SI)
 	ADDQ        R10, SI
@@ -19426,16 +20554,16 @@ vector937:
 	VMOVUPS     Z0, (DX)(CX*4)
 	ADDQ        $+16, CX
 	CMPQ        CX, DI
-	JL          vector937
+	JL          vector957
 
-vector937Done:
+vector957Done:
 	TESTQ       R8, R8
-	JZ          tailDone938
+	JZ          tailDone958
 	VMOVUPS.Z   (BX)(CX*4), K1, Z0
 	VRNDSCALEPS $0x0a, Z0, Z0
 	VMOVUPS     Z0, K1, (DX)(CX*4)
 
-tailDone938:
+tailDone958:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -19470,9 +20598,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector939Done
+	JGE  vector959Done
 
-vector939:
+vector959:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -19482,17 +20610,17 @@ vector939:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         vector939
+	JL         vector959
 
-vector939Done:
+vector959Done:
 	TESTQ     R8, R8
-	JZ        tailDone940
+	JZ        tailDone960
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VCMPPS    $0x03, Z0, Z0, K2
 	VMOVUPS.Z Z1, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone940:
+tailDone960:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -19528,9 +20656,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector941Done
+	JGE  vector961Done
 
-vector941:
+vector961:
 	MOVQ        88(AX), R10
 	PREFETCHT1  (SI)
 	ADDQ        R10, SI
@@ -19546,11 +20674,11 @@ vector941:
 	VMOVUPS     Z0, (DX)(CX*4)
 	ADDQ        $+16, CX
 	CMPQ        CX, DI
-	JL          vector941
+	JL          vector961
 
-vector941Done:
+vector961Done:
 	TESTQ       R8, R8
-	JZ          tailDone942
+	JZ          tailDone962
 	VMOVUPS.Z   (BX)(CX*4), K1, Z0
 	VANDNPS     Z0, Z1, Z2
 	VRNDSCALEPS $0x09, Z2, Z3
@@ -19562,7 +20690,7 @@ vector941Done:
 	VXORPS      Z0, Z2, Z0
 	VMOVUPS     Z0, K1, (DX)(CX*4)
 
-tailDone942:
+tailDone962:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -19600,9 +20728,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector943Done
+	JGE  vector963Done
 
-vector943:
+vector963:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -19617,11 +20745,11 @@ vector943:
 	VMOVUPS    Z3, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         vector943
+	JL         vector963
 
-vector943Done:
+vector963Done:
 	TESTQ     R8, R8
-	JZ        tailDone944
+	JZ        tailDone964
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VCMPPS    $0x04, Z1, Z0, K2
 	VANDPS    Z2, Z0, Z3
@@ -19632,7 +20760,7 @@ vector943Done:
 	VMOVUPS   Z0, K2, Z3
 	VMOVUPS   Z3, K1, (DX)(CX*4)
 
-tailDone944:
+tailDone964:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -19670,9 +20798,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  run945Done
+	JGE  run965Done
 
-run945:
+run965:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -19696,13 +20824,13 @@ run945:
 	VMOVUPS    Z0, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
-	JL         run945
+	JL         run965
 
-run945Done:
+run965Done:
 	CMPQ CX, R8
-	JGE  vector946Done
+	JGE  vector966Done
 
-vector946:
+vector966:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -19711,16 +20839,16 @@ vector946:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector946
+	JL         vector966
 
-vector946Done:
+vector966Done:
 	TESTQ     R9, R9
-	JZ        tailDone947
+	JZ        tailDone967
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VANDNPS   Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone947:
+tailDone967:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R10
@@ -19756,9 +20884,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector948Done
+	JGE  vector968Done
 
-vector948:
+vector968:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -19767,16 +20895,16 @@ vector948:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         vector948
+	JL         vector968
 
-vector948Done:
+vector968Done:
 	TESTQ     R8, R8
-	JZ        tailDone949
+	JZ        tailDone969
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VSQRTPS   Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone949:
+tailDone969:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -19811,9 +20939,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector950Done
+	JGE  vector970Done
 
-vector950:
+vector970:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -19837,11 +20965,11 @@ vector950:
 	VMOVUPS      Z0, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           vector950
+	JL           vector970
 
-vector950Done:
+vector970Done:
 	TESTQ        R8, R8
-	JZ           tailDone951
+	JZ           tailDone971
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
 	VMINPS       Z0, Z1, Z0
 	VMAXPS       Z0, Z2, Z0
@@ -19861,7 +20989,7 @@ vector950Done:
 	VSCALEFPS    Z11, Z10, Z0
 	VMOVUPS      Z0, K1, (DX)(CX*4)
 
-tailDone951:
+tailDone971:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -19924,9 +21052,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector952Done
+	JGE  vector972Done
 
-vector952:
+vector972:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -19953,11 +21081,11 @@ vector952:
 	VMOVUPS      Z1, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           vector952
+	JL           vector972
 
-vector952Done:
+vector972Done:
 	TESTQ        R8, R8
-	JZ           tailDone953
+	JZ           tailDone973
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
 	VGETMANTPS   $0x0f, Z0, Z1
 	VGETEXPPS    Z0, Z0
@@ -19980,7 +21108,7 @@ vector952Done:
 	VFMADD231PS  Z7, Z0, Z1
 	VMOVUPS      Z1, K1, (DX)(CX*4)
 
-tailDone953:
+tailDone973:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -20021,9 +21149,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector954Done
+	JGE  vector974Done
 
-vector954:
+vector974:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -20056,11 +21184,11 @@ vector954:
 	VMOVUPS      Z0, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           vector954
+	JL           vector974
 
-vector954Done:
+vector974Done:
 	TESTQ        R8, R8
-	JZ           tailDone955
+	JZ           tailDone975
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
 	VANDNPS      Z0, Z1, Z2
 	VMINPS       Z2, Z3, Z2
@@ -20089,7 +21217,7 @@ vector954Done:
 	VXORPS       Z0, Z2, Z0
 	VMOVUPS      Z0, K1, (DX)(CX*4)
 
-tailDone955:
+tailDone975:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -20139,23 +21267,23 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, DI
-	JGE          vector956Done
+	JGE          vector976Done
 
-vector956:
+vector976:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, DI
-	JL         vector956
+	JL         vector976
 
-vector956Done:
+vector976Done:
 	TESTQ   R8, R8
-	JZ      tailDone957
+	JZ      tailDone977
 	VMOVUPS Z0, K1, (DX)(CX*4)
 
-tailDone957:
+tailDone977:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -20191,9 +21319,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  run958Done
+	JGE  run978Done
 
-run958:
+run978:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -20221,13 +21349,13 @@ run958:
 	VMOVUPS    Z0, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R8
-	JL         run958
+	JL         run978
 
-run958Done:
+run978Done:
 	CMPQ CX, R9
-	JGE  vector959Done
+	JGE  vector979Done
 
-vector959:
+vector979:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -20237,17 +21365,17 @@ vector959:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector959
+	JL         vector979
 
-vector959Done:
+vector979Done:
 	TESTQ     R10, R10
-	JZ        tailDone960
+	JZ        tailDone980
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VADDPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone960:
+tailDone980:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -20285,9 +21413,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          run961Done
+	JGE          run981Done
 
-run961:
+run981:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -20311,13 +21439,13 @@ run961:
 	VMOVUPS    Z1, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R8
-	JL         run961
+	JL         run981
 
-run961Done:
+run981Done:
 	CMPQ CX, R9
-	JGE  vector962Done
+	JGE  vector982Done
 
-vector962:
+vector982:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -20326,16 +21454,16 @@ vector962:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector962
+	JL         vector982
 
-vector962Done:
+vector982Done:
 	TESTQ     R10, R10
-	JZ        tailDone963
+	JZ        tailDone983
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VADDPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone963:
+tailDone983:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -20373,9 +21501,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          run964Done
+	JGE          run984Done
 
-run964:
+run984:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -20399,13 +21527,13 @@ run964:
 	VMOVUPS    Z1, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R8
-	JL         run964
+	JL         run984
 
-run964Done:
+run984Done:
 	CMPQ CX, R9
-	JGE  vector965Done
+	JGE  vector985Done
 
-vector965:
+vector985:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -20414,16 +21542,16 @@ vector965:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector965
+	JL         vector985
 
-vector965Done:
+vector985Done:
 	TESTQ     R10, R10
-	JZ        tailDone966
+	JZ        tailDone986
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VADDPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone966:
+tailDone986:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -20460,9 +21588,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  run967Done
+	JGE  run987Done
 
-run967:
+run987:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -20490,13 +21618,13 @@ run967:
 	VMOVUPS    Z0, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R8
-	JL         run967
+	JL         run987
 
-run967Done:
+run987Done:
 	CMPQ CX, R9
-	JGE  vector968Done
+	JGE  vector988Done
 
-vector968:
+vector988:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -20506,17 +21634,17 @@ vector968:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector968
+	JL         vector988
 
-vector968Done:
+vector988Done:
 	TESTQ     R10, R10
-	JZ        tailDone969
+	JZ        tailDone989
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VSUBPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone969:
+tailDone989:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -20554,9 +21682,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          run970Done
+	JGE          run990Done
 
-run970:
+run990:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -20580,13 +21708,13 @@ run970:
 	VMOVUPS    Z1, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R8
-	JL         run970
+	JL         run990
 
-run970Done:
+run990Done:
 	CMPQ CX, R9
-	JGE  vector971Done
+	JGE  vector991Done
 
-vector971:
+vector991:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -20595,16 +21723,16 @@ vector971:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector971
+	JL         vector991
 
-vector971Done:
+vector991Done:
 	TESTQ     R10, R10
-	JZ        tailDone972
+	JZ        tailDone992
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VSUBPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone972:
+tailDone992:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -20642,9 +21770,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          run973Done
+	JGE          run993Done
 
-run973:
+run993:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -20668,13 +21796,13 @@ run973:
 	VMOVUPS    Z1, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R8
-	JL         run973
+	JL         run993
 
-run973Done:
+run993Done:
 	CMPQ CX, R9
-	JGE  vector974Done
+	JGE  vector994Done
 
-vector974:
+vector994:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -20683,16 +21811,16 @@ vector974:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector974
+	JL         vector994
 
-vector974Done:
+vector994Done:
 	TESTQ     R10, R10
-	JZ        tailDone975
+	JZ        tailDone995
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VSUBPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone975:
+tailDone995:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -20729,9 +21857,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  run976Done
+	JGE  run996Done
 
-run976:
+run996:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -20759,13 +21887,13 @@ run976:
 	VMOVUPS    Z0, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R8
-	JL         run976
+	JL         run996
 
-run976Done:
+run996Done:
 	CMPQ CX, R9
-	JGE  vector977Done
+	JGE  vector997Done
 
-vector977:
+vector997:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -20775,17 +21903,17 @@ vector977:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector977
+	JL         vector997
 
-vector977Done:
+vector997Done:
 	TESTQ     R10, R10
-	JZ        tailDone978
+	JZ        tailDone998
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VMULPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone978:
+tailDone998:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -20823,9 +21951,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          run979Done
+	JGE          run999Done
 
-run979:
+run999:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -20849,13 +21977,13 @@ run979:
 	VMOVUPS    Z1, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R8
-	JL         run979
+	JL         run999
 
-run979Done:
+run999Done:
 	CMPQ CX, R9
-	JGE  vector980Done
+	JGE  vector1000Done
 
-vector980:
+vector1000:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -20864,16 +21992,16 @@ vector980:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector980
+	JL         vector1000
 
-vector980Done:
+vector1000Done:
 	TESTQ     R10, R10
-	JZ        tailDone981
+	JZ        tailDone1001
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VMULPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone981:
+tailDone1001:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -20911,9 +22039,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          run982Done
+	JGE          run1002Done
 
-run982:
+run1002:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -20937,13 +22065,13 @@ run982:
 	VMOVUPS    Z1, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R8
-	JL         run982
+	JL         run1002
 
-run982Done:
+run1002Done:
 	CMPQ CX, R9
-	JGE  vector983Done
+	JGE  vector1003Done
 
-vector983:
+vector1003:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -20952,16 +22080,16 @@ vector983:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector983
+	JL         vector1003
 
-vector983Done:
+vector1003Done:
 	TESTQ     R10, R10
-	JZ        tailDone984
+	JZ        tailDone1004
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VMULPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone984:
+tailDone1004:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -20998,9 +22126,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector985Done
+	JGE  vector1005Done
 
-vector985:
+vector1005:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -21010,17 +22138,17 @@ vector985:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector985
+	JL         vector1005
 
-vector985Done:
+vector1005Done:
 	TESTQ     R9, R9
-	JZ        tailDone986
+	JZ        tailDone1006
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VDIVPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone986:
+tailDone1006:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -21058,9 +22186,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector987Done
+	JGE          vector1007Done
 
-vector987:
+vector1007:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -21069,16 +22197,16 @@ vector987:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector987
+	JL         vector1007
 
-vector987Done:
+vector1007Done:
 	TESTQ     R9, R9
-	JZ        tailDone988
+	JZ        tailDone1008
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VDIVPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone988:
+tailDone1008:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -21116,9 +22244,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector989Done
+	JGE          vector1009Done
 
-vector989:
+vector1009:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -21127,16 +22255,16 @@ vector989:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector989
+	JL         vector1009
 
-vector989Done:
+vector1009Done:
 	TESTQ     R9, R9
-	JZ        tailDone990
+	JZ        tailDone1010
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VDIVPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone990:
+tailDone1010:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -21173,9 +22301,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector991Done
+	JGE  vector1011Done
 
-vector991:
+vector1011:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -21188,11 +22316,11 @@ vector991:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector991
+	JL         vector1011
 
-vector991Done:
+vector1011Done:
 	TESTQ     R9, R9
-	JZ        tailDone992
+	JZ        tailDone1012
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x03, Z1, Z1, K2
@@ -21201,7 +22329,7 @@ vector991Done:
 	VMOVUPS   Z1, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone992:
+tailDone1012:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -21239,9 +22367,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector993Done
+	JGE          vector1013Done
 
-vector993:
+vector1013:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -21253,11 +22381,11 @@ vector993:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector993
+	JL         vector1013
 
-vector993Done:
+vector1013Done:
 	TESTQ     R9, R9
-	JZ        tailDone994
+	JZ        tailDone1014
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VCMPPS    $0x03, Z0, Z0, K2
 	VMINPS    Z1, Z0, Z1
@@ -21265,7 +22393,7 @@ vector993Done:
 	VMOVUPS   Z0, K2, Z1
 	VMOVUPS   Z1, K1, (DX)(CX*4)
 
-tailDone994:
+tailDone1014:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -21303,9 +22431,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector995Done
+	JGE          vector1015Done
 
-vector995:
+vector1015:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -21317,11 +22445,11 @@ vector995:
 	VMOVUPS    Z2, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector995
+	JL         vector1015
 
-vector995Done:
+vector1015Done:
 	TESTQ     R9, R9
-	JZ        tailDone996
+	JZ        tailDone1016
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x03, Z1, Z1, K2
 	VMINPS    Z0, Z1, Z0
@@ -21329,7 +22457,7 @@ vector995Done:
 	VMOVUPS   Z1, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone996:
+tailDone1016:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -21366,9 +22494,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector997Done
+	JGE  vector1017Done
 
-vector997:
+vector1017:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -21381,11 +22509,11 @@ vector997:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector997
+	JL         vector1017
 
-vector997Done:
+vector1017Done:
 	TESTQ     R9, R9
-	JZ        tailDone998
+	JZ        tailDone1018
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x03, Z1, Z1, K2
@@ -21394,7 +22522,7 @@ vector997Done:
 	VMOVUPS   Z1, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone998:
+tailDone1018:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -21432,9 +22560,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector999Done
+	JGE          vector1019Done
 
-vector999:
+vector1019:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -21446,11 +22574,11 @@ vector999:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector999
+	JL         vector1019
 
-vector999Done:
+vector1019Done:
 	TESTQ     R9, R9
-	JZ        tailDone1000
+	JZ        tailDone1020
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VCMPPS    $0x03, Z0, Z0, K2
 	VMAXPS    Z1, Z0, Z1
@@ -21458,7 +22586,7 @@ vector999Done:
 	VMOVUPS   Z0, K2, Z1
 	VMOVUPS   Z1, K1, (DX)(CX*4)
 
-tailDone1000:
+tailDone1020:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -21496,9 +22624,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector1001Done
+	JGE          vector1021Done
 
-vector1001:
+vector1021:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -21510,11 +22638,11 @@ vector1001:
 	VMOVUPS    Z2, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1001
+	JL         vector1021
 
-vector1001Done:
+vector1021Done:
 	TESTQ     R9, R9
-	JZ        tailDone1002
+	JZ        tailDone1022
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x03, Z1, Z1, K2
 	VMAXPS    Z0, Z1, Z0
@@ -21522,7 +22650,7 @@ vector1001Done:
 	VMOVUPS   Z1, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1002:
+tailDone1022:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -21559,9 +22687,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector1003Done
+	JGE  vector1023Done
 
-vector1003:
+vector1023:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -21571,17 +22699,17 @@ vector1003:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1003
+	JL         vector1023
 
-vector1003Done:
+vector1023Done:
 	TESTQ     R9, R9
-	JZ        tailDone1004
+	JZ        tailDone1024
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VMINPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1004:
+tailDone1024:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -21619,9 +22747,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector1005Done
+	JGE          vector1025Done
 
-vector1005:
+vector1025:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -21630,16 +22758,16 @@ vector1005:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1005
+	JL         vector1025
 
-vector1005Done:
+vector1025Done:
 	TESTQ     R9, R9
-	JZ        tailDone1006
+	JZ        tailDone1026
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VMINPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1006:
+tailDone1026:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -21677,9 +22805,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector1007Done
+	JGE          vector1027Done
 
-vector1007:
+vector1027:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -21688,16 +22816,16 @@ vector1007:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1007
+	JL         vector1027
 
-vector1007Done:
+vector1027Done:
 	TESTQ     R9, R9
-	JZ        tailDone1008
+	JZ        tailDone1028
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VMINPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1008:
+tailDone1028:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -21734,9 +22862,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector1009Done
+	JGE  vector1029Done
 
-vector1009:
+vector1029:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -21746,17 +22874,17 @@ vector1009:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1009
+	JL         vector1029
 
-vector1009Done:
+vector1029Done:
 	TESTQ     R9, R9
-	JZ        tailDone1010
+	JZ        tailDone1030
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VMAXPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1010:
+tailDone1030:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -21794,9 +22922,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector1011Done
+	JGE          vector1031Done
 
-vector1011:
+vector1031:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -21805,16 +22933,16 @@ vector1011:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1011
+	JL         vector1031
 
-vector1011Done:
+vector1031Done:
 	TESTQ     R9, R9
-	JZ        tailDone1012
+	JZ        tailDone1032
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VMAXPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1012:
+tailDone1032:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -21852,9 +22980,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector1013Done
+	JGE          vector1033Done
 
-vector1013:
+vector1033:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -21863,16 +22991,16 @@ vector1013:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1013
+	JL         vector1033
 
-vector1013Done:
+vector1033Done:
 	TESTQ     R9, R9
-	JZ        tailDone1014
+	JZ        tailDone1034
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VMAXPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1014:
+tailDone1034:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -21909,9 +23037,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector1015Done
+	JGE  vector1035Done
 
-vector1015:
+vector1035:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -21925,11 +23053,11 @@ vector1015:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1015
+	JL         vector1035
 
-vector1015Done:
+vector1035Done:
 	TESTQ     R9, R9
-	JZ        tailDone1016
+	JZ        tailDone1036
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x04, Z2, Z0, K2
@@ -21939,7 +23067,7 @@ vector1015Done:
 	VANDPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1016:
+tailDone1036:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -21979,9 +23107,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector1017Done
+	JGE          vector1037Done
 
-vector1017:
+vector1037:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -21994,11 +23122,11 @@ vector1017:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1017
+	JL         vector1037
 
-vector1017Done:
+vector1037Done:
 	TESTQ     R9, R9
-	JZ        tailDone1018
+	JZ        tailDone1038
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VCMPPS    $0x04, Z2, Z1, K2
 	VMOVUPS.Z Z3, K2, Z1
@@ -22007,7 +23135,7 @@ vector1017Done:
 	VANDPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1018:
+tailDone1038:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -22047,9 +23175,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector1019Done
+	JGE          vector1039Done
 
-vector1019:
+vector1039:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -22062,11 +23190,11 @@ vector1019:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1019
+	JL         vector1039
 
-vector1019Done:
+vector1039Done:
 	TESTQ     R9, R9
-	JZ        tailDone1020
+	JZ        tailDone1040
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x04, Z2, Z0, K2
 	VMOVUPS.Z Z3, K2, Z0
@@ -22075,7 +23203,7 @@ vector1019Done:
 	VANDPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1020:
+tailDone1040:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -22114,9 +23242,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector1021Done
+	JGE  vector1041Done
 
-vector1021:
+vector1041:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -22130,11 +23258,11 @@ vector1021:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1021
+	JL         vector1041
 
-vector1021Done:
+vector1041Done:
 	TESTQ     R9, R9
-	JZ        tailDone1022
+	JZ        tailDone1042
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x04, Z2, Z0, K2
@@ -22144,7 +23272,7 @@ vector1021Done:
 	VMAXPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1022:
+tailDone1042:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -22184,9 +23312,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector1023Done
+	JGE          vector1043Done
 
-vector1023:
+vector1043:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -22199,11 +23327,11 @@ vector1023:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1023
+	JL         vector1043
 
-vector1023Done:
+vector1043Done:
 	TESTQ     R9, R9
-	JZ        tailDone1024
+	JZ        tailDone1044
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VCMPPS    $0x04, Z2, Z1, K2
 	VMOVUPS.Z Z3, K2, Z1
@@ -22212,7 +23340,7 @@ vector1023Done:
 	VMAXPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1024:
+tailDone1044:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -22252,9 +23380,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector1025Done
+	JGE          vector1045Done
 
-vector1025:
+vector1045:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -22267,11 +23395,11 @@ vector1025:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1025
+	JL         vector1045
 
-vector1025Done:
+vector1045Done:
 	TESTQ     R9, R9
-	JZ        tailDone1026
+	JZ        tailDone1046
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x04, Z2, Z0, K2
 	VMOVUPS.Z Z3, K2, Z0
@@ -22280,7 +23408,7 @@ vector1025Done:
 	VMAXPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1026:
+tailDone1046:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -22319,9 +23447,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector1027Done
+	JGE  vector1047Done
 
-vector1027:
+vector1047:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -22332,18 +23460,18 @@ vector1027:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1027
+	JL         vector1047
 
-vector1027Done:
+vector1047Done:
 	TESTQ     R9, R9
-	JZ        tailDone1028
+	JZ        tailDone1048
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x00, Z1, Z0, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1028:
+tailDone1048:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -22382,9 +23510,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector1029Done
+	JGE          vector1049Done
 
-vector1029:
+vector1049:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -22394,17 +23522,17 @@ vector1029:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1029
+	JL         vector1049
 
-vector1029Done:
+vector1049Done:
 	TESTQ     R9, R9
-	JZ        tailDone1030
+	JZ        tailDone1050
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VCMPPS    $0x00, Z0, Z1, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1030:
+tailDone1050:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -22443,9 +23571,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector1031Done
+	JGE          vector1051Done
 
-vector1031:
+vector1051:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -22455,17 +23583,17 @@ vector1031:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1031
+	JL         vector1051
 
-vector1031Done:
+vector1051Done:
 	TESTQ     R9, R9
-	JZ        tailDone1032
+	JZ        tailDone1052
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x00, Z1, Z0, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1032:
+tailDone1052:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -22503,9 +23631,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector1033Done
+	JGE  vector1053Done
 
-vector1033:
+vector1053:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -22516,18 +23644,18 @@ vector1033:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1033
+	JL         vector1053
 
-vector1033Done:
+vector1053Done:
 	TESTQ     R9, R9
-	JZ        tailDone1034
+	JZ        tailDone1054
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x04, Z1, Z0, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1034:
+tailDone1054:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -22566,9 +23694,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector1035Done
+	JGE          vector1055Done
 
-vector1035:
+vector1055:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -22578,17 +23706,17 @@ vector1035:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1035
+	JL         vector1055
 
-vector1035Done:
+vector1055Done:
 	TESTQ     R9, R9
-	JZ        tailDone1036
+	JZ        tailDone1056
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VCMPPS    $0x04, Z0, Z1, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1036:
+tailDone1056:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -22627,9 +23755,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector1037Done
+	JGE          vector1057Done
 
-vector1037:
+vector1057:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -22639,17 +23767,17 @@ vector1037:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1037
+	JL         vector1057
 
-vector1037Done:
+vector1057Done:
 	TESTQ     R9, R9
-	JZ        tailDone1038
+	JZ        tailDone1058
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x04, Z1, Z0, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1038:
+tailDone1058:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -22687,9 +23815,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector1039Done
+	JGE  vector1059Done
 
-vector1039:
+vector1059:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -22700,18 +23828,18 @@ vector1039:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1039
+	JL         vector1059
 
-vector1039Done:
+vector1059Done:
 	TESTQ     R9, R9
-	JZ        tailDone1040
+	JZ        tailDone1060
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x11, Z1, Z0, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1040:
+tailDone1060:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -22750,9 +23878,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector1041Done
+	JGE          vector1061Done
 
-vector1041:
+vector1061:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -22762,17 +23890,17 @@ vector1041:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1041
+	JL         vector1061
 
-vector1041Done:
+vector1061Done:
 	TESTQ     R9, R9
-	JZ        tailDone1042
+	JZ        tailDone1062
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VCMPPS    $0x11, Z0, Z1, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1042:
+tailDone1062:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -22811,9 +23939,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector1043Done
+	JGE          vector1063Done
 
-vector1043:
+vector1063:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -22823,17 +23951,17 @@ vector1043:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1043
+	JL         vector1063
 
-vector1043Done:
+vector1063Done:
 	TESTQ     R9, R9
-	JZ        tailDone1044
+	JZ        tailDone1064
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x11, Z1, Z0, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1044:
+tailDone1064:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -22871,9 +23999,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector1045Done
+	JGE  vector1065Done
 
-vector1045:
+vector1065:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -22884,18 +24012,18 @@ vector1045:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1045
+	JL         vector1065
 
-vector1045Done:
+vector1065Done:
 	TESTQ     R9, R9
-	JZ        tailDone1046
+	JZ        tailDone1066
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x12, Z1, Z0, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1046:
+tailDone1066:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -22934,9 +24062,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector1047Done
+	JGE          vector1067Done
 
-vector1047:
+vector1067:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -22946,17 +24074,17 @@ vector1047:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1047
+	JL         vector1067
 
-vector1047Done:
+vector1067Done:
 	TESTQ     R9, R9
-	JZ        tailDone1048
+	JZ        tailDone1068
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VCMPPS    $0x12, Z0, Z1, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1048:
+tailDone1068:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -22995,9 +24123,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector1049Done
+	JGE          vector1069Done
 
-vector1049:
+vector1069:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -23007,17 +24135,17 @@ vector1049:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1049
+	JL         vector1069
 
-vector1049Done:
+vector1069Done:
 	TESTQ     R9, R9
-	JZ        tailDone1050
+	JZ        tailDone1070
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x12, Z1, Z0, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1050:
+tailDone1070:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -23055,9 +24183,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector1051Done
+	JGE  vector1071Done
 
-vector1051:
+vector1071:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -23068,18 +24196,18 @@ vector1051:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1051
+	JL         vector1071
 
-vector1051Done:
+vector1071Done:
 	TESTQ     R9, R9
-	JZ        tailDone1052
+	JZ        tailDone1072
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x11, Z0, Z1, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1052:
+tailDone1072:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -23118,9 +24246,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector1053Done
+	JGE          vector1073Done
 
-vector1053:
+vector1073:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -23130,17 +24258,17 @@ vector1053:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1053
+	JL         vector1073
 
-vector1053Done:
+vector1073Done:
 	TESTQ     R9, R9
-	JZ        tailDone1054
+	JZ        tailDone1074
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VCMPPS    $0x11, Z1, Z0, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1054:
+tailDone1074:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -23179,9 +24307,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector1055Done
+	JGE          vector1075Done
 
-vector1055:
+vector1075:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -23191,17 +24319,17 @@ vector1055:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1055
+	JL         vector1075
 
-vector1055Done:
+vector1075Done:
 	TESTQ     R9, R9
-	JZ        tailDone1056
+	JZ        tailDone1076
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x11, Z0, Z1, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1056:
+tailDone1076:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -23239,9 +24367,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector1057Done
+	JGE  vector1077Done
 
-vector1057:
+vector1077:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -23252,18 +24380,18 @@ vector1057:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1057
+	JL         vector1077
 
-vector1057Done:
+vector1077Done:
 	TESTQ     R9, R9
-	JZ        tailDone1058
+	JZ        tailDone1078
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x12, Z0, Z1, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1058:
+tailDone1078:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -23302,9 +24430,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector1059Done
+	JGE          vector1079Done
 
-vector1059:
+vector1079:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -23314,17 +24442,17 @@ vector1059:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1059
+	JL         vector1079
 
-vector1059Done:
+vector1079Done:
 	TESTQ     R9, R9
-	JZ        tailDone1060
+	JZ        tailDone1080
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VCMPPS    $0x12, Z1, Z0, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1060:
+tailDone1080:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -23363,9 +24491,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector1061Done
+	JGE          vector1081Done
 
-vector1061:
+vector1081:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -23375,17 +24503,17 @@ vector1061:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1061
+	JL         vector1081
 
-vector1061Done:
+vector1081Done:
 	TESTQ     R9, R9
-	JZ        tailDone1062
+	JZ        tailDone1082
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VCMPPS    $0x12, Z0, Z1, K2
 	VMOVUPS.Z Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1062:
+tailDone1082:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -23424,9 +24552,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R9
-	JGE  run1063Done
+	JGE  run1083Done
 
-run1063:
+run1083:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -23462,13 +24590,13 @@ run1063:
 	VMOVUPS    Z0, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R9
-	JL         run1063
+	JL         run1083
 
-run1063Done:
+run1083Done:
 	CMPQ CX, R10
-	JGE  vector1064Done
+	JGE  vector1084Done
 
-vector1064:
+vector1084:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -23480,11 +24608,11 @@ vector1064:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R10
-	JL         vector1064
+	JL         vector1084
 
-vector1064Done:
+vector1084Done:
 	TESTQ     R11, R11
-	JZ        tailDone1065
+	JZ        tailDone1085
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VMOVUPS.Z (DI)(CX*4), K1, Z2
@@ -23492,7 +24620,7 @@ vector1064Done:
 	VADDPS    Z2, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1065:
+tailDone1085:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -23531,9 +24659,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R9
-	JGE  run1066Done
+	JGE  run1086Done
 
-run1066:
+run1086:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -23569,13 +24697,13 @@ run1066:
 	VMOVUPS    Z0, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R9
-	JL         run1066
+	JL         run1086
 
-run1066Done:
+run1086Done:
 	CMPQ CX, R10
-	JGE  vector1067Done
+	JGE  vector1087Done
 
-vector1067:
+vector1087:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -23587,11 +24715,11 @@ vector1067:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R10
-	JL         vector1067
+	JL         vector1087
 
-vector1067Done:
+vector1087Done:
 	TESTQ     R11, R11
-	JZ        tailDone1068
+	JZ        tailDone1088
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VMOVUPS.Z (DI)(CX*4), K1, Z2
@@ -23599,7 +24727,7 @@ vector1067Done:
 	VSUBPS    Z0, Z2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1068:
+tailDone1088:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -23638,9 +24766,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R9
-	JGE  vector1069Done
+	JGE  vector1089Done
 
-vector1069:
+vector1089:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (R8)
 	ADDQ       R12, R8
@@ -23653,11 +24781,11 @@ vector1069:
 	VMOVUPS    Z0, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector1069
+	JL         vector1089
 
-vector1069Done:
+vector1089Done:
 	TESTQ     R10, R10
-	JZ        tailDone1070
+	JZ        tailDone1090
 	VMOVUPS.Z (BX)(CX*4), K1, Z0
 	VMOVUPS.Z (SI)(CX*4), K1, Z1
 	VMOVUPS.Z (DI)(CX*4), K1, Z2
@@ -23666,7 +24794,7 @@ vector1069Done:
 	VMOVUPS   Z1, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1070:
+tailDone1090:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -23707,9 +24835,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (DI), Z0
 	CMPQ         CX, R9
-	JGE          run1071Done
+	JGE          run1091Done
 
-run1071:
+run1091:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -23741,13 +24869,13 @@ run1071:
 	VMOVUPS    Z1, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R9
-	JL         run1071
+	JL         run1091
 
-run1071Done:
+run1091Done:
 	CMPQ CX, R10
-	JGE  vector1072Done
+	JGE  vector1092Done
 
-vector1072:
+vector1092:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -23758,18 +24886,18 @@ vector1072:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R10
-	JL         vector1072
+	JL         vector1092
 
-vector1072Done:
+vector1092Done:
 	TESTQ     R11, R11
-	JZ        tailDone1073
+	JZ        tailDone1093
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VMOVUPS.Z (SI)(CX*4), K1, Z2
 	VMULPS    Z2, Z1, Z1
 	VADDPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1073:
+tailDone1093:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -23809,9 +24937,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (DI), Z0
 	CMPQ         CX, R9
-	JGE          run1074Done
+	JGE          run1094Done
 
-run1074:
+run1094:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -23843,13 +24971,13 @@ run1074:
 	VMOVUPS    Z1, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R9
-	JL         run1074
+	JL         run1094
 
-run1074Done:
+run1094Done:
 	CMPQ CX, R10
-	JGE  vector1075Done
+	JGE  vector1095Done
 
-vector1075:
+vector1095:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -23860,18 +24988,18 @@ vector1075:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R10
-	JL         vector1075
+	JL         vector1095
 
-vector1075Done:
+vector1095Done:
 	TESTQ     R11, R11
-	JZ        tailDone1076
+	JZ        tailDone1096
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VMOVUPS.Z (SI)(CX*4), K1, Z2
 	VMULPS    Z2, Z1, Z1
 	VSUBPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1076:
+tailDone1096:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -23911,9 +25039,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (DI), Z0
 	CMPQ         CX, R9
-	JGE          vector1077Done
+	JGE          vector1097Done
 
-vector1077:
+vector1097:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (R8)
 	ADDQ       R12, R8
@@ -23925,11 +25053,11 @@ vector1077:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector1077
+	JL         vector1097
 
-vector1077Done:
+vector1097Done:
 	TESTQ     R10, R10
-	JZ        tailDone1078
+	JZ        tailDone1098
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VMOVUPS.Z (SI)(CX*4), K1, Z2
 	VCMPPS    $0x04, Z3, Z1, K2
@@ -23937,7 +25065,7 @@ vector1077Done:
 	VMOVUPS   Z2, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1078:
+tailDone1098:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -23978,9 +25106,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R9
-	JGE          run1079Done
+	JGE          run1099Done
 
-run1079:
+run1099:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -24012,13 +25140,13 @@ run1079:
 	VMOVUPS    Z1, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R9
-	JL         run1079
+	JL         run1099
 
-run1079Done:
+run1099Done:
 	CMPQ CX, R10
-	JGE  vector1080Done
+	JGE  vector1100Done
 
-vector1080:
+vector1100:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -24029,18 +25157,18 @@ vector1080:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R10
-	JL         vector1080
+	JL         vector1100
 
-vector1080Done:
+vector1100Done:
 	TESTQ     R11, R11
-	JZ        tailDone1081
+	JZ        tailDone1101
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VMOVUPS.Z (DI)(CX*4), K1, Z2
 	VMULPS    Z0, Z1, Z0
 	VADDPS    Z2, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1081:
+tailDone1101:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -24080,9 +25208,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R9
-	JGE          run1082Done
+	JGE          run1102Done
 
-run1082:
+run1102:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -24114,13 +25242,13 @@ run1082:
 	VMOVUPS    Z1, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R9
-	JL         run1082
+	JL         run1102
 
-run1082Done:
+run1102Done:
 	CMPQ CX, R10
-	JGE  vector1083Done
+	JGE  vector1103Done
 
-vector1083:
+vector1103:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -24131,18 +25259,18 @@ vector1083:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R10
-	JL         vector1083
+	JL         vector1103
 
-vector1083Done:
+vector1103Done:
 	TESTQ     R11, R11
-	JZ        tailDone1084
+	JZ        tailDone1104
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VMOVUPS.Z (DI)(CX*4), K1, Z2
 	VMULPS    Z0, Z1, Z0
 	VSUBPS    Z0, Z2, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1084:
+tailDone1104:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -24182,9 +25310,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R9
-	JGE          vector1085Done
+	JGE          vector1105Done
 
-vector1085:
+vector1105:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (R8)
 	ADDQ       R12, R8
@@ -24196,11 +25324,11 @@ vector1085:
 	VMOVUPS    Z1, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector1085
+	JL         vector1105
 
-vector1085Done:
+vector1105Done:
 	TESTQ     R10, R10
-	JZ        tailDone1086
+	JZ        tailDone1106
 	VMOVUPS.Z (BX)(CX*4), K1, Z1
 	VMOVUPS.Z (DI)(CX*4), K1, Z2
 	VCMPPS    $0x04, Z3, Z1, K2
@@ -24208,7 +25336,7 @@ vector1085Done:
 	VMOVUPS   Z0, K2, Z1
 	VMOVUPS   Z1, K1, (DX)(CX*4)
 
-tailDone1086:
+tailDone1106:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -24250,9 +25378,9 @@ row:
 	VBROADCASTSS (SI), Z0
 	VBROADCASTSS (DI), Z1
 	CMPQ         CX, R9
-	JGE          run1087Done
+	JGE          run1107Done
 
-run1087:
+run1107:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -24280,13 +25408,13 @@ run1087:
 	VMOVUPS    Z2, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R9
-	JL         run1087
+	JL         run1107
 
-run1087Done:
+run1107Done:
 	CMPQ CX, R10
-	JGE  vector1088Done
+	JGE  vector1108Done
 
-vector1088:
+vector1108:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -24296,17 +25424,17 @@ vector1088:
 	VMOVUPS    Z2, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R10
-	JL         vector1088
+	JL         vector1108
 
-vector1088Done:
+vector1108Done:
 	TESTQ     R11, R11
-	JZ        tailDone1089
+	JZ        tailDone1109
 	VMOVUPS.Z (BX)(CX*4), K1, Z2
 	VMULPS    Z0, Z2, Z0
 	VADDPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1089:
+tailDone1109:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -24347,9 +25475,9 @@ row:
 	VBROADCASTSS (SI), Z0
 	VBROADCASTSS (DI), Z1
 	CMPQ         CX, R9
-	JGE          run1090Done
+	JGE          run1110Done
 
-run1090:
+run1110:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -24377,13 +25505,13 @@ run1090:
 	VMOVUPS    Z2, 192(DX)(CX*4)
 	ADDQ       $+64, CX
 	CMPQ       CX, R9
-	JL         run1090
+	JL         run1110
 
-run1090Done:
+run1110Done:
 	CMPQ CX, R10
-	JGE  vector1091Done
+	JGE  vector1111Done
 
-vector1091:
+vector1111:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -24393,17 +25521,17 @@ vector1091:
 	VMOVUPS    Z2, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R10
-	JL         vector1091
+	JL         vector1111
 
-vector1091Done:
+vector1111Done:
 	TESTQ     R11, R11
-	JZ        tailDone1092
+	JZ        tailDone1112
 	VMOVUPS.Z (BX)(CX*4), K1, Z2
 	VMULPS    Z0, Z2, Z0
 	VSUBPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(CX*4)
 
-tailDone1092:
+tailDone1112:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -24444,9 +25572,9 @@ row:
 	VBROADCASTSS (SI), Z0
 	VBROADCASTSS (DI), Z1
 	CMPQ         CX, R9
-	JGE          vector1093Done
+	JGE          vector1113Done
 
-vector1093:
+vector1113:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (R8)
 	ADDQ       R12, R8
@@ -24457,18 +25585,18 @@ vector1093:
 	VMOVUPS    Z2, (DX)(CX*4)
 	ADDQ       $+16, CX
 	CMPQ       CX, R9
-	JL         vector1093
+	JL         vector1113
 
-vector1093Done:
+vector1113Done:
 	TESTQ     R10, R10
-	JZ        tailDone1094
+	JZ        tailDone1114
 	VMOVUPS.Z (BX)(CX*4), K1, Z2
 	VCMPPS    $0x04, Z3, Z2, K2
 	VMOVUPS   Z1, Z1
 	VMOVUPS   Z0, K2, Z1
 	VMOVUPS   Z1, K1, (DX)(CX*4)
 
-tailDone1094:
+tailDone1114:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -24506,9 +25634,9 @@ TEXT ·avx512Float64narrow(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector1095Done
+	JGE  vector1115Done
 
-vector1095:
+vector1115:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -24518,17 +25646,17 @@ vector1095:
 	VMOVUPS      Y0, (DX)(CX*4)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector1095
+	JL           vector1115
 
-vector1095Done:
+vector1115Done:
 	TESTQ        R8, R8
-	JZ           tailDone1096
+	JZ           tailDone1116
 	VBROADCASTSS bits0<>+0(SB), Z0
 	VMOVUPD.Z    (BX)(CX*8), K1, Z1
 	VCVTPD2PS    Z1, Y0
 	VMOVUPS      Z0, K2, (DX)(CX*4)
 
-tailDone1096:
+tailDone1116:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -24570,9 +25698,9 @@ pair:
 	VMOVUPS Z0, Z8
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run1097Done
+	JGE     run1117Done
 
-run1097:
+run1117:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -24620,13 +25748,13 @@ run1097:
 	ADDQ       R12, SI
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
-	JL         run1097
+	JL         run1117
 
-run1097Done:
+run1117Done:
 	CMPQ CX, R8
-	JGE  vector1098Done
+	JGE  vector1118Done
 
-vector1098:
+vector1118:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -24641,11 +25769,11 @@ vector1098:
 	ADDQ       R12, SI
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1098
+	JL         vector1118
 
-vector1098Done:
+vector1118Done:
 	TESTQ     R9, R9
-	JZ        tailDone1099
+	JZ        tailDone1119
 	VMOVUPS.Z (BX)(CX*4), K1, Z9
 	VADDPS    Z9, Z1, Z1
 	VMOVUPS   Z1, Z1
@@ -24653,7 +25781,7 @@ vector1098Done:
 	VADDPS    Z9, Z5, Z5
 	VMOVUPS   Z5, Z5
 
-tailDone1099:
+tailDone1119:
 	VADDPS     Z2, Z1, Z1
 	VADDPS     Z4, Z3, Z2
 	VADDPS     Z2, Z1, Z1
@@ -24693,9 +25821,9 @@ last:
 	VMOVUPS Z0, Z0
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run1100Done
+	JGE     run1120Done
 
-run1100:
+run1120:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -24719,13 +25847,13 @@ run1100:
 	VMOVUPS    Z0, Z0
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
-	JL         run1100
+	JL         run1120
 
-run1100Done:
+run1120Done:
 	CMPQ CX, R8
-	JGE  vector1101Done
+	JGE  vector1121Done
 
-vector1101:
+vector1121:
 	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
 	ADDQ       DI, SI
@@ -24734,16 +25862,16 @@ vector1101:
 	VMOVUPS    Z1, Z1
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1101
+	JL         vector1121
 
-vector1101Done:
+vector1121Done:
 	TESTQ     R9, R9
-	JZ        tailDone1102
+	JZ        tailDone1122
 	VMOVUPS.Z (BX)(CX*4), K1, Z4
 	VADDPS    Z4, Z1, Z1
 	VMOVUPS   Z1, Z1
 
-tailDone1102:
+tailDone1122:
 	VADDPS     Z2, Z1, Z1
 	VADDPS     Z0, Z3, Z0
 	VADDPS     Z0, Z1, Z0
@@ -24797,9 +25925,9 @@ pair:
 	VMOVUPS Z0, Z8
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run1103Done
+	JGE     run1123Done
 
-run1103:
+run1123:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -24871,13 +25999,13 @@ run1103:
 	ADDQ       R12, SI
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
-	JL         run1103
+	JL         run1123
 
-run1103Done:
+run1123Done:
 	CMPQ CX, R8
-	JGE  vector1104Done
+	JGE  vector1124Done
 
-vector1104:
+vector1124:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -24898,11 +26026,11 @@ vector1104:
 	ADDQ       R12, SI
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1104
+	JL         vector1124
 
-vector1104Done:
+vector1124Done:
 	TESTQ     R9, R9
-	JZ        tailDone1105
+	JZ        tailDone1125
 	VMOVUPS.Z (BX)(CX*4), K1, Z9
 	VMOVUPS   Z0, Z10
 	VMOVUPS   Z9, K1, Z10
@@ -24920,7 +26048,7 @@ vector1104Done:
 	VMOVUPS   Z10, K2, Z5
 	VMOVUPS   Z5, Z5
 
-tailDone1105:
+tailDone1125:
 	VCMPPS     $0x03, Z2, Z2, K2
 	VMINPS     Z1, Z2, Z1
 	VMOVUPS    Z1, Z1
@@ -25002,9 +26130,9 @@ last:
 	VMOVUPS Z0, Z4
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run1106Done
+	JGE     run1126Done
 
-run1106:
+run1126:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -25040,13 +26168,13 @@ run1106:
 	VMOVUPS    Z4, Z4
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
-	JL         run1106
+	JL         run1126
 
-run1106Done:
+run1126Done:
 	CMPQ CX, R8
-	JGE  vector1107Done
+	JGE  vector1127Done
 
-vector1107:
+vector1127:
 	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
 	ADDQ       DI, SI
@@ -25058,11 +26186,11 @@ vector1107:
 	VMOVUPS    Z1, Z1
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1107
+	JL         vector1127
 
-vector1107Done:
+vector1127Done:
 	TESTQ     R9, R9
-	JZ        tailDone1108
+	JZ        tailDone1128
 	VMOVUPS.Z (BX)(CX*4), K1, Z5
 	VMOVUPS   Z0, Z0
 	VMOVUPS   Z5, K1, Z0
@@ -25072,7 +26200,7 @@ vector1107Done:
 	VMOVUPS   Z0, K1, Z1
 	VMOVUPS   Z1, Z1
 
-tailDone1108:
+tailDone1128:
 	VCMPPS     $0x03, Z2, Z2, K1
 	VMINPS     Z1, Z2, Z0
 	VMOVUPS    Z0, Z0
@@ -25147,9 +26275,9 @@ pair:
 	VMOVUPS Z0, Z8
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run1109Done
+	JGE     run1129Done
 
-run1109:
+run1129:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -25221,13 +26349,13 @@ run1109:
 	ADDQ       R12, SI
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
-	JL         run1109
+	JL         run1129
 
-run1109Done:
+run1129Done:
 	CMPQ CX, R8
-	JGE  vector1110Done
+	JGE  vector1130Done
 
-vector1110:
+vector1130:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -25248,11 +26376,11 @@ vector1110:
 	ADDQ       R12, SI
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1110
+	JL         vector1130
 
-vector1110Done:
+vector1130Done:
 	TESTQ     R9, R9
-	JZ        tailDone1111
+	JZ        tailDone1131
 	VMOVUPS.Z (BX)(CX*4), K1, Z9
 	VMOVUPS   Z0, Z10
 	VMOVUPS   Z9, K1, Z10
@@ -25270,7 +26398,7 @@ vector1110Done:
 	VMOVUPS   Z10, K2, Z5
 	VMOVUPS   Z5, Z5
 
-tailDone1111:
+tailDone1131:
 	VCMPPS     $0x03, Z2, Z2, K2
 	VMAXPS     Z1, Z2, Z1
 	VMOVUPS    Z1, Z1
@@ -25352,9 +26480,9 @@ last:
 	VMOVUPS Z0, Z4
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run1112Done
+	JGE     run1132Done
 
-run1112:
+run1132:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -25390,13 +26518,13 @@ run1112:
 	VMOVUPS    Z4, Z4
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
-	JL         run1112
+	JL         run1132
 
-run1112Done:
+run1132Done:
 	CMPQ CX, R8
-	JGE  vector1113Done
+	JGE  vector1133Done
 
-vector1113:
+vector1133:
 	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
 	ADDQ       DI, SI
@@ -25408,11 +26536,11 @@ vector1113:
 	VMOVUPS    Z1, Z1
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1113
+	JL         vector1133
 
-vector1113Done:
+vector1133Done:
 	TESTQ     R9, R9
-	JZ        tailDone1114
+	JZ        tailDone1134
 	VMOVUPS.Z (BX)(CX*4), K1, Z5
 	VMOVUPS   Z0, Z0
 	VMOVUPS   Z5, K1, Z0
@@ -25422,7 +26550,7 @@ vector1113Done:
 	VMOVUPS   Z0, K1, Z1
 	VMOVUPS   Z1, Z1
 
-tailDone1114:
+tailDone1134:
 	VCMPPS     $0x03, Z2, Z2, K1
 	VMAXPS     Z1, Z2, Z0
 	VMOVUPS    Z0, Z0
@@ -25497,9 +26625,9 @@ pair:
 	VMOVUPS Z0, Z8
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run1115Done
+	JGE     run1135Done
 
-run1115:
+run1135:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -25547,13 +26675,13 @@ run1115:
 	ADDQ       R12, SI
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
-	JL         run1115
+	JL         run1135
 
-run1115Done:
+run1135Done:
 	CMPQ CX, R8
-	JGE  vector1116Done
+	JGE  vector1136Done
 
-vector1116:
+vector1136:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -25568,11 +26696,11 @@ vector1116:
 	ADDQ       R12, SI
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1116
+	JL         vector1136
 
-vector1116Done:
+vector1136Done:
 	TESTQ     R9, R9
-	JZ        tailDone1117
+	JZ        tailDone1137
 	VMOVUPS.Z (BX)(CX*4), K1, Z9
 	VMOVUPS   Z0, Z10
 	VMOVUPS   Z9, K1, Z10
@@ -25584,7 +26712,7 @@ vector1116Done:
 	VMINPS    Z5, Z10, Z5
 	VMOVUPS   Z5, Z5
 
-tailDone1117:
+tailDone1137:
 	VMINPS     Z1, Z2, Z1
 	VMINPS     Z3, Z4, Z2
 	VMINPS     Z1, Z2, Z1
@@ -25624,9 +26752,9 @@ last:
 	VMOVUPS Z0, Z4
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run1118Done
+	JGE     run1138Done
 
-run1118:
+run1138:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -25650,13 +26778,13 @@ run1118:
 	VMOVUPS    Z4, Z4
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
-	JL         run1118
+	JL         run1138
 
-run1118Done:
+run1138Done:
 	CMPQ CX, R8
-	JGE  vector1119Done
+	JGE  vector1139Done
 
-vector1119:
+vector1139:
 	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
 	ADDQ       DI, SI
@@ -25665,18 +26793,18 @@ vector1119:
 	VMOVUPS    Z1, Z1
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1119
+	JL         vector1139
 
-vector1119Done:
+vector1139Done:
 	TESTQ     R9, R9
-	JZ        tailDone1120
+	JZ        tailDone1140
 	VMOVUPS.Z (BX)(CX*4), K1, Z5
 	VMOVUPS   Z0, Z0
 	VMOVUPS   Z5, K1, Z0
 	VMINPS    Z1, Z0, Z0
 	VMOVUPS   Z0, Z1
 
-tailDone1120:
+tailDone1140:
 	VMINPS     Z1, Z2, Z0
 	VMINPS     Z3, Z4, Z1
 	VMINPS     Z0, Z1, Z0
@@ -25730,9 +26858,9 @@ pair:
 	VMOVUPS Z0, Z8
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run1121Done
+	JGE     run1141Done
 
-run1121:
+run1141:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -25780,13 +26908,13 @@ run1121:
 	ADDQ       R12, SI
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
-	JL         run1121
+	JL         run1141
 
-run1121Done:
+run1141Done:
 	CMPQ CX, R8
-	JGE  vector1122Done
+	JGE  vector1142Done
 
-vector1122:
+vector1142:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -25801,11 +26929,11 @@ vector1122:
 	ADDQ       R12, SI
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1122
+	JL         vector1142
 
-vector1122Done:
+vector1142Done:
 	TESTQ     R9, R9
-	JZ        tailDone1123
+	JZ        tailDone1143
 	VMOVUPS.Z (BX)(CX*4), K1, Z9
 	VMOVUPS   Z0, Z10
 	VMOVUPS   Z9, K1, Z10
@@ -25817,7 +26945,7 @@ vector1122Done:
 	VMAXPS    Z5, Z10, Z5
 	VMOVUPS   Z5, Z5
 
-tailDone1123:
+tailDone1143:
 	VMAXPS     Z1, Z2, Z1
 	VMAXPS     Z3, Z4, Z2
 	VMAXPS     Z1, Z2, Z1
@@ -25857,9 +26985,9 @@ last:
 	VMOVUPS Z0, Z4
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run1124Done
+	JGE     run1144Done
 
-run1124:
+run1144:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -25883,13 +27011,13 @@ run1124:
 	VMOVUPS    Z4, Z4
 	ADDQ       $+64, CX
 	CMPQ       CX, DI
-	JL         run1124
+	JL         run1144
 
-run1124Done:
+run1144Done:
 	CMPQ CX, R8
-	JGE  vector1125Done
+	JGE  vector1145Done
 
-vector1125:
+vector1145:
 	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
 	ADDQ       DI, SI
@@ -25898,18 +27026,18 @@ vector1125:
 	VMOVUPS    Z1, Z1
 	ADDQ       $+16, CX
 	CMPQ       CX, R8
-	JL         vector1125
+	JL         vector1145
 
-vector1125Done:
+vector1145Done:
 	TESTQ     R9, R9
-	JZ        tailDone1126
+	JZ        tailDone1146
 	VMOVUPS.Z (BX)(CX*4), K1, Z5
 	VMOVUPS   Z0, Z0
 	VMOVUPS   Z5, K1, Z0
 	VMAXPS    Z1, Z0, Z0
 	VMOVUPS   Z0, Z1
 
-tailDone1126:
+tailDone1146:
 	VMAXPS     Z1, Z2, Z0
 	VMAXPS     Z3, Z4, Z1
 	VMAXPS     Z0, Z1, Z0
@@ -25966,9 +27094,9 @@ pair:
 	VMOVUPS Z0, Z8
 	XORQ    CX, CX
 	CMPQ    CX, R8
-	JGE     run1127Done
+	JGE     run1147Done
 
-run1127:
+run1147:
 	MOVQ        88(AX), R14
 	PREFETCHT1  (DI)
 	ADDQ        R14, DI
@@ -26016,13 +27144,13 @@ run1127:
 	ADDQ        R14, DI
 	ADDQ        $+64, CX
 	CMPQ        CX, R8
-	JL          run1127
+	JL          run1147
 
-run1127Done:
+run1147Done:
 	CMPQ CX, R9
-	JGE  vector1128Done
+	JGE  vector1148Done
 
-vector1128:
+vector1148:
 	MOVQ        88(AX), R14
 	PREFETCHT1  (DI)
 	ADDQ        R14, DI
@@ -26037,11 +27165,11 @@ vector1128:
 	ADDQ        R14, DI
 	ADDQ        $+16, CX
 	CMPQ        CX, R9
-	JL          vector1128
+	JL          vector1148
 
-vector1128Done:
+vector1148Done:
 	TESTQ       R10, R10
-	JZ          tailDone1129
+	JZ          tailDone1149
 	VMOVUPS.Z   (BX)(CX*4), K1, Z9
 	VMOVUPS.Z   (SI)(CX*4), K1, Z10
 	VFMADD231PS Z10, Z9, Z1
@@ -26049,7 +27177,7 @@ vector1128Done:
 	VMOVUPS.Z   (R13)(CX*4), K1, Z10
 	VFMADD231PS Z10, Z9, Z5
 
-tailDone1129:
+tailDone1149:
 	VADDPS     Z2, Z1, Z1
 	VADDPS     Z4, Z3, Z2
 	VADDPS     Z2, Z1, Z1
@@ -26091,9 +27219,9 @@ last:
 	VMOVUPS Z0, Z0
 	XORQ    CX, CX
 	CMPQ    CX, R8
-	JGE     run1130Done
+	JGE     run1150Done
 
-run1130:
+run1150:
 	MOVQ        88(AX), R11
 	PREFETCHT1  (DI)
 	ADDQ        R11, DI
@@ -26117,13 +27245,13 @@ run1130:
 	VFMADD231PS Z5, Z4, Z0
 	ADDQ        $+64, CX
 	CMPQ        CX, R8
-	JL          run1130
+	JL          run1150
 
-run1130Done:
+run1150Done:
 	CMPQ CX, R9
-	JGE  vector1131Done
+	JGE  vector1151Done
 
-vector1131:
+vector1151:
 	MOVQ        88(AX), R8
 	PREFETCHT1  (DI)
 	ADDQ        R8, DI
@@ -26132,16 +27260,16 @@ vector1131:
 	VFMADD231PS Z5, Z4, Z1
 	ADDQ        $+16, CX
 	CMPQ        CX, R9
-	JL          vector1131
+	JL          vector1151
 
-vector1131Done:
+vector1151Done:
 	TESTQ       R10, R10
-	JZ          tailDone1132
+	JZ          tailDone1152
 	VMOVUPS.Z   (BX)(CX*4), K1, Z4
 	VMOVUPS.Z   (SI)(CX*4), K1, Z5
 	VFMADD231PS Z5, Z4, Z1
 
-tailDone1132:
+tailDone1152:
 	VADDPS     Z2, Z1, Z1
 	VADDPS     Z0, Z3, Z0
 	VADDPS     Z0, Z1, Z0
@@ -26157,6 +27285,269 @@ tailDone1132:
 	ADDQ       8(AX), DX
 	ADDQ       24(AX), BX
 	ADDQ       40(AX), SI
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512Float32magnitudeRows(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512Float32magnitudeRows(SB), NOSPLIT, $0-8
+	MOVQ         c+0(FP), AX
+	MOVQ         (AX), DX
+	MOVQ         16(AX), BX
+	MOVQ         80(AX), SI
+	MOVQ         72(AX), DI
+	ANDQ         $-64, DI
+	MOVQ         72(AX), R8
+	ANDQ         $-16, R8
+	MOVQ         72(AX), R9
+	ANDQ         $+15, R9
+	MOVQ         $-1, CX
+	BZHIQ        R9, CX, CX
+	KMOVW        CX, K1
+	VBROADCASTSS bits0<>+0(SB), Z0
+	MOVQ         64(AX), R10
+
+pair:
+	SUBQ    $+2, R10
+	JL      last
+	MOVQ    BX, R11
+	ADDQ    24(AX), R11
+	VMOVUPS Z0, Z1
+	VMOVUPS Z0, Z2
+	VMOVUPS Z0, Z3
+	VMOVUPS Z0, Z4
+	VMOVUPS Z0, Z5
+	VMOVUPS Z0, Z6
+	VMOVUPS Z0, Z7
+	VMOVUPS Z0, Z8
+	XORQ    CX, CX
+	CMPQ    CX, DI
+	JGE     run1153Done
+
+run1153:
+	MOVQ         88(AX), R12
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	VMOVUPS      (BX)(CX*4), Z9
+	VBROADCASTSS bits80000000<>+0(SB), Z10
+	VANDNPS      Z9, Z10, Z9
+	VMAXPS       Z1, Z9, Z1
+	VMOVUPS      Z1, Z1
+	VMOVUPS      (R11)(CX*4), Z9
+	VBROADCASTSS bits80000000<>+0(SB), Z10
+	VANDNPS      Z9, Z10, Z9
+	VMAXPS       Z5, Z9, Z5
+	VMOVUPS      Z5, Z5
+	MOVQ         88(AX), R12
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	VMOVUPS      64(BX)(CX*4), Z9
+	VBROADCASTSS bits80000000<>+0(SB), Z10
+	VANDNPS      Z9, Z10, Z9
+	VMAXPS       Z2, Z9, Z2
+	VMOVUPS      Z2, Z2
+	VMOVUPS      64(R11)(CX*4), Z9
+	VBROADCASTSS bits80000000<>+0(SB), Z10
+	VANDNPS      Z9, Z10, Z9
+	VMAXPS       Z6, Z9, Z6
+	VMOVUPS      Z6, Z6
+	MOVQ         88(AX), R12
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	VMOVUPS      128(BX)(CX*4), Z9
+	VBROADCASTSS bits80000000<>+0(SB), Z10
+	VANDNPS      Z9, Z10, Z9
+	VMAXPS       Z3, Z9, Z3
+	VMOVUPS      Z3, Z3
+	VMOVUPS      128(R11)(CX*4), Z9
+	VBROADCASTSS bits80000000<>+0(SB), Z10
+	VANDNPS      Z9, Z10, Z9
+	VMAXPS       Z7, Z9, Z7
+	VMOVUPS      Z7, Z7
+	MOVQ         88(AX), R12
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	VMOVUPS      192(BX)(CX*4), Z9
+	VBROADCASTSS bits80000000<>+0(SB), Z10
+	VANDNPS      Z9, Z10, Z9
+	VMAXPS       Z4, Z9, Z4
+	VMOVUPS      Z4, Z4
+	VMOVUPS      192(R11)(CX*4), Z9
+	VBROADCASTSS bits80000000<>+0(SB), Z10
+	VANDNPS      Z9, Z10, Z9
+	VMAXPS       Z8, Z9, Z8
+	VMOVUPS      Z8, Z8
+	MOVQ         88(AX), R12
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	ADDQ         $+64, CX
+	CMPQ         CX, DI
+	JL           run1153
+
+run1153Done:
+	CMPQ CX, R8
+	JGE  vector1154Done
+
+vector1154:
+	MOVQ         88(AX), R12
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	VMOVUPS      (BX)(CX*4), Z9
+	VBROADCASTSS bits80000000<>+0(SB), Z10
+	VANDNPS      Z9, Z10, Z9
+	VMAXPS       Z1, Z9, Z1
+	VMOVUPS      Z1, Z1
+	VMOVUPS      (R11)(CX*4), Z9
+	VBROADCASTSS bits80000000<>+0(SB), Z10
+	VANDNPS      Z9, Z10, Z9
+	VMAXPS       Z5, Z9, Z5
+	VMOVUPS      Z5, Z5
+	MOVQ         88(AX), R12
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	ADDQ         $+16, CX
+	CMPQ         CX, R8
+	JL           vector1154
+
+vector1154Done:
+	TESTQ        R9, R9
+	JZ           tailDone1155
+	VMOVUPS.Z    (BX)(CX*4), K1, Z9
+	VBROADCASTSS bits80000000<>+0(SB), Z10
+	VANDNPS      Z9, Z10, Z9
+	VMAXPS       Z1, Z9, Z1
+	VMOVUPS      Z1, Z1
+	VMOVUPS.Z    (R11)(CX*4), K1, Z9
+	VBROADCASTSS bits80000000<>+0(SB), Z10
+	VANDNPS      Z9, Z10, Z9
+	VMAXPS       Z5, Z9, Z5
+	VMOVUPS      Z5, Z5
+
+tailDone1155:
+	VMAXPS     Z1, Z2, Z1
+	VMAXPS     Z3, Z4, Z2
+	VMAXPS     Z1, Z2, Z1
+	VSHUFF64X2 $0x4e, Z1, Z1, Z2
+	VMAXPS     Z1, Z2, Z1
+	VSHUFF64X2 $0xb1, Z1, Z1, Z2
+	VMAXPS     Z1, Z2, Z1
+	VPERMILPS  $0x4e, Z1, Z2
+	VMAXPS     Z1, Z2, Z1
+	VPERMILPS  $0xb1, Z1, Z2
+	VMAXPS     Z1, Z2, Z1
+	VMOVSS     X1, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	VMAXPS     Z5, Z6, Z1
+	VMAXPS     Z7, Z8, Z2
+	VMAXPS     Z1, Z2, Z1
+	VSHUFF64X2 $0x4e, Z1, Z1, Z2
+	VMAXPS     Z1, Z2, Z1
+	VSHUFF64X2 $0xb1, Z1, Z1, Z2
+	VMAXPS     Z1, Z2, Z1
+	VPERMILPS  $0x4e, Z1, Z2
+	VMAXPS     Z1, Z2, Z1
+	VPERMILPS  $0xb1, Z1, Z2
+	VMAXPS     Z1, Z2, Z1
+	VMOVSS     X1, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	JMP        pair
+
+last:
+	INCQ    R10
+	JNZ     done
+	VMOVUPS Z0, Z1
+	VMOVUPS Z0, Z2
+	VMOVUPS Z0, Z3
+	VMOVUPS Z0, Z0
+	XORQ    CX, CX
+	CMPQ    CX, DI
+	JGE     run1156Done
+
+run1156:
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
+	VMOVUPS      (BX)(CX*4), Z4
+	VBROADCASTSS bits80000000<>+0(SB), Z5
+	VANDNPS      Z4, Z5, Z4
+	VMAXPS       Z1, Z4, Z1
+	VMOVUPS      Z1, Z1
+	VMOVUPS      64(BX)(CX*4), Z4
+	VBROADCASTSS bits80000000<>+0(SB), Z5
+	VANDNPS      Z4, Z5, Z4
+	VMAXPS       Z2, Z4, Z2
+	VMOVUPS      Z2, Z2
+	VMOVUPS      128(BX)(CX*4), Z4
+	VBROADCASTSS bits80000000<>+0(SB), Z5
+	VANDNPS      Z4, Z5, Z4
+	VMAXPS       Z3, Z4, Z3
+	VMOVUPS      Z3, Z3
+	VMOVUPS      192(BX)(CX*4), Z4
+	VBROADCASTSS bits80000000<>+0(SB), Z5
+	VANDNPS      Z4, Z5, Z4
+	VMAXPS       Z0, Z4, Z0
+	VMOVUPS      Z0, Z0
+	ADDQ         $+64, CX
+	CMPQ         CX, DI
+	JL           run1156
+
+run1156Done:
+	CMPQ CX, R8
+	JGE  vector1157Done
+
+vector1157:
+	MOVQ         88(AX), DI
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	VMOVUPS      (BX)(CX*4), Z4
+	VBROADCASTSS bits80000000<>+0(SB), Z5
+	VANDNPS      Z4, Z5, Z4
+	VMAXPS       Z1, Z4, Z1
+	VMOVUPS      Z1, Z1
+	ADDQ         $+16, CX
+	CMPQ         CX, R8
+	JL           vector1157
+
+vector1157Done:
+	TESTQ        R9, R9
+	JZ           tailDone1158
+	VMOVUPS.Z    (BX)(CX*4), K1, Z4
+	VBROADCASTSS bits80000000<>+0(SB), Z5
+	VANDNPS      Z4, Z5, Z4
+	VMAXPS       Z1, Z4, Z1
+	VMOVUPS      Z1, Z1
+
+tailDone1158:
+	VMAXPS     Z1, Z2, Z1
+	VMAXPS     Z3, Z0, Z0
+	VMAXPS     Z1, Z0, Z0
+	VSHUFF64X2 $0x4e, Z0, Z0, Z1
+	VMAXPS     Z0, Z1, Z0
+	VSHUFF64X2 $0xb1, Z0, Z0, Z1
+	VMAXPS     Z0, Z1, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VMAXPS     Z0, Z1, Z0
+	VPERMILPS  $0xb1, Z0, Z1
+	VMAXPS     Z0, Z1, Z0
+	VMOVSS     X0, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
 
 done:
 	VZEROUPPER
@@ -26181,9 +27572,9 @@ TEXT ·avx512Float32dotColsVV(SB), NOSPLIT, $0-8
 	KMOVW CX, K1
 	XORQ  CX, CX
 	CMPQ  CX, R8
-	JGE   run1133Done
+	JGE   run1159Done
 
-run1133:
+run1159:
 	MOVQ         BX, R11
 	MOVQ         SI, R12
 	MOVQ         64(AX), R13
@@ -26232,13 +27623,13 @@ runRow:
 	VMOVUPS     Z0, 192(DX)(CX*4)
 	ADDQ        $+64, CX
 	CMPQ        CX, R8
-	JL          run1133
+	JL          run1159
 
-run1133Done:
+run1159Done:
 	CMPQ CX, R9
-	JGE  vector1134Done
+	JGE  vector1160Done
 
-vector1134:
+vector1160:
 	MOVQ         BX, R8
 	MOVQ         SI, R11
 	MOVQ         64(AX), R12
@@ -26260,11 +27651,11 @@ vectorRow:
 	VMOVUPS     Z0, (DX)(CX*4)
 	ADDQ        $+16, CX
 	CMPQ        CX, R9
-	JL          vector1134
+	JL          vector1160
 
-vector1134Done:
+vector1160Done:
 	TESTQ        R10, R10
-	JZ           tailDone1135
+	JZ           tailDone1161
 	MOVQ         SI, SI
 	MOVQ         64(AX), R8
 	VBROADCASTSS bits0<>+0(SB), Z0
@@ -26284,7 +27675,7 @@ tailRow:
 	VADDPS      Z1, Z0, Z0
 	VMOVUPS     Z0, K1, (DX)(CX*4)
 
-tailDone1135:
+tailDone1161:
 	VZEROUPPER
 	RET
 
@@ -26307,9 +27698,9 @@ TEXT ·avx512Float32dotColsVS(SB), NOSPLIT, $0-8
 	KMOVW CX, K1
 	XORQ  CX, CX
 	CMPQ  CX, R8
-	JGE   run1136Done
+	JGE   run1162Done
 
-run1136:
+run1162:
 	MOVQ         BX, R11
 	MOVQ         SI, R12
 	MOVQ         64(AX), R13
@@ -26355,13 +27746,13 @@ runRow:
 	VMOVUPS      Z0, 192(DX)(CX*4)
 	ADDQ         $+64, CX
 	CMPQ         CX, R8
-	JL           run1136
+	JL           run1162
 
-run1136Done:
+run1162Done:
 	CMPQ CX, R9
-	JGE  vector1137Done
+	JGE  vector1163Done
 
-vector1137:
+vector1163:
 	MOVQ         BX, R8
 	MOVQ         SI, R11
 	MOVQ         64(AX), R12
@@ -26383,11 +27774,11 @@ vectorRow:
 	VMOVUPS      Z0, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, R9
-	JL           vector1137
+	JL           vector1163
 
-vector1137Done:
+vector1163Done:
 	TESTQ        R10, R10
-	JZ           tailDone1138
+	JZ           tailDone1164
 	MOVQ         SI, SI
 	MOVQ         64(AX), R8
 	VBROADCASTSS bits0<>+0(SB), Z0
@@ -26407,87 +27798,88 @@ tailRow:
 	VADDPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(CX*4)
 
-tailDone1138:
+tailDone1164:
 	VZEROUPPER
 	RET
 
 // func avx512Float32tile1(c *byte)
 // Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·avx512Float32tile1(SB), NOSPLIT, $0-8
-	MOVQ         c+0(FP), AX
+	MOVQ    c+0(FP), AX
+	MOVQ    $+0, DX
+	CMPQ    64(AX), $+1
+	CMOVQGT 24(AX), DX
+	MOVQ    $+0, BX
+	CMPQ    64(AX), $+2
+	CMOVQGT 24(AX), BX
+	ADDQ    DX, BX
+	MOVQ    $+0, SI
+	CMPQ    64(AX), $+3
+	CMOVQGT 24(AX), SI
+	ADDQ    BX, SI
+	MOVQ    $+0, DI
+	CMPQ    64(AX), $+4
+	CMOVQGT 24(AX), DI
+	ADDQ    SI, DI
+	MOVQ    $+0, R8
+	CMPQ    64(AX), $+5
+	CMOVQGT 24(AX), R8
+	ADDQ    DI, R8
+	MOVQ    104(AX), R9
+	MOVQ    $+0, R10
+	MOVQ    80(AX), R11
+	MOVQ    88(AX), R12
+	MOVQ    40(AX), R13
+
+block:
 	MOVQ         16(AX), CX
-	MOVQ         (AX), DX
+	MOVQ         (AX), R14
+	LEAQ         (R14)(R10*4), R14
 	VBROADCASTSS bits0<>+0(SB), Z0
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, BX
-	MOVQ         24(AX), SI
-	CMPQ         64(AX), $+1
-	CMOVQGT      SI, BX
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z1
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, SI
-	MOVQ         24(AX), DI
-	CMPQ         64(AX), $+2
-	CMOVQGT      DI, SI
-	ADDQ         BX, SI
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z2
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, DI
-	MOVQ         24(AX), R8
-	CMPQ         64(AX), $+3
-	CMOVQGT      R8, DI
-	ADDQ         SI, DI
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z3
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R8
-	MOVQ         24(AX), R9
-	CMPQ         64(AX), $+4
-	CMOVQGT      R9, R8
-	ADDQ         DI, R8
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z4
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R9
-	MOVQ         24(AX), R10
-	CMPQ         64(AX), $+5
-	CMOVQGT      R10, R9
-	ADDQ         R8, R9
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z5
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         32(AX), DX
-	MOVQ         96(AX), R10
-	MOVQ         80(AX), R11
-	MOVQ         104(AX), R12
-	MOVQ         40(AX), R13
-	MOVQ         88(AX), R14
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
+	MOVQ         32(AX), R14
+	LEAQ         (R14)(R10*4), R14
+	MOVQ         96(AX), R15
 
 step:
 	PREFETCHT1   (R11)
-	ADDQ         R14, R11
-	VMOVUPS      (DX), Z6
-	PREFETCHT0   512(DX)
+	ADDQ         R12, R11
+	VMOVUPS      (R14), Z6
+	PREFETCHT0   512(R14)
 	VBROADCASTSS (CX), Z7
 	VFMADD231PS  Z6, Z7, Z0
-	VBROADCASTSS (CX)(BX*1), Z7
+	VBROADCASTSS (CX)(DX*1), Z7
 	VFMADD231PS  Z6, Z7, Z1
-	VBROADCASTSS (CX)(SI*1), Z7
+	VBROADCASTSS (CX)(BX*1), Z7
 	VFMADD231PS  Z6, Z7, Z2
-	VBROADCASTSS (CX)(DI*1), Z7
+	VBROADCASTSS (CX)(SI*1), Z7
 	VFMADD231PS  Z6, Z7, Z3
-	VBROADCASTSS (CX)(R8*1), Z7
+	VBROADCASTSS (CX)(DI*1), Z7
 	VFMADD231PS  Z6, Z7, Z4
-	VBROADCASTSS (CX)(R9*1), Z7
+	VBROADCASTSS (CX)(R8*1), Z7
 	VFMADD231PS  Z6, Z7, Z5
-	ADDQ         R12, CX
-	ADDQ         R13, DX
-	DECQ         R10
+	ADDQ         R9, CX
+	ADDQ         R13, R14
+	DECQ         R15
 	JG           step
 	MOVQ         (AX), CX
+	LEAQ         (CX)(R10*4), CX
 	CMPB         112(AX), $0x00
 	JNE          accumulate
 	VMOVUPS      Z0, (CX)
@@ -26555,91 +27947,95 @@ accumulate:
 	JLE     done
 
 done:
+	ADDQ $+16, R10
+	CMPQ R10, 72(AX)
+	JL   block
 	VZEROUPPER
 	RET
 
 // func avx512Float32tile1Partial(c *byte)
 // Requires: AVX, AVX512F, BMI2, CMOV, MMX+
 TEXT ·avx512Float32tile1Partial(SB), NOSPLIT, $0-8
-	MOVQ         c+0(FP), AX
-	MOVQ         72(AX), CX
-	SUBQ         $+0, CX
-	MOVQ         $-1, DX
-	BZHIQ        CX, DX, DX
-	KMOVW        DX, K1
+	MOVQ    c+0(FP), AX
+	MOVQ    72(AX), CX
+	SUBQ    $+0, CX
+	MOVQ    $-1, DX
+	BZHIQ   CX, DX, DX
+	KMOVW   DX, K1
+	MOVQ    $+0, DX
+	CMPQ    64(AX), $+1
+	CMOVQGT 24(AX), DX
+	MOVQ    $+0, BX
+	CMPQ    64(AX), $+2
+	CMOVQGT 24(AX), BX
+	ADDQ    DX, BX
+	MOVQ    $+0, SI
+	CMPQ    64(AX), $+3
+	CMOVQGT 24(AX), SI
+	ADDQ    BX, SI
+	MOVQ    $+0, DI
+	CMPQ    64(AX), $+4
+	CMOVQGT 24(AX), DI
+	ADDQ    SI, DI
+	MOVQ    $+0, R8
+	CMPQ    64(AX), $+5
+	CMOVQGT 24(AX), R8
+	ADDQ    DI, R8
+	MOVQ    104(AX), R9
+	MOVQ    $+0, R10
+	MOVQ    80(AX), R11
+	MOVQ    88(AX), R12
+	MOVQ    40(AX), R13
+
+block:
 	MOVQ         16(AX), CX
-	MOVQ         (AX), DX
+	MOVQ         (AX), R14
+	LEAQ         (R14)(R10*4), R14
 	VBROADCASTSS bits0<>+0(SB), Z0
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, BX
-	MOVQ         24(AX), SI
-	CMPQ         64(AX), $+1
-	CMOVQGT      SI, BX
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z1
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, SI
-	MOVQ         24(AX), DI
-	CMPQ         64(AX), $+2
-	CMOVQGT      DI, SI
-	ADDQ         BX, SI
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z2
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, DI
-	MOVQ         24(AX), R8
-	CMPQ         64(AX), $+3
-	CMOVQGT      R8, DI
-	ADDQ         SI, DI
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z3
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R8
-	MOVQ         24(AX), R9
-	CMPQ         64(AX), $+4
-	CMOVQGT      R9, R8
-	ADDQ         DI, R8
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z4
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R9
-	MOVQ         24(AX), R10
-	CMPQ         64(AX), $+5
-	CMOVQGT      R10, R9
-	ADDQ         R8, R9
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z5
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         32(AX), DX
-	MOVQ         96(AX), R10
-	MOVQ         80(AX), R11
-	MOVQ         104(AX), R12
-	MOVQ         40(AX), R13
-	MOVQ         88(AX), R14
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
+	MOVQ         32(AX), R14
+	LEAQ         (R14)(R10*4), R14
+	MOVQ         96(AX), R15
 
 step:
 	PREFETCHT1   (R11)
-	ADDQ         R14, R11
-	VMOVUPS.Z    (DX), K1, Z6
-	PREFETCHT0   512(DX)
+	ADDQ         R12, R11
+	VMOVUPS.Z    (R14), K1, Z6
+	PREFETCHT0   512(R14)
 	VBROADCASTSS (CX), Z7
 	VFMADD231PS  Z6, Z7, Z0
-	VBROADCASTSS (CX)(BX*1), Z7
+	VBROADCASTSS (CX)(DX*1), Z7
 	VFMADD231PS  Z6, Z7, Z1
-	VBROADCASTSS (CX)(SI*1), Z7
+	VBROADCASTSS (CX)(BX*1), Z7
 	VFMADD231PS  Z6, Z7, Z2
-	VBROADCASTSS (CX)(DI*1), Z7
+	VBROADCASTSS (CX)(SI*1), Z7
 	VFMADD231PS  Z6, Z7, Z3
-	VBROADCASTSS (CX)(R8*1), Z7
+	VBROADCASTSS (CX)(DI*1), Z7
 	VFMADD231PS  Z6, Z7, Z4
-	VBROADCASTSS (CX)(R9*1), Z7
+	VBROADCASTSS (CX)(R8*1), Z7
 	VFMADD231PS  Z6, Z7, Z5
-	ADDQ         R12, CX
-	ADDQ         R13, DX
-	DECQ         R10
+	ADDQ         R9, CX
+	ADDQ         R13, R14
+	DECQ         R15
 	JG           step
 	MOVQ         (AX), CX
+	LEAQ         (CX)(R10*4), CX
 	CMPB         112(AX), $0x00
 	JNE          accumulate
 	VMOVUPS      Z0, K1, (CX)
@@ -26707,106 +28103,110 @@ accumulate:
 	JLE       done
 
 done:
+	ADDQ $+16, R10
+	CMPQ R10, 72(AX)
+	JL   block
 	VZEROUPPER
 	RET
 
 // func avx512Float32tile2(c *byte)
 // Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·avx512Float32tile2(SB), NOSPLIT, $0-8
-	MOVQ         c+0(FP), AX
+	MOVQ    c+0(FP), AX
+	MOVQ    $+0, DX
+	CMPQ    64(AX), $+1
+	CMOVQGT 24(AX), DX
+	MOVQ    $+0, BX
+	CMPQ    64(AX), $+2
+	CMOVQGT 24(AX), BX
+	ADDQ    DX, BX
+	MOVQ    $+0, SI
+	CMPQ    64(AX), $+3
+	CMOVQGT 24(AX), SI
+	ADDQ    BX, SI
+	MOVQ    $+0, DI
+	CMPQ    64(AX), $+4
+	CMOVQGT 24(AX), DI
+	ADDQ    SI, DI
+	MOVQ    $+0, R8
+	CMPQ    64(AX), $+5
+	CMOVQGT 24(AX), R8
+	ADDQ    DI, R8
+	MOVQ    104(AX), R9
+	MOVQ    $+0, R10
+	MOVQ    80(AX), R11
+	MOVQ    88(AX), R12
+	MOVQ    40(AX), R13
+
+block:
 	MOVQ         16(AX), CX
-	MOVQ         (AX), DX
+	MOVQ         (AX), R14
+	LEAQ         (R14)(R10*4), R14
 	VBROADCASTSS bits0<>+0(SB), Z0
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z1
-	PREFETCHT0   64(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, BX
-	MOVQ         24(AX), SI
-	CMPQ         64(AX), $+1
-	CMOVQGT      SI, BX
+	PREFETCHT0   64(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z2
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z3
-	PREFETCHT0   64(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, SI
-	MOVQ         24(AX), DI
-	CMPQ         64(AX), $+2
-	CMOVQGT      DI, SI
-	ADDQ         BX, SI
+	PREFETCHT0   64(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z4
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z5
-	PREFETCHT0   64(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, DI
-	MOVQ         24(AX), R8
-	CMPQ         64(AX), $+3
-	CMOVQGT      R8, DI
-	ADDQ         SI, DI
+	PREFETCHT0   64(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z6
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z7
-	PREFETCHT0   64(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R8
-	MOVQ         24(AX), R9
-	CMPQ         64(AX), $+4
-	CMOVQGT      R9, R8
-	ADDQ         DI, R8
+	PREFETCHT0   64(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z8
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z9
-	PREFETCHT0   64(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R9
-	MOVQ         24(AX), R10
-	CMPQ         64(AX), $+5
-	CMOVQGT      R10, R9
-	ADDQ         R8, R9
+	PREFETCHT0   64(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z10
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z11
-	PREFETCHT0   64(DX)
-	ADDQ         8(AX), DX
-	MOVQ         32(AX), DX
-	MOVQ         96(AX), R10
-	MOVQ         80(AX), R11
-	MOVQ         104(AX), R12
-	MOVQ         40(AX), R13
-	MOVQ         88(AX), R14
+	PREFETCHT0   64(R14)
+	ADDQ         8(AX), R14
+	MOVQ         32(AX), R14
+	LEAQ         (R14)(R10*4), R14
+	MOVQ         96(AX), R15
 
 step:
 	PREFETCHT1   (R11)
-	ADDQ         R14, R11
-	VMOVUPS      (DX), Z12
-	PREFETCHT0   1024(DX)
-	VMOVUPS      64(DX), Z13
-	PREFETCHT0   1088(DX)
+	ADDQ         R12, R11
+	VMOVUPS      (R14), Z12
+	PREFETCHT0   1024(R14)
+	VMOVUPS      64(R14), Z13
+	PREFETCHT0   1088(R14)
 	VBROADCASTSS (CX), Z14
 	VFMADD231PS  Z12, Z14, Z0
 	VFMADD231PS  Z13, Z14, Z1
-	VBROADCASTSS (CX)(BX*1), Z14
+	VBROADCASTSS (CX)(DX*1), Z14
 	VFMADD231PS  Z12, Z14, Z2
 	VFMADD231PS  Z13, Z14, Z3
-	VBROADCASTSS (CX)(SI*1), Z14
+	VBROADCASTSS (CX)(BX*1), Z14
 	VFMADD231PS  Z12, Z14, Z4
 	VFMADD231PS  Z13, Z14, Z5
-	VBROADCASTSS (CX)(DI*1), Z14
+	VBROADCASTSS (CX)(SI*1), Z14
 	VFMADD231PS  Z12, Z14, Z6
 	VFMADD231PS  Z13, Z14, Z7
-	VBROADCASTSS (CX)(R8*1), Z14
+	VBROADCASTSS (CX)(DI*1), Z14
 	VFMADD231PS  Z12, Z14, Z8
 	VFMADD231PS  Z13, Z14, Z9
-	VBROADCASTSS (CX)(R9*1), Z14
+	VBROADCASTSS (CX)(R8*1), Z14
 	VFMADD231PS  Z12, Z14, Z10
 	VFMADD231PS  Z13, Z14, Z11
-	ADDQ         R12, CX
-	ADDQ         R13, DX
-	DECQ         R10
+	ADDQ         R9, CX
+	ADDQ         R13, R14
+	DECQ         R15
 	JG           step
 	MOVQ         (AX), CX
+	LEAQ         (CX)(R10*4), CX
 	CMPB         112(AX), $0x00
 	JNE          accumulate
 	VMOVUPS      Z0, (CX)
@@ -26898,111 +28298,115 @@ accumulate:
 	JLE     done
 
 done:
+	ADDQ $+32, R10
+	CMPQ R10, 72(AX)
+	JL   block
 	VZEROUPPER
 	RET
 
 // func avx512Float32tile2Partial(c *byte)
 // Requires: AVX, AVX512F, BMI2, CMOV, MMX+
 TEXT ·avx512Float32tile2Partial(SB), NOSPLIT, $0-8
-	MOVQ         c+0(FP), AX
-	MOVQ         72(AX), CX
-	SUBQ         $+16, CX
-	MOVQ         $-1, DX
-	BZHIQ        CX, DX, DX
-	KMOVW        DX, K1
+	MOVQ    c+0(FP), AX
+	MOVQ    72(AX), CX
+	SUBQ    $+16, CX
+	MOVQ    $-1, DX
+	BZHIQ   CX, DX, DX
+	KMOVW   DX, K1
+	MOVQ    $+0, DX
+	CMPQ    64(AX), $+1
+	CMOVQGT 24(AX), DX
+	MOVQ    $+0, BX
+	CMPQ    64(AX), $+2
+	CMOVQGT 24(AX), BX
+	ADDQ    DX, BX
+	MOVQ    $+0, SI
+	CMPQ    64(AX), $+3
+	CMOVQGT 24(AX), SI
+	ADDQ    BX, SI
+	MOVQ    $+0, DI
+	CMPQ    64(AX), $+4
+	CMOVQGT 24(AX), DI
+	ADDQ    SI, DI
+	MOVQ    $+0, R8
+	CMPQ    64(AX), $+5
+	CMOVQGT 24(AX), R8
+	ADDQ    DI, R8
+	MOVQ    104(AX), R9
+	MOVQ    $+0, R10
+	MOVQ    80(AX), R11
+	MOVQ    88(AX), R12
+	MOVQ    40(AX), R13
+
+block:
 	MOVQ         16(AX), CX
-	MOVQ         (AX), DX
+	MOVQ         (AX), R14
+	LEAQ         (R14)(R10*4), R14
 	VBROADCASTSS bits0<>+0(SB), Z0
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z1
-	PREFETCHT0   64(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, BX
-	MOVQ         24(AX), SI
-	CMPQ         64(AX), $+1
-	CMOVQGT      SI, BX
+	PREFETCHT0   64(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z2
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z3
-	PREFETCHT0   64(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, SI
-	MOVQ         24(AX), DI
-	CMPQ         64(AX), $+2
-	CMOVQGT      DI, SI
-	ADDQ         BX, SI
+	PREFETCHT0   64(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z4
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z5
-	PREFETCHT0   64(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, DI
-	MOVQ         24(AX), R8
-	CMPQ         64(AX), $+3
-	CMOVQGT      R8, DI
-	ADDQ         SI, DI
+	PREFETCHT0   64(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z6
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z7
-	PREFETCHT0   64(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R8
-	MOVQ         24(AX), R9
-	CMPQ         64(AX), $+4
-	CMOVQGT      R9, R8
-	ADDQ         DI, R8
+	PREFETCHT0   64(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z8
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z9
-	PREFETCHT0   64(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R9
-	MOVQ         24(AX), R10
-	CMPQ         64(AX), $+5
-	CMOVQGT      R10, R9
-	ADDQ         R8, R9
+	PREFETCHT0   64(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z10
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z11
-	PREFETCHT0   64(DX)
-	ADDQ         8(AX), DX
-	MOVQ         32(AX), DX
-	MOVQ         96(AX), R10
-	MOVQ         80(AX), R11
-	MOVQ         104(AX), R12
-	MOVQ         40(AX), R13
-	MOVQ         88(AX), R14
+	PREFETCHT0   64(R14)
+	ADDQ         8(AX), R14
+	MOVQ         32(AX), R14
+	LEAQ         (R14)(R10*4), R14
+	MOVQ         96(AX), R15
 
 step:
 	PREFETCHT1   (R11)
-	ADDQ         R14, R11
-	VMOVUPS      (DX), Z12
-	PREFETCHT0   1024(DX)
-	VMOVUPS.Z    64(DX), K1, Z13
-	PREFETCHT0   1088(DX)
+	ADDQ         R12, R11
+	VMOVUPS      (R14), Z12
+	PREFETCHT0   1024(R14)
+	VMOVUPS.Z    64(R14), K1, Z13
+	PREFETCHT0   1088(R14)
 	VBROADCASTSS (CX), Z14
 	VFMADD231PS  Z12, Z14, Z0
 	VFMADD231PS  Z13, Z14, Z1
-	VBROADCASTSS (CX)(BX*1), Z14
+	VBROADCASTSS (CX)(DX*1), Z14
 	VFMADD231PS  Z12, Z14, Z2
 	VFMADD231PS  Z13, Z14, Z3
-	VBROADCASTSS (CX)(SI*1), Z14
+	VBROADCASTSS (CX)(BX*1), Z14
 	VFMADD231PS  Z12, Z14, Z4
 	VFMADD231PS  Z13, Z14, Z5
-	VBROADCASTSS (CX)(DI*1), Z14
+	VBROADCASTSS (CX)(SI*1), Z14
 	VFMADD231PS  Z12, Z14, Z6
 	VFMADD231PS  Z13, Z14, Z7
-	VBROADCASTSS (CX)(R8*1), Z14
+	VBROADCASTSS (CX)(DI*1), Z14
 	VFMADD231PS  Z12, Z14, Z8
 	VFMADD231PS  Z13, Z14, Z9
-	VBROADCASTSS (CX)(R9*1), Z14
+	VBROADCASTSS (CX)(R8*1), Z14
 	VFMADD231PS  Z12, Z14, Z10
 	VFMADD231PS  Z13, Z14, Z11
-	ADDQ         R12, CX
-	ADDQ         R13, DX
-	DECQ         R10
+	ADDQ         R9, CX
+	ADDQ         R13, R14
+	DECQ         R15
 	JG           step
 	MOVQ         (AX), CX
+	LEAQ         (CX)(R10*4), CX
 	CMPB         112(AX), $0x00
 	JNE          accumulate
 	VMOVUPS      Z0, (CX)
@@ -27094,126 +28498,130 @@ accumulate:
 	JLE       done
 
 done:
+	ADDQ $+32, R10
+	CMPQ R10, 72(AX)
+	JL   block
 	VZEROUPPER
 	RET
 
 // func avx512Float32tile3(c *byte)
 // Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·avx512Float32tile3(SB), NOSPLIT, $0-8
-	MOVQ         c+0(FP), AX
+	MOVQ    c+0(FP), AX
+	MOVQ    $+0, DX
+	CMPQ    64(AX), $+1
+	CMOVQGT 24(AX), DX
+	MOVQ    $+0, BX
+	CMPQ    64(AX), $+2
+	CMOVQGT 24(AX), BX
+	ADDQ    DX, BX
+	MOVQ    $+0, SI
+	CMPQ    64(AX), $+3
+	CMOVQGT 24(AX), SI
+	ADDQ    BX, SI
+	MOVQ    $+0, DI
+	CMPQ    64(AX), $+4
+	CMOVQGT 24(AX), DI
+	ADDQ    SI, DI
+	MOVQ    $+0, R8
+	CMPQ    64(AX), $+5
+	CMOVQGT 24(AX), R8
+	ADDQ    DI, R8
+	MOVQ    104(AX), R9
+	MOVQ    $+0, R10
+	MOVQ    80(AX), R11
+	MOVQ    88(AX), R12
+	MOVQ    40(AX), R13
+
+block:
 	MOVQ         16(AX), CX
-	MOVQ         (AX), DX
+	MOVQ         (AX), R14
+	LEAQ         (R14)(R10*4), R14
 	VBROADCASTSS bits0<>+0(SB), Z0
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z1
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSS bits0<>+0(SB), Z2
-	PREFETCHT0   128(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, BX
-	MOVQ         24(AX), SI
-	CMPQ         64(AX), $+1
-	CMOVQGT      SI, BX
+	PREFETCHT0   128(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z3
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z4
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSS bits0<>+0(SB), Z5
-	PREFETCHT0   128(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, SI
-	MOVQ         24(AX), DI
-	CMPQ         64(AX), $+2
-	CMOVQGT      DI, SI
-	ADDQ         BX, SI
+	PREFETCHT0   128(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z6
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z7
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSS bits0<>+0(SB), Z8
-	PREFETCHT0   128(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, DI
-	MOVQ         24(AX), R8
-	CMPQ         64(AX), $+3
-	CMOVQGT      R8, DI
-	ADDQ         SI, DI
+	PREFETCHT0   128(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z9
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z10
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSS bits0<>+0(SB), Z11
-	PREFETCHT0   128(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R8
-	MOVQ         24(AX), R9
-	CMPQ         64(AX), $+4
-	CMOVQGT      R9, R8
-	ADDQ         DI, R8
+	PREFETCHT0   128(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z12
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z13
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSS bits0<>+0(SB), Z14
-	PREFETCHT0   128(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R9
-	MOVQ         24(AX), R10
-	CMPQ         64(AX), $+5
-	CMOVQGT      R10, R9
-	ADDQ         R8, R9
+	PREFETCHT0   128(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z15
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z16
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSS bits0<>+0(SB), Z17
-	PREFETCHT0   128(DX)
-	ADDQ         8(AX), DX
-	MOVQ         32(AX), DX
-	MOVQ         96(AX), R10
-	MOVQ         80(AX), R11
-	MOVQ         104(AX), R12
-	MOVQ         40(AX), R13
-	MOVQ         88(AX), R14
+	PREFETCHT0   128(R14)
+	ADDQ         8(AX), R14
+	MOVQ         32(AX), R14
+	LEAQ         (R14)(R10*4), R14
+	MOVQ         96(AX), R15
 
 step:
 	PREFETCHT1   (R11)
-	ADDQ         R14, R11
-	VMOVUPS      (DX), Z18
-	PREFETCHT0   1536(DX)
-	VMOVUPS      64(DX), Z19
-	PREFETCHT0   1600(DX)
-	VMOVUPS      128(DX), Z20
-	PREFETCHT0   1664(DX)
+	ADDQ         R12, R11
+	VMOVUPS      (R14), Z18
+	PREFETCHT0   1536(R14)
+	VMOVUPS      64(R14), Z19
+	PREFETCHT0   1600(R14)
+	VMOVUPS      128(R14), Z20
+	PREFETCHT0   1664(R14)
 	VBROADCASTSS (CX), Z21
 	VFMADD231PS  Z18, Z21, Z0
 	VFMADD231PS  Z19, Z21, Z1
 	VFMADD231PS  Z20, Z21, Z2
-	VBROADCASTSS (CX)(BX*1), Z21
+	VBROADCASTSS (CX)(DX*1), Z21
 	VFMADD231PS  Z18, Z21, Z3
 	VFMADD231PS  Z19, Z21, Z4
 	VFMADD231PS  Z20, Z21, Z5
-	VBROADCASTSS (CX)(SI*1), Z21
+	VBROADCASTSS (CX)(BX*1), Z21
 	VFMADD231PS  Z18, Z21, Z6
 	VFMADD231PS  Z19, Z21, Z7
 	VFMADD231PS  Z20, Z21, Z8
-	VBROADCASTSS (CX)(DI*1), Z21
+	VBROADCASTSS (CX)(SI*1), Z21
 	VFMADD231PS  Z18, Z21, Z9
 	VFMADD231PS  Z19, Z21, Z10
 	VFMADD231PS  Z20, Z21, Z11
-	VBROADCASTSS (CX)(R8*1), Z21
+	VBROADCASTSS (CX)(DI*1), Z21
 	VFMADD231PS  Z18, Z21, Z12
 	VFMADD231PS  Z19, Z21, Z13
 	VFMADD231PS  Z20, Z21, Z14
-	VBROADCASTSS (CX)(R9*1), Z21
+	VBROADCASTSS (CX)(R8*1), Z21
 	VFMADD231PS  Z18, Z21, Z15
 	VFMADD231PS  Z19, Z21, Z16
 	VFMADD231PS  Z20, Z21, Z17
-	ADDQ         R12, CX
-	ADDQ         R13, DX
-	DECQ         R10
+	ADDQ         R9, CX
+	ADDQ         R13, R14
+	DECQ         R15
 	JG           step
 	MOVQ         (AX), CX
+	LEAQ         (CX)(R10*4), CX
 	CMPB         112(AX), $0x00
 	JNE          accumulate
 	VMOVUPS      Z0, (CX)
@@ -27329,131 +28737,135 @@ accumulate:
 	JLE     done
 
 done:
+	ADDQ $+48, R10
+	CMPQ R10, 72(AX)
+	JL   block
 	VZEROUPPER
 	RET
 
 // func avx512Float32tile3Partial(c *byte)
 // Requires: AVX, AVX512F, BMI2, CMOV, MMX+
 TEXT ·avx512Float32tile3Partial(SB), NOSPLIT, $0-8
-	MOVQ         c+0(FP), AX
-	MOVQ         72(AX), CX
-	SUBQ         $+32, CX
-	MOVQ         $-1, DX
-	BZHIQ        CX, DX, DX
-	KMOVW        DX, K1
+	MOVQ    c+0(FP), AX
+	MOVQ    72(AX), CX
+	SUBQ    $+32, CX
+	MOVQ    $-1, DX
+	BZHIQ   CX, DX, DX
+	KMOVW   DX, K1
+	MOVQ    $+0, DX
+	CMPQ    64(AX), $+1
+	CMOVQGT 24(AX), DX
+	MOVQ    $+0, BX
+	CMPQ    64(AX), $+2
+	CMOVQGT 24(AX), BX
+	ADDQ    DX, BX
+	MOVQ    $+0, SI
+	CMPQ    64(AX), $+3
+	CMOVQGT 24(AX), SI
+	ADDQ    BX, SI
+	MOVQ    $+0, DI
+	CMPQ    64(AX), $+4
+	CMOVQGT 24(AX), DI
+	ADDQ    SI, DI
+	MOVQ    $+0, R8
+	CMPQ    64(AX), $+5
+	CMOVQGT 24(AX), R8
+	ADDQ    DI, R8
+	MOVQ    104(AX), R9
+	MOVQ    $+0, R10
+	MOVQ    80(AX), R11
+	MOVQ    88(AX), R12
+	MOVQ    40(AX), R13
+
+block:
 	MOVQ         16(AX), CX
-	MOVQ         (AX), DX
+	MOVQ         (AX), R14
+	LEAQ         (R14)(R10*4), R14
 	VBROADCASTSS bits0<>+0(SB), Z0
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z1
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSS bits0<>+0(SB), Z2
-	PREFETCHT0   128(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, BX
-	MOVQ         24(AX), SI
-	CMPQ         64(AX), $+1
-	CMOVQGT      SI, BX
+	PREFETCHT0   128(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z3
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z4
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSS bits0<>+0(SB), Z5
-	PREFETCHT0   128(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, SI
-	MOVQ         24(AX), DI
-	CMPQ         64(AX), $+2
-	CMOVQGT      DI, SI
-	ADDQ         BX, SI
+	PREFETCHT0   128(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z6
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z7
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSS bits0<>+0(SB), Z8
-	PREFETCHT0   128(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, DI
-	MOVQ         24(AX), R8
-	CMPQ         64(AX), $+3
-	CMOVQGT      R8, DI
-	ADDQ         SI, DI
+	PREFETCHT0   128(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z9
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z10
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSS bits0<>+0(SB), Z11
-	PREFETCHT0   128(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R8
-	MOVQ         24(AX), R9
-	CMPQ         64(AX), $+4
-	CMOVQGT      R9, R8
-	ADDQ         DI, R8
+	PREFETCHT0   128(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z12
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z13
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSS bits0<>+0(SB), Z14
-	PREFETCHT0   128(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R9
-	MOVQ         24(AX), R10
-	CMPQ         64(AX), $+5
-	CMOVQGT      R10, R9
-	ADDQ         R8, R9
+	PREFETCHT0   128(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z15
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z16
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSS bits0<>+0(SB), Z17
-	PREFETCHT0   128(DX)
-	ADDQ         8(AX), DX
-	MOVQ         32(AX), DX
-	MOVQ         96(AX), R10
-	MOVQ         80(AX), R11
-	MOVQ         104(AX), R12
-	MOVQ         40(AX), R13
-	MOVQ         88(AX), R14
+	PREFETCHT0   128(R14)
+	ADDQ         8(AX), R14
+	MOVQ         32(AX), R14
+	LEAQ         (R14)(R10*4), R14
+	MOVQ         96(AX), R15
 
 step:
 	PREFETCHT1   (R11)
-	ADDQ         R14, R11
-	VMOVUPS      (DX), Z18
-	PREFETCHT0   1536(DX)
-	VMOVUPS      64(DX), Z19
-	PREFETCHT0   1600(DX)
-	VMOVUPS.Z    128(DX), K1, Z20
-	PREFETCHT0   1664(DX)
+	ADDQ         R12, R11
+	VMOVUPS      (R14), Z18
+	PREFETCHT0   1536(R14)
+	VMOVUPS      64(R14), Z19
+	PREFETCHT0   1600(R14)
+	VMOVUPS.Z    128(R14), K1, Z20
+	PREFETCHT0   1664(R14)
 	VBROADCASTSS (CX), Z21
 	VFMADD231PS  Z18, Z21, Z0
 	VFMADD231PS  Z19, Z21, Z1
 	VFMADD231PS  Z20, Z21, Z2
-	VBROADCASTSS (CX)(BX*1), Z21
+	VBROADCASTSS (CX)(DX*1), Z21
 	VFMADD231PS  Z18, Z21, Z3
 	VFMADD231PS  Z19, Z21, Z4
 	VFMADD231PS  Z20, Z21, Z5
-	VBROADCASTSS (CX)(SI*1), Z21
+	VBROADCASTSS (CX)(BX*1), Z21
 	VFMADD231PS  Z18, Z21, Z6
 	VFMADD231PS  Z19, Z21, Z7
 	VFMADD231PS  Z20, Z21, Z8
-	VBROADCASTSS (CX)(DI*1), Z21
+	VBROADCASTSS (CX)(SI*1), Z21
 	VFMADD231PS  Z18, Z21, Z9
 	VFMADD231PS  Z19, Z21, Z10
 	VFMADD231PS  Z20, Z21, Z11
-	VBROADCASTSS (CX)(R8*1), Z21
+	VBROADCASTSS (CX)(DI*1), Z21
 	VFMADD231PS  Z18, Z21, Z12
 	VFMADD231PS  Z19, Z21, Z13
 	VFMADD231PS  Z20, Z21, Z14
-	VBROADCASTSS (CX)(R9*1), Z21
+	VBROADCASTSS (CX)(R8*1), Z21
 	VFMADD231PS  Z18, Z21, Z15
 	VFMADD231PS  Z19, Z21, Z16
 	VFMADD231PS  Z20, Z21, Z17
-	ADDQ         R12, CX
-	ADDQ         R13, DX
-	DECQ         R10
+	ADDQ         R9, CX
+	ADDQ         R13, R14
+	DECQ         R15
 	JG           step
 	MOVQ         (AX), CX
+	LEAQ         (CX)(R10*4), CX
 	CMPB         112(AX), $0x00
 	JNE          accumulate
 	VMOVUPS      Z0, (CX)
@@ -27569,146 +28981,150 @@ accumulate:
 	JLE       done
 
 done:
+	ADDQ $+48, R10
+	CMPQ R10, 72(AX)
+	JL   block
 	VZEROUPPER
 	RET
 
 // func avx512Float32tile4(c *byte)
 // Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·avx512Float32tile4(SB), NOSPLIT, $0-8
-	MOVQ         c+0(FP), AX
+	MOVQ    c+0(FP), AX
+	MOVQ    $+0, DX
+	CMPQ    64(AX), $+1
+	CMOVQGT 24(AX), DX
+	MOVQ    $+0, BX
+	CMPQ    64(AX), $+2
+	CMOVQGT 24(AX), BX
+	ADDQ    DX, BX
+	MOVQ    $+0, SI
+	CMPQ    64(AX), $+3
+	CMOVQGT 24(AX), SI
+	ADDQ    BX, SI
+	MOVQ    $+0, DI
+	CMPQ    64(AX), $+4
+	CMOVQGT 24(AX), DI
+	ADDQ    SI, DI
+	MOVQ    $+0, R8
+	CMPQ    64(AX), $+5
+	CMOVQGT 24(AX), R8
+	ADDQ    DI, R8
+	MOVQ    104(AX), R9
+	MOVQ    $+0, R10
+	MOVQ    80(AX), R11
+	MOVQ    88(AX), R12
+	MOVQ    40(AX), R13
+
+block:
 	MOVQ         16(AX), CX
-	MOVQ         (AX), DX
+	MOVQ         (AX), R14
+	LEAQ         (R14)(R10*4), R14
 	VBROADCASTSS bits0<>+0(SB), Z0
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z1
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSS bits0<>+0(SB), Z2
-	PREFETCHT0   128(DX)
+	PREFETCHT0   128(R14)
 	VBROADCASTSS bits0<>+0(SB), Z3
-	PREFETCHT0   192(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, BX
-	MOVQ         24(AX), SI
-	CMPQ         64(AX), $+1
-	CMOVQGT      SI, BX
+	PREFETCHT0   192(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z4
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z5
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSS bits0<>+0(SB), Z6
-	PREFETCHT0   128(DX)
+	PREFETCHT0   128(R14)
 	VBROADCASTSS bits0<>+0(SB), Z7
-	PREFETCHT0   192(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, SI
-	MOVQ         24(AX), DI
-	CMPQ         64(AX), $+2
-	CMOVQGT      DI, SI
-	ADDQ         BX, SI
+	PREFETCHT0   192(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z8
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z9
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSS bits0<>+0(SB), Z10
-	PREFETCHT0   128(DX)
+	PREFETCHT0   128(R14)
 	VBROADCASTSS bits0<>+0(SB), Z11
-	PREFETCHT0   192(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, DI
-	MOVQ         24(AX), R8
-	CMPQ         64(AX), $+3
-	CMOVQGT      R8, DI
-	ADDQ         SI, DI
+	PREFETCHT0   192(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z12
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z13
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSS bits0<>+0(SB), Z14
-	PREFETCHT0   128(DX)
+	PREFETCHT0   128(R14)
 	VBROADCASTSS bits0<>+0(SB), Z15
-	PREFETCHT0   192(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R8
-	MOVQ         24(AX), R9
-	CMPQ         64(AX), $+4
-	CMOVQGT      R9, R8
-	ADDQ         DI, R8
+	PREFETCHT0   192(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z16
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z17
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSS bits0<>+0(SB), Z18
-	PREFETCHT0   128(DX)
+	PREFETCHT0   128(R14)
 	VBROADCASTSS bits0<>+0(SB), Z19
-	PREFETCHT0   192(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R9
-	MOVQ         24(AX), R10
-	CMPQ         64(AX), $+5
-	CMOVQGT      R10, R9
-	ADDQ         R8, R9
+	PREFETCHT0   192(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z20
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z21
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSS bits0<>+0(SB), Z22
-	PREFETCHT0   128(DX)
+	PREFETCHT0   128(R14)
 	VBROADCASTSS bits0<>+0(SB), Z23
-	PREFETCHT0   192(DX)
-	ADDQ         8(AX), DX
-	MOVQ         32(AX), DX
-	MOVQ         96(AX), R10
-	MOVQ         80(AX), R11
-	MOVQ         104(AX), R12
-	MOVQ         40(AX), R13
-	MOVQ         88(AX), R14
+	PREFETCHT0   192(R14)
+	ADDQ         8(AX), R14
+	MOVQ         32(AX), R14
+	LEAQ         (R14)(R10*4), R14
+	MOVQ         96(AX), R15
 
 step:
 	PREFETCHT1   (R11)
-	ADDQ         R14, R11
-	VMOVUPS      (DX), Z24
-	PREFETCHT0   2048(DX)
-	VMOVUPS      64(DX), Z25
-	PREFETCHT0   2112(DX)
-	VMOVUPS      128(DX), Z26
-	PREFETCHT0   2176(DX)
-	VMOVUPS      192(DX), Z27
-	PREFETCHT0   2240(DX)
+	ADDQ         R12, R11
+	VMOVUPS      (R14), Z24
+	PREFETCHT0   2048(R14)
+	VMOVUPS      64(R14), Z25
+	PREFETCHT0   2112(R14)
+	VMOVUPS      128(R14), Z26
+	PREFETCHT0   2176(R14)
+	VMOVUPS      192(R14), Z27
+	PREFETCHT0   2240(R14)
 	VBROADCASTSS (CX), Z28
 	VFMADD231PS  Z24, Z28, Z0
 	VFMADD231PS  Z25, Z28, Z1
 	VFMADD231PS  Z26, Z28, Z2
 	VFMADD231PS  Z27, Z28, Z3
-	VBROADCASTSS (CX)(BX*1), Z28
+	VBROADCASTSS (CX)(DX*1), Z28
 	VFMADD231PS  Z24, Z28, Z4
 	VFMADD231PS  Z25, Z28, Z5
 	VFMADD231PS  Z26, Z28, Z6
 	VFMADD231PS  Z27, Z28, Z7
-	VBROADCASTSS (CX)(SI*1), Z28
+	VBROADCASTSS (CX)(BX*1), Z28
 	VFMADD231PS  Z24, Z28, Z8
 	VFMADD231PS  Z25, Z28, Z9
 	VFMADD231PS  Z26, Z28, Z10
 	VFMADD231PS  Z27, Z28, Z11
-	VBROADCASTSS (CX)(DI*1), Z28
+	VBROADCASTSS (CX)(SI*1), Z28
 	VFMADD231PS  Z24, Z28, Z12
 	VFMADD231PS  Z25, Z28, Z13
 	VFMADD231PS  Z26, Z28, Z14
 	VFMADD231PS  Z27, Z28, Z15
-	VBROADCASTSS (CX)(R8*1), Z28
+	VBROADCASTSS (CX)(DI*1), Z28
 	VFMADD231PS  Z24, Z28, Z16
 	VFMADD231PS  Z25, Z28, Z17
 	VFMADD231PS  Z26, Z28, Z18
 	VFMADD231PS  Z27, Z28, Z19
-	VBROADCASTSS (CX)(R9*1), Z28
+	VBROADCASTSS (CX)(R8*1), Z28
 	VFMADD231PS  Z24, Z28, Z20
 	VFMADD231PS  Z25, Z28, Z21
 	VFMADD231PS  Z26, Z28, Z22
 	VFMADD231PS  Z27, Z28, Z23
-	ADDQ         R12, CX
-	ADDQ         R13, DX
-	DECQ         R10
+	ADDQ         R9, CX
+	ADDQ         R13, R14
+	DECQ         R15
 	JG           step
 	MOVQ         (AX), CX
+	LEAQ         (CX)(R10*4), CX
 	CMPB         112(AX), $0x00
 	JNE          accumulate
 	VMOVUPS      Z0, (CX)
@@ -27848,151 +29264,155 @@ accumulate:
 	JLE     done
 
 done:
+	ADDQ $+64, R10
+	CMPQ R10, 72(AX)
+	JL   block
 	VZEROUPPER
 	RET
 
 // func avx512Float32tile4Partial(c *byte)
 // Requires: AVX, AVX512F, BMI2, CMOV, MMX+
 TEXT ·avx512Float32tile4Partial(SB), NOSPLIT, $0-8
-	MOVQ         c+0(FP), AX
-	MOVQ         72(AX), CX
-	SUBQ         $+48, CX
-	MOVQ         $-1, DX
-	BZHIQ        CX, DX, DX
-	KMOVW        DX, K1
+	MOVQ    c+0(FP), AX
+	MOVQ    72(AX), CX
+	SUBQ    $+48, CX
+	MOVQ    $-1, DX
+	BZHIQ   CX, DX, DX
+	KMOVW   DX, K1
+	MOVQ    $+0, DX
+	CMPQ    64(AX), $+1
+	CMOVQGT 24(AX), DX
+	MOVQ    $+0, BX
+	CMPQ    64(AX), $+2
+	CMOVQGT 24(AX), BX
+	ADDQ    DX, BX
+	MOVQ    $+0, SI
+	CMPQ    64(AX), $+3
+	CMOVQGT 24(AX), SI
+	ADDQ    BX, SI
+	MOVQ    $+0, DI
+	CMPQ    64(AX), $+4
+	CMOVQGT 24(AX), DI
+	ADDQ    SI, DI
+	MOVQ    $+0, R8
+	CMPQ    64(AX), $+5
+	CMOVQGT 24(AX), R8
+	ADDQ    DI, R8
+	MOVQ    104(AX), R9
+	MOVQ    $+0, R10
+	MOVQ    80(AX), R11
+	MOVQ    88(AX), R12
+	MOVQ    40(AX), R13
+
+block:
 	MOVQ         16(AX), CX
-	MOVQ         (AX), DX
+	MOVQ         (AX), R14
+	LEAQ         (R14)(R10*4), R14
 	VBROADCASTSS bits0<>+0(SB), Z0
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z1
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSS bits0<>+0(SB), Z2
-	PREFETCHT0   128(DX)
+	PREFETCHT0   128(R14)
 	VBROADCASTSS bits0<>+0(SB), Z3
-	PREFETCHT0   192(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, BX
-	MOVQ         24(AX), SI
-	CMPQ         64(AX), $+1
-	CMOVQGT      SI, BX
+	PREFETCHT0   192(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z4
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z5
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSS bits0<>+0(SB), Z6
-	PREFETCHT0   128(DX)
+	PREFETCHT0   128(R14)
 	VBROADCASTSS bits0<>+0(SB), Z7
-	PREFETCHT0   192(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, SI
-	MOVQ         24(AX), DI
-	CMPQ         64(AX), $+2
-	CMOVQGT      DI, SI
-	ADDQ         BX, SI
+	PREFETCHT0   192(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z8
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z9
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSS bits0<>+0(SB), Z10
-	PREFETCHT0   128(DX)
+	PREFETCHT0   128(R14)
 	VBROADCASTSS bits0<>+0(SB), Z11
-	PREFETCHT0   192(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, DI
-	MOVQ         24(AX), R8
-	CMPQ         64(AX), $+3
-	CMOVQGT      R8, DI
-	ADDQ         SI, DI
+	PREFETCHT0   192(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z12
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z13
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSS bits0<>+0(SB), Z14
-	PREFETCHT0   128(DX)
+	PREFETCHT0   128(R14)
 	VBROADCASTSS bits0<>+0(SB), Z15
-	PREFETCHT0   192(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R8
-	MOVQ         24(AX), R9
-	CMPQ         64(AX), $+4
-	CMOVQGT      R9, R8
-	ADDQ         DI, R8
+	PREFETCHT0   192(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z16
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z17
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSS bits0<>+0(SB), Z18
-	PREFETCHT0   128(DX)
+	PREFETCHT0   128(R14)
 	VBROADCASTSS bits0<>+0(SB), Z19
-	PREFETCHT0   192(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R9
-	MOVQ         24(AX), R10
-	CMPQ         64(AX), $+5
-	CMOVQGT      R10, R9
-	ADDQ         R8, R9
+	PREFETCHT0   192(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSS bits0<>+0(SB), Z20
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSS bits0<>+0(SB), Z21
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSS bits0<>+0(SB), Z22
-	PREFETCHT0   128(DX)
+	PREFETCHT0   128(R14)
 	VBROADCASTSS bits0<>+0(SB), Z23
-	PREFETCHT0   192(DX)
-	ADDQ         8(AX), DX
-	MOVQ         32(AX), DX
-	MOVQ         96(AX), R10
-	MOVQ         80(AX), R11
-	MOVQ         104(AX), R12
-	MOVQ         40(AX), R13
-	MOVQ         88(AX), R14
+	PREFETCHT0   192(R14)
+	ADDQ         8(AX), R14
+	MOVQ         32(AX), R14
+	LEAQ         (R14)(R10*4), R14
+	MOVQ         96(AX), R15
 
 step:
 	PREFETCHT1   (R11)
-	ADDQ         R14, R11
-	VMOVUPS      (DX), Z24
-	PREFETCHT0   2048(DX)
-	VMOVUPS      64(DX), Z25
-	PREFETCHT0   2112(DX)
-	VMOVUPS      128(DX), Z26
-	PREFETCHT0   2176(DX)
-	VMOVUPS.Z    192(DX), K1, Z27
-	PREFETCHT0   2240(DX)
+	ADDQ         R12, R11
+	VMOVUPS      (R14), Z24
+	PREFETCHT0   2048(R14)
+	VMOVUPS      64(R14), Z25
+	PREFETCHT0   2112(R14)
+	VMOVUPS      128(R14), Z26
+	PREFETCHT0   2176(R14)
+	VMOVUPS.Z    192(R14), K1, Z27
+	PREFETCHT0   2240(R14)
 	VBROADCASTSS (CX), Z28
 	VFMADD231PS  Z24, Z28, Z0
 	VFMADD231PS  Z25, Z28, Z1
 	VFMADD231PS  Z26, Z28, Z2
 	VFMADD231PS  Z27, Z28, Z3
-	VBROADCASTSS (CX)(BX*1), Z28
+	VBROADCASTSS (CX)(DX*1), Z28
 	VFMADD231PS  Z24, Z28, Z4
 	VFMADD231PS  Z25, Z28, Z5
 	VFMADD231PS  Z26, Z28, Z6
 	VFMADD231PS  Z27, Z28, Z7
-	VBROADCASTSS (CX)(SI*1), Z28
+	VBROADCASTSS (CX)(BX*1), Z28
 	VFMADD231PS  Z24, Z28, Z8
 	VFMADD231PS  Z25, Z28, Z9
 	VFMADD231PS  Z26, Z28, Z10
 	VFMADD231PS  Z27, Z28, Z11
-	VBROADCASTSS (CX)(DI*1), Z28
+	VBROADCASTSS (CX)(SI*1), Z28
 	VFMADD231PS  Z24, Z28, Z12
 	VFMADD231PS  Z25, Z28, Z13
 	VFMADD231PS  Z26, Z28, Z14
 	VFMADD231PS  Z27, Z28, Z15
-	VBROADCASTSS (CX)(R8*1), Z28
+	VBROADCASTSS (CX)(DI*1), Z28
 	VFMADD231PS  Z24, Z28, Z16
 	VFMADD231PS  Z25, Z28, Z17
 	VFMADD231PS  Z26, Z28, Z18
 	VFMADD231PS  Z27, Z28, Z19
-	VBROADCASTSS (CX)(R9*1), Z28
+	VBROADCASTSS (CX)(R8*1), Z28
 	VFMADD231PS  Z24, Z28, Z20
 	VFMADD231PS  Z25, Z28, Z21
 	VFMADD231PS  Z26, Z28, Z22
 	VFMADD231PS  Z27, Z28, Z23
-	ADDQ         R12, CX
-	ADDQ         R13, DX
-	DECQ         R10
+	ADDQ         R9, CX
+	ADDQ         R13, R14
+	DECQ         R15
 	JG           step
 	MOVQ         (AX), CX
+	LEAQ         (CX)(R10*4), CX
 	CMPB         112(AX), $0x00
 	JNE          accumulate
 	VMOVUPS      Z0, (CX)
@@ -28132,6 +29552,459 @@ accumulate:
 	JLE       done
 
 done:
+	ADDQ $+64, R10
+	CMPQ R10, 72(AX)
+	JL   block
+	VZEROUPPER
+	RET
+
+// func avx512Float32tilePacked(c *byte)
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·avx512Float32tilePacked(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    $+0, DX
+	CMPQ    64(AX), $+1
+	CMOVQGT 24(AX), DX
+	MOVQ    $+0, BX
+	CMPQ    64(AX), $+2
+	CMOVQGT 24(AX), BX
+	ADDQ    DX, BX
+	MOVQ    $+0, SI
+	CMPQ    64(AX), $+3
+	CMOVQGT 24(AX), SI
+	ADDQ    BX, SI
+	MOVQ    $+0, DI
+	CMPQ    64(AX), $+4
+	CMOVQGT 24(AX), DI
+	ADDQ    SI, DI
+	MOVQ    $+0, R8
+	CMPQ    64(AX), $+5
+	CMOVQGT 24(AX), R8
+	ADDQ    DI, R8
+	MOVQ    104(AX), R9
+	MOVQ    $+0, R10
+	MOVQ    32(AX), R11
+	IMUL3Q  $0x06, 24(AX), R12
+
+block:
+	MOVQ         16(AX), CX
+	MOVQ         (AX), R13
+	LEAQ         (R13)(R10*4), R13
+	VBROADCASTSS bits0<>+0(SB), Z0
+	PREFETCHT0   (R13)
+	VBROADCASTSS bits0<>+0(SB), Z1
+	PREFETCHT0   64(R13)
+	VBROADCASTSS bits0<>+0(SB), Z2
+	PREFETCHT0   128(R13)
+	VBROADCASTSS bits0<>+0(SB), Z3
+	PREFETCHT0   192(R13)
+	ADDQ         8(AX), R13
+	VBROADCASTSS bits0<>+0(SB), Z4
+	PREFETCHT0   (R13)
+	VBROADCASTSS bits0<>+0(SB), Z5
+	PREFETCHT0   64(R13)
+	VBROADCASTSS bits0<>+0(SB), Z6
+	PREFETCHT0   128(R13)
+	VBROADCASTSS bits0<>+0(SB), Z7
+	PREFETCHT0   192(R13)
+	ADDQ         8(AX), R13
+	VBROADCASTSS bits0<>+0(SB), Z8
+	PREFETCHT0   (R13)
+	VBROADCASTSS bits0<>+0(SB), Z9
+	PREFETCHT0   64(R13)
+	VBROADCASTSS bits0<>+0(SB), Z10
+	PREFETCHT0   128(R13)
+	VBROADCASTSS bits0<>+0(SB), Z11
+	PREFETCHT0   192(R13)
+	ADDQ         8(AX), R13
+	VBROADCASTSS bits0<>+0(SB), Z12
+	PREFETCHT0   (R13)
+	VBROADCASTSS bits0<>+0(SB), Z13
+	PREFETCHT0   64(R13)
+	VBROADCASTSS bits0<>+0(SB), Z14
+	PREFETCHT0   128(R13)
+	VBROADCASTSS bits0<>+0(SB), Z15
+	PREFETCHT0   192(R13)
+	ADDQ         8(AX), R13
+	VBROADCASTSS bits0<>+0(SB), Z16
+	PREFETCHT0   (R13)
+	VBROADCASTSS bits0<>+0(SB), Z17
+	PREFETCHT0   64(R13)
+	VBROADCASTSS bits0<>+0(SB), Z18
+	PREFETCHT0   128(R13)
+	VBROADCASTSS bits0<>+0(SB), Z19
+	PREFETCHT0   192(R13)
+	ADDQ         8(AX), R13
+	VBROADCASTSS bits0<>+0(SB), Z20
+	PREFETCHT0   (R13)
+	VBROADCASTSS bits0<>+0(SB), Z21
+	PREFETCHT0   64(R13)
+	VBROADCASTSS bits0<>+0(SB), Z22
+	PREFETCHT0   128(R13)
+	VBROADCASTSS bits0<>+0(SB), Z23
+	PREFETCHT0   192(R13)
+	ADDQ         8(AX), R13
+	MOVQ         96(AX), R13
+	JMP          test1166
+
+steps1165:
+	PREFETCHT1   (CX)(R12*1)
+	VMOVUPS      (R11), Z24
+	PREFETCHT0   2048(R11)
+	VMOVUPS      64(R11), Z25
+	PREFETCHT0   2112(R11)
+	VMOVUPS      128(R11), Z26
+	PREFETCHT0   2176(R11)
+	VMOVUPS      192(R11), Z27
+	PREFETCHT0   2240(R11)
+	VBROADCASTSS (CX), Z28
+	VFMADD231PS  Z24, Z28, Z0
+	VFMADD231PS  Z25, Z28, Z1
+	VFMADD231PS  Z26, Z28, Z2
+	VFMADD231PS  Z27, Z28, Z3
+	VBROADCASTSS (CX)(DX*1), Z28
+	VFMADD231PS  Z24, Z28, Z4
+	VFMADD231PS  Z25, Z28, Z5
+	VFMADD231PS  Z26, Z28, Z6
+	VFMADD231PS  Z27, Z28, Z7
+	VBROADCASTSS (CX)(BX*1), Z28
+	VFMADD231PS  Z24, Z28, Z8
+	VFMADD231PS  Z25, Z28, Z9
+	VFMADD231PS  Z26, Z28, Z10
+	VFMADD231PS  Z27, Z28, Z11
+	VBROADCASTSS (CX)(SI*1), Z28
+	VFMADD231PS  Z24, Z28, Z12
+	VFMADD231PS  Z25, Z28, Z13
+	VFMADD231PS  Z26, Z28, Z14
+	VFMADD231PS  Z27, Z28, Z15
+	VBROADCASTSS (CX)(DI*1), Z28
+	VFMADD231PS  Z24, Z28, Z16
+	VFMADD231PS  Z25, Z28, Z17
+	VFMADD231PS  Z26, Z28, Z18
+	VFMADD231PS  Z27, Z28, Z19
+	VBROADCASTSS (CX)(R8*1), Z28
+	VFMADD231PS  Z24, Z28, Z20
+	VFMADD231PS  Z25, Z28, Z21
+	VFMADD231PS  Z26, Z28, Z22
+	VFMADD231PS  Z27, Z28, Z23
+	ADDQ         R9, CX
+	VMOVUPS      256(R11), Z24
+	PREFETCHT0   2304(R11)
+	VMOVUPS      320(R11), Z25
+	PREFETCHT0   2368(R11)
+	VMOVUPS      384(R11), Z26
+	PREFETCHT0   2432(R11)
+	VMOVUPS      448(R11), Z27
+	PREFETCHT0   2496(R11)
+	VBROADCASTSS (CX), Z28
+	VFMADD231PS  Z24, Z28, Z0
+	VFMADD231PS  Z25, Z28, Z1
+	VFMADD231PS  Z26, Z28, Z2
+	VFMADD231PS  Z27, Z28, Z3
+	VBROADCASTSS (CX)(DX*1), Z28
+	VFMADD231PS  Z24, Z28, Z4
+	VFMADD231PS  Z25, Z28, Z5
+	VFMADD231PS  Z26, Z28, Z6
+	VFMADD231PS  Z27, Z28, Z7
+	VBROADCASTSS (CX)(BX*1), Z28
+	VFMADD231PS  Z24, Z28, Z8
+	VFMADD231PS  Z25, Z28, Z9
+	VFMADD231PS  Z26, Z28, Z10
+	VFMADD231PS  Z27, Z28, Z11
+	VBROADCASTSS (CX)(SI*1), Z28
+	VFMADD231PS  Z24, Z28, Z12
+	VFMADD231PS  Z25, Z28, Z13
+	VFMADD231PS  Z26, Z28, Z14
+	VFMADD231PS  Z27, Z28, Z15
+	VBROADCASTSS (CX)(DI*1), Z28
+	VFMADD231PS  Z24, Z28, Z16
+	VFMADD231PS  Z25, Z28, Z17
+	VFMADD231PS  Z26, Z28, Z18
+	VFMADD231PS  Z27, Z28, Z19
+	VBROADCASTSS (CX)(R8*1), Z28
+	VFMADD231PS  Z24, Z28, Z20
+	VFMADD231PS  Z25, Z28, Z21
+	VFMADD231PS  Z26, Z28, Z22
+	VFMADD231PS  Z27, Z28, Z23
+	ADDQ         R9, CX
+	VMOVUPS      512(R11), Z24
+	PREFETCHT0   2560(R11)
+	VMOVUPS      576(R11), Z25
+	PREFETCHT0   2624(R11)
+	VMOVUPS      640(R11), Z26
+	PREFETCHT0   2688(R11)
+	VMOVUPS      704(R11), Z27
+	PREFETCHT0   2752(R11)
+	VBROADCASTSS (CX), Z28
+	VFMADD231PS  Z24, Z28, Z0
+	VFMADD231PS  Z25, Z28, Z1
+	VFMADD231PS  Z26, Z28, Z2
+	VFMADD231PS  Z27, Z28, Z3
+	VBROADCASTSS (CX)(DX*1), Z28
+	VFMADD231PS  Z24, Z28, Z4
+	VFMADD231PS  Z25, Z28, Z5
+	VFMADD231PS  Z26, Z28, Z6
+	VFMADD231PS  Z27, Z28, Z7
+	VBROADCASTSS (CX)(BX*1), Z28
+	VFMADD231PS  Z24, Z28, Z8
+	VFMADD231PS  Z25, Z28, Z9
+	VFMADD231PS  Z26, Z28, Z10
+	VFMADD231PS  Z27, Z28, Z11
+	VBROADCASTSS (CX)(SI*1), Z28
+	VFMADD231PS  Z24, Z28, Z12
+	VFMADD231PS  Z25, Z28, Z13
+	VFMADD231PS  Z26, Z28, Z14
+	VFMADD231PS  Z27, Z28, Z15
+	VBROADCASTSS (CX)(DI*1), Z28
+	VFMADD231PS  Z24, Z28, Z16
+	VFMADD231PS  Z25, Z28, Z17
+	VFMADD231PS  Z26, Z28, Z18
+	VFMADD231PS  Z27, Z28, Z19
+	VBROADCASTSS (CX)(R8*1), Z28
+	VFMADD231PS  Z24, Z28, Z20
+	VFMADD231PS  Z25, Z28, Z21
+	VFMADD231PS  Z26, Z28, Z22
+	VFMADD231PS  Z27, Z28, Z23
+	ADDQ         R9, CX
+	VMOVUPS      768(R11), Z24
+	PREFETCHT0   2816(R11)
+	VMOVUPS      832(R11), Z25
+	PREFETCHT0   2880(R11)
+	VMOVUPS      896(R11), Z26
+	PREFETCHT0   2944(R11)
+	VMOVUPS      960(R11), Z27
+	PREFETCHT0   3008(R11)
+	VBROADCASTSS (CX), Z28
+	VFMADD231PS  Z24, Z28, Z0
+	VFMADD231PS  Z25, Z28, Z1
+	VFMADD231PS  Z26, Z28, Z2
+	VFMADD231PS  Z27, Z28, Z3
+	VBROADCASTSS (CX)(DX*1), Z28
+	VFMADD231PS  Z24, Z28, Z4
+	VFMADD231PS  Z25, Z28, Z5
+	VFMADD231PS  Z26, Z28, Z6
+	VFMADD231PS  Z27, Z28, Z7
+	VBROADCASTSS (CX)(BX*1), Z28
+	VFMADD231PS  Z24, Z28, Z8
+	VFMADD231PS  Z25, Z28, Z9
+	VFMADD231PS  Z26, Z28, Z10
+	VFMADD231PS  Z27, Z28, Z11
+	VBROADCASTSS (CX)(SI*1), Z28
+	VFMADD231PS  Z24, Z28, Z12
+	VFMADD231PS  Z25, Z28, Z13
+	VFMADD231PS  Z26, Z28, Z14
+	VFMADD231PS  Z27, Z28, Z15
+	VBROADCASTSS (CX)(DI*1), Z28
+	VFMADD231PS  Z24, Z28, Z16
+	VFMADD231PS  Z25, Z28, Z17
+	VFMADD231PS  Z26, Z28, Z18
+	VFMADD231PS  Z27, Z28, Z19
+	VBROADCASTSS (CX)(R8*1), Z28
+	VFMADD231PS  Z24, Z28, Z20
+	VFMADD231PS  Z25, Z28, Z21
+	VFMADD231PS  Z26, Z28, Z22
+	VFMADD231PS  Z27, Z28, Z23
+	ADDQ         R9, CX
+	ADDQ         $+1024, R11
+
+test1166:
+	SUBQ $+4, R13
+	JGE  steps1165
+	ADDQ $+4, R13
+	JMP  test1168
+
+steps1167:
+	PREFETCHT1   (CX)(R12*1)
+	VMOVUPS      (R11), Z24
+	PREFETCHT0   2048(R11)
+	VMOVUPS      64(R11), Z25
+	PREFETCHT0   2112(R11)
+	VMOVUPS      128(R11), Z26
+	PREFETCHT0   2176(R11)
+	VMOVUPS      192(R11), Z27
+	PREFETCHT0   2240(R11)
+	VBROADCASTSS (CX), Z28
+	VFMADD231PS  Z24, Z28, Z0
+	VFMADD231PS  Z25, Z28, Z1
+	VFMADD231PS  Z26, Z28, Z2
+	VFMADD231PS  Z27, Z28, Z3
+	VBROADCASTSS (CX)(DX*1), Z28
+	VFMADD231PS  Z24, Z28, Z4
+	VFMADD231PS  Z25, Z28, Z5
+	VFMADD231PS  Z26, Z28, Z6
+	VFMADD231PS  Z27, Z28, Z7
+	VBROADCASTSS (CX)(BX*1), Z28
+	VFMADD231PS  Z24, Z28, Z8
+	VFMADD231PS  Z25, Z28, Z9
+	VFMADD231PS  Z26, Z28, Z10
+	VFMADD231PS  Z27, Z28, Z11
+	VBROADCASTSS (CX)(SI*1), Z28
+	VFMADD231PS  Z24, Z28, Z12
+	VFMADD231PS  Z25, Z28, Z13
+	VFMADD231PS  Z26, Z28, Z14
+	VFMADD231PS  Z27, Z28, Z15
+	VBROADCASTSS (CX)(DI*1), Z28
+	VFMADD231PS  Z24, Z28, Z16
+	VFMADD231PS  Z25, Z28, Z17
+	VFMADD231PS  Z26, Z28, Z18
+	VFMADD231PS  Z27, Z28, Z19
+	VBROADCASTSS (CX)(R8*1), Z28
+	VFMADD231PS  Z24, Z28, Z20
+	VFMADD231PS  Z25, Z28, Z21
+	VFMADD231PS  Z26, Z28, Z22
+	VFMADD231PS  Z27, Z28, Z23
+	ADDQ         R9, CX
+	ADDQ         $+256, R11
+
+test1168:
+	SUBQ    $+1, R13
+	JGE     steps1167
+	ADDQ    $+1, R13
+	ADDQ    24(AX), R12
+	MOVQ    (AX), CX
+	LEAQ    (CX)(R10*4), CX
+	CMPB    112(AX), $0x00
+	JNE     accumulate
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, 64(CX)
+	VMOVUPS Z2, 128(CX)
+	VMOVUPS Z3, 192(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+1
+	JLE     done
+	VMOVUPS Z4, (CX)
+	VMOVUPS Z5, 64(CX)
+	VMOVUPS Z6, 128(CX)
+	VMOVUPS Z7, 192(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+2
+	JLE     done
+	VMOVUPS Z8, (CX)
+	VMOVUPS Z9, 64(CX)
+	VMOVUPS Z10, 128(CX)
+	VMOVUPS Z11, 192(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+3
+	JLE     done
+	VMOVUPS Z12, (CX)
+	VMOVUPS Z13, 64(CX)
+	VMOVUPS Z14, 128(CX)
+	VMOVUPS Z15, 192(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+4
+	JLE     done
+	VMOVUPS Z16, (CX)
+	VMOVUPS Z17, 64(CX)
+	VMOVUPS Z18, 128(CX)
+	VMOVUPS Z19, 192(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+5
+	JLE     done
+	VMOVUPS Z20, (CX)
+	VMOVUPS Z21, 64(CX)
+	VMOVUPS Z22, 128(CX)
+	VMOVUPS Z23, 192(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+6
+	JLE     done
+	JMP     done
+
+accumulate:
+	VMOVUPS (CX), Z24
+	VADDPS  Z24, Z0, Z0
+	VMOVUPS Z0, (CX)
+	VMOVUPS 64(CX), Z0
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS Z0, 64(CX)
+	VMOVUPS 128(CX), Z0
+	VADDPS  Z0, Z2, Z0
+	VMOVUPS Z0, 128(CX)
+	VMOVUPS 192(CX), Z0
+	VADDPS  Z0, Z3, Z0
+	VMOVUPS Z0, 192(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+1
+	JLE     done
+	VMOVUPS (CX), Z0
+	VADDPS  Z0, Z4, Z0
+	VMOVUPS Z0, (CX)
+	VMOVUPS 64(CX), Z0
+	VADDPS  Z0, Z5, Z0
+	VMOVUPS Z0, 64(CX)
+	VMOVUPS 128(CX), Z0
+	VADDPS  Z0, Z6, Z0
+	VMOVUPS Z0, 128(CX)
+	VMOVUPS 192(CX), Z0
+	VADDPS  Z0, Z7, Z0
+	VMOVUPS Z0, 192(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+2
+	JLE     done
+	VMOVUPS (CX), Z0
+	VADDPS  Z0, Z8, Z0
+	VMOVUPS Z0, (CX)
+	VMOVUPS 64(CX), Z0
+	VADDPS  Z0, Z9, Z0
+	VMOVUPS Z0, 64(CX)
+	VMOVUPS 128(CX), Z0
+	VADDPS  Z0, Z10, Z0
+	VMOVUPS Z0, 128(CX)
+	VMOVUPS 192(CX), Z0
+	VADDPS  Z0, Z11, Z0
+	VMOVUPS Z0, 192(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+3
+	JLE     done
+	VMOVUPS (CX), Z0
+	VADDPS  Z0, Z12, Z0
+	VMOVUPS Z0, (CX)
+	VMOVUPS 64(CX), Z0
+	VADDPS  Z0, Z13, Z0
+	VMOVUPS Z0, 64(CX)
+	VMOVUPS 128(CX), Z0
+	VADDPS  Z0, Z14, Z0
+	VMOVUPS Z0, 128(CX)
+	VMOVUPS 192(CX), Z0
+	VADDPS  Z0, Z15, Z0
+	VMOVUPS Z0, 192(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+4
+	JLE     done
+	VMOVUPS (CX), Z0
+	VADDPS  Z0, Z16, Z0
+	VMOVUPS Z0, (CX)
+	VMOVUPS 64(CX), Z0
+	VADDPS  Z0, Z17, Z0
+	VMOVUPS Z0, 64(CX)
+	VMOVUPS 128(CX), Z0
+	VADDPS  Z0, Z18, Z0
+	VMOVUPS Z0, 128(CX)
+	VMOVUPS 192(CX), Z0
+	VADDPS  Z0, Z19, Z0
+	VMOVUPS Z0, 192(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+5
+	JLE     done
+	VMOVUPS (CX), Z0
+	VADDPS  Z0, Z20, Z0
+	VMOVUPS Z0, (CX)
+	VMOVUPS 64(CX), Z0
+	VADDPS  Z0, Z21, Z0
+	VMOVUPS Z0, 64(CX)
+	VMOVUPS 128(CX), Z0
+	VADDPS  Z0, Z22, Z0
+	VMOVUPS Z0, 128(CX)
+	VMOVUPS 192(CX), Z0
+	VADDPS  Z0, Z23, Z0
+	VMOVUPS Z0, 192(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+6
+	JLE     done
+
+done:
+	ADDQ $+64, R10
+	CMPQ R10, 72(AX)
+	JL   block
 	VZEROUPPER
 	RET
 
@@ -28157,9 +30030,9 @@ TEXT ·avx512Float32powVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector1139Done
+	JGE  vector1169Done
 
-vector1139:
+vector1169:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -28534,11 +30407,11 @@ vector1139:
 	VMOVUPS      Z1, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, R8
-	JL           vector1139
+	JL           vector1169
 
-vector1139Done:
+vector1169Done:
 	TESTQ        R9, R9
-	JZ           tailDone1140
+	JZ           tailDone1170
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
 	VMOVUPS.Z    (SI)(CX*4), K1, Z1
 	VBROADCASTSS bits80000000<>+0(SB), Z2
@@ -28909,7 +30782,7 @@ vector1139Done:
 	VMOVUPS      Z0, K2, Z1
 	VMOVUPS      Z1, K1, (DX)(CX*4)
 
-tailDone1140:
+tailDone1170:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -29004,9 +30877,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector1141Done
+	JGE          vector1171Done
 
-vector1141:
+vector1171:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -29380,11 +31253,11 @@ vector1141:
 	VMOVUPS      Z2, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, R8
-	JL           vector1141
+	JL           vector1171
 
-vector1141Done:
+vector1171Done:
 	TESTQ        R9, R9
-	JZ           tailDone1142
+	JZ           tailDone1172
 	VMOVUPS.Z    (BX)(CX*4), K1, Z1
 	VBROADCASTSS bits80000000<>+0(SB), Z2
 	VANDNPS      Z1, Z2, Z2
@@ -29754,7 +31627,7 @@ vector1141Done:
 	VMOVUPS      Z0, K2, Z1
 	VMOVUPS      Z1, K1, (DX)(CX*4)
 
-tailDone1142:
+tailDone1172:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -29786,9 +31659,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSS (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector1143Done
+	JGE          vector1173Done
 
-vector1143:
+vector1173:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -30162,11 +32035,11 @@ vector1143:
 	VMOVUPS      Z2, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, R8
-	JL           vector1143
+	JL           vector1173
 
-vector1143Done:
+vector1173Done:
 	TESTQ        R9, R9
-	JZ           tailDone1144
+	JZ           tailDone1174
 	VMOVUPS.Z    (SI)(CX*4), K1, Z1
 	VBROADCASTSS bits80000000<>+0(SB), Z2
 	VANDNPS      Z0, Z2, Z2
@@ -30536,7 +32409,7 @@ vector1143Done:
 	VMOVUPS      Z0, K2, Z1
 	VMOVUPS      Z1, K1, (DX)(CX*4)
 
-tailDone1144:
+tailDone1174:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -30566,9 +32439,9 @@ TEXT ·avx512Float32sinV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector1145Done
+	JGE  vector1175Done
 
-vector1145:
+vector1175:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -30680,11 +32553,11 @@ vector1145:
 	VMOVUPS      Z1, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           vector1145
+	JL           vector1175
 
-vector1145Done:
+vector1175Done:
 	TESTQ        R8, R8
-	JZ           tailDone1146
+	JZ           tailDone1176
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
 	VBROADCASTSS bits80000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -30792,7 +32665,7 @@ vector1145Done:
 	VMOVUPS      Z0, K2, Z1
 	VMOVUPS      Z1, K1, (DX)(CX*4)
 
-tailDone1146:
+tailDone1176:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -30866,9 +32739,9 @@ TEXT ·avx512Float32cosV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector1147Done
+	JGE  vector1177Done
 
-vector1147:
+vector1177:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -30979,11 +32852,11 @@ vector1147:
 	VMOVUPS      Z1, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           vector1147
+	JL           vector1177
 
-vector1147Done:
+vector1177Done:
 	TESTQ        R8, R8
-	JZ           tailDone1148
+	JZ           tailDone1178
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
 	VBROADCASTSS bits80000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -31090,7 +32963,7 @@ vector1147Done:
 	VMOVUPS      Z0, K2, Z1
 	VMOVUPS      Z1, K1, (DX)(CX*4)
 
-tailDone1148:
+tailDone1178:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -31119,9 +32992,9 @@ TEXT ·avx512Float32asinV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector1149Done
+	JGE  vector1179Done
 
-vector1149:
+vector1179:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -31189,11 +33062,11 @@ vector1149:
 	VMOVUPS      Z0, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           vector1149
+	JL           vector1179
 
-vector1149Done:
+vector1179Done:
 	TESTQ        R8, R8
-	JZ           tailDone1150
+	JZ           tailDone1180
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
 	VBROADCASTSS bits80000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -31257,7 +33130,7 @@ vector1149Done:
 	VXORPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(CX*4)
 
-tailDone1150:
+tailDone1180:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -31322,9 +33195,9 @@ TEXT ·avx512Float32acosV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector1151Done
+	JGE  vector1181Done
 
-vector1151:
+vector1181:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -31404,11 +33277,11 @@ vector1151:
 	VMOVUPS      Z1, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           vector1151
+	JL           vector1181
 
-vector1151Done:
+vector1181Done:
 	TESTQ        R8, R8
-	JZ           tailDone1152
+	JZ           tailDone1182
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
 	VBROADCASTSS bits80000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -31484,7 +33357,7 @@ vector1151Done:
 	VMOVUPS      Z0, K2, Z1
 	VMOVUPS      Z1, K1, (DX)(CX*4)
 
-tailDone1152:
+tailDone1182:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -31519,9 +33392,9 @@ TEXT ·avx512Float32atanV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector1153Done
+	JGE  vector1183Done
 
-vector1153:
+vector1183:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -31597,11 +33470,11 @@ vector1153:
 	VMOVUPS      Z0, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           vector1153
+	JL           vector1183
 
-vector1153Done:
+vector1183Done:
 	TESTQ        R8, R8
-	JZ           tailDone1154
+	JZ           tailDone1184
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
 	VBROADCASTSS bits80000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -31673,7 +33546,7 @@ vector1153Done:
 	VXORPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(CX*4)
 
-tailDone1154:
+tailDone1184:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -31741,9 +33614,9 @@ TEXT ·avx512Float32sinhV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector1155Done
+	JGE  vector1185Done
 
-vector1155:
+vector1185:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -31837,11 +33710,11 @@ vector1155:
 	VMOVUPS      Z0, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           vector1155
+	JL           vector1185
 
-vector1155Done:
+vector1185Done:
 	TESTQ        R8, R8
-	JZ           tailDone1156
+	JZ           tailDone1186
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
 	VBROADCASTSS bits80000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -31931,7 +33804,7 @@ vector1155Done:
 	VXORPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(CX*4)
 
-tailDone1156:
+tailDone1186:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -31969,9 +33842,9 @@ TEXT ·avx512Float32coshV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector1157Done
+	JGE  vector1187Done
 
-vector1157:
+vector1187:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -32041,11 +33914,11 @@ vector1157:
 	VMOVUPS      Z0, (DX)(CX*4)
 	ADDQ         $+16, CX
 	CMPQ         CX, DI
-	JL           vector1157
+	JL           vector1187
 
-vector1157Done:
+vector1187Done:
 	TESTQ        R8, R8
-	JZ           tailDone1158
+	JZ           tailDone1188
 	VMOVUPS.Z    (BX)(CX*4), K1, Z0
 	VBROADCASTSS bits80000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z0
@@ -32111,7 +33984,7 @@ vector1157Done:
 	VADDPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(CX*4)
 
-tailDone1158:
+tailDone1188:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -32143,9 +34016,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  run1159Done
+	JGE  run1189Done
 
-run1159:
+run1189:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -32165,13 +34038,13 @@ run1159:
 	VMOVUPS    Z0, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run1159
+	JL         run1189
 
-run1159Done:
+run1189Done:
 	CMPQ CX, R8
-	JGE  vector1160Done
+	JGE  vector1190Done
 
-vector1160:
+vector1190:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -32179,15 +34052,15 @@ vector1160:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1160
+	JL         vector1190
 
-vector1160Done:
+vector1190Done:
 	TESTQ     R9, R9
-	JZ        tailDone1161
+	JZ        tailDone1191
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1161:
+tailDone1191:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R10
@@ -32222,9 +34095,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  run1162Done
+	JGE  run1192Done
 
-run1162:
+run1192:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -32248,13 +34121,13 @@ run1162:
 	VMOVUPS    Z0, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run1162
+	JL         run1192
 
-run1162Done:
+run1192Done:
 	CMPQ CX, R8
-	JGE  vector1163Done
+	JGE  vector1193Done
 
-vector1163:
+vector1193:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -32263,16 +34136,16 @@ vector1163:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1163
+	JL         vector1193
 
-vector1163Done:
+vector1193Done:
 	TESTQ     R9, R9
-	JZ        tailDone1164
+	JZ        tailDone1194
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VXORPS    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1164:
+tailDone1194:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R10
@@ -32308,9 +34181,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector1165Done
+	JGE  vector1195Done
 
-vector1165:
+vector1195:
 	MOVQ        88(AX), R10
 	PREFETCHT1  (SI)
 	ADDQ        R10, SI
@@ -32319,16 +34192,16 @@ vector1165:
 	VMOVUPS     Z0, (DX)(CX*8)
 	ADDQ        $+8, CX
 	CMPQ        CX, DI
-	JL          vector1165
+	JL          vector1195
 
-vector1165Done:
+vector1195Done:
 	TESTQ       R8, R8
-	JZ          tailDone1166
+	JZ          tailDone1196
 	VMOVUPD.Z   (BX)(CX*8), K1, Z0
 	VRNDSCALEPD $0x09, Z0, Z0
 	VMOVUPD     Z0, K1, (DX)(CX*8)
 
-tailDone1166:
+tailDone1196:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -32363,9 +34236,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector1167Done
+	JGE  vector1197Done
 
-vector1167:
+vector1197:
 	MOVQ        88(AX), R10
 	PREFETCHT1  (SI)
 	ADDQ        R10, SI
@@ -32374,16 +34247,16 @@ vector1167:
 	VMOVUPS     Z0, (DX)(CX*8)
 	ADDQ        $+8, CX
 	CMPQ        CX, DI
-	JL          vector1167
+	JL          vector1197
 
-vector1167Done:
+vector1197Done:
 	TESTQ       R8, R8
-	JZ          tailDone1168
+	JZ          tailDone1198
 	VMOVUPD.Z   (BX)(CX*8), K1, Z0
 	VRNDSCALEPD $0x0a, Z0, Z0
 	VMOVUPD     Z0, K1, (DX)(CX*8)
 
-tailDone1168:
+tailDone1198:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -32418,9 +34291,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector1169Done
+	JGE  vector1199Done
 
-vector1169:
+vector1199:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -32430,17 +34303,17 @@ vector1169:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, DI
-	JL         vector1169
+	JL         vector1199
 
-vector1169Done:
+vector1199Done:
 	TESTQ     R8, R8
-	JZ        tailDone1170
+	JZ        tailDone1200
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VCMPPD    $0x03, Z0, Z0, K2
 	VMOVUPD.Z Z1, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1170:
+tailDone1200:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -32476,9 +34349,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector1171Done
+	JGE  vector1201Done
 
-vector1171:
+vector1201:
 	MOVQ        88(AX), R10
 	PREFETCHT1  (SI)
 	ADDQ        R10, SI
@@ -32494,11 +34367,11 @@ vector1171:
 	VMOVUPS     Z0, (DX)(CX*8)
 	ADDQ        $+8, CX
 	CMPQ        CX, DI
-	JL          vector1171
+	JL          vector1201
 
-vector1171Done:
+vector1201Done:
 	TESTQ       R8, R8
-	JZ          tailDone1172
+	JZ          tailDone1202
 	VMOVUPD.Z   (BX)(CX*8), K1, Z0
 	VANDNPS     Z0, Z1, Z2
 	VRNDSCALEPD $0x09, Z2, Z3
@@ -32510,7 +34383,7 @@ vector1171Done:
 	VXORPS      Z0, Z2, Z0
 	VMOVUPD     Z0, K1, (DX)(CX*8)
 
-tailDone1172:
+tailDone1202:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -32548,9 +34421,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector1173Done
+	JGE  vector1203Done
 
-vector1173:
+vector1203:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -32565,11 +34438,11 @@ vector1173:
 	VMOVUPS    Z3, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, DI
-	JL         vector1173
+	JL         vector1203
 
-vector1173Done:
+vector1203Done:
 	TESTQ     R8, R8
-	JZ        tailDone1174
+	JZ        tailDone1204
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VCMPPD    $0x04, Z1, Z0, K2
 	VANDPS    Z2, Z0, Z3
@@ -32580,7 +34453,7 @@ vector1173Done:
 	VMOVUPD   Z0, K2, Z3
 	VMOVUPD   Z3, K1, (DX)(CX*8)
 
-tailDone1174:
+tailDone1204:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -32618,9 +34491,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  run1175Done
+	JGE  run1205Done
 
-run1175:
+run1205:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -32644,13 +34517,13 @@ run1175:
 	VMOVUPS    Z0, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run1175
+	JL         run1205
 
-run1175Done:
+run1205Done:
 	CMPQ CX, R8
-	JGE  vector1176Done
+	JGE  vector1206Done
 
-vector1176:
+vector1206:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (SI)
 	ADDQ       R11, SI
@@ -32659,16 +34532,16 @@ vector1176:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1176
+	JL         vector1206
 
-vector1176Done:
+vector1206Done:
 	TESTQ     R9, R9
-	JZ        tailDone1177
+	JZ        tailDone1207
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VANDNPS   Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1177:
+tailDone1207:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R10
@@ -32704,9 +34577,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector1178Done
+	JGE  vector1208Done
 
-vector1178:
+vector1208:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -32715,16 +34588,16 @@ vector1178:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, DI
-	JL         vector1178
+	JL         vector1208
 
-vector1178Done:
+vector1208Done:
 	TESTQ     R8, R8
-	JZ        tailDone1179
+	JZ        tailDone1209
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VSQRTPD   Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1179:
+tailDone1209:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -32759,9 +34632,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector1180Done
+	JGE  vector1210Done
 
-vector1180:
+vector1210:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -32789,11 +34662,11 @@ vector1180:
 	VMOVUPS      Z0, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector1180
+	JL           vector1210
 
-vector1180Done:
+vector1210Done:
 	TESTQ        R8, R8
-	JZ           tailDone1181
+	JZ           tailDone1211
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
 	VMINPD       Z0, Z1, Z0
 	VMAXPD       Z0, Z2, Z0
@@ -32817,7 +34690,7 @@ vector1180Done:
 	VSCALEFPD    Z16, Z15, Z0
 	VMOVUPD      Z0, K1, (DX)(CX*8)
 
-tailDone1181:
+tailDone1211:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -32902,9 +34775,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector1182Done
+	JGE  vector1212Done
 
-vector1182:
+vector1212:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -32936,11 +34809,11 @@ vector1182:
 	VMOVUPS      Z1, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector1182
+	JL           vector1212
 
-vector1182Done:
+vector1212Done:
 	TESTQ        R8, R8
-	JZ           tailDone1183
+	JZ           tailDone1213
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
 	VGETMANTPD   $0x0f, Z0, Z1
 	VGETEXPPD    Z0, Z0
@@ -32968,7 +34841,7 @@ vector1182Done:
 	VFMADD231PD  Z12, Z0, Z1
 	VMOVUPD      Z1, K1, (DX)(CX*8)
 
-tailDone1183:
+tailDone1213:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -33014,9 +34887,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector1184Done
+	JGE  vector1214Done
 
-vector1184:
+vector1214:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -33054,11 +34927,11 @@ vector1184:
 	VMOVUPS      Z0, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector1184
+	JL           vector1214
 
-vector1184Done:
+vector1214Done:
 	TESTQ        R8, R8
-	JZ           tailDone1185
+	JZ           tailDone1215
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
 	VANDNPS      Z0, Z1, Z2
 	VMINPD       Z2, Z3, Z2
@@ -33092,7 +34965,7 @@ vector1184Done:
 	VXORPS       Z0, Z2, Z0
 	VMOVUPD      Z0, K1, (DX)(CX*8)
 
-tailDone1185:
+tailDone1215:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -33147,23 +35020,23 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, DI
-	JGE          vector1186Done
+	JGE          vector1216Done
 
-vector1186:
+vector1216:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, DI
-	JL         vector1186
+	JL         vector1216
 
-vector1186Done:
+vector1216Done:
 	TESTQ   R8, R8
-	JZ      tailDone1187
+	JZ      tailDone1217
 	VMOVUPD Z0, K1, (DX)(CX*8)
 
-tailDone1187:
+tailDone1217:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -33199,9 +35072,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  run1188Done
+	JGE  run1218Done
 
-run1188:
+run1218:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -33229,13 +35102,13 @@ run1188:
 	VMOVUPS    Z0, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run1188
+	JL         run1218
 
-run1188Done:
+run1218Done:
 	CMPQ CX, R9
-	JGE  vector1189Done
+	JGE  vector1219Done
 
-vector1189:
+vector1219:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -33245,17 +35118,17 @@ vector1189:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector1189
+	JL         vector1219
 
-vector1189Done:
+vector1219Done:
 	TESTQ     R10, R10
-	JZ        tailDone1190
+	JZ        tailDone1220
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VADDPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1190:
+tailDone1220:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -33293,9 +35166,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          run1191Done
+	JGE          run1221Done
 
-run1191:
+run1221:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -33319,13 +35192,13 @@ run1191:
 	VMOVUPS    Z1, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run1191
+	JL         run1221
 
-run1191Done:
+run1221Done:
 	CMPQ CX, R9
-	JGE  vector1192Done
+	JGE  vector1222Done
 
-vector1192:
+vector1222:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -33334,16 +35207,16 @@ vector1192:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector1192
+	JL         vector1222
 
-vector1192Done:
+vector1222Done:
 	TESTQ     R10, R10
-	JZ        tailDone1193
+	JZ        tailDone1223
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VADDPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1193:
+tailDone1223:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -33381,9 +35254,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          run1194Done
+	JGE          run1224Done
 
-run1194:
+run1224:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -33407,13 +35280,13 @@ run1194:
 	VMOVUPS    Z1, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run1194
+	JL         run1224
 
-run1194Done:
+run1224Done:
 	CMPQ CX, R9
-	JGE  vector1195Done
+	JGE  vector1225Done
 
-vector1195:
+vector1225:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -33422,16 +35295,16 @@ vector1195:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector1195
+	JL         vector1225
 
-vector1195Done:
+vector1225Done:
 	TESTQ     R10, R10
-	JZ        tailDone1196
+	JZ        tailDone1226
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VADDPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1196:
+tailDone1226:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -33468,9 +35341,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  run1197Done
+	JGE  run1227Done
 
-run1197:
+run1227:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -33498,13 +35371,13 @@ run1197:
 	VMOVUPS    Z0, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run1197
+	JL         run1227
 
-run1197Done:
+run1227Done:
 	CMPQ CX, R9
-	JGE  vector1198Done
+	JGE  vector1228Done
 
-vector1198:
+vector1228:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -33514,17 +35387,17 @@ vector1198:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector1198
+	JL         vector1228
 
-vector1198Done:
+vector1228Done:
 	TESTQ     R10, R10
-	JZ        tailDone1199
+	JZ        tailDone1229
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VSUBPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1199:
+tailDone1229:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -33562,9 +35435,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          run1200Done
+	JGE          run1230Done
 
-run1200:
+run1230:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -33588,13 +35461,13 @@ run1200:
 	VMOVUPS    Z1, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run1200
+	JL         run1230
 
-run1200Done:
+run1230Done:
 	CMPQ CX, R9
-	JGE  vector1201Done
+	JGE  vector1231Done
 
-vector1201:
+vector1231:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -33603,16 +35476,16 @@ vector1201:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector1201
+	JL         vector1231
 
-vector1201Done:
+vector1231Done:
 	TESTQ     R10, R10
-	JZ        tailDone1202
+	JZ        tailDone1232
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VSUBPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1202:
+tailDone1232:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -33650,9 +35523,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          run1203Done
+	JGE          run1233Done
 
-run1203:
+run1233:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -33676,13 +35549,13 @@ run1203:
 	VMOVUPS    Z1, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run1203
+	JL         run1233
 
-run1203Done:
+run1233Done:
 	CMPQ CX, R9
-	JGE  vector1204Done
+	JGE  vector1234Done
 
-vector1204:
+vector1234:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -33691,16 +35564,16 @@ vector1204:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector1204
+	JL         vector1234
 
-vector1204Done:
+vector1234Done:
 	TESTQ     R10, R10
-	JZ        tailDone1205
+	JZ        tailDone1235
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VSUBPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1205:
+tailDone1235:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -33737,9 +35610,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  run1206Done
+	JGE  run1236Done
 
-run1206:
+run1236:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -33767,13 +35640,13 @@ run1206:
 	VMOVUPS    Z0, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run1206
+	JL         run1236
 
-run1206Done:
+run1236Done:
 	CMPQ CX, R9
-	JGE  vector1207Done
+	JGE  vector1237Done
 
-vector1207:
+vector1237:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -33783,17 +35656,17 @@ vector1207:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector1207
+	JL         vector1237
 
-vector1207Done:
+vector1237Done:
 	TESTQ     R10, R10
-	JZ        tailDone1208
+	JZ        tailDone1238
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VMULPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1208:
+tailDone1238:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -33831,9 +35704,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          run1209Done
+	JGE          run1239Done
 
-run1209:
+run1239:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -33857,13 +35730,13 @@ run1209:
 	VMOVUPS    Z1, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run1209
+	JL         run1239
 
-run1209Done:
+run1239Done:
 	CMPQ CX, R9
-	JGE  vector1210Done
+	JGE  vector1240Done
 
-vector1210:
+vector1240:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -33872,16 +35745,16 @@ vector1210:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector1210
+	JL         vector1240
 
-vector1210Done:
+vector1240Done:
 	TESTQ     R10, R10
-	JZ        tailDone1211
+	JZ        tailDone1241
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VMULPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1211:
+tailDone1241:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -33919,9 +35792,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          run1212Done
+	JGE          run1242Done
 
-run1212:
+run1242:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -33945,13 +35818,13 @@ run1212:
 	VMOVUPS    Z1, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R8
-	JL         run1212
+	JL         run1242
 
-run1212Done:
+run1242Done:
 	CMPQ CX, R9
-	JGE  vector1213Done
+	JGE  vector1243Done
 
-vector1213:
+vector1243:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (DI)
 	ADDQ       R12, DI
@@ -33960,16 +35833,16 @@ vector1213:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector1213
+	JL         vector1243
 
-vector1213Done:
+vector1243Done:
 	TESTQ     R10, R10
-	JZ        tailDone1214
+	JZ        tailDone1244
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VMULPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1214:
+tailDone1244:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -34006,9 +35879,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector1215Done
+	JGE  vector1245Done
 
-vector1215:
+vector1245:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -34018,17 +35891,17 @@ vector1215:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1215
+	JL         vector1245
 
-vector1215Done:
+vector1245Done:
 	TESTQ     R9, R9
-	JZ        tailDone1216
+	JZ        tailDone1246
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VDIVPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1216:
+tailDone1246:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -34066,9 +35939,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector1217Done
+	JGE          vector1247Done
 
-vector1217:
+vector1247:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -34077,16 +35950,16 @@ vector1217:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1217
+	JL         vector1247
 
-vector1217Done:
+vector1247Done:
 	TESTQ     R9, R9
-	JZ        tailDone1218
+	JZ        tailDone1248
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VDIVPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1218:
+tailDone1248:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -34124,9 +35997,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector1219Done
+	JGE          vector1249Done
 
-vector1219:
+vector1249:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -34135,16 +36008,16 @@ vector1219:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1219
+	JL         vector1249
 
-vector1219Done:
+vector1249Done:
 	TESTQ     R9, R9
-	JZ        tailDone1220
+	JZ        tailDone1250
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VDIVPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1220:
+tailDone1250:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -34181,9 +36054,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector1221Done
+	JGE  vector1251Done
 
-vector1221:
+vector1251:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -34196,11 +36069,11 @@ vector1221:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1221
+	JL         vector1251
 
-vector1221Done:
+vector1251Done:
 	TESTQ     R9, R9
-	JZ        tailDone1222
+	JZ        tailDone1252
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x03, Z1, Z1, K2
@@ -34209,7 +36082,7 @@ vector1221Done:
 	VMOVUPD   Z1, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1222:
+tailDone1252:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -34247,9 +36120,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector1223Done
+	JGE          vector1253Done
 
-vector1223:
+vector1253:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -34261,11 +36134,11 @@ vector1223:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1223
+	JL         vector1253
 
-vector1223Done:
+vector1253Done:
 	TESTQ     R9, R9
-	JZ        tailDone1224
+	JZ        tailDone1254
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VCMPPD    $0x03, Z0, Z0, K2
 	VMINPD    Z1, Z0, Z1
@@ -34273,7 +36146,7 @@ vector1223Done:
 	VMOVUPD   Z0, K2, Z1
 	VMOVUPD   Z1, K1, (DX)(CX*8)
 
-tailDone1224:
+tailDone1254:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -34311,9 +36184,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector1225Done
+	JGE          vector1255Done
 
-vector1225:
+vector1255:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -34325,11 +36198,11 @@ vector1225:
 	VMOVUPS    Z2, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1225
+	JL         vector1255
 
-vector1225Done:
+vector1255Done:
 	TESTQ     R9, R9
-	JZ        tailDone1226
+	JZ        tailDone1256
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x03, Z1, Z1, K2
 	VMINPD    Z0, Z1, Z0
@@ -34337,7 +36210,7 @@ vector1225Done:
 	VMOVUPD   Z1, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1226:
+tailDone1256:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -34374,9 +36247,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector1227Done
+	JGE  vector1257Done
 
-vector1227:
+vector1257:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -34389,11 +36262,11 @@ vector1227:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1227
+	JL         vector1257
 
-vector1227Done:
+vector1257Done:
 	TESTQ     R9, R9
-	JZ        tailDone1228
+	JZ        tailDone1258
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x03, Z1, Z1, K2
@@ -34402,7 +36275,7 @@ vector1227Done:
 	VMOVUPD   Z1, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1228:
+tailDone1258:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -34440,9 +36313,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector1229Done
+	JGE          vector1259Done
 
-vector1229:
+vector1259:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -34454,11 +36327,11 @@ vector1229:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1229
+	JL         vector1259
 
-vector1229Done:
+vector1259Done:
 	TESTQ     R9, R9
-	JZ        tailDone1230
+	JZ        tailDone1260
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VCMPPD    $0x03, Z0, Z0, K2
 	VMAXPD    Z1, Z0, Z1
@@ -34466,7 +36339,7 @@ vector1229Done:
 	VMOVUPD   Z0, K2, Z1
 	VMOVUPD   Z1, K1, (DX)(CX*8)
 
-tailDone1230:
+tailDone1260:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -34504,9 +36377,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector1231Done
+	JGE          vector1261Done
 
-vector1231:
+vector1261:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -34518,11 +36391,11 @@ vector1231:
 	VMOVUPS    Z2, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1231
+	JL         vector1261
 
-vector1231Done:
+vector1261Done:
 	TESTQ     R9, R9
-	JZ        tailDone1232
+	JZ        tailDone1262
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x03, Z1, Z1, K2
 	VMAXPD    Z0, Z1, Z0
@@ -34530,7 +36403,7 @@ vector1231Done:
 	VMOVUPD   Z1, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1232:
+tailDone1262:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -34567,9 +36440,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector1233Done
+	JGE  vector1263Done
 
-vector1233:
+vector1263:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -34579,17 +36452,17 @@ vector1233:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1233
+	JL         vector1263
 
-vector1233Done:
+vector1263Done:
 	TESTQ     R9, R9
-	JZ        tailDone1234
+	JZ        tailDone1264
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VMINPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1234:
+tailDone1264:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -34627,9 +36500,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector1235Done
+	JGE          vector1265Done
 
-vector1235:
+vector1265:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -34638,16 +36511,16 @@ vector1235:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1235
+	JL         vector1265
 
-vector1235Done:
+vector1265Done:
 	TESTQ     R9, R9
-	JZ        tailDone1236
+	JZ        tailDone1266
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VMINPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1236:
+tailDone1266:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -34685,9 +36558,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector1237Done
+	JGE          vector1267Done
 
-vector1237:
+vector1267:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -34696,16 +36569,16 @@ vector1237:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1237
+	JL         vector1267
 
-vector1237Done:
+vector1267Done:
 	TESTQ     R9, R9
-	JZ        tailDone1238
+	JZ        tailDone1268
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VMINPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1238:
+tailDone1268:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -34742,9 +36615,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector1239Done
+	JGE  vector1269Done
 
-vector1239:
+vector1269:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -34754,17 +36627,17 @@ vector1239:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1239
+	JL         vector1269
 
-vector1239Done:
+vector1269Done:
 	TESTQ     R9, R9
-	JZ        tailDone1240
+	JZ        tailDone1270
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VMAXPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1240:
+tailDone1270:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -34802,9 +36675,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector1241Done
+	JGE          vector1271Done
 
-vector1241:
+vector1271:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -34813,16 +36686,16 @@ vector1241:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1241
+	JL         vector1271
 
-vector1241Done:
+vector1271Done:
 	TESTQ     R9, R9
-	JZ        tailDone1242
+	JZ        tailDone1272
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VMAXPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1242:
+tailDone1272:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -34860,9 +36733,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector1243Done
+	JGE          vector1273Done
 
-vector1243:
+vector1273:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -34871,16 +36744,16 @@ vector1243:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1243
+	JL         vector1273
 
-vector1243Done:
+vector1273Done:
 	TESTQ     R9, R9
-	JZ        tailDone1244
+	JZ        tailDone1274
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VMAXPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1244:
+tailDone1274:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -34917,9 +36790,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector1245Done
+	JGE  vector1275Done
 
-vector1245:
+vector1275:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -34933,11 +36806,11 @@ vector1245:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1245
+	JL         vector1275
 
-vector1245Done:
+vector1275Done:
 	TESTQ     R9, R9
-	JZ        tailDone1246
+	JZ        tailDone1276
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x04, Z2, Z0, K2
@@ -34947,7 +36820,7 @@ vector1245Done:
 	VANDPS    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1246:
+tailDone1276:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -34987,9 +36860,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector1247Done
+	JGE          vector1277Done
 
-vector1247:
+vector1277:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -35002,11 +36875,11 @@ vector1247:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1247
+	JL         vector1277
 
-vector1247Done:
+vector1277Done:
 	TESTQ     R9, R9
-	JZ        tailDone1248
+	JZ        tailDone1278
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VCMPPD    $0x04, Z2, Z1, K2
 	VMOVUPD.Z Z3, K2, Z1
@@ -35015,7 +36888,7 @@ vector1247Done:
 	VANDPS    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1248:
+tailDone1278:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -35055,9 +36928,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector1249Done
+	JGE          vector1279Done
 
-vector1249:
+vector1279:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -35070,11 +36943,11 @@ vector1249:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1249
+	JL         vector1279
 
-vector1249Done:
+vector1279Done:
 	TESTQ     R9, R9
-	JZ        tailDone1250
+	JZ        tailDone1280
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x04, Z2, Z0, K2
 	VMOVUPD.Z Z3, K2, Z0
@@ -35083,7 +36956,7 @@ vector1249Done:
 	VANDPS    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1250:
+tailDone1280:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -35122,9 +36995,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector1251Done
+	JGE  vector1281Done
 
-vector1251:
+vector1281:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -35138,11 +37011,11 @@ vector1251:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1251
+	JL         vector1281
 
-vector1251Done:
+vector1281Done:
 	TESTQ     R9, R9
-	JZ        tailDone1252
+	JZ        tailDone1282
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x04, Z2, Z0, K2
@@ -35152,7 +37025,7 @@ vector1251Done:
 	VMAXPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1252:
+tailDone1282:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -35192,9 +37065,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector1253Done
+	JGE          vector1283Done
 
-vector1253:
+vector1283:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -35207,11 +37080,11 @@ vector1253:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1253
+	JL         vector1283
 
-vector1253Done:
+vector1283Done:
 	TESTQ     R9, R9
-	JZ        tailDone1254
+	JZ        tailDone1284
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VCMPPD    $0x04, Z2, Z1, K2
 	VMOVUPD.Z Z3, K2, Z1
@@ -35220,7 +37093,7 @@ vector1253Done:
 	VMAXPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1254:
+tailDone1284:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -35260,9 +37133,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector1255Done
+	JGE          vector1285Done
 
-vector1255:
+vector1285:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -35275,11 +37148,11 @@ vector1255:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1255
+	JL         vector1285
 
-vector1255Done:
+vector1285Done:
 	TESTQ     R9, R9
-	JZ        tailDone1256
+	JZ        tailDone1286
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x04, Z2, Z0, K2
 	VMOVUPD.Z Z3, K2, Z0
@@ -35288,7 +37161,7 @@ vector1255Done:
 	VMAXPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1256:
+tailDone1286:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -35327,9 +37200,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector1257Done
+	JGE  vector1287Done
 
-vector1257:
+vector1287:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -35340,18 +37213,18 @@ vector1257:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1257
+	JL         vector1287
 
-vector1257Done:
+vector1287Done:
 	TESTQ     R9, R9
-	JZ        tailDone1258
+	JZ        tailDone1288
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x00, Z1, Z0, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1258:
+tailDone1288:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -35390,9 +37263,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector1259Done
+	JGE          vector1289Done
 
-vector1259:
+vector1289:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -35402,17 +37275,17 @@ vector1259:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1259
+	JL         vector1289
 
-vector1259Done:
+vector1289Done:
 	TESTQ     R9, R9
-	JZ        tailDone1260
+	JZ        tailDone1290
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VCMPPD    $0x00, Z0, Z1, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1260:
+tailDone1290:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -35451,9 +37324,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector1261Done
+	JGE          vector1291Done
 
-vector1261:
+vector1291:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -35463,17 +37336,17 @@ vector1261:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1261
+	JL         vector1291
 
-vector1261Done:
+vector1291Done:
 	TESTQ     R9, R9
-	JZ        tailDone1262
+	JZ        tailDone1292
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x00, Z1, Z0, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1262:
+tailDone1292:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -35511,9 +37384,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector1263Done
+	JGE  vector1293Done
 
-vector1263:
+vector1293:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -35524,18 +37397,18 @@ vector1263:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1263
+	JL         vector1293
 
-vector1263Done:
+vector1293Done:
 	TESTQ     R9, R9
-	JZ        tailDone1264
+	JZ        tailDone1294
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x04, Z1, Z0, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1264:
+tailDone1294:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -35574,9 +37447,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector1265Done
+	JGE          vector1295Done
 
-vector1265:
+vector1295:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -35586,17 +37459,17 @@ vector1265:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1265
+	JL         vector1295
 
-vector1265Done:
+vector1295Done:
 	TESTQ     R9, R9
-	JZ        tailDone1266
+	JZ        tailDone1296
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VCMPPD    $0x04, Z0, Z1, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1266:
+tailDone1296:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -35635,9 +37508,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector1267Done
+	JGE          vector1297Done
 
-vector1267:
+vector1297:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -35647,17 +37520,17 @@ vector1267:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1267
+	JL         vector1297
 
-vector1267Done:
+vector1297Done:
 	TESTQ     R9, R9
-	JZ        tailDone1268
+	JZ        tailDone1298
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x04, Z1, Z0, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1268:
+tailDone1298:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -35695,9 +37568,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector1269Done
+	JGE  vector1299Done
 
-vector1269:
+vector1299:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -35708,18 +37581,18 @@ vector1269:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1269
+	JL         vector1299
 
-vector1269Done:
+vector1299Done:
 	TESTQ     R9, R9
-	JZ        tailDone1270
+	JZ        tailDone1300
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x11, Z1, Z0, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1270:
+tailDone1300:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -35758,9 +37631,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector1271Done
+	JGE          vector1301Done
 
-vector1271:
+vector1301:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -35770,17 +37643,17 @@ vector1271:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1271
+	JL         vector1301
 
-vector1271Done:
+vector1301Done:
 	TESTQ     R9, R9
-	JZ        tailDone1272
+	JZ        tailDone1302
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VCMPPD    $0x11, Z0, Z1, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1272:
+tailDone1302:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -35819,9 +37692,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector1273Done
+	JGE          vector1303Done
 
-vector1273:
+vector1303:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -35831,17 +37704,17 @@ vector1273:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1273
+	JL         vector1303
 
-vector1273Done:
+vector1303Done:
 	TESTQ     R9, R9
-	JZ        tailDone1274
+	JZ        tailDone1304
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x11, Z1, Z0, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1274:
+tailDone1304:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -35879,9 +37752,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector1275Done
+	JGE  vector1305Done
 
-vector1275:
+vector1305:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -35892,18 +37765,18 @@ vector1275:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1275
+	JL         vector1305
 
-vector1275Done:
+vector1305Done:
 	TESTQ     R9, R9
-	JZ        tailDone1276
+	JZ        tailDone1306
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x12, Z1, Z0, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1276:
+tailDone1306:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -35942,9 +37815,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector1277Done
+	JGE          vector1307Done
 
-vector1277:
+vector1307:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -35954,17 +37827,17 @@ vector1277:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1277
+	JL         vector1307
 
-vector1277Done:
+vector1307Done:
 	TESTQ     R9, R9
-	JZ        tailDone1278
+	JZ        tailDone1308
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VCMPPD    $0x12, Z0, Z1, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1278:
+tailDone1308:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -36003,9 +37876,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector1279Done
+	JGE          vector1309Done
 
-vector1279:
+vector1309:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -36015,17 +37888,17 @@ vector1279:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1279
+	JL         vector1309
 
-vector1279Done:
+vector1309Done:
 	TESTQ     R9, R9
-	JZ        tailDone1280
+	JZ        tailDone1310
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x12, Z1, Z0, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1280:
+tailDone1310:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -36063,9 +37936,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector1281Done
+	JGE  vector1311Done
 
-vector1281:
+vector1311:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -36076,18 +37949,18 @@ vector1281:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1281
+	JL         vector1311
 
-vector1281Done:
+vector1311Done:
 	TESTQ     R9, R9
-	JZ        tailDone1282
+	JZ        tailDone1312
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x11, Z0, Z1, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1282:
+tailDone1312:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -36126,9 +37999,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector1283Done
+	JGE          vector1313Done
 
-vector1283:
+vector1313:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -36138,17 +38011,17 @@ vector1283:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1283
+	JL         vector1313
 
-vector1283Done:
+vector1313Done:
 	TESTQ     R9, R9
-	JZ        tailDone1284
+	JZ        tailDone1314
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VCMPPD    $0x11, Z1, Z0, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1284:
+tailDone1314:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -36187,9 +38060,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector1285Done
+	JGE          vector1315Done
 
-vector1285:
+vector1315:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -36199,17 +38072,17 @@ vector1285:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1285
+	JL         vector1315
 
-vector1285Done:
+vector1315Done:
 	TESTQ     R9, R9
-	JZ        tailDone1286
+	JZ        tailDone1316
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x11, Z0, Z1, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1286:
+tailDone1316:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -36247,9 +38120,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector1287Done
+	JGE  vector1317Done
 
-vector1287:
+vector1317:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -36260,18 +38133,18 @@ vector1287:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1287
+	JL         vector1317
 
-vector1287Done:
+vector1317Done:
 	TESTQ     R9, R9
-	JZ        tailDone1288
+	JZ        tailDone1318
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x12, Z0, Z1, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1288:
+tailDone1318:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -36310,9 +38183,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector1289Done
+	JGE          vector1319Done
 
-vector1289:
+vector1319:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -36322,17 +38195,17 @@ vector1289:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1289
+	JL         vector1319
 
-vector1289Done:
+vector1319Done:
 	TESTQ     R9, R9
-	JZ        tailDone1290
+	JZ        tailDone1320
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VCMPPD    $0x12, Z1, Z0, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1290:
+tailDone1320:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -36371,9 +38244,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector1291Done
+	JGE          vector1321Done
 
-vector1291:
+vector1321:
 	MOVQ       88(AX), R11
 	PREFETCHT1 (DI)
 	ADDQ       R11, DI
@@ -36383,17 +38256,17 @@ vector1291:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1291
+	JL         vector1321
 
-vector1291Done:
+vector1321Done:
 	TESTQ     R9, R9
-	JZ        tailDone1292
+	JZ        tailDone1322
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VCMPPD    $0x12, Z0, Z1, K2
 	VMOVUPD.Z Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1292:
+tailDone1322:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -36432,9 +38305,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R9
-	JGE  run1293Done
+	JGE  run1323Done
 
-run1293:
+run1323:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -36470,13 +38343,13 @@ run1293:
 	VMOVUPS    Z0, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run1293
+	JL         run1323
 
-run1293Done:
+run1323Done:
 	CMPQ CX, R10
-	JGE  vector1294Done
+	JGE  vector1324Done
 
-vector1294:
+vector1324:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -36488,11 +38361,11 @@ vector1294:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector1294
+	JL         vector1324
 
-vector1294Done:
+vector1324Done:
 	TESTQ     R11, R11
-	JZ        tailDone1295
+	JZ        tailDone1325
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VMOVUPD.Z (DI)(CX*8), K1, Z2
@@ -36500,7 +38373,7 @@ vector1294Done:
 	VADDPD    Z2, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1295:
+tailDone1325:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -36539,9 +38412,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R9
-	JGE  run1296Done
+	JGE  run1326Done
 
-run1296:
+run1326:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -36577,13 +38450,13 @@ run1296:
 	VMOVUPS    Z0, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run1296
+	JL         run1326
 
-run1296Done:
+run1326Done:
 	CMPQ CX, R10
-	JGE  vector1297Done
+	JGE  vector1327Done
 
-vector1297:
+vector1327:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -36595,11 +38468,11 @@ vector1297:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector1297
+	JL         vector1327
 
-vector1297Done:
+vector1327Done:
 	TESTQ     R11, R11
-	JZ        tailDone1298
+	JZ        tailDone1328
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VMOVUPD.Z (DI)(CX*8), K1, Z2
@@ -36607,7 +38480,7 @@ vector1297Done:
 	VSUBPD    Z0, Z2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1298:
+tailDone1328:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -36646,9 +38519,9 @@ ready:
 row:
 	XORQ CX, CX
 	CMPQ CX, R9
-	JGE  vector1299Done
+	JGE  vector1329Done
 
-vector1299:
+vector1329:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (R8)
 	ADDQ       R12, R8
@@ -36661,11 +38534,11 @@ vector1299:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector1299
+	JL         vector1329
 
-vector1299Done:
+vector1329Done:
 	TESTQ     R10, R10
-	JZ        tailDone1300
+	JZ        tailDone1330
 	VMOVUPD.Z (BX)(CX*8), K1, Z0
 	VMOVUPD.Z (SI)(CX*8), K1, Z1
 	VMOVUPD.Z (DI)(CX*8), K1, Z2
@@ -36674,7 +38547,7 @@ vector1299Done:
 	VMOVUPD   Z1, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1300:
+tailDone1330:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -36715,9 +38588,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (DI), Z0
 	CMPQ         CX, R9
-	JGE          run1301Done
+	JGE          run1331Done
 
-run1301:
+run1331:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -36749,13 +38622,13 @@ run1301:
 	VMOVUPS    Z1, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run1301
+	JL         run1331
 
-run1301Done:
+run1331Done:
 	CMPQ CX, R10
-	JGE  vector1302Done
+	JGE  vector1332Done
 
-vector1302:
+vector1332:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -36766,18 +38639,18 @@ vector1302:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector1302
+	JL         vector1332
 
-vector1302Done:
+vector1332Done:
 	TESTQ     R11, R11
-	JZ        tailDone1303
+	JZ        tailDone1333
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VMOVUPD.Z (SI)(CX*8), K1, Z2
 	VMULPD    Z2, Z1, Z1
 	VADDPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1303:
+tailDone1333:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -36817,9 +38690,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (DI), Z0
 	CMPQ         CX, R9
-	JGE          run1304Done
+	JGE          run1334Done
 
-run1304:
+run1334:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -36851,13 +38724,13 @@ run1304:
 	VMOVUPS    Z1, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run1304
+	JL         run1334
 
-run1304Done:
+run1334Done:
 	CMPQ CX, R10
-	JGE  vector1305Done
+	JGE  vector1335Done
 
-vector1305:
+vector1335:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -36868,18 +38741,18 @@ vector1305:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector1305
+	JL         vector1335
 
-vector1305Done:
+vector1335Done:
 	TESTQ     R11, R11
-	JZ        tailDone1306
+	JZ        tailDone1336
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VMOVUPD.Z (SI)(CX*8), K1, Z2
 	VMULPD    Z2, Z1, Z1
 	VSUBPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1306:
+tailDone1336:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -36919,9 +38792,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (DI), Z0
 	CMPQ         CX, R9
-	JGE          vector1307Done
+	JGE          vector1337Done
 
-vector1307:
+vector1337:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (R8)
 	ADDQ       R12, R8
@@ -36933,11 +38806,11 @@ vector1307:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector1307
+	JL         vector1337
 
-vector1307Done:
+vector1337Done:
 	TESTQ     R10, R10
-	JZ        tailDone1308
+	JZ        tailDone1338
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VMOVUPD.Z (SI)(CX*8), K1, Z2
 	VCMPPD    $0x04, Z3, Z1, K2
@@ -36945,7 +38818,7 @@ vector1307Done:
 	VMOVUPD   Z2, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1308:
+tailDone1338:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -36986,9 +38859,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R9
-	JGE          run1309Done
+	JGE          run1339Done
 
-run1309:
+run1339:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -37020,13 +38893,13 @@ run1309:
 	VMOVUPS    Z1, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run1309
+	JL         run1339
 
-run1309Done:
+run1339Done:
 	CMPQ CX, R10
-	JGE  vector1310Done
+	JGE  vector1340Done
 
-vector1310:
+vector1340:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -37037,18 +38910,18 @@ vector1310:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector1310
+	JL         vector1340
 
-vector1310Done:
+vector1340Done:
 	TESTQ     R11, R11
-	JZ        tailDone1311
+	JZ        tailDone1341
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VMOVUPD.Z (DI)(CX*8), K1, Z2
 	VMULPD    Z0, Z1, Z0
 	VADDPD    Z2, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1311:
+tailDone1341:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -37088,9 +38961,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R9
-	JGE          run1312Done
+	JGE          run1342Done
 
-run1312:
+run1342:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -37122,13 +38995,13 @@ run1312:
 	VMOVUPS    Z1, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run1312
+	JL         run1342
 
-run1312Done:
+run1342Done:
 	CMPQ CX, R10
-	JGE  vector1313Done
+	JGE  vector1343Done
 
-vector1313:
+vector1343:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -37139,18 +39012,18 @@ vector1313:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector1313
+	JL         vector1343
 
-vector1313Done:
+vector1343Done:
 	TESTQ     R11, R11
-	JZ        tailDone1314
+	JZ        tailDone1344
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VMOVUPD.Z (DI)(CX*8), K1, Z2
 	VMULPD    Z0, Z1, Z0
 	VSUBPD    Z0, Z2, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1314:
+tailDone1344:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -37190,9 +39063,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R9
-	JGE          vector1315Done
+	JGE          vector1345Done
 
-vector1315:
+vector1345:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (R8)
 	ADDQ       R12, R8
@@ -37204,11 +39077,11 @@ vector1315:
 	VMOVUPS    Z1, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector1315
+	JL         vector1345
 
-vector1315Done:
+vector1345Done:
 	TESTQ     R10, R10
-	JZ        tailDone1316
+	JZ        tailDone1346
 	VMOVUPD.Z (BX)(CX*8), K1, Z1
 	VMOVUPD.Z (DI)(CX*8), K1, Z2
 	VCMPPD    $0x04, Z3, Z1, K2
@@ -37216,7 +39089,7 @@ vector1315Done:
 	VMOVUPD   Z0, K2, Z1
 	VMOVUPD   Z1, K1, (DX)(CX*8)
 
-tailDone1316:
+tailDone1346:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -37258,9 +39131,9 @@ row:
 	VBROADCASTSD (SI), Z0
 	VBROADCASTSD (DI), Z1
 	CMPQ         CX, R9
-	JGE          run1317Done
+	JGE          run1347Done
 
-run1317:
+run1347:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -37288,13 +39161,13 @@ run1317:
 	VMOVUPS    Z2, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run1317
+	JL         run1347
 
-run1317Done:
+run1347Done:
 	CMPQ CX, R10
-	JGE  vector1318Done
+	JGE  vector1348Done
 
-vector1318:
+vector1348:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -37304,17 +39177,17 @@ vector1318:
 	VMOVUPS    Z2, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector1318
+	JL         vector1348
 
-vector1318Done:
+vector1348Done:
 	TESTQ     R11, R11
-	JZ        tailDone1319
+	JZ        tailDone1349
 	VMOVUPD.Z (BX)(CX*8), K1, Z2
 	VMULPD    Z0, Z2, Z0
 	VADDPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1319:
+tailDone1349:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -37355,9 +39228,9 @@ row:
 	VBROADCASTSD (SI), Z0
 	VBROADCASTSD (DI), Z1
 	CMPQ         CX, R9
-	JGE          run1320Done
+	JGE          run1350Done
 
-run1320:
+run1350:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -37385,13 +39258,13 @@ run1320:
 	VMOVUPS    Z2, 192(DX)(CX*8)
 	ADDQ       $+32, CX
 	CMPQ       CX, R9
-	JL         run1320
+	JL         run1350
 
-run1320Done:
+run1350Done:
 	CMPQ CX, R10
-	JGE  vector1321Done
+	JGE  vector1351Done
 
-vector1321:
+vector1351:
 	MOVQ       88(AX), R13
 	PREFETCHT1 (R8)
 	ADDQ       R13, R8
@@ -37401,17 +39274,17 @@ vector1321:
 	VMOVUPS    Z2, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R10
-	JL         vector1321
+	JL         vector1351
 
-vector1321Done:
+vector1351Done:
 	TESTQ     R11, R11
-	JZ        tailDone1322
+	JZ        tailDone1352
 	VMOVUPD.Z (BX)(CX*8), K1, Z2
 	VMULPD    Z0, Z2, Z0
 	VSUBPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1322:
+tailDone1352:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -37452,9 +39325,9 @@ row:
 	VBROADCASTSD (SI), Z0
 	VBROADCASTSD (DI), Z1
 	CMPQ         CX, R9
-	JGE          vector1323Done
+	JGE          vector1353Done
 
-vector1323:
+vector1353:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (R8)
 	ADDQ       R12, R8
@@ -37465,18 +39338,18 @@ vector1323:
 	VMOVUPS    Z2, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, R9
-	JL         vector1323
+	JL         vector1353
 
-vector1323Done:
+vector1353Done:
 	TESTQ     R10, R10
-	JZ        tailDone1324
+	JZ        tailDone1354
 	VMOVUPD.Z (BX)(CX*8), K1, Z2
 	VCMPPD    $0x04, Z3, Z2, K2
 	VMOVUPS   Z1, Z1
 	VMOVUPD   Z0, K2, Z1
 	VMOVUPD   Z1, K1, (DX)(CX*8)
 
-tailDone1324:
+tailDone1354:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -37514,9 +39387,9 @@ TEXT ·avx512Float64widen(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector1325Done
+	JGE  vector1355Done
 
-vector1325:
+vector1355:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -37525,16 +39398,16 @@ vector1325:
 	VMOVUPS    Z0, (DX)(CX*8)
 	ADDQ       $+8, CX
 	CMPQ       CX, DI
-	JL         vector1325
+	JL         vector1355
 
-vector1325Done:
+vector1355Done:
 	TESTQ     R8, R8
-	JZ        tailDone1326
+	JZ        tailDone1356
 	VMOVUPS.Z (BX)(CX*4), K2, Z0
 	VCVTPS2PD Y0, Z0
 	VMOVUPD   Z0, K1, (DX)(CX*8)
 
-tailDone1326:
+tailDone1356:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -37576,9 +39449,9 @@ pair:
 	VMOVUPS Z0, Z8
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run1327Done
+	JGE     run1357Done
 
-run1327:
+run1357:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -37626,13 +39499,13 @@ run1327:
 	ADDQ       R12, SI
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run1327
+	JL         run1357
 
-run1327Done:
+run1357Done:
 	CMPQ CX, R8
-	JGE  vector1328Done
+	JGE  vector1358Done
 
-vector1328:
+vector1358:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -37647,11 +39520,11 @@ vector1328:
 	ADDQ       R12, SI
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1328
+	JL         vector1358
 
-vector1328Done:
+vector1358Done:
 	TESTQ     R9, R9
-	JZ        tailDone1329
+	JZ        tailDone1359
 	VMOVUPD.Z (BX)(CX*8), K1, Z9
 	VADDPD    Z9, Z1, Z1
 	VMOVUPS   Z1, Z1
@@ -37659,7 +39532,7 @@ vector1328Done:
 	VADDPD    Z9, Z5, Z5
 	VMOVUPS   Z5, Z5
 
-tailDone1329:
+tailDone1359:
 	VADDPD     Z2, Z1, Z1
 	VADDPD     Z4, Z3, Z2
 	VADDPD     Z2, Z1, Z1
@@ -37695,9 +39568,9 @@ last:
 	VMOVUPS Z0, Z0
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run1330Done
+	JGE     run1360Done
 
-run1330:
+run1360:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -37721,13 +39594,13 @@ run1330:
 	VMOVUPS    Z0, Z0
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run1330
+	JL         run1360
 
-run1330Done:
+run1360Done:
 	CMPQ CX, R8
-	JGE  vector1331Done
+	JGE  vector1361Done
 
-vector1331:
+vector1361:
 	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
 	ADDQ       DI, SI
@@ -37736,16 +39609,16 @@ vector1331:
 	VMOVUPS    Z1, Z1
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1331
+	JL         vector1361
 
-vector1331Done:
+vector1361Done:
 	TESTQ     R9, R9
-	JZ        tailDone1332
+	JZ        tailDone1362
 	VMOVUPD.Z (BX)(CX*8), K1, Z4
 	VADDPD    Z4, Z1, Z1
 	VMOVUPS   Z1, Z1
 
-tailDone1332:
+tailDone1362:
 	VADDPD     Z2, Z1, Z1
 	VADDPD     Z0, Z3, Z0
 	VADDPD     Z0, Z1, Z0
@@ -37797,9 +39670,9 @@ pair:
 	VMOVUPS Z0, Z8
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run1333Done
+	JGE     run1363Done
 
-run1333:
+run1363:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -37871,13 +39744,13 @@ run1333:
 	ADDQ       R12, SI
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run1333
+	JL         run1363
 
-run1333Done:
+run1363Done:
 	CMPQ CX, R8
-	JGE  vector1334Done
+	JGE  vector1364Done
 
-vector1334:
+vector1364:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -37898,11 +39771,11 @@ vector1334:
 	ADDQ       R12, SI
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1334
+	JL         vector1364
 
-vector1334Done:
+vector1364Done:
 	TESTQ     R9, R9
-	JZ        tailDone1335
+	JZ        tailDone1365
 	VMOVUPD.Z (BX)(CX*8), K1, Z9
 	VMOVUPS   Z0, Z10
 	VMOVUPD   Z9, K1, Z10
@@ -37920,7 +39793,7 @@ vector1334Done:
 	VMOVUPD   Z10, K2, Z5
 	VMOVUPS   Z5, Z5
 
-tailDone1335:
+tailDone1365:
 	VCMPPD     $0x03, Z2, Z2, K2
 	VMINPD     Z1, Z2, Z1
 	VMOVUPS    Z1, Z1
@@ -37992,9 +39865,9 @@ last:
 	VMOVUPS Z0, Z4
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run1336Done
+	JGE     run1366Done
 
-run1336:
+run1366:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -38030,13 +39903,13 @@ run1336:
 	VMOVUPS    Z4, Z4
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run1336
+	JL         run1366
 
-run1336Done:
+run1366Done:
 	CMPQ CX, R8
-	JGE  vector1337Done
+	JGE  vector1367Done
 
-vector1337:
+vector1367:
 	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
 	ADDQ       DI, SI
@@ -38048,11 +39921,11 @@ vector1337:
 	VMOVUPS    Z1, Z1
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1337
+	JL         vector1367
 
-vector1337Done:
+vector1367Done:
 	TESTQ     R9, R9
-	JZ        tailDone1338
+	JZ        tailDone1368
 	VMOVUPD.Z (BX)(CX*8), K1, Z5
 	VMOVUPS   Z0, Z0
 	VMOVUPD   Z5, K1, Z0
@@ -38062,7 +39935,7 @@ vector1337Done:
 	VMOVUPD   Z0, K1, Z1
 	VMOVUPS   Z1, Z1
 
-tailDone1338:
+tailDone1368:
 	VCMPPD     $0x03, Z2, Z2, K1
 	VMINPD     Z1, Z2, Z0
 	VMOVUPS    Z0, Z0
@@ -38132,9 +40005,9 @@ pair:
 	VMOVUPS Z0, Z8
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run1339Done
+	JGE     run1369Done
 
-run1339:
+run1369:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -38206,13 +40079,13 @@ run1339:
 	ADDQ       R12, SI
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run1339
+	JL         run1369
 
-run1339Done:
+run1369Done:
 	CMPQ CX, R8
-	JGE  vector1340Done
+	JGE  vector1370Done
 
-vector1340:
+vector1370:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -38233,11 +40106,11 @@ vector1340:
 	ADDQ       R12, SI
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1340
+	JL         vector1370
 
-vector1340Done:
+vector1370Done:
 	TESTQ     R9, R9
-	JZ        tailDone1341
+	JZ        tailDone1371
 	VMOVUPD.Z (BX)(CX*8), K1, Z9
 	VMOVUPS   Z0, Z10
 	VMOVUPD   Z9, K1, Z10
@@ -38255,7 +40128,7 @@ vector1340Done:
 	VMOVUPD   Z10, K2, Z5
 	VMOVUPS   Z5, Z5
 
-tailDone1341:
+tailDone1371:
 	VCMPPD     $0x03, Z2, Z2, K2
 	VMAXPD     Z1, Z2, Z1
 	VMOVUPS    Z1, Z1
@@ -38327,9 +40200,9 @@ last:
 	VMOVUPS Z0, Z4
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run1342Done
+	JGE     run1372Done
 
-run1342:
+run1372:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -38365,13 +40238,13 @@ run1342:
 	VMOVUPS    Z4, Z4
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run1342
+	JL         run1372
 
-run1342Done:
+run1372Done:
 	CMPQ CX, R8
-	JGE  vector1343Done
+	JGE  vector1373Done
 
-vector1343:
+vector1373:
 	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
 	ADDQ       DI, SI
@@ -38383,11 +40256,11 @@ vector1343:
 	VMOVUPS    Z1, Z1
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1343
+	JL         vector1373
 
-vector1343Done:
+vector1373Done:
 	TESTQ     R9, R9
-	JZ        tailDone1344
+	JZ        tailDone1374
 	VMOVUPD.Z (BX)(CX*8), K1, Z5
 	VMOVUPS   Z0, Z0
 	VMOVUPD   Z5, K1, Z0
@@ -38397,7 +40270,7 @@ vector1343Done:
 	VMOVUPD   Z0, K1, Z1
 	VMOVUPS   Z1, Z1
 
-tailDone1344:
+tailDone1374:
 	VCMPPD     $0x03, Z2, Z2, K1
 	VMAXPD     Z1, Z2, Z0
 	VMOVUPS    Z0, Z0
@@ -38467,9 +40340,9 @@ pair:
 	VMOVUPS Z0, Z8
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run1345Done
+	JGE     run1375Done
 
-run1345:
+run1375:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -38517,13 +40390,13 @@ run1345:
 	ADDQ       R12, SI
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run1345
+	JL         run1375
 
-run1345Done:
+run1375Done:
 	CMPQ CX, R8
-	JGE  vector1346Done
+	JGE  vector1376Done
 
-vector1346:
+vector1376:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -38538,11 +40411,11 @@ vector1346:
 	ADDQ       R12, SI
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1346
+	JL         vector1376
 
-vector1346Done:
+vector1376Done:
 	TESTQ     R9, R9
-	JZ        tailDone1347
+	JZ        tailDone1377
 	VMOVUPD.Z (BX)(CX*8), K1, Z9
 	VMOVUPS   Z0, Z10
 	VMOVUPD   Z9, K1, Z10
@@ -38554,7 +40427,7 @@ vector1346Done:
 	VMINPD    Z5, Z10, Z5
 	VMOVUPS   Z5, Z5
 
-tailDone1347:
+tailDone1377:
 	VMINPD     Z1, Z2, Z1
 	VMINPD     Z3, Z4, Z2
 	VMINPD     Z1, Z2, Z1
@@ -38590,9 +40463,9 @@ last:
 	VMOVUPS Z0, Z4
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run1348Done
+	JGE     run1378Done
 
-run1348:
+run1378:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -38616,13 +40489,13 @@ run1348:
 	VMOVUPS    Z4, Z4
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run1348
+	JL         run1378
 
-run1348Done:
+run1378Done:
 	CMPQ CX, R8
-	JGE  vector1349Done
+	JGE  vector1379Done
 
-vector1349:
+vector1379:
 	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
 	ADDQ       DI, SI
@@ -38631,18 +40504,18 @@ vector1349:
 	VMOVUPS    Z1, Z1
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1349
+	JL         vector1379
 
-vector1349Done:
+vector1379Done:
 	TESTQ     R9, R9
-	JZ        tailDone1350
+	JZ        tailDone1380
 	VMOVUPD.Z (BX)(CX*8), K1, Z5
 	VMOVUPS   Z0, Z0
 	VMOVUPD   Z5, K1, Z0
 	VMINPD    Z1, Z0, Z0
 	VMOVUPS   Z0, Z1
 
-tailDone1350:
+tailDone1380:
 	VMINPD     Z1, Z2, Z0
 	VMINPD     Z3, Z4, Z1
 	VMINPD     Z0, Z1, Z0
@@ -38694,9 +40567,9 @@ pair:
 	VMOVUPS Z0, Z8
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run1351Done
+	JGE     run1381Done
 
-run1351:
+run1381:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -38744,13 +40617,13 @@ run1351:
 	ADDQ       R12, SI
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run1351
+	JL         run1381
 
-run1351Done:
+run1381Done:
 	CMPQ CX, R8
-	JGE  vector1352Done
+	JGE  vector1382Done
 
-vector1352:
+vector1382:
 	MOVQ       88(AX), R12
 	PREFETCHT1 (SI)
 	ADDQ       R12, SI
@@ -38765,11 +40638,11 @@ vector1352:
 	ADDQ       R12, SI
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1352
+	JL         vector1382
 
-vector1352Done:
+vector1382Done:
 	TESTQ     R9, R9
-	JZ        tailDone1353
+	JZ        tailDone1383
 	VMOVUPD.Z (BX)(CX*8), K1, Z9
 	VMOVUPS   Z0, Z10
 	VMOVUPD   Z9, K1, Z10
@@ -38781,7 +40654,7 @@ vector1352Done:
 	VMAXPD    Z5, Z10, Z5
 	VMOVUPS   Z5, Z5
 
-tailDone1353:
+tailDone1383:
 	VMAXPD     Z1, Z2, Z1
 	VMAXPD     Z3, Z4, Z2
 	VMAXPD     Z1, Z2, Z1
@@ -38817,9 +40690,9 @@ last:
 	VMOVUPS Z0, Z4
 	XORQ    CX, CX
 	CMPQ    CX, DI
-	JGE     run1354Done
+	JGE     run1384Done
 
-run1354:
+run1384:
 	MOVQ       88(AX), R10
 	PREFETCHT1 (SI)
 	ADDQ       R10, SI
@@ -38843,13 +40716,13 @@ run1354:
 	VMOVUPS    Z4, Z4
 	ADDQ       $+32, CX
 	CMPQ       CX, DI
-	JL         run1354
+	JL         run1384
 
-run1354Done:
+run1384Done:
 	CMPQ CX, R8
-	JGE  vector1355Done
+	JGE  vector1385Done
 
-vector1355:
+vector1385:
 	MOVQ       88(AX), DI
 	PREFETCHT1 (SI)
 	ADDQ       DI, SI
@@ -38858,18 +40731,18 @@ vector1355:
 	VMOVUPS    Z1, Z1
 	ADDQ       $+8, CX
 	CMPQ       CX, R8
-	JL         vector1355
+	JL         vector1385
 
-vector1355Done:
+vector1385Done:
 	TESTQ     R9, R9
-	JZ        tailDone1356
+	JZ        tailDone1386
 	VMOVUPD.Z (BX)(CX*8), K1, Z5
 	VMOVUPS   Z0, Z0
 	VMOVUPD   Z5, K1, Z0
 	VMAXPD    Z1, Z0, Z0
 	VMOVUPS   Z0, Z1
 
-tailDone1356:
+tailDone1386:
 	VMAXPD     Z1, Z2, Z0
 	VMAXPD     Z3, Z4, Z1
 	VMAXPD     Z0, Z1, Z0
@@ -38924,9 +40797,9 @@ pair:
 	VMOVUPS Z0, Z8
 	XORQ    CX, CX
 	CMPQ    CX, R8
-	JGE     run1357Done
+	JGE     run1387Done
 
-run1357:
+run1387:
 	MOVQ        88(AX), R14
 	PREFETCHT1  (DI)
 	ADDQ        R14, DI
@@ -38974,13 +40847,13 @@ run1357:
 	ADDQ        R14, DI
 	ADDQ        $+32, CX
 	CMPQ        CX, R8
-	JL          run1357
+	JL          run1387
 
-run1357Done:
+run1387Done:
 	CMPQ CX, R9
-	JGE  vector1358Done
+	JGE  vector1388Done
 
-vector1358:
+vector1388:
 	MOVQ        88(AX), R14
 	PREFETCHT1  (DI)
 	ADDQ        R14, DI
@@ -38995,11 +40868,11 @@ vector1358:
 	ADDQ        R14, DI
 	ADDQ        $+8, CX
 	CMPQ        CX, R9
-	JL          vector1358
+	JL          vector1388
 
-vector1358Done:
+vector1388Done:
 	TESTQ       R10, R10
-	JZ          tailDone1359
+	JZ          tailDone1389
 	VMOVUPD.Z   (BX)(CX*8), K1, Z9
 	VMOVUPD.Z   (SI)(CX*8), K1, Z10
 	VFMADD231PD Z10, Z9, Z1
@@ -39007,7 +40880,7 @@ vector1358Done:
 	VMOVUPD.Z   (R13)(CX*8), K1, Z10
 	VFMADD231PD Z10, Z9, Z5
 
-tailDone1359:
+tailDone1389:
 	VADDPD     Z2, Z1, Z1
 	VADDPD     Z4, Z3, Z2
 	VADDPD     Z2, Z1, Z1
@@ -39045,9 +40918,9 @@ last:
 	VMOVUPS Z0, Z0
 	XORQ    CX, CX
 	CMPQ    CX, R8
-	JGE     run1360Done
+	JGE     run1390Done
 
-run1360:
+run1390:
 	MOVQ        88(AX), R11
 	PREFETCHT1  (DI)
 	ADDQ        R11, DI
@@ -39071,13 +40944,13 @@ run1360:
 	VFMADD231PD Z5, Z4, Z0
 	ADDQ        $+32, CX
 	CMPQ        CX, R8
-	JL          run1360
+	JL          run1390
 
-run1360Done:
+run1390Done:
 	CMPQ CX, R9
-	JGE  vector1361Done
+	JGE  vector1391Done
 
-vector1361:
+vector1391:
 	MOVQ        88(AX), R8
 	PREFETCHT1  (DI)
 	ADDQ        R8, DI
@@ -39086,16 +40959,16 @@ vector1361:
 	VFMADD231PD Z5, Z4, Z1
 	ADDQ        $+8, CX
 	CMPQ        CX, R9
-	JL          vector1361
+	JL          vector1391
 
-vector1361Done:
+vector1391Done:
 	TESTQ       R10, R10
-	JZ          tailDone1362
+	JZ          tailDone1392
 	VMOVUPD.Z   (BX)(CX*8), K1, Z4
 	VMOVUPD.Z   (SI)(CX*8), K1, Z5
 	VFMADD231PD Z5, Z4, Z1
 
-tailDone1362:
+tailDone1392:
 	VADDPD     Z2, Z1, Z1
 	VADDPD     Z0, Z3, Z0
 	VADDPD     Z0, Z1, Z0
@@ -39109,6 +40982,263 @@ tailDone1362:
 	ADDQ       8(AX), DX
 	ADDQ       24(AX), BX
 	ADDQ       40(AX), SI
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512Float64magnitudeRows(c *byte)
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·avx512Float64magnitudeRows(SB), NOSPLIT, $0-8
+	MOVQ         c+0(FP), AX
+	MOVQ         (AX), DX
+	MOVQ         16(AX), BX
+	MOVQ         80(AX), SI
+	MOVQ         72(AX), DI
+	ANDQ         $-32, DI
+	MOVQ         72(AX), R8
+	ANDQ         $-8, R8
+	MOVQ         72(AX), R9
+	ANDQ         $+7, R9
+	MOVQ         $-1, CX
+	BZHIQ        R9, CX, CX
+	KMOVW        CX, K1
+	VBROADCASTSD bits0<>+0(SB), Z0
+	MOVQ         64(AX), R10
+
+pair:
+	SUBQ    $+2, R10
+	JL      last
+	MOVQ    BX, R11
+	ADDQ    24(AX), R11
+	VMOVUPS Z0, Z1
+	VMOVUPS Z0, Z2
+	VMOVUPS Z0, Z3
+	VMOVUPS Z0, Z4
+	VMOVUPS Z0, Z5
+	VMOVUPS Z0, Z6
+	VMOVUPS Z0, Z7
+	VMOVUPS Z0, Z8
+	XORQ    CX, CX
+	CMPQ    CX, DI
+	JGE     run1393Done
+
+run1393:
+	MOVQ         88(AX), R12
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	VMOVUPS      (BX)(CX*8), Z9
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z10
+	VANDNPS      Z9, Z10, Z9
+	VMAXPD       Z1, Z9, Z1
+	VMOVUPS      Z1, Z1
+	VMOVUPS      (R11)(CX*8), Z9
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z10
+	VANDNPS      Z9, Z10, Z9
+	VMAXPD       Z5, Z9, Z5
+	VMOVUPS      Z5, Z5
+	MOVQ         88(AX), R12
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	VMOVUPS      64(BX)(CX*8), Z9
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z10
+	VANDNPS      Z9, Z10, Z9
+	VMAXPD       Z2, Z9, Z2
+	VMOVUPS      Z2, Z2
+	VMOVUPS      64(R11)(CX*8), Z9
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z10
+	VANDNPS      Z9, Z10, Z9
+	VMAXPD       Z6, Z9, Z6
+	VMOVUPS      Z6, Z6
+	MOVQ         88(AX), R12
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	VMOVUPS      128(BX)(CX*8), Z9
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z10
+	VANDNPS      Z9, Z10, Z9
+	VMAXPD       Z3, Z9, Z3
+	VMOVUPS      Z3, Z3
+	VMOVUPS      128(R11)(CX*8), Z9
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z10
+	VANDNPS      Z9, Z10, Z9
+	VMAXPD       Z7, Z9, Z7
+	VMOVUPS      Z7, Z7
+	MOVQ         88(AX), R12
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	VMOVUPS      192(BX)(CX*8), Z9
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z10
+	VANDNPS      Z9, Z10, Z9
+	VMAXPD       Z4, Z9, Z4
+	VMOVUPS      Z4, Z4
+	VMOVUPS      192(R11)(CX*8), Z9
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z10
+	VANDNPS      Z9, Z10, Z9
+	VMAXPD       Z8, Z9, Z8
+	VMOVUPS      Z8, Z8
+	MOVQ         88(AX), R12
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	ADDQ         $+32, CX
+	CMPQ         CX, DI
+	JL           run1393
+
+run1393Done:
+	CMPQ CX, R8
+	JGE  vector1394Done
+
+vector1394:
+	MOVQ         88(AX), R12
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	VMOVUPS      (BX)(CX*8), Z9
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z10
+	VANDNPS      Z9, Z10, Z9
+	VMAXPD       Z1, Z9, Z1
+	VMOVUPS      Z1, Z1
+	VMOVUPS      (R11)(CX*8), Z9
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z10
+	VANDNPS      Z9, Z10, Z9
+	VMAXPD       Z5, Z9, Z5
+	VMOVUPS      Z5, Z5
+	MOVQ         88(AX), R12
+	PREFETCHT1   (SI)
+	ADDQ         R12, SI
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector1394
+
+vector1394Done:
+	TESTQ        R9, R9
+	JZ           tailDone1395
+	VMOVUPD.Z    (BX)(CX*8), K1, Z9
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z10
+	VANDNPS      Z9, Z10, Z9
+	VMAXPD       Z1, Z9, Z1
+	VMOVUPS      Z1, Z1
+	VMOVUPD.Z    (R11)(CX*8), K1, Z9
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z10
+	VANDNPS      Z9, Z10, Z9
+	VMAXPD       Z5, Z9, Z5
+	VMOVUPS      Z5, Z5
+
+tailDone1395:
+	VMAXPD     Z1, Z2, Z1
+	VMAXPD     Z3, Z4, Z2
+	VMAXPD     Z1, Z2, Z1
+	VSHUFF64X2 $0x4e, Z1, Z1, Z2
+	VMAXPD     Z1, Z2, Z1
+	VSHUFF64X2 $0xb1, Z1, Z1, Z2
+	VMAXPD     Z1, Z2, Z1
+	VPERMILPS  $0x4e, Z1, Z2
+	VMAXPD     Z1, Z2, Z1
+	VMOVSD     X1, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	VMAXPD     Z5, Z6, Z1
+	VMAXPD     Z7, Z8, Z2
+	VMAXPD     Z1, Z2, Z1
+	VSHUFF64X2 $0x4e, Z1, Z1, Z2
+	VMAXPD     Z1, Z2, Z1
+	VSHUFF64X2 $0xb1, Z1, Z1, Z2
+	VMAXPD     Z1, Z2, Z1
+	VPERMILPS  $0x4e, Z1, Z2
+	VMAXPD     Z1, Z2, Z1
+	VMOVSD     X1, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
+	JMP        pair
+
+last:
+	INCQ    R10
+	JNZ     done
+	VMOVUPS Z0, Z1
+	VMOVUPS Z0, Z2
+	VMOVUPS Z0, Z3
+	VMOVUPS Z0, Z0
+	XORQ    CX, CX
+	CMPQ    CX, DI
+	JGE     run1396Done
+
+run1396:
+	MOVQ         88(AX), R10
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
+	PREFETCHT1   (SI)
+	ADDQ         R10, SI
+	VMOVUPS      (BX)(CX*8), Z4
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z5
+	VANDNPS      Z4, Z5, Z4
+	VMAXPD       Z1, Z4, Z1
+	VMOVUPS      Z1, Z1
+	VMOVUPS      64(BX)(CX*8), Z4
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z5
+	VANDNPS      Z4, Z5, Z4
+	VMAXPD       Z2, Z4, Z2
+	VMOVUPS      Z2, Z2
+	VMOVUPS      128(BX)(CX*8), Z4
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z5
+	VANDNPS      Z4, Z5, Z4
+	VMAXPD       Z3, Z4, Z3
+	VMOVUPS      Z3, Z3
+	VMOVUPS      192(BX)(CX*8), Z4
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z5
+	VANDNPS      Z4, Z5, Z4
+	VMAXPD       Z0, Z4, Z0
+	VMOVUPS      Z0, Z0
+	ADDQ         $+32, CX
+	CMPQ         CX, DI
+	JL           run1396
+
+run1396Done:
+	CMPQ CX, R8
+	JGE  vector1397Done
+
+vector1397:
+	MOVQ         88(AX), DI
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	VMOVUPS      (BX)(CX*8), Z4
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z5
+	VANDNPS      Z4, Z5, Z4
+	VMAXPD       Z1, Z4, Z1
+	VMOVUPS      Z1, Z1
+	ADDQ         $+8, CX
+	CMPQ         CX, R8
+	JL           vector1397
+
+vector1397Done:
+	TESTQ        R9, R9
+	JZ           tailDone1398
+	VMOVUPD.Z    (BX)(CX*8), K1, Z4
+	VBROADCASTSD bits8000000000000000<>+0(SB), Z5
+	VANDNPS      Z4, Z5, Z4
+	VMAXPD       Z1, Z4, Z1
+	VMOVUPS      Z1, Z1
+
+tailDone1398:
+	VMAXPD     Z1, Z2, Z1
+	VMAXPD     Z3, Z0, Z0
+	VMAXPD     Z1, Z0, Z0
+	VSHUFF64X2 $0x4e, Z0, Z0, Z1
+	VMAXPD     Z0, Z1, Z0
+	VSHUFF64X2 $0xb1, Z0, Z0, Z1
+	VMAXPD     Z0, Z1, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VMAXPD     Z0, Z1, Z0
+	VMOVSD     X0, (DX)
+	ADDQ       8(AX), DX
+	ADDQ       24(AX), BX
 
 done:
 	VZEROUPPER
@@ -39133,9 +41263,9 @@ TEXT ·avx512Float64dotColsVV(SB), NOSPLIT, $0-8
 	KMOVW CX, K1
 	XORQ  CX, CX
 	CMPQ  CX, R8
-	JGE   run1363Done
+	JGE   run1399Done
 
-run1363:
+run1399:
 	MOVQ         BX, R11
 	MOVQ         SI, R12
 	MOVQ         64(AX), R13
@@ -39184,13 +41314,13 @@ runRow:
 	VMOVUPS     Z0, 192(DX)(CX*8)
 	ADDQ        $+32, CX
 	CMPQ        CX, R8
-	JL          run1363
+	JL          run1399
 
-run1363Done:
+run1399Done:
 	CMPQ CX, R9
-	JGE  vector1364Done
+	JGE  vector1400Done
 
-vector1364:
+vector1400:
 	MOVQ         BX, R8
 	MOVQ         SI, R11
 	MOVQ         64(AX), R12
@@ -39212,11 +41342,11 @@ vectorRow:
 	VMOVUPS     Z0, (DX)(CX*8)
 	ADDQ        $+8, CX
 	CMPQ        CX, R9
-	JL          vector1364
+	JL          vector1400
 
-vector1364Done:
+vector1400Done:
 	TESTQ        R10, R10
-	JZ           tailDone1365
+	JZ           tailDone1401
 	MOVQ         SI, SI
 	MOVQ         64(AX), R8
 	VBROADCASTSD bits0<>+0(SB), Z0
@@ -39236,7 +41366,7 @@ tailRow:
 	VADDPD      Z1, Z0, Z0
 	VMOVUPD     Z0, K1, (DX)(CX*8)
 
-tailDone1365:
+tailDone1401:
 	VZEROUPPER
 	RET
 
@@ -39259,9 +41389,9 @@ TEXT ·avx512Float64dotColsVS(SB), NOSPLIT, $0-8
 	KMOVW CX, K1
 	XORQ  CX, CX
 	CMPQ  CX, R8
-	JGE   run1366Done
+	JGE   run1402Done
 
-run1366:
+run1402:
 	MOVQ         BX, R11
 	MOVQ         SI, R12
 	MOVQ         64(AX), R13
@@ -39307,13 +41437,13 @@ runRow:
 	VMOVUPS      Z0, 192(DX)(CX*8)
 	ADDQ         $+32, CX
 	CMPQ         CX, R8
-	JL           run1366
+	JL           run1402
 
-run1366Done:
+run1402Done:
 	CMPQ CX, R9
-	JGE  vector1367Done
+	JGE  vector1403Done
 
-vector1367:
+vector1403:
 	MOVQ         BX, R8
 	MOVQ         SI, R11
 	MOVQ         64(AX), R12
@@ -39335,11 +41465,11 @@ vectorRow:
 	VMOVUPS      Z0, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, R9
-	JL           vector1367
+	JL           vector1403
 
-vector1367Done:
+vector1403Done:
 	TESTQ        R10, R10
-	JZ           tailDone1368
+	JZ           tailDone1404
 	MOVQ         SI, SI
 	MOVQ         64(AX), R8
 	VBROADCASTSD bits0<>+0(SB), Z0
@@ -39359,87 +41489,88 @@ tailRow:
 	VADDPD       Z1, Z0, Z0
 	VMOVUPD      Z0, K1, (DX)(CX*8)
 
-tailDone1368:
+tailDone1404:
 	VZEROUPPER
 	RET
 
 // func avx512Float64tile1(c *byte)
 // Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·avx512Float64tile1(SB), NOSPLIT, $0-8
-	MOVQ         c+0(FP), AX
+	MOVQ    c+0(FP), AX
+	MOVQ    $+0, DX
+	CMPQ    64(AX), $+1
+	CMOVQGT 24(AX), DX
+	MOVQ    $+0, BX
+	CMPQ    64(AX), $+2
+	CMOVQGT 24(AX), BX
+	ADDQ    DX, BX
+	MOVQ    $+0, SI
+	CMPQ    64(AX), $+3
+	CMOVQGT 24(AX), SI
+	ADDQ    BX, SI
+	MOVQ    $+0, DI
+	CMPQ    64(AX), $+4
+	CMOVQGT 24(AX), DI
+	ADDQ    SI, DI
+	MOVQ    $+0, R8
+	CMPQ    64(AX), $+5
+	CMOVQGT 24(AX), R8
+	ADDQ    DI, R8
+	MOVQ    104(AX), R9
+	MOVQ    $+0, R10
+	MOVQ    80(AX), R11
+	MOVQ    88(AX), R12
+	MOVQ    40(AX), R13
+
+block:
 	MOVQ         16(AX), CX
-	MOVQ         (AX), DX
+	MOVQ         (AX), R14
+	LEAQ         (R14)(R10*8), R14
 	VBROADCASTSD bits0<>+0(SB), Z0
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, BX
-	MOVQ         24(AX), SI
-	CMPQ         64(AX), $+1
-	CMOVQGT      SI, BX
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z1
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, SI
-	MOVQ         24(AX), DI
-	CMPQ         64(AX), $+2
-	CMOVQGT      DI, SI
-	ADDQ         BX, SI
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z2
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, DI
-	MOVQ         24(AX), R8
-	CMPQ         64(AX), $+3
-	CMOVQGT      R8, DI
-	ADDQ         SI, DI
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z3
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R8
-	MOVQ         24(AX), R9
-	CMPQ         64(AX), $+4
-	CMOVQGT      R9, R8
-	ADDQ         DI, R8
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z4
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R9
-	MOVQ         24(AX), R10
-	CMPQ         64(AX), $+5
-	CMOVQGT      R10, R9
-	ADDQ         R8, R9
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z5
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         32(AX), DX
-	MOVQ         96(AX), R10
-	MOVQ         80(AX), R11
-	MOVQ         104(AX), R12
-	MOVQ         40(AX), R13
-	MOVQ         88(AX), R14
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
+	MOVQ         32(AX), R14
+	LEAQ         (R14)(R10*8), R14
+	MOVQ         96(AX), R15
 
 step:
 	PREFETCHT1   (R11)
-	ADDQ         R14, R11
-	VMOVUPS      (DX), Z6
-	PREFETCHT0   512(DX)
+	ADDQ         R12, R11
+	VMOVUPS      (R14), Z6
+	PREFETCHT0   512(R14)
 	VBROADCASTSD (CX), Z7
 	VFMADD231PD  Z6, Z7, Z0
-	VBROADCASTSD (CX)(BX*1), Z7
+	VBROADCASTSD (CX)(DX*1), Z7
 	VFMADD231PD  Z6, Z7, Z1
-	VBROADCASTSD (CX)(SI*1), Z7
+	VBROADCASTSD (CX)(BX*1), Z7
 	VFMADD231PD  Z6, Z7, Z2
-	VBROADCASTSD (CX)(DI*1), Z7
+	VBROADCASTSD (CX)(SI*1), Z7
 	VFMADD231PD  Z6, Z7, Z3
-	VBROADCASTSD (CX)(R8*1), Z7
+	VBROADCASTSD (CX)(DI*1), Z7
 	VFMADD231PD  Z6, Z7, Z4
-	VBROADCASTSD (CX)(R9*1), Z7
+	VBROADCASTSD (CX)(R8*1), Z7
 	VFMADD231PD  Z6, Z7, Z5
-	ADDQ         R12, CX
-	ADDQ         R13, DX
-	DECQ         R10
+	ADDQ         R9, CX
+	ADDQ         R13, R14
+	DECQ         R15
 	JG           step
 	MOVQ         (AX), CX
+	LEAQ         (CX)(R10*8), CX
 	CMPB         112(AX), $0x00
 	JNE          accumulate
 	VMOVUPS      Z0, (CX)
@@ -39507,91 +41638,95 @@ accumulate:
 	JLE     done
 
 done:
+	ADDQ $+8, R10
+	CMPQ R10, 72(AX)
+	JL   block
 	VZEROUPPER
 	RET
 
 // func avx512Float64tile1Partial(c *byte)
 // Requires: AVX, AVX512F, BMI2, CMOV, MMX+
 TEXT ·avx512Float64tile1Partial(SB), NOSPLIT, $0-8
-	MOVQ         c+0(FP), AX
-	MOVQ         72(AX), CX
-	SUBQ         $+0, CX
-	MOVQ         $-1, DX
-	BZHIQ        CX, DX, DX
-	KMOVW        DX, K1
+	MOVQ    c+0(FP), AX
+	MOVQ    72(AX), CX
+	SUBQ    $+0, CX
+	MOVQ    $-1, DX
+	BZHIQ   CX, DX, DX
+	KMOVW   DX, K1
+	MOVQ    $+0, DX
+	CMPQ    64(AX), $+1
+	CMOVQGT 24(AX), DX
+	MOVQ    $+0, BX
+	CMPQ    64(AX), $+2
+	CMOVQGT 24(AX), BX
+	ADDQ    DX, BX
+	MOVQ    $+0, SI
+	CMPQ    64(AX), $+3
+	CMOVQGT 24(AX), SI
+	ADDQ    BX, SI
+	MOVQ    $+0, DI
+	CMPQ    64(AX), $+4
+	CMOVQGT 24(AX), DI
+	ADDQ    SI, DI
+	MOVQ    $+0, R8
+	CMPQ    64(AX), $+5
+	CMOVQGT 24(AX), R8
+	ADDQ    DI, R8
+	MOVQ    104(AX), R9
+	MOVQ    $+0, R10
+	MOVQ    80(AX), R11
+	MOVQ    88(AX), R12
+	MOVQ    40(AX), R13
+
+block:
 	MOVQ         16(AX), CX
-	MOVQ         (AX), DX
+	MOVQ         (AX), R14
+	LEAQ         (R14)(R10*8), R14
 	VBROADCASTSD bits0<>+0(SB), Z0
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, BX
-	MOVQ         24(AX), SI
-	CMPQ         64(AX), $+1
-	CMOVQGT      SI, BX
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z1
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, SI
-	MOVQ         24(AX), DI
-	CMPQ         64(AX), $+2
-	CMOVQGT      DI, SI
-	ADDQ         BX, SI
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z2
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, DI
-	MOVQ         24(AX), R8
-	CMPQ         64(AX), $+3
-	CMOVQGT      R8, DI
-	ADDQ         SI, DI
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z3
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R8
-	MOVQ         24(AX), R9
-	CMPQ         64(AX), $+4
-	CMOVQGT      R9, R8
-	ADDQ         DI, R8
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z4
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R9
-	MOVQ         24(AX), R10
-	CMPQ         64(AX), $+5
-	CMOVQGT      R10, R9
-	ADDQ         R8, R9
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z5
-	PREFETCHT0   (DX)
-	ADDQ         8(AX), DX
-	MOVQ         32(AX), DX
-	MOVQ         96(AX), R10
-	MOVQ         80(AX), R11
-	MOVQ         104(AX), R12
-	MOVQ         40(AX), R13
-	MOVQ         88(AX), R14
+	PREFETCHT0   (R14)
+	ADDQ         8(AX), R14
+	MOVQ         32(AX), R14
+	LEAQ         (R14)(R10*8), R14
+	MOVQ         96(AX), R15
 
 step:
 	PREFETCHT1   (R11)
-	ADDQ         R14, R11
-	VMOVUPD.Z    (DX), K1, Z6
-	PREFETCHT0   512(DX)
+	ADDQ         R12, R11
+	VMOVUPD.Z    (R14), K1, Z6
+	PREFETCHT0   512(R14)
 	VBROADCASTSD (CX), Z7
 	VFMADD231PD  Z6, Z7, Z0
-	VBROADCASTSD (CX)(BX*1), Z7
+	VBROADCASTSD (CX)(DX*1), Z7
 	VFMADD231PD  Z6, Z7, Z1
-	VBROADCASTSD (CX)(SI*1), Z7
+	VBROADCASTSD (CX)(BX*1), Z7
 	VFMADD231PD  Z6, Z7, Z2
-	VBROADCASTSD (CX)(DI*1), Z7
+	VBROADCASTSD (CX)(SI*1), Z7
 	VFMADD231PD  Z6, Z7, Z3
-	VBROADCASTSD (CX)(R8*1), Z7
+	VBROADCASTSD (CX)(DI*1), Z7
 	VFMADD231PD  Z6, Z7, Z4
-	VBROADCASTSD (CX)(R9*1), Z7
+	VBROADCASTSD (CX)(R8*1), Z7
 	VFMADD231PD  Z6, Z7, Z5
-	ADDQ         R12, CX
-	ADDQ         R13, DX
-	DECQ         R10
+	ADDQ         R9, CX
+	ADDQ         R13, R14
+	DECQ         R15
 	JG           step
 	MOVQ         (AX), CX
+	LEAQ         (CX)(R10*8), CX
 	CMPB         112(AX), $0x00
 	JNE          accumulate
 	VMOVUPD      Z0, K1, (CX)
@@ -39659,106 +41794,110 @@ accumulate:
 	JLE       done
 
 done:
+	ADDQ $+8, R10
+	CMPQ R10, 72(AX)
+	JL   block
 	VZEROUPPER
 	RET
 
 // func avx512Float64tile2(c *byte)
 // Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·avx512Float64tile2(SB), NOSPLIT, $0-8
-	MOVQ         c+0(FP), AX
+	MOVQ    c+0(FP), AX
+	MOVQ    $+0, DX
+	CMPQ    64(AX), $+1
+	CMOVQGT 24(AX), DX
+	MOVQ    $+0, BX
+	CMPQ    64(AX), $+2
+	CMOVQGT 24(AX), BX
+	ADDQ    DX, BX
+	MOVQ    $+0, SI
+	CMPQ    64(AX), $+3
+	CMOVQGT 24(AX), SI
+	ADDQ    BX, SI
+	MOVQ    $+0, DI
+	CMPQ    64(AX), $+4
+	CMOVQGT 24(AX), DI
+	ADDQ    SI, DI
+	MOVQ    $+0, R8
+	CMPQ    64(AX), $+5
+	CMOVQGT 24(AX), R8
+	ADDQ    DI, R8
+	MOVQ    104(AX), R9
+	MOVQ    $+0, R10
+	MOVQ    80(AX), R11
+	MOVQ    88(AX), R12
+	MOVQ    40(AX), R13
+
+block:
 	MOVQ         16(AX), CX
-	MOVQ         (AX), DX
+	MOVQ         (AX), R14
+	LEAQ         (R14)(R10*8), R14
 	VBROADCASTSD bits0<>+0(SB), Z0
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z1
-	PREFETCHT0   64(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, BX
-	MOVQ         24(AX), SI
-	CMPQ         64(AX), $+1
-	CMOVQGT      SI, BX
+	PREFETCHT0   64(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z2
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z3
-	PREFETCHT0   64(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, SI
-	MOVQ         24(AX), DI
-	CMPQ         64(AX), $+2
-	CMOVQGT      DI, SI
-	ADDQ         BX, SI
+	PREFETCHT0   64(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z4
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z5
-	PREFETCHT0   64(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, DI
-	MOVQ         24(AX), R8
-	CMPQ         64(AX), $+3
-	CMOVQGT      R8, DI
-	ADDQ         SI, DI
+	PREFETCHT0   64(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z6
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z7
-	PREFETCHT0   64(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R8
-	MOVQ         24(AX), R9
-	CMPQ         64(AX), $+4
-	CMOVQGT      R9, R8
-	ADDQ         DI, R8
+	PREFETCHT0   64(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z8
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z9
-	PREFETCHT0   64(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R9
-	MOVQ         24(AX), R10
-	CMPQ         64(AX), $+5
-	CMOVQGT      R10, R9
-	ADDQ         R8, R9
+	PREFETCHT0   64(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z10
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z11
-	PREFETCHT0   64(DX)
-	ADDQ         8(AX), DX
-	MOVQ         32(AX), DX
-	MOVQ         96(AX), R10
-	MOVQ         80(AX), R11
-	MOVQ         104(AX), R12
-	MOVQ         40(AX), R13
-	MOVQ         88(AX), R14
+	PREFETCHT0   64(R14)
+	ADDQ         8(AX), R14
+	MOVQ         32(AX), R14
+	LEAQ         (R14)(R10*8), R14
+	MOVQ         96(AX), R15
 
 step:
 	PREFETCHT1   (R11)
-	ADDQ         R14, R11
-	VMOVUPS      (DX), Z12
-	PREFETCHT0   1024(DX)
-	VMOVUPS      64(DX), Z13
-	PREFETCHT0   1088(DX)
+	ADDQ         R12, R11
+	VMOVUPS      (R14), Z12
+	PREFETCHT0   1024(R14)
+	VMOVUPS      64(R14), Z13
+	PREFETCHT0   1088(R14)
 	VBROADCASTSD (CX), Z14
 	VFMADD231PD  Z12, Z14, Z0
 	VFMADD231PD  Z13, Z14, Z1
-	VBROADCASTSD (CX)(BX*1), Z14
+	VBROADCASTSD (CX)(DX*1), Z14
 	VFMADD231PD  Z12, Z14, Z2
 	VFMADD231PD  Z13, Z14, Z3
-	VBROADCASTSD (CX)(SI*1), Z14
+	VBROADCASTSD (CX)(BX*1), Z14
 	VFMADD231PD  Z12, Z14, Z4
 	VFMADD231PD  Z13, Z14, Z5
-	VBROADCASTSD (CX)(DI*1), Z14
+	VBROADCASTSD (CX)(SI*1), Z14
 	VFMADD231PD  Z12, Z14, Z6
 	VFMADD231PD  Z13, Z14, Z7
-	VBROADCASTSD (CX)(R8*1), Z14
+	VBROADCASTSD (CX)(DI*1), Z14
 	VFMADD231PD  Z12, Z14, Z8
 	VFMADD231PD  Z13, Z14, Z9
-	VBROADCASTSD (CX)(R9*1), Z14
+	VBROADCASTSD (CX)(R8*1), Z14
 	VFMADD231PD  Z12, Z14, Z10
 	VFMADD231PD  Z13, Z14, Z11
-	ADDQ         R12, CX
-	ADDQ         R13, DX
-	DECQ         R10
+	ADDQ         R9, CX
+	ADDQ         R13, R14
+	DECQ         R15
 	JG           step
 	MOVQ         (AX), CX
+	LEAQ         (CX)(R10*8), CX
 	CMPB         112(AX), $0x00
 	JNE          accumulate
 	VMOVUPS      Z0, (CX)
@@ -39850,111 +41989,115 @@ accumulate:
 	JLE     done
 
 done:
+	ADDQ $+16, R10
+	CMPQ R10, 72(AX)
+	JL   block
 	VZEROUPPER
 	RET
 
 // func avx512Float64tile2Partial(c *byte)
 // Requires: AVX, AVX512F, BMI2, CMOV, MMX+
 TEXT ·avx512Float64tile2Partial(SB), NOSPLIT, $0-8
-	MOVQ         c+0(FP), AX
-	MOVQ         72(AX), CX
-	SUBQ         $+8, CX
-	MOVQ         $-1, DX
-	BZHIQ        CX, DX, DX
-	KMOVW        DX, K1
+	MOVQ    c+0(FP), AX
+	MOVQ    72(AX), CX
+	SUBQ    $+8, CX
+	MOVQ    $-1, DX
+	BZHIQ   CX, DX, DX
+	KMOVW   DX, K1
+	MOVQ    $+0, DX
+	CMPQ    64(AX), $+1
+	CMOVQGT 24(AX), DX
+	MOVQ    $+0, BX
+	CMPQ    64(AX), $+2
+	CMOVQGT 24(AX), BX
+	ADDQ    DX, BX
+	MOVQ    $+0, SI
+	CMPQ    64(AX), $+3
+	CMOVQGT 24(AX), SI
+	ADDQ    BX, SI
+	MOVQ    $+0, DI
+	CMPQ    64(AX), $+4
+	CMOVQGT 24(AX), DI
+	ADDQ    SI, DI
+	MOVQ    $+0, R8
+	CMPQ    64(AX), $+5
+	CMOVQGT 24(AX), R8
+	ADDQ    DI, R8
+	MOVQ    104(AX), R9
+	MOVQ    $+0, R10
+	MOVQ    80(AX), R11
+	MOVQ    88(AX), R12
+	MOVQ    40(AX), R13
+
+block:
 	MOVQ         16(AX), CX
-	MOVQ         (AX), DX
+	MOVQ         (AX), R14
+	LEAQ         (R14)(R10*8), R14
 	VBROADCASTSD bits0<>+0(SB), Z0
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z1
-	PREFETCHT0   64(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, BX
-	MOVQ         24(AX), SI
-	CMPQ         64(AX), $+1
-	CMOVQGT      SI, BX
+	PREFETCHT0   64(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z2
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z3
-	PREFETCHT0   64(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, SI
-	MOVQ         24(AX), DI
-	CMPQ         64(AX), $+2
-	CMOVQGT      DI, SI
-	ADDQ         BX, SI
+	PREFETCHT0   64(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z4
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z5
-	PREFETCHT0   64(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, DI
-	MOVQ         24(AX), R8
-	CMPQ         64(AX), $+3
-	CMOVQGT      R8, DI
-	ADDQ         SI, DI
+	PREFETCHT0   64(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z6
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z7
-	PREFETCHT0   64(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R8
-	MOVQ         24(AX), R9
-	CMPQ         64(AX), $+4
-	CMOVQGT      R9, R8
-	ADDQ         DI, R8
+	PREFETCHT0   64(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z8
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z9
-	PREFETCHT0   64(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R9
-	MOVQ         24(AX), R10
-	CMPQ         64(AX), $+5
-	CMOVQGT      R10, R9
-	ADDQ         R8, R9
+	PREFETCHT0   64(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z10
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z11
-	PREFETCHT0   64(DX)
-	ADDQ         8(AX), DX
-	MOVQ         32(AX), DX
-	MOVQ         96(AX), R10
-	MOVQ         80(AX), R11
-	MOVQ         104(AX), R12
-	MOVQ         40(AX), R13
-	MOVQ         88(AX), R14
+	PREFETCHT0   64(R14)
+	ADDQ         8(AX), R14
+	MOVQ         32(AX), R14
+	LEAQ         (R14)(R10*8), R14
+	MOVQ         96(AX), R15
 
 step:
 	PREFETCHT1   (R11)
-	ADDQ         R14, R11
-	VMOVUPS      (DX), Z12
-	PREFETCHT0   1024(DX)
-	VMOVUPD.Z    64(DX), K1, Z13
-	PREFETCHT0   1088(DX)
+	ADDQ         R12, R11
+	VMOVUPS      (R14), Z12
+	PREFETCHT0   1024(R14)
+	VMOVUPD.Z    64(R14), K1, Z13
+	PREFETCHT0   1088(R14)
 	VBROADCASTSD (CX), Z14
 	VFMADD231PD  Z12, Z14, Z0
 	VFMADD231PD  Z13, Z14, Z1
-	VBROADCASTSD (CX)(BX*1), Z14
+	VBROADCASTSD (CX)(DX*1), Z14
 	VFMADD231PD  Z12, Z14, Z2
 	VFMADD231PD  Z13, Z14, Z3
-	VBROADCASTSD (CX)(SI*1), Z14
+	VBROADCASTSD (CX)(BX*1), Z14
 	VFMADD231PD  Z12, Z14, Z4
 	VFMADD231PD  Z13, Z14, Z5
-	VBROADCASTSD (CX)(DI*1), Z14
+	VBROADCASTSD (CX)(SI*1), Z14
 	VFMADD231PD  Z12, Z14, Z6
 	VFMADD231PD  Z13, Z14, Z7
-	VBROADCASTSD (CX)(R8*1), Z14
+	VBROADCASTSD (CX)(DI*1), Z14
 	VFMADD231PD  Z12, Z14, Z8
 	VFMADD231PD  Z13, Z14, Z9
-	VBROADCASTSD (CX)(R9*1), Z14
+	VBROADCASTSD (CX)(R8*1), Z14
 	VFMADD231PD  Z12, Z14, Z10
 	VFMADD231PD  Z13, Z14, Z11
-	ADDQ         R12, CX
-	ADDQ         R13, DX
-	DECQ         R10
+	ADDQ         R9, CX
+	ADDQ         R13, R14
+	DECQ         R15
 	JG           step
 	MOVQ         (AX), CX
+	LEAQ         (CX)(R10*8), CX
 	CMPB         112(AX), $0x00
 	JNE          accumulate
 	VMOVUPS      Z0, (CX)
@@ -40046,126 +42189,130 @@ accumulate:
 	JLE       done
 
 done:
+	ADDQ $+16, R10
+	CMPQ R10, 72(AX)
+	JL   block
 	VZEROUPPER
 	RET
 
 // func avx512Float64tile3(c *byte)
 // Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·avx512Float64tile3(SB), NOSPLIT, $0-8
-	MOVQ         c+0(FP), AX
+	MOVQ    c+0(FP), AX
+	MOVQ    $+0, DX
+	CMPQ    64(AX), $+1
+	CMOVQGT 24(AX), DX
+	MOVQ    $+0, BX
+	CMPQ    64(AX), $+2
+	CMOVQGT 24(AX), BX
+	ADDQ    DX, BX
+	MOVQ    $+0, SI
+	CMPQ    64(AX), $+3
+	CMOVQGT 24(AX), SI
+	ADDQ    BX, SI
+	MOVQ    $+0, DI
+	CMPQ    64(AX), $+4
+	CMOVQGT 24(AX), DI
+	ADDQ    SI, DI
+	MOVQ    $+0, R8
+	CMPQ    64(AX), $+5
+	CMOVQGT 24(AX), R8
+	ADDQ    DI, R8
+	MOVQ    104(AX), R9
+	MOVQ    $+0, R10
+	MOVQ    80(AX), R11
+	MOVQ    88(AX), R12
+	MOVQ    40(AX), R13
+
+block:
 	MOVQ         16(AX), CX
-	MOVQ         (AX), DX
+	MOVQ         (AX), R14
+	LEAQ         (R14)(R10*8), R14
 	VBROADCASTSD bits0<>+0(SB), Z0
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z1
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSD bits0<>+0(SB), Z2
-	PREFETCHT0   128(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, BX
-	MOVQ         24(AX), SI
-	CMPQ         64(AX), $+1
-	CMOVQGT      SI, BX
+	PREFETCHT0   128(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z3
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z4
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSD bits0<>+0(SB), Z5
-	PREFETCHT0   128(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, SI
-	MOVQ         24(AX), DI
-	CMPQ         64(AX), $+2
-	CMOVQGT      DI, SI
-	ADDQ         BX, SI
+	PREFETCHT0   128(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z6
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z7
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSD bits0<>+0(SB), Z8
-	PREFETCHT0   128(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, DI
-	MOVQ         24(AX), R8
-	CMPQ         64(AX), $+3
-	CMOVQGT      R8, DI
-	ADDQ         SI, DI
+	PREFETCHT0   128(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z9
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z10
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSD bits0<>+0(SB), Z11
-	PREFETCHT0   128(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R8
-	MOVQ         24(AX), R9
-	CMPQ         64(AX), $+4
-	CMOVQGT      R9, R8
-	ADDQ         DI, R8
+	PREFETCHT0   128(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z12
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z13
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSD bits0<>+0(SB), Z14
-	PREFETCHT0   128(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R9
-	MOVQ         24(AX), R10
-	CMPQ         64(AX), $+5
-	CMOVQGT      R10, R9
-	ADDQ         R8, R9
+	PREFETCHT0   128(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z15
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z16
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSD bits0<>+0(SB), Z17
-	PREFETCHT0   128(DX)
-	ADDQ         8(AX), DX
-	MOVQ         32(AX), DX
-	MOVQ         96(AX), R10
-	MOVQ         80(AX), R11
-	MOVQ         104(AX), R12
-	MOVQ         40(AX), R13
-	MOVQ         88(AX), R14
+	PREFETCHT0   128(R14)
+	ADDQ         8(AX), R14
+	MOVQ         32(AX), R14
+	LEAQ         (R14)(R10*8), R14
+	MOVQ         96(AX), R15
 
 step:
 	PREFETCHT1   (R11)
-	ADDQ         R14, R11
-	VMOVUPS      (DX), Z18
-	PREFETCHT0   1536(DX)
-	VMOVUPS      64(DX), Z19
-	PREFETCHT0   1600(DX)
-	VMOVUPS      128(DX), Z20
-	PREFETCHT0   1664(DX)
+	ADDQ         R12, R11
+	VMOVUPS      (R14), Z18
+	PREFETCHT0   1536(R14)
+	VMOVUPS      64(R14), Z19
+	PREFETCHT0   1600(R14)
+	VMOVUPS      128(R14), Z20
+	PREFETCHT0   1664(R14)
 	VBROADCASTSD (CX), Z21
 	VFMADD231PD  Z18, Z21, Z0
 	VFMADD231PD  Z19, Z21, Z1
 	VFMADD231PD  Z20, Z21, Z2
-	VBROADCASTSD (CX)(BX*1), Z21
+	VBROADCASTSD (CX)(DX*1), Z21
 	VFMADD231PD  Z18, Z21, Z3
 	VFMADD231PD  Z19, Z21, Z4
 	VFMADD231PD  Z20, Z21, Z5
-	VBROADCASTSD (CX)(SI*1), Z21
+	VBROADCASTSD (CX)(BX*1), Z21
 	VFMADD231PD  Z18, Z21, Z6
 	VFMADD231PD  Z19, Z21, Z7
 	VFMADD231PD  Z20, Z21, Z8
-	VBROADCASTSD (CX)(DI*1), Z21
+	VBROADCASTSD (CX)(SI*1), Z21
 	VFMADD231PD  Z18, Z21, Z9
 	VFMADD231PD  Z19, Z21, Z10
 	VFMADD231PD  Z20, Z21, Z11
-	VBROADCASTSD (CX)(R8*1), Z21
+	VBROADCASTSD (CX)(DI*1), Z21
 	VFMADD231PD  Z18, Z21, Z12
 	VFMADD231PD  Z19, Z21, Z13
 	VFMADD231PD  Z20, Z21, Z14
-	VBROADCASTSD (CX)(R9*1), Z21
+	VBROADCASTSD (CX)(R8*1), Z21
 	VFMADD231PD  Z18, Z21, Z15
 	VFMADD231PD  Z19, Z21, Z16
 	VFMADD231PD  Z20, Z21, Z17
-	ADDQ         R12, CX
-	ADDQ         R13, DX
-	DECQ         R10
+	ADDQ         R9, CX
+	ADDQ         R13, R14
+	DECQ         R15
 	JG           step
 	MOVQ         (AX), CX
+	LEAQ         (CX)(R10*8), CX
 	CMPB         112(AX), $0x00
 	JNE          accumulate
 	VMOVUPS      Z0, (CX)
@@ -40281,131 +42428,135 @@ accumulate:
 	JLE     done
 
 done:
+	ADDQ $+24, R10
+	CMPQ R10, 72(AX)
+	JL   block
 	VZEROUPPER
 	RET
 
 // func avx512Float64tile3Partial(c *byte)
 // Requires: AVX, AVX512F, BMI2, CMOV, MMX+
 TEXT ·avx512Float64tile3Partial(SB), NOSPLIT, $0-8
-	MOVQ         c+0(FP), AX
-	MOVQ         72(AX), CX
-	SUBQ         $+16, CX
-	MOVQ         $-1, DX
-	BZHIQ        CX, DX, DX
-	KMOVW        DX, K1
+	MOVQ    c+0(FP), AX
+	MOVQ    72(AX), CX
+	SUBQ    $+16, CX
+	MOVQ    $-1, DX
+	BZHIQ   CX, DX, DX
+	KMOVW   DX, K1
+	MOVQ    $+0, DX
+	CMPQ    64(AX), $+1
+	CMOVQGT 24(AX), DX
+	MOVQ    $+0, BX
+	CMPQ    64(AX), $+2
+	CMOVQGT 24(AX), BX
+	ADDQ    DX, BX
+	MOVQ    $+0, SI
+	CMPQ    64(AX), $+3
+	CMOVQGT 24(AX), SI
+	ADDQ    BX, SI
+	MOVQ    $+0, DI
+	CMPQ    64(AX), $+4
+	CMOVQGT 24(AX), DI
+	ADDQ    SI, DI
+	MOVQ    $+0, R8
+	CMPQ    64(AX), $+5
+	CMOVQGT 24(AX), R8
+	ADDQ    DI, R8
+	MOVQ    104(AX), R9
+	MOVQ    $+0, R10
+	MOVQ    80(AX), R11
+	MOVQ    88(AX), R12
+	MOVQ    40(AX), R13
+
+block:
 	MOVQ         16(AX), CX
-	MOVQ         (AX), DX
+	MOVQ         (AX), R14
+	LEAQ         (R14)(R10*8), R14
 	VBROADCASTSD bits0<>+0(SB), Z0
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z1
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSD bits0<>+0(SB), Z2
-	PREFETCHT0   128(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, BX
-	MOVQ         24(AX), SI
-	CMPQ         64(AX), $+1
-	CMOVQGT      SI, BX
+	PREFETCHT0   128(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z3
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z4
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSD bits0<>+0(SB), Z5
-	PREFETCHT0   128(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, SI
-	MOVQ         24(AX), DI
-	CMPQ         64(AX), $+2
-	CMOVQGT      DI, SI
-	ADDQ         BX, SI
+	PREFETCHT0   128(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z6
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z7
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSD bits0<>+0(SB), Z8
-	PREFETCHT0   128(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, DI
-	MOVQ         24(AX), R8
-	CMPQ         64(AX), $+3
-	CMOVQGT      R8, DI
-	ADDQ         SI, DI
+	PREFETCHT0   128(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z9
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z10
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSD bits0<>+0(SB), Z11
-	PREFETCHT0   128(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R8
-	MOVQ         24(AX), R9
-	CMPQ         64(AX), $+4
-	CMOVQGT      R9, R8
-	ADDQ         DI, R8
+	PREFETCHT0   128(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z12
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z13
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSD bits0<>+0(SB), Z14
-	PREFETCHT0   128(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R9
-	MOVQ         24(AX), R10
-	CMPQ         64(AX), $+5
-	CMOVQGT      R10, R9
-	ADDQ         R8, R9
+	PREFETCHT0   128(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z15
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z16
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSD bits0<>+0(SB), Z17
-	PREFETCHT0   128(DX)
-	ADDQ         8(AX), DX
-	MOVQ         32(AX), DX
-	MOVQ         96(AX), R10
-	MOVQ         80(AX), R11
-	MOVQ         104(AX), R12
-	MOVQ         40(AX), R13
-	MOVQ         88(AX), R14
+	PREFETCHT0   128(R14)
+	ADDQ         8(AX), R14
+	MOVQ         32(AX), R14
+	LEAQ         (R14)(R10*8), R14
+	MOVQ         96(AX), R15
 
 step:
 	PREFETCHT1   (R11)
-	ADDQ         R14, R11
-	VMOVUPS      (DX), Z18
-	PREFETCHT0   1536(DX)
-	VMOVUPS      64(DX), Z19
-	PREFETCHT0   1600(DX)
-	VMOVUPD.Z    128(DX), K1, Z20
-	PREFETCHT0   1664(DX)
+	ADDQ         R12, R11
+	VMOVUPS      (R14), Z18
+	PREFETCHT0   1536(R14)
+	VMOVUPS      64(R14), Z19
+	PREFETCHT0   1600(R14)
+	VMOVUPD.Z    128(R14), K1, Z20
+	PREFETCHT0   1664(R14)
 	VBROADCASTSD (CX), Z21
 	VFMADD231PD  Z18, Z21, Z0
 	VFMADD231PD  Z19, Z21, Z1
 	VFMADD231PD  Z20, Z21, Z2
-	VBROADCASTSD (CX)(BX*1), Z21
+	VBROADCASTSD (CX)(DX*1), Z21
 	VFMADD231PD  Z18, Z21, Z3
 	VFMADD231PD  Z19, Z21, Z4
 	VFMADD231PD  Z20, Z21, Z5
-	VBROADCASTSD (CX)(SI*1), Z21
+	VBROADCASTSD (CX)(BX*1), Z21
 	VFMADD231PD  Z18, Z21, Z6
 	VFMADD231PD  Z19, Z21, Z7
 	VFMADD231PD  Z20, Z21, Z8
-	VBROADCASTSD (CX)(DI*1), Z21
+	VBROADCASTSD (CX)(SI*1), Z21
 	VFMADD231PD  Z18, Z21, Z9
 	VFMADD231PD  Z19, Z21, Z10
 	VFMADD231PD  Z20, Z21, Z11
-	VBROADCASTSD (CX)(R8*1), Z21
+	VBROADCASTSD (CX)(DI*1), Z21
 	VFMADD231PD  Z18, Z21, Z12
 	VFMADD231PD  Z19, Z21, Z13
 	VFMADD231PD  Z20, Z21, Z14
-	VBROADCASTSD (CX)(R9*1), Z21
+	VBROADCASTSD (CX)(R8*1), Z21
 	VFMADD231PD  Z18, Z21, Z15
 	VFMADD231PD  Z19, Z21, Z16
 	VFMADD231PD  Z20, Z21, Z17
-	ADDQ         R12, CX
-	ADDQ         R13, DX
-	DECQ         R10
+	ADDQ         R9, CX
+	ADDQ         R13, R14
+	DECQ         R15
 	JG           step
 	MOVQ         (AX), CX
+	LEAQ         (CX)(R10*8), CX
 	CMPB         112(AX), $0x00
 	JNE          accumulate
 	VMOVUPS      Z0, (CX)
@@ -40521,146 +42672,150 @@ accumulate:
 	JLE       done
 
 done:
+	ADDQ $+24, R10
+	CMPQ R10, 72(AX)
+	JL   block
 	VZEROUPPER
 	RET
 
 // func avx512Float64tile4(c *byte)
 // Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·avx512Float64tile4(SB), NOSPLIT, $0-8
-	MOVQ         c+0(FP), AX
+	MOVQ    c+0(FP), AX
+	MOVQ    $+0, DX
+	CMPQ    64(AX), $+1
+	CMOVQGT 24(AX), DX
+	MOVQ    $+0, BX
+	CMPQ    64(AX), $+2
+	CMOVQGT 24(AX), BX
+	ADDQ    DX, BX
+	MOVQ    $+0, SI
+	CMPQ    64(AX), $+3
+	CMOVQGT 24(AX), SI
+	ADDQ    BX, SI
+	MOVQ    $+0, DI
+	CMPQ    64(AX), $+4
+	CMOVQGT 24(AX), DI
+	ADDQ    SI, DI
+	MOVQ    $+0, R8
+	CMPQ    64(AX), $+5
+	CMOVQGT 24(AX), R8
+	ADDQ    DI, R8
+	MOVQ    104(AX), R9
+	MOVQ    $+0, R10
+	MOVQ    80(AX), R11
+	MOVQ    88(AX), R12
+	MOVQ    40(AX), R13
+
+block:
 	MOVQ         16(AX), CX
-	MOVQ         (AX), DX
+	MOVQ         (AX), R14
+	LEAQ         (R14)(R10*8), R14
 	VBROADCASTSD bits0<>+0(SB), Z0
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z1
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSD bits0<>+0(SB), Z2
-	PREFETCHT0   128(DX)
+	PREFETCHT0   128(R14)
 	VBROADCASTSD bits0<>+0(SB), Z3
-	PREFETCHT0   192(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, BX
-	MOVQ         24(AX), SI
-	CMPQ         64(AX), $+1
-	CMOVQGT      SI, BX
+	PREFETCHT0   192(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z4
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z5
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSD bits0<>+0(SB), Z6
-	PREFETCHT0   128(DX)
+	PREFETCHT0   128(R14)
 	VBROADCASTSD bits0<>+0(SB), Z7
-	PREFETCHT0   192(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, SI
-	MOVQ         24(AX), DI
-	CMPQ         64(AX), $+2
-	CMOVQGT      DI, SI
-	ADDQ         BX, SI
+	PREFETCHT0   192(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z8
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z9
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSD bits0<>+0(SB), Z10
-	PREFETCHT0   128(DX)
+	PREFETCHT0   128(R14)
 	VBROADCASTSD bits0<>+0(SB), Z11
-	PREFETCHT0   192(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, DI
-	MOVQ         24(AX), R8
-	CMPQ         64(AX), $+3
-	CMOVQGT      R8, DI
-	ADDQ         SI, DI
+	PREFETCHT0   192(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z12
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z13
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSD bits0<>+0(SB), Z14
-	PREFETCHT0   128(DX)
+	PREFETCHT0   128(R14)
 	VBROADCASTSD bits0<>+0(SB), Z15
-	PREFETCHT0   192(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R8
-	MOVQ         24(AX), R9
-	CMPQ         64(AX), $+4
-	CMOVQGT      R9, R8
-	ADDQ         DI, R8
+	PREFETCHT0   192(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z16
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z17
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSD bits0<>+0(SB), Z18
-	PREFETCHT0   128(DX)
+	PREFETCHT0   128(R14)
 	VBROADCASTSD bits0<>+0(SB), Z19
-	PREFETCHT0   192(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R9
-	MOVQ         24(AX), R10
-	CMPQ         64(AX), $+5
-	CMOVQGT      R10, R9
-	ADDQ         R8, R9
+	PREFETCHT0   192(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z20
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z21
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSD bits0<>+0(SB), Z22
-	PREFETCHT0   128(DX)
+	PREFETCHT0   128(R14)
 	VBROADCASTSD bits0<>+0(SB), Z23
-	PREFETCHT0   192(DX)
-	ADDQ         8(AX), DX
-	MOVQ         32(AX), DX
-	MOVQ         96(AX), R10
-	MOVQ         80(AX), R11
-	MOVQ         104(AX), R12
-	MOVQ         40(AX), R13
-	MOVQ         88(AX), R14
+	PREFETCHT0   192(R14)
+	ADDQ         8(AX), R14
+	MOVQ         32(AX), R14
+	LEAQ         (R14)(R10*8), R14
+	MOVQ         96(AX), R15
 
 step:
 	PREFETCHT1   (R11)
-	ADDQ         R14, R11
-	VMOVUPS      (DX), Z24
-	PREFETCHT0   2048(DX)
-	VMOVUPS      64(DX), Z25
-	PREFETCHT0   2112(DX)
-	VMOVUPS      128(DX), Z26
-	PREFETCHT0   2176(DX)
-	VMOVUPS      192(DX), Z27
-	PREFETCHT0   2240(DX)
+	ADDQ         R12, R11
+	VMOVUPS      (R14), Z24
+	PREFETCHT0   2048(R14)
+	VMOVUPS      64(R14), Z25
+	PREFETCHT0   2112(R14)
+	VMOVUPS      128(R14), Z26
+	PREFETCHT0   2176(R14)
+	VMOVUPS      192(R14), Z27
+	PREFETCHT0   2240(R14)
 	VBROADCASTSD (CX), Z28
 	VFMADD231PD  Z24, Z28, Z0
 	VFMADD231PD  Z25, Z28, Z1
 	VFMADD231PD  Z26, Z28, Z2
 	VFMADD231PD  Z27, Z28, Z3
-	VBROADCASTSD (CX)(BX*1), Z28
+	VBROADCASTSD (CX)(DX*1), Z28
 	VFMADD231PD  Z24, Z28, Z4
 	VFMADD231PD  Z25, Z28, Z5
 	VFMADD231PD  Z26, Z28, Z6
 	VFMADD231PD  Z27, Z28, Z7
-	VBROADCASTSD (CX)(SI*1), Z28
+	VBROADCASTSD (CX)(BX*1), Z28
 	VFMADD231PD  Z24, Z28, Z8
 	VFMADD231PD  Z25, Z28, Z9
 	VFMADD231PD  Z26, Z28, Z10
 	VFMADD231PD  Z27, Z28, Z11
-	VBROADCASTSD (CX)(DI*1), Z28
+	VBROADCASTSD (CX)(SI*1), Z28
 	VFMADD231PD  Z24, Z28, Z12
 	VFMADD231PD  Z25, Z28, Z13
 	VFMADD231PD  Z26, Z28, Z14
 	VFMADD231PD  Z27, Z28, Z15
-	VBROADCASTSD (CX)(R8*1), Z28
+	VBROADCASTSD (CX)(DI*1), Z28
 	VFMADD231PD  Z24, Z28, Z16
 	VFMADD231PD  Z25, Z28, Z17
 	VFMADD231PD  Z26, Z28, Z18
 	VFMADD231PD  Z27, Z28, Z19
-	VBROADCASTSD (CX)(R9*1), Z28
+	VBROADCASTSD (CX)(R8*1), Z28
 	VFMADD231PD  Z24, Z28, Z20
 	VFMADD231PD  Z25, Z28, Z21
 	VFMADD231PD  Z26, Z28, Z22
 	VFMADD231PD  Z27, Z28, Z23
-	ADDQ         R12, CX
-	ADDQ         R13, DX
-	DECQ         R10
+	ADDQ         R9, CX
+	ADDQ         R13, R14
+	DECQ         R15
 	JG           step
 	MOVQ         (AX), CX
+	LEAQ         (CX)(R10*8), CX
 	CMPB         112(AX), $0x00
 	JNE          accumulate
 	VMOVUPS      Z0, (CX)
@@ -40800,151 +42955,155 @@ accumulate:
 	JLE     done
 
 done:
+	ADDQ $+32, R10
+	CMPQ R10, 72(AX)
+	JL   block
 	VZEROUPPER
 	RET
 
 // func avx512Float64tile4Partial(c *byte)
 // Requires: AVX, AVX512F, BMI2, CMOV, MMX+
 TEXT ·avx512Float64tile4Partial(SB), NOSPLIT, $0-8
-	MOVQ         c+0(FP), AX
-	MOVQ         72(AX), CX
-	SUBQ         $+24, CX
-	MOVQ         $-1, DX
-	BZHIQ        CX, DX, DX
-	KMOVW        DX, K1
+	MOVQ    c+0(FP), AX
+	MOVQ    72(AX), CX
+	SUBQ    $+24, CX
+	MOVQ    $-1, DX
+	BZHIQ   CX, DX, DX
+	KMOVW   DX, K1
+	MOVQ    $+0, DX
+	CMPQ    64(AX), $+1
+	CMOVQGT 24(AX), DX
+	MOVQ    $+0, BX
+	CMPQ    64(AX), $+2
+	CMOVQGT 24(AX), BX
+	ADDQ    DX, BX
+	MOVQ    $+0, SI
+	CMPQ    64(AX), $+3
+	CMOVQGT 24(AX), SI
+	ADDQ    BX, SI
+	MOVQ    $+0, DI
+	CMPQ    64(AX), $+4
+	CMOVQGT 24(AX), DI
+	ADDQ    SI, DI
+	MOVQ    $+0, R8
+	CMPQ    64(AX), $+5
+	CMOVQGT 24(AX), R8
+	ADDQ    DI, R8
+	MOVQ    104(AX), R9
+	MOVQ    $+0, R10
+	MOVQ    80(AX), R11
+	MOVQ    88(AX), R12
+	MOVQ    40(AX), R13
+
+block:
 	MOVQ         16(AX), CX
-	MOVQ         (AX), DX
+	MOVQ         (AX), R14
+	LEAQ         (R14)(R10*8), R14
 	VBROADCASTSD bits0<>+0(SB), Z0
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z1
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSD bits0<>+0(SB), Z2
-	PREFETCHT0   128(DX)
+	PREFETCHT0   128(R14)
 	VBROADCASTSD bits0<>+0(SB), Z3
-	PREFETCHT0   192(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, BX
-	MOVQ         24(AX), SI
-	CMPQ         64(AX), $+1
-	CMOVQGT      SI, BX
+	PREFETCHT0   192(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z4
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z5
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSD bits0<>+0(SB), Z6
-	PREFETCHT0   128(DX)
+	PREFETCHT0   128(R14)
 	VBROADCASTSD bits0<>+0(SB), Z7
-	PREFETCHT0   192(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, SI
-	MOVQ         24(AX), DI
-	CMPQ         64(AX), $+2
-	CMOVQGT      DI, SI
-	ADDQ         BX, SI
+	PREFETCHT0   192(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z8
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z9
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSD bits0<>+0(SB), Z10
-	PREFETCHT0   128(DX)
+	PREFETCHT0   128(R14)
 	VBROADCASTSD bits0<>+0(SB), Z11
-	PREFETCHT0   192(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, DI
-	MOVQ         24(AX), R8
-	CMPQ         64(AX), $+3
-	CMOVQGT      R8, DI
-	ADDQ         SI, DI
+	PREFETCHT0   192(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z12
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z13
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSD bits0<>+0(SB), Z14
-	PREFETCHT0   128(DX)
+	PREFETCHT0   128(R14)
 	VBROADCASTSD bits0<>+0(SB), Z15
-	PREFETCHT0   192(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R8
-	MOVQ         24(AX), R9
-	CMPQ         64(AX), $+4
-	CMOVQGT      R9, R8
-	ADDQ         DI, R8
+	PREFETCHT0   192(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z16
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z17
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSD bits0<>+0(SB), Z18
-	PREFETCHT0   128(DX)
+	PREFETCHT0   128(R14)
 	VBROADCASTSD bits0<>+0(SB), Z19
-	PREFETCHT0   192(DX)
-	ADDQ         8(AX), DX
-	MOVQ         $+0, R9
-	MOVQ         24(AX), R10
-	CMPQ         64(AX), $+5
-	CMOVQGT      R10, R9
-	ADDQ         R8, R9
+	PREFETCHT0   192(R14)
+	ADDQ         8(AX), R14
 	VBROADCASTSD bits0<>+0(SB), Z20
-	PREFETCHT0   (DX)
+	PREFETCHT0   (R14)
 	VBROADCASTSD bits0<>+0(SB), Z21
-	PREFETCHT0   64(DX)
+	PREFETCHT0   64(R14)
 	VBROADCASTSD bits0<>+0(SB), Z22
-	PREFETCHT0   128(DX)
+	PREFETCHT0   128(R14)
 	VBROADCASTSD bits0<>+0(SB), Z23
-	PREFETCHT0   192(DX)
-	ADDQ         8(AX), DX
-	MOVQ         32(AX), DX
-	MOVQ         96(AX), R10
-	MOVQ         80(AX), R11
-	MOVQ         104(AX), R12
-	MOVQ         40(AX), R13
-	MOVQ         88(AX), R14
+	PREFETCHT0   192(R14)
+	ADDQ         8(AX), R14
+	MOVQ         32(AX), R14
+	LEAQ         (R14)(R10*8), R14
+	MOVQ         96(AX), R15
 
 step:
 	PREFETCHT1   (R11)
-	ADDQ         R14, R11
-	VMOVUPS      (DX), Z24
-	PREFETCHT0   2048(DX)
-	VMOVUPS      64(DX), Z25
-	PREFETCHT0   2112(DX)
-	VMOVUPS      128(DX), Z26
-	PREFETCHT0   2176(DX)
-	VMOVUPD.Z    192(DX), K1, Z27
-	PREFETCHT0   2240(DX)
+	ADDQ         R12, R11
+	VMOVUPS      (R14), Z24
+	PREFETCHT0   2048(R14)
+	VMOVUPS      64(R14), Z25
+	PREFETCHT0   2112(R14)
+	VMOVUPS      128(R14), Z26
+	PREFETCHT0   2176(R14)
+	VMOVUPD.Z    192(R14), K1, Z27
+	PREFETCHT0   2240(R14)
 	VBROADCASTSD (CX), Z28
 	VFMADD231PD  Z24, Z28, Z0
 	VFMADD231PD  Z25, Z28, Z1
 	VFMADD231PD  Z26, Z28, Z2
 	VFMADD231PD  Z27, Z28, Z3
-	VBROADCASTSD (CX)(BX*1), Z28
+	VBROADCASTSD (CX)(DX*1), Z28
 	VFMADD231PD  Z24, Z28, Z4
 	VFMADD231PD  Z25, Z28, Z5
 	VFMADD231PD  Z26, Z28, Z6
 	VFMADD231PD  Z27, Z28, Z7
-	VBROADCASTSD (CX)(SI*1), Z28
+	VBROADCASTSD (CX)(BX*1), Z28
 	VFMADD231PD  Z24, Z28, Z8
 	VFMADD231PD  Z25, Z28, Z9
 	VFMADD231PD  Z26, Z28, Z10
 	VFMADD231PD  Z27, Z28, Z11
-	VBROADCASTSD (CX)(DI*1), Z28
+	VBROADCASTSD (CX)(SI*1), Z28
 	VFMADD231PD  Z24, Z28, Z12
 	VFMADD231PD  Z25, Z28, Z13
 	VFMADD231PD  Z26, Z28, Z14
 	VFMADD231PD  Z27, Z28, Z15
-	VBROADCASTSD (CX)(R8*1), Z28
+	VBROADCASTSD (CX)(DI*1), Z28
 	VFMADD231PD  Z24, Z28, Z16
 	VFMADD231PD  Z25, Z28, Z17
 	VFMADD231PD  Z26, Z28, Z18
 	VFMADD231PD  Z27, Z28, Z19
-	VBROADCASTSD (CX)(R9*1), Z28
+	VBROADCASTSD (CX)(R8*1), Z28
 	VFMADD231PD  Z24, Z28, Z20
 	VFMADD231PD  Z25, Z28, Z21
 	VFMADD231PD  Z26, Z28, Z22
 	VFMADD231PD  Z27, Z28, Z23
-	ADDQ         R12, CX
-	ADDQ         R13, DX
-	DECQ         R10
+	ADDQ         R9, CX
+	ADDQ         R13, R14
+	DECQ         R15
 	JG           step
 	MOVQ         (AX), CX
+	LEAQ         (CX)(R10*8), CX
 	CMPB         112(AX), $0x00
 	JNE          accumulate
 	VMOVUPS      Z0, (CX)
@@ -41084,6 +43243,459 @@ accumulate:
 	JLE       done
 
 done:
+	ADDQ $+32, R10
+	CMPQ R10, 72(AX)
+	JL   block
+	VZEROUPPER
+	RET
+
+// func avx512Float64tilePacked(c *byte)
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·avx512Float64tilePacked(SB), NOSPLIT, $0-8
+	MOVQ    c+0(FP), AX
+	MOVQ    $+0, DX
+	CMPQ    64(AX), $+1
+	CMOVQGT 24(AX), DX
+	MOVQ    $+0, BX
+	CMPQ    64(AX), $+2
+	CMOVQGT 24(AX), BX
+	ADDQ    DX, BX
+	MOVQ    $+0, SI
+	CMPQ    64(AX), $+3
+	CMOVQGT 24(AX), SI
+	ADDQ    BX, SI
+	MOVQ    $+0, DI
+	CMPQ    64(AX), $+4
+	CMOVQGT 24(AX), DI
+	ADDQ    SI, DI
+	MOVQ    $+0, R8
+	CMPQ    64(AX), $+5
+	CMOVQGT 24(AX), R8
+	ADDQ    DI, R8
+	MOVQ    104(AX), R9
+	MOVQ    $+0, R10
+	MOVQ    32(AX), R11
+	IMUL3Q  $0x06, 24(AX), R12
+
+block:
+	MOVQ         16(AX), CX
+	MOVQ         (AX), R13
+	LEAQ         (R13)(R10*8), R13
+	VBROADCASTSD bits0<>+0(SB), Z0
+	PREFETCHT0   (R13)
+	VBROADCASTSD bits0<>+0(SB), Z1
+	PREFETCHT0   64(R13)
+	VBROADCASTSD bits0<>+0(SB), Z2
+	PREFETCHT0   128(R13)
+	VBROADCASTSD bits0<>+0(SB), Z3
+	PREFETCHT0   192(R13)
+	ADDQ         8(AX), R13
+	VBROADCASTSD bits0<>+0(SB), Z4
+	PREFETCHT0   (R13)
+	VBROADCASTSD bits0<>+0(SB), Z5
+	PREFETCHT0   64(R13)
+	VBROADCASTSD bits0<>+0(SB), Z6
+	PREFETCHT0   128(R13)
+	VBROADCASTSD bits0<>+0(SB), Z7
+	PREFETCHT0   192(R13)
+	ADDQ         8(AX), R13
+	VBROADCASTSD bits0<>+0(SB), Z8
+	PREFETCHT0   (R13)
+	VBROADCASTSD bits0<>+0(SB), Z9
+	PREFETCHT0   64(R13)
+	VBROADCASTSD bits0<>+0(SB), Z10
+	PREFETCHT0   128(R13)
+	VBROADCASTSD bits0<>+0(SB), Z11
+	PREFETCHT0   192(R13)
+	ADDQ         8(AX), R13
+	VBROADCASTSD bits0<>+0(SB), Z12
+	PREFETCHT0   (R13)
+	VBROADCASTSD bits0<>+0(SB), Z13
+	PREFETCHT0   64(R13)
+	VBROADCASTSD bits0<>+0(SB), Z14
+	PREFETCHT0   128(R13)
+	VBROADCASTSD bits0<>+0(SB), Z15
+	PREFETCHT0   192(R13)
+	ADDQ         8(AX), R13
+	VBROADCASTSD bits0<>+0(SB), Z16
+	PREFETCHT0   (R13)
+	VBROADCASTSD bits0<>+0(SB), Z17
+	PREFETCHT0   64(R13)
+	VBROADCASTSD bits0<>+0(SB), Z18
+	PREFETCHT0   128(R13)
+	VBROADCASTSD bits0<>+0(SB), Z19
+	PREFETCHT0   192(R13)
+	ADDQ         8(AX), R13
+	VBROADCASTSD bits0<>+0(SB), Z20
+	PREFETCHT0   (R13)
+	VBROADCASTSD bits0<>+0(SB), Z21
+	PREFETCHT0   64(R13)
+	VBROADCASTSD bits0<>+0(SB), Z22
+	PREFETCHT0   128(R13)
+	VBROADCASTSD bits0<>+0(SB), Z23
+	PREFETCHT0   192(R13)
+	ADDQ         8(AX), R13
+	MOVQ         96(AX), R13
+	JMP          test1406
+
+steps1405:
+	PREFETCHT1   (CX)(R12*1)
+	VMOVUPS      (R11), Z24
+	PREFETCHT0   2048(R11)
+	VMOVUPS      64(R11), Z25
+	PREFETCHT0   2112(R11)
+	VMOVUPS      128(R11), Z26
+	PREFETCHT0   2176(R11)
+	VMOVUPS      192(R11), Z27
+	PREFETCHT0   2240(R11)
+	VBROADCASTSD (CX), Z28
+	VFMADD231PD  Z24, Z28, Z0
+	VFMADD231PD  Z25, Z28, Z1
+	VFMADD231PD  Z26, Z28, Z2
+	VFMADD231PD  Z27, Z28, Z3
+	VBROADCASTSD (CX)(DX*1), Z28
+	VFMADD231PD  Z24, Z28, Z4
+	VFMADD231PD  Z25, Z28, Z5
+	VFMADD231PD  Z26, Z28, Z6
+	VFMADD231PD  Z27, Z28, Z7
+	VBROADCASTSD (CX)(BX*1), Z28
+	VFMADD231PD  Z24, Z28, Z8
+	VFMADD231PD  Z25, Z28, Z9
+	VFMADD231PD  Z26, Z28, Z10
+	VFMADD231PD  Z27, Z28, Z11
+	VBROADCASTSD (CX)(SI*1), Z28
+	VFMADD231PD  Z24, Z28, Z12
+	VFMADD231PD  Z25, Z28, Z13
+	VFMADD231PD  Z26, Z28, Z14
+	VFMADD231PD  Z27, Z28, Z15
+	VBROADCASTSD (CX)(DI*1), Z28
+	VFMADD231PD  Z24, Z28, Z16
+	VFMADD231PD  Z25, Z28, Z17
+	VFMADD231PD  Z26, Z28, Z18
+	VFMADD231PD  Z27, Z28, Z19
+	VBROADCASTSD (CX)(R8*1), Z28
+	VFMADD231PD  Z24, Z28, Z20
+	VFMADD231PD  Z25, Z28, Z21
+	VFMADD231PD  Z26, Z28, Z22
+	VFMADD231PD  Z27, Z28, Z23
+	ADDQ         R9, CX
+	VMOVUPS      256(R11), Z24
+	PREFETCHT0   2304(R11)
+	VMOVUPS      320(R11), Z25
+	PREFETCHT0   2368(R11)
+	VMOVUPS      384(R11), Z26
+	PREFETCHT0   2432(R11)
+	VMOVUPS      448(R11), Z27
+	PREFETCHT0   2496(R11)
+	VBROADCASTSD (CX), Z28
+	VFMADD231PD  Z24, Z28, Z0
+	VFMADD231PD  Z25, Z28, Z1
+	VFMADD231PD  Z26, Z28, Z2
+	VFMADD231PD  Z27, Z28, Z3
+	VBROADCASTSD (CX)(DX*1), Z28
+	VFMADD231PD  Z24, Z28, Z4
+	VFMADD231PD  Z25, Z28, Z5
+	VFMADD231PD  Z26, Z28, Z6
+	VFMADD231PD  Z27, Z28, Z7
+	VBROADCASTSD (CX)(BX*1), Z28
+	VFMADD231PD  Z24, Z28, Z8
+	VFMADD231PD  Z25, Z28, Z9
+	VFMADD231PD  Z26, Z28, Z10
+	VFMADD231PD  Z27, Z28, Z11
+	VBROADCASTSD (CX)(SI*1), Z28
+	VFMADD231PD  Z24, Z28, Z12
+	VFMADD231PD  Z25, Z28, Z13
+	VFMADD231PD  Z26, Z28, Z14
+	VFMADD231PD  Z27, Z28, Z15
+	VBROADCASTSD (CX)(DI*1), Z28
+	VFMADD231PD  Z24, Z28, Z16
+	VFMADD231PD  Z25, Z28, Z17
+	VFMADD231PD  Z26, Z28, Z18
+	VFMADD231PD  Z27, Z28, Z19
+	VBROADCASTSD (CX)(R8*1), Z28
+	VFMADD231PD  Z24, Z28, Z20
+	VFMADD231PD  Z25, Z28, Z21
+	VFMADD231PD  Z26, Z28, Z22
+	VFMADD231PD  Z27, Z28, Z23
+	ADDQ         R9, CX
+	VMOVUPS      512(R11), Z24
+	PREFETCHT0   2560(R11)
+	VMOVUPS      576(R11), Z25
+	PREFETCHT0   2624(R11)
+	VMOVUPS      640(R11), Z26
+	PREFETCHT0   2688(R11)
+	VMOVUPS      704(R11), Z27
+	PREFETCHT0   2752(R11)
+	VBROADCASTSD (CX), Z28
+	VFMADD231PD  Z24, Z28, Z0
+	VFMADD231PD  Z25, Z28, Z1
+	VFMADD231PD  Z26, Z28, Z2
+	VFMADD231PD  Z27, Z28, Z3
+	VBROADCASTSD (CX)(DX*1), Z28
+	VFMADD231PD  Z24, Z28, Z4
+	VFMADD231PD  Z25, Z28, Z5
+	VFMADD231PD  Z26, Z28, Z6
+	VFMADD231PD  Z27, Z28, Z7
+	VBROADCASTSD (CX)(BX*1), Z28
+	VFMADD231PD  Z24, Z28, Z8
+	VFMADD231PD  Z25, Z28, Z9
+	VFMADD231PD  Z26, Z28, Z10
+	VFMADD231PD  Z27, Z28, Z11
+	VBROADCASTSD (CX)(SI*1), Z28
+	VFMADD231PD  Z24, Z28, Z12
+	VFMADD231PD  Z25, Z28, Z13
+	VFMADD231PD  Z26, Z28, Z14
+	VFMADD231PD  Z27, Z28, Z15
+	VBROADCASTSD (CX)(DI*1), Z28
+	VFMADD231PD  Z24, Z28, Z16
+	VFMADD231PD  Z25, Z28, Z17
+	VFMADD231PD  Z26, Z28, Z18
+	VFMADD231PD  Z27, Z28, Z19
+	VBROADCASTSD (CX)(R8*1), Z28
+	VFMADD231PD  Z24, Z28, Z20
+	VFMADD231PD  Z25, Z28, Z21
+	VFMADD231PD  Z26, Z28, Z22
+	VFMADD231PD  Z27, Z28, Z23
+	ADDQ         R9, CX
+	VMOVUPS      768(R11), Z24
+	PREFETCHT0   2816(R11)
+	VMOVUPS      832(R11), Z25
+	PREFETCHT0   2880(R11)
+	VMOVUPS      896(R11), Z26
+	PREFETCHT0   2944(R11)
+	VMOVUPS      960(R11), Z27
+	PREFETCHT0   3008(R11)
+	VBROADCASTSD (CX), Z28
+	VFMADD231PD  Z24, Z28, Z0
+	VFMADD231PD  Z25, Z28, Z1
+	VFMADD231PD  Z26, Z28, Z2
+	VFMADD231PD  Z27, Z28, Z3
+	VBROADCASTSD (CX)(DX*1), Z28
+	VFMADD231PD  Z24, Z28, Z4
+	VFMADD231PD  Z25, Z28, Z5
+	VFMADD231PD  Z26, Z28, Z6
+	VFMADD231PD  Z27, Z28, Z7
+	VBROADCASTSD (CX)(BX*1), Z28
+	VFMADD231PD  Z24, Z28, Z8
+	VFMADD231PD  Z25, Z28, Z9
+	VFMADD231PD  Z26, Z28, Z10
+	VFMADD231PD  Z27, Z28, Z11
+	VBROADCASTSD (CX)(SI*1), Z28
+	VFMADD231PD  Z24, Z28, Z12
+	VFMADD231PD  Z25, Z28, Z13
+	VFMADD231PD  Z26, Z28, Z14
+	VFMADD231PD  Z27, Z28, Z15
+	VBROADCASTSD (CX)(DI*1), Z28
+	VFMADD231PD  Z24, Z28, Z16
+	VFMADD231PD  Z25, Z28, Z17
+	VFMADD231PD  Z26, Z28, Z18
+	VFMADD231PD  Z27, Z28, Z19
+	VBROADCASTSD (CX)(R8*1), Z28
+	VFMADD231PD  Z24, Z28, Z20
+	VFMADD231PD  Z25, Z28, Z21
+	VFMADD231PD  Z26, Z28, Z22
+	VFMADD231PD  Z27, Z28, Z23
+	ADDQ         R9, CX
+	ADDQ         $+1024, R11
+
+test1406:
+	SUBQ $+4, R13
+	JGE  steps1405
+	ADDQ $+4, R13
+	JMP  test1408
+
+steps1407:
+	PREFETCHT1   (CX)(R12*1)
+	VMOVUPS      (R11), Z24
+	PREFETCHT0   2048(R11)
+	VMOVUPS      64(R11), Z25
+	PREFETCHT0   2112(R11)
+	VMOVUPS      128(R11), Z26
+	PREFETCHT0   2176(R11)
+	VMOVUPS      192(R11), Z27
+	PREFETCHT0   2240(R11)
+	VBROADCASTSD (CX), Z28
+	VFMADD231PD  Z24, Z28, Z0
+	VFMADD231PD  Z25, Z28, Z1
+	VFMADD231PD  Z26, Z28, Z2
+	VFMADD231PD  Z27, Z28, Z3
+	VBROADCASTSD (CX)(DX*1), Z28
+	VFMADD231PD  Z24, Z28, Z4
+	VFMADD231PD  Z25, Z28, Z5
+	VFMADD231PD  Z26, Z28, Z6
+	VFMADD231PD  Z27, Z28, Z7
+	VBROADCASTSD (CX)(BX*1), Z28
+	VFMADD231PD  Z24, Z28, Z8
+	VFMADD231PD  Z25, Z28, Z9
+	VFMADD231PD  Z26, Z28, Z10
+	VFMADD231PD  Z27, Z28, Z11
+	VBROADCASTSD (CX)(SI*1), Z28
+	VFMADD231PD  Z24, Z28, Z12
+	VFMADD231PD  Z25, Z28, Z13
+	VFMADD231PD  Z26, Z28, Z14
+	VFMADD231PD  Z27, Z28, Z15
+	VBROADCASTSD (CX)(DI*1), Z28
+	VFMADD231PD  Z24, Z28, Z16
+	VFMADD231PD  Z25, Z28, Z17
+	VFMADD231PD  Z26, Z28, Z18
+	VFMADD231PD  Z27, Z28, Z19
+	VBROADCASTSD (CX)(R8*1), Z28
+	VFMADD231PD  Z24, Z28, Z20
+	VFMADD231PD  Z25, Z28, Z21
+	VFMADD231PD  Z26, Z28, Z22
+	VFMADD231PD  Z27, Z28, Z23
+	ADDQ         R9, CX
+	ADDQ         $+256, R11
+
+test1408:
+	SUBQ    $+1, R13
+	JGE     steps1407
+	ADDQ    $+1, R13
+	ADDQ    24(AX), R12
+	MOVQ    (AX), CX
+	LEAQ    (CX)(R10*8), CX
+	CMPB    112(AX), $0x00
+	JNE     accumulate
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, 64(CX)
+	VMOVUPS Z2, 128(CX)
+	VMOVUPS Z3, 192(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+1
+	JLE     done
+	VMOVUPS Z4, (CX)
+	VMOVUPS Z5, 64(CX)
+	VMOVUPS Z6, 128(CX)
+	VMOVUPS Z7, 192(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+2
+	JLE     done
+	VMOVUPS Z8, (CX)
+	VMOVUPS Z9, 64(CX)
+	VMOVUPS Z10, 128(CX)
+	VMOVUPS Z11, 192(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+3
+	JLE     done
+	VMOVUPS Z12, (CX)
+	VMOVUPS Z13, 64(CX)
+	VMOVUPS Z14, 128(CX)
+	VMOVUPS Z15, 192(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+4
+	JLE     done
+	VMOVUPS Z16, (CX)
+	VMOVUPS Z17, 64(CX)
+	VMOVUPS Z18, 128(CX)
+	VMOVUPS Z19, 192(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+5
+	JLE     done
+	VMOVUPS Z20, (CX)
+	VMOVUPS Z21, 64(CX)
+	VMOVUPS Z22, 128(CX)
+	VMOVUPS Z23, 192(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+6
+	JLE     done
+	JMP     done
+
+accumulate:
+	VMOVUPS (CX), Z24
+	VADDPD  Z24, Z0, Z0
+	VMOVUPS Z0, (CX)
+	VMOVUPS 64(CX), Z0
+	VADDPD  Z0, Z1, Z0
+	VMOVUPS Z0, 64(CX)
+	VMOVUPS 128(CX), Z0
+	VADDPD  Z0, Z2, Z0
+	VMOVUPS Z0, 128(CX)
+	VMOVUPS 192(CX), Z0
+	VADDPD  Z0, Z3, Z0
+	VMOVUPS Z0, 192(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+1
+	JLE     done
+	VMOVUPS (CX), Z0
+	VADDPD  Z0, Z4, Z0
+	VMOVUPS Z0, (CX)
+	VMOVUPS 64(CX), Z0
+	VADDPD  Z0, Z5, Z0
+	VMOVUPS Z0, 64(CX)
+	VMOVUPS 128(CX), Z0
+	VADDPD  Z0, Z6, Z0
+	VMOVUPS Z0, 128(CX)
+	VMOVUPS 192(CX), Z0
+	VADDPD  Z0, Z7, Z0
+	VMOVUPS Z0, 192(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+2
+	JLE     done
+	VMOVUPS (CX), Z0
+	VADDPD  Z0, Z8, Z0
+	VMOVUPS Z0, (CX)
+	VMOVUPS 64(CX), Z0
+	VADDPD  Z0, Z9, Z0
+	VMOVUPS Z0, 64(CX)
+	VMOVUPS 128(CX), Z0
+	VADDPD  Z0, Z10, Z0
+	VMOVUPS Z0, 128(CX)
+	VMOVUPS 192(CX), Z0
+	VADDPD  Z0, Z11, Z0
+	VMOVUPS Z0, 192(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+3
+	JLE     done
+	VMOVUPS (CX), Z0
+	VADDPD  Z0, Z12, Z0
+	VMOVUPS Z0, (CX)
+	VMOVUPS 64(CX), Z0
+	VADDPD  Z0, Z13, Z0
+	VMOVUPS Z0, 64(CX)
+	VMOVUPS 128(CX), Z0
+	VADDPD  Z0, Z14, Z0
+	VMOVUPS Z0, 128(CX)
+	VMOVUPS 192(CX), Z0
+	VADDPD  Z0, Z15, Z0
+	VMOVUPS Z0, 192(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+4
+	JLE     done
+	VMOVUPS (CX), Z0
+	VADDPD  Z0, Z16, Z0
+	VMOVUPS Z0, (CX)
+	VMOVUPS 64(CX), Z0
+	VADDPD  Z0, Z17, Z0
+	VMOVUPS Z0, 64(CX)
+	VMOVUPS 128(CX), Z0
+	VADDPD  Z0, Z18, Z0
+	VMOVUPS Z0, 128(CX)
+	VMOVUPS 192(CX), Z0
+	VADDPD  Z0, Z19, Z0
+	VMOVUPS Z0, 192(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+5
+	JLE     done
+	VMOVUPS (CX), Z0
+	VADDPD  Z0, Z20, Z0
+	VMOVUPS Z0, (CX)
+	VMOVUPS 64(CX), Z0
+	VADDPD  Z0, Z21, Z0
+	VMOVUPS Z0, 64(CX)
+	VMOVUPS 128(CX), Z0
+	VADDPD  Z0, Z22, Z0
+	VMOVUPS Z0, 128(CX)
+	VMOVUPS 192(CX), Z0
+	VADDPD  Z0, Z23, Z0
+	VMOVUPS Z0, 192(CX)
+	ADDQ    8(AX), CX
+	CMPQ    64(AX), $+6
+	JLE     done
+
+done:
+	ADDQ $+32, R10
+	CMPQ R10, 72(AX)
+	JL   block
 	VZEROUPPER
 	RET
 
@@ -41109,9 +43721,9 @@ TEXT ·avx512Float64powVV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, R8
-	JGE  vector1369Done
+	JGE  vector1409Done
 
-vector1369:
+vector1409:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -41522,11 +44134,11 @@ vector1369:
 	VMOVUPS      Z1, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector1369
+	JL           vector1409
 
-vector1369Done:
+vector1409Done:
 	TESTQ        R9, R9
-	JZ           tailDone1370
+	JZ           tailDone1410
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
 	VMOVUPD.Z    (SI)(CX*8), K1, Z1
 	VBROADCASTSD bits8000000000000000<>+0(SB), Z2
@@ -41933,7 +44545,7 @@ vector1369Done:
 	VMOVUPD      Z0, K2, Z1
 	VMOVUPD      Z1, K1, (DX)(CX*8)
 
-tailDone1370:
+tailDone1410:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -42061,9 +44673,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (SI), Z0
 	CMPQ         CX, R8
-	JGE          vector1371Done
+	JGE          vector1411Done
 
-vector1371:
+vector1411:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -42473,11 +45085,11 @@ vector1371:
 	VMOVUPS      Z2, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector1371
+	JL           vector1411
 
-vector1371Done:
+vector1411Done:
 	TESTQ        R9, R9
-	JZ           tailDone1372
+	JZ           tailDone1412
 	VMOVUPD.Z    (BX)(CX*8), K1, Z1
 	VBROADCASTSD bits8000000000000000<>+0(SB), Z2
 	VANDNPS      Z1, Z2, Z2
@@ -42883,7 +45495,7 @@ vector1371Done:
 	VMOVUPD      Z0, K2, Z1
 	VMOVUPD      Z1, K1, (DX)(CX*8)
 
-tailDone1372:
+tailDone1412:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -42915,9 +45527,9 @@ row:
 	XORQ         CX, CX
 	VBROADCASTSD (BX), Z0
 	CMPQ         CX, R8
-	JGE          vector1373Done
+	JGE          vector1413Done
 
-vector1373:
+vector1413:
 	MOVQ         88(AX), R11
 	PREFETCHT1   (DI)
 	ADDQ         R11, DI
@@ -43327,11 +45939,11 @@ vector1373:
 	VMOVUPS      Z2, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, R8
-	JL           vector1373
+	JL           vector1413
 
-vector1373Done:
+vector1413Done:
 	TESTQ        R9, R9
-	JZ           tailDone1374
+	JZ           tailDone1414
 	VMOVUPD.Z    (SI)(CX*8), K1, Z1
 	VBROADCASTSD bits8000000000000000<>+0(SB), Z2
 	VANDNPS      Z0, Z2, Z2
@@ -43737,7 +46349,7 @@ vector1373Done:
 	VMOVUPD      Z0, K2, Z1
 	VMOVUPD      Z1, K1, (DX)(CX*8)
 
-tailDone1374:
+tailDone1414:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	ADDQ 40(AX), SI
@@ -43767,9 +46379,9 @@ TEXT ·avx512Float64sinV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector1375Done
+	JGE  vector1415Done
 
-vector1375:
+vector1415:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -43902,11 +46514,11 @@ vector1375:
 	VMOVUPS      Z1, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector1375
+	JL           vector1415
 
-vector1375Done:
+vector1415Done:
 	TESTQ        R8, R8
-	JZ           tailDone1376
+	JZ           tailDone1416
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
 	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -44035,7 +46647,7 @@ vector1375Done:
 	VMOVUPD      Z0, K2, Z1
 	VMOVUPD      Z1, K1, (DX)(CX*8)
 
-tailDone1376:
+tailDone1416:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -44112,9 +46724,9 @@ TEXT ·avx512Float64cosV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector1377Done
+	JGE  vector1417Done
 
-vector1377:
+vector1417:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -44246,11 +46858,11 @@ vector1377:
 	VMOVUPS      Z1, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector1377
+	JL           vector1417
 
-vector1377Done:
+vector1417Done:
 	TESTQ        R8, R8
-	JZ           tailDone1378
+	JZ           tailDone1418
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
 	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -44378,7 +46990,7 @@ vector1377Done:
 	VMOVUPD      Z0, K2, Z1
 	VMOVUPD      Z1, K1, (DX)(CX*8)
 
-tailDone1378:
+tailDone1418:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -44407,9 +47019,9 @@ TEXT ·avx512Float64asinV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector1379Done
+	JGE  vector1419Done
 
-vector1379:
+vector1419:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -44519,11 +47131,11 @@ vector1379:
 	VMOVUPS      Z0, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector1379
+	JL           vector1419
 
-vector1379Done:
+vector1419Done:
 	TESTQ        R8, R8
-	JZ           tailDone1380
+	JZ           tailDone1420
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
 	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -44629,7 +47241,7 @@ vector1379Done:
 	VXORPS       Z0, Z1, Z0
 	VMOVUPD      Z0, K1, (DX)(CX*8)
 
-tailDone1380:
+tailDone1420:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -44736,9 +47348,9 @@ TEXT ·avx512Float64acosV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector1381Done
+	JGE  vector1421Done
 
-vector1381:
+vector1421:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -44860,11 +47472,11 @@ vector1381:
 	VMOVUPS      Z1, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector1381
+	JL           vector1421
 
-vector1381Done:
+vector1421Done:
 	TESTQ        R8, R8
-	JZ           tailDone1382
+	JZ           tailDone1422
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
 	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -44982,7 +47594,7 @@ vector1381Done:
 	VMOVUPD      Z0, K2, Z1
 	VMOVUPD      Z1, K1, (DX)(CX*8)
 
-tailDone1382:
+tailDone1422:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -45017,9 +47629,9 @@ TEXT ·avx512Float64atanV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector1383Done
+	JGE  vector1423Done
 
-vector1383:
+vector1423:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -45128,11 +47740,11 @@ vector1383:
 	VMOVUPS      Z0, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector1383
+	JL           vector1423
 
-vector1383Done:
+vector1423Done:
 	TESTQ        R8, R8
-	JZ           tailDone1384
+	JZ           tailDone1424
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
 	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -45237,7 +47849,7 @@ vector1383Done:
 	VXORPS       Z0, Z1, Z0
 	VMOVUPD      Z0, K1, (DX)(CX*8)
 
-tailDone1384:
+tailDone1424:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -45338,9 +47950,9 @@ TEXT ·avx512Float64sinhV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector1385Done
+	JGE  vector1425Done
 
-vector1385:
+vector1425:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -45464,11 +48076,11 @@ vector1385:
 	VMOVUPS      Z0, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector1385
+	JL           vector1425
 
-vector1385Done:
+vector1425Done:
 	TESTQ        R8, R8
-	JZ           tailDone1386
+	JZ           tailDone1426
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
 	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -45588,7 +48200,7 @@ vector1385Done:
 	VXORPS       Z0, Z1, Z0
 	VMOVUPD      Z0, K1, (DX)(CX*8)
 
-tailDone1386:
+tailDone1426:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9
@@ -45629,9 +48241,9 @@ TEXT ·avx512Float64coshV(SB), NOSPLIT, $0-8
 row:
 	XORQ CX, CX
 	CMPQ CX, DI
-	JGE  vector1387Done
+	JGE  vector1427Done
 
-vector1387:
+vector1427:
 	MOVQ         88(AX), R10
 	PREFETCHT1   (SI)
 	ADDQ         R10, SI
@@ -45719,11 +48331,11 @@ vector1387:
 	VMOVUPS      Z0, (DX)(CX*8)
 	ADDQ         $+8, CX
 	CMPQ         CX, DI
-	JL           vector1387
+	JL           vector1427
 
-vector1387Done:
+vector1427Done:
 	TESTQ        R8, R8
-	JZ           tailDone1388
+	JZ           tailDone1428
 	VMOVUPD.Z    (BX)(CX*8), K1, Z0
 	VBROADCASTSD bits8000000000000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z0
@@ -45807,7 +48419,7 @@ vector1387Done:
 	VADDPD       Z1, Z0, Z0
 	VMOVUPD      Z0, K1, (DX)(CX*8)
 
-tailDone1388:
+tailDone1428:
 	ADDQ 8(AX), DX
 	ADDQ 24(AX), BX
 	DECQ R9

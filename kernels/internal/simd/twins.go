@@ -13,6 +13,7 @@ type twins interface {
 	mappingProducts(code op.Code, splat Splat) Func
 	completing(code op.Code, f Func) Func
 	dottingRows() Func
+	measuring() Func
 	dottingCols(splat Splat) Func
 	copying(splat Splat) Func
 	transposing() Func
@@ -20,7 +21,7 @@ type twins interface {
 	reducing(code op.Code) Func
 	scanning(code op.Code) Func
 	excluding(domain op.Domain) func(a Operand, rows, cols int) bool
-	tiling() Func
+	tiling(packed bool) Func
 }
 
 type typed[T op.Number] struct{}
@@ -245,6 +246,21 @@ func (typed[T]) reducing(code op.Code) Func {
 	}
 }
 
+func (typed[T]) measuring() Func {
+	abs := op.Func[T](op.Abs)
+	return func(c *Call) {
+		for i := range c.Rows {
+			var most T
+			for _, a := range row[T](c.A, i, c.Cols) {
+				if size := abs(a, 0); size > most {
+					most = size
+				}
+			}
+			row[T](c.Dst, i, 1)[0] = most
+		}
+	}
+}
+
 func (typed[T]) scanning(code op.Code) Func {
 	f := op.Func[T](code)
 	return func(c *Call) {
@@ -278,27 +294,38 @@ func (typed[T]) excluding(domain op.Domain) func(a Operand, rows, cols int) bool
 
 const twinTileCols = 32
 
-func (typed[T]) tiling() Func {
+func (typed[T]) tiling(packed bool) Func {
+	cell := op.TypeOf[T]().Size()
 	return func(c *Call) {
-		// Two rows at a time halve the loads of B. An odd last row is done twice.
-		for i := 0; i < c.Rows; i += 2 {
-			var sums [2][twinTileCols]T
-			pair := [2]int{i, min(i+1, c.Rows-1)}
-			for k := range c.Depth {
-				a0, a1 := *(*T)(c.A.At(pair[0], k*c.DepthStep).Ptr), *(*T)(c.A.At(pair[1], k*c.DepthStep).Ptr)
-				for j, b := range row[T](c.B, k, min(c.Cols, twinTileCols)) {
-					sums[0][j] += a0 * b
-					sums[1][j] += a1 * b
-				}
+		for j := 0; j < c.Cols; j += twinTileCols {
+			b := c.B.At(0, j*cell)
+			if packed {
+				b = c.B.At(j/twinTileCols*c.Depth, 0)
 			}
-			for r := pair[0]; r <= pair[1]; r++ {
-				dst := row[T](c.Dst, r, c.Cols)
-				for j := range dst {
-					if c.Accumulate {
-						sums[r-i][j] += dst[j]
-					}
-					dst[j] = sums[r-i][j]
+			tile[T](c, c.Dst.At(0, j*cell), b, min(c.Cols-j, twinTileCols))
+		}
+	}
+}
+
+func tile[T op.Number](c *Call, to, right Operand, cols int) {
+	// Two rows at a time halve the loads of B. An odd last row is done twice.
+	for i := 0; i < c.Rows; i += 2 {
+		var sums [2][twinTileCols]T
+		pair := [2]int{i, min(i+1, c.Rows-1)}
+		for k := range c.Depth {
+			a0, a1 := *(*T)(c.A.At(pair[0], k*c.DepthStep).Ptr), *(*T)(c.A.At(pair[1], k*c.DepthStep).Ptr)
+			for j, b := range row[T](right, k, min(cols, twinTileCols)) {
+				sums[0][j] += a0 * b
+				sums[1][j] += a1 * b
+			}
+		}
+		for r := pair[0]; r <= pair[1]; r++ {
+			dst := row[T](to, r, cols)
+			for j := range dst {
+				if c.Accumulate {
+					sums[r-i][j] += dst[j]
 				}
+				dst[j] = sums[r-i][j]
 			}
 		}
 	}
