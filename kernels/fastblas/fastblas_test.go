@@ -1,19 +1,16 @@
 package fastblas
 
 import (
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"reflect"
 	"slices"
-	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/blas/gonum"
 	"gonum.org/v1/gonum/blas/testblas"
-	"gonum.org/v1/gonum/mat"
 )
 
 var (
@@ -62,7 +59,7 @@ func agree[T float](t *testing.T, tolerance float64, ours, theirs suite[T]) {
 	for trial := range trials {
 		size := func() int { return pick(r, 1, 5, 24, 49, 97, 131, 200) }
 		if trial%4 == 1 { // gemv leaves more to gonum
-			size = func() int { return pick(r, 5, 131, 257, 401, 523) }
+			size = func() int { return pick(r, 5, 131, 257, 401, 727) }
 		}
 		m, n, k, alpha, beta := size(), size(), size(), pick[T](r, 0, 1, 1, -1, 0.5), pick[T](r, 0, 1, -2)
 		ld, spoil := max(m, n, k)+r.IntN(3), r.IntN(12)
@@ -146,39 +143,6 @@ func TestLongVectorsAgreeWithGonum(t *testing.T) {
 			ours, theirs := outcome(func() any { return f(Implementation{}) }), outcome(func() any { return f(gonum.Implementation{}) })
 			if !reflect.DeepEqual(ours, theirs) {
 				t.Errorf("trial %d: %s of %d × %d, with the increment %d, differs", trial, name, m, n, inc)
-			}
-		}
-	}
-}
-
-func BenchmarkGonum(b *testing.B) {
-	defer blas64.Use(blas64.Implementation())
-	for _, c := range []struct {
-		name  string
-		sizes []int
-		flops float64 // over n³
-		run   func(a, out *mat.Dense)
-	}{
-		{"Mul", []int{2, 4, 7, 8, 12, 16, 32, 64, 256, 1500}, 2, func(a, out *mat.Dense) { out.Mul(a, a) }},
-		{"MulVec", []int{8, 96, 256, 400, 2000}, 0, func(a, out *mat.Dense) { out.RowView(0).(*mat.VecDense).MulVec(a, a.RowView(1)) }},
-		{"MulVecT", []int{96, 256, 400, 2000}, 0, func(a, out *mat.Dense) { out.RowView(0).(*mat.VecDense).MulVec(a.T(), a.RowView(1)) }},
-		{"Cholesky", []int{16, 100, 300, 2000}, 1.0 / 3, func(a, _ *mat.Dense) {
-			new(mat.Cholesky).Factorize(mat.NewSymDense(a.RawMatrix().Rows, a.RawMatrix().Data))
-		}},
-		{"LU", []int{16, 100, 300, 2000}, 2.0 / 3, func(a, _ *mat.Dense) { new(mat.LU).Factorize(a) }},
-	} {
-		for _, n := range c.sizes {
-			a, out := mat.NewDense(n, n, nil), mat.NewDense(n, n, nil)
-			a.Apply(func(i, j int, _ float64) float64 { return 1 / float64(1+(i-j)*(i-j)) }, a)
-			for _, impl := range []blas.Float64{gonum.Implementation{}, Implementation{}} {
-				b.Run(fmt.Sprintf("%s/n=%d/blas=%s", c.name, n, strings.TrimSuffix(fmt.Sprintf("%T", impl), ".Implementation")), func(b *testing.B) {
-					for blas64.Use(impl); b.Loop(); {
-						c.run(a, out)
-					}
-					if c.flops > 0 {
-						b.ReportMetric(c.flops*float64(n*n*n)*float64(b.N)/float64(b.Elapsed()), "GFLOP/s")
-					}
-				})
 			}
 		}
 	}

@@ -85,7 +85,7 @@ type routines[T float] struct {
 	multiplier       *gemm.Multiplier
 	dotRows, dotCols simd.Func
 	addProducts      simd.Func
-	extremes         [2]simd.Func // the greatest and the least of each row
+	magnitudes       simd.Func
 	smallTrsm        trsmFunc[T]
 	vectorised       bool
 	scratch          sync.Pool
@@ -102,7 +102,7 @@ type scratch[T float] struct {
 func newRoutines[T float](smallTrsm trsmFunc[T]) *routines[T] {
 	level, t := isa.Best(), op.TypeOf[T]()
 	r := &routines[T]{dotRows: simd.DotRows(level, t), dotCols: simd.DotCols(level, t, 2), smallTrsm: smallTrsm, vectorised: level > isa.Portable}
-	r.addProducts, r.extremes = simd.MapProduct(level, op.Add, t, 2), [2]simd.Func{simd.ReduceRows(level, op.MaxLeft, t), simd.ReduceRows(level, op.MinLeft, t)}
+	r.addProducts, r.magnitudes = simd.MapProduct(level, op.Add, t, 2), simd.Magnitudes(level, t)
 	r.multiplier, r.scratch.New = gemm.New(level, t, &r.team), func() any { return new(scratch[T]) }
 	return r
 }

@@ -23,7 +23,7 @@ func (r *routines[T]) gemv(t blas.Transpose, alpha T, a view[T], x []T, beta T, 
 		return false
 	}
 	// Each task takes a run of y, so that no two write one cell.
-	workers := threads(a.rows * a.cols / 2)
+	workers := threads(a.rows * a.cols / 8) // a shorter job does not repay waking a thread
 	run := min(intmath.RoundUp(intmath.CeilDiv(meant.rows, workers), 32), scratchCells)
 	if run >= meant.rows { // without the cost of a job
 		r.multiplyVector(alpha, meant, x, beta, y)
@@ -49,7 +49,7 @@ func (r *routines[T]) multiplyVector(alpha T, a view[T], x []T, beta T, y []T) {
 
 // products sets sums to a @ x.
 func (r *routines[T]) products(call *simd.Call, sums []T, a view[T], x []T) {
-	const streams = 8 // rows that the hardware can follow at once
+	const streams = 6 // rows that the hardware can follow, and that fit one set of its cache
 	*call = simd.Call{Dst: vector(sums, 1), A: a.memory(), B: vector(x, 0), Rows: a.rows, Cols: a.cols, Ahead: uintptr(unsafe.Pointer(call))}
 	if !a.transposed {
 		r.dotRows(call)
@@ -63,23 +63,20 @@ func (r *routines[T]) products(call *simd.Call, sums []T, a view[T], x []T) {
 }
 
 // ger adds alpha * x @ y to a, for a column x and a row y. LU spends its panels here.
+// It uses one core: the caller reads the rows next, and fetching them from other
+// cores' caches can cost more than sharing the work saves.
 func (r *routines[T]) ger(alpha T, x, y, a view[T]) bool {
 	if !r.vectorised || alpha == 0 || !x.valid || !y.valid || !a.valid || a.cols > scratchCells {
 		return false
 	}
-	const rowCost = 128 // at least, in a product's multiplications
-	tasks := min(threads(a.rows*max(8*a.cols, rowCost)), intmath.CeilDiv(a.rows, leastRows))
-	r.team.Each(tasks, tasks, func(task int) {
-		s := r.scratch.Get().(*scratch[T])
-		defer r.scratch.Put(s)
-		for j, cell := range y.row(0) {
-			s.cells[j] = alpha * cell
-		}
-		first, end := a.rows*task/tasks, a.rows*(task+1)/tasks
-		to := a.memory().At(first, 0)
-		s.call = simd.Call{Dst: to, A: vector(s.cells[:], 0), B: x.memory().At(first, 0), C: to, Rows: end - first, Cols: a.cols, Ahead: uintptr(to.Ptr)}
-		r.addProducts(&s.call)
-	})
+	s := r.scratch.Get().(*scratch[T])
+	defer r.scratch.Put(s)
+	for j, cell := range y.row(0) {
+		s.cells[j] = alpha * cell
+	}
+	to := a.memory()
+	s.call = simd.Call{Dst: to, A: vector(s.cells[:], 0), B: x.memory(), C: to, Rows: a.rows, Cols: a.cols, Ahead: uintptr(to.Ptr)}
+	r.addProducts(&s.call)
 	return true
 }
 
@@ -88,20 +85,18 @@ func (r *routines[T]) ger(alpha T, x, y, a view[T]) bool {
 func (r *routines[T]) iamax(x []T) (place int, done bool) {
 	const run = 128
 	runs := len(x) / run
-	if !r.vectorised || runs == 0 || 2*(runs+1) > scratchCells || math.IsNaN(float64(x[0])) {
+	if !r.vectorised || runs == 0 || runs >= scratchCells || math.IsNaN(float64(x[0])) {
 		return 0, false
 	}
 	s := r.scratch.Get().(*scratch[T])
 	defer r.scratch.Put(s)
-	for i, f := range r.extremes {
-		s.call = simd.Call{Dst: vector(s.cells[i:], 2), A: vector(x, run), Rows: runs, Cols: run, Ahead: uintptr(unsafe.Pointer(s))}
-		f(&s.call)
-		s.call.Dst, s.call.A, s.call.Rows = s.call.Dst.At(runs, 0), vector(x[len(x)-run:], run), 1 // the last run overlaps
-		f(&s.call)
-	}
+	s.call = simd.Call{Dst: vector(s.cells[:], 1), A: vector(x, run), Rows: runs, Cols: run, Ahead: uintptr(unsafe.Pointer(s))}
+	r.magnitudes(&s.call)
+	s.call.Dst, s.call.A, s.call.Rows = s.call.Dst.At(runs, 0), vector(x[len(x)-run:], run), 1 // the last run overlaps
+	r.magnitudes(&s.call)
 	best, from := T(-1), 0
-	for i := range runs + 1 {
-		if size := max(s.cells[2*i], -s.cells[2*i+1]); size > best {
+	for i, size := range s.cells[:runs+1] {
+		if size > best {
 			best, from = size, min(i*run, len(x)-run)
 		}
 	}

@@ -50,8 +50,9 @@ func (m *Multiplier) pack(w *workspace, panels simd.Operand, b Matrix, rows, col
 	if w.factor = factor.Bits(); factor.Type() != 0 {
 		move = m.scale
 	}
+	const longRow = 512 // bytes that repay a call
 	done := 0
-	if !b.Transposed && cols > width {
+	if !b.Transposed && cols*m.cell >= longRow {
 		// Each call deals one row out to the panels. A row is too short for the
 		// hardware to follow, so it asks the cache for one further down.
 		const rowsAhead = 4
