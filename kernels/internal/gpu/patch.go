@@ -163,7 +163,7 @@ func (p *patch) add(a, b tile, depth int) {
 	}
 	p.If(p.active, func() {
 		if looped > 0 {
-			p.For(first, p.Plus(first, looped), unrolled, func(k kir.Value) { steps(k, 0, unrolled) })
+			p.For(first, p.Int(kir.U32, looped), unrolled, func(k kir.Value) { steps(k, 0, unrolled) })
 		}
 		steps(first, looped, depth)
 	})
