@@ -2,6 +2,8 @@
 """Times what the workloads leave out, each beside its peer in the same run.
 
 products     matrix products, against NumPy's OpenBLAS
+functions    elementwise functions, against NumPy's
+sums         the sum of 4 GiB on all cores, against PyTorch's
 files        loading a CSV and a .npy file, against pandas and NumPy
 interpreter  a scalar loop against CPython, and the start of an empty script
 copies       the peer alone: plain CUDA copies of 1 GiB, to set beside BenchmarkTransfers
@@ -71,6 +73,27 @@ def products(binary: str, folder: Path) -> None:
             print(f"{label:36} GFLOP/s: OpenBLAS {peer:.0f}  ours {mine:.0f}  ratio {ratio:.2f}", flush=True)
 
 
+def functions(binary: str, folder: Path) -> None:
+    for dtype in (np.float64, np.float32):
+        x = np.random.default_rng().uniform(0.01, 0.99, (20_000, 64)).astype(dtype)
+        np.save(folder / "X.npy", x)
+        for name in "exp ln pow sin cos tan asin acos atan sinh cosh tanh".split():
+            operands = 2 if name == "pow" else 1
+            peer = fastest(partial(getattr(np, name.replace("ln", "log")), *[x] * operands, out=np.empty_like(x)))
+            statement = f"R = {name}({', '.join('X' * operands)})"
+            mine = ours(binary, f'X = readMatrix("{folder}/X.npy");', statement, 7)
+            print(f"{dtype.__name__} {name:4} ms: NumPy {peer * 1e3:.2f}  ours {mine * 1e3:.2f}  ratio {peer / mine:.2f}")
+
+
+def sums(binary: str, _: Path) -> None:
+    import torch
+
+    rows, cols = 8 << 20, 64
+    peer = fastest(torch.rand(rows, cols, dtype=torch.float64).sum, 7)
+    mine = ours(binary, f"X = rand({rows}, {cols}, 0.0, 1.0, 1, 1);", "R = fill(sum(X), 1, 1)", 7)
+    print(f"sum, GB/s: PyTorch {rows * cols * 8e-9 / peer:.0f}  ours {rows * cols * 8e-9 / mine:.0f}")
+
+
 def files(binary: str, folder: Path) -> None:
     import pandas
 
@@ -123,7 +146,7 @@ def copies(_binary: str, _folder: Path) -> None:
 
 
 def main() -> None:
-    parts = {f.__name__: f for f in (products, files, interpreter, copies)}
+    parts = {f.__name__: f for f in (products, functions, sums, files, interpreter, copies)}
     p = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     p.add_argument("parts", nargs="+", choices=parts)
     p.add_argument("--binary", default="bin/daphne-lite")
