@@ -162,7 +162,9 @@ func (e *Executor) pace(code op.Code, t op.Type, rows, cols int) prefetch {
 	switch code {
 	case op.Div, op.Sqrt, op.Exp, op.Ln, op.Tanh:
 		perVector = 6
-	case op.Sin, op.Cos, op.Tan, op.Asin, op.Acos, op.Atan, op.Sinh, op.Cosh, op.Pow, op.Mod:
+	case op.Sin, op.Cos, op.Asin, op.Acos, op.Atan, op.Sinh, op.Cosh, op.Pow:
+		perVector = 20
+	case op.Tan, op.Mod: // which do not read ahead
 		return prefetch{cost: 15 * float64(cols)}
 	}
 	if lanes == 1 {

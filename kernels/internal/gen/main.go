@@ -27,9 +27,8 @@ func main() {
 			v.cast()
 			v.reductions()
 			v.tiles()
-			if v.wide() {
-				v.translations()
-			} else {
+			v.translations()
+			if !v.wide() {
 				v.transposeStrip()
 			}
 		}

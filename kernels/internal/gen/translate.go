@@ -2,6 +2,7 @@ package main
 
 import (
 	"log"
+	"math"
 
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
@@ -12,13 +13,12 @@ import (
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
-// translations writes the functions that come from package irmath. They need
-// AVX-512's registers and its conversions of 64-bit integers.
+// translations writes the functions that come from package irmath.
 func (v vector) translations() {
 	for _, code := range []op.Code{op.Pow, op.Sin, op.Cos, op.Asin, op.Acos, op.Atan, op.Sinh, op.Cosh} {
 		t, b := pick(v, kir.F32, kir.F64), kir.NewBuilder(code.String(), 1)
 		args := []kir.Value{b.FromWord(t, b.Arg(0)), b.FromWord(t, b.Arg(1))}
-		b.Store(b.Int(kir.U64, 0), irmath.Apply(b, alloc.Limits{}, code, args[:code.Arity()]...))
+		b.Store(b.Int(kir.U64, 0), irmath.Apply(b, alloc.Limits{Dialect: irmath.Vectors}, code, args[:code.Arity()]...))
 		k := b.Finish()
 		for _, form := range [...][]string{1: {"V"}, 2: {"VV", "VS", "SV"}}[code.Arity()] {
 			w := v.newWalk(code.String()+form, len(form))
@@ -28,7 +28,8 @@ func (v vector) translations() {
 }
 
 // A translator turns a kernel without loops into instructions on vectors. Every
-// integer has the width of the floats, which is enough for the values that count.
+// integer has the width of the floats, which is enough for the values that count,
+// and those that become floats are small.
 type translator struct {
 	*walk
 	kernel *kir.Kernel
@@ -61,9 +62,7 @@ func (t *translator) run() (result value) {
 	if rare == nil {
 		return result
 	}
-	lanes := build.GP32()
-	build.KMOVW(rare, lanes)
-	build.ORL(lanes, t.field(fieldDepth))
+	build.ORL(t.laneBits(rare), t.field(fieldDepth))
 	return t.choose(rare, t.args[0], result)
 }
 
@@ -80,7 +79,7 @@ func (t *translator) get(v kir.Value) value {
 	}
 }
 
-// mask computes a Bool at each use, since there are only seven registers for them.
+// mask computes a Bool at each use, since there are few registers for them.
 func (t *translator) mask(v kir.Value) operand.Op { return t.instr(t.kernel.Instrs[v]) }
 
 func (t *translator) instr(in kir.Instr) operand.Op {
@@ -91,15 +90,10 @@ func (t *translator) instr(in kir.Instr) operand.Op {
 	case in.Op == kir.OpSelect:
 		return v.choose(t.mask(in.A), t.get(in.B), t.get(in.C))
 	case from == kir.Bool:
-		mask := build.K()
-		if t.kernel.Instrs[in.B].Op == kir.OpConst { // true, with which Not is written
-			build.KNOTW(t.mask(in.A), mask)
-		} else {
-			map[kir.Op]func(a, b, to operand.Op){kir.OpAnd: build.KANDW, kir.OpOr: build.KORW, kir.OpXor: build.KXORW}[in.Op](t.mask(in.A), t.mask(in.B), mask)
-		}
-		return mask
+		return t.logic(in)
 	case in.Op == kir.OpConvert && in.Type.IsFloat():
-		return v.apply(pick(v, build.VCVTDQ2PS, build.VCVTQQ2PD), t.get(in.A))
+		shift := v.number(1.5 * v.integral())
+		return v.sub(v.addInts(t.get(in.A), shift), shift)
 	case in.Op == kir.OpConvert || in.Op == kir.OpBitcast || in.Op == kir.OpGet:
 		return t.get(in.A)
 	case from.IsFloat():
@@ -107,6 +101,22 @@ func (t *translator) instr(in kir.Instr) operand.Op {
 	default:
 		return t.integer(in, from)
 	}
+}
+
+func (t *translator) logic(in kir.Instr) operand.Op {
+	result, a := t.freshMask(), t.mask(in.A)
+	not := t.kernel.Instrs[in.B].Op == kir.OpConst // true, with which Not is written
+	switch {
+	case not && t.wide():
+		build.KNOTW(a, result)
+	case not:
+		build.VXORPS(t.bits(math.MaxUint64), a, result)
+	case t.wide():
+		map[kir.Op]func(a, b, to operand.Op){kir.OpAnd: build.KANDW, kir.OpOr: build.KORW, kir.OpXor: build.KXORW}[in.Op](a, t.mask(in.B), result)
+	default:
+		map[kir.Op]instruction{kir.OpAnd: build.VANDPS, kir.OpOr: build.VORPS, kir.OpXor: build.VXORPS}[in.Op](a, t.mask(in.B), result)
+	}
+	return result
 }
 
 func (t *translator) float(in kir.Instr) operand.Op {
@@ -135,11 +145,11 @@ func (t *translator) integer(in kir.Instr, from kir.Type) operand.Op {
 	case in.Op == kir.OpShl:
 		return v.shiftLeft(a, count)
 	case in.Op == kir.OpShr && from.IsSigned():
-		return v.apply(pick(v, build.VPSRAD, build.VPSRAQ), operand.U8(count), a)
+		return v.apply(build.VPSRAD, operand.U8(count), a) // the upper half of an I32 is all sign
 	case in.Op == kir.OpShr:
 		return v.shiftRight(a, count)
 	case in.Op == kir.OpEq:
-		mask := build.K()
+		mask := v.freshMask()
 		pick(v, build.VPCMPEQD, build.VPCMPEQQ)(t.get(in.B), a, mask)
 		return mask
 	}

@@ -175,12 +175,27 @@ func (v vector) round(a value, mode uint8) value {
 	return d
 }
 
-// compare returns a mask: an opmask register, or a vector of all-ones lanes.
-func (v vector) compare(predicate uint8, a, b value) operand.Op {
-	var mask operand.Op = v.fresh()
+// freshMask returns an opmask register, or a vector for lanes of all ones.
+func (v vector) freshMask() operand.Op {
 	if v.wide() {
-		mask = build.K()
+		return build.K()
 	}
+	return v.fresh()
+}
+
+// laneBits returns a bit for each lane of the mask.
+func (v vector) laneBits(mask operand.Op) reg.GPVirtual {
+	bits := build.GP32()
+	if v.wide() {
+		build.KMOVW(mask, bits)
+	} else {
+		pick(v, build.VMOVMSKPS, build.VMOVMSKPD)(mask, bits)
+	}
+	return bits
+}
+
+func (v vector) compare(predicate uint8, a, b value) operand.Op {
+	mask := v.freshMask()
 	pick(v, build.VCMPPS, build.VCMPPD)(operand.U8(predicate), b, a, mask)
 	return mask
 }
@@ -250,8 +265,7 @@ func (v vector) store(to operand.Mem, a value, mask operand.Op) {
 // storePieces writes the first lanes of a, fewer than all, and changes it. It
 // goes by halves, because AVX2's masked store is very slow on AMD's processors.
 func (v vector) storePieces(to operand.Mem, a value, mask operand.Op) {
-	count, at := build.GP32(), operand.Mem{Base: build.GP64()}
-	pick(v, build.VMOVMSKPS, build.VMOVMSKPD)(mask, count)
+	count, at := v.laneBits(mask), operand.Mem{Base: build.GP64()}
 	build.POPCNTL(count, count)
 	build.LEAQ(to, at.Base)
 	for bytes := 16; bytes >= v.cell; bytes /= 2 {

@@ -8,21 +8,27 @@ import (
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
+// Vectors is the dialect of the host's vector instructions.
+const Vectors alloc.Dialect = "vectors"
+
 // floats builds the functions of one floating-point type.
 type floats struct {
 	*kir.Builder
 	t, word        kir.Type // and the unsigned type of its size
 	fraction, bias int
 	widen          bool // whether to divide and take roots in float64
-	fused          bool // whether Fma is, and Reciprocal exists
+	fused          bool // whether Fma is
+	reciprocal     bool // whether that instruction exists
 }
 
 func floatsOf(b *kir.Builder, t kir.Type, limits alloc.Limits) floats {
+	ptx := limits.Dialect == alloc.PTX
+	fused := ptx || limits.Dialect == Vectors
 	if t == kir.F64 {
-		return floats{b, t, kir.U64, 52, 1023, false, limits.Dialect == alloc.PTX}
+		return floats{b, t, kir.U64, 52, 1023, false, fused, ptx}
 	}
 	// Vulkan lets float32 quotients be off by 2.5 ulp, even that of 6 and 3.
-	return floats{b, t, kir.U32, 23, 127, limits.Dialect == alloc.SPIRV && limits.Float64, limits.Dialect == alloc.PTX}
+	return floats{b, t, kir.U32, 23, 127, limits.Dialect == alloc.SPIRV && limits.Float64, fused, ptx}
 }
 
 func (f floats) apply(code op.Code, x, y value) value {
@@ -169,8 +175,13 @@ func (f floats) sum(x, y value) pair {
 	return pair{s, f.Add(f.Sub(x, f.Sub(s, fromY)), f.Sub(y, fromY))}
 }
 
-// product returns x * y, all but exactly, from the products of their halves.
+// product returns x * y. Without a fused Fma it is all but exact, from the
+// products of their halves.
 func (f floats) product(x, y value) pair {
+	if f.fused {
+		p := f.Mul(x, y)
+		return pair{p, f.Fma(x, y, f.Neg(p))}
+	}
 	upper := ^uint64(0) << (f.fraction/2 + 1)
 	xh, yh := f.masked(x, upper), f.masked(y, upper)
 	xl, yl, p := f.Sub(x, xh), f.Sub(y, yh), f.Mul(x, y)

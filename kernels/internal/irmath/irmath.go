@@ -2,7 +2,7 @@
 //
 // SPIR-V has no float64 functions and only rough float32 ones, so all of them
 // are built here from arithmetic, once for both sizes, both dialects and the
-// host's scalars. None relies on Fma's being fused.
+// host. They rely on Fma's being fused only where the dialect promises it.
 package irmath
 
 //go:generate go run ./scalars ../../op/functions.go

@@ -184,6 +184,26 @@ func assembly(name string) Func {
 		return avx2Float32tile2Partial
 	case "avx2Float32tilePacked":
 		return avx2Float32tilePacked
+	case "avx2Float32powVV":
+		return avx2Float32powVV
+	case "avx2Float32powVS":
+		return avx2Float32powVS
+	case "avx2Float32powSV":
+		return avx2Float32powSV
+	case "avx2Float32sinV":
+		return avx2Float32sinV
+	case "avx2Float32cosV":
+		return avx2Float32cosV
+	case "avx2Float32asinV":
+		return avx2Float32asinV
+	case "avx2Float32acosV":
+		return avx2Float32acosV
+	case "avx2Float32atanV":
+		return avx2Float32atanV
+	case "avx2Float32sinhV":
+		return avx2Float32sinhV
+	case "avx2Float32coshV":
+		return avx2Float32coshV
 	case "avx2Float32transposeStrip":
 		return avx2Float32transposeStrip
 	case "avx2Float64copyV":
@@ -362,6 +382,26 @@ func assembly(name string) Func {
 		return avx2Float64tile2Partial
 	case "avx2Float64tilePacked":
 		return avx2Float64tilePacked
+	case "avx2Float64powVV":
+		return avx2Float64powVV
+	case "avx2Float64powVS":
+		return avx2Float64powVS
+	case "avx2Float64powSV":
+		return avx2Float64powSV
+	case "avx2Float64sinV":
+		return avx2Float64sinV
+	case "avx2Float64cosV":
+		return avx2Float64cosV
+	case "avx2Float64asinV":
+		return avx2Float64asinV
+	case "avx2Float64acosV":
+		return avx2Float64acosV
+	case "avx2Float64atanV":
+		return avx2Float64atanV
+	case "avx2Float64sinhV":
+		return avx2Float64sinhV
+	case "avx2Float64coshV":
+		return avx2Float64coshV
 	case "avx2Float64transposeStrip":
 		return avx2Float64transposeStrip
 	case "avx512Float32copyV":
@@ -1041,6 +1081,36 @@ func avx2Float32tile2Partial(c *Call)
 func avx2Float32tilePacked(c *Call)
 
 //go:noescape
+func avx2Float32powVV(c *Call)
+
+//go:noescape
+func avx2Float32powVS(c *Call)
+
+//go:noescape
+func avx2Float32powSV(c *Call)
+
+//go:noescape
+func avx2Float32sinV(c *Call)
+
+//go:noescape
+func avx2Float32cosV(c *Call)
+
+//go:noescape
+func avx2Float32asinV(c *Call)
+
+//go:noescape
+func avx2Float32acosV(c *Call)
+
+//go:noescape
+func avx2Float32atanV(c *Call)
+
+//go:noescape
+func avx2Float32sinhV(c *Call)
+
+//go:noescape
+func avx2Float32coshV(c *Call)
+
+//go:noescape
 func avx2Float32transposeStrip(c *Call)
 
 //go:noescape
@@ -1306,6 +1376,36 @@ func avx2Float64tile2Partial(c *Call)
 
 //go:noescape
 func avx2Float64tilePacked(c *Call)
+
+//go:noescape
+func avx2Float64powVV(c *Call)
+
+//go:noescape
+func avx2Float64powVS(c *Call)
+
+//go:noescape
+func avx2Float64powSV(c *Call)
+
+//go:noescape
+func avx2Float64sinV(c *Call)
+
+//go:noescape
+func avx2Float64cosV(c *Call)
+
+//go:noescape
+func avx2Float64asinV(c *Call)
+
+//go:noescape
+func avx2Float64acosV(c *Call)
+
+//go:noescape
+func avx2Float64atanV(c *Call)
+
+//go:noescape
+func avx2Float64sinhV(c *Call)
+
+//go:noescape
+func avx2Float64coshV(c *Call)
 
 //go:noescape
 func avx2Float64transposeStrip(c *Call)

@@ -10,6 +10,7 @@ package simd
 import (
 	"fmt"
 	"strings"
+	"sync"
 	"unsafe"
 
 	"github.com/daphne-lite/daphne-lite/kernels/internal/isa"
@@ -69,11 +70,38 @@ func (s Splat) letters(operands int) string {
 
 // Map returns the primitive that sets Dst to code applied to A, B and C.
 func Map(level isa.Level, code op.Code, t op.Type, splat Splat) Func {
+	if code == op.Tan && splat == 0 && Lanes(level, t) > 1 {
+		return tangent(level, t)
+	}
 	f := fastest(level, t, code.String()+splat.letters(code.Arity()), twinsOf(t).mapping(code, splat))
 	if code == op.Sin || code == op.Cos {
 		return twinsOf(t).completing(code, f)
 	}
 	return f
+}
+
+// tangent divides the sine by the cosine. It has no assembly of its own, since the
+// cells that it left undone could not be told from its results.
+func tangent(level isa.Level, t op.Type) Func {
+	type memory [512]uint64
+	sin, cos, div := Map(level, op.Sin, t, 0), Map(level, op.Cos, t, 0), Map(level, op.Div, t, 0)
+	spare := sync.Pool{New: func() any { return new(memory) }}
+	return func(c *Call) {
+		m := spare.Get().(*memory)
+		defer spare.Put(m)
+		all, cosines, run := *c, Operand{Ptr: unsafe.Pointer(m)}, 8*len(m)/t.Size()
+		for i := range all.Rows {
+			for j := 0; j < all.Cols; j += run {
+				c.Dst, c.A, c.Rows, c.Cols = cosines, all.A.At(i, j*t.Size()), 1, min(run, all.Cols-j)
+				cos(c)
+				c.Dst = all.Dst.At(i, j*t.Size())
+				sin(c)
+				c.A, c.B = c.Dst, cosines
+				div(c)
+			}
+		}
+		*c = all
+	}
 }
 
 // Copy returns the primitive that sets Dst to A.
