@@ -77,12 +77,13 @@ def functions(binary: str, folder: Path) -> None:
     for dtype in (np.float64, np.float32):
         x = np.random.default_rng().uniform(0.01, 0.99, (20_000, 64)).astype(dtype)
         np.save(folder / "X.npy", x)
-        for name in "exp ln pow sin cos tan asin acos atan sinh cosh tanh".split():
+        for name in ("exp", "ln", "pow", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh"):
             operands = 2 if name == "pow" else 1
             peer = fastest(partial(getattr(np, name.replace("ln", "log")), *[x] * operands, out=np.empty_like(x)))
             statement = f"R = {name}({', '.join('X' * operands)})"
             mine = ours(binary, f'X = readMatrix("{folder}/X.npy");', statement, 7)
-            print(f"{dtype.__name__} {name:4} ms: NumPy {peer * 1e3:.2f}  ours {mine * 1e3:.2f}  ratio {peer / mine:.2f}")
+            label = f"{dtype.__name__} {name}"
+            print(f"{label:12} ms: NumPy {peer * 1e3:.2f}  ours {mine * 1e3:.2f}  ratio {peer / mine:.2f}")
 
 
 def sums(binary: str, _: Path) -> None:
