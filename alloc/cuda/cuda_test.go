@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	_ "embed"
 	"errors"
 	"fmt"
 	"go/types"
@@ -48,6 +49,9 @@ func TestBadCodeIsAnError(t *testing.T) {
 	}
 }
 
+//go:embed library.go
+var librarySource string
+
 func TestNumbersMatchTheHeader(t *testing.T) {
 	header := filepath.Join(os.Getenv("CUDA_INCLUDE"), "cuda.h")
 	if _, err := os.Stat(header); err != nil {
@@ -57,7 +61,7 @@ func TestNumbersMatchTheHeader(t *testing.T) {
 		"sizeof(CUDA_MEMCPY2D) == 128 && offsetof(CUDA_MEMCPY2D, dstXInBytes) == 56 && offsetof(CUDA_MEMCPY2D, WidthInBytes) == 112",
 		"offsetof(CUDA_MEMCPY2D, srcMemoryType) == 16 && offsetof(CUDA_MEMCPY2D, srcDevice) == 32 && offsetof(CUDA_MEMCPY2D, srcPitch) == 48",
 	}
-	scope := cheader.Declarations(t, "library.go")
+	scope := cheader.Declarations(t, librarySource)
 	for ours, theirs := range map[string]string{
 		"errorOutOfMemory":             "CUDA_ERROR_OUT_OF_MEMORY",
 		"attributeMaxPitch":            "CU_DEVICE_ATTRIBUTE_MAX_PITCH",

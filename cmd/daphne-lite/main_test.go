@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
@@ -20,11 +21,16 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"daphne-lite"
 
 func params(dir string) testscript.Params {
 	root, _ := filepath.Abs("../..")
+	forDrivers := regexp.MustCompile(`^(DAPHNE_VULKAN_|VK_|__EGL_|CUDA_|(DY)?LD_LIBRARY_PATH=)`)
 	return testscript.Params{
 		Dir: dir,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("SCRIPTS", filepath.Join(root, "scripts"))
-			env.Setenv("DAPHNE_VULKAN_VALIDATE", os.Getenv("DAPHNE_VULKAN_VALIDATE"))
+			for _, variable := range os.Environ() {
+				if forDrivers.MatchString(variable) {
+					env.Vars = append(env.Vars, variable)
+				}
+			}
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){

@@ -14,17 +14,17 @@ import (
 	"github.com/daphne-lite/daphne-lite/internal/testenv"
 )
 
-// Declarations returns the top-level names of one Go file, as far as they can
+// Declarations returns the top-level names in the text of one Go file, as far as they can
 // be understood without the rest of its package.
-func Declarations(t *testing.T, path string) *types.Scope {
+func Declarations(t *testing.T, source string) *types.Scope {
 	t.Helper()
 	files := token.NewFileSet()
-	file, err := parser.ParseFile(files, path, nil, 0)
+	file, err := parser.ParseFile(files, "", source, 0)
 	if err != nil {
 		t.Fatal(err)
 	}
 	config := types.Config{Importer: importer.Default(), IgnoreFuncBodies: true, Error: func(error) {}}
-	pkg, _ := config.Check(path, files, []*ast.File{file}, nil)
+	pkg, _ := config.Check(file.Name.Name, files, []*ast.File{file}, nil)
 	return pkg.Scope()
 }
 

@@ -1,20 +1,19 @@
 package simd
 
 import (
-	"os"
+	_ "embed"
 	"regexp"
 	"strings"
 	"testing"
 )
 
+//go:embed simd_amd64.s
+var assemblyText string
+
 // The generator hands out AVX-512's registers once AVX2's are used up, and a
 // processor that has them runs the result without complaint.
 func TestAVX2KeepsToItsOwnRegisters(t *testing.T) {
-	text, err := os.ReadFile("simd_amd64.s")
-	if err != nil {
-		t.Fatal(err)
-	}
-	functions := strings.Split(string(text), "TEXT ·avx2")[1:]
+	functions := strings.Split(assemblyText, "TEXT ·avx2")[1:]
 	if len(functions) == 0 {
 		t.Fatal("no function is named for AVX2")
 	}

@@ -1,6 +1,7 @@
 package vk
 
 import (
+	_ "embed"
 	"fmt"
 	"go/types"
 	"os"
@@ -13,6 +14,9 @@ import (
 	"github.com/daphne-lite/daphne-lite/internal/testenv"
 )
 
+//go:embed types.go
+var typesSource string
+
 func TestTypesMatchTheHeader(t *testing.T) {
 	const header = "/usr/include/vulkan/vulkan_core.h"
 	text, err := os.ReadFile(header)
@@ -24,7 +28,7 @@ func TestTypesMatchTheHeader(t *testing.T) {
 		inC[strings.ToLower(strings.ReplaceAll(name[2:], "_", ""))] = name
 	}
 	var claims []string
-	sizes, scope := types.SizesFor("gc", "amd64"), cheader.Declarations(t, "types.go")
+	sizes, scope := types.SizesFor("gc", "amd64"), cheader.Declarations(t, typesSource)
 	for _, name := range scope.Names() {
 		c, ok := inC[strings.ToLower(name)]
 		if !ok {
