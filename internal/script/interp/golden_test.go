@@ -131,8 +131,8 @@ func TestLoopsFuse(t *testing.T) {
 			}
 			start, short, long := loop(4), loop(4), loop(14)
 			extra := func(field func(kernels.DeviceReport) int) int { return field(long) - 2*field(short) + field(start) }
-			launches, folds := extra(func(d kernels.DeviceReport) int { return d.Launches }), min(len(e.Contexts())-1, c.kernels-1)
-			if launches != 10*(c.kernels+folds) || extra(func(d kernels.DeviceReport) int { return d.BytesIn + d.BytesOut + d.DriverAllocs }) != 0 {
+			launches := extra(func(d kernels.DeviceReport) int { return d.Launches })
+			if launches != 10*c.kernels || extra(func(d kernels.DeviceReport) int { return d.BytesIn + d.BytesOut + d.DriverAllocs }) != 0 {
 				t.Errorf("%s: %d kernels in 10 steps; %+v, then %+v", c.step, launches, short, long)
 			}
 		})
