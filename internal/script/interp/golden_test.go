@@ -106,7 +106,7 @@ func TestLoopsStoreNothingThatDies(t *testing.T) {
 	}
 }
 
-// Each loop must take at most the given kernels a step, and once warm, no transfer and no
+// Each loop must take the given kernels a step, and once warm, no transfer and no
 // allocation from the driver.
 func TestLoopsFuse(t *testing.T) {
 	const rows, cols = 512, 16
