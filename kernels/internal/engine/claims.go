@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"errors"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
@@ -16,16 +17,22 @@ import (
 // leases split the free space, so it is tried again alone on an empty device. That
 // fails only if other programs or pinned matrices fill it.
 func (v *evaluation) attemptOnGPU(s *plan.Step, d *device, b batch, r *runner) (intact bool, err error) {
-	intact, err = v.withClaim(d, d.claim(b), func() (bool, error) { return v.attempt(s, d, b, r) })
+	intact = true
+	attempt := func() (err error) {
+		intact, err = v.attempt(s, d, b, r)
+		return err
+	}
+	err = d.withClaim(v.ctx, d.claim(b), attempt)
 	if !intact || !errors.Is(err, alloc.ErrNoMemory) {
 		return intact, err
 	}
-	return v.withClaim(d, d.context.Budget(), func() (bool, error) {
+	err = d.withClaim(v.ctx, d.context.Budget(), func() error {
 		if err := d.context.Purge(); err != nil {
-			return true, err
+			return err
 		}
-		return v.attempt(s, d, b, r)
+		return attempt()
 	})
+	return intact, err
 }
 
 // claim returns the bytes to set aside for a batch: its bands, as much again for
@@ -39,11 +46,15 @@ func (d *device) claim(b batch) int {
 	return bytes
 }
 
-// withClaim makes an attempt once the given bytes of the budget are unclaimed.
-func (v *evaluation) withClaim(d *device, bytes int, attempt func() (intact bool, err error)) (intact bool, err error) {
-	if err := d.claims.Acquire(v.ctx, int64(bytes)); err != nil {
-		return true, err
+// withClaim calls f once the given bytes of the budget are unclaimed.
+func (d *device) withClaim(ctx context.Context, bytes int, f func() error) error {
+	if err := d.claims.Acquire(ctx, int64(bytes)); err != nil {
+		return err
 	}
 	defer d.claims.Release(int64(bytes))
-	return attempt()
+	return f()
 }
+
+// awaited reports whether any goroutine is waiting for a claim. Even a claim of nothing has
+// to go behind those.
+func (d *device) awaited() bool { return !d.claims.TryAcquire(0) }

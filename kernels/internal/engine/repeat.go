@@ -28,10 +28,12 @@ func (e *Engine) Repeat(ctx context.Context, turns int, lists [][]Job) error {
 	for refusals := 0; turns > 0; {
 		done := 0
 		var err error
-		if d := e.soleGPU(body); d != nil && refusals < mostRefusals {
-			done, err = replayTurns(ctx, d, body, turns)
-			if done == 0 {
-				refusals++
+		if refusals < mostRefusals {
+			if d := e.soleGPU(body); d != nil {
+				done, err = replayTurns(ctx, d, body, turns)
+				if done == 0 {
+					refusals++
+				}
 			}
 		}
 		if done == 0 && err == nil {

@@ -24,11 +24,12 @@ const (
 
 // A replay is the turn of a Repeat, as it is to run on one GPU.
 type replay struct {
-	device *device
-	body   []*evaluation // those that need a kernel
-	plans  []*plan.Plan  // by evaluation
-	cost   int           // of a turn
-	arena  int           // bytes
+	device  *device
+	body    []*evaluation // those that need a kernel
+	plans   []*plan.Plan  // by evaluation
+	layouts []*layout     // of the plans, in the arena
+	cost    int           // of a turn
+	arena   int           // bytes
 
 	residents residents
 }
@@ -49,12 +50,11 @@ func replayTurns(ctx context.Context, d *device, body []*Prepared, turns int) (i
 	if !r.plan() || !r.residents.find(d, r.body) {
 		return 0, nil
 	}
-	claim := int64(d.claim(batch{parts: r.residents.parts}))
-	if err := d.claims.Acquire(ctx, claim); err != nil {
-		return 0, err
-	}
-	defer d.claims.Release(claim)
-	played, err := r.play(ctx, turns)
+	played := 0
+	err := d.withClaim(ctx, d.claim(batch{parts: r.residents.parts}), func() (err error) {
+		played, err = r.play(ctx, turns)
+		return err
+	})
 	if played == 0 && (errors.Is(err, gpu.ErrNotRecorded) || errors.Is(err, alloc.ErrNoMemory)) {
 		return 0, nil
 	}
@@ -74,8 +74,9 @@ func (r *replay) plan() bool {
 				return false
 			}
 		}
-		r.plans = append(r.plans, p)
-		r.arena = max(r.arena, layOut(p).bytes)
+		l := layOut(p)
+		r.plans, r.layouts = append(r.plans, p), append(r.layouts, l)
+		r.arena = max(r.arena, l.bytes)
 	}
 	r.cost = int(cost)
 	return steps > 0 && r.cost/steps <= replayStepCost && r.arena <= d.context.Budget()/16
@@ -84,7 +85,7 @@ func (r *replay) plan() bool {
 // play leases the memory, records a turn, and queues it. It returns the number of turns that
 // may have been queued, also with an error.
 func (r *replay) play(ctx context.Context, turns int) (played int, err error) {
-	defer r.residents.abort()
+	defer r.residents.leases.abort()
 	if err := r.residents.lease(r.device); err != nil {
 		return 0, err
 	}
@@ -95,14 +96,16 @@ func (r *replay) play(ctx context.Context, turns int) (played int, err error) {
 	defer arena.Release()
 	recording := r.device.gpu.Record()
 	defer recording.Close()
-	for i, v := range r.body {
-		if err := r.record(ctx, recording, v, r.plans[i], arena.Addr); err != nil {
+	for i := range r.body {
+		if err := r.record(ctx, recording, i, arena.Addr); err != nil {
 			return 0, err
 		}
 	}
-	played, err = recording.Play(min(turns, replayCost/r.cost), turns)
+	// A long loop gives its claim up when another goroutine wants one, and is then recorded again.
+	undisturbed := func() bool { return ctx.Err() == nil && !r.device.awaited() }
+	played, err = recording.Play(turns, replayCost/r.cost, undisturbed)
 	if err == nil {
-		r.residents.release()
+		r.residents.leases.release()
 	}
 	return played, err
 }
@@ -119,9 +122,10 @@ func (c deviceCells) memory(s *plan.Slot) plan.Memory {
 	return m
 }
 
-// record adds the launches of one evaluation to a recording.
-func (r *replay) record(ctx context.Context, recording *gpu.Recording, v *evaluation, p *plan.Plan, arena uint64) error {
-	slots, late := r.locateSlots(v, p, arena)
+// record adds the launches of evaluation n to a recording.
+func (r *replay) record(ctx context.Context, recording *gpu.Recording, n int, arena uint64) error {
+	v, p := r.body[n], r.plans[n]
+	slots, late := r.locateSlots(n, arena)
 	var b plan.Batch
 	for _, step := range p.Steps {
 		v.wholeBatch(&b, step)
@@ -151,10 +155,10 @@ func (r *replay) record(ctx context.Context, recording *gpu.Recording, v *evalua
 	return nil
 }
 
-// locateSlots finds the cells of each slot. It also returns the jobs whose outputs are in
-// the arena, and need a [lateCopy].
-func (r *replay) locateSlots(v *evaluation, p *plan.Plan, arena uint64) (slots []deviceCells, late []int) {
-	offsets := layOut(p).offsets
+// locateSlots finds the cells of each slot of evaluation n. It also returns the jobs whose
+// outputs are in the arena, and need a [lateCopy].
+func (r *replay) locateSlots(n int, arena uint64) (slots []deviceCells, late []int) {
+	v, p, offsets := r.body[n], r.plans[n], r.layouts[n].offsets
 	for i, s := range p.Slots {
 		cells := deviceCells{arena + uint64(offsets[i]), s.Cols * s.Type.Size()}
 		if s.Input >= 0 {

@@ -16,7 +16,7 @@ type residents struct {
 	parts  []part // the hulls come first
 	hulls  map[*alloc.Storage]int
 	ranges map[array.Extent]int
-	leases []alloc.Lease // by part
+	leases leases // by part
 }
 
 // A use is what the evaluations do with a storage that they write.
@@ -88,9 +88,9 @@ func overwritten(body []*evaluation, a *array.Array) bool {
 	return slices.ContainsFunc(body, func(v *evaluation) bool { return v.targets.overlapping(a.Extent(), nil) != nil })
 }
 
-// lease leases them all. The caller must abort in the end, also after an error.
+// lease leases them all. The caller must abort the leases in the end, also after an error.
 func (r *residents) lease(d *device) (err error) {
-	r.leases = make([]alloc.Lease, len(r.parts))
+	r.leases = make(leases, len(r.parts))
 	// Writes go first, because one may move its storage to other memory.
 	for i, p := range r.parts {
 		mode := alloc.Read
@@ -114,19 +114,6 @@ func (r *residents) cellsOf(a *array.Array) deviceCells {
 	lease, leased := &r.leases[i], r.parts[i].extent().Range
 	offset := (cells.Range.Row0-leased.Row0)*lease.Pitch + (cells.Range.Col0-leased.Col0)*a.Type().Size()
 	return deviceCells{lease.Addr + uint64(offset), lease.Pitch}
-}
-
-func (r *residents) release() {
-	for i := range r.leases {
-		r.leases[i].Release()
-	}
-}
-
-// abort ends any leases that have not been released.
-func (r *residents) abort() {
-	for i := range r.leases {
-		r.leases[i].Abort()
-	}
 }
 
 // close closes the views of the hulls.

@@ -13,7 +13,7 @@ import (
 // lie. It keeps its lists for the next.
 type runner struct {
 	batch  plan.Batch
-	leases []alloc.Lease
+	leases leases
 	leased []array.Extent // by lease
 }
 
@@ -51,19 +51,28 @@ func (r *runner) lease(s *plan.Step, d *device, b *batch) (inPlace bool, err err
 	return inPlace, nil
 }
 
-func (r *runner) release() {
-	for i := range r.leases {
-		r.leases[i].Release()
-	}
-	r.leases = r.leases[:0]
-}
+func (r *runner) release() { r.leases.release() }
 
 // abort ends any leases that have not been released, and makes r ready for the next batch.
 func (r *runner) abort() {
-	for i := range r.leases {
-		r.leases[i].Abort()
+	r.leases.abort()
+	r.leased = emptied(r.leased)
+}
+
+// leases are those of some work, and all end in the same way.
+type leases []alloc.Lease
+
+// release ends the leases of work that has succeeded, and empties the list.
+func (l *leases) release() { l.end((*alloc.Lease).Release) }
+
+// abort ends the leases of work that has not, and empties the list.
+func (l *leases) abort() { l.end((*alloc.Lease).Abort) }
+
+func (l *leases) end(each func(*alloc.Lease)) {
+	for i := range *l {
+		each(&(*l)[i])
 	}
-	r.leases, r.leased = r.leases[:0], emptied(r.leased)
+	*l = (*l)[:0]
 }
 
 // mode returns what the step does with the cells of operand i.

@@ -1,7 +1,6 @@
 package gpu
 
 import (
-	"errors"
 	"strings"
 	"testing"
 
@@ -122,7 +121,27 @@ func TestARecordingWhoseKernelIsEvictedQueuesNothing(t *testing.T) {
 		t.Fatal(err)
 	}
 	before := e.Launches()
-	if _, err := r.Play(5, 5); !errors.Is(err, ErrNotRecorded) || e.Launches() != before {
-		t.Errorf("got %v after %d launches, want %v after none", err, e.Launches()-before, ErrNotRecorded)
+	if played, err := r.Play(5, 5, nil); played != 0 || err != nil || e.Launches() != before {
+		t.Errorf("got %d turns, %d launches and %v, want nothing", played, e.Launches()-before, err)
+	}
+}
+
+func TestARecordingPlaysUntilItIsToldToStop(t *testing.T) {
+	e, _ := openCounting(t)
+	r := e.Record()
+	defer r.Close()
+	idle := Kernel{Name: "idle", Threads: 1, Groups: 1, Write: func(w *Writer) { w.GroupNumber() }}
+	if err := r.Do(t.Context(), &plan.Step{}, func(q *Queue) error { return q.Launch(idle) }); err != nil {
+		t.Fatal(err)
+	}
+	for consents, want := range []int{7, 14, 21, 23, 23} {
+		before := e.Launches()
+		played, err := r.Play(23, 7, func() bool {
+			consents--
+			return consents >= 0
+		})
+		if launches := e.Launches() - before; played != want || launches != want || err != nil {
+			t.Errorf("got %d turns, %d launches and %v, want %d turns", played, launches, err, want)
+		}
 	}
 }

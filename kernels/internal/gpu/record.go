@@ -83,37 +83,55 @@ const (
 	mostLaunches = 1 << 15
 )
 
-// Play queues the recording for one or more turns, up to the given number, and returns how many.
-// With an error, those may have been queued in part. It is told how many turns are left in all,
-// by which it knows how much effort will repay.
-func (r *Recording) Play(turns, left int) (played int, err error) {
+// Play queues the recording for up to so many turns, and returns how many. With an error, those
+// may have been queued in part. It queues at most atOnce of them at a time, and in between it
+// asks whether to go on. It also stops, perhaps before the first, if a kernel has left the cache.
+func (r *Recording) Play(turns, atOnce int, goOn func() bool) (played int, err error) {
 	if len(r.launches) == 0 {
 		return turns, nil
 	}
-	turns = min(turns, intmath.CeilDiv(mostLaunches, len(r.launches)))
-	unrolled := min(intmath.CeilDiv(runLaunches, len(r.launches)), intmath.CeilDiv(turns, leastRuns))
-	run, err := r.merge(slices.Repeat(r.launches, unrolled), left/unrolled)
+	atOnce = min(atOnce, turns, intmath.CeilDiv(mostLaunches, len(r.launches)))
+	unrolled := min(intmath.CeilDiv(runLaunches, len(r.launches)), intmath.CeilDiv(atOnce, leastRuns))
+	run, err := r.merge(slices.Repeat(r.launches, unrolled), turns/unrolled)
 	if err != nil {
 		return 0, r.e.named(err)
 	}
+	for {
+		n := min(atOnce, turns-played)
+		err := r.queueTurns(run, n/unrolled, n%unrolled)
+		if errors.Is(err, errUnloaded) {
+			return played, nil
+		}
+		played += n
+		if err != nil || played == turns || !goOn() {
+			return played, err
+		}
+	}
+}
+
+// errUnloaded says that the cache has given up a kernel of a recording.
+var errUnloaded = errors.New("a recorded kernel has been unloaded")
+
+// queueTurns queues a run of several turns so many times, and then some single turns.
+func (r *Recording) queueTurns(run []recordedLaunch, runs, singles int) (err error) {
 	e := r.e
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	// The lock keeps the kernels loaded from now on.
 	evicted := func(l recordedLaunch) bool { return l.kernel.evicted }
 	if slices.ContainsFunc(run, evicted) || slices.ContainsFunc(r.launches, evicted) {
-		return 0, ErrNotRecorded
+		return errUnloaded
 	}
 	if r.checks {
 		_, err = e.arm(&e.faults)
 	}
 	if err == nil {
-		err = e.queue(run, turns/unrolled)
+		err = e.queue(run, runs)
 	}
 	if err == nil {
-		err = e.queue(r.launches, turns%unrolled)
+		err = e.queue(r.launches, singles)
 	}
-	return turns, e.named(err)
+	return e.named(err)
 }
 
 // queue queues a run of launches so many times. The caller holds the lock.
