@@ -11,17 +11,17 @@ type dialect struct {
 const separators = ",;|\t "
 
 // sniff chooses the separator under which most rows are numbers of one width.
-func (r *reader) sniff() (best dialect, err error) {
-	candidates := []byte{r.comma, ',', ';', '\t', '|', aligned}
-	if r.Table.Separator != 0 {
-		candidates = []byte{byte(r.Table.Separator)}
+func (t *table) sniff() (best dialect, err error) {
+	candidates := []byte{t.comma, ',', ';', '\t', '|', aligned}
+	if t.Table.Separator != 0 {
+		candidates = []byte{byte(t.Table.Separator)}
 	}
 	for _, comma := range candidates {
-		s, err := r.sample(comma)
+		s, err := t.sample(comma)
 		if err != nil {
 			return best, err
 		}
-		if d := judge(s); best.sample == nil || d.beats(best) {
+		if d := judge(s, t.forFrame && comma != aligned); best.sample == nil || d.beats(best) {
 			best = d
 		}
 		if best.width > 1 && best.score == bestScore*len(s.rows) {
@@ -42,13 +42,14 @@ func (d dialect) beats(other dialect) bool {
 	return other.width == 1 && d.width > 1
 }
 
-func judge(s *sample) dialect {
+// judge counts rows of nothing but texts only with textsCount.
+func judge(s *sample, textsCount bool) dialect {
 	d := dialect{sample: s}
 	scores := map[int]int{}
 	for i, row := range s.rows {
 		mayBeTitle := i == 0 && len(s.rows) > 1 && row.numbers() < row.texts()
 		if !mayBeTitle {
-			scores[row.width] += row.score()
+			scores[row.width] += row.score(textsCount)
 		}
 		// Until a row has scored, the latest is the least likely to be a title.
 		if scores[row.width] > d.score || d.score == 0 {
@@ -61,13 +62,13 @@ func judge(s *sample) dialect {
 const bestScore = 6
 
 // score says how much a row looks like data that has been parted rightly.
-func (row *sampledRow) score() int {
+func (row *sampledRow) score(textsCount bool) int {
 	switch {
 	case row.gapped:
 		return 0
 	case row.texts() == 0:
 		return bestScore
-	case row.numbers() == 0:
+	case row.numbers() == 0 && (!textsCount || row.width == 1):
 		return 0
 	case row.misparted:
 		return 1

@@ -29,9 +29,9 @@ type rowFaults struct {
 	fatal     cellFault
 }
 
-// readsAsNaN reports whether a cell with this error only earns a warning.
-func (t *table) readsAsNaN(err error) bool {
-	return errors.Is(err, errText) && t.meta != nil && t.Type.info().isFloat() && t.Warn != nil
+// mayReadAsNaN reports whether a float with this error only earns a warning.
+func (t *table) mayReadAsNaN(err error) bool {
+	return errors.Is(err, errText) && t.meta != nil && t.Warn != nil
 }
 
 // checkWidth compares a finished record with the others. Columns that are empty and

@@ -12,6 +12,7 @@ func (s *surveyor) weighFirstRow(first int) {
 	isIndexed := row.cell(0).kind == emptyCell && (s.isLabel[0] || startWithWholeNumbers(rest))
 	switch {
 	case isIndexed && (years || countsColumns(row) && row.numbers() == s.width-1): // So pandas saves an array.
+	case isIndexed && !s.isLabel[0] && s.width > 1 && row.texts() == s.width-1: // And so columns of texts.
 	case years && row.texts() > 0 && row.numbers() > 1:
 		s.doubtHeader(row)
 	default:

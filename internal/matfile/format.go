@@ -16,6 +16,16 @@ const shortest = -1
 // significant digits, and writes nan, inf and -inf.
 func (g Grid) Formatter(digits int) Formatter { return g.Type.info().formatter(g, digits) }
 
+// TextFormatter returns the formatter of cells that are Int64 positions in texts.
+func (g Grid) TextFormatter(texts []string) Formatter {
+	return func(b []byte, i, j int) []byte { return append(b, texts[*cellAt[int64](&g, i, j)]...) }
+}
+
+// SideBySide returns the formatter of a table whose columns each have their own.
+func SideBySide(columns []Formatter) Formatter {
+	return func(b []byte, i, j int) []byte { return columns[j](b, i, 0) }
+}
+
 func (loopsOf[T]) formatter(g Grid, digits int) Formatter {
 	switch {
 	case isFloat[T]():

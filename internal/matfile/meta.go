@@ -12,12 +12,17 @@ import (
 type meta struct {
 	NumCols   int     `json:"numCols"`
 	NumRows   int     `json:"numRows"`
-	ValueType string  `json:"valueType"`
+	ValueType string  `json:"valueType,omitempty"`
 	Schema    []field `json:"schema,omitempty"`
 
 	// Escaped says that strings which look like formulas have an apostrophe added.
 	Escaped bool `json:"formulasEscaped,omitempty"`
+
+	verbatim bool // The table is a frame with strings, and is read as a matrix of strings is.
 }
+
+// isVerbatim reports whether every line is a row, and cells are not trimmed. It accepts a nil m.
+func (m *meta) isVerbatim() bool { return m != nil && (m.ValueType == textType || m.verbatim) }
 
 const (
 	metaSuffix = ".meta"
@@ -39,8 +44,22 @@ func typeInMeta(name string) Type {
 	return findType(func(info *typeInfo) bool { return info.metaName == name })
 }
 
-// readMeta returns nil if the file has no .meta file.
+// readMeta returns the .meta file of a matrix, or nil if there is none.
 func readMeta(path string) (*meta, error) {
+	m, err := parseMeta(path)
+	switch {
+	case m == nil:
+		return nil, err
+	case m.Schema != nil && m.ValueType == "":
+		return m.withSchemaType()
+	default:
+		m.Schema = nil // With a valueType it is a matrix, whatever else it says.
+		return m, nil
+	}
+}
+
+// parseMeta returns nil if the file has no .meta file. It does not check the schema.
+func parseMeta(path string) (*meta, error) {
 	const largest = 64 << 20
 	file, err := os.Open(path + metaSuffix)
 	if errors.Is(err, os.ErrNotExist) {
@@ -61,10 +80,7 @@ func readMeta(path string) (*meta, error) {
 		return nil, bad("its .meta file must give numRows and numCols, and neither may be negative")
 	case m.ValueType != "" && m.cellType() == 0:
 		return nil, bad("its .meta file has the unknown valueType %q", m.ValueType)
-	case m.Schema != nil && m.ValueType == "":
-		return m.withSchemaType()
 	default:
-		m.Schema = nil // With a valueType it is a matrix, whatever else it says.
 		return m, nil
 	}
 }

@@ -26,17 +26,21 @@ type surveyor struct {
 	dialect
 	options     *TableOptions
 	needsHeader bool   // The options say or imply that there is one.
+	forFrame    bool   // The table need not have any numbers.
 	isLabel     []bool // For each column, whether the data has texts in it.
 }
 
-func findOutline(d dialect, options *TableOptions, needsHeader bool) outline {
-	s := &surveyor{dialect: d, options: options, needsHeader: needsHeader}
+func findOutline(d dialect, options *TableOptions, needsHeader, forFrame bool) outline {
+	s := &surveyor{dialect: d, options: options, needsHeader: needsHeader, forFrame: forFrame}
 	if len(s.rows) == 0 {
 		s.refuseEmpty()
 		return s.outline
 	}
 	first := s.findData()
 	s.findLabels(s.rows[first:])
+	if forFrame && s.comma == aligned && options.Separator == 0 && s.width > 1 && slices.Contains(s.isLabel, true) {
+		s.doubt(`its lines are parted at spaces, which may belong to its texts; set the option separator to "," if they do, or to " " if not`)
+	}
 	switch {
 	case options.Header == NoHeader:
 		s.startWithoutHeader(0)
@@ -44,6 +48,9 @@ func findOutline(d dialect, options *TableOptions, needsHeader bool) outline {
 		s.placeHeader(first)
 	case needsHeader:
 		s.forceHeader(0)
+	case forFrame:
+		s.forceHeader(0)
+		s.doubtHeader(sampledRow{line: s.header})
 	case options.choosesColumns():
 		s.refuse("it has no column of numbers, so a header cannot be told from data; say whether it has one with the option header")
 	default:
@@ -116,11 +123,30 @@ func (s *surveyor) findLabels(data []sampledRow) {
 		}
 		s.isLabel[j] = texts > numbers || len(data) == 0
 	}
+	if s.forFrame { // Its first rows may look like headings. Only one of their texts is the header's.
+		wide := slices.DeleteFunc(slices.Clone(s.rows), func(row sampledRow) bool { return row.used < min(s.width, 2) })
+		for j := range s.isLabel {
+			s.isLabel[j] = s.isLabel[j] || surplusOfTexts(wide, j) > 1
+		}
+	}
 	for _, c := range s.options.Coded {
 		if !c.byName && 0 <= c.position && c.position < len(s.isLabel) {
 			s.isLabel[c.position] = true
 		}
 	}
+}
+
+// surplusOfTexts returns how many more texts than numbers some rows have in column j.
+func surplusOfTexts(rows []sampledRow, j int) (surplus int) {
+	for i := range rows {
+		switch cell := rows[i].cell(j); {
+		case cell.kind == textCell:
+			surplus++
+		case cell.isNumber():
+			surplus--
+		}
+	}
+	return surplus
 }
 
 // cell returns an empty cell for a column that the row lacks.

@@ -39,22 +39,13 @@ func readParquet(r *reader) error {
 	if err != nil {
 		return err
 	}
-	columns, err := r.chooseParquet(file.columns)
+	columns, err := r.chooseParquet(file.columns, false)
 	if err != nil {
 		return err
 	}
 	threads := max(r.host.Threads, 1)
 	band := bandWidth(len(columns), threads)
-	if err := file.findPages(columns); err != nil {
-		return err
-	}
-	openPages := intmath.Clamp(len(columns), 1, threads*band)
-	file.pageRoom = r.host.Room / openPages
-	if err := r.host.afford(openPages, largestPage(columns)); err != nil {
-		return fmt.Errorf("its pages are too large: %w", err)
-	}
-	file.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(threads), zstd.WithDecodeAllCapLimit(true))
-	if err != nil {
+	if err := file.prepare(r.host, columns, threads*band); err != nil {
 		return err
 	}
 	defer file.zstd.Close()
@@ -76,13 +67,31 @@ func readParquet(r *reader) error {
 	r.levels = make([][]string, len(columns))
 	for j, c := range columns {
 		r.names = append(r.names, c.name)
-		r.levels[j] = c.levels
+		if c.coder != nil {
+			r.levels[j] = c.coder.levels
+		}
 	}
 	return err
 }
 
+// prepare finds the pages of columns, of which at most atOnce will be open together. Unless
+// it fails, the caller must close f.zstd.
+func (f *parquetFile) prepare(host Host, columns []*parquetColumn, atOnce int) (err error) {
+	if err := f.findPages(columns); err != nil {
+		return err
+	}
+	openPages := intmath.Clamp(len(columns), 1, atOnce)
+	f.pageRoom = host.Room / openPages
+	if err := host.afford(openPages, largestPage(columns)); err != nil {
+		return fmt.Errorf("its pages are too large: %w", err)
+	}
+	f.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(max(host.Threads, 1)), zstd.WithDecodeAllCapLimit(true))
+	return err
+}
+
 // chooseParquet returns the columns that the options ask for, each ready to give numbers.
-func (r *reader) chooseParquet(all []*parquetColumn) ([]*parquetColumn, error) {
+// With codesTexts, those that have none are coded without being asked for.
+func (r *reader) chooseParquet(all []*parquetColumn, codesTexts bool) ([]*parquetColumn, error) {
 	names := make([]string, len(all))
 	for j, c := range all {
 		names[j] = c.name
@@ -99,13 +108,14 @@ func (r *reader) chooseParquet(all []*parquetColumn) ([]*parquetColumn, error) {
 		return nil, err
 	}
 	columns := make([]*parquetColumn, len(chosen))
+	room := r.host.roomForTexts()
 	for j, position := range chosen {
 		c := all[position]
 		switch {
 		case coded[j] && c.text == nil:
-			return nil, bad("column %.80q has the type %s, and only text, integers and booleans can be coded", c.name, c.typeName)
-		case coded[j]:
-			c.code()
+			return nil, bad("column %.80q has the type %s, and only text, dates, integers and booleans can be coded", c.name, c.typeName)
+		case coded[j] || codesTexts && c.typ == 0 && c.text != nil:
+			c.code(newCoder(cmp.Or(r.Type, Float64), room))
 		case c.typ == 0:
 			return nil, bad("column %.80q holds %s, not numbers; to leave it out, name it in the option without", c.name, c.contents)
 		}

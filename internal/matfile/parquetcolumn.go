@@ -28,8 +28,9 @@ type parquetColumn struct {
 	inPages Type
 	number  func(parquet.Value) float64
 
-	text   func(parquet.Value) string // It is nil if the column cannot be coded.
-	levels []string                   // the texts that have been given codes so far
+	text  speller // It is nil if the column cannot be coded.
+	coder *coder  // It is nil unless the column is coded.
+	spelt []byte  // the latest text
 }
 
 // describeColumn also takes the leaves of the schema, because the library drops the mark of a float16.
@@ -60,9 +61,9 @@ func describeColumn(from *parquet.Column, leaves []footer.SchemaElement) *parque
 	case *footer.NullType:
 		c.typeName, c.typ, c.inPages = "null", Float64, Float64
 	case *footer.StringType, *footer.EnumType:
-		c.typeName, c.contents, c.text = "string", "text", parquet.Value.String
+		c.typeName, c.contents, c.text = "string", "text", spellBytes
 	case *footer.DateType, *footer.TimeType, *footer.TimestampType:
-		c.typeName, c.contents = from.Type().String(), "dates or times"
+		c.typeName, c.contents, c.text = from.Type().String(), "dates or times", timeSpeller(logical)
 	default:
 		c.typeName, c.contents = from.Type().String(), from.Type().String()+" values"
 	}
@@ -73,7 +74,8 @@ func describeColumn(from *parquet.Column, leaves []footer.SchemaElement) *parque
 func (c *parquetColumn) describePlain(kind parquet.Kind) {
 	switch kind {
 	case parquet.Boolean:
-		c.typeName, c.typ, c.text = "bool", Uint8, parquet.Value.String
+		c.typeName, c.typ = "bool", Uint8
+		c.text = func(b []byte, v parquet.Value) []byte { return strconv.AppendBool(b, v.Boolean()) }
 		c.number = func(v parquet.Value) float64 { return float64(v.Byte()) }
 	case parquet.Int32:
 		c.describeInteger(32, true, kind)
@@ -84,9 +86,9 @@ func (c *parquetColumn) describePlain(kind parquet.Kind) {
 	case parquet.Double:
 		c.typeName, c.typ, c.inPages = "float64", Float64, Float64
 	case parquet.Int96: // Spark's timestamps
-		c.typeName, c.contents = kind.String(), "dates or times"
+		c.typeName, c.contents, c.text = kind.String(), "dates or times", spellInt96
 	default: // Old writers do not mark their strings.
-		c.typeName, c.contents, c.text = "binary", "text", parquet.Value.String
+		c.typeName, c.contents, c.text = "binary", "text", spellBytes
 	}
 }
 
@@ -95,16 +97,16 @@ func (c *parquetColumn) describeInteger(bits int, signed bool, kind parquet.Kind
 	switch {
 	case signed && kind == parquet.Int64:
 		c.inPages = Int64
-		c.text = func(v parquet.Value) string { return strconv.FormatInt(v.Int64(), 10) }
+		c.text = func(b []byte, v parquet.Value) []byte { return strconv.AppendInt(b, v.Int64(), 10) }
 	case signed:
 		c.inPages = Int32
-		c.text = func(v parquet.Value) string { return strconv.FormatInt(int64(v.Int32()), 10) }
+		c.text = func(b []byte, v parquet.Value) []byte { return strconv.AppendInt(b, int64(v.Int32()), 10) }
 	case kind == parquet.Int64:
 		c.inPages = Uint64
-		c.text = func(v parquet.Value) string { return strconv.FormatUint(v.Uint64(), 10) }
+		c.text = func(b []byte, v parquet.Value) []byte { return strconv.AppendUint(b, v.Uint64(), 10) }
 	default:
 		c.inPages = Uint32
-		c.text = func(v parquet.Value) string { return strconv.FormatUint(uint64(v.Uint32()), 10) }
+		c.text = func(b []byte, v parquet.Value) []byte { return strconv.AppendUint(b, uint64(v.Uint32()), 10) }
 	}
 	if !signed {
 		c.typeName = "u" + c.typeName
@@ -139,18 +141,25 @@ func fromDecimal(v parquet.Value, scale int) float64 {
 	return x
 }
 
-// code makes the column give 0, 1, ... for its texts, in the order in which they first appear.
-func (c *parquetColumn) code() {
-	codes := map[string]int{}
-	c.typ, c.inPages = Float64, 0
-	c.number = func(v parquet.Value) float64 {
-		text := c.text(v)
-		code, seen := codes[text]
-		if !seen {
-			code = len(c.levels)
-			codes[text] = code
-			c.levels = append(c.levels, text)
-		}
-		return float64(code)
-	}
+// code makes the column give the codes of its texts, in place of numbers.
+func (c *parquetColumn) code(with *coder) {
+	c.typ, c.inPages, c.coder = Float64, 0, with
 }
+
+// numberOf returns what a value stands for in a column that has no type inPages.
+func (c *parquetColumn) numberOf(v parquet.Value) (float64, error) {
+	if c.coder == nil {
+		return c.number(v), nil
+	}
+	c.spelt = c.text(c.spelt[:0], v)
+	code, err := c.coder.code(c.spelt)
+	if err != nil {
+		return 0, bad("%.40q %w", c.spelt, err)
+	}
+	return float64(code), nil
+}
+
+// A speller appends the text of a value to b.
+type speller func(b []byte, v parquet.Value) []byte
+
+func spellBytes(b []byte, v parquet.Value) []byte { return append(b, v.ByteArray()...) }

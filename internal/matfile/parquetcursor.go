@@ -137,7 +137,7 @@ func (c *parquetCursor) decodeValues(how footer.Encoding, data []byte, count int
 	if err := c.decodeList(&c.plain, how, data, count); err != nil || c.inPages != 0 {
 		return c.plain.cells, err
 	}
-	return c.numbers(count, func(i int) float64 { return c.number(c.plain.boxed[i]) }), nil
+	return c.numbers(count, func(i int) (float64, error) { return c.numberOf(c.plain.boxed[i]) })
 }
 
 // decodeByDictionary takes the number of bits in a position, followed by runs of positions.
@@ -150,7 +150,7 @@ func (c *parquetCursor) decodeByDictionary(data []byte, count int) ([]byte, erro
 		return nil, err
 	}
 	if c.inPages == 0 {
-		return c.numbers(count, func(i int) float64 { return c.dictionaryNumber(c.positions[i]) }), nil
+		return c.numbers(count, func(i int) (float64, error) { return c.dictionaryNumber(c.positions[i]) })
 	}
 	c.picked = resized(c.picked, count*c.inPages.size())
 	if c.inPages.size() == 4 {
@@ -163,21 +163,23 @@ func (c *parquetCursor) decodeByDictionary(data []byte, count int) ([]byte, erro
 
 // dictionaryNumber decodes a value of the dictionary only when it first appears in a row,
 // since that is the order of codes.
-func (c *parquetCursor) dictionaryNumber(position int32) float64 {
+func (c *parquetCursor) dictionaryNumber(position int32) (_ float64, err error) {
 	if math.IsNaN(c.numbered[position]) {
-		c.numbered[position] = c.number(c.dictionary.boxed[position])
+		c.numbered[position], err = c.numberOf(c.dictionary.boxed[position])
 	}
-	return c.numbered[position]
+	return c.numbered[position], err
 }
 
 // numbers returns a float64 for each of count values.
-func (c *parquetCursor) numbers(count int, numberAt func(int) float64) []byte {
+func (c *parquetCursor) numbers(count int, numberAt func(int) (float64, error)) (_ []byte, err error) {
 	c.picked = resized(c.picked, count*Float64.size())
 	cells := cellsOf[float64](c.picked)
 	for i := range cells {
-		cells[i] = numberAt(i)
+		if cells[i], err = numberAt(i); err != nil {
+			return nil, err
+		}
 	}
-	return c.picked
+	return c.picked, nil
 }
 
 // decodeList replaces the content of list by the count values in data.

@@ -19,8 +19,21 @@ const (
 	bytesInPages = 1 << 24
 )
 
-// writeParquet puts the entries side by side.
+// A parquetEntry is an entry whose cells are Int64 positions in texts, if that is not nil.
+type parquetEntry struct {
+	Entry
+	texts []string
+}
+
 func writeParquet(ctx context.Context, out io.Writer, entries []Entry) error {
+	numeric := make([]parquetEntry, len(entries))
+	for i, e := range entries {
+		numeric[i].Entry = e
+	}
+	return writeSideBySide(ctx, out, numeric)
+}
+
+func writeSideBySide(ctx context.Context, out io.Writer, entries []parquetEntry) error {
 	schema, err := parquetSchema(entries)
 	if err != nil {
 		return err
@@ -33,7 +46,7 @@ func writeParquet(ctx context.Context, out io.Writer, entries []Entry) error {
 	for first := 0; first < rows; first += height {
 		columns := w.ColumnWriters()
 		for _, e := range entries {
-			err := e.Lend(func(g Grid) error { return writeChunks(ctx, columns[:g.Cols], g, first, min(first+height, rows)) })
+			err := e.Lend(func(g Grid) error { return e.writeChunks(ctx, columns[:g.Cols], g, first, min(first+height, rows)) })
 			if err != nil {
 				return err
 			}
@@ -47,8 +60,8 @@ func writeParquet(ctx context.Context, out io.Writer, entries []Entry) error {
 }
 
 // writeChunks gives each column of g its rows from first up to end.
-func writeChunks(ctx context.Context, columns []*parquet.ColumnWriter, g Grid, first, end int) error {
-	_, valueAt := parquetType(g.Type)
+func (e parquetEntry) writeChunks(ctx context.Context, columns []*parquet.ColumnWriter, g Grid, first, end int) error {
+	_, valueAt := e.columnType()
 	values := make([]parquet.Value, min(blockRows, end-first))
 	for row := first; row < end; row += blockRows {
 		block := values[:min(blockRows, end-row)]
@@ -67,9 +80,14 @@ func writeChunks(ctx context.Context, columns []*parquet.ColumnWriter, g Grid, f
 	return nil
 }
 
-// parquetType returns the type of a column for cells of type t, and the function that converts them.
-func parquetType(t Type) (parquet.Node, func(g *Grid, i, j int) parquet.Value) {
-	switch t {
+// columnType returns the type of the entry's columns, and the function that converts its cells.
+func (e parquetEntry) columnType() (parquet.Node, func(g *Grid, i, j int) parquet.Value) {
+	if e.texts != nil {
+		return parquet.String(), func(g *Grid, i, j int) parquet.Value {
+			return parquet.ByteArrayValue([]byte(e.texts[*cellAt[int64](g, i, j)]))
+		}
+	}
+	switch e.Type {
 	case Int8:
 		return parquet.Int(8), int32At[int8]
 	case Uint8:
@@ -98,7 +116,7 @@ func int64At(g *Grid, i, j int) parquet.Value  { return parquet.Int64Value(*cell
 func floatAt(g *Grid, i, j int) parquet.Value  { return parquet.FloatValue(*cellAt[float32](g, i, j)) }
 func doubleAt(g *Grid, i, j int) parquet.Value { return parquet.DoubleValue(*cellAt[float64](g, i, j)) }
 
-func parquetSchema(entries []Entry) (*parquet.Schema, error) {
+func parquetSchema(entries []parquetEntry) (*parquet.Schema, error) {
 	var names []string
 	var columns orderedGroup
 	for _, e := range entries {
@@ -108,9 +126,9 @@ func parquetSchema(entries []Entry) (*parquet.Schema, error) {
 		if count := len(names) + e.Shape.Cols; count > mostParquetColumns {
 			return nil, bad("%d columns are too many for this format, which takes %d", count, mostParquetColumns)
 		}
-		node, _ := parquetType(e.Type)
+		node, _ := e.columnType()
 		for j := range e.Shape.Cols {
-			name := columnName(e, j)
+			name := columnName(e.Entry, j)
 			names = append(names, name)
 			columns.fields = append(columns.fields, parquet.Group{name: node}.Fields()...)
 		}
@@ -127,7 +145,7 @@ func parquetSchema(entries []Entry) (*parquet.Schema, error) {
 func columnName(e Entry, j int) string {
 	switch {
 	case e.Name == "":
-		return fmt.Sprint("col_", j)
+		return DefaultLabel(j)
 	case e.Shape.Cols == 1:
 		return e.Name
 	default:

@@ -36,6 +36,7 @@ type records struct {
 	quoted   bool // It has a quotation mark.
 	overlong bool // The latest cell has been cut off at longestCell.
 	hasMore  bool
+	closedAt int // The length of the latest cell's text at its closing quote, or 0.
 
 	rest   []byte // The part of the line's piece that follows the latest cell.
 	text   []byte // The latest cell, if it could not be sliced from a piece.
@@ -44,7 +45,7 @@ type records struct {
 
 func (r *reader) records(comma byte) (*records, error) {
 	lines, err := r.lines()
-	table := &records{lines: lines, comma: comma, verbatim: r.isText(), longestCell: longestNumber, skipped: r.Table.SkipLines}
+	table := &records{lines: lines, comma: comma, verbatim: r.meta.isVerbatim(), longestCell: longestNumber, skipped: r.Table.SkipLines}
 	if table.verbatim {
 		// Growing the buffer and copying the string from it take several times its length.
 		table.longestCell = min(max(r.host.Room/8, longestPiece), longestString)
@@ -111,14 +112,23 @@ func (r *records) nextCell() (cell []byte, ok bool) {
 		}
 		return cell, r.failed == nil
 	}
+	r.closedAt = 0
 	return nil, false
+}
+
+// untrimmed returns the cell that r has just given, with the blanks that its quotes enclose.
+func (r *records) untrimmed(cell []byte) []byte {
+	if r.closedAt > 0 && !r.verbatim && len(trim(r.text[r.closedAt:])) == 0 {
+		return r.text[:r.closedAt]
+	}
+	return cell
 }
 
 func (r *records) separates(b byte) bool { return b == r.comma || r.comma == aligned && b == '\t' }
 
 // cut returns the text up to the next separator.
 func (r *records) cut() []byte {
-	r.overlong = false
+	r.overlong, r.closedAt = false, 0
 	rest := r.rest
 	for i, b := range rest {
 		if r.separates(b) {
@@ -170,11 +180,13 @@ func (r *records) gather() []byte {
 func (r *records) afterQuote(inside, afterClosing bool) bool {
 	switch {
 	case inside:
+		r.closedAt = len(r.text)
 		return false
 	case afterClosing:
 		r.keep('"')
 		return true
 	case len(r.text) == 0 || !r.verbatim && isBlank(r.text[len(r.text)-1]) && len(trim(r.text)) == 0:
+		r.text, r.closedAt = r.text[:0], 0
 		return true
 	default: // A quote that does not start its cell is an ordinary character.
 		r.keep('"')

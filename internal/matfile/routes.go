@@ -1,8 +1,6 @@
 package matfile
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 )
@@ -21,6 +19,7 @@ type route struct {
 type selection struct {
 	chosen []int    // Their positions in the file. It is nil if all are read, as numbers.
 	coders []*coder // For each of chosen, nil unless it is coded.
+	room   *textRoom
 }
 
 func (s *selection) hasCodes() bool {
@@ -32,7 +31,7 @@ func (s *selection) hasCodes() bool {
 func (t *table) selectColumns() error {
 	const bytesPerColumn = 128
 	dropsFirst := t.Table.DropRowNumbers && (t.rowNumbers || t.rowNames) && len(t.Table.Columns) == 0
-	if !t.Table.choosesColumns() && !dropsFirst {
+	if !t.Table.choosesColumns() && !dropsFirst && !t.forFrame {
 		return nil
 	}
 	if err := t.host.afford(t.width, bytesPerColumn); err != nil {
@@ -42,14 +41,14 @@ func (t *table) selectColumns() error {
 	if err != nil {
 		return err
 	}
-	room := t.host.Room / 8 // The coders share it.
+	t.room = t.host.roomForTexts()
 	for k, j := range chosen {
 		if j == 0 && dropsFirst && !coded[k] {
 			continue
 		}
 		var c *coder
 		if coded[k] {
-			c = &coder{codes: map[string]int{}, levels: []string{}, room: &room}
+			c = newCoder(t.Type, t.room)
 		}
 		if coded[k] || len(t.Table.Columns) > 0 { // A column that was asked for stays, even if it proves empty.
 			t.cols = max(t.cols, j+1)
@@ -57,7 +56,7 @@ func (t *table) selectColumns() error {
 		t.chosen = append(t.chosen, j)
 		t.coders = append(t.coders, c)
 	}
-	if len(t.chosen) == 0 {
+	if len(t.chosen) == 0 && t.width > 0 {
 		return bad("the options leave out every column")
 	}
 	return nil
@@ -100,7 +99,7 @@ func (t *table) routeInto(g Grid) {
 	for k, j := range t.chosen {
 		t.routes[j] = route{t.storeAll, k}
 		if c := t.coders[k]; c != nil {
-			t.routes[j].store = c.store(t.storeAll, t.Type)
+			t.routes[j].store = c.store(t.storeAll)
 		}
 	}
 }
@@ -115,19 +114,9 @@ func (loopsOf[T]) numberStore(p *numbers, g Grid) store {
 	}
 }
 
-// A coder numbers the texts of a column in the order in which they first appear.
-type coder struct {
-	codes  map[string]int
-	levels []string
-	room   *int // The bytes that new texts may still take.
-}
-
-var errTooManyTexts = errors.New("is one text more than there is memory to code")
-
-// store passes the code of each text on to a store of numbers of type t. An empty cell
-// is missing. NA and the like are texts, since they may be a country or a category.
-func (c *coder) store(numbers store, t Type) store {
-	const mostInFloat32 = 1 << 24
+// store passes the code of each text on to a store of numbers. An empty cell is
+// missing. NA and the like are texts, since they may be a country or a category.
+func (c *coder) store(numbers store) store {
 	var digits []byte
 	return func(record *records, cell []byte, row, col int) error {
 		if len(cell) == 0 {
@@ -141,24 +130,6 @@ func (c *coder) store(numbers store, t Type) store {
 			return err
 		}
 		digits = strconv.AppendInt(digits[:0], int64(code), 10)
-		if numbers(record, digits, row, col) != nil || t == Float32 && code > mostInFloat32 {
-			return fmt.Errorf("has the code %d, which does not fit %v", code, t)
-		}
-		return nil
+		return numbers(record, digits, row, col)
 	}
-}
-
-func (c *coder) code(cell []byte) (int, error) {
-	const overhead = 64 // The bytes of a text's entries in the map and the list.
-	if code, ok := c.codes[string(cell)]; ok {
-		return code, nil
-	}
-	*c.room -= len(cell) + overhead
-	if *c.room < 0 {
-		return 0, errTooManyTexts
-	}
-	text := string(cell)
-	c.codes[text] = len(c.levels)
-	c.levels = append(c.levels, text)
-	return c.codes[text], nil
 }

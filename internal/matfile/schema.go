@@ -9,16 +9,14 @@ type field struct {
 // withSchemaType checks m's schema, and gives m the type of a matrix of its numeric
 // columns. That does not depend on which are chosen, since scripts are checked on it.
 func (m *meta) withSchemaType() (*meta, error) {
-	if len(m.Schema) != m.NumCols {
-		return nil, bad("its .meta file says %d columns, but has %d in its schema", m.NumCols, len(m.Schema))
+	if err := m.checkFields(); err != nil {
+		return nil, err
 	}
 	var common Type
 	for _, f := range m.Schema {
 		t := typeInMeta(f.ValueType)
 		switch {
 		case f.ValueType == textType:
-		case t == 0:
-			return nil, bad("its .meta file has the unknown valueType %q for the column %v", f.ValueType, Named(f.Label))
 		case common == 0 || common == t:
 			common = t
 		case fitsInt64(common) && fitsInt64(t):
@@ -29,6 +27,32 @@ func (m *meta) withSchemaType() (*meta, error) {
 	}
 	m.ValueType = common.info().metaName
 	return m, nil
+}
+
+// checkFields requires a field of a known type for each column.
+func (m *meta) checkFields() error {
+	if len(m.Schema) != m.NumCols {
+		return bad("its .meta file says %d columns, but has %d in its schema", m.NumCols, len(m.Schema))
+	}
+	for j, f := range m.Schema {
+		if name := m.typeOfColumn(j); name != textType && typeInMeta(name) == 0 {
+			return bad("its .meta file has the unknown valueType %q for the column %v", name, Named(f.Label))
+		}
+	}
+	return nil
+}
+
+// typeOfColumn returns the valueType of a column, which is that of the whole file unless
+// the schema has its own. It is "" if there is neither, or m is nil.
+func (m *meta) typeOfColumn(j int) string {
+	switch {
+	case m == nil:
+		return ""
+	case j < len(m.Schema) && m.Schema[j].ValueType != "":
+		return m.Schema[j].ValueType
+	default:
+		return m.ValueType
+	}
 }
 
 func fitsInt64(t Type) bool { return !t.info().isFloat() && t != Uint64 }

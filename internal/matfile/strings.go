@@ -18,13 +18,17 @@ func (t *table) outlineStrings() {
 // stringStore puts the numbers that stand for strings into a grid of Int64.
 func (t *table) stringStore(g Grid) store {
 	return func(_ *records, cell []byte, row, col int) error {
-		s := string(cell)
-		if t.meta.Escaped && looksLikeFormula(s) {
-			s = strings.TrimPrefix(s, "'")
-		}
-		*cellAt[int64](&g, row, col) = t.Intern(s)
+		*cellAt[int64](&g, row, col) = t.Intern(t.meta.unescaped(string(cell)))
 		return nil
 	}
+}
+
+// unescaped takes off the apostrophe that writing has put before a formula. It accepts a nil m.
+func (m *meta) unescaped(s string) string {
+	if m != nil && m.Escaped && looksLikeFormula(s) {
+		return strings.TrimPrefix(s, "'")
+	}
+	return s
 }
 
 // looksLikeFormula reports whether a spreadsheet would run a string. That is also
@@ -42,17 +46,24 @@ func writeTable(w *writer) error {
 	if w.texts == nil {
 		return w.writeLines(w.Rows, w.Cols, w.comma, w.Formatter(shortest))
 	}
-	return w.writeLines(w.Rows, w.Cols, w.comma, func(b []byte, i, j int) []byte {
-		s := w.texts[*cellAt[int64](&w.Grid, i, j)]
+	return w.writeLines(w.Rows, w.Cols, w.comma, w.quoting(w.Grid, 0))
+}
+
+// quoting returns the formatter of strings that stand in a table from the column firstCol on.
+func (w *writer) quoting(g Grid, firstCol int) Formatter {
+	return func(b []byte, i, j int) []byte {
+		s := w.texts[*cellAt[int64](&g, i, j)]
+		startsLine := firstCol+j == 0
 		if looksLikeFormula(s) {
 			s = "'" + s
 			w.meta.Escaped = true
 		}
 		passesForBlankLine := s == "" && w.Cols == 1
-		passesForEncodingMark := i == 0 && j == 0 && s != "" && (s[0] < ' ' || s[0] >= 0xef)
-		if strings.ContainsAny(s, ",\t\"\r\n") || passesForBlankLine || passesForEncodingMark {
+		passesForEncodingMark := i == 0 && startsLine && s != "" && (s[0] < ' ' || s[0] >= 0xef)
+		passesForComment := startsLine && isComment([]byte(s))
+		if strings.ContainsAny(s, ",\t\"\r\n") || passesForBlankLine || passesForComment || passesForEncodingMark {
 			s = `"` + strings.ReplaceAll(s, `"`, `""`) + `"`
 		}
 		return append(b, s...)
-	})
+	}
 }

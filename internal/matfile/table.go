@@ -18,6 +18,7 @@ type table struct {
 	lastComment comment  // Of those before the first row. It may be the header.
 	numbers     numbers
 	literal     bool // Every line is a row, as in DAPHNE.
+	forFrame    bool // Any column may be of strings.
 
 	storeAll store   // It takes every column if there are no routes.
 	routes   []route // By the position in the file.
@@ -34,10 +35,14 @@ type table struct {
 	gap cellFault
 }
 
-func readTable(r *reader) error {
+func newTable(r *reader) *table {
 	r.Type = cmp.Or(r.Type, Float64)
 	r.passes = 2
-	t := &table{reader: r, comma: r.comma, numbers: numbers{dressed: true}, shortest: math.MaxInt}
+	return &table{reader: r, comma: r.comma, numbers: numbers{dressed: true}, shortest: math.MaxInt}
+}
+
+func readTable(r *reader) error {
+	t := newTable(r)
 	shape, err := t.measure()
 	if err != nil {
 		return err
@@ -59,26 +64,11 @@ func readTable(r *reader) error {
 
 // measure finds all that parsing needs to know, and returns a shape that holds the chosen columns.
 func (t *table) measure() (shape Shape, err error) {
-	var sampled []sampledRow
-	if t.meta == nil || min(t.meta.NumRows, t.meta.NumCols) > 0 {
-		if sampled, shape.Rows, err = t.survey(); err != nil {
-			return shape, err
-		}
-	}
-	if t.meta != nil {
-		shape.Rows, t.width = t.meta.NumRows, t.meta.NumCols
-	}
-	if t.allNames, err = t.readNames(); err != nil {
+	sampled, rows, err := t.layOut()
+	if err != nil {
 		return shape, err
 	}
-	if len(t.allNames) > 1 && t.allNames[0] == "Unnamed: 0" { // So pandas names row numbers that it has read and saves again.
-		t.rowNumbers = true
-	}
-	t.cols = t.named
-	if err := t.selectColumns(); err != nil {
-		return shape, err
-	}
-	shape.Cols = t.countChosen(t.width)
+	shape = Shape{rows, t.countChosen(t.width)}
 	t.numbers.mark = t.findMark(sampled)
 	if t.meta != nil {
 		return shape, t.checkSchema(t.numberColumns(len(t.meta.Schema)))
@@ -90,10 +80,30 @@ func (t *table) measure() (shape Shape, err error) {
 	return shape, nil
 }
 
+// layOut finds the outline, the names and the chosen columns. Its results are those of survey.
+func (t *table) layOut() (sampled []sampledRow, rows int, err error) {
+	if t.meta == nil || min(t.meta.NumRows, t.meta.NumCols) > 0 {
+		if sampled, rows, err = t.survey(); err != nil {
+			return nil, 0, err
+		}
+	}
+	if t.meta != nil {
+		rows, t.width = t.meta.NumRows, t.meta.NumCols
+	}
+	if t.allNames, err = t.readNames(); err != nil {
+		return nil, 0, err
+	}
+	if len(t.allNames) > 1 && t.allNames[0] == "Unnamed: 0" { // So pandas names row numbers that it has read and saves again.
+		t.rowNumbers = true
+	}
+	t.cols = t.named
+	return sampled, rows, t.selectColumns()
+}
+
 // survey finds the separator and the outline. It returns the first rows, and the most
 // rows of data that there can be.
 func (t *table) survey() (sampled []sampledRow, rows int, err error) {
-	if t.isText() {
+	if t.meta.isVerbatim() {
 		t.outlineStrings()
 	} else {
 		d, err := t.sniff()
@@ -102,7 +112,7 @@ func (t *table) survey() (sampled []sampledRow, rows int, err error) {
 		}
 		sampled = d.rows
 		t.comma, t.width, t.lastComment = d.comma, d.width, d.comment
-		t.outline = findOutline(d, &t.Table, t.needsHeader())
+		t.outline = findOutline(d, &t.Table, t.needsHeader(), t.forFrame)
 	}
 	if t.meta == nil && t.objection != nil {
 		return nil, 0, t.objection
@@ -112,7 +122,7 @@ func (t *table) survey() (sampled []sampledRow, rows int, err error) {
 	case err != nil || t.meta == nil:
 	case lines < t.meta.NumRows:
 		err = t.tooFewRows(rows)
-	case t.isText() || rows < t.meta.NumRows || t.start == 0:
+	case t.meta.isVerbatim() || rows < t.meta.NumRows || t.start == 0:
 		// What looked like a title or an empty line must be a row after all.
 		t.literal = true
 		if !t.needsHeader() {
@@ -262,11 +272,11 @@ func (t *table) parseCells(record *records, faults *rowFaults, pad bool) {
 			continue
 		}
 		fault := faultAt(record.line, j, cell, err)
-		if !t.readsAsNaN(err) {
+		// An empty cell is NaN, which only a float can hold.
+		if !t.mayReadAsNaN(err) || to.store(record, nil, t.rows, to.col) != nil {
 			faults.fatal = fault
 			return
 		}
-		_ = to.store(record, nil, t.rows, to.col) // An empty cell is NaN, which a float can hold.
 		if faults.readAsNaN.err == nil {
 			faults.readAsNaN = fault
 		}

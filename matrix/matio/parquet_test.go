@@ -99,7 +99,7 @@ with open("a.parquet", "r+b") as file:
 		{"count size", "", "[7 1.5 8 NaN 7 3 -9 4] [count size]"},
 		{"kind count", "kind count", "[0 0 1 1 NaN 0 0 2] [kind count] [[cat ant] [7 8 -9]]"},
 		{"small flag", "small flag", "[0 0 1 1 0 1 0 0] [small flag] [[5 200] [true false]]"},
-		{"size", "size", "only text, integers and booleans can be coded"},
+		{"size", "size", "only text, dates, integers and booleans can be coded"},
 		{"", "", `column "kind" holds text, not numbers; to leave it out`},
 		{"tags", "", `column "tags" holds nested values`},
 		{"day", "", `column "day" holds dates or times`},
