@@ -151,7 +151,7 @@ func (b *body) statement(stmt syntax.Stmt) {
 // number checks an expression that is used as one number.
 func (b *body) number(x syntax.Expr, what string) *Expr {
 	value := b.value(x)
-	if t := value.Type(); t.Kind == List || t.Value == Str {
+	if t := value.Type(); t.Kind.HoldsMatrices() || t.Value == Str {
 		syntax.Fail(syntax.Typing, value.Pos, "%s must be a number, not %v", what, t)
 	}
 	return value

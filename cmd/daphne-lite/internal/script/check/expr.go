@@ -77,6 +77,8 @@ func (b *body) expr(expr syntax.Expr) *Expr {
 		return b.builtin(&Expr{Pos: x.Pos, Name: CastName, Args: b.values(x.Arg), Target: typeNamed(x.Type)})
 	case *syntax.Matrix:
 		return b.builtin(&Expr{Pos: x.Pos, Name: MatrixName, Args: append(b.values(x.Rows, x.Cols), b.values(x.Cells...)...)})
+	case *syntax.Frame:
+		return b.builtin(&Expr{Pos: x.Pos, Name: FrameName, Args: b.values(slices.Concat(x.Columns, x.Labels)...)})
 	case *syntax.Index:
 		if x.Filter {
 			return b.index(FilterName, x)
@@ -113,7 +115,7 @@ func (b *body) builtin(call *Expr) *Expr {
 	var err error
 	if call.Types, err = call.Builtin.Results(call, typesOf(call.Args)); err != nil {
 		stage := syntax.Typing
-		if call.Name == MatrixName || call.Name == IndexName {
+		if call.Name == MatrixName || call.Name == FrameName || call.Name == IndexName {
 			stage = syntax.Parsing
 		}
 		syntax.Fail(stage, call.Pos, "%w", err)

@@ -26,6 +26,7 @@ type Builtin interface {
 const (
 	CastName   = "a cast"             // the operand
 	MatrixName = "a matrix literal"   // rows, columns, and the cells
+	FrameName  = "a frame literal"    // the columns, and then their labels
 	IndexName  = "indexing"           // two bounds for each part, and the matrix
 	FilterName = "filtering"          // likewise
 	UpdateName = "indexed assignment" // likewise, with the new cells before the matrix
@@ -88,7 +89,7 @@ type StmtKind uint8
 const (
 	Assign     StmtKind = iota // the results of Exprs[0] go to Slots; with no Slots they are dropped
 	Drop                       // Slots are dead
-	DropOthers                 // every matrix and list is dead, but for those in Slots
+	DropOthers                 // every matrix, list and frame is dead, but for those in Slots
 	If                         // Body if Exprs[0], else Else
 	While                      // Body while Exprs[0]
 	Do                         // the same, with Body first

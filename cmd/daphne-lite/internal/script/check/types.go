@@ -15,7 +15,11 @@ const (
 	Scalar
 	Matrix
 	List
+	Frame // Its Value is always Unknown, since each column has its own.
 )
+
+// HoldsMatrices reports whether a value of the kind is made of matrices, and is not one itself.
+func (k Kind) HoldsMatrices() bool { return k == List || k == Frame }
 
 // A ValueType is the type of a scalar or of a matrix's cells. They are in the
 // order of their ranks, but for Unknown: the type of a file that is not yet read.
@@ -76,11 +80,11 @@ type Type struct {
 }
 
 func typeNamed(name syntax.TypeName) Type {
-	return Type{map[string]Kind{"scalar": Scalar, "matrix": Matrix}[name.Kind], Named(name.Value)}
+	return Type{map[string]Kind{"scalar": Scalar, "matrix": Matrix, "frame": Frame}[name.Kind], Named(name.Value)}
 }
 
 func (t Type) String() string {
-	kind := [...]string{"anything", "scalar", "matrix", "list"}[t.Kind]
+	kind := [...]string{"anything", "scalar", "matrix", "list", "frame"}[t.Kind]
 	switch {
 	case t.Value == Unknown:
 		return kind
@@ -102,7 +106,7 @@ func (t Type) Fits(want Type) bool {
 }
 
 // isLate reports whether t is of a value whose value type is known only while running.
-func (t Type) isLate() bool { return t.Kind != Any && t.Value == Unknown }
+func (t Type) isLate() bool { return t.Kind != Any && t.Kind != Frame && t.Value == Unknown }
 
 // join returns what is known of a value that has either of two types.
 func join(a, b Type) Type {

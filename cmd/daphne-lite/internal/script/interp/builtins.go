@@ -96,6 +96,10 @@ func builtins() map[string]check.Builtin {
 		{"upperTri", "arg:M diag:n values:n", gives(same), triangle(op.Lt, op.Le)},
 		{"lowerTri", "arg:M diag:n values:n", gives(same), triangle(op.Gt, op.Ge)},
 
+		{"createFrame", "column:X...", newFrameRule, newFrame},
+		{"setColLabels", "arg:f labels:s...", gives(aFrame), setLabels},
+		{"setColLabelsPrefix", "arg:f prefix:s", gives(aFrame), setPrefix},
+
 		{"syrk", "arg:m", gives(same), unary(func(x *kernels.Expr) *kernels.Expr { return kernels.MatMul(kernels.Transpose(x), x) })},
 		{"blockMatMul", "lhs:m rhs:m down:n across:n transposeLhs:n? transposeRhs:n?", gives(aMatrix(among(0, 2))), blockMatMul},
 		{"gemv", "lhs:m rhs:m", gives(aMatrix(promoted)), gemv},
@@ -146,10 +150,13 @@ func builtins() map[string]check.Builtin {
 		{"length", "list:l", gives(aSize), func(c *call) value { return sizeValue(len(c.args[0].ref.(*list).items)) }},
 		{"append", "list:l elem:M", listRule, appendItem},
 		{"remove", "list:l idx:n", gives(of(check.List, first), same), removeItem},
+		{"getElementInList", "list:l idx:n", gives(same), getItem},
+		{"replaceElementInList", "list:l idx:n elem:M", replaceItemRule, replaceItem},
 
 		{"print", "arg:* newline:n? err:n?", nothing, showing(printValue)},
 		{"readMatrix", readSignature, files.readRule, readMatrix},
-		{"writeMatrix write", "arg:A filename:s", files.writeRule, showing(writeMatrix)},
+		{"readFrame", readFrameSignature, gives(aFrame), readFrame},
+		{"writeMatrix writeFrame write", "arg:A filename:s", files.writeRule, showing(writeMatrix)},
 		{"stop", "message:s?", nothing, stop},
 		{"now", "", aNumber(check.SI64), now},
 		{"startProfiling stopProfiling", "region:*?", nothing, func(*call) value { return value{} }},
@@ -159,12 +166,14 @@ func builtins() map[string]check.Builtin {
 
 	table["ctable"].(*builtin).skipped = "weight"
 	table["readMatrix"].(*builtin).allowsGaps = true
+	table["readFrame"].(*builtin).allowsGaps = true
 
 	// The checker asks for these by name, for the syntax that is not an operator.
 	table[check.CastName] = &builtin{signature: "operand:X", rule: castRule, run: castTo}
 	table[check.ExpectName] = &builtin{signature: "value:*", rule: expectRule, run: castTo}
 	table[check.WidenName] = &builtin{signature: "value:*", rule: widenRule, run: widen}
 	table[check.MatrixName] = &builtin{signature: "rows:n columns:n element:X...", rule: literalRule, run: matrixLiteral}
+	table[check.FrameName] = &builtin{signature: "part:*...", rule: frameLiteralRule, run: newFrame}
 	table[check.IndexName] = &builtin{signature: bounds + "operand:M", rule: gives(aMatrix(among(4, 5))), run: index}
 	table[check.FilterName] = &builtin{signature: "rows:m end:* columns:m end:* operand:M", rule: filterRule, run: filter}
 	table[check.UpdateName] = &builtin{signature: bounds + "value:X target:M", rule: updateRule, run: update}
@@ -175,7 +184,31 @@ func builtins() map[string]check.Builtin {
 	for _, name := range []string{"nrow", "ncol", "ncell", check.IndexName, check.UpdateName} {
 		table[name].(*builtin).knowsEdits = true
 	}
+	addFrameForms(table, &files)
 	return table
+}
+
+// addFrameForms gives a second row to each builtin that takes frames as well as matrices.
+func addFrameForms(table map[string]check.Builtin, files *fileTypes) {
+	for name, form := range map[string]*builtin{
+		"nrow":           {signature: "arg:f"},
+		"ncol":           {signature: "arg:f"},
+		"ncell":          {signature: "arg:f"},
+		"cbind":          {signature: "lhs:* rhs:*", rule: bindFramesRule, run: cbindFrames},
+		"rbind":          {signature: "lhs:* rhs:*", rule: bindFramesRule, run: rbindFrames},
+		"order":          {signature: "arg:f keys:N...", rule: orderRule, run: orderFrame},
+		"write":          {signature: "arg:f filename:s", rule: files.writeRule, run: showing(writeFrame), acts: true},
+		check.CastName:   {signature: "operand:f", rule: castRule, run: castFrame},
+		check.IndexName:  {signature: "row:x end:n column:X end:n operand:f", rule: gives(aFrame), run: indexFrame},
+		check.FilterName: {signature: "rows:m end:* columns:m end:* operand:f", rule: filterRule, run: filterFrame},
+		check.UpdateName: {signature: "part:*...", rule: updateFrameRule},
+	} {
+		forMatrices := table[name].(*builtin)
+		if form.rule == nil {
+			form.rule, form.run = forMatrices.rule, forMatrices.run
+		}
+		forMatrices.forFrames = form
+	}
 }
 
 const aggregateSignature = "arg:m axisOrGroups:x? numGroups:*?"
@@ -229,7 +262,7 @@ func addElementwise(add func(names, signature string, rule rule, run func(*call)
 func unsupported() map[string]string {
 	table := map[string]string{}
 	for feature, names := range map[string]string{
-		"frames": "createFrame readFrame writeFrame setColLabels setColLabelsPrefix cartesian groupSum intersect merge except " +
+		"joins, grouping or set operations on frames": "cartesian groupSum intersect merge except " +
 			"innerJoin semiJoin groupJoin fullOuterJoin leftOuterJoin antiJoin thetaJoin",
 		"SQL":                         "sql registerView",
 		"bridge to Python":            "receiveFromNumpy saveDaphneLibResult",

@@ -23,11 +23,15 @@ import (
 //	a  m, computed before the call; A likewise
 //	x  numeric, of any shape  X  a scalar or a matrix
 //	n  one number, known      N  one number or string, known
-//	s  one string             l  a list         *  anything
+//	s  one string             l  a list
+//	f  a frame                *  anything
 type builtin struct {
 	signature string
 	rule      rule
 	run       func(c *call) value
+
+	// forFrames, if set, stands in for it in a call that has a frame among its arguments.
+	forFrames *builtin
 
 	// direct, if set, is the operation that it is on f64 numbers, and with two operands on si64.
 	direct op.Code
@@ -86,11 +90,24 @@ func (b *builtin) kinds(n int) []byte {
 	return kinds
 }
 
+// rowFor returns the row of the table that serves a call of b.
+func (b *builtin) rowFor(x *check.Expr) *builtin {
+	if b.forFrames != nil && slices.ContainsFunc(x.Args, func(arg *check.Expr) bool { return arg.Type().Kind == check.Frame }) {
+		return b.forFrames
+	}
+	return b
+}
+
 func (b *builtin) Results(x *check.Expr, args []check.Type) ([]check.Type, error) {
+	b = b.rowFor(x)
 	for i, kind := range b.kinds(len(args)) {
 		if want, ok := suits(args[i], kind); !ok && x.Args[i] != nil {
 			names, _, _ := b.Params(len(args))
-			return nil, fmt.Errorf("%s needs %s as its %s, not %v", describe(x), want, names[min(i, len(names)-1)], args[i])
+			advice := ""
+			if args[i].Kind == check.Frame && kind != 'l' {
+				advice = "; as.matrix converts a frame"
+			}
+			return nil, fmt.Errorf("%s needs %s as its %s, not %v%s", describe(x), want, names[min(i, len(names)-1)], args[i], advice)
 		}
 	}
 	return b.rule(x, args)
@@ -110,22 +127,24 @@ func describe(x *check.Expr) string {
 
 // suits reports whether a type is of a signature's kind, and describes that kind.
 func suits(t check.Type, kind byte) (want string, ok bool) {
-	numeric := t.Value != check.Str
+	numeric, hasCells := t.Value != check.Str, !t.Kind.HoldsMatrices()
 	switch kind {
 	case 'm', 'a':
 		return "a numeric matrix", t.Kind == check.Matrix && numeric
 	case 'M', 'A':
 		return "a matrix", t.Kind == check.Matrix
 	case 'x':
-		return "numbers", t.Kind != check.List && numeric
+		return "numbers", hasCells && numeric
 	case 'n':
-		return "a number", t.Kind != check.List && numeric
+		return "a number", hasCells && numeric
 	case 'X', 'N':
-		return "a scalar or a matrix", t.Kind != check.List
+		return "a scalar or a matrix", hasCells
 	case 's':
-		return "a string", t.Kind != check.List && (!numeric || t.Value == check.Unknown)
+		return "a string", hasCells && (!numeric || t.Value == check.Unknown)
 	case 'l':
 		return "a list", t.Kind == check.List
+	case 'f':
+		return "a frame", t.Kind == check.Frame
 	default:
 		return "", true
 	}
@@ -151,7 +170,7 @@ type call struct {
 
 // builtinCall compiles a call, which with inBind is a bind and the operand of another.
 func (in *Interpreter) builtinCall(x *check.Expr, inBind bool) expression {
-	b := x.Builtin.(*builtin)
+	b := x.Builtin.(*builtin).rowFor(x)
 	var args []expression
 	for _, arg := range x.Args {
 		if isBind(x) && isBind(arg) {
@@ -172,9 +191,7 @@ func (in *Interpreter) builtinCall(x *check.Expr, inBind bool) expression {
 // apply runs the builtin on the stack from base up, and pops that.
 func (c *call) apply(base int) value {
 	in := c.in
-	if in.store.full() {
-		c.flush()
-	}
+	c.makeRoom()
 	if c.builtin.acts {
 		in.store.stopRecording()
 	}

@@ -88,11 +88,11 @@ func (in *Interpreter) statement(s *check.Stmt, echo bool) statement {
 	}
 }
 
-// dropOthers frees the matrices and lists of a frame, but for those in some sorted slots.
+// dropOthers frees all variables but the scalars and those in some sorted slots.
 func dropOthers(kept []int) statement {
 	return func(f frame) bool {
 		for slot, v := range f {
-			if v.Kind != check.Matrix && v.Kind != check.List {
+			if v.Kind != check.Matrix && !v.Kind.HoldsMatrices() {
 				continue
 			}
 			if _, isKept := slices.BinarySearch(kept, slot); !isKept {

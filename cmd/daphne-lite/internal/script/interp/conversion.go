@@ -34,6 +34,9 @@ func (at cursor) anyNegative(v value) bool {
 // outward returns a value with the type that it shows when it is printed or written.
 // Sizes show as ui64, as in DAPHNE, or as si64 if one of them is below 0.
 func (at cursor) outward(v value) value {
+	if f := v.dataFrame(); f != nil {
+		return at.mapColumns(f, f.rows, at.outward)
+	}
 	if v.Value != check.Size {
 		return v.retain()
 	}

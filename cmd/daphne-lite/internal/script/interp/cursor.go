@@ -31,6 +31,13 @@ func (at cursor) flush(jobs ...kernels.Job) {
 	at.in.engine.At(at.site)
 }
 
+// makeRoom flushes the store if another pending matrix would make too large a plan.
+func (at cursor) makeRoom() {
+	if at.in.store.full() {
+		at.flush()
+	}
+}
+
 // lazy returns a pending value of type t. It converts the cells of x, which for
 // strings must already be their numbers in the lexicon.
 func (at cursor) lazy(t check.Type, x *kernels.Expr) value {
@@ -154,7 +161,7 @@ func (at cursor) cast(v value, t check.Type) value {
 	case m == nil && !textual:
 		return value{Type: t, bits: at.castScalar(v, t.Value).bits}
 	case textual && v.Value != t.Value:
-		return at.eachCell("strings", t.Value, []value{v}, func(cell []value) value { return at.castScalar(cell[0], t.Value) })
+		return at.eachString(t.Value, []value{v}, func(cell []value) value { return at.castScalar(cell[0], t.Value) })
 	default:
 		return at.lazy(t, at.cells(v))
 	}

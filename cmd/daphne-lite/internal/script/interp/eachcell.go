@@ -62,6 +62,28 @@ func (at cursor) eachCell(name string, t check.ValueType, operands []value, f fu
 	return at.adopt(t, a, err)
 }
 
+// eachString is eachCell for work on strings, whose f has no effects. The columns of tables
+// repeat a few strings many times, so for one large matrix it asks f about each only once.
+func (at cursor) eachString(t check.ValueType, operands []value, f func(cell []value) value) value {
+	const fewCells = 1000
+	isMatrix := func(v value) bool { return v.matrix() != nil }
+	i := slices.IndexFunc(operands, isMatrix)
+	if i < 0 || operands[i].Value != check.Str || operands[i].shape().Cells() <= fewCells || slices.ContainsFunc(operands[i+1:], isMatrix) {
+		return at.eachCell("strings", t, operands, f)
+	}
+	shape := operands[i].shape()
+	column := kernels.Reshape(kernels.Ref(at.array(operands[i])), kernels.Shape{Rows: shape.Cells(), Cols: 1})
+	numbers, strings, err := at.in.engine.Recode(at.in.ctx, column, false)
+	codes, distinct := at.adopt(check.SI64, numbers, err), at.adopt(check.Str, strings, err)
+	defer codes.release()
+	defer distinct.release()
+	operands = slices.Clone(operands)
+	operands[i] = distinct
+	answers := at.eachCell("strings", t, operands, f)
+	defer answers.release()
+	return at.lazy(answers.Type, kernels.Reshape(kernels.TakeRows(at.cells(answers), at.cells(codes)), shape))
+}
+
 // firstCell returns a scalar as it is, and of a matrix the cell at [0, 0].
 func (at cursor) firstCell(v value) value {
 	if v.matrix() == nil {

@@ -11,6 +11,9 @@ func castTo(c *call) value {
 	if v := c.args[0]; v.Kind == check.List {
 		return v.retain()
 	}
+	if c.results[0].Kind == check.Frame {
+		return c.splitIntoColumns(c.args[0])
+	}
 	return c.cast(c.args[0], c.results[0])
 }
 
@@ -111,7 +114,7 @@ func choose(c *call) value {
 		if !c.flag(0, false) {
 			chosen = c.args[2]
 		}
-		if chosen.Kind == check.List {
+		if chosen.Kind.HoldsMatrices() {
 			return chosen.retain()
 		}
 		return c.cast(chosen, c.results[0])

@@ -1,6 +1,8 @@
 package interp
 
 import (
+	"fmt"
+
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/cmd/daphne-lite/internal/script/check"
 	"github.com/daphne-lite/daphne-lite/kernels"
@@ -53,15 +55,18 @@ func (c *call) span(side, n int) (low, high int) {
 	}
 	low, high, ok := span(&from, &to, c.Ranges[side], n)
 	noun := [...]string{"row", "column"}[side]
-	switch {
+	switch operand := c.args[len(c.args)-1]; {
 	case ok:
 	case c.Ranges[side]:
-		c.fail("the %ss %d:%d of a %v matrix are %w", noun, int(from.bits), end, c.shape(len(c.args)-1), alloc.ErrRange)
+		c.fail("the %ss %d:%d of %s are %w", noun, int(from.bits), end, sized(operand), alloc.ErrRange)
 	default:
-		c.fail("%s %d of a %v matrix is %w", noun, int(from.bits), c.shape(len(c.args)-1), alloc.ErrRange)
+		c.fail("%s %d of %s is %w", noun, int(from.bits), sized(operand), alloc.ErrRange)
 	}
 	return low, high
 }
+
+// sized describes a matrix or a frame for a message, as in "a 2x3 matrix".
+func sized(v value) string { return fmt.Sprintf("a %v %v", v.shape(), check.Type{Kind: v.Kind}) }
 
 // selection returns the range that an index selects of its last argument.
 func (c *call) selection() (r alloc.Range) {
@@ -143,7 +148,8 @@ func take(side int, x, positions *kernels.Expr) *kernels.Expr {
 	return kernels.TakeCols(x, positions)
 }
 
-func filter(c *call) value {
+// findMarked replaces the masks of a filter by the positions that they mark.
+func (c *call) findMarked() {
 	for side, n := range [...]int{c.shape(indexed).Rows, c.shape(indexed).Cols} {
 		if c.has(2 * side) {
 			if want := (kernels.Shape{Rows: n, Cols: 1}); c.shape(2*side) != want {
@@ -154,6 +160,10 @@ func filter(c *call) value {
 			c.args.set(2*side, c.adopt(check.SI64, positions, err))
 		}
 	}
+}
+
+func filter(c *call) value {
+	c.findMarked()
 	x := c.expr(indexed)
 	for side := range 2 {
 		if c.has(2 * side) {

@@ -12,14 +12,21 @@ import (
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
-// heading returns the type of a value as DAPHNE prints it.
-func heading(v value) string {
-	name := [...]string{
+// printedName returns a value type as DAPHNE prints it.
+func printedName(t check.ValueType) string {
+	return [...]string{
 		check.Bool: "bool", check.SI8: "int8_t", check.UI8: "uint8_t", check.SI32: "int32_t", check.UI32: "uint32_t",
 		check.Size: "uint64_t", check.SI64: "int64_t", check.UI64: "uint64_t",
 		check.F32: "float", check.F64: "double", check.Str: "std::string",
-	}[v.Value]
+	}[t]
+}
+
+// heading returns the type of a value as DAPHNE prints it.
+func heading(v value) string {
+	name := printedName(v.Value)
 	switch {
+	case v.Kind == check.Frame:
+		return fmt.Sprintf("Frame(%v, [%s])", v.shape(), v.dataFrame().schema())
 	case v.Kind == check.Matrix:
 		return fmt.Sprintf("DenseMatrix(%v, %s)", v.matrix().shape(), name)
 	case v.Kind == check.List:
@@ -49,11 +56,18 @@ func printValue(c *call) value {
 
 func (at cursor) print(w io.Writer, v value, newline bool) {
 	at.settle()
-	var line []byte
-	if v.Kind == check.Matrix {
-		at.must(at.in.engine.Access(at.array(v), alloc.Read, func(g kernels.Grid) error { return at.in.printCells(w, v, g) }))
+	switch v.Kind {
+	case check.Matrix:
+		at.must(at.in.engine.Access(at.array(v), alloc.Read, func(g kernels.Grid) error {
+			return at.in.printCells(w, v, at.in.formatter(v.Value, fileGrid(g)))
+		}))
 		return
-	} else if v.Kind == check.List {
+	case check.Frame:
+		at.printFrame(w, v)
+		return
+	}
+	var line []byte
+	if v.Kind == check.List {
 		line = []byte(heading(v))
 	} else if s, ok := v.ref.(text); ok {
 		line = []byte(s)
@@ -72,12 +86,19 @@ func (at cursor) print(w io.Writer, v value, newline bool) {
 	}
 }
 
-func (in *Interpreter) printCells(w io.Writer, v value, g kernels.Grid) error {
-	const chunk, digits = 1 << 16, 6
-	format := fileGrid(g).Formatter(digits)
-	if v.Value == check.Str {
-		format = func(b []byte, i, j int) []byte { return append(b, in.words.texts[kernels.Row[int64](g, i)[j]]...) }
+// formatter returns how print shows cells of a value type.
+func (in *Interpreter) formatter(t check.ValueType, g matfile.Grid) matfile.Formatter {
+	const digits = 6
+	if t == check.Str {
+		return g.TextFormatter(in.words.texts)
 	}
+	return g.Formatter(digits)
+}
+
+// printCells prints a matrix or a frame.
+func (in *Interpreter) printCells(w io.Writer, v value, format matfile.Formatter) error {
+	const chunk = 1 << 16
+	shape := v.shape()
 	b := append([]byte(heading(v)), '\n')
 	flush := func() error {
 		_, err := w.Write(b)
@@ -87,8 +108,8 @@ func (in *Interpreter) printCells(w io.Writer, v value, g kernels.Grid) error {
 		}
 		return err
 	}
-	for i := range g.Rows {
-		for j := range g.Cols {
+	for i := range shape.Rows {
+		for j := range shape.Cols {
 			if j > 0 {
 				b = append(b, ' ')
 			}
@@ -131,8 +152,8 @@ func (f *fileTypes) writeRule(*check.Expr, []check.Type) ([]check.Type, error) {
 
 func readMatrix(c *call) value {
 	options := c.readOptions()
-	if progress := c.in.options.Progress; progress != nil {
-		options.Progress = func(done, total int64) { progress(c.text(0), done, total) }
+	if c.has(readName) {
+		options.Array = c.text(readName)
 	}
 	var a *kernels.Array
 	content, err := matfile.Read(c.in.ctx, fileHost(c.in.engine, &a), c.text(0), options)

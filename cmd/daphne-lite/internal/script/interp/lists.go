@@ -2,6 +2,7 @@ package interp
 
 import (
 	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/cmd/daphne-lite/internal/script/check"
 )
 
 func createList(c *call) value {
@@ -26,11 +27,33 @@ func appendItem(c *call) value {
 	return value{Type: c.results[0], ref: l}
 }
 
-func removeItem(c *call) value {
+// itemPosition returns the second argument as a position in the first.
+func (c *call) itemPosition() int {
 	i := c.int(1)
 	if n := len(c.args[0].ref.(*list).items); i < 0 || i >= n {
 		c.fail("element %d of a list of %d is %w", i, n, alloc.ErrRange)
 	}
+	return i
+}
+
+func getItem(c *call) value { return c.args[0].ref.(*list).items[c.itemPosition()].retain() }
+
+func replaceItemRule(x *check.Expr, args []check.Type) ([]check.Type, error) {
+	types, err := listRule(x, []check.Type{args[0], args[2]})
+	return append(types, matrixOf(args[0].Value)), err
+}
+
+func replaceItem(c *call) value {
+	i := c.itemPosition()
+	c.unify(c.typ(), 2, 3)
+	l := c.ownList()
+	old := l.items[i]
+	l.items[i] = c.args[2].retain()
+	return c.several(value{Type: c.results[0], ref: l}, old)
+}
+
+func removeItem(c *call) value {
+	i := c.itemPosition()
 	l := c.ownList()
 	return c.several(value{Type: c.results[0], ref: l}, l.remove(i))
 }

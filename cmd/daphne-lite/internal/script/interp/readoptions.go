@@ -3,19 +3,21 @@ package interp
 import (
 	"math"
 
-	"github.com/daphne-lite/daphne-lite/alloc"
-	"github.com/daphne-lite/daphne-lite/cmd/daphne-lite/internal/script/check"
 	"github.com/daphne-lite/daphne-lite/internal/matfile"
-	"github.com/daphne-lite/daphne-lite/kernels"
-	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
-const readSignature = "filename:s name:s? columns:X? without:X? header:n? separator:s? skipLines:n? keepEmptyRows:n? dropRowNumbers:n?"
-
-// The positions of the optional parameters in readSignature.
 const (
-	readName = iota + 1
-	readColumns
+	tableParameters    = " columns:X? without:X? header:n? separator:s? skipLines:n? keepEmptyRows:n? dropRowNumbers:n?"
+	readSignature      = "filename:s name:s?" + tableParameters
+	readFrameSignature = "filename:s strings:X?" + tableParameters
+)
+
+// The positions of the optional parameters that the two signatures differ in.
+const readName, readStrings = 1, 1
+
+// The positions of the tableParameters.
+const (
+	readColumns = iota + 2
 	readWithout
 	readHeader
 	readSeparator
@@ -24,7 +26,7 @@ const (
 	readDropRowNumbers
 )
 
-// readOptions returns what a call of readMatrix asks for.
+// readOptions returns the options that readMatrix and readFrame share.
 func (c *call) readOptions() matfile.Options {
 	options := matfile.Options{
 		Intern: func(s string) int64 { return c.in.words.id(s).Int64() },
@@ -38,10 +40,10 @@ func (c *call) readOptions() matfile.Options {
 		},
 	}
 	if c.has(readColumns) && len(options.Table.Columns) == 0 {
-		c.fail("readMatrix needs at least one column in its columns")
+		c.fail("%s needs at least one column in its columns", c.Name)
 	}
-	if c.has(readName) {
-		options.Array = c.text(readName)
+	if progress := c.in.options.Progress; progress != nil {
+		options.Progress = func(done, total int64) { progress(c.text(0), done, total) }
 	}
 	if c.has(readHeader) {
 		options.Table.Header = matfile.NoHeader
@@ -52,7 +54,7 @@ func (c *call) readOptions() matfile.Options {
 	if c.has(readSeparator) {
 		characters := []rune(c.text(readSeparator))
 		if len(characters) != 1 {
-			c.fail("readMatrix needs one character as its separator, not %q", c.text(readSeparator))
+			c.fail("%s needs one character as its separator, not %q", c.Name, c.text(readSeparator))
 		}
 		options.Table.Separator = characters[0]
 	}
@@ -64,28 +66,14 @@ func (c *call) readOptions() matfile.Options {
 
 // fileColumns returns the columns that an argument gives: one name or position, or a matrix of them.
 func (c *call) fileColumns(i int) (columns []matfile.Column) {
-	switch {
-	case !c.has(i):
+	if !c.has(i) {
 		return nil
-	case c.args[i].Kind != check.Matrix && c.args[i].Value == check.Str:
-		return []matfile.Column{matfile.Named(c.text(i))}
-	case c.args[i].Kind != check.Matrix:
-		return []matfile.Column{c.columnAt(c.float(i))}
 	}
-	var cells []op.Scalar
-	c.must(c.in.engine.Access(c.array(i), alloc.Read, func(g kernels.Grid) error {
-		for row := range g.Rows {
-			for col := range g.Cols {
-				cells = append(cells, g.At(row, col))
-			}
-		}
-		return nil
-	}))
-	for _, cell := range cells {
-		if c.args[i].Value == check.Str {
-			columns = append(columns, matfile.Named(c.in.words.texts[cell.Int64()]))
+	for _, key := range c.columnKeys(c.args[i]) {
+		if name, ok := key.ref.(text); ok {
+			columns = append(columns, matfile.Named(string(name)))
 		} else {
-			columns = append(columns, c.columnAt(cell.Float64()))
+			columns = append(columns, c.columnAt(key.number().Float64()))
 		}
 	}
 	return columns
@@ -93,7 +81,7 @@ func (c *call) fileColumns(i int) (columns []matfile.Column) {
 
 func (c *call) columnAt(position float64) matfile.Column {
 	if position != math.Trunc(position) || math.Abs(position) > math.MaxInt32 {
-		c.fail("readMatrix needs a name or a position for a column, not %v", position)
+		c.fail("%s needs a name or a position for a column, not %v", c.Name, position)
 	}
 	return matfile.At(int(position))
 }

@@ -88,6 +88,9 @@ func castRule(x *check.Expr, args []check.Type) ([]check.Type, error) {
 	if t.Value == check.Unknown {
 		t.Value = args[0].Value
 	}
+	if t.Kind == check.Frame {
+		return one(aFrame(args))
+	}
 	return one(t)
 }
 
@@ -108,8 +111,11 @@ func widenRule(x *check.Expr, args []check.Type) ([]check.Type, error) {
 
 func choiceRule(_ *check.Expr, args []check.Type) ([]check.Type, error) {
 	a, b := args[1], args[2]
-	if args[0].Kind == check.Matrix && max(a.Kind, b.Kind) != check.List {
+	if args[0].Kind == check.Matrix && !a.Kind.HoldsMatrices() && !b.Kind.HoldsMatrices() {
 		a.Kind, b.Kind = check.Matrix, check.Matrix
+	}
+	if args[0].Kind == check.Matrix && a.Kind == check.Frame && b.Kind == check.Frame {
+		return nil, errors.New("the choice between two frames needs a scalar as its condition, not a matrix")
 	}
 	if !a.Fits(b) || args[0].Kind == check.Matrix && a.Kind != check.Matrix {
 		return nil, fmt.Errorf("the choice is between %v and %v, but they must have one type", args[1], args[2])
@@ -194,10 +200,12 @@ func badAxis(x *check.Expr, axis int) error {
 
 func orderRule(x *check.Expr, args []check.Type) ([]check.Type, error) {
 	if len(args) < 4 || len(args)%2 != 0 {
-		return nil, errors.New("order takes a matrix, some columns, as many directions, and whether to return positions")
+		return nil, errors.New("order takes a matrix or a frame, some columns, as many directions, and whether to return positions")
 	}
 	// The last argument chooses the result's type, which is known only if it is a literal.
 	switch positions := x.Args[len(args)-1].Literal; {
+	case positions == nil && args[0].Kind == check.Frame:
+		return nil, errors.New("order of a frame needs true or false as its last argument, since that decides between a matrix and a frame")
 	case positions == nil:
 		return one(matrixOf(check.Unknown))
 	case positions.Bits != 0:

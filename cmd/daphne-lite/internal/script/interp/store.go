@@ -273,9 +273,12 @@ func (s *store) keepOnly(roots frame) {
 		m.refs = 1
 	}
 	for i, v := range roots {
-		if l, ok := v.ref.(*list); ok {
-			roots[i].ref = l.clone()
-		} else {
+		switch ref := v.ref.(type) {
+		case *list:
+			roots[i].ref = ref.clone()
+		case *dataFrame:
+			roots[i] = ref.relabelled(ref.sharedLabels())
+		default:
 			v.retain()
 		}
 	}

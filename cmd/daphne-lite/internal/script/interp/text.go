@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/daphne-lite/daphne-lite/cmd/daphne-lite/internal/script/check"
+	"github.com/daphne-lite/daphne-lite/kernels"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
@@ -16,7 +17,7 @@ func (c *call) onCells(f func(cell []value) value) value {
 	if c.results[0].Kind == check.Scalar {
 		return f(c.args)
 	}
-	return c.eachCell("strings", c.typ(), c.args, f)
+	return c.eachString(c.typ(), c.args, f)
 }
 
 // mostText bounds a string, which doubling would otherwise take past any memory.
@@ -25,6 +26,9 @@ const mostText = 1 << 30
 // onText joins or compares the arguments as strings.
 func (c *call) onText(code op.Code) value {
 	c.unify(check.Str, 0, 2)
+	if c.results[0].Kind == check.Matrix && (code == op.Eq || code == op.Ne) { // equal strings have one number in the lexicon
+		return c.give(kernels.Map(code, c.expr(0), c.expr(1)))
+	}
 	return c.onCells(func(cell []value) value {
 		a, b := string(cell[0].ref.(text)), string(cell[1].ref.(text))
 		if code != op.Add {

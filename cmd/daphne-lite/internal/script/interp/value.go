@@ -18,7 +18,7 @@ import (
 type value struct {
 	check.Type
 	bits uint64    // of a number that is known
-	ref  reference // a text, a *matrix or a *list; nil for a number that is known
+	ref  reference // a text, a *matrix, a *list or a *dataFrame; nil for a number that is known
 }
 
 type reference interface {
@@ -44,10 +44,13 @@ func (v value) matrix() *matrix {
 	return m
 }
 
-// shape returns the size of a matrix.
+// shape returns the size of a matrix or a frame.
 func (v value) shape() kernels.Shape {
 	if m := v.matrix(); m != nil {
 		return m.shape()
+	}
+	if f := v.dataFrame(); f != nil {
+		return kernels.Shape{Rows: f.rows, Cols: len(f.columns)}
 	}
 	return kernels.Shape{Rows: 1, Cols: 1}
 }

@@ -86,7 +86,7 @@ func (p *parser) index(x Expr) Expr {
 	return index
 }
 
-// primary = literal | "$" name | "(" expr ")" | "as" "." type "(" expr ")" | matrix | name | call
+// primary = literal | "$" name | "(" expr ")" | "as" "." type "(" expr ")" | matrix | frame | name | call
 func (p *parser) primary() Expr {
 	pos := p.token.Pos
 	switch {
@@ -103,8 +103,8 @@ func (p *parser) primary() Expr {
 		return &Cast{pos, p.typeName(), p.condition()}
 	case p.accept("["):
 		return p.matrix(pos)
-	case p.at("{"):
-		Fail(Parsing, pos, "frames are not supported")
+	case p.accept("{"):
+		return p.frame(pos)
 	}
 	p.unexpected("an expression")
 	return nil
@@ -124,6 +124,54 @@ func (p *parser) matrix(pos Pos) Expr {
 		p.expect(")")
 	}
 	return m
+}
+
+// frame = "{" expr ":" expr {"," expr ":" expr} "}" | "{" row "," row {"," row} "}"
+func (p *parser) frame(pos Pos) Expr {
+	f := &Frame{Pos: pos}
+	if p.at("[") {
+		p.frameRows(f)
+	} else {
+		f.Columns = list(p, func() Expr {
+			f.Labels = append(f.Labels, p.expr())
+			p.expect(":")
+			return p.expr()
+		})
+	}
+	p.expect("}")
+	return f
+}
+
+// frameRows reads a row of labels and the rows of cells, and sorts the cells into columns.
+func (p *parser) frameRows(f *Frame) {
+	f.Labels = p.row()
+	if p.at("}") {
+		Fail(Parsing, f.Pos, "a frame literal needs a row of cells after its labels")
+	}
+	p.expect(",")
+	rows := list(p, func() []Expr {
+		pos := p.token.Pos
+		row := p.row()
+		if len(row) != len(f.Labels) {
+			Fail(Parsing, pos, "this row of the frame needs a cell for each label: %d, not %d", len(f.Labels), len(row))
+		}
+		return row
+	})
+	for j, first := range rows[0] {
+		column := &Matrix{Pos: first.Position()}
+		for _, row := range rows {
+			column.Cells = append(column.Cells, row[j])
+		}
+		f.Columns = append(f.Columns, column)
+	}
+}
+
+// row = "[" expr {"," expr} "]"
+func (p *parser) row() []Expr {
+	p.expect("[")
+	cells := list(p, p.expr)
+	p.expect("]")
+	return cells
 }
 
 // call = name {"." name} ["::" name] "(" {[name "="] expr} ")"

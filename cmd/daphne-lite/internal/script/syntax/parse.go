@@ -255,19 +255,20 @@ func (p *parser) def(pos Pos) Stmt {
 
 // declaredType reads the type of a parameter or a result, where a value type alone means a scalar.
 func (p *parser) declaredType() TypeName {
+	pos := p.token.Pos
 	t := p.typeName()
 	if t.Kind == "" {
 		t.Kind = "scalar"
 	}
+	if t.Kind == "frame" && t.Value != "" {
+		Fail(Parsing, pos, "a frame is declared without a value type, since each column has its own")
+	}
 	return t
 }
 
-// type = valueType | ("matrix" | "scalar") ["<" valueType ">"]
+// type = valueType | ("matrix" | "scalar" | "frame") ["<" valueType ">"]
 func (p *parser) typeName() (t TypeName) {
-	if p.at("frame") {
-		Fail(Parsing, p.token.Pos, "frames are not supported")
-	}
-	if p.at("matrix", "scalar") {
+	if p.at("matrix", "scalar", "frame") {
 		t.Kind = p.advance().text
 		if !p.accept("<") {
 			return t

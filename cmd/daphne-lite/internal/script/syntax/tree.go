@@ -62,6 +62,12 @@ type Matrix struct {
 	Rows, Cols Expr
 }
 
+// A Frame is {Labels[0]: Columns[0], ...}. One that is written by rows has a *Matrix for each column.
+type Frame struct {
+	Pos
+	Labels, Columns []Expr
+}
+
 // A Part is one side of an index: nothing, Low, or Low:High with either nil.
 type Part struct {
 	Low, High Expr
