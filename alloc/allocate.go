@@ -150,7 +150,7 @@ func (c *Context) giveLocked(b *block) {
 		merged.idleSince = c.idle.ticks
 		c.watchIdle()
 	}
-	if c.closed && c.info.Host {
+	if c.closed && (c.info.Host || c.isDisk) {
 		_ = c.windDown() // nobody is left to hear of a failure to unmap
 	}
 }

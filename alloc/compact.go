@@ -26,7 +26,7 @@ func (o *object) isWasteful() bool {
 // reportWaste asks the contexts that hold o to compact it when they need the memory.
 func (o *object) reportWaste() {
 	for _, p := range o.placements {
-		if p.reported {
+		if p.reported || p.source != nil {
 			continue
 		}
 		p.reported = true

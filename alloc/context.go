@@ -18,6 +18,13 @@ type Options struct {
 	// device runs out of memory or is closed. Without it they stay, or are lost.
 	Spill *Context
 
+	// Swap lets a host context evict as a device does. Cells that have no other copy
+	// go to temporary files, which never outlive the process.
+	Swap bool
+
+	// Threads is the number of threads with which a host may read a file. Zero means one.
+	Threads int
+
 	// Collect, if set, is called when memory is short or has doubled. It
 	// should release the storages that the program has forgotten.
 	Collect func()
@@ -39,6 +46,10 @@ type Counters struct {
 	HeldBytes    int // held from the driver now, in use or cached
 	PeakBytes    int // the most ever held
 	EvictedBytes int
+
+	// Only a host that swaps has these. They include what went to and from its GPUs.
+	DiskBytesRead    int // from sources and temporary files
+	DiskBytesWritten int // to temporary files
 }
 
 // A Context pools the memory of one device and keeps it within a budget.
@@ -47,6 +58,11 @@ type Context struct {
 	info    Info
 	options Options
 	clock   atomic.Int64 // ticks with each lease, for eviction order
+	bounces sync.Pool    // of the buffers through which another device's cells come
+
+	disk   *Context // to which a host may swap; other contexts have none
+	isDisk bool
+	swaps  atomic.Bool
 
 	mu        sync.Mutex // taken after any object's lock
 	pool      pool
@@ -71,10 +87,15 @@ func NewContext(device IAllocationDescriptor, options Options) *Context {
 	if info.Memory > 0 {
 		options.Budget = min(options.Budget, info.Memory)
 	}
-	return &Context{
+	c := &Context{
 		device: device, info: info, options: options,
 		pool: newPool(options.Budget), collectAt: collectFloor, wasteful: map[*placement]int{},
 	}
+	if info.Host {
+		c.disk = newDiskContext(options)
+		c.swaps.Store(options.Swap)
+	}
+	return c
 }
 
 func (c *Context) isUnmade() bool { return c == nil || c.device == nil }
@@ -88,8 +109,13 @@ func (c *Context) Budget() int { return c.options.Budget }
 // Counters returns the counters as they stand.
 func (c *Context) Counters() Counters {
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.counters
+	counters := c.counters
+	c.mu.Unlock()
+	if c.disk != nil {
+		disk := c.disk.Counters()
+		counters.DiskBytesRead, counters.DiskBytesWritten = disk.BytesOut, disk.BytesIn
+	}
+	return counters
 }
 
 // Scratch returns n > 0 bytes of unspecified content that belong to no storage.
@@ -118,8 +144,8 @@ func (c *Context) memory(b *block, pitch int) Memory {
 }
 
 // Close releases the device. The storages that use it stay whole: cells that
-// only a device holds move to the Spill context first, and host memory is kept
-// until its last user is released. Closing again does nothing.
+// only a device holds move to the Spill context first, and a host's memory and
+// files are kept until their last user is released. Closing again does nothing.
 func (c *Context) Close() error {
 	c.idle.busy.Lock() // so that no tick outlives Close
 	defer c.idle.busy.Unlock()
@@ -131,7 +157,12 @@ func (c *Context) Close() error {
 	if wasClosed {
 		return nil
 	}
-	err := c.evictAll(causeClose)
+	var err error
+	if c.info.Host {
+		err = c.disk.Close()
+	} else {
+		err = c.evictAll(causeClose)
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return errors.Join(err, c.idle.takeError(), c.windDown())
@@ -139,7 +170,7 @@ func (c *Context) Close() error {
 
 // windDown releases as much of a closed context as is not in use.
 func (c *Context) windDown() error {
-	if c.info.Host && c.counters.LiveBytes > 0 {
+	if c.isDisk || c.info.Host && c.counters.LiveBytes > 0 {
 		return c.shrinkTo(0)
 	}
 	c.counters.HeldBytes = 0

@@ -4,7 +4,7 @@ import "time"
 
 // An Event is one transfer or eviction.
 type Event struct {
-	Kind     string // "upload", "download" or "evict"
+	Kind     string // "upload", "download" or "evict"; for the device "disk", "write" or "read"
 	Cause    string // "read", "copy on write", "eviction", "fragmentation", "constant" or "close"
 	Device   string
 	Range    Range // of the storage that first held the cells
@@ -28,7 +28,19 @@ func (c *Context) record(kind, cause string, r Range, bytes int, start time.Time
 	}
 	c.mu.Unlock()
 	if c.options.Observe != nil {
-		c.options.Observe(Event{kind, cause, c.info.Name, r, bytes, start, time.Since(start)})
+		c.options.Observe(Event{c.wordFor(kind), cause, c.info.Name, r, bytes, start, time.Since(start)})
+	}
+}
+
+// wordFor returns what a kind of event is called in c.
+func (c *Context) wordFor(kind string) string {
+	switch {
+	case c.isDisk && kind == kindUpload:
+		return kindWrite
+	case c.isDisk && kind == kindDownload:
+		return kindRead
+	default:
+		return kind
 	}
 }
 
@@ -37,6 +49,8 @@ const (
 	kindUpload   = "upload"
 	kindDownload = "download"
 	kindEvict    = "evict"
+	kindWrite    = "write"
+	kindRead     = "read"
 
 	causeRead          = "read"
 	causeUnshare       = "copy on write"

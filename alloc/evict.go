@@ -29,8 +29,7 @@ func relieve(err error) error {
 	if room, err := c.hasRoom(s.bytes); room || err != nil {
 		return err
 	}
-	// The host's copies are the last resort of all the others, so they stay.
-	if !c.info.Host {
+	if c.evicts() {
 		if room, err := c.evictFor(s.bytes); room || err != nil {
 			return err
 		}
@@ -69,26 +68,34 @@ func (c *Context) hasRoom(n int) (bool, error) {
 // evictFor evicts until n bytes can be had: first the placements that cost no
 // transfer, then the others, the least recently used of each first.
 func (c *Context) evictFor(n int) (bool, error) {
+	// Each shortage runs Go's collector. A host asks for little at a time, so it frees more.
+	mostLive := c.options.Budget
+	if c.info.Host {
+		mostLive -= c.options.Budget / 8
+	}
 	placements := c.byAge()
 	for _, cleanOnly := range [...]bool{true, false} {
 		for _, p := range placements {
 			if cleanOnly && !p.isClean() {
 				continue
 			}
-			room, err := p.evict(causeEviction)
-			if room {
-				room, err = c.hasRoom(n)
+			evicted, err := p.evict(causeEviction)
+			if err != nil {
+				return false, err
 			}
-			if room || err != nil {
+			if !evicted || c.Counters().LiveBytes > mostLive {
+				continue
+			}
+			if room, err := c.hasRoom(n); room || err != nil {
 				return room, err
 			}
 		}
 	}
-	return false, nil
+	return c.hasRoom(n)
 }
 
-// Purge gives the driver back all that it can. From a device, it first evicts
-// every band that is not leased.
+// Purge gives the driver back all that it can. A device, or a host that swaps,
+// first evicts every band that is not leased.
 func (c *Context) Purge() error {
 	if err := c.evictAll(causeEviction); err != nil {
 		return err
@@ -98,7 +105,7 @@ func (c *Context) Purge() error {
 
 // evictAll goes on after a failure, and returns the first.
 func (c *Context) evictAll(cause string) (first error) {
-	if c.info.Host {
+	if !c.evicts() {
 		return nil
 	}
 	for _, p := range c.byAge() {
@@ -157,7 +164,13 @@ func (p *placement) isClean() bool {
 
 // evict removes p, and reports whether it could.
 func (p *placement) evict(cause string) (bool, error) {
-	evicted, err := p.saveAndDrop(cause)
+	o := p.object
+	o.mu.Lock()
+	evicted, err := o.evict(p, cause)
+	if evicted {
+		o.sweep() // so that the host hears of it if the cells that it has taken are mostly waste
+	}
+	o.mu.Unlock()
 	// A shortage on the host must not reach the caller as one that can be relieved,
 	// or it would try the same eviction for ever.
 	if s, ok := errors.AsType[*shortage](err); ok {
@@ -166,16 +179,14 @@ func (p *placement) evict(cause string) (bool, error) {
 	return evicted, err
 }
 
-func (p *placement) saveAndDrop(cause string) (bool, error) {
-	o := p.object
-	o.mu.Lock()
-	defer o.mu.Unlock()
+// evict is [placement.evict] for a caller who has locked o.
+func (o *object) evict(p *placement, cause string) (bool, error) {
 	if !slices.Contains(o.placements, p) || p.pinned() && cause != causeClose {
 		return false, nil
 	}
 	start := time.Now()
 	if dirty := o.onlyIn(p, p.band()); len(dirty) > 0 {
-		spill := p.context.options.Spill
+		spill := p.context.spill()
 		if spill == nil {
 			return false, nil
 		}
@@ -184,16 +195,15 @@ func (p *placement) saveAndDrop(cause string) (bool, error) {
 		}
 	}
 	o.drop(p)
-	o.sweep() // so that the host hears of it if the cells that it has taken are mostly waste
 	if cause != causeClose {
 		p.context.record(kindEvict, cause, p.band().intersect(o.whole()), p.size, start)
 	}
 	return true, nil
 }
 
-// save makes cells valid in the host context c.
+// save makes cells valid in c, or where c spills.
 func (o *object) save(c *Context, cells rangeSet, cause string) error {
-	q, err := o.place(c, cells.hull(), Read, urgent)
+	q, err := o.placeOrSpill(c, cells.hull(), Read, urgent)
 	for _, r := range cells {
 		if err == nil {
 			err = o.fetch(q, r, cause)

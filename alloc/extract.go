@@ -44,17 +44,28 @@ func (x *extraction) run() error {
 		}
 	}
 	x.wanted.removeAll(x.from.blank)
-	for _, isNear := range [...]bool{true, false} {
-		for _, p := range x.from.placements {
-			if p.serves(x.near) != isNear {
-				continue
-			}
-			if err := x.copyFrom(p); err != nil {
-				return err
-			}
+	cheapestFirst := slices.Clone(x.from.placements)
+	slices.SortStableFunc(cheapestFirst, func(a, b *placement) int { return x.rank(a) - x.rank(b) })
+	for _, p := range cheapestFirst {
+		if err := x.copyFrom(p); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// rank is lower for the placements from which cells are better taken.
+func (x *extraction) rank(p *placement) int {
+	switch {
+	case p.source != nil:
+		return 0
+	case p.serves(x.near):
+		return 1
+	case !p.onDisk():
+		return 2
+	default:
+		return 3
+	}
 }
 
 // copyFrom copies the wanted cells that are valid in p.
@@ -64,6 +75,10 @@ func (x *extraction) copyFrom(p *placement) error {
 		parts = append(parts, x.wanted.within(r)...)
 	}
 	if len(parts) == 0 {
+		return nil
+	}
+	if p.source != nil {
+		x.shareSource(p, parts)
 		return nil
 	}
 	home, rows := p.context, parts.hull()
@@ -78,7 +93,7 @@ func (x *extraction) copyFrom(p *placement) error {
 		u = canWait
 		x.wanted.removeAll(parts)
 	}
-	q, err := x.to.placeOrSpill(home, x.inside(rows), u)
+	q, err := x.to.placeOrSpill(home, x.inside(rows), Write, u)
 	if err != nil {
 		return err
 	}
@@ -91,15 +106,27 @@ func (x *extraction) copyFrom(p *placement) error {
 	return nil
 }
 
-// placeOrSpill is place, on the host if c is full or closed. Making room in c
+// shareSource has the new object read some cells from the source of p. A source never
+// changes, so they need no copy.
+func (x *extraction) shareSource(p *placement, parts rangeSet) {
+	q := x.to.addSource(p.context, p.source, p.at(x.window).Region)
+	for _, r := range parts {
+		q.valid.add(x.inside(r))
+	}
+	if x.near != nil {
+		x.wanted.removeAll(parts)
+	}
+}
+
+// placeOrSpill is place, but where c spills if it is full or closed. Making room in c
 // instead could evict the very cells that are being copied, over and over.
-func (o *object) placeOrSpill(c *Context, r Range, u urgency) (*placement, error) {
-	p, err := o.place(c, r, Write, u)
+func (o *object) placeOrSpill(c *Context, r Range, mode Mode, u urgency) (*placement, error) {
+	p, err := o.place(c, r, mode, u)
 	if s, ok := errors.AsType[*shortage](err); ok && s.routine {
 		return nil, err
 	}
-	if c.options.Spill != nil && (errors.Is(err, ErrNoMemory) || errors.Is(err, ErrClosed)) {
-		return o.place(c.options.Spill, r, Write, u)
+	if spill := c.spill(); spill != nil && (errors.Is(err, ErrNoMemory) || errors.Is(err, ErrClosed)) {
+		return o.placeOrSpill(spill, r, mode, u)
 	}
 	return p, err
 }

@@ -9,7 +9,7 @@ type hold struct {
 }
 
 // pinned reports whether p must stay where it is, because it is leased or is the user's.
-func (p *placement) pinned() bool { return len(p.holds) > 0 || p.block == nil }
+func (p *placement) pinned() bool { return len(p.holds) > 0 || p.isWrapped() }
 
 // addHold records a lease, and returns its index, which stays the same until it ends.
 func (p *placement) addHold(s *Storage, cells Range, writes bool) int {

@@ -86,8 +86,12 @@ func (c *Context) tick() {
 // the dead parents of small slices occupy. It evicts nothing. A context does the
 // same by itself with memory that has been idle for some seconds.
 func (c *Context) Trim() error {
+	var onDisk error
+	if c.disk != nil {
+		onDisk = c.disk.Trim()
+	}
 	c.compact(0)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return errors.Join(c.idle.takeError(), c.shrinkTo(0))
+	return errors.Join(onDisk, c.idle.takeError(), c.shrinkTo(0))
 }

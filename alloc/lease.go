@@ -98,7 +98,7 @@ func (l *Lease) take(s *Storage, o *object, r Range) error {
 	l.hold = p.addHold(s, r, writes)
 	l.Memory = p.memory
 	l.advance(p.offset(r))
-	if !p.onHost() {
+	if c.evicts() {
 		p.used.Store(c.clock.Add(1))
 	}
 	return nil
@@ -155,6 +155,7 @@ func (l *Lease) unpin(done bool) {
 	if done {
 		o.wrote(p, cells)
 		o.fillAround(p, cells)
+		o.leaveDisk(p, cells)
 	} else {
 		o.distrust(p, cells)
 	}
@@ -177,7 +178,7 @@ func (l *Lease) restore(s *Storage, r Range) {
 	host := cmp.Or(l.context.options.Spill, l.context)
 	_ = s.update(r, func(_ *Storage, o *object, r Range) error {
 		o.discard(r)
-		p, err := o.place(host, r, Write, urgent)
+		p, err := o.placeOrSpill(host, r, Write, urgent)
 		if err != nil {
 			return err
 		}

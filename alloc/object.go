@@ -109,7 +109,7 @@ func (o *object) wrote(p *placement, r Range) {
 		if q != p {
 			q.valid.remove(r)
 		}
-		crowded = crowded || len(q.valid) > maxParts
+		crowded = crowded || len(q.valid) > maxParts && !q.onDisk() // see [object.leaveDisk]
 	}
 	if crowded {
 		o.simplify(p)
@@ -159,7 +159,7 @@ func (o *object) simplify(p *placement) {
 	}
 	forget(&o.blank)
 	for _, q := range o.placements {
-		if q != p {
+		if q != p && !q.onDisk() {
 			forget(&q.valid)
 		}
 	}

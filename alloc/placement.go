@@ -16,9 +16,10 @@ const (
 // the object's last row, to leave room for appending.
 type placement struct {
 	object     *object
-	context    *Context // nil for Go memory that the user owns
-	block      *block   // nil for any memory that the user owns, which is never dropped
-	memory     Memory   // of the band's first cell
+	context    *Context      // nil for Go memory that the user owns
+	block      *block        // nil for a source, and for any memory that the user owns, which is never dropped
+	source     *sharedSource // if not nil, the band lies there, and is never written
+	memory     Memory        // of the band's first cell
 	row0, row1 int
 	size       int          // in bytes; for the user's memory so many that place always prefers it
 	used       atomic.Int64 // the context's clock at the last lease
@@ -41,7 +42,7 @@ func (p *placement) onHost() bool { return p.context == nil || p.context.info.Ho
 
 // serves reports whether the kernels of c can reach p.
 func (p *placement) serves(c *Context) bool {
-	return c != nil && (p.context == c || p.onHost() && c.info.Host)
+	return c != nil && p.source == nil && (p.context == c || p.onHost() && c.info.Host)
 }
 
 // offset returns the bytes from the start of the band to the first cell of r.
@@ -65,8 +66,11 @@ func (o *object) place(c *Context, r Range, mode Mode, u urgency) (*placement, e
 		}
 	}
 	if best == nil {
+		err := o.limitBands(c)
+		if err != nil {
+			return nil, err
+		}
 		row0, row1 := o.chooseBand(c, r)
-		var err error
 		if best, err = o.newPlacement(c, row0, o.withSpareRows(c, row0, row1), u); err != nil {
 			return nil, err
 		}
@@ -89,6 +93,9 @@ func (o *object) place(c *Context, r Range, mode Mode, u urgency) (*placement, e
 // chooseBand returns the rows to allocate in c for the sake of r. They may be more
 // than r has, because fewer and larger bands mean fewer copies later.
 func (o *object) chooseBand(c *Context, r Range) (row0, row1 int) {
+	if c.isDisk { // where rows take no room until they are written
+		return 0, o.rows
+	}
 	pitch := o.cols * o.cell
 	affordable := c.largest() / 4 / pitch                  // rows that may be allocated on a guess
 	step := intmath.Clamp(granule/pitch, 1, affordable/16) // rows in the smallest band
@@ -154,6 +161,10 @@ func (o *object) newPlacement(c *Context, row0, row1 int, u urgency) (*placement
 func (o *object) drop(p *placement) {
 	i := slices.Index(o.placements, p)
 	o.placements = slices.Delete(o.placements, i, i+1)
+	if p.source != nil {
+		p.source.release()
+		return
+	}
 	c := p.context
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -63,7 +63,8 @@ func (o *object) soleCopy(r Range) *placement {
 func (o *object) soleBand(r Range) (sole *placement) {
 	for _, p := range o.placements {
 		switch {
-		case !p.onHost() || p.block == nil:
+		case p.onDisk() && p.valid.count(r) == 0:
+		case !p.onHost() || p.isWrapped():
 			return nil
 		case sole == nil && p.valid.holds(r):
 			sole = p

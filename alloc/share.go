@@ -8,11 +8,12 @@ const maxScanned = 64
 
 // Clone returns a new storage, with one user, that has the values that r has
 // now. The two share memory until either is written. Only wrapped memory is
-// copied at once; host is the context that takes the copy.
+// copied at once, and a few columns of rows that would fill a host that swaps; host is
+// the context that takes the copy.
 func (s *Storage) Clone(host *Context, r Range) (*Storage, error) {
 	var clone *Storage
 	err := s.update(r, func(s *Storage, o *object, r Range) error {
-		if !o.wrapped() && s.writers == 0 {
+		if !o.wrapped() && s.writers == 0 && !o.isTooWide(host, r) {
 			clone = o.share(r)
 			return nil
 		}

@@ -156,7 +156,8 @@ func (s *Storage) Missing(c *Context, r Range) int {
 }
 
 // Evict frees the bands in c that hold rows of r, unless they are leased. Cells
-// that are valid only there move to the host first. A host context keeps its bands.
+// that are valid only there move to the host first, or from the host to the disk. A host
+// that does not swap keeps its bands.
 func (s *Storage) Evict(c *Context, r Range) error {
 	_, o, r, err := s.open(r)
 	if err != nil {
@@ -164,7 +165,7 @@ func (s *Storage) Evict(c *Context, r Range) error {
 	}
 	var victims []*placement
 	for _, p := range o.placements {
-		if p.context == c && !p.onHost() && p.band().Overlaps(r) {
+		if p.context == c && c != nil && c.evicts() && p.band().Overlaps(r) {
 			victims = append(victims, p)
 		}
 	}

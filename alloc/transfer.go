@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	bounceBytes = 16 << 20 // pass through the host at once, between two devices
-	seedBytes   = 64       // of a constant are uploaded; copies on the device do the rest
+	bounceBytes = 8 << 20 // pass through the host at once, between two devices
+	seedBytes   = 64      // of a constant are uploaded; copies on the device do the rest
 )
 
 // fetch makes r valid in p, which is one of o's placements, except for the cells
@@ -67,9 +67,11 @@ func (o *object) copyOut(dst *placement, row, col int, cells rangeSet, cause str
 	return err
 }
 
-// distance returns the number of transfers from p to q.
+// distance returns the number of transfers from p to q. A read from the disk counts as more than any.
 func (p *placement) distance(q *placement) int {
 	switch {
+	case p.onDisk():
+		return 3
 	case p.context == q.context || p.onHost() && q.onHost():
 		return 0
 	case p.onHost() || q.onHost():
@@ -87,16 +89,26 @@ func move(dst *placement, to Range, src *placement, from Range, cause string) er
 	case dst.onHost() && src.onHost():
 		rowcopy.Copy(d.Bytes, d.Pitch, s.Bytes, s.Pitch, e.Width, e.Rows)
 		return nil
-	case dst.context == src.context:
+	case dst.context == src.context && !dst.onDisk():
 		return dst.failed("copy", to, dst.context.device.Copy(d.Region, s.Region, e))
 	case src.onHost():
 		return dst.upload(to, s.Bytes, s.Pitch, cause)
 	case dst.onHost():
 		return src.download(d.Bytes, d.Pitch, from, cause)
 	}
-	// Between two devices, the rows pass through the host.
+	return moveThroughHost(dst, to, src, from, cause)
+}
+
+// moveThroughHost is [move] between two memories of which neither is the host's.
+func moveThroughHost(dst *placement, to Range, src *placement, from Range, cause string) error {
+	e := src.extent(from)
 	step := intmath.Clamp(bounceBytes/e.Width, 1, e.Rows)
-	bounce := make([]byte, step*e.Width)
+	buffer, ok := dst.context.bounces.Get().(*[]byte)
+	if !ok || len(*buffer) < step*e.Width {
+		buffer = new(make([]byte, step*e.Width))
+	}
+	defer dst.context.bounces.Put(buffer)
+	bounce := *buffer
 	for row := 0; row < e.Rows; row += step {
 		part := Whole(min(step, e.Rows-row), from.Cols())
 		if err := src.download(bounce, e.Width, part.Shift(from.Row0+row, from.Col0), cause); err != nil {
@@ -125,7 +137,7 @@ func (p *placement) upload(r Range, src []byte, pitch int, cause string) error {
 	if err == nil && !p.onHost() {
 		p.context.record(kindUpload, cause, r, e.Bytes(), start)
 	}
-	return p.failed(kindUpload, r, err)
+	return p.failed(p.context.wordFor(kindUpload), r, err)
 }
 
 func (p *placement) download(dst []byte, pitch int, r Range, cause string) error {
@@ -135,7 +147,10 @@ func (p *placement) download(dst []byte, pitch int, r Range, cause string) error
 	if err == nil {
 		p.context.record(kindDownload, cause, r, e.Bytes(), start)
 	}
-	return p.failed(kindDownload, r, err)
+	if err != nil && p.source != nil {
+		return fmt.Errorf("%w: %w", err, ErrLost) // the source has said which file it is
+	}
+	return p.failed(p.context.wordFor(kindDownload), r, err)
 }
 
 // fill gives the cells of r the values of k. It writes a few, and doubles them

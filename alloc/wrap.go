@@ -54,4 +54,7 @@ func wrap(c *Context, m Memory, size, rows, cols, cell int) (*Storage, error) {
 }
 
 // wrapped reports whether o's first copy belongs to the user.
-func (o *object) wrapped() bool { return len(o.placements) > 0 && o.placements[0].block == nil }
+func (o *object) wrapped() bool { return len(o.placements) > 0 && o.placements[0].isWrapped() }
+
+// isWrapped reports whether p is memory that belongs to the user.
+func (p *placement) isWrapped() bool { return p.block == nil && p.source == nil }

@@ -23,6 +23,11 @@ type Config struct {
 	Threads      int  // on the host, or 0 for GOMAXPROCS
 	Unfused      bool // whether to run one operation at a time
 
+	// HostMemory is the host's budget in bytes. What does not fit goes to temporary
+	// files. With 0 the budget is the machine's memory, and what does not fit is an error,
+	// until [Engine.FromSource] is called.
+	HostMemory int
+
 	// Strict makes an operand outside its domain an error, and not NaN or 0. So
 	// that checking costs no wait, a GPU's errors come late, to whoever reads
 	// next. It suits one program that ends at its first error.
@@ -48,7 +53,7 @@ type Engine struct{ inner *engine.Engine }
 // which wraps [alloc.ErrNoDevice].
 func Open(config Config) (*Engine, error) {
 	settings := engine.Config{
-		Device: config.Device, Descriptors: config.Descriptors, DeviceMemory: config.DeviceMemory,
+		Device: config.Device, Descriptors: config.Descriptors, DeviceMemory: config.DeviceMemory, HostMemory: config.HostMemory,
 		Threads: config.Threads, Unfused: config.Unfused, Strict: config.Strict, Collect: config.Collect,
 	}
 	if config.Observe != nil {

@@ -84,6 +84,7 @@ func (b bench) evict(a *Array) {
 	storage, r, err := a.Locate(a.Shape().Whole())
 	b.must(err)
 	b.must(storage.Evict(b.gpu(), r))
+	b.must(storage.Evict(b.Host(), r)) // which does nothing unless the host swaps
 }
 
 func constant(v float64) func(i, j int) float64 { return func(int, int) float64 { return v } }

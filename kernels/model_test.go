@@ -1,11 +1,13 @@
 package kernels_test
 
 import (
+	"bytes"
 	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
@@ -40,8 +42,9 @@ type world struct {
 	composer
 	engines []*Engine
 	twins   []twin
-	leaves  []*Array // made for the evaluation in hand
-	loans   []*loan  // the leases that are open
+	sources atomic.Int64 // that are open
+	leaves  []*Array     // made for the evaluation in hand
+	loans   []*loan      // the leases that are open
 }
 
 func (w *world) randomCells() func(i, j int) float64 {
@@ -52,6 +55,9 @@ func (w *world) randomCells() func(i, j int) float64 {
 func (w *world) create(rows, cols int) twin {
 	shape, cell := Shape{Rows: rows, Cols: cols}, w.randomCells()
 	t := twin{want: newPlain(rows, cols, cell)}
+	if w.Host().Swaps() && w.IntN(2) == 0 {
+		return w.must2(w.FromSource(w.typ, shape, w.sourceOf(t.want)))(t.want)
+	}
 	switch w.IntN(6) {
 	case 0:
 		k := alloc.Constant{Bits: op.Int(w.typ, 3).Bits(), HasOdd: w.IntN(2) == 0, OddRow: w.IntN(rows), OddCol: w.IntN(cols)}
@@ -73,6 +79,26 @@ func (w *world) create(rows, cols int) twin {
 		w.write(t.Array, cell)
 		return t
 	}
+}
+
+// A memorySource counts how many like it are open.
+type memorySource struct {
+	*bytes.Reader
+	open *atomic.Int64
+}
+
+func (s memorySource) Close() error {
+	s.open.Add(-1)
+	return nil
+}
+
+func (w *world) sourceOf(values plain) memorySource {
+	var cells []byte
+	for _, v := range values.cells {
+		cells = append(cells, op.Bytes([]uint64{op.Float(w.typ, v).Bits()})[:w.typ.Size()]...)
+	}
+	w.sources.Add(1)
+	return memorySource{bytes.NewReader(cells), &w.sources}
 }
 
 func (w *world) must2(a *Array, err error) func(plain) twin {
@@ -250,7 +276,8 @@ func (w *world) step() {
 	default:
 		w.stepOnView(t)
 	}
-	if len(w.loans) > w.IntN(24) {
+	// Loans keep their memory from being evicted, so a host with a budget can afford few.
+	if len(w.loans) > w.IntN(24) || w.Host().Swaps() && len(w.loans) > 1 {
 		w.endLoan()
 	}
 }
@@ -300,6 +327,9 @@ func runWorld(t *testing.T, steps int, sizes []int, cells int, engines ...*Engin
 			w.check(twin.Array, twin.want.at)
 			twin.Close()
 		}
+		if open := w.sources.Load(); open != 0 {
+			t.Errorf("%d sources are open after their arrays were closed", open)
+		}
 	}
 }
 
@@ -341,6 +371,22 @@ func TestRandomPrograms(t *testing.T) {
 				if peak := (bench{t, e}).device().PeakBytes; c.budget > 0 && peak > c.budget {
 					t.Errorf("held %d bytes, over the budget of %d", peak, c.budget)
 				}
+			}
+		})
+	}
+	for _, c := range []struct {
+		device       string
+		sizes        []int
+		cells, steps int
+	}{{"host", small, 1200, 8000}, {"host", large, 100_000, 600}, {"fake", small, 1200, 2400}, {"cuda", large, 100_000, 400}} {
+		t.Run(fmt.Sprintf("%s/swapping/cells=%d", c.device, c.cells), func(t *testing.T) {
+			t.Parallel()
+			largest := 2 * c.cells * op.Float64.Size() // after appending
+			budget := 2 * largest
+			e := enginetest.Open(t, Config{Device: c.device, DeviceMemory: largest, HostMemory: budget})
+			runWorld(t, c.steps, c.sizes, c.cells, e)
+			if host := e.Report().Devices[0]; host.PeakBytes > budget || host.DiskBytesWritten == 0 {
+				t.Errorf("the host held %d bytes of %d, and wrote %d to the disk", host.PeakBytes, budget, host.DiskBytesWritten)
 			}
 		})
 	}

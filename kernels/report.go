@@ -17,6 +17,10 @@ type DeviceReport struct {
 	PeakBytes    int    `json:"peak_bytes"` // held from the driver at once, staging aside
 	EvictedBytes int    `json:"evicted_bytes"`
 	LeakedBytes  int    `json:"leaked_bytes"` // held by matrices that are still open
+
+	// Only the host has these, once it swaps. They include what went to and from the GPUs.
+	DiskBytesRead    int `json:"disk_bytes_read,omitempty"`    // by ranges, from the user's files and temporary ones
+	DiskBytesWritten int `json:"disk_bytes_written,omitempty"` // to temporary files
 }
 
 // Report returns the counters as they stand.
@@ -26,6 +30,7 @@ func (e *Engine) Report() Report {
 		r.Devices = append(r.Devices, DeviceReport{
 			Name: d.Name, Launches: d.Launches, BytesIn: d.BytesIn, BytesOut: d.BytesOut, DriverAllocs: d.DriverAllocs,
 			PoolHits: d.PoolHits, PeakBytes: d.PeakBytes, EvictedBytes: d.EvictedBytes, LeakedBytes: d.MatrixBytes,
+			DiskBytesRead: d.DiskBytesRead, DiskBytesWritten: d.DiskBytesWritten,
 		})
 	}
 	return r

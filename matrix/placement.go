@@ -61,7 +61,7 @@ func (m *DenseMatrix[T]) Prefetch(device string) error {
 }
 
 // Evict frees the rows of m on the named GPU, unless they are pinned. Cells that
-// only it has move to the host first.
+// only it has move to the host first. A host that has a budget likewise frees them to the disk.
 func (m *DenseMatrix[T]) Evict(device string) error {
 	c, err := m.context(device)
 	if err != nil {

@@ -27,6 +27,11 @@ type Config struct {
 	Threads      int  // on the host, or 0 for GOMAXPROCS
 	Unfused      bool // whether to run one operation at a time, for comparison
 
+	// HostMemory is the host's budget in bytes. Package matio reads a larger binary file
+	// by ranges, and results that do not fit go to temporary files. With 0 the budget is the
+	// machine's memory, and a result that does not fit is an error, unless such a file has been read.
+	HostMemory int
+
 	// Forgotten, if set, is given the file:line that made each matrix that is
 	// reclaimed without having been closed. It is for debugging, slows the
 	// making of matrices, and must not use this package.
@@ -61,7 +66,7 @@ func open(config Config) *Runtime {
 	r.root = Scope{runtime: r, ctx: context.Background(), depth: 1}
 	r.registry.forgotten = config.Forgotten
 	settings := kernels.Config{
-		Device: config.Device, Descriptors: config.Descriptors, DeviceMemory: config.DeviceMemory,
+		Device: config.Device, Descriptors: config.Descriptors, DeviceMemory: config.DeviceMemory, HostMemory: config.HostMemory,
 		Threads: config.Threads, Unfused: config.Unfused, Collect: r.collect,
 	}
 	if config.Observe != nil {

@@ -34,6 +34,7 @@ Where it runs:
   --device NAME         auto (the default), host, cuda[:N] or vulkan[:N];
                         several, with commas, split large work by rows
   --device-memory SIZE  the budget of each GPU, such as 64MiB
+  --host-memory SIZE    the host's budget; larger matrices stream from the disk
   --cuda                --device=cuda, or with a warning the host if there is none
   --num-threads N       workers on the host (default: every core)
   --vec=false           run one operation at a time, for comparison
@@ -73,10 +74,12 @@ func parseOptions(args []string) (*options, error) {
 	flags := flag.NewFlagSet("", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	flags.StringVar(&o.engine.Device, "device", "", "")
-	flags.Func("device-memory", "", func(s string) (err error) {
-		o.engine.DeviceMemory, err = bytesize.Parse(s)
-		return err
-	})
+	for name, bytes := range map[string]*int{"device-memory": &o.engine.DeviceMemory, "host-memory": &o.engine.HostMemory} {
+		flags.Func(name, "", func(s string) (err error) {
+			*bytes, err = bytesize.Parse(s)
+			return err
+		})
+	}
 	flags.IntVar(&o.engine.Threads, "num-threads", 0, "")
 	fused := flags.Bool("vec", true, "")
 	config := flags.String("config", "", "")

@@ -86,13 +86,23 @@ func (r *reader) readCells(l layout, shape Shape) error {
 	if l.widen != nil {
 		l.wide = tabulate(l.widen)
 	}
-	ordersDiffer := shape.Rows > 1 && shape.Cols > 1 || shape.cells() > 1 && len(l.columnDims) > 1
+	if r.host.Attach != nil && !l.inOrder && r.host.afford(shape.cells(), t.size()) != nil {
+		if r.Converts && r.Type.info().isFloat() {
+			t = r.Type
+		}
+		return r.attach(l, t, shape)
+	}
 	return r.build(t, shape, func(g Grid) error {
-		if l.byColumns && ordersDiffer {
+		if l.transposes(shape) {
 			return l.fillByColumns(r, g)
 		}
 		return l.fill(r, g)
 	})
+}
+
+// transposes reports whether the cells of a matrix lie in another order than in memory.
+func (l layout) transposes(shape Shape) bool {
+	return l.byColumns && (shape.Rows > 1 && shape.Cols > 1 || shape.cells() > 1 && len(l.columnDims) > 1)
 }
 
 // typeAsDeclared returns the type of the matrix of a file that stores cells of type t.
@@ -115,12 +125,7 @@ func (l layout) fill(r *reader, g Grid) error {
 	parallel.Once().Each(threads, len(errs), func(task int) {
 		first := task * chunk
 		n := min(chunk, g.cells()-first)
-		memory := g.Bytes[first*g.Type.size():]
-		if g.Type == l.typ {
-			errs[task] = l.load(memory, first, n)
-		} else {
-			errs[task] = l.loadAs(g.Type, memory, first, n)
-		}
+		errs[task] = l.loadAs(g.Type, g.Bytes[first*g.Type.size():], first, n)
 	})
 	return cmp.Or(errs...)
 }
@@ -140,8 +145,11 @@ func (l layout) load(memory []byte, first, n int) error {
 	return nil
 }
 
-// loadAs is load for cells of another type.
+// loadAs is load for cells of any type.
 func (l layout) loadAs(t Type, memory []byte, first, n int) error {
+	if t == l.typ {
+		return l.load(memory, first, n)
+	}
 	const atOnce = 16 * convertAtOnce
 	buffer := make([]byte, min(n, atOnce)*l.typ.size())
 	for done := 0; done < n; done += atOnce {

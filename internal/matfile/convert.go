@@ -89,7 +89,10 @@ func (loopsOf[T]) transpose(dst Grid, firstCol int, src Grid) {
 
 // CheckExact returns an error that names the first cell of g whose value would change
 // in a cast to type t. The rows of g must follow each other without a gap.
-func CheckExact(g Grid, t Type) error {
+func CheckExact(g Grid, t Type) error { return CheckBandExact(g, 0, t) }
+
+// CheckBandExact is [CheckExact] for the rows of a matrix from a given one on.
+func CheckBandExact(g Grid, firstRow int, t Type) error {
 	const atOnce = 16 * convertAtOnce
 	size, most := g.Type.size(), min(g.cells(), atOnce)
 	cast := make([]byte, most*t.size())
@@ -102,7 +105,7 @@ func CheckExact(g Grid, t Type) error {
 		t.info().convert(Float64, after, cast[:n*t.size()])
 		if k := firstDifference(cellsOf[float64](before)[:n], cellsOf[float64](after)); k >= 0 {
 			value := g.Type.info().sprint(cells[k*size:])
-			return fmt.Errorf("cell [%d, %d] is %s, which %v cannot hold", (first+k)/g.Cols, (first+k)%g.Cols, value, t)
+			return fmt.Errorf("cell [%d, %d] is %s, which %v cannot hold", firstRow+(first+k)/g.Cols, (first+k)%g.Cols, value, t)
 		}
 	}
 	return nil

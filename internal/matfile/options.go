@@ -10,6 +10,10 @@ type Options struct {
 	// Type is the type to parse text as, if no .meta file gives one.
 	Type Type
 
+	// Converts says that the caller will convert the matrix to Type. If that is a float,
+	// a matrix that is read by ranges gets it at once, so that nothing has to be read for it.
+	Converts bool
+
 	// Array is the name of the array to read, in a file of several.
 	Array string
 

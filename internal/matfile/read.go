@@ -18,6 +18,11 @@ type Host struct {
 	// is zeros.
 	Build func(t Type, shape Shape, fill func(Grid) error) error
 
+	// Attach, if set, is called in place of Build for a binary matrix that is larger than
+	// Room. It makes a matrix that reads its cells when they are needed, and must close
+	// the source in the end.
+	Attach func(t Type, shape Shape, source Source) error
+
 	// Room is the number of bytes that are free. An error for needing more wraps ErrNoMemory.
 	Room        int
 	ErrNoMemory error

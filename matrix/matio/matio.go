@@ -36,10 +36,12 @@ func readExactly(ctx context.Context, e *kernels.Engine, path string, options ma
 	if err != nil || a.Type() == t || t.IsFloat() {
 		return a, content, err
 	}
-	err = e.Access(a, matrix.Read, func(g kernels.Grid) error {
-		if err := matfile.CheckExact(fileGrid(g), options.Type); err != nil {
+	row := 0
+	err = e.ReadBands(a, func(g kernels.Grid) error {
+		if err := matfile.CheckBandExact(fileGrid(g), row, options.Type); err != nil {
 			return fmt.Errorf("%w: %w", err, matrix.ErrType)
 		}
+		row += g.Rows
 		return nil
 	})
 	if err != nil {
@@ -59,8 +61,11 @@ func readArray(ctx context.Context, e *kernels.Engine, path string, options matf
 		}
 		return err
 	}
-	room := e.Host().Budget() - e.Host().Counters().LiveBytes
-	host := matfile.Host{Build: build, Room: room, ErrNoMemory: matrix.ErrNoMemory, Threads: e.Threads()}
+	attach := func(t matfile.Type, shape matfile.Shape, source matfile.Source) (err error) {
+		a, err = e.FromSource(op.Type(t), kernels.Shape(shape), source)
+		return err
+	}
+	host := matfile.Host{Build: build, Attach: attach, Room: e.Host().Room(), ErrNoMemory: matrix.ErrNoMemory, Threads: e.Threads()}
 	content, err = matfile.Read(ctx, host, path, options)
 	if err != nil || kernels.Shape(content.Shape) == a.Shape() {
 		return a, content, err

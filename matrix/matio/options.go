@@ -109,7 +109,7 @@ func ReadWith[T matrix.Number](path string, options Options, in ...matrix.Place)
 }
 
 func (o *Options) forFile(t op.Type) matfile.Options {
-	return matfile.Options{Type: matfile.Type(t), Array: o.Array, Table: matfile.TableOptions{
+	return matfile.Options{Type: matfile.Type(t), Converts: true, Array: o.Array, Table: matfile.TableOptions{
 		Columns:        fileColumns(o.Columns),
 		Without:        fileColumns(o.Without),
 		Coded:          fileColumns(o.Coded),

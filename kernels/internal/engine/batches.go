@@ -35,7 +35,7 @@ func divide(s *plan.Step, whole batch, devices []*device) ([]portion, bool) {
 			return nil, false
 		}
 	}
-	if len(devices) == 1 && devices[0].holds(whole, 1) {
+	if len(devices) == 1 && devices[0].holds(whole, devices[0].workingCopies(s, byRows)) {
 		return nil, true
 	}
 	var portions []portion
@@ -52,6 +52,15 @@ func divide(s *plan.Step, whole batch, devices []*device) ([]portion, bool) {
 		portions = append(portions, portion{d, batches})
 	}
 	return portions, true
+}
+
+// workingCopies returns how many times the operands of a step must fit into d for it to
+// run whole. The host leaves room for a primitive's scratch memory, since it cannot fall back.
+func (d *device) workingCopies(s *plan.Step, byRows bool) int {
+	if d.info.Host && byRows && s.Pipeline == nil {
+		return streamed
+	}
+	return 1
 }
 
 // splitsByRows reports whether any rows of a step can run apart from the others. For
@@ -81,7 +90,7 @@ const rounding = 512
 // holds reports whether the bands that a batch needs fit n times into the budget.
 // An eighth of the budget is left for scratch memory, such as partial results.
 func (d *device) holds(b batch, n int) bool {
-	if d.info.Host {
+	if d.info.Host && !d.context.Swaps() {
 		return true
 	}
 	room := (d.context.Budget() - d.context.Budget()/8) / n
@@ -112,25 +121,22 @@ func (p part) sharesBand(q part) bool {
 // band returns the bytes that a device must allocate for p.
 func (p part) band() int {
 	if p.packed {
-		return p.cells.Rows() * p.cells.Cols() * p.array.Type().Size()
+		return p.packedBytes()
 	}
 	return p.cells.Rows() * p.array.Extent().Storage.Pitch()
 }
 
+// packedBytes returns the bytes of the cells of p.
+func (p part) packedBytes() int { return p.cells.Rows() * p.cells.Cols() * p.array.Type().Size() }
+
 // runPacked is runBatch after the host has copied the parts that are to be packed.
 func (v *evaluation) runPacked(s *plan.Step, d *device, b batch, r *runner) error {
+	b.parts = slices.Clone(b.parts)
 	for i, p := range b.parts {
 		if !p.packed {
 			continue
 		}
-		packed, err := v.Build(p.array.Type(), array.ShapeOf(p.cells), func(to array.Grid) error {
-			return v.access(p.array, p.cells, alloc.Read, func(from array.Grid) error {
-				for row := range from.Rows {
-					copy(to.RowBytes(row), from.RowBytes(row))
-				}
-				return nil
-			})
-		})
+		packed, err := v.pack(p)
 		if err != nil {
 			return err
 		}
@@ -138,6 +144,25 @@ func (v *evaluation) runPacked(s *plan.Step, d *device, b batch, r *runner) erro
 		b.parts[i] = part{array: packed, cells: packed.Shape().Whole()}
 	}
 	return v.runBatch(s, d, b, r)
+}
+
+// pack returns a copy of the cells of p whose rows have no gaps between them.
+func (v *evaluation) pack(p part) (*array.Array, error) {
+	// The clone of a few columns has rows of its own, if the wide ones would fill a host that swaps.
+	clone, err := p.array.Clone(v.host.context, p.cells)
+	if err != nil {
+		return nil, err
+	}
+	if whole := (part{array: clone, cells: clone.Shape().Whole()}); whole.band() == whole.packedBytes() {
+		return clone, nil
+	}
+	defer clone.Close()
+	return v.Build(clone.Type(), clone.Shape(), func(to array.Grid) error {
+		return v.Access(clone, alloc.Read, func(from array.Grid) error {
+			to.Copy(from)
+			return nil
+		})
+	})
 }
 
 // weight returns the room that operand i needs. Of a product that is cut, the
@@ -188,8 +213,11 @@ func (d *device) rowBatches(s *plan.Step, whole batch, row0, row1 int) (batches 
 	if slices.ContainsFunc(s.Operands, writtenWhole) {
 		least = min(height, 2)
 	}
-	atOnce := 1 // a lone batch may fill the budget
-	for height > least && !d.holds(cut(row0, row0+height), atOnce) {
+	atOnce := d.workingCopies(s, true) // a lone batch may fill the budget
+	for height > least {
+		if b := cut(row0, row0+height); d.holds(b, atOnce) && !d.gainsBySplitting(s, b) {
+			break
+		}
 		height = intmath.CeilDiv(height, 2)
 		atOnce = streamed
 	}
@@ -209,19 +237,30 @@ func (v *evaluation) runPortions(s *plan.Step, whole batch, portions []portion) 
 		return err
 	}
 	failures := make([]error, len(portions))
-	parallel.Once().Each(len(portions), len(portions), func(i int) {
-		var r runner
-		for _, b := range portions[i].batches {
-			if failures[i] == nil {
-				failures[i] = v.runPacked(s, portions[i].device, b, &r)
-			}
-		}
-	})
+	passing := v.host.passingOperands(whole)
+	parallel.Once().Each(len(portions), len(portions), func(i int) { failures[i] = v.runPortion(s, portions[i], passing) })
 	if err := errors.Join(failures...); err != nil {
 		return err
 	}
 	for _, step := range combining {
 		if err := v.step(step, []*device{portions[0].device}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// runPortion runs the batches of one device. The host evicts the passing operands behind it.
+func (v *evaluation) runPortion(s *plan.Step, p portion, passing []int) error {
+	var r runner
+	for i, b := range p.batches {
+		if err := v.runPacked(s, p.device, b, &r); err != nil {
+			return err
+		}
+		if p.device != v.host {
+			continue
+		}
+		if err := v.host.evictBehind(p.batches[i:], passing); err != nil {
 			return err
 		}
 	}

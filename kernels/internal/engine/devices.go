@@ -26,22 +26,26 @@ type device struct {
 	cpu      *cpu.Executor // the same, if the device is host memory
 	gpu      *gpu.Executor // the same, if the device launches kernels
 
-	claims *semaphore.Weighted // a GPU's budget in bytes; see [evaluation.attemptOnGPU]
+	claims     *semaphore.Weighted // the budget in bytes; see claims.go
+	batchBytes int                 // that suit the caches of a host
 }
 
 // adopt puts a context and an executor over a descriptor, and lists the device.
 func (e *Engine) adopt(descriptor alloc.IAllocationDescriptor) *device {
-	options := alloc.Options{Collect: e.config.Collect}
-	if e.host != nil {
+	options := alloc.Options{Collect: e.config.Collect, Threads: e.config.Threads}
+	if e.host == nil {
+		options.Swap, options.Budget = e.config.HostMemory > 0, e.config.HostMemory
+	} else {
 		options.Spill, options.Budget = e.host.context, e.config.DeviceMemory
 	}
 	if observe := e.config.Observe; observe != nil {
 		options.Observe = func(event alloc.Event) { observe(e.site.Load(), event) }
 	}
 	d := &device{info: descriptor.Info(), context: alloc.NewContext(descriptor, options)}
+	d.claims = semaphore.NewWeighted(int64(d.context.Budget()))
+	d.batchBytes = e.config.Threads * bytesPerThread
 	if _, ok := descriptor.(alloc.Launcher); ok {
 		d.gpu = gpu.New(d.context, e.config.Strict)
-		d.claims = semaphore.NewWeighted(int64(d.context.Budget()))
 		d.executor = d.gpu
 	} else {
 		// A device that is only memory has its plans made for the host, which runs them.

@@ -25,6 +25,7 @@ type Config struct {
 	Device       string
 	Descriptors  []alloc.IAllocationDescriptor
 	DeviceMemory int
+	HostMemory   int
 	Threads      int
 	Unfused      bool
 	Strict       bool
@@ -42,6 +43,7 @@ type Engine struct {
 	smallHost   *device   // runs the small plans, or is nil if they must go the long way
 	evaluations sync.Pool
 	closed      atomic.Bool
+	sourceCells atomic.Int64 // of all the arrays from [Engine.FromSource]
 
 	callerSite atomic.Int32 // see [Engine.At]
 	site       atomic.Int32 // of the work in hand, for Observe

@@ -33,7 +33,7 @@ type batch struct {
 	accumulate bool
 }
 
-// mostCells bounds work on matrices that no memory could hold. Constants and fused
+// mostCells bounds work on matrices that no memory or file holds. Constants and fused
 // work need none, but a slip in a size would have them run for hours.
 const mostCells = 1 << 35
 
@@ -42,7 +42,7 @@ func (v *evaluation) step(s *plan.Step, devices []*device) error {
 	if err := v.ctx.Err(); err != nil {
 		return err
 	}
-	if p := s.Pipeline; p != nil && s.Rows > max(mostCells, v.host.info.Memory)/p.Width {
+	if p := s.Pipeline; p != nil && s.Rows > max(mostCells, v.host.info.Memory, int(v.sourceCells.Load()))/p.Width {
 		return fmt.Errorf("%s of %dx%d, which is far larger than the memory: %w", s.Name, s.Rows, p.Width, alloc.ErrNoMemory)
 	}
 	if err := v.provide(s); err != nil {
@@ -55,11 +55,11 @@ func (v *evaluation) step(s *plan.Step, devices []*device) error {
 		whole.parts = append(whole.parts, part{array: a, cells: a.Shape().Whole()})
 	}
 	if len(devices) == 1 && devices[0] == v.host || v.staysOnHost(s) {
-		return v.runBatch(s, v.host, whole, &v.runner)
+		return v.runOnHost(s, whole)
 	}
 	switch portions, ok := divide(s, whole, devices); {
 	case !ok:
-		return v.fallBack(s, whole, &v.runner)
+		return v.fallBack(s, func() error { return v.runOnHost(s, whole) })
 	case portions == nil:
 		return v.runBatch(s, devices[0], whole, &v.runner)
 	default:
@@ -88,9 +88,9 @@ func (v *evaluation) staysOnHost(s *plan.Step) bool {
 	})
 }
 
-// fallBack runs on the host a batch that was meant for another device, and reports
+// fallBack has the host do work that was meant for another device, and reports
 // that. Nothing else does either.
-func (v *evaluation) fallBack(s *plan.Step, b batch, r *runner) error {
+func (v *evaluation) fallBack(s *plan.Step, onHost func() error) error {
 	// A primitive must not fail, or have its effects, on what a faulty kernel left.
 	if s.Pipeline == nil {
 		if err := v.Check(); err != nil {
@@ -98,7 +98,7 @@ func (v *evaluation) fallBack(s *plan.Step, b batch, r *runner) error {
 		}
 	}
 	v.NoteFallback(prim.Name(s, v.params(s)))
-	return v.runBatch(s, v.host, b, r)
+	return onHost()
 }
 
 // runBatch runs a batch on a device, or on the host if that has no room.
@@ -106,13 +106,14 @@ func (v *evaluation) runBatch(s *plan.Step, d *device, b batch, r *runner) error
 	if v.config.Observe != nil {
 		v.site.Store(v.siteOf(s))
 	}
-	if d == v.host {
+	// A user's function must hold no claim, because it may itself evaluate.
+	if d == v.host && (!d.context.Swaps() || prim.CallsBack(s)) {
 		_, err := v.attempt(s, d, b, r)
 		return err
 	}
 	intact, err := v.attemptOnGPU(s, d, b, r)
-	if intact && errors.Is(err, alloc.ErrNoMemory) {
-		return v.fallBack(s, b, r)
+	if d != v.host && intact && errors.Is(err, alloc.ErrNoMemory) {
+		return v.fallBack(s, func() error { return v.runBatch(s, v.host, b, r) })
 	}
 	return err
 }

@@ -1,0 +1,152 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/internal/intmath"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/prim"
+	"github.com/daphne-lite/daphne-lite/kernels/op"
+)
+
+// This file runs work that is larger than the memory of a host that swaps. It goes in
+// batches, as on a GPU. The bands of large operands are evicted as soon as their batch is
+// done, so the next batch gets the same memory while the processor's cache still has it.
+
+// bytesPerThread is the share of each thread in a batch on the host.
+const bytesPerThread = 2 << 20
+
+// FromSource returns an array whose cells are read from a source when they are needed.
+func (e *Engine) FromSource(t op.Type, shape array.Shape, source alloc.Source) (*array.Array, error) {
+	storage, err := e.host.context.FromSource(source, shape.Rows, shape.Cols, t.Size())
+	if err != nil {
+		return nil, err
+	}
+	defer storage.Release()
+	e.sourceCells.Add(int64(shape.Cells()))
+	return array.ViewOf(storage, t, shape.Whole())
+}
+
+// ReadBands calls f with the rows of a, from the top down, as many at a time as suit the host.
+func (e *Engine) ReadBands(a *array.Array, f func(array.Grid) error) error {
+	whole := part{array: a, cells: a.Shape().Whole()}
+	if !e.host.passesThrough(whole) {
+		return e.Access(a, alloc.Read, f)
+	}
+	rows := whole.cells.Rows()
+	bandBytes := min(e.host.batchBytes, e.host.context.Budget()/4)
+	height := intmath.Clamp(bandBytes/a.Extent().Storage.Pitch(), 1, rows)
+	for row := 0; row < rows; row += height {
+		band := span(whole, false, row, min(row+height, rows))
+		if err := e.access(a, band.cells, alloc.Read, f); err != nil {
+			return err
+		}
+		if err := e.host.evict(band); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// runOnHost runs all of a step on the host.
+func (v *evaluation) runOnHost(s *plan.Step, whole batch) error {
+	if !v.host.context.Swaps() {
+		return v.runBatch(s, v.host, whole, &v.runner)
+	}
+	whole.parts = slices.Clone(whole.parts)
+	if err := v.packColumns(s, whole); err != nil {
+		return err
+	}
+	portions, ok := divide(s, whole, v.hostAlone)
+	if portions != nil {
+		return v.runPortions(s, whole, portions)
+	}
+	// A step that cannot be divided may fit all the same, since wrapped memory is outside the budget.
+	err := v.runBatch(s, v.host, whole, &v.runner)
+	if !ok && errors.Is(err, alloc.ErrNoMemory) {
+		return fmt.Errorf("%s cannot be done a few rows at a time: %w", prim.Name(s, v.params(s)), err)
+	}
+	return err
+}
+
+// packColumns replaces by copies the operands that a step reads whole, and that are a few
+// columns of rows that would fill the host.
+func (v *evaluation) packColumns(s *plan.Step, whole batch) error {
+	for i, o := range s.Operands {
+		p := &whole.parts[i]
+		if o.Written || o.Sliced || !v.host.isLarge(*p) || p.packedBytes() > p.band()/2 {
+			continue
+		}
+		packed, err := v.pack(*p)
+		if err != nil {
+			return err
+		}
+		v.slots = append(v.slots, slot{array: packed, owned: true})
+		*p = part{array: packed, cells: packed.Shape().Whole()}
+	}
+	return nil
+}
+
+// isLarge reports whether d is a host that swaps, and has no room to keep p beside others like it.
+func (d *device) isLarge(p part) bool { return d.context.Swaps() && p.band() > d.context.Budget()/4 }
+
+// passesThrough reports whether the bands of p should leave d when they have been used.
+// That is so for a large part, unless d has it already.
+func (d *device) passesThrough(p part) bool {
+	if !d.isLarge(p) {
+		return false
+	}
+	cells := p.extent()
+	return !slices.Equal(cells.Storage.Valid(d.context, cells.Range), []alloc.Range{cells.Range})
+}
+
+func (d *device) evict(p part) error {
+	cells := p.extent()
+	return cells.Storage.Evict(d.context, cells.Range)
+}
+
+// passingOperands returns those operands of a step that pass through d.
+func (d *device) passingOperands(whole batch) (operands []int) {
+	for i, p := range whole.parts {
+		if d.passesThrough(p) {
+			operands = append(operands, i)
+		}
+	}
+	return operands
+}
+
+// evictBehind evicts some operands of the first batch, but for the rows that the second needs.
+func (d *device) evictBehind(batches []batch, operands []int) error {
+	for _, i := range operands {
+		done := batches[0].parts[i]
+		if len(batches) > 1 && done.sharesBand(batches[1].parts[i]) {
+			continue
+		}
+		if err := d.evict(done); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// gainsBySplitting reports whether d is a host on which a batch had better be halved, even
+// if it fits. What every batch has to read or write again must remain a small part of it.
+func (d *device) gainsBySplitting(s *plan.Step, b batch) bool {
+	const leastRatio = 32
+	sliced, repeated := 0, 0
+	for i, o := range s.Operands {
+		switch p := b.parts[i]; {
+		case p.packed: // each batch makes a pass over all its rows
+			return false
+		case o.Sliced || o.Reshaped:
+			sliced += p.band()
+		default:
+			repeated += p.band()
+		}
+	}
+	return d.context.Swaps() && sliced > max(d.batchBytes, leastRatio*repeated)
+}
