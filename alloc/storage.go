@@ -155,6 +155,23 @@ func (s *Storage) Missing(c *Context, r Range) int {
 	return cells.count(r) * o.cell
 }
 
+// CopyTo copies the cells of r to memory of the caller's own, row by row and without gaps. Unlike a
+// lease, it leaves no copy in any context, so it suits a few cells of a storage that the host cannot hold.
+func (s *Storage) CopyTo(memory []byte, r Range) error {
+	_, o, r, err := s.open(r)
+	if err != nil {
+		return err
+	}
+	defer o.mu.Unlock()
+	if len(memory) < r.cells()*o.cell {
+		return fmt.Errorf("copy %d cells of %d bytes to %d bytes: %w", r.cells(), o.cell, len(memory), ErrRange)
+	}
+	var cells rangeSet
+	cells.add(r)
+	to := &placement{object: o, memory: Memory{Region: Region{Pitch: r.Cols() * o.cell}, Bytes: memory}}
+	return o.copyOut(to, r.Row0, r.Col0, cells, causeRead)
+}
+
 // Evict frees the bands in c that hold rows of r, unless they are leased. Cells
 // that are valid only there move to the host first, or from the host to the disk. A host
 // that does not swap keeps its bands.

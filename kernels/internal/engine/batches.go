@@ -141,7 +141,7 @@ func (v *evaluation) runPacked(s *plan.Step, d *device, b batch, r *runner) erro
 			return err
 		}
 		defer packed.Close()
-		b.parts[i] = part{array: packed, cells: packed.Shape().Whole()}
+		b.parts[i] = partOf(packed)
 	}
 	return v.runBatch(s, d, b, r)
 }
@@ -153,7 +153,7 @@ func (v *evaluation) pack(p part) (*array.Array, error) {
 	if err != nil {
 		return nil, err
 	}
-	if whole := (part{array: clone, cells: clone.Shape().Whole()}); whole.band() == whole.packedBytes() {
+	if whole := partOf(clone); whole.band() == whole.packedBytes() {
 		return clone, nil
 	}
 	defer clone.Close()
@@ -230,15 +230,23 @@ func (d *device) rowBatches(s *plan.Step, whole batch, row0, row1 int) (batches 
 	return batches
 }
 
+// runDivided runs the portions that [divide] has returned.
+func (v *evaluation) runDivided(s *plan.Step, whole batch, portions []portion) error {
+	return v.runPortions(s, whole, portions, func(d *device, b batch, r *runner) error { return v.runPacked(s, d, b, r) })
+}
+
+// A batchFunc does the work of one batch on a device.
+type batchFunc func(*device, batch, *runner) error
+
 // runPortions runs the portions side by side.
-func (v *evaluation) runPortions(s *plan.Step, whole batch, portions []portion) error {
+func (v *evaluation) runPortions(s *plan.Step, whole batch, portions []portion, run batchFunc) error {
 	combining, err := v.redirect(s, whole, portions)
 	if err != nil {
 		return err
 	}
 	failures := make([]error, len(portions))
 	passing := v.host.passingOperands(whole)
-	parallel.Once().Each(len(portions), len(portions), func(i int) { failures[i] = v.runPortion(s, portions[i], passing) })
+	parallel.Once().Each(len(portions), len(portions), func(i int) { failures[i] = v.runPortion(portions[i], passing, run) })
 	if err := errors.Join(failures...); err != nil {
 		return err
 	}
@@ -251,10 +259,10 @@ func (v *evaluation) runPortions(s *plan.Step, whole batch, portions []portion) 
 }
 
 // runPortion runs the batches of one device. The host evicts the passing operands behind it.
-func (v *evaluation) runPortion(s *plan.Step, p portion, passing []int) error {
+func (v *evaluation) runPortion(p portion, passing []int, run batchFunc) error {
 	var r runner
 	for i, b := range p.batches {
-		if err := v.runPacked(s, p.device, b, &r); err != nil {
+		if err := run(p.device, b, &r); err != nil {
 			return err
 		}
 		if p.device != v.host {

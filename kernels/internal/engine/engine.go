@@ -82,7 +82,8 @@ func Open(config Config) (*Engine, error) {
 	if err != nil {
 		return nil, errors.Join(err, e.Close())
 	}
-	if !e.watched() && (e.chosen == nil || e.chosen[0] == e.host) {
+	affordsSmall := e.host.context.Budget() >= 2*smallBytes
+	if !e.watched() && affordsSmall && (e.chosen == nil || e.chosen[0] == e.host) {
 		e.smallHost = e.host.withOwnMemory()
 	}
 	return e, nil

@@ -95,7 +95,7 @@ func (v *evaluation) copySlivers() error {
 		if s.array.Shape().Cells() > owner.Shape().Cells()/sliver || !v.spent.has(owner) || !v.isReusable(owner) {
 			continue
 		}
-		if v.host.isLarge(part{array: owner, cells: owner.Shape().Whole()}) {
+		if v.host.isLarge(partOf(owner)) {
 			continue
 		}
 		separate, err := s.array.CopyIn(v.host.context)

@@ -19,6 +19,9 @@ type part struct {
 	packed bool // whether to run on a copy of just those cells
 }
 
+// partOf returns all of an array.
+func partOf(a *array.Array) part { return part{array: a, cells: a.Shape().Whole()} }
+
 // extent returns the cells of p in their storage.
 func (p *part) extent() array.Extent {
 	whole := p.array.Extent()
@@ -51,8 +54,7 @@ func (v *evaluation) step(s *plan.Step, devices []*device) error {
 	var room [8]part
 	whole := batch{parts: room[:0], rows: s.Rows}
 	for i := range s.Operands {
-		a := v.operand(&s.Operands[i])
-		whole.parts = append(whole.parts, part{array: a, cells: a.Shape().Whole()})
+		whole.parts = append(whole.parts, partOf(v.operand(&s.Operands[i])))
 	}
 	if len(devices) == 1 && devices[0] == v.host || v.staysOnHost(s) {
 		return v.runOnHost(s, whole)
@@ -63,7 +65,7 @@ func (v *evaluation) step(s *plan.Step, devices []*device) error {
 	case portions == nil:
 		return v.runBatch(s, devices[0], whole, &v.runner)
 	default:
-		return v.runPortions(s, whole, portions)
+		return v.runDivided(s, whole, portions)
 	}
 }
 

@@ -33,7 +33,7 @@ func (e *Engine) FromSource(t op.Type, shape array.Shape, source alloc.Source) (
 
 // ReadBands calls f with the rows of a, from the top down, as many at a time as suit the host.
 func (e *Engine) ReadBands(a *array.Array, f func(array.Grid) error) error {
-	whole := part{array: a, cells: a.Shape().Whole()}
+	whole := partOf(a)
 	if !e.host.passesThrough(whole) {
 		return e.Access(a, alloc.Read, f)
 	}
@@ -61,9 +61,15 @@ func (v *evaluation) runOnHost(s *plan.Step, whole batch) error {
 	if err := v.packColumns(s, whole); err != nil {
 		return err
 	}
+	stays := func(i int) bool { return !v.host.passesThrough(whole.parts[i]) }
+	if picked := slices.DeleteFunc(s.RowPicks(), stays); len(picked) > 0 {
+		if ran, err := v.runPicking(s, whole, picked); ran || err != nil {
+			return err
+		}
+	}
 	portions, ok := divide(s, whole, v.hostAlone)
 	if portions != nil {
-		return v.runPortions(s, whole, portions)
+		return v.runDivided(s, whole, portions)
 	}
 	// A step that cannot be divided may fit all the same, since wrapped memory is outside the budget.
 	err := v.runBatch(s, v.host, whole, &v.runner)
@@ -86,7 +92,7 @@ func (v *evaluation) packColumns(s *plan.Step, whole batch) error {
 			return err
 		}
 		v.slots = append(v.slots, slot{array: packed, owned: true})
-		*p = part{array: packed, cells: packed.Shape().Whole()}
+		*p = partOf(packed)
 	}
 	return nil
 }
