@@ -13,8 +13,8 @@ import (
 	"github.com/daphne-lite/daphne-lite/alloc/internal/rowcopy"
 )
 
-// A Descriptor supplies host memory. On Linux its buffers lie outside the Go
-// heap, on huge pages where the system allows.
+// A Descriptor supplies host memory. Its buffers lie outside the Go heap, so that a
+// failed allocation is an error. They are on huge pages where the system allows.
 type Descriptor struct {
 	info alloc.Info
 
@@ -25,7 +25,7 @@ type Descriptor struct {
 // New returns a descriptor of the host's memory.
 func New() *Descriptor {
 	model := fmt.Sprintf("%s, %d threads", runtime.GOARCH, runtime.GOMAXPROCS(0))
-	return &Descriptor{info: alloc.Info{Name: "host", Model: model, Memory: installed(), Host: true}}
+	return &Descriptor{info: alloc.Info{Name: "host", Model: model, Memory: usableMemory(), Host: true}}
 }
 
 // Info implements [alloc.IAllocationDescriptor].

@@ -53,17 +53,22 @@ func (l *Library) candidates(system string) []string {
 	for _, version := range l.Versions {
 		names = append(names, fmt.Sprintf(pattern, strings.ToLower(l.Name), version))
 	}
-	if system == "windows" {
-		return names
-	}
 	for _, name := range slices.Clone(names) {
-		for _, root := range []string{os.Getenv("CUDA_HOME"), "/usr/local/cuda", "/opt/cuda"} {
-			if root != "" {
-				names = append(names, filepath.Join(root, "lib64", name))
+		for _, folder := range folders(system) {
+			if filepath.IsAbs(folder) { // or it would depend on the current folder
+				names = append(names, filepath.Join(folder, name))
 			}
 		}
 	}
 	return names
+}
+
+// folders returns where NVIDIA's installers put libraries that the system does not find by itself.
+func folders(system string) []string {
+	if system == "windows" {
+		return filepath.SplitList(os.Getenv("PATH"))
+	}
+	return []string{filepath.Join(os.Getenv("CUDA_HOME"), "lib64"), "/usr/local/cuda/lib64", "/opt/cuda/lib64"}
 }
 
 // A Handle is a library's state for one device. It is safe for concurrent use.
