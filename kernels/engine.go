@@ -95,11 +95,19 @@ type Job struct {
 
 	// Result is set, if Into is nil, to a new array that the caller must close.
 	Result *Array
+
+	// CheckOnly asks for no values, but for any [CellError] that computing all of them would give.
+	// Such a job has neither Into nor Result, and shares what the others compute.
+	//
+	// Of several errors, that of the first such job is returned, and those of all other jobs come
+	// last. So work that was put off can join a later evaluation, and still fail first. The order
+	// holds for 255 jobs that may fail. After an error, an Into may then hold any values.
+	CheckOnly bool
 }
 
 func appendInnerJobs(inner []engine.Job, jobs []Job) []engine.Job {
 	for _, job := range jobs {
-		inner = append(inner, engine.Job{Expr: job.Expr.inner(), Into: job.Into.inner()})
+		inner = append(inner, engine.Job{Expr: job.Expr.inner(), Into: job.Into.inner(), CheckOnly: job.CheckOnly})
 	}
 	return inner
 }
@@ -129,7 +137,7 @@ func (e *Engine) Eval(ctx context.Context, jobs []Job, spent ...*Array) error {
 // use, but runs once at a time.
 type Prepared struct{ inner *engine.Prepared }
 
-// Prepare checks and plans jobs, each of which must have an Into. It computes nothing.
+// Prepare checks and plans jobs, each of which must have an Into or only check. It computes nothing.
 func (e *Engine) Prepare(jobs []Job) (*Prepared, error) {
 	inner, err := e.inner.Prepare(appendInnerJobs(nil, jobs))
 	if err != nil {
@@ -142,8 +150,8 @@ func (e *Engine) Prepare(jobs []Job) (*Prepared, error) {
 func (p *Prepared) Run(ctx context.Context) error { return outerError(p.inner.Run(ctx)) }
 
 // Repeat does what [Engine.Eval] would do with each list of jobs, in order, and does all
-// that so many times. Every job must have an Into. The jobs are planned only once, and a GPU
-// is given whole turns at a time. After an error, it is not known how many turns were done.
+// that so many times. Every job must have an Into or only check. The jobs are planned only once,
+// and a GPU is given whole turns at a time. After an error, it is not known how many turns were done.
 func (e *Engine) Repeat(ctx context.Context, times int, lists ...[]Job) error {
 	inner := make([][]engine.Job, len(lists))
 	for i, jobs := range lists {

@@ -99,8 +99,8 @@ func (g *program) describe(c *chain) *jit.Chain {
 	return d
 }
 
-// runChain sets the tiles of a chain's outputs. It returns the first instruction that met a fault, if any did.
-func (w *worker) runChain(c *chain) (faulty *instr) {
+// runChain sets the tiles of a chain's outputs. It reports whether the work is to go on.
+func (w *worker) runChain(c *chain) bool {
 	if w.chainCall == nil {
 		w.chainCall = new(jit.Call)
 	}
@@ -135,8 +135,13 @@ func (w *worker) runChain(c *chain) (faulty *instr) {
 	if dense {
 		rows, cols = 1, rows*cols
 	}
-	if link := c.routine.Run(w.chainCall, rows, cols); link >= 0 {
-		return &w.instrs[c.links[link]]
+	if c.routine.Run(w.chainCall, rows, cols) < 0 {
+		return true
 	}
-	return nil
+	for link, value := range c.links {
+		if c.routine.Faulted(w.chainCall, link) && !w.outlasts(&w.instrs[value]) {
+			return false
+		}
+	}
+	return true
 }

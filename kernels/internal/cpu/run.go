@@ -51,14 +51,16 @@ func (e *Executor) pipeline(ctx context.Context, r *run, p *plan.Pipeline, b *pl
 	r.findPartials()
 	r.turnOperands()
 	err := e.runTasks(ctx, r)
-	if fault := r.fault.Load(); fault != nil {
-		r.fault.Store(nil)
-		err = cmp.Or[error](err, *fault)
-	}
-	for i := 0; i < len(g.sinks) && err == nil; i++ {
+	fault := r.fault.Load()
+	complete := fault == nil || fault.Rank > 0
+	for i := 0; i < len(g.sinks) && err == nil && complete; i++ {
 		if r.partials[i].apart {
 			err = e.finish(ctx, r, i)
 		}
+	}
+	if fault != nil {
+		r.fault.Store(nil)
+		err = cmp.Or[error](err, *fault)
 	}
 	return err
 }

@@ -27,7 +27,7 @@ type worker struct {
 
 // task computes one chunk of the columns of one run of rows.
 func (w *worker) task(task int) {
-	if w.fault.Load() != nil {
+	if fault := w.fault.Load(); fault != nil && fault.Rank == 0 {
 		return
 	}
 	w.base = w.memory.Reserve(w.scratchBytes())
@@ -45,8 +45,7 @@ func (w *worker) task(task int) {
 	for w.row = first; w.row < end; w.row += rows {
 		w.height = min(rows, end-w.row)
 		w.moveColumns(false)
-		if faulty := w.computeTile(); faulty != nil {
-			w.fault.CompareAndSwap(nil, &plan.Fault{Code: faulty.Code, Site: faulty.Site})
+		if !w.computeTile() {
 			return
 		}
 		// Stores come last, because they may overwrite what the other sinks read.
@@ -70,13 +69,13 @@ func (w *worker) task(task int) {
 	}
 }
 
-// computeTile runs the passes. It stops at the first instruction that meets a fault, and returns that.
-func (w *worker) computeTile() (faulty *instr) {
+// computeTile runs the passes. It reports false if a fault has ended the work.
+func (w *worker) computeTile() bool {
 	for _, p := range w.passes {
 		switch in := &w.instrs[p.value]; {
 		case p.chain != nil:
-			if faulty := w.runChain(p.chain); faulty != nil {
-				return faulty
+			if !w.runChain(p.chain) {
+				return false
 			}
 		case in.steady && w.count > 0: // it is still there from the task's first tile
 		case in.Action == plan.Scalar:
@@ -84,10 +83,22 @@ func (w *worker) computeTile() (faulty *instr) {
 		case in.Action == plan.Load:
 			w.tiles[p.value] = w.load(in)
 		case !w.compute(in, &w.tiles[p.value]):
-			return in
+			return false
 		}
 	}
-	return nil
+	return true
+}
+
+// outlasts notes that an instruction has met a fault, and reports whether the work is to go on.
+// It is for as long as a fault of a lower rank may come.
+func (r *run) outlasts(faulty *instr) bool {
+	for {
+		known := r.fault.Load()
+		if known != nil && known.Rank <= faulty.Rank {
+			return known.Rank > 0
+		}
+		r.fault.CompareAndSwap(known, &plan.Fault{Code: faulty.Code, Site: faulty.Site, Rank: faulty.Rank})
+	}
 }
 
 // store copies the tile of a sink to its operand, unless it was computed there.
@@ -185,7 +196,7 @@ func (w *worker) destination(in *instr, cols int) simd.Operand {
 	return w.buffer(in.buffer, cols*in.cell)
 }
 
-// compute sets the tile of a value that takes work, and reports whether it met no fault.
+// compute sets the tile of a value that takes work, and reports whether the work is to go on.
 func (w *worker) compute(in *instr, tile *simd.Operand) bool {
 	c := &w.call
 	rows, cols := w.height, min(in.Width, w.width)
@@ -200,7 +211,7 @@ func (w *worker) compute(in *instr, tile *simd.Operand) bool {
 	case plan.Draw:
 		w.draw(in, *tile, cols)
 	case plan.Pick:
-		return w.pick(in, *tile, rows, cols)
+		return w.pick(in, *tile, rows, cols) || w.outlasts(in)
 	case plan.Multiply:
 		w.readAhead(&in.prefetch)
 		in.multiplier.Direct(c, &gemm.Product{
@@ -214,7 +225,7 @@ func (w *worker) compute(in *instr, tile *simd.Operand) bool {
 		c.Rows, c.Cols = rows, w.Values[in.Args[0]].Width
 		in.f(c)
 	default:
-		if in.outside != nil && w.excluded(in) {
+		if in.outside != nil && w.excluded(in) && !w.outlasts(in) {
 			return false
 		}
 		w.readAhead(&in.prefetch)

@@ -128,7 +128,7 @@ func (e *Engine) Check() error {
 	}
 	var first error
 	for _, d := range e.opened()[1:] {
-		first = cmp.Or(first, sited(d.executor.Check()))
+		first = earlier(first, sited(d.executor.Check()))
 	}
 	return first
 }

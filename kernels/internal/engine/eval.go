@@ -2,21 +2,22 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/errs"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/expr"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/gpu"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
-	"github.com/daphne-lite/daphne-lite/kernels/internal/prim"
 )
 
-// A Job asks for the values of an expression: in Into, or else as a new Result.
+// A Job asks for the values of an expression: in Into, or else as a new Result. With
+// CheckOnly it asks for its errors alone, which come before those of later checks and of all other jobs.
 type Job struct {
 	Expr         *expr.Expr
 	Into, Result *array.Array
+	CheckOnly    bool
 }
 
 // An evaluation is the state of one call of Eval. They are pooled, with their
@@ -33,9 +34,10 @@ type evaluation struct {
 	plan  *plan.Plan
 	ranOn []*device // the latest time, or nil if that was as a small plan
 
-	slots  []slot
-	spent  spentArrays
-	runner runner
+	slots   []slot
+	spent   spentArrays
+	runner  runner
+	failure heldFailure
 
 	smallResults []smallResult
 	smallRunner  *smallRunner
@@ -90,6 +92,7 @@ func (v *evaluation) putBack() {
 
 // forget undoes [evaluation.describe].
 func (v *evaluation) forget() {
+	v.failure.error = nil
 	v.targets.reset()
 	v.reset()
 	v.dropSmallResults()
@@ -119,7 +122,7 @@ func (v *evaluation) describe() error {
 			return err
 		}
 	}
-	if len(v.planned) == 0 {
+	if v.idle() {
 		return nil
 	}
 	if err := v.buildGraph(); err != nil {
@@ -128,9 +131,12 @@ func (v *evaluation) describe() error {
 	return v.setUpSmall()
 }
 
+// idle reports whether the jobs that have been described need no kernel.
+func (v *evaluation) idle() bool { return len(v.planned) == 0 && !v.graph.Checks() }
+
 // compute runs the jobs that have been described.
 func (v *evaluation) compute() error {
-	if len(v.planned) == 0 {
+	if v.idle() {
 		return nil
 	}
 	v.ranOn = nil
@@ -152,6 +158,21 @@ func (v *evaluation) compute() error {
 			return err
 		}
 	}
+	if err := v.conclude(v.runSteps(devices)); err != nil {
+		return err
+	}
+	for i, job := range v.planned {
+		if job.Into == nil {
+			s := &v.slots[v.plan.Outputs[i]]
+			job.Result = s.array
+			s.owned = false
+		}
+	}
+	return nil
+}
+
+// runSteps runs or queues the steps of the plan, whose slots have been filled.
+func (v *evaluation) runSteps(devices []*device) error {
 	explain := v.config.Explain != nil && !v.plan.Explained.Swap(true)
 	for _, step := range v.plan.Steps {
 		if explain {
@@ -164,11 +185,13 @@ func (v *evaluation) compute() error {
 			v.free(i)
 		}
 	}
-	for i, job := range v.planned {
-		if job.Into == nil {
-			s := &v.slots[v.plan.Outputs[i]]
-			job.Result = s.array
-			s.owned = false
+	for _, d := range devices {
+		// After a failure, the GPU's faults keep their ranks, to be compared with it.
+		if d.gpu == nil || !v.plan.Ranked || v.failure.error != nil {
+			continue
+		}
+		if err := d.gpu.Do(v.ctx, &plan.Step{}, (*gpu.Queue).EndRanks); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -179,6 +202,13 @@ func (v *evaluation) admit(job *Job) (err error) {
 	x := job.Expr
 	if x.Err() != nil {
 		return x.Err()
+	}
+	if job.CheckOnly {
+		if job.Into != nil {
+			return fmt.Errorf("assign the values of a job that only checks: %w", alloc.ErrRange)
+		}
+		v.graph.Check(x)
+		return nil
 	}
 	if job.Into != nil {
 		if err := checkInto(x, job.Into); err != nil || x.Shape().Cells() == 0 {
@@ -229,28 +259,4 @@ func (v *evaluation) explain(s *plan.Step, d *device) {
 		d = v.host
 	}
 	v.config.Explain(v.siteOf(s), d.info.Name, v.plan.Describe(s))
-}
-
-// blame gives the error of a step the site of the operation that caused it, if
-// that is known.
-func blame(s *plan.Step, err error) error {
-	err = sited(err)
-	if _, known := errors.AsType[*errs.Sited](err); !known && s.Pipeline == nil && s.Site != 0 {
-		return &errs.Sited{Site: s.Site, Err: err}
-	}
-	return err
-}
-
-// sited gives an executor's fault its message. It leaves other errors as they are.
-func sited(err error) error {
-	switch fault, ok := errors.AsType[plan.Fault](err); {
-	case !ok:
-		return err
-	case fault.Primitive != 0:
-		return &errs.Sited{Site: fault.Site, Err: prim.Failure(fault)}
-	case fault.Code == 0:
-		return &errs.Sited{Site: fault.Site, Err: fmt.Errorf("gather: a position is %w", alloc.ErrRange)}
-	default:
-		return &errs.Sited{Site: fault.Site, Err: errs.OutsideDomain(fault.Code)}
-	}
 }

@@ -16,10 +16,14 @@ type Prepared struct {
 	described  bool
 }
 
-// Prepare returns jobs, each of which must have an Into, made ready to run.
+// Prepare returns jobs, each of which must have an Into or only check, made ready to run.
 func (e *Engine) Prepare(jobs []Job) (*Prepared, error) {
 	p := &Prepared{evaluation: e.newEvaluation()}
 	for _, job := range jobs {
+		if job.CheckOnly {
+			p.evaluation.jobs = append(p.evaluation.jobs, job)
+			continue
+		}
 		if job.Into == nil {
 			return nil, fmt.Errorf("prepare a job that has no matrix to assign to: %w", alloc.ErrClosed)
 		}
@@ -44,7 +48,7 @@ func (p *Prepared) describe() error {
 // been closed, describing the jobs again gives the error.
 func (p *Prepared) current() bool {
 	v := p.evaluation
-	closed := v.closed.Load() || slices.ContainsFunc(v.jobs, func(job Job) bool { return job.Into.Closed() })
+	closed := v.closed.Load() || slices.ContainsFunc(v.jobs, func(job Job) bool { return !job.CheckOnly && job.Into.Closed() })
 	return p.described && !closed && v.graph.Current()
 }
 

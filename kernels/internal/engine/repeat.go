@@ -8,7 +8,7 @@ import (
 )
 
 // Repeat evaluates each list of jobs in order, and does that for so many turns. Every job
-// must have an Into.
+// must have an Into or only check.
 func (e *Engine) Repeat(ctx context.Context, turns int, lists [][]Job) error {
 	if turns < 0 {
 		return fmt.Errorf("repeat %d times: %w", turns, alloc.ErrRange)
@@ -64,7 +64,7 @@ func (e *Engine) soleGPU(body []*Prepared) *device {
 func commonDevices(body []*Prepared) (devices []*device) {
 	for _, p := range body {
 		switch v := p.evaluation; {
-		case len(v.planned) == 0:
+		case v.idle():
 		case v.ranOn == nil || devices != nil && devices[0] != v.ranOn[0]:
 			return nil
 		default:

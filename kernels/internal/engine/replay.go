@@ -43,7 +43,7 @@ func replayTurns(ctx context.Context, d *device, body []*Prepared, turns int) (i
 		if err := p.refresh(); err != nil {
 			return 0, err
 		}
-		if len(p.evaluation.planned) > 0 {
+		if !p.evaluation.idle() {
 			r.body = append(r.body, p.evaluation)
 		}
 	}
@@ -142,6 +142,11 @@ func (r *replay) record(ctx context.Context, recording *gpu.Recording, n int, ar
 		}
 		if err != nil {
 			return blame(step, err)
+		}
+	}
+	if p.Ranked {
+		if err := recording.Do(ctx, &plan.Step{}, (*gpu.Queue).EndRanks); err != nil {
+			return err
 		}
 	}
 	for _, job := range late {

@@ -88,13 +88,14 @@ func (v *evaluation) runSmall(set *setup) (ran bool, err error) {
 	r.locateSlots(set)
 	for _, step := range p.Steps {
 		r.locateOperands(set, step)
-		if step.Pipeline != nil {
-			err = v.host.cpu.RunWith(v.ctx, &r.pipelines, step, &r.batch)
-		} else {
-			err = v.smallHost.run(v.ctx, prim.Run{Step: step, Batch: &r.batch, Params: set.params(step)})
-		}
+		err = v.failure.run(p.Plan, step, func() error {
+			if step.Pipeline != nil {
+				return v.host.cpu.RunWith(v.ctx, &r.pipelines, step, &r.batch)
+			}
+			return v.smallHost.run(v.ctx, prim.Run{Step: step, Batch: &r.batch, Params: set.params(step)})
+		})
 		if err != nil {
-			return true, blame(step, err)
+			return true, v.conclude(blame(step, err))
 		}
 	}
 	for _, late := range set.copies {
@@ -102,7 +103,7 @@ func (v *evaluation) runSmall(set *setup) (ran bool, err error) {
 		to.first, to.pitch = set.grips.Cells(late.grip)
 		to.grid(&p.Slots[late.slot]).Copy(r.slots[late.slot].grid(&p.Slots[late.slot]))
 	}
-	return true, nil
+	return true, v.conclude(nil)
 }
 
 // locateSlots finds the cells of each slot of a setup whose grips have been taken.

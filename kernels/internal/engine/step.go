@@ -95,7 +95,7 @@ func (v *evaluation) staysOnHost(s *plan.Step) bool {
 func (v *evaluation) fallBack(s *plan.Step, onHost func() error) error {
 	// A primitive must not fail, or have its effects, on what a faulty kernel left.
 	if s.Pipeline == nil {
-		if err := v.Check(); err != nil {
+		if err := v.failure.holdBack(s, v.Check()); err != nil {
 			return err
 		}
 	}
@@ -129,7 +129,7 @@ func (v *evaluation) attempt(s *plan.Step, d *device, b batch, r *runner) (intac
 		return true, err
 	}
 	r.batch.Scalars = v.graph.Scalars
-	err = v.launch(d, prim.Run{Step: s, Batch: &r.batch, Params: v.params(s)})
+	err = v.failure.run(v.plan, s, func() error { return v.launch(d, prim.Run{Step: s, Batch: &r.batch, Params: v.params(s)}) })
 	if err == nil {
 		r.release()
 	}

@@ -72,7 +72,10 @@ func (x *Expr) become(kind plan.Kind, t op.Type, shape array.Shape, args ...*Exp
 		x.node.Kind = plan.Fill
 		return x
 	}
-	copy(x.args[:], args)
+	for i, arg := range args {
+		x.args[i] = arg
+		x.node.Tainted = x.node.Tainted || arg.MayFail()
+	}
 	return x
 }
 

@@ -20,6 +20,10 @@ type Graph struct {
 	assumed  []assumption
 	narrower narrower
 
+	checks   []*Expr               // operations that may fail, all of whose cells must be computed
+	searched numbering.List[*Expr] // for those
+	rank     uint8                 // of the nodes that are being added
+
 	inputs  numbering.List[array.Extent]
 	added   numbering.List[*Expr]
 	nodeOf  []int32 // by the number in added
@@ -28,6 +32,11 @@ type Graph struct {
 
 // Reset empties g.
 func (g *Graph) Reset() {
+	g.dropChecks()
+	g.dropNodes()
+}
+
+func (g *Graph) dropNodes() {
 	g.Detach()
 	g.Nodes, g.Scalars, g.Ranges = g.Nodes[:0], g.Scalars[:0], g.Ranges[:0]
 	clear(g.Params)
@@ -48,8 +57,8 @@ func (g *Graph) Detach() {
 func (g *Graph) Build(roots []*Expr) error {
 	err := g.addAll(roots)
 	if err == nil && len(g.Ranges) > 0 { // which is too rare to look for beforehand
-		g.narrower.narrow(roots)
-		g.Reset()
+		g.narrower.narrow(roots, g.checks)
+		g.dropNodes()
 		err = g.addAll(roots)
 	}
 	if err != nil {
@@ -63,6 +72,9 @@ func (g *Graph) Build(roots []*Expr) error {
 }
 
 func (g *Graph) addAll(roots []*Expr) error {
+	if err := g.addChecks(); err != nil {
+		return err
+	}
 	for _, x := range roots {
 		if _, err := g.add(x); err != nil {
 			return err
@@ -72,6 +84,7 @@ func (g *Graph) addAll(roots []*Expr) error {
 }
 
 func (g *Graph) push(n plan.Node) int32 {
+	n.Rank, n.Tainted = g.rank, false
 	g.Nodes = append(g.Nodes, n)
 	return int32(len(g.Nodes) - 1)
 }

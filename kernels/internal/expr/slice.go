@@ -59,9 +59,13 @@ type demand struct {
 	whole  bool // whether its slices stay
 }
 
-// narrow rewrites the roots of a graph.
-func (n *narrower) narrow(roots []*Expr) {
+// narrow rewrites the roots and the checks of a graph.
+func (n *narrower) narrow(roots, checks []*Expr) {
 	n.mostParts = 64
+	for _, x := range checks {
+		n.visit(x)
+		n.want(part{x, x.Shape().Whole()})
+	}
 	for _, x := range roots {
 		n.visit(x)
 		n.want(part{x, x.Shape().Whole()})
@@ -72,6 +76,9 @@ func (n *narrower) narrow(roots []*Expr) {
 	}
 	for i, x := range roots {
 		roots[i] = n.build(part{x, x.Shape().Whole()})
+	}
+	for i, x := range checks {
+		checks[i] = n.build(part{x, x.Shape().Whole()})
 	}
 	n.reset()
 }

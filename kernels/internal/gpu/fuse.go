@@ -28,7 +28,7 @@ type fuser struct {
 	columns            map[int][]position // by width
 	row                rowState           // the one in hand
 	always             kir.Value          // true
-	firstFault         kir.Value          // a variable: the bits of the thread's first fault, or 0
+	firstFault         kir.Value          // a variable: the bits of the thread's first fault of the lowest rank, or 0
 }
 
 // A position is a row or a column, and whether it exists.
@@ -286,11 +286,12 @@ func (f *fuser) compute(i int) []kir.Value {
 func (f *fuser) fault(i int, col position, bad kir.Value) {
 	word := f.arg(fmt.Sprint("fault", i), func(l *launch) uint64 {
 		v := &l.pipeline.Values[i]
-		return faultBits(plan.Fault{Code: v.Code, Site: v.Site})
+		return faultBits(plan.Fault{Code: v.Code, Site: v.Site, Rank: v.Rank})
 	})
 	f.If(f.And(bad, f.And(f.row.exists, col.exists)), func() {
 		earlier := f.Get(f.firstFault)
-		f.Set(f.firstFault, f.Select(f.Eq(earlier, f.Like(earlier, 0)), word, earlier))
+		first := f.Or(f.Eq(earlier, f.Like(earlier, 0)), f.Lt(f.Shr(word, rankShift), f.Shr(earlier, rankShift)))
+		f.Set(f.firstFault, f.Select(first, word, earlier))
 	})
 }
 
@@ -301,9 +302,9 @@ func (f *fuser) reportFault() {
 		return
 	}
 	fault := f.Get(f.firstFault)
-	word := f.faultWord()
 	zero := f.Int(kir.U64, 0)
 	f.If(f.Ne(fault, zero), func() {
+		word := f.pairOf(fault)
 		f.If(f.Eq(f.Load(kir.U64, word), zero), func() { f.Store(word, fault) })
 	})
 }

@@ -107,7 +107,7 @@ type Kernel struct {
 func (q *Queue) Launch(k Kernel) error {
 	l := &launch{Batch: &plan.Batch{Operands: k.Operands}, groups: k.Groups, numbers: k.Numbers, checks: k.Checks}
 	if k.Checks {
-		fault := faultBits(plan.Fault{Site: q.step.Site, Primitive: q.step.Primitive})
+		fault := faultBits(plan.Fault{Site: q.step.Site, Rank: q.step.Rank, Primitive: q.step.Primitive})
 		l.numbers = append(slices.Clip(k.Numbers), int(fault))
 	}
 	q.describe(k.Variant...)
@@ -125,9 +125,10 @@ type Writer struct {
 // Fail reports a fault with an I64 detail, unless an earlier kernel has reported one.
 // This kernel and the later ones still run, and must stay within their operands.
 func (w *Writer) Fail(detail kir.Value) {
-	word := w.g.faultWord()
+	fault := w.g.count("fault", func(l *launch) int { return l.numbers[len(l.numbers)-1] })
+	word := w.g.pairOf(fault)
 	w.If(w.Eq(w.Load(kir.U64, word), w.Like(word, 0)), func() {
-		w.Store(word, w.g.count("fault", func(l *launch) int { return l.numbers[len(l.numbers)-1] }))
+		w.Store(word, fault)
 		w.Store(w.Plus(word, 8), detail)
 	})
 }

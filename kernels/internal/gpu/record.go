@@ -123,7 +123,7 @@ func (r *Recording) queueTurns(run []recordedLaunch, runs, singles int) (err err
 		return errUnloaded
 	}
 	if r.checks {
-		_, err = e.arm(&e.faults)
+		_, err = e.arm(&e.faults, 0)
 	}
 	if err == nil {
 		err = e.queue(run, runs)

@@ -10,6 +10,7 @@ package jit
 
 import (
 	"runtime"
+	"slices"
 	"unsafe"
 
 	"github.com/daphne-lite/daphne-lite/kernels/internal/formula"
@@ -103,6 +104,7 @@ func newRoutine(level isa.Level, chain *Chain, pages []byte, entry int) *Routine
 
 // Run computes the given rows and columns, which must be positive, and changes the
 // operands of c. It returns the first checked link that met a cell outside its domain, or -1.
+// A fault does not stop it.
 func (r *Routine) Run(c *Call, rows, cols int) (faulty int) {
 	c.rows = rows
 	c.rowBytes = cols * r.cell
@@ -116,4 +118,10 @@ func (r *Routine) Run(c *Call, rows, cols int) (faulty int) {
 		}
 	}
 	return -1
+}
+
+// Faulted reports whether a link met a cell outside its domain in the latest Run with c.
+func (r *Routine) Faulted(c *Call, link int) bool {
+	i := slices.Index(r.checked, link)
+	return i >= 0 && c.faults[i] != 0
 }

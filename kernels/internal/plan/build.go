@@ -56,7 +56,7 @@ func (b *builder) call(id int32) {
 		b.out.Rows = b.nodes[n.Args[0]].Rows
 	}
 	b.out.Name, b.out.Work, b.out.Unsure = primitive.Name, primitive.Work(shapes), primitive.Unsure
-	b.out.Shapes = shapes
+	b.out.Shapes, b.out.Rank = shapes, n.Rank
 }
 
 func aggregateName(code op.Code) string {
@@ -164,7 +164,7 @@ func (b *builder) row(user, id int32) int { return b.spread(b.value(user, id), b
 // compute adds the value of a node that is not a sink.
 func (b *builder) compute(id int32) int {
 	n := &b.nodes[id]
-	v := Value{Code: n.Code, Type: n.Type, Site: n.Site, Width: 1}
+	v := Value{Code: n.Code, Type: n.Type, Site: n.Site, Rank: n.Rank, Width: 1}
 	byRow, whole := b.edges(id)
 	broadcast := func(action Action) {
 		v.Action, v.Uniform = action, true
@@ -192,7 +192,7 @@ func (b *builder) compute(id int32) int {
 		b.out.Work += n.Law.Work() * float64(b.rows) * float64(n.Cols)
 	case Map:
 		broadcast(Apply)
-		v.Checked = b.target.Strict && b.mayFault(n)
+		v.Checked = b.mayFail(n)
 	case Cast:
 		broadcast(Convert)
 	case Gather:
@@ -209,14 +209,6 @@ func (b *builder) compute(id int32) int {
 	}
 	b.name(n)
 	return b.push(v)
-}
-
-// mayFault reports whether an operand of n can be outside its domain.
-func (p *planner) mayFault(n *Node) bool {
-	arg := &p.nodes[n.Args[0]]
-	positive := arg.Kind == Map && (arg.Code == op.Abs || arg.Code == op.Exp || arg.Code == op.Mul && arg.Args[0] == arg.Args[1])
-	domain := n.Code.Domain(n.Type)
-	return domain != op.Everything && (domain != op.NonNegative || !positive)
 }
 
 // sink adds what writes a stored node.

@@ -42,7 +42,7 @@ type facts struct {
 	first, last int // the earliest and the latest stage that want it
 }
 
-// New plans a graph.
+// New plans a graph. A node that may fail is computed even if no output needs it.
 func New(graph []Node, target Target) *Plan {
 	p := &planner{target: target}
 	if target.Widens {
@@ -84,6 +84,7 @@ func (p *planner) rewrite(graph []Node) (outputs []int32) {
 		}
 	}
 	p.nodes, p.facts = w.nodes, make([]facts, len(w.nodes))
+	p.plan.Ranked = p.dropIdleRanks()
 	p.countUses(outputs)
 	for i, id := range outputs {
 		outputs[i] = p.storeOutput(id)
@@ -106,6 +107,9 @@ func (p *planner) countUses(outputs []int32) {
 		p.facts[id].uses = 1
 	}
 	for id := len(p.nodes) - 1; id >= 0; id-- {
+		if p.facts[id].uses == 0 && p.mayFail(&p.nodes[id]) {
+			p.keepForErrors(int32(id))
+		}
 		for _, arg := range p.nodes[id].Operands() {
 			p.facts[arg].uses += min(p.facts[id].uses, 1)
 		}

@@ -69,6 +69,7 @@ func bind(axis op.Axis) func(*call) value {
 			c.args[i] = value{}
 		}
 		if c.inBind {
+			c.in.store.deadline()
 			return value{Type: c.results[0], ref: a}
 		}
 		whole, outermost, err := kernels.Bind(axis, c.partExprs(a.parts)...)

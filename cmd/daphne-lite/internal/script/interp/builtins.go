@@ -184,6 +184,12 @@ func builtins() map[string]check.Builtin {
 	for _, name := range []string{"nrow", "ncol", "ncell", check.IndexName, check.UpdateName} {
 		table[name].(*builtin).knowsEdits = true
 	}
+	const prompt = "seq rand sample order solve eigen ctable oneHot conv2d conv2d_backward_data conv2d_backward_filter " +
+		"max_pool2d avg_pool2d max_pool2d_backward avg_pool2d_backward"
+	for name := range strings.FieldsSeq(prompt) {
+		b := table[name].(*builtin)
+		b.run = promptly(b.run)
+	}
 	addFrameForms(table, &files)
 	return table
 }

@@ -16,6 +16,7 @@ func (v value) isBare() bool { return v.Kind == check.Matrix && v.ref == nil }
 func (at cursor) dressed(v value) value {
 	if v.isBare() {
 		v = value{Type: v.Type, ref: at.in.store.lazy(kernels.Const(v.number()))}
+		v.matrix().prompt = true
 	}
 	return v
 }

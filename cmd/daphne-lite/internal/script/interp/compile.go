@@ -160,9 +160,13 @@ func (in *Interpreter) assign(s *check.Stmt, echo bool) statement {
 func (in *Interpreter) number(x *check.Expr) func(frame) op.Scalar {
 	compute := in.expression(x)
 	at := in.at(x.Pos)
+	isDeadline := mapsMatrix(x)
 	return func(f frame) op.Scalar {
 		v := compute(f)
 		if v.ref == nil {
+			if isDeadline {
+				in.store.deadline()
+			}
 			return v.number()
 		}
 		defer v.release()

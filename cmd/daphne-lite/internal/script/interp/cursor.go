@@ -46,10 +46,10 @@ func (at cursor) lazy(t check.Type, x *kernels.Expr) value {
 	return value{Type: t, ref: at.in.store.lazy(convert(x, t.Value).From(at.site))}
 }
 
-// due is lazy for a value that is computed at the next flush even if nothing uses it.
+// due is lazy for a value whose failure counts at once, even if nothing uses it.
 func (at cursor) due(t check.Type, x *kernels.Expr) value {
 	v := at.lazy(t, x)
-	v.matrix().due = true
+	v.matrix().dueAtOnce()
 	return v
 }
 
@@ -106,9 +106,12 @@ func (at cursor) known(v value) value {
 		at.fail("one value is needed, and this is a %v matrix", m.shape())
 	}
 	at.in.store.stopRecording()
+	if _, ok := m.expr.Constant(); !ok {
+		at.in.store.judgePostponers(true)
+		at.spareOthers(m)
+	}
 	n, ok := m.expr.Constant()
 	if !ok {
-		at.in.store.judgePostponers(true)
 		var err error
 		n, err = at.in.engine.Get(at.array(v), 0, 0)
 		at.must(err)
@@ -163,7 +166,10 @@ func (at cursor) cast(v value, t check.Type) value {
 	case textual && v.Value != t.Value:
 		return at.eachString(t.Value, []value{v}, func(cell []value) value { return at.castScalar(cell[0], t.Value) })
 	default:
-		return at.lazy(t, at.cells(v))
+		converted := at.lazy(t, at.cells(v))
+		converted.matrix().ofNumbers = standForNumbers(v)
+		converted.matrix().prompt = t.Kind == check.Scalar && v.Kind == check.Scalar && v.isOverdue()
+		return converted
 	}
 }
 

@@ -17,7 +17,6 @@ type edit struct {
 	cells  alloc.Range
 	expr   *kernels.Expr
 	by     *call
-	read   bool // whether another expression has taken expr
 }
 
 const (
@@ -84,7 +83,6 @@ func (at cursor) edited(m *matrix, r alloc.Range) *kernels.Expr {
 		at.giveWay(e)
 		return nil
 	}
-	e.read = true
 	s.gathering.note(i, int(at.site))
 	return e.expr
 }
@@ -98,7 +96,7 @@ func (at cursor) prepareEdit(m *matrix, r alloc.Range, reads bool) {
 	}
 	i := s.editAt(m, r)
 	switch {
-	case i >= 0 && (reads || s.edits[i].cells != r || !s.edits[i].read): // an edit that nothing has read must still get to fail
+	case i >= 0 && (reads || s.edits[i].cells != r):
 		at.giveWay(&s.edits[i])
 	case m.awaited() && m.wideReads.Overlaps(r) && m.wideReads != r: // the engine would first copy all that is read
 		at.giveWay(&s.edits[len(s.edits)-1])
@@ -117,13 +115,4 @@ func (s *store) flushEdits() {
 	if n := len(s.edits); n > 0 {
 		s.edits[n-1].by.flush()
 	}
-}
-
-// failureOfEdits carries out the edits alone, and abandons all else that is pending.
-func (s *store) failureOfEdits() error {
-	if len(s.edits) == 0 {
-		return nil
-	}
-	s.pending = s.pending[:0]
-	return s.flush()
 }

@@ -37,19 +37,22 @@ func elementwise(code op.Code) func(*call) value {
 
 // compute applies code to numbers in the value type t.
 func (c *call) compute(result check.Type, code op.Code, t check.ValueType, args ...value) value {
-	if c.computesAtOnce(result.Kind, code, args) {
+	if c.computesAtOnce(result.Kind, code, t, args) {
 		var numbers [2]op.Scalar
 		for i, v := range args {
 			numbers[i] = c.number(v).To(cellType(t))
 		}
 		if !code.Domain(cellType(t)).Excludes(numbers[len(args)-1].Float64()) {
+			if result.Kind == check.Matrix && c.in.roundsTwoWays(code, cellType(t)) {
+				return value{Type: result, bits: c.applyToCell(code, numbers[0]).Bits()}
+			}
 			return value{Type: result, bits: numberValue(result.Value, code.Apply(numbers[:len(args)]...)).bits}
 		}
 		if result.Kind == check.Scalar { // a matrix fails only if it is used
 			c.must(kernels.OutsideDomain(code))
 		}
 	}
-	return c.pendingMap(result, code, c.mapped(code, t, args), args)
+	return c.pendingMap(result, c.mapped(code, t, args), args)
 }
 
 // mapped returns the expression that applies code to numbers in the value type t.

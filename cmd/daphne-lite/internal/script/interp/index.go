@@ -118,7 +118,9 @@ func integer(n int) *kernels.Expr { return kernels.Const(op.Of(int64(n))) }
 func (c *call) slice(v value, r alloc.Range) value {
 	m := v.matrix()
 	if x := c.edited(m, r); x != nil {
-		return value{Type: v.Type, ref: c.in.store.lazy(x)}
+		cells := c.in.store.lazy(x)
+		cells.prompt = true
+		return value{Type: v.Type, ref: cells}
 	}
 	oneCell := r.Rows() == 1 && r.Cols() == 1
 	if oneCell && m.array != nil && v.Value != check.Str {
@@ -129,6 +131,9 @@ func (c *call) slice(v value, r alloc.Range) value {
 	if r == m.shape().Whole() {
 		return v.retain()
 	}
+	if !m.isOverdue() {
+		c.in.store.deadline()
+	}
 	if oneCell && m.array == nil && m.window && c.in.store.recording == nil {
 		cell, err := c.in.engine.Compute(c.in.ctx, kernels.Slice(m.expr, r))
 		return c.adopt(v.Value, cell, err)
@@ -137,7 +142,7 @@ func (c *call) slice(v value, r alloc.Range) value {
 	c.in.store.overlap.noteSlice(m, r)
 	sliced := c.in.store.lazy(c.memo.slice(m.operandFor(r), r).From(c.site))
 	sliced.window = m.array != nil || m.window
-	sliced.putOff = oneCell && sliced.window
+	sliced.prompt = true
 	return value{Type: v.Type, ref: sliced}
 }
 
@@ -213,7 +218,7 @@ func (c *call) write(m *matrix, r alloc.Range, x *kernels.Expr, mayWait bool) {
 	c.must(x.Err())
 	if x.Shape().Cells() == 1 && c.in.store.maySet(m) {
 		if cell, ok := x.Constant(); ok {
-			c.must(c.in.engine.Set(m.array, r.Row0, r.Col0, cell))
+			c.set(m, r, cell)
 			return
 		}
 	}
@@ -221,10 +226,23 @@ func (c *call) write(m *matrix, r alloc.Range, x *kernels.Expr, mayWait bool) {
 	steady := c.lastRows == 0 || c.lastRows == r.Rows() // columns of different heights share no pass
 	c.lastRows = r.Rows()
 	if mayWait && steady && c.in.store.repaysWaiting(r, m.shape()) {
+		c.in.store.deadline()
+		c.in.store.owe(x)
 		c.in.store.dropDead() // so that only the next statement counts towards mostPending
 	} else {
 		c.flush()
 	}
+}
+
+// set gives the one cell in the range r of m a known number. That is a deadline, unless the
+// script has given the number as such, or made a matrix of it on the spot.
+func (c *call) set(m *matrix, r alloc.Range, cell op.Scalar) {
+	if s, from := &c.in.store, c.Args[assigned]; len(s.pending) > 0 && from.Type().Kind == check.Matrix {
+		if from.Name != check.MatrixName && from.Name != check.CastName {
+			s.deadline()
+		}
+	}
+	c.must(c.in.engine.Set(m.array, r.Row0, r.Col0, cell))
 }
 
 // assignedPart returns the range of the assignee in which cells change, and the shape
@@ -256,6 +274,8 @@ func (c *call) ownAssignee() *matrix {
 	needsFlush := m.array == nil && (m.window || !constant)
 	if needsFlush {
 		c.flush()
+	} else if !m.isOverdue() {
+		c.in.store.deadline()
 	}
 	if m.array != nil && m.refs == 1 {
 		return m

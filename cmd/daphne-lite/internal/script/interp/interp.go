@@ -18,6 +18,7 @@ import (
 	"github.com/daphne-lite/daphne-lite/cmd/daphne-lite/internal/script/check"
 	"github.com/daphne-lite/daphne-lite/cmd/daphne-lite/internal/script/syntax"
 	"github.com/daphne-lite/daphne-lite/kernels"
+	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
 // Options configure an [Interpreter].
@@ -45,6 +46,7 @@ type Interpreter struct {
 	ctx     context.Context // of the piece that is running
 	store   store
 	words   lexicon
+	cells   map[op.Type]workCell
 
 	sites     []site // by kernels.Site
 	functions map[*check.Func]*function
@@ -62,6 +64,7 @@ type Interpreter struct {
 func New(engine *kernels.Engine, options Options) *Interpreter {
 	in := &Interpreter{options: options, sites: []site{{}}, functions: map[*check.Func]*function{}}
 	in.engine = engine
+	in.cells = map[op.Type]workCell{}
 	in.store.evaluate = func(jobs []kernels.Job, spent []*kernels.Array) error { return engine.Eval(in.ctx, jobs, spent...) }
 	in.words.id("") // the empty string must be 0, which is what new cells hold
 	in.checker = check.New(check.Options{
@@ -142,6 +145,9 @@ func (in *Interpreter) Close() {
 	in.globals.release()
 	in.store.endEpoch()
 	in.store.spareCell.Close()
+	for _, cell := range in.cells {
+		cell.array.Close()
+	}
 }
 
 // Position returns the position in the script of a site that the engine reports.
@@ -157,10 +163,7 @@ func (in *Interpreter) must(pos syntax.Pos, err error) {
 	if err == nil {
 		return
 	}
-	// An assignment that is still waiting came before this, so its failure does too.
-	if earlier, ok := errors.AsType[*kernels.CellError](in.store.failureOfEdits()); ok {
-		err = earlier
-	}
+	err = in.earliestError(err)
 	calls := in.calls
 	if cell, ok := errors.AsType[*kernels.CellError](err); ok && cell.Site != 0 {
 		// The work that failed was asked for earlier, at a site of its own.

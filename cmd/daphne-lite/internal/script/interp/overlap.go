@@ -1,8 +1,6 @@
 package interp
 
 import (
-	"slices"
-
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/kernels"
 )
@@ -43,16 +41,13 @@ func (s *store) joinTurn(l *loop) bool {
 	if o.loop != l || !o.large && o.beyondCells {
 		return false
 	}
-	if o.large && o.joined > 0 && (o.crossesRows || slices.ContainsFunc(s.pending, (*matrix).isDueAlone)) {
+	if o.large && o.joined > 0 && o.crossesRows {
 		l.apart = true // which its first turn did not show
 	}
 	if !o.hasRoom() {
 		return false
 	}
-	// The end of a turn computes what is held, and so meets its errors, even if nothing uses it.
-	for _, m := range s.pending {
-		m.due = m.due || m.refs > 0
-	}
+	s.deadline()
 	o.joined++
 	return true
 }

@@ -1,8 +1,6 @@
 package interp
 
 import (
-	"slices"
-
 	"github.com/daphne-lite/daphne-lite/cmd/daphne-lite/internal/script/check"
 	"github.com/daphne-lite/daphne-lite/kernels"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
@@ -48,9 +46,12 @@ func (s *store) judgePostponers(waited bool) {
 
 // computesAtOnce reports whether an operation needs no expression, because its operands are
 // single cells that are at hand, or are better fetched. With a pending one it fuses with that.
-func (c *call) computesAtOnce(result check.Kind, code op.Code, args []value) bool {
-	if code == op.Pow && result != check.Scalar { // the powers of a matrix have ways of their own
+func (c *call) computesAtOnce(result check.Kind, code op.Code, t check.ValueType, args []value) bool {
+	if result != check.Scalar && code.Arity() > 1 && isApproximate(code) { // the powers of a matrix have ways of their own
 		return false
+	}
+	if result == check.Scalar && c.in.roundsTwoWays(code, cellType(t)) {
+		return standForNumbers(args...)
 	}
 	atHand := true
 	for _, v := range args {
@@ -73,18 +74,14 @@ func (c *call) computesAtOnce(result check.Kind, code op.Code, args []value) boo
 	return false
 }
 
-// pendingMap returns x, which applies code to the arguments, as a pending value. A scalar
+// pendingMap returns x, which is a map of the arguments, as a pending value. A scalar
 // that has only been put off fails as a known one would, even if nothing uses it.
-func (c *call) pendingMap(t check.Type, code op.Code, x *kernels.Expr, args []value) value {
+func (c *call) pendingMap(t check.Type, x *kernels.Expr, args []value) value {
 	v := c.lazy(t, x)
-	waitsAnyway := func(arg value) bool { return arg.matrix() != nil && arg.matrix().array == nil && !arg.matrix().putOff }
-	if x.Shape().Cells() != 1 || slices.ContainsFunc(args, waitsAnyway) {
-		return v
+	v.matrix().ofNumbers = standForNumbers(args...)
+	if t.Kind == check.Scalar && allOverdue(args) {
+		v.matrix().dueAtOnce()
 	}
-	isDue := func(arg value) bool { return arg.matrix() != nil && arg.matrix().array == nil && arg.matrix().due }
-	m := v.matrix()
-	m.putOff = true
-	m.due = t.Kind == check.Scalar && (code.Domain(x.Type()) != op.Everything || slices.ContainsFunc(args, isDue))
 	return v
 }
 

@@ -7,7 +7,7 @@ import (
 )
 
 // A recording is the evaluations of one turn of a loop, in a form that the engine can repeat:
-// each job has an Into, and every array stays open until the recording is closed.
+// each job has an Into or only checks, and every array stays open until the recording is closed.
 //
 // While the store records, the interpreter takes no cell as a known number, so that all work
 // on cells is in those evaluations. Whatever needs a cell's value all the same, or has an
@@ -112,7 +112,7 @@ func (s *store) mayRecord(results ...*matrix) bool {
 
 // record does what the engine's Eval does with some jobs, and adds them to the recording. The
 // list starts with a job for each of the given matrices, which is to get a Result. The
-// other jobs have Intos, which the recording takes over.
+// other jobs only check, or have Intos, which the recording takes over.
 func (s *store) record(jobs []kernels.Job, results ...*matrix) (err error) {
 	r := s.recording
 	for _, job := range jobs[len(results):] {

@@ -43,10 +43,11 @@ func (c *call) longWay(args ...value) value {
 func (c *call) shortUnary(operand expression) expression {
 	code := c.builtin.direct
 	float, domain := op.Func[float64](code), code.Domain(op.Float64)
+	approximate := isApproximate(code)
 	return func(f frame) value {
 		v := operand(f)
 		switch x := math.Float64frombits(v.bits); {
-		case v.ref != nil:
+		case v.ref != nil || v.Kind == check.Matrix && approximate:
 		case v.Value == check.F64 && !domain.Excludes(x):
 			return value{Type: v.Type, bits: math.Float64bits(float(x, x))}
 		case v.Value == check.SI64 && code == op.Neg:
@@ -86,14 +87,14 @@ func (c *call) shortBinary(left, right expression) expression {
 // shortMap applies the builtin to operands that promote to type t, and are not both known.
 func (c *call) shortMap(t check.Type, a, b value) value {
 	code, args := c.builtin.direct, [...]value{a, b}
-	if !t.Value.IsFloat() || t.Kind == check.List || c.in.store.full() || c.computesAtOnce(t.Kind, code, args[:]) {
+	if !t.Value.IsFloat() || t.Kind == check.List || c.in.store.full() || c.computesAtOnce(t.Kind, code, t.Value, args[:]) {
 		return c.longWay(a, b)
 	}
 	x := c.mapped(code, t.Value, args[:])
 	if x.Err() != nil {
 		return c.longWay(a, b)
 	}
-	result := c.pendingMap(t, code, x, args[:])
+	result := c.pendingMap(t, x, args[:])
 	c.in.store.noteCall(c, result, args[:])
 	a.release()
 	b.release()
@@ -191,7 +192,7 @@ func (c *call) shortUpdate(args []expression) expression {
 		}
 		c.in.engine.At(c.site)
 		if y.ref == nil && c.in.store.maySet(m) {
-			c.must(c.in.engine.Set(m.array, r.Row0, r.Col0, y.number()))
+			c.set(m, r, y.number())
 			return v
 		}
 		c.prepareEdit(m, r, false)

@@ -23,11 +23,13 @@ type matrix struct {
 	cellReads int         // of single cells that the host lacked, since more than a cell was last read
 
 	// These are for a pending matrix.
-	window bool // it is a slice of an array, so computing it costs nothing
-	due    bool // it is computed even if nothing uses it, because that may fail
-	putOff bool // it is one cell, which would be a known number if its operands were at hand
+	window    bool // it is a slice of an array, so computing it costs nothing
+	prompt    bool // it has been overdue from the start; see deadlines.go
+	ofNumbers bool // it is computed from values that stand for numbers; see rounding.go
+	deadlines int  // that its epoch had met when it was made
 
-	// inspect, if set, is shown the cells as soon as they are computed.
+	// inspect, if set, is shown the cells as soon as they are computed, which they are even
+	// if nothing holds them.
 	inspect func(*kernels.Array) error
 }
 
@@ -51,6 +53,9 @@ type store struct {
 	// which is quicker than making another.
 	spareCell *kernels.Array
 
+	deadlines int           // that this epoch has met
+	overdue   []kernels.Job // in order
+
 	postponers []*call    // that have put off work in this epoch; see postpone.go
 	recording  *recording // or nil
 }
@@ -66,7 +71,7 @@ func (s *store) lazy(x *kernels.Expr) *matrix {
 	}
 	m := s.spare[len(s.spare)-1]
 	s.spare = s.spare[:len(s.spare)-1]
-	m.refs, m.expr, m.epoch = 1, x, -1
+	m.refs, m.expr, m.epoch, m.deadlines = 1, x, -1, s.deadlines
 	s.pending = append(s.pending, m)
 	return m
 }
@@ -171,17 +176,21 @@ func (m *matrix) release() {
 	}
 }
 
-func (s *store) idle() bool { return len(s.pending)+len(s.spent)+len(s.edits) == 0 }
+func (s *store) idle() bool { return len(s.pending)+len(s.spent)+len(s.edits)+len(s.overdue) == 0 }
 
-// flush computes the pending matrices that are still held, along with the edits and
-// with jobs that have an Into. It closes those Intos, and ends the epoch.
+// flush computes the pending matrices that are still held, along with the edits, the overdue work
+// and jobs that have an Into. It closes those Intos, and ends the epoch.
 func (s *store) flush(extra ...kernels.Job) (err error) {
+	if s.deadlines > 0 { // or else the order of the errors would depend on how the work has fused
+		s.deadline()
+	}
 	s.dropDead()
 	s.jobs = s.jobs[:0]
 	for _, m := range s.pending {
 		s.jobs = append(s.jobs, kernels.Job{Expr: m.expr})
 	}
 	s.jobs, err = s.editJobs(append(s.jobs, extra...))
+	s.jobs = append(s.jobs, s.overdue...)
 	if err == nil && len(s.jobs) > 0 {
 		err = s.runJobs()
 	} else {
@@ -217,7 +226,7 @@ func (s *store) closeIntos() {
 func (s *store) dropDead() {
 	needed := s.pending[:0]
 	for _, m := range s.pending {
-		if m.refs > 0 || m.isDueAlone() {
+		if m.refs > 0 || m.inspect != nil {
 			needed = append(needed, m)
 			continue
 		}
@@ -226,9 +235,6 @@ func (s *store) dropDead() {
 	}
 	s.pending = needed
 }
-
-// isDueAlone reports whether m must be computed although nothing holds it or uses it.
-func (m *matrix) isDueAlone() bool { return m.due && m.refs == 0 && !m.awaited() }
 
 // deliver gives the pending matrices the results of their jobs.
 func (s *store) deliver() (err error) {
@@ -252,6 +258,7 @@ func (s *store) endEpoch() {
 	}
 	s.pending = s.pending[:0]
 	s.spent = s.spent[:0]
+	s.overdue, s.deadlines = s.overdue[:0], 0
 	s.edits, s.assigned = s.edits[:0], 0
 	s.gathering.end()
 	s.judgePostponers(false)

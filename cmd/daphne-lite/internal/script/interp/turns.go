@@ -67,6 +67,7 @@ func (in *Interpreter) pause(l *loop) {
 	case len(s.edits) == 0:
 		in.must(l.pos, s.flush())
 	case l.gathers && s.hasRoomForTurn(l):
+		s.deadline()
 		s.gathering.joined++
 	default:
 		s.flushEdits()
