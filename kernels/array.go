@@ -42,8 +42,13 @@ func ViewOf(storage *alloc.Storage, t op.Type, r alloc.Range) (*Array, error) {
 	return outerArray(array.ViewOf(storage, t, r))
 }
 
-// Type returns the type of the cells.
-func (a *Array) Type() op.Type { return a.inner().Type() }
+// Type returns the type of the values, which is Float32 for an array that is stored narrow.
+func (a *Array) Type() op.Type { return array.ValueType(a.inner().Type()) }
+
+// StoredAs returns the type of the cells in memory. That is [Array.Type], unless a is stored
+// narrow: as op.Float16 or op.BFloat16. [StoreAs] makes such an array, and so does every
+// function that makes an array of a given type.
+func (a *Array) StoredAs() op.Type { return a.inner().Type() }
 
 // Shape returns the size of a.
 func (a *Array) Shape() Shape { return Shape(a.inner().Shape()) }
@@ -57,7 +62,8 @@ func (a *Array) Locate(r alloc.Range) (*alloc.Storage, alloc.Range, error) {
 // closed first.
 func (a *Array) View(r alloc.Range) (*Array, error) { return outerArray(a.inner().View(r)) }
 
-// Acquire leases a range of a in a context, as [alloc.Storage.Acquire] does.
+// Acquire leases a range of a in a context, as [alloc.Storage.Acquire] does. Its cells
+// have the type [Array.StoredAs].
 func (a *Array) Acquire(c *alloc.Context, r alloc.Range, mode alloc.Mode) (alloc.Lease, error) {
 	return a.inner().Acquire(c, r, mode)
 }

@@ -2,6 +2,7 @@ package kernels
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/expr"
@@ -14,12 +15,14 @@ import (
 //
 // If the first part is a [Ref] and a few rows go below it, running the jobs costs only
 // the new rows, amortised: the result shares the old ones until either is written.
+//
+// The result is stored narrow if all the parts that have cells are, and in the same way.
 func Bind(axis op.Axis, parts ...*Expr) (*Array, []Job, error) {
 	shape, err := boundShape(axis, parts)
 	if err != nil {
 		return nil, nil, err
 	}
-	whole, err := NewArray(parts[0].Type(), shape)
+	whole, err := NewArray(boundStorage(parts), shape)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -40,6 +43,17 @@ func Bind(axis op.Axis, parts ...*Expr) (*Array, []Job, error) {
 		}
 	}
 	return whole, jobs, nil
+}
+
+// boundStorage returns the type in memory of the parts when they are put together.
+func boundStorage(parts []*Expr) op.Type {
+	first := max(slices.IndexFunc(parts, func(x *Expr) bool { return x.Shape().Cells() > 0 }), 0)
+	t := parts[first].StoredAs()
+	differs := func(x *Expr) bool { return x.Shape().Cells() > 0 && x.StoredAs() != t }
+	if parts[first].Type() != parts[0].Type() || slices.ContainsFunc(parts, differs) {
+		return parts[0].Type()
+	}
+	return t
 }
 
 // boundShape returns the shape of the parts when they are put together.

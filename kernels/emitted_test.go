@@ -73,6 +73,14 @@ func TestToolsAcceptTheEmittedCode(t *testing.T) {
 					b.eval(c.term(rows, c.size(rows), 3).x)
 				}
 			}
+			for _, typ := range shortTypes() {
+				cases := wideningCases(b.leaves(typ, typ), b.leaves(op.Int8, op.Float32))
+				b.eval(cases["distances"])
+				b.eval(cases["a product of both"])
+			}
+			for _, f := range narrowFormats() {
+				b.eval(StoreAs(Ref(b.array(op.Float32, 5, 3, pattern)), f.typ))
+			}
 			for _, n := range noises() {
 				b.eval(n.expr(Shape{Rows: 5, Cols: 4}))
 			}

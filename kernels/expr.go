@@ -39,6 +39,9 @@ func (x *Expr) Err() error { return x.inner().Err() }
 // Type returns the value type of x.
 func (x *Expr) Type() op.Type { return x.inner().Type() }
 
+// StoredAs returns the [Array.StoredAs] of the array that evaluating x gives.
+func (x *Expr) StoredAs() op.Type { return x.inner().StoredAs() }
+
 // Shape returns the size of x.
 func (x *Expr) Shape() Shape { return Shape(x.inner().Shape()) }
 
@@ -76,6 +79,16 @@ func Map(code op.Code, args ...*Expr) *Expr { return outer(expr.Map(code, innerL
 
 // Cast converts each cell to type t, as [op.Scalar.To] does.
 func Cast(x *Expr, t op.Type) *Expr { return outer(expr.Cast(x.inner(), t)) }
+
+// StoreAs returns the Float32 x rounded to t, which is op.Float16, op.BFloat16 or op.Float32.
+// Evaluating it gives an array that is stored as t. As an operand, it has the rounded values.
+//
+// Rounding goes to the nearest number, and of two to the even one. It keeps subnormal numbers
+// and overflows to an infinity. Every NaN becomes the same one. All devices give the same bits.
+//
+// A [Ref] of a narrow array is stored narrow too, and so is a [Slice] of either. Every other
+// result has its full width, unless it is the Into of a job that is narrow: that rounds it.
+func StoreAs(x *Expr, t op.Type) *Expr { return outer(expr.StoreAs(x.inner(), t)) }
 
 // Transpose returns the transpose of x.
 func Transpose(x *Expr) *Expr { return outer(expr.Transpose(x.inner())) }

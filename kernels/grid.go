@@ -23,7 +23,7 @@ func outerGrid(g array.Grid) Grid { return Grid{Shape(g.Shape), g.Type, g.Bytes,
 // RowBytes returns the memory of row i.
 func (g Grid) RowBytes(i int) []byte { return g.inner().RowBytes(i) }
 
-// Row returns row i of g, whose type must have the size of T.
+// Row returns row i of g, whose type must have the size of T. No T has that of the narrow types.
 func Row[T op.Number](g Grid, i int) []T { return array.Row[T](g.inner(), i) }
 
 // At returns a cell. A loop over cells is many times faster with [Row].
@@ -35,11 +35,24 @@ func (g Grid) Set(i, j int, v op.Scalar) { g.inner().Set(i, j, v) }
 // Access calls f with the cells of a, which f must not keep. If the mode only
 // writes, f must set every cell. If f fails, they keep their old values or have
 // those that f gave them.
+//
+// Of an array that is stored narrow, f gets a Float32 copy. If the mode writes, that
+// is rounded and stored when f returns.
 func (e *Engine) Access(a *Array, mode alloc.Mode, f func(Grid) error) error {
 	return outerError(e.inner.Access(a.inner(), mode, func(g array.Grid) error { return f(outerGrid(g)) }))
 }
 
+// AccessStored is [Engine.Access] for the cells as they lie in memory, so it never copies.
+// The grid has the type [Array.StoredAs].
+func (e *Engine) AccessStored(a *Array, mode alloc.Mode, f func(Grid) error) error {
+	return outerError(e.inner.AccessStored(a.inner(), mode, func(g array.Grid) error { return f(outerGrid(g)) }))
+}
+
 // Build returns a new array, every cell of which f must set.
+//
+// With op.Float16 or op.BFloat16, the array is stored narrow, and the grid has that type.
+// Then f may put the bits of the cells in [Grid.RowBytes], two bytes each with the low one
+// first, and [Engine.AccessStored] gives the same bits back.
 func (e *Engine) Build(t op.Type, shape Shape, f func(Grid) error) (*Array, error) {
 	return outerArray(e.inner.Build(t, array.Shape(shape), func(g array.Grid) error { return f(outerGrid(g)) }))
 }
@@ -52,7 +65,7 @@ func (e *Engine) Get(a *Array, row, col int) (v op.Scalar, err error) {
 }
 
 // Set writes one cell, on the host and without waiting. The next kernel that
-// needs it takes it along in its device's queue.
+// needs it takes it along in its device's queue. An array that is stored narrow rounds v.
 func (e *Engine) Set(a *Array, row, col int, v op.Scalar) error {
 	return e.inner.Set(a.inner(), row, col, v)
 }

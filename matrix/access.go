@@ -30,6 +30,9 @@ func (c Cells[T]) Row(i int) []T { return c.Data[i*c.Stride:][:c.Cols:c.Cols] }
 
 // Access lends f the cells of m, without a copy if the host has them. It must not
 // keep them. If f writes and then fails, the cells have their old or new values.
+//
+// Of a matrix that is stored narrow, f gets a float32 copy. If the mode writes, that is
+// rounded and stored when f returns. A view of some rows makes the copy smaller.
 func (m *DenseMatrix[T]) Access(mode Mode, f func(Cells[T]) error) error {
 	s, err := m.home()
 	if err != nil {

@@ -258,6 +258,12 @@ func (b *Builder) Bitcast(t Type, x Value) Value {
 // Count returns the number of ones in a U32.
 func (b *Builder) Count(x Value) Value { return b.emit(Instr{Op: OpCount, Type: b.need(U32, x), A: x}) }
 
+// WidenHalf is [OpWidenHalf].
+func (b *Builder) WidenHalf(x Value) Value {
+	b.need(U32, x)
+	return b.emit(Instr{Op: OpWidenHalf, Type: F32, A: x})
+}
+
 // Load returns the number of type t at an aligned address.
 func (b *Builder) Load(t Type, addr Value) Value { return b.LoadBytes(t, t.Size(), addr) }
 

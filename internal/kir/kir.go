@@ -74,7 +74,8 @@ const (
 	OpSelect  // B if A, else C
 	OpConvert // floats truncate, and must fit an integer type; integers wrap
 	OpBitcast
-	OpCount // the number of ones in a U32
+	OpCount     // the number of ones in a U32
+	OpWidenHalf // the F32 that equals the float16 in the low half of a U32
 
 	OpLoad         // Imm bytes from address A; fewer than the type has are extended as its sign asks
 	OpStore        // the low Imm bytes of B to address A

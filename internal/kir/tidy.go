@@ -6,7 +6,7 @@ func (in *Instr) operands() []*Value {
 	switch in.Op {
 	case OpConst, OpArg, OpThread, OpGroup, OpShared, OpBarrier, OpVar, OpLoop, OpEnd:
 		return nil
-	case OpSqrt, OpNeg, OpAbs, OpReciprocal, OpFloor, OpConvert, OpBitcast, OpCount, OpLoad, OpShuffle, OpGet, OpIf, OpWhile:
+	case OpSqrt, OpNeg, OpAbs, OpReciprocal, OpFloor, OpConvert, OpBitcast, OpCount, OpWidenHalf, OpLoad, OpShuffle, OpGet, OpIf, OpWhile:
 		return all[:1]
 	case OpFma, OpSelect, OpStoreShared, OpAtomicShared, OpMma:
 		return all
@@ -21,7 +21,7 @@ func (op Op) pure() bool {
 	switch op {
 	case OpConst, OpArg, OpThread, OpGroup,
 		OpAdd, OpSub, OpMul, OpDiv, OpFma, OpSqrt, OpNeg, OpAbs, OpReciprocal, OpFloor, OpMinNumber, OpMaxNumber,
-		OpAnd, OpOr, OpXor, OpShl, OpShr, OpEq, OpLt, OpLe, OpSelect, OpConvert, OpBitcast, OpCount:
+		OpAnd, OpOr, OpXor, OpShl, OpShr, OpEq, OpLt, OpLe, OpSelect, OpConvert, OpBitcast, OpCount, OpWidenHalf:
 		return true
 	default:
 		return false

@@ -184,7 +184,9 @@ func (c Code) Arity() int {
 }
 
 // Takes reports whether c is defined on operands of type t.
-func (c Code) Takes(t Type) bool { return c.valid() && (t.IsFloat() || table[c].int != nil) }
+func (c Code) Takes(t Type) bool {
+	return c.valid() && !t.isNarrow() && (t.IsFloat() || table[c].int != nil)
+}
 
 // IsTest reports whether the results of c are only 1 and 0.
 func (c Code) IsTest() bool { return c.valid() && table[c].yield == truths }

@@ -36,7 +36,7 @@ func TestTypesAgreeWithGo(t *testing.T) {
 }
 
 func TestInvalidValues(t *testing.T) {
-	types, codes := op.Types(), op.Codes()
+	types, codes := append(op.Types(), op.Float16, op.BFloat16), op.Codes()
 	for n := range math.MaxUint8 + 1 {
 		if typ := op.Type(n); !slices.Contains(types, typ) {
 			if typ.String() != fmt.Sprintf("type(%d)", n) || typ.Size() != 8 || typ.IsFloat() || typ.IsSigned() {

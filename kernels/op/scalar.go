@@ -3,6 +3,8 @@ package op
 import (
 	"math"
 	"strconv"
+
+	"github.com/daphne-lite/daphne-lite/internal/half"
 )
 
 // A Scalar is one value with its type. Scalars are equal if their bits are.
@@ -34,6 +36,10 @@ func Float(t Type, v float64) Scalar {
 		return Scalar{t, math.Float64bits(v)}
 	case t == Float32:
 		return Scalar{t, uint64(math.Float32bits(float32(v)))}
+	case t == Float16:
+		return Scalar{t, uint64(half.Round16(half.ToOdd(v)))}
+	case t == BFloat16:
+		return Scalar{t, uint64(half.RoundB16(half.ToOdd(v)))}
 	case math.IsNaN(v):
 		return Scalar{t, 0}
 	}
@@ -69,6 +75,10 @@ func (s Scalar) Float64() float64 {
 		return float64(math.Float32frombits(uint32(s.bits)))
 	case s.typ.IsSigned():
 		return float64(s.extended())
+	case s.typ == Float16:
+		return float64(half.Widen16(uint16(s.bits)))
+	case s.typ == BFloat16:
+		return float64(half.WidenB16(uint16(s.bits)))
 	default:
 		return float64(s.bits)
 	}
@@ -92,7 +102,8 @@ func (s Scalar) extended() int64 {
 }
 
 // To converts s to type t, as a cast does on every device: to the nearest
-// float, from a float as [Float] does, and between integers by wrapping.
+// float, from a float as [Float] does, and between integers by wrapping. An integer
+// reaches Float16 and BFloat16 by way of Float32.
 func (s Scalar) To(t Type) Scalar {
 	switch {
 	case s.typ == t:
@@ -108,11 +119,11 @@ func (s Scalar) To(t Type) Scalar {
 	}
 }
 
-// String returns the shortest decimal form that identifies s.
+// String returns the shortest decimal form that identifies s, or the Float32 that s stores.
 func (s Scalar) String() string {
 	switch {
 	case s.typ.IsFloat():
-		return strconv.FormatFloat(s.Float64(), 'g', -1, 8*s.typ.Size())
+		return strconv.FormatFloat(s.Float64(), 'g', -1, max(8*s.typ.Size(), 32))
 	case s.typ.IsSigned():
 		return strconv.FormatInt(s.Int64(), 10)
 	default:

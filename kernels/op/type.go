@@ -20,6 +20,11 @@ const (
 	Uint64
 	Float32
 	Float64
+
+	// These two are only ways to store Float32, in half its bytes. They have no arithmetic,
+	// no expression has them as its type, and [Types] leaves them out.
+	Float16  // IEEE 754's binary16: 11 significant bits, and numbers up to 65504
+	BFloat16 // the upper half of a Float32: 8 significant bits, and nearly all of its range
 )
 
 // A kind says what the bits of a cell mean.
@@ -49,6 +54,9 @@ var typeTable = [math.MaxUint8 + 1]typeRow{
 	Uint64:  {"uint64", 8, unsigned},
 	Float32: {"float32", 4, floating},
 	Float64: {"float64", 8, floating},
+
+	Float16:  {"float16", 2, floating},
+	BFloat16: {"bfloat16", 2, floating},
 }
 
 // Types returns every value type. Their order means nothing, and a later
@@ -56,7 +64,7 @@ var typeTable = [math.MaxUint8 + 1]typeRow{
 func Types() []Type {
 	var types []Type
 	for t, row := range typeTable {
-		if row.kind != noKind {
+		if row.kind != noKind && !Type(t).isNarrow() {
 			types = append(types, Type(t))
 		}
 	}
@@ -101,10 +109,13 @@ func (t Type) Size() int {
 // IsFloat reports whether t is a floating-point type.
 func (t Type) IsFloat() bool { return typeTable[t].kind == floating }
 
+// isNarrow reports whether t is only a way to store Float32.
+func (t Type) isNarrow() bool { return t == Float16 || t == BFloat16 }
+
 // IsSigned reports whether t is a signed integer type.
 func (t Type) IsSigned() bool { return typeTable[t].kind == signed }
 
-// String returns the name of the Go type.
+// String returns the name of the Go type, or "float16" or "bfloat16".
 func (t Type) String() string {
 	if typeTable[t].kind == noKind {
 		return "type(" + strconv.Itoa(int(t)) + ")"

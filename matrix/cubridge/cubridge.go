@@ -51,11 +51,15 @@ func Wrap[T matrix.Number](r *matrix.Runtime, device string, ptr cu.DevicePtr, r
 }
 
 // Borrow lends f the cells of m on the named device, whose context is current
-// meanwhile. It must not keep them, and must not use m's runtime.
+// meanwhile. It must not keep them, and must not use m's runtime. A matrix that
+// is stored narrow is [matrix.ErrType].
 func Borrow[T matrix.Number](m *matrix.DenseMatrix[T], device string, mode matrix.Mode, f func(ptr cu.DevicePtr, stride int) error) error {
 	c, d, err := find(m.Runtime(), device)
 	if err != nil {
 		return err
+	}
+	if format := m.StoredAs(); format != matrix.FullWidth {
+		return fmt.Errorf("borrow a matrix that is stored as %v, and so has no float32 in memory: %w", format, matrix.ErrType)
 	}
 	lease, err := m.Acquire(c, mode)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/daphne-lite/daphne-lite/internal/half"
 	"github.com/daphne-lite/daphne-lite/internal/kir"
 )
 
@@ -15,6 +16,8 @@ func compute(op kir.Op, t, from kir.Type, a, b, c uint64) uint64 {
 		return b
 	case op == kir.OpSelect:
 		return c
+	case op == kir.OpWidenHalf:
+		return uint64(math.Float32bits(half.Widen16(uint16(a))))
 	case from.IsFloat():
 		return floating(op, t, toFloat(from, a), toFloat(from, b), toFloat(from, c))
 	case from == kir.I32:

@@ -168,6 +168,8 @@ func (e *emitter) instr(v kir.Value, in kir.Instr) {
 		e.line("st.shared.%s %s, %s", raw(e.typeOf(in.A)), e.sharedCell(in), c)
 	case kir.OpCount:
 		e.line("popc.b32 %s, %s", d, a)
+	case kir.OpWidenHalf:
+		e.widenHalf(v, in)
 	case kir.OpAtomic:
 		e.line("atom.global.%s %s, [%s], %s", atomics[in.Imm], d, a, b)
 	case kir.OpAtomicShared:
@@ -195,6 +197,15 @@ func (e *emitter) list(v kir.Value) string {
 		registers = append(registers, e.reg(part))
 	}
 	return "{" + strings.Join(registers, ", ") + "}"
+}
+
+// widenHalf names the half of a register that it converts, so that the upper one costs no shift.
+func (e *emitter) widenHalf(v kir.Value, in kir.Instr) {
+	word, half := in.A, "low"
+	if shift := e.kernel.Instrs[word]; shift.Op == kir.OpShr && e.kernel.Instrs[shift.B] == (kir.Instr{Op: kir.OpConst, Type: kir.U32, Imm: 16}) {
+		word, half = shift.A, "high"
+	}
+	fmt.Fprintf(&e.text, "\t{ .reg .b16 low, high; mov.b32 {low, high}, %s; cvt.f32.f16 %s, %s; }\n", e.reg(word), e.reg(v), half)
 }
 
 // sharedCell returns the address of a cell of a shared array. A constant term of

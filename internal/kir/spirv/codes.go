@@ -74,6 +74,8 @@ const (
 	opBitwiseOr                 = 197
 	opBitwiseXor                = 198
 	opBitwiseAnd                = 199
+	opBitFieldSExtract          = 202
+	opBitFieldUExtract          = 203
 	opBitCount                  = 205
 	opControlBarrier            = 224
 	opAtomicIAdd                = 234
@@ -95,7 +97,6 @@ const (
 	capabilityFloat64                  = 10
 	capabilityInt64                    = 11
 	capabilityGroupNonUniformShuffle   = 65
-	capabilityStorageBuffer16BitAccess = 4433
 	capabilityStorageBuffer8BitAccess  = 4448
 	capabilitySignedZeroInfNanPreserve = 4466
 	capabilityPhysicalStorageBuffer    = 5347
@@ -134,4 +135,6 @@ const (
 	glslFloor = 8
 	glslSqrt  = 31
 	glslFma   = 50
+
+	glslUnpackHalf2x16 = 62
 )

@@ -28,11 +28,11 @@ func text(s string) []uint32 {
 type module struct {
 	header, decorations, globals, locals, code section
 
-	bound       uint32 // above every id
-	interned    map[string]uint32
-	interfaces  []uint32 // every global variable
-	float64     bool     // whether that type is used
-	int8, int16 bool     // likewise
+	bound      uint32 // above every id
+	interned   map[string]uint32
+	interfaces []uint32 // every global variable
+	float64    bool     // whether that type is used
+	int8       bool     // likewise
 }
 
 func (m *module) id() uint32 {
@@ -72,15 +72,14 @@ func (m *module) typ(t kir.Type) uint32 {
 	}
 }
 
-// inMemory returns the id of the type that a number of type t has in so many bytes.
-// A shorter type can only be loaded, stored and converted.
+// inMemory returns the id of the type that a number of type t has in so many bytes: all
+// its own, or one. A byte can only be loaded, stored and converted.
 func (m *module) inMemory(t kir.Type, size uint64) uint32 {
 	if int(size) == t.Size() {
 		return m.typ(t)
 	}
-	m.int8 = m.int8 || size == 1
-	m.int16 = m.int16 || size == 2
-	return m.intern(opTypeInt, 0, uint32(8*size), 0)
+	m.int8 = true
+	return m.intern(opTypeInt, 0, 8, 0)
 }
 
 func (m *module) pointer(class, typ uint32) uint32 { return m.intern(opTypePointer, 0, class, typ) }

@@ -74,9 +74,6 @@ func (e *emitter) writeHeader(function uint32) {
 	if e.int8 {
 		h.add(opCapability, capabilityStorageBuffer8BitAccess)
 	}
-	if e.int16 {
-		h.add(opCapability, capabilityStorageBuffer16BitAccess)
-	}
 	if e.shuffles {
 		h.add(opCapability, capabilityGroupNonUniformShuffle)
 	}
@@ -178,6 +175,9 @@ func (e *emitter) instr(in kir.Instr) uint32 {
 		return e.value(opBitcast, t, a)
 	case kir.OpCount:
 		return e.value(opBitCount, t, a)
+	case kir.OpWidenHalf:
+		both := e.value(opExtInst, e.intern(opTypeVector, 0, t, 2), e.glsl, glslUnpackHalf2x16, a)
+		return e.value(opCompositeExtract, t, both, 0)
 	case kir.OpShuffle:
 		e.shuffles = true
 		return e.value(opGroupNonUniformShuffleXor, t, e.word(scopeSubgroup), a, e.word(in.Imm))
@@ -221,25 +221,51 @@ func (e *emitter) pointerTo(cell, address uint32) uint32 {
 	return e.value(opAccessChain, pointer, wrapped, e.word(0))
 }
 
+// load returns the number of type t that has so many bytes at an address. Two bytes are cut
+// from the word that holds them, since a device need not have accesses of 16 bits.
+func (e *emitter) load(t kir.Type, size uint64, address uint32) uint32 {
+	if size == 2 {
+		word, wide := e.typ(kir.U32), e.typ(kir.U64)
+		both := e.load(kir.U32, 4, e.value(opBitwiseAnd, wide, address, e.constant(kir.U64, ^uint64(3))))
+		offset := e.value(opBitwiseAnd, word, e.value(opUConvert, word, address), e.word(2))
+		extract := uint32(opBitFieldUExtract)
+		if t.IsSigned() {
+			extract = opBitFieldSExtract
+		}
+		return e.value(extract, word, both, e.value(opShiftLeftLogical, word, offset, e.word(3)), e.word(16))
+	}
+	cell := e.inMemory(t, size)
+	x := e.value(opLoad, cell, e.pointerTo(cell, address), accessAligned, uint32(size))
+	if cell != e.typ(t) {
+		x = e.value(convertOpcode(t, t), e.typ(t), x)
+	}
+	return x
+}
+
+// store writes the low bytes of x, which has type t, to an address. Two bytes go one by
+// one, because another thread may be writing the rest of their word.
+func (e *emitter) store(t kir.Type, size uint64, address, x uint32) {
+	if size == 2 {
+		e.store(t, 1, address, x)
+		e.store(t, 1, e.value(opIAdd, e.typ(kir.U64), address, e.constant(kir.U64, 1)), e.value(opShiftRightLogical, e.typ(t), x, e.word(8)))
+		return
+	}
+	cell := e.inMemory(t, size)
+	if cell != e.typ(t) {
+		x = e.value(opUConvert, cell, x)
+	}
+	e.code.add(opStore, e.pointerTo(cell, address), x, accessAligned, uint32(size))
+}
+
 func (e *emitter) memory(in kir.Instr, t, a, b, c uint32) uint32 {
-	address := func(cell uint32) uint32 { return e.pointerTo(cell, a) }
 	sharedCell := func() uint32 {
 		return e.value(opAccessChain, e.pointer(classWorkgroup, e.typ(e.typeOf(in.A))), a, b)
 	}
 	switch in.Op {
 	case kir.OpLoad:
-		cell := e.inMemory(in.Type, in.Imm)
-		x := e.value(opLoad, cell, address(cell), accessAligned, uint32(in.Imm))
-		if cell != t {
-			x = e.value(convertOpcode(in.Type, in.Type), t, x)
-		}
-		return x
+		return e.load(in.Type, in.Imm, a)
 	case kir.OpStore:
-		cell := e.inMemory(e.typeOf(in.B), in.Imm)
-		if cell != e.typ(e.typeOf(in.B)) {
-			b = e.value(opUConvert, cell, b)
-		}
-		e.code.add(opStore, address(cell), b, accessAligned, uint32(in.Imm))
+		e.store(e.typeOf(in.B), in.Imm, a, b)
 	case kir.OpShared:
 		return e.global(classWorkgroup, e.intern(opTypeArray, 0, t, e.word(in.Imm)))
 	case kir.OpLoadShared:
@@ -247,7 +273,7 @@ func (e *emitter) memory(in kir.Instr, t, a, b, c uint32) uint32 {
 	case kir.OpStoreShared:
 		e.code.add(opStore, sharedCell(), c)
 	case kir.OpAtomic:
-		return e.value(atomicOpcodes[in.Imm], t, address(t), e.word(scopeDevice), e.word(semanticsRelaxed), b)
+		return e.value(atomicOpcodes[in.Imm], t, e.pointerTo(t, a), e.word(scopeDevice), e.word(semanticsRelaxed), b)
 	case kir.OpAtomicShared:
 		return e.value(atomicOpcodes[in.Imm], t, sharedCell(), e.word(scopeWorkgroup), e.word(semanticsRelaxed), c)
 	case kir.OpBarrier:

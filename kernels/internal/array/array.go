@@ -71,8 +71,19 @@ func ViewOf(storage *alloc.Storage, t op.Type, r alloc.Range) (*Array, error) {
 	return &Array{storage: storage, cells: r, typ: t}, nil
 }
 
-// Type returns the type of the cells.
+// Type returns the type of the cells in memory, which may be narrow.
 func (a *Array) Type() op.Type { return a.typ }
+
+// IsNarrow reports whether cells of type t only store the values of Float32.
+func IsNarrow(t op.Type) bool { return t == op.Float16 || t == op.BFloat16 }
+
+// ValueType returns the type of the values that cells of type t hold.
+func ValueType(t op.Type) op.Type {
+	if IsNarrow(t) {
+		return op.Float32
+	}
+	return t
+}
 
 // Shape returns the size of a.
 func (a *Array) Shape() Shape { return ShapeOf(a.cells) }

@@ -1,19 +1,27 @@
 package cpu
 
 import (
+	"github.com/daphne-lite/daphne-lite/kernels/internal/isa"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
 // absorb makes the instructions and the sinks. A sum computes the product that
-// only it uses, which saves that a pass through the cache.
-func (g *program) absorb() {
+// only it uses, which saves that a pass through the cache. With vectors, a sum along
+// rows or columns also widens the short cells of one factor.
+func (g *program) absorb(level isa.Level) {
 	uses := g.countUses()
+	widening := func(factors []int) []int {
+		if factors == nil || level == isa.Portable {
+			return factors
+		}
+		return g.takeShortCells(factors, uses)
+	}
 	for i, v := range g.Values {
 		var args []int
 		switch {
 		case v.Action == plan.Fold && v.Code == op.Add:
-			args = g.takeFactors(v.Args[0], uses, false)
+			args = widening(g.takeFactors(v.Args[0], uses, false))
 		case v.Action == plan.Apply && (v.Code == op.Add || v.Code == op.Sub):
 			args = g.takeTerm(i, 1, uses)
 			if args == nil && v.Code == op.Add {
@@ -29,10 +37,12 @@ func (g *program) absorb() {
 		k := sink{Sink: s}
 		switch {
 		case s.Code != op.Add:
-		case s.Kind == plan.FoldRows || s.Kind == plan.FoldAll:
+		case s.Kind == plan.FoldAll:
 			k.factors = g.takeFactors(s.Value, uses, false)
+		case s.Kind == plan.FoldRows:
+			k.factors = widening(g.takeFactors(s.Value, uses, false))
 		case s.Kind == plan.FoldCols && g.Values[s.Value].Width >= 8: // fewer columns would not fill the vectors
-			k.factors = g.takeFactors(s.Value, uses, true)
+			k.factors = widening(g.takeFactors(s.Value, uses, true))
 		}
 		g.sinks = append(g.sinks, k)
 	}
@@ -82,6 +92,21 @@ func (g *program) takeFactors(value int, uses []int, splatOK bool) []int {
 	g.instrs[value].absorbed = true
 	g.instrs[value].Args = nil
 	return []int{a, b}
+}
+
+// takeShortCells marks as absorbed a factor that only widens short cells, if either does. It
+// returns the factors with those cells as the first.
+func (g *program) takeShortCells(factors, uses []int) []int {
+	for i, factor := range factors {
+		v, other := &g.Values[factor], factors[1-i]
+		widens := v.Action == plan.Convert && v.Type == op.Float32 && plan.IsShort(g.Values[v.Args[0]].Type)
+		if widens && uses[factor] == 1 && !v.Uniform && v.Width >= g.Values[other].Width {
+			g.instrs[factor].absorbed = true
+			g.instrs[factor].Args = nil
+			return []int{v.Args[0], other}
+		}
+	}
+	return factors
 }
 
 // takeTerm is takeFactors for one side of a sum or a difference. The other side

@@ -106,7 +106,7 @@ func (g *program) complete(b *plan.Batch) {
 // prepare returns a program that has its tile and its routines, but no passes yet.
 func (e *Executor) prepare(p *plan.Pipeline) *program {
 	g := &program{Pipeline: p}
-	g.absorb()
+	g.absorb(e.level)
 	e.findColumns(g)
 	g.chooseTile()
 	for i := range g.instrs {
@@ -192,13 +192,16 @@ func (e *Executor) prepareInstr(g *program, value int) {
 	case plan.Convert:
 		in.f = simd.Cast(e.level, v.Type, g.Values[v.Args[0]].Type)
 		paced = op.Float64
+		if simd.CastsInWords(v.Type, g.Values[v.Args[0]].Type) {
+			paced = op.Float32
+		}
 	case plan.Spread:
 		in.f = simd.Copy(e.level, v.Type, simd.SplatA)
 	case plan.Fold:
 		cols = g.width(v.Args[0], g.cols)
 		in.f = simd.ReduceRows(e.level, v.Code, v.Type)
 		if in.absorbs {
-			in.f = simd.DotRows(e.level, v.Type)
+			in.f = e.dotRows(v.Type, g.Values[v.Args[0]].Type)
 		}
 	case plan.Multiply:
 		g.products = append(g.products, value)
@@ -233,10 +236,26 @@ func (e *Executor) prepareSink(g *program, k *sink) {
 		k.prefetch = e.productPace(t, g.rows, cols, g.Values[s.Other].Width, g.rows)
 	case k.factors == nil:
 	case s.Kind != plan.FoldCols:
-		k.dot = simd.DotRows(e.level, t)
+		k.dot = e.dotRows(t, g.Values[k.factors[0]].Type)
 	case g.isSplat(k.factors[1], s.Value):
-		k.dot = simd.DotCols(e.level, t, simd.SplatB)
+		k.dot = e.dotCols(t, g.Values[k.factors[0]].Type, simd.SplatB)
 	default:
-		k.dot = simd.DotCols(e.level, t, 0)
+		k.dot = e.dotCols(t, g.Values[k.factors[0]].Type, 0)
 	}
+}
+
+// dotRows returns the routine for sums of type t, whose first factor may have a shorter one.
+func (e *Executor) dotRows(t, first op.Type) simd.Func {
+	if first != t {
+		return simd.WideningDotRows(e.level, first)
+	}
+	return simd.DotRows(e.level, t)
+}
+
+// dotCols is dotRows for sums down the columns.
+func (e *Executor) dotCols(t, first op.Type, splat simd.Splat) simd.Func {
+	if first != t {
+		return simd.WideningDotCols(e.level, first, splat)
+	}
+	return simd.DotCols(e.level, t, splat)
 }

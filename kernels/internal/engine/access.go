@@ -5,14 +5,65 @@ import (
 
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/simd"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
 // This file lends cells to the host's own code.
 
-// Access calls f with the cells of a.
+// Access calls f with the values of a. Of narrow cells it lends a Float32 copy.
 func (e *Engine) Access(a *array.Array, mode alloc.Mode, f func(array.Grid) error) error {
+	if array.IsNarrow(a.Type()) {
+		return e.AccessStored(a, mode, func(cells array.Grid) error { return e.lendWidened(cells, mode, f) })
+	}
+	return e.AccessStored(a, mode, f)
+}
+
+// AccessStored calls f with the cells of a as they lie in memory.
+func (e *Engine) AccessStored(a *array.Array, mode alloc.Mode, f func(array.Grid) error) error {
 	return e.access(a, a.Shape().Whole(), mode, f)
+}
+
+// lendWidened calls f with a Float32 copy of narrow cells, and rounds back what it has written.
+func (e *Engine) lendWidened(cells array.Grid, mode alloc.Mode, f func(array.Grid) error) error {
+	if cells.Cells() == 0 {
+		return f(array.Grid{Shape: cells.Shape, Type: op.Float32})
+	}
+	lease, err := e.host.context.Scratch(cells.Cells() * op.Float32.Size())
+	if err != nil {
+		return err
+	}
+	defer lease.Release()
+	values := array.GridOf(op.Cells[float32](lease.Bytes), cells.Shape)
+	if mode&alloc.Read != 0 {
+		e.convert(values, cells)
+	}
+	if err := f(values); err != nil {
+		return err
+	}
+	if mode&alloc.Write != 0 {
+		e.convert(cells, values)
+	}
+	return nil
+}
+
+// convert casts the cells of one grid into another of the same shape.
+func (e *Engine) convert(to, from array.Grid) {
+	const runCells = 1 << 20 // between which Go can interrupt the goroutine
+	cast := simd.Cast(e.host.cpu.Level(), to.Type, from.Type)
+	height := max(runCells/to.Cols, 1)
+	for row := 0; row < to.Rows; row += height {
+		end := min(row+height, to.Rows)
+		dst, src := to.RowRange(row, end), from.RowRange(row, end)
+		call := simd.Call{
+			Dst: simd.Operand{Ptr: dst.Start(), Stride: dst.Pitch}, A: simd.Operand{Ptr: src.Start(), Stride: src.Pitch},
+			Rows: dst.Rows, Cols: dst.Cols, Ahead: uintptr(src.Start()),
+		}
+		if dst.Dense() && src.Dense() {
+			call.Rows, call.Cols = 1, dst.Cells()
+		}
+		cast(&call)
+	}
 }
 
 func (e *Engine) access(a *array.Array, r alloc.Range, mode alloc.Mode, f func(array.Grid) error) error {
@@ -33,21 +84,29 @@ func (e *Engine) access(a *array.Array, r alloc.Range, mode alloc.Mode, f func(a
 	return nil
 }
 
-// Build returns a new array, every cell of which f must set.
+// Build returns a new array, every cell of which f must set as it lies in memory.
 func (e *Engine) Build(t op.Type, shape array.Shape, f func(array.Grid) error) (*array.Array, error) {
 	a, err := array.New(t, shape, alloc.Constant{})
 	if err != nil {
 		return nil, err
 	}
-	if err := e.Access(a, alloc.Write, f); err != nil {
+	if err := e.AccessStored(a, alloc.Write, f); err != nil {
 		a.Close()
 		return nil, err
 	}
 	return a, nil
 }
 
-// Get returns one cell.
+// Get returns the value of one cell.
 func (e *Engine) Get(a *array.Array, row, col int) (op.Scalar, error) {
+	v, err := e.getStored(a, row, col)
+	if array.IsNarrow(v.Type()) {
+		v = v.To(op.Float32)
+	}
+	return v, err
+}
+
+func (e *Engine) getStored(a *array.Array, row, col int) (op.Scalar, error) {
 	cell := alloc.Whole(1, 1).Shift(row, col)
 	if grip := a.Grab(cell, alloc.Read); grip.Ptr != nil {
 		v := array.LoadCell(grip.Ptr, a.Type())

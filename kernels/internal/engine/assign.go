@@ -13,7 +13,7 @@ import (
 func (e *Engine) Assign(ctx context.Context, into *array.Array, o *expr.Operation) error {
 	v := e.evaluations.Get().(*evaluation)
 	v.ctx = ctx
-	x := o.In(&v.room)
+	x := expr.InMemory(o.In(&v.room), into.Type())
 	known := v.recent.find(into, x)
 	if known != nil && !e.closed.Load() {
 		if ran, err := v.runSmall(known); ran {
@@ -28,6 +28,14 @@ func (e *Engine) Assign(ctx context.Context, into *array.Array, o *expr.Operatio
 		v.setup = v.recent.exchange(into, v.setup)
 	}
 	return err
+}
+
+// inMemory returns what a job computes. That is narrow cells, if its array has those.
+func (job *Job) inMemory() *expr.Expr {
+	if job.Into != nil {
+		return expr.InMemory(job.Expr, job.Into.Type())
+	}
+	return expr.InMemory(job.Expr, job.Expr.StoredAs())
 }
 
 // recentAssignments are the setups of the latest small assignments. They keep no array

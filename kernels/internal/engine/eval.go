@@ -199,7 +199,7 @@ func (v *evaluation) runSteps(devices []*device) error {
 
 // admit lists a job for planning, or does it at once if it needs no kernel.
 func (v *evaluation) admit(job *Job) (err error) {
-	x := job.Expr
+	x := job.inMemory()
 	if x.Err() != nil {
 		return x.Err()
 	}

@@ -36,6 +36,9 @@ func (c Call) On(operands ...*Expr) []*Expr {
 		if err := r.Shape.Check(r.Type); err != nil && failed == nil {
 			failed = Failed(err)
 		}
+		if array.IsNarrow(r.Type) && failed == nil {
+			failed = failedOnNarrow(r.Type)
+		}
 		empty = empty || r.Shape.Cells() == 0
 	}
 	results := make([]*Expr, len(c.Results))

@@ -44,6 +44,9 @@ func (g *Graph) Assumes(matches func(*array.Array) bool) bool {
 
 // fromNoMemory returns the expression that computes a constant matrix.
 func fromNoMemory(k alloc.Constant, t op.Type, shape array.Shape) *Expr {
+	if array.IsNarrow(t) {
+		return InMemory(fromNoMemory(widenedConstant(k, t), op.Float32, shape), t)
+	}
 	usual := Fill(op.FromBits(t, k.Bits), shape)
 	if !k.HasOdd {
 		return usual
@@ -51,6 +54,13 @@ func fromNoMemory(k alloc.Constant, t op.Type, shape array.Shape) *Expr {
 	at := func(axis op.Axis, i int) *Expr { return Map(op.Eq, Index(axis, shape), Const(op.Of(int64(i)))) }
 	isOdd := Map(op.Mul, at(op.PerRow, k.OddRow), at(op.PerCol, k.OddCol))
 	return Map(op.Select, Cast(isOdd, t), Const(op.FromBits(t, k.OddBits)), usual)
+}
+
+// widenedConstant returns values of type t as Float32.
+func widenedConstant(k alloc.Constant, t op.Type) alloc.Constant {
+	k.Bits = op.FromBits(t, k.Bits).To(op.Float32).Bits()
+	k.OddBits = op.FromBits(t, k.OddBits).To(op.Float32).Bits()
+	return k
 }
 
 // closedForm returns a sum or an extreme of a constant matrix as a Fill, since
@@ -63,6 +73,9 @@ func (g *Graph) closedForm(x *Expr) *Expr {
 	k, ok := alloc.Constant{Bits: of.scalar}, of.node.Kind == plan.Fill
 	if of.array != nil {
 		k, ok = g.constantOf(of.array)
+	} else if a := of.widenedArray(); a != nil {
+		k, ok = g.constantOf(a)
+		k = widenedConstant(k, a.Type())
 	}
 	n := of.Shape().Along(x.node.Axis)
 	if !ok || k.HasOdd && (x.node.Axis != op.All || n == 1) {

@@ -26,6 +26,7 @@ type Expr struct {
 	args   [3]*Expr
 	array  *array.Array // of an Input
 	scalar uint64       // of a Fill
+	narrow op.Type      // if it is stored as that; see stored.go
 	detail *detail
 	err    error
 }
@@ -91,7 +92,7 @@ func (x *Expr) Type() op.Type { return x.node.Type }
 // Shape returns the size of x.
 func (x *Expr) Shape() array.Shape { return array.Shape{Rows: x.node.Rows, Cols: x.node.Cols} }
 
-// ArrayOf returns the array of a [Ref], and nil for any other expression.
+// ArrayOf returns the array of a [Ref], unless that is narrow, and nil for any other expression.
 func ArrayOf(x *Expr) *array.Array { return x.array }
 
 // FillOf returns the value of a [Fill], and whether x is one.
@@ -103,6 +104,10 @@ func FillOf(x *Expr) (op.Scalar, bool) {
 func (x *Expr) Constant() (op.Scalar, bool) {
 	if x.array != nil {
 		return x.array.Uniform()
+	}
+	if a := x.widenedArray(); a != nil && x.narrow != 0 {
+		v, ok := a.Uniform()
+		return v.To(op.Float32), ok
 	}
 	return FillOf(x)
 }
@@ -120,13 +125,27 @@ func (x *Expr) From(site int32) {
 
 // Ref returns the values that a has when the expression is evaluated.
 func Ref(a *array.Array) *Expr {
+	if array.IsNarrow(a.Type()) {
+		return widened(cellsOf(a))
+	}
+	return cellsOf(a)
+}
+
+// cellsOf is [Ref] for the cells as they lie in memory.
+func cellsOf(a *array.Array) *Expr {
 	x := newExpr(plan.Input, a.Type(), a.Shape())
 	x.array = a
 	return x
 }
 
 // Fill returns a matrix with v in every cell.
-func Fill(v op.Scalar, shape array.Shape) *Expr { return new(Expr).becomeFill(v, shape) }
+func Fill(v op.Scalar, shape array.Shape) *Expr {
+	x := new(Expr).becomeFill(v, shape)
+	if array.IsNarrow(v.Type()) {
+		return widened(x)
+	}
+	return x
+}
 
 func (x *Expr) becomeFill(v op.Scalar, shape array.Shape) *Expr {
 	x = x.become(plan.Fill, v.Type(), shape)

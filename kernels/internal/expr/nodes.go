@@ -58,8 +58,11 @@ func (x *Expr) becomeMap(code op.Code, args ...*Expr) *Expr {
 
 // Cast converts each cell to type t.
 func Cast(x *Expr, t op.Type) *Expr {
-	if x.err != nil || x.Type() == t {
-		return x
+	switch {
+	case x.err != nil || x.Type() == t:
+		return FullWidth(x)
+	case array.IsNarrow(t):
+		return failedOnNarrow(t)
 	}
 	if v, ok := FillOf(x); ok {
 		return Fill(v.To(t), x.Shape())
@@ -157,7 +160,7 @@ func Reshape(x *Expr, shape array.Shape) *Expr {
 	case shape.Cells() != x.Shape().Cells():
 		return Failedf("reshape %v to %v: %w", x.Shape(), shape, errs.ErrShape)
 	case shape == x.Shape():
-		return x
+		return FullWidth(x)
 	case shape == x.Shape().Transposed() && min(shape.Rows, shape.Cols) == 1:
 		return Transpose(x)
 	default:

@@ -31,6 +31,9 @@ func Shuffled(t op.Type, last uint64, shape array.Shape, seed uint64) *Expr {
 }
 
 func random(law draw.Law, t op.Type, shape array.Shape, s draw.Stream) *Expr {
+	if array.IsNarrow(t) {
+		return failedOnNarrow(t)
+	}
 	x := newExpr(plan.Random, t, shape)
 	if x.node.Kind == plan.Random { // and neither empty nor too large
 		x.node.Law = law

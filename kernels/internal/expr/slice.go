@@ -11,7 +11,7 @@ import (
 )
 
 // Slice returns the range r of x. Of a [Ref], a [Fill] or random cells it is another, at once.
-// Of anything else it is a node, until [Graph.Build] sees what else is wanted of x.
+// Of narrow cells it is narrow. Of anything else it is a node, until [Graph.Build] sees what else is wanted of x.
 func Slice(x *Expr, r alloc.Range) *Expr {
 	switch {
 	case x.err != nil:
@@ -20,10 +20,14 @@ func Slice(x *Expr, r alloc.Range) *Expr {
 		return Failedf("%v of a %v matrix: %w", r, x.Shape(), alloc.ErrRange)
 	case r == x.Shape().Whole():
 		return x
+	case x.narrow != 0:
+		return widened(Slice(InMemory(x, x.narrow), r))
 	case x.array != nil:
-		return Ref(x.array.Window(r))
+		return cellsOf(x.array.Window(r))
+	case x.widenedArray() != nil:
+		return newExpr(plan.Cast, x.Type(), array.ShapeOf(r), Slice(x.args[0], r))
 	case x.node.Kind == plan.Fill || r.Empty():
-		return Fill(op.FromBits(x.Type(), x.scalar), array.ShapeOf(r))
+		return new(Expr).becomeFill(op.FromBits(x.Type(), x.scalar), array.ShapeOf(r))
 	case x.node.Kind == plan.Random:
 		return x.randomPart(r)
 	}

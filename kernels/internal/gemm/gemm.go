@@ -17,6 +17,10 @@ import (
 type Matrix struct {
 	simd.Operand
 	Transposed bool
+
+	// Short, if set, is the type of its cells, which a multiplier of Float32 widens. That is
+	// not for [Multiplier.Direct], nor for the B of a product that has a Factor.
+	Short op.Type
 }
 
 // A Triangle says which cells of a product are computed.
@@ -51,6 +55,7 @@ type Multiplier struct {
 	copy, transpose          simd.Func
 	scale, add, subtract     simd.Func
 	minusOne                 op.Scalar
+	widenings                map[op.Type]simd.Func // by the short type
 
 	// These are the most rows and columns of a slab: the part of B that is packed at once.
 	// It stays in the second level of cache while every row of A passes it.
@@ -75,6 +80,12 @@ func New(level isa.Level, t op.Type, team *parallel.Team) *Multiplier {
 	for cols := range simd.TileCols(level, t) {
 		m.tiles = append(m.tiles, simd.Tile(level, t, cols+1))
 	}
+	if t == op.Float32 {
+		m.widenings = map[op.Type]simd.Func{}
+		for _, short := range simd.ShortTypes() {
+			m.widenings[short] = simd.Cast(level, t, short)
+		}
+	}
 	m.depth, m.width = 256, 1024/m.cell // 256 KiB
 	if level == isa.AVX512 {
 		m.depth, m.width = 384, 2048/m.cell // 768 KiB
@@ -88,7 +99,8 @@ func (m *Multiplier) at(x Matrix, row, col int) Matrix {
 	if x.Transposed {
 		row, col = col, row
 	}
-	return Matrix{x.At(row, col*m.cell), x.Transposed}
+	x.Operand = x.At(row, col*m.cellOf(x))
+	return x
 }
 
 // Direct computes a product on the calling goroutine, without packing. It suits

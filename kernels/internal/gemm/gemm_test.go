@@ -11,6 +11,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/isa"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/simd"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
@@ -42,7 +43,7 @@ func (g grid[T]) at(i, j int) *T {
 }
 
 func (g grid[T]) matrix() Matrix {
-	return Matrix{simd.Operand{Ptr: unsafe.Pointer(&g.cells[0]), Stride: g.stride * op.TypeOf[T]().Size()}, g.transposed}
+	return Matrix{Operand: simd.Operand{Ptr: unsafe.Pointer(&g.cells[0]), Stride: g.stride * op.TypeOf[T]().Size()}, Transposed: g.transposed}
 }
 
 // A trial is a product of random matrices.
@@ -122,6 +123,37 @@ func testProducts[T op.Number](t *testing.T) {
 				if got != want[i] {
 					t.Fatalf("%v, %+v: cell %d is %v, want %v", level, r.Product, i, got, want[i])
 				}
+			}
+		}
+	}
+}
+
+// shortened returns the cells of g as a matrix of a short type.
+func shortened(g grid[float32], t op.Type) Matrix {
+	memory := make([]byte, len(g.cells)*t.Size())
+	for i, x := range g.cells {
+		array.StoreCell(unsafe.Pointer(&memory[i*t.Size()]), op.Of(x).To(t))
+	}
+	return Matrix{simd.Operand{Ptr: unsafe.Pointer(&memory[0]), Stride: g.stride * t.Size()}, g.transposed, t}
+}
+
+func TestShortFactorsAreWidened(t *testing.T) {
+	for _, level := range isa.Levels() {
+		random := rand.New(rand.NewPCG(uint64(level), 3))
+		multiplier := New(level, op.Float32, nil)
+		for i := range trials() {
+			m, n, k := someShape(random, 2_000_000)
+			r := newTrial[float32](random, m, n, k)
+			short := simd.ShortTypes()[i%len(simd.ShortTypes())]
+			if i%3 != 0 {
+				r.A = shortened(r.a, short)
+			}
+			if i%3 != 1 {
+				r.B, r.Factor = shortened(r.b, short), op.Scalar{}
+			}
+			want := r.expected()
+			if err := multiplier.Multiply(t.Context(), 1+random.IntN(16), r.Product); err != nil || !slices.Equal(r.c.cells, want) {
+				t.Fatalf("%v, %+v: the product is wrong, or failed with %v", level, r.Product, err)
 			}
 		}
 	}

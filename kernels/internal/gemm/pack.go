@@ -25,14 +25,16 @@ func (m *Multiplier) packSlab(w *workspace, p *piece) {
 	move := m.copy
 	if scaled {
 		move = m.scale
+	} else if b.Short != 0 {
+		move = m.widenings[b.Short]
 	}
 	done := 0
 	if !b.Transposed && cols*m.cell >= longRow { // each call deals one row out to the panels
 		call.Rows, call.Cols = cols/width, width
-		call.AheadStep = m.vector
+		call.AheadStep = m.vector / m.cell * m.cellOf(b)
 		for i := range rows {
 			call.Dst = simd.Operand{Ptr: panels.At(i, 0).Ptr, Stride: rows * panels.Stride}
-			call.A = simd.Operand{Ptr: b.At(i, 0).Ptr, Stride: panels.Stride}
+			call.A = simd.Operand{Ptr: b.At(i, 0).Ptr, Stride: width * m.cellOf(b)}
 			call.Ahead = uintptr(call.A.Ptr) + uintptr(rowsAhead*b.Stride)
 			move(call)
 		}
@@ -50,7 +52,12 @@ func (m *Multiplier) packSlab(w *workspace, p *piece) {
 			run(move, m.at(b, 0, j).Operand)
 			continue
 		}
-		run(m.transpose, m.at(b, 0, j).Operand)
+		lines := m.at(b, 0, j)
+		if b.Short != 0 { // A does not need its panel yet
+			m.widen(&w.aside, m.lines(w), lines, min(width, cols-j), rows)
+			lines.Operand = m.lines(w)
+		}
+		run(m.transpose, lines.Operand)
 		if scaled {
 			run(m.scale, panel)
 		}

@@ -38,7 +38,8 @@ func (m *Multiplier) chooseMethod(p *piece) {
 		p.Triangle = Whole
 	}
 	p.depth, p.width = m.depth, m.width
-	if min(p.M, p.N) == 1 && p.K >= leastThinDepth {
+	short := p.A.Short != 0 || p.B.Short != 0 // the planner has a pipeline for those that are thin
+	if min(p.M, p.N) == 1 && p.K >= leastThinDepth && !short {
 		p.thin, p.width = thinColumn, thinCells
 		if p.N > 1 {
 			p.thin = thinRow
@@ -49,7 +50,7 @@ func (m *Multiplier) chooseMethod(p *piece) {
 	// Packing brings rows together that are far apart, since they would crowd into a few
 	// sets of the cache. Few rows of A do not repay it for rows of B that are close anyway.
 	compact := min(p.K, leastDepth)*p.B.Stride <= compactBytes && p.B.Stride <= 2*p.N*m.cell || p.K*p.B.Stride <= firstCacheBytes
-	p.packB = p.B.Transposed || p.Factor.Type() != 0 || !compact || p.M > m.width
+	p.packB = p.B.Transposed || p.B.Short != 0 || p.Factor.Type() != 0 || !compact || p.M > m.width
 	p.packA = p.A.Transposed && p.K*p.A.Stride > firstCacheBytes && (p.packB || p.A.Operand != p.B.Operand)
 	if !p.packB {
 		p.depth = intmath.Clamp(compactBytes/max(p.B.Stride, 1), leastDepth, m.depth)

@@ -18,6 +18,10 @@ func (m *Multiplier) strip(w *workspace, p *piece) {
 	}
 	var pacer parallel.Pacer
 	unpaced := 0
+	height := panelRows
+	if p.A.Short != 0 {
+		height = widenedHeight(p.A)
+	}
 	panel := *p
 	for k := 0; k < p.K; k += depth {
 		panel.K, panel.B = min(depth, p.K-k), m.at(p.B, k, 0)
@@ -27,10 +31,12 @@ func (m *Multiplier) strip(w *workspace, p *piece) {
 		} else {
 			m.aimAtNextSlab(&w.call, &panel, row1-row0, k+depth < p.K)
 		}
-		for i := row0; i < row1; i += panelRows {
-			panel.M, panel.A, panel.C = min(panelRows, row1-i), m.at(p.A, i, k), p.C.At(i, 0)
+		for i := row0; i < row1; i += height {
+			panel.M, panel.A, panel.C = min(height, row1-i), m.at(p.A, i, k), p.C.At(i, 0)
 			panel.diagonal = p.diagonal + i
-			if p.packA {
+			if p.A.Short != 0 {
+				m.widenPanel(w, &panel)
+			} else if p.packA {
 				m.packPanel(w, &panel)
 			}
 			w.call.Subtract = p.subtracts

@@ -15,11 +15,11 @@ type cast struct {
 	to, from op.Type
 }
 
-// casts writes the conversions to v's type.
+// casts writes the conversions to v's type, but for those of short.go.
 func (v vector) casts() {
 	for _, from := range op.Types() {
 		key := simd.Key{Kind: simd.KindCast, From: from}
-		if from != v.typ && v.needs(key) {
+		if from != v.typ && v.needs(key) && !simd.CastsInWords(v.typ, from) {
 			c := cast{v.vectorOf(v.level, op.Float64), v.typ, from}
 			c.write(c.newWalk(v.begin(key), 1))
 		}

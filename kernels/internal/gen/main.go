@@ -63,6 +63,7 @@ func main() {
 			v.casts()
 		}
 		out.vectorOf(level, op.Int64).count()
+		out.vectorOf(level, op.Float32).shortCells()
 	}
 	build.Generate()
 	index, err := out.index()

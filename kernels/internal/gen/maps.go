@@ -109,7 +109,7 @@ func (m mapping) operands(vector int, mask operand.Op) []value {
 	for i, splat := range m.splats {
 		x[i] = splat
 		if splat == nil {
-			x[i] = m.load(m.cellOf(1+i, vector), mask)
+			x[i] = m.loadOperand(i, m.rows[1+i], vector, mask)
 		}
 	}
 	return x

@@ -22,12 +22,17 @@ func (v vector) reductions() {
 			v.newWalk(v.begin(key), 2).scanStrips(v.formula(code))
 		}
 	}
-	if key := (simd.Key{Kind: simd.KindDotRows}); v.needs(key) {
-		w := v.newWalk(v.begin(key), 2)
-		w.reduceRows(reduction{combine: v.plus, take: func(sum value, x []value) { v.addProduct(sum, x[0], x[1]) }})
-		v.dotCols(0)
-		v.dotCols(simd.SplatB)
+	if v.needs(simd.Key{Kind: simd.KindDotRows}) {
+		v.dots(0)
 	}
+}
+
+// dots writes the sums of products, for an A of a short type unless that is 0.
+func (v vector) dots(from op.Type) {
+	w := v.newWalk(v.begin(simd.Key{Kind: simd.KindDotRows, From: from}), 2).widening(from)
+	w.reduceRows(reduction{combine: v.plus, take: func(sum value, x []value) { v.addProduct(sum, x[0], x[1]) }})
+	v.dotCols(from, 0)
+	v.dotCols(from, simd.SplatB)
 }
 
 // magnitudes writes [simd.Magnitudes].
@@ -98,7 +103,7 @@ func (w *walk) reduceRows(r reduction) {
 	read := func(starts []reg.GPVirtual, i int, mask operand.Op) []value {
 		x := make([]value, len(starts))
 		for j, start := range starts {
-			x[j] = w.load(w.at(start, w.cell).Offset(i*w.bytes), mask)
+			x[j] = w.loadOperand(j, start, i, mask)
 			if mask != nil && r.identity != 0 {
 				x[j] = w.choose(mask, x[j], identity)
 			}
@@ -174,8 +179,8 @@ func (w *walk) reduceRows(r reduction) {
 
 // dotCols writes the function that adds to the one row of Dst the products of A
 // and B, summed down each column. It takes strips of columns from top to bottom.
-func (v vector) dotCols(splat simd.Splat) {
-	w := v.newWalk(v.begin(simd.Key{Kind: simd.KindDotCols, Splat: splat}), 2)
+func (v vector) dotCols(from op.Type, splat simd.Splat) {
+	w := v.newWalk(v.begin(simd.Key{Kind: simd.KindDotCols, From: from, Splat: splat}), 2).widening(from)
 	tail := v.firstLanes(w.tailCells)
 	strip := func(label string, vectors int, mask operand.Op) {
 		a, b := loaded(w.rows[1]), loaded(w.rows[2])
@@ -194,7 +199,7 @@ func (v vector) dotCols(splat simd.Splat) {
 			} else if i == 0 {
 				factor = v.broadcast(operand.Mem{Base: b})
 			}
-			v.addProduct(sum, v.load(at(a, i), mask), factor)
+			v.addProduct(sum, w.loadOperand(0, a, i, mask), factor)
 		}
 		build.ADDQ(w.field("A.Stride"), a)
 		build.ADDQ(w.field("B.Stride"), b)

@@ -4,6 +4,8 @@ import (
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
 // chains is the number of vectors in a run, which is one turn of an unrolled loop.
@@ -18,6 +20,7 @@ type walk struct {
 	call
 	rows  []reg.GPVirtual // the present row of Dst, A, B and C, or of as many as are used
 	ahead reg.GPVirtual   // the next address to prefetch
+	short op.Type         // of the cells of A, if they are widened as they are read
 	left  reg.GPVirtual   // in eachRow, the rows from the present one on
 
 	col        reg.GPVirtual // the column of the present vector

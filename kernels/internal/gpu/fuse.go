@@ -96,6 +96,7 @@ func writePipeline(g *generator, p *plan.Pipeline, l layout, ahead bool, b *plan
 				return 0
 			})
 		}
+		f.unpackRuns(rows)
 		f.turn(rows, sums)
 	})
 
@@ -112,7 +113,7 @@ func writePipeline(g *generator, p *plan.Pipeline, l layout, ahead bool, b *plan
 // to keep its cells. A driver would load them in every turn, in case a store had changed them.
 func (f *fuser) keepsRow(value int) bool {
 	v := &f.Values[value]
-	return v.Action == plan.Load && !f.products && f.cells <= threadCells && accessOf(f.batch.Operands[v.Operand], v.Type).fixedRow
+	return v.Action == plan.Load && !f.products && (f.cells <= threadCells || f.run > 1) && accessOf(f.batch.Operands[v.Operand], v.Type).fixedRow
 }
 
 // turnRow returns the position in its turn of the thread's row u.
@@ -128,7 +129,8 @@ func (f *fuser) rowsFrom(top, end kir.Value, uniform [][]kir.Value) []rowState {
 }
 
 // stream gives the rows their cells of the operands that differ from row to row.
-// It asks get for each, with its number and a way to load it.
+// It asks get for each, with its number and a way to load it. A run that takes one
+// load counts as one cell, until [fuser.unpackRuns].
 func (f *fuser) stream(rows []rowState, get func(n int, load func() kir.Value) kir.Value) {
 	n := 0
 	for _, row := range rows {
@@ -136,8 +138,12 @@ func (f *fuser) stream(rows []rowState, get func(n int, load func() kir.Value) k
 			if v.Action != plan.Load || v.Uniform || accessOf(f.batch.Operands[v.Operand], v.Type).fixedRow {
 				continue
 			}
-			for _, col := range f.columnsOf(i) {
-				load := func() kir.Value { return f.loadCell(v.Type, f.at(v.Operand, v.Type, row.at, col.at)) }
+			read, step := f.loadCell, 1
+			if f.loadsRuns(&v, f.batch.Operands[v.Operand]) {
+				read, step = f.loadRun, f.run
+			}
+			for cols := range slices.Chunk(f.columnsOf(i), step) {
+				load := func() kir.Value { return read(v.Type, f.at(v.Operand, v.Type, row.at, cols[0].at)) }
 				row.values[i] = append(row.values[i], get(n, load))
 				n++
 			}
@@ -213,12 +219,15 @@ func (f *fuser) locateColumns(width int) {
 	}
 	cells, exact := f.cellsOf(width)
 	class := widthClass(f.Pipeline, width)
-	for j := range cells {
-		col := position{f.Plus(f.Add(f.Times(f.chunk, f.lanes*f.cells), f.wide(f.lane)), j*f.lanes), f.always}
-		if !exact && (j == cells-1 || f.chunks > 1) {
-			col = f.clamp(col.at, f.count(fmt.Sprint("width", class), func(l *launch) int { return l.pipeline.Values[class].Width }))
+	for j := 0; j < cells; j += f.run {
+		first := position{f.Plus(f.Add(f.Times(f.chunk, f.lanes*f.cells), f.Times(f.wide(f.lane), f.run)), j*f.lanes), f.always}
+		if !exact && (j == cells-f.run || f.chunks > 1) { // the width is a multiple of the run
+			limit := f.count(fmt.Sprint("width", class), func(l *launch) int { return l.pipeline.Values[class].Width })
+			first = f.clamp(first.at, f.Plus(limit, 1-f.run))
 		}
-		f.columns[width] = append(f.columns[width], col)
+		for k := range f.run {
+			f.columns[width] = append(f.columns[width], position{f.Plus(first.at, k), first.exists})
+		}
 	}
 }
 
@@ -263,7 +272,7 @@ func (f *fuser) compute(i int) []kir.Value {
 		case plan.ColIndex:
 			x = f.Bitcast(t, col.at)
 		case plan.Convert:
-			x = irmath.Cast(f.Builder, v.Type, args[0])
+			x = irmath.Convert(f.Builder, v.Type, f.Values[v.Args[0]].Type, args[0])
 		case plan.Pick:
 			down := f.clamp(f.wide(args[0]), f.rowsOf(v.Operand))
 			along := f.clamp(f.wide(args[1]), f.colsOf(v.Operand))

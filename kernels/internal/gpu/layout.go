@@ -20,11 +20,12 @@ const (
 )
 
 // A layout spreads a pipeline over a group. A row is divided among neighbouring
-// threads, its lanes; a thread takes every lanes-th cell of it, and several rows.
+// threads, its lanes; a thread takes every lanes-th run of cells in it, and several rows.
 // A turn is one round of the group's loop.
 type layout struct {
 	size     int // of the group, in threads
 	lanes    int
+	run      int  // neighbouring cells that a thread takes, which is 1 but for short.go
 	cells    int  // for each thread, of the widest value
 	rows     int  // for each thread and turn
 	chunks   int  // groups across a row
@@ -61,7 +62,10 @@ func (d hardware) chooseLayout(p *plan.Pipeline, rows int) (layout, bool) {
 	if l, ok := d.stripLayout(p, rows); ok {
 		return l, true
 	}
-	l := layout{size: d.threads, chunks: 1, maxTurns: 64, waves: usualWaves}
+	if l, ok := d.runLayout(p); ok {
+		return l, true
+	}
+	l := layout{size: d.threads, run: 1, chunks: 1, maxTurns: 64, waves: usualWaves}
 	perLane := threadCells
 	if p.WholeRows { // fewer lanes repeat less of the work that is done once a row
 		perLane = 2 * threadCells
@@ -98,7 +102,7 @@ func (d hardware) stripLayout(p *plan.Pipeline, rows int) (layout, bool) {
 	for i := range p.Values {
 		widestCell = max(widestCell, irmath.Type(p.Values[i].Type).Size())
 	}
-	l := layout{size: d.threads, lanes: min(intmath.CeilPow2(p.Width), stripBytes/widestCell), cells: 1, rows: 8, maxTurns: 16}
+	l := layout{size: d.threads, lanes: min(intmath.CeilPow2(p.Width), stripBytes/widestCell), run: 1, cells: 1, rows: 8, maxTurns: 16}
 	// With few rows, a wider strip lets each thread still take several, and leaves less to fold.
 	if wider := l.size / intmath.CeilPow2(intmath.CeilDiv(rows, l.rows)); wider <= p.Width {
 		l.lanes = max(l.lanes, wider)
@@ -117,7 +121,7 @@ func (d hardware) productLayout(p *plan.Pipeline, rows int) (layout, bool) {
 	if bytes, sums := small.footprint(p, 32); sums <= maxSums/2 && p.Width <= maxProductWidth/2 && bytes <= 80<<10 {
 		d = small
 	}
-	l := layout{size: d.threads, chunks: 1, maxTurns: 128, waves: usualWaves, products: true}
+	l := layout{size: d.threads, run: 1, chunks: 1, maxTurns: 128, waves: usualWaves, products: true}
 	l.lanes = intmath.Clamp(intmath.CeilPow2(intmath.CeilDiv(p.Width, threadCells)), kir.MmaDepth, max(16, intmath.CeilPow2(p.Width)/8))
 	l.lanes = min(l.lanes, kir.Warp)
 	l.cells = intmath.CeilDiv(p.Width, l.lanes)
@@ -135,6 +139,6 @@ func (d hardware) productLayout(p *plan.Pipeline, rows int) (layout, bool) {
 // cellsOf returns how many cells of a row of the given width each lane has, and
 // whether they all exist.
 func (l layout) cellsOf(width int) (cells int, exact bool) {
-	cells = min(intmath.CeilDiv(width, l.lanes), l.cells)
+	cells = min(intmath.CeilDiv(width, l.lanes*l.run)*l.run, l.cells)
 	return cells, width == 1 || width%(cells*l.lanes) == 0
 }

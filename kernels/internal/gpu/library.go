@@ -23,6 +23,13 @@ func (q *Queue) multiplyByLibrary(p *product) (done bool, err error) {
 	if p.cells != allCells && p.C.Rows < librarySide {
 		return false, nil
 	}
+	if p.ShortA != 0 || p.ShortB != 0 {
+		room := q.panelRoom(p)
+		if room == 0 || e.cublas() == nil {
+			return false, nil
+		}
+		return true, q.multiplyPanels(*p, room)
+	}
 	call := cublas.Product{
 		Type: p.Type, M: p.C.Rows, N: p.C.Cols, K: p.A.Cols,
 		C: forLibrary(p.C, p.Type), A: forLibrary(p.A, p.Type), B: forLibrary(p.B, p.Type),

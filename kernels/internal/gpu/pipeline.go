@@ -39,6 +39,8 @@ func (d hardware) turnsOf(p *plan.Pipeline, l layout, rows int) (each int, split
 		each = intmath.Clamp(filling, min(turns, 8), l.maxTurns)
 	case l.products:
 		each = min(filling, l.maxTurns)
+	case l.run > 1: // enough to repay loading the rows that it keeps
+		each = min(filling, 16)
 	case l.chunks > 1: // neighbouring rows are often read again, as in a stencil
 		each = min(filling, 4)
 	default:
@@ -146,7 +148,7 @@ func (q *Queue) describePipeline(p *plan.Pipeline, l layout, ahead bool, b *plan
 		a := accessOf(b.Operands[i], t)
 		q.describe(i, flags(a.fixedRow, a.denseRows, a.denseCols))
 	}
-	q.describe(l.lanes, l.cells, l.rows, flag(l.chunks > 1), flag(ahead), len(p.Values))
+	q.describe(l.lanes, l.run, l.cells, l.rows, flag(l.chunks > 1), flag(ahead), len(p.Values))
 	for i := range p.Values {
 		v := &p.Values[i]
 		cells, exact := l.cellsOf(v.Width)
@@ -154,6 +156,9 @@ func (q *Queue) describePipeline(p *plan.Pipeline, l layout, ahead bool, b *plan
 		q.describe(v.Args...)
 		if v.Action == plan.Load || v.Action == plan.Pick {
 			operand(v.Operand, v.Type)
+		}
+		if v.Action == plan.Load && l.run > 1 {
+			q.describe(flag(l.loadsRuns(v, b.Operands[v.Operand])))
 		}
 		if v.Action == plan.Multiply {
 			q.describe(v.Operand)

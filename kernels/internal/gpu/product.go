@@ -1,6 +1,8 @@
 package gpu
 
 import (
+	"cmp"
+
 	"github.com/daphne-lite/daphne-lite/internal/intmath"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
@@ -28,6 +30,9 @@ type Product struct {
 	C, A, B plan.Memory
 	Update  Update
 
+	// ShortA and ShortB, if set, are the types of a factor's cells, which are widened to Float32.
+	ShortA, ShortB op.Type
+
 	// Lower is for a square C. Only its lower triangle, with the diagonal, is computed,
 	// and its other cells are neither read nor written.
 	Lower bool
@@ -49,14 +54,22 @@ type product struct {
 	Update  Update
 	cells   triangle
 	blocks  *BlockProduct // if C, A and B are only the first of many
+
+	ShortA, ShortB op.Type
+}
+
+// factorTypes returns the types of the cells of A and B.
+func (p *product) factorTypes() (a, b op.Type) {
+	return cmp.Or(p.ShortA, p.Type), cmp.Or(p.ShortB, p.Type)
 }
 
 // byRows returns p, or t(C) = t(B) @ t(A) if C is transposed.
 func (p Product) byRows() product {
-	turned := product{Type: p.Type, C: p.C, A: p.A, B: p.B, Update: p.Update}
+	turned := product{Type: p.Type, C: p.C, A: p.A, B: p.B, Update: p.Update, ShortA: p.ShortA, ShortB: p.ShortB}
 	half := lowerTriangle
 	if liesByColumns(p.C, p.Type) {
 		turned.C, turned.A, turned.B = p.C.Transpose(), p.B.Transpose(), p.A.Transpose()
+		turned.ShortA, turned.ShortB = p.ShortB, p.ShortA
 		half = upperTriangle
 	}
 	if p.Lower {
@@ -76,10 +89,15 @@ func (q *Queue) Multiply(p Product) error {
 		return nil
 	}
 	turned := p.byRows()
-	if done, err := q.multiplyByLibrary(&turned); done {
+	return q.multiplySomehow(&turned)
+}
+
+// multiplySomehow queues a product with the library if that suits it, and else with our own kernel.
+func (q *Queue) multiplySomehow(p *product) error {
+	if done, err := q.multiplyByLibrary(p); done {
 		return err
 	}
-	return q.multiply(&turned)
+	return q.multiply(p)
 }
 
 // multiply queues a product with a kernel of our own.
@@ -109,7 +127,7 @@ func (q *Queue) launchTiles(k tiling, p *product, parts, depth int) error {
 	t := p.Type
 	across := intmath.CeilDiv(p.C.Cols, k.cols)
 	tiles := across * intmath.CeilDiv(p.C.Rows, k.rows)
-	q.describe(int(t), k.rows, k.cols, k.depth, k.buffers, flag(k.aDown), flag(k.bDown), int(k.update), int(k.cells), flag(k.ofBlocks))
+	q.describe(int(t), int(k.aType), int(k.bType), k.rows, k.cols, k.depth, k.buffers, flag(k.aDown), flag(k.bDown), int(k.update), int(k.cells), flag(k.ofBlocks))
 	l := &launch{
 		Batch:  &plan.Batch{Operands: []plan.Memory{operandC: p.C, operandA: p.A, operandB: p.B}},
 		groups: tiles * parts, numbers: []int{numberAcross: across, numberTiles: tiles, numberDepth: depth},

@@ -26,8 +26,9 @@ const (
 // slices of A and B that it passes through shared memory.
 type tiling struct {
 	rows, cols, depth int
-	buffers           int  // that the slices take in turn; with two, each slice needs only one barrier
-	aDown, bDown      bool // whether the operand lies in memory with its inner index varying fastest
+	buffers           int     // that the slices take in turn; with two, each slice needs only one barrier
+	aDown, bDown      bool    // whether the operand lies in memory with its inner index varying fastest
+	aType, bType      op.Type // of the operand's cells
 	update            Update
 	cells             triangle
 	ofBlocks          bool // whether its parts are the blocks of a [BlockProduct]
@@ -35,10 +36,11 @@ type tiling struct {
 
 func (d hardware) tiling(p *product) tiling {
 	t := p.Type
+	aType, bType := p.factorTypes()
 	side := func(n int) int { return intmath.Clamp(intmath.CeilPow2(n), 16, min(128, d.threads)) }
 	k := tiling{
 		rows: side(p.C.Rows), cols: side(p.C.Cols), depth: 16, buffers: 1, update: p.Update, cells: p.cells,
-		aDown: p.A.ColStride == t.Size(), bDown: liesByColumns(p.B, t), ofBlocks: p.blocks != nil,
+		aType: aType, bType: bType, aDown: p.A.ColStride == aType.Size(), bDown: liesByColumns(p.B, bType), ofBlocks: p.blocks != nil,
 	}
 	parts := max(p.A.Cols/minDepth, 1)
 	if k.ofBlocks {
@@ -76,6 +78,7 @@ func (k tiling) busyTiles(p *product) int {
 // A slice is one operand's way through shared memory, as depth rows of its
 // outer index.
 type slice struct {
+	typ     op.Type            // of the operand's cells
 	tiles   []tile             // one for each buffer
 	indices []kir.Value        // where each of the thread's cells goes in a tile
 	next    []kir.Value        // the variables that hold those cells on their way
@@ -86,14 +89,15 @@ type slice struct {
 // outer index. Neighbouring threads read neighbouring addresses.
 func (k tiling) newSlice(g *generator, t op.Type, operand, size int, down bool, address, first, end kir.Value) slice {
 	outerSize, outerStride, innerStride := g.rowsOf(operand), g.rowStride(operand), g.colStride(operand)
+	s := slice{typ: k.aType}
 	if operand == operandB {
+		s.typ = k.bType
 		outerSize, outerStride, innerStride = g.colsOf(operand), innerStride, outerStride
 	}
-	var s slice
 	lines, length := k.depth, size // of the slice as it lies in memory
 	if down {
 		lines, length = size, k.depth
-		innerStride = g.Int(kir.U64, t.Size())
+		innerStride = g.Int(kir.U64, s.typ.Size())
 	}
 	for range k.buffers {
 		if down && g.limits.Tensor64 {
@@ -103,7 +107,7 @@ func (k tiling) newSlice(g *generator, t op.Type, operand, size int, down bool, 
 		}
 	}
 	line, along := g.split(g.Min(g.Thread(), g.Int(kir.U32, min(lines*length, g.threads)-1)), length)
-	zero := g.Int(irmath.Type(t), 0)
+	zero := g.Int(irmath.Type(s.typ), 0)
 	var inners, bases []kir.Value
 	for i := 0; i < lines; i += g.threads / length {
 		inner, outer := spot{line, i}, spot{along, 0}
@@ -120,7 +124,7 @@ func (k tiling) newSlice(g *generator, t op.Type, operand, size int, down bool, 
 			inner := g.Add(at, inners[i])
 			addr := g.Fma(inner, innerStride, bases[i])
 			g.Set(next, zero)
-			g.If(g.Lt(inner, end), func() { g.Set(next, g.loadCell(t, addr)) })
+			g.If(g.Lt(inner, end), func() { g.Set(next, g.loadCell(s.typ, addr)) })
 		}
 	}
 	return s
@@ -151,7 +155,11 @@ func (k tiling) write(g *generator, t op.Type) {
 		for buffer := range k.buffers {
 			for _, s := range [...]slice{a, b} {
 				for i, next := range s.next {
-					g.StoreShared(s.tiles[buffer].array, s.indices[i], g.Convert(p.t, g.Get(next)))
+					x := g.Get(next)
+					if s.typ != t {
+						x = irmath.Convert(g.Builder, t, s.typ, x)
+					}
+					g.StoreShared(s.tiles[buffer].array, s.indices[i], g.Convert(p.t, x))
 				}
 			}
 			g.Barrier()

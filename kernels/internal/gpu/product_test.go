@@ -88,10 +88,15 @@ type productCase struct {
 }
 
 func checkProduct[T op.Number](t *testing.T, e *Executor, s productCase) {
+	checkProductBy[T, T](t, e, s, (*Queue).Multiply)
+}
+
+// checkProductBy checks a way to multiply factors whose cells are of type F.
+func checkProductBy[T, F op.Number](t *testing.T, e *Executor, s productCase, multiply func(*Queue, Product) error) {
 	random := rand.New(rand.NewPCG(1, 1))
 	c := newWindow[T](random, s.m, s.n, strings.Contains(s.transposed, "C"))
-	a := newWindow[T](random, s.m, s.k, strings.Contains(s.transposed, "A"))
-	b := newWindow[T](random, s.k, s.n, strings.Contains(s.transposed, "B"))
+	a := newWindow[F](random, s.m, s.k, strings.Contains(s.transposed, "A"))
+	b := newWindow[F](random, s.k, s.n, strings.Contains(s.transposed, "B"))
 	gram := strings.Contains(s.transposed, "X")
 	if gram {
 		b = a.transpose()
@@ -105,13 +110,16 @@ func checkProduct[T op.Number](t *testing.T, e *Executor, s productCase) {
 			}
 			var sum T
 			for l := range s.k {
-				sum += *a.at(i, l) * *b.at(l, j)
+				sum += T(*a.at(i, l)) * T(*b.at(l, j))
 			}
 			*want.at(i, j) = [...]T{Overwrite: sum, Add: *c.at(i, j) + sum, Subtract: *c.at(i, j) - sum}[s.update]
 		}
 	}
 	err := e.Do(t.Context(), &plan.Step{}, func(q *Queue) error {
 		p := Product{Type: op.TypeOf[T](), Update: s.update, Lower: s.lower}
+		if short := op.TypeOf[F](); short != p.Type {
+			p.ShortA, p.ShortB = short, short
+		}
 		var all plan.Memory
 		all, p.C = c.send(t, q)
 		_, p.A = a.send(t, q)
@@ -119,7 +127,7 @@ func checkProduct[T op.Number](t *testing.T, e *Executor, s productCase) {
 		if gram {
 			p.B = p.A.Transpose()
 		}
-		if err := q.Multiply(p); err != nil {
+		if err := multiply(q, p); err != nil {
 			return err
 		}
 		return q.Fetch(c.grid(), all)
@@ -151,6 +159,21 @@ func TestProductsUpdateOnlyTheirCells(t *testing.T) {
 	}
 }
 
+// Only the library is given panels, but any device can multiply them.
+func TestPanelsOfShortCellsMakeTheProduct(t *testing.T) {
+	for _, device := range testenv.GPUs() {
+		t.Run(device, func(t *testing.T) {
+			t.Parallel()
+			e := openDevice(t, device)
+			for _, s := range []productCase{
+				{40, 7, 9, Overwrite, false, ""}, {7, 40, 9, Subtract, false, "AB"}, {7, 9, 40, Overwrite, false, "C"}, {12, 12, 20, Overwrite, true, "X"},
+			} {
+				checkProductBy[float32, int8](t, e, s, func(q *Queue, p Product) error { return q.multiplyPanels(p.byRows(), 800) })
+			}
+		})
+	}
+}
+
 func TestProductsThatSuitTheLibrary(t *testing.T) {
 	e := openDevice(t, "cuda")
 	for _, s := range []productCase{
@@ -160,5 +183,6 @@ func TestProductsThatSuitTheLibrary(t *testing.T) {
 	} {
 		checkProduct[float32](t, e, s)
 		checkProduct[float64](t, e, s)
+		checkProductBy[float32, int8](t, e, s, (*Queue).Multiply)
 	}
 }

@@ -10,7 +10,8 @@ import (
 // This file says how cells stand in registers. A short cell, one of fewer than 4 bytes,
 // is held as the I32 or the U32 of the same value. Arithmetic can take it out of its
 // type's range, and Wrap brings it back. A sum or a product may put that off until its
-// end, and a store needs none, since the low bits depend on no others.
+// end, and a store needs none, since the low bits depend on no others. A float16 or a
+// bfloat16 is held as its bits in the low half of a U32, and only [Convert] knows what they mean.
 
 // Type returns the type of the register that holds a cell of type t.
 func Type(t op.Type) kir.Type {
@@ -19,8 +20,6 @@ func Type(t op.Type) kir.Type {
 		return kir.F32
 	case t == op.Float64:
 		return kir.F64
-	case t.IsFloat():
-		panic("irmath: no register is chosen for " + t.String())
 	case t == op.Int64:
 		return kir.I64
 	case t == op.Uint64:
@@ -39,6 +38,22 @@ func Load(b *kir.Builder, t op.Type, addr kir.Value) kir.Value {
 
 // Store writes x to the cell of type t at an address.
 func Store(b *kir.Builder, t op.Type, addr, x kir.Value) { b.StoreBytes(t.Size(), addr, x) }
+
+// CellOf returns cell number i of a short type, from an integer that has the memory of several.
+func CellOf(b *kir.Builder, t op.Type, cells kir.Value, i int) kir.Value {
+	bit := 8 * t.Size() * i
+	if bit >= 32 {
+		cells = b.Shr(cells, 32)
+	}
+	x := b.Convert(kir.U32, cells)
+	if bit%32 > 0 {
+		x = b.Shr(x, bit%32)
+	}
+	if t.IsFloat() {
+		return x
+	}
+	return Wrap(b, t, b.Bitcast(Type(t), x))
+}
 
 // Const returns a scalar as a constant.
 func Const(b *kir.Builder, v op.Scalar) kir.Value {

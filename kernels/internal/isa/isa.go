@@ -15,7 +15,7 @@ type Level uint8
 // The levels.
 const (
 	Portable Level = iota // plain Go
-	AVX2                  // with FMA and BMI2
+	AVX2                  // with FMA and BMI2, and F16C, which all that have those have too
 	AVX512                // F, DQ, BW and VL
 )
 

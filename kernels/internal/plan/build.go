@@ -49,7 +49,7 @@ func (b *builder) call(id int32) {
 		shapes = append(shapes, b.shape(result))
 	}
 	for i, arg := range n.Operands() {
-		b.read(arg, i < primitive.RowWise)
+		b.read(id, arg, i < primitive.RowWise)
 		shapes = append(shapes, b.shape(arg))
 	}
 	if primitive.RowWise > 0 {
@@ -100,15 +100,15 @@ func (b *builder) touch(t op.Type) {
 
 // operand adds the operand that stands for a node, and returns its number.
 func (b *builder) operand(id int32, o Operand) int {
-	o.Type = b.nodes[id].Type
+	o.Type = b.plan.Slots[o.Slot].Type
 	b.touch(o.Type)
 	b.out.Operands = append(b.out.Operands, o)
 	b.out.Bytes += b.shape(id).Cells() * o.Type.Size()
 	return len(b.out.Operands) - 1
 }
 
-func (b *builder) read(id int32, sliced bool) int {
-	holder, o := b.holder(id)
+func (b *builder) read(user, id int32, sliced bool) int {
+	holder, o := b.source(user, id)
 	o.Slot, o.Sliced = b.facts[holder].slot, sliced
 	return b.operand(id, o)
 }
@@ -135,19 +135,20 @@ func (b *builder) value(user, id int32) int {
 	if b.joins(user, id) && (!b.facts[id].stored || b.nodes[id].Kind == Fill) {
 		v = b.compute(id)
 	} else {
-		v = b.load(id)
+		v = b.load(user, id)
 	}
 	b.values[id] = v
 	return v
 }
 
-func (b *builder) load(id int32) int {
+func (b *builder) load(user, id int32) int {
 	n := &b.nodes[id]
 	uniform := n.Rows == 1 && n.Cols == 1
 	if n.Kind == Transpose && min(n.Rows, n.Cols) > 1 {
 		b.out.Pipeline.Transposes = true
 	}
-	return b.push(Value{Action: Load, Type: n.Type, Width: n.Cols, Uniform: uniform, Operand: b.read(id, n.Rows == b.rows && !uniform)})
+	sliced := n.Rows == b.rows && !uniform
+	return b.pushWidened(Value{Action: Load, Type: n.Type, Width: n.Cols, Uniform: uniform, Repeats: !sliced, Operand: b.read(user, id, sliced)})
 }
 
 // spread returns v as a row of the given width that is not uniform.
@@ -176,7 +177,7 @@ func (b *builder) compute(id int32) int {
 	}
 	switch n.Kind {
 	case Transpose, Slice:
-		return b.load(id)
+		return b.load(id, id)
 	case Result, Into:
 		return b.value(id, n.Args[0])
 	case Fill:
@@ -197,14 +198,16 @@ func (b *builder) compute(id int32) int {
 		broadcast(Convert)
 	case Gather:
 		broadcast(Pick)
-		v.Operand, v.Checked = b.read(whole[0], false), true
+		v.Operand, v.Checked = b.read(id, whole[0], false), true
 		b.out.Unsure = b.out.Unsure || n.Unsure
+		b.name(n)
+		return b.pushWidened(v)
 	case Reduce:
 		v.Action, v.Args = Fold, []int{b.row(id, byRow[0])}
 	case MatMul:
 		v.Action, v.Width = Multiply, n.Cols
 		v.Args = []int{b.row(id, byRow[0])}
-		v.Operand = b.read(whole[0], false)
+		v.Operand = b.read(id, whole[0], false)
 		b.out.Work += 2 * float64(b.rows) * float64(n.Cols*b.nodes[byRow[0]].Cols)
 	}
 	b.name(n)

@@ -277,7 +277,7 @@ func (p *planner) cut() {
 
 // load notes that user reads arg from memory, so that it comes a stage later.
 func (p *planner) load(user, arg int32) {
-	holder, _ := p.holder(arg)
+	holder, _ := p.source(user, arg)
 	if p.nodes[holder].Kind != Input {
 		p.facts[holder].stored = true
 		p.facts[user].stage = max(p.facts[user].stage, p.facts[holder].stage+1)

@@ -62,6 +62,7 @@ type Value struct {
 	Rank    uint8    // of that Fault
 	Law     draw.Law // of a Draw
 	Gaps    bool     // see Node.Gaps
+	Repeats bool     // of a Load: its one row stands for all
 	Width   int
 	Args    []int
 	Operand int

@@ -58,6 +58,10 @@ type Primitive struct {
 	// give the same results on widened cells, once those are wrapped.
 	ShortCells bool
 
+	// Widens is set if, on every device, it takes operands of short cells in place of
+	// their casts to Float32.
+	Widens bool
+
 	// Work estimates the arithmetic operations of a call, or as many as would
 	// take the same time. It is given the shapes of the results, then of the operands.
 	Work func(shapes []array.Shape) float64
@@ -119,7 +123,7 @@ type Step struct {
 // An Operand is one use of a slot by a step.
 type Operand struct {
 	Slot    int
-	Type    op.Type
+	Type    op.Type // of the slot, which may be short where the step computes in Float32
 	Written bool
 
 	// If Partial is set, the step reads only the range of number Range. Transposed

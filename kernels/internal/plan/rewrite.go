@@ -27,6 +27,8 @@ func (w *rewriter) add(n Node) int32 {
 	switch n.Kind {
 	case Transpose:
 		return w.transpose(n.Args[0])
+	case Cast:
+		return w.cast(n)
 	case Reduce:
 		return w.reduce(n.Code, n.Axis, n.Args[0], n.Site)
 	case MatMul:

@@ -57,7 +57,7 @@ func Delay(s *plan.Step) float64 {
 // NeedsWidening reports whether a step has short cells that its GPU program does not take.
 // That is so only in a plan that was made for another device.
 func NeedsWidening(s *plan.Step) bool {
-	return s.Pipeline == nil && !table[s.Primitive].shortCells && slices.ContainsFunc(s.Types, plan.IsShort)
+	return s.Pipeline == nil && !table[s.Primitive].shortCells && !table[s.Primitive].widens && slices.ContainsFunc(s.Types, plan.IsShort)
 }
 
 // Failure returns the error for a fault that a primitive's GPU program has reported.

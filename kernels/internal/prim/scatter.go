@@ -109,7 +109,7 @@ func (s scatter) update(name string, x, positions, values *expr.Expr) *expr.Expr
 	case whole.Shape() != touched:
 		return expr.Failedf("%s of %v, where the positions select %v: %w", name, values.Shape(), touched, errs.ErrShape)
 	case touched.Cells() == 0:
-		return x
+		return expr.FullWidth(x)
 	case x.Shape().Cells() == 0:
 		return expr.Failedf("%s into a %v matrix: a position is %w", name, x.Shape(), alloc.ErrRange)
 	}

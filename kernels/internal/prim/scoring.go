@@ -22,6 +22,10 @@ type scoring struct {
 	values  []plan.Value
 	scalars []uint64
 	columns []bool // for each vector, whether it is a column and not a row
+
+	// ofFloat32 is set if the product is Float32, and so may be given operands of short cells.
+	// With rows below it, the right factor is computed, and never short.
+	ofFloat32 bool
 }
 
 const (
@@ -49,6 +53,7 @@ func scoringOf(x *expr.Expr) (*scoring, []*expr.Expr) {
 	if x.Shape().Cols == 1 && (len(r.values) > 1 || expr.ArrayOf(left) == nil) {
 		return nil, nil
 	}
+	r.ofFloat32 = left.Type() == op.Float32
 	return &r.scoring, []*expr.Expr{left, sideBySideOr(left, r.columnList), withRowsBelow(right, r.rowList)}
 }
 
@@ -216,14 +221,16 @@ func overwritten(x, numbers *expr.Expr, first int, vectors []*expr.Expr) *expr.E
 func (s *scoring) plain() bool { return len(s.values) == 1 }
 
 // pipeline returns what turns the range r of the product into scores. It is given the
-// primitive's last two operands, and the number of rows of its right factor.
-func (s *scoring) pipeline(r alloc.Range, scores, product, columns, rows plan.Memory, depth int) (*plan.Pipeline, *plan.Batch) {
+// primitive's last two operands, the type of the first of them, and the number of rows of its right factor.
+func (s *scoring) pipeline(r alloc.Range, scores, product, columns, rows plan.Memory, columnsType op.Type, depth int) (*plan.Pipeline, *plan.Batch) {
 	operands := []plan.Memory{product}
+	types := make([]op.Type, 1+len(s.columns)) // of those that may be short
 	column, row := 0, depth
 	for _, isColumn := range s.columns {
 		var m plan.Memory
 		if isColumn {
 			m = within(columns, alloc.Range{Row0: r.Row0, Row1: r.Row1, Col0: column, Col1: column + 1})
+			types[len(operands)] = columnsType
 			column++
 		} else {
 			m = within(rows, alloc.Range{Row0: row, Row1: row + 1, Col0: r.Col0, Col1: r.Col1})
@@ -232,7 +239,7 @@ func (s *scoring) pipeline(r alloc.Range, scores, product, columns, rows plan.Me
 		}
 		operands = append(operands, m)
 	}
-	values := slices.Clone(s.values)
+	values := plan.LoadingAs(s.values, types)
 	for i, v := range values {
 		if v.Width == anyWidth {
 			values[i].Width = r.Cols()

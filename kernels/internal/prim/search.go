@@ -3,9 +3,6 @@ package prim
 import (
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
-	"github.com/daphne-lite/daphne-lite/kernels/internal/cpu"
-	"github.com/daphne-lite/daphne-lite/kernels/internal/gemm"
-	"github.com/daphne-lite/daphne-lite/kernels/internal/gpu"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
@@ -19,7 +16,7 @@ type search struct {
 
 	// These are the device's own ways.
 	scratch  func(t op.Type, rows, cols int) (plan.Memory, error)
-	multiply func(t op.Type, c, a, b plan.Memory) error
+	multiply func(multiplication) error
 	pipeline func(*plan.Pipeline, *plan.Batch) error
 	topK     func(topKJob) error
 
@@ -38,13 +35,9 @@ func searchOnHost(h *hostCall) error {
 		pieceBytes: 4 << 20, // which stay in the last level of cache
 		target:     h.Target(),
 		scratch:    h.scratchMatrix,
-		multiply: func(t op.Type, c, a, b plan.Memory) error {
-			return h.Multiplier(t).Multiply(h.ctx, h.Threads(), gemm.Product{
-				M: c.Rows, N: c.Cols, K: a.Cols, C: cpu.AsStored(c, t).Operand, A: cpu.AsStored(a, t), B: cpu.AsStored(b, t),
-			})
-		},
-		pipeline: func(p *plan.Pipeline, b *plan.Batch) error { return h.Executor.Run(h.ctx, &plan.Step{Pipeline: p}, b) },
-		topK:     func(j topKJob) error { return h.scoped(func() error { return j.onHost(h) }) },
+		multiply:   func(m multiplication) error { return h.Multiplier(m.typ).Multiply(h.ctx, h.Threads(), m.forHost()) },
+		pipeline:   func(p *plan.Pipeline, b *plan.Batch) error { return h.Executor.Run(h.ctx, &plan.Step{Pipeline: p}, b) },
+		topK:       func(j topKJob) error { return h.scoped(func() error { return j.onHost(h) }) },
 	}.run()
 }
 
@@ -59,7 +52,7 @@ func searchOnGPU(g *gpuCall) error {
 		pieceBytes: min(int(min(max(allScores/4, float64(busy)), float64(8*busy))), g.Spare()/2),
 		target:     g.Target(),
 		scratch:    g.Scratch,
-		multiply:   func(t op.Type, c, a, b plan.Memory) error { return g.Multiply(gpu.Product{Type: t, C: c, A: a, B: b}) },
+		multiply:   func(m multiplication) error { return g.Multiply(m.forGPU()) },
 		pipeline:   g.Pipeline,
 		topK:       func(j topKJob) error { return j.onGPU(g.Queue) },
 	}.run()
@@ -68,8 +61,12 @@ func searchOnGPU(g *gpuCall) error {
 func (s search) run() error {
 	left, columns, below := s.Batch.Operands[2], s.Batch.Operands[3], s.Batch.Operands[4]
 	right := within(below, alloc.Whole(left.Cols, below.Cols))
-	t := s.Step.Operands[2].Type
+	leftType, columnsType, rightType := s.Step.Operands[2].Type, s.Step.Operands[3].Type, s.Step.Operands[4].Type
 	job := s.topKJob(plan.Memory{Rows: left.Rows, Cols: right.Cols})
+	t := leftType
+	if job.scoring.ofFloat32 {
+		t = op.Float32
+	}
 	cellBytes := t.Size()
 	if job.typ != t {
 		cellBytes += job.typ.Size()
@@ -91,9 +88,9 @@ func (s search) run() error {
 		product, scores := reshaped(products, r), reshaped(allScores, r)
 		a := within(left, alloc.Range{Row0: r.Row0, Row1: r.Row1, Col1: left.Cols})
 		b := within(right, alloc.Range{Row1: right.Rows, Col0: r.Col0, Col1: r.Col1})
-		err := s.product(t, product, a, b)
+		err := s.product(multiplication{t, product, a, b, leftType, rightType})
 		if err == nil && !job.scoring.plain() {
-			err = s.pipeline(job.scoring.pipeline(r, scores, product, columns, below, right.Rows))
+			err = s.pipeline(job.scoring.pipeline(r, scores, product, columns, below, columnsType, right.Rows))
 		}
 		if err != nil {
 			return err
@@ -114,16 +111,17 @@ func reshaped(m plan.Memory, r alloc.Range) plan.Memory {
 
 // product computes c = a @ b as the planner would. With a b of one column or a few, it
 // chooses a pipeline that runs at the speed of memory, where tiles would be nearly empty.
-func (s *search) product(t op.Type, c, a, b plan.Memory) error {
-	if a.Rows == 1 || a.ColStride != t.Size() {
-		return s.multiply(t, c, a, b)
+func (s *search) product(p multiplication) error {
+	c, a, b := p.c, p.a, p.b
+	if a.Rows == 1 || a.ColStride != p.aType.Size() || p.bType != p.typ {
+		return s.multiply(p)
 	}
 	if shape := (array.Shape{Rows: c.Rows, Cols: c.Cols}); shape != s.plannedShape {
-		s.planned, s.plannedShape = planProduct(s.target, t, shape, a.Cols), shape
+		s.planned, s.plannedShape = planProduct(s.target, p), shape
 	}
 	step := s.planned.Steps[0]
 	if len(s.planned.Steps) > 1 || step.Pipeline == nil {
-		return s.multiply(t, c, a, b)
+		return s.multiply(p)
 	}
 	batch := &plan.Batch{Rows: step.Rows}
 	for _, o := range step.Operands {
@@ -143,12 +141,20 @@ func (s *search) product(t op.Type, c, a, b plan.Memory) error {
 }
 
 // planProduct plans the product of the inputs 0 and 1.
-func planProduct(target plan.Target, t op.Type, shape array.Shape, depth int) *plan.Plan {
+func planProduct(target plan.Target, p multiplication) *plan.Plan {
 	target.Primitives = []plan.Primitive{plan.Product: {Work: productWork}}
-	return plan.New([]plan.Node{
-		{Kind: plan.Input, Type: t, Rows: shape.Rows, Cols: depth, Number: 0},
-		{Kind: plan.Input, Type: t, Rows: depth, Cols: shape.Cols, Number: 1},
-		{Kind: plan.MatMul, Type: t, Rows: shape.Rows, Cols: shape.Cols, Args: [3]int32{0, 1}},
-		{Kind: plan.Result, Type: t, Rows: shape.Rows, Cols: shape.Cols, Args: [3]int32{2}},
-	}, target)
+	var nodes []plan.Node
+	add := func(n plan.Node, like plan.Memory) int32 {
+		n.Rows, n.Cols = like.Rows, like.Cols
+		nodes = append(nodes, n)
+		return int32(len(nodes) - 1)
+	}
+	a := add(plan.Node{Kind: plan.Input, Type: p.aType, Number: 0}, p.a)
+	if p.aType != p.typ {
+		a = add(plan.Node{Kind: plan.Cast, Type: p.typ, Args: [3]int32{a}}, p.a)
+	}
+	b := add(plan.Node{Kind: plan.Input, Type: p.typ, Number: 1}, p.b)
+	c := add(plan.Node{Kind: plan.MatMul, Type: p.typ, Args: [3]int32{a, b}}, p.c)
+	add(plan.Node{Kind: plan.Result, Type: p.typ, Args: [3]int32{c}}, p.c)
+	return plan.New(nodes, target)
 }

@@ -44,6 +44,7 @@ type primitive struct {
 	rowWise, carried int
 	updates          bool
 	shortCells       bool
+	widens           bool
 
 	// strided is set if the host function reads transposed operands where they lie.
 	// Any other is given copies of them.
@@ -51,7 +52,7 @@ type primitive struct {
 }
 
 var table = [...]primitive{
-	plan.Product: {name: "matMul", work: productWork, host: productOnHost, gpu: productOnGPU, shortCells: true, strided: true},
+	plan.Product: {name: "matMul", work: productWork, host: productOnHost, gpu: productOnGPU, shortCells: true, widens: true, strided: true},
 	{name: "blockMatMul", work: blockWork, host: blocksOnHost, gpu: blocksOnGPU, shortCells: true, strided: true},
 
 	{name: "cumulative", rowWise: 1, carried: 1, work: perCell(2), host: scanOnHost, gpu: scanOnGPU, shortCells: true, strided: true},
@@ -64,8 +65,8 @@ var table = [...]primitive{
 
 	{name: "topK", rowWise: 1, work: perCell(10), host: topKOnHost, gpu: topKOnGPU, strided: true},
 	{name: "topKDown", rowWise: 1, carried: 2, work: perCell(10), host: topKOnHost, gpu: topKOnGPU, strided: true},
-	{name: "matMulTopK", rowWise: 2, work: searchWork, host: searchOnHost, gpu: searchOnGPU, strided: true},
-	{name: "matMulTopKDown", rowWise: 2, carried: 2, work: searchWork, host: searchOnHost, gpu: searchOnGPU, strided: true},
+	{name: "matMulTopK", rowWise: 2, work: searchWork, host: searchOnHost, gpu: searchOnGPU, widens: true, strided: true},
+	{name: "matMulTopKDown", rowWise: 2, carried: 2, work: searchWork, host: searchOnHost, gpu: searchOnGPU, widens: true, strided: true},
 	{name: "quantile", rowWise: 1, work: perCell(50), host: neighboursOnHost, gpu: neighboursOnGPU, strided: true},
 	{name: "quantileOfAll", work: perCell(50), host: neighboursOnHost, gpu: neighboursOnGPU, strided: true},
 
@@ -130,7 +131,7 @@ func ForPlanner() []plan.Primitive {
 	for i, p := range table {
 		list[i] = plan.Primitive{
 			Name: p.name, HostOnly: p.gpu == nil, Work: p.work,
-			RowWise: p.rowWise, Carried: p.carried, Updates: p.updates, Unsure: p.fault != nil, ShortCells: p.shortCells,
+			RowWise: p.rowWise, Carried: p.carried, Updates: p.updates, Unsure: p.fault != nil, ShortCells: p.shortCells, Widens: p.widens,
 		}
 	}
 	return list

@@ -48,7 +48,7 @@ type Key struct {
 	Type    op.Type // of Dst
 	Code    op.Code
 	Splat   Splat
-	From    op.Type // the type of A, in a cast
+	From    op.Type // the type of A, in a cast or where it is widened
 	Vectors uint8   // in a row of a tile
 	Partial bool    // whether the last of those vectors is not full
 	Kind    Kind

@@ -652,8 +652,6 @@ var index = [...]entry{
 	{Key{1, 6, 27, 0, 0, 0, false, KindScan}, avx2Uint64ScanMax},
 	{Key{1, 6, 0, 0, 7, 0, false, KindCast}, avx2Uint64CastFloat32},
 	{Key{1, 6, 0, 0, 8, 0, false, KindCast}, avx2Uint64CastFloat64},
-	{Key{1, 7, 0, 0, 1, 0, false, KindCast}, avx2Float32CastInt8},
-	{Key{1, 7, 0, 0, 2, 0, false, KindCast}, avx2Float32CastUint8},
 	{Key{1, 7, 0, 0, 3, 0, false, KindCast}, avx2Float32CastInt32},
 	{Key{1, 7, 0, 0, 4, 0, false, KindCast}, avx2Float32CastUint32},
 	{Key{1, 7, 0, 0, 5, 0, false, KindCast}, avx2Float32CastInt64},
@@ -667,6 +665,24 @@ var index = [...]entry{
 	{Key{1, 8, 0, 0, 6, 0, false, KindCast}, avx2Float64CastUint64},
 	{Key{1, 8, 0, 0, 7, 0, false, KindCast}, avx2Float64CastFloat32},
 	{Key{1, 5, 0, 0, 0, 0, false, KindCount}, avx2Int64Count},
+	{Key{1, 7, 0, 0, 1, 0, false, KindCast}, avx2Float32CastInt8},
+	{Key{1, 7, 0, 0, 1, 0, false, KindDotRows}, avx2Float32DotRowsInt8},
+	{Key{1, 7, 0, 0, 1, 0, false, KindDotCols}, avx2Float32DotColsInt8},
+	{Key{1, 7, 0, 2, 1, 0, false, KindDotCols}, avx2Float32DotColsInt8SplatB},
+	{Key{1, 7, 0, 0, 2, 0, false, KindCast}, avx2Float32CastUint8},
+	{Key{1, 7, 0, 0, 2, 0, false, KindDotRows}, avx2Float32DotRowsUint8},
+	{Key{1, 7, 0, 0, 2, 0, false, KindDotCols}, avx2Float32DotColsUint8},
+	{Key{1, 7, 0, 2, 2, 0, false, KindDotCols}, avx2Float32DotColsUint8SplatB},
+	{Key{1, 7, 0, 0, 9, 0, false, KindCast}, avx2Float32CastFloat16},
+	{Key{1, 7, 0, 0, 9, 0, false, KindDotRows}, avx2Float32DotRowsFloat16},
+	{Key{1, 7, 0, 0, 9, 0, false, KindDotCols}, avx2Float32DotColsFloat16},
+	{Key{1, 7, 0, 2, 9, 0, false, KindDotCols}, avx2Float32DotColsFloat16SplatB},
+	{Key{1, 7, 0, 0, 10, 0, false, KindCast}, avx2Float32CastBfloat16},
+	{Key{1, 7, 0, 0, 10, 0, false, KindDotRows}, avx2Float32DotRowsBfloat16},
+	{Key{1, 7, 0, 0, 10, 0, false, KindDotCols}, avx2Float32DotColsBfloat16},
+	{Key{1, 7, 0, 2, 10, 0, false, KindDotCols}, avx2Float32DotColsBfloat16SplatB},
+	{Key{1, 9, 0, 0, 7, 0, false, KindCast}, avx2Float16CastFloat32},
+	{Key{1, 10, 0, 0, 7, 0, false, KindCast}, avx2Bfloat16CastFloat32},
 	{Key{2, 7, 1, 0, 0, 0, false, KindMap}, avx512Float32MapNeg},
 	{Key{2, 7, 2, 0, 0, 0, false, KindMap}, avx512Float32MapAbs},
 	{Key{2, 7, 3, 0, 0, 0, false, KindMap}, avx512Float32MapSign},
@@ -1215,8 +1231,6 @@ var index = [...]entry{
 	{Key{2, 6, 27, 0, 0, 0, false, KindScan}, avx512Uint64ScanMax},
 	{Key{2, 6, 0, 0, 7, 0, false, KindCast}, avx512Uint64CastFloat32},
 	{Key{2, 6, 0, 0, 8, 0, false, KindCast}, avx512Uint64CastFloat64},
-	{Key{2, 7, 0, 0, 1, 0, false, KindCast}, avx512Float32CastInt8},
-	{Key{2, 7, 0, 0, 2, 0, false, KindCast}, avx512Float32CastUint8},
 	{Key{2, 7, 0, 0, 3, 0, false, KindCast}, avx512Float32CastInt32},
 	{Key{2, 7, 0, 0, 4, 0, false, KindCast}, avx512Float32CastUint32},
 	{Key{2, 7, 0, 0, 5, 0, false, KindCast}, avx512Float32CastInt64},
@@ -1230,6 +1244,24 @@ var index = [...]entry{
 	{Key{2, 8, 0, 0, 6, 0, false, KindCast}, avx512Float64CastUint64},
 	{Key{2, 8, 0, 0, 7, 0, false, KindCast}, avx512Float64CastFloat32},
 	{Key{2, 5, 0, 0, 0, 0, false, KindCount}, avx512Int64Count},
+	{Key{2, 7, 0, 0, 1, 0, false, KindCast}, avx512Float32CastInt8},
+	{Key{2, 7, 0, 0, 1, 0, false, KindDotRows}, avx512Float32DotRowsInt8},
+	{Key{2, 7, 0, 0, 1, 0, false, KindDotCols}, avx512Float32DotColsInt8},
+	{Key{2, 7, 0, 2, 1, 0, false, KindDotCols}, avx512Float32DotColsInt8SplatB},
+	{Key{2, 7, 0, 0, 2, 0, false, KindCast}, avx512Float32CastUint8},
+	{Key{2, 7, 0, 0, 2, 0, false, KindDotRows}, avx512Float32DotRowsUint8},
+	{Key{2, 7, 0, 0, 2, 0, false, KindDotCols}, avx512Float32DotColsUint8},
+	{Key{2, 7, 0, 2, 2, 0, false, KindDotCols}, avx512Float32DotColsUint8SplatB},
+	{Key{2, 7, 0, 0, 9, 0, false, KindCast}, avx512Float32CastFloat16},
+	{Key{2, 7, 0, 0, 9, 0, false, KindDotRows}, avx512Float32DotRowsFloat16},
+	{Key{2, 7, 0, 0, 9, 0, false, KindDotCols}, avx512Float32DotColsFloat16},
+	{Key{2, 7, 0, 2, 9, 0, false, KindDotCols}, avx512Float32DotColsFloat16SplatB},
+	{Key{2, 7, 0, 0, 10, 0, false, KindCast}, avx512Float32CastBfloat16},
+	{Key{2, 7, 0, 0, 10, 0, false, KindDotRows}, avx512Float32DotRowsBfloat16},
+	{Key{2, 7, 0, 0, 10, 0, false, KindDotCols}, avx512Float32DotColsBfloat16},
+	{Key{2, 7, 0, 2, 10, 0, false, KindDotCols}, avx512Float32DotColsBfloat16SplatB},
+	{Key{2, 9, 0, 0, 7, 0, false, KindCast}, avx512Float16CastFloat32},
+	{Key{2, 10, 0, 0, 7, 0, false, KindCast}, avx512Bfloat16CastFloat32},
 }
 
 //go:noescape
@@ -3168,12 +3200,6 @@ func avx2Uint64CastFloat32(c *Call)
 func avx2Uint64CastFloat64(c *Call)
 
 //go:noescape
-func avx2Float32CastInt8(c *Call)
-
-//go:noescape
-func avx2Float32CastUint8(c *Call)
-
-//go:noescape
 func avx2Float32CastInt32(c *Call)
 
 //go:noescape
@@ -3211,6 +3237,60 @@ func avx2Float64CastFloat32(c *Call)
 
 //go:noescape
 func avx2Int64Count(c *Call)
+
+//go:noescape
+func avx2Float32CastInt8(c *Call)
+
+//go:noescape
+func avx2Float32DotRowsInt8(c *Call)
+
+//go:noescape
+func avx2Float32DotColsInt8(c *Call)
+
+//go:noescape
+func avx2Float32DotColsInt8SplatB(c *Call)
+
+//go:noescape
+func avx2Float32CastUint8(c *Call)
+
+//go:noescape
+func avx2Float32DotRowsUint8(c *Call)
+
+//go:noescape
+func avx2Float32DotColsUint8(c *Call)
+
+//go:noescape
+func avx2Float32DotColsUint8SplatB(c *Call)
+
+//go:noescape
+func avx2Float32CastFloat16(c *Call)
+
+//go:noescape
+func avx2Float32DotRowsFloat16(c *Call)
+
+//go:noescape
+func avx2Float32DotColsFloat16(c *Call)
+
+//go:noescape
+func avx2Float32DotColsFloat16SplatB(c *Call)
+
+//go:noescape
+func avx2Float32CastBfloat16(c *Call)
+
+//go:noescape
+func avx2Float32DotRowsBfloat16(c *Call)
+
+//go:noescape
+func avx2Float32DotColsBfloat16(c *Call)
+
+//go:noescape
+func avx2Float32DotColsBfloat16SplatB(c *Call)
+
+//go:noescape
+func avx2Float16CastFloat32(c *Call)
+
+//go:noescape
+func avx2Bfloat16CastFloat32(c *Call)
 
 //go:noescape
 func avx512Float32MapNeg(c *Call)
@@ -4857,12 +4937,6 @@ func avx512Uint64CastFloat32(c *Call)
 func avx512Uint64CastFloat64(c *Call)
 
 //go:noescape
-func avx512Float32CastInt8(c *Call)
-
-//go:noescape
-func avx512Float32CastUint8(c *Call)
-
-//go:noescape
 func avx512Float32CastInt32(c *Call)
 
 //go:noescape
@@ -4900,3 +4974,57 @@ func avx512Float64CastFloat32(c *Call)
 
 //go:noescape
 func avx512Int64Count(c *Call)
+
+//go:noescape
+func avx512Float32CastInt8(c *Call)
+
+//go:noescape
+func avx512Float32DotRowsInt8(c *Call)
+
+//go:noescape
+func avx512Float32DotColsInt8(c *Call)
+
+//go:noescape
+func avx512Float32DotColsInt8SplatB(c *Call)
+
+//go:noescape
+func avx512Float32CastUint8(c *Call)
+
+//go:noescape
+func avx512Float32DotRowsUint8(c *Call)
+
+//go:noescape
+func avx512Float32DotColsUint8(c *Call)
+
+//go:noescape
+func avx512Float32DotColsUint8SplatB(c *Call)
+
+//go:noescape
+func avx512Float32CastFloat16(c *Call)
+
+//go:noescape
+func avx512Float32DotRowsFloat16(c *Call)
+
+//go:noescape
+func avx512Float32DotColsFloat16(c *Call)
+
+//go:noescape
+func avx512Float32DotColsFloat16SplatB(c *Call)
+
+//go:noescape
+func avx512Float32CastBfloat16(c *Call)
+
+//go:noescape
+func avx512Float32DotRowsBfloat16(c *Call)
+
+//go:noescape
+func avx512Float32DotColsBfloat16(c *Call)
+
+//go:noescape
+func avx512Float32DotColsBfloat16SplatB(c *Call)
+
+//go:noescape
+func avx512Float16CastFloat32(c *Call)
+
+//go:noescape
+func avx512Bfloat16CastFloat32(c *Call)

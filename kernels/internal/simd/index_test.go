@@ -55,14 +55,14 @@ func TestLookUpsReachAllTheAssembly(t *testing.T) {
 		return last.Level == level || last.Kind == KindTranspose || last.Type == op.Int8 || last.Type == op.Uint8
 	}
 	for _, level := range []isa.Level{isa.AVX2, isa.AVX512} {
-		for _, typ := range op.Types() {
+		for _, typ := range resultTypes() {
 			for _, p := range primitives(typ) {
 				p.Level = level
 				if p.assembled() && !reaches(p.lookUp(level), level, typ) {
 					t.Errorf("%v runs in plain Go: run make generate, or list it in Omitted", p.Key)
 				}
 			}
-			if !typ.IsFloat() {
+			if typ != op.Float32 && typ != op.Float64 {
 				continue
 			}
 			for _, law := range []draw.Law{draw.Unit, draw.Normal} {

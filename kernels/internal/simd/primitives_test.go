@@ -2,6 +2,7 @@ package simd
 
 import (
 	"slices"
+	"unsafe"
 
 	"github.com/daphne-lite/daphne-lite/kernels/internal/isa"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
@@ -68,9 +69,15 @@ func over(code op.Code, start op.Scalar, n int, term func(k int) op.Scalar) op.S
 	return start
 }
 
+// resultTypes returns the types that a Dst can have.
+func resultTypes() []op.Type { return append(op.Types(), op.Float16, op.BFloat16) }
+
 // primitives returns all that the executors can ask for, for results of type t.
 func primitives(t op.Type) []primitive {
-	return slices.Concat(maps(t), moves(t), reductions(t), products(t), windows(t), eliminations(t), reflections(t))
+	if t.Size() == 2 {
+		return []primitive{cast(t, op.Float32)}
+	}
+	return slices.Concat(widenings(t), maps(t), moves(t), reductions(t), products(t), windows(t), eliminations(t), reflections(t))
 }
 
 func maps(t op.Type) (list []primitive) {
@@ -107,15 +114,55 @@ func maps(t op.Type) (list []primitive) {
 	}
 	for _, from := range op.Types() {
 		if from != t {
-			list = append(list, primitive{
-				Key{Kind: KindCast, Type: t, From: from},
-				func(level isa.Level) Func { return Cast(level, t, from) },
-				cellwise(1, 0), []filler{awkward, ordinary},
-				func(x []grid, i, j int) op.Scalar { return x[1].at(i, j).To(t) },
-			})
+			list = append(list, cast(t, from))
 		}
 	}
 	return list
+}
+
+func cast(to, from op.Type) primitive {
+	return primitive{
+		Key{Kind: KindCast, Type: to, From: from},
+		func(level isa.Level) Func { return Cast(level, to, from) },
+		cellwise(1, 0), []filler{awkward, ordinary},
+		func(x []grid, i, j int) op.Scalar { return x[1].at(i, j).To(to) },
+	}
+}
+
+// widenings returns the primitives that only float32 has, which read short cells.
+func widenings(t op.Type) []primitive {
+	if t != op.Float32 {
+		return nil
+	}
+	list := []primitive{cast(t, op.Float16), cast(t, op.BFloat16)}
+	for _, from := range ShortTypes() {
+		for _, p := range products(t) {
+			usual := p.lookUp
+			p.From = from
+			p.lookUp = func(level isa.Level) Func {
+				switch {
+				case level == isa.Portable:
+					return afterWidening(from, usual(level))
+				case p.Kind == KindDotRows:
+					return WideningDotRows(level, from)
+				default:
+					return WideningDotCols(level, from, p.Splat)
+				}
+			}
+			list = append(list, p)
+		}
+	}
+	return list
+}
+
+// afterWidening returns what calls f on a float32 copy of A.
+func afterWidening(from op.Type, f Func) Func {
+	return func(c *Call) {
+		wide := Operand{unsafe.Pointer(&make([]float32, c.Rows*c.Cols)[0]), 4 * c.Cols}
+		Cast(isa.Portable, op.Float32, from)(&Call{Dst: wide, A: c.A, Rows: c.Rows, Cols: c.Cols})
+		c.A = wide
+		f(c)
+	}
 }
 
 func moves(t op.Type) (list []primitive) {
@@ -188,7 +235,7 @@ func products(t op.Type) []primitive {
 		func(level isa.Level) Func { return DotRows(level, t) },
 		rowwise(2), []filler{whole},
 		func(x []grid, i, _ int) op.Scalar {
-			return over(op.Add, zero, x[1].cols, func(k int) op.Scalar { return op.Mul.Apply(x[1].at(i, k), x[2].at(i, k)) })
+			return over(op.Add, zero, x[1].cols, func(k int) op.Scalar { return op.Mul.Apply(x[1].at(i, k).To(t), x[2].at(i, k)) })
 		},
 	}}
 	for _, splat := range []Splat{0, SplatB} {
@@ -202,7 +249,7 @@ func products(t op.Type) []primitive {
 			},
 			[]filler{whole},
 			func(x []grid, _, j int) op.Scalar {
-				return over(op.Add, x[0].at(0, j), x[1].rows, func(k int) op.Scalar { return op.Mul.Apply(x[1].at(k, j), x[2].at(k, j)) })
+				return over(op.Add, x[0].at(0, j), x[1].rows, func(k int) op.Scalar { return op.Mul.Apply(x[1].at(k, j).To(t), x[2].at(k, j)) })
 			},
 		})
 	}

@@ -157,9 +157,14 @@ func Transpose(level isa.Level, t op.Type) Func {
 	}
 }
 
-// Cast returns the primitive that converts A to Dst, as [op.Scalar.To] does.
+// Cast returns the primitive that converts A to Dst, as [op.Scalar.To] does. If either
+// type is float16 or bfloat16, the other must be float32.
 func Cast(level isa.Level, to, from op.Type) Func {
-	return fastest(Key{Kind: KindCast, Level: level, Type: to, From: from}, twinsOf(to).casting(from))
+	twin := narrowCasting(to, from)
+	if twin == nil {
+		twin = twinsOf(to).casting(from)
+	}
+	return fastest(Key{Kind: KindCast, Level: level, Type: to, From: from}, twin)
 }
 
 // ReduceRows returns the primitive that combines each row of A into one cell of

@@ -40,7 +40,7 @@ func cloneAll(x []grid) (clones []grid) {
 
 // alike reports whether got is as near to want as the primitive promises.
 func (k Key) alike(got, want op.Scalar) bool {
-	if got == want || !k.Type.IsFloat() {
+	if got == want || !k.Type.IsFloat() || k.Type.Size() == 2 {
 		return got == want
 	}
 	x, y := got.Float64(), want.Float64()
@@ -92,7 +92,7 @@ func (p primitive) check(t *testing.T, page [][]byte, level isa.Level, sizes []s
 			var x []grid
 			for i, s := range p.shapes(size.rows, size.cols) {
 				typ := p.Type
-				if i > 0 && p.Kind == KindCast {
+				if i == 1 && p.From != 0 {
 					typ = p.From
 				}
 				g := newGrid(page[i], typ, s, 1+i) // no two operands have the same stride
@@ -113,7 +113,7 @@ func (p primitive) check(t *testing.T, page [][]byte, level isa.Level, sizes []s
 
 func TestEveryLevelAgreesWithTheTwins(t *testing.T) {
 	for _, level := range isa.Levels()[1:] {
-		for _, typ := range op.Types() {
+		for _, typ := range resultTypes() {
 			t.Run(fmt.Sprint(level, "/", typ), func(t *testing.T) {
 				page := pages(t, 4)
 				for _, p := range primitives(typ) {
@@ -152,7 +152,7 @@ func TestEveryLevelAgreesWithTheTwins(t *testing.T) {
 func TestTwinsAgreeWithTheScalars(t *testing.T) {
 	page := pages(t, 4)
 	sizes := []shape{{1, 1}, {9, 3}, {4, 2*longestRun + 3}}
-	for _, typ := range op.Types() {
+	for _, typ := range resultTypes() {
 		for _, p := range primitives(typ) {
 			p.check(t, page, isa.Portable, sizes, func(x []grid, _ shape) grid {
 				want := x[0].clone()
