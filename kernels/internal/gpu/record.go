@@ -3,6 +3,7 @@ package gpu
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
@@ -72,9 +73,10 @@ func (q *Queue) beyondKernels() error {
 }
 
 const (
-	// runLaunches is the fewest launches that are given to a device as one run, if there are
-	// turns enough. Starting a run takes about as long as a few launches do.
+	// A run is whole turns that a device is given as one. It gets no further turn once it has
+	// runLaunches. Starting it takes about as long as making runStart of its launches ready does.
 	runLaunches = 256
+	runStart    = 8
 
 	// leastRuns repay a device's making ready to repeat them.
 	leastRuns = 3
@@ -95,6 +97,10 @@ func (r *Recording) Play(turns, atOnce int, goOn func() bool) (played int, err e
 	run, err := r.merge(slices.Repeat(r.launches, unrolled), turns/unrolled)
 	if err != nil {
 		return 0, r.e.named(err)
+	}
+	if each := len(r.launches); len(run) == unrolled*each { // nothing was merged, so a shorter run may be quicker in all
+		unrolled = intmath.Clamp(int(math.Sqrt(float64(runStart*atOnce/each))), 1, unrolled)
+		run = run[:unrolled*each]
 	}
 	for {
 		n := min(atOnce, turns-played)

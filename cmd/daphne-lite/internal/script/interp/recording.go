@@ -37,14 +37,18 @@ type recordingLimits struct {
 	resultCells int // of one result
 	newCells    int
 	copiedCells int // for each evaluation, which take as long as recording that saves
+
+	// Work on single cells is slower as an evaluation than as known numbers. So many such
+	// evaluations are made up for by each of the others.
+	cellsOnlyPerOther int
 }
 
 const (
 	mostRecorded = 1024 // evaluations
 
-	// Work on single cells is slower as an evaluation than as known numbers. So many such
-	// evaluations are made up for by each of the others.
-	cellsOnlyPerOther = 3
+	// After so many, a turn shares no pass with the next, and repeating repays even if some results
+	// are large. Those must go to their homes, so that they take no more memory than usual.
+	manyRecorded = 4
 )
 
 // startRecording begins to record a turn. The store must be idle.
@@ -103,7 +107,9 @@ func (s *store) mayRecord(results ...*matrix) bool {
 	if r == nil {
 		return false
 	}
-	tooLarge := slices.ContainsFunc(results, func(m *matrix) bool { return m.shape().Cells() > r.limits.resultCells })
+	tooLarge := slices.ContainsFunc(results, func(m *matrix) bool {
+		return m.shape().Cells() > r.limits.resultCells && (len(r.evaluations) < manyRecorded || s.freeHome(m) == nil)
+	})
 	if tooLarge || len(r.evaluations) == mostRecorded || r.newCells > r.limits.newCells {
 		s.stopRecording()
 	}
@@ -142,36 +148,52 @@ func (s *store) record(jobs []kernels.Job, results ...*matrix) (err error) {
 // computed gets its home if that is free, since the next turn then finds it in place.
 func (s *store) arrayFor(m *matrix) (*kernels.Array, error) {
 	r := s.recording
-	shape, t := m.shape(), m.expr.Type()
-	_, constant := m.expr.Constant()
-	isCopy := constant || m.window || m.array != nil
-	if isCopy {
+	shape := m.shape()
+	if m.isCopy() {
 		r.copiedCells += shape.Cells()
 	}
-	overwrites := !isCopy && len(s.edits) == 0 // an edit may be about to write to a spent array
-	fits := func(a *kernels.Array) bool { return a != nil && a.Shape() == shape && a.Type() == t }
-	for slot, home := range r.homes {
-		if r.frame[slot].matrix() == m && fits(home) && (takeOut(&r.dead, home) || overwrites && takeOut(&s.spent, home)) {
-			return home, nil
-		}
+	if home := s.freeHome(m); home != nil {
+		takeOut(&r.dead, home)
+		takeOut(&s.spent, home)
+		return home, nil
 	}
 	for _, a := range slices.Backward(r.dead) {
-		if fits(a) && !slices.Contains(r.homes, a) {
+		if m.fits(a) && !slices.Contains(r.homes, a) {
 			takeOut(&r.dead, a)
 			return a, nil
 		}
 	}
 	r.newCells += shape.Cells()
-	return kernels.NewArray(t, shape)
+	return kernels.NewArray(m.expr.Type(), shape)
 }
 
-// takeOut removes an array from a list, and reports whether it was there.
-func takeOut(list *[]*kernels.Array, a *kernels.Array) bool {
-	i := slices.Index(*list, a)
-	if i >= 0 {
+// freeHome returns the home of a variable that holds m, if that can take the cells of m now, or nil.
+func (s *store) freeHome(m *matrix) *kernels.Array {
+	r := s.recording
+	overwrites := !m.isCopy() && len(s.edits) == 0 // an edit may be about to write to a spent array
+	for slot, home := range r.homes {
+		if r.frame[slot].matrix() == m && m.fits(home) && (slices.Contains(r.dead, home) || overwrites && slices.Contains(s.spent, home)) {
+			return home
+		}
+	}
+	return nil
+}
+
+// isCopy reports whether computing m would be free, outside a recording.
+func (m *matrix) isCopy() bool {
+	_, constant := m.expr.Constant()
+	return constant || m.window || m.array != nil
+}
+
+func (m *matrix) fits(a *kernels.Array) bool {
+	return a != nil && a.Shape() == m.shape() && a.Type() == m.expr.Type()
+}
+
+// takeOut removes an array from a list, if it is there.
+func takeOut(list *[]*kernels.Array, a *kernels.Array) {
+	if i := slices.Index(*list, a); i >= 0 {
 		*list = slices.Delete(*list, i, i+1)
 	}
-	return i >= 0
 }
 
 // nextTurn returns the evaluations of the turn after the one that has been recorded, and of
@@ -219,5 +241,5 @@ func (r *recording) homecomings() (jobs []kernels.Job, ok bool) {
 // repays reports whether repeating the recording takes less time than ordinary turns would.
 func (r *recording) repays() bool {
 	others := len(r.evaluations) - r.cellsOnly
-	return others > 0 && r.cellsOnly <= cellsOnlyPerOther*others && r.copiedCells <= r.limits.copiedCells*others
+	return others > 0 && r.cellsOnly <= r.limits.cellsOnlyPerOther*others && r.copiedCells <= r.limits.copiedCells*others
 }

@@ -72,11 +72,12 @@ func (in *Interpreter) recordTurn(l *loop, body statement, f frame, left uint64)
 func (in *Interpreter) recordingLimits(f frame) recordingLimits {
 	onGPU := func(v value) bool { return v.matrix() != nil && !in.hostHasAll(v.matrix()) }
 	if !slices.ContainsFunc(f, onGPU) {
-		return recordingLimits{resultCells: largeCells, newCells: 1 << 21, copiedCells: 1 << 12}
+		return recordingLimits{resultCells: largeCells, newCells: 1 << 21, copiedCells: 1 << 12, cellsOnlyPerOther: 3}
 	}
 	// A GPU does far more in the time that an evaluation takes to start.
 	const bytesForEachNewCell = 64 // an eighth of the budget, if they are float64
 	limits := recordingLimits{resultCells: 1 << 21, newCells: 1 << 24, copiedCells: 1 << 17}
+	limits.cellsOnlyPerOther = mostInVain // which ordinary turns would not fetch either
 	for _, gpu := range in.engine.Contexts()[1:] {
 		limits.newCells = min(limits.newCells, gpu.Budget()/bytesForEachNewCell)
 	}
