@@ -7,6 +7,7 @@ functions    elementwise functions, against NumPy's
 sweeps       sorts, selections, counts and seeded draws, over shapes and skews, against NumPy's
 sums         the sum of 4 GiB on all cores, against PyTorch's
 files        loading each format at two sizes, against pandas, NumPy, safetensors and pyarrow
+frames       loading tables of numbers and strings as frames, at two sizes, against pandas and pyarrow
 interpreter  a scalar loop against CPython, and the start of an empty script
 copies       the peer alone: plain CUDA copies of 1 GiB, to set beside BenchmarkTransfers
 
@@ -33,6 +34,7 @@ if "DAPHNE_SIMD" not in os.environ:
 import numpy as np
 
 ROUNDS = 3
+LOADS = 5  # of a file, by each side in turn
 PAIRS = 9  # The two sides take turns, so that both meet the same noise. A ratio is their median.
 
 
@@ -146,24 +148,34 @@ def sums(binary: str, _: Path) -> None:
     print(f"sum, GB/s: PyTorch {rows * cols * 8e-9 / peer:.0f}  ours {rows * cols * 8e-9 / mine:.0f}")
 
 
+def compare_loads(
+    binary: str,
+    builtin: str,
+    folder: Path,
+    name: str,
+    save: Callable[[Path], object],
+    load: Callable[[Path], object],
+) -> None:
+    path = folder / name
+    save(path)
+    code = f'began = now(); R = {builtin}("{path}"); print(now() - began); print(nrow(R));'
+    times = [(fastest(partial(load, path), 1), run(binary, "-e", code)[0] / 1e9) for _ in range(LOADS)]
+    peer, mine = (min(side) for side in zip(*times))
+    size = path.stat().st_size / 1e6
+    print(
+        f"{name} of {size:.0f} MB, ms: peer {peer * 1e3:.0f}  ours {mine * 1e3:.0f}  ratio {peer / mine:.2f}",
+        flush=True,
+    )
+    path.unlink()
+
+
 def files(binary: str, folder: Path) -> None:
     import pandas
     import pyarrow
     from pyarrow import parquet
     from safetensors.numpy import load_file, save_file
 
-    def compare(name: str, save: Callable[[Path], object], load: Callable[[Path], object]) -> None:
-        path = folder / name
-        save(path)
-        peer = fastest(partial(load, path))
-        code = f'began = now(); R = readMatrix("{path}"); print(now() - began); print(nrow(R));'
-        mine, _ = min(run(binary, "-e", code) for _ in range(ROUNDS))
-        print(
-            f"{name} of {path.stat().st_size / 1e6:.0f} MB, ms: peer {peer * 1e3:.0f}  ours {mine / 1e6:.0f}"
-            f"  ratio {peer * 1e9 / mine:.2f}",
-            flush=True,
-        )
-        path.unlink()
+    compare = partial(compare_loads, binary, "readMatrix", folder)
 
     def load_member(path: Path) -> object:
         with np.load(path) as archive:
@@ -186,6 +198,26 @@ def files(binary: str, folder: Path) -> None:
 
     compare_all(100_000)
     compare_all(1_000_000)
+
+
+def frames(binary: str, folder: Path) -> None:
+    import pandas
+    from pyarrow import parquet
+
+    compare = partial(compare_loads, binary, "readFrame", folder)
+    rng = np.random.default_rng()
+    for rows in (200_000, 2_000_000):
+        numbers = pandas.DataFrame(rng.uniform(-1, 1, (rows, 10)).round(7)).add_prefix("x")
+        mixed = numbers.iloc[:, :4].assign(
+            day=(np.datetime64("2020-01-01") + rng.integers(2000, size=rows)).astype(str),
+            city=rng.choice(["Lima", "Oslo", "New York, NY", "Kyoto"], rows),
+            count=rng.integers(100_000, size=rows),
+        )
+        named = mixed.assign(name=[f"customer-{i}" for i in rng.permutation(rows)])
+        wide = pandas.DataFrame(rng.integers(1000, size=(rows // 100, 1000))).add_prefix("x")
+        for name, table in (("numbers", numbers), ("mixed", mixed), ("named", named), ("wide", wide)):
+            compare(f"{name}.csv", partial(table.to_csv, index=False), pandas.read_csv)
+            compare(f"{name}.parquet", table.to_parquet, parquet.read_table)
 
 
 def count() -> int:
@@ -223,7 +255,7 @@ def copies(_binary: str, _folder: Path) -> None:
 
 
 def main() -> None:
-    parts = {f.__name__: f for f in (products, structured, functions, sweeps, sums, files, interpreter, copies)}
+    parts = {f.__name__: f for f in (products, structured, functions, sweeps, sums, files, frames, interpreter, copies)}
     p = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     p.add_argument("parts", nargs="+", choices=parts)
     p.add_argument("--binary", default="bin/daphne-lite")
