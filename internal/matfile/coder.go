@@ -5,12 +5,13 @@ import (
 	"fmt"
 	"math"
 	"sync/atomic"
+
+	"github.com/daphne-lite/daphne-lite/internal/textset"
 )
 
 // A coder numbers the texts of a column in the order in which they first appear.
 type coder struct {
-	codes    map[string]int
-	levels   []string
+	texts    textset.Set
 	codeType Type // It must hold every code exactly.
 	room     *textRoom
 }
@@ -26,32 +27,38 @@ func (h Host) roomForTexts() *textRoom {
 }
 
 func newCoder(codeType Type, room *textRoom) *coder {
-	return &coder{codes: map[string]int{}, levels: []string{}, codeType: codeType, room: room}
+	return &coder{codeType: codeType, room: room}
 }
 
 var errTooManyTexts = errors.New("is one text more than there is memory for")
 
-// code does not keep the text. Its error is a sentence that lacks the text as its subject.
+// code does not keep the text. Its error is a sentence that lacks the text as its subject,
+// and after one the coder is of no more use.
 func (c *coder) code(text []byte) (int, error) {
-	const overhead = 64 // The bytes of a text's entries in the map and the list.
-	if code, ok := c.codes[string(text)]; ok {
+	const overhead = 64 // The bytes of a text's entries in the set.
+	code, isNew := c.texts.NumberOfBytes(text)
+	switch {
+	case !isNew:
+		return code, nil
+	case code > highestCode(c.codeType):
+		return 0, fmt.Errorf("has the code %d, which does not fit %v", code, c.codeType)
+	case c.room.Add(-int64(len(text)+overhead)) < 0:
+		return 0, errTooManyTexts
+	default:
 		return code, nil
 	}
-	code := len(c.levels)
-	if int64(code) > highestCode(c.codeType) {
-		return 0, fmt.Errorf("has the code %d, which does not fit %v", code, c.codeType)
-	}
-	if c.room.Add(-int64(len(text)+overhead)) < 0 {
-		return 0, errTooManyTexts
-	}
-	level := string(text)
-	c.codes[level] = code
-	c.levels = append(c.levels, level)
-	return code, nil
 }
 
-// highestCode returns the whole number up to which t holds them all, as far as memory could.
-func highestCode(t Type) int64 {
+// levels returns the texts in the order of their codes. It is not nil.
+func (c *coder) levels() []string {
+	if texts := c.texts.Texts(); texts != nil {
+		return texts
+	}
+	return []string{}
+}
+
+// highestCode returns the whole number up to which t holds them all, as far as a set can count.
+func highestCode(t Type) int {
 	switch t {
 	case Int8:
 		return math.MaxInt8
@@ -59,11 +66,7 @@ func highestCode(t Type) int64 {
 		return math.MaxUint8
 	case Float32:
 		return 1 << 24
-	case Int32:
-		return math.MaxInt32
-	case Uint32:
-		return math.MaxUint32
 	default:
-		return 1 << 53
+		return textset.Most - 2 // So the set still takes the text that is refused.
 	}
 }

@@ -1,5 +1,7 @@
 package matfile
 
+import "slices"
+
 // A dialect is a separator, and how well the start of a table fits it.
 type dialect struct {
 	*sample
@@ -12,7 +14,8 @@ const separators = ",;|\t "
 
 // sniff chooses the separator under which most rows are numbers of one width.
 func (t *table) sniff() (best dialect, err error) {
-	candidates := []byte{t.comma, ',', ';', '\t', '|', aligned}
+	others := slices.DeleteFunc([]byte{',', ';', '\t', '|', aligned}, func(comma byte) bool { return comma == t.comma })
+	candidates := append([]byte{t.comma}, others...)
 	if t.Table.Separator != 0 {
 		candidates = []byte{byte(t.Table.Separator)}
 	}

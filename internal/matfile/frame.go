@@ -86,8 +86,9 @@ func (r frameReader) readFrame(ctx context.Context, path string) (_ Frame, err e
 
 // intern returns the number that stands for each text of a coder.
 func (r frameReader) intern(c *coder) []int64 {
-	ids := make([]int64, len(c.levels))
-	for code, level := range c.levels {
+	levels := c.levels()
+	ids := make([]int64, len(levels))
+	for code, level := range levels {
 		ids[code] = r.Intern(r.meta.unescaped(level))
 	}
 	return ids

@@ -73,7 +73,6 @@ func (g *guess) giveUp(record *records, cell []byte, err error) error {
 
 // checkDigits notes a cell of nothing but digits that may be an identifier, and no quantity.
 func (g *guess) checkDigits(record *records, cell []byte) {
-	const exactDigits = 15
 	if len(cell) > exactDigits || len(cell) > 1 && cell[0] == '0' && isDigit(cell[1]) {
 		g.checkIdentifier(record, cell)
 	}

@@ -66,7 +66,7 @@ func (t *table) setLabels(n int) {
 			t.names = append(t.names, t.allNames[j])
 		}
 		if c := t.coders[k]; c != nil {
-			t.levels[k] = c.levels
+			t.levels[k] = c.levels()
 		}
 	}
 }

@@ -24,41 +24,11 @@ type numbers struct {
 	thousands *regexp.Regexp // It matches digits in thousands, and is compiled when first needed.
 }
 
-// plainDecimal parses the cells that most tables consist of: at most 15 digits,
-// perhaps a sign and a mark. One division then rounds correctly.
-func plainDecimal(cell []byte, mark byte) (x float64, ok bool) {
-	negative := len(cell) > 0 && cell[0] == '-'
-	if negative {
-		cell = cell[1:]
-	}
-	if len(cell) > 15 {
-		return 0, false
-	}
-	var n, digits int
-	scale := 0 // It is 0 before the mark, and then the power of 10 to divide by.
-	for _, b := range cell {
-		switch {
-		case '0' <= b && b <= '9':
-			n = 10*n + int(b-'0')
-			scale *= 10
-			digits++
-		case b == mark && mark != 0 && scale == 0:
-			scale = 1
-		default:
-			return 0, false
-		}
-	}
-	x = float64(n) / float64(max(scale, 1))
-	if negative {
-		x = -x
-	}
-	return x, digits > 0
-}
-
 // parse returns a cell as a T, exactly if that is an integer type.
 func parse[T number](p *numbers, cell []byte) (T, error) {
 	// A float32 is parsed as one, because going through float64 would round twice.
-	if parseBits[T]() == 64 {
+	// An integer has no way through a float that would round it.
+	if parseBits[T]() == 64 && (isFloat[T]() || len(cell) <= exactDigits) {
 		if x, ok := plainDecimal(cell, p.mark); ok {
 			return fit[T](x)
 		}

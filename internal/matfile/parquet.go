@@ -68,7 +68,7 @@ func readParquet(r *reader) error {
 	for j, c := range columns {
 		r.names = append(r.names, c.name)
 		if c.coder != nil {
-			r.levels[j] = c.coder.levels
+			r.levels[j] = c.coder.levels()
 		}
 	}
 	return err

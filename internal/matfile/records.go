@@ -3,7 +3,9 @@ package matfile
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"errors"
+	"math/bits"
 
 	"github.com/daphne-lite/daphne-lite/internal/bytesize"
 )
@@ -130,7 +132,8 @@ func (r *records) separates(b byte) bool { return b == r.comma || r.comma == ali
 func (r *records) cut() []byte {
 	r.overlong, r.closedAt = false, 0
 	rest := r.rest
-	for i, b := range rest {
+	for i := r.skipPlain(rest); i < len(rest); i++ {
+		b := rest[i]
 		if r.separates(b) {
 			r.rest = rest[i+1:]
 			return rest[:i]
@@ -144,6 +147,23 @@ func (r *records) cut() []byte {
 	}
 	r.hasMore = false
 	return rest
+}
+
+// skipPlain returns how many first bytes are surely neither separators nor quotes. It looks
+// at eight at a time, which spares the processor a guess at the length of each cell.
+func (r *records) skipPlain(text []byte) (n int) {
+	const ones, signs = 0x0101010101010101, 0x8080808080808080
+	if r.comma == aligned {
+		return 0
+	}
+	for ; n+8 <= len(text); n += 8 {
+		word := binary.LittleEndian.Uint64(text[n:])
+		commas, quotes := word^uint64(r.comma)*ones, word^'"'*ones // A byte of either is 0 where the text has one.
+		if zeros := ((commas-ones)&^commas | (quotes-ones)&^quotes) & signs; zeros != 0 {
+			return n + bits.TrailingZeros64(zeros)/8
+		}
+	}
+	return n
 }
 
 // gather is cut for a cell that has quotes, or goes on in the line's next piece.

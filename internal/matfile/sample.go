@@ -29,7 +29,7 @@ type sampledRow struct {
 	misparted bool // A text of it has what may be the true separator.
 	gapped    bool // It is one cell with spaces or commas, which look too much like another separator.
 	oneNumber bool // It has several cells, but the line would also be one number.
-	figures   bool // It would be numbers under some other separator.
+	figures   bool // It would be numbers under some other separator. Only the first such row is marked.
 	spaced    int  // The number of its parts, if only several spaces or a tab part them.
 }
 
@@ -70,20 +70,21 @@ func (r *reader) sample(comma byte) (*sample, error) {
 		}
 	}
 	p := numbers{dressed: true}
-	cells := 0
+	cells, inHeadings := 0, true
 	for len(s.rows) < sampledRows && (cells < sampledCells || len(s.rows) < 4) && record.nextRecord() {
-		row := sampleRecord(record, &p)
+		row := sampleRecord(record, &p, inHeadings)
 		if record.failed == nil && !record.empty() {
 			s.rows = append(s.rows, row)
 			cells += record.width
+			inHeadings = inHeadings && row.texts() > 0 && !row.figures
 		}
 	}
 	// A quote that is never closed under this separator only lowers its score.
 	return s, record.lines.err()
 }
 
-// sampleRecord reads a record to its end, and describes it.
-func sampleRecord(record *records, p *numbers) sampledRow {
+// sampleRecord reads a record to its end, and describes it. It is inHeadings if no row before it was surely data.
+func sampleRecord(record *records, p *numbers, inHeadings bool) sampledRow {
 	const longestPlausible = 64 // The bytes of a number that someone has formatted.
 	start := record.piece
 	if record.continues { // The start of a very long line must stand for all of it.
@@ -109,7 +110,7 @@ func sampleRecord(record *records, p *numbers) sampledRow {
 		row.oneNumber = describeCell(line, p).isNumber()
 	}
 	if row.texts() > 0 {
-		row.figures = areFigures(string(line))
+		row.figures = inHeadings && areFigures(string(line))
 		row.spaced = len(splitSpaced(string(line)))
 	}
 	return row

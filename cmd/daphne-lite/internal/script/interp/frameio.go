@@ -68,7 +68,7 @@ func (at cursor) printFrame(w io.Writer, v value) {
 func writeFrame(c *call) value {
 	f, path := c.args[0].dataFrame(), c.text(1)
 	err := c.lendColumns(f, func(columns []matfile.FrameColumn) error {
-		return matfile.WriteFrame(c.in.ctx, path, matfile.Frame{Rows: f.rows, Columns: columns}, c.in.words.texts)
+		return matfile.WriteFrame(c.in.ctx, path, matfile.Frame{Rows: f.rows, Columns: columns}, c.in.words.Texts())
 	})
 	c.must(matfile.WriteError(path, err))
 	c.observe()

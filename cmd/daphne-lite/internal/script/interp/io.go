@@ -90,7 +90,7 @@ func (at cursor) print(w io.Writer, v value, newline bool) {
 func (in *Interpreter) formatter(t check.ValueType, g matfile.Grid) matfile.Formatter {
 	const digits = 6
 	if t == check.Str {
-		return g.TextFormatter(in.words.texts)
+		return g.TextFormatter(in.words.Texts())
 	}
 	return g.Formatter(digits)
 }
@@ -192,7 +192,7 @@ func writeMatrix(c *call) value {
 	c.settle()
 	var texts []string
 	if c.args[0].Value == check.Str {
-		texts = c.in.words.texts
+		texts = c.in.words.Texts()
 	}
 	path := c.text(1)
 	err := c.in.engine.Access(c.array(0), alloc.Read, func(g kernels.Grid) error {

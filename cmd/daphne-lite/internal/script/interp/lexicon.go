@@ -5,31 +5,17 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/daphne-lite/daphne-lite/internal/textset"
 	"github.com/daphne-lite/daphne-lite/kernels"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
 // A lexicon numbers the strings that have been in a matrix, so that kernels can
 // move them as integers. The empty string is 0.
-type lexicon struct {
-	ids   map[string]int64
-	texts []string
-}
+type lexicon struct{ textset.Set }
 
-func (l *lexicon) id(s string) op.Scalar {
-	id, ok := l.ids[s]
-	if !ok {
-		if l.ids == nil {
-			l.ids = map[string]int64{}
-		}
-		id = int64(len(l.texts))
-		l.ids[s] = id
-		l.texts = append(l.texts, s)
-	}
-	return op.Of(id)
-}
-
-func (l *lexicon) text(id op.Scalar) string { return l.texts[id.Bits()] }
+func (l *lexicon) id(s string) op.Scalar    { return op.Of(int64(l.Number(s))) }
+func (l *lexicon) text(id op.Scalar) string { return l.Texts()[id.Bits()] }
 
 // ranks returns integers that compare as the strings of x do. The least is 0, and
 // they have no gaps.
@@ -41,7 +27,7 @@ func (l *lexicon) ranks(x *kernels.Expr) *kernels.Expr {
 				rank[id] = 0
 			}
 		}
-		byText := func(a, b int64) int { return strings.Compare(l.texts[a], l.texts[b]) }
+		byText := func(a, b int64) int { return strings.Compare(l.Texts()[a], l.Texts()[b]) }
 		for i, id := range slices.SortedFunc(maps.Keys(rank), byText) {
 			rank[id] = int64(i)
 		}
