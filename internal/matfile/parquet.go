@@ -18,8 +18,9 @@ import (
 const (
 	// A thread reads a band of neighbouring columns, a block of rows at a time. So it
 	// writes whole cache lines of the matrix, from a buffer that stays in the cache.
-	widestBand = 16
-	blockRows  = 1000
+	narrowestBand, widestBand = 4, 16
+
+	blockRows = 1000
 )
 
 func listParquet(in *input) ([]ArrayInfo, error) {
@@ -44,7 +45,7 @@ func readParquet(r *reader) error {
 		return err
 	}
 	threads := max(r.host.Threads, 1)
-	band := bandWidth(len(columns), threads)
+	band := bandWidth(Shape{file.rows, len(columns)}, threads)
 	if err := file.prepare(r.host, columns, threads*band); err != nil {
 		return err
 	}
@@ -124,13 +125,16 @@ func (r *reader) chooseParquet(all []*parquetColumn, codesTexts bool) ([]*parque
 	return columns, nil
 }
 
-// bandWidth returns the width that gives each thread the same number of bands.
-func bandWidth(columns, threads int) int {
-	if columns == 0 {
+// bandWidth returns a width that gives each thread the same number of bands. Each open column
+// takes about a megabyte of fresh memory for its pages, which only a large matrix repays.
+func bandWidth(shape Shape, threads int) int {
+	const cellsPerOpenColumn = 1 << 20
+	if shape.Cols == 0 {
 		return 1
 	}
-	bands := intmath.RoundUp(intmath.CeilDiv(columns, widestBand), threads)
-	return intmath.CeilDiv(columns, bands)
+	widest := intmath.Clamp(shape.Rows/threads/intmath.CeilDiv(cellsPerOpenColumn, shape.Cols), narrowestBand, widestBand)
+	bands := intmath.RoundUp(intmath.CeilDiv(shape.Cols, widest), threads)
+	return intmath.CeilDiv(shape.Cols, bands)
 }
 
 // largestPage returns the most memory that decoding one of the columns' pages takes.
