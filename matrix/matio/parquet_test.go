@@ -166,6 +166,32 @@ print(*table.column_names, np.array_equal(np.column_stack(table.columns), np.ara
 	}
 }
 
+// A group has 2²⁴ cells, so this matrix needs two, and the second is short.
+func TestSeveralRowGroupsAreWrittenAndRead(t *testing.T) {
+	const rows, cols = 1<<18 + 1234, 64
+	cells := make([]uint8, rows*cols)
+	for k := range cells {
+		cells[k] = uint8(k % 251)
+	}
+	m, err := matrix.FromSlice(rows, cols, cells, matrix.On("host"))
+	must(t, err)
+	defer m.Close()
+	folder := t.TempDir()
+	must(t, matio.Write(filepath.Join(folder, "a.parquet"), m))
+	again, err := matio.Read[uint8](filepath.Join(folder, "a.parquet"))
+	must(t, err)
+	defer again.Close()
+	if got, err := again.Values(); err != nil || !slices.Equal(got, cells) {
+		t.Errorf("the cells differ, or %v", err)
+	}
+	python(t, folder, pyarrow, `
+file = pq.ParquetFile("a.parquet")
+assert file.num_row_groups == 2, file.num_row_groups
+last = file.read(["col_63"])[0].to_numpy()
+assert np.array_equal(last, (np.arange(2**18 + 1234) * 64 + 63) % 251)
+`)
+}
+
 func TestWhatParquetCannotHoldIsRefused(t *testing.T) {
 	wide, _ := matrix.New[int8](1, 2)
 	tooWide, _ := matrix.New[int8](1, 100_000)

@@ -155,3 +155,28 @@ func TestReadFrameInfersLabelsAndTypes(t *testing.T) {
 		}
 	}
 }
+
+// A frame of one type must go wherever a matrix does.
+func TestFramesMoveTheirCellsAsMatricesDo(t *testing.T) {
+	steps := []string{
+		"X = X[1:, ];", "X = X[, 1:];", "X = X[-1, ];", "X = X[seq(nrow(X) - 1, 0, -1), ];", "X = X[ [0, -1, 0], [-1, 0] ];",
+		"X = X[[as.matrix(X[, 0]) >= mean(as.matrix(X[, 0])), ]];", "X = X[[, seq(1, ncol(X)) % 2 ]];",
+		"X = order(X, -1 + ncol(X), 0, false, true, false);", "X = rbind(X, X[0, ]);", "X = cbind(X, X);",
+		"for (i in 1:5) X = rbind(X, X[i - 1, ]);", "for (i in 1:5) X = cbind(X, X[, 0]);", "Y = X; X = cbind(X, X[, 0]); X = cbind(X, cbind(Y, Y));",
+	}
+	onEach(t, []string{"host", "fake"}, kernels.Config{Strict: true}, func(t *testing.T, e *kernels.Engine) {
+		random := rand.New(rand.NewPCG(3, 4))
+		for seed := range 40 {
+			start := fmt.Sprintf("X = as.f64(randUniform(%d, %d, 0, 3, %d));", 1+random.IntN(30), 1+random.IntN(40), seed)
+			var script string
+			for range 4 {
+				script += "if (min(nrow(X), ncol(X)) == 1) X = cbind(rbind(X, X), rbind(X, X)); " + steps[random.IntN(len(steps))]
+			}
+			script += "print(as.matrix(X));"
+			want := run(t, e, start+script)
+			if got := run(t, e, start+"X = as.frame(X);"+script); got != want || !strings.HasPrefix(got, "DenseMatrix") {
+				t.Fatalf("%s %s:\ngot  %s\nwant %s", start, script, got, want)
+			}
+		}
+	})
+}
