@@ -1,7 +1,6 @@
 package interp
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -21,20 +20,33 @@ func (l *lexicon) text(id op.Scalar) string { return l.Texts()[id.Bits()] }
 // they have no gaps.
 func (l *lexicon) ranks(x *kernels.Expr) *kernels.Expr {
 	return kernels.Custom("strings", op.Int64, x.Shape(), func(result kernels.Grid, operands []kernels.Grid) error {
-		rank := map[int64]int64{}
-		for i := range result.Rows {
-			for _, id := range kernels.Row[int64](operands[0], i) {
-				rank[id] = 0
-			}
+		type entry struct {
+			text string
+			code int64 // its place in the order of first appearance
 		}
-		byText := func(a, b int64) int { return strings.Compare(l.Texts()[a], l.Texts()[b]) }
-		for i, id := range slices.SortedFunc(maps.Keys(rank), byText) {
-			rank[id] = int64(i)
-		}
+		var distinct []entry
+		codes := map[int64]int64{}
 		for i := range result.Rows {
 			to := kernels.Row[int64](result, i)
 			for j, id := range kernels.Row[int64](operands[0], i) {
-				to[j] = rank[id]
+				code, seen := codes[id]
+				if !seen {
+					code = int64(len(distinct))
+					codes[id] = code
+					distinct = append(distinct, entry{l.Texts()[id], code})
+				}
+				to[j] = code
+			}
+		}
+		slices.SortFunc(distinct, func(a, b entry) int { return strings.Compare(a.text, b.text) })
+		ranks := make([]int64, len(distinct))
+		for rank, e := range distinct {
+			ranks[e.code] = int64(rank)
+		}
+		for i := range result.Rows {
+			to := kernels.Row[int64](result, i)
+			for j, code := range to {
+				to[j] = ranks[code]
 			}
 		}
 		return nil
