@@ -1,6 +1,7 @@
 package kernels_test
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"math"
@@ -237,6 +238,23 @@ func TestWritesToANarrowArrayAreRounded(t *testing.T) {
 		want := [][]float64{{0, largest, largest, largest, 0}, {0, math.Inf(1), third, largest, 0}, {0, 0, 0, third, 0}}
 		b.check(a, func(i, j int) float64 { return want[i][j] })
 		b.check(b.eval(Map(op.Abs, StoreAs(Map(op.Div, Ref(a), Ref(a)), op.Float16))), func(i, j int) float64 { return want[i][j] / want[i][j] })
+	})
+}
+
+func TestRowsAndColumnsArePutInANarrowArray(t *testing.T) {
+	const rows, cols = 30000, 21
+	onEveryDevice(t, Config{}, func(b bench) {
+		a, small := b.array(op.BFloat16, rows, cols, pattern), b.array(op.Float16, 5, 7, pattern)
+		positions := Ref(b.array(op.Int64, 3, 1, func(i, _ int) float64 { return float64(1 + i%2*3) }))
+		values := b.array(op.Float32, 3, 1, func(i, _ int) float64 { return 4099 + 44*float64(i) })
+		b.must(b.Eval(b.Context(), []Job{{Expr: PutCols(Ref(small), positions, Transpose(Ref(values))), Into: small}}))
+		b.check(small, func(i, j int) float64 { return cmp.Or(map[int]float64{1: 4188, 4: 4144}[j], pattern(i, j)) })
+		before := b.device().PeakBytes
+		b.must(b.Eval(b.Context(), []Job{{Expr: PutRows(Ref(a), positions, Ref(values)), Into: a}}))
+		if more := b.device().PeakBytes - before; more >= rows*cols*op.Float32.Size() {
+			b.Errorf("putting rows took %d bytes", more)
+		}
+		b.check(a, func(i, j int) float64 { return cmp.Or(map[int]float64{1: 4192, 4: 4128}[i], pattern(i, j)) })
 	})
 }
 

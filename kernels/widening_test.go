@@ -46,6 +46,7 @@ func wideningCases(short, full leafMaker) map[string]*Expr {
 	cases := map[string]*Expr{
 		"distances":                 Reduce(op.Add, op.PerRow, Map(op.Pow, Map(op.Sub, x, short(1, 40, 0)), Const(op.Of[float32](2)))),
 		"the total of a half":       Reduce(op.Add, op.All, Map(op.Mul, short(7, 16, 16), full(7, 16, 0))),
+		"a total":                   Reduce(op.Add, op.All, x),
 		"a row times the matrix":    MatMul(full(1, 5, 0), short(5, 2600, 0)),
 		"long rows times a column":  MatMul(short(2, 9000, 0), Map(op.Sign, full(9000, 1, 0))),
 		"a transpose":               Map(op.Neg, Transpose(short(37, 21, 3))),
@@ -146,6 +147,26 @@ func TestShortCellsStreamThroughASmallBudget(t *testing.T) {
 		for what, x := range cases {
 			b.sameValues(what, b.allCells(b.eval(x)), host.allCells(host.eval(wants[what])))
 		}
+	})
+}
+
+// A host that swaps, like a GPU, copies a few columns together to work on them.
+func TestNarrowCellsPassThroughSmallMemories(t *testing.T) {
+	const rows, cols = 8000, 40
+	onEveryDevice(t, Config{DeviceMemory: 128 << 10, HostMemory: 512 << 10}, func(b bench) {
+		shape := Shape{Rows: rows, Cols: cols}
+		numbers := Map(op.Mod, Map(op.Add, Index(op.PerRow, shape), Index(op.PerCol, shape)), Const(op.Of[int64](251)))
+		a := b.eval(StoreAs(Cast(numbers, op.Float32), op.Float16))
+		turned := b.eval(StoreAs(Transpose(Slice(Ref(a), alloc.Range{Row1: rows, Col1: 3})), op.BFloat16))
+		b.check(turned, func(i, j int) float64 { return float64((i + j) % 251) })
+		row := 0
+		b.must(b.ReadBands(a, func(g Grid) error {
+			if got := Row[float32](g, g.Rows-1)[cols-1]; got != float32((row+g.Rows+cols-2)%251) {
+				b.Errorf("the band from row %d ends in %v", row, got)
+			}
+			row += g.Rows
+			return nil
+		}))
 	})
 }
 

@@ -33,14 +33,11 @@ const (
 
 // Widen16 returns the value of a float16.
 func Widen16(h uint16) float32 {
-	sign, size := uint32(h)<<16&signBit, uint32(h&0x7fff)
-	bits := size<<Dropped + Rebias
-	if size >= Inf16 {
+	bits := uint32(int32(int16(h))<<Dropped) &^ (7 << 28) // with the sign, but not its copies
+	if h&Inf16 == Inf16 {
 		bits |= inf32
-	} else if bits < LeastNormal {
-		bits = math.Float32bits(float32(size) * 0x1p-24)
 	}
-	return math.Float32frombits(sign | bits)
+	return math.Float32frombits(bits) * 0x1p112 // which makes up for the exponents' biases, in subnormal numbers too
 }
 
 // WidenB16 returns the value of a bfloat16.

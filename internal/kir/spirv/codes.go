@@ -74,8 +74,6 @@ const (
 	opBitwiseOr                 = 197
 	opBitwiseXor                = 198
 	opBitwiseAnd                = 199
-	opBitFieldSExtract          = 202
-	opBitFieldUExtract          = 203
 	opBitCount                  = 205
 	opControlBarrier            = 224
 	opAtomicIAdd                = 234

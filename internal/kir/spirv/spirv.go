@@ -228,11 +228,8 @@ func (e *emitter) load(t kir.Type, size uint64, address uint32) uint32 {
 		word, wide := e.typ(kir.U32), e.typ(kir.U64)
 		both := e.load(kir.U32, 4, e.value(opBitwiseAnd, wide, address, e.constant(kir.U64, ^uint64(3))))
 		offset := e.value(opBitwiseAnd, word, e.value(opUConvert, word, address), e.word(2))
-		extract := uint32(opBitFieldUExtract)
-		if t.IsSigned() {
-			extract = opBitFieldSExtract
-		}
-		return e.value(extract, word, both, e.value(opShiftLeftLogical, word, offset, e.word(3)), e.word(16))
+		above := e.value(opISub, word, e.word(16), e.value(opShiftLeftLogical, word, offset, e.word(3))) // bits
+		return e.value(binaryOpcode(kir.OpShr, t), word, e.value(opShiftLeftLogical, word, both, above), e.word(16))
 	}
 	cell := e.inMemory(t, size)
 	x := e.value(opLoad, cell, e.pointerTo(cell, address), accessAligned, uint32(size))

@@ -119,8 +119,10 @@ func (e *Executor) prepare(p *plan.Pipeline) *program {
 }
 
 func (g *program) chooseTile() {
+	narrowestCell := 4
 	for _, v := range g.Values {
 		g.widestCell = max(g.widestCell, v.Type.Size())
+		narrowestCell = min(narrowestCell, v.Type.Size())
 	}
 	cells := tileBytes / max(g.widestCell, 4)
 	g.cols = g.Width
@@ -136,8 +138,8 @@ func (g *program) chooseTile() {
 	switch {
 	case g.HasProducts():
 		g.rows = intmath.Clamp(productTile*g.rows/24*24, 24, 192)
-	case g.Transposes:
-		g.rows = max(g.rows, 16)
+	case g.Transposes: // it takes whole lines of the cache from the rows in memory
+		g.rows = max(g.rows, lineBytes/narrowestCell)
 	case len(g.columns)*g.rows*g.widestCell > columnsBytes:
 		g.rows = max(columnsBytes/g.widestCell/len(g.columns)&^15, 16)
 	case g.lean() && g.Width > 1: // a taller tile costs the cache little

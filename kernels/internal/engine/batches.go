@@ -158,7 +158,7 @@ func (v *evaluation) pack(p part) (*array.Array, error) {
 	}
 	defer clone.Close()
 	return v.Build(clone.Type(), clone.Shape(), func(to array.Grid) error {
-		return v.Access(clone, alloc.Read, func(from array.Grid) error {
+		return v.AccessStored(clone, alloc.Read, func(from array.Grid) error {
 			to.Copy(from)
 			return nil
 		})

@@ -42,7 +42,7 @@ func (e *Engine) ReadBands(a *array.Array, f func(array.Grid) error) error {
 	height := intmath.Clamp(bandBytes/a.Extent().Storage.Pitch(), 1, rows)
 	for row := 0; row < rows; row += height {
 		band := span(whole, false, row, min(row+height, rows))
-		if err := e.access(a, band.cells, alloc.Read, f); err != nil {
+		if err := e.Access(a.Window(band.cells), alloc.Read, f); err != nil {
 			return err
 		}
 		if err := e.host.evict(band); err != nil {

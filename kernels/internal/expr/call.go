@@ -13,6 +13,10 @@ type Call struct {
 	Primitive uint8 // its position in the table of package prim
 	Params    any   // for the primitive's own functions; they must never change
 	Results   []Result
+
+	// Moves is set if its one result only has copies of cells of those operands that have its
+	// type. It must then take narrow cells too, which spares it widening its last operand.
+	Moves bool
 }
 
 // A Result describes a matrix that a primitive writes.

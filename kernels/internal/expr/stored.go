@@ -58,9 +58,22 @@ func InMemory(x *Expr, t op.Type) *Expr {
 	if x.node.Kind == plan.Cast && x.args[0].Type() == t {
 		return x.args[0]
 	}
+	if operands := x.operands(); x.node.Kind == plan.Call && x.detail.call.Moves && operands[len(operands)-1].narrow == t {
+		return x.movingNarrow(t)
+	}
 	y := newExpr(plan.Cast, t, x.Shape(), x)
 	y.node.Site = x.node.Site
 	return y
+}
+
+// movingNarrow returns a call that only moves cells, with them rounded to t before and not after.
+func (x *Expr) movingNarrow(t op.Type) *Expr {
+	y := *x
+	y.node.Type = t
+	for i, operand := range x.operands() {
+		y.args[i] = InMemory(operand, t)
+	}
+	return &y
 }
 
 // widened returns narrow cells as the expression that users see.

@@ -50,9 +50,6 @@ func main() {
 			v.reflections()
 			v.tridiagonal()
 			v.bidiagonal()
-			if level == isa.AVX2 { // AVX-512 uses it too
-				v.transposeStrip()
-			}
 		}
 		for _, t := range op.Types() {
 			v := out.vectorOf(level, t)
@@ -64,6 +61,9 @@ func main() {
 		}
 		out.vectorOf(level, op.Int64).count()
 		out.vectorOf(level, op.Float32).shortCells()
+	}
+	for _, t := range []op.Type{op.Int8, op.Float16, op.Float32, op.Float64} { // one of each size
+		out.vectorOf(isa.AVX2, t).transposeStrip() // which AVX-512 uses too
 	}
 	build.Generate()
 	index, err := out.index()

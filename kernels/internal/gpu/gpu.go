@@ -95,7 +95,7 @@ func (e *Executor) Run(ctx context.Context, s *plan.Step, b *plan.Batch) error {
 }
 
 func pipelineProgram(s *plan.Step, b *plan.Batch) func(*Queue) error {
-	return func(q *Queue) error { return q.pipeline(s.Pipeline.Flatten(b), b) }
+	return func(q *Queue) error { return q.pipeline(q.e.flattened(s.Pipeline, b), b) }
 }
 
 // Close implements [plan.Executor]. The kernels and the fault words go with the device.

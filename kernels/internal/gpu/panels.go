@@ -13,7 +13,7 @@ const (
 
 	// panelSide is the least side of a result for which the library gains more than
 	// writing and reading the panels costs.
-	panelSide = 128
+	panelSide = 256
 )
 
 // panelRoom returns the scratch memory for the panels of p, or 0 if they would not repay.

@@ -39,8 +39,8 @@ func (d hardware) turnsOf(p *plan.Pipeline, l layout, rows int) (each int, split
 		each = intmath.Clamp(filling, min(turns, 8), l.maxTurns)
 	case l.products:
 		each = min(filling, l.maxTurns)
-	case l.run > 1: // enough to repay loading the rows that it keeps
-		each = min(filling, 16)
+	case l.run > 1:
+		each = min(filling, runTurns)
 	case l.chunks > 1: // neighbouring rows are often read again, as in a stencil
 		each = min(filling, 4)
 	default:

@@ -20,7 +20,18 @@ const (
 	maxRunCells  = 32 // of one value that a thread holds
 	maxRunValues = 16 // in a pipeline, each of which is written out for all those cells
 	maxKeptRows  = 2
+	runTurns     = 16 // of a group, which repay loading the rows that it keeps
 )
+
+// flattened is [plan.Pipeline.Flatten], but keeps rows that are long enough to gain more from runs.
+func (d hardware) flattened(p *plan.Pipeline, b *plan.Batch) *plan.Pipeline {
+	if p.Flat != nil && p.Width >= maxRunCells {
+		if l, _ := d.layoutOf(p, b.Rows); l.run > 1 {
+			return p
+		}
+	}
+	return p.Flatten(b)
+}
 
 // runLayout returns the layout with runs, if that suits p.
 func (d hardware) runLayout(p *plan.Pipeline) (layout, bool) {

@@ -116,7 +116,9 @@ func (s scatter) update(name string, x, positions, values *expr.Expr) *expr.Expr
 	if s.byCols {
 		whole = expr.Transpose(whole)
 	}
-	return call(name, s, resultLike(x)).On(positions, whole, x)[0]
+	c := call(name, s, resultLike(x))
+	c.Moves = s.put
+	return c.On(positions, whole, x)[0]
 }
 
 // broadcastTo repeats x along its sizes of 1. If that cannot give the shape, the result has another.

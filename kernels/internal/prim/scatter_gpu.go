@@ -195,7 +195,7 @@ func (p depositing) write(w *gpu.Writer) {
 			if p.indirect {
 				at = w.Convert(kir.U64, w.Load(kir.U32, w.Add(w.Address(rows), w.Times(at, 4))))
 			}
-			value[i] = w.Load(typ, w.Cell(values, at, col))
+			value[i] = irmath.Load(w.Builder, p.typ, w.Cell(values, at, col))
 		}
 		cell := func(i int) kir.Value { return w.Cell(dst, w.Convert(kir.U64, key[i]), col) }
 
@@ -233,7 +233,7 @@ func (p depositing) write(w *gpu.Writer) {
 			}
 		}
 		for i := range runKeys {
-			w.If(writes[i], func() { w.Store(cell(i), value[i]) })
+			w.If(writes[i], func() { irmath.Store(w.Builder, p.typ, cell(i), value[i]) })
 		}
 	})
 }

@@ -49,6 +49,8 @@ func moversOf(level isa.Level, t op.Type, cols int) (m movers) {
 		m.addWide = addMoves[float64, float32]
 		m.widen = copyMoves[float64, float32]
 		m.narrow = copyMoves[float32, float64]
+	case op.Float16, op.BFloat16: // which are only ever put
+		m = movers{copy: copyMoves[uint16, uint16], wide: t}
 	default:
 		panic("no scatter of " + t.String())
 	}
@@ -56,7 +58,7 @@ func moversOf(level isa.Level, t op.Type, cols int) (m movers) {
 		return m
 	}
 	m.copy = vectorMover(simd.Copy(level, t, 0))
-	if t.IsFloat() {
+	if t.IsFloat() && op.Add.Takes(t) {
 		m.add = vectorMover(simd.Map(level, op.Add, t, 0))
 	}
 	if m.wide == t {
@@ -88,7 +90,7 @@ func vectorMover(f simd.Func) mover {
 	}
 }
 
-func firstCell[T op.Number](o simd.Operand, row int64) *T { return (*T)(o.At(int(row), 0).Ptr) }
+func firstCell[T any](o simd.Operand, row int64) *T { return (*T)(o.At(int(row), 0).Ptr) }
 
 func addMoves[To, From op.Number](dst, src simd.Operand, cols int, moves []move) {
 	if cols == 1 {
@@ -105,7 +107,7 @@ func addMoves[To, From op.Number](dst, src simd.Operand, cols int, moves []move)
 	}
 }
 
-func copyMoves[To, From op.Number](dst, src simd.Operand, cols int, moves []move) {
+func copyMoves[To, From op.Number | uint16](dst, src simd.Operand, cols int, moves []move) {
 	if cols == 1 {
 		for _, m := range moves {
 			*firstCell[To](dst, m.to) = To(*firstCell[From](src, m.from))

@@ -158,7 +158,6 @@ var index = [...]entry{
 	{Key{1, 7, 0, 0, 0, 0, false, KindDotPairs}, avx2Float32DotPairs},
 	{Key{1, 7, 0, 0, 0, 0, false, KindSymmetricSweep}, avx2Float32SymmetricSweep},
 	{Key{1, 7, 0, 0, 0, 0, false, KindThereAndBack}, avx2Float32ThereAndBack},
-	{Key{1, 7, 0, 0, 0, 0, false, KindTranspose}, avx2Float32Transpose},
 	{Key{1, 8, 1, 0, 0, 0, false, KindMap}, avx2Float64MapNeg},
 	{Key{1, 8, 2, 0, 0, 0, false, KindMap}, avx2Float64MapAbs},
 	{Key{1, 8, 3, 0, 0, 0, false, KindMap}, avx2Float64MapSign},
@@ -313,7 +312,6 @@ var index = [...]entry{
 	{Key{1, 8, 0, 0, 0, 0, false, KindSecularVector}, avx2Float64SecularVector},
 	{Key{1, 8, 0, 0, 0, 0, false, KindSecularProduct}, avx2Float64SecularProduct},
 	{Key{1, 8, 0, 0, 0, 0, false, KindThereAndBack}, avx2Float64ThereAndBack},
-	{Key{1, 8, 0, 0, 0, 0, false, KindTranspose}, avx2Float64Transpose},
 	{Key{1, 1, 1, 0, 0, 0, false, KindMap}, avx2Int8MapNeg},
 	{Key{1, 1, 2, 0, 0, 0, false, KindMap}, avx2Int8MapAbs},
 	{Key{1, 1, 3, 0, 0, 0, false, KindMap}, avx2Int8MapSign},
@@ -1262,6 +1260,10 @@ var index = [...]entry{
 	{Key{2, 7, 0, 2, 10, 0, false, KindDotCols}, avx512Float32DotColsBfloat16SplatB},
 	{Key{2, 9, 0, 0, 7, 0, false, KindCast}, avx512Float16CastFloat32},
 	{Key{2, 10, 0, 0, 7, 0, false, KindCast}, avx512Bfloat16CastFloat32},
+	{Key{1, 1, 0, 0, 0, 0, false, KindTranspose}, avx2Int8Transpose},
+	{Key{1, 9, 0, 0, 0, 0, false, KindTranspose}, avx2Float16Transpose},
+	{Key{1, 7, 0, 0, 0, 0, false, KindTranspose}, avx2Float32Transpose},
+	{Key{1, 8, 0, 0, 0, 0, false, KindTranspose}, avx2Float64Transpose},
 }
 
 //go:noescape
@@ -1716,9 +1718,6 @@ func avx2Float32SymmetricSweep(c *Call)
 
 //go:noescape
 func avx2Float32ThereAndBack(c *Call)
-
-//go:noescape
-func avx2Float32Transpose(c *Call)
 
 //go:noescape
 func avx2Float64MapNeg(c *Call)
@@ -2181,9 +2180,6 @@ func avx2Float64SecularProduct(c *Call)
 
 //go:noescape
 func avx2Float64ThereAndBack(c *Call)
-
-//go:noescape
-func avx2Float64Transpose(c *Call)
 
 //go:noescape
 func avx2Int8MapNeg(c *Call)
@@ -5028,3 +5024,15 @@ func avx512Float16CastFloat32(c *Call)
 
 //go:noescape
 func avx512Bfloat16CastFloat32(c *Call)
+
+//go:noescape
+func avx2Int8Transpose(c *Call)
+
+//go:noescape
+func avx2Float16Transpose(c *Call)
+
+//go:noescape
+func avx2Float32Transpose(c *Call)
+
+//go:noescape
+func avx2Float64Transpose(c *Call)

@@ -43,9 +43,9 @@ func TestLookUpsReachAllTheAssembly(t *testing.T) {
 		}
 	}
 	page := pages(t, 4)
-	const side = 8 // large enough for a strip of a transposition
 	// reaches reports whether f runs assembly of a level.
 	reaches := func(f Func, level isa.Level, typ op.Type) bool {
+		side := either(typ.Size() < 4, 16, 8) // large enough for a strip of a transposition
 		var x []grid
 		for _, p := range page {
 			x = append(x, newGrid(p, typ, shape{side, side}, side))

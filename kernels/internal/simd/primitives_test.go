@@ -27,10 +27,8 @@ type primitive struct {
 // assembled reports whether the primitive is meant to have assembly.
 func (p primitive) assembled() bool {
 	switch p.Kind {
-	case KindMap, KindMapProduct, KindCopy, KindCount, KindCast, KindReduceRows, KindScan, KindDotRows, KindDotCols:
+	case KindMap, KindMapProduct, KindCopy, KindCount, KindCast, KindTranspose, KindReduceRows, KindScan, KindDotRows, KindDotCols:
 		return !p.Omitted()
-	case KindTranspose:
-		return p.Type.Size() > 1
 	default:
 		return p.Type.IsFloat() && p.Kind != plainGo
 	}
@@ -75,7 +73,7 @@ func resultTypes() []op.Type { return append(op.Types(), op.Float16, op.BFloat16
 // primitives returns all that the executors can ask for, for results of type t.
 func primitives(t op.Type) []primitive {
 	if t.Size() == 2 {
-		return []primitive{cast(t, op.Float32)}
+		return []primitive{cast(t, op.Float32), transposition(t)}
 	}
 	return slices.Concat(widenings(t), maps(t), moves(t), reductions(t), products(t), windows(t), eliminations(t), reflections(t))
 }
@@ -180,12 +178,16 @@ func moves(t op.Type) (list []primitive) {
 			func(x []grid, i, j int) op.Scalar { return op.Of(x[1].at(i, 0).Int64() + int64(j)) },
 		})
 	}
-	return append(list, primitive{
+	return append(list, transposition(t))
+}
+
+func transposition(t op.Type) primitive {
+	return primitive{
 		Key{Kind: KindTranspose, Type: t},
 		func(level isa.Level) Func { return Transpose(level, t) },
 		func(rows, cols int) []shape { return []shape{{rows, cols}, {cols, rows}} }, []filler{ordinary},
 		func(x []grid, i, j int) op.Scalar { return x[1].at(j, i) },
-	})
+	}
 }
 
 func reductions(t op.Type) (list []primitive) {

@@ -137,7 +137,7 @@ func Transpose(level isa.Level, t op.Type) Func {
 	}
 	// The assembly takes a strip of Dst that is one vector wide, in steps of half
 	// as many rows. The twin takes what remains at the right and at the bottom.
-	width := Lanes(isa.AVX2, m.typ)
+	width := isa.AVX2.VectorBytes() / max(cell, 2)
 	return func(c *Call) {
 		dst, a := c.Dst, c.A
 		rows, cols := c.Rows, c.Cols

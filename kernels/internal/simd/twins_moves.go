@@ -9,7 +9,7 @@ import (
 
 // A mover has the twins that move cells of one size, whatever their bits mean.
 type mover struct {
-	typ       op.Type // the type of that size whose assembly can serve, or 0
+	typ       op.Type // the type of that size whose assembly can serve
 	copying   func(splat Splat) Func
 	transpose Func
 }
@@ -19,7 +19,7 @@ func moverOf(size int) mover {
 	case 1:
 		return mover{op.Int8, copying[uint8], transpose[uint8]}
 	case 2:
-		return mover{0, copying[uint16], transpose[uint16]}
+		return mover{op.Float16, copying[uint16], transpose[uint16]}
 	case 4:
 		return mover{op.Float32, copying[uint32], transpose[uint32]}
 	case 8:

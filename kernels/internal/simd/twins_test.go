@@ -122,7 +122,7 @@ func TestEveryLevelAgreesWithTheTwins(t *testing.T) {
 					}
 					heights := []int{1, 2, 3} // a reduction takes rows in pairs
 					if p.Kind == KindTranspose || p.Kind == KindDotPairs {
-						heights = []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 13}
+						heights = []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 13, 17}
 					}
 					var sizes []shape
 					for cols := 1; cols <= mostCols(level, typ); cols++ {

@@ -29,26 +29,34 @@ func WideningDotCols(level isa.Level, from op.Type, splat Splat) Func {
 }
 
 // narrowCasting returns the twin of a cast between float32 and a float of 2 bytes, or else nil.
+//
+//go:noinline
 func narrowCasting(to, from op.Type) Func {
 	switch {
 	case from == op.Float16:
-		return func(c *Call) { convertEach(c, half.Widen16) }
+		return byRows(func(dst []float32, a []uint16) { convert(dst, a, half.Widen16) })
 	case from == op.BFloat16:
-		return func(c *Call) { convertEach(c, half.WidenB16) }
+		return byRows(func(dst []float32, a []uint16) { convert(dst, a, half.WidenB16) })
 	case to == op.Float16:
-		return func(c *Call) { convertEach(c, half.Round16) }
+		return byRows(func(dst []uint16, a []float32) { convert(dst, a, half.Round16) })
 	case to == op.BFloat16:
-		return func(c *Call) { convertEach(c, half.RoundB16) }
+		return byRows(func(dst []uint16, a []float32) { convert(dst, a, half.RoundB16) })
 	default:
 		return nil
 	}
 }
 
-func convertEach[To, From any](c *Call, f func(From) To) {
-	for i := range c.Rows {
-		dst := row[To](c.Dst, i, c.Cols)
-		for j, a := range row[From](c.A, i, c.Cols) {
-			dst[j] = f(a)
+func byRows[To, From any](f func(dst []To, a []From)) Func {
+	return func(c *Call) {
+		for i := range c.Rows {
+			f(row[To](c.Dst, i, c.Cols), row[From](c.A, i, c.Cols))
 		}
+	}
+}
+
+// convert is short enough for the compiler to inline it, and then f.
+func convert[To, From any](dst []To, a []From, f func(From) To) {
+	for j, x := range a {
+		dst[j] = f(x)
 	}
 }
