@@ -14,8 +14,8 @@ func (e *Engine) FromSource(t op.Type, shape Shape, source alloc.Source) (*Array
 	return outerArray(e.inner.FromSource(t, array.Shape(shape), source))
 }
 
-// ReadBands lends f the rows of a to read, from the top down, in one call or in several.
-// Unlike [Engine.Access], it does not need room for all of them at once.
-func (e *Engine) ReadBands(a *Array, f func(Grid) error) error {
-	return outerError(e.inner.ReadBands(a.inner(), func(g array.Grid) error { return f(outerGrid(g)) }))
+// ReadBands lends f the rows of a from row0 up to row1 to read, from the top down, in one call
+// or in several. Unlike [Engine.AccessStored], it does not need room for all of them at once.
+func (e *Engine) ReadBands(a *Array, row0, row1 int, f func(Grid) error) error {
+	return outerError(e.inner.ReadBands(a.inner(), row0, row1, func(g array.Grid) error { return f(outerGrid(g)) }))
 }

@@ -132,14 +132,17 @@ func inArray(name string, err error) error {
 
 // An Entry is a matrix to save under a name.
 type Entry struct {
-	Name  string
-	Type  Type
-	Shape Shape
+	Name string
+	Type Type
+	Shape
 
-	// Lend calls use with the cells, and returns its error. It may be called more than
-	// once. Only one entry is borrowed at a time, so the host need not hold them all.
-	Lend func(use func(Grid) error) error
+	// Lend calls use with the rows from first up to end, in one grid or in several, from the
+	// top down, and returns its first error. It may be called more than once. Only one entry
+	// is borrowed at a time, so the host need not hold them all.
+	Lend func(first, end int, use func(Grid) error) error
 }
+
+func (e Entry) lendAll(use func(Grid) error) error { return e.Lend(0, e.Rows, use) }
 
 // WriteAll saves matrices in one file. After a failure, a file that was there is as it was.
 func WriteAll(ctx context.Context, path string, entries []Entry) error {
@@ -168,10 +171,8 @@ func (f format) replace(ctx context.Context, path string, entries []Entry) error
 	return atomicfile.Replace(ctx, atomicfile.File{Path: path, Write: write})
 }
 
-// writeTo borrows the entry's cells, and has write put them in out.
+// writeTo has write put the entry in out.
 func (e Entry) writeTo(ctx context.Context, out io.Writer, write func(*writer) error) error {
-	return e.Lend(func(g Grid) error {
-		w := &writer{Grid: g, ctx: ctx}
-		return w.writeBuffered(out, write)
-	})
+	w := &writer{Entry: e, ctx: ctx}
+	return w.writeBuffered(out, write)
 }

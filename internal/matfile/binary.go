@@ -83,11 +83,15 @@ func (r *reader) readCells(l layout, shape Shape) error {
 	if err != nil {
 		return err
 	}
+	if r.KeepNarrow && l.narrow != 0 && t == Float32 && (!r.Converts || r.Type == Float32) {
+		t = l.narrow
+		l.storedType = storedAs(t)
+	}
 	if l.widen != nil {
 		l.wide = tabulate(l.widen)
 	}
 	if r.host.Attach != nil && !l.inOrder && r.host.afford(shape.cells(), t.size()) != nil {
-		if r.Converts && r.Type.info().isFloat() {
+		if r.Converts && r.Type.info().isFloat() && t.widener() == nil {
 			t = r.Type
 		}
 		return r.attach(l, t, shape)
@@ -203,10 +207,14 @@ func rowMajorPosition(columnMajor int, dims []int) int {
 
 // writeCells writes a header, and then the cells as they are in memory.
 func (w *writer) writeCells(header []byte) error {
-	_, err := w.out.Write(header)
-	for i := 0; i < w.Rows && w.Cols > 0 && err == nil; i++ {
-		_, err = w.out.Write(w.rowBytes(i))
-		err = cmp.Or(err, w.ctx.Err())
+	if _, err := w.out.Write(header); err != nil {
+		return err
 	}
-	return err
+	return w.lendAll(func(g Grid) (err error) {
+		for i := 0; i < g.Rows && g.Cols > 0 && err == nil; i++ {
+			_, err = w.out.Write(g.rowBytes(i))
+			err = cmp.Or(err, w.ctx.Err())
+		}
+		return err
+	})
 }

@@ -89,10 +89,8 @@ func (loopsOf[T]) transpose(dst Grid, firstCol int, src Grid) {
 
 // CheckExact returns an error that names the first cell of g whose value would change
 // in a cast to type t. The rows of g must follow each other without a gap.
-func CheckExact(g Grid, t Type) error { return CheckBandExact(g, 0, t) }
-
-// CheckBandExact is [CheckExact] for the rows of a matrix from a given one on.
-func CheckBandExact(g Grid, firstRow int, t Type) error {
+// They are those of a matrix from firstRow on.
+func CheckExact(g Grid, firstRow int, t Type) error {
 	const atOnce = 16 * convertAtOnce
 	size, most := g.Type.size(), min(g.cells(), atOnce)
 	cast := make([]byte, most*t.size())

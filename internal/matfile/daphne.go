@@ -64,6 +64,7 @@ func writeDaphne(w *writer) error {
 	if max(w.Rows, w.Cols) > math.MaxUint32 {
 		return bad("a %v matrix has too many rows or columns for this format", w.Shape)
 	}
+	w.Entry = w.widened()
 	code := w.Type.info().daphneCode
 	header, err := binary.Append(nil, binary.LittleEndian, daphneHeader{
 		Version: 1, Kind: daphneDense, Rows: uint64(w.Rows), Cols: uint64(w.Cols), Type: code,

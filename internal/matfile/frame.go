@@ -105,7 +105,7 @@ func WriteFrame(ctx context.Context, path string, frame Frame, texts []string) e
 		write := func(file io.Writer) error { return writeParquetFrame(ctx, file, frame, texts) }
 		return atomicfile.Replace(ctx, atomicfile.File{Path: path, Write: write})
 	}
-	w := &writer{Grid: Grid{Shape: Shape{frame.Rows, len(frame.Columns)}}, format: f, ctx: ctx, texts: texts}
+	w := &writer{Entry: Entry{Shape: Shape{frame.Rows, len(frame.Columns)}}, format: f, ctx: ctx, texts: texts}
 	w.meta = meta{NumRows: w.Rows, NumCols: w.Cols}
 	formats := make([]Formatter, w.Cols)
 	for j, c := range frame.Columns {

@@ -212,6 +212,11 @@ func writeMarket(w *writer) error {
 	if err != nil || w.cells() == 0 {
 		return err
 	}
-	format := w.Formatter(shortest)
-	return w.writeLines(w.Cols, w.Rows, '\n', func(b []byte, j, i int) []byte { return format(b, i, j) })
+	return w.lendAll(func(g Grid) error {
+		if g.Rows < w.Rows {
+			return bad("this format lists the cells by columns, and so needs the whole %v matrix in memory", w.Shape)
+		}
+		format := g.Formatter(shortest)
+		return w.writeLines(w.Cols, w.Rows, '\n', func(b []byte, j, i int) []byte { return format(b, i, j) })
+	})
 }

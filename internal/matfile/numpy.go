@@ -138,6 +138,9 @@ func parseNumpyHeader(text string) (h numpyHeader, err error) {
 
 func writeNumpy(w *writer) error {
 	const prefix, alignment = 10, 64
+	if w.Type == BFloat16 { // NumPy has no such type.
+		w.Entry = w.widened()
+	}
 	text := fmt.Sprintf("{'descr': '<%s', 'fortran_order': False, 'shape': (%d, %d), }", w.Type.info().numpyName, w.Rows, w.Cols)
 	text += strings.Repeat(" ", alignment-1-(prefix+len(text))%alignment) + "\n"
 	header := binary.LittleEndian.AppendUint16([]byte(numpyMagic+"\x01\x00"), uint16(len(text)))

@@ -14,6 +14,9 @@ type Options struct {
 	// a matrix that is read by ranges gets it at once, so that nothing has to be read for it.
 	Converts bool
 
+	// KeepNarrow gives cells of float16 and bfloat16 the types of those names, in place of Float32.
+	KeepNarrow bool
+
 	// Array is the name of the array to read, in a file of several.
 	Array string
 
@@ -67,6 +70,8 @@ func (r *reader) checkOptions() error {
 	switch {
 	case !r.describesItself() && r.Array != "":
 		return bad("its format holds one matrix, and so has no array named %.40q", r.Array)
+	case r.KeepNarrow && (r.list == nil || r.columnar):
+		return bad("only .npy, .npz and .safetensors files have narrow floats to keep")
 	case !hasColumns && o.choosesColumns():
 		return bad("it is not a table, so its columns cannot be chosen or coded")
 	case !isTextTable && describesText:

@@ -56,7 +56,7 @@ func describeColumn(from *parquet.Column, leaves []footer.SchemaElement) *parque
 	case *footer.Float16Type:
 		c.typeName, c.typ = "float16", Float32
 		c.number = func(v parquet.Value) float64 {
-			return float64(math.Float32frombits(widenFloat16(binary.LittleEndian.Uint16(v.ByteArray()))))
+			return float64(Float16.widener()(binary.LittleEndian.Uint16(v.ByteArray())))
 		}
 	case *footer.NullType:
 		c.typeName, c.typ, c.inPages = "null", Float64, Float64

@@ -70,7 +70,9 @@ func (r frameReader) internCodes(column *FrameColumn, c *coder) {
 func writeParquetFrame(ctx context.Context, out io.Writer, frame Frame, texts []string) error {
 	entries := make([]parquetEntry, len(frame.Columns))
 	for j, c := range frame.Columns {
-		lend := func(use func(Grid) error) error { return use(c.Grid) }
+		lend := func(first, end int, use func(Grid) error) error {
+			return use(Grid{Shape{end - first, c.Cols}, c.Type, c.Bytes[first*c.Pitch:], c.Pitch})
+		}
 		entries[j].Entry = Entry{Name: cmp.Or(c.Label, DefaultLabel(j)), Type: c.Type, Shape: c.Shape, Lend: lend}
 		if c.IsText {
 			entries[j].texts = texts

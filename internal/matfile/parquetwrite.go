@@ -28,7 +28,7 @@ type parquetEntry struct {
 func writeParquet(ctx context.Context, out io.Writer, entries []Entry) error {
 	numeric := make([]parquetEntry, len(entries))
 	for i, e := range entries {
-		numeric[i].Entry = e
+		numeric[i].Entry = e.widened()
 	}
 	return writeSideBySide(ctx, out, numeric)
 }
@@ -46,7 +46,7 @@ func writeSideBySide(ctx context.Context, out io.Writer, entries []parquetEntry)
 	for first := 0; first < rows; first += height {
 		columns := w.ColumnWriters()
 		for _, e := range entries {
-			err := e.Lend(func(g Grid) error { return e.writeChunks(ctx, columns[:g.Cols], g, first, min(first+height, rows)) })
+			err := e.Lend(first, min(first+height, rows), func(g Grid) error { return e.writeChunks(ctx, columns[:g.Cols], g) })
 			if err != nil {
 				return err
 			}
@@ -59,12 +59,12 @@ func writeSideBySide(ctx context.Context, out io.Writer, entries []parquetEntry)
 	return w.Close()
 }
 
-// writeChunks gives each column of g its rows from first up to end.
-func (e parquetEntry) writeChunks(ctx context.Context, columns []*parquet.ColumnWriter, g Grid, first, end int) error {
+// writeChunks gives each column its cells of g.
+func (e parquetEntry) writeChunks(ctx context.Context, columns []*parquet.ColumnWriter, g Grid) error {
 	_, valueAt := e.columnType()
-	values := make([]parquet.Value, min(blockRows, end-first))
-	for row := first; row < end; row += blockRows {
-		block := values[:min(blockRows, end-row)]
+	values := make([]parquet.Value, min(blockRows, g.Rows))
+	for row := 0; row < g.Rows; row += blockRows {
+		block := values[:min(blockRows, g.Rows-row)]
 		for j, column := range columns {
 			for i := range block {
 				block[i] = valueAt(&g, row+i, j)

@@ -2,7 +2,6 @@ package matfile
 
 import (
 	"encoding/binary"
-	"math"
 	"slices"
 )
 
@@ -16,52 +15,34 @@ type storedType struct {
 
 	// widen is set for cells of 16 bits. It gives the 32 bits of the matrix's cell.
 	widen func(uint16) uint32
+
+	// narrow is the type that keeps such cells as they are, if they are floats.
+	narrow Type
 }
 
 // storedAs returns the way in which files hold a matrix's cells unchanged.
 func storedAs(t Type) storedType {
 	names := [...]string{
 		Int8: "I8", Uint8: "U8", Int32: "I32", Uint32: "U32", Int64: "I64", Uint64: "U64", Float32: "F32", Float64: "F64",
+		Float16: "F16", BFloat16: "BF16",
 	}
-	return storedType{t.String(), t.info().numpyName, names[t], t.size(), t, nil}
+	return storedType{t.String(), t.info().numpyName, names[t], t.size(), t, nil, 0}
 }
 
 func findStored(matches func(storedType) bool) (_ storedType, found bool) {
 	all := [...]storedType{
 		storedAs(Int8), storedAs(Uint8), storedAs(Int32), storedAs(Uint32),
 		storedAs(Int64), storedAs(Uint64), storedAs(Float32), storedAs(Float64),
-		{"bool", "b1", "BOOL", 1, Uint8, nil},
-		{"int16", "i2", "I16", 2, Int32, func(cell uint16) uint32 { return uint32(int16(cell)) }},
-		{"uint16", "u2", "U16", 2, Uint32, func(cell uint16) uint32 { return uint32(cell) }},
-		{"float16", "f2", "F16", 2, Float32, widenFloat16},
-		{"bfloat16", "", "BF16", 2, Float32, func(cell uint16) uint32 { return uint32(cell) << 16 }},
+		{"bool", "b1", "BOOL", 1, Uint8, nil, 0},
+		{"int16", "i2", "I16", 2, Int32, func(cell uint16) uint32 { return uint32(int16(cell)) }, 0},
+		{"uint16", "u2", "U16", 2, Uint32, func(cell uint16) uint32 { return uint32(cell) }, 0},
+		narrowFloat(Float16), narrowFloat(BFloat16),
 	}
 	at := slices.IndexFunc(all[:], matches)
 	if at < 0 {
 		return storedType{}, false
 	}
 	return all[at], true
-}
-
-// widenFloat16 gives the bits of the float32 for an IEEE 754 binary16, which has a sign,
-// 5 bits of exponent and 10 of fraction.
-func widenFloat16(cell uint16) uint32 {
-	const (
-		highestExponent = 31
-		moreBias        = 127 - 15
-		infinity, nan   = 0x7f800000, 0x7fc00000
-	)
-	sign, exponent, fraction := uint32(cell>>15), uint32(cell>>10&31), uint32(cell&1023)
-	magnitude := (exponent+moreBias)<<23 | fraction<<13
-	switch {
-	case exponent == 0:
-		magnitude = math.Float32bits(float32(fraction) * 0x1p-24)
-	case exponent == highestExponent && fraction == 0:
-		magnitude = infinity
-	case exponent == highestExponent:
-		magnitude = nan
-	}
-	return sign<<31 | magnitude
 }
 
 // A wideningTable has the 32 bits for each cell of 16. Looking a cell up is several

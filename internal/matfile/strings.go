@@ -43,10 +43,12 @@ func looksLikeFormula(s string) bool {
 }
 
 func writeTable(w *writer) error {
-	if w.texts == nil {
-		return w.writeLines(w.Rows, w.Cols, w.comma, w.Formatter(shortest))
-	}
-	return w.writeLines(w.Rows, w.Cols, w.comma, w.quoting(w.Grid, 0))
+	return w.lendAll(func(g Grid) error {
+		if w.texts == nil {
+			return w.writeLines(g.Rows, g.Cols, w.comma, g.Formatter(shortest))
+		}
+		return w.writeLines(g.Rows, g.Cols, w.comma, w.quoting(g, 0))
+	})
 }
 
 // quoting returns the formatter of strings that stand in a table from the column firstCol on.

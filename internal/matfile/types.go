@@ -2,6 +2,8 @@ package matfile
 
 import (
 	"unsafe"
+
+	"github.com/daphne-lite/daphne-lite/internal/half"
 )
 
 // A Type is the type of a matrix's cells. Each has the number of the op.Type of
@@ -19,10 +21,14 @@ const (
 	Uint64  Type = 6
 	Float32 Type = 7
 	Float64 Type = 8
+
+	// These store float32 values; see narrow.go.
+	Float16  Type = 9
+	BFloat16 Type = 10
 )
 
 type number interface {
-	int8 | uint8 | int32 | uint32 | int64 | uint64 | float32 | float64
+	int8 | uint8 | uint16 | int32 | uint32 | int64 | uint64 | float32 | float64
 }
 
 // A typeInfo is what each format calls a type, and the code for cells of that type.
@@ -42,6 +48,9 @@ var typeTable = [...]typeInfo{
 	Uint64:  {"uint64", "ui64", "u8", 5, loopsOf[uint64]{}},
 	Float32: {"float32", "f32", "f4", 6, loopsOf[float32]{}},
 	Float64: {"float64", "f64", "f8", 7, loopsOf[float64]{}},
+
+	Float16:  {"float16", "f32", "f2", 6, narrowLoops{widen: half.Widen16}},
+	BFloat16: {"bfloat16", "f32", "", 6, narrowLoops{widen: half.WidenB16}},
 }
 
 func (t Type) info() *typeInfo { return &typeTable[t] }
@@ -51,7 +60,7 @@ func (t Type) size() int { return t.info().size() }
 // String returns the name of the Go type.
 func (t Type) String() string { return t.info().goName }
 
-// findType returns the type that matches, or 0.
+// findType returns the first type that matches, or 0.
 func findType(matches func(*typeInfo) bool) Type {
 	for t := range typeTable {
 		if info := &typeTable[t]; info.loops != nil && matches(info) {

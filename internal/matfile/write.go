@@ -14,7 +14,7 @@ import (
 
 // A writer is the state of writing one file.
 type writer struct {
-	Grid
+	Entry
 	format
 	ctx   context.Context
 	out   *bufio.Writer
@@ -22,12 +22,12 @@ type writer struct {
 	meta  meta
 }
 
-// Write saves a matrix, and its .meta file unless the format describes itself. If texts
+// Write saves a matrix that needs no name, and its .meta file unless the format describes itself. If texts
 // is not nil, the cells are Int64 positions in it. After a failure, the files that were
 // there are as they were.
-func Write(ctx context.Context, path string, g Grid, texts []string) error {
-	w := &writer{Grid: g, ctx: ctx, texts: texts}
-	w.meta = meta{NumRows: g.Rows, NumCols: g.Cols, ValueType: g.Type.info().metaName}
+func Write(ctx context.Context, path string, e Entry, texts []string) error {
+	w := &writer{Entry: e, ctx: ctx, texts: texts}
+	w.meta = meta{NumRows: e.Rows, NumCols: e.Cols, ValueType: e.Type.info().metaName}
 	return w.writeFiles(path)
 }
 
@@ -53,8 +53,8 @@ func (w *writer) writeFiles(path string) error {
 		w.meta.ValueType = textType
 	}
 	if format.describesItself() {
-		lend := func(use func(Grid) error) error { return use(w.Grid) }
-		return format.replace(w.ctx, path, []Entry{{Name: format.loneName, Type: w.Type, Shape: w.Shape, Lend: lend}})
+		w.Name = format.loneName
+		return format.replace(w.ctx, path, []Entry{w.Entry})
 	}
 	// The .meta file comes second, because writing strings may change it.
 	return atomicfile.Replace(w.ctx,

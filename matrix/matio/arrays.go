@@ -81,10 +81,8 @@ func (entry Entry) describe() (described matfile.Entry, scope context.Context, e
 		return described, nil, errors.New("the entry was not made by As")
 	}
 	err = entry.withKernels(func(ctx context.Context, e *kernels.Engine, a *kernels.Array) error {
-		lend := func(use func(matfile.Grid) error) error {
-			return e.Access(a, matrix.Read, func(g kernels.Grid) error { return use(fileGrid(g)) })
-		}
-		described = matfile.Entry{Name: entry.name, Type: matfile.Type(a.Type()), Shape: matfile.Shape(a.Shape()), Lend: lend}
+		described = fileEntry(e, a)
+		described.Name = entry.name
 		scope = ctx
 		return ctx.Err()
 	})

@@ -277,6 +277,29 @@ func TestLargeFilesOfEveryLayout(t *testing.T) {
 	}
 }
 
+func TestALargeResultIsWrittenWithinTheBudget(t *testing.T) {
+	source := tallFile(t)
+	for _, name := range []string{"y.npy", "y.dbdf", "y.safetensors", "y.npz", "y.parquet", "y.csv"} {
+		t.Run(name, func(t *testing.T) {
+			path := filepath.Join(t.TempDir(), name)
+			x := sure(matio.Read[float64](source, withBudget(t, "host")))
+			must(t, matio.Write(path, sure(x.Neg().Eval())))
+			y := sure(matio.Read[float64](path, matrix.On("host")))
+			defer y.Close()
+			expectCells(t, y, func(i, j int) float64 { return -tallCell(i, j) })
+		})
+	}
+}
+
+func TestEveryCellOfALargeFileCanBeRead(t *testing.T) {
+	x := sure(matio.Read[float64](tallFile(t), withBudget(t, "host")))
+	for i := range tallRows {
+		if got := sure(x.Get(i, i%tallCols)); got != tallCell(i, i%tallCols) {
+			t.Fatalf("row %d: got %v, want %v", i, got, tallCell(i, i%tallCols))
+		}
+	}
+}
+
 func TestALargeFileThatIntegersCannotHoldIsRefused(t *testing.T) {
 	cells := tabulate(tallRows, tallCols, tallCell)
 	cells[7000*tallCols+3] = 0.5

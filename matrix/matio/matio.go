@@ -37,8 +37,8 @@ func readExactly(ctx context.Context, e *kernels.Engine, path string, options ma
 		return a, content, err
 	}
 	row := 0
-	err = e.ReadBands(a, func(g kernels.Grid) error {
-		if err := matfile.CheckBandExact(fileGrid(g), row, options.Type); err != nil {
+	err = e.ReadBands(a, 0, a.Shape().Rows, func(g kernels.Grid) error {
+		if err := matfile.CheckExact(fileGrid(g), row, options.Type); err != nil {
 			return fmt.Errorf("%w: %w", err, matrix.ErrType)
 		}
 		row += g.Rows
@@ -79,11 +79,18 @@ func fileGrid(g kernels.Grid) matfile.Grid {
 	return matfile.Grid{Shape: matfile.Shape(g.Shape), Type: matfile.Type(g.Type), Bytes: g.Bytes, Pitch: g.Pitch}
 }
 
-// Write saves a matrix, and a .meta file beside it. Floats read back exactly. After
+func fileEntry(e *kernels.Engine, a *kernels.Array) matfile.Entry {
+	lend := func(first, end int, use func(matfile.Grid) error) error {
+		return e.ReadBands(a, first, end, func(g kernels.Grid) error { return use(fileGrid(g)) })
+	}
+	return matfile.Entry{Type: matfile.Type(a.StoredAs()), Shape: matfile.Shape(a.Shape()), Lend: lend}
+}
+
+// Write saves a matrix, and a .meta file beside it. Floats read back exactly. A matrix that is
+// stored narrow is saved so if the format has that type, and else as float32. After
 // a failure, the files that were there are as they were.
 func Write[T matrix.Number](path string, m *matrix.DenseMatrix[T]) error {
 	return m.WithKernels(func(ctx context.Context, e *kernels.Engine, a *kernels.Array) error {
-		err := e.Access(a, matrix.Read, func(g kernels.Grid) error { return matfile.Write(ctx, path, fileGrid(g), nil) })
-		return matfile.WriteError(path, err)
+		return matfile.WriteError(path, matfile.Write(ctx, path, fileEntry(e, a), nil))
 	})
 }

@@ -15,6 +15,10 @@ type Options struct {
 	// Array is the name of the array to read, in a file of several.
 	Array string
 
+	// KeepNarrow stores an array of float16 or bfloat16 as that, in half the memory, if it is
+	// read as float32. See [matrix.StoreAs]. It changes no value, and no other array.
+	KeepNarrow bool
+
 	// Columns are those of a table to read, in the order that the matrix gets them.
 	// If there are none, all are read.
 	Columns []Column
@@ -109,7 +113,7 @@ func ReadWith[T matrix.Number](path string, options Options, in ...matrix.Place)
 }
 
 func (o *Options) forFile(t op.Type) matfile.Options {
-	return matfile.Options{Type: matfile.Type(t), Converts: true, Array: o.Array, Table: matfile.TableOptions{
+	return matfile.Options{Type: matfile.Type(t), Converts: true, KeepNarrow: o.KeepNarrow, Array: o.Array, Table: matfile.TableOptions{
 		Columns:        fileColumns(o.Columns),
 		Without:        fileColumns(o.Without),
 		Coded:          fileColumns(o.Coded),

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
-	"github.com/daphne-lite/daphne-lite/internal/intmath"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/prim"
@@ -31,18 +30,20 @@ func (e *Engine) FromSource(t op.Type, shape array.Shape, source alloc.Source) (
 	return array.ViewOf(storage, t, shape.Whole())
 }
 
-// ReadBands calls f with the rows of a, from the top down, as many at a time as suit the host.
-func (e *Engine) ReadBands(a *array.Array, f func(array.Grid) error) error {
-	whole := partOf(a)
-	if !e.host.passesThrough(whole) {
-		return e.Access(a, alloc.Read, f)
+// ReadBands calls f with some rows of a, from the top down, as many at a time as suit the host.
+func (e *Engine) ReadBands(a *array.Array, row0, row1 int, f func(array.Grid) error) error {
+	rows := span(partOf(a), false, row0, row1)
+	if _, _, err := a.Locate(rows.cells); err != nil {
+		return err
 	}
-	rows := whole.cells.Rows()
+	if rows.band() <= e.host.context.Room() || !e.host.passesThrough(rows) {
+		return e.access(a, rows.cells, alloc.Read, f)
+	}
 	bandBytes := min(e.host.batchBytes, e.host.context.Budget()/4)
-	height := intmath.Clamp(bandBytes/a.Extent().Storage.Pitch(), 1, rows)
-	for row := 0; row < rows; row += height {
-		band := span(whole, false, row, min(row+height, rows))
-		if err := e.Access(a.Window(band.cells), alloc.Read, f); err != nil {
+	height := max(bandBytes/a.Extent().Storage.Pitch(), 1)
+	for row := row0; row < row1; row += height {
+		band := span(rows, false, row, min(row+height, row1))
+		if err := e.access(a, band.cells, alloc.Read, f); err != nil {
 			return err
 		}
 		if err := e.host.evict(band); err != nil {

@@ -88,6 +88,7 @@ func builtins() map[string]check.Builtin {
 		{"sparsity", "arg:M", aNumber(check.F64), sparsity},
 		{"reshape", "arg:M numRows:n numCols:n", gives(same), func(c *call) value { return c.give(kernels.Reshape(c.expr(0), c.size(1))) }},
 		{"t transpose", "arg:M", gives(same), unary(kernels.Transpose)},
+		{"storeAs", "arg:m format:s", gives(same), storeAs},
 		{"reverse", "arg:M", gives(same), unary(kernels.Reverse)},
 		{"cbind", "lhs:M rhs:M", gives(aMatrix(promoted)), bind(op.PerRow)},
 		{"rbind", "lhs:M rhs:M", gives(aMatrix(promoted)), bind(op.PerCol)},

@@ -38,7 +38,12 @@ func (l *leasedColumns) release() {
 
 // lendColumns calls use with the cells of a frame, which it must not keep.
 func (at cursor) lendColumns(f *dataFrame, use func([]matfile.FrameColumn) error) error {
-	dressed := at.mapColumns(f, f.rows, func(column value) value { return at.dressed(column.retain()) })
+	dressed := at.mapColumns(f, f.rows, func(column value) value {
+		if m := column.matrix(); m != nil && m.isNarrow() {
+			return value{Type: column.Type, ref: at.in.store.lazy(kernels.StoreAs(m.operand(), op.Float32))}
+		}
+		return at.dressed(column.retain())
+	})
 	defer dressed.release()
 	at.settle()
 	leased := leasedColumns{host: at.in.engine.Host()}

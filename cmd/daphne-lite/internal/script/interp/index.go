@@ -277,7 +277,7 @@ func (c *call) ownAssignee() *matrix {
 	} else if !m.isOverdue() {
 		c.in.store.deadline()
 	}
-	if m.array != nil && m.refs == 1 {
+	if m.array != nil && m.refs == 1 && !m.isNarrow() {
 		return m
 	}
 	if m.array != nil {

@@ -155,6 +155,7 @@ func readMatrix(c *call) value {
 	if c.has(readName) {
 		options.Array = c.text(readName)
 	}
+	options.KeepNarrow = c.flag(readKeepNarrow, false)
 	var a *kernels.Array
 	content, err := matfile.Read(c.in.ctx, fileHost(c.in.engine, &a), c.text(0), options)
 	c.must(err)
@@ -173,7 +174,7 @@ func readMatrix(c *call) value {
 // fileHost returns a host that builds a file's matrix in an engine, and stores it in *a.
 func fileHost(e *kernels.Engine, a **kernels.Array) matfile.Host {
 	return matfile.Host{
-		Room:        e.Host().Budget() - e.Host().Counters().LiveBytes,
+		Room:        e.Host().Room(),
 		ErrNoMemory: alloc.ErrNoMemory,
 		Threads:     e.Threads(),
 		Build: func(t matfile.Type, size matfile.Shape, fill func(matfile.Grid) error) (err error) {
@@ -185,6 +186,10 @@ func fileHost(e *kernels.Engine, a **kernels.Array) matfile.Host {
 			*a, err = e.Build(cells, shape, func(g kernels.Grid) error { return fill(fileGrid(g)) })
 			return err
 		},
+		Attach: func(t matfile.Type, shape matfile.Shape, source matfile.Source) (err error) {
+			*a, err = e.FromSource(op.Type(t), kernels.Shape(shape), source)
+			return err
+		},
 	}
 }
 
@@ -194,11 +199,12 @@ func writeMatrix(c *call) value {
 	if c.args[0].Value == check.Str {
 		texts = c.in.words.Texts()
 	}
-	path := c.text(1)
-	err := c.in.engine.Access(c.array(0), alloc.Read, func(g kernels.Grid) error {
-		return matfile.Write(c.in.ctx, path, fileGrid(g), texts)
-	})
-	c.must(matfile.WriteError(path, err))
+	a, path := c.array(0), c.text(1)
+	entry := matfile.Entry{Type: matfile.Type(a.StoredAs()), Shape: matfile.Shape(a.Shape())}
+	entry.Lend = func(first, end int, use func(matfile.Grid) error) error {
+		return c.in.engine.ReadBands(a, first, end, func(g kernels.Grid) error { return use(fileGrid(g)) })
+	}
+	c.must(matfile.WriteError(path, matfile.Write(c.in.ctx, path, entry, texts)))
 	c.observe()
 	return value{}
 }

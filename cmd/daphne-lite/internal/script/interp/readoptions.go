@@ -8,7 +8,7 @@ import (
 
 const (
 	tableParameters    = " columns:X? without:X? header:n? separator:s? skipLines:n? keepEmptyRows:n? dropRowNumbers:n?"
-	readSignature      = "filename:s name:s?" + tableParameters
+	readSignature      = "filename:s name:s?" + tableParameters + " keepNarrow:n?"
 	readFrameSignature = "filename:s strings:X?" + tableParameters
 )
 
@@ -24,6 +24,7 @@ const (
 	readSkipLines
 	readKeepEmptyRows
 	readDropRowNumbers
+	readKeepNarrow // which only readMatrix has
 )
 
 // readOptions returns the options that readMatrix and readFrame share.

@@ -164,7 +164,7 @@ func (s *store) arrayFor(m *matrix) (*kernels.Array, error) {
 		}
 	}
 	r.newCells += shape.Cells()
-	return kernels.NewArray(m.expr.Type(), shape)
+	return kernels.NewArray(m.expr.StoredAs(), shape)
 }
 
 // freeHome returns the home of a variable that holds m, if that can take the cells of m now, or nil.
@@ -186,7 +186,7 @@ func (m *matrix) isCopy() bool {
 }
 
 func (m *matrix) fits(a *kernels.Array) bool {
-	return a != nil && a.Shape() == m.shape() && a.Type() == m.expr.Type()
+	return a != nil && a.Shape() == m.shape() && a.StoredAs() == m.expr.StoredAs()
 }
 
 // takeOut removes an array from a list, if it is there.
@@ -220,7 +220,7 @@ func (r *recording) homecomings() (jobs []kernels.Job, ok bool) {
 			continue
 		}
 		m := now.matrix()
-		if m == nil || now.Type != before.Type || m.shape() != home.Shape() {
+		if m == nil || now.Type != before.Type || !m.fits(home) {
 			return nil, false
 		}
 		switch source, seen := sources[home]; {

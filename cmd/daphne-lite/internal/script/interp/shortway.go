@@ -186,7 +186,7 @@ func (c *call) shortUpdate(args []expression) expression {
 		y, v := c.bared(args[assigned](f)), args[assignee](f)
 		m := v.matrix()
 		r, ok := b.plainRange(c, m)
-		if !ok || m.array == nil || m.refs > 1 || y.Value != v.Value || y.Value == check.Str || y.Kind == check.List ||
+		if !ok || m.array == nil || m.refs > 1 || m.isNarrow() || y.Value != v.Value || y.Value == check.Str || y.Kind == check.List ||
 			y.shape().Rows != r.Rows() || y.shape().Cols != r.Cols() {
 			return c.longWay(b[0], b[1], b[2], b[3], y, v)
 		}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/kernels"
+	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
 // A matrix is cells that values refer to: an array, or an expression that is
@@ -82,9 +83,13 @@ func (s *store) adopt(a *kernels.Array) *matrix {
 	return m
 }
 
-// copyOf returns a new array with the cells of an array or a constant. That needs no flush.
+// copyOf returns a new array of full width with the cells of an array or a constant. That needs no flush.
 func (s *store) copyOf(m *matrix) (*matrix, error) {
 	jobs := []kernels.Job{{Expr: m.expr}}
+	if m.isNarrow() {
+		jobs[0].Expr = kernels.StoreAs(m.expr, op.Float32)
+		s.stopRecording() // which would find an array like that of m
+	}
 	var err error
 	if s.mayRecord(m) {
 		err = s.record(jobs, m)
