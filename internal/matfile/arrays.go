@@ -140,6 +140,9 @@ type Entry struct {
 	// top down, and returns its first error. It may be called more than once. Only one entry
 	// is borrowed at a time, so the host need not hold them all.
 	Lend func(first, end int, use func(Grid) error) error
+
+	// Room, unless it is 0, is the number of bytes that are free. A format's buffers keep well below it.
+	Room int
 }
 
 func (e Entry) lendAll(use func(Grid) error) error { return e.Lend(0, e.Rows, use) }

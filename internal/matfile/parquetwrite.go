@@ -17,6 +17,8 @@ const (
 	// The library keeps a group of rows in memory until it is whole, and a page for each column.
 	cellsInGroup = 1 << 24
 	bytesInPages = 1 << 24
+
+	leastCellsInGroup = 1 << 19 // Smaller groups would be slow to read.
 )
 
 // A parquetEntry is an entry whose cells are Int64 positions in texts, if that is not nil.
@@ -39,10 +41,14 @@ func writeSideBySide(ctx context.Context, out io.Writer, entries []parquetEntry)
 		return err
 	}
 	rows, cols := entries[0].Shape.Rows, len(schema.Fields())
+	groupCells := cellsInGroup
+	if room := entries[0].Room; room > 0 {
+		groupCells = intmath.Clamp(room/4/Float64.size(), leastCellsInGroup, cellsInGroup)
+	}
 	pageSize := min(bytesInPages/cols, parquet.DefaultPageBufferSize)
 	w := parquet.NewWriter(out, schema, parquet.Compression(&parquet.Snappy), parquet.PageBufferSize(pageSize),
 		parquet.DataPageVersion(1)) // Every reader knows that version.
-	height := intmath.CeilDiv(cellsInGroup, cols)
+	height := intmath.CeilDiv(groupCells, cols)
 	for first := 0; first < rows; first += height {
 		columns := w.ColumnWriters()
 		for _, e := range entries {

@@ -83,7 +83,7 @@ func fileEntry(e *kernels.Engine, a *kernels.Array) matfile.Entry {
 	lend := func(first, end int, use func(matfile.Grid) error) error {
 		return e.ReadBands(a, first, end, func(g kernels.Grid) error { return use(fileGrid(g)) })
 	}
-	return matfile.Entry{Type: matfile.Type(a.StoredAs()), Shape: matfile.Shape(a.Shape()), Lend: lend}
+	return matfile.Entry{Type: matfile.Type(a.StoredAs()), Shape: matfile.Shape(a.Shape()), Lend: lend, Room: e.Host().Room()}
 }
 
 // Write saves a matrix, and a .meta file beside it. Floats read back exactly. A matrix that is

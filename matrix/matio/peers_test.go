@@ -192,6 +192,7 @@ func extremes(t testing.TB) []matio.Entry {
 
 func TestNumPyAndSafetensorsReadWhatWeWrite(t *testing.T) {
 	const want = `größe float32 [[0.5], [-2.0]]
+half float16 [[0.0999755859375], [-65504.0]]
 i32 int32 [[-2147483648], [7]]
 i64 int64 [[-9223372036854775808], [9223372036854775807]]
 i8 int8 [[-128], [127]]
@@ -208,7 +209,8 @@ arr_0 int32 [[1, 2, 3], [4, 5, 6]]
 		t.Run(c.extension, func(t *testing.T) {
 			folder := t.TempDir()
 			m, _ := matrix.FromSlice(2, 3, []int32{1, 2, 3, 4, 5, 6})
-			must(t, matio.WriteAll(filepath.Join(folder, "all"+c.extension), extremes(t)...))
+			half := sure(matrix.StoreAs(sure(matrix.FromSlice(2, 1, []float32{0.1, -65504})), matrix.Float16).Eval())
+			must(t, matio.WriteAll(filepath.Join(folder, "all"+c.extension), append(extremes(t), matio.As("half", half))...))
 			must(t, matio.WriteAll(filepath.Join(folder, "none"+c.extension)))
 			must(t, matio.Write(filepath.Join(folder, "one"+c.extension), m))
 			got := python(t, folder, c.module, strings.NewReplacer("LOAD", c.load, "EXTENSION", c.extension).Replace(`

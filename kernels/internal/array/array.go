@@ -231,14 +231,14 @@ func (a *Array) Uniform() (op.Scalar, bool) {
 }
 
 // Around returns an aligned range that holds a cell. It is twice as large as the
-// last one, unless the array has been written since.
-func (a *Array) Around(row, col int) alloc.Range {
+// last one, unless the array has been written since, and has at most the given cells.
+func (a *Array) Around(row, col, mostCells int) alloc.Range {
 	const mostDoublings = 22
 	if version := a.storage.Version(); a.missedVersion.Swap(version) != version {
 		a.misses.Store(0)
 	}
 	shape := a.Shape()
-	cells := 1 << min(a.misses.Add(1)-1, mostDoublings)
+	cells := min(1<<min(a.misses.Add(1)-1, mostDoublings), mostCells)
 	rows, cols := max(cells/shape.Cols, 1), min(cells, shape.Cols)
 	row, col = row/rows*rows, col/cols*cols
 	return alloc.Range{Row0: row, Row1: min(row+rows, shape.Rows), Col0: col, Col1: min(col+cols, shape.Cols)}

@@ -122,7 +122,7 @@ func (e *Engine) getStored(a *array.Array, row, col int) (op.Scalar, error) {
 	}
 	fetched := cell
 	if storage.Missing(e.host.context, r) > 0 {
-		fetched = a.Around(row, col)
+		fetched = a.Around(row, col, e.host.mostFetched(a))
 	}
 	var v op.Scalar
 	err = e.access(a, fetched, alloc.Read, func(g array.Grid) error {

@@ -8,15 +8,15 @@ import (
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
 )
 
-// This file lets several goroutines use one GPU. If all could lease at will, their
+// This file lets several goroutines use one GPU, or a host that swaps. If all could lease at will, their
 // leases might fill the budget and leave none of them able to go on. If they went one
 // at a time, all would wait while one has a kernel compiled. So each batch first claims
 // a part of the budget, in the order of arrival, and those whose claims fit run together.
 
-// attemptOnGPU is attempt on a GPU. A batch can find no room in spite of its claim, if
+// attemptWithClaim is attempt on such a device. A batch can find no room in spite of its claim, if
 // leases split the free space, so it is tried again alone on an empty device. That
 // fails only if other programs or pinned matrices fill it.
-func (v *evaluation) attemptOnGPU(s *plan.Step, d *device, b batch, r *runner) (intact bool, err error) {
+func (v *evaluation) attemptWithClaim(s *plan.Step, d *device, b batch, r *runner) (intact bool, err error) {
 	intact = true
 	attempt := func() (err error) {
 		intact, err = v.attempt(s, d, b, r)

@@ -113,7 +113,7 @@ func (v *evaluation) runBatch(s *plan.Step, d *device, b batch, r *runner) error
 		_, err := v.attempt(s, d, b, r)
 		return err
 	}
-	intact, err := v.attemptOnGPU(s, d, b, r)
+	intact, err := v.attemptWithClaim(s, d, b, r)
 	if d != v.host && intact && errors.Is(err, alloc.ErrNoMemory) {
 		return v.fallBack(s, func() error { return v.runBatch(s, v.host, b, r) })
 	}
@@ -129,7 +129,8 @@ func (v *evaluation) attempt(s *plan.Step, d *device, b batch, r *runner) (intac
 		return true, err
 	}
 	r.batch.Scalars = v.graph.Scalars
-	err = v.failure.run(v.plan, s, func() error { return v.launch(d, prim.Run{Step: s, Batch: &r.batch, Params: v.params(s)}) })
+	run := prim.Run{Step: s, Batch: &r.batch, Params: v.params(s), Production: &r.production}
+	err = v.failure.run(v.plan, s, func() error { return v.launch(d, run) })
 	if err == nil {
 		r.release()
 	}

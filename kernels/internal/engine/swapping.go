@@ -36,7 +36,7 @@ func (e *Engine) ReadBands(a *array.Array, row0, row1 int, f func(array.Grid) er
 	if _, _, err := a.Locate(rows.cells); err != nil {
 		return err
 	}
-	if rows.band() <= e.host.context.Room() || !e.host.passesThrough(rows) {
+	if partOf(a).band() <= e.host.context.Room() || !e.host.passesThrough(rows) {
 		return e.access(a, rows.cells, alloc.Read, f)
 	}
 	bandBytes := min(e.host.batchBytes, e.host.context.Budget()/4)
@@ -96,6 +96,17 @@ func (v *evaluation) packColumns(s *plan.Step, whole batch) error {
 		*p = partOf(packed)
 	}
 	return nil
+}
+
+// mostFetched returns how many cells of a may come to the host for the sake of one. From a
+// file they must be few, since each of many scattered reads would otherwise fill the budget.
+func (d *device) mostFetched(a *array.Array) int {
+	const fromFile = 64 << 10 // bytes
+	if !d.isLarge(partOf(a)) {
+		return a.Shape().Cells()
+	}
+	bytes := min(fromFile, d.context.Budget()/16)
+	return max(bytes*a.Shape().Cols/a.Extent().Storage.Pitch(), 1)
 }
 
 // isLarge reports whether d is a host that swaps, and has no room to keep p beside others like it.

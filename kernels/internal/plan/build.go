@@ -45,14 +45,16 @@ func (b *builder) call(id int32) {
 	var shapes []array.Shape
 	results := b.results(id)
 	for i, result := range results {
-		b.write(result, primitive.RowWise > 0 && i < len(results)-primitive.Carried)
+		b.write(result, primitive.Produces || primitive.RowWise > 0 && i < len(results)-primitive.Carried)
 		shapes = append(shapes, b.shape(result))
 	}
 	for i, arg := range n.Operands() {
 		b.read(id, arg, i < primitive.RowWise)
 		shapes = append(shapes, b.shape(arg))
 	}
-	if primitive.RowWise > 0 {
+	if primitive.Produces {
+		b.out.Rows = n.Rows
+	} else if primitive.RowWise > 0 {
 		b.out.Rows = b.nodes[n.Args[0]].Rows
 	}
 	b.out.Name, b.out.Work, b.out.Unsure = primitive.Name, primitive.Work(shapes), primitive.Unsure

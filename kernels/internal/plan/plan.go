@@ -48,6 +48,10 @@ type Primitive struct {
 	// the batches run in order, and all but the first find there what the last one left.
 	Carried int
 
+	// Produces is set if it has no operands, and its one result can be cut into batches of
+	// rows that run in order.
+	Produces bool
+
 	// Updates is set if the first result may be the very memory of the last operand.
 	Updates bool
 

@@ -65,8 +65,16 @@ func write[T op.Number](h *hostCall, g array.Grid, cells []T) {
 // runCells is the most cells that produce asks for at once.
 const runCells = 4096
 
+// A Production is how far a primitive that produces its result has got.
+type Production struct {
+	resume func(*hostCall) error // fills the next batch
+}
+
 // produce sets the cells of g in order, a run at a time, to what next puts in that run.
 func produce[T op.Number](h *hostCall, g array.Grid, next func(run []T)) error {
+	if h.Step.Operands[0].Sliced && !h.last() {
+		h.Production.resume = func(h *hostCall) error { return produce(h, h.results[0], next) }
+	}
 	buffer := make([]T, min(g.Cells(), runCells))
 	height := max(runCells/g.Cols, 1)
 	for row := 0; row < g.Rows; row += height {

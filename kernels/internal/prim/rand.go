@@ -58,7 +58,7 @@ func produceRand[T op.Number](h *hostCall, p Rand, fill func([]T)) error {
 	if p.NonZero && p.Low.Float64() <= 0 && p.High.Float64() >= 0 {
 		fill = withoutZeros(fill)
 	}
-	if p.Kept() == g.Cells() {
+	if p.Kept() == p.Shape.Cells() {
 		return produce(h, g, fill)
 	}
 	exceptions := newPicker(h, p)

@@ -18,6 +18,9 @@ type Run struct {
 	Step   *plan.Step
 	Batch  *plan.Batch
 	Params any
+
+	// Production must be the same for all batches of the step. It may be nil if there is only one.
+	Production *Production
 }
 
 // A GPU tells a row of the table what it has. Asking may load a library, so a row asks last.
@@ -111,6 +114,9 @@ func (r Run) OnHost(ctx context.Context, e *cpu.Executor, memory *alloc.Context)
 		if err := h.findGrids(); err != nil {
 			return err
 		}
+	}
+	if p.produces && r.Batch.Row0 > 0 {
+		return r.Production.resume(h)
 	}
 	return p.host(h)
 }

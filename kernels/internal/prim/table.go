@@ -42,6 +42,7 @@ type primitive struct {
 
 	// See plan.Primitive. A host function may be given any batch that a GPU had no room for.
 	rowWise, carried int
+	produces         bool // by [produce], and with no scratch memory
 	updates          bool
 	shortCells       bool
 	widens           bool
@@ -77,8 +78,8 @@ var table = [...]primitive{
 	{name: "putCols", rowWise: 2, carried: 1, updates: true, fault: badPosition, work: perCellScattered, host: scatterOnHost, gpu: scatterOnGPU, shortCells: true},
 	{name: "oneHot", rowWise: 1, work: perCell(2), host: oneHotOnHost, gpu: oneHotOnGPU},
 
-	{name: "seq", work: perCell(20), host: seqOnHost},
-	{name: "rand", work: perCell(60), host: randOnHost},
+	{name: "seq", produces: true, work: perCell(20), host: seqOnHost},
+	{name: "rand", produces: true, work: perCell(60), host: randOnHost},
 	{name: "sample", work: perCell(200), host: sampleOnHost},
 
 	{name: "conv2d", rowWise: 1, work: convolutionWork(0, 2), host: windowOnHost, gpu: windowOnGPU},
@@ -131,7 +132,7 @@ func ForPlanner() []plan.Primitive {
 	for i, p := range table {
 		list[i] = plan.Primitive{
 			Name: p.name, HostOnly: p.gpu == nil, Work: p.work,
-			RowWise: p.rowWise, Carried: p.carried, Updates: p.updates, Unsure: p.fault != nil, ShortCells: p.shortCells, Widens: p.widens,
+			RowWise: p.rowWise, Carried: p.carried, Produces: p.produces, Updates: p.updates, Unsure: p.fault != nil, ShortCells: p.shortCells, Widens: p.widens,
 		}
 	}
 	return list

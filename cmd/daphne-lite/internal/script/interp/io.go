@@ -200,7 +200,7 @@ func writeMatrix(c *call) value {
 		texts = c.in.words.Texts()
 	}
 	a, path := c.array(0), c.text(1)
-	entry := matfile.Entry{Type: matfile.Type(a.StoredAs()), Shape: matfile.Shape(a.Shape())}
+	entry := matfile.Entry{Type: matfile.Type(a.StoredAs()), Shape: matfile.Shape(a.Shape()), Room: c.in.engine.Host().Room()}
 	entry.Lend = func(first, end int, use func(matfile.Grid) error) error {
 		return c.in.engine.ReadBands(a, first, end, func(g kernels.Grid) error { return use(fileGrid(g)) })
 	}
