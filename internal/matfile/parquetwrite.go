@@ -40,7 +40,7 @@ func writeSideBySide(ctx context.Context, out io.Writer, entries []parquetEntry)
 	if err != nil {
 		return err
 	}
-	rows, cols := entries[0].Shape.Rows, len(schema.Fields())
+	rows, cols := entries[0].Rows, len(schema.Fields())
 	groupCells := cellsInGroup
 	if room := entries[0].Room; room > 0 {
 		groupCells = intmath.Clamp(room/4/Float64.size(), leastCellsInGroup, cellsInGroup)
@@ -56,7 +56,7 @@ func writeSideBySide(ctx context.Context, out io.Writer, entries []parquetEntry)
 			if err != nil {
 				return err
 			}
-			columns = columns[e.Shape.Cols:]
+			columns = columns[e.Cols:]
 		}
 		if err := w.Flush(); err != nil {
 			return err
@@ -126,14 +126,14 @@ func parquetSchema(entries []parquetEntry) (*parquet.Schema, error) {
 	var names []string
 	var columns orderedGroup
 	for _, e := range entries {
-		if first := entries[0]; e.Shape.Rows != first.Shape.Rows {
-			return nil, bad("columns must be of one height: %.80q has %d rows, but %.80q has %d", first.Name, first.Shape.Rows, e.Name, e.Shape.Rows)
+		if first := entries[0]; e.Rows != first.Rows {
+			return nil, bad("columns must be of one height: %.80q has %d rows, but %.80q has %d", first.Name, first.Rows, e.Name, e.Rows)
 		}
-		if count := len(names) + e.Shape.Cols; count > mostParquetColumns {
+		if count := len(names) + e.Cols; count > mostParquetColumns {
 			return nil, bad("%d columns are too many for this format, which takes %d", count, mostParquetColumns)
 		}
 		node, _ := e.columnType()
-		for j := range e.Shape.Cols {
+		for j := range e.Cols {
 			name := columnName(e.Entry, j)
 			names = append(names, name)
 			columns.fields = append(columns.fields, parquet.Group{name: node}.Fields()...)
@@ -152,7 +152,7 @@ func columnName(e Entry, j int) string {
 	switch {
 	case e.Name == "":
 		return DefaultLabel(j)
-	case e.Shape.Cols == 1:
+	case e.Cols == 1:
 		return e.Name
 	default:
 		return fmt.Sprint(e.Name, "_", j)

@@ -22,7 +22,7 @@ type Source interface {
 
 // attach gives the host a source for the cells of a layout, which takes over the file.
 func (r *reader) attach(l layout, t Type, shape Shape) error {
-	file, err := r.input.handOver()
+	file, err := r.handOver()
 	if err != nil {
 		return err
 	}

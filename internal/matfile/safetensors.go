@@ -187,8 +187,8 @@ func encodeTensorHeader(entries []Entry) ([]byte, error) {
 		if e.Name == tensorMetadataKey {
 			return nil, bad("the format keeps the name %s for itself", tensorMetadataKey)
 		}
-		end := start + int64(e.Shape.cells()*e.Type.size())
-		tensors[e.Name] = tensor{storedAs(e.Type).safetensorsName, []int{e.Shape.Rows, e.Shape.Cols}, []int64{start, end}}
+		end := start + int64(e.cells()*e.Type.size())
+		tensors[e.Name] = tensor{storedAs(e.Type).safetensorsName, []int{e.Rows, e.Cols}, []int64{start, end}}
 		start = end
 	}
 	text, err := json.Marshal(tensors)
