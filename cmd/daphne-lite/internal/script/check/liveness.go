@@ -73,11 +73,13 @@ func drop(dead []int) []*Stmt {
 	return []*Stmt{{Kind: Drop, Slots: dead}}
 }
 
+func (s *Stmt) isDrop() bool { return s.Kind == Drop || s.Kind == DropOthers }
+
 // sequence returns code with its Drops.
 func (l *liveness) sequence(code []*Stmt) []*Stmt {
 	var reversed []*Stmt
 	for _, s := range slices.Backward(code) {
-		if s.Kind == Drop || s.Kind == DropOthers { // a survey left it here
+		if s.isDrop() { // a survey left it here
 			continue
 		}
 		reversed = append(reversed, drop(l.statement(s))...)
@@ -102,6 +104,7 @@ func (l *liveness) statement(s *Stmt) (dead []int) {
 		l.live = newLiveSet()
 	case If:
 		l.branches(s)
+		return nil
 	default:
 		return l.loop(s)
 	}
@@ -133,14 +136,6 @@ func (l *liveness) walk(code []*Stmt) path {
 	return p
 }
 
-// needs reports whether a slot is live at the start of p.
-func (p path) needs(slot int, after *liveSet) bool {
-	if live, ok := p.touched[slot]; ok {
-		return live
-	}
-	return !p.returns && after.slots[slot]
-}
-
 // withDrops returns the code of p, which first frees what only other paths need. A
 // path that returns names the slots to keep, since all the others may be many.
 func (p path) withDrops(dead []int, before *liveSet) []*Stmt {
@@ -152,29 +147,6 @@ func (p path) withDrops(dead []int, before *liveSet) []*Stmt {
 	default:
 		return p.code
 	}
-}
-
-func (l *liveness) branches(s *Stmt) {
-	then := l.walk(s.Body)
-	otherwise := l.walk(s.Else)
-	if then.returns && otherwise.returns {
-		l.live = newLiveSet()
-	}
-	touched := maps.Clone(then.touched)
-	maps.Copy(touched, otherwise.touched)
-	var deadInThen, deadInElse []int
-	for slot := range touched {
-		inThen, inElse := then.needs(slot, l.live), otherwise.needs(slot, l.live)
-		if inElse && !inThen {
-			deadInThen = append(deadInThen, slot)
-		}
-		if inThen && !inElse {
-			deadInElse = append(deadInElse, slot)
-		}
-		l.live.set(slot, inThen || inElse)
-	}
-	s.Body = then.withDrops(deadInThen, l.live)
-	s.Else = otherwise.withDrops(deadInElse, l.live)
 }
 
 // loop walks over a loop, and returns the slots to drop after it.

@@ -1,6 +1,7 @@
 package interp_test
 
 import (
+	"fmt"
 	"runtime"
 	"strconv"
 	"strings"
@@ -57,6 +58,11 @@ func TestCompilingGrowsWithTheScript(t *testing.T) {
 	} {
 		scripts[statement] = func(n int) string { return amongMatrices(statement, n) }
 	}
+	for _, branch := range []string{"s = sum(X#);", "X# = X# + X0; s = sum(X#);", "print(X#); return;"} {
+		scripts["else if: "+branch] = func(n int) string {
+			return "def f(c: si64) { s = 0.0;" + numbered("X# = [1.0];", n) + numbered("if (c == #) {"+branch+"} else ", n) + "return; print(s); }"
+		}
+	}
 	e := open(t, kernels.Config{Device: "host", Strict: true})
 	for name, script := range scripts {
 		small, large := bytesToCompile(t, e, script(200)), bytesToCompile(t, e, script(800))
@@ -74,5 +80,23 @@ func TestNestedLoopsWidenWithoutDoubling(t *testing.T) {
 	script := numbered("x# = 0; for (i# in 1:1) { x# = x# + 0.5;", depth) + strings.Repeat("}", depth) + "print(x0);"
 	if got := run(t, e, script); got != "0.5" {
 		t.Errorf("got %q, want 0.5", got)
+	}
+}
+
+// Whichever branch runs, only its own matrix and the one that is printed last are still held when it
+// makes two more. That takes no more than the four at the start.
+func TestABranchFreesWhatOnlyOthersNeed(t *testing.T) {
+	const cells = 1 << 20
+	script := "def f(c: si64) {" + numbered("X# = seq(1, "+strconv.Itoa(cells)+", 1) + #;", 4) + "print(sum(X0 + X1 + X2 + X3) > 0);" +
+		numbered("if (c == #) { A = X# + 1; B = X# + 2; print(sum(B - A)); print(aggMin(A + B - X#)); } else ", 3) + "return; print(aggMin(X3)); }"
+	for c := range 3 {
+		e := open(t, kernels.Config{Device: "host", Strict: true})
+		got := run(t, e, script+"f("+strconv.Itoa(c)+");")
+		if want := fmt.Sprintf("1\n%d\n%d\n4", cells, c+4); got != want {
+			t.Errorf("branch %d: got %q, want %q", c, got, want)
+		}
+		if held := float64(e.Report().Devices[0].PeakBytes) / (8 * cells); held > 4.5 {
+			t.Errorf("branch %d held %.1f matrices", c, held)
+		}
 	}
 }
