@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/gpu"
@@ -24,12 +25,13 @@ const (
 
 // A replay is the turn of a Repeat, as it is to run on one GPU.
 type replay struct {
-	device  *device
-	body    []*evaluation // those that need a kernel
-	plans   []*plan.Plan  // by evaluation
-	layouts []*layout     // of the plans, in the arena
-	cost    int           // of a turn
-	arena   int           // bytes
+	device   *device
+	body     []*evaluation // those that need a kernel
+	plans    []*plan.Plan  // by evaluation
+	layouts  []*layout     // of the plans, in the arena
+	straight [][]int       // by evaluation: the slots that are written in their targets, and not there
+	cost     int           // of a turn
+	arena    int           // bytes
 
 	residents residents
 }
@@ -74,7 +76,14 @@ func (r *replay) plan() bool {
 				return false
 			}
 		}
-		l := layOut(p)
+		var straight []int
+		for i, job := range v.planned {
+			if v.mayWriteStraight(p, p.Outputs[i], job.Into) {
+				straight = append(straight, p.Outputs[i])
+			}
+		}
+		l := layOut(p, straight...)
+		r.straight = append(r.straight, straight)
 		r.plans, r.layouts = append(r.plans, p), append(r.layouts, l)
 		r.arena = max(r.arena, l.bytes)
 	}
@@ -89,7 +98,7 @@ func (r *replay) play(ctx context.Context, turns int) (played int, err error) {
 	if err := r.residents.lease(r.device); err != nil {
 		return 0, err
 	}
-	arena, err := r.device.context.Scratch(r.arena)
+	arena, err := r.device.context.Scratch(max(r.arena, 1))
 	if err != nil {
 		return 0, err
 	}
@@ -172,7 +181,7 @@ func (r *replay) locateSlots(n int, arena uint64) (slots []deviceCells, late []i
 		slots = append(slots, cells)
 	}
 	for i, job := range v.planned {
-		if v.mayWriteStraight(p, p.Outputs[i], job.Into) {
+		if slices.Contains(r.straight[n], p.Outputs[i]) {
 			slots[p.Outputs[i]] = r.residents.cellsOf(job.Into)
 		} else {
 			late = append(late, i)

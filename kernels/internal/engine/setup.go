@@ -111,11 +111,24 @@ func (v *evaluation) mayWriteStraight(p *plan.Plan, slot int, out *array.Array) 
 			continue
 		}
 		in := v.graph.Inputs[slots[i].Input]
-		if in.Overlaps(out) && (in.Extent() != out.Extent() || !slices.Contains(slots[slot].Reusable, i)) {
+		if in.Overlaps(out) && (in.Extent() != out.Extent() || !slices.Contains(slots[slot].Reusable, i)) && !diesBefore(p, i, slot) {
 			return false
 		}
 	}
 	return true
+}
+
+// diesBefore reports whether a slot is last read by an earlier step than the one that writes another.
+func diesBefore(p *plan.Plan, read, written int) bool {
+	for _, s := range p.Steps {
+		if slices.ContainsFunc(s.Operands, func(o plan.Operand) bool { return o.Slot == written }) {
+			return false
+		}
+		if slices.Contains(s.Last, read) {
+			return true
+		}
+	}
+	return false
 }
 
 // deliverSmall gives the jobs the results that a small plan has computed.

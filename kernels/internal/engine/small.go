@@ -29,11 +29,12 @@ type layout struct {
 	bytes   int
 }
 
-func layOut(p *plan.Plan) *layout {
+// layOut leaves out the slots that are to be elsewhere.
+func layOut(p *plan.Plan, elsewhere ...int) *layout {
 	const lineBytes = 64 // of the cache
 	l := &layout{offsets: make([]int, len(p.Slots))}
 	for i, s := range p.Slots {
-		if s.Input < 0 {
+		if s.Input < 0 && !slices.Contains(elsewhere, i) {
 			l.offsets[i] = l.bytes
 			l.bytes += intmath.RoundUp(s.Cells()*s.Type.Size(), lineBytes)
 		}

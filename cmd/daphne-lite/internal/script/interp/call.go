@@ -193,7 +193,7 @@ func (c *call) apply(base int) value {
 	in := c.in
 	c.makeRoom()
 	if c.builtin.acts {
-		in.store.stopRecording()
+		c.stopRecording()
 	}
 	c.args = in.stack[base:]
 	if c.given == nil || !slices.EqualFunc(c.args, c.given, func(v value, t check.Type) bool { return v.Type == t }) {

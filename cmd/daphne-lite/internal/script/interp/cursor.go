@@ -61,7 +61,7 @@ func (at cursor) warn(message string) {
 // adopt returns a new array as a matrix.
 func (at cursor) adopt(t check.ValueType, a *kernels.Array, err error) value {
 	at.must(err)
-	at.in.store.stopRecording() // no evaluation has made it
+	at.stopRecording() // no evaluation has made it
 	v := value{Type: matrixOf(t), ref: at.in.store.adopt(a)}
 	if a.Type() == cellType(t) && t != check.Bool {
 		return v
@@ -73,7 +73,7 @@ func (at cursor) adopt(t check.ValueType, a *kernels.Array, err error) value {
 // array returns the cells of a matrix. If it is pending, this flushes the store,
 // after which no expression that the caller made earlier may be used.
 func (at cursor) array(v value) *kernels.Array {
-	at.in.store.stopRecording() // the caller is about to look at them
+	at.stopRecording() // the caller is about to look at them
 	m := v.matrix()
 	if m.array == nil {
 		at.flush()
@@ -105,7 +105,7 @@ func (at cursor) known(v value) value {
 	if m.shape() != (kernels.Shape{Rows: 1, Cols: 1}) {
 		at.fail("one value is needed, and this is a %v matrix", m.shape())
 	}
-	at.in.store.stopRecording()
+	at.stopRecording()
 	if _, ok := m.expr.Constant(); !ok {
 		at.in.store.judgePostponers(true)
 		at.spareOthers(m)

@@ -103,8 +103,8 @@ func (at cursor) spareOthers(m *matrix) {
 	m.expr, m.window = kernels.Const(n), false
 }
 
-// earliestError returns the error of the work that is queued or overdue, or else err, which is
-// about to end the script.
+// earliestError returns the error of the work that is queued, recorded or overdue, or else err,
+// which is about to end the script.
 func (in *Interpreter) earliestError(err error) error {
 	isOfWork := func(err error) bool {
 		_, ok := errors.AsType[*kernels.CellError](err)
@@ -113,7 +113,10 @@ func (in *Interpreter) earliestError(err error) error {
 	if isOfWork(err) { // which has been evaluated, and so came before all that has not
 		return err
 	}
-	earlier := in.store.evaluate(in.store.overdue, nil)
+	earlier := in.store.endRecording()
+	if earlier == nil {
+		earlier = in.store.evaluate(in.store.overdue, nil)
+	}
 	if !isOfWork(earlier) {
 		earlier = in.engine.Check()
 	}

@@ -97,6 +97,6 @@ func (at cursor) spend(column value, t check.ValueType) *kernels.Expr {
 
 // toBeFilled returns a new array as a matrix, before the jobs that give it its cells have run.
 func (at cursor) toBeFilled(t check.ValueType, a *kernels.Array) value {
-	at.in.store.stopRecording()
+	at.stopRecording()
 	return value{Type: matrixOf(t), ref: at.in.store.adopt(a)}
 }

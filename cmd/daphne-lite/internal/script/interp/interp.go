@@ -130,7 +130,8 @@ func (in *Interpreter) Run(ctx context.Context, p Program) error {
 		before.release()
 		return nil
 	}
-	_ = in.engine.Wait() // so that the next piece is not blamed for a fault of this one
+	_ = in.store.endRecording() // which has nothing left to do, and only closes its arrays
+	_ = in.engine.Wait()        // so that the next piece is not blamed for a fault of this one
 	in.globals = before
 	in.stack = nil
 	in.calls = nil

@@ -11,7 +11,10 @@ import (
 //
 // While the store records, the interpreter takes no cell as a known number, so that all work
 // on cells is in those evaluations. Whatever needs a cell's value all the same, or has an
-// effect, calls [store.stopRecording]. The turn then goes on as any other does.
+// effect, calls [cursor.stopRecording]. The turn then goes on as any other does.
+//
+// The evaluations wait until then, since the engine does them sooner as one more repeated turn.
+// So the arrays have yet to get their cells, and those that seem constant may not be.
 type recording struct {
 	frame frame // of the loop
 	start frame // its values when the turn began, which this does not hold
@@ -22,6 +25,7 @@ type recording struct {
 	lent []bool
 
 	evaluations [][]kernels.Job
+	done        int // of those
 	limits      recordingLimits
 
 	dead  []*kernels.Array // that no matrix has any more, and that may take results
@@ -69,13 +73,31 @@ func (s *store) startRecording(f frame, limits recordingLimits) {
 	s.recording = r
 }
 
-// stopRecording abandons the recording, if there is one.
-func (s *store) stopRecording() {
-	if r := s.recording; r != nil {
-		s.recording = nil
-		closeAll(r.dead)
-		closeAll(r.views)
+// endRecording does the work that the recording has put off, and drops it, if there is one.
+func (s *store) endRecording() error {
+	r := s.recording
+	if r == nil {
+		return nil
 	}
+	s.recording = nil
+	defer closeAll(r.views)
+	defer closeAll(r.dead)
+	return s.catchUp(r)
+}
+
+// stopRecording comes before anything that looks at cells, or has an effect.
+func (at cursor) stopRecording() { at.must(at.in.store.endRecording()) }
+
+// catchUp runs the evaluations of r that have not run.
+func (s *store) catchUp(r *recording) error {
+	waiting := r.evaluations[r.done:]
+	r.done = len(r.evaluations)
+	for _, jobs := range waiting {
+		if err := s.evaluate(jobs, nil); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func closeAll(arrays []*kernels.Array) {
@@ -100,8 +122,7 @@ func (s *store) discard(a *kernels.Array) {
 	}
 }
 
-// mayRecord reports whether there is a recording that can take an evaluation of the given
-// matrices. One that cannot is stopped.
+// mayRecord reports whether there is a recording that can take an evaluation of the given matrices.
 func (s *store) mayRecord(results ...*matrix) bool {
 	r := s.recording
 	if r == nil {
@@ -110,13 +131,10 @@ func (s *store) mayRecord(results ...*matrix) bool {
 	tooLarge := slices.ContainsFunc(results, func(m *matrix) bool {
 		return m.shape().Cells() > r.limits.resultCells && (len(r.evaluations) < manyRecorded || s.freeHome(m) == nil)
 	})
-	if tooLarge || len(r.evaluations) == mostRecorded || r.newCells > r.limits.newCells {
-		s.stopRecording()
-	}
-	return s.recording != nil
+	return !tooLarge && len(r.evaluations) < mostRecorded && r.newCells <= r.limits.newCells
 }
 
-// record does what the engine's Eval does with some jobs, and adds them to the recording. The
+// record stands in for the engine's Eval, and adds some jobs to the recording. The
 // list starts with a job for each of the given matrices, which is to get a Result. The
 // other jobs only check, or have Intos, which the recording takes over.
 func (s *store) record(jobs []kernels.Job, results ...*matrix) (err error) {
@@ -132,7 +150,6 @@ func (s *store) record(jobs []kernels.Job, results ...*matrix) (err error) {
 	}
 	if err == nil {
 		r.evaluations = append(r.evaluations, slices.Clone(jobs))
-		err = s.evaluate(jobs, nil)
 	}
 	for i := range results {
 		if err == nil {
@@ -194,16 +211,6 @@ func takeOut(list *[]*kernels.Array, a *kernels.Array) {
 	if i := slices.Index(*list, a); i >= 0 {
 		*list = slices.Delete(*list, i, i+1)
 	}
-}
-
-// nextTurn returns the evaluations of the turn after the one that has been recorded, and of
-// every later one. It reports false if there are none, or they would be slower than usual.
-func (r *recording) nextTurn() (evaluations [][]kernels.Job, ok bool) {
-	homecomings, ok := r.homecomings()
-	if !ok || !r.repays() {
-		return nil, false
-	}
-	return append([][]kernels.Job{homecomings}, r.evaluations...), true
 }
 
 // homecomings returns the jobs that copy each variable to its home, after which the recorded

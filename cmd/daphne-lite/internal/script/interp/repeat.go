@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/daphne-lite/daphne-lite/cmd/daphne-lite/internal/script/check"
+	"github.com/daphne-lite/daphne-lite/kernels"
 )
 
 // This file hands the turns of a for loop to the engine, if they are all the same work on
@@ -40,32 +41,46 @@ func (s *store) wantsRecording(l *loop, left uint64) bool {
 // recordTurn runs a turn that has so many after it, and those too if the engine can repeat it.
 // It reports whether the body has returned, and how many turns are still left.
 func (in *Interpreter) recordTurn(l *loop, body statement, f frame, left uint64) (returned bool, stillLeft uint64) {
-	s := &in.store
 	l.triesLeft--
-	s.startRecording(f, in.recordingLimits(f))
-	defer s.stopRecording()
-	if body(f) {
-		return true, left
+	in.store.startRecording(f, in.recordingLimits(f))
+	returned = body(f)
+	if !returned {
+		left -= in.repeatRecorded(l, left)
 	}
+	in.must(l.pos, in.store.endRecording())
+	return returned, left
+}
+
+// repeatRecorded has the engine do up to so many turns after the one that has been recorded, if
+// it can and that repays. It returns their number.
+func (in *Interpreter) repeatRecorded(l *loop, left uint64) uint64 {
+	s := &in.store
 	// Edits that wait gain more by meeting those of the next turns.
 	s.dropDead()
 	if len(s.edits) > 0 || !s.mayRecord(s.pending...) {
-		return false, left
+		return 0
 	}
 	in.must(l.pos, s.flush())
-	turn, ok := s.recording.nextTurn()
-	if !ok {
-		return false, left
+	r := s.recording
+	homecomings, ok := r.homecomings()
+	if !ok || !r.repays() {
+		return 0
 	}
 	l.triesLeft = recordingTries
-	l.tooFew = uint64((leastEvaluations - 1) / len(s.recording.evaluations))
+	l.tooFew = uint64((leastEvaluations - 1) / len(r.evaluations))
 	if left <= l.tooFew {
-		return false, left
+		return 0
 	}
-	times := min(left, math.MaxInt)
-	in.must(l.pos, in.engine.Repeat(in.ctx, int(times), turn...))
+	later := min(left, math.MaxInt-1)
+	if len(homecomings) == 0 { // the recorded turn is then just as the others
+		r.done = len(r.evaluations)
+		in.must(l.pos, in.engine.Repeat(in.ctx, 1+int(later), r.evaluations...))
+	} else {
+		in.must(l.pos, s.catchUp(r))
+		in.must(l.pos, in.engine.Repeat(in.ctx, int(later), append([][]kernels.Job{homecomings}, r.evaluations...)...))
+	}
 	s.forgetHost()
-	return false, left - times
+	return later
 }
 
 // recordingLimits returns the limits for a turn of a loop that has the given variables.

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -29,6 +30,7 @@ func randomBody(random *rand.Rand) string {
 		"M = cbind(M[, 1:4], M[, 0] + 1);", "M = rbind(M[0:2, ], M[2:4, ]);", "M = poke(M);",
 		"for (k in 1:3) M[0:k, ] = (M[0:k, ] + sum(M[k, ])) % 61;",
 		"for (k in 1:10) M = (M + M) % 59;", "if (V > 30) M = M + 1;",
+		"T = fill(0, 4, 4); T[N, ] = M[N, ]; if (sum(T) > 9) M = T;", "T = fill(1, 4, 4); T[, N] = M[, N]; M = (M + sum(T)) % 53;",
 	}
 	var body strings.Builder
 	for range 1 + random.IntN(5) {
@@ -162,4 +164,33 @@ func TestARepeatedLoopCanBeInterrupted(t *testing.T) {
 	if !strings.Contains(got, context.DeadlineExceeded.Error()) {
 		t.Errorf("got %q", got)
 	}
+}
+
+// The matrix is too large for a recording, but for being written where it was.
+func TestATurnOfCellsAndOneLargeUpdateIsRepeatedInPlace(t *testing.T) {
+	const script = `M = fill(1, 1500, 1500) + seq(0, 1499, 1); print(sum(M) > 0);
+		for (i in 1:%d) { s = 0; for (k in 0:79) s = s + as.scalar(M[k, k]) %% 7; M = M + s; }
+		print(as.scalar(M[0, 0]));`
+	want := func(turns int) string {
+		corner := 1
+		for range turns {
+			s := 0
+			for k := range 80 {
+				s += (corner + k) % 7
+			}
+			corner += s
+		}
+		return fmt.Sprint("1\n", corner)
+	}
+	devices := slices.DeleteFunc(testenv.Devices(), func(device string) bool { return device == "fake" }) // which would take a minute
+	onEach(t, devices, kernels.Config{Strict: true}, func(t *testing.T, e *kernels.Engine) {
+		if got := run(t, e, fmt.Sprintf(script, 6)); got != want(6) {
+			t.Errorf("got %q, want %q", got, want(6))
+		}
+		for _, d := range e.Report().Devices {
+			if d.PeakBytes > 1500*1500*8*3/2 {
+				t.Errorf("%s held %d bytes", d.Name, d.PeakBytes)
+			}
+		}
+	})
 }

@@ -93,7 +93,7 @@ func (s *store) copyOf(m *matrix) (*matrix, error) {
 	var err error
 	if s.mayRecord(m) {
 		err = s.record(jobs, m)
-	} else {
+	} else if err = s.endRecording(); err == nil {
 		err = s.evaluate(jobs, nil)
 	}
 	if err != nil {
@@ -213,11 +213,14 @@ func (s *store) runJobs() error {
 	if s.mayRecord(s.pending...) {
 		return s.record(s.jobs, s.pending...)
 	}
+	defer s.closeIntos()
+	if err := s.endRecording(); err != nil {
+		return err
+	}
 	if len(s.pending) > 0 && s.spareCell != nil {
 		s.spent = append(s.spent, s.spareCell)
 		s.spareCell = nil
 	}
-	defer s.closeIntos()
 	return s.evaluate(s.jobs, s.spent)
 }
 
