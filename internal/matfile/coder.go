@@ -1,6 +1,7 @@
 package matfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -11,7 +12,7 @@ import (
 
 // A coder numbers the texts of a column in the order in which they first appear.
 type coder struct {
-	texts    textset.Set
+	texts    *textset.Set
 	codeType Type // It must hold every code exactly.
 	room     *textRoom
 }
@@ -26,8 +27,13 @@ func (h Host) roomForTexts() *textRoom {
 	return room
 }
 
-func newCoder(codeType Type, room *textRoom) *coder {
-	return &coder{codeType: codeType, room: room}
+// newCoder returns the coder of one column. For a frame, whose cells are the numbers of
+// strings, all columns share those numbers, and so only one may be coded at a time.
+func (r *reader) newCoder(room *textRoom, forFrame bool) *coder {
+	if forFrame {
+		return &coder{texts: r.Intern, codeType: Int64, room: room}
+	}
+	return &coder{texts: new(textset.Set), codeType: cmp.Or(r.Type, Float64), room: room}
 }
 
 var errTooManyTexts = errors.New("is one text more than there is memory for")

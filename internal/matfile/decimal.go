@@ -1,6 +1,7 @@
 package matfile
 
 import (
+	"encoding/binary"
 	"math"
 	"math/bits"
 )
@@ -30,7 +31,7 @@ func plainDecimal(cell []byte, mark byte) (x float64, ok bool) {
 	n, whole := addDigits(0, cell)
 	decimals := 0
 	if whole < len(cell) {
-		n, decimals = addDigits(n, cell[whole+1:])
+		n, decimals = addManyDigits(n, cell[whole+1:])
 		if cell[whole] != mark || mark == 0 || whole+1+decimals < len(cell) {
 			return 0, false
 		}
@@ -47,6 +48,28 @@ func addDigits(n uint64, text []byte) (sum uint64, count int) {
 		n = 10*n + uint64(b-'0')
 	}
 	return n, len(text)
+}
+
+// addManyDigits is addDigits that takes up to eight in a step, with no branch on how many.
+// It may look at the memory beyond the text, but is not swayed by it.
+func addManyDigits(n uint64, text []byte) (sum uint64, count int) {
+	const zeros, roomForEight = 0x3030303030303030, 1e11
+	for count < len(text) && count+8 <= cap(text) && n < roomForEight {
+		taken := min(len(text)-count, 8)
+		// The shift drops the bytes beyond the text, and leaves zeros before its digits.
+		word := (binary.LittleEndian.Uint64(text[count:count+8]) ^ zeros) << (64 - 8*taken)
+		if (word|(word+0x7676767676767676))&0x8080808080808080 != 0 { // A byte is above 9.
+			break
+		}
+		// Neighbours merge into pairs of digits, then fours, then all eight.
+		word = (word*10 + word>>8) & 0x00ff00ff00ff00ff
+		word = (word*100 + word>>16) & 0x0000ffff0000ffff
+		word = (word*10000 + word>>32) & 0xffffffff
+		n = n*(powersOf5[taken]<<taken) + word
+		count += taken
+	}
+	sum, rest := addDigits(n, text[count:])
+	return sum, count + rest
 }
 
 // scaleDown returns the float that is nearest to n / 10^k, which is n / 5^k / 2^k.

@@ -10,7 +10,7 @@ import (
 
 func TestPlainDecimalsRoundAsStrconvDoes(t *testing.T) {
 	check := func(text string, wantPlain bool) {
-		got, isPlain := plainDecimal([]byte(text), '.')
+		got, isPlain := plainDecimal([]byte(text + "12345678")[:len(text)], '.')
 		want, _ := strconv.ParseFloat(text, 64)
 		if isPlain != wantPlain || isPlain && math.Float64bits(got) != math.Float64bits(want) {
 			t.Fatalf("%q: got %v, %v; want %v, %v", text, got, isPlain, want, wantPlain)
@@ -19,7 +19,7 @@ func TestPlainDecimalsRoundAsStrconvDoes(t *testing.T) {
 	for _, text := range []string{"0", "-0", "5.", ".5", "-0.00000000000000000000000", "9999999999999999999", "4503599627370496.5", "4503599627370497.5"} {
 		check(text, true)
 	}
-	for _, text := range []string{"", "-", ".", "-.", "1.2.3", "1,5", "1e3", "--1", "+1", "10000000000000000000", "1.0000000000000000001"} {
+	for _, text := range []string{"", "-", ".", "-.", "1.2.3", "1,5", "1e3", "0.5e3", "0.1234567:", "0.1/", "0.1é", "--1", "+1", "10000000000000000000", "1.0000000000000000001"} {
 		check(text, false)
 	}
 	random := rand.New(rand.NewPCG(1, 2))

@@ -20,6 +20,9 @@ func (t *table) sniff() (best dialect, err error) {
 		candidates = []byte{byte(t.Table.Separator)}
 	}
 	for _, comma := range candidates {
+		if best.width > 1 && best.score > 0 && !best.mayPartAt(comma) { // It would make each line one text.
+			continue
+		}
 		s, err := t.sample(comma)
 		if err != nil {
 			return best, err

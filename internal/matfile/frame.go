@@ -84,16 +84,6 @@ func (r frameReader) readFrame(ctx context.Context, path string) (_ Frame, err e
 	return r.readTableFrame()
 }
 
-// intern returns the number that stands for each text of a coder.
-func (r frameReader) intern(c *coder) []int64 {
-	levels := c.levels()
-	ids := make([]int64, len(levels))
-	for code, level := range levels {
-		ids[code] = r.Intern(r.meta.unescaped(level))
-	}
-	return ids
-}
-
 // WriteFrame is [Write] for a frame, whose columns of strings hold positions in texts. A table
 // has no header, as in DAPHNE: the labels are in its .meta file.
 func WriteFrame(ctx context.Context, path string, frame Frame, texts []string) error {

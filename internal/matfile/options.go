@@ -3,6 +3,8 @@ package matfile
 import (
 	"strings"
 	"unicode"
+
+	"github.com/daphne-lite/daphne-lite/internal/textset"
 )
 
 // Options configure [Read].
@@ -23,9 +25,9 @@ type Options struct {
 	// Table says how to read a file whose columns may have names.
 	Table TableOptions
 
-	// Intern gives the Int64 that stands for a string. Without it, a matrix of
-	// strings is an error.
-	Intern func(string) int64
+	// Intern takes the file's strings, and its numbers stand for them as Int64 cells. A frame
+	// needs it. Without it, a matrix of strings is an error.
+	Intern *textset.Set
 
 	// Warn is told where a file disagrees with its .meta file, which is then
 	// followed. Without it, that is an error.

@@ -91,8 +91,8 @@ func (f *parquetFile) prepare(host Host, columns []*parquetColumn, atOnce int) (
 }
 
 // chooseParquet returns the columns that the options ask for, each ready to give numbers.
-// With codesTexts, those that have none are coded without being asked for.
-func (r *reader) chooseParquet(all []*parquetColumn, codesTexts bool) ([]*parquetColumn, error) {
+// For a frame, those that have none are coded without being asked for.
+func (r *reader) chooseParquet(all []*parquetColumn, forFrame bool) ([]*parquetColumn, error) {
 	names := make([]string, len(all))
 	for j, c := range all {
 		names[j] = c.name
@@ -115,8 +115,8 @@ func (r *reader) chooseParquet(all []*parquetColumn, codesTexts bool) ([]*parque
 		switch {
 		case coded[j] && c.text == nil:
 			return nil, bad("column %.80q has the type %s, and only text, dates, integers and booleans can be coded", c.name, c.typeName)
-		case coded[j] || codesTexts && c.typ == 0 && c.text != nil:
-			c.code(newCoder(cmp.Or(r.Type, Float64), room))
+		case coded[j] || forFrame && c.typ == 0 && c.text != nil:
+			c.code(r.newCoder(room, forFrame))
 		case c.typ == 0:
 			return nil, bad("column %.80q holds %s, not numbers; to leave it out, name it in the option without", c.name, c.contents)
 		}

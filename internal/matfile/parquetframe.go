@@ -19,8 +19,7 @@ func (r frameReader) readParquetFrame() (Frame, error) {
 	if err != nil {
 		return Frame{}, err
 	}
-	threads := max(r.host.Threads, 1)
-	if err := file.prepare(r.host, columns, threads); err != nil {
+	if err := file.prepare(r.host, columns, max(r.host.Threads, 1)); err != nil {
 		return Frame{}, err
 	}
 	defer file.zstd.Close()
@@ -32,39 +31,50 @@ func (r frameReader) readParquetFrame() (Frame, error) {
 		}
 		frame.Columns = append(frame.Columns, FrameColumn{Grid: cells, Label: c.name})
 	}
-	cursors := make([]parquetCursor, threads)
-	unpackers := slices.Repeat([]unpacker{{file: file}}, threads)
-	errs := make([]error, len(columns))
-	stopped := parallel.Once().Run(r.ctx, threads, len(columns), func(thread, j int) {
-		cells := frame.Columns[j].Grid
-		cursors[thread].start(&unpackers[thread], columns[j], cells.Type)
-		if err := cursors[thread].read(cells.Bytes); err != nil {
-			errs[j] = inColumn(columns[j].name, err)
-		}
-	})
-	if err := cmp.Or(stopped, cmp.Or(errs...)); err != nil {
-		return Frame{}, err
-	}
-	for j, c := range columns {
-		if c.coder != nil {
-			r.internCodes(&frame.Columns[j], c.coder)
-		}
-	}
-	return frame, nil
+	return frame, r.fillColumns(file, columns, frame.Columns)
 }
 
-// internCodes turns a column of Float64 codes into strings, in place. A null is the empty string.
-func (r frameReader) internCodes(column *FrameColumn, c *coder) {
-	ids, empty := r.intern(c), r.Intern("")
-	strings := cellsOf[int64](column.Bytes)
-	for i, code := range cellsOf[float64](column.Bytes) {
-		if math.IsNaN(code) {
-			strings[i] = empty
+// fillColumns gives a task to each column of numbers, and the first task all those of
+// strings, whose coders cannot work at once.
+func (r frameReader) fillColumns(file *parquetFile, from []*parquetColumn, to []FrameColumn) error {
+	tasks := [][]int{nil}
+	for j, c := range from {
+		if c.coder != nil {
+			tasks[0] = append(tasks[0], j)
 		} else {
-			strings[i] = ids[int(code)]
+			tasks = append(tasks, []int{j})
 		}
 	}
-	column.Type, column.IsText = Int64, true
+	threads := max(r.host.Threads, 1)
+	cursors := make([]parquetCursor, threads)
+	unpackers := slices.Repeat([]unpacker{{file: file}}, threads)
+	errs := make([]error, len(tasks))
+	stopped := parallel.Once().Run(r.ctx, threads, len(tasks), func(thread, task int) {
+		for _, j := range tasks[task] {
+			cursors[thread].start(&unpackers[thread], from[j], to[j].Type)
+			if err := cursors[thread].read(to[j].Bytes); err != nil {
+				errs[task] = inColumn(from[j].name, err)
+				return
+			}
+			if from[j].coder != nil {
+				to[j].makeText(r.Intern.Number(""))
+			}
+		}
+	})
+	return cmp.Or(stopped, cmp.Or(errs...))
+}
+
+// makeText turns a column of Float64 codes into one of strings, in place.
+func (c *FrameColumn) makeText(forNull int) {
+	strings := cellsOf[int64](c.Bytes)
+	for i, code := range cellsOf[float64](c.Bytes) {
+		if math.IsNaN(code) {
+			strings[i] = int64(forNull)
+		} else {
+			strings[i] = int64(code)
+		}
+	}
+	c.Type, c.IsText = Int64, true
 }
 
 func writeParquetFrame(ctx context.Context, out io.Writer, frame Frame, texts []string) error {

@@ -48,7 +48,7 @@ func (t *table) selectColumns() error {
 		}
 		var c *coder
 		if coded[k] {
-			c = newCoder(t.Type, t.room)
+			c = t.newCoder(t.room, t.forFrame)
 		}
 		if coded[k] || len(t.Table.Columns) > 0 { // A column that was asked for stays, even if it proves empty.
 			t.cols = max(t.cols, j+1)

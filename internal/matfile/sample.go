@@ -11,8 +11,15 @@ import (
 // A sample is the start of a table, as one separator parts it.
 type sample struct {
 	comma   byte
-	rows    []sampledRow // Empty rows and comments are not among them.
-	comment comment      // The last one before the first row.
+	rows    []sampledRow          // Empty rows and comments are not among them.
+	comment comment               // The last one before the first row.
+	has     [len(separators)]bool // Whether its lines have each of those.
+}
+
+// mayPartAt reports whether the sampled lines have one of the separators.
+func (s *sample) mayPartAt(comma byte) bool {
+	has := func(b byte) bool { return s.has[strings.IndexByte(separators, b)] }
+	return has(comma) || comma == aligned && has('\t')
 }
 
 // A sample has about this much of a table.
@@ -72,6 +79,9 @@ func (r *reader) sample(comma byte) (*sample, error) {
 	p := numbers{dressed: true}
 	cells, inHeadings := 0, true
 	for len(s.rows) < sampledRows && (cells < sampledCells || len(s.rows) < 4) && record.nextRecord() {
+		for i := range s.has {
+			s.has[i] = s.has[i] || bytes.IndexByte(record.piece, separators[i]) >= 0
+		}
 		row := sampleRecord(record, &p, inHeadings)
 		if record.failed == nil && !record.empty() {
 			s.rows = append(s.rows, row)

@@ -1,6 +1,7 @@
 package matfile
 
 import (
+	"bytes"
 	"cmp"
 	"strconv"
 	"strings"
@@ -18,17 +19,18 @@ func (t *table) outlineStrings() {
 // stringStore puts the numbers that stand for strings into a grid of Int64.
 func (t *table) stringStore(g Grid) store {
 	return func(_ *records, cell []byte, row, col int) error {
-		*cellAt[int64](&g, row, col) = t.Intern(t.meta.unescaped(string(cell)))
+		number, _ := t.Intern.NumberOfBytes(t.meta.unescaped(cell))
+		*cellAt[int64](&g, row, col) = int64(number)
 		return nil
 	}
 }
 
 // unescaped takes off the apostrophe that writing has put before a formula. It accepts a nil m.
-func (m *meta) unescaped(s string) string {
-	if m != nil && m.Escaped && looksLikeFormula(s) {
-		return strings.TrimPrefix(s, "'")
+func (m *meta) unescaped(cell []byte) []byte {
+	if m != nil && m.Escaped && bytes.HasPrefix(cell, []byte("'")) && looksLikeFormula(string(cell)) {
+		return cell[1:]
 	}
-	return s
+	return cell
 }
 
 // looksLikeFormula reports whether a spreadsheet would run a string. That is also

@@ -13,13 +13,13 @@ import (
 // text is read again as strings, in one more pass for all such columns.
 type frameTable struct {
 	*table
-	source  frameReader
-	columns []FrameColumn // For each of chosen.
-	guesses []*guess      // Likewise, nil unless it is one.
+	newColumn ColumnMaker
+	columns   []FrameColumn // For each of chosen.
+	guesses   []*guess      // Likewise, nil unless it is one.
 }
 
 func (r frameReader) readTableFrame() (Frame, error) {
-	t := &frameTable{table: newTable(r.reader), source: r}
+	t := &frameTable{table: newTable(r.reader), newColumn: r.newColumn}
 	t.forFrame = true
 	if err := t.followMeta(); err != nil {
 		return Frame{}, err
@@ -105,7 +105,7 @@ func (t *frameTable) findStrings(sampled []sampledRow) {
 	for k, j := range t.chosen {
 		declared := t.meta.typeOfColumn(j)
 		if t.coders[k] == nil && (declared == textType || declared == "" && surplusOfTexts(data, j) > 0) {
-			t.coders[k] = newCoder(Int64, t.room)
+			t.coders[k] = t.newCoder(t.room, true)
 		}
 	}
 }
@@ -127,14 +127,14 @@ func (t *frameTable) makeColumns(height int) error {
 		if t.coders[k] == nil {
 			declared = typeInMeta(t.meta.typeOfColumn(j))
 		}
-		cells, err := t.source.newColumn(cmp.Or(declared, Int64), height)
+		cells, err := t.newColumn(cmp.Or(declared, Int64), height)
 		if err != nil {
 			return err
 		}
 		t.columns = append(t.columns, FrameColumn{Grid: cells, Label: t.label(j)})
 		switch {
 		case t.coders[k] != nil:
-			t.routes[j].store = t.coders[k].storeCodes(cells)
+			t.routes[j].store = t.textStore(k)
 		case declared != 0:
 			t.routes[j].store = trimming(declared.info().numberStore(&t.numbers, cells))
 		default:
@@ -162,14 +162,14 @@ func trimming(numbers store) store {
 	return func(record *records, cell []byte, row, col int) error { return numbers(record, trim(cell), row, col) }
 }
 
-// storeCodes puts the code of each text, the empty one too, into a column of Int64.
-func (c *coder) storeCodes(column Grid) store {
-	codes := cellsOf[int64](column.Bytes)
+// textStore puts the code of each text, the empty one too, into the chosen column k.
+func (t *frameTable) textStore(k int) store {
+	c, codes := t.coders[k], cellsOf[int64](t.columns[k].Bytes)
 	return func(record *records, cell []byte, row, _ int) error {
 		if record.overlong {
 			return errTooLong
 		}
-		code, err := c.code(record.untrimmed(cell))
+		code, err := c.code(t.meta.unescaped(record.untrimmed(cell)))
 		codes[row] = int64(code)
 		return err
 	}
@@ -192,8 +192,8 @@ func (t *frameTable) parseColumns(height int) error {
 			mixed = append(mixed, g)
 		}
 		t.guesses[k] = nil
-		t.coders[k] = newCoder(Int64, t.room)
-		again.routes[g.position].store = t.coders[k].storeCodes(t.columns[k].Grid)
+		t.coders[k] = t.newCoder(t.room, true)
+		again.routes[g.position].store = t.textStore(k)
 		needed = true
 	}
 	if !needed {
@@ -208,13 +208,7 @@ func (t *frameTable) finishColumns(rows int) {
 	var altered []*guess
 	for k := range t.columns {
 		column := &t.columns[k]
-		if c := t.coders[k]; c != nil {
-			ids, cells := t.source.intern(c), cellsOf[int64](column.Bytes)[:rows]
-			for i, code := range cells {
-				cells[i] = ids[code]
-			}
-			column.IsText = true
-		}
+		column.IsText = t.coders[k] != nil
 		if g := t.guesses[k]; g != nil {
 			column.Type = g.finish(rows)
 			if g.altered.err != nil {

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/daphne-lite/daphne-lite/internal/matfile"
+	"github.com/daphne-lite/daphne-lite/internal/textset"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 	"github.com/daphne-lite/daphne-lite/matrix"
 	"github.com/daphne-lite/daphne-lite/matrix/matio"
@@ -20,11 +21,7 @@ import (
 
 // readFrame returns a line for each column, with its label, its type and its cells.
 func readFrame(t testing.TB, path string, room int, table matfile.TableOptions) (lines []string, err error) {
-	var texts []string
-	options := matfile.Options{Table: table, Doubt: func(string) {}, Warn: func(string) {}, Intern: func(s string) int64 {
-		texts = append(texts, s)
-		return int64(len(texts) - 1)
-	}}
+	options := matfile.Options{Table: table, Doubt: func(string) {}, Warn: func(string) {}, Intern: new(textset.Set)}
 	newColumn := func(typ matfile.Type, rows int) (matfile.Grid, error) {
 		size := op.Type(typ).Size()
 		if rows > room/size {
@@ -36,7 +33,7 @@ func readFrame(t testing.TB, path string, room int, table matfile.TableOptions) 
 	for _, c := range frame.Columns {
 		typeName, format := c.Type.String(), c.Formatter(-1)
 		if c.IsText {
-			typeName, format = "string", c.TextFormatter(texts)
+			typeName, format = "string", c.TextFormatter(options.Intern.Texts())
 		}
 		line := []byte(c.Label + " " + typeName)
 		for i := range frame.Rows {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/daphne-lite/daphne-lite/internal/matfile"
+	"github.com/daphne-lite/daphne-lite/internal/textset"
 )
 
 // piece is the length at which the reader cuts a line.
@@ -99,16 +100,13 @@ func TestAStringTooLongForTheMemoryIsAnError(t *testing.T) {
 	if err := os.WriteFile(path+".meta", []byte(`{"numRows": 1, "numCols": 2, "valueType": "str"}`), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	var lengths []int
-	options := matfile.Options{Intern: func(s string) int64 {
-		lengths = append(lengths, len(s))
-		return 0
-	}}
+	options := matfile.Options{Intern: new(textset.Set)}
 	host := matfile.Host{Room: 24 * piece, Build: func(typ matfile.Type, shape matfile.Shape, fill func(matfile.Grid) error) error {
 		return fill(matfile.Grid{Shape: shape, Type: typ, Bytes: make([]byte, 16), Pitch: 16})
 	}}
-	if _, err := matfile.Read(t.Context(), host, path, options); err != nil || !slices.Equal(lengths, []int{1, 3 * piece}) {
-		t.Errorf("with room enough: got strings of %v bytes, and %v", lengths, err)
+	_, err := matfile.Read(t.Context(), host, path, options)
+	if got := options.Intern.Texts(); err != nil || !slices.Equal(got, []string{"a", strings.Repeat("b", 3*piece)}) {
+		t.Errorf("with room enough: got %.20q, and %v", got, err)
 	}
 	host.Room = 16 * piece
 	const want = "line 1, column 2: the string is longer than 2 MiB"

@@ -30,7 +30,7 @@ const (
 // readOptions returns the options that readMatrix and readFrame share.
 func (c *call) readOptions() matfile.Options {
 	options := matfile.Options{
-		Intern: func(s string) int64 { return c.in.words.id(s).Int64() },
+		Intern: &c.in.words.Set,
 		Warn:   c.warn,
 		Doubt:  c.warn,
 		Table: matfile.TableOptions{
