@@ -88,10 +88,9 @@ func (s *store) copyOf(m *matrix) (*matrix, error) {
 	jobs := []kernels.Job{{Expr: m.expr}}
 	if m.isNarrow() {
 		jobs[0].Expr = kernels.StoreAs(m.expr, op.Float32)
-		s.stopRecording() // which would find an array like that of m
 	}
 	var err error
-	if s.mayRecord(m) {
+	if !m.isNarrow() && s.mayRecord(m) { // a recording would find an array like that of m
 		err = s.record(jobs, m)
 	} else if err = s.endRecording(); err == nil {
 		err = s.evaluate(jobs, nil)
