@@ -17,7 +17,7 @@ import (
 
 // TestDescriptor checks the devices that open returns against the contract of
 // [alloc.IAllocationDescriptor] and, if they implement them, of [alloc.Launcher],
-// [alloc.Unloader] and [alloc.Repeater].
+// [alloc.Unloader], [alloc.Repeater] and [alloc.Gauge].
 // Each check opens a device, which needs 128 MiB, and closes it.
 func TestDescriptor(t *testing.T, open func(*testing.T) alloc.IAllocationDescriptor) {
 	for _, c := range []struct {
@@ -38,6 +38,7 @@ func TestDescriptor(t *testing.T, open func(*testing.T) alloc.IAllocationDescrip
 		{"UnloadLetsQueuedLaunchesFinish", subject.unloadLetsQueuedLaunchesFinish},
 		{"RepeatKeepsTheOrder", subject.repeatKeepsTheOrder},
 		{"LoadsOverlapOtherCalls", subject.loadsOverlapOtherCalls},
+		{"FreeBytesLieWithinTheMemory", subject.freeBytesLieWithinTheMemory},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := subject{t, open(t)}

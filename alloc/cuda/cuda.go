@@ -20,7 +20,8 @@ import (
 	"github.com/daphne-lite/daphne-lite/alloc/internal/staging"
 )
 
-// A Descriptor is an open GPU. It implements [alloc.Launcher], [alloc.Unloader] and [alloc.Repeater].
+// A Descriptor is an open GPU. It implements [alloc.Launcher], [alloc.Unloader], [alloc.Repeater]
+// and [alloc.Gauge].
 type Descriptor struct {
 	gpu gpu
 
@@ -149,6 +150,15 @@ func (d *Descriptor) Alloc(n int) (b *alloc.Buffer, err error) {
 		return err
 	})
 	return b, err
+}
+
+// FreeBytes implements [alloc.Gauge].
+func (d *Descriptor) FreeBytes() (free int, err error) {
+	err = d.do(func() error {
+		free, err = d.driver.freeBytes()
+		return err
+	})
+	return free, err
 }
 
 // Foreign returns a buffer for device memory that other code in the primary

@@ -27,11 +27,11 @@ func TestConformance(t *testing.T) {
 	alloctest.TestDescriptor(t, func(t *testing.T) alloc.IAllocationDescriptor { return mustOpen(t) })
 }
 
-// The fake driver runs no kernels, so the suite is shown only the descriptor.
+// The fake driver runs no kernels, so the suite is not shown a launcher.
 func TestConformanceOverAFakeDriver(t *testing.T) {
 	alloctest.TestDescriptor(t, func(*testing.T) alloc.IAllocationDescriptor {
-		g := gpu{info: alloc.Info{Name: "cuda:0", Memory: 1 << 30}, maxPitch: 1 << 20}
-		return struct{ alloc.IAllocationDescriptor }{newDescriptor(g, &fakeDriver{maxPitch: g.maxPitch}, 64<<10)}
+		g := gpu{info: alloc.Info{Name: "cuda:0", Memory: fakeMemory}, maxPitch: 1 << 20}
+		return struct{ alloc.Gauge }{newDescriptor(g, &fakeDriver{maxPitch: g.maxPitch}, 64<<10)}
 	})
 }
 

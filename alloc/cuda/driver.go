@@ -13,6 +13,7 @@ type driver interface {
 
 	alloc(n int) (uint64, error)
 	free(addr uint64) error
+	freeBytes() (int, error)
 	pin(n int) ([]byte, error)
 
 	copy(dst, src uint64, n int) error

@@ -9,6 +9,8 @@ import (
 	"github.com/daphne-lite/daphne-lite/alloc/internal/staging"
 )
 
+const fakeMemory = 1 << 30 // bytes
+
 // A fakeDriver is as lazy as a stream may be: it runs a copy only when
 // something waits for it, so a missing fence shows as wrong content.
 type fakeDriver struct {
@@ -49,6 +51,14 @@ func (f *fakeDriver) alloc(n int) (uint64, error) {
 func (f *fakeDriver) free(addr uint64) error {
 	f.spans = slices.DeleteFunc(f.spans, func(span []byte) bool { return addressOf(span) == addr })
 	return nil
+}
+
+func (f *fakeDriver) freeBytes() (int, error) {
+	free := fakeMemory
+	for _, span := range f.spans {
+		free -= len(span)
+	}
+	return free, nil
 }
 
 func (f *fakeDriver) copy(dst, src uint64, n int) error {

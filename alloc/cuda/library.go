@@ -40,7 +40,7 @@ type library struct {
 	eventCreate, eventDestroy, eventRecord, eventWait           dynlib.Func
 	memAlloc, memFree, hostAlloc, hostFree, memcpy, memcpy2D    dynlib.Func
 	moduleLoad, moduleUnload, moduleFunction, launchKernel      dynlib.Func
-	streamAwait                                                 dynlib.Func
+	streamAwait, memInfo                                        dynlib.Func
 	functionSet                                                 dynlib.Func
 
 	hasGraphs                              bool // whether it has the following, which came with CUDA 11.4
@@ -68,7 +68,7 @@ var system = sync.OnceValues(func() (*library, error) {
 		"cuStreamWaitEvent": &l.streamAwait, "cuEventCreate": &l.eventCreate, "cuEventDestroy_v2": &l.eventDestroy,
 		"cuEventRecord": &l.eventRecord, "cuEventSynchronize": &l.eventWait,
 		"cuMemAlloc_v2": &l.memAlloc, "cuMemFree_v2": &l.memFree, "cuMemHostAlloc": &l.hostAlloc, "cuMemFreeHost": &l.hostFree,
-		"cuMemcpyAsync": &l.memcpy, "cuMemcpy2DAsync_v2": &l.memcpy2D,
+		"cuMemcpyAsync": &l.memcpy, "cuMemcpy2DAsync_v2": &l.memcpy2D, "cuMemGetInfo_v2": &l.memInfo,
 		"cuModuleLoadDataEx": &l.moduleLoad, "cuModuleUnload": &l.moduleUnload,
 		"cuModuleGetFunction": &l.moduleFunction, "cuFuncSetAttribute": &l.functionSet, "cuLaunchKernel": &l.launchKernel,
 	})

@@ -30,6 +30,12 @@ func (p *primary) pin(n int) ([]byte, error) {
 	return unsafe.Slice(p.pinned, n), nil
 }
 
+func (p *primary) freeBytes() (int, error) {
+	var free, all int
+	err := p.check("ask for the free memory", p.memInfo.Call(uintptr(unsafe.Pointer(&free)), uintptr(unsafe.Pointer(&all))))
+	return free, err
+}
+
 // allow lets a function have more shared memory than the usual 48 KiB.
 func (p *primary) allow(function uintptr, sharedBytes int) error {
 	return p.check("allow shared memory", p.functionSet.Call(function, functionMaxShared, uintptr(sharedBytes)))

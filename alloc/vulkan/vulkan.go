@@ -31,7 +31,8 @@ type Options struct {
 	Minimal bool
 }
 
-// A Descriptor is an open GPU. It implements [alloc.Launcher], [alloc.Unloader] and [alloc.Repeater].
+// A Descriptor is an open GPU. It implements [alloc.Launcher], [alloc.Unloader], [alloc.Repeater]
+// and [alloc.Gauge].
 type Descriptor struct {
 	info       alloc.Info
 	limits     alloc.Limits
@@ -215,6 +216,15 @@ func (d *Descriptor) Alloc(n int) (b *alloc.Buffer, err error) {
 		return err
 	})
 	return b, err
+}
+
+// FreeBytes implements [alloc.Gauge]. It needs the extension VK_EXT_memory_budget.
+func (d *Descriptor) FreeBytes() (free int, err error) {
+	err = d.do(func() error {
+		free, err = d.device.FreeBytes()
+		return err
+	})
+	return free, err
 }
 
 // Free implements [alloc.IAllocationDescriptor].

@@ -3,6 +3,7 @@ package vk
 import (
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"unsafe"
 )
 
@@ -11,7 +12,14 @@ type Device struct {
 	*library
 	adapter        *Adapter
 	handle, layout uintptr
+	hasBudget      bool // whether it has memoryBudget
 }
+
+// The extensions that are enabled if they are there.
+const (
+	portabilitySubset = "VK_KHR_portability_subset" // which Vulkan demands
+	memoryBudget      = "VK_EXT_memory_budget"
+)
 
 // Open opens an adapter that is fit.
 func (in *Instance) Open(a *Adapter) (*Device, error) {
@@ -39,14 +47,18 @@ func (in *Instance) Open(a *Adapter) (*Device, error) {
 	available := enumerate(func(n *uint32, list *extensionProperties) {
 		in.deviceExtensions.Call(a.handle, 0, uintptr(unsafe.Pointer(n)), uintptr(unsafe.Pointer(list)))
 	})
-	if name := "VK_KHR_portability_subset"; hasExtension(available, name) { // must be enabled if present
-		info.enabledExtensionCount, info.ppEnabledExtensionNames = cStrings([]string{name})
+	var extensions []string
+	for _, name := range []string{portabilitySubset, memoryBudget} {
+		if hasExtension(available, name) {
+			extensions = append(extensions, name)
+		}
 	}
+	info.enabledExtensionCount, info.ppEnabledExtensionNames = cStrings(extensions)
 	handle, err := create("open the device", in.createDevice, a.handle, info)
 	if err != nil {
 		return nil, err
 	}
-	d := &Device{library: in.library, adapter: a, handle: handle}
+	d := &Device{library: in.library, adapter: a, handle: handle, hasBudget: hasExtension(available, memoryBudget)}
 	d.layout, err = create("create a pipeline layout", d.createLayout, handle, &pipelineLayoutCreateInfo{
 		head:                   head{sType: structureTypePipelineLayoutCreateInfo},
 		pushConstantRangeCount: 1,
@@ -64,6 +76,18 @@ func (in *Instance) Open(a *Adapter) (*Device, error) {
 func (d *Device) Close() {
 	d.destroyLayout.Call(d.handle, d.layout, 0)
 	d.destroyDevice.Call(d.handle, 0)
+}
+
+// FreeBytes returns how much more of the adapter's memory the driver expects to have for this process.
+func (d *Device) FreeBytes() (int, error) {
+	if !d.hasBudget {
+		return 0, fmt.Errorf("ask for the free memory: the driver lacks %s: %w", memoryBudget, errors.ErrUnsupported)
+	}
+	budgets := &physicalDeviceMemoryBudgetPropertiesEXT{head: head{sType: structureTypePhysicalDeviceMemoryBudgetPropertiesEXT}}
+	all := &physicalDeviceMemoryProperties2{head: head{structureTypePhysicalDeviceMemoryProperties2, unsafe.Pointer(budgets)}}
+	d.memoryProperties2.Call(d.adapter.handle, uintptr(unsafe.Pointer(all)))
+	budget, used := budgets.heapBudget[d.adapter.heap], budgets.heapUsage[d.adapter.heap]
+	return max(int(budget)-int(used), 0), nil
 }
 
 // A Buffer is one allocation, bound whole.

@@ -113,6 +113,7 @@ type Adapter struct {
 	discrete bool
 	families []uint32 // of the queue that computes and then, if there is one, of a queue that only copies
 	memory   physicalDeviceMemoryProperties
+	heap     uint32 // the one that Memory describes
 }
 
 // Adapters returns the physical devices, the best first.
@@ -157,7 +158,8 @@ func (in *Instance) describe(a *Adapter) error {
 	a.Float64 = features.features.shaderFloat64 != 0 && floats.shaderSignedZeroInfNanPreserveFloat64 != 0
 	a.ByteAccess = newer.storageBuffer8BitAccess != 0
 	if local := a.memoryType(^uint32(0), memoryPropertyDeviceLocalBit); local >= 0 {
-		a.Memory = int(a.memory.memoryHeaps[a.memory.memoryTypes[local].heapIndex].size)
+		a.heap = a.memory.memoryTypes[local].heapIndex
+		a.Memory = int(a.memory.memoryHeaps[a.heap].size)
 	}
 	// Buffers past 4 GiB need a Vulkan 1.3 limit, whatever allocations may be.
 	a.MaxAlloc = int(min(sizes.maxMemoryAllocationSize, 4<<30-2<<20))

@@ -15,10 +15,10 @@ import (
 
 // A library is the loader's entry points.
 type library struct {
-	createInstance, destroyInstance, instanceProc, instanceExtensions dynlib.Func
-	physicalDevices, properties, properties2, features2               dynlib.Func
-	memoryProperties, queueFamilies, deviceExtensions                 dynlib.Func
-	createDevice, destroyDevice, deviceQueue, deviceWait              dynlib.Func
+	createInstance, destroyInstance, instanceProc, instanceExtensions    dynlib.Func
+	physicalDevices, properties, properties2, features2                  dynlib.Func
+	memoryProperties, memoryProperties2, queueFamilies, deviceExtensions dynlib.Func
+	createDevice, destroyDevice, deviceQueue, deviceWait                 dynlib.Func
 
 	createBuffer, destroyBuffer, bufferNeeds, bindBuffer, bufferAddress dynlib.Func
 	allocateMemory, freeMemory, mapMemory                               dynlib.Func
@@ -50,6 +50,7 @@ var system = sync.OnceValues(func() (*library, error) {
 		"vkEnumeratePhysicalDevices": &l.physicalDevices, "vkGetPhysicalDeviceProperties": &l.properties,
 		"vkGetPhysicalDeviceProperties2": &l.properties2, "vkGetPhysicalDeviceFeatures2": &l.features2,
 		"vkGetPhysicalDeviceMemoryProperties": &l.memoryProperties, "vkGetPhysicalDeviceQueueFamilyProperties": &l.queueFamilies,
+		"vkGetPhysicalDeviceMemoryProperties2": &l.memoryProperties2,
 		"vkEnumerateDeviceExtensionProperties": &l.deviceExtensions, "vkCreateDevice": &l.createDevice,
 		"vkDestroyDevice": &l.destroyDevice, "vkGetDeviceQueue": &l.deviceQueue, "vkDeviceWaitIdle": &l.deviceWait,
 		"vkCreateBuffer": &l.createBuffer, "vkDestroyBuffer": &l.destroyBuffer, "vkGetBufferMemoryRequirements": &l.bufferNeeds,

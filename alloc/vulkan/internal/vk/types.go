@@ -9,35 +9,37 @@ import "unsafe"
 const (
 	apiVersion12 = 1<<22 | 2<<12
 
-	structureTypeApplicationInfo                       = 0
-	structureTypeInstanceCreateInfo                    = 1
-	structureTypeDeviceQueueCreateInfo                 = 2
-	structureTypeDeviceCreateInfo                      = 3
-	structureTypeSubmitInfo                            = 4
-	structureTypeMemoryAllocateInfo                    = 5
-	structureTypeSemaphoreCreateInfo                   = 9
-	structureTypeBufferCreateInfo                      = 12
-	structureTypeShaderModuleCreateInfo                = 16
-	structureTypePipelineShaderStageCreateInfo         = 18
-	structureTypeComputePipelineCreateInfo             = 29
-	structureTypePipelineLayoutCreateInfo              = 30
-	structureTypeCommandPoolCreateInfo                 = 39
-	structureTypeCommandBufferAllocateInfo             = 40
-	structureTypeCommandBufferBeginInfo                = 42
-	structureTypeMemoryBarrier                         = 46
-	structureTypePhysicalDeviceVulkan12Features        = 51
-	structureTypePhysicalDeviceFeatures2               = 1000059000
-	structureTypePhysicalDeviceProperties2             = 1000059001
-	structureTypeMemoryAllocateFlagsInfo               = 1000060000
-	structureTypePhysicalDeviceSubgroupProperties      = 1000094000
-	structureTypeDebugUtilsMessengerCreateInfoEXT      = 1000128004
-	structureTypePhysicalDeviceMaintenance3Properties  = 1000168000
-	structureTypePhysicalDeviceFloatControlsProperties = 1000197000
-	structureTypeSemaphoreTypeCreateInfo               = 1000207002
-	structureTypeTimelineSemaphoreSubmitInfo           = 1000207003
-	structureTypeSemaphoreWaitInfo                     = 1000207004
-	structureTypeBufferDeviceAddressInfo               = 1000244001
-	structureTypeValidationFeaturesEXT                 = 1000247000
+	structureTypeApplicationInfo                         = 0
+	structureTypeInstanceCreateInfo                      = 1
+	structureTypeDeviceQueueCreateInfo                   = 2
+	structureTypeDeviceCreateInfo                        = 3
+	structureTypeSubmitInfo                              = 4
+	structureTypeMemoryAllocateInfo                      = 5
+	structureTypeSemaphoreCreateInfo                     = 9
+	structureTypeBufferCreateInfo                        = 12
+	structureTypeShaderModuleCreateInfo                  = 16
+	structureTypePipelineShaderStageCreateInfo           = 18
+	structureTypeComputePipelineCreateInfo               = 29
+	structureTypePipelineLayoutCreateInfo                = 30
+	structureTypeCommandPoolCreateInfo                   = 39
+	structureTypeCommandBufferAllocateInfo               = 40
+	structureTypeCommandBufferBeginInfo                  = 42
+	structureTypeMemoryBarrier                           = 46
+	structureTypePhysicalDeviceVulkan12Features          = 51
+	structureTypePhysicalDeviceFeatures2                 = 1000059000
+	structureTypePhysicalDeviceProperties2               = 1000059001
+	structureTypePhysicalDeviceMemoryProperties2         = 1000059006
+	structureTypeMemoryAllocateFlagsInfo                 = 1000060000
+	structureTypePhysicalDeviceSubgroupProperties        = 1000094000
+	structureTypeDebugUtilsMessengerCreateInfoEXT        = 1000128004
+	structureTypePhysicalDeviceMaintenance3Properties    = 1000168000
+	structureTypePhysicalDeviceFloatControlsProperties   = 1000197000
+	structureTypeSemaphoreTypeCreateInfo                 = 1000207002
+	structureTypeTimelineSemaphoreSubmitInfo             = 1000207003
+	structureTypeSemaphoreWaitInfo                       = 1000207004
+	structureTypePhysicalDeviceMemoryBudgetPropertiesEXT = 1000237000
+	structureTypeBufferDeviceAddressInfo                 = 1000244001
+	structureTypeValidationFeaturesEXT                   = 1000247000
 
 	errorOutOfHostMemory     = -1
 	errorOutOfDeviceMemory   = -2
@@ -234,6 +236,17 @@ type physicalDeviceMemoryProperties struct {
 	memoryTypes     [32]memoryType
 	_               uint32
 	memoryHeaps     [16]memoryHeap
+}
+
+type physicalDeviceMemoryProperties2 struct {
+	head
+	_ physicalDeviceMemoryProperties
+}
+
+type physicalDeviceMemoryBudgetPropertiesEXT struct {
+	head
+	heapBudget [16]uint64
+	heapUsage  [16]uint64
 }
 
 type queueFamilyProperties struct {
