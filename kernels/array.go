@@ -1,6 +1,8 @@
 package kernels
 
 import (
+	"fmt"
+
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
@@ -62,9 +64,14 @@ func (a *Array) Locate(r alloc.Range) (*alloc.Storage, alloc.Range, error) {
 // closed first.
 func (a *Array) View(r alloc.Range) (*Array, error) { return outerArray(a.inner().View(r)) }
 
-// Acquire leases a range of a in a context, as [alloc.Storage.Acquire] does. Its cells
-// have the type [Array.StoredAs].
+// Acquire leases a range of a in a context, as [alloc.Storage.Acquire] does.
+//
+// For an array that is stored narrow it fails with [ErrType], so that no kernel takes its cells
+// for Float32. One that is written for them leases the storage that [Array.Locate] gives.
 func (a *Array) Acquire(c *alloc.Context, r alloc.Range, mode alloc.Mode) (alloc.Lease, error) {
+	if a.StoredAs() != a.Type() {
+		return alloc.Lease{}, fmt.Errorf("lease the float32 cells of a matrix that is stored as %v: %w", a.StoredAs(), ErrType)
+	}
 	return a.inner().Acquire(c, r, mode)
 }
 

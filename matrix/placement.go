@@ -13,7 +13,8 @@ import (
 
 // Acquire leases the cells of m in a context, for a kernel of the caller's own. If
 // mode reads, what the context lacks is fetched first. The caller must end the
-// lease, and on a device may do so as soon as its kernel is queued.
+// lease, and on a device may do so as soon as its kernel is queued. A matrix that is
+// stored narrow has no cells of type T in memory, and is [ErrType].
 func (m *DenseMatrix[T]) Acquire(c *alloc.Context, mode Mode) (alloc.Lease, error) {
 	if _, err := m.home(); err != nil {
 		return alloc.Lease{}, err
@@ -44,7 +45,11 @@ func (m *DenseMatrix[T]) Pin(device string) (unpin func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	lease, err := m.Acquire(c, Read)
+	storage, r, err := m.array.Locate(m.array.Shape().Whole())
+	if err != nil {
+		return nil, err
+	}
+	lease, err := storage.Acquire(c, r, Read)
 	if err != nil {
 		return nil, err
 	}

@@ -31,6 +31,10 @@ func TestANarrowMatrixRoundsWhatIsWrittenToIt(t *testing.T) {
 		if want := "bfloat16 bfloat16 bfloat16 bfloat16 full width full width full width"; got != want {
 			r.Errorf("got the formats %s, want %s", got, want)
 		}
+		r.must(m.Prefetch(r.device))
+		if _, err := m.Acquire(must(r.Runtime.Context(r.device)), matrix.Read); !errors.Is(err, matrix.ErrType) {
+			r.Errorf("a lease of narrow cells: got %v, want %v", err, matrix.ErrType)
+		}
 		if err := matrix.StoreAs(m, 9).Err(); !errors.Is(err, matrix.ErrRange) {
 			r.Errorf("an unknown format: got %v, want %v", err, matrix.ErrRange)
 		}

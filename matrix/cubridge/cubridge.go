@@ -58,9 +58,6 @@ func Borrow[T matrix.Number](m *matrix.DenseMatrix[T], device string, mode matri
 	if err != nil {
 		return err
 	}
-	if format := m.StoredAs(); format != matrix.FullWidth {
-		return fmt.Errorf("borrow a matrix that is stored as %v, and so has no float32 in memory: %w", format, matrix.ErrType)
-	}
 	lease, err := m.Acquire(c, mode)
 	if err != nil {
 		return err

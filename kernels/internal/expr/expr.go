@@ -117,6 +117,9 @@ func (x *Expr) From(site int32) {
 	if x.node.Site != 0 || x.node.Kind == plan.Input || x.node.Kind == plan.Fill {
 		return
 	}
+	if x.narrow != 0 && x.widenedArray() != nil { // a Ref, which may be shared as any other is
+		return
+	}
 	x.node.Site = site
 	for _, arg := range x.operands() {
 		arg.From(site)

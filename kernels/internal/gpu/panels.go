@@ -9,7 +9,9 @@ import (
 // in scratch memory, a panel at a time. Our own kernel widens as it loads, and needs none of this.
 
 const (
-	panelBytes = 64 << 20 // of both factors, widened
+	// These bound the panels of both factors together, widened. Smaller ones would not fill the device.
+	panelBytes      = 256 << 20
+	leastPanelBytes = 8 << 20
 
 	// panelSide is the least side of a result for which the library gains more than
 	// writing and reading the panels costs.
@@ -19,7 +21,7 @@ const (
 // panelRoom returns the scratch memory for the panels of p, or 0 if they would not repay.
 func (q *Queue) panelRoom(p *product) int {
 	room := min(panelBytes, q.Spare()/2)
-	if room < panelBytes/8 || min(p.C.Rows, p.C.Cols) < panelSide {
+	if room < leastPanelBytes || min(p.C.Rows, p.C.Cols) < panelSide {
 		return 0
 	}
 	return room
@@ -73,10 +75,13 @@ func halvesAcross(m plan.Memory) (left, right plan.Memory) {
 }
 
 func (q *Queue) multiplyWidened(p product) (err error) {
+	symmetric := p.B == p.A.Transpose() && p.ShortA == p.ShortB
 	if p.A, err = q.widened(p.A, p.ShortA); err != nil {
 		return err
 	}
-	if p.B, err = q.widened(p.B, p.ShortB); err != nil {
+	if symmetric {
+		p.B = p.A.Transpose()
+	} else if p.B, err = q.widened(p.B, p.ShortB); err != nil {
 		return err
 	}
 	p.ShortA, p.ShortB = 0, 0

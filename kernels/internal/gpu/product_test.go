@@ -167,6 +167,7 @@ func TestPanelsOfShortCellsMakeTheProduct(t *testing.T) {
 			e := openDevice(t, device)
 			for _, s := range []productCase{
 				{40, 7, 9, Overwrite, false, ""}, {7, 40, 9, Subtract, false, "AB"}, {7, 9, 40, Overwrite, false, "C"}, {12, 12, 20, Overwrite, true, "X"},
+				{12, 12, 20, Add, false, "AX"},
 			} {
 				checkProductBy[float32, int8](t, e, s, func(q *Queue, p Product) error { return q.multiplyPanels(p.byRows(), 800) })
 			}
@@ -185,4 +186,7 @@ func TestProductsThatSuitTheLibrary(t *testing.T) {
 		checkProduct[float64](t, e, s)
 		checkProductBy[float32, int8](t, e, s, (*Queue).Multiply)
 	}
+	checkProductBy[float32, int8](t, e, productCase{1600, 1500, 128, Overwrite, false, "B"}, func(q *Queue, p Product) error {
+		return q.multiplyPanels(p.byRows(), 5<<18) // two panels, each of which the library takes
+	})
 }

@@ -102,6 +102,9 @@ func convert(x *kernels.Expr, t check.ValueType) *kernels.Expr {
 	if t == check.Bool && x.Err() == nil {
 		x = kernels.Map(op.Ne, x, kernels.Const(op.Int(x.Type(), 0)))
 	}
+	if x.Type() == cellType(t) { // a cast would give a narrow matrix its full width
+		return x
+	}
 	return kernels.Cast(x, cellType(t))
 }
 
