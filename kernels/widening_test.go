@@ -160,8 +160,8 @@ func TestNarrowCellsPassThroughSmallMemories(t *testing.T) {
 		turned := b.eval(StoreAs(Transpose(Slice(Ref(a), alloc.Range{Row1: rows, Col1: 3})), op.BFloat16))
 		b.check(turned, func(i, j int) float64 { return float64((i + j) % 251) })
 		row := 0
-		b.must(b.ReadBands(a, func(g Grid) error {
-			if got := Row[float32](g, g.Rows-1)[cols-1]; got != float32((row+g.Rows+cols-2)%251) {
+		b.must(b.ReadBands(a, 0, rows, func(g Grid) error {
+			if got := g.At(g.Rows-1, cols-1).Float64(); got != float64((row+g.Rows+cols-2)%251) {
 				b.Errorf("the band from row %d ends in %v", row, got)
 			}
 			row += g.Rows
