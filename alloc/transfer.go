@@ -1,7 +1,9 @@
 package alloc
 
 import (
+	"cmp"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -56,13 +58,17 @@ func (o *object) copyOut(dst *placement, row, col int, cells rangeSet, cause str
 	err := from(o.blank, func(part, to Range) error { return dst.fill(to, o.constant.within(part)) })
 	nearestFirst := slices.Clone(o.placements)
 	slices.SortStableFunc(nearestFirst, func(a, b *placement) int { return a.distance(dst) - b.distance(dst) })
+	var loss error // of a copy, for which another may make up
 	for _, src := range nearestFirst {
 		if err == nil && src != dst {
 			err = from(src.valid, func(part, to Range) error { return move(dst, to, src, part, cause) })
 		}
+		if errors.Is(err, ErrLost) {
+			loss, err = err, nil
+		}
 	}
 	if err == nil && len(cells) > 0 {
-		err = fmt.Errorf("read %v: %w", cells[0], ErrLost)
+		err = cmp.Or(loss, fmt.Errorf("read %v: %w", cells[0], ErrLost))
 	}
 	return err
 }

@@ -18,6 +18,9 @@ type DeviceReport struct {
 	EvictedBytes int    `json:"evicted_bytes"`
 	LeakedBytes  int    `json:"leaked_bytes"` // held by matrices that are still open
 
+	// Lost says that a GPU has failed for good. The host has taken over its work, as HostFallbacks counts.
+	Lost bool `json:"lost,omitempty"`
+
 	// Only the host has these, once it swaps. They include what went to and from the GPUs.
 	DiskBytesRead    int `json:"disk_bytes_read,omitempty"`    // by ranges, from the user's files and temporary ones
 	DiskBytesWritten int `json:"disk_bytes_written,omitempty"` // to temporary files
@@ -30,7 +33,7 @@ func (e *Engine) Report() Report {
 		r.Devices = append(r.Devices, DeviceReport{
 			Name: d.Name, Launches: d.Launches, BytesIn: d.BytesIn, BytesOut: d.BytesOut, DriverAllocs: d.DriverAllocs,
 			PoolHits: d.PoolHits, PeakBytes: d.PeakBytes, EvictedBytes: d.EvictedBytes, LeakedBytes: d.MatrixBytes,
-			DiskBytesRead: d.DiskBytesRead, DiskBytesWritten: d.DiskBytesWritten,
+			Lost: d.Lost, DiskBytesRead: d.DiskBytesRead, DiskBytesWritten: d.DiskBytesWritten,
 		})
 	}
 	return r

@@ -233,14 +233,6 @@ func TestAOneHotColumnStretchesOverWideRows(t *testing.T) {
 	})
 }
 
-func TestPipelinesAreSplitBetweenDevices(t *testing.T) {
-	r := newRig(t, matrix.Config{Device: "host,fake", Descriptors: descriptors(t, "fake")})
-	r.device = "fake"
-	m := r.patterned(4000, 50)
-	r.moves(8*2000*50, 0, func() { r.expect(m.Sum(matrix.All), patternSum(0, 4000, 0, 50)) })
-	r.moves(0, 0, func() { r.expect(m.Scale(2).Sum(matrix.All), 2*patternSum(0, 4000, 0, 50)) })
-}
-
 // An idle device does no work, so it can stand for a fast one.
 type idle struct{ *alloctest.Fake }
 

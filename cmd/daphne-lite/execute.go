@@ -131,6 +131,11 @@ func (o *options) interactive() bool { return o.script == "" && o.code == nil }
 
 // tell writes what the flags ask to know of the run.
 func (x *execution) tell() error {
+	for _, d := range x.engine.Report().Devices {
+		if d.Lost {
+			fmt.Fprintf(os.Stderr, "daphne-lite: warning: %s was lost, and the host took over its work\n", d.Name)
+		}
+	}
 	var errs []error
 	if x.statistics {
 		errs = append(errs, x.profile.WriteStatistics(os.Stderr))

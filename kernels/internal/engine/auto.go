@@ -1,21 +1,33 @@
 package engine
 
 import (
+	"math"
+	"sync/atomic"
+	"time"
+
+	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/gpu"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/prim"
 )
 
+// This file chooses between the host and a GPU. Until one is open, it counts on a good one. Then
+// it goes by that GPU's measured rates, and once a plan has run on both, by its times there.
+
 // The cost model, in seconds and rates a second. It need only be right within a
 // factor of a few.
 const (
-	hostBytes     = 10e9 // for each thread
-	hostBusBytes  = 100e9
-	hostWork      = 30e9 // for each thread
+	hostBytes    = 10e9 // for each thread
+	hostBusBytes = 100e9
+	hostWork     = 30e9 // for each thread
+
+	// These are of a GPU that is not open yet.
 	gpuBytes      = 500e9
 	gpuWork       = 2e12
-	gpuStep       = 15e-6
 	transferBytes = 12e9
 	gpuOpening    = 0.4
+
+	gpuStep = 15e-6 // the least that it takes to queue one
 )
 
 // autoState is what the choice by cost remembers. The engine's lock guards it.
@@ -25,50 +37,53 @@ type autoState struct {
 	forgone  float64   // seconds that the GPU would have saved since it was last chosen
 }
 
-// choose returns the devices for the graph in hand.
+// choose returns the devices for the graph in hand, and the record of its plan there if it is to be timed.
 //
 // Opening a GPU and filling it may repay only over many evaluations, and nobody
 // says how many will come. So the host is used until the time lost by that has
 // reached the price of moving, which is never worse than twice the best choice.
-func (v *evaluation) choose() []*device {
+func (v *evaluation) choose() ([]*device, *runTimes) {
 	if v.chosen != nil {
-		return v.chosen
+		return v.chosen, nil
 	}
-	gain := 0.0
-	for _, s := range v.host.plans.plan(v.graph.Nodes).Steps {
-		gain += v.gain(s)
+	onHost := v.host.plans.plan(v.graph.Nodes)
+	hope := 0.0
+	for _, s := range onHost.Steps {
+		hope += v.hopedGain(s)
 	}
-	gpu := v.candidate(gain)
-	if gpu == nil {
-		return v.hostAlone
+	devices := v.candidate(hope)
+	if devices == nil || devices[0].lost.Load() {
+		return v.hostAlone, nil
 	}
-	price := 0.0
+	d := devices[0]
+	toHost, toGPU := 0, 0
 	for _, in := range v.graph.Inputs {
-		gain += float64(in.Missing(v.host.context)) / transferBytes
-		price += float64(in.Missing(gpu[0].context)) / transferBytes
+		toHost += in.Missing(v.host.context)
+		toGPU += in.Missing(d.context)
 	}
-	if gain <= 0 { // the GPU's plan could only lower it, and making that may load a library
-		return v.hostAlone
+	// The GPU's own plan and rates could only lower the hope, and finding them out takes time.
+	if hope+float64(toHost)/transferBytes <= 0 {
+		return v.hostAlone, nil
 	}
-	for _, s := range gpu[0].plans.plan(v.graph.Nodes).Steps {
-		switch {
-		case prim.HostOnly(s): // which is counted already
-		case gpu[0].declines(s): // although a better GPU would not
-			gain -= v.gain(s) + roundTrip(s)
-		case !gpu[0].runs(s):
-			return v.hostAlone
-		case s.Bytes > gpu[0].context.Budget(): // it streams, so the price is paid every time
-			gain -= float64(s.Bytes) / transferBytes
-		}
+	onGPU := d.plans.plan(v.graph.Nodes)
+	bus := d.gpu.Speed(gpu.Bus)
+	gain := v.gain(d, onHost, onGPU) + float64(toHost)/bus
+	if v.repays(gain, float64(toGPU)/bus) && d.hasRoomFor(toGPU) {
+		return devices, onGPU.times.ifDue(toGPU)
 	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.auto.forgone += max(gain, 0)
-	if gain <= 0 || v.auto.forgone < price {
-		return v.hostAlone
+	return v.hostAlone, onHost.times.ifDue(toHost)
+}
+
+// repays notes a gain that is to be had, and reports whether those so far make up for a price.
+func (e *Engine) repays(gain, price float64) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.auto.forgone += max(gain, 0)
+	if gain <= 0 || e.auto.forgone < price {
+		return false
 	}
-	v.auto.forgone = min(v.auto.forgone-price, gpuOpening)
-	return gpu
+	e.auto.forgone = min(e.auto.forgone-price, gpuOpening)
+	return true
 }
 
 // candidate returns the GPU to weigh against the host, or nil. It opens one when
@@ -76,7 +91,7 @@ func (v *evaluation) choose() []*device {
 // with the host meanwhile.
 func (e *Engine) candidate(gain float64) []*device {
 	e.mu.Lock()
-	gpu, search := e.auto.gpu, false
+	devices, search := e.auto.gpu, false
 	if !e.auto.searched {
 		e.auto.forgone += max(gain, 0)
 		search = e.auto.forgone >= gpuOpening || len(e.opened()) > 1
@@ -84,10 +99,10 @@ func (e *Engine) candidate(gain float64) []*device {
 	}
 	e.mu.Unlock()
 	if !search {
-		return gpu
+		return devices
 	}
 	best := e.openBest()
-	if best == nil {
+	if best == nil || best.gpu == nil {
 		return nil
 	}
 	e.mu.Lock()
@@ -96,17 +111,109 @@ func (e *Engine) candidate(gain float64) []*device {
 	return e.auto.gpu
 }
 
-// gain returns the seconds saved on a step by having its data on a GPU. If only the
+// hopedGain returns the seconds saved on a step by having its data on a good GPU. If only the
 // host can run it, that is a loss: the data must go there and back.
-func (e *Engine) gain(s *plan.Step) float64 {
-	bytes, threads := float64(s.Bytes), float64(e.config.Threads)
+func (e *Engine) hopedGain(s *plan.Step) float64 {
 	if prim.HostOnly(s) {
-		return -roundTrip(s)
+		return -float64(s.Bytes) / transferBytes
 	}
-	onHost := max(bytes/min(hostBytes*threads, hostBusBytes), s.Work/(hostWork*threads))
-	onGPU := gpuStep + prim.Delay(s) + max(bytes/gpuBytes, s.Work/gpuWork)
-	return onHost - onGPU
+	return e.hostSeconds(s) - (gpuStep + prim.Delay(s) + max(float64(s.Bytes)/gpuBytes, s.Work/gpuWork))
 }
 
-// roundTrip returns the seconds for bringing a step's operands to the host, and its results back.
-func roundTrip(s *plan.Step) float64 { return float64(s.Bytes) / transferBytes }
+func (e *Engine) hostSeconds(s *plan.Step) float64 {
+	return max(float64(s.Bytes)/e.hostBytesPerSecond(), s.Work/(hostWork*float64(e.config.Threads)))
+}
+
+func (e *Engine) hostBytesPerSecond() float64 {
+	return min(hostBytes*float64(e.config.Threads), hostBusBytes)
+}
+
+// gain returns the seconds that d saves on a graph whose inputs are where it runs.
+func (e *Engine) gain(d *device, onHost, onGPU *cachedPlan) float64 {
+	host, other := onHost.times.best(), onGPU.times.best()
+	if host == 0 || other == 0 { // an estimate is fairer beside another than beside a true time
+		host = 0
+		for _, s := range onHost.Steps {
+			host += e.hostSeconds(s)
+		}
+	}
+	if other == 0 {
+		for _, s := range onGPU.Steps {
+			other += e.gpuSeconds(d, s)
+		}
+	}
+	return host - other
+}
+
+// gpuSeconds estimates the time of a step in a plan for d.
+func (e *Engine) gpuSeconds(d *device, s *plan.Step) float64 {
+	transfer := float64(s.Bytes) / d.gpu.Speed(gpu.Bus)
+	switch {
+	case d.declines(s):
+		return e.hostSeconds(s) + transfer
+	case !d.runs(s):
+		return math.Inf(1)
+	}
+	seconds := max(gpuStep, 1/d.gpu.Speed(gpu.Launches)) + prim.Delay(s) + d.gpu.Seconds(s, 0)
+	if s.Bytes > d.context.Budget() { // it streams, so the price is paid every time
+		seconds += transfer
+	}
+	return seconds
+}
+
+// hasRoomFor reports whether d can take so many more bytes, or as many as its budget allows. Other
+// programs may have filled it since it was opened.
+func (d *device) hasRoomFor(bytes int) bool {
+	if bytes == 0 {
+		return true
+	}
+	free, known := freeBytes(d.context.Descriptor())
+	return !known || min(bytes, d.context.Budget()) <= free+d.context.Counters().HeldBytes
+}
+
+func freeBytes(descriptor alloc.IAllocationDescriptor) (free int, known bool) {
+	gauge, ok := descriptor.(alloc.Gauge)
+	if !ok {
+		return 0, false
+	}
+	free, err := gauge.FreeBytes()
+	return free, err == nil
+}
+
+// runTimes say how long a plan has taken on its device.
+type runTimes struct {
+	runs  atomic.Int64
+	least atomic.Int64 // nanoseconds, or 0
+}
+
+func (t *runTimes) best() float64 { return time.Duration(t.least.Load()).Seconds() }
+
+// ifDue counts a run that has to fetch so many bytes first, and returns t if it is to be timed. The first
+// is not, since it compiles. Timing a GPU takes a wait, so of the others ever fewer are.
+func (t *runTimes) ifDue(missingBytes int) *runTimes {
+	n := t.runs.Add(1)
+	if missingBytes > 0 || n < 2 || n&(n-1) != 0 {
+		return nil
+	}
+	return t
+}
+
+// measure calls run, which gives a device the steps of the plan, and notes how long those take. It accepts a nil t.
+func (t *runTimes) measure(d *device, run func() error) error {
+	if t == nil {
+		return run()
+	}
+	queue := d.context.Descriptor()
+	_ = queue.Wait() // a failure comes again in the run, which can act on it
+	start := time.Now()
+	if err := run(); err != nil {
+		return err
+	}
+	if queue.Wait() != nil {
+		return nil //nolint:nilerr // Whoever reads the results meets it, as without this wait.
+	}
+	if took, least := int64(time.Since(start)), t.least.Load(); least == 0 || took < least {
+		t.least.Store(took)
+	}
+	return nil
+}

@@ -2,12 +2,14 @@ package engine
 
 import (
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/internal/intmath"
 	"github.com/daphne-lite/daphne-lite/internal/parallel"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/gpu"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
 )
 
@@ -25,7 +27,7 @@ const splitBytes = 1 << 20
 
 // divide cuts a step into portions. It returns none if the first device can run it
 // whole, and false if the devices cannot run it at all.
-func divide(s *plan.Step, whole batch, devices []*device) ([]portion, bool) {
+func (e *Engine) divide(s *plan.Step, whole batch, devices []*device) ([]portion, bool) {
 	byRows := splitsByRows(s, whole)
 	if !byRows || carries(s) || s.Bytes < splitBytes || s.Rows < len(devices) {
 		devices = devices[:1]
@@ -39,10 +41,11 @@ func divide(s *plan.Step, whole batch, devices []*device) ([]portion, bool) {
 		return nil, true
 	}
 	var portions []portion
+	ends := e.shareRows(s.Rows, devices)
 	for i, d := range devices {
 		var batches []batch
 		if byRows {
-			batches = d.rowBatches(s, whole, s.Rows*i/len(devices), s.Rows*(i+1)/len(devices))
+			batches = d.rowBatches(s, whole, ends[i], ends[i+1])
 		} else if s.Pipeline == nil && s.Primitive == plan.Product {
 			batches = d.productBatches(s, whole)
 		}
@@ -52,6 +55,27 @@ func divide(s *plan.Step, whole batch, devices []*device) ([]portion, bool) {
 		portions = append(portions, portion{d, batches})
 	}
 	return portions, true
+}
+
+// shareRows returns the row at which each device starts, and then the end. Each gets at least one.
+// The shares follow the speeds of their memories, whatever the step, so that the rows stay where they are.
+func (e *Engine) shareRows(rows int, devices []*device) []int {
+	if len(devices) == 1 {
+		return []int{0, rows}
+	}
+	sums := []float64{0} // of the speeds so far
+	for i, d := range devices {
+		speed := e.hostBytesPerSecond()
+		if d.gpu != nil {
+			speed = d.gpu.Speed(gpu.Memory)
+		}
+		sums = append(sums, sums[i]+speed)
+	}
+	ends := make([]int, len(sums))
+	for i, sum := range sums {
+		ends[i] = i + int(math.Round(float64(rows-len(devices))*sum/sums[len(devices)]))
+	}
+	return ends
 }
 
 // workingCopies returns how many times the operands of a step must fit into d for it to
@@ -232,7 +256,16 @@ func (d *device) rowBatches(s *plan.Step, whole batch, row0, row1 int) (batches 
 
 // runDivided runs the portions that [divide] has returned.
 func (v *evaluation) runDivided(s *plan.Step, whole batch, portions []portion) error {
-	return v.runPortions(s, whole, portions, func(d *device, b batch, r *runner) error { return v.runPacked(s, d, b, r) })
+	return v.runPortions(s, whole, portions, func(d *device, b batch, r *runner) error {
+		share := float64(b.rows) / float64(s.Rows)
+		if b.cutProduct {
+			share = 1 / float64(len(portions[0].batches))
+		}
+		// The estimates are those of the batch, so that a GPU does not take it for all of the step.
+		smaller := *s
+		smaller.Work, smaller.Bytes = s.Work*share, int(float64(s.Bytes)*share)
+		return v.runPacked(&smaller, d, b, r)
+	})
 }
 
 // A batchFunc does the work of one batch on a device.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
@@ -26,6 +27,8 @@ type device struct {
 	cpu      *cpu.Executor // the same, if the device is host memory
 	gpu      *gpu.Executor // the same, if the device launches kernels
 
+	lost atomic.Bool // see lost.go
+
 	claims     *semaphore.Weighted // the budget in bytes; see claims.go
 	batchBytes int                 // that suit the caches of a host
 }
@@ -36,7 +39,7 @@ func (e *Engine) adopt(descriptor alloc.IAllocationDescriptor) *device {
 	if e.host == nil {
 		options.Swap, options.Budget = e.config.HostMemory > 0, e.config.HostMemory
 	} else {
-		options.Spill, options.Budget = e.host.context, e.config.DeviceMemory
+		options.Spill, options.Budget = e.host.context, e.gpuBudget(descriptor)
 	}
 	if observe := e.config.Observe; observe != nil {
 		options.Observe = func(event alloc.Event) { observe(e.site.Load(), event) }
@@ -65,6 +68,21 @@ func (e *Engine) adopt(descriptor alloc.IAllocationDescriptor) *device {
 	return d
 }
 
+// gpuBudget returns the budget of a device, or 0 for all of its memory. Where devices are
+// chosen by cost, that is at most what other programs have left of it.
+func (e *Engine) gpuBudget(descriptor alloc.IAllocationDescriptor) int {
+	const least = 1 << 20 // since 0 would be no limit
+	budget := e.config.DeviceMemory
+	byCost := e.config.Device == "auto" || e.config.Device == "" && len(e.config.Descriptors) == 0
+	if !byCost {
+		return budget
+	}
+	if free, known := freeBytes(descriptor); known && (budget <= 0 || free < budget) {
+		return max(free, least)
+	}
+	return budget
+}
+
 // withOwnMemory returns the host with a context that has no storages. Finding memory in
 // the usual one may tidy up, which locks storages, and so must not be done under grips.
 func (d *device) withOwnMemory() *device {
@@ -81,7 +99,7 @@ func (d *device) runs(s *plan.Step) bool {
 	if d.gpu == nil {
 		return d.cpu != nil
 	}
-	return !d.declines(s) && !prim.NeedsWidening(s) && d.gpu.Runs(s)
+	return !d.lost.Load() && !d.declines(s) && !prim.NeedsWidening(s) && d.gpu.Runs(s)
 }
 
 // run runs or queues a batch of a step, whose memory is leased.

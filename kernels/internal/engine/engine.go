@@ -128,7 +128,9 @@ func (e *Engine) Check() error {
 	}
 	var first error
 	for _, d := range e.opened()[1:] {
-		first = earlier(first, sited(d.executor.Check()))
+		if !d.lost.Load() {
+			first = earlier(first, d.unlessLost(sited(d.executor.Check())))
+		}
 	}
 	return first
 }
@@ -136,7 +138,11 @@ func (e *Engine) Check() error {
 // Wait returns when all queued work is done, with the result of [Engine.Check].
 func (e *Engine) Wait() error {
 	for _, d := range e.opened()[1:] {
+		if d.lost.Load() {
+			continue
+		}
 		if err := d.context.Descriptor().Wait(); err != nil {
+			d.isLostBy(err) // so that it is told once
 			return fmt.Errorf("%s: %w", d.info.Name, err)
 		}
 	}
@@ -165,6 +171,7 @@ func (e *Engine) Fallbacks() map[string]int {
 type Usage struct {
 	Name     string
 	Launches int
+	Lost     bool
 	alloc.Counters
 }
 
@@ -172,7 +179,7 @@ type Usage struct {
 func (e *Engine) Usage() []Usage {
 	var list []Usage
 	for _, d := range e.opened() {
-		list = append(list, Usage{d.info.Name, d.executor.Launches(), d.context.Counters()})
+		list = append(list, Usage{d.info.Name, d.executor.Launches(), d.lost.Load(), d.context.Counters()})
 	}
 	return list
 }
@@ -186,7 +193,9 @@ func (e *Engine) Close() error {
 	defer e.opening.Unlock()
 	var failures []error
 	for _, d := range slices.Backward(e.opened()) {
-		failures = append(failures, d.executor.Close(), d.context.Close())
+		if err := errors.Join(d.executor.Close(), d.context.Close()); !d.lost.Load() {
+			failures = append(failures, err)
+		}
 	}
 	if e.smallHost != nil {
 		failures = append(failures, e.smallHost.context.Close())

@@ -147,7 +147,18 @@ func (v *evaluation) compute() error {
 		return v.deliverSmall()
 	}
 	v.dropSmallResults()
-	devices := v.choose()
+	devices, times := v.choose()
+	wasLost := devices[0].lost.Load()
+	err := v.computeOn(devices, times)
+	if !wasLost && v.mayStartAgain(devices[0], err) {
+		v.emptySlots()
+		return v.computeOn(devices, nil)
+	}
+	return err
+}
+
+// computeOn runs the jobs on the given devices, and notes how long that takes unless times is nil.
+func (v *evaluation) computeOn(devices []*device, times *runTimes) error {
 	v.ranOn = devices
 	v.plan = devices[0].plans.plan(v.graph.Nodes).Plan
 	if err := v.fillSlots(); err != nil {
@@ -158,7 +169,7 @@ func (v *evaluation) compute() error {
 			return err
 		}
 	}
-	if err := v.conclude(v.runSteps(devices)); err != nil {
+	if err := v.conclude(times.measure(devices[0], func() error { return v.runSteps(devices) })); err != nil {
 		return err
 	}
 	for i, job := range v.planned {
@@ -187,7 +198,7 @@ func (v *evaluation) runSteps(devices []*device) error {
 	}
 	for _, d := range devices {
 		// After a failure, the GPU's faults keep their ranks, to be compared with it.
-		if d.gpu == nil || !v.plan.Ranked || v.failure.error != nil {
+		if d.gpu == nil || d.lost.Load() || !v.plan.Ranked || v.failure.error != nil {
 			continue
 		}
 		if err := d.gpu.Do(v.ctx, &plan.Step{}, (*gpu.Queue).EndRanks); err != nil {

@@ -20,6 +20,7 @@ type planCache struct {
 type cachedPlan struct {
 	*plan.Plan
 	layout *layout // nil unless the plan is small
+	times  runTimes
 }
 
 // generationBytes bounds a cache. When the young plans reach it they become the

@@ -23,6 +23,9 @@ const (
 	workPerByte    = 8
 )
 
+// replayStepSeconds is [replayStepCost] for a slow GPU, to which some hundreds of steps go as one.
+const replayStepSeconds = 2e-3
+
 // A replay is the turn of a Repeat, as it is to run on one GPU.
 type replay struct {
 	device   *device
@@ -57,7 +60,7 @@ func replayTurns(ctx context.Context, d *device, body []*Prepared, turns int) (i
 		played, err = r.play(ctx, turns)
 		return err
 	})
-	if played == 0 && (errors.Is(err, gpu.ErrNotRecorded) || errors.Is(err, alloc.ErrNoMemory)) {
+	if played == 0 && (d.isLostBy(err) || errors.Is(err, gpu.ErrNotRecorded) || errors.Is(err, alloc.ErrNoMemory)) {
 		return 0, nil
 	}
 	return played, err
@@ -66,11 +69,12 @@ func replayTurns(ctx context.Context, d *device, body []*Prepared, turns int) (i
 // plan plans the evaluations, and reports whether the device runs all their steps, and those are short.
 func (r *replay) plan() bool {
 	d := r.device
-	steps, cost := 0, 0.0
+	steps, cost, seconds := 0, 0.0, 0.0
 	for _, v := range r.body {
 		p := d.plans.plan(v.graph.Nodes).Plan
 		for _, s := range p.Steps {
 			steps++
+			seconds += d.gpu.Seconds(s, replayStepSeconds)
 			cost += float64(s.Bytes) + s.Work/workPerByte
 			if !d.runs(s) || cost > replayTurnCost {
 				return false
@@ -88,7 +92,8 @@ func (r *replay) plan() bool {
 		r.arena = max(r.arena, l.bytes)
 	}
 	r.cost = int(cost)
-	return steps > 0 && r.cost/steps <= replayStepCost && r.arena <= d.context.Budget()/16
+	short := steps > 0 && r.cost/steps <= replayStepCost && seconds/float64(steps) <= replayStepSeconds
+	return short && r.arena <= d.context.Budget()/16
 }
 
 // play leases the memory, records a turn, and queues it. It returns the number of turns that

@@ -59,7 +59,7 @@ func (v *evaluation) step(s *plan.Step, devices []*device) error {
 	if len(devices) == 1 && devices[0] == v.host || v.staysOnHost(s) {
 		return v.runOnHost(s, whole)
 	}
-	switch portions, ok := divide(s, whole, devices); {
+	switch portions, ok := v.divide(s, whole, devices); {
 	case !ok:
 		return v.fallBack(s, func() error { return v.runOnHost(s, whole) })
 	case portions == nil:
@@ -114,7 +114,8 @@ func (v *evaluation) runBatch(s *plan.Step, d *device, b batch, r *runner) error
 		return err
 	}
 	intact, err := v.attemptWithClaim(s, d, b, r)
-	if d != v.host && intact && errors.Is(err, alloc.ErrNoMemory) {
+	// After a loss the operands are as they were too, or else they cannot be read.
+	if d != v.host && intact && errors.Is(err, alloc.ErrNoMemory) || d.isLostBy(err) {
 		return v.fallBack(s, func() error { return v.runBatch(s, v.host, b, r) })
 	}
 	return err

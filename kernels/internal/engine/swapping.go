@@ -68,7 +68,7 @@ func (v *evaluation) runOnHost(s *plan.Step, whole batch) error {
 			return err
 		}
 	}
-	portions, ok := divide(s, whole, v.hostAlone)
+	portions, ok := v.divide(s, whole, v.hostAlone)
 	if portions != nil {
 		return v.runDivided(s, whole, portions)
 	}

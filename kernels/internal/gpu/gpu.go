@@ -31,9 +31,11 @@ type Executor struct {
 	queues    sync.Pool
 	compiling singleflight.Group // by description
 	libraries libraries
+	speeds    speeds
 
 	mu          sync.Mutex // held while a kernel is queued, but never while one is compiled
 	kernels     cache
+	queued      float64      // seconds of work since [Executor.limitQueue] last waited
 	words       []uint64     // the arguments of a launch
 	faults      faultWord    // for all steps but those that have one of their own
 	spareFaults []*faultWord // that such steps have given back

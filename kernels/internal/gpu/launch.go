@@ -136,6 +136,9 @@ func (q *Queue) dispatch(k *kernel, l *launch) error {
 		}
 		e.words = append(e.words[:last], overflow.Addr)
 	}
+	if q.paced() {
+		return q.launchPaced(k, l.groups)
+	}
 	for first := 0; first < l.groups; first += e.limits.Groups {
 		e.words[0] = uint64(first)
 		groups := min(e.limits.Groups, l.groups-first)

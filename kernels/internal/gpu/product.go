@@ -94,7 +94,7 @@ func (q *Queue) Multiply(p Product) error {
 
 // multiplySomehow queues a product with the library if that suits it, and else with our own kernel.
 func (q *Queue) multiplySomehow(p *product) error {
-	if done, err := q.multiplyByLibrary(p); done {
+	if done, err := q.multiplyPaced(p); done {
 		return err
 	}
 	return q.multiply(p)

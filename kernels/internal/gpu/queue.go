@@ -19,6 +19,7 @@ type Queue struct {
 	e           *Executor
 	ctx         context.Context
 	step        *plan.Step
+	seconds     float64 // that the step is expected to take, or 0 if that is negligible
 	scratch     []alloc.Lease
 	description []byte     // of the next kernel
 	ownFaults   *faultWord // see [Queue.faultWord]
@@ -42,7 +43,13 @@ func (e *Executor) do(ctx context.Context, s *plan.Step, r *Recording, program f
 	q := e.queues.Get().(*Queue)
 	defer q.end()
 	q.ctx, q.step, q.recording = ctx, s, r
-	if err := program(q); err != nil || q.ownFaults == nil {
+	if r == nil {
+		q.seconds = e.Seconds(s, negligibleStep)
+	}
+	if err := program(q); err != nil {
+		return err
+	}
+	if err := e.limitQueue(q.seconds); err != nil || q.ownFaults == nil {
 		return err
 	}
 	return e.readFault(q.ownFaults)
