@@ -92,7 +92,7 @@ func TestAutoKnowsFloat64Apart(t *testing.T) {
 }
 
 func TestAutoLeavesAGPUThatProvesSlow(t *testing.T) {
-	r := dawdling(t, "auto", dawdler{perGroup: slowAt(func(k *kir.Kernel) bool { return !isProbe(k) }, 2*time.Millisecond)})
+	r := dawdling(t, "auto", dawdler{perGroup: slowAt(func(k *kir.Kernel) bool { return !isProbe(k) }, 5*time.Millisecond)})
 	multiplyOften[float32](r, 6)
 	tried := r.last().Launches
 	multiplyOften[float32](r, 10)
@@ -202,11 +202,11 @@ func TestWorkInPiecesGivesTheSameCells(t *testing.T) {
 			var d alloc.IAllocationDescriptor
 			var err error
 			if device == "cuda" {
-				real, failure := cuda.Open(0)
-				d, err = underratedCUDA{real, u}, failure
+				opened, failure := cuda.Open(0)
+				d, err = underratedCUDA{opened, u}, failure
 			} else {
-				real, failure := vulkan.Open(0, vulkan.Options{})
-				d, err = underratedVulkan{real, u}, failure
+				opened, failure := vulkan.Open(0, vulkan.Options{})
+				d, err = underratedVulkan{opened, u}, failure
 			}
 			testenv.Opened(t, device, err, alloc.ErrNoDevice)
 			r := newRig(t, matrix.Config{Descriptors: []alloc.IAllocationDescriptor{d}})

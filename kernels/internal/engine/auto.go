@@ -182,17 +182,25 @@ func freeBytes(descriptor alloc.IAllocationDescriptor) (free int, known bool) {
 
 // runTimes say how long a plan has taken on its device.
 type runTimes struct {
-	runs  atomic.Int64
-	least atomic.Int64 // nanoseconds, or 0
+	runs, timed atomic.Int64
+	least       atomic.Int64 // nanoseconds, or 0
 }
 
-func (t *runTimes) best() float64 { return time.Duration(t.least.Load()).Seconds() }
+// best returns the seconds of the quickest run, or 0 if that is not known. One run is too few,
+// since a mishap would keep the plan from the device for good.
+func (t *runTimes) best() float64 {
+	if t.timed.Load() < 2 {
+		return 0
+	}
+	return time.Duration(t.least.Load()).Seconds()
+}
 
 // ifDue counts a run that has to fetch so many bytes first, and returns t if it is to be timed. The first
 // is not, since it compiles. Timing a GPU takes a wait, so of the others ever fewer are.
 func (t *runTimes) ifDue(missingBytes int) *runTimes {
 	n := t.runs.Add(1)
-	if missingBytes > 0 || n < 2 || n&(n-1) != 0 {
+	isDue := t.timed.Load() < 2 || n&(n-1) == 0
+	if missingBytes > 0 || n == 1 || !isDue {
 		return nil
 	}
 	return t
@@ -215,5 +223,6 @@ func (t *runTimes) measure(d *device, run func() error) error {
 	if took, least := int64(time.Since(start)), t.least.Load(); least == 0 || took < least {
 		t.least.Store(took)
 	}
+	t.timed.Add(1)
 	return nil
 }
