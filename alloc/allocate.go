@@ -130,7 +130,7 @@ func (c *Context) shrinkTo(limit int) error {
 // free gives the driver a segment that the pool has shed.
 func (c *Context) free(buffer *Buffer) error {
 	c.counters.HeldBytes -= buffer.Size
-	if err := c.device.Free(buffer); err != nil {
+	if err := errors.Join(c.union.Load().forget(buffer), c.device.Free(buffer)); err != nil {
 		return fmt.Errorf("%s: free memory: %w", c.info.Name, err)
 	}
 	return nil

@@ -44,11 +44,11 @@ func (s *Storage) Constant(r Range) (Constant, bool) {
 // taken for a loop that will go on.
 const patientWrites = 16
 
-// fillAround follows a write of r in p. If the host keeps writing small pieces of a blank
+// fillAround follows the host's write of r in p. If it keeps writing small pieces of a blank
 // object, it fills the blank cells of the rows around r. The next writes there then need no
 // record, so a [Grip] will do for them.
 func (o *object) fillAround(p *placement, r Range) {
-	if len(o.blank) == 0 || !p.onHost() || p.pinned() || r.cells()*o.cell > granule/patientWrites {
+	if len(o.blank) == 0 || p.pinned() || r.cells()*o.cell > granule/patientWrites {
 		return
 	}
 	o.smallWrites++

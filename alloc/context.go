@@ -64,6 +64,8 @@ type Context struct {
 	isDisk bool
 	swaps  atomic.Bool
 
+	union atomic.Pointer[union] // to which it belongs, as the host or as the GPU, or nil
+
 	mu        sync.Mutex // taken after any object's lock
 	pool      pool
 	counters  Counters
@@ -94,6 +96,8 @@ func NewContext(device IAllocationDescriptor, options Options) *Context {
 	if info.Host {
 		c.disk = newDiskContext(options)
 		c.swaps.Store(options.Swap)
+	} else {
+		c.union.Store(unite(device, options.Spill))
 	}
 	return c
 }
@@ -127,12 +131,20 @@ func (c *Context) Scratch(n int) (Lease, error) {
 	for {
 		b, err := c.take(n, canWait)
 		if err == nil {
-			return Lease{Memory: c.memory(b, 0), scratch: b, context: c}, nil
+			return c.lendScratch(b)
 		}
 		if err := relieve(err); err != nil {
 			return Lease{}, err
 		}
 	}
+}
+
+func (c *Context) lendScratch(b *block) (Lease, error) {
+	if err := c.settleFreed(); err != nil {
+		c.give(b)
+		return Lease{}, err
+	}
+	return Lease{Memory: c.memory(b, 0), scratch: b, context: c}, nil
 }
 
 func (c *Context) memory(b *block, pitch int) Memory {
@@ -161,7 +173,7 @@ func (c *Context) Close() error {
 	if c.info.Host {
 		err = c.disk.Close()
 	} else {
-		err = c.evictAll(causeClose)
+		err = errors.Join(c.evictAll(causeClose), c.union.Load().close())
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -172,6 +184,11 @@ func (c *Context) Close() error {
 func (c *Context) windDown() error {
 	if c.isDisk || c.info.Host && c.counters.LiveBytes > 0 {
 		return c.shrinkTo(0)
+	}
+	if c.info.Host { // a GPU may have to be told of each segment
+		if err := c.shrinkTo(0); err != nil {
+			return err
+		}
 	}
 	c.counters.HeldBytes = 0
 	return c.device.Close()

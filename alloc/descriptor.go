@@ -72,6 +72,7 @@ type Info struct {
 	MaxAlloc int    // bytes in the largest buffer, or 0 if only Memory limits it
 	Host     bool   // whether its buffers are host memory, with Bytes set
 	Software bool   // whether it is a GPU emulated on the CPU
+	Unified  bool   // whether it is an open [Importer] that had better work on the host's memory than on copies
 }
 
 // A Buffer is one allocation from a driver. Only its descriptor sets the fields.

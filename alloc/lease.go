@@ -77,7 +77,7 @@ func (l *Lease) take(s *Storage, o *object, r Range) error {
 	c := l.context
 	reads, writes := l.mode&Read != 0, l.mode&Write != 0
 	if writes {
-		old, err := o.unshare(s, c, r, reads)
+		old, err := o.unshare(s, cmp.Or(c.unitedHost(), c), r, reads)
 		if l.old == nil {
 			l.old = old
 		} else if old != nil { // an earlier try has kept the true old values
@@ -87,16 +87,19 @@ func (l *Lease) take(s *Storage, o *object, r Range) error {
 			return err
 		}
 	}
-	p, err := o.place(c, r, l.mode, canWait)
+	p, memory, err := o.placeFor(c, r, l.mode)
 	if err == nil && reads && (o.wrapped() || !p.valid.covers(r)) {
 		err = o.fetchForLease(p, c, r)
+	}
+	if err == nil && c.info.Host {
+		err = p.settle(l.mode)
 	}
 	if err != nil {
 		return err
 	}
 	l.placement = p
 	l.hold = p.addHold(s, r, writes)
-	l.Memory = p.memory
+	l.Memory = memory
 	l.advance(p.offset(r))
 	if c.evicts() {
 		p.used.Store(c.clock.Add(1))
@@ -140,6 +143,7 @@ func (l *Lease) unpin(done bool) {
 	o.mu.Lock()
 	h := &p.holds[l.hold]
 	s := h.storage
+	p.noteQueued(l.context, h.writes)
 	if !h.writes {
 		p.removeHold(l.hold)
 		o.sweep()
@@ -154,7 +158,9 @@ func (l *Lease) unpin(done bool) {
 	}
 	if done {
 		o.wrote(p, cells)
-		o.fillAround(p, cells)
+		if l.context.info.Host {
+			o.fillAround(p, cells)
+		}
 		o.leaveDisk(p, cells)
 	} else {
 		o.distrust(p, cells)

@@ -26,10 +26,11 @@ type placement struct {
 	index      int          // in context.residents, under the context's lock
 
 	// The object's lock guards the rest.
-	valid    rangeSet
-	holds    []hold
-	vacant   []int // indices in holds
-	reported bool  // whether it is in context.wasteful
+	valid              rangeSet
+	holds              []hold
+	vacant             []int // indices in holds
+	lastUse, lastWrite int64 // by a GPU, if it is the host's; see [union]
+	reported           bool  // whether it is in context.wasteful
 
 	// Most placements have one of each, and need no further allocation.
 	firstValid [1]Range
@@ -147,6 +148,7 @@ func (o *object) newPlacement(c *Context, row0, row1 int, u urgency) (*placement
 		return nil, err
 	}
 	p := &placement{object: o, context: c, block: b, memory: c.memory(b, pitch), row0: row0, row1: row1, size: b.size}
+	p.lastUse = c.latestFreed()
 	p.valid = p.firstValid[:0]
 	p.holds = p.firstHold[:0]
 	p.used.Store(c.clock.Add(1))
@@ -166,6 +168,9 @@ func (o *object) drop(p *placement) {
 		return
 	}
 	c := p.context
+	if p.isQueued() {
+		raise(&c.union.Load().freed, p.lastUse)
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.counters.MatrixBytes -= p.size

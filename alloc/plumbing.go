@@ -34,7 +34,7 @@ func (s *Storage) Grab(r Range, mode Mode) Grip {
 	}
 	if s.object.Load() == o && !o.isBusy() {
 		r = r.Shift(s.row, s.col)
-		if p := o.soleCopy(r); p != nil && (mode == Read || o.isPrivate(r)) {
+		if p := o.soleCopy(r); p != nil && !p.isQueued() && (mode == Read || o.isPrivate(r)) {
 			return Grip{unsafe.Pointer(&p.memory.Bytes[p.offset(r)]), p.memory.Pitch, o}
 		}
 	}

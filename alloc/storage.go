@@ -126,7 +126,7 @@ func (s *Storage) Valid(c *Context, r Range) []Range {
 	defer o.mu.Unlock()
 	var valid rangeSet
 	for _, p := range o.placements {
-		if p.serves(c) {
+		if c.reaches(p) {
 			for _, part := range p.valid.within(cells) {
 				valid.add(part.Shift(r.Row0-cells.Row0, r.Col0-cells.Col0))
 			}
@@ -142,13 +142,13 @@ func (s *Storage) Missing(c *Context, r Range) int {
 		return 0
 	}
 	defer o.mu.Unlock()
-	if slices.ContainsFunc(o.placements, func(p *placement) bool { return p.serves(c) && p.valid.covers(r) }) {
+	if slices.ContainsFunc(o.placements, func(p *placement) bool { return c.reaches(p) && p.valid.covers(r) }) {
 		return 0
 	}
 	cells := rangeSet{r}
 	cells.removeAll(o.blank)
 	for _, p := range o.placements {
-		if p.serves(c) {
+		if c.reaches(p) {
 			cells.removeAll(p.valid)
 		}
 	}

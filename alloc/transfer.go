@@ -89,6 +89,9 @@ func (p *placement) distance(q *placement) int {
 
 // move copies the range from of src to the range to of dst.
 func move(dst *placement, to Range, src *placement, from Range, cause string) error {
+	if err := cmp.Or(src.settle(Read), dst.settle(Write)); err != nil {
+		return err
+	}
 	d, s := dst.at(to), src.at(from)
 	e := src.extent(from)
 	switch {
@@ -162,6 +165,9 @@ func (p *placement) download(dst []byte, pitch int, r Range, cause string) error
 // fill gives the cells of r the values of k. It writes a few, and doubles them
 // along the first row and then down the rows.
 func (p *placement) fill(r Range, k Constant) error {
+	if err := p.settle(Write); err != nil {
+		return err
+	}
 	cell := p.object.cell
 	write := func(part Range, bits uint64) error {
 		var seed [seedBytes + maxCell]byte

@@ -12,6 +12,8 @@ import (
 
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/alloc/alloctest"
+	"github.com/daphne-lite/daphne-lite/alloc/vulkan"
+	"github.com/daphne-lite/daphne-lite/internal/testenv"
 	. "github.com/daphne-lite/daphne-lite/kernels" //nolint:revive,staticcheck // expressions read better bare
 	"github.com/daphne-lite/daphne-lite/kernels/internal/enginetest"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
@@ -390,6 +392,14 @@ func TestRandomPrograms(t *testing.T) {
 			}
 		})
 	}
+	t.Run("vulkan/unified", func(t *testing.T) {
+		t.Parallel()
+		testenv.Use(t, "vulkan")
+		d, err := vulkan.Open(0, vulkan.Options{Unified: true})
+		testenv.Opened(t, "vulkan", err, alloc.ErrNoDevice)
+		e := enginetest.Open(t, Config{Descriptors: []alloc.IAllocationDescriptor{d}})
+		runWorld(t, 240, small, 1200, e, e, enginetest.Open(t, Config{Device: "host"}))
+	})
 	t.Run("without tensor cores", func(t *testing.T) {
 		t.Parallel()
 		d := plainFake{enginetest.Descriptors(t, "fake")[0].(*alloctest.Fake)}

@@ -2,7 +2,7 @@
 //
 // It loads the Vulkan loader when the program runs, and needs no cgo. Buffers
 // are device-local, and reached from the host only through a staging ring, even
-// on a software device. Commands are submitted in batches to one queue; a second
+// on a software device; an integrated GPU imports the host's instead. Commands are submitted in batches to one queue; a second
 // only lets large uploads overlap it.
 package vulkan
 
@@ -29,10 +29,14 @@ type Options struct {
 	// Minimal lowers the device's limits to the least that Vulkan promises,
 	// with no float64, no access to bytes and no shuffles, to test code for small devices.
 	Minimal bool
+
+	// Unified has the device work on the host's memory where it lies, if its driver can. An integrated
+	// GPU does so anyway. The environment variable DAPHNE_VULKAN_UNIFIED is 1 for all to, or 0 for none by itself.
+	Unified bool
 }
 
-// A Descriptor is an open GPU. It implements [alloc.Launcher], [alloc.Unloader], [alloc.Repeater]
-// and [alloc.Gauge].
+// A Descriptor is an open GPU. It implements [alloc.Launcher], [alloc.Unloader], [alloc.Repeater],
+// [alloc.Gauge] and [alloc.Importer].
 type Descriptor struct {
 	info       alloc.Info
 	limits     alloc.Limits
@@ -137,6 +141,7 @@ func (d *Descriptor) open(ordinal int, options Options) (err error) {
 	if d.device, err = d.instance.Open(a); err != nil {
 		return err
 	}
+	d.info.Unified = options.wantsUnified(a) && d.device.CanImport()
 	d.ring = staging.New(ringQueue{d}, staging.SlotBytes)
 	if d.queue, err = d.device.NewQueue(); err != nil {
 		return err

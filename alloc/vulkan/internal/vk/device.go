@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"unsafe"
+
+	"github.com/daphne-lite/daphne-lite/internal/dynlib"
 )
 
 // A Device is an open adapter.
@@ -13,6 +15,8 @@ type Device struct {
 	adapter        *Adapter
 	handle, layout uintptr
 	hasBudget      bool // whether it has memoryBudget
+
+	pointerProperties dynlib.Func // or 0, if it cannot import memory
 }
 
 // The extensions that are enabled if they are there.
@@ -48,7 +52,7 @@ func (in *Instance) Open(a *Adapter) (*Device, error) {
 		in.deviceExtensions.Call(a.handle, 0, uintptr(unsafe.Pointer(n)), uintptr(unsafe.Pointer(list)))
 	})
 	var extensions []string
-	for _, name := range []string{portabilitySubset, memoryBudget} {
+	for _, name := range []string{portabilitySubset, memoryBudget, hostMemory} {
 		if hasExtension(available, name) {
 			extensions = append(extensions, name)
 		}
@@ -59,6 +63,9 @@ func (in *Instance) Open(a *Adapter) (*Device, error) {
 		return nil, err
 	}
 	d := &Device{library: in.library, adapter: a, handle: handle, hasBudget: hasExtension(available, memoryBudget)}
+	if hasExtension(available, hostMemory) {
+		in.enableImports(d)
+	}
 	d.layout, err = create("create a pipeline layout", d.createLayout, handle, &pipelineLayoutCreateInfo{
 		head:                   head{sType: structureTypePipelineLayoutCreateInfo},
 		pushConstantRangeCount: 1,
@@ -109,8 +116,28 @@ const (
 
 // NewBuffer allocates a buffer.
 func (d *Device) NewBuffer(size int, purpose Purpose) (*Buffer, error) {
+	return d.newBuffer(size, purpose, nil, func(b *Buffer, needs memoryRequirements) error {
+		if purpose != Staging {
+			return d.bind(b, needs.size, d.adapter.memoryType(needs.memoryTypeBits, memoryPropertyDeviceLocalBit, 0), nil)
+		}
+		// Reading uncached memory is many times slower.
+		const mappable = memoryPropertyHostVisibleBit | memoryPropertyHostCoherentBit
+		if err := d.bind(b, needs.size, d.adapter.memoryType(needs.memoryTypeBits, mappable|memoryPropertyHostCachedBit, mappable), nil); err != nil {
+			return err
+		}
+		var first *byte
+		if err := check("map memory", d.mapMemory.Call(d.handle, b.memory, 0, uintptr(size), 0, uintptr(unsafe.Pointer(&first)))); err != nil {
+			return err
+		}
+		b.Mapped = unsafe.Slice(first, size)
+		return nil
+	})
+}
+
+// newBuffer makes a buffer, with any further information, and has back give it memory.
+func (d *Device) newBuffer(size int, purpose Purpose, more unsafe.Pointer, back func(*Buffer, memoryRequirements) error) (*Buffer, error) {
 	info := &bufferCreateInfo{
-		head: head{sType: structureTypeBufferCreateInfo}, size: uint64(size),
+		head: head{structureTypeBufferCreateInfo, more}, size: uint64(size),
 		usage: bufferUsageTransferSrcBit | bufferUsageTransferDstBit | bufferUsageStorageBufferBit | bufferUsageShaderDeviceAddressBit,
 	}
 	if a := d.adapter; purpose != Working && a.HasCopier() {
@@ -121,7 +148,9 @@ func (d *Device) NewBuffer(size int, purpose Purpose) (*Buffer, error) {
 		return nil, err
 	}
 	b := &Buffer{handle: handle}
-	if err := d.back(b, size, purpose == Staging); err != nil {
+	var needs memoryRequirements
+	d.bufferNeeds.Call(d.handle, handle, uintptr(unsafe.Pointer(&needs)))
+	if err := back(b, needs); err != nil {
 		d.Free(b)
 		return nil, err
 	}
@@ -130,29 +159,15 @@ func (d *Device) NewBuffer(size int, purpose Purpose) (*Buffer, error) {
 	return b, nil
 }
 
-func (d *Device) back(b *Buffer, size int, staging bool) (err error) {
-	var needs memoryRequirements
-	d.bufferNeeds.Call(d.handle, b.handle, uintptr(unsafe.Pointer(&needs)))
-	kind := d.adapter.memoryType(needs.memoryTypeBits, memoryPropertyDeviceLocalBit, 0)
-	if staging { // reading uncached memory is many times slower
-		const mappable = memoryPropertyHostVisibleBit | memoryPropertyHostCoherentBit
-		kind = d.adapter.memoryType(needs.memoryTypeBits, mappable|memoryPropertyHostCachedBit, mappable)
-	}
-	flags := &memoryAllocateFlagsInfo{head: head{sType: structureTypeMemoryAllocateFlagsInfo}, flags: memoryAllocateDeviceAddressBit}
+// bind gives a buffer memory of a type, which is allocated with any further information.
+func (d *Device) bind(b *Buffer, size uint64, memoryType int, more unsafe.Pointer) (err error) {
+	flags := &memoryAllocateFlagsInfo{head: head{structureTypeMemoryAllocateFlagsInfo, more}, flags: memoryAllocateDeviceAddressBit}
 	b.memory, err = create("allocate", d.allocateMemory, d.handle,
-		&memoryAllocateInfo{head{structureTypeMemoryAllocateInfo, unsafe.Pointer(flags)}, needs.size, uint32(kind)})
+		&memoryAllocateInfo{head{structureTypeMemoryAllocateInfo, unsafe.Pointer(flags)}, size, uint32(memoryType)})
 	if err != nil {
 		return err
 	}
-	if err := check("bind memory", d.bindBuffer.Call(d.handle, b.handle, b.memory, 0)); err != nil || !staging {
-		return err
-	}
-	var first *byte
-	if err := check("map memory", d.mapMemory.Call(d.handle, b.memory, 0, uintptr(size), 0, uintptr(unsafe.Pointer(&first)))); err != nil {
-		return err
-	}
-	b.Mapped = unsafe.Slice(first, size)
-	return nil
+	return check("bind memory", d.bindBuffer.Call(d.handle, b.handle, b.memory, 0))
 }
 
 // Free destroys a buffer that no queued work uses.

@@ -102,6 +102,7 @@ type Adapter struct {
 	Name       string
 	Unfit      error // why it cannot be used, or nil
 	Software   bool
+	Integrated bool // whether its memory is the host's
 	Float64    bool
 	ByteAccess bool
 
@@ -143,6 +144,7 @@ func (in *Instance) describe(a *Adapter) error {
 	in.properties.Call(a.handle, uintptr(unsafe.Pointer(p)))
 	a.Name = dynlib.String(p.deviceName[:])
 	a.Software, a.discrete = p.deviceType == physicalDeviceTypeCPU, p.deviceType == physicalDeviceTypeDiscreteGPU
+	a.Integrated = p.deviceType == physicalDeviceTypeIntegratedGPU
 	if p.apiVersion < apiVersion12 {
 		return errors.New("its driver is older than Vulkan 1.2")
 	}

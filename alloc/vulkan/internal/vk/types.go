@@ -51,8 +51,9 @@ const (
 
 	instanceCreateEnumeratePortabilityBitKHR = 0x1
 
-	physicalDeviceTypeDiscreteGPU = 2
-	physicalDeviceTypeCPU         = 4
+	physicalDeviceTypeDiscreteGPU   = 2
+	physicalDeviceTypeIntegratedGPU = 1
+	physicalDeviceTypeCPU           = 4
 
 	queueGraphicsBit = 0x1
 	queueComputeBit  = 0x2
@@ -410,4 +411,35 @@ type semaphoreWaitInfo struct {
 	semaphoreCount uint32
 	pSemaphores    *uintptr
 	pValues        *uint64
+}
+
+// These are of the extension hostMemory.
+const (
+	structureTypeExternalMemoryBufferCreateInfo                = 1000072000
+	structureTypeImportMemoryHostPointerInfoEXT                = 1000178000
+	structureTypeMemoryHostPointerPropertiesEXT                = 1000178001
+	structureTypePhysicalDeviceExternalMemoryHostPropertiesEXT = 1000178002
+
+	externalMemoryHandleTypeHostAllocationBitEXT = 0x80
+)
+
+type externalMemoryBufferCreateInfo struct {
+	head
+	handleTypes uint32
+}
+
+type importMemoryHostPointerInfoEXT struct {
+	head
+	handleType   uint32
+	pHostPointer unsafe.Pointer
+}
+
+type memoryHostPointerPropertiesEXT struct {
+	head
+	memoryTypeBits uint32
+}
+
+type physicalDeviceExternalMemoryHostPropertiesEXT struct {
+	head
+	minImportedHostPointerAlignment uint64
 }
