@@ -3,7 +3,6 @@ package matfile
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strconv"
@@ -108,8 +107,5 @@ func WriteFrame(ctx context.Context, path string, frame Frame, texts []string) e
 		w.meta.Schema = append(w.meta.Schema, described)
 	}
 	w.write = func(w *writer) error { return w.writeLines(w.Rows, w.Cols, w.comma, SideBySide(formats)) }
-	return atomicfile.Replace(ctx,
-		atomicfile.File{Path: path, Write: func(file io.Writer) error { return w.writeData(file, compressed) }},
-		atomicfile.File{Path: path + metaSuffix, Write: func(file io.Writer) error { return json.NewEncoder(file).Encode(w.meta) }},
-	)
+	return w.replaceWithMeta(path, compressed)
 }

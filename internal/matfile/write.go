@@ -56,7 +56,11 @@ func (w *writer) writeFiles(path string) error {
 		w.Name = format.loneName
 		return format.replace(w.ctx, path, []Entry{w.Entry})
 	}
-	// The .meta file comes second, because writing strings may change it.
+	return w.replaceWithMeta(path, compressed)
+}
+
+// replaceWithMeta writes a file, and then its .meta file, which writing strings may change.
+func (w *writer) replaceWithMeta(path string, compressed bool) error {
 	return atomicfile.Replace(w.ctx,
 		atomicfile.File{Path: path, Write: func(file io.Writer) error { return w.writeData(file, compressed) }},
 		atomicfile.File{Path: path + metaSuffix, Write: func(file io.Writer) error { return json.NewEncoder(file).Encode(w.meta) }},

@@ -13,7 +13,7 @@ import (
 type assembly struct {
 	axis  op.Axis
 	shape kernels.Shape
-	parts frame // matrices, and assemblies along the other axis
+	parts valueList // matrices, and assemblies along the other axis
 }
 
 func (*assembly) retain()    {} // it is only ever handed on
@@ -88,7 +88,7 @@ func bind(axis op.Axis) func(*call) value {
 }
 
 // convertParts casts matrices, and the parts of assemblies, to the result's value type.
-func (c *call) convertParts(parts frame) {
+func (c *call) convertParts(parts valueList) {
 	for i, v := range parts {
 		if a, ok := v.ref.(*assembly); ok {
 			c.convertParts(a.parts)
@@ -120,7 +120,7 @@ func partShape(v value) kernels.Shape {
 }
 
 // partExprs returns parts as expressions. Zeros stand for an assembly.
-func (c *call) partExprs(parts frame) []*kernels.Expr {
+func (c *call) partExprs(parts valueList) []*kernels.Expr {
 	exprs := make([]*kernels.Expr, len(parts))
 	for i, v := range parts {
 		if a, ok := v.ref.(*assembly); ok {

@@ -158,7 +158,7 @@ type call struct {
 	kinds      []byte
 	given      []check.Type // the types of the arguments when results was worked out
 	results    []check.Type
-	args       frame
+	args       valueList
 	memo       memo
 	began      time.Time
 	warned     bool
@@ -185,7 +185,7 @@ func (in *Interpreter) builtinCall(x *check.Expr, inBind bool) expression {
 	if short := c.shortWay(args); short != nil {
 		return short
 	}
-	return func(f frame) value { return c.apply(in.push(args, f)) }
+	return func(f valueList) value { return c.apply(in.push(args, f)) }
 }
 
 // apply runs the builtin on the stack from base up, and pops that.

@@ -11,11 +11,11 @@ import (
 )
 
 // A statement reports whether it has returned from its function.
-type statement func(frame) bool
+type statement func(valueList) bool
 
 // An expression returns its first result. If it has several, Interpreter.results
 // has them all.
-type expression func(frame) value
+type expression func(valueList) value
 
 // sequence compiles statements. With echo, the values of bare expressions are printed.
 func (in *Interpreter) sequence(code []*check.Stmt, echo bool) statement {
@@ -41,7 +41,7 @@ func inOrder(body []statement) statement {
 	if len(body) == 1 {
 		return body[0]
 	}
-	return func(f frame) bool {
+	return func(f valueList) bool {
 		for _, s := range body {
 			if s(f) {
 				return true
@@ -56,7 +56,7 @@ func (in *Interpreter) statement(s *check.Stmt, echo bool) statement {
 	case check.Assign:
 		return in.assign(s, echo)
 	case check.Drop:
-		return func(f frame) bool {
+		return func(f valueList) bool {
 			for _, slot := range s.Slots {
 				f.set(slot, value{})
 			}
@@ -67,7 +67,7 @@ func (in *Interpreter) statement(s *check.Stmt, echo bool) statement {
 	case check.If:
 		test := in.condition(s.Exprs[0])
 		then, otherwise := in.sequence(s.Body, false), in.sequence(s.Else, false)
-		return func(f frame) bool {
+		return func(f valueList) bool {
 			if test(f) {
 				return then(f)
 			}
@@ -77,7 +77,7 @@ func (in *Interpreter) statement(s *check.Stmt, echo bool) statement {
 		return in.forLoop(s)
 	case check.Return:
 		values := in.expressions(s.Exprs)
-		return func(f frame) bool {
+		return func(f valueList) bool {
 			base := in.push(values, f)
 			in.results = append(in.results[:0], in.stack[base:]...)
 			in.stack = in.stack[:base]
@@ -90,7 +90,7 @@ func (in *Interpreter) statement(s *check.Stmt, echo bool) statement {
 
 // dropOthers frees all variables but the scalars and those in some sorted slots.
 func dropOthers(kept []int) statement {
-	return func(f frame) bool {
+	return func(f valueList) bool {
 		for slot, v := range f {
 			if v.Kind != check.Matrix && !v.Kind.HoldsMatrices() {
 				continue
@@ -107,7 +107,7 @@ func (in *Interpreter) whileLoop(s *check.Stmt) statement {
 	test := in.condition(s.Exprs[0])
 	body := in.sequence(s.Body, false)
 	l := in.newLoop(s)
-	return func(f frame) bool {
+	return func(f valueList) bool {
 		for skipTest := s.Kind == check.Do; skipTest || test(f); skipTest = false {
 			in.pause(l)
 			if body(f) {
@@ -130,13 +130,13 @@ func (in *Interpreter) assign(s *check.Stmt, echo bool) statement {
 	resultCount := len(s.Exprs[0].Types)
 	if len(s.Slots) == 1 {
 		slot := s.Slots[0]
-		return func(f frame) bool {
+		return func(f valueList) bool {
 			f.set(slot, x(f))
 			return false
 		}
 	}
 	at := in.at(s.Pos)
-	return func(f frame) bool {
+	return func(f valueList) bool {
 		first := x(f)
 		if resultCount <= 1 {
 			in.results = append(in.results[:0], first)[:resultCount]
@@ -157,11 +157,11 @@ func (in *Interpreter) assign(s *check.Stmt, echo bool) statement {
 	}
 }
 
-func (in *Interpreter) number(x *check.Expr) func(frame) op.Scalar {
+func (in *Interpreter) number(x *check.Expr) func(valueList) op.Scalar {
 	compute := in.expression(x)
 	at := in.at(x.Pos)
 	isDeadline := mapsMatrix(x)
-	return func(f frame) op.Scalar {
+	return func(f valueList) op.Scalar {
 		v := compute(f)
 		if v.ref == nil {
 			if isDeadline {
@@ -174,13 +174,13 @@ func (in *Interpreter) number(x *check.Expr) func(frame) op.Scalar {
 	}
 }
 
-func (in *Interpreter) condition(x *check.Expr) func(frame) bool {
+func (in *Interpreter) condition(x *check.Expr) func(valueList) bool {
 	number := in.number(x)
-	return func(f frame) bool { return number(f).Float64() != 0 }
+	return func(f valueList) bool { return number(f).Float64() != 0 }
 }
 
 func (in *Interpreter) forLoop(s *check.Stmt) statement {
-	var bounds []func(frame) op.Scalar
+	var bounds []func(valueList) op.Scalar
 	for _, x := range s.Exprs {
 		if x != nil {
 			bounds = append(bounds, in.number(x))
@@ -192,7 +192,7 @@ func (in *Interpreter) forLoop(s *check.Stmt) statement {
 	if !reads(s.Body, slot) {
 		l.triesLeft = recordingTries
 	}
-	return func(f frame) bool {
+	return func(f valueList) bool {
 		from, to := bounds[0](f).Int64(), bounds[1](f).Int64()
 		step := int64(1)
 		if len(bounds) > 2 {
@@ -236,7 +236,7 @@ func (in *Interpreter) expressions(list []*check.Expr) (compiled []expression) {
 }
 
 // push puts the values of expressions on the stack, and returns where they start.
-func (in *Interpreter) push(list []expression, f frame) int {
+func (in *Interpreter) push(list []expression, f valueList) int {
 	base := len(in.stack)
 	for _, x := range list {
 		v := x(f)
@@ -248,25 +248,25 @@ func (in *Interpreter) push(list []expression, f frame) int {
 func (in *Interpreter) expression(x *check.Expr) expression {
 	switch {
 	case x == nil:
-		return func(frame) value { return value{} }
+		return func(valueList) value { return value{} }
 	case x.Literal != nil:
 		v := literal(x)
-		return func(frame) value { return v }
+		return func(valueList) value { return v }
 	case x.IsVariable() && x.Last:
-		// The frame hands over its hold, so that the matrix can be written over.
-		return func(f frame) value {
+		// The variable hands over its hold, so that the matrix can be written over.
+		return func(f valueList) value {
 			v := f[x.Slot]
 			f[x.Slot] = value{}
 			return v
 		}
 	case x.IsVariable():
 		slot := x.Slot
-		return func(f frame) value { return f[slot].retain() }
+		return func(f valueList) value { return f[slot].retain() }
 	case x.Builtin != nil:
 		return in.builtinCall(x, false)
 	}
 	args := in.expressions(x.Args)
-	return func(f frame) value { return in.invoke(x, in.push(args, f)) }
+	return func(f valueList) value { return in.invoke(x, in.push(args, f)) }
 }
 
 func literal(x *check.Expr) value {

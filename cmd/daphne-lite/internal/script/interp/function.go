@@ -18,7 +18,7 @@ const maxDepth = 1_000_000
 
 // overload returns the first function of a call that takes the arguments as they are,
 // or else the first that does once comparisons count as bools, or else nil.
-func overload(x *check.Expr, args frame) *check.Func {
+func overload(x *check.Expr, args valueList) *check.Func {
 	for _, fn := range x.Funcs {
 		if slices.EqualFunc(args, fn.Params, func(v value, t check.Type) bool { return v.Type == t || v.Fits(t) }) {
 			return fn
@@ -48,14 +48,14 @@ func (in *Interpreter) invoke(x *check.Expr, base int) value {
 		fn = &function{in.sequence(def.Body, false), in.at(x.Pos)}
 		in.functions[def] = fn
 	}
-	// A large frame counts as depth too, so that endless recursion stops before memory does.
+	// Many variables count as depth too, so that endless recursion stops before memory does.
 	weight := def.Depth + def.Slots/8
 	in.depth += weight
 	if in.depth > maxDepth {
 		in.must(x.Pos, fmt.Errorf("%s is called %d levels deep, which is too many; does the recursion end?", def.Name, len(in.calls)))
 	}
 	in.poll(x.Pos)
-	f := make(frame, def.Slots)
+	f := make(valueList, def.Slots)
 	for i, v := range args {
 		f[i] = v
 		// The types differ if a size is passed for an integer, or a comparison for a bool.

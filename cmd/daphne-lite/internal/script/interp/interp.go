@@ -50,11 +50,11 @@ type Interpreter struct {
 
 	sites     []site // by kernels.Site
 	functions map[*check.Func]*function
-	globals   frame
+	globals   valueList
 	within    *passage // that is being compiled, if any
 
-	stack       frame   // the arguments of the calls under way
-	results     []value // of the call that has just returned
+	stack       valueList // the arguments of the calls under way
+	results     []value   // of the call that has just returned
 	calls       []syntax.Pos
 	depth       int
 	interrupted atomic.Bool
@@ -116,7 +116,7 @@ func (in *Interpreter) Run(ctx context.Context, p Program) error {
 	in.ctx = ctx
 	in.interrupted.Store(false)
 	defer context.AfterFunc(ctx, func() { in.interrupted.Store(true) })()
-	in.globals = append(in.globals, make(frame, p.slots-len(in.globals))...)
+	in.globals = append(in.globals, make(valueList, p.slots-len(in.globals))...)
 	// These are the variables to go back to if the piece fails.
 	before := slices.Clone(in.globals)
 	for _, v := range before {

@@ -5,7 +5,7 @@ import "testing"
 func TestRemovingMovesOnlyTheShorterSide(t *testing.T) {
 	const n = 100
 	for i := range n {
-		l := &list{items: make(frame, n)}
+		l := &list{items: make(valueList, n)}
 		addresses := map[uint64]*value{}
 		for k := range l.items {
 			l.items[k].bits = uint64(k)

@@ -101,7 +101,7 @@ func (in *Interpreter) passage(p *passage, code []*check.Stmt, echo bool) statem
 	}
 	in.within = nil
 	body := inOrder(steps)
-	return func(f frame) bool {
+	return func(f valueList) bool {
 		body(f)
 		in.store.flushEdits()
 		in.store.gathering.loop = nil

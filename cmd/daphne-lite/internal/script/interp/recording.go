@@ -16,12 +16,12 @@ import (
 // The evaluations wait until then, since the engine does them sooner as one more repeated turn.
 // So the arrays have yet to get their cells, and those that seem constant may not be.
 type recording struct {
-	frame frame // of the loop
-	start frame // its values when the turn began, which this does not hold
+	variables valueList // of the loop
+	start     valueList // its values when the turn began, which this does not hold
 
 	// homes has the array with which each slot began the turn, or nil.
 	homes []*kernels.Array
-	// lent is set for a slot whose home something outside the frame holds too.
+	// lent is set for a slot whose home something other than those variables holds too.
 	lent []bool
 
 	evaluations [][]kernels.Job
@@ -56,9 +56,9 @@ const (
 )
 
 // startRecording begins to record a turn. The store must be idle.
-func (s *store) startRecording(f frame, limits recordingLimits) {
+func (s *store) startRecording(f valueList, limits recordingLimits) {
 	r := &recording{
-		frame: f, start: slices.Clone(f), homes: make([]*kernels.Array, len(f)), lent: make([]bool, len(f)),
+		variables: f, start: slices.Clone(f), homes: make([]*kernels.Array, len(f)), lent: make([]bool, len(f)),
 		limits: limits,
 	}
 	holders := map[*matrix]int{}
@@ -189,7 +189,7 @@ func (s *store) freeHome(m *matrix) *kernels.Array {
 	r := s.recording
 	overwrites := !m.isCopy() && len(s.edits) == 0 // an edit may be about to write to a spent array
 	for slot, home := range r.homes {
-		if r.frame[slot].matrix() == m && m.fits(home) && (slices.Contains(r.dead, home) || overwrites && slices.Contains(s.spent, home)) {
+		if r.variables[slot].matrix() == m && m.fits(home) && (slices.Contains(r.dead, home) || overwrites && slices.Contains(s.spent, home)) {
 			return home
 		}
 	}
@@ -218,7 +218,7 @@ func takeOut(list *[]*kernels.Array, a *kernels.Array) {
 // because it starts from other known values or shapes.
 func (r *recording) homecomings() (jobs []kernels.Job, ok bool) {
 	sources := map[*kernels.Array]*kernels.Array{} // by home
-	for slot, now := range r.frame {
+	for slot, now := range r.variables {
 		before, home := r.start[slot], r.homes[slot]
 		if home == nil {
 			if now != before {

@@ -40,7 +40,7 @@ func (s *store) wantsRecording(l *loop, left uint64) bool {
 
 // recordTurn runs a turn that has so many after it, and those too if the engine can repeat it.
 // It reports whether the body has returned, and how many turns are still left.
-func (in *Interpreter) recordTurn(l *loop, body statement, f frame, left uint64) (returned bool, stillLeft uint64) {
+func (in *Interpreter) recordTurn(l *loop, body statement, f valueList, left uint64) (returned bool, stillLeft uint64) {
 	l.triesLeft--
 	in.store.startRecording(f, in.recordingLimits(f))
 	returned = body(f)
@@ -84,7 +84,7 @@ func (in *Interpreter) repeatRecorded(l *loop, left uint64) uint64 {
 }
 
 // recordingLimits returns the limits for a turn of a loop that has the given variables.
-func (in *Interpreter) recordingLimits(f frame) recordingLimits {
+func (in *Interpreter) recordingLimits(f valueList) recordingLimits {
 	onGPU := func(v value) bool { return v.matrix() != nil && !in.hostHasAll(v.matrix()) }
 	if !slices.ContainsFunc(f, onGPU) {
 		return recordingLimits{resultCells: largeCells, newCells: 1 << 21, copiedCells: 1 << 12, cellsOnlyPerOther: 3}

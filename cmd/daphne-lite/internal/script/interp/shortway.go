@@ -44,7 +44,7 @@ func (c *call) shortUnary(operand expression) expression {
 	code := c.builtin.direct
 	float, domain := op.Func[float64](code), code.Domain(op.Float64)
 	approximate := isApproximate(code)
-	return func(f frame) value {
+	return func(f valueList) value {
 		v := operand(f)
 		switch x := math.Float64frombits(v.bits); {
 		case v.ref != nil || v.Kind == check.Matrix && approximate:
@@ -63,7 +63,7 @@ func (c *call) shortBinary(left, right expression) expression {
 	code := c.builtin.direct
 	float, integer := op.Func[float64](code), op.Func[int64](code)
 	anyDivisor := code.Domain(op.Int64) == op.Everything
-	return func(f frame) value {
+	return func(f valueList) value {
 		a, b := left(f), right(f)
 		if a.ref != nil || b.ref != nil {
 			a, b = c.bared(a), c.bared(b)
@@ -104,7 +104,7 @@ func (c *call) shortMap(t check.Type, a, b value) value {
 // shortCast goes between a number and a 1x1 matrix, if the cell is known.
 func (c *call) shortCast(operand expression) expression {
 	to := c.Target
-	return func(f frame) value {
+	return func(f valueList) value {
 		v := operand(f)
 		if v.ref != nil || to.Kind != check.Scalar && to.Kind != check.Matrix || to.Value != check.Unknown && to.Value != v.Value {
 			return c.longWay(v)
@@ -117,7 +117,7 @@ func (c *call) shortCast(operand expression) expression {
 // bounds are the first four arguments of an index.
 type bounds [4]value
 
-func (b *bounds) evaluate(c *call, args []expression, f frame) {
+func (b *bounds) evaluate(c *call, args []expression, f valueList) {
 	for i := range b {
 		if c.Args[i] != nil {
 			b[i] = args[i](f)
@@ -143,7 +143,7 @@ func (b *bounds) plainRange(c *call, m *matrix) (r alloc.Range, ok bool) {
 
 // shortCell takes a cell of an array, if the host has it and no edit is waiting.
 func (c *call) shortCell(row, col, operand expression) expression {
-	return func(f frame) value {
+	return func(f valueList) value {
 		i, j, v := row(f), col(f), operand(f)
 		m := v.matrix()
 		if m != nil && m.array != nil && len(c.in.store.edits) == 0 && i.isKnownInteger() && j.isKnownInteger() {
@@ -161,7 +161,7 @@ func (c *call) shortCell(row, col, operand expression) expression {
 
 // shortIndex takes a range of a matrix.
 func (c *call) shortIndex(args []expression) expression {
-	return func(f frame) value {
+	return func(f valueList) value {
 		var b bounds
 		b.evaluate(c, args, f)
 		v := args[indexed](f)
@@ -180,7 +180,7 @@ func (c *call) shortIndex(args []expression) expression {
 
 // shortUpdate assigns cells of the right type and shape to an array that has one holder.
 func (c *call) shortUpdate(args []expression) expression {
-	return func(f frame) value {
+	return func(f valueList) value {
 		var b bounds
 		b.evaluate(c, args, f)
 		y, v := c.bared(args[assigned](f)), args[assignee](f)

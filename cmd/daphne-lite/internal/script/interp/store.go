@@ -280,9 +280,9 @@ func (s *store) forgetHost() {
 	}
 }
 
-// keepOnly frees all but the matrices of a frame, after a failure has abandoned
+// keepOnly frees all but the matrices of some variables, after a failure has abandoned
 // values on Go's stack.
-func (s *store) keepOnly(roots frame) {
+func (s *store) keepOnly(roots valueList) {
 	for _, m := range s.computed {
 		m.refs = 1
 	}

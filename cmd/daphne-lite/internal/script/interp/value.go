@@ -116,7 +116,7 @@ func (text) release() {}
 // A list is matrices of one value type. It changes only while one value refers to it.
 type list struct {
 	refs  int
-	items frame
+	items valueList
 }
 
 func (l *list) retain() { l.refs++ }
@@ -149,16 +149,16 @@ func (l *list) remove(i int) value {
 	return item
 }
 
-// A frame is the variables of one call.
-type frame []value
+// A valueList is the variables of one call, by their slots, or its arguments.
+type valueList []value
 
-func (f frame) release() {
+func (f valueList) release() {
 	for i := range f {
 		f.set(i, value{})
 	}
 }
 
-func (f frame) set(slot int, v value) {
+func (f valueList) set(slot int, v value) {
 	f[slot].release()
 	f[slot] = v
 }
