@@ -1,7 +1,6 @@
 package main
 
 import (
-	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 
@@ -13,31 +12,31 @@ import (
 func (v vector) bidiagonal() {
 	const group = 4
 	c := v.begin(simd.Key{Kind: simd.KindThereAndBack})
-	w := &weighing{vector: v, call: c, a: loaded(c.field("A.Ptr")), stride: loaded(c.field("A.Stride")), weight: loaded(c.field("C.Ptr"))}
-	left := loaded(c.field("Rows"))
+	w := &weighing{vector: v, call: c, a: v.loaded(c.field("A.Ptr")), stride: v.loaded(c.field("A.Stride")), weight: v.loaded(c.field("C.Ptr"))}
+	left := v.loaded(c.field("Rows"))
 
-	build.SUBQ(operand.I8(group), left)
-	build.JL(operand.LabelRef("rest"))
+	v.scalar.sub(operand.I8(group), left)
+	v.scalar.jumpIf(ifLess, "rest")
 	weights := w.sweep(group, nil)
-	build.JMP(operand.LabelRef("test"))
-	build.Label("group")
+	v.scalar.jump("test")
+	v.scalar.mark("group")
 	for i, weight := range w.sweep(group, weights) {
-		build.VMOVUPS(weight, weights[i])
+		v.assign(weights[i], weight)
 	}
-	build.Label("test")
-	build.SUBQ(operand.I8(group), left)
-	build.JGE(operand.LabelRef("group"))
+	v.scalar.mark("test")
+	v.scalar.sub(operand.I8(group), left)
+	v.scalar.jumpIf(ifGreaterOrEqual, "group")
 	w.sweep(0, weights)
 
-	build.Label("rest")
-	build.ADDQ(operand.I8(group), left)
-	build.JZ(operand.LabelRef("done"))
-	build.Label("row")
+	v.scalar.mark("rest")
+	v.scalar.add(operand.I8(group), left)
+	v.scalar.jumpIf(ifZero, "done")
+	v.scalar.mark("row")
 	w.sweep(0, w.sweep(1, nil))
-	build.DECQ(left)
-	build.JG(operand.LabelRef("row"))
-	build.Label("done")
-	end()
+	v.scalar.decrement(left)
+	v.scalar.jumpIf(ifGreater, "row")
+	v.scalar.mark("done")
+	v.scalar.end()
 }
 
 // A weighing writes [simd.ThereAndBack].
@@ -51,12 +50,12 @@ type weighing struct {
 // sweep goes along the columns once. It finds, stores and returns the weights of so many
 // more rows. Meanwhile it adds to Dst the rows before those, which have the given weights.
 func (w *weighing) sweep(rows int, weights []value) []value {
-	ahead, behind := loaded(w.a), loaded(w.a)
+	ahead, behind := w.loaded(w.a), w.loaded(w.a)
 	for range weights {
-		build.SUBQ(w.stride, behind)
+		w.scalar.sub(w.stride, behind)
 	}
-	triple := build.GP64()
-	build.LEAQ(operand.Mem{Base: w.stride, Index: w.stride, Scale: 2}, triple)
+	triple := w.scalar.fresh()
+	w.scalar.address(operand.Mem{Base: w.stride, Index: w.stride, Scale: 2}, triple)
 	below := func(first reg.GPVirtual, i int) operand.Mem {
 		at := operand.Mem{Base: first}
 		return [...]operand.Mem{at, at.Idx(w.stride, 1), at.Idx(w.stride, 2), at.Idx(triple, 1)}[i]
@@ -66,9 +65,9 @@ func (w *weighing) sweep(rows int, weights []value) []value {
 		sums[i] = w.number(0)
 	}
 
-	b, dst, left := loaded(w.field("B.Ptr")), loaded(w.field("Dst.Ptr")), loaded(w.field("Cols"))
+	b, dst, left := w.loaded(w.field("B.Ptr")), w.loaded(w.field("Dst.Ptr")), w.loaded(w.field("Cols"))
 	step := w.label("step")
-	build.Label(step)
+	w.scalar.mark(step)
 	if rows > 0 {
 		factor := w.copy(operand.Mem{Base: b})
 		for i, sum := range sums {
@@ -83,17 +82,17 @@ func (w *weighing) sweep(rows int, weights []value) []value {
 		w.store(operand.Mem{Base: dst}, total, nil)
 	}
 	for _, pointer := range []reg.GPVirtual{ahead, behind, b, dst} {
-		build.ADDQ(operand.I8(w.bytes), pointer)
+		w.scalar.add(operand.I8(w.bytes), pointer)
 	}
-	build.SUBQ(operand.I8(w.lanes()), left)
-	build.JG(operand.LabelRef(step))
+	w.scalar.sub(operand.I8(w.lanes()), left)
+	w.scalar.jumpIf(ifGreater, step)
 
 	for i, sum := range sums {
 		cell := operand.Mem{Base: w.weight}
 		sums[i] = w.add(w.fold(sum, w.add), w.broadcast(cell))
-		pick(w.vector, build.VMOVSS, build.VMOVSD)(sums[i].AsX(), cell)
-		build.ADDQ(w.field("C.Stride"), w.weight)
-		build.ADDQ(w.stride, w.a)
+		w.storeLow(cell, sums[i], w.cell)
+		w.scalar.add(w.field("C.Stride"), w.weight)
+		w.scalar.add(w.stride, w.a)
 	}
 	return sums
 }

@@ -1,12 +1,9 @@
 package main
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
-	"github.com/mmcloughlin/avo/attr"
-	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 
 	"github.com/daphne-lite/daphne-lite/kernels/op"
@@ -15,22 +12,19 @@ import (
 // This file has the constants, and how they come into registers.
 
 // data returns the address of a table, which it declares at its first use.
-func (v vector) data(name string, words ...uint64) operand.Mem {
-	if _, ok := v.constants[name]; !ok {
-		v.constants[name] = build.GLOBL(name, attr.RODATA|attr.NOPTR)
-		for i, w := range words {
-			build.DATA(8*i, operand.U64(w))
-		}
+func (o *output) data(name string, words ...uint64) operand.Mem {
+	if _, ok := o.constants[name]; !ok {
+		o.constants[name] = o.scalar.declare(name, words)
 	}
-	return v.constants[name]
+	return o.constants[name]
 }
 
-func (v vector) bitsOf(x float64) uint64 { return op.Float(v.typ, x).Bits() }
+func (v layout) bitsOf(x float64) uint64 { return op.Float(v.typ, x).Bits() }
 
 // A kept constant stays in a register throughout a function.
 type kept struct {
 	from  operand.Mem
-	load  instruction
+	load  func(...operand.Op)
 	value value
 }
 
@@ -39,23 +33,25 @@ type kept struct {
 // there that loads them, and back. The caller writes that code by calling load.
 func (v vector) keepConstants() (load func()) {
 	v.kept = []kept{}
-	build.JMP(operand.LabelRef("constants"))
-	build.Label("ready")
+	v.scalar.jump("constants")
+	v.scalar.mark("ready")
 	return func() {
-		build.Label("constants")
+		v.scalar.mark("constants")
 		for _, k := range v.kept {
 			k.load(k.from, k.value)
 		}
-		build.JMP(operand.LabelRef("ready"))
+		v.scalar.jump("ready")
 		v.kept = nil
 	}
 }
 
 // constant returns what load reads. The caller must not change it; see [vector.own].
-func (v vector) constant(load instruction, from operand.Mem) value {
+func (v layout) constant(load func(...operand.Op), from operand.Mem) value {
 	known := &v.kept
 	if v.kept == nil && v.turn == nil {
-		return v.apply(load, from)
+		x := v.as(v.typ).fresh()
+		load(from, x)
+		return x
 	} else if v.kept == nil {
 		known = &v.turn.constants
 	}
@@ -63,7 +59,7 @@ func (v vector) constant(load instruction, from operand.Mem) value {
 	if i >= 0 {
 		return (*known)[i].value
 	}
-	k := kept{from, load, v.fresh()}
+	k := kept{from, load, v.as(v.typ).fresh()}
 	*known = append(*known, k)
 	if v.kept == nil {
 		load(from, k.value)
@@ -79,10 +75,6 @@ func (v vector) own(constant value) value {
 	return v.copy(constant)
 }
 
-func (v vector) bits(b uint64) value {
-	return v.constant(v.broadcaster(), v.data(fmt.Sprintf("bits%x", b), b))
-}
-
-func (v vector) number(x float64) value { return v.bits(v.bitsOf(x)) }
-func (v vector) signBit() value         { return v.bits(1 << (8*v.cell - 1)) }
-func (v vector) infinity() value        { return v.number(math.Inf(1)) }
+func (v layout) number(x float64) value { return v.as(v.typ).bits(v.bitsOf(x)) }
+func (v layout) signBit() value         { return v.as(v.typ).bits(1 << (8*v.cell - 1)) }
+func (v layout) infinity() value        { return v.number(math.Inf(1)) }

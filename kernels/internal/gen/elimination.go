@@ -1,7 +1,6 @@
 package main
 
 import (
-	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 
 	"github.com/daphne-lite/daphne-lite/kernels/internal/simd"
@@ -25,57 +24,57 @@ func (v vector) elimination() {
 // substitute ends the function of [simd.Substitute]. The sums are what the rows that are
 // already solved contribute to each of the others.
 func (t *tile) substitute() {
-	build.MOVQ(t.field("A.Ptr"), t.a)
-	b := operand.Mem{Base: loaded(t.field("B.Ptr"))}
-	bStep := loaded(t.field("B.Stride"))
+	t.scalar.move(t.field("A.Ptr"), t.a)
+	b := operand.Mem{Base: t.loaded(t.field("B.Ptr"))}
+	bStep := t.loaded(t.field("B.Stride"))
 	for i := range t.sums {
 		for range t.masks {
 			t.sums[i] = append(t.sums[i], t.number(0))
 		}
 	}
-	left := loaded(t.field("Depth"))
-	build.JMP(operand.LabelRef("test"))
-	build.Label("step")
+	left := t.loaded(t.field("Depth"))
+	t.scalar.jump("test")
+	t.scalar.mark("step")
 	t.step(b, operand.Mem{Base: b.Base, Index: bStep, Scale: stepsAhead})
-	build.ADDQ(bStep, b.Base)
-	build.Label("test")
-	build.DECQ(left)
-	build.JGE(operand.LabelRef("step"))
+	t.scalar.add(bStep, b.Base)
+	t.scalar.mark("test")
+	t.scalar.decrement(left)
+	t.scalar.jumpIf(ifGreaterOrEqual, "step")
 
-	divisor := loaded(t.field("C.Ptr"))
+	divisor := t.loaded(t.field("C.Ptr"))
 	for i, sums := range t.sums {
 		solved := make([]value, len(sums))
 		for j, sum := range sums {
 			solved[j] = t.sub(t.load(b.Offset(j*t.bytes), nil), sum)
 		}
 		divided := t.label("divided")
-		build.CMPQ(t.field("C.Ptr"), operand.I8(0))
-		build.JEQ(operand.LabelRef(divided))
+		t.scalar.compare(t.field("C.Ptr"), operand.I8(0))
+		t.scalar.jumpIf(ifEqual, divided)
 		diagonal := t.broadcast(operand.Mem{Base: divisor})
-		build.ADDQ(t.field("C.Stride"), divisor)
+		t.scalar.add(t.field("C.Stride"), divisor)
 		for _, x := range solved {
-			pick(t.vector, build.VDIVPS, build.VDIVPD)(diagonal, x, x)
+			t.combineInto(x, op.Div, diagonal)
 		}
-		build.Label(divided)
+		t.scalar.mark(divided)
 		for j, x := range solved {
 			t.store(b.Offset(j*t.bytes), x, nil)
 		}
 		if i == simd.TileRows-1 {
 			break
 		}
-		build.CMPQ(t.field("Rows"), operand.I8(i+1))
-		build.JLE(operand.LabelRef("done"))
+		t.scalar.compare(t.field("Rows"), operand.I8(i+1))
+		t.scalar.jumpIf(ifLessOrEqual, "done")
 		for below := i + 1; below < simd.TileRows; below++ {
-			cell := t.broadcast(t.rows[below])
+			cell := t.factor(t.rows[below])
 			for j, x := range solved {
-				t.accumulate(t.sums[below][j], cell, x)
+				t.addMultiple(t.sums[below][j], cell, x)
 			}
 		}
-		build.ADDQ(t.aStep, t.a)
-		build.ADDQ(bStep, b.Base)
+		t.scalar.add(t.aStep, t.a)
+		t.scalar.add(bStep, b.Base)
 	}
-	build.Label("done")
-	end()
+	t.scalar.mark("done")
+	t.scalar.end()
 }
 
 func (w *walk) swap() {
@@ -95,27 +94,27 @@ func (w *walk) pivot() {
 	tail := w.firstLanes(w.tailCells)
 	sign := w.signBit()
 	magnitudes := func(i int, mask operand.Op) value {
-		return w.apply(build.VANDNPS, w.load(w.here(1).Offset(i*w.bytes), mask), sign)
+		return w.andNot(w.load(w.here(1).Offset(i*w.bytes), mask), sign)
 	}
 	var most [chains]value
 	for i := range most {
 		most[i] = w.number(0)
 	}
-	take := func(i int, mask operand.Op) { build.VMOVUPS(w.maxLeft(most[i], magnitudes(i, mask)), most[i]) }
-	build.XORQ(w.col, w.col)
+	take := func(i int, mask operand.Op) { w.assign(most[i], w.maxLeft(most[i], magnitudes(i, mask))) }
+	w.scalar.clear(w.col)
 	w.runs(func(i int) { take(i, nil) })
 	w.along(tail, func(mask operand.Op) { take(0, mask) })
 	greatest := w.fold(w.maxLeft(w.maxLeft(most[0], most[1]), w.maxLeft(most[2], most[3])), w.maxLeft)
 
-	position := build.GP64()
-	build.XORQ(w.col, w.col)
+	position := w.scalar.fresh()
+	w.scalar.clear(w.col)
 	w.along(tail, func(mask operand.Op) {
-		build.BSFL(w.laneBits(w.compare(equal, magnitudes(0, mask), greatest)), position.As32())
-		build.JNZ(operand.LabelRef("found"))
+		w.scalar.lowestBit(w.laneBits(w.compare(equal, magnitudes(0, mask), greatest)), position)
+		w.scalar.jumpIf(ifNotZero, "found")
 	})
-	build.XORQ(position, position)
-	build.Label("found")
-	build.ADDQ(w.col, position)
-	build.MOVQ(position, operand.Mem{Base: w.rows[0]})
-	end()
+	w.scalar.clear(position)
+	w.scalar.mark("found")
+	w.scalar.add(w.col, position)
+	w.scalar.move(position, operand.Mem{Base: w.rows[0]})
+	w.scalar.end()
 }

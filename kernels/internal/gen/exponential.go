@@ -1,26 +1,22 @@
 package main
 
 import (
-	"fmt"
 	"math"
-	"math/big"
 
-	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 
 	"github.com/daphne-lite/daphne-lite/kernels/internal/chebyshev"
-	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
 // This file has exp, ln and the functions that are little more than those. Package formula
 // writes them at run time too, and the tests of package jit hold the two to the same bits.
 
-func (v vector) fractionBits() int { return pick(v, 23, 52) }
+func (v layout) fractionBits() int { return pick(v, 23, 52) }
 func (v vector) bias() float64     { return pick(v, 127.0, 1023.0) }
 
 // integral is the least float whose last place is 1. Adding it to a small
 // integer leaves that integer in the low bits.
-func (v vector) integral() float64 { return math.Ldexp(1, v.fractionBits()) }
+func (v layout) integral() float64 { return math.Ldexp(1, v.fractionBits()) }
 
 // nearest returns the multiple n of 1/steps that is nearest to x * factor. The low bits
 // of count hold the integer (n + offset) * steps.
@@ -53,33 +49,9 @@ func (v vector) splitExp(x value, steps, offset float64) (count, n, q value) {
 	return count, n, v.accumulate(r, square, v.evenAndOdd(r, square, v.expTail(steps)))
 }
 
-// sixteenthPower looks up 2^(i/16) for the i in the low four bits of count, which it overwrites.
-func (v vector) sixteenthPower(count value) value {
-	words := make([]uint64, 2*v.cell)
-	for i := range 16 {
-		root := new(big.Float).SetPrec(128).SetInt64(1 << i)
-		for range 4 {
-			root.Sqrt(root)
-		}
-		x, _ := root.Float64()
-		words[i*v.cell/8] |= v.bitsOf(x) << (i * v.cell % 8 * 8)
-	}
-	table := v.data(fmt.Sprint("sixteenths", 8*v.cell), words...)
-	low := v.constant(build.VMOVUPS, table)
-	if v.typ == op.Float32 {
-		return v.apply(build.VPERMPS, low, count)
-	}
-	return v.update(count, build.VPERMI2PD, v.constant(build.VMOVUPS, table.Offset(64)), low)
-}
-
 // expRange clamps x to a range at whose ends e^x is already 0 and infinite.
 func (v vector) expRange(x value) value {
 	return v.clamp(x, pick(v, -105.0, -746.0), pick(v, 89.0, 710.0))
-}
-
-// scale returns y * 2^floor(n), on AVX-512.
-func (v vector) scale(y, n value) value {
-	return v.apply(pick(v, build.VSCALEFPS, build.VSCALEFPD), n, y)
 }
 
 // factors returns 2^n as a product, since it need not be a normal number itself. The
@@ -92,21 +64,21 @@ func (v vector) factors(count value) (first, second value) {
 func (v vector) exp(x value) value {
 	if v.wide() {
 		count, n, q := v.splitExp(v.expRange(x), 16, 0)
-		root := v.sixteenthPower(count)
-		return v.scale(v.accumulate(root, root, q), n)
+		root := avx{v.layout}.sixteenthPower(count)
+		return avx{v.layout}.scale(v.accumulate(root, root, q), n)
 	}
 	count, _, q := v.splitExp(v.expRange(x), 1, 2*v.bias())
 	first, second := v.factors(count)
 	return v.mul(v.accumulate(first, first, q), second)
 }
 
-// exponential is the formula of op.Exp. Where the result is a normal number, AVX2 needs
-// no clamp and only one factor.
+// exponential is the formula of op.Exp. Where the result is a normal number, the levels
+// without AVX-512 need no clamp and only one factor.
 func (v vector) exponential() formula {
 	if v.wide() {
 		return formula{of: unary(v.exp).of, abreast: 2}
 	}
-	usual := v.long(3, 3, unary(func(x value) value {
+	usual := v.long(3, 4, unary(func(x value) value {
 		count, _, q := v.splitExp(x, 1, v.bias())
 		factor := v.shiftLeft(count, v.fractionBits())
 		return v.accumulate(factor, factor, q)
@@ -134,13 +106,8 @@ func (v vector) tanh(x value) value {
 
 // logarithm is the formula of op.Ln.
 func (v vector) logarithm() formula {
-	if v.wide() { // these instructions also deal with zero, infinity, NaN and subnormal numbers
-		return formula{abreast: 2, of: func(x ...value) value {
-			const aroundOneOrNaN = 0xf // in [0.75, 1.5), or NaN if x is negative
-			exponent := pick(v, build.VGETEXPPS, build.VGETEXPPD)
-			m := v.apply(pick(v, build.VGETMANTPS, build.VGETMANTPD), operand.U8(aroundOneOrNaN), x[0])
-			return v.lnOfParts(v.sub(v.apply(exponent, x[0]), v.apply(exponent, m)), m)
-		}}
+	if v.wide() {
+		return formula{abreast: 2, of: func(x ...value) value { return v.lnOfParts(avx{v.layout}.splitAny(x[0])) }}
 	}
 	usual := v.long(2, 4, unary(func(x value) value { return v.lnOfParts(v.splitNormal(x)) }))
 	usual.excludes = func(x ...value) operand.Op { return v.unusualForLn(x[0]) }

@@ -40,12 +40,12 @@ func cheap(f formula) formula {
 
 func unchanged() formula { return cheap(unary(func(a value) value { return a })) }
 
-// long returns f as a long formula, with so many vectors abreast on AVX2 and on AVX-512.
-func (v vector) long(narrow, wide int, f formula) formula {
+// long returns f as a long formula, with so many vectors abreast in 16 registers and in 32.
+func (v vector) long(few, many int, f formula) formula {
 	f.long = true
-	f.abreast = narrow
-	if v.wide() {
-		f.abreast = wide
+	f.abreast = few
+	if v.roomy() {
+		f.abreast = many
 	}
 	return f
 }
@@ -67,8 +67,8 @@ func (v vector) formula(code op.Code) formula {
 }
 
 // test returns 1 where a has a relation to b, and else 0.
-func (v vector) test(predicate uint8, a, b value) value {
-	return v.where(v.compare(predicate, a, b), v.number(1))
+func (v vector) test(r relation, a, b value) value {
+	return v.where(v.compare(r, a, b), v.number(1))
 }
 
 // logic returns the formulas that are alike for floats and integers.
@@ -109,8 +109,8 @@ func (v vector) arithmetic() map[op.Code]formula {
 
 		op.MinLeft:   cheap(binary(v.minLeft)),
 		op.MaxLeft:   cheap(binary(v.maxLeft)),
-		op.Min:       cheap(binary(func(a, b value) value { return v.choose(isNaN(b), b, v.minLeft(a, b)) })),
-		op.Max:       cheap(binary(func(a, b value) value { return v.choose(isNaN(b), b, v.maxLeft(a, b)) })),
+		op.Min:       cheap(binary(v.min)),
+		op.Max:       cheap(binary(v.max)),
 		op.MinNumber: cheap(binary(func(a, b value) value { return v.choose(isNaN(a), b, v.minLeft(a, b)) })),
 		op.MaxNumber: cheap(binary(func(a, b value) value { return v.choose(isNaN(a), b, v.maxLeft(a, b)) })),
 	}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 
 	"github.com/daphne-lite/daphne-lite/kernels/internal/simd"
@@ -47,8 +46,7 @@ func (v vector) count() {
 	w := v.newWalk(v.begin(simd.Key{Kind: simd.KindCount}), 1)
 	lanes := v.copy(v.table("lanes", func(i int) int { return i }))
 	w.cells(simd.SplatA, unary(func(first value) value {
-		col := build.XMM()
-		build.VMOVQ(w.col, col)
+		col := v.inLane(w.col)
 		return v.addInts(v.addInts(first, lanes), v.broadcast(col))
 	}))
 }
@@ -62,7 +60,7 @@ type mapping struct {
 
 // cells ends a function with the loops that set each cell of Dst to f of the operands.
 func (w *walk) cells(splat simd.Splat, f formula) {
-	if f.cheap || w.wide() && !f.long {
+	if f.cheap || w.roomy() && !f.long {
 		defer w.keepConstants()()
 	}
 	var tail operand.Op
@@ -118,8 +116,8 @@ func (m mapping) operands(vector int, mask operand.Op) []value {
 // turns writes the loop that takes f.abreast vectors at a time. It gives way to the
 // next loop at the first of them that has a lane which f excludes.
 func (m mapping) turns(f formula) {
-	limit := loaded(m.field("Cols"))
-	build.SUBQ(operand.I8(f.abreast*m.lanes()-1), limit)
+	limit := m.loaded(m.field("Cols"))
+	m.scalar.sub(operand.I8(f.abreast*m.lanes()-1), limit)
 	unusual := m.label("unusual")
 	m.upTo("turn", limit, f.abreast, func() {
 		operands := make([][]value, f.abreast)
@@ -142,7 +140,7 @@ func (m mapping) turns(f formula) {
 			m.store(m.cellOf(0, i), result, nil)
 		}
 	})
-	build.Label(unusual)
+	m.scalar.mark(unusual)
 }
 
 // single computes the lanes of the mask in the present vector, or all if it is nil. If the
@@ -162,13 +160,13 @@ func (m mapping) single(mask operand.Op) {
 	result := m.of(x...)
 	lanes := m.laneBits(excluded)
 	usual := m.label("usual")
-	build.TESTL(lanes, lanes)
-	build.JZ(operand.LabelRef(usual))
+	m.scalar.test(lanes)
+	m.scalar.jumpIf(ifZero, usual)
 	m.store(dst, m.choose(excluded, m.load(dst, mask), result), mask)
-	build.MOVL(lanes, m.field("unfinished"))
-	build.MOVQ(m.left, m.field("rowsLeft"))
-	build.MOVQ(m.col, m.field("col"))
-	end()
-	build.Label(usual)
+	m.scalar.move(lanes, m.field("unfinished"))
+	m.scalar.move(m.left, m.field("rowsLeft"))
+	m.scalar.move(m.col, m.field("col"))
+	m.scalar.end()
+	m.scalar.mark(usual)
 	m.store(dst, result, mask)
 }

@@ -5,9 +5,10 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
 // networkVectors is the size of the largest sorting network. Package sorting knows it too.
@@ -17,25 +18,24 @@ const networkVectors = 16
 // that holds the words.
 func (s sorter) sortSmall() {
 	dst, src, n := s.declare("sortSmall", ")", fmt.Sprintf("1 to %d vectors", networkVectors))
-	build.Attributes(0) // the frame is too large to go without a check of the stack
-	frame := build.GP64()
-	build.LEAQ(build.AllocLocal((2*networkVectors+1)*s.bytes).Offset(s.bytes-1), frame)
-	build.ANDQ(operand.I8(-s.bytes), frame)
-	last := build.GP64()
-	build.LEAQ(operand.Mem{Base: n, Disp: -s.lanes()}, last)
+	frame := s.scalar.fresh()
+	s.scalar.address(s.scalar.frame((2*networkVectors+1)*s.bytes).Offset(s.bytes-1), frame)
+	s.scalar.and(operand.I8(-s.bytes), frame)
+	last := s.scalar.fresh()
+	s.scalar.address(operand.Mem{Base: n, Disp: -s.lanes()}, last)
 	for size := 2; size <= networkVectors; size *= 2 {
 		larger := fmt.Sprint("moreThan", size)
 		if size < networkVectors {
-			build.CMPQ(n, operand.U32(size*s.lanes()))
-			build.JG(operand.LabelRef(larger))
+			s.scalar.compare(n, operand.U32(size*s.lanes()))
+			s.scalar.jumpIf(ifGreater, larger)
 		}
 		w := &network{sorter: s, frame: frame, last: last, registers: make([]value, size)}
 		w.read(src)
 		w.sort()
 		w.write(dst)
-		end()
+		s.scalar.end()
 		if size < networkVectors {
-			build.Label(larger)
+			s.scalar.mark(larger)
 		}
 	}
 }
@@ -66,10 +66,10 @@ func (w *network) take(i int) value {
 
 // put sets a vector. If registers run short, the one that has waited longest goes to the frame.
 func (w *network) put(i int, x value) {
-	const mostRegisters = 10 // leaving the rest for intermediate values
+	const mostRegisters = 10 // of 16, leaving the rest for intermediate values
 	w.registers[i] = x
 	w.recent = append(w.recent, i)
-	if len(w.recent) > mostRegisters {
+	if len(w.recent) > mostRegisters && !w.roomy() {
 		oldest := w.recent[0]
 		w.store(w.home(oldest), w.take(oldest), nil)
 	}
@@ -85,9 +85,9 @@ func (w *network) update(i, j int, f func(a, b value) (value, value)) {
 // position returns where vector i starts among the words. One that would reach beyond
 // them is moved back, and so overlaps the one before it.
 func (w *network) position(i int) reg.GPVirtual {
-	at := loaded(operand.I32(i * w.lanes()))
-	build.CMPQ(at, w.last)
-	build.CMOVQGT(w.last, at)
+	at := w.loaded(operand.I32(i * w.lanes()))
+	w.scalar.compare(at, w.last)
+	w.scalar.moveIf(ifGreater, w.last, at)
 	return at
 }
 
@@ -101,7 +101,7 @@ func (w *network) read(src reg.GPVirtual) {
 			x = w.copy(operand.Mem{Base: src, Disp: i * w.bytes})
 		} else {
 			overlaps := w.greater(w.copy(w.countdown(i*w.lanes())), last)
-			x = w.apply(build.VORPS, w.word(src, w.position(i)), overlaps)
+			x = w.orLoaded(overlaps, w.word(src, w.position(i)))
 		}
 		w.put(i, w.xor(x, w.signBit()))
 	}
@@ -228,49 +228,12 @@ func (w *network) finishMerge(first, n int) {
 // ordered returns the lesser and the greater word of each lane.
 func (s sorter) ordered(a, b value) (low, high value) {
 	if s.cell == 4 {
-		return s.apply(build.VPMINSD, a, b), s.apply(build.VPMAXSD, a, b)
+		signed := s.as(op.Int32)
+		return signed.minInts(b, a), signed.maxInts(b, a)
 	}
 	swap := s.greater(a, b)
 	return s.choose(swap, b, a), s.choose(swap, a, b)
 }
 
 // laneBytes returns the bytes between two lanes whose numbers differ in one bit.
-func (s sorter) laneBytes(laneBit int) int { return s.cell << laneBit }
-
-// blend returns b in the lanes whose number has the bit, and a in the others.
-func (s sorter) blend(a, b value, laneBit int) value {
-	dwords := map[int]uint8{4: 0xaa, 8: 0xcc, 16: 0xf0}[s.laneBytes(laneBit)]
-	blended := s.fresh()
-	build.VPBLENDD(operand.U8(dwords), b, a, blended)
-	return blended
-}
-
-// permute returns a with lane i in place of lane i^mask.
-func (s sorter) permute(a value, mask int) value {
-	// order is the operand of an instruction that moves four items so.
-	order := func(mask int) operand.U8 { return operand.U8(0b11_10_01_00 ^ mask*0b01_01_01_01) }
-	dwords := mask * s.cell / 4
-	if dwords >= 4 {
-		a = s.apply(build.VPERMQ, order(dwords/2), a)
-		dwords %= 2
-	}
-	if dwords != 0 {
-		a = s.apply(build.VPSHUFD, order(dwords), a)
-	}
-	return a
-}
-
-// exchange swaps the lanes of a whose number has the bit with the lanes of b whose number lacks it.
-func (s sorter) exchange(a, b value, laneBit int) (value, value) {
-	switch s.laneBytes(laneBit) {
-	case 4:
-		return s.blend(a, s.permute(b, 1), 0), s.blend(s.permute(a, 1), b, 0)
-	case 8:
-		return s.apply(build.VPUNPCKLQDQ, b, a), s.apply(build.VPUNPCKHQDQ, b, a)
-	default:
-		lowHalves, highHalves := s.fresh(), s.fresh()
-		build.VPERM2I128(operand.U8(0x20), b, a, lowHalves)
-		build.VPERM2I128(operand.U8(0x31), b, a, highHalves)
-		return lowHalves, highHalves
-	}
-}
+func (v layout) laneBytes(laneBit int) int { return v.cell << laneBit }

@@ -101,7 +101,7 @@ func (v vector) preciseExp(high, low value) value {
 	tail := v.polynomial(r, v.expTail(1))
 	y := v.add(lead, v.accumulate(low, v.mul(r, r), tail))
 	if v.wide() {
-		return v.scale(y, n)
+		return avx{v.layout}.scale(y, n)
 	}
 	first, second := v.factors(count)
 	return v.mul(v.mul(y, first), second)

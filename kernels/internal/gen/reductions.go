@@ -1,7 +1,6 @@
 package main
 
 import (
-	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 
@@ -38,7 +37,7 @@ func (v vector) dots(from op.Type) {
 // magnitudes writes [simd.Magnitudes].
 func (v vector) magnitudes() {
 	w := v.newWalk(v.begin(simd.Key{Kind: simd.KindMagnitudes}), 1)
-	w.reduceRows(reduction{combine: v.maxLeft, take: func(most value, x []value) { build.VMOVUPS(v.maxLeft(most, v.abs(x[0])), most) }})
+	w.reduceRows(reduction{combine: v.maxLeft, take: func(most value, x []value) { v.assign(most, v.maxLeft(most, v.abs(x[0]))) }})
 }
 
 // plus returns a + b, of floats or of integers.
@@ -49,7 +48,7 @@ func (v vector) addProduct(sum, a, b value) {
 	if v.typ.IsFloat() {
 		v.accumulate(sum, a, b)
 	} else {
-		build.VMOVUPS(v.addInts(sum, integers{v}.mul(a, b)), sum)
+		v.assign(sum, v.addInts(sum, v.mulInts(a, b)))
 	}
 }
 
@@ -83,7 +82,7 @@ func (w *walk) reductionBy(code op.Code) reduction {
 	identity, _ := code.Identity(w.typ)
 	return reduction{
 		identity: identity.Float64(),
-		take:     func(sum value, x []value) { build.VMOVUPS(f.of(sum, x[0]), sum) },
+		take:     func(sum value, x []value) { w.assign(sum, f.of(sum, x[0])) },
 		combine:  func(a, b value) value { return f.of(a, b) },
 	}
 }
@@ -93,7 +92,7 @@ func (w *walk) reductionBy(code op.Code) reduction {
 func (w *walk) reduceRows(r reduction) {
 	tail := w.firstLanes(w.tailCells)
 	identity := w.number(r.identity)
-	left := loaded(w.field("Rows"))
+	left := w.loaded(w.field("Rows"))
 	var nearest value // to the identity, among the results so far
 	if r.nearerIdentity != nil {
 		nearest = w.number(-r.identity)
@@ -129,7 +128,7 @@ func (w *walk) reduceRows(r reduction) {
 				}
 			}
 		}
-		build.XORQ(w.col, w.col)
+		w.scalar.clear(w.col)
 		if !short {
 			w.runs(func(i int) { step(i, nil) })
 		}
@@ -140,41 +139,41 @@ func (w *walk) reduceRows(r reduction) {
 				total = r.combine(r.combine(s[0], s[1]), r.combine(s[2], s[3]))
 			}
 			total = w.fold(total, r.combine)
-			storeLow(operand.Mem{Base: w.rows[0]}, total, w.cell)
+			w.storeLow(operand.Mem{Base: w.rows[0]}, total, w.cell)
 			if nearest != nil {
-				build.VMOVUPS(r.nearerIdentity(nearest, total), nearest)
+				w.assign(nearest, r.nearerIdentity(nearest, total))
 			}
 			w.nextRow()
 		}
 	}
 
 	pairs := func(label string, short bool) {
-		build.Label(label)
-		build.SUBQ(operand.I8(2), left)
-		build.JL(operand.LabelRef("last"))
+		w.scalar.mark(label)
+		w.scalar.sub(operand.I8(2), left)
+		w.scalar.jumpIf(ifLess, "last")
 		var below []reg.GPVirtual
 		for j := 1; j < len(w.rows); j++ {
-			start := loaded(w.rows[j])
-			build.ADDQ(w.stride(j), start)
+			start := w.loaded(w.rows[j])
+			w.scalar.add(w.stride(j), start)
 			below = append(below, start)
 		}
 		reduce(short, w.rows[1:], below)
-		build.JMP(operand.LabelRef(label))
+		w.scalar.jump(label)
 	}
 
-	build.TESTQ(w.runsEnd, w.runsEnd)
-	build.JZ(operand.LabelRef("shortPair"))
+	w.scalar.test(w.runsEnd)
+	w.scalar.jumpIf(ifZero, "shortPair")
 	pairs("pair", false)
 	pairs("shortPair", true)
-	build.Label("last")
-	build.INCQ(left)
-	build.JNZ(operand.LabelRef("done"))
+	w.scalar.mark("last")
+	w.scalar.increment(left)
+	w.scalar.jumpIf(ifNotZero, "done")
 	reduce(false, w.rows[1:])
-	build.Label("done")
+	w.scalar.mark("done")
 	if nearest != nil {
 		w.markUnfinished(w.compare(equal, nearest, identity))
 	}
-	end()
+	w.scalar.end()
 }
 
 // dotCols writes the function that adds to the one row of Dst the products of A
@@ -183,14 +182,14 @@ func (v vector) dotCols(from op.Type, splat simd.Splat) {
 	w := v.newWalk(v.begin(simd.Key{Kind: simd.KindDotCols, From: from, Splat: splat}), 2).widening(from)
 	tail := v.firstLanes(w.tailCells)
 	strip := func(label string, vectors int, mask operand.Op) {
-		a, b := loaded(w.rows[1]), loaded(w.rows[2])
-		left := loaded(w.field("Rows"))
+		a, b := v.loaded(w.rows[1]), v.loaded(w.rows[2])
+		left := v.loaded(w.field("Rows"))
 		at := func(row reg.GPVirtual, i int) operand.Mem { return w.at(row, v.cell).Offset(i * v.bytes) }
 		sums := make([]value, vectors)
 		for i := range sums {
 			sums[i] = v.number(0)
 		}
-		build.Label(label)
+		v.scalar.mark(label)
 		w.readAhead(vectors)
 		var factor value
 		for i, sum := range sums {
@@ -201,39 +200,39 @@ func (v vector) dotCols(from op.Type, splat simd.Splat) {
 			}
 			v.addProduct(sum, w.loadOperand(0, a, i, mask), factor)
 		}
-		build.ADDQ(w.field("A.Stride"), a)
-		build.ADDQ(w.field("B.Stride"), b)
-		build.DECQ(left)
-		build.JG(operand.LabelRef(label))
+		v.scalar.add(w.field("A.Stride"), a)
+		v.scalar.add(w.field("B.Stride"), b)
+		v.scalar.decrement(left)
+		v.scalar.jumpIf(ifGreater, label)
 		for i, sum := range sums {
 			to := at(w.rows[0], i)
 			v.store(to, v.plus(sum, v.load(to, mask)), mask)
 		}
 	}
-	build.XORQ(w.col, w.col)
+	v.scalar.clear(w.col)
 	w.upTo("run", w.runsEnd, chains, func() { strip("runRow", chains, nil) })
 	w.upTo("vector", w.vectorsEnd, 1, func() { strip("vectorRow", 1, nil) })
 	w.ifTail(func() { strip("tailRow", 1, tail) })
-	end()
+	v.scalar.end()
 }
 
 // scanStrips ends a function with the loops that run f down the columns of A, into Dst,
 // from the row B. It takes one vector of columns at a time, whose result stays in a register.
 func (w *walk) scanStrips(f formula) {
 	strip := func(mask operand.Op) {
-		dst, a := loaded(w.rows[0]), loaded(w.rows[1])
-		left := loaded(w.field("Rows"))
+		dst, a := w.loaded(w.rows[0]), w.loaded(w.rows[1])
+		left := w.loaded(w.field("Rows"))
 		total := w.load(w.at(w.rows[2], w.cell), mask)
 		label := w.label("row")
-		build.Label(label)
-		build.VMOVUPS(f.of(total, w.load(w.at(a, w.cell), mask)), total)
+		w.scalar.mark(label)
+		w.assign(total, f.of(total, w.load(w.at(a, w.cell), mask)))
 		w.store(w.at(dst, w.cell), total, mask)
-		build.ADDQ(w.stride(0), dst)
-		build.ADDQ(w.stride(1), a)
-		build.DECQ(left)
-		build.JG(operand.LabelRef(label))
+		w.scalar.add(w.stride(0), dst)
+		w.scalar.add(w.stride(1), a)
+		w.scalar.decrement(left)
+		w.scalar.jumpIf(ifGreater, label)
 	}
-	build.XORQ(w.col, w.col)
+	w.scalar.clear(w.col)
 	w.along(w.firstLanes(w.tailCells), strip)
-	end()
+	w.scalar.end()
 }

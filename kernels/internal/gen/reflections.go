@@ -1,7 +1,6 @@
 package main
 
 import (
-	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 
@@ -13,19 +12,19 @@ import (
 func (v vector) reflections() {
 	c := v.begin(simd.Key{Kind: simd.KindDotPairs})
 	abreast := 2
-	if v.wide() {
+	if v.roomy() {
 		abreast = 4
 	}
-	tailCells, vectorsEnd := loaded(c.field("Cols")), loaded(c.field("Cols"))
-	build.ANDQ(operand.I8(v.lanes()-1), tailCells)
-	build.ANDQ(operand.I8(-v.lanes()), vectorsEnd)
+	tailCells, vectorsEnd := v.loaded(c.field("Cols")), v.loaded(c.field("Cols"))
+	v.scalar.and(operand.I8(v.lanes()-1), tailCells)
+	v.scalar.and(operand.I8(-v.lanes()), vectorsEnd)
 	tail := v.firstLanes(tailCells)
-	right := rowStarts(loaded(c.field("B.Ptr")), c.field("B.Stride"), c.field("Depth"), simd.DotPairsDepth)
-	a, dst, rowsLeft := loaded(c.field("A.Ptr")), loaded(c.field("Dst.Ptr")), loaded(c.field("Rows"))
-	w := &walk{vector: v, call: c, col: build.GP64()}
+	right := v.rowStarts(v.loaded(c.field("B.Ptr")), c.field("B.Stride"), c.field("Depth"), simd.DotPairsDepth)
+	a, dst, rowsLeft := v.loaded(c.field("A.Ptr")), v.loaded(c.field("Dst.Ptr")), v.loaded(c.field("Rows"))
+	w := &walk{vector: v, call: c, col: v.scalar.fresh()}
 
-	build.Label("rows")
-	left := rowStarts(a, c.field("A.Stride"), rowsLeft, abreast)
+	v.scalar.mark("rows")
+	left := v.rowStarts(a, c.field("A.Stride"), rowsLeft, abreast)
 	sums := make([][simd.DotPairsDepth]value, abreast)
 	for i := range sums {
 		for j := range right {
@@ -44,34 +43,34 @@ func (v vector) reflections() {
 			}
 		}
 	}
-	build.XORQ(w.col, w.col)
+	v.scalar.clear(w.col)
 	w.upTo("vector", vectorsEnd, 1, func() { step(nil) })
-	build.CMPQ(w.col, c.field("Cols"))
-	build.JEQ(operand.LabelRef("summed"))
+	v.scalar.compare(w.col, c.field("Cols"))
+	v.scalar.jumpIf(ifEqual, "summed")
 	step(tail)
-	build.Label("summed")
+	v.scalar.mark("summed")
 
 	for _, row := range sums {
 		v.addTotals(dst, row[:], c.field("Depth"))
-		build.DECQ(rowsLeft)
-		build.JZ(operand.LabelRef("done"))
-		build.ADDQ(c.field("Dst.Stride"), dst)
-		build.ADDQ(c.field("A.Stride"), a)
+		v.scalar.decrement(rowsLeft)
+		v.scalar.jumpIf(ifZero, "done")
+		v.scalar.add(c.field("Dst.Stride"), dst)
+		v.scalar.add(c.field("A.Stride"), a)
 	}
-	build.JMP(operand.LabelRef("rows"))
-	build.Label("done")
-	end()
+	v.scalar.jump("rows")
+	v.scalar.mark("done")
+	v.scalar.end()
 }
 
 // rowStarts returns the addresses of n rows, of which only count exist. Those past the
 // last repeat the first, so that one loop serves any count.
-func rowStarts(first reg.GPVirtual, stride, count operand.Op, n int) []reg.GPVirtual {
+func (v vector) rowStarts(first reg.GPVirtual, stride, count operand.Op, n int) []reg.GPVirtual {
 	starts := []reg.GPVirtual{first}
 	for i := 1; i < n; i++ {
-		start := loaded(starts[i-1])
-		build.ADDQ(stride, start)
-		build.CMPQ(count, operand.I8(i))
-		build.CMOVQLE(first, start)
+		start := v.loaded(starts[i-1])
+		v.scalar.add(stride, start)
+		v.scalar.compare(count, operand.I8(i))
+		v.scalar.moveIf(ifLessOrEqual, first, start)
 		starts = append(starts, start)
 	}
 	return starts
@@ -82,12 +81,10 @@ func (v vector) addTotals(row reg.GPVirtual, sums []value, count operand.Mem) {
 	done := v.label("added")
 	for j, sum := range sums {
 		if j > 0 {
-			build.CMPQ(count, operand.I8(j))
-			build.JLE(operand.LabelRef(done))
+			v.scalar.compare(count, operand.I8(j))
+			v.scalar.jumpIf(ifLessOrEqual, done)
 		}
-		total, to := v.fold(sum, v.add).AsX(), operand.Mem{Base: row, Disp: j * v.cell}
-		pick(v, build.VADDSS, build.VADDSD)(to, total, total)
-		pick(v, build.VMOVSS, build.VMOVSD)(total, to)
+		v.addLaneToCell(operand.Mem{Base: row, Disp: j * v.cell}, v.fold(sum, v.add))
 	}
-	build.Label(done)
+	v.scalar.mark(done)
 }

@@ -12,7 +12,7 @@ func (v vector) polynomial(x value, coefficients []float64) value {
 	last := len(coefficients) - 1
 	sum := v.own(v.number(coefficients[last]))
 	for _, c := range slices.Backward(coefficients[:last]) {
-		v.multiplyAdd(sum, x, v.number(c))
+		sum = v.multiplyAdd(sum, x, v.number(c))
 	}
 	return sum
 }
@@ -24,7 +24,7 @@ func (v vector) evenAndOdd(x, square value, coefficients []float64) value {
 		if chains[i%2] == nil {
 			chains[i%2] = v.own(v.number(c))
 		} else {
-			v.multiplyAdd(chains[i%2], square, v.number(c))
+			chains[i%2] = v.multiplyAdd(chains[i%2], square, v.number(c))
 		}
 	}
 	return v.accumulate(chains[0], chains[1], x)

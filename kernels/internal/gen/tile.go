@@ -1,7 +1,6 @@
 package main
 
 import (
-	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 
@@ -40,43 +39,43 @@ type tile struct {
 
 // newTile continues a function that has just begun.
 func (v vector) newTile(c call, vectors int, partial bool) *tile {
-	t := &tile{vector: v, call: c, masks: make([]operand.Op, vectors), a: build.GP64()}
+	t := &tile{vector: v, call: c, masks: make([]operand.Op, vectors), a: v.scalar.fresh()}
 	if partial {
-		rest := loaded(t.field("Cols"))
-		build.SUBQ(operand.I8((vectors-1)*v.lanes()), rest)
+		rest := v.loaded(t.field("Cols"))
+		v.scalar.sub(operand.I8((vectors-1)*v.lanes()), rest)
 		t.masks[vectors-1] = v.firstLanes(rest)
 	}
 	// Rows past the last repeat it, so that one loop serves short tiles too.
 	t.rows[0] = operand.Mem{Base: t.a}
 	for i := 1; i < simd.TileRows; i++ {
-		offset := loaded(operand.I32(0))
-		build.CMPQ(t.field("Rows"), operand.I8(i))
-		build.CMOVQGT(t.field("A.Stride"), offset)
+		offset := v.loaded(operand.I32(0))
+		v.scalar.compare(t.field("Rows"), operand.I8(i))
+		t.scalar.moveIf(ifGreater, t.field("A.Stride"), offset)
 		if i > 1 {
-			build.ADDQ(t.rows[i-1].Index, offset)
+			v.scalar.add(t.rows[i-1].Index, offset)
 		}
 		t.rows[i] = t.rows[0].Idx(offset, 1)
 	}
-	t.aStep = loaded(t.field("DepthStep"))
-	t.col = loaded(operand.I32(0))
+	t.aStep = v.loaded(t.field("DepthStep"))
+	t.col = v.loaded(operand.I32(0))
 	return t
 }
 
 // plain ends the function for a B of any stride.
 func (t *tile) plain() {
-	ahead := loaded(t.field("Ahead"))
-	aheadStep := loaded(t.field("AheadStep"))
-	bStep := loaded(t.field("B.Stride"))
+	ahead := t.loaded(t.field("Ahead"))
+	aheadStep := t.loaded(t.field("AheadStep"))
+	bStep := t.loaded(t.field("B.Stride"))
 	t.eachPosition(func() {
 		b := t.atCol("B")
-		left := loaded(t.field("Depth"))
-		build.Label("step")
-		build.PREFETCHT1(operand.Mem{Base: ahead})
-		build.ADDQ(aheadStep, ahead)
+		left := t.loaded(t.field("Depth"))
+		t.scalar.mark("step")
+		t.scalar.prefetchFar(operand.Mem{Base: ahead})
+		t.scalar.add(aheadStep, ahead)
 		t.step(operand.Mem{Base: b}, operand.Mem{Base: b, Index: bStep, Scale: stepsAhead})
-		build.ADDQ(bStep, b)
-		build.DECQ(left)
-		build.JG(operand.LabelRef("step"))
+		t.scalar.add(bStep, b)
+		t.scalar.decrement(left)
+		t.scalar.jumpIf(ifGreater, "step")
 	})
 }
 
@@ -85,33 +84,33 @@ func (t *tile) plain() {
 func (t *tile) packed() {
 	const unrolled = 4
 	width := len(t.masks) * t.bytes // of a panel
-	b := loaded(t.field("B.Ptr"))
-	below := build.GP64() // bytes from a down to the row that is prefetched
-	build.IMUL3Q(operand.U8(simd.TileRows), t.field("A.Stride"), below)
+	b := t.loaded(t.field("B.Ptr"))
+	below := t.scalar.fresh() // bytes from a down to the row that is prefetched
+	t.scalar.multiply(operand.U8(simd.TileRows), t.field("A.Stride"), below)
 	t.eachPosition(func() {
-		left := loaded(t.field("Depth"))
+		left := t.loaded(t.field("Depth"))
 		for _, steps := range []int{unrolled, 1} {
 			loop, test := t.label("steps"), t.label("test")
-			build.JMP(operand.LabelRef(test))
-			build.Label(loop)
-			build.PREFETCHT1(operand.Mem{Base: t.a, Index: below, Scale: 1})
+			t.scalar.jump(test)
+			t.scalar.mark(loop)
+			t.scalar.prefetchFar(operand.Mem{Base: t.a, Index: below, Scale: 1})
 			for i := range steps {
 				t.step(operand.Mem{Base: b, Disp: i * width}, operand.Mem{Base: b, Disp: (i + stepsAhead) * width})
 			}
-			build.ADDQ(operand.I32(steps*width), b)
-			build.Label(test)
-			build.SUBQ(operand.I8(steps), left)
-			build.JGE(operand.LabelRef(loop))
-			build.ADDQ(operand.I8(steps), left)
+			t.scalar.add(operand.I32(steps*width), b)
+			t.scalar.mark(test)
+			t.scalar.sub(operand.I8(steps), left)
+			t.scalar.jumpIf(ifGreaterOrEqual, loop)
+			t.scalar.add(operand.I8(steps), left)
 		}
-		build.ADDQ(t.field("A.Stride"), below)
+		t.scalar.add(t.field("A.Stride"), below)
 	})
 }
 
 // atCol returns the address of the present column in an operand's first row.
 func (t *tile) atCol(name string) reg.GPVirtual {
-	first := loaded(t.field(name + ".Ptr"))
-	build.LEAQ(operand.Mem{Base: first, Index: t.col, Scale: uint8(t.cell)}, first)
+	first := t.loaded(t.field(name + ".Ptr"))
+	t.scalar.address(operand.Mem{Base: first, Index: t.col, Scale: uint8(t.cell)}, first)
 	return first
 }
 
@@ -121,49 +120,47 @@ func (t *tile) step(b, later operand.Mem) {
 	for j, mask := range t.masks {
 		right[j] = t.load(b.Offset(j*t.bytes), mask)
 		if j*t.bytes%64 == 0 {
-			build.PREFETCHT0(later.Offset(j * t.bytes))
+			t.scalar.prefetchNear(later.Offset(j * t.bytes))
 		}
 	}
 	for i, row := range t.rows {
-		cell := t.broadcast(row)
+		cell := t.factor(row)
 		for j := range right {
-			t.accumulate(t.sums[i][j], cell, right[j])
+			t.addMultiple(t.sums[i][j], cell, right[j])
 		}
 	}
-	build.ADDQ(t.aStep, t.a)
+	t.scalar.add(t.aStep, t.a)
 }
 
 // eachPosition clears the sums, runs multiply and stores them, as long as there are columns.
 func (t *tile) eachPosition(multiply func()) {
-	build.Label("position")
-	build.MOVQ(t.field("A.Ptr"), t.a)
+	t.scalar.mark("position")
+	t.scalar.move(t.field("A.Ptr"), t.a)
 	dst := t.atCol("Dst")
 	for i := range t.sums {
 		for j := range t.masks {
 			t.sums[i] = append(t.sums[i], t.number(0))
-			build.PREFETCHT0(operand.Mem{Base: dst, Disp: min(64*j, len(t.masks)*t.bytes-1)})
+			t.scalar.prefetchNear(operand.Mem{Base: dst, Disp: min(64*j, len(t.masks)*t.bytes-1)})
 		}
-		build.ADDQ(t.field("Dst.Stride"), dst)
+		t.scalar.add(t.field("Dst.Stride"), dst)
 	}
 	multiply()
 
 	dst = t.atCol("Dst")
-	build.CMPB(t.field("Accumulate"), operand.U8(0))
-	build.JNE(operand.LabelRef("accumulate"))
+	t.scalar.jumpIfBool(t.field("Accumulate"), true, "accumulate")
 	t.finish(dst, nil)
-	build.JMP(operand.LabelRef("done"))
-	build.Label("accumulate")
-	build.CMPB(t.field("Subtract"), operand.U8(0))
-	build.JNE(operand.LabelRef("subtract"))
+	t.scalar.jump("done")
+	t.scalar.mark("accumulate")
+	t.scalar.jumpIfBool(t.field("Subtract"), true, "subtract")
 	t.finish(dst, t.add)
-	build.JMP(operand.LabelRef("done"))
-	build.Label("subtract")
+	t.scalar.jump("done")
+	t.scalar.mark("subtract")
 	t.finish(dst, t.sub)
-	build.Label("done")
-	build.ADDQ(operand.I8(len(t.masks)*t.lanes()), t.col)
-	build.CMPQ(t.col, t.field("Cols"))
-	build.JL(operand.LabelRef("position"))
-	end()
+	t.scalar.mark("done")
+	t.scalar.add(operand.I8(len(t.masks)*t.lanes()), t.col)
+	t.scalar.compare(t.col, t.field("Cols"))
+	t.scalar.jumpIf(ifLess, "position")
+	t.scalar.end()
 }
 
 // finish stores the sums in as many rows as Dst has, after combining them with
@@ -177,8 +174,8 @@ func (t *tile) finish(dst reg.GPVirtual, combine func(old, sum value) value) {
 			}
 			t.store(to, sum, t.masks[j])
 		}
-		build.ADDQ(t.field("Dst.Stride"), dst)
-		build.CMPQ(t.field("Rows"), operand.I8(i+1))
-		build.JLE(operand.LabelRef("done"))
+		t.scalar.add(t.field("Dst.Stride"), dst)
+		t.scalar.compare(t.field("Rows"), operand.I8(i+1))
+		t.scalar.jumpIf(ifLessOrEqual, "done")
 	}
 }

@@ -2,9 +2,7 @@ package main
 
 import (
 	"log"
-	"math"
 
-	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
@@ -107,18 +105,10 @@ func (t *translator) selection(in kir.Instr) value {
 func (t *translator) logic(in kir.Instr) operand.Op {
 	result := t.freshMask()
 	a := t.mask(in.A)
-	not := t.kernel.Instrs[in.B].Op == kir.OpConst // the IR writes Not as an Xor with true
-	switch {
-	case not && t.wide():
-		build.KNOTW(a, result)
-	case not:
-		build.VXORPS(t.bits(math.MaxUint64), a, result)
-	case t.wide():
-		map[kir.Op]func(a, b, to operand.Op){kir.OpAnd: build.KANDW, kir.OpOr: build.KORW, kir.OpXor: build.KXORW}[in.Op](a, t.mask(in.B), result)
-	default:
-		map[kir.Op]instruction{kir.OpAnd: build.VANDPS, kir.OpOr: build.VORPS, kir.OpXor: build.VXORPS}[in.Op](a, t.mask(in.B), result)
+	if t.kernel.Instrs[in.B].Op == kir.OpConst { // the IR writes Not as an Xor with true
+		return t.invertMask(result, a)
 	}
-	return result
+	return t.joinMasks(result, in.Op, a, t.mask(in.B))
 }
 
 func (t *translator) float(in kir.Instr) operand.Op {
@@ -136,7 +126,7 @@ func (t *translator) float(in kir.Instr) operand.Op {
 	case kir.OpFma:
 		return v.accumulate(t.scratch(in.C), a, t.get(in.B))
 	case kir.OpEq, kir.OpLt, kir.OpLe:
-		return v.compare(map[kir.Op]uint8{kir.OpEq: equal, kir.OpLt: less, kir.OpLe: lessOrEqual}[in.Op], a, t.get(in.B))
+		return v.compare(map[kir.Op]relation{kir.OpEq: equal, kir.OpLt: less, kir.OpLe: lessOrEqual}[in.Op], a, t.get(in.B))
 	default:
 		return map[kir.Op]func(a, b value) value{kir.OpAdd: v.add, kir.OpSub: v.sub, kir.OpMul: v.mul, kir.OpDiv: v.div}[in.Op](a, t.get(in.B))
 	}
@@ -150,13 +140,11 @@ func (t *translator) integer(in kir.Instr, from kir.Type) operand.Op {
 	case in.Op == kir.OpShl:
 		return v.shiftLeft(a, count)
 	case in.Op == kir.OpShr && from.IsSigned():
-		return v.apply(build.VPSRAD, operand.U8(count), a) // the upper half of an I32 is all sign
+		return v.shiftWordsSigned(a, count) // the upper half of an I32 is all sign
 	case in.Op == kir.OpShr:
 		return v.shiftRight(a, count)
 	case in.Op == kir.OpEq:
-		mask := v.freshMask()
-		pick(v, build.VPCMPEQD, build.VPCMPEQQ)(t.get(in.B), a, mask)
-		return mask
+		return v.sameBits(a, t.get(in.B))
 	}
 	f := map[kir.Op]func(a, b value) value{kir.OpAdd: v.addInts, kir.OpSub: v.subInts, kir.OpAnd: v.and, kir.OpOr: v.or, kir.OpXor: v.xor}[in.Op]
 	if f == nil {

@@ -1,14 +1,13 @@
 package main
 
 import (
-	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 
 	"github.com/daphne-lite/daphne-lite/kernels/internal/simd"
 )
 
 // transposeStrip writes the function that transposes a strip of A, which has one
-// row for each lane of an AVX2 vector, into Rows rows of Dst. Rows is a multiple
+// row for each lane in 32 bytes, into Rows rows of Dst. Rows is a multiple
 // of the lanes in 16 bytes. A cell of one byte has a lane of two, or the rows would
 // be more than the registers.
 func (v vector) transposeStrip() {
@@ -16,66 +15,43 @@ func (v vector) transposeStrip() {
 	half := 16 / max(v.cell, 2)
 	rows := make([]operand.Mem, half)
 	for i := range rows {
-		rows[i].Base = loaded(field("A.Ptr"))
+		rows[i].Base = v.loaded(field("A.Ptr"))
 		for range i {
-			build.ADDQ(field("A.Stride"), rows[i].Base)
+			v.scalar.add(field("A.Stride"), rows[i].Base)
 		}
 	}
-	lower := loaded(field("A.Stride")) // becomes the bytes from a row of the upper half to one of the lower
-	dst := loaded(field("Dst.Ptr"))
-	left := loaded(field("Rows"))
-	build.IMUL3Q(operand.I8(half), lower, lower)
-	build.Label("step")
-	var x []value
+	lower := v.loaded(field("A.Stride")) // becomes the bytes from a row of the upper half to one of the lower
+	dst := v.loaded(field("Dst.Ptr"))
+	left := v.loaded(field("Rows"))
+	v.scalar.multiply(operand.I8(half), lower, lower)
+	v.scalar.mark("step")
+	var x [][]value // for each row of Dst, its vectors
 	for _, row := range rows {
-		x = append(x, v.loadHalves(row, row.Idx(lower, 1)))
-		build.ADDQ(operand.I8(half*v.cell), row.Base)
+		x = append(x, v.loadSides(row, row.Idx(lower, 1)))
+		v.scalar.add(operand.I8(half*v.cell), row.Base)
 	}
-	// Each half of the vectors holds a square. Interleaving its first rows with its last
+	// Each 16 bytes of the rows hold a square. Interleaving its first rows with its last
 	// ones, once for each bit of its side, transposes it.
 	for n := 1; n < half; n *= 2 {
-		var next []value
-		for i := range half / 2 {
-			for _, interleave := range v.interleavers() {
-				next = append(next, v.apply(interleave, x[i+half/2], x[i]))
+		next := make([][]value, half)
+		for i := range next {
+			for j, upper := range x[i/2] {
+				next[i] = append(next[i], v.interleave(upper, x[i/2+half/2][j], i%2))
 			}
 		}
 		x = next
 	}
 	for _, row := range x {
-		if v.cell == 1 {
-			row = v.packBytes(row)
+		bytes := 2 * half * v.cell / len(row)
+		for j, cells := range row {
+			if v.cell == 1 {
+				cells = v.packBytes(cells)
+			}
+			v.storeLow(operand.Mem{Base: dst, Disp: j * bytes}, cells, bytes)
 		}
-		storeLow(operand.Mem{Base: dst}, row, 2*half*v.cell)
-		build.ADDQ(field("Dst.Stride"), dst)
+		v.scalar.add(field("Dst.Stride"), dst)
 	}
-	build.SUBQ(operand.I8(half), left)
-	build.JG(operand.LabelRef("step"))
-	end()
-}
-
-// loadHalves returns a vector whose halves have the cells at two addresses.
-func (v vector) loadHalves(first, second operand.Mem) value {
-	halves := v.fresh()
-	if v.cell == 1 {
-		build.VMOVQ(first, halves.AsX())
-		build.VMOVHPS(second, halves.AsX(), halves.AsX())
-		return v.update(halves, build.VPMOVZXBW, halves.AsX())
-	}
-	build.VBROADCASTF128(first, halves)
-	build.VINSERTF128(operand.U8(1), second, halves, halves)
-	return halves
-}
-
-// packBytes returns the low byte of each lane of two, in the first half of an AVX2 vector.
-func (v vector) packBytes(x value) value {
-	return v.apply(build.VPERMQ, operand.U8(0x08), v.apply(build.VPACKUSWB, x, x))
-}
-
-// interleavers returns the instructions that take turns between the low lanes of two vectors, and between the high ones.
-func (v vector) interleavers() [2]instruction {
-	if v.cell <= 2 {
-		return [...]instruction{build.VPUNPCKLWD, build.VPUNPCKHWD}
-	}
-	return [...]instruction{pick(v, build.VUNPCKLPS, build.VUNPCKLPD), pick(v, build.VUNPCKHPS, build.VUNPCKHPD)}
+	v.scalar.sub(operand.I8(half), left)
+	v.scalar.jumpIf(ifGreater, "step")
+	v.scalar.end()
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"reflect"
 
-	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 
@@ -22,11 +21,11 @@ func (v vector) tridiagonal() {
 }
 
 // rowsOf returns the starts of the first n rows of an operand.
-func (c call) rowsOf(name string, n int) []reg.GPVirtual {
-	rows := []reg.GPVirtual{loaded(c.field(name + ".Ptr"))}
+func (v vector) rowsOf(c call, name string, n int) []reg.GPVirtual {
+	rows := []reg.GPVirtual{v.loaded(c.field(name + ".Ptr"))}
 	for len(rows) < n {
-		next := loaded(rows[len(rows)-1])
-		build.ADDQ(c.field(name+".Stride"), next)
+		next := v.loaded(rows[len(rows)-1])
+		v.scalar.add(c.field(name+".Stride"), next)
 		rows = append(rows, next)
 	}
 	return rows
@@ -36,22 +35,22 @@ func (v vector) symmetricSweep() {
 	const aheadBytes = 2048
 	c := v.begin(simd.Key{Kind: simd.KindSymmetricSweep})
 	height := simd.SweepRows(v.level)
-	factors, y := c.rowsOf("A", 3), loaded(c.field("B.Ptr"))
-	cells, cols := loaded(c.field("Dst.Ptr")), loaded(c.field("Cols"))
-	row, left := loaded(c.field("Depth")), loaded(c.field("Rows"))
+	factors, y := v.rowsOf(c, "A", 3), v.loaded(c.field("B.Ptr"))
+	cells, cols := v.loaded(c.field("Dst.Ptr")), v.loaded(c.field("Cols"))
+	row, left := v.loaded(c.field("Depth")), v.loaded(c.field("Rows"))
 	at := func(vector, index reg.GPVirtual) operand.Mem {
 		return operand.Mem{Base: vector, Index: index, Scale: uint8(v.cell)}
 	}
 
-	build.Label("group")
+	v.scalar.mark("group")
 	type inRow struct{ v, w, x, sum value }
 	group := make([]inRow, height)
 	for i := range group {
 		spread := func(factor int) value { return v.broadcast(at(factors[factor], row).Offset(i * v.cell)) }
 		group[i] = inRow{spread(0), spread(1), spread(2), v.number(0)}
 	}
-	col := loaded(row)
-	build.ANDQ(operand.I8(-v.lanes()), col)
+	col := v.loaded(row)
+	v.scalar.and(operand.I8(-v.lanes()), col)
 	step := func(mirrored bool) {
 		vs, ws, xs := v.copy(at(factors[0], col)), v.copy(at(factors[1], col)), v.copy(at(factors[2], col))
 		var ys value
@@ -61,7 +60,7 @@ func (v vector) symmetricSweep() {
 		for i, r := range group {
 			here := operand.Mem{Base: cells, Disp: i * v.bytes}
 			if here.Disp%64 == 0 {
-				build.PREFETCHT0(here.Offset(aheadBytes))
+				v.scalar.prefetchNear(here.Offset(aheadBytes))
 			}
 			updated := v.deduct(v.deduct(v.copy(here), r.v, ws), r.w, vs)
 			v.store(here, updated, nil)
@@ -73,25 +72,25 @@ func (v vector) symmetricSweep() {
 		if mirrored {
 			v.store(at(y, col), ys, nil)
 		}
-		build.ADDQ(operand.I32(height*v.bytes), cells)
-		build.ADDQ(operand.I8(v.lanes()), col)
-		build.CMPQ(col, cols)
+		v.scalar.add(operand.I32(height*v.bytes), cells)
+		v.scalar.add(operand.I8(v.lanes()), col)
+		v.scalar.compare(col, cols)
 	}
 	step(false)
-	build.JGE(operand.LabelRef("summed"))
-	build.Label("vector")
+	v.scalar.jumpIf(ifGreaterOrEqual, "summed")
+	v.scalar.mark("vector")
 	step(true)
-	build.JL(operand.LabelRef("vector"))
-	build.Label("summed")
+	v.scalar.jumpIf(ifLess, "vector")
+	v.scalar.mark("summed")
 	for i, r := range group {
 		to := at(y, row).Offset(i * v.cell)
 		total := v.add(v.fold(r.sum, v.add), v.broadcast(to))
-		pick(v, build.VMOVSS, build.VMOVSD)(total.AsX(), to)
+		v.storeLow(to, total, v.cell)
 	}
-	build.ADDQ(operand.I8(height), row)
-	build.SUBQ(operand.I8(height), left)
-	build.JG(operand.LabelRef("group"))
-	end()
+	v.scalar.add(operand.I8(height), row)
+	v.scalar.sub(operand.I8(height), left)
+	v.scalar.jumpIf(ifGreater, "group")
+	v.scalar.end()
 }
 
 // A poleWalk writes a loop over the poles of a secular equation. Division sets its pace,
@@ -105,8 +104,8 @@ type poleWalk struct {
 }
 
 func (v vector) newPoleWalk(kind simd.Kind) *poleWalk {
-	w := &poleWalk{vector: v, call: v.begin(simd.Key{Kind: kind}), col: build.GP64()}
-	w.point, w.poles = loaded(w.field("C.Ptr")), w.rowsOf("A", 2)
+	w := &poleWalk{vector: v, call: v.begin(simd.Key{Kind: kind}), col: v.scalar.fresh()}
+	w.point, w.poles = v.loaded(w.field("C.Ptr")), w.rowsOf(w.call, "A", 2)
 	w.originD, w.originS = v.broadcast(w.ofPoint("D")), v.broadcast(w.ofPoint("S"))
 	return w
 }
@@ -136,20 +135,20 @@ func (w *poleWalk) oneBeyond(x value, mask operand.Op) value {
 
 // each runs step with no mask on each whole vector, and with a mask on what remains.
 func (w *poleWalk) each(step func(mask operand.Op)) {
-	loops := walk{vector: w.vector, col: w.col, vectorsEnd: loaded(w.field("Cols")), tailCells: loaded(w.field("Cols"))}
-	build.ANDQ(operand.I8(-w.lanes()), loops.vectorsEnd)
-	build.ANDQ(operand.I8(w.lanes()-1), loops.tailCells)
-	build.XORQ(w.col, w.col)
+	loops := walk{vector: w.vector, col: w.col, vectorsEnd: w.loaded(w.field("Cols")), tailCells: w.loaded(w.field("Cols"))}
+	w.scalar.and(operand.I8(-w.lanes()), loops.vectorsEnd)
+	w.scalar.and(operand.I8(w.lanes()-1), loops.tailCells)
+	w.scalar.clear(w.col)
 	loops.upTo("vector", loops.vectorsEnd, 1, func() { step(nil) })
 	loops.ifTail(func() { step(w.firstLanes(loops.tailCells)) })
 }
 
 func (w *poleWalk) give(name string, sum value) {
-	build.VMOVSD(w.fold(sum, w.add).AsX(), w.ofPoint(name))
+	w.storeLow(w.ofPoint(name), w.fold(sum, w.add), w.cell)
 }
 
 func (w *poleWalk) sums() {
-	weights := loaded(w.field("B.Ptr"))
+	weights := w.loaded(w.field("B.Ptr"))
 	offset, other := w.broadcast(w.ofPoint("Offset")), w.broadcast(w.ofPoint("Other"))
 	sum, magnitudes, fromOrigin, fromOther := w.number(0), w.number(0), w.number(0), w.number(0)
 	w.each(func(mask operand.Op) {
@@ -157,8 +156,8 @@ func (w *poleWalk) sums() {
 		inverse := w.div(w.number(1), w.oneBeyond(w.sub(pole, offset), mask))
 		term := w.mul(w.load(w.at(weights), mask), inverse)
 		cubed := w.mul(term, w.mul(inverse, inverse))
-		build.VADDPD(term, sum, sum)
-		build.VADDPD(w.abs(term), magnitudes, magnitudes)
+		w.combineInto(sum, op.Add, term)
+		w.combineInto(magnitudes, op.Add, w.abs(term))
 		w.accumulate(fromOrigin, cubed, pole)
 		w.accumulate(fromOther, cubed, w.sub(pole, other))
 	})
@@ -166,11 +165,11 @@ func (w *poleWalk) sums() {
 	w.give("Magnitudes", magnitudes)
 	w.give("FromOrigin", fromOrigin)
 	w.give("FromOther", fromOther)
-	end()
+	w.scalar.end()
 }
 
 func (w *poleWalk) quotients() {
-	weights, dst := loaded(w.field("B.Ptr")), loaded(w.field("Dst.Ptr"))
+	weights, dst := w.loaded(w.field("B.Ptr")), w.loaded(w.field("Dst.Ptr"))
 	offset, squares := w.broadcast(w.ofPoint("Offset")), w.number(0)
 	w.each(func(mask operand.Op) {
 		quotient := w.div(w.load(w.at(weights), mask), w.oneBeyond(w.sub(w.distance(w.poles, mask), offset), mask))
@@ -178,16 +177,16 @@ func (w *poleWalk) quotients() {
 		w.accumulate(squares, quotient, quotient)
 	})
 	w.give("Squares", squares)
-	end()
+	w.scalar.end()
 }
 
 func (w *poleWalk) product() {
-	points, product := w.rowsOf("B", 3), w.number(1)
+	points, product := w.rowsOf(w.call, "B", 3), w.number(1)
 	w.each(func(mask operand.Op) {
 		toPoint := w.add(w.distance(points, mask), w.load(w.at(points[2]), mask))
-		build.VMULPD(w.oneBeyond(w.div(toPoint, w.distance(w.poles, mask)), mask), product, product)
+		w.combineInto(product, op.Mul, w.oneBeyond(w.div(toPoint, w.distance(w.poles, mask)), mask))
 	})
 	to := w.ofPoint("Product")
-	build.VMOVSD(w.mul(w.fold(product, w.mul), w.broadcast(to)).AsX(), to)
-	end()
+	w.storeLow(to, w.mul(w.fold(product, w.mul), w.broadcast(to)), w.cell)
+	w.scalar.end()
 }

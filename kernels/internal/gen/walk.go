@@ -1,7 +1,6 @@
 package main
 
 import (
-	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 
@@ -34,16 +33,16 @@ var operandNames = [...]string{"Dst", "A", "B", "C"}
 
 // newWalk continues a function that has just begun, and that reads so many operands.
 func (v vector) newWalk(c call, operands int) *walk {
-	w := &walk{vector: v, call: c, col: build.GP64()}
+	w := &walk{vector: v, call: c, col: v.scalar.fresh()}
 	for _, name := range operandNames[:operands+1] {
-		w.rows = append(w.rows, loaded(w.field(name+".Ptr")))
+		w.rows = append(w.rows, v.loaded(w.field(name+".Ptr")))
 	}
 	masked := func(mask int) reg.GPVirtual {
-		cols := loaded(w.field("Cols"))
-		build.ANDQ(operand.I8(mask), cols)
+		cols := v.loaded(w.field("Cols"))
+		v.scalar.and(operand.I8(mask), cols)
 		return cols
 	}
-	w.ahead = loaded(w.field("Ahead"))
+	w.ahead = v.loaded(w.field("Ahead"))
 	w.runsEnd = masked(-chains * v.lanes())
 	w.vectorsEnd = masked(-v.lanes())
 	w.tailCells = masked(v.lanes() - 1)
@@ -60,42 +59,38 @@ func (w *walk) at(row reg.GPVirtual, cell int) operand.Mem {
 
 func (w *walk) nextRow() {
 	for i, row := range w.rows {
-		build.ADDQ(w.stride(i), row)
+		w.scalar.add(w.stride(i), row)
 	}
 }
 
 // eachRow runs body for each row, and ends the function.
 func (w *walk) eachRow(body func()) {
-	w.left = loaded(w.field("Rows"))
-	build.Label("row")
-	build.XORQ(w.col, w.col)
+	w.left = w.loaded(w.field("Rows"))
+	w.scalar.mark("row")
+	w.scalar.clear(w.col)
 	body()
 	w.nextRow()
-	build.DECQ(w.left)
-	build.JG(operand.LabelRef("row"))
-	end()
+	w.scalar.decrement(w.left)
+	w.scalar.jumpIf(ifGreater, "row")
+	w.scalar.end()
 }
 
-// readAhead prefetches once for each of n vectors, as [simd.Call] describes.
+// readAhead prefetches for n vectors, as [simd.Call] describes.
 func (w *walk) readAhead(n int) {
-	step := loaded(w.field("AheadStep"))
-	for range n {
-		build.PREFETCHT1(operand.Mem{Base: w.ahead})
-		build.ADDQ(step, w.ahead)
-	}
+	w.scalar.readAhead(w.ahead, w.loaded(w.field("AheadStep")), n)
 }
 
 // upTo runs body on the next n vectors, as long as col is below limit.
 func (w *walk) upTo(label string, limit reg.GPVirtual, n int, body func()) {
 	label = w.label(label)
-	build.CMPQ(w.col, limit)
-	build.JGE(operand.LabelRef(label + "Done"))
-	build.Label(label)
+	w.scalar.compare(w.col, limit)
+	w.scalar.jumpIf(ifGreaterOrEqual, label+"Done")
+	w.scalar.mark(label)
 	body()
-	build.SUBQ(operand.I8(-n*w.lanes()), w.col) // a run of bytes is 128, and only -128 fits
-	build.CMPQ(w.col, limit)
-	build.JL(operand.LabelRef(label))
-	build.Label(label + "Done")
+	w.scalar.sub(operand.I8(-n*w.lanes()), w.col) // a run of bytes is 128, and only -128 fits
+	w.scalar.compare(w.col, limit)
+	w.scalar.jumpIf(ifLess, label)
+	w.scalar.mark(label + "Done")
 }
 
 // runs writes the loop over a row's runs. It calls step with the number of each vector of a run.
@@ -125,25 +120,25 @@ func (w *walk) ifTail(body func()) {
 		return
 	}
 	done := w.label("tailDone")
-	build.TESTQ(w.tailCells, w.tailCells)
-	build.JZ(operand.LabelRef(done))
+	w.scalar.test(w.tailCells)
+	w.scalar.jumpIf(ifZero, done)
 	body()
-	build.Label(done)
+	w.scalar.mark(done)
 }
 
 // eachLastCell runs body on each column from the present one to the end of the row.
 func (w *walk) eachLastCell(body func()) {
 	label := w.label("cell")
-	build.JMP(operand.LabelRef(label + "Test"))
-	build.Label(label)
+	w.scalar.jump(label + "Test")
+	w.scalar.mark(label)
 	body()
-	build.INCQ(w.col)
-	build.Label(label + "Test")
-	build.CMPQ(w.col, w.field("Cols"))
-	build.JL(operand.LabelRef(label))
+	w.scalar.increment(w.col)
+	w.scalar.mark(label + "Test")
+	w.scalar.compare(w.col, w.field("Cols"))
+	w.scalar.jumpIf(ifLess, label)
 }
 
 // markUnfinished tells package simd that it has cells to put right, if the mask has any lane.
 func (w *walk) markUnfinished(mask operand.Op) {
-	build.ORL(w.laneBits(mask), w.field("unfinished"))
+	w.scalar.or(w.laneBits(mask), w.field("unfinished"))
 }

@@ -4,13 +4,13 @@ package isa
 
 import "golang.org/x/sys/cpu"
 
-func highest() Level {
+func vectorLevels() []Level {
 	switch x := &cpu.X86; {
 	case !x.HasAVX2 || !x.HasFMA || !x.HasBMI2:
-		return Portable
+		return nil
 	case !x.HasAVX512F || !x.HasAVX512DQ || !x.HasAVX512BW || !x.HasAVX512VL:
-		return AVX2
+		return []Level{AVX2}
 	default:
-		return AVX512
+		return []Level{AVX2, AVX512}
 	}
 }

@@ -1,5 +1,5 @@
-//go:build !amd64 || purego
+//go:build !(amd64 || arm64) || purego
 
 package isa
 
-func highest() Level { return Portable }
+func vectorLevels() []Level { return nil }

@@ -9,16 +9,17 @@ func TestEnvironmentCapsBest(t *testing.T) {
 		"":         top,
 		"unknown":  top,
 		"portable": Portable,
-		"avx2":     min(AVX2, top),
-		"AVX2":     min(AVX2, top),
+		"avx2":     top.Narrow(),
+		"AVX2":     top.Narrow(),
 		"avx512":   top,
+		"neon":     top,
 	} {
 		t.Setenv("DAPHNE_SIMD", name)
 		if got := Best(); got != want {
 			t.Errorf("DAPHNE_SIMD=%q: got %v, want %v", name, got, want)
 		}
-		if got := len(Levels()); got != int(top)+1 {
-			t.Errorf("DAPHNE_SIMD=%q: got %d levels, want %d", name, got, top+1)
+		if got := len(Levels()); got != len(levels) {
+			t.Errorf("DAPHNE_SIMD=%q: got %d levels, want %d", name, got, len(levels))
 		}
 	}
 }

@@ -24,8 +24,8 @@ type routines struct {
 
 // allRoutines has those of each level, for float32 and float64. Looking them up for
 // each call would take longer than a small factorisation does.
-var allRoutines = sync.OnceValue(func() (all *[isa.AVX512 + 1][2]routines) {
-	all = new([isa.AVX512 + 1][2]routines)
+var allRoutines = sync.OnceValue(func() (all *[isa.LevelCount][2]routines) {
+	all = new([isa.LevelCount][2]routines)
 	for _, level := range isa.Levels() {
 		all[level] = [2]routines{newRoutines(level, op.Float32), newRoutines(level, op.Float64)}
 	}

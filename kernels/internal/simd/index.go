@@ -113,7 +113,7 @@ func (k Key) Shared() Key {
 		}
 	}
 	if k.Type.Size() == 1 { // a vector of AVX2 has enough of them
-		k.Level = min(k.Level, isa.AVX2)
+		k.Level = k.Level.Narrow()
 	}
 	return k
 }

@@ -1,4 +1,4 @@
-//go:build amd64 && !purego
+//go:build (amd64 || arm64) && !purego
 
 package simd
 
@@ -54,7 +54,7 @@ func TestLookUpsReachAllTheAssembly(t *testing.T) {
 		f(new(callOn(x, side, side)))
 		return last.Level == level || last.Kind == KindTranspose || last.Type == op.Int8 || last.Type == op.Uint8
 	}
-	for _, level := range []isa.Level{isa.AVX2, isa.AVX512} {
+	for _, level := range either(runtime.GOARCH == "arm64", []isa.Level{isa.NEON}, []isa.Level{isa.AVX2, isa.AVX512}) {
 		for _, typ := range resultTypes() {
 			for _, p := range primitives(typ) {
 				p.Level = level

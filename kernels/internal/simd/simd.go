@@ -1,7 +1,7 @@
 // Package simd has the host's primitives: loops over one tile of rows.
 //
 // Each has a plain Go twin, which is its reference and the portable path. Most
-// also exist in generated AVX2 and AVX-512 assembly: those of floats, and the maps, casts
+// also exist in generated AVX2, AVX-512 and NEON assembly: those of floats, and the maps, casts
 // and reductions of integers, but for the few that are [Key.Omitted].
 // A look-up is slow and a call is fast, so look up once.
 package simd
@@ -9,6 +9,7 @@ package simd
 // The generator imports this package. The tag lets it do so even when the files
 // that it wrote no longer compile.
 //go:generate go run -C ../gen -tags purego . -pkg simd -out ../simd/simd_amd64.s -index ../simd/index_amd64.go
+//go:generate go run -C ../gen -tags purego . -arm64 ../simd/simd_arm64.s -index ../simd/index_arm64.go
 
 import (
 	"unsafe"
@@ -131,13 +132,13 @@ func Count(level isa.Level) Func {
 func Transpose(level isa.Level, t op.Type) Func {
 	cell := t.Size()
 	m := moverOf(cell)
-	strip := assembly(Key{Kind: KindTranspose, Level: min(level, isa.AVX2), Type: m.typ})
+	strip := assembly(Key{Kind: KindTranspose, Level: level.Narrow(), Type: m.typ})
 	if strip == nil {
 		return m.transpose
 	}
-	// The assembly takes a strip of Dst that is one vector wide, in steps of half
+	// The assembly takes a strip of Dst that is 32 bytes wide, in steps of half
 	// as many rows. The twin takes what remains at the right and at the bottom.
-	width := isa.AVX2.VectorBytes() / max(cell, 2)
+	width := 32 / max(cell, 2)
 	return func(c *Call) {
 		dst, a := c.Dst, c.A
 		rows, cols := c.Rows, c.Cols
@@ -272,7 +273,7 @@ func Lanes(level isa.Level, t op.Type) int {
 }
 
 // TileCols returns the columns of the widest [Tile], a power of two. A tile keeps
-// its sums in registers, of which AVX-512 has twice as many as AVX2.
+// its sums in registers, of which AVX-512 and NEON have twice as many as AVX2.
 func TileCols(level isa.Level, t op.Type) int {
 	lanes := Lanes(level, t)
 	switch {

@@ -12,7 +12,7 @@ const KindSymmetricSweep Kind = "SymmetricSweep"
 
 // SweepRows returns the rows in a group of a [SymmetricSweep]. Each takes four registers.
 func SweepRows(level isa.Level) int {
-	return [...]int{isa.Portable: 1, isa.AVX2: 2, isa.AVX512: 4}[level]
+	return [...]int{isa.Portable: 1, isa.AVX2: 2, isa.AVX512: 4, isa.NEON: 2}[level]
 }
 
 // SymmetricSweep returns the primitive that subtracts v t(w) + w t(v) from a symmetric matrix

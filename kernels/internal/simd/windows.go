@@ -65,7 +65,7 @@ func Pool(level isa.Level, code op.Code, t op.Type, step int) Func {
 	if step == 1 {
 		return f
 	}
-	lanes := Lanes(isa.AVX2, t) // which the assembly needs in a row
+	lanes := Lanes(level.Narrow(), t) // which the assembly needs in a row
 	return func(c *Call) { either(c.Cols < lanes, twin, f)(c) }
 }
 

@@ -6,6 +6,7 @@
 package sorting
 
 //go:generate go run -C ../gen -tags purego . -sorting -pkg sorting -out ../sorting/sorting_amd64.s -stubs ../sorting/sorting_amd64.go
+//go:generate go run -C ../gen -tags purego . -sorting -arm64 ../sorting/sorting_arm64.s
 
 import (
 	"context"

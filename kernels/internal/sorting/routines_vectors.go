@@ -1,4 +1,4 @@
-//go:build !purego
+//go:build (amd64 || arm64) && !purego
 
 package sorting
 
@@ -9,14 +9,15 @@ import (
 )
 
 // routines is the inner loops. Each has the contract of its twin, and calls the assembly if it can.
-type routines[W Word] struct{ vectors bool }
+type routines[W Word] struct {
+	lanes int // words in a vector, or 0 in plain Go
+}
 
-func routinesFor[W Word](level isa.Level) routines[W] { return routines[W]{level != isa.Portable} }
+func routinesFor[W Word](level isa.Level) routines[W] {
+	return routines[W]{level.Narrow().VectorBytes() / int(unsafe.Sizeof(W(0)))}
+}
 
 func wide[W Word]() bool { return unsafe.Sizeof(W(0)) == 8 }
-
-// lanes returns the number of words in a vector.
-func lanes[W Word]() int { return 32 / int(unsafe.Sizeof(W(0))) }
 
 // start returns the address of words, of which there must be at least n > 0.
 func start[W Word](words []W, n int) *byte { return (*byte)(unsafe.Pointer(&words[:n][0])) }
@@ -24,15 +25,15 @@ func start[W Word](words []W, n int) *byte { return (*byte)(unsafe.Pointer(&word
 // small returns the most words that sortSmall takes.
 func (r routines[W]) small() int {
 	const networkVectors = 16
-	if r.vectors {
-		return networkVectors * lanes[W]()
+	if r.lanes > 0 {
+		return networkVectors * r.lanes
 	}
 	return smallInGo
 }
 
 func (r routines[W]) sortSmall(dst, src []W) {
 	switch n := len(src); {
-	case !r.vectors || n < lanes[W]():
+	case r.lanes == 0 || n < r.lanes:
 		sortSmallGo(dst, src)
 	case wide[W]():
 		sortSmall64(start(dst, n), start(src, n), n)
@@ -43,7 +44,7 @@ func (r routines[W]) sortSmall(dst, src []W) {
 
 func (r routines[W]) partition(dst, src []W, pivot W) int {
 	switch n := len(src); {
-	case !r.vectors || n < 2*lanes[W]():
+	case r.lanes == 0 || n < 2*r.lanes:
 		return partitionGo(dst, src, pivot)
 	case wide[W]():
 		return partition64(start(dst, n), start(src, n), n, uint64(pivot))
@@ -54,8 +55,8 @@ func (r routines[W]) partition(dst, src []W, pivot W) int {
 
 // inVectors returns how many of n words the assembly takes, if it takes only whole vectors.
 func (r routines[W]) inVectors(n int) int {
-	if r.vectors {
-		return n - n%lanes[W]()
+	if r.lanes > 0 {
+		return n &^ (r.lanes - 1)
 	}
 	return 0
 }

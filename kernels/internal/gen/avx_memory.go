@@ -8,11 +8,9 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// This file has the loads and the stores, of whole vectors and of their first lanes.
+// This file has the loads and the stores of amd64, of whole vectors and of their first lanes.
 
-// firstLanes returns the mask of the first n lanes, for n up to all. AVX2 cannot load or
-// store bytes under a mask, so those go one at a time, and their mask is always the first lane.
-func (v vector) firstLanes(n reg.GPVirtual) operand.Op {
+func (v avx) firstLanes(n reg.GPVirtual) operand.Op {
 	if v.cell == 1 {
 		return v.copy(v.data("firstByte", 0xff, 0, 0, 0))
 	}
@@ -33,8 +31,7 @@ func (v vector) firstLanes(n reg.GPVirtual) operand.Op {
 	return v.copy(operand.Mem{Base: table, Disp: 32, Index: bits, Scale: uint8(v.cell)})
 }
 
-// load reads the lanes of the mask, or all if it is nil, and clears the others.
-func (v vector) load(from, mask operand.Op) value {
+func (v avx) load(from, mask operand.Op) value {
 	d := v.fresh()
 	switch {
 	case mask == nil:
@@ -49,12 +46,12 @@ func (v vector) load(from, mask operand.Op) value {
 	return d
 }
 
-func (v vector) store(to operand.Mem, a value, mask operand.Op) {
+func (v avx) store(to operand.Mem, a value, mask operand.Op) {
 	switch {
 	case mask == nil:
 		build.VMOVUPS(a, to)
 	case v.cell == 1:
-		storeLow(to, a, 1)
+		v.storeLow(to, a, 1)
 	case v.wide():
 		pick(v, build.VMOVUPS, build.VMOVUPD)(a, mask, to)
 	default:
@@ -74,11 +71,12 @@ func low(a value, bytes int) operand.Op {
 	}
 }
 
-// storeLow writes the first bytes of a, which are 1 or a power of two from 4.
-func storeLow(to operand.Mem, a value, bytes int) {
+func (v avx) storeLow(to operand.Mem, a value, bytes int) {
 	switch bytes {
 	case 1:
 		build.VPEXTRB(operand.U8(0), a.AsX(), to)
+	case 2:
+		build.VPEXTRW(operand.U8(0), a.AsX(), to)
 	case 4:
 		build.VMOVSS(a.AsX(), to)
 	case 8:
@@ -90,7 +88,7 @@ func storeLow(to operand.Mem, a value, bytes int) {
 
 // storePieces writes the first lanes of a, fewer than all, and changes it. It
 // goes by halves, because AVX2's masked store is very slow on AMD's processors.
-func (v vector) storePieces(to operand.Mem, a value, mask operand.Op) {
+func (v avx) storePieces(to operand.Mem, a value, mask operand.Op) {
 	count := v.laneBits(mask)
 	at := operand.Mem{Base: build.GP64()}
 	build.POPCNTL(count, count)
@@ -99,11 +97,34 @@ func (v vector) storePieces(to operand.Mem, a value, mask operand.Op) {
 		skip := v.label("pieceDone")
 		build.TESTL(operand.U32(bytes/v.cell), count)
 		build.JZ(operand.LabelRef(skip))
-		storeLow(at, a, bytes)
+		v.storeLow(at, a, bytes)
 		if bytes > v.cell {
 			build.ADDQ(operand.I8(bytes), at.Base)
 			build.VPERMPD(operand.U8(map[int]uint8{16: 0xee, 8: 0x55}[bytes]), a, a)
 		}
 		build.Label(skip)
 	}
+}
+
+// mover returns the instruction that loads or stores so many bytes of a register of 16.
+func mover(bytes int) instruction {
+	return map[int]instruction{4: build.VMOVSS, 8: build.VMOVSD, 16: build.VMOVUPS}[bytes]
+}
+
+func (v avx) moveBytes(to, from operand.Mem, bytes int) {
+	x := build.XMM()
+	mover(bytes)(from, x)
+	mover(bytes)(x, to)
+}
+
+func (v avx) addLaneToCell(to operand.Mem, a value) {
+	pick(v, build.VADDSS, build.VADDSD)(to, a.AsX(), a.AsX())
+	v.storeLow(to, a, v.cell)
+}
+
+func (v avx) addCellToCell(to, from operand.Mem) {
+	x := build.XMM()
+	mover(v.cell)(to, x)
+	pick(v, build.VADDSS, build.VADDSD)(from, x, x)
+	mover(v.cell)(x, to)
 }

@@ -1,0 +1,5 @@
+//go:build !purego
+
+package isa
+
+func vectorLevels() []Level { return []Level{NEON} }
