@@ -79,3 +79,22 @@ func TestOtherGoroutinesRunBetweenTasks(t *testing.T) {
 		t.Errorf("%d of %d tasks began while another goroutine was waiting", missed, tasks)
 	}
 }
+
+// Whichever worker starts first stalls there, as on a very slow core.
+func TestOthersTakeTheTasksOfASlowWorker(t *testing.T) {
+	const tasks = 40
+	var started atomic.Int32
+	rest := make(chan struct{})
+	new(Team).Each(4, tasks, func(int) {
+		switch started.Add(1) {
+		case 1:
+			select {
+			case <-rest:
+			case <-time.After(time.Minute):
+				t.Errorf("only %d of %d tasks have started", started.Load(), tasks)
+			}
+		case tasks:
+			close(rest)
+		}
+	})
+}

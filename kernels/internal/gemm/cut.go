@@ -43,12 +43,12 @@ func (m *Multiplier) cutDepth(ctx context.Context, workers, parts int, p piece) 
 		return simd.Operand{Ptr: unsafe.Pointer(&(*memory)[part*size]), Stride: p.N * m.cell}
 	}
 	d := m.divide(&p, intmath.CeilDiv(workers, parts), p.work()/float64(parts))
-	err := m.team.Run(ctx, workers, parts*d.tasks, func(_, task int) {
+	err := m.runTasks(ctx, workers, parts*d.tasks, &p, func(task int, yield func(piece)) {
 		part := task / d.tasks
 		terms := p
 		terms.C, terms.Accumulate, terms.subtracts = sums(part), false, false
 		m.keepTerms(&terms, p.K*part/parts, p.K*(part+1)/parts)
-		d.compute(&terms, task%d.tasks)
+		d.partsOf(&terms, task%d.tasks, yield)
 	})
 	if err != nil {
 		return err
@@ -70,7 +70,7 @@ func (m *Multiplier) cutDepth(ctx context.Context, workers, parts int, p piece) 
 // cutResult gives each task some cells of the result.
 func (m *Multiplier) cutResult(ctx context.Context, workers int, p piece) error {
 	d := m.divide(&p, workers, p.work())
-	return m.team.Run(ctx, workers, d.tasks, func(_, task int) { d.compute(&p, task) })
+	return m.runTasks(ctx, workers, d.tasks, &p, func(task int, yield func(piece)) { d.partsOf(&p, task, yield) })
 }
 
 // A division shares out the cells of a result. It cuts them into strips of columns, lays
@@ -118,8 +118,8 @@ func (d division) cellsOf(p *piece, s int) int {
 	return cells
 }
 
-// compute computes one task's share of p.
-func (d division) compute(p *piece, task int) {
+// partsOf yields the parts of strips that one task has.
+func (d division) partsOf(p *piece, task int, yield func(piece)) {
 	total := 0
 	for s := range d.strips {
 		total += d.cellsOf(p, s)
@@ -132,7 +132,7 @@ func (d division) compute(p *piece, task int) {
 			part := *p
 			d.keepRows(&part, row0, row1)
 			d.keepCols(&part, col0, col1)
-			d.Multiplier.compute(&part)
+			yield(part)
 		}
 		start -= d.cellsOf(p, s)
 	}

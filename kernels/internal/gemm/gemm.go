@@ -7,6 +7,7 @@ import (
 	"math/bits"
 	"sync"
 
+	"github.com/daphne-lite/daphne-lite/internal/intmath"
 	"github.com/daphne-lite/daphne-lite/internal/parallel"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/isa"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/simd"
@@ -61,6 +62,10 @@ type Multiplier struct {
 	// It stays in the second level of cache while every row of A passes it.
 	depth, width int
 
+	// More rows of A than these repay packing any B. That changes the rounding, so
+	// unlike the width it does not follow the machine's cache.
+	packingRows int
+
 	workspaces, partials sync.Pool
 }
 
@@ -86,12 +91,26 @@ func New(level isa.Level, t op.Type, team *parallel.Team) *Multiplier {
 			m.widenings[short] = simd.Cast(level, t, short)
 		}
 	}
-	m.depth, m.width = 256, 1024/m.cell // 256 KiB
-	if level == isa.AVX512 {
-		m.depth, m.width = 384, 2048/m.cell // 768 KiB
-	}
+	depth, rowBytes := slabSize(level, isa.SecondCacheBytes)
+	_, usualBytes := slabSize(level, func() int { return 0 })
+	m.depth, m.width, m.packingRows = depth, rowBytes/m.cell, usualBytes/m.cell
 	m.workspaces.New = func() any { return m.newWorkspace() }
 	return m
+}
+
+// slabSize returns the most rows of a slab, and the bytes in one. The rows decide how sums are
+// rounded, so only the bytes depend on the machine: on a core's part of the second level of cache,
+// which is 0 if it is unknown. Those of amd64 are measured instead.
+func slabSize(level isa.Level, cacheBytes func() int) (depth, rowBytes int) {
+	switch {
+	case level == isa.AVX512:
+		return 384, 2048
+	case level == isa.NEON && cacheBytes() > 0: // half of the cache, which leaves room for A and C
+		const rows, widestTile = 256, 256 // the latter in bytes
+		return rows, intmath.Clamp(cacheBytes()/2/rows, 512, 4096) &^ (widestTile - 1)
+	default:
+		return 256, 1024
+	}
 }
 
 // at returns the part of x that starts at the given cell of the matrix meant.

@@ -50,7 +50,7 @@ func (m *Multiplier) chooseMethod(p *piece) {
 	// Packing brings rows together that are far apart, since they would crowd into a few
 	// sets of the cache. Few rows of A do not repay it for rows of B that are close anyway.
 	compact := min(p.K, leastDepth)*p.B.Stride <= compactBytes && p.B.Stride <= 2*p.N*m.cell || p.K*p.B.Stride <= firstCacheBytes
-	p.packB = p.B.Transposed || p.B.Short != 0 || p.Factor.Type() != 0 || !compact || p.M > m.width
+	p.packB = p.B.Transposed || p.B.Short != 0 || p.Factor.Type() != 0 || !compact || p.M > m.packingRows
 	p.packA = p.A.Transposed && p.K*p.A.Stride > firstCacheBytes && (p.packB || p.A.Operand != p.B.Operand)
 	if !p.packB {
 		p.depth = intmath.Clamp(compactBytes/max(p.B.Stride, 1), leastDepth, m.depth)
@@ -118,6 +118,7 @@ func (m *Multiplier) keepTerms(p *piece, from, to int) {
 type workspace struct {
 	call, aside simd.Call // the second leaves the first to read ahead undisturbed
 	factor      uint64
+	cursor      cursor // of a strip that no other worker shares
 
 	slab, panel, tile simd.Operand // for copies of B and of A, and for sums on their way to C
 }
@@ -138,17 +139,21 @@ func (m *Multiplier) newWorkspace() *workspace {
 // compute computes a piece on the calling goroutine.
 func (m *Multiplier) compute(p *piece) {
 	w := m.workspaces.Get().(*workspace)
-	w.factor = p.Factor.Bits()
+	strip := func(p *piece) {
+		w.cursor.reset(p)
+		m.strip(w, p, &w.cursor)
+	}
 	switch {
 	case p.thin != notThin:
+		w.factor = p.Factor.Bits()
 		m.thin(w, p)
 	case p.N <= p.width:
-		m.strip(w, p)
+		strip(p)
 	default:
 		for j := 0; j < p.N; j += p.width {
-			strip := *p
-			m.keepCols(&strip, j, min(j+p.width, p.N))
-			m.strip(w, &strip)
+			part := *p
+			m.keepCols(&part, j, min(j+p.width, p.N))
+			strip(&part)
 		}
 	}
 	m.workspaces.Put(w)

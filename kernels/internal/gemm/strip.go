@@ -9,48 +9,62 @@ import (
 // paceWork is the multiplications between looks at the clock.
 const paceWork = 1 << 21
 
-// strip computes a piece that is no wider than a slab.
-func (m *Multiplier) strip(w *workspace, p *piece) {
-	row0, row1 := p.rowsOf(0, p.N)
-	depth := p.K
-	if depth > p.depth {
-		depth = intmath.CeilDiv(p.K, intmath.CeilDiv(p.K, p.depth))
+// slabDepth returns the terms in each slab but the last.
+func (p *piece) slabDepth() int {
+	if p.K <= p.depth {
+		return p.K
 	}
+	return intmath.CeilDiv(p.K, intmath.CeilDiv(p.K, p.depth))
+}
+
+// strip computes a piece that is no wider than a slab, from a cursor on.
+func (m *Multiplier) strip(w *workspace, p *piece, at *cursor) {
 	var pacer parallel.Pacer
 	unpaced := 0
 	height := panelRows
 	if p.A.Short != 0 {
 		height = widenedHeight(p.A)
 	}
+	w.factor = p.Factor.Bits()
 	panel := *p
-	for k := 0; k < p.K; k += depth {
-		panel.K, panel.B = min(depth, p.K-k), m.at(p.B, k, 0)
-		panel.Accumulate = p.Accumulate || k > 0
-		if p.packB {
-			m.packSlab(w, &panel)
-		} else {
-			m.aimAtNextSlab(&w.call, &panel, row1-row0, k+depth < p.K)
+	for slab := -1; ; {
+		k, i, end, rows := at.next(height)
+		if k >= p.K || rows <= 0 {
+			return
 		}
-		for i := row0; i < row1; i += height {
-			panel.M, panel.A, panel.C = min(height, row1-i), m.at(p.A, i, k), p.C.At(i, 0)
-			panel.diagonal = p.diagonal + i
-			if p.A.Short != 0 {
-				m.widenPanel(w, &panel)
-			} else if p.packA {
-				m.packPanel(w, &panel)
-			}
-			w.call.Subtract = p.subtracts
-			if p.Triangle == Whole {
-				m.sweep(&w.call, &panel.Product, p.packB)
+		if k != slab {
+			slab = k
+			panel.K, panel.B = min(at.depth, p.K-k), m.at(p.B, k, 0)
+			panel.Accumulate = p.Accumulate || k > 0
+			if p.packB {
+				m.packSlab(w, &panel)
 			} else {
-				m.sweepTriangle(w, &panel)
-			}
-			unpaced += panel.M * panel.N * panel.K
-			if unpaced > paceWork {
-				unpaced = 0
-				pacer.Pace()
+				m.aimAtNextSlab(&w.call, &panel, rows, k+at.depth < p.K)
 			}
 		}
+		panel.M, panel.A, panel.C = end-i, m.at(p.A, i, k), p.C.At(i, 0)
+		panel.diagonal = p.diagonal + i
+		m.panel(w, &panel)
+		unpaced += panel.M * panel.N * panel.K
+		if unpaced > paceWork {
+			unpaced = 0
+			pacer.Pace()
+		}
+	}
+}
+
+// panel takes some rows of A past a slab that is ready.
+func (m *Multiplier) panel(w *workspace, p *piece) {
+	if p.A.Short != 0 {
+		m.widenPanel(w, p)
+	} else if p.packA {
+		m.packPanel(w, p)
+	}
+	w.call.Subtract = p.subtracts
+	if p.Triangle == Whole {
+		m.sweep(&w.call, &p.Product, p.packB)
+	} else {
+		m.sweepTriangle(w, p)
 	}
 }
 

@@ -1,10 +1,11 @@
-// Package isa says which vector instructions the host's kernels may use.
+// Package isa says which vector instructions the host's kernels may use, and how much cache they have.
 package isa
 
 import (
 	"os"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // A Level is a set of instructions.
@@ -54,3 +55,8 @@ func Best() Level {
 // Levels returns every level that this machine and this build run, lowest
 // first, whatever DAPHNE_SIMD says.
 func Levels() []Level { return append([]Level{Portable}, vectorLevels()...) }
+
+// SecondCacheBytes returns a fast core's part of the second level of cache, or 0 if the system does not say.
+func SecondCacheBytes() int { return askedCacheBytes() }
+
+var askedCacheBytes = sync.OnceValue(secondCacheBytes)

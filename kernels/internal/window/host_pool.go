@@ -117,7 +117,7 @@ func (h host[T]) pool(code op.Code, y, x plan.Memory) error {
 	switch {
 	case h.wide():
 		return h.poolWide(code, y, x)
-	case h.Stride[1] <= 2 && h.Output()[1] >= simd.Lanes(isa.AVX2, h.typ):
+	case h.Stride[1] <= 2 && h.Output()[1] >= simd.Lanes(isa.AVX2, h.typ): // which is enough for NEON too
 		return h.poolDirectly(code, y, x)
 	}
 	p, workers, err := h.poolWorkers(code, x.Rows, 1)

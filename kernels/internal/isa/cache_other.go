@@ -1,0 +1,5 @@
+//go:build !linux && !darwin
+
+package isa
+
+func secondCacheBytes() int { return 0 }
