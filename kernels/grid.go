@@ -42,17 +42,11 @@ func (e *Engine) Access(a *Array, mode alloc.Mode, f func(Grid) error) error {
 	return outerError(e.inner.Access(a.inner(), mode, func(g array.Grid) error { return f(outerGrid(g)) }))
 }
 
-// AccessStored is [Engine.Access] for the cells as they lie in memory, so it never copies.
-// The grid has the type [Array.StoredAs].
-func (e *Engine) AccessStored(a *Array, mode alloc.Mode, f func(Grid) error) error {
-	return outerError(e.inner.AccessStored(a.inner(), mode, func(g array.Grid) error { return f(outerGrid(g)) }))
-}
-
 // Build returns a new array, every cell of which f must set.
 //
 // With op.Float16 or op.BFloat16, the array is stored narrow, and the grid has that type.
 // Then f may put the bits of the cells in [Grid.RowBytes], two bytes each with the low one
-// first, and [Engine.AccessStored] gives the same bits back.
+// first, and [Engine.ReadBands] gives the same bits back.
 func (e *Engine) Build(t op.Type, shape Shape, f func(Grid) error) (*Array, error) {
 	return outerArray(e.inner.Build(t, array.Shape(shape), func(g array.Grid) error { return f(outerGrid(g)) }))
 }

@@ -15,7 +15,8 @@ func (e *Engine) FromSource(t op.Type, shape Shape, source alloc.Source) (*Array
 }
 
 // ReadBands lends f the rows of a from row0 up to row1 to read, from the top down, in one call
-// or in several. Unlike [Engine.AccessStored], it does not need room for all of them at once.
+// or in several. Unlike [Engine.Access], it does not need room for all of them at once, and
+// it lends narrow cells as they are: the grids have the type [Array.StoredAs].
 func (e *Engine) ReadBands(a *Array, row0, row1 int, f func(Grid) error) error {
 	return outerError(e.inner.ReadBands(a.inner(), row0, row1, func(g array.Grid) error { return f(outerGrid(g)) }))
 }

@@ -89,7 +89,7 @@ func onEveryDevice(t *testing.T, config Config, f func(b bench)) {
 // storedBits returns the memory of a narrow array, row by row.
 func (b bench) storedBits(a *Array) (bits []uint16) {
 	b.Helper()
-	b.must(b.AccessStored(a, alloc.Read, func(g Grid) error {
+	b.must(b.ReadBands(a, 0, a.Shape().Rows, func(g Grid) error {
 		for i := range g.Cells() {
 			bits = append(bits, binary.LittleEndian.Uint16(g.RowBytes(i / g.Cols)[2*(i%g.Cols):]))
 		}
