@@ -193,7 +193,8 @@ func (e *Engine) Close() error {
 	defer e.opening.Unlock()
 	var failures []error
 	for _, d := range slices.Backward(e.opened()) {
-		if err := errors.Join(d.executor.Close(), d.context.Close()); !d.lost.Load() {
+		err := errors.Join(d.executor.Close(), d.context.Close())
+		if !d.lost.Load() {
 			failures = append(failures, err)
 		}
 	}

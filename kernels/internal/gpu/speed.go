@@ -95,13 +95,13 @@ func (e *Executor) measure(r Rate) (float64, error) {
 	if r == Memory || r == Bus {
 		bytes = intmath.Clamp(e.context.Budget()/8/bytes, 1, probeBytes/bytes) * bytes
 	}
-	memory, err := e.context.Scratch(bytes)
+	memory, err := e.device.Alloc(bytes) // not from the pool, which would keep it
 	if err != nil {
 		return 0, err
 	}
-	defer memory.Release()
+	defer e.device.Free(memory) //nolint:errcheck // Only a lost device fails, which the next call finds out.
 	if r == Bus {
-		return e.rateOf(e.uploadProbe(memory.Region, bytes))
+		return e.rateOf(e.uploadProbe(alloc.Region{Buffer: memory}, bytes))
 	}
 	k, err := e.load(probeKernel(r, e.threads))
 	if err != nil {
