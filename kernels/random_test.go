@@ -185,6 +185,9 @@ func (c *composer) rearranged(rows, cols, depth int) term {
 		return term{Reverse(a.x), newPlain(rows, cols, func(i, j int) float64 { return a.want.at(rows-1-i, j) })}
 	case 1:
 		a = c.term(cols, rows, depth)
+		if c.IntN(2) == 0 { // a primitive's result is not copied
+			a = c.custom(a)
+		}
 		return term{Reshape(a.x, Shape{Rows: rows, Cols: cols}), newPlain(rows, cols, func(i, j int) float64 {
 			return a.want.at((i*cols+j)/rows, (i*cols+j)%rows)
 		})}

@@ -72,6 +72,15 @@ func TestScansAndReshapesStreamThroughTheBudget(t *testing.T) {
 			})
 		}
 		r.check(must(r.patterned(3000, 6).Shift(1).Reshape(9000, 2).Eval()), func(i, j int) float64 { return pattern(i/3, i%3*2+j) + 1 })
+		r.check(must(r.patterned(9000, 2).Shift(1).Reshape(2000, 9).Eval()), func(i, j int) float64 { return pattern((i*9+j)/2, (i*9+j)%2) + 1 })
+
+		// A primitive's result is read in its new shape, in batches that make whole rows of both.
+		sorted := r.patterned(3000, 6).Sort(matrix.PerRow)
+		cells := must(sorted.Values())
+		thirds := sorted.Reshape(9000, 2)
+		r.check(must(thirds.Sum(matrix.PerRow).Eval()), func(i, _ int) float64 { return cells[2*i] + cells[2*i+1] })
+		r.check(must(thirds.Sub(thirds.Max(matrix.PerRow)).Reshape(3000, 6).Eval()), func(i, j int) float64 { return cells[i*6+j] - cells[i*6+j|1] })
+		r.check(must(sorted.Reshape(2000, 9).Sum(matrix.All).Eval()), func(_, _ int) float64 { return patternSum(0, 3000, 0, 6) })
 		if got := r.Report().HostFallbacks; len(got) > 0 {
 			r.Errorf("the fallbacks are %v", got)
 		}

@@ -15,6 +15,14 @@ func RoundUp(a, step int) int { return CeilDiv(a, step) * step }
 // CeilPow2 returns the least power of two that is at least a.
 func CeilPow2(a int) int { return 1 << bits.Len(uint(max(a, 1)-1)) }
 
+// GCD returns the greatest common divisor of a and b, which are not negative.
+func GCD(a, b int) int {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a
+}
+
 // Clamp returns the number in [lo, hi] nearest to a, or lo if hi is less.
 func Clamp(a, lo, hi int) int { return max(min(a, hi), lo) }
 

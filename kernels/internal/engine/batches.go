@@ -29,7 +29,8 @@ const splitBytes = 1 << 20
 // whole, and false if the devices cannot run it at all.
 func (e *Engine) divide(s *plan.Step, whole batch, devices []*device) ([]portion, bool) {
 	byRows := splitsByRows(s, whole)
-	if !byRows || carries(s) || s.Bytes < splitBytes || s.Rows < len(devices) {
+	grain := rowGrain(s, whole)
+	if !byRows || carries(s) || s.Bytes < splitBytes || s.Rows/grain < len(devices) {
 		devices = devices[:1]
 	}
 	for _, d := range devices {
@@ -41,11 +42,11 @@ func (e *Engine) divide(s *plan.Step, whole batch, devices []*device) ([]portion
 		return nil, true
 	}
 	var portions []portion
-	ends := e.shareRows(s.Rows, devices)
+	ends := e.shareRows(s.Rows/grain, devices)
 	for i, d := range devices {
 		var batches []batch
 		if byRows {
-			batches = d.rowBatches(s, whole, ends[i], ends[i+1])
+			batches = d.rowBatches(s, whole, ends[i]*grain, ends[i+1]*grain)
 		} else if s.Pipeline == nil && s.Primitive == plan.Product {
 			batches = d.productBatches(s, whole)
 		}
@@ -87,18 +88,24 @@ func (d *device) workingCopies(s *plan.Step, byRows bool) int {
 	return 1
 }
 
-// splitsByRows reports whether any rows of a step can run apart from the others. For
-// a reshape, each of them must make whole rows of the result.
+// splitsByRows reports whether any rows of a step can run apart from the others.
 func splitsByRows(s *plan.Step, whole batch) bool {
 	if s.Pipeline == nil {
 		return slices.ContainsFunc(s.Operands, func(o plan.Operand) bool { return o.Sliced })
 	}
+	return s.Rows == 1 || rowGrain(s, whole) < s.Rows
+}
+
+// rowGrain returns the number of rows of which a batch has a multiple. That is the
+// fewest that make whole rows of each reshaped operand.
+func rowGrain(s *plan.Step, whole batch) int {
+	grains := s.Rows
 	for i, o := range s.Operands {
-		if o.Reshaped && whole.parts[i].cells.Rows()%s.Rows != 0 {
-			return false
+		if o.Reshaped {
+			grains = intmath.GCD(grains, whole.parts[i].cells.Rows())
 		}
 	}
-	return true
+	return max(s.Rows/max(grains, 1), 1) // some primitives have no rows
 }
 
 // carries reports whether each batch of a primitive goes on from the results of the last.
@@ -216,12 +223,13 @@ func span(p part, transposed bool, from, to int) part {
 // rowBatches cuts the rows from row0 up to row1 into batches that fit the device, or
 // returns nil if none would.
 func (d *device) rowBatches(s *plan.Step, whole batch, row0, row1 int) (batches []batch) {
+	grain := rowGrain(s, whole)
 	cut := func(from, to int) batch {
 		b := batch{parts: slices.Clone(whole.parts), row0: from, rows: to - from, accumulate: from > 0 && carries(s)}
 		for i, o := range s.Operands {
 			if o.Reshaped {
-				each := whole.parts[i].cells.Rows() / s.Rows
-				b.parts[i] = span(b.parts[i], false, from*each, to*each)
+				each := whole.parts[i].cells.Rows() / (s.Rows / grain)
+				b.parts[i] = span(b.parts[i], false, from/grain*each, to/grain*each)
 			} else if o.Sliced {
 				b.parts[i] = span(b.parts[i], o.Transposed, from, to)
 				// A device allocates whole rows, and a few columns would take them all.
@@ -233,16 +241,16 @@ func (d *device) rowBatches(s *plan.Step, whole batch, row0, row1 int) (batches 
 	// Each batch leaves a row of each aggregate, and those are combined in batches
 	// again. That ends only if a batch takes in more than one row.
 	height := row1 - row0
-	least := 1
+	least := grain
 	if slices.ContainsFunc(s.Operands, writtenWhole) {
-		least = min(height, 2)
+		least = min(height, max(grain, 2))
 	}
 	atOnce := d.workingCopies(s, true) // a lone batch may fill the budget
 	for height > least {
 		if b := cut(row0, row0+height); d.holds(b, atOnce) && !d.gainsBySplitting(s, b) {
 			break
 		}
-		height = intmath.CeilDiv(height, 2)
+		height = intmath.RoundUp(intmath.CeilDiv(height, 2), grain)
 		atOnce = streamed
 	}
 	if !d.holds(cut(row0, row0+height), 1) {

@@ -129,7 +129,7 @@ func (x *Expr) becomeProduct(a, b *Expr) *Expr {
 }
 
 // Gather returns the cells of x at the given rows and columns. If it is unsure
-// that they are inside x, an evaluation waits to find out.
+// that they are inside x, and their expressions do not show it, an evaluation waits to find out.
 func Gather(x, rows, cols *Expr, unsure bool) *Expr {
 	if failed := FirstFailed(x, rows, cols); failed != nil {
 		return failed
@@ -144,7 +144,7 @@ func Gather(x, rows, cols *Expr, unsure bool) *Expr {
 		return Failedf("gather from a %v matrix: a position is %w", x.Shape(), alloc.ErrRange)
 	}
 	y := newExpr(plan.Gather, x.Type(), shape, x, rows, cols)
-	y.node.Unsure = unsure
+	y.node.Unsure = unsure && !(rows.staysBelow(x.node.Rows) && cols.staysBelow(x.node.Cols))
 	return y
 }
 

@@ -180,6 +180,9 @@ func (b *builder) compute(id int32) int {
 	switch n.Kind {
 	case Transpose, Slice:
 		return b.load(id, id)
+	case Reshape:
+		v.Action, v.Width, v.Operand = Load, n.Cols, b.read(id, whole[0], true)
+		b.out.Operands[v.Operand].Reshaped = true
 	case Result, Into:
 		return b.value(id, n.Args[0])
 	case Fill:
@@ -238,7 +241,7 @@ func (b *builder) sink(id int32) {
 		s.Value = b.row(id, byRow[0])
 	}
 	s.Operand = b.write(id, s.Kind == Store || s.Kind == FoldRows)
-	b.out.Operands[s.Operand].Reshaped = n.Kind == Reshape
+	b.out.Operands[s.Operand].Reshaped = n.Kind == Reshape && b.role(id) == sunk
 	b.name(n)
 	b.out.Site = n.Site
 	b.out.Pipeline.Sinks = append(b.out.Pipeline.Sinks, s)

@@ -35,6 +35,7 @@ func (p *planner) newCluster(id int32) *cluster {
 	c := &cluster{members: []int32{id}, touches: map[int32]bool{}}
 	c.rows, c.cols = p.span(id)
 	c.alone = p.role(id) == separate || p.target.Unfused
+	var sliced []int32 // the nodes of which it reads some columns, and so the same rows as those who read others
 	var visit func(at int32, computed bool)
 	visit = func(at int32, computed bool) {
 		if c.touches[at] {
@@ -43,6 +44,9 @@ func (p *planner) newCluster(id int32) *cluster {
 		c.touches[at] = true
 		n, role := &p.nodes[at], p.role(at)
 		c.strips = c.strips || (n.Strip || p.facts[at].strip) && n.Rows == c.rows
+		if n.Kind == Slice && p.nodes[n.Args[0]].Rows == n.Rows {
+			sliced = append(sliced, n.Args[0])
+		}
 		if !computed || role != sunk {
 			c.widest = max(c.widest, n.Cols)
 		}
@@ -55,6 +59,9 @@ func (p *planner) newCluster(id int32) *cluster {
 		}
 	}
 	visit(id, true)
+	for _, whole := range sliced {
+		c.touches[whole] = true
+	}
 	return c
 }
 

@@ -25,6 +25,7 @@ type planner struct {
 type facts struct {
 	uses   int  // by nodes that some output needs; 0 if it is dead
 	stored bool // it gets a slot
+	output bool // the caller gets that slot, or supplies it
 	sealed bool // its users read that slot, and never compute it in their own pipelines
 	strip  bool // it is stored in what Node.Strip describes
 	slot   int
@@ -137,7 +138,7 @@ func (p *planner) storeOutput(id int32) int32 {
 		p.facts[id].uses = 0
 		id = arg
 	}
-	p.facts[id].stored = true
+	p.facts[id].stored, p.facts[id].output = true, true
 	p.facts[id].strip = n.Strip
 	return id
 }
@@ -179,7 +180,9 @@ func (p *planner) role(id int32) role {
 	case Call, Further:
 		return separate
 	case Reshape:
-		return sunk
+		if !p.isGapless(n.Args[0]) {
+			return sunk
+		}
 	case Reduce:
 		if n.Axis != op.PerRow || p.nodes[n.Args[0]].Cols > p.target.RowWidth {
 			return sunk
@@ -197,13 +200,23 @@ func (p *planner) role(id int32) role {
 	return fused
 }
 
+// isGapless reports whether a node is sure to lie in new memory, with no gaps between its rows.
+// A pipeline can then load it in any shape, so its Reshape needs no copy.
+func (p *planner) isGapless(id int32) bool {
+	n := &p.nodes[id]
+	if n.Kind == Reshape || p.role(id) != separate || p.facts[id].output {
+		return false
+	}
+	return n.Kind != Call || !p.target.Primitives[n.Primitive].Updates
+}
+
 // edges returns the operands that a node takes row by row, and those that it
 // needs whole and in memory, perhaps behind a view.
 func (p *planner) edges(id int32) (byRow, whole []int32) {
 	n, role := &p.nodes[id], p.role(id)
 	args := n.Operands()
 	switch {
-	case role == loaded || role == separate:
+	case role == loaded || role == separate || role == fused && n.Kind == Reshape:
 		return nil, args
 	case n.Kind == Gather:
 		return args[1:], args[:1]
@@ -292,6 +305,9 @@ func (p *planner) cutOperands(id int32) {
 		p.load(id, arg)
 	}
 	f.size = 1
+	if n.Kind == Reshape && len(whole) > 0 {
+		f.addLoad(n)
+	}
 	f.costly = n.Kind == MatMul || n.Kind == Gather
 	f.wholeRows = n.Kind == MatMul || n.Kind == Reduce
 	for j, arg := range byRow {

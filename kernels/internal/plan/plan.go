@@ -140,8 +140,8 @@ type Operand struct {
 	// the step's rows then needs only the same rows of it.
 	Sliced bool
 
-	// Reshaped is set for the result of a Reshape. The step writes its cells in order,
-	// as if it had the step's rows. It is always a new matrix, so its rows have no gaps.
+	// Reshaped is set for the result or the operand of a Reshape. The step writes or reads its cells
+	// in order, as if it had the step's rows. It is always a new matrix, so its rows have no gaps.
 	Reshaped bool
 }
 
@@ -186,12 +186,12 @@ func (s *Step) copies() bool {
 func (p *Plan) findReusable(s *Step) {
 	for _, sink := range s.Pipeline.Sinks {
 		o := s.Operands[sink.Operand]
-		if sink.Kind != Store || o.Reshaped {
+		if sink.Kind != Store {
 			continue
 		}
 		out := &p.Slots[o.Slot]
 		for _, slot := range s.Last {
-			if in := &p.Slots[slot]; in.Shape == out.Shape && in.Type == out.Type && s.readsInPlace(slot) {
+			if in := &p.Slots[slot]; in.Shape == out.Shape && in.Type == out.Type && s.readsInPlace(slot, o.Reshaped) {
 				out.Reusable = append(out.Reusable, slot)
 			}
 		}
@@ -209,14 +209,15 @@ func (p *Plan) findUpdated(s *Step) {
 }
 
 // readsInPlace reports whether each cell of a slot is read only by whoever
-// computes the same cell of the step's results, and before they are stored.
-func (s *Step) readsInPlace(slot int) bool {
+// computes the same cell of the step's results, and before they are stored. The
+// slot must be reshaped if the result is, and only then.
+func (s *Step) readsInPlace(slot int, reshaped bool) bool {
 	p := s.Pipeline
 	if s.Rows == 1 && p.Width == 1 && len(p.Sinks) == 1 { // storing its one cell is the last thing that it does
 		return s.Operands[p.Sinks[0].Operand].Slot != slot
 	}
 	for _, o := range s.Operands {
-		if o.Slot == slot && (o.Written || o.Transposed || o.Partial || !o.Sliced) {
+		if o.Slot == slot && (o.Written || o.Transposed || o.Partial || !o.Sliced || o.Reshaped != reshaped) {
 			return false
 		}
 	}

@@ -51,6 +51,8 @@ func examples(t *testing.T) []example {
 	column := func(j int) *expr.Expr { return expr.Slice(x, alloc.Whole(1000, 1).Shift(0, j)) }
 	first := apply(op.Mul, column(0), two)
 	second := apply(op.Add, first, column(1))
+	regrouped, doubled := expr.Reshape(square, array.Shape{Rows: 3600, Cols: 100}), apply(op.Mul, square, two)
+	halfOfDoubled := func(from int) *expr.Expr { return expr.Slice(doubled, alloc.Whole(600, 300).Shift(0, from)) }
 	cell, iterated := input(1, 1), x
 	for range 7 {
 		iterated = apply(op.Mul, apply(op.Sin, iterated), apply(op.Cos, iterated))
@@ -76,6 +78,11 @@ func examples(t *testing.T) []example {
 		fused("a primitive runs once for all its results: w, V = eigen(A + t(A)); V * t(w)", apply(op.Mul, vectors, transpose(values))),
 		fused("a result that nothing wants is freed at once: w, V = eigen(A + t(A)); w", values),
 		fused("a reshape is written in its new shape: reshape(X * 2, 64, 1000)", expr.Reshape(scaled, array.Shape{Rows: 64, Cols: 1000})),
+		fused("a primitive's result is read in another shape where it lies: R = reshape(A @ A, 3600, 100); reshape(R / sum(R, 0), 600, 600)",
+			expr.Reshape(apply(op.Div, regrouped, sum(op.PerRow, regrouped)), a.Shape())),
+		fused("unless the caller gets it, who may have gaps between its rows: P = A @ A; P, sum(reshape(P, 3600, 100), 0)", square, sum(op.PerRow, regrouped)),
+		fused("slices of the same rows share a pass: P = A @ A * 2; t(P[, 0:300]) @ P[, 300:600]",
+			product(transpose(halfOfDoubled(0)), halfOfDoubled(300))),
 		fused("a shared operand counts once towards a pipeline's size: X = sin(X) * cos(X), seven times", iterated),
 		fused("a quotient by a power of two is a product: X / 2", apply(op.Div, x, two)),
 		fused("one cell may be computed in place: c = X[0, 0]; c * c + 2", apply(op.Add, apply(op.Mul, cell, cell), two)),

@@ -15,6 +15,9 @@ func (p *Plan) Describe(s *Step) string {
 		if o.Partial {
 			name = "slice(" + name + ")"
 		}
+		if o.Reshaped && !o.Written {
+			name = "reshape(" + name + ")"
+		}
 		if o.Transposed {
 			name = "t(" + name + ")"
 		}
