@@ -74,7 +74,7 @@ func describeModule(t *testing.T) (lines []string) {
 		return os.Open(strings.TrimSpace(runGo(t, "list", "-export", "-f", "{{.Export}}", path)))
 	})
 	for path := range packages(t) {
-		if slices.Contains(strings.Split(path, "/"), "internal") || strings.HasPrefix(path, "cmd/") {
+		if slices.Contains(strings.Split(path, "/"), "internal") || strings.HasPrefix(path, "cmd/") || strings.HasPrefix(path, "examples/") {
 			continue
 		}
 		pkg, err := loader.Import(module + path)

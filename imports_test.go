@@ -60,7 +60,7 @@ func packages(t *testing.T) map[string][]string {
 
 // No package or test imports from a top-level folder above its own.
 func TestImportsPointDown(t *testing.T) {
-	fromTheTop := []string{"cmd", "matrix", "kernels", "alloc", "internal"}
+	fromTheTop := []string{"examples", "cmd", "matrix", "kernels", "alloc", "internal"}
 	depth := func(path string) int {
 		folder, _, _ := strings.Cut(path, "/")
 		return slices.Index(fromTheTop, folder)
@@ -73,6 +73,17 @@ func TestImportsPointDown(t *testing.T) {
 			if depth(imported) < depth(path) {
 				t.Errorf("%s imports %s, which is above it", path, imported)
 			}
+		}
+	}
+}
+
+// An example can be copied into another module.
+func TestExamplesUseOnlyExportedPackages(t *testing.T) {
+	dependOnEveryFile(t)
+	const format = `{{if eq .Name "main"}}{{join .Imports " "}}{{end}}`
+	for path := range strings.FieldsSeq(runGo(t, "list", "-f", format, "./examples/...")) {
+		if strings.Contains(path, "/internal/") {
+			t.Errorf("an example imports %s", path)
 		}
 	}
 }
