@@ -33,11 +33,21 @@ func Open(device nvlib.Device) (h *Handle, err error) {
 		"cublasSgemm_v2": &h.singles.gemm, "cublasSsyrk_v2": &h.singles.syrk, "cublasSsyrkx": &h.singles.syrkx,
 		"cublasDtrsm_v2": &h.doubles.trsm, "cublasDtrsv_v2": &h.doubles.trsv,
 		"cublasStrsm_v2": &h.singles.trsm, "cublasStrsv_v2": &h.singles.trsv,
-	})
+	}, h.probe)
 	if err != nil {
 		return nil, err
 	}
 	return h, nil
+}
+
+// probe multiplies two matrices of 2 × 2.
+func (h *Handle) probe(candidate *nvlib.Handle) error {
+	h.Handle = candidate
+	cells := []float32{0, 0, 0, 0, 1, 2, 3, 4, 5, 6, 7, 8} // C, A and B
+	return h.Probe(cells, 1*5+2*7, func(addr uint64, _ nvlib.Workspace) error {
+		matrix := func(i uint64) Operand { return Operand{Addr: addr + 16*i, Stride: 2} }
+		return h.Multiply(Product{Type: op.Float32, M: 2, N: 2, K: 2, C: matrix(0), A: matrix(1), B: matrix(2)})
+	})
 }
 
 func (h *Handle) routinesFor(t op.Type) *routines {

@@ -13,6 +13,7 @@ import (
 	"github.com/daphne-lite/daphne-lite/internal/dynlib"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/cublas"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/nvlib"
+	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
 // A Handle runs calls on one device. It is safe for concurrent use.
@@ -40,10 +41,23 @@ func Open(device nvlib.Device) (*Handle, error) {
 		funcs[name], funcs[name+"_bufferSize"] = &h.entries[r].run, &h.entries[r].size
 	}
 	var err error
-	if h.Handle, err = library.Open(device, funcs); err != nil {
+	if h.Handle, err = library.Open(device, funcs, h.probe); err != nil {
 		return nil, err
 	}
 	return h, nil
+}
+
+// probe finds Cholesky's factor of a matrix of 2 × 2.
+func (h *Handle) probe(candidate *nvlib.Handle) error {
+	h.Handle = candidate
+	return h.Probe([]float32{4, 2, 2, 10}, 2, func(addr uint64, workspace nvlib.Workspace) error {
+		info, err := workspace(op.Int32.Size())
+		if err != nil {
+			return err
+		}
+		a := Matrix{Addr: addr, Rows: 2, Cols: 2, Stride: 2}
+		return h.Run(&Call{Routine: Potrf, Type: op.Float32, A: a, Info: info, Workspace: workspace})
+	})
 }
 
 // ErrDeclined says that a call is too large for the library, or got no workspace. Nothing

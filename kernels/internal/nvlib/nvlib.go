@@ -21,6 +21,7 @@ import (
 
 // A Device lends its context and its stream, as *cuda.Descriptor does.
 type Device interface {
+	alloc.IAllocationDescriptor
 	Do(f func(stream uintptr) error) error
 }
 
@@ -81,16 +82,35 @@ type Handle struct {
 	handle uintptr    // 0 once it is closed
 }
 
-// Open loads the library, and stores each named function where the map points. That
-// takes some tenths of a second. Others can use the device meanwhile, but must not close it.
-func (l *Library) Open(device Device, funcs map[string]*dynlib.Func) (*Handle, error) {
+// Open loads the first version of the library that passes the probe, and stores each named
+// function where the map points. That takes some tenths of a second for each version that is
+// there. Others can use the device meanwhile, but must not close it.
+//
+// New versions drop old GPUs, and may say so only when they are to run a kernel. A call that
+// fails may have changed its operands by then, so the probe makes one whose operands do not matter.
+func (l *Library) Open(device Device, funcs map[string]*dynlib.Func, probe func(*Handle) error) (*Handle, error) {
 	if l.Off() {
 		return nil, fmt.Errorf("%s is off", l.variable())
 	}
 	if os.Getenv("NVIDIA_TF32_OVERRIDE") == "1" {
 		return nil, fmt.Errorf("%s: NVIDIA_TF32_OVERRIDE would lower the precision of float32", l.Name)
 	}
-	file, err := dynlib.Open(l.candidates(runtime.GOOS)...)
+	var failures []error
+	for _, name := range l.candidates(runtime.GOOS) {
+		h, err := l.openFile(name, device, funcs)
+		if err == nil {
+			if err = probe(h); err == nil {
+				return h, nil
+			}
+			err = errors.Join(fmt.Errorf("%s does not work on this GPU: %w", name, err), h.Close())
+		}
+		failures = append(failures, err)
+	}
+	return nil, errors.Join(failures...)
+}
+
+func (l *Library) openFile(name string, device Device, funcs map[string]*dynlib.Func) (*Handle, error) {
+	file, err := dynlib.Open(name)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", l.Name, err)
 	}
