@@ -156,6 +156,22 @@ const (
 	SPIRV Dialect = "spirv"
 )
 
+// A Driver names the compiler of a device's SPIR-V, if its ways are known. Kernels for
+// the zero value, or for any name but these, count on nothing that Vulkan leaves open.
+// PTX leaves none of this open, so its kernels are the same for every name.
+type Driver string
+
+// The drivers that get kernels of their own.
+const (
+	// NVIDIA is that maker's own driver. It rounds float64 quotients and roots correctly,
+	// leaves loads and shuffles where they are, and gives threads their lanes in order.
+	NVIDIA Driver = "nvidia"
+
+	// Metal is Apple's, by way of MoltenVK. It promises no more than an unknown
+	// driver, but is slow at sums and products that must not be contracted.
+	Metal Driver = "metal"
+)
+
 // Limits says what a [Launcher]'s kernels may assume.
 type Limits struct {
 	Dialect     Dialect
@@ -168,4 +184,8 @@ type Limits struct {
 	Subgroup    int  // aligned runs of this many threads can shuffle; a power of two, 1 if none can
 	Units       int  // multiprocessors, or an estimate
 	ByteAccess  bool // whether fewer than 4 bytes can be loaded and stored
+
+	// Driver says what more SPIR-V may count on. Unless it is [NVIDIA], a kernel that shuffles
+	// numbers its threads by subgroup and lane, and so its subgroups must be equally wide.
+	Driver Driver
 }

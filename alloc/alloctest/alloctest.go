@@ -325,7 +325,8 @@ func load(device alloc.Launcher, k *kir.Kernel) (alloc.Kernel, error) {
 	}); ok {
 		return fake.LoadIR(k)
 	}
-	program, err := translate.To(string(device.Limits().Dialect), k)
+	limits := device.Limits()
+	program, err := translate.To(string(limits.Dialect), string(limits.Driver), k)
 	if err != nil {
 		return nil, err
 	}

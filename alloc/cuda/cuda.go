@@ -133,7 +133,7 @@ func (d *Descriptor) Info() alloc.Info { return d.gpu.info }
 func (d *Descriptor) Limits() alloc.Limits {
 	return alloc.Limits{
 		Dialect: alloc.PTX, Float64: true, Tensor64: d.gpu.tensor64, Threads: 1024, Groups: math.MaxInt32,
-		Args: maxArgs, SharedBytes: d.gpu.maxShared, Subgroup: 32, Units: d.gpu.units, ByteAccess: true,
+		Args: maxArgs, SharedBytes: d.gpu.maxShared, Subgroup: 32, Units: d.gpu.units, ByteAccess: true, Driver: alloc.NVIDIA,
 	}
 }
 

@@ -102,7 +102,8 @@ func (d *Descriptor) copyApart(dst, src region, e alloc.Extent) (err error) {
 		most = 256
 	} else if d.byRows == 0 {
 		k := copyKernel()
-		d.byRows, err = d.device.NewPipeline(spirv.Emit(k), k.Name)
+		code := spirv.Emit(k, spirv.Options{Direct: d.limits.Driver == alloc.NVIDIA})
+		d.byRows, err = d.device.NewPipeline(code, k.Name, k.Threads)
 	}
 	for row := 0; row < e.Rows && err == nil; row += most {
 		rows := min(most, e.Rows-row)

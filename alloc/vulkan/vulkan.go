@@ -135,7 +135,7 @@ func (d *Descriptor) open(ordinal int, options Options) (err error) {
 	d.info = describe(ordinal, a)
 	d.limits = alloc.Limits{
 		Dialect: alloc.SPIRV, Float64: a.Float64, ByteAccess: a.ByteAccess, Threads: a.Threads, Groups: a.Groups,
-		Args: a.PushBytes / 8, SharedBytes: a.SharedBytes, Subgroup: a.Subgroup,
+		Args: a.PushBytes / 8, SharedBytes: a.SharedBytes, Subgroup: a.Subgroup, Driver: a.Driver,
 		Units: intmath.Clamp(a.Memory>>28, 4, 128), // core Vulkan does not tell; memory is a fair proxy
 	}
 	if d.device, err = d.instance.Open(a); err != nil {

@@ -330,7 +330,7 @@ func (b *Builder) Fence() { b.emit(fence()) }
 func fence() Instr { return Instr{Op: OpBarrier, Imm: 1} }
 
 // Shuffle returns the x of thread number Thread() ^ mask, which must be in the
-// same subgroup. All threads of the group must reach it.
+// same subgroup. All threads of the group must reach it, and their number is a power of two.
 func (b *Builder) Shuffle(x Value, mask int) Value {
 	word := func(w Value) Value { return b.emit(Instr{Op: OpShuffle, Type: U32, A: w, Imm: uint64(mask)}) }
 	t := b.TypeOf(x)

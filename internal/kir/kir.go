@@ -152,6 +152,11 @@ type Kernel struct {
 	Instrs  []Instr
 }
 
+// Has reports whether the kernel has an instruction of the given kind.
+func (k *Kernel) Has(op Op) bool {
+	return slices.ContainsFunc(k.Instrs, func(in Instr) bool { return in.Op == op })
+}
+
 // HasFence reports whether threads may load what others of their group have stored.
 func (k *Kernel) HasFence() bool { return slices.Contains(k.Instrs, fence()) }
 

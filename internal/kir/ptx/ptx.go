@@ -3,7 +3,6 @@ package ptx
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/daphne-lite/daphne-lite/internal/kir"
@@ -15,7 +14,7 @@ import (
 func Emit(k *kir.Kernel) []byte {
 	e := emitter{kernel: k, offsets: map[kir.Value]int{}}
 	target := ".version 6.0\n.target sm_50"
-	if slices.ContainsFunc(k.Instrs, func(in kir.Instr) bool { return in.Op == kir.OpMma }) {
+	if k.Has(kir.OpMma) {
 		target = ".version 7.8\n.target sm_90"
 	}
 	e.text.WriteString(target + "\n.address_size 64\n\n.extern .shared .align 16 .b8 arrays[];\n\n")

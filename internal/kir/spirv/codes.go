@@ -117,8 +117,11 @@ const (
 	decorationOffset        = 35
 	decorationNoContraction = 42
 
-	builtInWorkgroupID       = 26
-	builtInLocalInvocationID = 27
+	builtInWorkgroupID               = 26
+	builtInLocalInvocationID         = 27
+	builtInNumSubgroups              = 38
+	builtInSubgroupID                = 40
+	builtInSubgroupLocalInvocationID = 41
 
 	scopeDevice              = 1
 	scopeWorkgroup           = 2

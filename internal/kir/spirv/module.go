@@ -107,6 +107,13 @@ func (m *module) global(class, typ uint32) uint32 {
 	return id
 }
 
+// local declares a variable of the function.
+func (m *module) local(typ uint32) uint32 {
+	id := m.id()
+	m.locals.add(opVariable, m.pointer(classFunction, typ), id, classFunction)
+	return id
+}
+
 // value appends an instruction that has a result, and returns its id.
 func (m *module) value(opcode, typ uint32, operands ...uint32) uint32 {
 	id := m.id()

@@ -9,16 +9,23 @@ import (
 )
 
 // Emit returns a module with the one entry point k.Name. Its arguments are
-// consecutive push constants.
-func Emit(k *kir.Kernel) []byte {
-	e := emitter{module: module{bound: 1, interned: map[string]uint32{}}, kernel: k, ids: make([]uint32, len(k.Instrs))}
+// consecutive push constants. Unless the options are Direct, a kernel that shuffles needs full subgroups.
+func Emit(k *kir.Kernel, options Options) []byte {
+	e := emitter{module: module{bound: 1, interned: map[string]uint32{}}, Options: options, kernel: k, ids: make([]uint32, len(k.Instrs))}
 	e.coherent, e.blocks = k.HasFence(), map[uint32]uint32{}
+	e.shuffles = k.Has(kir.OpShuffle)
 	e.glsl = e.id()
 	function := e.id()
 	void := e.typ(kir.Void)
 	e.locals.add(opFunction, void, function, 0, e.intern(opTypeFunction, 0, void))
 	e.locals.add(opLabel, e.id())
 	e.declareInputs()
+	if e.shuffles && !e.Direct {
+		e.byLane = e.numberByLane()
+	}
+	if e.OnlyFma {
+		e.neutrals = e.hiddenNeutrals()
+	}
 	for i, in := range k.Instrs {
 		e.ids[i] = e.instr(in)
 	}
@@ -30,11 +37,14 @@ func Emit(k *kir.Kernel) []byte {
 
 type emitter struct {
 	module
+	Options
+	neutrals
 	kernel                    *kir.Kernel
 	ids                       []uint32          // by value
 	blocks                    map[uint32]uint32 // the type that wraps each type of coherent cell
 	open                      []construct
 	glsl, args, thread, group uint32 // the ids of the extended instructions, and of three inputs
+	byLane                    uint32 // the id of the thread's number, if that follows its lane
 	shuffles                  bool   // whether the module needs that capability
 	coherent                  bool   // whether loads must see the stores of other threads
 }
@@ -151,11 +161,14 @@ func (e *emitter) instr(in kir.Instr) uint32 {
 	case kir.OpArg:
 		return e.value(opLoad, t, e.value(opAccessChain, e.pointer(classPushConstant, t), e.args, e.word(in.Imm)))
 	case kir.OpThread:
+		if e.byLane != 0 {
+			return e.byLane
+		}
 		return e.value(opCompositeExtract, t, e.value(opLoad, e.triple(), e.thread), 0)
 	case kir.OpGroup:
 		return e.value(opCompositeExtract, t, e.value(opLoad, e.triple(), e.group), 0)
 	case kir.OpFma:
-		return e.value(opExtInst, t, e.glsl, glslFma, a, b, c)
+		return e.fma(t, a, b, c)
 	case kir.OpSqrt:
 		return e.value(opExtInst, t, e.glsl, glslSqrt, a)
 	case kir.OpNeg:
@@ -179,35 +192,44 @@ func (e *emitter) instr(in kir.Instr) uint32 {
 		both := e.value(opExtInst, e.intern(opTypeVector, 0, t, 2), e.glsl, glslUnpackHalf2x16, a)
 		return e.value(opCompositeExtract, t, both, 0)
 	case kir.OpShuffle:
-		e.shuffles = true
-		return e.value(opGroupNonUniformShuffleXor, t, e.word(scopeSubgroup), a, e.word(in.Imm))
+		return e.pinned(t, e.value(opGroupNonUniformShuffleXor, t, e.word(scopeSubgroup), a, e.word(in.Imm)))
 	case kir.OpLoad, kir.OpStore, kir.OpShared, kir.OpLoadShared, kir.OpStoreShared, kir.OpAtomic, kir.OpAtomicShared, kir.OpBarrier, kir.OpVar, kir.OpGet, kir.OpSet:
 		return e.memory(in, t, a, b, c)
 	case kir.OpIf, kir.OpLoop, kir.OpWhile, kir.OpEnd:
 		e.control(in.Op, a)
 		return 0
 	default:
-		opcode := binaryOpcode(in.Op, e.typeOf(in.A))
-		if opcode == 0 {
-			panic(fmt.Sprintf("spirv: no translation of the instruction %d on type %d", in.Op, e.typeOf(in.A)))
-		}
-		id := e.value(opcode, t, a, b)
-		if in.Type.IsFloat() {
-			e.decorations.add(opDecorate, id, decorationNoContraction)
-		}
-		return id
+		return e.binary(in, t, a, b)
+	}
+}
+
+func (e *emitter) binary(in kir.Instr, t, a, b uint32) uint32 {
+	opcode := binaryOpcode(in.Op, e.typeOf(in.A))
+	switch {
+	case opcode == 0:
+		panic(fmt.Sprintf("spirv: no translation of the instruction %d on type %d", in.Op, e.typeOf(in.A)))
+	case e.OnlyFma && in.Type == kir.F32 && in.Op != kir.OpDiv:
+		return e.asFma(in.Op, a, b)
+	case in.Type.IsFloat():
+		return e.uncontracted(e.value(opcode, t, a, b))
+	default:
+		return e.value(opcode, t, a, b)
 	}
 }
 
 var atomicOpcodes = [...]uint32{kir.AtomicAdd: opAtomicIAdd, kir.AtomicOr: opAtomicOr, kir.AtomicMin: opAtomicUMin, kir.AtomicMax: opAtomicUMax}
 
-// pointerTo returns a pointer to the cell of the given type at an address. Only the member
-// of a block can be declared coherent, so such a cell is wrapped in one.
+// pointerTo returns a pointer to the cell of the given type at an address.
 func (e *emitter) pointerTo(cell, address uint32) uint32 {
-	pointer := e.pointer(classPhysicalStorageBuffer, cell)
-	if !e.coherent {
-		return e.value(opConvertUToPtr, pointer, address)
+	if e.coherent {
+		return e.coherentPointerTo(cell, address)
 	}
+	return e.value(opConvertUToPtr, e.pointer(classPhysicalStorageBuffer, cell), address)
+}
+
+// coherentPointerTo wraps the cell in a block, since only the member of one can be declared coherent.
+func (e *emitter) coherentPointerTo(cell, address uint32) uint32 {
+	pointer := e.pointer(classPhysicalStorageBuffer, cell)
 	block, ok := e.blocks[cell]
 	if !ok {
 		block = e.id()
@@ -260,7 +282,7 @@ func (e *emitter) memory(in kir.Instr, t, a, b, c uint32) uint32 {
 	}
 	switch in.Op {
 	case kir.OpLoad:
-		return e.load(in.Type, in.Imm, a)
+		return e.pinned(t, e.load(in.Type, in.Imm, a))
 	case kir.OpStore:
 		e.store(e.typeOf(in.B), in.Imm, a, b)
 	case kir.OpShared:
@@ -270,7 +292,7 @@ func (e *emitter) memory(in kir.Instr, t, a, b, c uint32) uint32 {
 	case kir.OpStoreShared:
 		e.code.add(opStore, sharedCell(), c)
 	case kir.OpAtomic:
-		return e.value(atomicOpcodes[in.Imm], t, e.pointerTo(t, a), e.word(scopeDevice), e.word(semanticsRelaxed), b)
+		return e.value(atomicOpcodes[in.Imm], t, e.atomicPointerTo(t, a), e.word(scopeDevice), e.word(semanticsRelaxed), b)
 	case kir.OpAtomicShared:
 		return e.value(atomicOpcodes[in.Imm], t, sharedCell(), e.word(scopeWorkgroup), e.word(semanticsRelaxed), c)
 	case kir.OpBarrier:
@@ -281,9 +303,7 @@ func (e *emitter) memory(in kir.Instr, t, a, b, c uint32) uint32 {
 		}
 		e.code.add(opControlBarrier, group, group, e.word(semantics))
 	case kir.OpVar:
-		id := e.id()
-		e.locals.add(opVariable, e.pointer(classFunction, t), id, classFunction)
-		return id
+		return e.local(t)
 	case kir.OpGet:
 		return e.value(opLoad, t, a)
 	default:

@@ -6,6 +6,7 @@ import (
 
 	"github.com/daphne-lite/daphne-lite/internal/kir"
 	"github.com/daphne-lite/daphne-lite/internal/kir/ptx"
+	"github.com/daphne-lite/daphne-lite/internal/kir/rounded"
 	"github.com/daphne-lite/daphne-lite/internal/kir/spirv"
 )
 
@@ -19,17 +20,24 @@ type Program struct {
 	SharedBytes int
 }
 
-// To returns k in the dialect "ptx" or "spirv".
-func To(dialect string, k *kir.Kernel) (Program, error) {
+// To returns k in the dialect "ptx" or "spirv", for a driver that is named as by alloc.Driver.
+func To(dialect, driver string, k *kir.Kernel) (Program, error) {
 	p := Program{Entry: k.Name, Threads: k.Threads, Args: k.Args}
 	switch dialect {
 	case "ptx":
 		p.Code = ptx.Emit(k)
 		p.SharedBytes = k.SharedBytes()
 	case "spirv":
-		p.Code = spirv.Emit(k)
+		p.Code = toSPIRV(driver, k)
 	default:
 		return p, fmt.Errorf("translate kernel %s: no emitter for the dialect %q", k.Name, dialect)
 	}
 	return p, nil
+}
+
+func toSPIRV(driver string, k *kir.Kernel) []byte {
+	if driver == "nvidia" {
+		return spirv.Emit(k, spirv.Options{Direct: true})
+	}
+	return spirv.Emit(rounded.Kernel(k), spirv.Options{OnlyFma: driver == "metal"})
 }

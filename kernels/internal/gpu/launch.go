@@ -112,7 +112,7 @@ func (e *Executor) load(k *kir.Kernel) (alloc.Kernel, error) {
 	if device, ok := e.device.(emulator); ok {
 		return device.LoadIR(k)
 	}
-	program, err := translate.To(string(e.limits.Dialect), k)
+	program, err := translate.To(string(e.limits.Dialect), string(e.limits.Driver), k)
 	if err != nil {
 		return nil, err
 	}

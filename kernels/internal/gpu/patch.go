@@ -3,6 +3,7 @@ package gpu
 import (
 	"math"
 
+	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/internal/intmath"
 	"github.com/daphne-lite/daphne-lite/internal/kir"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/irmath"
@@ -55,6 +56,15 @@ func (d hardware) tileType(t op.Type) kir.Type {
 		return kir.F64
 	}
 	return irmath.Type(t)
+}
+
+// maxEmulatedSums takes the place of maxSums for products that are emulated.
+const maxEmulatedSums = 16
+
+// emulatesProducts reports whether a product of type t may become a long run of instructions,
+// of which the compiler can take only a few hundred. Intel's takes minutes over a thousand.
+func (d hardware) emulatesProducts(t kir.Type) bool {
+	return (t == kir.I64 || t == kir.U64) && d.limits.Dialect == alloc.SPIRV && d.limits.Driver != alloc.NVIDIA
 }
 
 // A patch is the cells of a product that one thread computes. The product is cut into
@@ -142,7 +152,10 @@ func (p *patch) clamped(spots []spot, size, padded int) (inside []spot) {
 
 // add adds a @ b. Their inner size is depth, a multiple of [kir.MmaDepth].
 func (p *patch) add(a, b tile, depth int) {
-	const unrolled = 16
+	unrolled := 16
+	if p.emulatesProducts(p.t) {
+		unrolled = kir.MmaDepth
+	}
 	rows := p.clamped(p.rows, p.m, p.paddedM)
 	cols := p.cols
 	first := p.Int(kir.U32, 0) // the thread's first inner index

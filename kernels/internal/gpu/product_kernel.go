@@ -47,20 +47,24 @@ func (d hardware) tiling(p *product) tiling {
 		parts = p.blocks.Down * p.blocks.Across
 	}
 	groups := func() int { return k.busyTiles(p) * parts }
+	sums := maxSums
+	if d.emulatesProducts(d.tileType(t)) {
+		sums = maxEmulatedSums
+	}
 	// A thread's sums must fit its registers, and the groups should fill the device.
-	for k.rows*k.cols > 16*16 && (k.rows*k.cols > maxSums*d.threads || groups() < d.limits.Units) {
+	for k.rows*k.cols > 16*16 && (k.rows*k.cols > sums*d.threads || groups() < d.limits.Units) {
 		if k.rows >= k.cols {
 			k.rows /= 2
 		} else {
 			k.cols /= 2
 		}
 	}
-	crowded := k.rows*k.cols == maxSums*d.threads && !d.limits.Tensor64 // too few registers are left for deep slices
+	crowded := k.rows*k.cols == sums*d.threads && !d.limits.Tensor64 // too few registers are left for deep slices
 	if crowded || (k.rows+k.cols)*tileStride(k.depth)*d.tileType(t).Size() > d.limits.SharedBytes {
 		k.depth = 8
 	}
 	// Wide sums leave room for one group on a unit, which is idle at every barrier.
-	if t.Size() == 8 && !d.limits.Tensor64 && 2*k.depth*(tileStride(k.rows)+tileStride(k.cols))*t.Size() <= d.limits.SharedBytes {
+	if t.Size() == 8 && sums == maxSums && !d.limits.Tensor64 && 2*k.depth*(tileStride(k.rows)+tileStride(k.cols))*t.Size() <= d.limits.SharedBytes {
 		k.buffers = 2
 	}
 	return k

@@ -33,8 +33,9 @@ func floatsOf(b *kir.Builder, t kir.Type, limits alloc.Limits) floats {
 	if t == kir.F32 {
 		f.fraction = 23
 		f.bias = 127
-		// Vulkan lets float32 quotients be off by 2.5 ulp, even that of 6 and 3.
-		f.widen = limits.Dialect == alloc.SPIRV && limits.Float64
+		// Vulkan lets float32 quotients be off by 2.5 ulp, even that of 6 and 3. NVIDIA's
+		// float64 ones are right. For other drivers, the translation mends both.
+		f.widen = limits.Dialect == alloc.SPIRV && limits.Driver == alloc.NVIDIA && limits.Float64
 	}
 	return f
 }

@@ -26,7 +26,7 @@ func TestRegistersHoldTheirCells(t *testing.T) {
 // A code that op has and this package lacks fails here, as does an instruction
 // that the dialect lacks.
 func TestEveryOperationIsWrittenForEveryDialect(t *testing.T) {
-	for _, limits := range []alloc.Limits{{Dialect: alloc.PTX, Float64: true}, {Dialect: alloc.SPIRV, Float64: true}, {Dialect: alloc.SPIRV}} {
+	for _, limits := range []alloc.Limits{{Dialect: alloc.PTX, Float64: true}, {Dialect: alloc.SPIRV, Driver: alloc.NVIDIA, Float64: true}, {Dialect: alloc.SPIRV}} {
 		for _, typ := range op.Types() {
 			for _, code := range op.Codes() {
 				if !code.Takes(typ) {
@@ -34,7 +34,7 @@ func TestEveryOperationIsWrittenForEveryDialect(t *testing.T) {
 				}
 				t.Run(fmt.Sprintf("%s/float64=%v/%v/%v", limits.Dialect, limits.Float64, typ, code), func(t *testing.T) {
 					k := irmath.Function(limits, code, typ)
-					if _, err := translate.To(string(limits.Dialect), k); err != nil {
+					if _, err := translate.To(string(limits.Dialect), string(limits.Driver), k); err != nil {
 						t.Fatal(err)
 					}
 					checkAgainstScalars(t, k, code, typ)

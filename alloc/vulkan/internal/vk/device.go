@@ -48,22 +48,23 @@ func (in *Instance) Open(a *Adapter) (*Device, error) {
 	if a.Float64 {
 		info.pEnabledFeatures.shaderFloat64 = 1
 	}
-	available := enumerate(func(n *uint32, list *extensionProperties) {
-		in.deviceExtensions.Call(a.handle, 0, uintptr(unsafe.Pointer(n)), uintptr(unsafe.Pointer(list)))
-	})
 	var extensions []string
 	for _, name := range []string{portabilitySubset, memoryBudget, hostMemory} {
-		if hasExtension(available, name) {
+		if hasExtension(a.extensions, name) {
 			extensions = append(extensions, name)
 		}
+	}
+	if a.full.width != 0 {
+		extensions = append(extensions, subgroupSizeControl)
+		newer.pNext = a.full.features()
 	}
 	info.enabledExtensionCount, info.ppEnabledExtensionNames = cStrings(extensions)
 	handle, err := create("open the device", in.createDevice, a.handle, info)
 	if err != nil {
 		return nil, err
 	}
-	d := &Device{library: in.library, adapter: a, handle: handle, hasBudget: hasExtension(available, memoryBudget)}
-	if hasExtension(available, hostMemory) {
+	d := &Device{library: in.library, adapter: a, handle: handle, hasBudget: hasExtension(a.extensions, memoryBudget)}
+	if hasExtension(a.extensions, hostMemory) {
 		in.enableImports(d)
 	}
 	d.layout, err = create("create a pipeline layout", d.createLayout, handle, &pipelineLayoutCreateInfo{
@@ -179,8 +180,8 @@ func (d *Device) Free(b *Buffer) {
 // A Pipeline is a compiled kernel.
 type Pipeline uintptr
 
-// NewPipeline compiles valid SPIR-V. It may run beside any call but Close.
-func (d *Device) NewPipeline(code []byte, entry string) (Pipeline, error) {
+// NewPipeline compiles valid SPIR-V, whose groups have so many threads. It may run beside any call but Close.
+func (d *Device) NewPipeline(code []byte, entry string, threads int) (Pipeline, error) {
 	const magic = 0x07230203
 	if len(code) < 20 || len(code)%4 != 0 || binary.LittleEndian.Uint32(code) != magic {
 		return 0, errors.New("compile " + entry + ": the code is not SPIR-V")
@@ -202,6 +203,7 @@ func (d *Device) NewPipeline(code []byte, entry string) (Pipeline, error) {
 		},
 		layout: d.layout,
 	}
+	d.adapter.full.demand(&info.stage, words, threads)
 	var p Pipeline
 	if err := check("compile "+entry, d.createPipelines.Call(d.handle, 0, 1, uintptr(unsafe.Pointer(info)), 0, uintptr(unsafe.Pointer(&p)))); err != nil {
 		return 0, err

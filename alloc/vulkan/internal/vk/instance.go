@@ -9,6 +9,7 @@ import (
 
 	"github.com/ebitengine/purego"
 
+	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/internal/dynlib"
 )
 
@@ -100,6 +101,7 @@ func (in *Instance) Close() {
 // An Adapter is a physical device.
 type Adapter struct {
 	Name       string
+	Driver     alloc.Driver
 	Unfit      error // why it cannot be used, or nil
 	Software   bool
 	Integrated bool // whether its memory is the host's
@@ -110,11 +112,13 @@ type Adapter struct {
 	PushBytes, SharedBytes, Threads, Groups int
 	Subgroup                                int // aligned runs of this many threads can shuffle
 
-	handle   uintptr
-	discrete bool
-	families []uint32 // of the queue that computes and then, if there is one, of a queue that only copies
-	memory   physicalDeviceMemoryProperties
-	heap     uint32 // the one that Memory describes
+	handle     uintptr
+	discrete   bool
+	extensions []extensionProperties
+	full       fullSubgroups
+	families   []uint32 // of the queue that computes and then, if there is one, of a queue that only copies
+	memory     physicalDeviceMemoryProperties
+	heap       uint32 // the one that Memory describes
 }
 
 // Adapters returns the physical devices, the best first.
@@ -136,7 +140,8 @@ func (a *Adapter) rank() int {
 }
 
 func (in *Instance) describe(a *Adapter) error {
-	floats := &physicalDeviceFloatControlsProperties{head: head{sType: structureTypePhysicalDeviceFloatControlsProperties}}
+	driver := &physicalDeviceDriverProperties{head: head{sType: structureTypePhysicalDeviceDriverProperties}}
+	floats := &physicalDeviceFloatControlsProperties{head: head{structureTypePhysicalDeviceFloatControlsProperties, unsafe.Pointer(driver)}}
 	sizes := &physicalDeviceMaintenance3Properties{head: head{structureTypePhysicalDeviceMaintenance3Properties, unsafe.Pointer(floats)}}
 	subgroup := &physicalDeviceSubgroupProperties{head: head{structureTypePhysicalDeviceSubgroupProperties, unsafe.Pointer(sizes)}}
 	all := &physicalDeviceProperties2{head: head{structureTypePhysicalDeviceProperties2, unsafe.Pointer(subgroup)}}
@@ -156,7 +161,11 @@ func (in *Instance) describe(a *Adapter) error {
 	a.families = chooseFamilies(enumerate(func(n *uint32, list *queueFamilyProperties) {
 		in.queueFamilies.Call(a.handle, uintptr(unsafe.Pointer(n)), uintptr(unsafe.Pointer(list)))
 	}))
+	a.extensions = enumerate(func(n *uint32, list *extensionProperties) {
+		in.deviceExtensions.Call(a.handle, 0, uintptr(unsafe.Pointer(n)), uintptr(unsafe.Pointer(list)))
+	})
 
+	a.Driver = map[uint32]alloc.Driver{driverIDNvidiaProprietary: alloc.NVIDIA, driverIDMoltenVK: alloc.Metal}[driver.driverID]
 	a.Float64 = features.features.shaderFloat64 != 0 && floats.shaderSignedZeroInfNanPreserveFloat64 != 0
 	a.ByteAccess = newer.storageBuffer8BitAccess != 0
 	if local := a.memoryType(^uint32(0), memoryPropertyDeviceLocalBit); local >= 0 {
@@ -168,7 +177,7 @@ func (in *Instance) describe(a *Adapter) error {
 	a.PushBytes, a.SharedBytes = int(p.limits.maxPushConstantsSize), int(p.limits.maxComputeSharedMemorySize)
 	a.Threads = int(min(p.limits.maxComputeWorkGroupInvocations, p.limits.maxComputeWorkGroupSize[0]))
 	a.Groups = int(min(p.limits.maxComputeWorkGroupCount[0], 1<<31-1))
-	a.Subgroup = shuffleWidth(subgroup, p.vendorID)
+	in.describeShuffles(a, subgroup, p.vendorID)
 
 	switch {
 	case len(a.families) == 0:
@@ -198,18 +207,6 @@ func chooseFamilies(all []queueFamilyProperties) []uint32 {
 
 // HasCopier reports whether the adapter can copy while it computes.
 func (a *Adapter) HasCopier() bool { return len(a.families) > 1 }
-
-func shuffleWidth(p *physicalDeviceSubgroupProperties, vendor uint32) int {
-	const nvidia, amd = 0x10de, 0x1002
-	switch {
-	case p.supportedStages&shaderStageComputeBit == 0 || p.supportedOperations&subgroupFeatureShuffleBit == 0:
-		return 1
-	case vendor == nvidia || vendor == amd:
-		return int(min(p.subgroupSize, 32))
-	default: // Intel, for one, may run narrower subgroups than it reports
-		return int(min(p.subgroupSize, 8))
-	}
-}
 
 // memoryType returns the first type among those allowed that has the first set
 // of flags that any has, or -1.

@@ -5,6 +5,7 @@ package vk
 import (
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"sync"
 	"unsafe"
@@ -37,6 +38,9 @@ var system = sync.OnceValues(func() (*library, error) {
 	case "windows":
 		names = []string{"vulkan-1.dll"}
 	case "darwin":
+		if err := forbidFastMath(); err != nil {
+			return nil, err
+		}
 		names = []string{"libvulkan.1.dylib", "/usr/local/lib/libvulkan.1.dylib", "/opt/homebrew/lib/libvulkan.1.dylib", "libMoltenVK.dylib"}
 	}
 	shared, err := dynlib.Open(names...)
@@ -67,6 +71,16 @@ var system = sync.OnceValues(func() (*library, error) {
 		"vkWaitSemaphores": &l.waitSemaphores, "vkGetSemaphoreCounterValue": &l.semaphoreValue,
 	})
 })
+
+// forbidFastMath has MoltenVK honour a kernel's wish that NaN be preserved, unless the user has
+// chosen otherwise. Many versions of it ignore that wish by default, and let Metal reorder sums too.
+func forbidFastMath() error {
+	const variable, unlessForbidden = "MVK_CONFIG_FAST_MATH_ENABLED", "2"
+	if _, chosen := os.LookupEnv(variable); chosen {
+		return nil
+	}
+	return os.Setenv(variable, unlessForbidden)
+}
 
 // check turns a VkResult into an error.
 func check(what string, result uintptr) error {

@@ -9,37 +9,41 @@ import "unsafe"
 const (
 	apiVersion12 = 1<<22 | 2<<12
 
-	structureTypeApplicationInfo                         = 0
-	structureTypeInstanceCreateInfo                      = 1
-	structureTypeDeviceQueueCreateInfo                   = 2
-	structureTypeDeviceCreateInfo                        = 3
-	structureTypeSubmitInfo                              = 4
-	structureTypeMemoryAllocateInfo                      = 5
-	structureTypeSemaphoreCreateInfo                     = 9
-	structureTypeBufferCreateInfo                        = 12
-	structureTypeShaderModuleCreateInfo                  = 16
-	structureTypePipelineShaderStageCreateInfo           = 18
-	structureTypeComputePipelineCreateInfo               = 29
-	structureTypePipelineLayoutCreateInfo                = 30
-	structureTypeCommandPoolCreateInfo                   = 39
-	structureTypeCommandBufferAllocateInfo               = 40
-	structureTypeCommandBufferBeginInfo                  = 42
-	structureTypeMemoryBarrier                           = 46
-	structureTypePhysicalDeviceVulkan12Features          = 51
-	structureTypePhysicalDeviceFeatures2                 = 1000059000
-	structureTypePhysicalDeviceProperties2               = 1000059001
-	structureTypePhysicalDeviceMemoryProperties2         = 1000059006
-	structureTypeMemoryAllocateFlagsInfo                 = 1000060000
-	structureTypePhysicalDeviceSubgroupProperties        = 1000094000
-	structureTypeDebugUtilsMessengerCreateInfoEXT        = 1000128004
-	structureTypePhysicalDeviceMaintenance3Properties    = 1000168000
-	structureTypePhysicalDeviceFloatControlsProperties   = 1000197000
-	structureTypeSemaphoreTypeCreateInfo                 = 1000207002
-	structureTypeTimelineSemaphoreSubmitInfo             = 1000207003
-	structureTypeSemaphoreWaitInfo                       = 1000207004
-	structureTypePhysicalDeviceMemoryBudgetPropertiesEXT = 1000237000
-	structureTypeBufferDeviceAddressInfo                 = 1000244001
-	structureTypeValidationFeaturesEXT                   = 1000247000
+	structureTypeApplicationInfo                                   = 0
+	structureTypeInstanceCreateInfo                                = 1
+	structureTypeDeviceQueueCreateInfo                             = 2
+	structureTypeDeviceCreateInfo                                  = 3
+	structureTypeSubmitInfo                                        = 4
+	structureTypeMemoryAllocateInfo                                = 5
+	structureTypeSemaphoreCreateInfo                               = 9
+	structureTypeBufferCreateInfo                                  = 12
+	structureTypeShaderModuleCreateInfo                            = 16
+	structureTypePipelineShaderStageCreateInfo                     = 18
+	structureTypeComputePipelineCreateInfo                         = 29
+	structureTypePipelineLayoutCreateInfo                          = 30
+	structureTypeCommandPoolCreateInfo                             = 39
+	structureTypeCommandBufferAllocateInfo                         = 40
+	structureTypeCommandBufferBeginInfo                            = 42
+	structureTypeMemoryBarrier                                     = 46
+	structureTypePhysicalDeviceVulkan12Features                    = 51
+	structureTypePhysicalDeviceFeatures2                           = 1000059000
+	structureTypePhysicalDeviceProperties2                         = 1000059001
+	structureTypePhysicalDeviceMemoryProperties2                   = 1000059006
+	structureTypeMemoryAllocateFlagsInfo                           = 1000060000
+	structureTypePhysicalDeviceSubgroupProperties                  = 1000094000
+	structureTypeDebugUtilsMessengerCreateInfoEXT                  = 1000128004
+	structureTypePhysicalDeviceMaintenance3Properties              = 1000168000
+	structureTypePhysicalDeviceDriverProperties                    = 1000196000
+	structureTypePhysicalDeviceFloatControlsProperties             = 1000197000
+	structureTypeSemaphoreTypeCreateInfo                           = 1000207002
+	structureTypeTimelineSemaphoreSubmitInfo                       = 1000207003
+	structureTypeSemaphoreWaitInfo                                 = 1000207004
+	structureTypePhysicalDeviceSubgroupSizeControlProperties       = 1000225000
+	structureTypePipelineShaderStageRequiredSubgroupSizeCreateInfo = 1000225001
+	structureTypePhysicalDeviceSubgroupSizeControlFeatures         = 1000225002
+	structureTypePhysicalDeviceMemoryBudgetPropertiesEXT           = 1000237000
+	structureTypeBufferDeviceAddressInfo                           = 1000244001
+	structureTypeValidationFeaturesEXT                             = 1000247000
 
 	errorOutOfHostMemory     = -1
 	errorOutOfDeviceMemory   = -2
@@ -54,6 +58,11 @@ const (
 	physicalDeviceTypeDiscreteGPU   = 2
 	physicalDeviceTypeIntegratedGPU = 1
 	physicalDeviceTypeCPU           = 4
+
+	driverIDNvidiaProprietary = 4
+	driverIDMoltenVK          = 14
+
+	pipelineShaderStageCreateRequireFullSubgroupsBit = 0x2
 
 	queueGraphicsBit = 0x1
 	queueComputeBit  = 0x2
@@ -184,6 +193,27 @@ type physicalDeviceSubgroupProperties struct {
 	supportedStages     uint32
 	supportedOperations uint32
 	_                   uint32
+}
+
+type physicalDeviceSubgroupSizeControlProperties struct {
+	head
+	minSubgroupSize              uint32
+	_                            uint32
+	maxComputeWorkgroupSubgroups uint32
+	requiredSubgroupSizeStages   uint32
+}
+
+type physicalDeviceSubgroupSizeControlFeatures struct {
+	head
+	subgroupSizeControl  uint32
+	computeFullSubgroups uint32
+}
+
+type physicalDeviceDriverProperties struct {
+	head
+	driverID uint32
+	_        [2][256]byte
+	_        [4]byte
 }
 
 type physicalDeviceMaintenance3Properties struct {
@@ -327,9 +357,14 @@ type pipelineLayoutCreateInfo struct {
 	pPushConstantRanges    *pushConstantRange
 }
 
+type pipelineShaderStageRequiredSubgroupSizeCreateInfo struct {
+	head
+	requiredSubgroupSize uint32
+}
+
 type pipelineShaderStageCreateInfo struct {
 	head
-	_      uint32
+	flags  uint32
 	stage  uint32
 	module uintptr
 	pName  *byte
