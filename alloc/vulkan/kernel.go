@@ -22,6 +22,9 @@ func (d *Descriptor) Load(p alloc.Program) (k alloc.Kernel, err error) {
 	if err := bounds.Program(d.limits, p); err != nil {
 		return nil, err
 	}
+	if p, err = cross(p); err != nil {
+		return nil, err
+	}
 	pipeline, err := d.device.NewPipeline(p.Code, p.Entry, p.Threads)
 	if err != nil {
 		return nil, d.validated(err)

@@ -132,6 +132,9 @@ func (d *Descriptor) open(ordinal int, options Options) (err error) {
 		a.Threads = 128
 		a.Groups = 65535
 	}
+	if crossing {
+		a.Driver = alloc.Metal
+	}
 	d.info = describe(ordinal, a)
 	d.limits = alloc.Limits{
 		Dialect: alloc.SPIRV, Float64: a.Float64, ByteAccess: a.ByteAccess, Threads: a.Threads, Groups: a.Groups,

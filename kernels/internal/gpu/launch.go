@@ -109,6 +109,9 @@ type emulator interface {
 }
 
 func (e *Executor) load(k *kir.Kernel) (alloc.Kernel, error) {
+	if err := e.collect(k); err != nil {
+		return nil, err
+	}
 	if device, ok := e.device.(emulator); ok {
 		return device.LoadIR(k)
 	}

@@ -3,11 +3,15 @@ package gpu
 import (
 	stdflag "flag"
 	"fmt"
+	"os"
 	"reflect"
 	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/daphne-lite/daphne-lite/internal/kir"
+	"github.com/daphne-lite/daphne-lite/internal/kir/corpus"
 )
 
 // A description mirrors by hand what its kernel is written from. If it leaves something
@@ -39,4 +43,13 @@ func verify(cached, fresh *kernel, l *launch) error {
 		return fmt.Errorf("kernel %s: its description leaves out something that its arguments depend on", fresh.code.Name)
 	}
 	return nil
+}
+
+// collect adds a kernel of a test to the corpus, if DAPHNE_TEST_CORPUS names a folder for one.
+func (e *Executor) collect(k *kir.Kernel) error {
+	folder := os.Getenv("DAPHNE_TEST_CORPUS")
+	if !e.verifying || folder == "" {
+		return nil
+	}
+	return corpus.Keep(folder, string(e.limits.Dialect), k)
 }
