@@ -45,7 +45,7 @@ func TestAnIndexGrowsIsSavedAndEmpties(t *testing.T) {
 func TestAChangeCostsOnlyItsRows(t *testing.T) {
 	const count, dimensions = 4096, 256
 	const indexBytes = count * dimensions * 2
-	for _, device := range []string{"host", "fake"} {
+	for _, device := range []string{"host", "vulkan", "cuda"} {
 		t.Run(device, func(t *testing.T) {
 			runtime := exampletest.Open(t, matrix.Config{Device: device})
 			o := newOwner(serve(t, runtime, options{dimensions: dimensions, random: count, capacity: 2 * count}), 1, dimensions)
