@@ -4,8 +4,8 @@ import "time"
 
 // An Event is one transfer or eviction.
 type Event struct {
-	Kind     string // "upload", "download" or "evict"; for the device "disk", "write" or "read"
-	Cause    string // "read", "copy on write", "eviction", "fragmentation", "constant" or "close"
+	Kind     string // "upload", "download" or "evict"; for the device "disk", "write" or "read"; for "rank N", "send" or "receive"
+	Cause    string // "read", "copy on write", "eviction", "fragmentation", "constant" or "close"; of a message, the operation that needs it
 	Device   string
 	Range    Range // of the storage that first held the cells
 	Bytes    int

@@ -11,6 +11,7 @@ import (
 func (o *object) extract(near *Context, window, hole Range) (*object, error) {
 	fresh := newObject(window.Rows(), window.Cols(), o.cell)
 	fresh.constant = o.constant.within(window)
+	fresh.confined = o.confined.intersect(window).Shift(-window.Row0, -window.Col0)
 	// An eviction may find the new placements before they are filled.
 	fresh.mu.Lock()
 	defer fresh.mu.Unlock()

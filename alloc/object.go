@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+
+	"github.com/daphne-lite/daphne-lite/internal/rects"
 )
 
 // maxParts is the most rectangles in a set before it is simplified.
@@ -27,7 +29,8 @@ type object struct {
 	needed    int  // cells that the sharers' users need, counted once for each sharer
 	compacted bool // whether compacting has been tried since a user last left
 
-	smallWrites int // see [object.fillAround]
+	smallWrites int   // see [object.fillAround]
+	confined    Range // see [Storage.Confine]
 
 	appends      int      // how often rows have been added
 	appender     *Storage // if not nil, the only sharer that sees the rows from appendedFrom on
@@ -152,7 +155,7 @@ func (o *object) simplify(p *placement) {
 		slivers := slices.Clone((*s)[maxParts/4:])
 		*s = (*s)[:maxParts/4]
 		for _, r := range slivers {
-			for _, rest := range r.appendOutside(nil, hull) {
+			for _, rest := range rects.AppendOutside(rangeSet{}, r, hull) {
 				s.add(rest)
 			}
 		}

@@ -97,6 +97,9 @@ func (o *object) chooseBand(c *Context, r Range) (row0, row1 int) {
 	if c.isDisk { // where rows take no room until they are written
 		return 0, o.rows
 	}
+	if row0, row1, ok := o.confinedBand(c, r); ok {
+		return row0, row1
+	}
 	pitch := o.cols * o.cell
 	affordable := c.largest() / 4 / pitch                  // rows that may be allocated on a guess
 	step := intmath.Clamp(granule/pitch, 1, affordable/16) // rows in the smallest band

@@ -1,6 +1,10 @@
 package alloc
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/daphne-lite/daphne-lite/internal/rects"
+)
 
 // A Range is the rectangle of cells in rows [Row0, Row1) and columns
 // [Col0, Col1).
@@ -39,39 +43,8 @@ func (r Range) String() string {
 	return fmt.Sprintf("[%d:%d, %d:%d]", r.Row0, r.Row1, r.Col0, r.Col1)
 }
 
-func (r Range) cells() int {
-	if r.Empty() {
-		return 0
-	}
-	return r.Rows() * r.Cols()
-}
+func (r Range) cells() int { return rects.Cells(r) }
 
-func (r Range) intersect(s Range) Range {
-	return Range{max(r.Row0, s.Row0), min(r.Row1, s.Row1), max(r.Col0, s.Col0), min(r.Col1, s.Col1)}
-}
+func (r Range) intersect(s Range) Range { return rects.Intersect(r, s) }
 
-// hull returns the smallest range that holds r and s.
-func (r Range) hull(s Range) Range {
-	return Range{min(r.Row0, s.Row0), max(r.Row1, s.Row1), min(r.Col0, s.Col0), max(r.Col1, s.Col1)}
-}
-
-// appendOutside appends the cells of r that are not in s, as at most four
-// ranges. The parts above and below s keep r's full width, because whole rows
-// transfer fastest.
-func (r Range) appendOutside(list []Range, s Range) []Range {
-	in := r.intersect(s)
-	if in.Empty() {
-		return append(list, r)
-	}
-	for _, part := range [...]Range{
-		{r.Row0, in.Row0, r.Col0, r.Col1},
-		{in.Row0, in.Row1, r.Col0, in.Col0},
-		{in.Row0, in.Row1, in.Col1, r.Col1},
-		{in.Row1, r.Row1, r.Col0, r.Col1},
-	} {
-		if !part.Empty() {
-			list = append(list, part)
-		}
-	}
-	return list
-}
+func (r Range) hull(s Range) Range { return rects.Hull(r, s) }

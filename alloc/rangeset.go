@@ -1,18 +1,12 @@
 package alloc
 
-import "slices"
+import "github.com/daphne-lite/daphne-lite/internal/rects"
 
 // A rangeSet is a set of cells, as ranges that are not empty and do not overlap.
 type rangeSet []Range
 
 // count returns the number of cells of r that are in s.
-func (s rangeSet) count(r Range) int {
-	n := 0
-	for _, part := range s {
-		n += part.intersect(r).cells()
-	}
-	return n
-}
+func (s rangeSet) count(r Range) int { return rects.Count(s, r) }
 
 func (s rangeSet) covers(r Range) bool { return s.count(r) == r.cells() }
 
@@ -36,27 +30,9 @@ func (s rangeSet) hull() Range {
 }
 
 // within returns the cells of s that are in r, as a new set.
-func (s rangeSet) within(r Range) rangeSet {
-	var in rangeSet
-	for _, part := range s {
-		if part = part.intersect(r); !part.Empty() {
-			in = append(in, part)
-		}
-	}
-	return in
-}
+func (s rangeSet) within(r Range) rangeSet { return rects.Within(s, r) }
 
-func (s *rangeSet) remove(r Range) {
-	list := *s
-	for i := len(list) - 1; i >= 0; i-- {
-		if part := list[i]; part.Overlaps(r) {
-			last := len(list) - 1
-			list[i] = list[last]
-			list = part.appendOutside(list[:last], r)
-		}
-	}
-	*s = list
-}
+func (s *rangeSet) remove(r Range) { *s = rects.Remove(*s, r) }
 
 func (s *rangeSet) removeAll(t rangeSet) {
 	for _, r := range t {
@@ -64,21 +40,4 @@ func (s *rangeSet) removeAll(t rangeSet) {
 	}
 }
 
-// add inserts r, joined with every neighbour that shares a whole edge with it.
-func (s *rangeSet) add(r Range) {
-	if r.Empty() || s.covers(r) {
-		return
-	}
-	s.remove(r)
-	for {
-		i := slices.IndexFunc(*s, func(part Range) bool {
-			return part.hull(r).cells() == part.cells()+r.cells()
-		})
-		if i < 0 {
-			break
-		}
-		r = r.hull((*s)[i])
-		*s = slices.Delete(*s, i, i+1)
-	}
-	*s = append(*s, r)
-}
+func (s *rangeSet) add(r Range) { *s = rects.Add(*s, r) }

@@ -14,7 +14,7 @@ import (
 type Storage struct {
 	rows, cols, cell int
 	version          atomic.Int64
-	noBlanks         atomic.Bool // set once it is known that no cell is blank, which spares asking under a lock
+	noBlanks         atomic.Bool // set once no cell is blank, or counts as such, which spares asking under a lock
 
 	// A storage is a window on an object. It has none after its last Release, or once
 	// it has been split into remnants.

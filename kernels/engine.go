@@ -44,6 +44,13 @@ type Config struct {
 
 	// Collect is [alloc.Options.Collect] for every context.
 	Collect func()
+
+	// World, if set, makes the engine one of several ranks that run the same program. All of
+	// them must make the same calls in the same order, from Open on.
+	World *World
+
+	// ShardAbove is the size in bytes from which the ranks split a matrix by rows, or 0 for 1 MiB.
+	ShardAbove int
 }
 
 // An Engine evaluates expressions. It is safe for concurrent use.
@@ -55,6 +62,7 @@ func Open(config Config) (*Engine, error) {
 	settings := engine.Config{
 		Device: config.Device, Descriptors: config.Descriptors, DeviceMemory: config.DeviceMemory, HostMemory: config.HostMemory,
 		Threads: config.Threads, Unfused: config.Unfused, Strict: config.Strict, Collect: config.Collect,
+		Group: config.World.group(), ShardAbove: config.ShardAbove,
 	}
 	if config.Observe != nil {
 		settings.Observe = func(site int32, event alloc.Event) { config.Observe(Site(site), event) }
@@ -170,7 +178,7 @@ func (e *Engine) Compute(ctx context.Context, x *Expr) (*Array, error) {
 // Clone returns a copy of the range r of a, which shares its memory until either
 // is written.
 func (e *Engine) Clone(a *Array, r alloc.Range) (*Array, error) {
-	return outerArray(a.inner().Clone(e.Host(), r))
+	return outerArray(e.inner.Clone(a.inner(), r))
 }
 
 // Check returns the first [CellError] that a strict engine's GPUs have met since

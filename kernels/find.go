@@ -46,7 +46,7 @@ func (e *Engine) find(ctx context.Context, x *Expr, onlyOnes bool) (*Array, erro
 	if x.Err() == nil && x.Shape().Cols != 1 {
 		return nil, fmt.Errorf("find in %v, which is not a column: %w", x.Shape(), ErrShape)
 	}
-	if len(e.Contexts()) == 1 && x.Shape().Rows > 0 {
+	if len(e.Contexts()) == 1 && e.World() == nil && x.Shape().Rows > 0 {
 		return e.findOnHost(ctx, x, onlyOnes)
 	}
 	marks := Cast(with(op.Ne, x, 0), op.Int64)

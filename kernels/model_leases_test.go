@@ -34,6 +34,7 @@ func (w *world) lend(t twin) {
 	r, window := w.anyWindow(t)
 	l := &loan{context: pick(w.Rand, w.Contexts()...), want: newPlain(window.Rows, window.Cols, window.at)}
 	mode := pick(w.Rand, alloc.Read, alloc.Read, alloc.Write, alloc.ReadWrite)
+	w.must(w.Replicate(t.Array))
 	var err error
 	if l.Lease, err = t.Acquire(l.context, r, mode); errors.Is(err, alloc.ErrNoMemory) {
 		return

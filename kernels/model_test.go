@@ -57,7 +57,7 @@ func (w *world) randomCells() func(i, j int) float64 {
 func (w *world) create(rows, cols int) twin {
 	shape, cell := Shape{Rows: rows, Cols: cols}, w.randomCells()
 	t := twin{want: newPlain(rows, cols, cell)}
-	if w.Host().Swaps() && w.IntN(2) == 0 {
+	if (w.Host().Swaps() || w.World() != nil) && w.IntN(2) == 0 {
 		return w.must2(w.FromSource(w.typ, shape, w.sourceOf(t.want)))(t.want)
 	}
 	switch w.IntN(6) {
@@ -212,6 +212,16 @@ func (w *world) setOne(t twin) {
 	w.noteWrite(t.Array)
 }
 
+// getOne reads one cell of t, which likewise does.
+func (w *world) getOne(t twin) {
+	r, want := w.window(t, 1, 1)
+	got, err := w.Get(t.Array, r.Row0, r.Col0)
+	w.must(err)
+	if !same(got.Float64(), want.at(0, 0)) {
+		w.Fatalf("cell %v of %v is %v, want %v", r, t.Shape(), got, want.at(0, 0))
+	}
+}
+
 // appendTo stacks a few rows under t. Sometimes t is written after the jobs are made,
 // and since they have not run by then, the result must have the new values.
 func (w *world) appendTo(t twin) {
@@ -301,9 +311,11 @@ func (w *world) stepOnView(t twin) {
 		w.noteWrite(view.Array)
 	case 6:
 		w.check(view.Array, want.at)
+		w.getOne(view)
 	case 7:
 		w.evict(view.Array)
 	case 8: // a write that is given up
+		w.must(w.Replicate(view.Array))
 		lease, err := view.Acquire(pick(w.Rand, w.Contexts()...), want.Whole(), pick(w.Rand, alloc.Write, alloc.ReadWrite))
 		lease.Abort()
 		if !errors.Is(err, alloc.ErrNoMemory) {

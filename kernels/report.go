@@ -1,9 +1,27 @@
 package kernels
 
+import (
+	"cmp"
+	"slices"
+)
+
 // A Report says what an engine has done.
 type Report struct {
 	Devices       []DeviceReport `json:"devices"`
 	HostFallbacks map[string]int `json:"host_fallbacks"` // by operation
+
+	// Only an engine that has a [World] has these. It gives its own rank, and the command gives them all.
+	Ranks    []RankReport   `json:"ranks,omitempty"`
+	Gathered map[string]int `json:"gathered,omitempty"` // by operation, the steps for which a rank needed all of a large matrix
+}
+
+// A RankReport is the part of a [Report] on one rank.
+type RankReport struct {
+	Rank          int `json:"rank"`
+	BytesSent     int `json:"bytes_sent"`
+	BytesReceived int `json:"bytes_received"`
+	PeakBytes     int `json:"peak_bytes"` // on the device that held the most
+	MessagesSent  int `json:"messages_sent"`
 }
 
 // A DeviceReport is the part of a [Report] on one device.
@@ -35,6 +53,12 @@ func (e *Engine) Report() Report {
 			PoolHits: d.PoolHits, PeakBytes: d.PeakBytes, EvictedBytes: d.EvictedBytes, LeakedBytes: d.MatrixBytes,
 			Lost: d.Lost, DiskBytesRead: d.DiskBytesRead, DiskBytesWritten: d.DiskBytesWritten,
 		})
+	}
+	if g := e.World().group(); g != nil {
+		traffic := g.Traffic()
+		fullest := slices.MaxFunc(r.Devices, func(a, b DeviceReport) int { return cmp.Compare(a.PeakBytes, b.PeakBytes) })
+		r.Ranks = []RankReport{{g.Seat().Rank, traffic.Sent, traffic.Received, fullest.PeakBytes, traffic.Messages}}
+		r.Gathered = e.inner.Gathered()
 	}
 	return r
 }

@@ -19,6 +19,7 @@ var (
 	ErrNoDevice = alloc.ErrNoDevice   // a named device cannot be opened
 	ErrNoMemory = alloc.ErrNoMemory   // no memory has room
 	ErrLost     = alloc.ErrLost       // a failure has destroyed the only copy of some cells
+	ErrDiverged = kernels.ErrDiverged // the ranks of a World have not made the same calls
 
 	// ErrOverlap is for memory that overlaps a wrapped matrix, and is no rectangle of it.
 	ErrOverlap = errors.New("the memory overlaps a matrix that is already wrapped")

@@ -15,8 +15,14 @@ import (
 // mode reads, what the context lacks is fetched first. The caller must end the
 // lease, and on a device may do so as soon as its kernel is queued. A matrix that is
 // stored narrow has no cells of type T in memory, and is [ErrType].
+//
+// In a [World], every rank first gets all the cells, and a kernel must write the same on each.
 func (m *DenseMatrix[T]) Acquire(c *alloc.Context, mode Mode) (alloc.Lease, error) {
-	if _, err := m.home(); err != nil {
+	s, err := m.home()
+	if err == nil {
+		err = s.runtime.engine.Replicate(m.array)
+	}
+	if err != nil {
 		return alloc.Lease{}, err
 	}
 	return m.array.Acquire(c, m.array.Shape().Whole(), mode)
@@ -39,13 +45,17 @@ func (m *DenseMatrix[T]) context(device string) (*alloc.Context, error) {
 }
 
 // Pin brings m to the named device, and keeps it from being evicted until unpin
-// is called.
+// is called. In a [World], each rank brings its own rows.
 func (m *DenseMatrix[T]) Pin(device string) (unpin func(), err error) {
 	c, err := m.context(device)
 	if err != nil {
 		return nil, err
 	}
-	storage, r, err := m.array.Locate(m.array.Shape().Whole())
+	mine, engine := m.array.Shape().Whole(), m.Runtime().engine
+	if shards := engine.Shards(m.array); shards != nil {
+		mine.Row0, mine.Row1 = shards[engine.World().Rank()], shards[engine.World().Rank()+1]
+	}
+	storage, r, err := m.array.Locate(mine)
 	if err != nil {
 		return nil, err
 	}

@@ -40,7 +40,17 @@ type Config struct {
 	// Observe, if set, is told of each kernel, transfer and eviction, from any
 	// goroutine. Kernels are then waited for. It must not use this package.
 	Observe func(alloc.Event)
+
+	// World, if set, makes the runtime one of several ranks that run this program together and
+	// split its large matrices by rows. It comes from package mpi, which gives the rules.
+	World *World
+
+	// ShardAbove is the size in bytes from which the ranks split a matrix, or 0 for 1 MiB.
+	ShardAbove int
 }
+
+// A World is the processes that run one program together.
+type World = kernels.World
 
 // A Runtime is a set of open devices, with their pools and compiled kernels. It
 // is safe for concurrent use. It must come from [Open] or [On].
@@ -67,7 +77,7 @@ func open(config Config) *Runtime {
 	r.registry.forgotten = config.Forgotten
 	settings := kernels.Config{
 		Device: config.Device, Descriptors: config.Descriptors, DeviceMemory: config.DeviceMemory, HostMemory: config.HostMemory,
-		Threads: config.Threads, Unfused: config.Unfused, Collect: r.collect,
+		Threads: config.Threads, Unfused: config.Unfused, Collect: r.collect, World: config.World, ShardAbove: config.ShardAbove,
 	}
 	if config.Observe != nil {
 		settings.Observe = func(_ kernels.Site, event alloc.Event) { config.Observe(event) }

@@ -41,7 +41,11 @@ type execution struct {
 
 func execute(o *options) error {
 	x := &execution{options: o, lap: time.Now()}
-	source, err := o.source()
+	read := (*options).source
+	if o.rank != nil {
+		read = o.rank.source
+	}
+	source, err := read(o)
 	if err != nil {
 		return err
 	}
@@ -55,6 +59,9 @@ func execute(o *options) error {
 		err = x.run(source)
 	}
 	x.interpreter.Close()
+	if x.rank != nil {
+		err = x.rank.leave(err)
+	}
 	return cmp.Or(err, x.tell(), x.engine.Close())
 }
 
@@ -151,12 +158,23 @@ func (x *execution) tell() error {
 }
 
 func (x *execution) saveFiles(ctx context.Context) error {
+	report := x.engine.Report()
+	var others [][]byte // the events of the other ranks
+	if x.rank != nil {
+		report = x.rank.report(report)
+		if x.trace != "" {
+			others = x.rank.traces(x.profile)
+		}
+		if x.rank.Seat().Rank > 0 {
+			return nil
+		}
+	}
 	var traceErr, reportErr error
 	if x.trace != "" {
-		traceErr = save(ctx, x.trace, x.profile.WriteTrace)
+		traceErr = save(ctx, x.trace, func(w io.Writer) error { return x.profile.WriteTrace(w, others) })
 	}
 	if x.report != "" {
-		reportErr = save(ctx, x.report, func(w io.Writer) error { return json.NewEncoder(w).Encode(x.engine.Report()) })
+		reportErr = save(ctx, x.report, func(w io.Writer) error { return json.NewEncoder(w).Encode(report) })
 	}
 	return cmp.Or(traceErr, reportErr)
 }

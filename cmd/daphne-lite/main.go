@@ -11,6 +11,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"text/tabwriter"
 
 	"gonum.org/v1/gonum/blas/blas64"
@@ -40,9 +41,10 @@ const heapFloor = 12 << 20
 func run(args []string) (status int) {
 	floor := make([]byte, heapFloor) // it is never touched, so it takes no real memory
 	defer runtime.KeepAlive(floor)
+	stderr := os.Stderr // which a rank may replace
 	defer func() {
 		if r := recover(); r != nil {
-			fmt.Fprintf(os.Stderr, "daphne-lite: internal error, which is a bug in daphne-lite: %v\n", r)
+			fmt.Fprintf(stderr, "daphne-lite: internal error, which is a bug in daphne-lite: %v\n", r)
 			status = int(syntax.Running)
 		}
 	}()
@@ -51,16 +53,28 @@ func run(args []string) (status int) {
 	case errors.Is(err, flag.ErrHelp):
 		fmt.Print(help)
 		return 0
+	case err != nil && slices.Contains(args, "--distributed"): // so that only one rank complains
+		return runOnRanks(args)
 	case err != nil:
-		return complain(fmt.Errorf("%w (see daphne-lite --help)", err))
+		return complain(usageError(err))
 	case o.version:
 		fmt.Println("daphne-lite", version())
 		return 0
 	case o.listDevices:
 		return complain(listDevices(os.Stdout))
+	case o.distributed:
+		return runOnRanks(args)
 	default:
 		return complain(execute(o))
 	}
+}
+
+// usageError adds a hint to an error in the arguments, if there is one.
+func usageError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w (see daphne-lite --help)", err)
 }
 
 // An exitStatus is an error that has been shown already.
@@ -70,22 +84,26 @@ func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 // complain shows an error, if there is one, and returns the exit status.
 func complain(err error) int {
+	text, status := describe(err)
+	fmt.Fprint(os.Stderr, text)
+	return status
+}
+
+// describe returns what to show for an error, which may be nil, and the exit status.
+func describe(err error) (text string, status int) {
 	if status, shown := errors.AsType[exitStatus](err); shown {
-		return int(status)
+		return "", int(status)
 	}
 	fault, inScript := errors.AsType[*syntax.Error](err)
 	switch {
 	case err == nil:
-		return 0
+		return "", 0
 	case errors.Is(err, context.Canceled):
-		fmt.Fprintln(os.Stderr, "daphne-lite: interrupted")
-		return statusInterrupted
+		return "daphne-lite: interrupted\n", statusInterrupted
 	case inScript:
-		fmt.Fprintf(os.Stderr, "%v\n%s", err, fault.Context())
-		return int(fault.Stage)
+		return fmt.Sprintf("%v\n%s", err, fault.Context()), int(fault.Stage)
 	default:
-		fmt.Fprintln(os.Stderr, "daphne-lite:", err)
-		return statusUsage
+		return fmt.Sprintln("daphne-lite:", err), statusUsage
 	}
 }
 

@@ -40,6 +40,11 @@ Where it runs:
   --vec=false           run one operation at a time, for comparison
   --list-devices        show what was found, and why the rest was not
 
+On many machines, under mpirun or srun:
+  --distributed         run as one rank, and split large matrices by rows
+  --dist_backend MPI    accepted; there is no other backend
+  --shard-above SIZE    the least that is split (default: 1MiB)
+
 What it is given:
   --args a=1,b=2        script arguments, which the script reads as $a and $b
   --config FILE         JSON: daphnedsl_import_paths, numberOfThreads
@@ -65,6 +70,9 @@ type options struct {
 	args        map[string]syntax.Expr
 	importPaths map[string][]string
 
+	distributed bool
+	rank        *rank // once MPI has been started
+
 	trace, report                                           string
 	cuda, explain, statistics, timing, listDevices, version bool
 }
@@ -74,13 +82,22 @@ func parseOptions(args []string) (*options, error) {
 	flags := flag.NewFlagSet("", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	flags.StringVar(&o.engine.Device, "device", "", "")
-	for name, bytes := range map[string]*int{"device-memory": &o.engine.DeviceMemory, "host-memory": &o.engine.HostMemory} {
+	for name, bytes := range map[string]*int{
+		"device-memory": &o.engine.DeviceMemory, "host-memory": &o.engine.HostMemory, "shard-above": &o.engine.ShardAbove,
+	} {
 		flags.Func(name, "", func(s string) (err error) {
 			*bytes, err = bytesize.Parse(s)
 			return err
 		})
 	}
 	flags.IntVar(&o.engine.Threads, "num-threads", 0, "")
+	flags.BoolVar(&o.distributed, "distributed", false, "")
+	flags.Func("dist_backend", "", func(s string) error {
+		if !strings.EqualFold(s, "MPI") {
+			return errors.New("the only backend is MPI")
+		}
+		return nil
+	})
 	fused := flags.Bool("vec", true, "")
 	config := flags.String("config", "", "")
 	flags.Func("e", "", func(s string) error {
@@ -143,7 +160,7 @@ func addDaphneFlags(flags *flag.FlagSet) (unsupported *error) {
 	}
 	unsupported = new(error)
 	for name, feature := range map[string]string{
-		"columnar": "SQL", "select-matrix-repr": "sparse storage", "distributed": "distributed execution",
+		"columnar": "SQL", "select-matrix-repr": "sparse storage",
 		"fpgaopencl": "FPGA kernels", "kernel-ext": "kernel extensions", "codegen": "MLIR code generation", "enable-hdfs": "HDFS",
 		"enable-profiling": "hardware counters",
 	} {

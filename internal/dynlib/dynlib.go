@@ -18,10 +18,15 @@ type Library struct {
 }
 
 // Open loads the first of the named libraries that it can.
-func Open(names ...string) (*Library, error) {
+func Open(names ...string) (*Library, error) { return openFirst(names, false) }
+
+// OpenShared is [Open] for a library whose plugins must see its symbols.
+func OpenShared(names ...string) (*Library, error) { return openFirst(names, true) }
+
+func openFirst(names []string, shared bool) (*Library, error) {
 	first := errors.New("this system has no such library")
 	for i, name := range names {
-		handle, err := open(name)
+		handle, err := open(name, shared)
 		if err == nil {
 			return &Library{name, handle}, nil
 		}
@@ -30,6 +35,12 @@ func Open(names ...string) (*Library, error) {
 		}
 	}
 	return nil, first
+}
+
+// Address returns that of a symbol, or 0 if the library has none of that name.
+func (l *Library) Address(name string) uintptr {
+	addr, _ := lookup(l.handle, name)
+	return addr
 }
 
 // A Func is a C function whose parameters and result are integers or pointers.

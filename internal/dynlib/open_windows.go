@@ -9,7 +9,7 @@ import (
 
 // open looks for a bare name beside the program and in the system's folder. It never looks in the
 // current folder, where a file that came with somebody's data could pose as a driver.
-func open(name string) (_ uintptr, err error) {
+func open(name string, _ bool) (_ uintptr, err error) {
 	var search uintptr = windows.LOAD_LIBRARY_SEARCH_DEFAULT_DIRS
 	if filepath.Base(name) != name {
 		search |= windows.LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR // for the libraries that it needs in turn

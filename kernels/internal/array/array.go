@@ -237,8 +237,11 @@ func (a *Array) Around(row, col, mostCells int) alloc.Range {
 	if version := a.storage.Version(); a.missedVersion.Swap(version) != version {
 		a.misses.Store(0)
 	}
-	shape := a.Shape()
-	cells := min(1<<min(a.misses.Add(1)-1, mostDoublings), mostCells)
+	return AlignedAround(a.Shape(), row, col, min(1<<min(a.misses.Add(1)-1, mostDoublings), mostCells))
+}
+
+// AlignedAround cuts a shape into ranges of at most so many cells, and returns the one that holds a cell.
+func AlignedAround(shape Shape, row, col, cells int) alloc.Range {
 	rows, cols := max(cells/shape.Cols, 1), min(cells, shape.Cols)
 	row, col = row/rows*rows, col/cols*cols
 	return alloc.Range{Row0: row, Row1: min(row+rows, shape.Rows), Col0: col, Col1: min(col+cols, shape.Cols)}

@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/internal/rects"
 )
 
 // Grips holds the cells of several arrays at once, as [Array.Grab] holds those of one. The
@@ -39,7 +40,7 @@ func (g *Grips) Add(a *Array, mode alloc.Mode) int {
 		g.storages[i].storage, g.storages[i].hull = a.storage, a.cells
 	}
 	s := &g.storages[i]
-	s.hull = Hull(s.hull, a.cells)
+	s.hull = rects.Hull(s.hull, a.cells)
 	s.mode |= mode
 	g.arrays = append(g.arrays, listedArray{i, a.cells.Row0, a.cells.Col0, a.typ.Size()})
 	return len(g.arrays) - 1

@@ -17,11 +17,6 @@ func Column(rows int) Shape { return Shape{rows, 1} }
 // ShapeOf returns the size of a range.
 func ShapeOf(r alloc.Range) Shape { return Shape{r.Rows(), r.Cols()} }
 
-// Hull returns the smallest range that holds r and s.
-func Hull(r, s alloc.Range) alloc.Range {
-	return alloc.Range{Row0: min(r.Row0, s.Row0), Row1: max(r.Row1, s.Row1), Col0: min(r.Col0, s.Col0), Col1: max(r.Col1, s.Col1)}
-}
-
 // String returns the shape as "2x3".
 func (s Shape) String() string { return fmt.Sprintf("%dx%d", s.Rows, s.Cols) }
 

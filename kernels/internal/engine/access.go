@@ -21,6 +21,14 @@ func (e *Engine) Access(a *array.Array, mode alloc.Mode, f func(array.Grid) erro
 
 // AccessStored calls f with the cells of a as they lie in memory.
 func (e *Engine) AccessStored(a *array.Array, mode alloc.Mode, f func(array.Grid) error) error {
+	if e.team != nil {
+		return e.accessOnRanks(a, mode, f)
+	}
+	return e.accessHere(a, mode, f)
+}
+
+// accessHere is [Engine.AccessStored] for cells that this process has, and of which no other rank hears.
+func (e *Engine) accessHere(a *array.Array, mode alloc.Mode, f func(array.Grid) error) error {
 	return e.access(a, a.Shape().Whole(), mode, f)
 }
 
@@ -86,15 +94,33 @@ func (e *Engine) access(a *array.Array, r alloc.Range, mode alloc.Mode, f func(a
 
 // Build returns a new array, every cell of which f must set as it lies in memory.
 func (e *Engine) Build(t op.Type, shape array.Shape, f func(array.Grid) error) (*array.Array, error) {
+	return filled(t, shape, func(a *array.Array) error { return e.AccessStored(a, alloc.Write, f) })
+}
+
+// build is [Engine.Build] for a matrix of which no other rank hears.
+func (e *Engine) build(t op.Type, shape array.Shape, f func(array.Grid) error) (*array.Array, error) {
+	return filled(t, shape, func(a *array.Array) error { return e.accessHere(a, alloc.Write, f) })
+}
+
+// filled returns a new array, if it can be filled.
+func filled(t op.Type, shape array.Shape, fill func(*array.Array) error) (*array.Array, error) {
 	a, err := array.New(t, shape, alloc.Constant{})
 	if err != nil {
 		return nil, err
 	}
-	if err := e.AccessStored(a, alloc.Write, f); err != nil {
+	if err := fill(a); err != nil {
 		a.Close()
 		return nil, err
 	}
 	return a, nil
+}
+
+// Clone returns a copy of a range of a, which shares its memory until either is written.
+func (e *Engine) Clone(a *array.Array, r alloc.Range) (*array.Array, error) {
+	if e.team != nil {
+		return e.team.Clone(a, r)
+	}
+	return a.Clone(e.host.context, r)
 }
 
 // Get returns the value of one cell.
@@ -107,6 +133,9 @@ func (e *Engine) Get(a *array.Array, row, col int) (op.Scalar, error) {
 }
 
 func (e *Engine) getStored(a *array.Array, row, col int) (op.Scalar, error) {
+	if e.team != nil && e.team.Lacks(a, row, col) {
+		return e.team.Get(a, row, col)
+	}
 	cell := alloc.Whole(1, 1).Shift(row, col)
 	if grip := a.Grab(cell, alloc.Read); grip.Ptr != nil {
 		v := array.LoadCell(grip.Ptr, a.Type())
@@ -134,13 +163,20 @@ func (e *Engine) getStored(a *array.Array, row, col int) (op.Scalar, error) {
 
 // Set writes one cell.
 func (e *Engine) Set(a *array.Array, row, col int, v op.Scalar) error {
+	if e.team != nil {
+		return e.team.Set(a, row, col, v, func() error { return e.setHere(a, row, col, v) })
+	}
+	return e.setHere(a, row, col, v)
+}
+
+func (e *Engine) setHere(a *array.Array, row, col int, v op.Scalar) error {
 	cell := alloc.Whole(1, 1).Shift(row, col)
 	if grip := a.Grab(cell, alloc.Write); grip.Ptr != nil {
 		array.StoreCell(grip.Ptr, v.To(a.Type()))
 		grip.Release()
 		return nil
 	}
-	if a.SetOdd(row, col, v) {
+	if e.team == nil && a.SetOdd(row, col, v) {
 		return nil
 	}
 	return e.access(a, cell, alloc.Write, func(g array.Grid) error {

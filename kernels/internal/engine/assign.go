@@ -24,7 +24,7 @@ func (e *Engine) Assign(ctx context.Context, into *array.Array, o *expr.Operatio
 	defer v.end()
 	v.jobs = append(v.jobs, Job{Expr: x, Into: into})
 	err := v.run()
-	if err == nil && known == nil && v.small != nil {
+	if err == nil && known == nil && v.small != nil && e.team == nil { // ranks must note every call
 		v.setup = v.recent.exchange(into, v.setup)
 	}
 	return err

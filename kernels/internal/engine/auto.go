@@ -46,6 +46,9 @@ func (v *evaluation) choose() ([]*device, *runTimes) {
 	if v.chosen != nil {
 		return v.chosen, nil
 	}
+	if v.team != nil {
+		return v.chooseAsAllRanks(), nil
+	}
 	onHost := v.host.plans.plan(v.graph.Nodes)
 	hope := 0.0
 	for _, s := range onHost.Steps {

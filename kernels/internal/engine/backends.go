@@ -19,17 +19,25 @@ import (
 func Devices() (found []alloc.Info, missing []error) {
 	found = append(found, host.New().Info())
 	found[0].Model += ", " + isa.Best().String()
-	for _, kind := range []struct {
-		name string
-		list func() ([]alloc.Info, error)
-	}{{"cuda", cuda.List}, {"vulkan", vulkan.List}} {
-		list, err := kind.list()
+	for _, kind := range []string{"cuda", "vulkan"} {
+		list, err := listBackend(kind)
 		found = append(found, list...)
 		if err != nil {
-			missing = append(missing, fmt.Errorf("%s: %w", kind.name, err))
+			missing = append(missing, fmt.Errorf("%s: %w", kind, err))
 		}
 	}
 	return found, missing
+}
+
+func listBackend(kind string) ([]alloc.Info, error) {
+	switch kind {
+	case "cuda":
+		return cuda.List()
+	case "vulkan":
+		return vulkan.List()
+	default:
+		return nil, nil
+	}
 }
 
 func openBackend(name string) (alloc.IAllocationDescriptor, error) {

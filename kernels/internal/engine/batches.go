@@ -30,7 +30,7 @@ const splitBytes = 1 << 20
 func (e *Engine) divide(s *plan.Step, whole batch, devices []*device) ([]portion, bool) {
 	byRows := splitsByRows(s, whole)
 	grain := rowGrain(s, whole)
-	if !byRows || carries(s) || s.Bytes < splitBytes || s.Rows/grain < len(devices) {
+	if !byRows || carries(s) || s.Bytes < splitBytes || whole.rows/grain < len(devices) {
 		devices = devices[:1]
 	}
 	for _, d := range devices {
@@ -42,7 +42,7 @@ func (e *Engine) divide(s *plan.Step, whole batch, devices []*device) ([]portion
 		return nil, true
 	}
 	var portions []portion
-	ends := e.shareRows(s.Rows/grain, devices)
+	ends := e.shareRows(whole.rows/grain, devices)
 	for i, d := range devices {
 		var batches []batch
 		if byRows {
@@ -93,19 +93,19 @@ func splitsByRows(s *plan.Step, whole batch) bool {
 	if s.Pipeline == nil {
 		return slices.ContainsFunc(s.Operands, func(o plan.Operand) bool { return o.Sliced })
 	}
-	return s.Rows == 1 || rowGrain(s, whole) < s.Rows
+	return whole.rows == 1 || rowGrain(s, whole) < whole.rows
 }
 
 // rowGrain returns the number of rows of which a batch has a multiple. That is the
 // fewest that make whole rows of each reshaped operand.
 func rowGrain(s *plan.Step, whole batch) int {
-	grains := s.Rows
+	grains := whole.rows
 	for i, o := range s.Operands {
 		if o.Reshaped {
 			grains = intmath.GCD(grains, whole.parts[i].cells.Rows())
 		}
 	}
-	return max(s.Rows/max(grains, 1), 1) // some primitives have no rows
+	return max(whole.rows/max(grains, 1), 1) // some primitives have no rows
 }
 
 // carries reports whether each batch of a primitive goes on from the results of the last.
@@ -188,8 +188,8 @@ func (v *evaluation) pack(p part) (*array.Array, error) {
 		return clone, nil
 	}
 	defer clone.Close()
-	return v.Build(clone.Type(), clone.Shape(), func(to array.Grid) error {
-		return v.AccessStored(clone, alloc.Read, func(from array.Grid) error {
+	return v.build(clone.Type(), clone.Shape(), func(to array.Grid) error {
+		return v.accessHere(clone, alloc.Read, func(from array.Grid) error {
 			to.Copy(from)
 			return nil
 		})
@@ -225,10 +225,10 @@ func span(p part, transposed bool, from, to int) part {
 func (d *device) rowBatches(s *plan.Step, whole batch, row0, row1 int) (batches []batch) {
 	grain := rowGrain(s, whole)
 	cut := func(from, to int) batch {
-		b := batch{parts: slices.Clone(whole.parts), row0: from, rows: to - from, accumulate: from > 0 && carries(s)}
+		b := batch{parts: slices.Clone(whole.parts), row0: whole.row0 + from, rows: to - from, accumulate: whole.accumulate || from > 0 && carries(s)}
 		for i, o := range s.Operands {
 			if o.Reshaped {
-				each := whole.parts[i].cells.Rows() / (s.Rows / grain)
+				each := whole.parts[i].cells.Rows() / (whole.rows / grain)
 				b.parts[i] = span(b.parts[i], false, from/grain*each, to/grain*each)
 			} else if o.Sliced {
 				b.parts[i] = span(b.parts[i], o.Transposed, from, to)
@@ -265,15 +265,19 @@ func (d *device) rowBatches(s *plan.Step, whole batch, row0, row1 int) (batches 
 // runDivided runs the portions that [divide] has returned.
 func (v *evaluation) runDivided(s *plan.Step, whole batch, portions []portion) error {
 	return v.runPortions(s, whole, portions, func(d *device, b batch, r *runner) error {
-		share := float64(b.rows) / float64(s.Rows)
+		share := float64(b.rows) / float64(whole.rows)
 		if b.cutProduct {
 			share = 1 / float64(len(portions[0].batches))
 		}
-		// The estimates are those of the batch, so that a GPU does not take it for all of the step.
-		smaller := *s
-		smaller.Work, smaller.Bytes = s.Work*share, int(float64(s.Bytes)*share)
-		return v.runPacked(&smaller, d, b, r)
+		return v.runPacked(scaled(s, share), d, b, r)
 	})
+}
+
+// scaled returns a step with the estimates of a fraction of it, so that a GPU does not take that for all.
+func scaled(s *plan.Step, fraction float64) *plan.Step {
+	smaller := *s
+	smaller.Work, smaller.Bytes = s.Work*fraction, int(float64(s.Bytes)*fraction)
+	return &smaller
 }
 
 // A batchFunc does the work of one batch on a device.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -37,7 +38,7 @@ type device struct {
 func (e *Engine) adopt(descriptor alloc.IAllocationDescriptor) *device {
 	options := alloc.Options{Collect: e.config.Collect, Threads: e.config.Threads}
 	if e.host == nil {
-		options.Swap, options.Budget = e.config.HostMemory > 0, e.config.HostMemory
+		options.Swap, options.Budget = e.config.HostMemory > 0, e.hostBudget(descriptor)
 	} else {
 		options.Spill, options.Budget = e.host.context, e.gpuBudget(descriptor)
 	}
@@ -68,11 +69,22 @@ func (e *Engine) adopt(descriptor alloc.IAllocationDescriptor) *device {
 	return d
 }
 
+// hostBudget returns the host's budget, or 0 for all of its memory. The ranks of a machine share that equally.
+func (e *Engine) hostBudget(descriptor alloc.IAllocationDescriptor) int {
+	if g := e.config.Group; g != nil && e.config.HostMemory <= 0 {
+		return descriptor.Info().Memory / g.Seat().Neighbours
+	}
+	return e.config.HostMemory
+}
+
 // gpuBudget returns the budget of a device, or 0 for all of its memory. Where devices are
 // chosen by cost, that is at most what other programs have left of it.
 func (e *Engine) gpuBudget(descriptor alloc.IAllocationDescriptor) int {
 	const least = 1 << 20 // since 0 would be no limit
 	budget := e.config.DeviceMemory
+	if e.config.Group != nil {
+		return cmp.Or(budget, e.partOfGPU(descriptor.Info()))
+	}
 	byCost := e.config.Device == "auto" || e.config.Device == "" && len(e.config.Descriptors) == 0
 	if !byCost {
 		return budget
@@ -86,9 +98,7 @@ func (e *Engine) gpuBudget(descriptor alloc.IAllocationDescriptor) int {
 // withOwnMemory returns the host with a context that has no storages. Finding memory in
 // the usual one may tidy up, which locks storages, and so must not be done under grips.
 func (d *device) withOwnMemory() *device {
-	own := *d
-	own.context = alloc.NewContext(host.New(), alloc.Options{})
-	return &own
+	return &device{info: d.info, context: alloc.NewContext(host.New(), alloc.Options{}), executor: d.executor, cpu: d.cpu}
 }
 
 // declines reports whether the table of primitives keeps a step from d, which is a GPU.
@@ -150,7 +160,7 @@ func (e *Engine) Device(name string) (*alloc.Context, error) {
 // named returns a device, which it opens if need be.
 func (e *Engine) named(name string) (*device, error) {
 	if name == "cuda" || name == "vulkan" {
-		name += ":0"
+		name = e.usualGPU(name)
 	}
 	if d, err := e.find(name); d != nil || err != nil {
 		return d, err
@@ -187,8 +197,8 @@ func (e *Engine) openBest() *device {
 	if open := e.opened(); len(open) > 1 {
 		return open[1]
 	}
-	for _, name := range [...]string{"cuda:0", "vulkan:0"} {
-		descriptor, err := e.openDescriptor(name)
+	for _, name := range [...]string{"cuda", "vulkan"} {
+		descriptor, err := e.openDescriptor(e.usualGPU(name))
 		if err != nil {
 			continue
 		}

@@ -17,7 +17,9 @@ import (
 
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/alloc/host"
+	"github.com/daphne-lite/daphne-lite/internal/ranks"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/shard"
 )
 
 // A Config is kernels.Config, with plain numbers for sites.
@@ -32,15 +34,18 @@ type Config struct {
 	Observe      func(site int32, event alloc.Event)
 	Explain      func(site int32, device, text string)
 	Collect      func()
+	Group        *ranks.Group // or nil
+	ShardAbove   int
 }
 
 // An Engine evaluates expressions. It is safe for concurrent use.
 type Engine struct {
 	config      Config
 	host        *device
-	hostAlone   []*device // the host, as a choice of devices
-	chosen      []*device // or nil, to choose by cost
-	smallHost   *device   // runs the small plans, or is nil if they must go the long way
+	hostAlone   []*device   // the host, as a choice of devices
+	chosen      []*device   // or nil, to choose by cost
+	team        *shard.Team // or nil, if the engine is not one of several ranks
+	smallHost   *device     // runs the small plans, or is nil if they must go the long way
 	evaluations sync.Pool
 	closed      atomic.Bool
 	sourceCells atomic.Int64 // of all the arrays from [Engine.FromSource]
@@ -64,6 +69,9 @@ const mostThreads = 1 << 20
 
 // Open returns an engine.
 func Open(config Config) (*Engine, error) {
+	if config.Threads <= 0 && config.Group != nil {
+		config.Threads = config.Group.Seat().Threads
+	}
 	if config.Threads <= 0 {
 		config.Threads = runtime.GOMAXPROCS(0)
 	}
@@ -78,6 +86,9 @@ func Open(config Config) (*Engine, error) {
 	err := e.openNamed()
 	if config.Threads > mostThreads {
 		err = fmt.Errorf("%d threads: %w: the most is %d", config.Threads, alloc.ErrRange, mostThreads)
+	}
+	if config.Group != nil {
+		err = e.joinRanks(err)
 	}
 	if err != nil {
 		return nil, errors.Join(err, e.Close())

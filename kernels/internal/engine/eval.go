@@ -10,6 +10,7 @@ import (
 	"github.com/daphne-lite/daphne-lite/kernels/internal/expr"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/gpu"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/prim"
 )
 
 // A Job asks for the values of an expression: in Into, or else as a new Result. With
@@ -39,6 +40,11 @@ type evaluation struct {
 	runner  runner
 	failure heldFailure
 
+	production prim.Production // of the step in hand
+
+	alone     bool // whether it is work of this rank's own, of which the others know nothing
+	snapshots map[*target]snapshot
+
 	smallResults []smallResult
 	smallRunner  *smallRunner
 
@@ -53,7 +59,10 @@ func (e *Engine) newEvaluation() *evaluation {
 
 // Eval computes the jobs together, and closes the spent arrays.
 func (e *Engine) Eval(ctx context.Context, jobs []Job, spent []*array.Array) error {
-	v := e.evaluations.Get().(*evaluation)
+	return e.evaluations.Get().(*evaluation).eval(ctx, jobs, spent)
+}
+
+func (v *evaluation) eval(ctx context.Context, jobs []Job, spent []*array.Array) error {
 	defer v.end()
 	v.ctx = ctx
 	for i := range jobs {
@@ -87,6 +96,7 @@ func (v *evaluation) end() {
 
 func (v *evaluation) putBack() {
 	v.ctx, v.room = nil, expr.Room{} // so that they keep nothing alive
+	v.alone = false
 	v.evaluations.Put(v)
 }
 
@@ -140,6 +150,11 @@ func (v *evaluation) compute() error {
 		return nil
 	}
 	v.ranOn = nil
+	if v.spansRanks() {
+		if done, err := v.computeOnRanks(); done {
+			return err
+		}
+	}
 	switch ran, err := v.runSmall(v.setup); {
 	case err != nil:
 		return err
@@ -169,9 +184,15 @@ func (v *evaluation) computeOn(devices []*device, times *runTimes) error {
 			return err
 		}
 	}
-	if err := v.conclude(times.measure(devices[0], func() error { return v.runSteps(devices) })); err != nil {
+	if err := v.conclude(times.measure(devices[0], func() error { return v.runHere(devices) })); err != nil {
 		return err
 	}
+	v.deliver()
+	return nil
+}
+
+// deliver gives the jobs the results that the steps have computed.
+func (v *evaluation) deliver() {
 	for i, job := range v.planned {
 		if job.Into == nil {
 			s := &v.slots[v.plan.Outputs[i]]
@@ -179,22 +200,29 @@ func (v *evaluation) computeOn(devices []*device, times *runTimes) error {
 			s.owned = false
 		}
 	}
-	return nil
 }
 
 // runSteps runs or queues the steps of the plan, whose slots have been filled.
-func (v *evaluation) runSteps(devices []*device) error {
+func (v *evaluation) runSteps(devices []*device, run func(*plan.Step, []*device) error) error {
 	explain := v.config.Explain != nil && !v.plan.Explained.Swap(true)
 	for _, step := range v.plan.Steps {
 		if explain {
 			v.explain(step, devices[0])
 		}
-		if err := v.step(step, devices); err != nil {
+		if err := run(step, devices); err != nil {
 			return blame(step, err)
 		}
 		for _, i := range step.Last {
 			v.free(i)
 		}
+	}
+	return nil
+}
+
+// runHere runs all the steps in this process, and leaves a GPU's faults to whoever checks next.
+func (v *evaluation) runHere(devices []*device) error {
+	if err := v.runSteps(devices, v.step); err != nil {
+		return err
 	}
 	for _, d := range devices {
 		// After a failure, the GPU's faults keep their ranks, to be compared with it.
@@ -225,7 +253,8 @@ func (v *evaluation) admit(job *Job) (err error) {
 		if err := checkInto(x, job.Into); err != nil || x.Shape().Cells() == 0 {
 			return err
 		}
-		if job.Into.ShareRows(expr.ArrayOf(x)) {
+		// Whether rows can be shared depends on the garbage collector, and so might differ between ranks.
+		if v.team == nil && job.Into.ShareRows(expr.ArrayOf(x)) {
 			return nil
 		}
 		v.targets.add(job.Into, len(v.planned))
@@ -233,7 +262,7 @@ func (v *evaluation) admit(job *Job) (err error) {
 		job.Result, err = array.New(x.Type(), x.Shape(), alloc.Constant{Bits: value.Bits()})
 		return err
 	} else if a := expr.ArrayOf(x); a != nil {
-		job.Result, err = a.Clone(v.host.context, a.Shape().Whole())
+		job.Result, err = v.Clone(a, a.Shape().Whole())
 		return err
 	}
 	v.planned = append(v.planned, job)
@@ -261,6 +290,9 @@ func (v *evaluation) buildGraph() error {
 	outputs := v.graph.Nodes[len(v.graph.Nodes)-len(v.planned):]
 	for _, t := range v.targets.list {
 		outputs[t.job].Kind, outputs[t.job].Strip = plan.Into, t.array.IsStrip()
+	}
+	if v.spansRanks() {
+		v.evenStrips(outputs)
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/numbering"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
@@ -32,7 +33,7 @@ func (v *evaluation) runPicking(s *plan.Step, whole batch, operands []int) (ran 
 		p := pick{operand: i, source: whole.parts[i]}
 		p.positions, rest = rest.SplitAtPick(i)
 		picks = append(picks, p)
-		standIn, err := array.New(s.Operands[i].Type, array.Shape{Rows: s.Rows, Cols: p.source.cells.Cols()}, alloc.Constant{})
+		standIn, err := array.New(s.Operands[i].Type, array.Shape{Rows: whole.rows, Cols: p.source.cells.Cols()}, alloc.Constant{})
 		if err != nil {
 			return false, err
 		}
@@ -43,7 +44,7 @@ func (v *evaluation) runPicking(s *plan.Step, whole batch, operands []int) (ran 
 	if !splitsByRows(s, whole) {
 		return false, nil
 	}
-	batches := v.host.rowBatches(&sizing, whole, 0, s.Rows)
+	batches := v.host.rowBatches(&sizing, whole, 0, whole.rows)
 	if batches == nil {
 		return false, nil
 	}
@@ -70,7 +71,7 @@ func (v *evaluation) runPicking(s *plan.Step, whole batch, operands []int) (ran 
 func onlyUsed(s *plan.Step, b batch) batch {
 	b.parts = slices.Clone(b.parts)
 	for i, p := range b.parts {
-		if !s.Pipeline.Uses(i) {
+		if s.Pipeline != nil && !s.Pipeline.Uses(i) {
 			b.parts[i] = part{array: p.array}
 		}
 	}
@@ -89,40 +90,19 @@ func (v *evaluation) fetchPicked(p pick, b batch, r *runner) (rows, column *arra
 	var wanted []int
 	if err == nil {
 		err = v.access(column, column.Shape().Whole(), alloc.ReadWrite, func(g array.Grid) error {
-			wanted = renumber(op.Cells[int64](g.Bytes), p.source.cells.Rows())
+			wanted = numbering.Renumber(op.Cells[int64](g.Bytes), p.source.cells.Rows())
 			return nil
 		})
 	}
 	if err == nil {
 		shape := array.Shape{Rows: max(len(wanted), 1), Cols: p.source.cells.Cols()}
-		rows, err = v.Build(p.positions.Operands[p.operand].Type, shape, func(g array.Grid) error { return v.copyRows(g, p.source, wanted) })
+		rows, err = v.build(p.positions.Operands[p.operand].Type, shape, func(g array.Grid) error { return v.copyRows(g, p.source, wanted) })
 	}
 	if err != nil {
 		column.Close()
 		return nil, nil, err
 	}
 	return rows, column, nil
-}
-
-// renumber returns the different positions that are less than n, in rising order, and replaces each
-// position by its place among those. One that is out of range stays so.
-func renumber(positions []int64, n int) (different []int) {
-	type use struct{ position, by int }
-	uses := make([]use, 0, len(positions))
-	for i, position := range positions {
-		positions[i] = -1
-		if 0 <= position && position < int64(n) {
-			uses = append(uses, use{int(position), i})
-		}
-	}
-	slices.SortFunc(uses, func(a, b use) int { return cmp.Compare(a.position, b.position) })
-	for i, u := range uses {
-		if i == 0 || u.position != uses[i-1].position {
-			different = append(different, u.position)
-		}
-		positions[u.by] = int64(len(different) - 1)
-	}
-	return different
 }
 
 // copyRows fills a grid with the given rows of a source, which are in rising order. Rows

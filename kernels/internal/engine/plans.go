@@ -2,7 +2,6 @@ package engine
 
 import (
 	"sync"
-	"unsafe"
 
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
 )
@@ -29,7 +28,7 @@ type cachedPlan struct {
 const generationBytes = 4 << 20
 
 func (c *planCache) plan(nodes []plan.Node) *cachedPlan {
-	key := unsafe.Slice((*byte)(unsafe.Pointer(&nodes[0])), len(nodes)*int(unsafe.Sizeof(nodes[0])))
+	key := bytesOf(nodes)
 	c.mu.RLock()
 	p, old := c.young[string(key)], c.old
 	c.mu.RUnlock()

@@ -20,7 +20,7 @@ func (d *device) productBatches(s *plan.Step, whole batch) (batches []batch) {
 	axes := [3][2]int{{m, n}, {m, k}, {k, n}} // of C, A and B
 	steps := sizes
 	cut := func(at [3]int) batch {
-		b := batch{parts: slices.Clone(whole.parts), cutProduct: true, accumulate: at[k] > 0}
+		b := batch{parts: slices.Clone(whole.parts), cutProduct: true, accumulate: whole.accumulate || at[k] > 0}
 		for i, o := range s.Operands {
 			for side, axis := range axes[i] {
 				b.parts[i] = span(b.parts[i], o.Transposed != (side == 1), at[axis], min(at[axis]+steps[axis], sizes[axis]))

@@ -48,13 +48,14 @@ func (e *Engine) Repeat(ctx context.Context, turns int, lists [][]Job) error {
 }
 
 // soleGPU returns the GPU that is to run all of a turn, or nil. Where devices are chosen by
-// cost, that is one which has run all of the last. A watched engine shows each step, and has none.
+// cost, that is one which has run all of the last. A watched engine shows each step, and ranks note
+// each, so those have none.
 func (e *Engine) soleGPU(body []*Prepared) *device {
 	devices := e.chosen
 	if devices == nil {
 		devices = commonDevices(body)
 	}
-	if len(devices) != 1 || devices[0].gpu == nil || e.watched() {
+	if len(devices) != 1 || devices[0].gpu == nil || e.watched() || e.team != nil {
 		return nil
 	}
 	return devices[0]

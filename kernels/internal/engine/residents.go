@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/internal/rects"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 )
 
@@ -65,7 +66,7 @@ func (r *residents) sortUses(body []*evaluation) (uses []use, read []*array.Arra
 				uses = append(uses, use{job.Into, into.Range, into.Range})
 			}
 			u := &uses[r.hulls[into.Storage]]
-			u.written, u.used = array.Hull(u.written, into.Range), array.Hull(u.used, into.Range)
+			u.written, u.used = rects.Hull(u.written, into.Range), rects.Hull(u.used, into.Range)
 		}
 	}
 	seen := map[array.Extent]bool{}
@@ -73,7 +74,7 @@ func (r *residents) sortUses(body []*evaluation) (uses []use, read []*array.Arra
 		for _, in := range v.graph.Inputs {
 			cells := in.Extent()
 			if i, written := r.hulls[cells.Storage]; written {
-				uses[i].used = array.Hull(uses[i].used, cells.Range)
+				uses[i].used = rects.Hull(uses[i].used, cells.Range)
 			} else if !seen[cells] {
 				seen[cells] = true
 				read = append(read, in)

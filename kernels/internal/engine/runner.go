@@ -7,7 +7,6 @@ import (
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
-	"github.com/daphne-lite/daphne-lite/kernels/internal/prim"
 )
 
 // A runner holds the leases of one batch at a time, and says where its operands
@@ -16,8 +15,6 @@ type runner struct {
 	batch  plan.Batch
 	leases leases
 	leased []array.Extent // by lease
-
-	production prim.Production
 }
 
 // lease leases the parts of a batch on a device, and reports whether it writes

@@ -99,7 +99,8 @@ func (v *evaluation) findResult(job *Job, slot *plan.Slot) (smallResult, error) 
 // mayRecycle reports whether a spent array can take a result, and has not been given one yet.
 func (v *evaluation) mayRecycle(a *array.Array) bool {
 	taken := slices.ContainsFunc(v.smallResults, func(r smallResult) bool { return r.array == a })
-	return !taken && !a.Closed() && a.Owner() == a && v.targets.overlapping(a.Extent(), nil) == nil && a.Exclusive()
+	sharded := v.team != nil && v.team.IsSharded(a)
+	return !taken && !sharded && !a.Closed() && a.Owner() == a && v.targets.overlapping(a.Extent(), nil) == nil && a.Exclusive()
 }
 
 // mayWriteStraight reports whether the steps can write a slot in the given array, and

@@ -63,6 +63,9 @@ func (v *evaluation) useInput(i int) {
 
 func (v *evaluation) snapshot(i int) error {
 	in := v.graph.Inputs[v.plan.Slots[i].Input]
+	if v.spansRanks() && v.team.IsSharded(in) {
+		return v.snapshotSharded(i, in)
+	}
 	clone, err := in.Clone(v.host.context, in.Shape().Whole())
 	v.slots[i] = slot{array: clone, owned: true}
 	return err
@@ -117,24 +120,28 @@ func (v *evaluation) isReusable(a *array.Array) bool {
 
 // emptySlots closes the arrays that the evaluation has made, other than its results.
 func (v *evaluation) emptySlots() {
-	for _, s := range v.slots {
+	closeOwned(v.slots)
+	v.slots = emptied(v.slots)
+}
+
+func closeOwned(slots []slot) {
+	for _, s := range slots {
 		if s.owned {
 			s.array.Close()
 		}
 	}
-	v.slots = emptied(v.slots)
 }
 
 // provide gives an array to each slot that a step writes: that of an operand
 // which dies in the step if possible, so that the work is done in place.
-func (v *evaluation) provide(step *plan.Step) (err error) {
+func (v *evaluation) provide(step *plan.Step, mayOverwrite func(slot int) bool) (err error) {
 	for _, o := range step.Operands {
 		out := &v.slots[o.Slot]
 		if out.array != nil {
 			continue
 		}
 		planned := &v.plan.Slots[o.Slot]
-		if i := slices.IndexFunc(planned.Reusable, v.mayOverwrite); i >= 0 {
+		if i := slices.IndexFunc(planned.Reusable, mayOverwrite); i >= 0 {
 			in := &v.slots[planned.Reusable[i]]
 			out.array, err = in.array.HandOver()
 			*in = slot{array: out.array}
@@ -159,7 +166,7 @@ func (v *evaluation) mayOverwrite(i int) bool {
 func (v *evaluation) free(i int) {
 	if s := v.slots[i]; s.owned {
 		s.array.Close()
-	} else {
+	} else if s.array != nil {
 		v.spent.drop(s.array)
 	}
 }

@@ -42,13 +42,10 @@ const mostCells = 1 << 35
 
 // step runs a step on the devices that were chosen, or else on the host.
 func (v *evaluation) step(s *plan.Step, devices []*device) error {
-	if err := v.ctx.Err(); err != nil {
+	if err := v.mayRun(s, s.Rows); err != nil {
 		return err
 	}
-	if p := s.Pipeline; p != nil && s.Rows > max(mostCells, v.host.info.Memory, int(v.sourceCells.Load()))/p.Width {
-		return fmt.Errorf("%s of %dx%d, which is far larger than the memory: %w", s.Name, s.Rows, p.Width, alloc.ErrNoMemory)
-	}
-	if err := v.provide(s); err != nil {
+	if err := v.provide(s, v.mayOverwrite); err != nil {
 		return err
 	}
 	var room [8]part
@@ -56,6 +53,22 @@ func (v *evaluation) step(s *plan.Step, devices []*device) error {
 	for i := range s.Operands {
 		whole.parts = append(whole.parts, partOf(v.operand(&s.Operands[i])))
 	}
+	return v.runWhole(s, whole, devices)
+}
+
+// mayRun returns an error if so many rows of a step are not to be begun.
+func (v *evaluation) mayRun(s *plan.Step, rows int) error {
+	if err := v.ctx.Err(); err != nil {
+		return err
+	}
+	if p := s.Pipeline; p != nil && rows > max(mostCells, v.host.info.Memory, int(v.sourceCells.Load()))/p.Width {
+		return fmt.Errorf("%s of %dx%d, which is far larger than the memory: %w", s.Name, s.Rows, p.Width, alloc.ErrNoMemory)
+	}
+	return nil
+}
+
+// runWhole runs all of a step that falls to this process, in as many batches as it takes.
+func (v *evaluation) runWhole(s *plan.Step, whole batch, devices []*device) error {
 	if len(devices) == 1 && devices[0] == v.host || v.staysOnHost(s) {
 		return v.runOnHost(s, whole)
 	}
@@ -130,7 +143,7 @@ func (v *evaluation) attempt(s *plan.Step, d *device, b batch, r *runner) (intac
 		return true, err
 	}
 	r.batch.Scalars = v.graph.Scalars
-	run := prim.Run{Step: s, Batch: &r.batch, Params: v.params(s), Production: &r.production}
+	run := prim.Run{Step: s, Batch: &r.batch, Params: v.params(s), Production: &v.production}
 	err = v.failure.run(v.plan, s, func() error { return v.launch(d, run) })
 	if err == nil {
 		r.release()

@@ -21,6 +21,13 @@ const bytesPerThread = 2 << 20
 
 // FromSource returns an array whose cells are read from a source when they are needed.
 func (e *Engine) FromSource(t op.Type, shape array.Shape, source alloc.Source) (*array.Array, error) {
+	if e.team != nil && e.team.IsLarge(shape, t) {
+		return e.shardsFromSource(t, shape, source)
+	}
+	return e.attach(t, shape, source)
+}
+
+func (e *Engine) attach(t op.Type, shape array.Shape, source alloc.Source) (*array.Array, error) {
 	storage, err := e.host.context.FromSource(source, shape.Rows, shape.Cols, t.Size())
 	if err != nil {
 		return nil, err
@@ -32,6 +39,14 @@ func (e *Engine) FromSource(t op.Type, shape array.Shape, source alloc.Source) (
 
 // ReadBands calls f with some rows of a, from the top down, as many at a time as suit the host.
 func (e *Engine) ReadBands(a *array.Array, row0, row1 int, f func(array.Grid) error) error {
+	if e.team != nil && e.team.IsSharded(a) {
+		return e.readBandsOnRanks(a, row0, row1, f)
+	}
+	return e.ReadShard(a, row0, row1, f)
+}
+
+// ReadShard is [Engine.ReadBands] for rows that this process has.
+func (e *Engine) ReadShard(a *array.Array, row0, row1 int, f func(array.Grid) error) error {
 	rows := span(partOf(a), false, row0, row1)
 	if _, _, err := a.Locate(rows.cells); err != nil {
 		return err

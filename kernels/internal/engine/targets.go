@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/internal/rects"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/numbering"
 )
@@ -71,7 +72,7 @@ func findHulls(tree []target) alloc.Range {
 	hull := tree[middle].Range
 	for _, subtree := range [...][]target{tree[:middle], tree[middle+1:]} {
 		if len(subtree) > 0 {
-			hull = array.Hull(hull, findHulls(subtree))
+			hull = rects.Hull(hull, findHulls(subtree))
 		}
 	}
 	tree[middle].hull = hull

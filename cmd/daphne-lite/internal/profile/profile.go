@@ -137,17 +137,33 @@ func (p *Profile) WriteStatistics(out io.Writer) error {
 	return w.Flush()
 }
 
-// WriteTrace writes Chrome trace events, with a track for each device and kind.
-func (p *Profile) WriteTrace(out io.Writer) error {
+// WriteTrace writes a Chrome trace. If others is not nil, this process is rank 0, and those are
+// what [Profile.WriteEvents] has written on the other ranks.
+func (p *Profile) WriteTrace(out io.Writer, others [][]byte) error {
+	name := "daphne-lite"
+	if others != nil {
+		name = "rank 0"
+	}
+	w := bufio.NewWriter(out) // which keeps its first error for Flush
+	fmt.Fprintf(w, `{"otherData":{"dropped_events":%d},"traceEvents":[`, p.dropped)
+	err := p.WriteEvents(w, 0, name)
+	for _, events := range others {
+		fmt.Fprintf(w, ",%s", events)
+	}
+	fmt.Fprintln(w, "]}")
+	return cmp.Or(err, w.Flush())
+}
+
+// WriteEvents writes the events of a process, with commas between them, and a track for each device and kind.
+func (p *Profile) WriteEvents(out io.Writer, process int, name string) error {
 	type object = map[string]any
 	w := bufio.NewWriter(out)
 	encoder := json.NewEncoder(w)
 	tracks := map[string]int{}
 	positions := map[kernels.Site]string{} // each takes a scan of the script to work out
-	fmt.Fprintf(w, `{"otherData":{"dropped_events":%d},"traceEvents":[`, p.dropped)
-	err := encoder.Encode(object{"ph": "M", "pid": 1, "name": "process_name", "args": object{"name": "daphne-lite"}})
+	err := encoder.Encode(object{"ph": "M", "pid": 1 + process, "name": "process_name", "args": object{"name": name}})
 	add := func(o object) {
-		o["pid"] = 1
+		o["pid"] = 1 + process
 		err = cmp.Or(err, w.WriteByte(','), encoder.Encode(o))
 	}
 	for _, e := range p.events {
@@ -161,14 +177,16 @@ func (p *Profile) WriteTrace(out io.Writer) error {
 		}
 		name := e.Kind
 		args := object{"range": e.Range.String(), "bytes": e.Bytes, "line": positions[e.site], "cause": e.Cause}
-		if e.Kind == "kernel" {
+		switch e.Kind {
+		case "kernel":
 			name = e.Cause
+		case "send", "receive":
+			args["peer"] = e.Device
 		}
 		add(object{
 			"ph": "X", "tid": tracks[track], "name": name, "cat": e.Kind, "args": args,
 			"ts": float64(e.Start.Sub(p.start)) / 1e3, "dur": float64(e.Duration) / 1e3,
 		})
 	}
-	fmt.Fprintln(w, "]}")
 	return cmp.Or(err, w.Flush())
 }

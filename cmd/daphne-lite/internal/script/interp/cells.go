@@ -62,7 +62,11 @@ func (in *Interpreter) hostHasAll(m *matrix) bool {
 	return m.onHost
 }
 
+// hostHas reports whether some cells are on the host. Ranks must all decide alike, so they take it that they are.
 func (in *Interpreter) hostHas(m *matrix, r alloc.Range) bool {
+	if in.engine.World() != nil {
+		return true
+	}
 	storage, r, err := m.array.Locate(r)
 	return err == nil && storage.Missing(in.engine.Host(), r) == 0
 }

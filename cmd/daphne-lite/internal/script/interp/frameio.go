@@ -50,7 +50,11 @@ func (at cursor) lendColumns(f *dataFrame, use func([]matfile.FrameColumn) error
 	defer leased.release()
 	columns := make([]matfile.FrameColumn, len(f.columns))
 	for j, column := range dressed.dataFrame().columns {
-		cells, err := leased.add(at.array(column), alloc.Read)
+		a := at.array(column)
+		if err := at.in.engine.Replicate(a); err != nil {
+			return err
+		}
+		cells, err := leased.add(a, alloc.Read)
 		if err != nil {
 			return err
 		}

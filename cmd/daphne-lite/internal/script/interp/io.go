@@ -8,6 +8,7 @@ import (
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/cmd/daphne-lite/internal/script/check"
 	"github.com/daphne-lite/daphne-lite/internal/matfile"
+	"github.com/daphne-lite/daphne-lite/internal/ranks"
 	"github.com/daphne-lite/daphne-lite/kernels"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
@@ -221,5 +222,12 @@ func stop(c *call) value {
 
 func now(c *call) value {
 	c.in.finish(c.Pos)
-	return numberValue(check.SI64, op.Of(time.Now().UnixNano()))
+	group := (*ranks.Group)(c.in.engine.World())
+	if group == nil {
+		return numberValue(check.SI64, op.Of(time.Now().UnixNano()))
+	}
+	// Rank 0 reads its clock only once all have come this far, so that a time is that of the slowest.
+	c.must(group.Agree())
+	instant := group.Words([]uint64{uint64(time.Now().UnixNano())})[0]
+	return numberValue(check.SI64, op.Of(int64(instant)))
 }
