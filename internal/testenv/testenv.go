@@ -10,7 +10,7 @@ import (
 
 // Missing ends a test that needs what, which is absent for the given reason.
 // It skips the test, unless the comma-separated list in DAPHNE_REQUIRE names
-// what: one of "vulkan", "cuda", "cublas", "cusolver" and "tools".
+// what: one of "vulkan", "cuda", "cublas", "cusolver", "mpi", "root" and "tools".
 func Missing(t testing.TB, what string, reason any) {
 	t.Helper()
 	if slices.Contains(strings.Split(os.Getenv("DAPHNE_REQUIRE"), ","), what) {

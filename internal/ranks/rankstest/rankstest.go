@@ -1,4 +1,4 @@
-// Package rankstest runs ranks as goroutines of one test.
+// Package rankstest runs a test on several ranks: as goroutines, or as processes under MPI.
 package rankstest
 
 import (

@@ -15,8 +15,6 @@ import (
 
 	"github.com/daphne-lite/daphne-lite/cmd/daphne-lite/internal/script/interp"
 	"github.com/daphne-lite/daphne-lite/cmd/daphne-lite/internal/script/syntax"
-	"github.com/daphne-lite/daphne-lite/internal/ranks"
-	"github.com/daphne-lite/daphne-lite/internal/ranks/rankstest"
 	"github.com/daphne-lite/daphne-lite/internal/testenv"
 	"github.com/daphne-lite/daphne-lite/kernels"
 )
@@ -82,21 +80,6 @@ func TestGolden(t *testing.T) {
 				devices = slices.DeleteFunc(devices, func(device string) bool { return device == "vulkan" })
 			}
 			onEach(t, devices, kernels.Config{Strict: true, Unfused: unfused}, checkGoldens)
-		})
-	}
-}
-
-// Every rank must print what one process does, whether all matrices are split or only the larger ones.
-func TestGoldenOnRanks(t *testing.T) {
-	for _, c := range []struct {
-		device            string
-		ranks, shardAbove int
-	}{{"host", 1, 1}, {"host", 2, 1}, {"host", 3, 48}, {"host", 5, 1}, {"fake", 2, 1}, {"cuda", 3, 1}} {
-		t.Run(fmt.Sprint(c.device, "/ranks=", c.ranks), func(t *testing.T) {
-			t.Parallel()
-			rankstest.Run(t, c.ranks, func(t *testing.T, g *ranks.Group) {
-				checkGoldens(t, open(t, kernels.Config{Device: c.device, Strict: true, World: (*kernels.World)(g), ShardAbove: c.shardAbove}))
-			})
 		})
 	}
 }
