@@ -76,7 +76,7 @@ const leastWeight = 2
 // weight returns what a link gains from a chain. A check takes a pass of its own, and
 // the long formulas are faster for several vectors abreast.
 func (in *instr) weight() int {
-	if in.Checked || in.Code == op.Exp || in.Code == op.Tanh || in.Code == op.Sigmoid {
+	if in.Checked || in.Code == op.Exp || in.Code == op.Tanh || in.Code == op.Sigmoid || in.Code == op.Erf {
 		return 2
 	}
 	return 1
@@ -178,7 +178,7 @@ func (g *program) chainLength(links []int) int {
 }
 
 func (in *instr) isLongFormula() bool {
-	return in.Code == op.Exp || in.Code == op.Ln || in.Code == op.Tanh || in.Code == op.Sigmoid
+	return in.Code == op.Exp || in.Code == op.Ln || in.Code == op.Erf || in.Code == op.Tanh || in.Code == op.Sigmoid
 }
 
 // countReads returns how often the instructions and the sinks read each value.

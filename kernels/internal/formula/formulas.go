@@ -16,6 +16,7 @@ var formulas = [...]func(b *Builder, x, y, z Value) Value{
 	op.Exp:     func(b *Builder, x, _, _ Value) Value { return b.exp(x) },
 	op.Ln:      func(b *Builder, x, _, _ Value) Value { return b.ln(x) },
 	op.Tanh:    func(b *Builder, x, _, _ Value) Value { return b.tanh(x) },
+	op.Erf:     func(b *Builder, x, _, _ Value) Value { return b.erf(x) },
 	op.Sigmoid: func(b *Builder, x, _, _ Value) Value { return b.sigmoid(x) },
 
 	op.Add: func(b *Builder, x, y, _ Value) Value { return b.add(x, y) },

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/daphne-lite/daphne-lite/kernels/internal/chebyshev"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/irmath"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/x86"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
@@ -100,6 +101,15 @@ func (b *Builder) tanh(x Value) Value {
 	power, q := b.splitNormalExp(b.add(a, a))
 	t := b.accumulate(b.sub(power, b.number(1)), power, q)
 	return b.xor(b.div(t, b.add(t, b.number(2))), b.and(x, b.signBit()))
+}
+
+// erf is irmath's formula around the faster exp of this file.
+func (b *Builder) erf(x Value) Value {
+	limit, coefficients := irmath.ErfFit(irmath.Type(b.typ))
+	a := b.minLeft(b.abs(x), b.number(limit))
+	t := b.accumulate(a, a, b.polynomial(a, b.mul(a, a), coefficients))
+	power, q := b.splitNormalExp(b.neg(t))
+	return b.xor(b.deduct(b.sub(b.number(1), power), power, q), b.and(x, b.signBit()))
 }
 
 func (b *Builder) ln(x Value) Value {

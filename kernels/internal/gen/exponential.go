@@ -6,6 +6,7 @@ import (
 	"github.com/mmcloughlin/avo/operand"
 
 	"github.com/daphne-lite/daphne-lite/kernels/internal/chebyshev"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/irmath"
 )
 
 // This file has exp, ln and the functions that are little more than those. Package formula
@@ -102,6 +103,16 @@ func (v vector) tanh(x value) value {
 	scale := v.shiftLeft(count, v.fractionBits())
 	t := v.accumulate(v.sub(scale, v.number(1)), scale, q)
 	return v.withSign(v.div(t, v.add(t, v.number(2))), x)
+}
+
+// erf is irmath's formula around the faster exp of this file.
+func (v vector) erf(x value) value {
+	limit, coefficients := irmath.ErfFit(irmath.Type(v.typ))
+	a := v.minLeft(v.abs(x), v.number(limit))
+	t := v.accumulate(v.copy(a), a, v.evenAndOdd(a, v.mul(a, a), coefficients))
+	count, _, q := v.splitExp(v.neg(t), 1, v.bias())
+	scale := v.shiftLeft(count, v.fractionBits())
+	return v.withSign(v.deduct(v.sub(v.number(1), scale), scale, q), x)
 }
 
 // logarithm is the formula of op.Ln.

@@ -124,6 +124,7 @@ func (v vector) functions() map[op.Code]formula {
 		op.Ln:      v.logarithm(),
 		op.Pow:     v.power(),
 		op.Tanh:    v.long(2, 4, unary(v.tanh)),
+		op.Erf:     v.long(2, 4, unary(v.erf)),
 		op.Sigmoid: v.long(2, 4, unary(v.sigmoid)),
 
 		op.Sin:   v.circular(v.sin),
@@ -136,7 +137,6 @@ func (v vector) functions() map[op.Code]formula {
 
 		op.Sinh:  translated(op.Sinh),
 		op.Cosh:  translated(op.Cosh),
-		op.Erf:   translated(op.Erf),
 		op.Log1p: translated(op.Log1p),
 		op.Expm1: translated(op.Expm1),
 	}

@@ -14268,195 +14268,172 @@ turn2:
 	WORD $0x6e2add45 // fmul v5.4s, v10.4s, v10.4s
 	WORD $0x6e2bdd66 // fmul v6.4s, v11.4s, v11.4s
 	WORD $0x6e2cdd87 // fmul v7.4s, v12.4s, v12.4s
-	WORD $0x6e24dc84 // fmul v4.4s, v4.4s, v4.4s
-	WORD $0x6e25dca5 // fmul v5.4s, v5.4s, v5.4s
-	WORD $0x6e26dcc6 // fmul v6.4s, v6.4s, v6.4s
-	WORD $0x6e27dce7 // fmul v7.4s, v7.4s, v7.4s
 	FMOVQ 1344(R0), F8
 	FMOVQ 1360(R0), F13
-	WORD $0x4e29cd0d // fmla v13.4s, v8.4s, v9.4s
-	FMOVQ 1360(R0), F14
-	WORD $0x4e2acd0e // fmla v14.4s, v8.4s, v10.4s
-	FMOVQ 1360(R0), F15
-	WORD $0x4e2bcd0f // fmla v15.4s, v8.4s, v11.4s
-	FMOVQ 1360(R0), F16
-	WORD $0x4e2ccd10 // fmla v16.4s, v8.4s, v12.4s
-	FMOVQ 1376(R0), F8
-	WORD $0x4e29cda8 // fmla v8.4s, v13.4s, v9.4s
-	FMOVQ 1376(R0), F13
-	WORD $0x4e2acdcd // fmla v13.4s, v14.4s, v10.4s
 	FMOVQ 1376(R0), F14
-	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
-	FMOVQ 1376(R0), F15
-	WORD $0x4e2cce0f // fmla v15.4s, v16.4s, v12.4s
-	FMOVQ 1392(R0), F16
-	WORD $0x4e29cd10 // fmla v16.4s, v8.4s, v9.4s
+	WORD $0x4e24cd0e // fmla v14.4s, v8.4s, v4.4s
+	FMOVQ 1344(R0), F8
+	FMOVQ 1360(R0), F15
+	FMOVQ 1376(R0), F16
+	WORD $0x4e25cd10 // fmla v16.4s, v8.4s, v5.4s
+	FMOVQ 1344(R0), F8
+	FMOVQ 1360(R0), F17
+	FMOVQ 1376(R0), F18
+	WORD $0x4e26cd12 // fmla v18.4s, v8.4s, v6.4s
+	FMOVQ 1344(R0), F8
+	FMOVQ 1360(R0), F19
+	FMOVQ 1376(R0), F20
+	WORD $0x4e27cd14 // fmla v20.4s, v8.4s, v7.4s
 	FMOVQ 1392(R0), F8
-	WORD $0x4e2acda8 // fmla v8.4s, v13.4s, v10.4s
+	WORD $0x4e24cda8 // fmla v8.4s, v13.4s, v4.4s
 	FMOVQ 1392(R0), F13
-	WORD $0x4e2bcdcd // fmla v13.4s, v14.4s, v11.4s
-	FMOVQ 1392(R0), F14
-	WORD $0x4e2ccdee // fmla v14.4s, v15.4s, v12.4s
-	FMOVQ 1408(R0), F15
-	WORD $0x4e24cdf0 // fmla v16.4s, v15.4s, v4.4s
-	WORD $0x4e25cde8 // fmla v8.4s, v15.4s, v5.4s
+	WORD $0x4e25cded // fmla v13.4s, v15.4s, v5.4s
+	FMOVQ 1392(R0), F15
+	WORD $0x4e26ce2f // fmla v15.4s, v17.4s, v6.4s
+	FMOVQ 1392(R0), F17
+	WORD $0x4e27ce71 // fmla v17.4s, v19.4s, v7.4s
+	FMOVQ 1408(R0), F19
+	WORD $0x4e24cdd3 // fmla v19.4s, v14.4s, v4.4s
+	FMOVQ 1408(R0), F14
+	WORD $0x4e25ce0e // fmla v14.4s, v16.4s, v5.4s
+	FMOVQ 1408(R0), F16
+	WORD $0x4e26ce50 // fmla v16.4s, v18.4s, v6.4s
+	FMOVQ 1408(R0), F18
+	WORD $0x4e27ce92 // fmla v18.4s, v20.4s, v7.4s
+	FMOVQ 1424(R0), F20
+	WORD $0x4e24cd14 // fmla v20.4s, v8.4s, v4.4s
+	FMOVQ 1424(R0), F8
+	WORD $0x4e25cda8 // fmla v8.4s, v13.4s, v5.4s
+	FMOVQ 1424(R0), F13
 	WORD $0x4e26cded // fmla v13.4s, v15.4s, v6.4s
-	WORD $0x4e27cdee // fmla v14.4s, v15.4s, v7.4s
 	FMOVQ 1424(R0), F15
+	WORD $0x4e27ce2f // fmla v15.4s, v17.4s, v7.4s
 	FMOVQ 1440(R0), F17
-	WORD $0x4e29cdf1 // fmla v17.4s, v15.4s, v9.4s
-	FMOVQ 1440(R0), F18
-	WORD $0x4e2acdf2 // fmla v18.4s, v15.4s, v10.4s
+	WORD $0x4e24ce71 // fmla v17.4s, v19.4s, v4.4s
 	FMOVQ 1440(R0), F19
-	WORD $0x4e2bcdf3 // fmla v19.4s, v15.4s, v11.4s
-	FMOVQ 1440(R0), F20
-	WORD $0x4e2ccdf4 // fmla v20.4s, v15.4s, v12.4s
-	FMOVQ 1456(R0), F15
-	WORD $0x4e29ce2f // fmla v15.4s, v17.4s, v9.4s
-	FMOVQ 1456(R0), F17
-	WORD $0x4e2ace51 // fmla v17.4s, v18.4s, v10.4s
+	WORD $0x4e25cdd3 // fmla v19.4s, v14.4s, v5.4s
+	FMOVQ 1440(R0), F14
+	WORD $0x4e26ce0e // fmla v14.4s, v16.4s, v6.4s
+	FMOVQ 1440(R0), F16
+	WORD $0x4e27ce50 // fmla v16.4s, v18.4s, v7.4s
 	FMOVQ 1456(R0), F18
-	WORD $0x4e2bce72 // fmla v18.4s, v19.4s, v11.4s
-	FMOVQ 1456(R0), F19
-	WORD $0x4e2cce93 // fmla v19.4s, v20.4s, v12.4s
-	FMOVQ 1472(R0), F20
-	WORD $0x4e29cdf4 // fmla v20.4s, v15.4s, v9.4s
+	WORD $0x4e24ce92 // fmla v18.4s, v20.4s, v4.4s
+	FMOVQ 1456(R0), F20
+	WORD $0x4e25cd14 // fmla v20.4s, v8.4s, v5.4s
+	FMOVQ 1456(R0), F8
+	WORD $0x4e26cda8 // fmla v8.4s, v13.4s, v6.4s
+	FMOVQ 1456(R0), F13
+	WORD $0x4e27cded // fmla v13.4s, v15.4s, v7.4s
 	FMOVQ 1472(R0), F15
-	WORD $0x4e2ace2f // fmla v15.4s, v17.4s, v10.4s
-	FMOVQ 1472(R0), F17
-	WORD $0x4e2bce51 // fmla v17.4s, v18.4s, v11.4s
-	FMOVQ 1472(R0), F18
-	WORD $0x4e2cce72 // fmla v18.4s, v19.4s, v12.4s
-	WORD $0x4e24ce14 // fmla v20.4s, v16.4s, v4.4s
-	WORD $0x4e25cd0f // fmla v15.4s, v8.4s, v5.4s
-	WORD $0x4e26cdb1 // fmla v17.4s, v13.4s, v6.4s
-	WORD $0x4e27cdd2 // fmla v18.4s, v14.4s, v7.4s
-	WORD $0x4e34cd29 // fmla v9.4s, v9.4s, v20.4s
-	WORD $0x4e2fcd4a // fmla v10.4s, v10.4s, v15.4s
-	WORD $0x4e31cd6b // fmla v11.4s, v11.4s, v17.4s
-	WORD $0x4e32cd8c // fmla v12.4s, v12.4s, v18.4s
+	WORD $0x4e24ce2f // fmla v15.4s, v17.4s, v4.4s
+	FMOVQ 1472(R0), F4
+	WORD $0x4e25ce64 // fmla v4.4s, v19.4s, v5.4s
+	FMOVQ 1472(R0), F5
+	WORD $0x4e26cdc5 // fmla v5.4s, v14.4s, v6.4s
+	FMOVQ 1472(R0), F6
+	WORD $0x4e27ce06 // fmla v6.4s, v16.4s, v7.4s
+	WORD $0x4e29ce4f // fmla v15.4s, v18.4s, v9.4s
+	WORD $0x4e2ace84 // fmla v4.4s, v20.4s, v10.4s
+	WORD $0x4e2bcd05 // fmla v5.4s, v8.4s, v11.4s
+	WORD $0x4e2ccda6 // fmla v6.4s, v13.4s, v12.4s
+	WORD $0x4e2fcd29 // fmla v9.4s, v9.4s, v15.4s
+	WORD $0x4e24cd4a // fmla v10.4s, v10.4s, v4.4s
+	WORD $0x4e25cd6b // fmla v11.4s, v11.4s, v5.4s
+	WORD $0x4e26cd8c // fmla v12.4s, v12.4s, v6.4s
 	WORD $0x6ea0f924 // fneg v4.4s, v9.4s
 	WORD $0x6ea0f945 // fneg v5.4s, v10.4s
 	WORD $0x6ea0f966 // fneg v6.4s, v11.4s
 	WORD $0x6ea0f987 // fneg v7.4s, v12.4s
-	FMOVQ 128(R0), F8
-	WORD $0x6e28dc89 // fmul v9.4s, v4.4s, v8.4s
-	WORD $0x6e28dcaa // fmul v10.4s, v5.4s, v8.4s
-	WORD $0x6e28dccb // fmul v11.4s, v6.4s, v8.4s
-	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
-	FMOVQ 528(R0), F12
-	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	FMOVQ 528(R0), F12
-	WORD $0x6eac852d // sub v13.4s, v9.4s, v12.4s
-	WORD $0x6eac854e // sub v14.4s, v10.4s, v12.4s
-	WORD $0x6eac856f // sub v15.4s, v11.4s, v12.4s
-	WORD $0x6eac850c // sub v12.4s, v8.4s, v12.4s
-	FMOVQ 528(R0), F16
-	WORD $0x4eb0d529 // fsub v9.4s, v9.4s, v16.4s
-	WORD $0x4eb0d54a // fsub v10.4s, v10.4s, v16.4s
-	WORD $0x4eb0d56b // fsub v11.4s, v11.4s, v16.4s
-	WORD $0x4eb0d508 // fsub v8.4s, v8.4s, v16.4s
-	FMOVQ 992(R0), F16
-	WORD $0x4e30cd24 // fmla v4.4s, v9.4s, v16.4s
-	WORD $0x4e30cd45 // fmla v5.4s, v10.4s, v16.4s
-	WORD $0x4e30cd66 // fmla v6.4s, v11.4s, v16.4s
-	WORD $0x4e30cd07 // fmla v7.4s, v8.4s, v16.4s
-	FMOVQ 1008(R0), F16
-	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
-	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
-	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
-	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
-	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
-	WORD $0x4e2ad4a5 // fadd v5.4s, v5.4s, v10.4s
-	WORD $0x4e2bd4c6 // fadd v6.4s, v6.4s, v11.4s
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-	FMOVQ 1120(R0), F8
-	WORD $0x4ea885a9 // add v9.4s, v13.4s, v8.4s
-	WORD $0x4ea885ca // add v10.4s, v14.4s, v8.4s
-	WORD $0x4ea885eb // add v11.4s, v15.4s, v8.4s
-	WORD $0x4ea88588 // add v8.4s, v12.4s, v8.4s
-	WORD $0x4f375529 // shl v9.4s, v9.4s, #23
-	WORD $0x4f37554a // shl v10.4s, v10.4s, #23
-	WORD $0x4f37556b // shl v11.4s, v11.4s, #23
-	WORD $0x4f375508 // shl v8.4s, v8.4s, #23
-	WORD $0x6e24dc8c // fmul v12.4s, v4.4s, v4.4s
-	WORD $0x6e25dcad // fmul v13.4s, v5.4s, v5.4s
+	FMOVQ 112(R0), F8
+	FMOVQ 112(R0), F9
+	FMOVQ 128(R0), F10
+	WORD $0x4e2acc89 // fmla v9.4s, v4.4s, v10.4s
+	FMOVQ 112(R0), F11
+	WORD $0x4e2accab // fmla v11.4s, v5.4s, v10.4s
+	FMOVQ 112(R0), F12
+	WORD $0x4e2acccc // fmla v12.4s, v6.4s, v10.4s
+	FMOVQ 112(R0), F13
+	WORD $0x4e2acced // fmla v13.4s, v7.4s, v10.4s
+	WORD $0x4ea8d52a // fsub v10.4s, v9.4s, v8.4s
+	WORD $0x4ea8d56e // fsub v14.4s, v11.4s, v8.4s
+	WORD $0x4ea8d58f // fsub v15.4s, v12.4s, v8.4s
+	WORD $0x4ea8d5a8 // fsub v8.4s, v13.4s, v8.4s
+	FMOVQ 144(R0), F16
+	WORD $0x4eb0cd44 // fmls v4.4s, v10.4s, v16.4s
+	WORD $0x4eb0cdc5 // fmls v5.4s, v14.4s, v16.4s
+	WORD $0x4eb0cde6 // fmls v6.4s, v15.4s, v16.4s
+	WORD $0x4eb0cd07 // fmls v7.4s, v8.4s, v16.4s
+	FMOVQ 160(R0), F16
+	WORD $0x4eb0cd44 // fmls v4.4s, v10.4s, v16.4s
+	WORD $0x4eb0cdc5 // fmls v5.4s, v14.4s, v16.4s
+	WORD $0x4eb0cde6 // fmls v6.4s, v15.4s, v16.4s
+	WORD $0x4eb0cd07 // fmls v7.4s, v8.4s, v16.4s
+	WORD $0x6e24dc88 // fmul v8.4s, v4.4s, v4.4s
+	WORD $0x6e25dcaa // fmul v10.4s, v5.4s, v5.4s
 	WORD $0x6e26dcce // fmul v14.4s, v6.4s, v6.4s
 	WORD $0x6e27dcef // fmul v15.4s, v7.4s, v7.4s
-	FMOVQ 1024(R0), F16
-	FMOVQ 1040(R0), F17
-	WORD $0x4e24ce11 // fmla v17.4s, v16.4s, v4.4s
-	FMOVQ 1040(R0), F18
-	WORD $0x4e25ce12 // fmla v18.4s, v16.4s, v5.4s
-	FMOVQ 1040(R0), F19
-	WORD $0x4e26ce13 // fmla v19.4s, v16.4s, v6.4s
-	FMOVQ 1040(R0), F20
-	WORD $0x4e27ce14 // fmla v20.4s, v16.4s, v7.4s
-	FMOVQ 1056(R0), F16
-	WORD $0x4e24ce30 // fmla v16.4s, v17.4s, v4.4s
-	FMOVQ 1056(R0), F17
-	WORD $0x4e25ce51 // fmla v17.4s, v18.4s, v5.4s
-	FMOVQ 1056(R0), F18
-	WORD $0x4e26ce72 // fmla v18.4s, v19.4s, v6.4s
-	FMOVQ 1056(R0), F19
-	WORD $0x4e27ce93 // fmla v19.4s, v20.4s, v7.4s
-	FMOVQ 1072(R0), F20
-	WORD $0x4e24ce14 // fmla v20.4s, v16.4s, v4.4s
-	FMOVQ 1072(R0), F16
-	WORD $0x4e25ce30 // fmla v16.4s, v17.4s, v5.4s
-	FMOVQ 1072(R0), F17
-	WORD $0x4e26ce51 // fmla v17.4s, v18.4s, v6.4s
-	FMOVQ 1072(R0), F18
-	WORD $0x4e27ce72 // fmla v18.4s, v19.4s, v7.4s
-	FMOVQ 1088(R0), F19
-	WORD $0x4e24ce93 // fmla v19.4s, v20.4s, v4.4s
-	FMOVQ 1088(R0), F20
-	WORD $0x4e25ce14 // fmla v20.4s, v16.4s, v5.4s
-	FMOVQ 1088(R0), F16
-	WORD $0x4e26ce30 // fmla v16.4s, v17.4s, v6.4s
-	FMOVQ 1088(R0), F17
-	WORD $0x4e27ce51 // fmla v17.4s, v18.4s, v7.4s
+	FMOVQ 176(R0), F16
+	FMOVQ 192(R0), F17
+	FMOVQ 208(R0), F18
+	WORD $0x4e28ce12 // fmla v18.4s, v16.4s, v8.4s
+	FMOVQ 176(R0), F16
+	FMOVQ 192(R0), F19
+	FMOVQ 208(R0), F20
+	WORD $0x4e2ace14 // fmla v20.4s, v16.4s, v10.4s
+	FMOVQ 176(R0), F16
+	FMOVQ 192(R0), F21
+	FMOVQ 208(R0), F22
+	WORD $0x4e2ece16 // fmla v22.4s, v16.4s, v14.4s
+	FMOVQ 176(R0), F16
+	FMOVQ 192(R0), F23
+	FMOVQ 208(R0), F24
+	WORD $0x4e2fce18 // fmla v24.4s, v16.4s, v15.4s
+	FMOVQ 224(R0), F16
+	WORD $0x4e28ce30 // fmla v16.4s, v17.4s, v8.4s
+	FMOVQ 224(R0), F17
+	WORD $0x4e2ace71 // fmla v17.4s, v19.4s, v10.4s
+	FMOVQ 224(R0), F19
+	WORD $0x4e2eceb3 // fmla v19.4s, v21.4s, v14.4s
+	FMOVQ 224(R0), F21
+	WORD $0x4e2fcef5 // fmla v21.4s, v23.4s, v15.4s
+	FMOVQ 64(R0), F23
+	WORD $0x4e28ce57 // fmla v23.4s, v18.4s, v8.4s
 	FMOVQ 64(R0), F18
-	WORD $0x4e24ce72 // fmla v18.4s, v19.4s, v4.4s
-	FMOVQ 64(R0), F19
-	WORD $0x4e25ce93 // fmla v19.4s, v20.4s, v5.4s
+	WORD $0x4e2ace92 // fmla v18.4s, v20.4s, v10.4s
 	FMOVQ 64(R0), F20
-	WORD $0x4e26ce14 // fmla v20.4s, v16.4s, v6.4s
-	FMOVQ 64(R0), F16
-	WORD $0x4e27ce30 // fmla v16.4s, v17.4s, v7.4s
-	WORD $0x6e32dd8c // fmul v12.4s, v12.4s, v18.4s
-	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
-	WORD $0x6e34ddce // fmul v14.4s, v14.4s, v20.4s
-	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e2eced4 // fmla v20.4s, v22.4s, v14.4s
+	FMOVQ 64(R0), F22
+	WORD $0x4e2fcf16 // fmla v22.4s, v24.4s, v15.4s
+	WORD $0x4e24ce17 // fmla v23.4s, v16.4s, v4.4s
+	WORD $0x4e25ce32 // fmla v18.4s, v17.4s, v5.4s
+	WORD $0x4e26ce74 // fmla v20.4s, v19.4s, v6.4s
+	WORD $0x4e27ceb6 // fmla v22.4s, v21.4s, v7.4s
+	WORD $0x4e37cd04 // fmla v4.4s, v8.4s, v23.4s
+	WORD $0x4e32cd45 // fmla v5.4s, v10.4s, v18.4s
+	WORD $0x4e34cdc6 // fmla v6.4s, v14.4s, v20.4s
+	WORD $0x4e36cde7 // fmla v7.4s, v15.4s, v22.4s
+	WORD $0x4f375528 // shl v8.4s, v9.4s, #23
+	WORD $0x4f375569 // shl v9.4s, v11.4s, #23
+	WORD $0x4f37558a // shl v10.4s, v12.4s, #23
+	WORD $0x4f3755ab // shl v11.4s, v13.4s, #23
 	FMOVQ 32(R0), F12
-	WORD $0x4eacd52d // fsub v13.4s, v9.4s, v12.4s
-	WORD $0x4eacd54e // fsub v14.4s, v10.4s, v12.4s
-	WORD $0x4eacd56f // fsub v15.4s, v11.4s, v12.4s
-	WORD $0x4eacd50c // fsub v12.4s, v8.4s, v12.4s
-	WORD $0x4e24cd2d // fmla v13.4s, v9.4s, v4.4s
-	WORD $0x4e25cd4e // fmla v14.4s, v10.4s, v5.4s
-	WORD $0x4e26cd6f // fmla v15.4s, v11.4s, v6.4s
-	WORD $0x4e27cd0c // fmla v12.4s, v8.4s, v7.4s
-	WORD $0x4ea0f9a4 // fabs v4.4s, v13.4s
-	WORD $0x4ea0f9c5 // fabs v5.4s, v14.4s
-	WORD $0x4ea0f9e6 // fabs v6.4s, v15.4s
-	WORD $0x4ea0f987 // fabs v7.4s, v12.4s
-	FMOVQ 48(R0), F8
-	WORD $0x4e281c00 // and v0.16b, v0.16b, v8.16b
-	WORD $0x4e281c21 // and v1.16b, v1.16b, v8.16b
-	WORD $0x4e281c42 // and v2.16b, v2.16b, v8.16b
-	WORD $0x4e281c63 // and v3.16b, v3.16b, v8.16b
-	WORD $0x6e201c80 // eor v0.16b, v4.16b, v0.16b
-	WORD $0x6e211ca1 // eor v1.16b, v5.16b, v1.16b
-	WORD $0x6e221cc2 // eor v2.16b, v6.16b, v2.16b
-	WORD $0x6e231ce3 // eor v3.16b, v7.16b, v3.16b
+	WORD $0x4ea8d58d // fsub v13.4s, v12.4s, v8.4s
+	WORD $0x4ea9d58e // fsub v14.4s, v12.4s, v9.4s
+	WORD $0x4eaad58f // fsub v15.4s, v12.4s, v10.4s
+	WORD $0x4eabd58c // fsub v12.4s, v12.4s, v11.4s
+	WORD $0x4ea4cd0d // fmls v13.4s, v8.4s, v4.4s
+	WORD $0x4ea5cd2e // fmls v14.4s, v9.4s, v5.4s
+	WORD $0x4ea6cd4f // fmls v15.4s, v10.4s, v6.4s
+	WORD $0x4ea7cd6c // fmls v12.4s, v11.4s, v7.4s
+	FMOVQ 48(R0), F4
+	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	WORD $0x6e201da0 // eor v0.16b, v13.16b, v0.16b
+	WORD $0x6e211dc1 // eor v1.16b, v14.16b, v1.16b
+	WORD $0x6e221de2 // eor v2.16b, v15.16b, v2.16b
+	WORD $0x6e231d83 // eor v3.16b, v12.16b, v3.16b
 	ADD R8<<2, R2, R10
 	FMOVQ F0, 0(R10)
 	FMOVQ F1, 16(R10)
@@ -14480,63 +14457,52 @@ vector3:
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	WORD $0x6e23dc61 // fmul v1.4s, v3.4s, v3.4s
-	WORD $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
 	FMOVQ 1344(R0), F2
 	FMOVQ 1360(R0), F4
-	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
-	FMOVQ 1376(R0), F2
-	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
-	FMOVQ 1392(R0), F4
-	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
-	FMOVQ 1408(R0), F2
-	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
-	FMOVQ 1424(R0), F2
-	FMOVQ 1440(R0), F5
-	WORD $0x4e23cc45 // fmla v5.4s, v2.4s, v3.4s
-	FMOVQ 1456(R0), F2
-	WORD $0x4e23cca2 // fmla v2.4s, v5.4s, v3.4s
+	FMOVQ 1376(R0), F5
+	WORD $0x4e21cc45 // fmla v5.4s, v2.4s, v1.4s
+	FMOVQ 1392(R0), F2
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
+	FMOVQ 1408(R0), F4
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	FMOVQ 1424(R0), F5
+	WORD $0x4e21cc45 // fmla v5.4s, v2.4s, v1.4s
+	FMOVQ 1440(R0), F2
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
+	FMOVQ 1456(R0), F4
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
 	FMOVQ 1472(R0), F5
-	WORD $0x4e23cc45 // fmla v5.4s, v2.4s, v3.4s
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
+	WORD $0x4e21cc45 // fmla v5.4s, v2.4s, v1.4s
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	WORD $0x4e25cc63 // fmla v3.4s, v3.4s, v5.4s
 	WORD $0x6ea0f861 // fneg v1.4s, v3.4s
-	FMOVQ 128(R0), F2
-	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
-	FMOVQ 528(R0), F3
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	FMOVQ 528(R0), F3
-	WORD $0x6ea38443 // sub v3.4s, v2.4s, v3.4s
-	FMOVQ 528(R0), F4
-	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
-	FMOVQ 992(R0), F4
-	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
-	FMOVQ 1008(R0), F4
-	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	FMOVQ 1120(R0), F2
-	WORD $0x4ea28462 // add v2.4s, v3.4s, v2.4s
-	WORD $0x4f375442 // shl v2.4s, v2.4s, #23
-	WORD $0x6e21dc23 // fmul v3.4s, v1.4s, v1.4s
-	FMOVQ 1024(R0), F4
-	FMOVQ 1040(R0), F5
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ 1056(R0), F4
-	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
-	FMOVQ 1072(R0), F5
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ 1088(R0), F4
-	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	FMOVQ 112(R0), F2
+	VMOV V2.B16, V3.B16
+	FMOVQ 128(R0), F4
+	WORD $0x4e24cc23 // fmla v3.4s, v1.4s, v4.4s
+	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
+	FMOVQ 144(R0), F4
+	WORD $0x4ea4cc41 // fmls v1.4s, v2.4s, v4.4s
+	FMOVQ 160(R0), F4
+	WORD $0x4ea4cc41 // fmls v1.4s, v2.4s, v4.4s
+	WORD $0x6e21dc22 // fmul v2.4s, v1.4s, v1.4s
+	FMOVQ 176(R0), F4
+	FMOVQ 192(R0), F5
+	FMOVQ 208(R0), F6
+	WORD $0x4e22cc86 // fmla v6.4s, v4.4s, v2.4s
+	FMOVQ 224(R0), F4
+	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
 	FMOVQ 64(R0), F5
+	WORD $0x4e22ccc5 // fmla v5.4s, v6.4s, v2.4s
 	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e25cc41 // fmla v1.4s, v2.4s, v5.4s
+	WORD $0x4f375462 // shl v2.4s, v3.4s, #23
 	FMOVQ 32(R0), F3
-	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
-	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
-	WORD $0x4ea0f861 // fabs v1.4s, v3.4s
-	FMOVQ 48(R0), F2
-	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
-	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
+	WORD $0x4ea2d463 // fsub v3.4s, v3.4s, v2.4s
+	WORD $0x4ea1cc43 // fmls v3.4s, v2.4s, v1.4s
+	FMOVQ 48(R0), F1
+	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	WORD $0x6e201c60 // eor v0.16b, v3.16b, v0.16b
 	ADD R8<<2, R2, R9
 	FMOVQ F0, 0(R9)
 	ADD $4, R8
@@ -14558,63 +14524,52 @@ moved5:
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	WORD $0x6e23dc61 // fmul v1.4s, v3.4s, v3.4s
-	WORD $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
 	FMOVQ 1344(R0), F2
 	FMOVQ 1360(R0), F4
-	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
-	FMOVQ 1376(R0), F2
-	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
-	FMOVQ 1392(R0), F4
-	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
-	FMOVQ 1408(R0), F2
-	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
-	FMOVQ 1424(R0), F2
-	FMOVQ 1440(R0), F5
-	WORD $0x4e23cc45 // fmla v5.4s, v2.4s, v3.4s
-	FMOVQ 1456(R0), F2
-	WORD $0x4e23cca2 // fmla v2.4s, v5.4s, v3.4s
+	FMOVQ 1376(R0), F5
+	WORD $0x4e21cc45 // fmla v5.4s, v2.4s, v1.4s
+	FMOVQ 1392(R0), F2
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
+	FMOVQ 1408(R0), F4
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	FMOVQ 1424(R0), F5
+	WORD $0x4e21cc45 // fmla v5.4s, v2.4s, v1.4s
+	FMOVQ 1440(R0), F2
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
+	FMOVQ 1456(R0), F4
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
 	FMOVQ 1472(R0), F5
-	WORD $0x4e23cc45 // fmla v5.4s, v2.4s, v3.4s
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
+	WORD $0x4e21cc45 // fmla v5.4s, v2.4s, v1.4s
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	WORD $0x4e25cc63 // fmla v3.4s, v3.4s, v5.4s
 	WORD $0x6ea0f861 // fneg v1.4s, v3.4s
-	FMOVQ 128(R0), F2
-	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
-	FMOVQ 528(R0), F3
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	FMOVQ 528(R0), F3
-	WORD $0x6ea38443 // sub v3.4s, v2.4s, v3.4s
-	FMOVQ 528(R0), F4
-	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
-	FMOVQ 992(R0), F4
-	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
-	FMOVQ 1008(R0), F4
-	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	FMOVQ 1120(R0), F2
-	WORD $0x4ea28462 // add v2.4s, v3.4s, v2.4s
-	WORD $0x4f375442 // shl v2.4s, v2.4s, #23
-	WORD $0x6e21dc23 // fmul v3.4s, v1.4s, v1.4s
-	FMOVQ 1024(R0), F4
-	FMOVQ 1040(R0), F5
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ 1056(R0), F4
-	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
-	FMOVQ 1072(R0), F5
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ 1088(R0), F4
-	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	FMOVQ 112(R0), F2
+	VMOV V2.B16, V3.B16
+	FMOVQ 128(R0), F4
+	WORD $0x4e24cc23 // fmla v3.4s, v1.4s, v4.4s
+	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
+	FMOVQ 144(R0), F4
+	WORD $0x4ea4cc41 // fmls v1.4s, v2.4s, v4.4s
+	FMOVQ 160(R0), F4
+	WORD $0x4ea4cc41 // fmls v1.4s, v2.4s, v4.4s
+	WORD $0x6e21dc22 // fmul v2.4s, v1.4s, v1.4s
+	FMOVQ 176(R0), F4
+	FMOVQ 192(R0), F5
+	FMOVQ 208(R0), F6
+	WORD $0x4e22cc86 // fmla v6.4s, v4.4s, v2.4s
+	FMOVQ 224(R0), F4
+	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
 	FMOVQ 64(R0), F5
+	WORD $0x4e22ccc5 // fmla v5.4s, v6.4s, v2.4s
 	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e25cc41 // fmla v1.4s, v2.4s, v5.4s
+	WORD $0x4f375462 // shl v2.4s, v3.4s, #23
 	FMOVQ 32(R0), F3
-	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
-	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
-	WORD $0x4ea0f861 // fabs v1.4s, v3.4s
-	FMOVQ 48(R0), F2
-	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
-	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
+	WORD $0x4ea2d463 // fsub v3.4s, v3.4s, v2.4s
+	WORD $0x4ea1cc43 // fmls v3.4s, v2.4s, v1.4s
+	FMOVQ 48(R0), F1
+	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	WORD $0x6e201c60 // eor v0.16b, v3.16b, v0.16b
 	ADD R8<<2, R2, R8
 	FMOVS F0, 0(R8)
 	TBZ $1, R6, moved6
@@ -44061,354 +44016,332 @@ turn2:
 	WORD $0x6e6add45 // fmul v5.2d, v10.2d, v10.2d
 	WORD $0x6e6bdd66 // fmul v6.2d, v11.2d, v11.2d
 	WORD $0x6e6cdd87 // fmul v7.2d, v12.2d, v12.2d
-	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
-	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
-	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
-	WORD $0x6e67dce7 // fmul v7.2d, v7.2d, v7.2d
 	FMOVQ 3952(R0), F8
 	FMOVQ 3968(R0), F13
-	WORD $0x4e69cd0d // fmla v13.2d, v8.2d, v9.2d
-	FMOVQ 3968(R0), F14
-	WORD $0x4e6acd0e // fmla v14.2d, v8.2d, v10.2d
-	FMOVQ 3968(R0), F15
-	WORD $0x4e6bcd0f // fmla v15.2d, v8.2d, v11.2d
-	FMOVQ 3968(R0), F16
-	WORD $0x4e6ccd10 // fmla v16.2d, v8.2d, v12.2d
-	FMOVQ 3984(R0), F8
-	WORD $0x4e69cda8 // fmla v8.2d, v13.2d, v9.2d
-	FMOVQ 3984(R0), F13
-	WORD $0x4e6acdcd // fmla v13.2d, v14.2d, v10.2d
 	FMOVQ 3984(R0), F14
-	WORD $0x4e6bcdee // fmla v14.2d, v15.2d, v11.2d
-	FMOVQ 3984(R0), F15
-	WORD $0x4e6cce0f // fmla v15.2d, v16.2d, v12.2d
-	FMOVQ 4000(R0), F16
-	WORD $0x4e69cd10 // fmla v16.2d, v8.2d, v9.2d
+	WORD $0x4e64cd0e // fmla v14.2d, v8.2d, v4.2d
+	FMOVQ 3952(R0), F8
+	FMOVQ 3968(R0), F15
+	FMOVQ 3984(R0), F16
+	WORD $0x4e65cd10 // fmla v16.2d, v8.2d, v5.2d
+	FMOVQ 3952(R0), F8
+	FMOVQ 3968(R0), F17
+	FMOVQ 3984(R0), F18
+	WORD $0x4e66cd12 // fmla v18.2d, v8.2d, v6.2d
+	FMOVQ 3952(R0), F8
+	FMOVQ 3968(R0), F19
+	FMOVQ 3984(R0), F20
+	WORD $0x4e67cd14 // fmla v20.2d, v8.2d, v7.2d
 	FMOVQ 4000(R0), F8
-	WORD $0x4e6acda8 // fmla v8.2d, v13.2d, v10.2d
+	WORD $0x4e64cda8 // fmla v8.2d, v13.2d, v4.2d
 	FMOVQ 4000(R0), F13
-	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
-	FMOVQ 4000(R0), F14
-	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
-	FMOVQ 4016(R0), F15
-	FMOVQ 4032(R0), F17
-	WORD $0x4e69cdf1 // fmla v17.2d, v15.2d, v9.2d
-	FMOVQ 4032(R0), F18
-	WORD $0x4e6acdf2 // fmla v18.2d, v15.2d, v10.2d
-	FMOVQ 4032(R0), F19
-	WORD $0x4e6bcdf3 // fmla v19.2d, v15.2d, v11.2d
+	WORD $0x4e65cded // fmla v13.2d, v15.2d, v5.2d
+	FMOVQ 4000(R0), F15
+	WORD $0x4e66ce2f // fmla v15.2d, v17.2d, v6.2d
+	FMOVQ 4000(R0), F17
+	WORD $0x4e67ce71 // fmla v17.2d, v19.2d, v7.2d
+	FMOVQ 4016(R0), F19
+	WORD $0x4e64cdd3 // fmla v19.2d, v14.2d, v4.2d
+	FMOVQ 4016(R0), F14
+	WORD $0x4e65ce0e // fmla v14.2d, v16.2d, v5.2d
+	FMOVQ 4016(R0), F16
+	WORD $0x4e66ce50 // fmla v16.2d, v18.2d, v6.2d
+	FMOVQ 4016(R0), F18
+	WORD $0x4e67ce92 // fmla v18.2d, v20.2d, v7.2d
 	FMOVQ 4032(R0), F20
-	WORD $0x4e6ccdf4 // fmla v20.2d, v15.2d, v12.2d
-	FMOVQ 4048(R0), F15
-	WORD $0x4e69ce2f // fmla v15.2d, v17.2d, v9.2d
+	WORD $0x4e64cd14 // fmla v20.2d, v8.2d, v4.2d
+	FMOVQ 4032(R0), F8
+	WORD $0x4e65cda8 // fmla v8.2d, v13.2d, v5.2d
+	FMOVQ 4032(R0), F13
+	WORD $0x4e66cded // fmla v13.2d, v15.2d, v6.2d
+	FMOVQ 4032(R0), F15
+	WORD $0x4e67ce2f // fmla v15.2d, v17.2d, v7.2d
 	FMOVQ 4048(R0), F17
-	WORD $0x4e6ace51 // fmla v17.2d, v18.2d, v10.2d
-	FMOVQ 4048(R0), F18
-	WORD $0x4e6bce72 // fmla v18.2d, v19.2d, v11.2d
+	WORD $0x4e64ce71 // fmla v17.2d, v19.2d, v4.2d
 	FMOVQ 4048(R0), F19
-	WORD $0x4e6cce93 // fmla v19.2d, v20.2d, v12.2d
-	FMOVQ 4064(R0), F20
-	WORD $0x4e69cdf4 // fmla v20.2d, v15.2d, v9.2d
-	FMOVQ 4064(R0), F15
-	WORD $0x4e6ace2f // fmla v15.2d, v17.2d, v10.2d
-	FMOVQ 4064(R0), F17
-	WORD $0x4e6bce51 // fmla v17.2d, v18.2d, v11.2d
+	WORD $0x4e65cdd3 // fmla v19.2d, v14.2d, v5.2d
+	FMOVQ 4048(R0), F14
+	WORD $0x4e66ce0e // fmla v14.2d, v16.2d, v6.2d
+	FMOVQ 4048(R0), F16
+	WORD $0x4e67ce50 // fmla v16.2d, v18.2d, v7.2d
 	FMOVQ 4064(R0), F18
-	WORD $0x4e6cce72 // fmla v18.2d, v19.2d, v12.2d
-	WORD $0x4e64ce14 // fmla v20.2d, v16.2d, v4.2d
-	WORD $0x4e65cd0f // fmla v15.2d, v8.2d, v5.2d
-	WORD $0x4e66cdb1 // fmla v17.2d, v13.2d, v6.2d
-	WORD $0x4e67cdd2 // fmla v18.2d, v14.2d, v7.2d
-	FMOVQ 4080(R0), F8
-	FMOVQ 4096(R0), F13
-	WORD $0x4e69cd0d // fmla v13.2d, v8.2d, v9.2d
-	FMOVQ 4096(R0), F14
-	WORD $0x4e6acd0e // fmla v14.2d, v8.2d, v10.2d
+	WORD $0x4e64ce92 // fmla v18.2d, v20.2d, v4.2d
+	FMOVQ 4064(R0), F20
+	WORD $0x4e65cd14 // fmla v20.2d, v8.2d, v5.2d
+	FMOVQ 4064(R0), F8
+	WORD $0x4e66cda8 // fmla v8.2d, v13.2d, v6.2d
+	FMOVQ 4064(R0), F13
+	WORD $0x4e67cded // fmla v13.2d, v15.2d, v7.2d
+	FMOVQ 4080(R0), F15
+	WORD $0x4e64ce2f // fmla v15.2d, v17.2d, v4.2d
+	FMOVQ 4080(R0), F17
+	WORD $0x4e65ce71 // fmla v17.2d, v19.2d, v5.2d
+	FMOVQ 4080(R0), F19
+	WORD $0x4e66cdd3 // fmla v19.2d, v14.2d, v6.2d
+	FMOVQ 4080(R0), F14
+	WORD $0x4e67ce0e // fmla v14.2d, v16.2d, v7.2d
 	FMOVQ 4096(R0), F16
-	WORD $0x4e6bcd10 // fmla v16.2d, v8.2d, v11.2d
-	FMOVQ 4096(R0), F19
-	WORD $0x4e6ccd13 // fmla v19.2d, v8.2d, v12.2d
-	FMOVQ 4112(R0), F8
-	WORD $0x4e69cda8 // fmla v8.2d, v13.2d, v9.2d
+	WORD $0x4e64ce50 // fmla v16.2d, v18.2d, v4.2d
+	FMOVQ 4096(R0), F18
+	WORD $0x4e65ce92 // fmla v18.2d, v20.2d, v5.2d
+	FMOVQ 4096(R0), F20
+	WORD $0x4e66cd14 // fmla v20.2d, v8.2d, v6.2d
+	FMOVQ 4096(R0), F8
+	WORD $0x4e67cda8 // fmla v8.2d, v13.2d, v7.2d
 	FMOVQ 4112(R0), F13
-	WORD $0x4e6acdcd // fmla v13.2d, v14.2d, v10.2d
-	FMOVQ 4112(R0), F14
-	WORD $0x4e6bce0e // fmla v14.2d, v16.2d, v11.2d
-	FMOVQ 4112(R0), F16
-	WORD $0x4e6cce70 // fmla v16.2d, v19.2d, v12.2d
-	FMOVQ 4128(R0), F19
-	WORD $0x4e69cd13 // fmla v19.2d, v8.2d, v9.2d
-	FMOVQ 4128(R0), F8
-	WORD $0x4e6acda8 // fmla v8.2d, v13.2d, v10.2d
-	FMOVQ 4128(R0), F13
-	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
+	WORD $0x4e64cded // fmla v13.2d, v15.2d, v4.2d
+	FMOVQ 4112(R0), F15
+	WORD $0x4e65ce2f // fmla v15.2d, v17.2d, v5.2d
+	FMOVQ 4112(R0), F17
+	WORD $0x4e66ce71 // fmla v17.2d, v19.2d, v6.2d
+	FMOVQ 4112(R0), F19
+	WORD $0x4e67cdd3 // fmla v19.2d, v14.2d, v7.2d
 	FMOVQ 4128(R0), F14
-	WORD $0x4e6cce0e // fmla v14.2d, v16.2d, v12.2d
-	WORD $0x4e64ce93 // fmla v19.2d, v20.2d, v4.2d
-	WORD $0x4e65cde8 // fmla v8.2d, v15.2d, v5.2d
-	WORD $0x4e66ce2d // fmla v13.2d, v17.2d, v6.2d
-	WORD $0x4e67ce4e // fmla v14.2d, v18.2d, v7.2d
+	WORD $0x4e64ce0e // fmla v14.2d, v16.2d, v4.2d
+	FMOVQ 4128(R0), F16
+	WORD $0x4e65ce50 // fmla v16.2d, v18.2d, v5.2d
+	FMOVQ 4128(R0), F18
+	WORD $0x4e66ce92 // fmla v18.2d, v20.2d, v6.2d
+	FMOVQ 4128(R0), F20
+	WORD $0x4e67cd14 // fmla v20.2d, v8.2d, v7.2d
+	FMOVQ 4144(R0), F8
+	WORD $0x4e64cda8 // fmla v8.2d, v13.2d, v4.2d
+	FMOVQ 4144(R0), F13
+	WORD $0x4e65cded // fmla v13.2d, v15.2d, v5.2d
 	FMOVQ 4144(R0), F15
+	WORD $0x4e66ce2f // fmla v15.2d, v17.2d, v6.2d
+	FMOVQ 4144(R0), F17
+	WORD $0x4e67ce71 // fmla v17.2d, v19.2d, v7.2d
+	FMOVQ 4160(R0), F19
+	WORD $0x4e64cdd3 // fmla v19.2d, v14.2d, v4.2d
+	FMOVQ 4160(R0), F14
+	WORD $0x4e65ce0e // fmla v14.2d, v16.2d, v5.2d
 	FMOVQ 4160(R0), F16
-	WORD $0x4e69cdf0 // fmla v16.2d, v15.2d, v9.2d
-	FMOVQ 4160(R0), F17
-	WORD $0x4e6acdf1 // fmla v17.2d, v15.2d, v10.2d
+	WORD $0x4e66ce50 // fmla v16.2d, v18.2d, v6.2d
 	FMOVQ 4160(R0), F18
-	WORD $0x4e6bcdf2 // fmla v18.2d, v15.2d, v11.2d
-	FMOVQ 4160(R0), F20
-	WORD $0x4e6ccdf4 // fmla v20.2d, v15.2d, v12.2d
+	WORD $0x4e67ce92 // fmla v18.2d, v20.2d, v7.2d
+	FMOVQ 4176(R0), F20
+	WORD $0x4e64cd14 // fmla v20.2d, v8.2d, v4.2d
+	FMOVQ 4176(R0), F8
+	WORD $0x4e65cda8 // fmla v8.2d, v13.2d, v5.2d
+	FMOVQ 4176(R0), F13
+	WORD $0x4e66cded // fmla v13.2d, v15.2d, v6.2d
 	FMOVQ 4176(R0), F15
-	WORD $0x4e69ce0f // fmla v15.2d, v16.2d, v9.2d
-	FMOVQ 4176(R0), F16
-	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
-	FMOVQ 4176(R0), F17
-	WORD $0x4e6bce51 // fmla v17.2d, v18.2d, v11.2d
-	FMOVQ 4176(R0), F18
-	WORD $0x4e6cce92 // fmla v18.2d, v20.2d, v12.2d
-	FMOVQ 4192(R0), F20
-	WORD $0x4e69cdf4 // fmla v20.2d, v15.2d, v9.2d
-	FMOVQ 4192(R0), F15
-	WORD $0x4e6ace0f // fmla v15.2d, v16.2d, v10.2d
-	FMOVQ 4192(R0), F16
-	WORD $0x4e6bce30 // fmla v16.2d, v17.2d, v11.2d
+	WORD $0x4e67ce2f // fmla v15.2d, v17.2d, v7.2d
 	FMOVQ 4192(R0), F17
-	WORD $0x4e6cce51 // fmla v17.2d, v18.2d, v12.2d
-	WORD $0x4e64ce74 // fmla v20.2d, v19.2d, v4.2d
-	WORD $0x4e65cd0f // fmla v15.2d, v8.2d, v5.2d
-	WORD $0x4e66cdb0 // fmla v16.2d, v13.2d, v6.2d
-	WORD $0x4e67cdd1 // fmla v17.2d, v14.2d, v7.2d
+	WORD $0x4e64ce71 // fmla v17.2d, v19.2d, v4.2d
+	FMOVQ 4192(R0), F19
+	WORD $0x4e65cdd3 // fmla v19.2d, v14.2d, v5.2d
+	FMOVQ 4192(R0), F14
+	WORD $0x4e66ce0e // fmla v14.2d, v16.2d, v6.2d
+	FMOVQ 4192(R0), F16
+	WORD $0x4e67ce50 // fmla v16.2d, v18.2d, v7.2d
+	FMOVQ 4208(R0), F18
+	WORD $0x4e64ce92 // fmla v18.2d, v20.2d, v4.2d
+	FMOVQ 4208(R0), F20
+	WORD $0x4e65cd14 // fmla v20.2d, v8.2d, v5.2d
 	FMOVQ 4208(R0), F8
-	FMOVQ 4224(R0), F13
-	WORD $0x4e69cd0d // fmla v13.2d, v8.2d, v9.2d
-	FMOVQ 4224(R0), F14
-	WORD $0x4e6acd0e // fmla v14.2d, v8.2d, v10.2d
-	FMOVQ 4224(R0), F18
-	WORD $0x4e6bcd12 // fmla v18.2d, v8.2d, v11.2d
+	WORD $0x4e66cda8 // fmla v8.2d, v13.2d, v6.2d
+	FMOVQ 4208(R0), F13
+	WORD $0x4e67cded // fmla v13.2d, v15.2d, v7.2d
+	FMOVQ 4224(R0), F15
+	WORD $0x4e64ce2f // fmla v15.2d, v17.2d, v4.2d
+	FMOVQ 4224(R0), F17
+	WORD $0x4e65ce71 // fmla v17.2d, v19.2d, v5.2d
 	FMOVQ 4224(R0), F19
-	WORD $0x4e6ccd13 // fmla v19.2d, v8.2d, v12.2d
-	FMOVQ 4240(R0), F8
-	WORD $0x4e69cda8 // fmla v8.2d, v13.2d, v9.2d
-	FMOVQ 4240(R0), F13
-	WORD $0x4e6acdcd // fmla v13.2d, v14.2d, v10.2d
-	FMOVQ 4240(R0), F14
-	WORD $0x4e6bce4e // fmla v14.2d, v18.2d, v11.2d
+	WORD $0x4e66cdd3 // fmla v19.2d, v14.2d, v6.2d
+	FMOVQ 4224(R0), F14
+	WORD $0x4e67ce0e // fmla v14.2d, v16.2d, v7.2d
+	FMOVQ 4240(R0), F16
+	WORD $0x4e64ce50 // fmla v16.2d, v18.2d, v4.2d
 	FMOVQ 4240(R0), F18
-	WORD $0x4e6cce72 // fmla v18.2d, v19.2d, v12.2d
-	FMOVQ 4256(R0), F19
-	WORD $0x4e69cd13 // fmla v19.2d, v8.2d, v9.2d
-	FMOVQ 4256(R0), F8
-	WORD $0x4e6acda8 // fmla v8.2d, v13.2d, v10.2d
+	WORD $0x4e65ce92 // fmla v18.2d, v20.2d, v5.2d
+	FMOVQ 4240(R0), F20
+	WORD $0x4e66cd14 // fmla v20.2d, v8.2d, v6.2d
+	FMOVQ 4240(R0), F8
+	WORD $0x4e67cda8 // fmla v8.2d, v13.2d, v7.2d
 	FMOVQ 4256(R0), F13
-	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
-	FMOVQ 4256(R0), F14
-	WORD $0x4e6cce4e // fmla v14.2d, v18.2d, v12.2d
-	WORD $0x4e64ce93 // fmla v19.2d, v20.2d, v4.2d
-	WORD $0x4e65cde8 // fmla v8.2d, v15.2d, v5.2d
-	WORD $0x4e66ce0d // fmla v13.2d, v16.2d, v6.2d
-	WORD $0x4e67ce2e // fmla v14.2d, v17.2d, v7.2d
-	FMOVQ 4272(R0), F15
-	FMOVQ 4288(R0), F16
-	WORD $0x4e69cdf0 // fmla v16.2d, v15.2d, v9.2d
+	WORD $0x4e64cded // fmla v13.2d, v15.2d, v4.2d
+	FMOVQ 4256(R0), F15
+	WORD $0x4e65ce2f // fmla v15.2d, v17.2d, v5.2d
+	FMOVQ 4256(R0), F17
+	WORD $0x4e66ce71 // fmla v17.2d, v19.2d, v6.2d
+	FMOVQ 4256(R0), F19
+	WORD $0x4e67cdd3 // fmla v19.2d, v14.2d, v7.2d
+	FMOVQ 4272(R0), F14
+	WORD $0x4e64ce0e // fmla v14.2d, v16.2d, v4.2d
+	FMOVQ 4272(R0), F16
+	WORD $0x4e65ce50 // fmla v16.2d, v18.2d, v5.2d
+	FMOVQ 4272(R0), F18
+	WORD $0x4e66ce92 // fmla v18.2d, v20.2d, v6.2d
+	FMOVQ 4272(R0), F20
+	WORD $0x4e67cd14 // fmla v20.2d, v8.2d, v7.2d
+	FMOVQ 4288(R0), F8
+	WORD $0x4e64cda8 // fmla v8.2d, v13.2d, v4.2d
+	FMOVQ 4288(R0), F13
+	WORD $0x4e65cded // fmla v13.2d, v15.2d, v5.2d
+	FMOVQ 4288(R0), F15
+	WORD $0x4e66ce2f // fmla v15.2d, v17.2d, v6.2d
 	FMOVQ 4288(R0), F17
-	WORD $0x4e6acdf1 // fmla v17.2d, v15.2d, v10.2d
-	FMOVQ 4288(R0), F18
-	WORD $0x4e6bcdf2 // fmla v18.2d, v15.2d, v11.2d
-	FMOVQ 4288(R0), F20
-	WORD $0x4e6ccdf4 // fmla v20.2d, v15.2d, v12.2d
-	FMOVQ 4304(R0), F15
-	WORD $0x4e69ce0f // fmla v15.2d, v16.2d, v9.2d
+	WORD $0x4e67ce71 // fmla v17.2d, v19.2d, v7.2d
+	FMOVQ 4304(R0), F19
+	WORD $0x4e64cdd3 // fmla v19.2d, v14.2d, v4.2d
+	FMOVQ 4304(R0), F14
+	WORD $0x4e65ce0e // fmla v14.2d, v16.2d, v5.2d
 	FMOVQ 4304(R0), F16
-	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
-	FMOVQ 4304(R0), F17
-	WORD $0x4e6bce51 // fmla v17.2d, v18.2d, v11.2d
+	WORD $0x4e66ce50 // fmla v16.2d, v18.2d, v6.2d
 	FMOVQ 4304(R0), F18
-	WORD $0x4e6cce92 // fmla v18.2d, v20.2d, v12.2d
+	WORD $0x4e67ce92 // fmla v18.2d, v20.2d, v7.2d
 	FMOVQ 4320(R0), F20
-	WORD $0x4e69cdf4 // fmla v20.2d, v15.2d, v9.2d
-	FMOVQ 4320(R0), F15
-	WORD $0x4e6ace0f // fmla v15.2d, v16.2d, v10.2d
-	FMOVQ 4320(R0), F16
-	WORD $0x4e6bce30 // fmla v16.2d, v17.2d, v11.2d
-	FMOVQ 4320(R0), F17
-	WORD $0x4e6cce51 // fmla v17.2d, v18.2d, v12.2d
-	WORD $0x4e64ce74 // fmla v20.2d, v19.2d, v4.2d
-	WORD $0x4e65cd0f // fmla v15.2d, v8.2d, v5.2d
-	WORD $0x4e66cdb0 // fmla v16.2d, v13.2d, v6.2d
-	WORD $0x4e67cdd1 // fmla v17.2d, v14.2d, v7.2d
+	WORD $0x4e64cd14 // fmla v20.2d, v8.2d, v4.2d
+	FMOVQ 4320(R0), F4
+	WORD $0x4e65cda4 // fmla v4.2d, v13.2d, v5.2d
+	FMOVQ 4320(R0), F5
+	WORD $0x4e66cde5 // fmla v5.2d, v15.2d, v6.2d
+	FMOVQ 4320(R0), F6
+	WORD $0x4e67ce26 // fmla v6.2d, v17.2d, v7.2d
+	WORD $0x4e69ce74 // fmla v20.2d, v19.2d, v9.2d
+	WORD $0x4e6acdc4 // fmla v4.2d, v14.2d, v10.2d
+	WORD $0x4e6bce05 // fmla v5.2d, v16.2d, v11.2d
+	WORD $0x4e6cce46 // fmla v6.2d, v18.2d, v12.2d
 	WORD $0x4e74cd29 // fmla v9.2d, v9.2d, v20.2d
-	WORD $0x4e6fcd4a // fmla v10.2d, v10.2d, v15.2d
-	WORD $0x4e70cd6b // fmla v11.2d, v11.2d, v16.2d
-	WORD $0x4e71cd8c // fmla v12.2d, v12.2d, v17.2d
+	WORD $0x4e64cd4a // fmla v10.2d, v10.2d, v4.2d
+	WORD $0x4e65cd6b // fmla v11.2d, v11.2d, v5.2d
+	WORD $0x4e66cd8c // fmla v12.2d, v12.2d, v6.2d
 	WORD $0x6ee0f924 // fneg v4.2d, v9.2d
 	WORD $0x6ee0f945 // fneg v5.2d, v10.2d
 	WORD $0x6ee0f966 // fneg v6.2d, v11.2d
 	WORD $0x6ee0f987 // fneg v7.2d, v12.2d
-	FMOVQ 2112(R0), F8
-	WORD $0x6e68dc89 // fmul v9.2d, v4.2d, v8.2d
-	WORD $0x6e68dcaa // fmul v10.2d, v5.2d, v8.2d
-	WORD $0x6e68dccb // fmul v11.2d, v6.2d, v8.2d
-	WORD $0x6e68dce8 // fmul v8.2d, v7.2d, v8.2d
-	FMOVQ 2688(R0), F12
-	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
-	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
-	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
-	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
-	FMOVQ 2688(R0), F12
-	WORD $0x6eec852d // sub v13.2d, v9.2d, v12.2d
-	WORD $0x6eec854e // sub v14.2d, v10.2d, v12.2d
-	WORD $0x6eec856f // sub v15.2d, v11.2d, v12.2d
-	WORD $0x6eec850c // sub v12.2d, v8.2d, v12.2d
-	FMOVQ 2688(R0), F16
-	WORD $0x4ef0d529 // fsub v9.2d, v9.2d, v16.2d
-	WORD $0x4ef0d54a // fsub v10.2d, v10.2d, v16.2d
-	WORD $0x4ef0d56b // fsub v11.2d, v11.2d, v16.2d
-	WORD $0x4ef0d508 // fsub v8.2d, v8.2d, v16.2d
-	FMOVQ 3472(R0), F16
-	WORD $0x4e70cd24 // fmla v4.2d, v9.2d, v16.2d
-	WORD $0x4e70cd45 // fmla v5.2d, v10.2d, v16.2d
-	WORD $0x4e70cd66 // fmla v6.2d, v11.2d, v16.2d
-	WORD $0x4e70cd07 // fmla v7.2d, v8.2d, v16.2d
-	FMOVQ 3488(R0), F16
-	WORD $0x6e70dd29 // fmul v9.2d, v9.2d, v16.2d
-	WORD $0x6e70dd4a // fmul v10.2d, v10.2d, v16.2d
-	WORD $0x6e70dd6b // fmul v11.2d, v11.2d, v16.2d
-	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
-	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
-	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
-	WORD $0x4e6bd4c6 // fadd v6.2d, v6.2d, v11.2d
-	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
-	FMOVQ 3648(R0), F8
-	WORD $0x4ee885a9 // add v9.2d, v13.2d, v8.2d
-	WORD $0x4ee885ca // add v10.2d, v14.2d, v8.2d
-	WORD $0x4ee885eb // add v11.2d, v15.2d, v8.2d
-	WORD $0x4ee88588 // add v8.2d, v12.2d, v8.2d
-	WORD $0x4f745529 // shl v9.2d, v9.2d, #52
-	WORD $0x4f74554a // shl v10.2d, v10.2d, #52
-	WORD $0x4f74556b // shl v11.2d, v11.2d, #52
-	WORD $0x4f745508 // shl v8.2d, v8.2d, #52
-	WORD $0x6e64dc8c // fmul v12.2d, v4.2d, v4.2d
-	WORD $0x6e65dcad // fmul v13.2d, v5.2d, v5.2d
+	FMOVQ 2096(R0), F8
+	FMOVQ 2096(R0), F9
+	FMOVQ 2112(R0), F10
+	WORD $0x4e6acc89 // fmla v9.2d, v4.2d, v10.2d
+	FMOVQ 2096(R0), F11
+	WORD $0x4e6accab // fmla v11.2d, v5.2d, v10.2d
+	FMOVQ 2096(R0), F12
+	WORD $0x4e6acccc // fmla v12.2d, v6.2d, v10.2d
+	FMOVQ 2096(R0), F13
+	WORD $0x4e6acced // fmla v13.2d, v7.2d, v10.2d
+	WORD $0x4ee8d52a // fsub v10.2d, v9.2d, v8.2d
+	WORD $0x4ee8d56e // fsub v14.2d, v11.2d, v8.2d
+	WORD $0x4ee8d58f // fsub v15.2d, v12.2d, v8.2d
+	WORD $0x4ee8d5a8 // fsub v8.2d, v13.2d, v8.2d
+	FMOVQ 2128(R0), F16
+	WORD $0x4ef0cd44 // fmls v4.2d, v10.2d, v16.2d
+	WORD $0x4ef0cdc5 // fmls v5.2d, v14.2d, v16.2d
+	WORD $0x4ef0cde6 // fmls v6.2d, v15.2d, v16.2d
+	WORD $0x4ef0cd07 // fmls v7.2d, v8.2d, v16.2d
+	FMOVQ 2144(R0), F16
+	WORD $0x4ef0cd44 // fmls v4.2d, v10.2d, v16.2d
+	WORD $0x4ef0cdc5 // fmls v5.2d, v14.2d, v16.2d
+	WORD $0x4ef0cde6 // fmls v6.2d, v15.2d, v16.2d
+	WORD $0x4ef0cd07 // fmls v7.2d, v8.2d, v16.2d
+	WORD $0x6e64dc88 // fmul v8.2d, v4.2d, v4.2d
+	WORD $0x6e65dcaa // fmul v10.2d, v5.2d, v5.2d
 	WORD $0x6e66dcce // fmul v14.2d, v6.2d, v6.2d
 	WORD $0x6e67dcef // fmul v15.2d, v7.2d, v7.2d
-	FMOVQ 3504(R0), F16
-	FMOVQ 3520(R0), F17
-	WORD $0x4e64ce11 // fmla v17.2d, v16.2d, v4.2d
-	FMOVQ 3520(R0), F18
-	WORD $0x4e65ce12 // fmla v18.2d, v16.2d, v5.2d
-	FMOVQ 3520(R0), F19
-	WORD $0x4e66ce13 // fmla v19.2d, v16.2d, v6.2d
-	FMOVQ 3520(R0), F20
-	WORD $0x4e67ce14 // fmla v20.2d, v16.2d, v7.2d
-	FMOVQ 3536(R0), F16
-	WORD $0x4e64ce30 // fmla v16.2d, v17.2d, v4.2d
-	FMOVQ 3536(R0), F17
-	WORD $0x4e65ce51 // fmla v17.2d, v18.2d, v5.2d
-	FMOVQ 3536(R0), F18
-	WORD $0x4e66ce72 // fmla v18.2d, v19.2d, v6.2d
-	FMOVQ 3536(R0), F19
-	WORD $0x4e67ce93 // fmla v19.2d, v20.2d, v7.2d
-	FMOVQ 3552(R0), F20
-	WORD $0x4e64ce14 // fmla v20.2d, v16.2d, v4.2d
-	FMOVQ 3552(R0), F16
-	WORD $0x4e65ce30 // fmla v16.2d, v17.2d, v5.2d
-	FMOVQ 3552(R0), F17
-	WORD $0x4e66ce51 // fmla v17.2d, v18.2d, v6.2d
-	FMOVQ 3552(R0), F18
-	WORD $0x4e67ce72 // fmla v18.2d, v19.2d, v7.2d
-	FMOVQ 3568(R0), F19
-	WORD $0x4e64ce93 // fmla v19.2d, v20.2d, v4.2d
-	FMOVQ 3568(R0), F20
-	WORD $0x4e65ce14 // fmla v20.2d, v16.2d, v5.2d
-	FMOVQ 3568(R0), F16
-	WORD $0x4e66ce30 // fmla v16.2d, v17.2d, v6.2d
-	FMOVQ 3568(R0), F17
-	WORD $0x4e67ce51 // fmla v17.2d, v18.2d, v7.2d
-	FMOVQ 3584(R0), F18
-	WORD $0x4e64ce72 // fmla v18.2d, v19.2d, v4.2d
-	FMOVQ 3584(R0), F19
-	WORD $0x4e65ce93 // fmla v19.2d, v20.2d, v5.2d
-	FMOVQ 3584(R0), F20
-	WORD $0x4e66ce14 // fmla v20.2d, v16.2d, v6.2d
-	FMOVQ 3584(R0), F16
-	WORD $0x4e67ce30 // fmla v16.2d, v17.2d, v7.2d
-	FMOVQ 3600(R0), F17
-	WORD $0x4e64ce51 // fmla v17.2d, v18.2d, v4.2d
-	FMOVQ 3600(R0), F18
-	WORD $0x4e65ce72 // fmla v18.2d, v19.2d, v5.2d
-	FMOVQ 3600(R0), F19
-	WORD $0x4e66ce93 // fmla v19.2d, v20.2d, v6.2d
-	FMOVQ 3600(R0), F20
-	WORD $0x4e67ce14 // fmla v20.2d, v16.2d, v7.2d
-	FMOVQ 3616(R0), F16
-	WORD $0x4e64ce30 // fmla v16.2d, v17.2d, v4.2d
-	FMOVQ 3616(R0), F17
-	WORD $0x4e65ce51 // fmla v17.2d, v18.2d, v5.2d
-	FMOVQ 3616(R0), F18
-	WORD $0x4e66ce72 // fmla v18.2d, v19.2d, v6.2d
-	FMOVQ 3616(R0), F19
-	WORD $0x4e67ce93 // fmla v19.2d, v20.2d, v7.2d
-	FMOVQ 3632(R0), F20
-	WORD $0x4e64ce14 // fmla v20.2d, v16.2d, v4.2d
-	FMOVQ 3632(R0), F16
-	WORD $0x4e65ce30 // fmla v16.2d, v17.2d, v5.2d
-	FMOVQ 3632(R0), F17
-	WORD $0x4e66ce51 // fmla v17.2d, v18.2d, v6.2d
-	FMOVQ 3632(R0), F18
-	WORD $0x4e67ce72 // fmla v18.2d, v19.2d, v7.2d
-	FMOVQ 2944(R0), F19
-	WORD $0x4e64ce93 // fmla v19.2d, v20.2d, v4.2d
-	FMOVQ 2944(R0), F20
-	WORD $0x4e65ce14 // fmla v20.2d, v16.2d, v5.2d
-	FMOVQ 2944(R0), F16
-	WORD $0x4e66ce30 // fmla v16.2d, v17.2d, v6.2d
-	FMOVQ 2944(R0), F17
-	WORD $0x4e67ce51 // fmla v17.2d, v18.2d, v7.2d
-	FMOVQ 3184(R0), F18
-	WORD $0x4e64ce72 // fmla v18.2d, v19.2d, v4.2d
-	FMOVQ 3184(R0), F19
-	WORD $0x4e65ce93 // fmla v19.2d, v20.2d, v5.2d
-	FMOVQ 3184(R0), F20
-	WORD $0x4e66ce14 // fmla v20.2d, v16.2d, v6.2d
-	FMOVQ 3184(R0), F16
-	WORD $0x4e67ce30 // fmla v16.2d, v17.2d, v7.2d
-	FMOVQ 2048(R0), F17
-	WORD $0x4e64ce51 // fmla v17.2d, v18.2d, v4.2d
-	FMOVQ 2048(R0), F18
-	WORD $0x4e65ce72 // fmla v18.2d, v19.2d, v5.2d
-	FMOVQ 2048(R0), F19
-	WORD $0x4e66ce93 // fmla v19.2d, v20.2d, v6.2d
-	FMOVQ 2048(R0), F20
-	WORD $0x4e67ce14 // fmla v20.2d, v16.2d, v7.2d
-	WORD $0x6e71dd8c // fmul v12.2d, v12.2d, v17.2d
-	WORD $0x6e72ddad // fmul v13.2d, v13.2d, v18.2d
-	WORD $0x6e73ddce // fmul v14.2d, v14.2d, v19.2d
-	WORD $0x6e74ddef // fmul v15.2d, v15.2d, v20.2d
-	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
-	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
-	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
-	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
+	FMOVQ 2160(R0), F16
+	FMOVQ 2176(R0), F17
+	FMOVQ 2192(R0), F18
+	WORD $0x4e68ce12 // fmla v18.2d, v16.2d, v8.2d
+	FMOVQ 2160(R0), F16
+	FMOVQ 2176(R0), F19
+	FMOVQ 2192(R0), F20
+	WORD $0x4e6ace14 // fmla v20.2d, v16.2d, v10.2d
+	FMOVQ 2160(R0), F16
+	FMOVQ 2176(R0), F21
+	FMOVQ 2192(R0), F22
+	WORD $0x4e6ece16 // fmla v22.2d, v16.2d, v14.2d
+	FMOVQ 2160(R0), F16
+	FMOVQ 2176(R0), F23
+	FMOVQ 2192(R0), F24
+	WORD $0x4e6fce18 // fmla v24.2d, v16.2d, v15.2d
+	FMOVQ 2208(R0), F16
+	WORD $0x4e68ce30 // fmla v16.2d, v17.2d, v8.2d
+	FMOVQ 2208(R0), F17
+	WORD $0x4e6ace71 // fmla v17.2d, v19.2d, v10.2d
+	FMOVQ 2208(R0), F19
+	WORD $0x4e6eceb3 // fmla v19.2d, v21.2d, v14.2d
+	FMOVQ 2208(R0), F21
+	WORD $0x4e6fcef5 // fmla v21.2d, v23.2d, v15.2d
+	FMOVQ 2224(R0), F23
+	WORD $0x4e68ce57 // fmla v23.2d, v18.2d, v8.2d
+	FMOVQ 2224(R0), F18
+	WORD $0x4e6ace92 // fmla v18.2d, v20.2d, v10.2d
+	FMOVQ 2224(R0), F20
+	WORD $0x4e6eced4 // fmla v20.2d, v22.2d, v14.2d
+	FMOVQ 2224(R0), F22
+	WORD $0x4e6fcf16 // fmla v22.2d, v24.2d, v15.2d
+	FMOVQ 2240(R0), F24
+	WORD $0x4e68ce18 // fmla v24.2d, v16.2d, v8.2d
+	FMOVQ 2240(R0), F16
+	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
+	FMOVQ 2240(R0), F17
+	WORD $0x4e6ece71 // fmla v17.2d, v19.2d, v14.2d
+	FMOVQ 2240(R0), F19
+	WORD $0x4e6fceb3 // fmla v19.2d, v21.2d, v15.2d
+	FMOVQ 2256(R0), F21
+	WORD $0x4e68cef5 // fmla v21.2d, v23.2d, v8.2d
+	FMOVQ 2256(R0), F23
+	WORD $0x4e6ace57 // fmla v23.2d, v18.2d, v10.2d
+	FMOVQ 2256(R0), F18
+	WORD $0x4e6ece92 // fmla v18.2d, v20.2d, v14.2d
+	FMOVQ 2256(R0), F20
+	WORD $0x4e6fced4 // fmla v20.2d, v22.2d, v15.2d
+	FMOVQ 2272(R0), F22
+	WORD $0x4e68cf16 // fmla v22.2d, v24.2d, v8.2d
+	FMOVQ 2272(R0), F24
+	WORD $0x4e6ace18 // fmla v24.2d, v16.2d, v10.2d
+	FMOVQ 2272(R0), F16
+	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
+	FMOVQ 2272(R0), F17
+	WORD $0x4e6fce71 // fmla v17.2d, v19.2d, v15.2d
+	FMOVQ 2288(R0), F19
+	WORD $0x4e68ceb3 // fmla v19.2d, v21.2d, v8.2d
+	FMOVQ 2288(R0), F21
+	WORD $0x4e6acef5 // fmla v21.2d, v23.2d, v10.2d
+	FMOVQ 2288(R0), F23
+	WORD $0x4e6ece57 // fmla v23.2d, v18.2d, v14.2d
+	FMOVQ 2288(R0), F18
+	WORD $0x4e6fce92 // fmla v18.2d, v20.2d, v15.2d
+	FMOVQ 2304(R0), F20
+	WORD $0x4e68ced4 // fmla v20.2d, v22.2d, v8.2d
+	FMOVQ 2304(R0), F22
+	WORD $0x4e6acf16 // fmla v22.2d, v24.2d, v10.2d
+	FMOVQ 2304(R0), F24
+	WORD $0x4e6ece18 // fmla v24.2d, v16.2d, v14.2d
+	FMOVQ 2304(R0), F16
+	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
+	WORD $0x4e64ce74 // fmla v20.2d, v19.2d, v4.2d
+	WORD $0x4e65ceb6 // fmla v22.2d, v21.2d, v5.2d
+	WORD $0x4e66cef8 // fmla v24.2d, v23.2d, v6.2d
+	WORD $0x4e67ce50 // fmla v16.2d, v18.2d, v7.2d
+	WORD $0x4e74cd04 // fmla v4.2d, v8.2d, v20.2d
+	WORD $0x4e76cd45 // fmla v5.2d, v10.2d, v22.2d
+	WORD $0x4e78cdc6 // fmla v6.2d, v14.2d, v24.2d
+	WORD $0x4e70cde7 // fmla v7.2d, v15.2d, v16.2d
+	WORD $0x4f745528 // shl v8.2d, v9.2d, #52
+	WORD $0x4f745569 // shl v9.2d, v11.2d, #52
+	WORD $0x4f74558a // shl v10.2d, v12.2d, #52
+	WORD $0x4f7455ab // shl v11.2d, v13.2d, #52
 	FMOVQ 2016(R0), F12
-	WORD $0x4eecd52d // fsub v13.2d, v9.2d, v12.2d
-	WORD $0x4eecd54e // fsub v14.2d, v10.2d, v12.2d
-	WORD $0x4eecd56f // fsub v15.2d, v11.2d, v12.2d
-	WORD $0x4eecd50c // fsub v12.2d, v8.2d, v12.2d
-	WORD $0x4e64cd2d // fmla v13.2d, v9.2d, v4.2d
-	WORD $0x4e65cd4e // fmla v14.2d, v10.2d, v5.2d
-	WORD $0x4e66cd6f // fmla v15.2d, v11.2d, v6.2d
-	WORD $0x4e67cd0c // fmla v12.2d, v8.2d, v7.2d
-	WORD $0x4ee0f9a4 // fabs v4.2d, v13.2d
-	WORD $0x4ee0f9c5 // fabs v5.2d, v14.2d
-	WORD $0x4ee0f9e6 // fabs v6.2d, v15.2d
-	WORD $0x4ee0f987 // fabs v7.2d, v12.2d
-	FMOVQ 2032(R0), F8
-	WORD $0x4e281c00 // and v0.16b, v0.16b, v8.16b
-	WORD $0x4e281c21 // and v1.16b, v1.16b, v8.16b
-	WORD $0x4e281c42 // and v2.16b, v2.16b, v8.16b
-	WORD $0x4e281c63 // and v3.16b, v3.16b, v8.16b
-	WORD $0x6e201c80 // eor v0.16b, v4.16b, v0.16b
-	WORD $0x6e211ca1 // eor v1.16b, v5.16b, v1.16b
-	WORD $0x6e221cc2 // eor v2.16b, v6.16b, v2.16b
-	WORD $0x6e231ce3 // eor v3.16b, v7.16b, v3.16b
+	WORD $0x4ee8d58d // fsub v13.2d, v12.2d, v8.2d
+	WORD $0x4ee9d58e // fsub v14.2d, v12.2d, v9.2d
+	WORD $0x4eead58f // fsub v15.2d, v12.2d, v10.2d
+	WORD $0x4eebd58c // fsub v12.2d, v12.2d, v11.2d
+	WORD $0x4ee4cd0d // fmls v13.2d, v8.2d, v4.2d
+	WORD $0x4ee5cd2e // fmls v14.2d, v9.2d, v5.2d
+	WORD $0x4ee6cd4f // fmls v15.2d, v10.2d, v6.2d
+	WORD $0x4ee7cd6c // fmls v12.2d, v11.2d, v7.2d
+	FMOVQ 2032(R0), F4
+	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	WORD $0x6e201da0 // eor v0.16b, v13.16b, v0.16b
+	WORD $0x6e211dc1 // eor v1.16b, v14.16b, v1.16b
+	WORD $0x6e221de2 // eor v2.16b, v15.16b, v2.16b
+	WORD $0x6e231d83 // eor v3.16b, v12.16b, v3.16b
 	ADD R8<<3, R2, R10
 	FMOVQ F0, 0(R10)
 	FMOVQ F1, 16(R10)
@@ -44432,105 +44365,92 @@ vector3:
 	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	WORD $0x6e63dc61 // fmul v1.2d, v3.2d, v3.2d
-	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
 	FMOVQ 3952(R0), F2
 	FMOVQ 3968(R0), F4
-	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
-	FMOVQ 3984(R0), F2
-	WORD $0x4e63cc82 // fmla v2.2d, v4.2d, v3.2d
-	FMOVQ 4000(R0), F4
-	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
-	FMOVQ 4016(R0), F2
+	FMOVQ 3984(R0), F5
+	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
+	FMOVQ 4000(R0), F2
+	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
+	FMOVQ 4016(R0), F4
+	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
 	FMOVQ 4032(R0), F5
-	WORD $0x4e63cc45 // fmla v5.2d, v2.2d, v3.2d
+	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
 	FMOVQ 4048(R0), F2
-	WORD $0x4e63cca2 // fmla v2.2d, v5.2d, v3.2d
-	FMOVQ 4064(R0), F5
-	WORD $0x4e63cc45 // fmla v5.2d, v2.2d, v3.2d
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 4080(R0), F2
-	FMOVQ 4096(R0), F4
-	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
-	FMOVQ 4112(R0), F2
-	WORD $0x4e63cc82 // fmla v2.2d, v4.2d, v3.2d
-	FMOVQ 4128(R0), F4
-	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
+	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
+	FMOVQ 4064(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
+	FMOVQ 4080(R0), F5
+	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
+	FMOVQ 4096(R0), F2
+	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
+	FMOVQ 4112(R0), F4
+	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
+	FMOVQ 4128(R0), F5
+	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
 	FMOVQ 4144(R0), F2
-	FMOVQ 4160(R0), F5
-	WORD $0x4e63cc45 // fmla v5.2d, v2.2d, v3.2d
-	FMOVQ 4176(R0), F2
-	WORD $0x4e63cca2 // fmla v2.2d, v5.2d, v3.2d
-	FMOVQ 4192(R0), F5
-	WORD $0x4e63cc45 // fmla v5.2d, v2.2d, v3.2d
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 4208(R0), F2
-	FMOVQ 4224(R0), F4
-	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
-	FMOVQ 4240(R0), F2
-	WORD $0x4e63cc82 // fmla v2.2d, v4.2d, v3.2d
-	FMOVQ 4256(R0), F4
-	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
+	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
+	FMOVQ 4160(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 4272(R0), F2
-	FMOVQ 4288(R0), F5
-	WORD $0x4e63cc45 // fmla v5.2d, v2.2d, v3.2d
-	FMOVQ 4304(R0), F2
-	WORD $0x4e63cca2 // fmla v2.2d, v5.2d, v3.2d
+	FMOVQ 4176(R0), F5
+	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
+	FMOVQ 4192(R0), F2
+	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
+	FMOVQ 4208(R0), F4
+	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
+	FMOVQ 4224(R0), F5
+	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
+	FMOVQ 4240(R0), F2
+	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
+	FMOVQ 4256(R0), F4
+	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
+	FMOVQ 4272(R0), F5
+	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
+	FMOVQ 4288(R0), F2
+	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
+	FMOVQ 4304(R0), F4
+	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
 	FMOVQ 4320(R0), F5
-	WORD $0x4e63cc45 // fmla v5.2d, v2.2d, v3.2d
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
+	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
 	WORD $0x4e65cc63 // fmla v3.2d, v3.2d, v5.2d
 	WORD $0x6ee0f861 // fneg v1.2d, v3.2d
-	FMOVQ 2112(R0), F2
-	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
-	FMOVQ 2688(R0), F3
-	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2688(R0), F3
-	WORD $0x6ee38443 // sub v3.2d, v2.2d, v3.2d
-	FMOVQ 2688(R0), F4
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	FMOVQ 3472(R0), F4
+	FMOVQ 2096(R0), F2
+	VMOV V2.B16, V3.B16
+	FMOVQ 2112(R0), F4
+	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
+	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
+	FMOVQ 2128(R0), F4
+	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
+	FMOVQ 2144(R0), F4
+	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
+	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
+	FMOVQ 2160(R0), F4
+	FMOVQ 2176(R0), F5
+	FMOVQ 2192(R0), F6
+	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
+	FMOVQ 2208(R0), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 2224(R0), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 2240(R0), F6
+	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
+	FMOVQ 2256(R0), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 2272(R0), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 2288(R0), F6
+	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
+	FMOVQ 2304(R0), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	WORD $0x4e61ccc4 // fmla v4.2d, v6.2d, v1.2d
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
-	FMOVQ 3488(R0), F4
-	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
-	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
-	FMOVQ 3648(R0), F2
-	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x6e61dc23 // fmul v3.2d, v1.2d, v1.2d
-	FMOVQ 3504(R0), F4
-	FMOVQ 3520(R0), F5
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 3536(R0), F4
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 3552(R0), F5
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 3568(R0), F4
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 3584(R0), F5
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 3600(R0), F4
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 3616(R0), F5
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 3632(R0), F4
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 2944(R0), F5
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 3184(R0), F4
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 2048(R0), F5
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
-	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	WORD $0x4f745462 // shl v2.2d, v3.2d, #52
 	FMOVQ 2016(R0), F3
-	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
-	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
-	WORD $0x4ee0f861 // fabs v1.2d, v3.2d
-	FMOVQ 2032(R0), F2
-	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
-	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
+	WORD $0x4ee2d463 // fsub v3.2d, v3.2d, v2.2d
+	WORD $0x4ee1cc43 // fmls v3.2d, v2.2d, v1.2d
+	FMOVQ 2032(R0), F1
+	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	WORD $0x6e201c60 // eor v0.16b, v3.16b, v0.16b
 	ADD R8<<3, R2, R9
 	FMOVQ F0, 0(R9)
 	ADD $2, R8
@@ -44546,105 +44466,92 @@ vector3Done:
 	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	WORD $0x6e63dc61 // fmul v1.2d, v3.2d, v3.2d
-	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
 	FMOVQ 3952(R0), F2
 	FMOVQ 3968(R0), F4
-	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
-	FMOVQ 3984(R0), F2
-	WORD $0x4e63cc82 // fmla v2.2d, v4.2d, v3.2d
-	FMOVQ 4000(R0), F4
-	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
-	FMOVQ 4016(R0), F2
+	FMOVQ 3984(R0), F5
+	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
+	FMOVQ 4000(R0), F2
+	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
+	FMOVQ 4016(R0), F4
+	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
 	FMOVQ 4032(R0), F5
-	WORD $0x4e63cc45 // fmla v5.2d, v2.2d, v3.2d
+	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
 	FMOVQ 4048(R0), F2
-	WORD $0x4e63cca2 // fmla v2.2d, v5.2d, v3.2d
-	FMOVQ 4064(R0), F5
-	WORD $0x4e63cc45 // fmla v5.2d, v2.2d, v3.2d
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 4080(R0), F2
-	FMOVQ 4096(R0), F4
-	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
-	FMOVQ 4112(R0), F2
-	WORD $0x4e63cc82 // fmla v2.2d, v4.2d, v3.2d
-	FMOVQ 4128(R0), F4
-	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
+	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
+	FMOVQ 4064(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
+	FMOVQ 4080(R0), F5
+	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
+	FMOVQ 4096(R0), F2
+	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
+	FMOVQ 4112(R0), F4
+	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
+	FMOVQ 4128(R0), F5
+	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
 	FMOVQ 4144(R0), F2
-	FMOVQ 4160(R0), F5
-	WORD $0x4e63cc45 // fmla v5.2d, v2.2d, v3.2d
-	FMOVQ 4176(R0), F2
-	WORD $0x4e63cca2 // fmla v2.2d, v5.2d, v3.2d
-	FMOVQ 4192(R0), F5
-	WORD $0x4e63cc45 // fmla v5.2d, v2.2d, v3.2d
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 4208(R0), F2
-	FMOVQ 4224(R0), F4
-	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
-	FMOVQ 4240(R0), F2
-	WORD $0x4e63cc82 // fmla v2.2d, v4.2d, v3.2d
-	FMOVQ 4256(R0), F4
-	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
+	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
+	FMOVQ 4160(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 4272(R0), F2
-	FMOVQ 4288(R0), F5
-	WORD $0x4e63cc45 // fmla v5.2d, v2.2d, v3.2d
-	FMOVQ 4304(R0), F2
-	WORD $0x4e63cca2 // fmla v2.2d, v5.2d, v3.2d
+	FMOVQ 4176(R0), F5
+	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
+	FMOVQ 4192(R0), F2
+	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
+	FMOVQ 4208(R0), F4
+	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
+	FMOVQ 4224(R0), F5
+	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
+	FMOVQ 4240(R0), F2
+	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
+	FMOVQ 4256(R0), F4
+	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
+	FMOVQ 4272(R0), F5
+	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
+	FMOVQ 4288(R0), F2
+	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
+	FMOVQ 4304(R0), F4
+	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
 	FMOVQ 4320(R0), F5
-	WORD $0x4e63cc45 // fmla v5.2d, v2.2d, v3.2d
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
+	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
 	WORD $0x4e65cc63 // fmla v3.2d, v3.2d, v5.2d
 	WORD $0x6ee0f861 // fneg v1.2d, v3.2d
-	FMOVQ 2112(R0), F2
-	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
-	FMOVQ 2688(R0), F3
-	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2688(R0), F3
-	WORD $0x6ee38443 // sub v3.2d, v2.2d, v3.2d
-	FMOVQ 2688(R0), F4
-	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	FMOVQ 3472(R0), F4
+	FMOVQ 2096(R0), F2
+	VMOV V2.B16, V3.B16
+	FMOVQ 2112(R0), F4
+	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
+	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
+	FMOVQ 2128(R0), F4
+	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
+	FMOVQ 2144(R0), F4
+	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
+	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
+	FMOVQ 2160(R0), F4
+	FMOVQ 2176(R0), F5
+	FMOVQ 2192(R0), F6
+	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
+	FMOVQ 2208(R0), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 2224(R0), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 2240(R0), F6
+	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
+	FMOVQ 2256(R0), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 2272(R0), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 2288(R0), F6
+	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
+	FMOVQ 2304(R0), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	WORD $0x4e61ccc4 // fmla v4.2d, v6.2d, v1.2d
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
-	FMOVQ 3488(R0), F4
-	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
-	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
-	FMOVQ 3648(R0), F2
-	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x6e61dc23 // fmul v3.2d, v1.2d, v1.2d
-	FMOVQ 3504(R0), F4
-	FMOVQ 3520(R0), F5
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 3536(R0), F4
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 3552(R0), F5
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 3568(R0), F4
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 3584(R0), F5
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 3600(R0), F4
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 3616(R0), F5
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 3632(R0), F4
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 2944(R0), F5
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 3184(R0), F4
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 2048(R0), F5
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
-	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	WORD $0x4f745462 // shl v2.2d, v3.2d, #52
 	FMOVQ 2016(R0), F3
-	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
-	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
-	WORD $0x4ee0f861 // fabs v1.2d, v3.2d
-	FMOVQ 2032(R0), F2
-	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
-	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
+	WORD $0x4ee2d463 // fsub v3.2d, v3.2d, v2.2d
+	WORD $0x4ee1cc43 // fmls v3.2d, v2.2d, v1.2d
+	FMOVQ 2032(R0), F1
+	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	WORD $0x6e201c60 // eor v0.16b, v3.16b, v0.16b
 	ADD R8<<3, R2, R8
 	FMOVD F0, 0(R8)
 tailDone4:
@@ -105014,16 +104921,16 @@ DATA constants<>+1312(SB)/8, $0xb2aaaaabb2aaaaab
 DATA constants<>+1320(SB)/8, $0xb2aaaaabb2aaaaab
 DATA constants<>+1328(SB)/8, $0x4080000040800000
 DATA constants<>+1336(SB)/8, $0x4080000040800000
-DATA constants<>+1344(SB)/8, $0x38fa6f5b38fa6f5b
-DATA constants<>+1352(SB)/8, $0x38fa6f5b38fa6f5b
-DATA constants<>+1360(SB)/8, $0xba278b80ba278b80
-DATA constants<>+1368(SB)/8, $0xba278b80ba278b80
-DATA constants<>+1376(SB)/8, $0x3adc000c3adc000c
-DATA constants<>+1384(SB)/8, $0x3adc000c3adc000c
-DATA constants<>+1392(SB)/8, $0xb9341e60b9341e60
-DATA constants<>+1400(SB)/8, $0xb9341e60b9341e60
-DATA constants<>+1408(SB)/8, $0xb71ea555b71ea555
-DATA constants<>+1416(SB)/8, $0xb71ea555b71ea555
+DATA constants<>+1344(SB)/8, $0xb71ea555b71ea555
+DATA constants<>+1352(SB)/8, $0xb71ea555b71ea555
+DATA constants<>+1360(SB)/8, $0x38fa6f5b38fa6f5b
+DATA constants<>+1368(SB)/8, $0x38fa6f5b38fa6f5b
+DATA constants<>+1376(SB)/8, $0xba278b80ba278b80
+DATA constants<>+1384(SB)/8, $0xba278b80ba278b80
+DATA constants<>+1392(SB)/8, $0x3adc000c3adc000c
+DATA constants<>+1400(SB)/8, $0x3adc000c3adc000c
+DATA constants<>+1408(SB)/8, $0xb9341e60b9341e60
+DATA constants<>+1416(SB)/8, $0xb9341e60b9341e60
 DATA constants<>+1424(SB)/8, $0xbc9cda09bc9cda09
 DATA constants<>+1432(SB)/8, $0xbc9cda09bc9cda09
 DATA constants<>+1440(SB)/8, $0x3dd27c513dd27c51
