@@ -90,11 +90,15 @@ func dividedCases() []dividedCase {
 		{"order", true, func(c trial) []*Expr {
 			return list(Order(c.ties(c.rows, 3), SortKey{Col: 2, Descending: c.IntN(2) == 0}, SortKey{Col: 0}))
 		}},
-		{"top k", false, func(c trial) []*Expr { return list(TopK(op.PerCol, c.ties(c.rows, 3), 1+c.IntN(min(c.rows, 9)), c.IntN(2) == 0)) }},
+		{"top k", false, func(c trial) []*Expr {
+			return list(TopK(op.PerCol, c.ties(c.rows, 3), 1+c.IntN(min(c.rows, 9)), c.IntN(2) == 0))
+		}},
 		{"search", false, func(c trial) []*Expr {
 			return list(TopK(op.PerRow, MatMul(c.floats(2, 4), Transpose(c.floats(c.rows+3, 4))), 3, true))
 		}},
-		{"quantile", false, func(c trial) []*Expr { return list(Quantile(pick(c.Rand, op.All, op.PerCol, op.PerRow), c.floats(c.rows, 3), 0.3)) }},
+		{"quantile", false, func(c trial) []*Expr {
+			return list(Quantile(pick(c.Rand, op.All, op.PerCol, op.PerRow), c.floats(c.rows, 3), 0.3))
+		}},
 		{"find", true, func(c trial) []*Expr { return list(c.ref(c.Find(context.Background(), c.ties(c.rows, 1)))) }},
 		{"recode", false, func(c trial) []*Expr {
 			codes, values, err := c.Recode(context.Background(), c.positions(c.rows, 9), true)
@@ -103,14 +107,18 @@ func dividedCases() []dividedCase {
 		{"add rows", true, func(c trial) []*Expr {
 			return list(AddRows(c.floats(c.rows, 2), c.positions(c.rows+2, c.rows), c.floats(c.rows+2, 2)))
 		}},
-		{"add to a few rows", false, func(c trial) []*Expr { return list(AddRows(c.floats(3, 2), c.positions(c.rows, 3), c.floats(c.rows, 2))) }},
+		{"add to a few rows", false, func(c trial) []*Expr {
+			return list(AddRows(c.floats(3, 2), c.positions(c.rows, 3), c.floats(c.rows, 2)))
+		}},
 		{"put rows", true, func(c trial) []*Expr {
 			return list(PutRows(c.floats(c.rows, 2), c.positions(2*c.rows, c.rows), c.floats(2*c.rows, 2)))
 		}},
 		{"put no such row", false, func(c trial) []*Expr {
 			return list(PutRows(c.floats(c.rows, 2), Fill(op.Of(int64(c.rows)), Shape{Rows: c.rows, Cols: 1}), c.floats(c.rows, 2)))
 		}},
-		{"put columns", true, func(c trial) []*Expr { return list(PutCols(c.floats(c.rows, 4), c.positions(3, 4), c.floats(c.rows, 3))) }},
+		{"put columns", true, func(c trial) []*Expr {
+			return list(PutCols(c.floats(c.rows, 4), c.positions(3, 4), c.floats(c.rows, 3)))
+		}},
 		{"small table", true, func(c trial) []*Expr {
 			return list(CrossTable(c.positions(c.rows, 3), c.positions(c.rows, 2), Const(op.Of(1.0)), Shape{Rows: 2, Cols: 2}))
 		}},

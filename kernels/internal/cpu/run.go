@@ -52,7 +52,7 @@ func (e *Executor) pipeline(ctx context.Context, r *run, p *plan.Pipeline, b *pl
 	r.turnOperands()
 	err := e.runTasks(ctx, r)
 	fault := r.fault.Load()
-	complete := fault == nil || fault.Rank > 0
+	complete := fault == nil || fault.Tier > 0
 	for i := 0; i < len(g.sinks) && err == nil && complete; i++ {
 		if r.partials[i].apart {
 			err = e.finish(ctx, r, i)

@@ -27,7 +27,7 @@ type worker struct {
 
 // task computes one chunk of the columns of one run of rows.
 func (w *worker) task(task int) {
-	if fault := w.fault.Load(); fault != nil && fault.Rank == 0 {
+	if fault := w.fault.Load(); fault != nil && fault.Tier == 0 {
 		return
 	}
 	w.base = w.memory.Reserve(w.scratchBytes())
@@ -90,14 +90,14 @@ func (w *worker) computeTile() bool {
 }
 
 // outlasts notes that an instruction has met a fault, and reports whether the work is to go on.
-// It is for as long as a fault of a lower rank may come.
+// It is for as long as a fault of a lower tier may come.
 func (r *run) outlasts(faulty *instr) bool {
 	for {
 		known := r.fault.Load()
-		if known != nil && known.Rank <= faulty.Rank {
-			return known.Rank > 0
+		if known != nil && known.Tier <= faulty.Tier {
+			return known.Tier > 0
 		}
-		r.fault.CompareAndSwap(known, &plan.Fault{Code: faulty.Code, Site: faulty.Site, Rank: faulty.Rank})
+		r.fault.CompareAndSwap(known, &plan.Fault{Code: faulty.Code, Site: faulty.Site, Tier: faulty.Tier})
 	}
 }
 

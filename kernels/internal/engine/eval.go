@@ -225,11 +225,11 @@ func (v *evaluation) runHere(devices []*device) error {
 		return err
 	}
 	for _, d := range devices {
-		// After a failure, the GPU's faults keep their ranks, to be compared with it.
-		if d.gpu == nil || d.lost.Load() || !v.plan.Ranked || v.failure.error != nil {
+		// After a failure, the GPU's faults keep their tiers, to be compared with it.
+		if d.gpu == nil || d.lost.Load() || !v.plan.Tiered || v.failure.error != nil {
 			continue
 		}
-		if err := d.gpu.Do(v.ctx, &plan.Step{}, (*gpu.Queue).EndRanks); err != nil {
+		if err := d.gpu.Do(v.ctx, &plan.Step{}, (*gpu.Queue).EndTiers); err != nil {
 			return err
 		}
 	}

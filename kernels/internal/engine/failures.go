@@ -13,8 +13,8 @@ import (
 
 // This file decides which error an evaluation returns, and gives it its site.
 
-// A heldFailure is the error of the lowest rank that the steps of an evaluation have met so far.
-// They go on as if they had met none, since one of a lower rank may be yet to come.
+// A heldFailure is the error of the lowest tier that the steps of an evaluation have met so far.
+// They go on as if they had met none, since one of a lower tier may be yet to come.
 type heldFailure struct {
 	mu    sync.Mutex // since several devices may run a step
 	error *errs.Sited
@@ -23,11 +23,11 @@ type heldFailure struct {
 // run is [device.run] for the steps of a plan. It holds back an error that may not be the one to
 // report. Once it has, it leaves out the primitives that might be given what the failure left.
 func (h *heldFailure) run(p *plan.Plan, s *plan.Step, run func() error) error {
-	if !p.Ranked {
+	if !p.Tiered {
 		return run()
 	}
 	h.mu.Lock()
-	spoilt := h.error != nil && s.Pipeline == nil && s.Rank >= h.error.Rank
+	spoilt := h.error != nil && s.Pipeline == nil && s.Tier >= h.error.Tier
 	h.mu.Unlock()
 	if spoilt {
 		return nil
@@ -41,12 +41,12 @@ func (h *heldFailure) holdBack(s *plan.Step, err error) error {
 		return err
 	}
 	failure, ok := errors.AsType[*errs.Sited](blame(s, err))
-	if !ok || failure.Rank == 0 {
+	if !ok || failure.Tier == 0 {
 		return err
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.error == nil || failure.Rank < h.error.Rank {
+	if h.error == nil || failure.Tier < h.error.Tier {
 		h.error = failure
 	}
 	return nil
@@ -67,11 +67,11 @@ func (v *evaluation) conclude(err error) error {
 	return err
 }
 
-// earlier returns the first of two errors, either of which may be nil, unless the rank of the second is lower.
+// earlier returns the first of two errors, either of which may be nil, unless the tier of the second is lower.
 func earlier(first, second error) error {
-	a, ranked := errors.AsType[*errs.Sited](first)
-	b, alsoRanked := errors.AsType[*errs.Sited](second)
-	if first == nil || ranked && alsoRanked && b.Rank < a.Rank {
+	a, tiered := errors.AsType[*errs.Sited](first)
+	b, alsoTiered := errors.AsType[*errs.Sited](second)
+	if first == nil || tiered && alsoTiered && b.Tier < a.Tier {
 		return second
 	}
 	return first
@@ -82,7 +82,7 @@ func earlier(first, second error) error {
 func blame(s *plan.Step, err error) error {
 	err = sited(err)
 	if _, known := errors.AsType[*errs.Sited](err); !known && s.Pipeline == nil && s.Site != 0 {
-		return &errs.Sited{Site: s.Site, Rank: s.Rank, Err: err}
+		return &errs.Sited{Site: s.Site, Tier: s.Tier, Err: err}
 	}
 	return err
 }
@@ -100,5 +100,5 @@ func sited(err error) error {
 	default:
 		err = errs.OutsideDomain(fault.Code)
 	}
-	return &errs.Sited{Site: fault.Site, Rank: fault.Rank, Err: err}
+	return &errs.Sited{Site: fault.Site, Tier: fault.Tier, Err: err}
 }

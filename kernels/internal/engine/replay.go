@@ -158,8 +158,8 @@ func (r *replay) record(ctx context.Context, recording *gpu.Recording, n int, ar
 			return blame(step, err)
 		}
 	}
-	if p.Ranked {
-		if err := recording.Do(ctx, &plan.Step{}, (*gpu.Queue).EndRanks); err != nil {
+	if p.Tiered {
+		if err := recording.Do(ctx, &plan.Step{}, (*gpu.Queue).EndTiers); err != nil {
 			return err
 		}
 	}

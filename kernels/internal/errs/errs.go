@@ -21,7 +21,7 @@ var (
 // that returns it may have been asked for much later, and for other reasons.
 type Sited struct {
 	Site int32
-	Rank uint8 // of the operation in its evaluation; a lower one comes earlier
+	Tier uint8 // of the operation in its evaluation; a lower one comes earlier
 	Err  error
 }
 

@@ -23,7 +23,7 @@ func (x *Expr) mayFailItself() bool {
 	return !known || x.node.Code.Domain(x.Type()).Excludes(last.Float64())
 }
 
-// Check has the next [Graph.Build] meet every error that computing all of x would. Those rank
+// Check has the next [Graph.Build] meet every error that computing all of x would. Those come
 // after the errors of earlier calls, and before those of the roots.
 func (g *Graph) Check(x *Expr) {
 	if !x.MayFail() {
@@ -44,16 +44,16 @@ func (g *Graph) Check(x *Expr) {
 // Checks reports whether [Graph.Check] has found anything that may fail.
 func (g *Graph) Checks() bool { return len(g.checks) > 0 }
 
-// addChecks adds the nodes of each check with a rank of its own, and leaves g at the next.
+// addChecks adds the nodes of each check with a tier of its own, and leaves g at the next.
 func (g *Graph) addChecks() error {
-	g.rank = 0
+	g.tier = 0
 	for _, x := range g.checks {
 		before := len(g.Nodes)
 		if _, err := g.add(x); err != nil {
 			return err
 		}
-		if len(g.Nodes) > before && g.rank < plan.MostRanks-1 {
-			g.rank++
+		if len(g.Nodes) > before && g.tier < plan.MostTiers-1 {
+			g.tier++
 		}
 	}
 	return nil

@@ -22,7 +22,7 @@ type Graph struct {
 
 	checks   []*Expr               // operations that may fail, all of whose cells must be computed
 	searched numbering.List[*Expr] // for those
-	rank     uint8                 // of the nodes that are being added
+	tier     uint8                 // of the nodes that are being added
 
 	inputs  numbering.List[array.Extent]
 	added   numbering.List[*Expr]
@@ -84,7 +84,7 @@ func (g *Graph) addAll(roots []*Expr) error {
 }
 
 func (g *Graph) push(n plan.Node) int32 {
-	n.Rank, n.Tainted = g.rank, false
+	n.Tier, n.Tainted = g.tier, false
 	g.Nodes = append(g.Nodes, n)
 	return int32(len(g.Nodes) - 1)
 }

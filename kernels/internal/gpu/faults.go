@@ -11,13 +11,13 @@ import (
 // first fault since it was last read. A primitive writes its detail to the
 // word after it.
 //
-// Such a pair follows for each rank above 0. An evaluation that has used those ends with
-// [Queue.EndRanks], so that the first pair alone speaks for all earlier evaluations.
+// Such a pair follows for each tier above 0. An evaluation that has used those ends with
+// [Queue.EndTiers], so that the first pair alone speaks for all earlier evaluations.
 type faultWord struct {
 	buffer *alloc.Buffer // not from the pool, where it would keep a whole segment from being freed
 	zeroed bool          // whether it is known to have started from 0
 	armed  bool          // whether a kernel may have set it since it was last read
-	ranks  int           // the pairs that such a kernel may have set
+	tiers  int           // the pairs that such a kernel may have set
 }
 
 const faultBytes = 16
@@ -26,11 +26,11 @@ const faultBytes = 16
 const (
 	siteShift      = 8
 	primitiveShift = 40
-	rankShift      = 48
+	tierShift      = 48
 )
 
 func faultBits(f plan.Fault) uint64 {
-	return 1<<63 | uint64(f.Rank)<<rankShift | uint64(f.Primitive)<<primitiveShift | uint64(uint32(f.Site))<<siteShift | uint64(f.Code)
+	return 1<<63 | uint64(f.Tier)<<tierShift | uint64(f.Primitive)<<primitiveShift | uint64(uint32(f.Site))<<siteShift | uint64(f.Code)
 }
 
 // faultWord returns where the step's kernels report. A step whose own call must return
@@ -62,20 +62,20 @@ func (e *Executor) giveBack(w *faultWord) {
 	e.spareFaults = append(e.spareFaults, w)
 }
 
-// arm makes a word ready for a kernel that may report faults up to a rank, and returns its address.
-func (e *Executor) arm(w *faultWord, rank uint8) (addr uint64, err error) {
+// arm makes a word ready for a kernel that may report faults up to a tier, and returns its address.
+func (e *Executor) arm(w *faultWord, tier uint8) (addr uint64, err error) {
 	if w.buffer == nil {
-		if w.buffer, err = e.device.Alloc(plan.MostRanks * faultBytes); err != nil {
+		if w.buffer, err = e.device.Alloc(plan.MostTiers * faultBytes); err != nil {
 			return 0, err
 		}
 	}
 	if !w.zeroed {
-		if err := e.upload(alloc.Region{Buffer: w.buffer}, make([]uint64, plan.MostRanks*faultBytes/8)); err != nil {
+		if err := e.upload(alloc.Region{Buffer: w.buffer}, make([]uint64, plan.MostTiers*faultBytes/8)); err != nil {
 			return 0, err
 		}
 		w.zeroed = true
 	}
-	w.armed, w.ranks = true, max(w.ranks, int(rank)+1)
+	w.armed, w.tiers = true, max(w.tiers, int(tier)+1)
 	return w.buffer.Addr, nil
 }
 
@@ -84,52 +84,52 @@ func (e *Executor) readFault(w *faultWord) error {
 	if !w.armed {
 		return nil
 	}
-	pairs := make([]uint64, 2*w.ranks)
+	pairs := make([]uint64, 2*w.tiers)
 	bytes := op.Bytes(pairs)
 	if err := e.device.Download(bytes, 0, alloc.Region{Buffer: w.buffer}, alloc.Extent{Width: len(bytes), Rows: 1}); err != nil {
 		return e.named(err)
 	}
-	w.armed, w.ranks = false, 0
-	for rank := range len(pairs) / 2 {
-		if bits := pairs[2*rank]; bits != 0 {
+	w.armed, w.tiers = false, 0
+	for tier := range len(pairs) / 2 {
+		if bits := pairs[2*tier]; bits != 0 {
 			w.zeroed = false
 			return plan.Fault{
-				Code: op.Code(bits), Site: int32(bits >> siteShift), Rank: uint8(rank),
-				Primitive: int(uint8(bits >> primitiveShift)), Detail: int64(pairs[2*rank+1]),
+				Code: op.Code(bits), Site: int32(bits >> siteShift), Tier: uint8(tier),
+				Primitive: int(uint8(bits >> primitiveShift)), Detail: int64(pairs[2*tier+1]),
 			}
 		}
 	}
 	return nil
 }
 
-// highestRank returns that of the faults which a launch of the queue's step may report.
-func (q *Queue) highestRank(l *launch) uint8 {
+// highestTier returns that of the faults which a launch of the queue's step may report.
+func (q *Queue) highestTier(l *launch) uint8 {
 	if l.pipeline == nil {
-		return q.step.Rank
+		return q.step.Tier
 	}
-	var rank uint8
+	var tier uint8
 	for i := range l.pipeline.Values {
 		if v := &l.pipeline.Values[i]; v.Checked {
-			rank = max(rank, v.Rank)
+			tier = max(tier, v.Tier)
 		}
 	}
-	return rank
+	return tier
 }
 
 // pairOf returns the address at which a fault with the given bits is reported.
 func (g *generator) pairOf(fault kir.Value) kir.Value {
-	rank := g.And(g.Shr(fault, rankShift), g.Like(fault, plan.MostRanks-1))
-	return g.Add(g.faultWord(), g.Times(rank, faultBytes))
+	tier := g.And(g.Shr(fault, tierShift), g.Like(fault, plan.MostTiers-1))
+	return g.Add(g.faultWord(), g.Times(tier, faultBytes))
 }
 
-// EndRanks is the program that follows the steps of a ranked plan. It moves the fault of the
-// lowest rank, if there is any, to the front.
-func (q *Queue) EndRanks() error {
+// EndTiers is the program that follows the steps of a tiered plan. It moves the fault of the
+// lowest tier, if there is any, to the front.
+func (q *Queue) EndTiers() error {
 	e := q.e
 	e.mu.Lock()
-	ranks := e.faults.ranks
+	tiers := e.faults.tiers
 	e.mu.Unlock()
-	if ranks <= 1 {
+	if tiers <= 1 {
 		return nil
 	}
 	write := func(w *Writer) {
@@ -143,12 +143,12 @@ func (q *Queue) EndRanks() error {
 			})
 		})
 	}
-	if err := q.Launch(Kernel{Name: "endRanks", Write: write, Threads: 1, Checks: true, Groups: 1, Numbers: []int{ranks}}); err != nil {
+	if err := q.Launch(Kernel{Name: "endTiers", Write: write, Threads: 1, Checks: true, Groups: 1, Numbers: []int{tiers}}); err != nil {
 		return err
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.faults.ranks = min(e.faults.ranks, 1)
+	e.faults.tiers = min(e.faults.tiers, 1)
 	return nil
 }
 

@@ -28,7 +28,7 @@ type fuser struct {
 	columns            map[int][]position // by width
 	row                rowState           // the one in hand
 	always             kir.Value          // true
-	firstFault         kir.Value          // a variable: the bits of the thread's first fault of the lowest rank, or 0
+	firstFault         kir.Value          // a variable: the bits of the thread's first fault of the lowest tier, or 0
 }
 
 // A position is a row or a column, and whether it exists.
@@ -295,11 +295,11 @@ func (f *fuser) compute(i int) []kir.Value {
 func (f *fuser) fault(i int, col position, bad kir.Value) {
 	word := f.arg(fmt.Sprint("fault", i), func(l *launch) uint64 {
 		v := &l.pipeline.Values[i]
-		return faultBits(plan.Fault{Code: v.Code, Site: v.Site, Rank: v.Rank})
+		return faultBits(plan.Fault{Code: v.Code, Site: v.Site, Tier: v.Tier})
 	})
 	f.If(f.And(bad, f.And(f.row.exists, col.exists)), func() {
 		earlier := f.Get(f.firstFault)
-		first := f.Or(f.Eq(earlier, f.Like(earlier, 0)), f.Lt(f.Shr(word, rankShift), f.Shr(earlier, rankShift)))
+		first := f.Or(f.Eq(earlier, f.Like(earlier, 0)), f.Lt(f.Shr(word, tierShift), f.Shr(earlier, tierShift)))
 		f.Set(f.firstFault, f.Select(first, word, earlier))
 	})
 }

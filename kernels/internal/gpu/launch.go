@@ -60,7 +60,7 @@ func (q *Queue) launchCached(description []byte, l *launch, fresh *kernel) (foun
 		return false, nil
 	}
 	if l.checks {
-		if l.faultWord, err = e.arm(q.faultWord(), q.highestRank(l)); err != nil {
+		if l.faultWord, err = e.arm(q.faultWord(), q.highestTier(l)); err != nil {
 			return true, err
 		}
 	}

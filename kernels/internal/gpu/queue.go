@@ -114,7 +114,7 @@ type Kernel struct {
 func (q *Queue) Launch(k Kernel) error {
 	l := &launch{Batch: &plan.Batch{Operands: k.Operands}, groups: k.Groups, numbers: k.Numbers, checks: k.Checks}
 	if k.Checks {
-		fault := faultBits(plan.Fault{Site: q.step.Site, Rank: q.step.Rank, Primitive: q.step.Primitive})
+		fault := faultBits(plan.Fault{Site: q.step.Site, Tier: q.step.Tier, Primitive: q.step.Primitive})
 		l.numbers = append(slices.Clip(k.Numbers), int(fault))
 	}
 	q.describe(k.Variant...)

@@ -58,7 +58,7 @@ func (b *builder) call(id int32) {
 		b.out.Rows = b.nodes[n.Args[0]].Rows
 	}
 	b.out.Name, b.out.Work, b.out.Unsure = primitive.Name, primitive.Work(shapes), primitive.Unsure
-	b.out.Shapes, b.out.Rank = shapes, n.Rank
+	b.out.Shapes, b.out.Tier = shapes, n.Tier
 }
 
 func aggregateName(code op.Code) string {
@@ -167,7 +167,7 @@ func (b *builder) row(user, id int32) int { return b.spread(b.value(user, id), b
 // compute adds the value of a node that is not a sink.
 func (b *builder) compute(id int32) int {
 	n := &b.nodes[id]
-	v := Value{Code: n.Code, Type: n.Type, Site: n.Site, Rank: n.Rank, Width: 1}
+	v := Value{Code: n.Code, Type: n.Type, Site: n.Site, Tier: n.Tier, Width: 1}
 	byRow, whole := b.edges(id)
 	broadcast := func(action Action) {
 		v.Action, v.Uniform = action, true

@@ -85,7 +85,7 @@ func (p *planner) rewrite(graph []Node) (outputs []int32) {
 		}
 	}
 	p.nodes, p.facts = w.nodes, make([]facts, len(w.nodes))
-	p.plan.Ranked = p.dropIdleRanks()
+	p.plan.Tiered = p.dropIdleTiers()
 	p.countUses(outputs)
 	for i, id := range outputs {
 		outputs[i] = p.storeOutput(id)

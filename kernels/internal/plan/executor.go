@@ -41,7 +41,7 @@ type Batch struct {
 type Fault struct {
 	Code op.Code
 	Site int32
-	Rank uint8
+	Tier uint8
 
 	// These are set if the fault is a primitive's. Its row says what the detail means.
 	Primitive int
@@ -59,7 +59,7 @@ type Executor interface {
 	Runs(s *Step) bool
 	// Run runs or queues a step that is a pipeline. It may change b. Unless the
 	// target is strict, it returns the Fault of an unsure step itself. Of several, it takes one of the
-	// lowest rank, and computes all values whose rank is lower still.
+	// lowest tier, and computes all values whose tier is lower still.
 	Run(ctx context.Context, s *Step, b *Batch) error
 	// Check returns the first Fault that no Run has returned, and forgets it.
 	Check() error

@@ -4,12 +4,12 @@ import "github.com/daphne-lite/daphne-lite/kernels/op"
 
 // This file has what the planner does for the sake of errors.
 //
-// A graph may join work that its caller would otherwise have evaluated bit by bit. Ranks say in
-// which order, and of several errors, that of the lowest rank is to be reported. A node needs
-// no node of a higher rank than its own, so work can go on after a fault to find such an error.
+// A graph may join work that its caller would otherwise have evaluated bit by bit. Tiers say in
+// which order, and of several errors, that of the lowest tier is to be reported. A node needs
+// no node of a higher tier than its own, so work can go on after a fault to find such an error.
 
-// MostRanks is the number of different ranks.
-const MostRanks = 256
+// MostTiers is the number of different tiers.
+const MostTiers = 256
 
 // MayFail reports whether computing n can end in an error, given its first operand and whether
 // the first two operands of that are the same.
@@ -44,9 +44,9 @@ func (p *planner) keepForErrors(id int32) {
 	}
 }
 
-// dropIdleRanks gives all nodes the same rank if every error would read the same, as in the
-// turns of most loops. It reports whether any ranks remain.
-func (p *planner) dropIdleRanks() (remain bool) {
+// dropIdleTiers gives all nodes the same tier if every error would read the same, as in the
+// turns of most loops. It reports whether any tiers remain.
+func (p *planner) dropIdleTiers() (remain bool) {
 	var first *Node
 	differ := false
 	for i := range p.nodes {
@@ -57,14 +57,14 @@ func (p *planner) dropIdleRanks() (remain bool) {
 		if first == nil {
 			first = n
 		}
-		remain = remain || n.Rank != first.Rank
+		remain = remain || n.Tier != first.Tier
 		differ = differ || n.Site != first.Site || n.Code != first.Code || n.Kind == Call
 	}
 	if remain && differ {
 		return true
 	}
 	for i := range p.nodes {
-		p.nodes[i].Rank = 0
+		p.nodes[i].Tier = 0
 	}
 	return false
 }

@@ -56,7 +56,7 @@ type Node struct {
 	Unsure     bool     // of a Gather: the user gave its positions, so they may be out of range
 	Law        draw.Law // of a Random
 	Gaps       bool     // of a Random: its rows do not follow each other in the stream
-	Rank       uint8    // orders the errors of a graph; see faults.go
+	Tier       uint8    // orders the errors of a graph; see faults.go
 	Tainted    bool     // in an expression: computing an operand may fail
 }
 

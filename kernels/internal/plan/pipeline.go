@@ -59,7 +59,7 @@ type Value struct {
 	Type    op.Type
 	Uniform bool     // it has width 1 and is the same in every row
 	Checked bool     // its last argument, or a Pick's position, may cause a Fault
-	Rank    uint8    // of that Fault
+	Tier    uint8    // of that Fault
 	Law     draw.Law // of a Draw
 	Gaps    bool     // see Node.Gaps
 	Repeats bool     // of a Load: its one row stands for all

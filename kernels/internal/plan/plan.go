@@ -80,7 +80,7 @@ type Plan struct {
 	Slots   []Slot
 	Steps   []*Step
 	Outputs []int // the slot of each Result and Into node, in order
-	Ranked  bool  // whether its errors differ in rank
+	Tiered  bool  // whether its errors differ in tier
 
 	// Explained is the caller's note that it has shown the plan to the user.
 	Explained atomic.Bool
@@ -101,7 +101,7 @@ type Slot struct {
 type Step struct {
 	Name string // its operations, for reports
 	Site int32
-	Rank uint8 // of a primitive
+	Tier uint8 // of a primitive
 	Rows int
 
 	// For a primitive, Operands has the results and then the arguments: C, A and B

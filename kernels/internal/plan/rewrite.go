@@ -9,10 +9,10 @@ type rewriter struct {
 	known map[Node]int32
 }
 
-// intern returns the node that equals n but for its site and rank, and adds n if there is none.
+// intern returns the node that equals n but for its site and tier, and adds n if there is none.
 func (w *rewriter) intern(n Node) int32 {
 	key := n
-	key.Site, key.Rank = 0, 0
+	key.Site, key.Tier = 0, 0
 	id, ok := w.known[key]
 	if !ok {
 		id = int32(len(w.nodes))

@@ -56,7 +56,7 @@ func (w *Errand) idle() bool { return w.err != nil || w.Failed() }
 func (w *Errand) fail(err error) {
 	if sited, ok := errors.AsType[*errs.Sited](err); ok {
 		const stepBits = 20
-		err = ranks.Describe(sited.Err, int(sited.Rank)<<stepBits+min(w.steps, 1<<stepBits-1), int(sited.Site)+1)
+		err = ranks.Describe(sited.Err, int(sited.Tier)<<stepBits+min(w.steps, 1<<stepBits-1), int(sited.Site)+1)
 	}
 	if w.err == nil {
 		w.Fail(err)

@@ -38,7 +38,7 @@ func (c *call) assignAll(into []*array.Array, list []*expr.Expr) {
 // failAsStep keeps an error, if there is one, as if the step's primitive had met it.
 func (c *call) failAsStep(err error) {
 	if err != nil && c.step.Site != 0 {
-		err = &errs.Sited{Site: c.step.Site, Rank: c.step.Rank, Err: err}
+		err = &errs.Sited{Site: c.step.Site, Tier: c.step.Tier, Err: err}
 	}
 	c.fail(err)
 }
