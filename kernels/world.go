@@ -51,7 +51,8 @@ func (e *Engine) World() *World { return (*World)(e.inner.Group()) }
 func (e *Engine) Shards(a *Array) []int { return e.inner.Shards(a.inner()) }
 
 // BuildShards is [Engine.Build] for rows that the ranks supply, and that are as [Engine.Shards]
-// gives them. Each rank that has any sets its own. If those are unequally many, they are then shared out evenly.
+// gives them. Each rank that has any sets its own. If those are unequally many, they are then shared
+// out evenly. A small matrix ends up whole on every rank.
 func (e *Engine) BuildShards(t op.Type, shards []int, cols int, f func(Grid) error) (*Array, error) {
 	return outerArray(e.inner.BuildShards(t, shards, cols, func(g array.Grid) error { return f(outerGrid(g)) }))
 }

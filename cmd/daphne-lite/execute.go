@@ -188,5 +188,5 @@ func save(ctx context.Context, path string, write func(io.Writer) error) error {
 		}
 		return cmp.Or(write(file), file.Close())
 	}
-	return atomicfile.Replace(ctx, atomicfile.File{Path: path, Write: write})
+	return atomicfile.Replace(ctx, atomicfile.File{Path: path, Write: func(file *os.File) error { return write(file) }})
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,7 +14,7 @@ import (
 // A File is a path, and the function that writes its new content.
 type File struct {
 	Path  string
-	Write func(io.Writer) error
+	Write func(*os.File) error
 }
 
 // Replace writes each file under a temporary name, in order, and then renames them
@@ -24,7 +23,7 @@ type File struct {
 // When ctx ends, the temporary files are removed at once, even if a Write is stuck.
 // A process may therefore exit soon after, without waiting for Replace to return.
 func Replace(ctx context.Context, files ...File) error {
-	var drafts []*draft
+	var drafts []*Draft
 	defer func() {
 		for _, d := range drafts {
 			d.keepOnCancel()
@@ -37,7 +36,7 @@ func Replace(ctx context.Context, files ...File) error {
 			return err
 		}
 		drafts = append(drafts, d)
-		if err := d.fill(f.Write); err != nil {
+		if err := d.Fill(f.Write); err != nil {
 			return cmp.Or(ctx.Err(), err)
 		}
 	}
@@ -56,14 +55,15 @@ func Replace(ctx context.Context, files ...File) error {
 	return nil
 }
 
-// A draft is the new content of the file at path, on disk under another name.
-type draft struct {
+// A Draft is the new content of a file, on disk under another name.
+type Draft struct {
 	file         *os.File
-	path         string
+	path         string      // of the file
+	replaced     fs.FileInfo // of that too, or nil if there is none yet
 	keepOnCancel func() bool // It stops the end of the context from removing the draft.
 }
 
-func newDraft(ctx context.Context, path string) (*draft, error) {
+func newDraft(ctx context.Context, path string) (*Draft, error) {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
@@ -80,22 +80,45 @@ func newDraft(ctx context.Context, path string) (*draft, error) {
 		return nil, &fs.PathError{Op: "write", Path: path, Err: errors.Unwrap(err)}
 	}
 	if old != nil {
-		_ = file.Chmod(old.Mode().Perm()) // Not every file system has permissions.
+		const ownerWrites = 0o200                       // Those who join must be able to open it.
+		_ = file.Chmod(old.Mode().Perm() | ownerWrites) // Not every file system has permissions.
 	}
-	d := &draft{file: file, path: path}
+	d := &Draft{file: file, path: path, replaced: old}
 	d.keepOnCancel = context.AfterFunc(ctx, d.remove)
 	return d, nil
 }
 
-func (d *draft) fill(write func(io.Writer) error) error {
+// Join opens the draft that a [File.Write] of another process has been given, by its name. Until
+// [Draft.Leave], the end of ctx removes it, since that process may have been killed.
+func Join(ctx context.Context, name string) (*Draft, error) {
+	file, err := os.OpenFile(name, os.O_WRONLY, 0)
+	if err != nil {
+		return nil, err
+	}
+	d := &Draft{file: file}
+	d.keepOnCancel = context.AfterFunc(ctx, d.remove)
+	return d, nil
+}
+
+// Leave leaves a draft that was joined to the process that made it.
+func (d *Draft) Leave() {
+	d.keepOnCancel()
+	_ = d.file.Close() // Fill has closed it, unless that has failed.
+}
+
+// Fill calls write, and returns once what that has written is on the disk.
+func (d *Draft) Fill(write func(*os.File) error) error {
 	if err := write(d.file); err != nil {
 		return err
+	}
+	if d.replaced != nil {
+		_ = d.file.Chmod(d.replaced.Mode().Perm())
 	}
 	return cmp.Or(d.file.Sync(), d.file.Close())
 }
 
 // remove may be called again, and while the draft is being written.
-func (d *draft) remove() {
+func (d *Draft) remove() {
 	// Unix removes an open file, so nothing need wait for a slow disk. Windows
 	// removes it only once it is closed.
 	err := os.Remove(d.file.Name())

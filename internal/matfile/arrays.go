@@ -5,11 +5,12 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/daphne-lite/daphne-lite/internal/atomicfile"
+	"github.com/daphne-lite/daphne-lite/internal/ranks"
 )
 
 // This file has what is common to the formats that hold several arrays.
@@ -143,12 +144,48 @@ type Entry struct {
 
 	// Room, unless it is 0, is the number of bytes that are free. A format's buffers keep well below it.
 	Room int
+
+	// Group is the ranks that save the matrix together, or nil. Unless they each have all of it, Shards is
+	// the row at which each one's shard starts, and then the number of rows. All must then call Lend together.
+	Group  *ranks.Group
+	Shards []int
+
+	// LendShard is Lend for rows that this rank has. The others need not call it.
+	LendShard func(first, end int, use func(Grid) error) error
+
+	shard *rowRange // If it is set, the other rows are left to the other ranks.
 }
 
-func (e Entry) lendAll(use func(Grid) error) error { return e.Lend(0, e.Rows, use) }
+// rowsToLend returns the rows that this process deals with.
+func (e Entry) rowsToLend() rowRange {
+	if e.shard != nil {
+		return *e.shard
+	}
+	return rowRange{0, e.Rows}
+}
+
+func (e Entry) lendAll(use func(Grid) error) error {
+	rows := e.rowsToLend()
+	if e.shard != nil && rows.rows() == 0 {
+		return nil
+	}
+	return e.Lend(rows.first, rows.end, use)
+}
+
+// groupOf returns the ranks that have any of the entries, or nil.
+func groupOf(entries []Entry) (group *ranks.Group) {
+	for _, e := range entries {
+		group = cmp.Or(group, e.Group)
+	}
+	return group
+}
 
 // WriteAll saves matrices in one file. After a failure, a file that was there is as it was.
 func WriteAll(ctx context.Context, path string, entries []Entry) error {
+	return together(groupOf(entries), path, func() error { return writeNamed(ctx, path, entries) })
+}
+
+func writeNamed(ctx context.Context, path string, entries []Entry) error {
 	f, _, err := formatOf(path)
 	if err != nil {
 		return err
@@ -170,8 +207,13 @@ func WriteAll(ctx context.Context, path string, entries []Entry) error {
 }
 
 func (f format) replace(ctx context.Context, path string, entries []Entry) error {
-	write := func(file io.Writer) error { return f.writeAll(ctx, file, entries) }
-	return atomicfile.Replace(ctx, atomicfile.File{Path: path, Write: write})
+	s := saving{ctx: ctx, group: groupOf(entries), path: path, inParts: f.inParts}
+	entries = slices.Clone(entries)
+	for i := range entries {
+		s.entries = append(s.entries, &entries[i])
+	}
+	s.write = func(file *os.File) error { return f.writeAll(ctx, file, entries) }
+	return s.run()
 }
 
 // writeTo has write put the entry in out.

@@ -90,17 +90,21 @@ func (r *reader) readCells(l layout, shape Shape) error {
 	if l.widen != nil {
 		l.wide = tabulate(l.widen)
 	}
-	if r.host.Attach != nil && !l.inOrder && r.host.afford(shape.cells(), t.size()) != nil {
+	cramped, err := r.host.anyRank(r.host.affordRows(shape, t) != nil)
+	if err != nil {
+		return err
+	}
+	if cramped && r.host.Attach != nil && !l.inOrder {
 		if r.Converts && r.Type.info().isFloat() && t.widener() == nil {
 			t = r.Type
 		}
 		return r.attach(l, t, shape)
 	}
-	return r.build(t, shape, func(g Grid) error {
+	return r.buildRows(t, shape, func(b band) error {
 		if l.transposes(shape) {
-			return l.fillByColumns(r, g)
+			return l.fillByColumns(r, b, shape.Rows)
 		}
-		return l.fill(r, g)
+		return l.fillByRows(r, b)
 	})
 }
 
@@ -119,17 +123,38 @@ func (r *reader) typeAsDeclared(t Type) (Type, error) {
 	return declared, r.disagree("it holds %v, but its .meta file says %s", t, r.meta.ValueType)
 }
 
-// fill reads on several threads, because touching fresh memory takes longest.
-func (l layout) fill(r *reader, g Grid) error {
+func (l layout) fillByRows(r *reader, b band) error {
+	if err := l.fill(r, b.Grid, b.top*b.Cols, b.Cols); err != nil {
+		return err
+	}
+	return l.finish()
+}
+
+// finish reads a stream to its end, where its checksum is compared.
+func (l layout) finish() error {
+	if !l.inOrder {
+		return nil
+	}
+	return readAllAt(l.source, nil, l.end)
+}
+
+// fill reads the rows of g, which start at the file's cell numbered first, and stride cells apart.
+// It uses several threads, because touching fresh memory takes longest.
+func (l layout) fill(r *reader, g Grid, first, stride int) error {
 	threads := r.host.Threads
 	if l.inOrder {
 		threads = 1
 	}
-	errs := make([]error, intmath.CeilDiv(g.cells(), chunk))
+	runs, length := g.Rows, g.Cols
+	if stride == g.Cols {
+		runs, length = 1, g.cells()
+	}
+	tasksPerRun := intmath.CeilDiv(length, chunk)
+	errs := make([]error, runs*tasksPerRun)
 	parallel.Once().Each(threads, len(errs), func(task int) {
-		first := task * chunk
-		n := min(chunk, g.cells()-first)
-		errs[task] = l.loadAs(g.Type, g.Bytes[first*g.Type.size():], first, n)
+		run, start := task/tasksPerRun, task%tasksPerRun*chunk
+		memory := g.Bytes[(run*length+start)*g.Type.size():]
+		errs[task] = l.loadAs(g.Type, memory, first+run*stride+start, min(chunk, length-start))
 	})
 	return cmp.Or(errs...)
 }
@@ -166,20 +191,19 @@ func (l layout) loadAs(t Type, memory []byte, first, n int) error {
 	return nil
 }
 
-// fillByColumns reads a few columns at a time, and writes them row by row.
-func (l layout) fillByColumns(r *reader, g Grid) error {
-	width := min(max(chunk/g.Rows, 8), (g.Cols+1)/2)
-	pitch := g.Rows * g.Type.size()
+// fillByColumns reads a few columns at a time, of a matrix of so many rows, and writes them row by row.
+func (l layout) fillByColumns(r *reader, b band, rows int) error {
+	width := min(max(chunk/max(b.Rows, 1), 8), (b.Cols+1)/2)
+	pitch := b.Rows * b.Type.size()
 	buffer := make([]byte, width*pitch)
-	for first := 0; first < g.Cols; first += width {
-		columns := Grid{Shape{min(width, g.Cols-first), g.Rows}, g.Type, buffer, pitch}
-		if err := l.fill(r, columns); err != nil {
+	for first := 0; first < b.Cols; first += width {
+		columns := Grid{Shape{min(width, b.Cols-first), b.Rows}, b.Type, buffer, pitch}
+		if err := l.fill(r, columns, first*rows+b.top, rows); err != nil {
 			return err
 		}
-		l.placeColumns(g, first, columns)
-		l.offset += int64(columns.cells() * l.size)
+		l.placeColumns(b.Grid, first, columns)
 	}
-	return nil
+	return l.finish()
 }
 
 // placeColumns stores the rows of columns in g. They are the file's columns from first on.
@@ -207,7 +231,7 @@ func rowMajorPosition(columnMajor int, dims []int) int {
 
 // writeCells writes a header, and then the cells as they are in memory.
 func (w *writer) writeCells(header []byte) error {
-	if _, err := w.out.Write(header); err != nil {
+	if err := w.startCells(header); err != nil {
 		return err
 	}
 	return w.lendAll(func(g Grid) (err error) {
@@ -217,4 +241,14 @@ func (w *writer) writeCells(header []byte) error {
 		}
 		return err
 	})
+}
+
+// startCells writes the header, or goes to this rank's rows if that is left to rank 0.
+func (w *writer) startCells(header []byte) (err error) {
+	if w.shard != nil && w.Group.Seat().Rank > 0 {
+		_, err = w.file.Seek(int64(len(header)+w.shard.first*w.Cols*w.Type.size()), io.SeekStart)
+	} else {
+		_, err = w.out.Write(header)
+	}
+	return err
 }

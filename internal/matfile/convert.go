@@ -87,10 +87,28 @@ func (loopsOf[T]) transpose(dst Grid, firstCol int, src Grid) {
 	}
 }
 
-// CheckExact returns an error that names the first cell of g whose value would change
-// in a cast to type t. The rows of g must follow each other without a gap.
-// They are those of a matrix from firstRow on.
-func CheckExact(g Grid, firstRow int, t Type) error {
+// CheckExact returns an error that names the first cell of e whose value would change in a
+// cast to type t, and that wraps errInexact. The rows must follow each other without a gap.
+func CheckExact(e Entry, t Type, errInexact error) error {
+	if e.Shards != nil {
+		e.keepToShard(e.Group, e.Shards)
+	}
+	row := e.rowsToLend().first
+	err := e.lendAll(func(g Grid) error {
+		if err := checkExact(g, row, t); err != nil {
+			return fmt.Errorf("%w: %w", err, errInexact)
+		}
+		row += g.Rows
+		return nil
+	})
+	if e.Group == nil {
+		return err
+	}
+	return whoeverMet(errInexact, e.Group.Conclude(err))
+}
+
+// checkExact is [CheckExact] for the rows of a matrix from firstRow on.
+func checkExact(g Grid, firstRow int, t Type) error {
 	const atOnce = 16 * convertAtOnce
 	size, most := g.Type.size(), min(g.cells(), atOnce)
 	cast := make([]byte, most*t.size())

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
+	"os"
 	"strconv"
 
 	"github.com/daphne-lite/daphne-lite/internal/atomicfile"
@@ -91,7 +91,7 @@ func WriteFrame(ctx context.Context, path string, frame Frame, texts []string) e
 		return err
 	}
 	if f.columnar {
-		write := func(file io.Writer) error { return writeParquetFrame(ctx, file, frame, texts) }
+		write := func(file *os.File) error { return writeParquetFrame(ctx, file, frame, texts) }
 		return atomicfile.Replace(ctx, atomicfile.File{Path: path, Write: write})
 	}
 	w := &writer{Entry: Entry{Shape: Shape{frame.Rows, len(frame.Columns)}}, format: f, ctx: ctx, texts: texts}
@@ -102,7 +102,7 @@ func WriteFrame(ctx context.Context, path string, frame Frame, texts []string) e
 		formats[j] = c.Formatter(shortest)
 		if c.IsText {
 			described.ValueType = textType
-			formats[j] = w.quoting(c.Grid, j)
+			formats[j] = w.quoting(band{Grid: c.Grid}, j)
 		}
 		w.meta.Schema = append(w.meta.Schema, described)
 	}

@@ -212,7 +212,7 @@ func writeMarket(w *writer) error {
 	if err != nil || w.cells() == 0 {
 		return err
 	}
-	return w.lendAll(func(g Grid) error {
+	return w.lendAtOnce(func(g Grid) error {
 		if g.Rows < w.Rows {
 			return bad("this format lists the cells by columns, and so needs the whole %v matrix in memory", w.Shape)
 		}

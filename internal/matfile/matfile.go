@@ -2,7 +2,8 @@
 // extension names. It never guesses silently: what it cannot read in one way
 // only is an error that says where and why.
 //
-// It knows a matrix only as a [Grid] of host memory, which its caller supplies.
+// It knows a matrix only as a [Grid] of host memory, which its caller supplies. If
+// that is one of several ranks, all must make the same call, and all get the same error.
 package matfile
 
 import (
@@ -20,7 +21,7 @@ var ErrFormat = errors.New("bad file format")
 
 type formatError struct{ error }
 
-func (formatError) Is(target error) bool { return target == ErrFormat }
+func (formatError) Unwrap() error { return ErrFormat }
 
 // bad returns an error that matches ErrFormat, without adding to the message.
 func bad(format string, args ...any) error { return formatError{fmt.Errorf(format, args...)} }
@@ -53,6 +54,7 @@ type format struct {
 	writeAll func(ctx context.Context, out io.Writer, entries []Entry) error
 	text     bool // Only text may be compressed.
 	columnar bool // It is a binary table, whose columns may be chosen as those of text may.
+	inParts  bool // Each rank can write its own rows, unless the file is compressed.
 	comma    byte // The separator of cells, or 0 if the format is not a table of text.
 
 	// loneName is the name that writeAll gets for a matrix that was given none.
@@ -67,15 +69,15 @@ func formatOf(path string) (f format, compressed bool, err error) {
 	name, compressed := strings.CutSuffix(strings.ToLower(path), ".gz")
 	switch filepath.Ext(name) {
 	case ".csv", ".txt", ".dat", ".data":
-		f = format{read: readTable, write: writeTable, text: true, comma: ','}
+		f = format{read: readTable, write: writeTable, text: true, inParts: true, comma: ','}
 	case ".tsv":
-		f = format{read: readTable, write: writeTable, text: true, comma: '\t'}
+		f = format{read: readTable, write: writeTable, text: true, inParts: true, comma: '\t'}
 	case ".mtx":
 		f = format{read: readMarket, write: writeMarket, text: true}
 	case ".npy":
-		f = format{read: readNumpy, list: listNumpy, write: writeNumpy}
+		f = format{read: readNumpy, list: listNumpy, write: writeNumpy, inParts: true}
 	case ".dbdf":
-		f = format{read: readDaphne, write: writeDaphne}
+		f = format{read: readDaphne, write: writeDaphne, inParts: true}
 	case ".npz":
 		f = format{read: readNpz, list: listNpz, writeAll: writeNpz, loneName: "arr_0"}
 	case ".safetensors":

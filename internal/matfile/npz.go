@@ -118,10 +118,11 @@ func withMember(member *zip.File, use func(numpyHeader, *stream) error) error {
 	return use(h, s)
 }
 
-// A stream is the content of a member. Each call of ReadAt must start where the last ended.
+// A stream is the content of a member. Each call of ReadAt must start where the last ended, or later.
 type stream struct {
 	content io.Reader
 	size    int64
+	at      int64 // the offset of the next byte
 	err     error // Once reading has failed, the position is lost.
 }
 
@@ -130,8 +131,14 @@ func (s *stream) ReadAt(p []byte, offset int64) (n int, err error) {
 	if s.err != nil {
 		return 0, s.err
 	}
-	n, err = io.ReadFull(s.content, p)
-	if err == nil && offset+int64(n) == s.size {
+	if offset > s.at {
+		_, err = io.CopyN(io.Discard, s.content, offset-s.at)
+	}
+	if err == nil {
+		n, err = io.ReadFull(s.content, p)
+	}
+	s.at = offset + int64(n)
+	if err == nil && s.at == s.size {
 		_, err = io.Copy(io.Discard, s.content) // Package zip fails at the first byte too many.
 	}
 	s.err = explainZip(err)

@@ -120,7 +120,7 @@ func (c *parquetCursor) checkIntegers(values Grid, rows int) error {
 	switch {
 	case values.Rows < rows:
 		return bad("it has a missing value, which %v cannot hold", c.to)
-	case CheckExact(values, 0, c.to) != nil:
+	case checkExact(values, 0, c.to) != nil:
 		return bad("it has a value that %v cannot hold", c.to)
 	}
 	return nil

@@ -23,7 +23,11 @@ type Source interface {
 // attach gives the host a source for the cells of a layout, which takes over the file.
 func (r *reader) attach(l layout, t Type, shape Shape) error {
 	file, err := r.handOver()
+	if r.host.Group != nil {
+		err = r.host.Group.Conclude(withoutPath(err))
+	}
 	if err != nil {
+		r.handedOver = false
 		return err
 	}
 	l.source = file

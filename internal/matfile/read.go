@@ -9,19 +9,25 @@ import (
 	"io"
 
 	"github.com/daphne-lite/daphne-lite/internal/bytesize"
+	"github.com/daphne-lite/daphne-lite/internal/ranks"
 )
 
 // A Host is what [Read] needs from the runtime that will own the matrix.
 type Host struct {
-	// Build makes the matrix, and is called at most once. It passes fill the memory,
-	// with no gap between rows, and returns fill's error. If fill is nil, the matrix
-	// is zeros.
+	// Build makes the matrix. It passes fill the memory, with no gap between rows, and
+	// returns fill's error. If fill is nil, the matrix is zeros.
 	Build func(t Type, shape Shape, fill func(Grid) error) error
 
 	// Attach, if set, is called in place of Build for a binary matrix that is larger than
 	// Room. It makes a matrix that reads its cells when they are needed, and must close
 	// the source in the end.
 	Attach func(t Type, shape Shape, source Source) error
+
+	// Group is the ranks that read the file together, or nil. BuildShards is then Build for
+	// a matrix whose shards start at the given rows. Each rank that has any fills its own.
+	// It may be called again, and must then first close the matrix that it has made.
+	Group       *ranks.Group
+	BuildShards func(t Type, shards []int, cols int, fill func(Grid) error) error
 
 	// Room is the number of bytes that are free. An error for needing more wraps ErrNoMemory.
 	Room        int
@@ -69,10 +75,10 @@ type reader struct {
 	levels [][]string
 }
 
-// Read builds the matrix in a file. After an error, the host has none to close.
+// Read builds the matrix in a file. If the host has made one, it must close that even after an error.
 func Read(ctx context.Context, host Host, path string, options Options) (Content, error) {
 	r := &reader{host: host, Options: options}
-	if err := r.readFile(ctx, path); err != nil {
+	if err := together(host.Group, path, func() error { return r.readFile(ctx, path) }); err != nil {
 		return Content{}, fmt.Errorf("read %s: %w", path, withoutPath(err))
 	}
 	return Content{Shape: r.filled, IsText: r.isText(), Names: r.names, Levels: r.levels}, nil
@@ -99,10 +105,12 @@ func (r *reader) readFile(ctx context.Context, path string) (err error) {
 		return err
 	}
 	defer r.close()
-	if r.describesItself() {
-		return explainDamage(r.read(r))
+	if !r.describesItself() {
+		if r.meta, err = readMeta(path); err != nil {
+			return err
+		}
 	}
-	if r.meta, err = readMeta(path); err != nil {
+	if err := r.checkSameFile(); err != nil {
 		return err
 	}
 	if r.isText() && (r.Intern == nil || r.comma == 0) {
@@ -144,7 +152,14 @@ func (r *reader) checkShape(shape Shape) error {
 	return nil
 }
 
+// build has every rank fill the whole matrix.
 func (r *reader) build(t Type, shape Shape, fill func(Grid) error) error {
+	if r.host.Group != nil {
+		if err := r.host.Group.Agree(); err != nil {
+			return err
+		}
+		fill = explained(fill)
+	}
 	r.filled = shape
 	return r.host.Build(t, shape, fill)
 }

@@ -45,25 +45,28 @@ func looksLikeFormula(s string) bool {
 }
 
 func writeTable(w *writer) error {
+	top := w.rowsToLend().first
 	return w.lendAll(func(g Grid) error {
 		if w.texts == nil {
 			return w.writeLines(g.Rows, g.Cols, w.comma, g.Formatter(shortest))
 		}
-		return w.writeLines(g.Rows, g.Cols, w.comma, w.quoting(g, 0))
+		format := w.quoting(band{g, top}, 0)
+		top += g.Rows
+		return w.writeLines(g.Rows, g.Cols, w.comma, format)
 	})
 }
 
 // quoting returns the formatter of strings that stand in a table from the column firstCol on.
-func (w *writer) quoting(g Grid, firstCol int) Formatter {
+func (w *writer) quoting(g band, firstCol int) Formatter {
 	return func(b []byte, i, j int) []byte {
-		s := w.texts[*cellAt[int64](&g, i, j)]
+		s := w.texts[*cellAt[int64](&g.Grid, i, j)]
 		startsLine := firstCol+j == 0
 		if looksLikeFormula(s) {
 			s = "'" + s
 			w.meta.Escaped = true
 		}
 		passesForBlankLine := s == "" && w.Cols == 1
-		passesForEncodingMark := i == 0 && startsLine && s != "" && (s[0] < ' ' || s[0] >= 0xef)
+		passesForEncodingMark := g.top+i == 0 && startsLine && s != "" && (s[0] < ' ' || s[0] >= 0xef)
 		passesForComment := startsLine && isComment([]byte(s))
 		if strings.ContainsAny(s, ",\t\"\r\n") || passesForBlankLine || passesForComment || passesForEncodingMark {
 			s = `"` + strings.ReplaceAll(s, `"`, `""`) + `"`

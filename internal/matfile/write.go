@@ -8,6 +8,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
+	"slices"
 
 	"github.com/daphne-lite/daphne-lite/internal/atomicfile"
 )
@@ -17,6 +19,7 @@ type writer struct {
 	Entry
 	format
 	ctx   context.Context
+	file  *os.File // It is nil for a member of a file.
 	out   *bufio.Writer
 	texts []string
 	meta  meta
@@ -28,7 +31,7 @@ type writer struct {
 func Write(ctx context.Context, path string, e Entry, texts []string) error {
 	w := &writer{Entry: e, ctx: ctx, texts: texts}
 	w.meta = meta{NumRows: e.Rows, NumCols: e.Cols, ValueType: e.Type.info().metaName}
-	return w.writeFiles(path)
+	return together(e.Group, path, func() error { return w.writeFiles(path) })
 }
 
 // WriteError names the file in an error of [Write], or of fetching the cells for it.
@@ -61,23 +64,45 @@ func (w *writer) writeFiles(path string) error {
 
 // replaceWithMeta writes a file, and then its .meta file, which writing strings may change.
 func (w *writer) replaceWithMeta(path string, compressed bool) error {
-	return atomicfile.Replace(w.ctx,
-		atomicfile.File{Path: path, Write: func(file io.Writer) error { return w.writeData(file, compressed) }},
-		atomicfile.File{Path: path + metaSuffix, Write: func(file io.Writer) error { return json.NewEncoder(file).Encode(w.meta) }},
-	)
+	writeMeta := func(file *os.File) error { return json.NewEncoder(file).Encode(w.meta) }
+	return saving{
+		ctx: w.ctx, group: w.Group, path: path,
+		entries:    []*Entry{&w.Entry},
+		write:      func(file *os.File) error { return w.writeData(file, compressed) },
+		inParts:    w.inParts && !compressed,
+		companions: []atomicfile.File{{Path: path + metaSuffix, Write: writeMeta}},
+	}.run()
 }
 
-func (w *writer) writeData(file io.Writer, compressed bool) error {
-	finish := func() error { return nil }
-	if compressed {
+func (w *writer) writeData(file *os.File, compressed bool) error {
+	w.file = file
+	switch {
+	case compressed:
 		z := gzip.NewWriter(file)
-		file = z
-		finish = z.Close
+		if err := w.writeBuffered(z, w.write); err != nil {
+			return err
+		}
+		return z.Close()
+	case w.text && w.shard != nil:
+		return w.writeTextPart()
+	default:
+		return w.writeBuffered(file, w.write)
 	}
-	if err := w.writeBuffered(file, w.write); err != nil {
+}
+
+// writeTextPart writes this rank's lines after those of the ranks before it. It makes them
+// twice, since text is too large to keep until its place is known.
+func (w *writer) writeTextPart() error {
+	write := func(out io.Writer) error { return w.writeBuffered(out, w.write) }
+	if _, err := seekPart(w.Group, w.file, write); err != nil {
 		return err
 	}
-	return finish()
+	if err := write(w.file); err != nil {
+		return err
+	}
+	escaped, err := everyones(w.Group, w.meta.Escaped)
+	w.meta.Escaped = slices.Contains(escaped, true)
+	return err
 }
 
 // writeBuffered calls write with w.out leading to file.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 	"slices"
 )
@@ -39,6 +40,12 @@ func Describe(err error, order, code int) *Failure {
 			pending = append(pending, wrapper.Unwrap()...)
 		}
 		pending = slices.DeleteFunc(pending, func(err error) bool { return err == nil })
+	}
+	// An error of the system matches these without wrapping them.
+	for _, kind := range []error{fs.ErrNotExist, fs.ErrExist, fs.ErrPermission} {
+		if errors.Is(err, kind) {
+			f.Causes = append(f.Causes, kind.Error())
+		}
 	}
 	return f
 }

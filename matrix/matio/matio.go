@@ -6,6 +6,10 @@
 // commas. What cannot be read in one way only is an error that names the line, the
 // column and the cause. A .meta file beside the matrix is honoured, and never needed.
 // [ReadWith] chooses and codes the columns of a labelled table, and tells of what it guessed.
+//
+// In a [matrix.World], every rank must make the same calls, with a path that leads to the same
+// file, and all get the same results, warnings and errors. Where the format allows,
+// each reads and writes only its own rows.
 package matio
 
 import (
@@ -13,6 +17,7 @@ import (
 	"fmt"
 
 	"github.com/daphne-lite/daphne-lite/internal/matfile"
+	"github.com/daphne-lite/daphne-lite/internal/ranks"
 	"github.com/daphne-lite/daphne-lite/kernels"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 	"github.com/daphne-lite/daphne-lite/matrix"
@@ -36,15 +41,7 @@ func readExactly(ctx context.Context, e *kernels.Engine, path string, options ma
 	if err != nil || a.Type() == t || t.IsFloat() {
 		return a, content, err
 	}
-	row := 0
-	err = e.ReadBands(a, 0, a.Shape().Rows, func(g kernels.Grid) error {
-		if err := matfile.CheckExact(fileGrid(g), row, options.Type); err != nil {
-			return fmt.Errorf("%w: %w", err, matrix.ErrType)
-		}
-		row += g.Rows
-		return nil
-	})
-	if err != nil {
+	if err := matfile.CheckExact(fileEntry(e, a), options.Type, matrix.ErrType); err != nil {
 		a.Close()
 		return nil, content, fmt.Errorf("read %s: %w", path, err)
 	}
@@ -65,10 +62,21 @@ func readArray(ctx context.Context, e *kernels.Engine, path string, options matf
 		a, err = e.FromSource(op.Type(t), kernels.Shape(shape), source)
 		return err
 	}
-	host := matfile.Host{Build: build, Attach: attach, Room: e.Host().Room(), ErrNoMemory: matrix.ErrNoMemory, Threads: e.Threads()}
-	content, err = matfile.Read(ctx, host, path, options)
-	if err != nil || kernels.Shape(content.Shape) == a.Shape() {
-		return a, content, err
+	buildShards := func(t matfile.Type, shards []int, cols int, fill func(matfile.Grid) error) (err error) {
+		a.Close()
+		a, err = e.BuildShards(op.Type(t), shards, cols, func(g kernels.Grid) error { return fill(fileGrid(g)) })
+		return err
+	}
+	host := matfile.Host{
+		Build: build, Attach: attach, Group: (*ranks.Group)(e.World()), BuildShards: buildShards,
+		Room: e.Host().Room(), ErrNoMemory: matrix.ErrNoMemory, Threads: e.Threads(),
+	}
+	if content, err = matfile.Read(ctx, host, path, options); err != nil {
+		a.Close()
+		return nil, content, err
+	}
+	if kernels.Shape(content.Shape) == a.Shape() {
+		return a, content, nil
 	}
 	defer a.Close()
 	filled, err := e.Clone(a, kernels.Shape(content.Shape).Whole())
@@ -83,7 +91,13 @@ func fileEntry(e *kernels.Engine, a *kernels.Array) matfile.Entry {
 	lend := func(first, end int, use func(matfile.Grid) error) error {
 		return e.ReadBands(a, first, end, func(g kernels.Grid) error { return use(fileGrid(g)) })
 	}
-	return matfile.Entry{Type: matfile.Type(a.StoredAs()), Shape: matfile.Shape(a.Shape()), Lend: lend, Room: e.Host().Room()}
+	lendShard := func(first, end int, use func(matfile.Grid) error) error {
+		return e.ReadShard(a, first, end, func(g kernels.Grid) error { return use(fileGrid(g)) })
+	}
+	return matfile.Entry{
+		Type: matfile.Type(a.StoredAs()), Shape: matfile.Shape(a.Shape()), Lend: lend, Room: e.Host().Room(),
+		Group: (*ranks.Group)(e.World()), Shards: e.Shards(a), LendShard: lendShard,
+	}
 }
 
 // Write saves a matrix, and a .meta file beside it. Floats read back exactly. A matrix that is

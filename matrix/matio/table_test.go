@@ -20,9 +20,13 @@ type outcome struct {
 	warnings []string
 }
 
-func readWith[T matrix.Number](path string, options matio.Options) (o outcome) {
+func readWith[T matrix.Number](path string, options matio.Options) outcome {
+	return readIn[T](matrix.On("host"), path, options)
+}
+
+func readIn[T matrix.Number](in matrix.Place, path string, options matio.Options) (o outcome) {
 	options.Warn = func(message string) { o.warnings = append(o.warnings, message) }
-	m, labels, err := matio.ReadWith[T](path, options, matrix.On("host"))
+	m, labels, err := matio.ReadWith[T](path, options, in)
 	o.cells, o.labels = asText(m, err), labels
 	return o
 }
@@ -36,8 +40,12 @@ type tableCase struct {
 
 func checkTables(t *testing.T, cases []tableCase) {
 	t.Helper()
+	var readings []reading
+	defer func() { checkOnRanks[float64](t, readings) }()
 	for _, c := range cases {
-		got := readWith[float64](save(t, "a.csv", c.content), c.options)
+		path := save(t, "a.csv", c.content)
+		readings = append(readings, reading{path, c.options})
+		got := readWith[float64](path, c.options)
 		if !strings.Contains(got.cells, c.want) {
 			t.Errorf("%q: got %s, want %s", c.content, got.cells, c.want)
 		}

@@ -66,7 +66,7 @@ func (e *Engine) readBandsOnRanks(a *array.Array, row0, row1 int, f func(array.G
 	return nil
 }
 
-// BuildShards returns a new array, whose rows each rank's f sets for itself.
+// BuildShards returns a new array, whose rows each rank's f sets for itself. Of a small one, all then get all.
 func (e *Engine) BuildShards(t op.Type, ends []int, cols int, f func(array.Grid) error) (*array.Array, error) {
 	size := 1
 	if e.team != nil {
@@ -80,7 +80,11 @@ func (e *Engine) BuildShards(t op.Type, ends []int, cols int, f func(array.Grid)
 		return e.Build(t, shape, f)
 	}
 	return filled(t, shape, func(a *array.Array) error {
-		return e.team.Fill(a, ends, func(mine *array.Array) error { return e.accessHere(mine, alloc.Write, f) })
+		err := e.team.Fill(a, ends, func(mine *array.Array) error { return e.accessHere(mine, alloc.Write, f) })
+		if err != nil || e.team.IsLarge(shape, t) {
+			return err
+		}
+		return e.team.Replicate(a)
 	})
 }
 

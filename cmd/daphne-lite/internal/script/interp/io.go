@@ -159,6 +159,9 @@ func readMatrix(c *call) value {
 	options.KeepNarrow = c.flag(readKeepNarrow, false)
 	var a *kernels.Array
 	content, err := matfile.Read(c.in.ctx, fileHost(c.in.engine, &a), c.text(0), options)
+	if err != nil {
+		a.Close()
+	}
 	c.must(err)
 	if shape := kernels.Shape(content.Shape); shape != a.Shape() {
 		defer a.Close()
@@ -178,6 +181,7 @@ func fileHost(e *kernels.Engine, a **kernels.Array) matfile.Host {
 		Room:        e.Host().Room(),
 		ErrNoMemory: alloc.ErrNoMemory,
 		Threads:     e.Threads(),
+		Group:       (*ranks.Group)(e.World()),
 		Build: func(t matfile.Type, size matfile.Shape, fill func(matfile.Grid) error) (err error) {
 			cells, shape := op.Type(t), kernels.Shape(size)
 			if fill == nil {
@@ -185,6 +189,11 @@ func fileHost(e *kernels.Engine, a **kernels.Array) matfile.Host {
 				return err
 			}
 			*a, err = e.Build(cells, shape, func(g kernels.Grid) error { return fill(fileGrid(g)) })
+			return err
+		},
+		BuildShards: func(t matfile.Type, shards []int, cols int, fill func(matfile.Grid) error) (err error) {
+			(*a).Close()
+			*a, err = e.BuildShards(op.Type(t), shards, cols, func(g kernels.Grid) error { return fill(fileGrid(g)) })
 			return err
 		},
 		Attach: func(t matfile.Type, shape matfile.Shape, source matfile.Source) (err error) {
@@ -200,14 +209,23 @@ func writeMatrix(c *call) value {
 	if c.args[0].Value == check.Str {
 		texts = c.in.words.Texts()
 	}
-	a, path := c.array(0), c.text(1)
-	entry := matfile.Entry{Type: matfile.Type(a.StoredAs()), Shape: matfile.Shape(a.Shape()), Room: c.in.engine.Host().Room()}
-	entry.Lend = func(first, end int, use func(matfile.Grid) error) error {
-		return c.in.engine.ReadBands(a, first, end, func(g kernels.Grid) error { return use(fileGrid(g)) })
-	}
+	entry, path := fileEntry(c.in.engine, c.array(0)), c.text(1)
 	c.must(matfile.WriteError(path, matfile.Write(c.in.ctx, path, entry, texts)))
 	c.observe()
 	return value{}
+}
+
+func fileEntry(e *kernels.Engine, a *kernels.Array) matfile.Entry {
+	return matfile.Entry{
+		Type: matfile.Type(a.StoredAs()), Shape: matfile.Shape(a.Shape()), Room: e.Host().Room(),
+		Group: (*ranks.Group)(e.World()), Shards: e.Shards(a),
+		Lend: func(first, end int, use func(matfile.Grid) error) error {
+			return e.ReadBands(a, first, end, func(g kernels.Grid) error { return use(fileGrid(g)) })
+		},
+		LendShard: func(first, end int, use func(matfile.Grid) error) error {
+			return e.ReadShard(a, first, end, func(g kernels.Grid) error { return use(fileGrid(g)) })
+		},
+	}
 }
 
 func stop(c *call) value {
