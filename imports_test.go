@@ -88,12 +88,13 @@ func TestExamplesUseOnlyExportedPackages(t *testing.T) {
 	}
 }
 
-// The Parquet library adds megabytes to a program, and milliseconds to its start.
-func TestOnlyThoseWhoReadFilesLinkParquet(t *testing.T) {
+// The Parquet library alone adds megabytes to a program, and milliseconds to its start.
+func TestPackageMatrixLinksNoFileFormatAndNoMPI(t *testing.T) {
 	dependOnEveryFile(t)
-	for path, want := range map[string]bool{"./matrix": false, "./matrix/matio": true} {
-		if got := strings.Contains(runGo(t, "list", "-deps", path), "parquet-go"); got != want {
-			t.Errorf("%s links parquet-go: got %v, want %v", path, got, want)
+	linked := runGo(t, "list", "-deps", "./matrix")
+	for library, user := range map[string]string{"parquet-go": "./matrix/matio", "internal/matfile": "./matrix/matio", "internal/mpi": "./matrix/mpi"} {
+		if strings.Contains(linked, library) || !strings.Contains(runGo(t, "list", "-deps", user), library) {
+			t.Errorf("%s must be linked by %s, and not by package matrix", library, user)
 		}
 	}
 }

@@ -69,7 +69,7 @@ func (c *chart) reach(rank int) alloc.Range {
 
 // missing returns the cells of r that a rank lacks.
 func (c *chart) missing(rank int, r alloc.Range) []alloc.Range {
-	if r.Empty() {
+	if r.Empty() || r.In(c.shard(rank)) {
 		return nil
 	}
 	cells := rects.AppendOutside([]alloc.Range{}, r, c.shard(rank))

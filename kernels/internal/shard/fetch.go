@@ -85,13 +85,13 @@ func (w *Errand) fetch(a *array.Array, d demand) *array.Array {
 		return a.Window(d(w.Rank))
 	}
 	between := func(sender, receiver int) []alloc.Range {
-		switch routes[receiver] {
-		case passing:
-			return rects.Within([]alloc.Range{wanted(receiver)}, c.shard(sender))
-		case kept:
-			return rects.Within(c.missing(receiver, wanted(receiver)), c.shard(sender))
-		default:
+		switch cells := rects.Intersect(wanted(receiver), c.shard(sender)); {
+		case cells.Empty() || routes[receiver] == present:
 			return nil
+		case routes[receiver] == kept:
+			return c.missing(receiver, cells)
+		default:
+			return []alloc.Range{cells}
 		}
 	}
 	from := side{array: a, origin: a.Extent().Range, parts: func(rank int) []alloc.Range { return between(w.Rank, rank) }}
