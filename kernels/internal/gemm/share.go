@@ -19,14 +19,14 @@ const leastTakenRows = 8 * simd.TileRows
 type cursor struct {
 	mu           sync.Mutex
 	row0, row1   int // the half-open range of the rows that are still its own
-	term, depth  int // the first term of the present slab, and the terms in one
+	term, terms  int // the first term of the present slab, and the terms in one
 	begun, ended int // the rows that it is working on
 }
 
 // reset puts c at the start of p.
 func (c *cursor) reset(p *piece) {
 	c.row0, c.row1 = p.rowsOf(0, p.N)
-	c.term, c.depth = 0, p.slabDepth()
+	c.term, c.terms = 0, p.slabDepth()
 	c.begun, c.ended = c.row0, c.row0
 }
 
@@ -35,7 +35,7 @@ func (c *cursor) next(height int) (term, from, to, rows int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.ended == c.row1 {
-		c.term, c.ended = c.term+c.depth, c.row0
+		c.term, c.ended = c.term+c.terms, c.row0
 	}
 	c.begun, c.ended = c.ended, min(c.ended+height, c.row1)
 	return c.term, c.begun, c.ended, c.row1 - c.row0
@@ -56,12 +56,12 @@ func (s *share) offer() offer {
 	if s.term >= s.K {
 		return offer{}
 	}
-	later := (s.K - s.term - 1) / s.cursor.depth // slabs
+	later := (s.K - s.term - 1) / s.terms // slabs
 	half := (s.row1 - s.ended + later*(s.row1-s.row0)) / 2
 	last := min(s.row1-s.ended, half/(later+1))
 	if later > 0 {
 		if first := min(s.begun-s.row0, half/later); first > last {
-			return offer{s.row0, s.row0 + first, s.term + s.cursor.depth}
+			return offer{s.row0, s.row0 + first, s.term + s.terms}
 		}
 	}
 	return offer{s.row1 - last, s.row1, s.term}
@@ -96,7 +96,7 @@ func (s *share) take() *share {
 	} else {
 		s.row1 = o.row0
 	}
-	return &share{s.piece, cursor{row0: o.row0, row1: o.row1, term: o.term, depth: s.cursor.depth, begun: o.row0, ended: o.row0}}
+	return &share{s.piece, cursor{row0: o.row0, row1: o.row1, term: o.term, terms: s.terms, begun: o.row0, ended: o.row0}}
 }
 
 // A crew is the workers of one product.

@@ -34,12 +34,12 @@ func (m *Multiplier) strip(w *workspace, p *piece, at *cursor) {
 		}
 		if k != slab {
 			slab = k
-			panel.K, panel.B = min(at.depth, p.K-k), m.at(p.B, k, 0)
+			panel.K, panel.B = min(at.terms, p.K-k), m.at(p.B, k, 0)
 			panel.Accumulate = p.Accumulate || k > 0
 			if p.packB {
 				m.packSlab(w, &panel)
 			} else {
-				m.aimAtNextSlab(&w.call, &panel, rows, k+at.depth < p.K)
+				m.aimAtNextSlab(&w.call, &panel, rows, k+at.terms < p.K)
 			}
 		}
 		panel.M, panel.A, panel.C = end-i, m.at(p.A, i, k), p.C.At(i, 0)

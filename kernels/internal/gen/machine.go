@@ -172,7 +172,7 @@ type masks interface {
 	signs(x value) operand.Op                      // the lanes whose sign bit is set; not for where
 
 	freshMask() operand.Op
-	joinMasks(to operand.Op, how kir.Op, a, b operand.Op) operand.Op // by And, Or or Xor; it returns to
+	joinMasks(to operand.Op, how kir.Op, a, b operand.Op) operand.Op // by And, Or or Xor, in the register of to
 	invertMask(to, a operand.Op) operand.Op
 
 	choose(mask operand.Op, yes, no value) value

@@ -69,6 +69,11 @@ func (v neon) signs(x value) operand.Op            { return v.negativeBits(x) }
 func (v neon) freshMask() operand.Op               { return v.fresh() }
 
 func (v neon) joinMasks(to operand.Op, how kir.Op, a, b operand.Op) operand.Op {
+	x, aInverted := a.(inverse)
+	y, bInverted := b.(inverse)
+	if aInverted && bInverted && how != kir.OpXor { // by De Morgan's laws
+		return inverse{v.update(to.(value), map[kir.Op]string{kir.OpAnd: "orr", kir.OpOr: "and"}[how], x.value, y.value)}
+	}
 	return v.update(to.(value), map[kir.Op]string{kir.OpAnd: "and", kir.OpOr: "orr", kir.OpXor: "eor"}[how], v.ones(a), v.ones(b))
 }
 

@@ -773,23 +773,19 @@ turn2:
 	WORD $0x4ea0f843 // fabs v3.4s, v2.4s
 	FMOVQ 80(R0), F4
 	WORD $0x6ea3e483 // fcmgt v3.4s, v4.4s, v3.4s
-	WORD $0x6e205821 // mvn v1.16b, v1.16b
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
+	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
 	FMOVQ 32(R10), F3
 	WORD $0x4ea0f864 // fabs v4.4s, v3.4s
 	FMOVQ 80(R0), F5
 	WORD $0x6ea4e4a4 // fcmgt v4.4s, v5.4s, v4.4s
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4ea41c21 // orr v1.16b, v1.16b, v4.16b
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
 	FMOVQ 48(R10), F4
 	WORD $0x4ea0f885 // fabs v5.4s, v4.4s
 	FMOVQ 80(R0), F6
 	WORD $0x6ea5e4c5 // fcmgt v5.4s, v6.4s, v5.4s
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4ea51c21 // orr v1.16b, v1.16b, v5.16b
+	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
 	FMOVQ 96(R0), F5
-	WORD $0x4e211ca1 // and v1.16b, v5.16b, v1.16b
+	WORD $0x4e611ca1 // bic v1.16b, v5.16b, v1.16b
 	VADDV V1.S4, V1
 	FMOVS F1, R10
 	CMP $0, R10
@@ -30441,23 +30437,19 @@ turn2:
 	WORD $0x4ee0f843 // fabs v3.2d, v2.2d
 	FMOVQ 2064(R0), F4
 	WORD $0x6ee3e483 // fcmgt v3.2d, v4.2d, v3.2d
-	WORD $0x6e205821 // mvn v1.16b, v1.16b
-	WORD $0x6e205863 // mvn v3.16b, v3.16b
-	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
+	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
 	FMOVQ 32(R10), F3
 	WORD $0x4ee0f864 // fabs v4.2d, v3.2d
 	FMOVQ 2064(R0), F5
 	WORD $0x6ee4e4a4 // fcmgt v4.2d, v5.2d, v4.2d
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4ea41c21 // orr v1.16b, v1.16b, v4.16b
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
 	FMOVQ 48(R10), F4
 	WORD $0x4ee0f885 // fabs v5.2d, v4.2d
 	FMOVQ 2064(R0), F6
 	WORD $0x6ee5e4c5 // fcmgt v5.2d, v6.2d, v5.2d
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4ea51c21 // orr v1.16b, v1.16b, v5.16b
+	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
 	FMOVQ 2080(R0), F5
-	WORD $0x4e211ca1 // and v1.16b, v5.16b, v1.16b
+	WORD $0x4e611ca1 // bic v1.16b, v5.16b, v1.16b
 	VADDV V1.S4, V1
 	FMOVS F1, R10
 	CMP $0, R10
@@ -71861,11 +71853,9 @@ turn2:
 	WORD $0x6f2904a5 // ushr v5.4s, v5.4s, #23
 	FMOVQ 16(R0), F6
 	WORD $0x6ea68ca5 // cmeq v5.4s, v5.4s, v6.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
+	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
 	FMOVQ 96(R0), F5
-	WORD $0x4e221ca2 // and v2.16b, v5.16b, v2.16b
+	WORD $0x4e621ca2 // bic v2.16b, v5.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
 	CMP $0, R11
@@ -72182,11 +72172,9 @@ turn2:
 	WORD $0x6f290484 // ushr v4.4s, v4.4s, #23
 	FMOVQ 16(R0), F5
 	WORD $0x6ea58c84 // cmeq v4.4s, v4.4s, v5.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	FMOVQ 96(R0), F4
-	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
+	WORD $0x4e621c82 // bic v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
 	CMP $0, R11
@@ -72490,11 +72478,9 @@ turn2:
 	WORD $0x6f290484 // ushr v4.4s, v4.4s, #23
 	FMOVQ 16(R0), F5
 	WORD $0x6ea58c84 // cmeq v4.4s, v4.4s, v5.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	FMOVQ 96(R0), F4
-	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
+	WORD $0x4e621c82 // bic v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
 	CMP $0, R11
@@ -72800,11 +72786,9 @@ turn2:
 	WORD $0x6f2904a5 // ushr v5.4s, v5.4s, #23
 	FMOVQ 16(R0), F6
 	WORD $0x6ea68ca5 // cmeq v5.4s, v5.4s, v6.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
+	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
 	FMOVQ 96(R0), F5
-	WORD $0x4e221ca2 // and v2.16b, v5.16b, v2.16b
+	WORD $0x4e621ca2 // bic v2.16b, v5.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
 	CMP $0, R11
@@ -73112,11 +73096,9 @@ turn2:
 	WORD $0x6f290484 // ushr v4.4s, v4.4s, #23
 	FMOVQ 16(R0), F5
 	WORD $0x6ea58c84 // cmeq v4.4s, v4.4s, v5.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	FMOVQ 96(R0), F4
-	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
+	WORD $0x4e621c82 // bic v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
 	CMP $0, R11
@@ -73411,11 +73393,9 @@ turn2:
 	WORD $0x6f290484 // ushr v4.4s, v4.4s, #23
 	FMOVQ 16(R0), F5
 	WORD $0x6ea58c84 // cmeq v4.4s, v4.4s, v5.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	FMOVQ 96(R0), F4
-	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
+	WORD $0x4e621c82 // bic v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
 	CMP $0, R11
@@ -80891,11 +80871,9 @@ turn2:
 	WORD $0x6f2904a5 // ushr v5.4s, v5.4s, #23
 	FMOVQ 16(R0), F6
 	WORD $0x6ea68ca5 // cmeq v5.4s, v5.4s, v6.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
+	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
 	FMOVQ 96(R0), F5
-	WORD $0x4e221ca2 // and v2.16b, v5.16b, v2.16b
+	WORD $0x4e621ca2 // bic v2.16b, v5.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
 	CMP $0, R11
@@ -81172,11 +81150,9 @@ turn2:
 	WORD $0x6f290484 // ushr v4.4s, v4.4s, #23
 	FMOVQ 16(R0), F5
 	WORD $0x6ea58c84 // cmeq v4.4s, v4.4s, v5.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	FMOVQ 96(R0), F4
-	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
+	WORD $0x4e621c82 // bic v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
 	CMP $0, R11
@@ -81440,11 +81416,9 @@ turn2:
 	WORD $0x6f290484 // ushr v4.4s, v4.4s, #23
 	FMOVQ 16(R0), F5
 	WORD $0x6ea58c84 // cmeq v4.4s, v4.4s, v5.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	FMOVQ 96(R0), F4
-	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
+	WORD $0x4e621c82 // bic v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
 	CMP $0, R11
@@ -81710,11 +81684,9 @@ turn2:
 	WORD $0x6f2904a5 // ushr v5.4s, v5.4s, #23
 	FMOVQ 16(R0), F6
 	WORD $0x6ea68ca5 // cmeq v5.4s, v5.4s, v6.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
+	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
 	FMOVQ 96(R0), F5
-	WORD $0x4e221ca2 // and v2.16b, v5.16b, v2.16b
+	WORD $0x4e621ca2 // bic v2.16b, v5.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
 	CMP $0, R11
@@ -81986,11 +81958,9 @@ turn2:
 	WORD $0x6f290484 // ushr v4.4s, v4.4s, #23
 	FMOVQ 16(R0), F5
 	WORD $0x6ea58c84 // cmeq v4.4s, v4.4s, v5.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	FMOVQ 96(R0), F4
-	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
+	WORD $0x4e621c82 // bic v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
 	CMP $0, R11
@@ -82249,11 +82219,9 @@ turn2:
 	WORD $0x6f290484 // ushr v4.4s, v4.4s, #23
 	FMOVQ 16(R0), F5
 	WORD $0x6ea58c84 // cmeq v4.4s, v4.4s, v5.4s
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	FMOVQ 96(R0), F4
-	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
+	WORD $0x4e621c82 // bic v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
 	CMP $0, R11
@@ -86398,11 +86366,9 @@ turn2:
 	WORD $0x6f4c04a5 // ushr v5.2d, v5.2d, #52
 	FMOVQ 16(R0), F6
 	WORD $0x6ee68ca5 // cmeq v5.2d, v5.2d, v6.2d
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
+	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
 	FMOVQ 2080(R0), F5
-	WORD $0x4e221ca2 // and v2.16b, v5.16b, v2.16b
+	WORD $0x4e621ca2 // bic v2.16b, v5.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
 	CMP $0, R11
@@ -86757,11 +86723,9 @@ turn2:
 	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
 	FMOVQ 16(R0), F5
 	WORD $0x6ee58c84 // cmeq v4.2d, v4.2d, v5.2d
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	FMOVQ 2080(R0), F4
-	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
+	WORD $0x4e621c82 // bic v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
 	CMP $0, R11
@@ -87109,11 +87073,9 @@ turn2:
 	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
 	FMOVQ 16(R0), F5
 	WORD $0x6ee58c84 // cmeq v4.2d, v4.2d, v5.2d
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	FMOVQ 2080(R0), F4
-	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
+	WORD $0x4e621c82 // bic v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
 	CMP $0, R11
@@ -87463,11 +87425,9 @@ turn2:
 	WORD $0x6f4c04a5 // ushr v5.2d, v5.2d, #52
 	FMOVQ 16(R0), F6
 	WORD $0x6ee68ca5 // cmeq v5.2d, v5.2d, v6.2d
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
+	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
 	FMOVQ 2080(R0), F5
-	WORD $0x4e221ca2 // and v2.16b, v5.16b, v2.16b
+	WORD $0x4e621ca2 // bic v2.16b, v5.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
 	CMP $0, R11
@@ -87813,11 +87773,9 @@ turn2:
 	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
 	FMOVQ 16(R0), F5
 	WORD $0x6ee58c84 // cmeq v4.2d, v4.2d, v5.2d
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	FMOVQ 2080(R0), F4
-	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
+	WORD $0x4e621c82 // bic v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
 	CMP $0, R11
@@ -88156,11 +88114,9 @@ turn2:
 	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
 	FMOVQ 16(R0), F5
 	WORD $0x6ee58c84 // cmeq v4.2d, v4.2d, v5.2d
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	FMOVQ 2080(R0), F4
-	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
+	WORD $0x4e621c82 // bic v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
 	CMP $0, R11
@@ -95405,11 +95361,9 @@ turn2:
 	WORD $0x6f4c04a5 // ushr v5.2d, v5.2d, #52
 	FMOVQ 16(R0), F6
 	WORD $0x6ee68ca5 // cmeq v5.2d, v5.2d, v6.2d
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
+	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
 	FMOVQ 2080(R0), F5
-	WORD $0x4e221ca2 // and v2.16b, v5.16b, v2.16b
+	WORD $0x4e621ca2 // bic v2.16b, v5.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
 	CMP $0, R11
@@ -95724,11 +95678,9 @@ turn2:
 	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
 	FMOVQ 16(R0), F5
 	WORD $0x6ee58c84 // cmeq v4.2d, v4.2d, v5.2d
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	FMOVQ 2080(R0), F4
-	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
+	WORD $0x4e621c82 // bic v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
 	CMP $0, R11
@@ -96036,11 +95988,9 @@ turn2:
 	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
 	FMOVQ 16(R0), F5
 	WORD $0x6ee58c84 // cmeq v4.2d, v4.2d, v5.2d
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	FMOVQ 2080(R0), F4
-	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
+	WORD $0x4e621c82 // bic v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
 	CMP $0, R11
@@ -96350,11 +96300,9 @@ turn2:
 	WORD $0x6f4c04a5 // ushr v5.2d, v5.2d, #52
 	FMOVQ 16(R0), F6
 	WORD $0x6ee68ca5 // cmeq v5.2d, v5.2d, v6.2d
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
-	WORD $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
+	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
 	FMOVQ 2080(R0), F5
-	WORD $0x4e221ca2 // and v2.16b, v5.16b, v2.16b
+	WORD $0x4e621ca2 // bic v2.16b, v5.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
 	CMP $0, R11
@@ -96664,11 +96612,9 @@ turn2:
 	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
 	FMOVQ 16(R0), F5
 	WORD $0x6ee58c84 // cmeq v4.2d, v4.2d, v5.2d
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	FMOVQ 2080(R0), F4
-	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
+	WORD $0x4e621c82 // bic v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
 	CMP $0, R11
@@ -96971,11 +96917,9 @@ turn2:
 	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
 	FMOVQ 16(R0), F5
 	WORD $0x6ee58c84 // cmeq v4.2d, v4.2d, v5.2d
-	WORD $0x6e205842 // mvn v2.16b, v2.16b
-	WORD $0x6e205884 // mvn v4.16b, v4.16b
-	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	FMOVQ 2080(R0), F4
-	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
+	WORD $0x4e621c82 // bic v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
 	CMP $0, R11
