@@ -3,6 +3,7 @@ package simd
 import (
 	"encoding/binary"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -23,11 +24,7 @@ const llvmRelease = "22"
 // llvm returns what one of LLVM's tools prints for an input.
 func llvm(t *testing.T, tool, input string, flags ...string) string {
 	t.Helper()
-	path, err := exec.LookPath(tool + "-" + llvmRelease)
-	if err != nil {
-		testenv.Missing(t, "tools", err)
-	}
-	command := exec.Command(path, flags...)
+	command := exec.Command(tool+"-"+llvmRelease, flags...)
 	command.Stdin = strings.NewReader(input)
 	return outputOf(t, command)
 }
@@ -35,6 +32,9 @@ func llvm(t *testing.T, tool, input string, flags ...string) string {
 func outputOf(t *testing.T, command *exec.Cmd) string {
 	t.Helper()
 	output, err := command.CombinedOutput()
+	if errors.Is(err, exec.ErrNotFound) {
+		testenv.Missing(t, "tools", err)
+	}
 	if err != nil {
 		t.Fatalf("%v: %v\n%.2000s", command, err, output)
 	}
@@ -47,6 +47,9 @@ func neonText(t *testing.T) string {
 		t.Skip("the assembly is the same in every build")
 	}
 	paths, _ := filepath.Glob("../*/*_arm64.s")
+	if len(paths) == 0 {
+		testenv.Missing(t, "tools", "the sources are not here, as in a bundle of tests")
+	}
 	var all []byte
 	for _, path := range paths {
 		text, err := os.ReadFile(path)
