@@ -92,7 +92,8 @@ func TestOnlySomeExpressionsMayFail(t *testing.T) {
 		want bool
 	}{
 		{Map(op.Div, f, f), false}, {Map(op.Mod, x, k), false}, {Map(op.Sqrt, Map(op.Abs, f)), false},
-		{Map(op.Div, k, x), true}, {Reduce(op.Add, op.All, Map(op.Ln, f)), true}, {TakeRows(f, x), true},
+		{Map(op.Div, k, x), true}, {Reduce(op.Add, op.All, Map(op.Ln, f)), true},
+		{TakeRows(f, x), false}, {TakeRows(f, Map(op.Add, x, k)), true},
 	} {
 		if got := c.x.MayFail(); got != c.want {
 			t.Errorf("case %d: got %v", i, got)
