@@ -6,9 +6,11 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 )
 
 // A File is a path, and the function that writes its new content.
@@ -48,7 +50,7 @@ func Replace(ctx context.Context, files ...File) error {
 		return err
 	}
 	for _, d := range drafts {
-		if err := os.Rename(d.file.Name(), d.path); err != nil {
+		if err := d.rename(); err != nil {
 			return err
 		}
 	}
@@ -115,6 +117,18 @@ func (d *Draft) Fill(write func(*os.File) error) error {
 		_ = d.file.Chmod(d.replaced.Mode().Perm())
 	}
 	return cmp.Or(d.file.Sync(), d.file.Close())
+}
+
+func (d *Draft) rename() error {
+	err := os.Rename(d.file.Name(), d.path)
+	if err == nil {
+		return nil
+	}
+	cause := errors.Unwrap(err) // without the temporary name, which means nothing to a user
+	if runtime.GOOS == "windows" && errors.Is(cause, fs.ErrPermission) {
+		cause = fmt.Errorf("it is read-only, or open in a matrix or another program: %w", cause)
+	}
+	return &fs.PathError{Op: "write", Path: d.path, Err: cause}
 }
 
 // remove may be called again, and while the draft is being written.

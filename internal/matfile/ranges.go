@@ -91,7 +91,7 @@ type watchedFile struct {
 type fileState struct {
 	size     int64
 	modified int64 // in nanoseconds since 1970; a program can set it back
-	changed  int64 // likewise, but no program can; 0 if it is not known
+	changed  int64 // likewise, but setting the other back changes it; 0 if it is not known
 }
 
 // clockTick is longer than the step of the clock from which files get their times.

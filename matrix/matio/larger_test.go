@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -64,6 +65,7 @@ func sure[V any](v V, err error) V {
 }
 
 // withBudget returns a runtime whose host, and whose GPU if it has one, must keep to hostBudget.
+// Make its files first, so that it has closed them when they are deleted, as Windows demands.
 func withBudget(t testing.TB, device string) *matrix.Runtime {
 	testenv.Use(t, device)
 	config := matrix.Config{Device: device, HostMemory: hostBudget, DeviceMemory: hostBudget}
@@ -225,8 +227,8 @@ func TestWorkOnEightTimesTheBudget(t *testing.T) {
 }
 
 func TestASliceOfALargeFileReadsThatSlice(t *testing.T) {
-	r := withBudget(t, "host")
-	x := sure(matio.Read[float64](tallFile(t), r))
+	path, r := tallFile(t), withBudget(t, "host")
+	x := sure(matio.Read[float64](path, r))
 	expectCells(t, sure(x.Slice(5000, 5010, 3, 7).Eval()), func(i, j int) float64 { return tallCell(5000+i, 3+j) })
 	if read, _ := diskBytes(r); read != 10*4*8 {
 		t.Errorf("read %d bytes for 40 cells", read)
@@ -266,8 +268,8 @@ func TestLargeFilesOfEveryLayout(t *testing.T) {
 			[]byte{1, 7}, cells),
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := withBudget(t, "host")
-			x := sure(matio.Read[float64](save(t, name, content), r))
+			path, r := save(t, name, content), withBudget(t, "host")
+			x := sure(matio.Read[float64](path, r))
 			if read, written := diskBytes(r); read+written > 0 {
 				t.Errorf("opening it read %d bytes and wrote %d", read, written)
 			}
@@ -373,14 +375,22 @@ func TestAFileThatChangesInUseIsAnError(t *testing.T) {
 	}
 }
 
+func setTemporaryFolder(t *testing.T, folder string) {
+	t.Setenv("TMPDIR", folder)
+	t.Setenv("TMP", folder) // for Windows
+}
+
 func TestTemporaryFilesHaveNoName(t *testing.T) {
 	path, folder := tallFile(t), t.TempDir()
-	t.Setenv("TMPDIR", folder)
+	setTemporaryFolder(t, folder)
 	r := withBudget(t, "host")
 	x := sure(matio.Read[float64](path, r))
 	expectCells(t, sure(x.Neg().Eval()), func(i, j int) float64 { return -tallCell(i, j) })
 	if _, written := diskBytes(r); written != tallBytes {
 		t.Errorf("wrote %d bytes for a result of %d", written, tallBytes)
+	}
+	if runtime.GOOS == "windows" { // where they have names until they are closed, as the end of a process does too
+		must(t, r.Close())
 	}
 	if names := sure(os.ReadDir(folder)); len(names) > 0 {
 		t.Errorf("%s would outlive a process that is killed", names[0].Name())
@@ -389,7 +399,7 @@ func TestTemporaryFilesHaveNoName(t *testing.T) {
 
 func TestWithoutATemporaryFileNothingIsLost(t *testing.T) {
 	path, folder := tallFile(t), filepath.Join(t.TempDir(), "missing")
-	t.Setenv("TMPDIR", folder)
+	setTemporaryFolder(t, folder)
 	x := sure(matio.Read[float64](path, withBudget(t, "host")))
 	if _, err := x.Neg().Eval(); !errors.Is(err, os.ErrNotExist) || !strings.Contains(err.Error(), folder) {
 		t.Errorf("got %v, want an error that names %s", err, folder)
