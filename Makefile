@@ -1,5 +1,5 @@
-# Only Go and make are needed, but for lint (golangci-lint, ruff, mypy) and
-# bench (Python with the peers).
+# Only Go and make are needed, but for lint (golangci-lint, ruff, mypy),
+# bench (Python with the peers) and wine (see scripts/wine).
 
 GO     ?= go
 PYTHON ?= python3
@@ -11,7 +11,7 @@ WORKLOADS ?= scripts/bench scripts/bench/more scripts/bench/operations scripts/b
 BUILD     = CGO_ENABLED=0 $(GO) build -trimpath
 PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
-.PHONY: build example test lint generate bench microbench dist gpu-bundle clean
+.PHONY: build example test lint generate bench microbench dist gpu-bundle wine clean
 
 build:
 	$(BUILD) -o bin/ ./cmd/daphne-lite
@@ -57,6 +57,10 @@ dist:
 # dist/gpu/run tests and times everything on a Linux GPU host that has no Go.
 gpu-bundle:
 	GO=$(GO) scripts/gpu/bundle dist/gpu
+
+# The Windows build's tests on the host, and a script on Vulkan, under Wine.
+wine:
+	GO=$(GO) scripts/wine
 
 clean:
 	rm -rf bin dist
