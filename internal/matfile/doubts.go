@@ -69,6 +69,13 @@ func (t *table) noteLabel(line int, cell []byte) {
 	}
 }
 
+// doubtsPoint reports whether a point that was read as a decimal mark may be a mark between thousands.
+func (t *table) doubtsPoint() bool {
+	// Those who part cells by commas or spaces do not write a point between thousands.
+	usesPoints := t.width > 1 && (t.comma == ',' || t.comma == aligned)
+	return t.suspects.guessedLine > 0 && !usesPoints && t.meta == nil
+}
+
 // tellDoubts warns of all that was guessed in a table that has been read. A .meta file
 // that agrees with the table has settled those guesses.
 func (t *table) tellDoubts() {
@@ -88,9 +95,7 @@ func (t *table) tellDoubts() {
 	if s.totalLine > 0 && s.totalLine == s.lastLine {
 		t.doubt("line %d is read as data, but seems to be a total; if it is, drop the last row of the matrix", s.totalLine)
 	}
-	// Those who part cells by commas or spaces do not write a point between thousands.
-	usesPoints := t.width > 1 && (t.comma == ',' || t.comma == aligned)
-	if s.guessedLine > 0 && !usesPoints {
+	if t.doubtsPoint() {
 		t.doubt("line %d: the point in %q is read as a decimal mark, but may be a mark between thousands; if it is, save the table without such marks",
 			s.guessedLine, t.numbers.guessed)
 	}

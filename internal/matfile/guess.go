@@ -107,9 +107,14 @@ func (g *guess) widen(rows int) {
 	}
 }
 
+// needsFloats reports whether the first rows have a cell that is no whole number.
+func (g *guess) needsFloats(rows int) bool {
+	return g.isFloat || g.hasGaps && slices.Contains(g.wholes[:rows], gap)
+}
+
 // finish returns the type of the column, once it is known how many rows it has.
 func (g *guess) finish(rows int) Type {
-	if !g.isFloat && (!g.hasNumbers || g.hasGaps && slices.Contains(g.wholes[:rows], gap)) {
+	if !g.isFloat && (!g.hasNumbers || g.needsFloats(rows)) {
 		g.widen(rows)
 	}
 	if !g.isFloat {

@@ -11,16 +11,32 @@ import (
 	"golang.org/x/text/transform"
 )
 
+const utf8Mark, gzipSignature = "\xef\xbb\xbf", "\x1f\x8b"
+
+// isUTF16 reports whether a text starts with such a byte order mark, or with a character that has a zero byte.
+func isUTF16(start []byte) bool {
+	return len(start) >= 2 && (min(start[0], start[1]) == 0 || min(start[0], start[1]) >= 0xfe)
+}
+
+// plainTextStart returns the offset of the first line, if the file is neither compressed nor UTF-16.
+func (in *input) plainTextStart() (offset int64, isPlain bool) {
+	start := make([]byte, len(utf8Mark))
+	n, _ := in.ReadAt(start, 0) // An error comes again with the next read.
+	if string(start) == utf8Mark {
+		return int64(n), true
+	}
+	return 0, !bytes.HasPrefix(start, []byte(gzipSignature)) && !isUTF16(start[:n])
+}
+
 // decoded returns text as UTF-8 without a byte order mark.
 func decoded(r io.Reader) *bufio.Reader {
 	text := bufio.NewReader(r)
 	start, _ := text.Peek(4) // An error comes again with the next read.
-	if bytes.HasPrefix(start, []byte("\xef\xbb\xbf")) {
-		_, _ = text.Discard(3)
+	if bytes.HasPrefix(start, []byte(utf8Mark)) {
+		_, _ = text.Discard(len(utf8Mark))
 		return text
 	}
-	// UTF-16 starts with a byte order mark, or with a character that has a zero byte.
-	if len(start) < 2 || min(start[0], start[1]) != 0 && min(start[0], start[1]) < 0xfe {
+	if !isUTF16(start) {
 		return text
 	}
 	order := unicode.LittleEndian
@@ -37,9 +53,11 @@ const longestPiece = 1 << 20
 // its length does not decide how much memory reading takes.
 type lines struct {
 	scanner  *bufio.Scanner
-	searched int // The bytes that split has already found to hold no ending.
+	searched int   // The bytes that split has already found to hold no ending.
+	taken    int64 // The offset in the text up to which split has given pieces.
 
 	number    int    // The current line, counted from 1.
+	offset    int64  // Where it starts in the text. After the last line, it is the end.
 	piece     []byte // It is valid until the next piece is read.
 	continues bool   // The line goes on after this piece.
 	ending    []byte // The LF, CR LF or CR after the line's last piece.
@@ -49,16 +67,22 @@ type lines struct {
 func (in *input) lines() (*lines, error) {
 	text := bufio.NewReader(io.NewSectionReader(in, 0, in.size))
 	var plain io.Reader = text
-	if start, _ := text.Peek(2); string(start) == "\x1f\x8b" {
+	if start, _ := text.Peek(2); string(start) == gzipSignature {
 		var err error
 		if plain, err = gzip.NewReader(text); err != nil {
 			return nil, err
 		}
 	}
-	l := &lines{scanner: bufio.NewScanner(decoded(plain))}
-	l.scanner.Buffer(make([]byte, min(longestPiece, 4*in.size+64)), longestPiece)
+	return newLines(decoded(plain), in.size), nil
+}
+
+// newLines takes UTF-8, and the size that it has in its file.
+func newLines(text io.Reader, size int64) *lines {
+	const firstBuffer = 1 << 16 // It grows with the lines. A larger one would read far past the few that a rank looks for.
+	l := &lines{scanner: bufio.NewScanner(text)}
+	l.scanner.Buffer(make([]byte, min(firstBuffer, 4*size+64)), longestPiece)
 	l.scanner.Split(l.split)
-	return l, nil
+	return l
 }
 
 // nextLine goes to the first piece of the next line, if there is one.
@@ -66,6 +90,7 @@ func (l *lines) nextLine() bool {
 	for l.continues {
 		l.nextPiece()
 	}
+	l.offset = l.taken
 	if !l.nextPiece() {
 		return false
 	}
@@ -102,6 +127,7 @@ func (l *lines) split(data []byte, atEOF bool) (advance int, piece []byte, err e
 		advance = min(end+1, len(data))
 	}
 	l.piece, l.ending = data[:end], data[end:advance]
+	l.taken += int64(advance)
 	return advance, l.piece, nil
 }
 

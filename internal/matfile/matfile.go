@@ -10,8 +10,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 )
@@ -51,10 +51,10 @@ type format struct {
 	read     func(*reader) error
 	list     func(*input) ([]ArrayInfo, error) // It is nil if the format has no arrays to list.
 	write    func(*writer) error
-	writeAll func(ctx context.Context, out io.Writer, entries []Entry) error
+	writeAll func(ctx context.Context, out *os.File, entries []Entry) error
 	text     bool // Only text may be compressed.
 	columnar bool // It is a binary table, whose columns may be chosen as those of text may.
-	inParts  bool // Each rank can write its own rows, unless the file is compressed.
+	inParts  bool // Each rank can write its own rows.
 	comma    byte // The separator of cells, or 0 if the format is not a table of text.
 
 	// loneName is the name that writeAll gets for a matrix that was given none.
@@ -83,7 +83,7 @@ func formatOf(path string) (f format, compressed bool, err error) {
 	case ".safetensors":
 		f = format{read: readSafetensors, list: listSafetensors, writeAll: writeSafetensors, loneName: "arr_0"}
 	case ".parquet":
-		f = format{read: readParquet, list: listParquet, writeAll: writeParquet, columnar: true}
+		f = format{read: readParquet, list: listParquet, writeAll: writeParquet, columnar: true, inParts: true}
 	case ".hdfs":
 		return f, false, bad("HDFS is not supported")
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"os"
 	"strings"
 	"time"
 
@@ -163,7 +164,7 @@ func explainZip(err error) error {
 }
 
 // writeNpz does not compress, like numpy.savez: floats hardly shrink.
-func writeNpz(ctx context.Context, out io.Writer, entries []Entry) error {
+func writeNpz(ctx context.Context, out *os.File, entries []Entry) error {
 	// The earliest date of the format, so that the same matrices give the same file.
 	date := time.Date(1980, time.January, 1, 0, 0, 0, 0, time.UTC)
 	archive := zip.NewWriter(out)

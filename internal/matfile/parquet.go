@@ -10,15 +10,16 @@ import (
 
 	"github.com/daphne-lite/daphne-lite/internal/intmath"
 	"github.com/daphne-lite/daphne-lite/internal/parallel"
+	"github.com/daphne-lite/daphne-lite/internal/ranks"
 )
 
 // A Parquet file is cut into groups of rows, each group into a chunk for each column, and
 // each chunk into compressed pages. This file makes a matrix of the chosen columns.
 
 const (
-	// A thread reads a band of neighbouring columns, a block of rows at a time. So it
+	// A thread reads a stripe of neighbouring columns, a block of rows at a time. So it
 	// writes whole cache lines of the matrix, from a buffer that stays in the cache.
-	narrowestBand, widestBand = 4, 16
+	narrowestStripe, widestStripe = 4, 16
 
 	blockRows = 1000
 )
@@ -45,23 +46,28 @@ func readParquet(r *reader) error {
 		return err
 	}
 	threads := max(r.host.Threads, 1)
-	band := bandWidth(Shape{file.rows, len(columns)}, threads)
-	if err := file.prepare(r.host, columns, threads*band); err != nil {
+	width := stripeWidth(Shape{r.host.rowsToKeep(file.rows).rows(), len(columns)}, threads)
+	if err := file.prepare(r.host, columns, threads*width); err != nil {
 		return err
 	}
 	defer file.zstd.Close()
-	err = r.build(file.matrixType(columns, r.Type), Shape{file.rows, len(columns)}, func(g Grid) error {
+	if r.host.Group != nil {
+		if err := file.learnCodes(r.host, columns); err != nil {
+			return err
+		}
+	}
+	err = r.buildRows(file.matrixType(columns, r.Type), Shape{file.rows, len(columns)}, func(b band) error {
 		// Each thread keeps its cursors, since fresh memory for them takes longer than decoding.
-		cursors := make([]parquetCursor, threads*band)
+		cursors := make([]parquetCursor, threads*width)
 		unpackers := slices.Repeat([]unpacker{{file: file}}, threads)
-		errs := make([]error, intmath.CeilDiv(g.Cols, band))
+		errs := make([]error, intmath.CeilDiv(b.Cols, width))
 		stopped := parallel.Once().Run(r.ctx, threads, len(errs), func(thread, task int) {
-			first := task * band
-			own := cursors[thread*band:][:min(band, g.Cols-first)]
+			first := task * width
+			own := cursors[thread*width:][:min(width, b.Cols-first)]
 			for j := range own {
-				own[j].start(&unpackers[thread], columns[first+j], g.Type)
+				own[j].start(&unpackers[thread], columns[first+j], b.Type)
 			}
-			errs[task] = fillBand(r.ctx, g, first, own)
+			errs[task] = fillStripe(r.ctx, b.Grid, first, own)
 		})
 		return cmp.Or(stopped, cmp.Or(errs...))
 	})
@@ -75,9 +81,38 @@ func readParquet(r *reader) error {
 	return err
 }
 
+// learnCodes gives the coders of columns the texts of all the ranks, for which it reads this rank's once more.
+func (f *parquetFile) learnCodes(host Host, columns []*parquetColumn) error {
+	var cursor parquetCursor
+	pages := unpacker{file: f}
+	codes := make([]byte, blockRows*Float64.size())
+	for _, c := range columns {
+		if c.coder == nil {
+			continue
+		}
+		coders := []*coder{c.coder}
+		standIns := host.standIns(coders)
+		trial := *c
+		trial.coder = standIns[0]
+		cursor.start(&pages, &trial, Float64)
+		for left := f.own.rows(); left > 0; left -= blockRows {
+			if err := cursor.read(codes[:min(left, blockRows)*Float64.size()]); err != nil {
+				return inColumn(c.name, err)
+			}
+		}
+		if err := host.mergeCoders(standIns, coders); ranks.IsAgreed(err) {
+			return err
+		} else if err != nil {
+			return inColumn(c.name, err)
+		}
+	}
+	return nil
+}
+
 // prepare finds the pages of columns, of which at most atOnce will be open together. Unless
 // it fails, the caller must close f.zstd.
 func (f *parquetFile) prepare(host Host, columns []*parquetColumn, atOnce int) (err error) {
+	f.own = host.rowsToKeep(f.rows)
 	if err := f.findPages(columns); err != nil {
 		return err
 	}
@@ -125,16 +160,16 @@ func (r *reader) chooseParquet(all []*parquetColumn, forFrame bool) ([]*parquetC
 	return columns, nil
 }
 
-// bandWidth returns a width that gives each thread the same number of bands. Each open column
+// stripeWidth returns a width that gives each thread the same number of stripes. Each open column
 // takes about a megabyte of fresh memory for its pages, which only a large matrix repays.
-func bandWidth(shape Shape, threads int) int {
+func stripeWidth(shape Shape, threads int) int {
 	const cellsPerOpenColumn = 1 << 20
 	if shape.Cols == 0 {
 		return 1
 	}
-	widest := intmath.Clamp(shape.Rows/threads/intmath.CeilDiv(cellsPerOpenColumn, shape.Cols), narrowestBand, widestBand)
-	bands := intmath.RoundUp(intmath.CeilDiv(shape.Cols, widest), threads)
-	return intmath.CeilDiv(shape.Cols, bands)
+	widest := intmath.Clamp(shape.Rows/threads/intmath.CeilDiv(cellsPerOpenColumn, shape.Cols), narrowestStripe, widestStripe)
+	stripes := intmath.RoundUp(intmath.CeilDiv(shape.Cols, widest), threads)
+	return intmath.CeilDiv(shape.Cols, stripes)
 }
 
 // largestPage returns the most memory that decoding one of the columns' pages takes.
@@ -162,8 +197,8 @@ func (f *parquetFile) matrixType(columns []*parquetColumn, asked Type) Type {
 	return own
 }
 
-// fillBand reads columns into those of g from first on.
-func fillBand(ctx context.Context, g Grid, first int, columns []parquetCursor) error {
+// fillStripe reads columns into those of g from first on.
+func fillStripe(ctx context.Context, g Grid, first int, columns []parquetCursor) error {
 	pitch := min(blockRows, g.Rows) * g.Type.size()
 	buffer := make([]byte, len(columns)*pitch)
 	for row := 0; row < g.Rows; row += blockRows {

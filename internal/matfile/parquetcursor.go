@@ -59,6 +59,7 @@ func (c *parquetCursor) read(dst []byte) error {
 			if err := guarded(c.decodePage); err != nil {
 				return err
 			}
+			c.ready = c.ready[c.pages[c.next-1].foreign*c.to.size():]
 		}
 		n := copy(dst, c.ready)
 		dst, c.ready = dst[n:], c.ready[n:]

@@ -27,6 +27,7 @@ type parquetFile struct {
 	// These are set while cells are read.
 	zstd     *zstd.Decoder // All threads share it.
 	pageRoom int           // the bytes that each open page may take
+	own      rowRange      // the rows that this process reads
 }
 
 // guarded makes a call of the library, which panics on some damaged files.
@@ -109,7 +110,7 @@ func (f *parquetFile) mayHaveNulls(c *parquetColumn) bool {
 	})
 }
 
-// findPages gives columns their pages, and compares the headers of those with the footer.
+// findPages gives columns the pages of this process's rows, and compares the headers of those with the footer.
 func (f *parquetFile) findPages(columns []*parquetColumn) error {
 	// The chunks of an empty group are never read, and writers leave any offsets in them.
 	isEmpty := func(group footer.RowGroup) bool { return group.NumRows == 0 }
@@ -123,9 +124,14 @@ func (f *parquetFile) findPages(columns []*parquetColumn) error {
 	if err := checkExtents(chunks, int64(len(parquetMagic)), f.in.size); err != nil {
 		return err
 	}
+	var rows rowRange
 	for _, group := range groups {
+		rows = rowRange{rows.end, rows.end + int(group.NumRows)}
+		if rows.end <= f.own.first || rows.first >= f.own.end {
+			continue
+		}
 		for _, c := range columns {
-			if err := guarded(func() error { return f.findPagesIn(group, c) }); err != nil {
+			if err := guarded(func() error { return f.findPagesIn(group, rows.first, c) }); err != nil {
 				return inColumn(c.name, err)
 			}
 		}
@@ -140,7 +146,8 @@ func (c *parquetColumn) extentIn(group footer.RowGroup) extent {
 	return extent{c.name, start, start + chunk.TotalCompressedSize}
 }
 
-func (f *parquetFile) findPagesIn(group footer.RowGroup, c *parquetColumn) error {
+// findPagesIn is for a group whose first row is top.
+func (f *parquetFile) findPagesIn(group footer.RowGroup, top int, c *parquetColumn) error {
 	chunk := c.extentIn(group)
 	var rows int64
 	for at := chunk.start; at < chunk.end && rows < group.NumRows; {
@@ -157,9 +164,12 @@ func (f *parquetFile) findPagesIn(group footer.RowGroup, c *parquetColumn) error
 			return bad("it is damaged: a page reaches past the end of the column")
 		}
 		if page.kind != footer.DictionaryPage {
+			page.foreign = max(f.own.first-top-int(rows), 0)
 			rows += int64(page.count)
 		}
-		c.pages = append(c.pages, page)
+		if page.foreign == 0 || page.foreign < page.count {
+			c.pages = append(c.pages, page)
+		}
 	}
 	if rows != group.NumRows {
 		return bad("the footer promises a group of %d rows, but its pages have %d", group.NumRows, rows)

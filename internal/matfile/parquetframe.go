@@ -3,14 +3,28 @@ package matfile
 import (
 	"cmp"
 	"context"
-	"io"
 	"math"
+	"os"
 	"slices"
 
 	"github.com/daphne-lite/daphne-lite/internal/parallel"
 )
 
 func (r frameReader) readParquetFrame() (Frame, error) {
+	if r.host.Group == nil {
+		return r.readParquetRows()
+	}
+	shard := r.forShard()
+	frame, err := shard.readParquetRows()
+	if err != nil {
+		return Frame{}, err
+	}
+	frame.Shards = r.host.Group.Seat().EvenEnds(frame.Rows)
+	return frame, r.joinStrings(shard, frame)
+}
+
+// readParquetRows reads the rows that this process keeps.
+func (r frameReader) readParquetRows() (Frame, error) {
 	file, err := openParquet(r.input)
 	if err != nil {
 		return Frame{}, err
@@ -25,7 +39,7 @@ func (r frameReader) readParquetFrame() (Frame, error) {
 	defer file.zstd.Close()
 	frame := Frame{Rows: file.rows}
 	for j, c := range columns {
-		cells, err := r.newColumn(file.matrixType(columns[j:j+1], 0), file.rows)
+		cells, err := r.newColumn(file.matrixType(columns[j:j+1], 0), file.own.rows())
 		if err != nil {
 			return Frame{}, err
 		}
@@ -77,13 +91,17 @@ func (c *FrameColumn) makeText(forNull int) {
 	c.Type, c.IsText = Int64, true
 }
 
-func writeParquetFrame(ctx context.Context, out io.Writer, frame Frame, texts []string) error {
-	entries := make([]parquetEntry, len(frame.Columns))
-	for j, c := range frame.Columns {
+func writeParquetFrame(ctx context.Context, out *os.File, whole Entry, columns []FrameColumn, texts []string) error {
+	top := whole.rowsToLend().first
+	entries := make([]parquetEntry, len(columns))
+	for j, c := range columns {
 		lend := func(first, end int, use func(Grid) error) error {
-			return use(Grid{Shape{end - first, c.Cols}, c.Type, c.Bytes[first*c.Pitch:], c.Pitch})
+			return use(Grid{Shape{end - first, 1}, c.Type, c.Bytes[(first-top)*c.Pitch:], c.Pitch})
 		}
-		entries[j].Entry = Entry{Name: cmp.Or(c.Label, DefaultLabel(j)), Type: c.Type, Shape: c.Shape, Lend: lend}
+		entries[j].Entry = Entry{
+			Name: cmp.Or(c.Label, DefaultLabel(j)), Type: c.Type, Shape: Shape{whole.Rows, 1},
+			Lend: lend, Group: whole.Group, shard: whole.shard,
+		}
 		if c.IsText {
 			entries[j].texts = texts
 		}

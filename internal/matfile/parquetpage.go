@@ -27,6 +27,7 @@ type parquetPage struct {
 	codec      footer.CompressionCodec
 	checksum   uint32 // It is 0 if there is none.
 	count      int    // its rows, or the values of a dictionary
+	foreign    int    // its first rows, which belong to another rank
 	encoding   footer.Encoding
 	oldLevels  bool // whether its levels are not run-length encoded
 

@@ -1,10 +1,12 @@
 package matfile
 
 import (
+	"bufio"
 	"context"
 	"fmt"
 	"io"
 	"math"
+	"os"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -27,7 +29,7 @@ type parquetEntry struct {
 	texts []string
 }
 
-func writeParquet(ctx context.Context, out io.Writer, entries []Entry) error {
+func writeParquet(ctx context.Context, out *os.File, entries []Entry) error {
 	numeric := make([]parquetEntry, len(entries))
 	for i, e := range entries {
 		numeric[i].Entry = e.widened()
@@ -35,24 +37,35 @@ func writeParquet(ctx context.Context, out io.Writer, entries []Entry) error {
 	return writeSideBySide(ctx, out, numeric)
 }
 
-func writeSideBySide(ctx context.Context, out io.Writer, entries []parquetEntry) error {
+func writeSideBySide(ctx context.Context, file *os.File, entries []parquetEntry) error {
 	schema, err := parquetSchema(entries)
 	if err != nil {
 		return err
 	}
-	rows, cols := entries[0].Rows, len(schema.Fields())
+	write := func(body, ending io.Writer) error { return writeGroups(ctx, body, ending, schema, entries) }
+	if entries[0].shard != nil {
+		return writeParquetParts(entries[0].Group, file, write)
+	}
+	return write(file, file)
+}
+
+// writeGroups writes a file of this process's rows: their groups to body, and all that follows those to ending.
+func writeGroups(ctx context.Context, body, ending io.Writer, schema *parquet.Schema, entries []parquetEntry) error {
+	rows, cols := entries[0].rowsToLend(), len(schema.Fields())
 	groupCells := cellsInGroup
 	if room := entries[0].Room; room > 0 {
 		groupCells = intmath.Clamp(room/4/Float64.size(), leastCellsInGroup, cellsInGroup)
 	}
 	pageSize := min(bytesInPages/cols, parquet.DefaultPageBufferSize)
-	w := parquet.NewWriter(out, schema, parquet.Compression(&parquet.Snappy), parquet.PageBufferSize(pageSize),
+	buffered := bufio.NewWriter(body)
+	w := parquet.NewWriter(buffered, schema, parquet.Compression(&parquet.Snappy), parquet.PageBufferSize(pageSize),
+		parquet.WriteBufferSize(0), // Its own buffer would keep the end of the body until the file is closed.
 		parquet.DataPageVersion(1)) // Every reader knows that version.
 	height := intmath.CeilDiv(groupCells, cols)
-	for first := 0; first < rows; first += height {
+	for first := rows.first; first < rows.end; first += height {
 		columns := w.ColumnWriters()
 		for _, e := range entries {
-			err := e.Lend(first, min(first+height, rows), func(g Grid) error { return e.writeChunks(ctx, columns[:g.Cols], g) })
+			err := e.Lend(first, min(first+height, rows.end), func(g Grid) error { return e.writeChunks(ctx, columns[:g.Cols], g) })
 			if err != nil {
 				return err
 			}
@@ -62,7 +75,14 @@ func writeSideBySide(ctx context.Context, out io.Writer, entries []parquetEntry)
 			return err
 		}
 	}
-	return w.Close()
+	if err := buffered.Flush(); err != nil {
+		return err
+	}
+	buffered.Reset(ending)
+	if err := w.Close(); err != nil {
+		return err
+	}
+	return buffered.Flush()
 }
 
 // writeChunks gives each column its cells of g.

@@ -3,6 +3,8 @@ package matfile
 import (
 	"errors"
 	"slices"
+
+	"github.com/daphne-lite/daphne-lite/internal/textset"
 )
 
 // This file has each rank build only its own rows of a file's matrix.
@@ -12,8 +14,6 @@ type band struct {
 	Grid
 	top int
 }
-
-func (b band) rowRange() rowRange { return rowRange{b.top, b.top + b.Rows} }
 
 // rowsToKeep returns the rows that this process builds, of a matrix that has so many.
 func (h Host) rowsToKeep(rows int) rowRange {
@@ -75,6 +75,43 @@ func (r *reader) buildRows(t Type, shape Shape, fill func(band) error) error {
 	}
 	r.filled = shape
 	return whoeverMet(ErrFormat, r.host.BuildShards(t, shards, shape.Cols, fillOwn))
+}
+
+// standIns returns coders for this rank's rows alone, nil where the given ones are.
+func (h Host) standIns(coders []*coder) []*coder {
+	room := h.roomForTexts()
+	fresh := make([]*coder, len(coders))
+	for k, c := range coders {
+		if c != nil {
+			fresh[k] = &coder{texts: new(textset.Set), codeType: c.codeType, room: room}
+		}
+	}
+	return fresh
+}
+
+// mergeCoders gives coders the texts that their stand-ins have met on all the ranks. Rank 0's come first, so
+// the codes are those that one process would give.
+func (h Host) mergeCoders(standIns, coders []*coder) error {
+	mine := make([][][]byte, len(coders)) // As strings, they would have to be UTF-8 to travel.
+	for k, c := range standIns {
+		if c == nil {
+			continue
+		}
+		for _, text := range c.texts.Texts() {
+			mine[k] = append(mine[k], []byte(text))
+		}
+	}
+	all, err := everyones(h.Group, mine)
+	for _, columns := range all {
+		for k, texts := range columns {
+			for _, text := range texts {
+				if _, err := coders[k].code(text); err != nil {
+					return bad("%.40q %w", text, err)
+				}
+			}
+		}
+	}
+	return err
 }
 
 // explained gives the errors of fill their final words, which it is too late for once they have travelled.

@@ -47,12 +47,16 @@ type records struct {
 
 func (r *reader) records(comma byte) (*records, error) {
 	lines, err := r.lines()
+	return r.recordsIn(lines, comma), err
+}
+
+func (r *reader) recordsIn(lines *lines, comma byte) *records {
 	table := &records{lines: lines, comma: comma, verbatim: r.meta.isVerbatim(), longestCell: longestNumber, skipped: r.Table.SkipLines}
 	if table.verbatim {
 		// Growing the buffer and copying the string from it take several times its length.
 		table.longestCell = min(max(r.host.Room/8, longestPiece), longestString)
 	}
-	return table, err
+	return table
 }
 
 func isBlank(b byte) bool { return b == ' ' || b == '\t' }

@@ -86,11 +86,17 @@ func (s *selection) countChosen(n int) (count int) {
 	return count
 }
 
-// routeInto sends all the chosen columns to one grid. If that has no memory, cells are only checked.
-func (t *table) routeInto(g Grid) {
-	t.storeAll = t.Type.info().numberStore(&t.numbers, g)
-	if t.isText() {
-		t.storeAll = t.stringStore(g)
+// routeInto sends all the chosen columns to one band, of a table of the given height. The cells of other rows are only checked.
+func (t *table) routeInto(b band, height int) {
+	t.storeAll = t.storeInto(b.Grid)
+	if b.Rows < height {
+		keep, check := t.storeAll, t.storeInto(Grid{})
+		t.storeAll = func(record *records, cell []byte, row, col int) error {
+			if row < b.top || row >= b.top+b.Rows {
+				return check(record, cell, row, col)
+			}
+			return keep(record, cell, row-b.top, col)
+		}
 	}
 	if t.chosen == nil {
 		return
@@ -102,6 +108,14 @@ func (t *table) routeInto(g Grid) {
 			t.routes[j].store = c.store(t.storeAll)
 		}
 	}
+}
+
+// storeInto returns a store that only checks the cells if g has no memory.
+func (t *table) storeInto(g Grid) store {
+	if t.isText() {
+		return t.stringStore(g)
+	}
+	return t.Type.info().numberStore(&t.numbers, g)
 }
 
 func (loopsOf[T]) numberStore(p *numbers, g Grid) store {

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"os"
 	"slices"
 
 	"github.com/daphne-lite/daphne-lite/internal/intmath"
@@ -160,7 +161,7 @@ func (h *tensorHeader) check(following int64) error {
 	return nil
 }
 
-func writeSafetensors(ctx context.Context, out io.Writer, entries []Entry) error {
+func writeSafetensors(ctx context.Context, out *os.File, entries []Entry) error {
 	// The widest cells come first, so that each tensor is aligned for those who map the file.
 	widestFirst := slices.Clone(entries)
 	slices.SortStableFunc(widestFirst, func(a, b Entry) int { return b.Type.size() - a.Type.size() })

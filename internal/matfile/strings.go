@@ -20,7 +20,9 @@ func (t *table) outlineStrings() {
 func (t *table) stringStore(g Grid) store {
 	return func(_ *records, cell []byte, row, col int) error {
 		number, _ := t.Intern.NumberOfBytes(t.meta.unescaped(cell))
-		*cellAt[int64](&g, row, col) = int64(number)
+		if g.Bytes != nil {
+			*cellAt[int64](&g, row, col) = int64(number)
+		}
 		return nil
 	}
 }

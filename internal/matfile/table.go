@@ -17,8 +17,9 @@ type table struct {
 	allNames    []string // Their names, or nil.
 	lastComment comment  // Of those before the first row. It may be the header.
 	numbers     numbers
-	literal     bool // Every line is a row, as in DAPHNE.
-	forFrame    bool // Any column may be of strings.
+	literal     bool   // Every line is a row, as in DAPHNE.
+	forFrame    bool   // Any column may be of strings.
+	split       *split // It is nil unless each rank parses only its own lines.
 
 	storeAll store   // It takes every column if there are no routes.
 	routes   []route // By the position in the file.
@@ -42,17 +43,15 @@ func newTable(r *reader) *table {
 }
 
 func readTable(r *reader) error {
-	t := newTable(r)
-	shape, err := t.measure()
-	if err != nil {
-		return err
+	var t *table
+	read := func(attempt *table) error {
+		t = attempt
+		return t.readMatrix()
 	}
-	fill := t.fill
-	if shape.cells() == 0 && r.meta != nil {
-		fill = nil
-	}
-	if err := r.build(r.Type, shape, fill); err != nil {
-		return err
+	if !r.attemptInParts(read) {
+		if err := read(newTable(r)); err != nil {
+			return err
+		}
 	}
 	if r.meta == nil {
 		r.filled = Shape{t.usedRows, t.countChosen(t.cols)}
@@ -60,6 +59,27 @@ func readTable(r *reader) error {
 	t.setLabels(r.filled.Cols)
 	t.tellDoubts()
 	return nil
+}
+
+func (t *table) readMatrix() error {
+	shape, err := t.measure()
+	switch {
+	case err != nil:
+		return err
+	case shape.cells() == 0 && t.meta != nil:
+		return t.build(t.Type, shape, nil)
+	case t.split == nil:
+		return t.buildRows(t.Type, shape, func(b band) error { return t.fill(b, shape.Rows) })
+	}
+	if t.hasCodes() {
+		if err := t.learnCodes(shape); err != nil {
+			return err
+		}
+	}
+	if err := t.buildRows(t.Type, shape, func(b band) error { return t.fill(band{Grid: b.Grid}, b.Rows) }); err != nil {
+		return err
+	}
+	return t.joinParts()
 }
 
 // measure finds all that parsing needs to know, and returns a shape that holds the chosen columns.
@@ -73,9 +93,9 @@ func (t *table) measure() (shape Shape, err error) {
 	if t.meta != nil {
 		return shape, t.checkSchema(t.numberColumns(len(t.meta.Schema)))
 	}
-	if err := t.host.afford(shape.cells(), t.Type.size()); err != nil {
+	if err := t.host.affordRows(shape, t.Type); err != nil {
 		// The table is more likely to be ragged than so large.
-		return shape, cmp.Or(t.fill(Grid{Shape: shape}), err)
+		return shape, cmp.Or(t.fill(band{Grid: Grid{Shape: shape}}, shape.Rows), err)
 	}
 	return shape, nil
 }
@@ -155,11 +175,15 @@ func (t *table) findMark(sampled []sampledRow) byte {
 
 // countRows returns the number of lines that may be rows, and that of all lines.
 func (t *table) countRows() (rows, total int, err error) {
+	if t.split != nil {
+		rows, err = t.splitRows()
+		return rows, rows, err
+	}
 	lines, err := t.lines()
 	if err != nil {
 		return 0, 0, err
 	}
-	nothing := " \t\x1a" + string(t.comma)
+	nothing := t.nothing()
 	empty := 0 // The rows to keep, if data follows them.
 	for lines.nextLine() {
 		switch {
@@ -174,22 +198,26 @@ func (t *table) countRows() (rows, total int, err error) {
 	return rows, lines.number, lines.err()
 }
 
+// nothing returns the characters that an empty row may have.
+func (t *table) nothing() string { return " \t\x1a" + string(t.comma) }
+
 func (t *table) tooFewRows(n int) error {
 	return bad("it has %d rows, but its .meta file says %d", n, t.meta.NumRows)
 }
 
-// fill parses the table into g. If g has no memory, it only looks for faults.
-func (t *table) fill(g Grid) error {
-	t.routeInto(g)
-	return t.parseRows(g.Rows)
+// fill parses at most height rows, and keeps those of a band. If that has no memory, it only looks for faults.
+func (t *table) fill(b band, height int) error {
+	t.routeInto(b, height)
+	return t.parseRows(height)
 }
 
 // parseRows sends the cells of at most height rows along their routes.
 func (t *table) parseRows(height int) error {
-	record, err := t.records(t.comma)
+	lines, err := t.ownLines()
 	if err != nil {
 		return err
 	}
+	record := t.recordsIn(lines, t.comma)
 	record.onComment = t.noteComment
 	keepsEmpty := t.literal || t.Table.KeepEmptyRows
 	for record.nextRecord() {

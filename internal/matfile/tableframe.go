@@ -19,32 +19,58 @@ type frameTable struct {
 }
 
 func (r frameReader) readTableFrame() (Frame, error) {
-	t := &frameTable{table: newTable(r.reader), newColumn: r.newColumn}
+	shard := r.forShard()
+	t := &frameTable{newColumn: shard.newColumn}
+	if shard.attemptInParts(t.read) {
+		frame := t.finish()
+		return frame, r.joinStrings(shard, frame)
+	}
+	t = &frameTable{newColumn: r.newColumn}
+	if err := t.read(newTable(r.reader)); err != nil {
+		return Frame{}, err
+	}
+	return t.finish(), nil
+}
+
+func (t *frameTable) read(from *table) error {
+	t.table = from
 	t.forFrame = true
 	if err := t.followMeta(); err != nil {
-		return Frame{}, err
+		return err
 	}
 	sampled, height, err := t.layOut()
 	if err != nil {
-		return Frame{}, err
+		return err
 	}
 	t.findStrings(sampled)
 	t.numbers.mark = t.findMark(sampled)
-	if err := t.makeColumns(height); err != nil {
-		return Frame{}, err
+	if t.split != nil {
+		height = t.host.rowsToKeep(height).rows()
 	}
-	if height > 0 && t.width > 0 {
-		if err := t.parseColumns(height); err != nil {
-			return Frame{}, err
-		}
+	switch err := t.makeColumns(height); {
+	case err != nil || height == 0 || t.width == 0:
+		return err
+	case t.split != nil:
+		return t.parseOwnRows(height)
+	default:
+		return t.parseColumns(height)
 	}
-	if t.meta == nil {
-		height = t.usedRows
-		t.columns = t.columns[:t.countChosen(t.cols)]
+}
+
+// finish returns the frame that has been read, and gives its warnings.
+func (t *frameTable) finish() Frame {
+	frame := Frame{Rows: t.usedRows, Columns: t.columns[:t.countChosen(t.cols)]}
+	if t.meta != nil {
+		frame = Frame{Rows: t.meta.NumRows, Columns: t.columns}
 	}
-	t.finishColumns(height)
+	if t.split != nil {
+		frame.Shards = t.split.shards
+		t.finishColumns(frame.Columns, t.rows)
+	} else {
+		t.finishColumns(frame.Columns, frame.Rows)
+	}
 	t.tellDoubts()
-	return Frame{Rows: height, Columns: t.columns}, nil
+	return frame
 }
 
 // followMeta checks the .meta file. If that declares strings, the table is read verbatim
@@ -84,6 +110,9 @@ func (t *frameTable) hasOnlyRows() (bool, error) {
 	}
 	if !record.nextRecord() || record.finishRecord() != nil || record.width != t.meta.NumCols {
 		return false, record.lines.err()
+	}
+	if t.split != nil { // The attempt fails if it has not.
+		return true, nil
 	}
 	seen, upToLastFilled := 1, 1
 	for record.nextRecord() {
@@ -204,10 +233,10 @@ func (t *frameTable) parseColumns(height int) error {
 }
 
 // finishColumns gives the first rows of each column their final type and cells.
-func (t *frameTable) finishColumns(rows int) {
+func (t *frameTable) finishColumns(columns []FrameColumn, rows int) {
 	var altered []*guess
-	for k := range t.columns {
-		column := &t.columns[k]
+	for k := range columns {
+		column := &columns[k]
 		column.IsText = t.coders[k] != nil
 		if g := t.guesses[k]; g != nil {
 			column.Type = g.finish(rows)

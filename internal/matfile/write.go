@@ -69,31 +69,32 @@ func (w *writer) replaceWithMeta(path string, compressed bool) error {
 		ctx: w.ctx, group: w.Group, path: path,
 		entries:    []*Entry{&w.Entry},
 		write:      func(file *os.File) error { return w.writeData(file, compressed) },
-		inParts:    w.inParts && !compressed,
+		inParts:    w.inParts,
 		companions: []atomicfile.File{{Path: path + metaSuffix, Write: writeMeta}},
 	}.run()
 }
 
 func (w *writer) writeData(file *os.File, compressed bool) error {
 	w.file = file
-	switch {
-	case compressed:
-		z := gzip.NewWriter(file)
+	write := func(out io.Writer) error {
+		if !compressed {
+			return w.writeBuffered(out, w.write)
+		}
+		z := gzip.NewWriter(out) // Such streams, one after another, read as one.
 		if err := w.writeBuffered(z, w.write); err != nil {
 			return err
 		}
 		return z.Close()
-	case w.text && w.shard != nil:
-		return w.writeTextPart()
-	default:
-		return w.writeBuffered(file, w.write)
 	}
+	if w.text && w.shard != nil {
+		return w.writeTextPart(write)
+	}
+	return write(file)
 }
 
 // writeTextPart writes this rank's lines after those of the ranks before it. It makes them
 // twice, since text is too large to keep until its place is known.
-func (w *writer) writeTextPart() error {
-	write := func(out io.Writer) error { return w.writeBuffered(out, w.write) }
+func (w *writer) writeTextPart(write func(io.Writer) error) error {
 	if _, err := seekPart(w.Group, w.file, write); err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/daphne-lite/daphne-lite/internal/matfile"
+	"github.com/daphne-lite/daphne-lite/internal/ranks"
 	"github.com/daphne-lite/daphne-lite/internal/textset"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 	"github.com/daphne-lite/daphne-lite/matrix"
@@ -21,7 +22,28 @@ import (
 
 // readFrame returns a line for each column, with its label, its type and its cells.
 func readFrame(t testing.TB, path string, room int, table matfile.TableOptions) (lines []string, err error) {
-	options := matfile.Options{Table: table, Doubt: func(string) {}, Warn: func(string) {}, Intern: new(textset.Set)}
+	columns, err := readFrameIn(t, nil, path, room, table)
+	return columns.lines(), err
+}
+
+// readColumns is what one process has read of a frame.
+type readColumns struct {
+	headings, cells []string
+	texts           []string // All the strings by their numbers, and then the warnings.
+	hasShards       bool
+}
+
+func (c readColumns) lines() (lines []string) {
+	for j := range c.headings {
+		lines = append(lines, c.headings[j]+c.cells[j])
+	}
+	return lines
+}
+
+func readFrameIn(t testing.TB, group *ranks.Group, path string, room int, table matfile.TableOptions) (read readColumns, err error) {
+	var warnings []string
+	warn := func(message string) { warnings = append(warnings, message) }
+	options := matfile.Options{Table: table, Doubt: warn, Warn: warn, Intern: new(textset.Set)}
 	newColumn := func(typ matfile.Type, rows int) (matfile.Grid, error) {
 		size := op.Type(typ).Size()
 		if rows > room/size {
@@ -29,19 +51,22 @@ func readFrame(t testing.TB, path string, room int, table matfile.TableOptions) 
 		}
 		return matfile.Grid{Shape: matfile.Shape{Rows: rows, Cols: 1}, Type: typ, Bytes: make([]byte, rows*size, rows*size+16), Pitch: size}, nil
 	}
-	frame, err := matfile.ReadFrame(t.Context(), matfile.Host{Room: room, ErrNoMemory: matrix.ErrNoMemory, Threads: 2}, newColumn, path, options)
+	host := matfile.Host{Group: group, Room: room, ErrNoMemory: matrix.ErrNoMemory, Threads: 2}
+	frame, err := matfile.ReadFrame(t.Context(), host, newColumn, path, options)
+	read.texts, read.hasShards = slices.Concat(options.Intern.Texts(), warnings), frame.Shards != nil
 	for _, c := range frame.Columns {
 		typeName, format := c.Type.String(), c.Formatter(-1)
 		if c.IsText {
 			typeName, format = "string", c.TextFormatter(options.Intern.Texts())
 		}
-		line := []byte(c.Label + " " + typeName)
-		for i := range frame.Rows {
-			line = format(append(line, '|'), i, 0)
+		var cells []byte
+		for i := range min(frame.Rows, c.Rows) {
+			cells = format(append(cells, '|'), i, 0)
 		}
-		lines = append(lines, string(line))
+		read.headings = append(read.headings, c.Label+" "+typeName)
+		read.cells = append(read.cells, string(cells))
 	}
-	return lines, err
+	return read, err
 }
 
 func TestWeReadTheFramesThatPyarrowWrites(t *testing.T) {
@@ -72,6 +97,9 @@ pq.write_table(pa.table({"tags": [[1]]}), "nested.parquet")
 		if err != nil || !slices.Equal(got, want) {
 			t.Errorf("%s: got %q and %v, want %q", name, got, err, want)
 		}
+		if got, _, err := readFrameOnRanks(t, 4, filepath.Join(folder, name)); err != nil || !slices.Equal(got, want) {
+			t.Errorf("%s on ranks: got %q and %v, want %q", name, got, err, want)
+		}
 	}
 	_, err := readFrame(t, filepath.Join(folder, "nested.parquet"), 1<<20, matfile.TableOptions{})
 	if !strings.Contains(fmt.Sprint(err), `column "tags" holds nested values`) {
@@ -91,7 +119,7 @@ func manyTexts(t *testing.T, n int) (paths []string) {
 	folder := t.TempDir()
 	for _, name := range []string{"a.csv", "a.parquet"} {
 		paths = append(paths, filepath.Join(folder, name))
-		must(t, matfile.WriteFrame(t.Context(), paths[len(paths)-1], frame, texts))
+		must(t, matfile.WriteFrame(t.Context(), nil, paths[len(paths)-1], frame, texts))
 	}
 	must(t, os.Remove(paths[0]+".meta"))
 	return paths

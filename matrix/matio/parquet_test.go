@@ -47,6 +47,7 @@ pq.write_table(pa.table(columns), "plain.parquet", use_dictionary=False, store_d
 }
 
 func TestWeReadEveryLayoutThatPyarrowWrites(t *testing.T) {
+	var readings []reading
 	for _, e := range written(t, t.TempDir(), pyarrow, `
 x = rng.integers(0, 300, (5000, 19)).astype("f8")
 x[rng.random(x.shape) < 0.1] = np.nan
@@ -65,7 +66,9 @@ pq.write_table(table[:0], "empty.parquet")
 expect("empty.parquet", "", x[:0])
 `) {
 		e.checkCells(t, matio.Options{})
+		readings = append(readings, reading{e.File, matio.Options{Columns: at(1, 2, 3), Coded: at(3)}})
 	}
+	checkOnRanks[float64](t, readings)
 }
 
 func TestParquetColumnsAreChosenAndCoded(t *testing.T) {

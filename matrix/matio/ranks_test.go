@@ -146,7 +146,7 @@ func TestRanksWriteWhatOneProcessWrites(t *testing.T) {
 			t.Errorf("got the files %v", slices.Sorted(maps.Keys(got)))
 		}
 		for name := range want {
-			if filepath.Ext(name) == ".parquet" { // Its groups of rows depend on the ranks.
+			if extension := filepath.Ext(name); extension == ".parquet" || extension == ".gz" { // Each rank packs its own rows.
 				got, want := read[float64](filepath.Join(together, name)), read[float64](filepath.Join(alone, name))
 				if got != want {
 					t.Errorf("%s: got %s, want %s", name, got, want)
@@ -179,19 +179,23 @@ func TestEachRankTouchesOnlyItsRows(t *testing.T) {
 	if _, _, err := bytesOfThread(); err != nil {
 		t.Skip("the system does not count the bytes of a thread:", err)
 	}
-	const n, rows, cols = 5, 60_000, 10
-	// The later lines are much longer, so equal bytes are not equal rows.
-	cell := func(i, j int) float64 { return float64(i*cols+j) / float64(1+6*(2*i/rows)) }
-	whole := sure(matrix.FromSlice(rows, cols, tabulate(rows, cols, cell), matrix.On("host")))
-	defer whole.Close()
+	const n, cells = 5, 600_000
 	for _, c := range []struct {
 		name          string
+		cols          int
 		read, written float64 // the most, as parts of the file
 	}{
-		{"a.npy", 0.21, 0.21}, {"a.dbdf", 0.21, 0.21},
+		{"a.npy", 10, 0.21, 0.21}, {"a.dbdf", 10, 0.21, 0.21},
+		{"a.csv", 10, 0.85, 0.3},    // A fifth is read twice to find the rows, and the longest fifth of those once.
+		{"a.parquet", 1, 0.45, 0.3}, // Pages lie across the ends of a shard, and the header of each is read.
 	} {
+		rows, cols := cells/c.cols, c.cols
+		// The later lines are much longer, so equal bytes are not equal rows.
+		cell := func(i, j int) float64 { return float64(i*cols+j) / float64(1+6*(2*i/rows)) }
+		whole := sure(matrix.FromSlice(rows, cols, tabulate(rows, cols, cell), matrix.On("host")))
 		from, to := filepath.Join(t.TempDir(), c.name), filepath.Join(t.TempDir(), c.name)
 		must(t, matio.Write(from, whole))
+		whole.Close()
 		size := float64(sure(os.Stat(from)).Size())
 		onRanks(t, n, matrix.Config{}, func(t *testing.T, r rank) {
 			runtime.LockOSThread()
@@ -205,7 +209,8 @@ func TestEachRankTouchesOnlyItsRows(t *testing.T) {
 			if read < 0.05 || read > c.read || written < 0.05 || written > c.written {
 				t.Errorf("%s: read %.2f of the file and wrote %.2f, want at most %v and %v", c.name, read, written, c.read, c.written)
 			}
-			if part := float64(peakBytes(m)) / (rows * cols * 8); part > 1.3/n {
+			const hugePage = 2 << 20 // Some systems give no less.
+			if part := float64(peakBytes(m)-hugePage) / (cells * 8); part > 1.3/n {
 				t.Errorf("%s: held %.2f of the matrix", c.name, part)
 			}
 			if sent := (*ranks.Group)(r.world).Traffic().Sent; sent > 100_000 {

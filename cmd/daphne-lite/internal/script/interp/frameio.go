@@ -3,10 +3,12 @@ package interp
 import (
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/cmd/daphne-lite/internal/script/check"
 	"github.com/daphne-lite/daphne-lite/internal/matfile"
+	"github.com/daphne-lite/daphne-lite/internal/ranks"
 	"github.com/daphne-lite/daphne-lite/kernels"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
@@ -17,13 +19,14 @@ type leasedColumns struct {
 	leases []alloc.Lease
 }
 
-func (l *leasedColumns) add(a *kernels.Array, mode alloc.Mode) (matfile.Grid, error) {
-	lease, err := a.Acquire(l.host, a.Shape().Whole(), mode)
+// add leases the rows of a column from first up to end.
+func (l *leasedColumns) add(a *kernels.Array, first, end int, mode alloc.Mode) (matfile.Grid, error) {
+	lease, err := a.Acquire(l.host, alloc.Range{Row0: first, Row1: end, Col1: 1}, mode)
 	if err != nil {
 		return matfile.Grid{}, err
 	}
 	l.leases = append(l.leases, lease)
-	column := kernels.Grid{Shape: a.Shape(), Type: a.Type(), Pitch: lease.Pitch}
+	column := kernels.Grid{Shape: kernels.Shape{Rows: end - first, Cols: 1}, Type: a.Type(), Pitch: lease.Pitch}
 	if column.Rows > 0 {
 		column.Bytes = lease.Bytes[:(column.Rows-1)*column.Pitch+column.Type.Size()]
 	}
@@ -36,8 +39,9 @@ func (l *leasedColumns) release() {
 	}
 }
 
-// lendColumns calls use with the cells of a frame, which it must not keep.
-func (at cursor) lendColumns(f *dataFrame, use func([]matfile.FrameColumn) error) error {
+// lendColumns calls use with the cells of a frame, which it must not keep. With
+// mayShard, those may be just this rank's rows.
+func (at cursor) lendColumns(f *dataFrame, mayShard bool, use func(matfile.Frame) error) error {
 	dressed := at.mapColumns(f, f.rows, func(column value) value {
 		if m := column.matrix(); m != nil && m.isNarrow() {
 			return value{Type: column.Type, ref: at.in.store.lazy(kernels.StoreAs(m.operand(), op.Float32))}
@@ -48,26 +52,42 @@ func (at cursor) lendColumns(f *dataFrame, use func([]matfile.FrameColumn) error
 	at.settle()
 	leased := leasedColumns{host: at.in.engine.Host()}
 	defer leased.release()
-	columns := make([]matfile.FrameColumn, len(f.columns))
-	for j, column := range dressed.dataFrame().columns {
-		a := at.array(column)
-		if err := at.in.engine.Replicate(a); err != nil {
+	engine, columns := at.in.engine, dressed.dataFrame().columns
+	arrays := make([]*kernels.Array, len(columns))
+	lent := matfile.Frame{Rows: f.rows}
+	for j, column := range columns {
+		arrays[j] = at.array(column)
+		if mayShard && lent.Shards == nil {
+			lent.Shards = engine.Shards(arrays[j])
+		}
+	}
+	first, end := 0, f.rows
+	if rank := engine.World().Rank(); lent.Shards != nil {
+		first, end = lent.Shards[rank], lent.Shards[rank+1]
+	}
+	for _, a := range arrays {
+		if slices.Equal(engine.Shards(a), lent.Shards) {
+			continue
+		}
+		if err := engine.Replicate(a); err != nil {
 			return err
 		}
-		cells, err := leased.add(a, alloc.Read)
+	}
+	for j, a := range arrays {
+		cells, err := leased.add(a, first, end, alloc.Read)
 		if err != nil {
 			return err
 		}
-		columns[j] = matfile.FrameColumn{Label: f.labels[j], Grid: cells, IsText: column.Value == check.Str}
+		lent.Columns = append(lent.Columns, matfile.FrameColumn{Label: f.labels[j], Grid: cells, IsText: columns[j].Value == check.Str})
 	}
-	return use(columns)
+	return use(lent)
 }
 
 func (at cursor) printFrame(w io.Writer, v value) {
 	f := v.dataFrame()
-	at.must(at.lendColumns(f, func(columns []matfile.FrameColumn) error {
-		formats := make([]matfile.Formatter, len(columns))
-		for j, column := range columns {
+	at.must(at.lendColumns(f, false, func(lent matfile.Frame) error {
+		formats := make([]matfile.Formatter, len(lent.Columns))
+		for j, column := range lent.Columns {
 			formats[j] = at.in.formatter(f.columns[j].Value, column.Grid)
 		}
 		return at.in.printCells(w, v, matfile.SideBySide(formats))
@@ -76,8 +96,8 @@ func (at cursor) printFrame(w io.Writer, v value) {
 
 func writeFrame(c *call) value {
 	f, path := c.args[0].dataFrame(), c.text(1)
-	err := c.lendColumns(f, func(columns []matfile.FrameColumn) error {
-		return matfile.WriteFrame(c.in.ctx, path, matfile.Frame{Rows: f.rows, Columns: columns}, c.in.words.Texts())
+	err := c.lendColumns(f, true, func(lent matfile.Frame) error {
+		return matfile.WriteFrame(c.in.ctx, (*ranks.Group)(c.in.engine.World()), path, lent, c.in.words.Texts())
 	})
 	c.must(matfile.WriteError(path, err))
 	c.observe()
@@ -96,7 +116,7 @@ func readFrame(c *call) value {
 			return matfile.Grid{}, err
 		}
 		arrays = append(arrays, a)
-		return leased.add(a, alloc.Write)
+		return leased.add(a, 0, rows, alloc.Write)
 	}
 	read, err := matfile.ReadFrame(c.in.ctx, fileHost(c.in.engine, nil), newColumn, c.text(0), options)
 	leased.release()
@@ -108,7 +128,16 @@ func readFrame(c *call) value {
 		if column.IsText {
 			t = check.Str
 		}
-		a, err := c.in.filledPart(arrays[j], cellType(t), read.Rows)
+		var a *kernels.Array
+		if read.Shards == nil {
+			a, err = c.in.filledPart(arrays[j], cellType(t), read.Rows)
+		} else {
+			a, err = c.in.engine.BuildShards(cellType(t), read.Shards, 1, func(g kernels.Grid) error {
+				copy(g.Bytes, column.Bytes)
+				return nil
+			})
+			read.Columns[j].Bytes = nil // So the frame is never held twice.
+		}
 		columns[j] = c.adopt(t, a, err)
 	}
 	c.observe()

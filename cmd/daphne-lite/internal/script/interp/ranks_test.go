@@ -2,6 +2,7 @@ package interp_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/daphne-lite/daphne-lite/internal/ranks"
 	"github.com/daphne-lite/daphne-lite/internal/ranks/rankstest"
+	"github.com/daphne-lite/daphne-lite/internal/testenv"
 	"github.com/daphne-lite/daphne-lite/kernels"
 )
 
@@ -36,6 +38,7 @@ func TestGoldenOverMPI(t *testing.T) {
 
 // onRanks runs a script, and returns what each rank printed and its report.
 func onRanks(t *testing.T, n int, script string) (outputs []string, reports []kernels.Report) {
+	testenv.Use(t, "host")
 	var mu sync.Mutex
 	rankstest.Run(t, n, func(t *testing.T, g *ranks.Group) {
 		e := open(t, kernels.Config{Device: "host", Strict: true, World: (*kernels.World)(g)})
@@ -51,6 +54,19 @@ func TestRanksHaveTheSameClockAndFreshSeeds(t *testing.T) {
 	outputs, _ := onRanks(t, 3, `print(now()); print(sum(rand(5, 5, 0.0, 1.0, 1, -1))); print(sum(rand(50000, 5, 0.0, 1.0, 1, -1)));`)
 	if len(slices.Compact(outputs)) != 1 {
 		t.Errorf("the ranks printed %q", outputs)
+	}
+}
+
+func TestFramesGoThroughFilesInShards(t *testing.T) {
+	const rows = 400_000 // so that a column is large
+	for _, name := range []string{"f.csv", "f.csv.gz", "f.parquet"} {
+		script := fmt.Sprintf(`n = seq(1, %d, 1); write({"n": n, "half": as.f64(n) / 2.0, "name": "x" + (n / 150000)}, %q);
+			F = readFrame(%[2]q); print(sum(as.matrix(F[, "n"]) * n)); print(sum(as.matrix(F[, "half"])) * 4.0 == %[3]d.0); print(F[299998:300000, ]);`,
+			rows, filepath.Join(t.TempDir(), name), rows*(rows+1))
+		want := fmt.Sprint(rows*(rows+1)*(2*rows+1)/6, "\n1\nFrame(2x3, [n:int64_t, half:double, name:std::string])\n299999 150000 x1\n300000 150000 x2")
+		if outputs, _ := onRanks(t, 3, script); !slices.Equal(slices.Compact(outputs), []string{want}) {
+			t.Errorf("%s: got %q, want %q", name, outputs, want)
+		}
 	}
 }
 
