@@ -1,11 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
+	"strings"
 
 	"github.com/daphne-lite/daphne-lite/matrix"
 	"github.com/daphne-lite/daphne-lite/matrix/matio"
@@ -22,6 +23,7 @@ type config struct {
 	Model      string  `json:"model_type"`
 	Activation string  `json:"hidden_act"`
 	Embedding  string  `json:"position_embedding_type"`
+	IsDecoder  bool    `json:"is_decoder"`
 	Words      int     `json:"vocab_size"`
 	Positions  int     `json:"max_position_embeddings"`
 	Segments   int     `json:"type_vocab_size"`
@@ -54,6 +56,8 @@ func readConfig(path string) (config, error) {
 		return c, fmt.Errorf("%s: hidden_act is %q, and only gelu is supported", path, c.Activation)
 	case c.Embedding != "absolute":
 		return c, fmt.Errorf("%s: position_embedding_type is %q, and only absolute is supported", path, c.Embedding)
+	case c.IsDecoder:
+		return c, fmt.Errorf("%s: is_decoder is set, and only encoders are supported", path)
 	case c.Layers < 1:
 		return c, fmt.Errorf("%s: num_hidden_layers is %d, and must be positive", path, c.Layers)
 	case c.Heads < 1 || c.Hidden%c.Heads != 0:
@@ -68,20 +72,18 @@ func load(folder string, place matrix.Place) (*encoder, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{path: filepath.Join(folder, weightsFile), place: place}
+	r := &reader{path: filepath.Join(folder, weightsFile), saved: map[string]string{}, place: place}
 	arrays, err := matio.List(r.path)
 	if err != nil {
 		return nil, err
 	}
-	// A model that was saved with a head, such as BertForMaskedLM, has the encoder under this name.
-	const prefix, words = "bert.", "embeddings.word_embeddings.weight"
-	if slices.ContainsFunc(arrays, func(a matio.ArrayInfo) bool { return a.Name == prefix+words }) {
-		r.prefix = prefix
+	for _, a := range arrays {
+		r.saved[usualName(a.Name)] = a.Name
 	}
 
 	e := &encoder{
 		config:    c,
-		words:     r.array(words, c.Words, c.Hidden),
+		words:     r.array("embeddings.word_embeddings.weight", c.Words, c.Hidden),
 		positions: r.array("embeddings.position_embeddings.weight", c.Positions, c.Hidden),
 		segments:  r.array("embeddings.token_type_embeddings.weight", c.Segments, c.Hidden),
 		norm:      r.norm("embeddings.LayerNorm", c),
@@ -103,11 +105,18 @@ func load(folder string, place matrix.Place) (*encoder, error) {
 	return e, nil
 }
 
+// usualName returns what BertModel calls an array. A model with a head, such as BertForMaskedLM,
+// puts a prefix before that. Older checkpoints have other words for the parameters of a norm.
+func usualName(saved string) string {
+	return strings.NewReplacer(".gamma", ".weight", ".beta", ".bias").Replace(strings.TrimPrefix(saved, "bert."))
+}
+
 // A reader reads the arrays of a checkpoint. After its first error it reads no more, and returns nil.
 type reader struct {
-	path, prefix string
-	place        matrix.Place
-	err          error
+	path  string
+	saved map[string]string // the name of each array in the file, by its usual name
+	place matrix.Place
+	err   error
 }
 
 // array reads an array that must have the given shape. One of a single dimension is a column.
@@ -116,7 +125,7 @@ func (r *reader) array(name string, rows, cols int) dense {
 		return nil
 	}
 	var m dense
-	m, _, r.err = matio.ReadWith[float32](r.path, matio.Options{Array: r.prefix + name}, r.place)
+	m, _, r.err = matio.ReadWith[float32](r.path, matio.Options{Array: cmp.Or(r.saved[name], name)}, r.place)
 	if r.err != nil {
 		return nil
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/daphne-lite/daphne-lite/examples/internal/exampletest"
 	"github.com/daphne-lite/daphne-lite/matrix"
+	"github.com/daphne-lite/daphne-lite/matrix/matio"
 )
 
 var check = exampletest.Check
@@ -22,10 +23,9 @@ func testConfig() config {
 }
 
 func TestEmbeddingsAreThoseOfPlainGo(t *testing.T) {
-	const prefix = "bert."
 	c, folder := testConfig(), t.TempDir()
-	check(t, writeRandomCheckpoint(folder, c, prefix))
-	plain := readPlainModel(t, folder, c, prefix)
+	check(t, writeRandomCheckpoint(folder, c))
+	plain := readPlainModel(t, folder, c)
 	batches := [][][]int64{
 		{{0, 49, 7, 7, 23}, {5, 6, 1, 1, 1}, {1, 1, 1, 1, 1}, {1, 8, 1, 30, 2}},
 		{{3}},
@@ -51,7 +51,7 @@ func TestEmbeddingsAreThoseOfPlainGo(t *testing.T) {
 
 func TestOnlyIdsAndEmbeddingsMove(t *testing.T) {
 	c, folder := testConfig(), t.TempDir()
-	check(t, writeRandomCheckpoint(folder, c, ""))
+	check(t, writeRandomCheckpoint(folder, c))
 	runtime := exampletest.Open(t, matrix.Config{Device: "fake"})
 	model, err := load(folder, runtime)
 	check(t, err)
@@ -73,6 +73,33 @@ func TestOnlyIdsAndEmbeddingsMove(t *testing.T) {
 	}
 }
 
+func TestOtherNamesOfTheArraysGiveTheSameModel(t *testing.T) {
+	folder := t.TempDir()
+	ids, err := writeSample(folder)
+	check(t, err)
+	embeddings := func() string {
+		var out strings.Builder
+		check(t, run(options{model: folder, ids: ids, device: "host"}, &out))
+		return out.String()
+	}
+	want := embeddings()
+
+	path := filepath.Join(folder, weightsFile)
+	arrays, err := matio.List(path)
+	check(t, err)
+	older := strings.NewReplacer("LayerNorm.weight", "LayerNorm.gamma", "LayerNorm.bias", "LayerNorm.beta")
+	var renamed []matio.Entry
+	for _, a := range arrays {
+		m, _, err := matio.ReadWith[float32](path, matio.Options{Array: a.Name})
+		check(t, err)
+		renamed = append(renamed, matio.As("bert."+older.Replace(a.Name), m))
+	}
+	check(t, matio.WriteAll(path, renamed...))
+	if got := embeddings(); got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+}
+
 func TestTheSampleRuns(t *testing.T) {
 	var out strings.Builder
 	check(t, run(options{device: "host", repeat: 2}, &out))
@@ -84,6 +111,7 @@ func TestTheSampleRuns(t *testing.T) {
 func TestBadInputIsExplained(t *testing.T) {
 	for _, c := range []struct{ file, old, new, want string }{
 		{configFile, `"gelu"`, `"relu"`, `hidden_act is "relu"`},
+		{configFile, `"is_decoder":false`, `"is_decoder":true`, "only encoders"},
 		{configFile, `"bert"`, `"roberta"`, `model_type is "roberta"`},
 		{configFile, `"num_attention_heads":3`, `"num_attention_heads":5`, "cannot be shared by 5 heads"},
 		{configFile, `"intermediate_size":40`, `"intermediate_size":41`, "dense.weight is 40x24, but config.json asks for 41x24"},

@@ -19,10 +19,10 @@ type plainModel struct {
 	arrays map[string][]float64
 }
 
-func readPlainModel(t *testing.T, folder string, c config, prefix string) plainModel {
+func readPlainModel(t *testing.T, folder string, c config) plainModel {
 	p := plainModel{c, map[string][]float64{}}
 	for _, a := range arraysOf(c) {
-		m, _, err := matio.ReadWith[float64](filepath.Join(folder, weightsFile), matio.Options{Array: prefix + a.name})
+		m, _, err := matio.ReadWith[float64](filepath.Join(folder, weightsFile), matio.Options{Array: a.name})
 		check(t, err)
 		p.arrays[a.name], err = m.Values()
 		check(t, err)

@@ -15,15 +15,14 @@ import (
 func writeSample(folder string) (ids string, err error) {
 	c := defaultConfig()
 	c.Words, c.Positions, c.Hidden, c.Inner, c.Layers, c.Heads = 100, 16, 24, 40, 2, 3
-	if err := writeRandomCheckpoint(folder, c, ""); err != nil {
+	if err := writeRandomCheckpoint(folder, c); err != nil {
 		return "", err
 	}
 	ids = filepath.Join(folder, "ids.csv")
 	return ids, os.WriteFile(ids, []byte("1,17,42,99,8,63,2\n1,17,42,2,0,0,0\n1,2,0,0,0,0,0\n"), 0o600)
 }
 
-// writeRandomCheckpoint saves a model whose arrays' names start with the prefix.
-func writeRandomCheckpoint(folder string, c config, prefix string) error {
+func writeRandomCheckpoint(folder string, c config) error {
 	seeds := matrix.NewGenerator(1)
 	var entries []matio.Entry
 	for _, a := range arraysOf(c) {
@@ -32,7 +31,7 @@ func writeRandomCheckpoint(folder string, c config, prefix string) error {
 			return err
 		}
 		defer m.Close()
-		entries = append(entries, matio.As(prefix+a.name, m))
+		entries = append(entries, matio.As(a.name, m))
 	}
 	if err := matio.WriteAll(filepath.Join(folder, weightsFile), entries...); err != nil {
 		return err
