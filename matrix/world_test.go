@@ -22,7 +22,7 @@ func inWorld(t *testing.T, f func(t *testing.T, rt *matrix.Runtime, rank int, x 
 			t.Fatal(err)
 		}
 		defer rt.Close()
-		x, err := matrix.FromSlice(300, 1, upTo(300), rt)
+		x, err := matrix.FromSlice(300, 1, upTo300(), rt)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -30,8 +30,8 @@ func inWorld(t *testing.T, f func(t *testing.T, rt *matrix.Runtime, rank int, x 
 	})
 }
 
-func upTo(n int) (cells []float64) {
-	for i := range n {
+func upTo300() (cells []float64) {
+	for i := range 300 {
 		cells = append(cells, float64(i+1))
 	}
 	return cells
@@ -121,7 +121,7 @@ func TestMessagesDoNotDependOnWhenMatricesAreFreed(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		want := upTo(300)
+		want := upTo300()
 		slices.Reverse(want)
 		if got, err := x.Values(); !slices.Equal(got, want) || err != nil {
 			t.Errorf("got %v, %v", got, err)
@@ -137,7 +137,7 @@ func TestWrappedMemoryAndLeasesHaveEveryRanksRows(t *testing.T) {
 		if err == nil {
 			err = errors.Join(wrapped.Assign(x.Shift(0.5).Shift(-0.5)), wrapped.Close())
 		}
-		if !slices.Equal(memory, upTo(300)) || err != nil {
+		if !slices.Equal(memory, upTo300()) || err != nil {
 			t.Errorf("the memory has %v, after %v", memory, err)
 		}
 		host, _ := rt.Context("host")
@@ -146,7 +146,7 @@ func TestWrappedMemoryAndLeasesHaveEveryRanksRows(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer lease.Release()
-		if got := op.Cells[float64](lease.Bytes)[:300]; !slices.Equal(got, upTo(300)) {
+		if got := op.Cells[float64](lease.Bytes)[:300]; !slices.Equal(got, upTo300()) {
 			t.Errorf("the lease has %v", got)
 		}
 	})

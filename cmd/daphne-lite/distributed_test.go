@@ -138,7 +138,8 @@ func TestASignalEndsAllTheRanks(t *testing.T) {
 			if err := syscall.Kill(victim, c.signal); err != nil {
 				t.Fatal(err)
 			}
-			if err := j.Wait(); err == nil {
+			// When MPICH's launcher is interrupted, it now and then forgets the status of any program.
+			if err := j.Wait(); err == nil && (c.toRank || !strings.Contains(j.stderr.String(), "interrupted")) {
 				t.Errorf("%+v: the job ended well", c)
 			}
 			for text := range strings.FieldsSeq(string(pids)) {

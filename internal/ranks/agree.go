@@ -201,7 +201,8 @@ func judge(statuses []status) verdict {
 	}
 	if len(failures) == 0 {
 		text := fmt.Sprintf("%v: rank %d differs from rank 0", ErrDiverged, differing)
-		if leaver := slices.IndexFunc(statuses, func(s status) bool { return s.Leaving }); statuses[0].Leaving != statuses[differing].Leaving {
+		if statuses[0].Leaving != statuses[differing].Leaving {
+			leaver := slices.IndexFunc(statuses, func(s status) bool { return s.Leaving })
 			text = fmt.Sprintf("%v: rank %d has ended before the others", ErrDiverged, leaver)
 		}
 		return verdict{Failure{Text: text, Everywhere: true}, true}

@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
 from compare import PASSES, SIZES, load_twin, time_ours
 
 HERE = Path(__file__).parent

@@ -5,8 +5,9 @@ import time
 from typing import Any
 
 import numpy as np
-from compare import PASSES
 from mpi4py import MPI
+
+from compare import PASSES
 
 WORLD = MPI.COMM_WORLD
 

@@ -102,7 +102,8 @@ func (e *Engine) usualGPU(kind string) string {
 func (e *Engine) partOfGPU(info alloc.Info) int {
 	const driversPart = 1 << 29 // that each process takes beside its budget
 	sharers := e.config.Group.Seat().Neighbours
-	if kind, _, _ := strings.Cut(info.Name, ":"); !strings.Contains(e.config.Device, ":") {
+	if !strings.Contains(e.config.Device, ":") {
+		kind, _, _ := strings.Cut(info.Name, ":")
 		sharers = intmath.CeilDiv(sharers, max(len(realGPUs(kind)), 1))
 	}
 	if sharers == 1 {

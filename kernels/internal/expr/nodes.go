@@ -144,7 +144,8 @@ func Gather(x, rows, cols *Expr, unsure bool) *Expr {
 		return Failedf("gather from a %v matrix: a position is %w", x.Shape(), alloc.ErrRange)
 	}
 	y := newExpr(plan.Gather, x.Type(), shape, x, rows, cols)
-	y.node.Unsure = unsure && !(rows.staysBelow(x.node.Rows) && cols.staysBelow(x.node.Cols))
+	inRange := rows.staysBelow(x.node.Rows) && cols.staysBelow(x.node.Cols)
+	y.node.Unsure = unsure && !inRange
 	return y
 }
 

@@ -143,7 +143,8 @@ func (w *Errand) aim(a *array.Array, isNew bool, owners ends) target {
 		owners = w.EvenEnds(storage.Bounds().Rows())
 	}
 	t.fresh = newChart(owners, storage.Bounds().Cols())
-	if reach := t.fresh.reach(w.Rank); w.inLarge(a) {
+	if w.inLarge(a) {
+		reach := t.fresh.reach(w.Rank)
 		storage.Confine(reach.Row0, reach.Row1)
 	}
 	return t

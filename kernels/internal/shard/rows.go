@@ -271,7 +271,8 @@ func (c *call) sumOverRows() bool {
 	c.provideApart()
 	e := c.balancedEnds(c.step.Rows)
 	var mine *array.Array
-	if results := c.runApart(e); e.rows(c.Rank) > 0 {
+	results := c.runApart(e)
+	if e.rows(c.Rank) > 0 {
 		mine = results[0]
 	}
 	c.setResult(0, c.combine(mine, 0, e, op.Add))
