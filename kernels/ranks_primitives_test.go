@@ -130,7 +130,11 @@ func dividedCases() []dividedCase {
 			return list(w.Convolve(images, c.floats(3, 8)), w.FiltersGradient(images, c.floats(c.rows, 12)), w.MaxPool(images))
 		}},
 		{"twister", true, func(c trial) []*Expr {
-			return list(RandNonZero(Shape{Rows: c.rows, Cols: 3}, op.Of(1.0), op.Of(2.0), 0.4, 7), Seq(op.Of(0.1), op.Of(0.1*float64(c.rows)), op.Of(0.1)))
+			shape := Shape{Rows: c.rows, Cols: 3}
+			tiny := op.Of(float32(4 * math.SmallestNonzeroFloat32)) // so that many values are 0, and drawn again
+			return list(RandNonZero(shape, op.Of(1.0), op.Of(2.0), 0.4, 7), RandNonZero(shape, op.Of(-1.0), op.Of(2.0), 1, 7),
+				Cast(Map(op.Div, RandNonZero(shape, op.Of(float32(0)), tiny, 1, 7), Const(tiny)), op.Float64),
+				Seq(op.Of(0.1), op.Of(0.1*float64(c.rows)), op.Of(0.1)))
 		}},
 		{"philox", true, func(c trial) []*Expr {
 			return list(RandNormal(Shape{Rows: c.rows, Cols: 3}, op.Of(0.0), op.Of(1.0), 7), RandPermutation(c.rows, 3))

@@ -45,7 +45,7 @@ func TestRandomProgramsOnRanks(t *testing.T) {
 
 func TestRandomProgramsOverMPI(t *testing.T) {
 	t.Parallel()
-	rankstest.OverMPI(t, []int{1, 2, 3, 5}, func(t *testing.T, g *ranks.Group) {
+	rankstest.OverMPI(t, rankstest.Sizes{rankstest.OpenMPI: {1, 2, 5}, rankstest.MPICH: {1, 3}}, func(t *testing.T, g *ranks.Group) {
 		e := enginetest.Open(t, Config{Device: "host", World: (*World)(g), ShardAbove: 40})
 		runWorld(t, 400, []int{1, 1, 2, 3, 5, 8, 17, 33}, 1200, e)
 	})

@@ -19,7 +19,7 @@ func TestMessagesOfAnyLengthArrive(t *testing.T) {
 	if *huge {
 		lengths = append(lengths, 2<<30+7)
 	}
-	rankstest.OverMPI(t, []int{2}, func(t *testing.T, g *ranks.Group) {
+	rankstest.OverMPI(t, rankstest.Sizes{rankstest.OpenMPI: {2}, rankstest.MPICH: {2}}, func(t *testing.T, g *ranks.Group) {
 		rank := g.Seat().Rank
 		for _, n := range lengths {
 			message := func(rank int) []byte { return bytes.Repeat([]byte{1, 2, 3, byte(rank), 5, 6, 7}, n/7+1)[:n] }
@@ -38,7 +38,7 @@ func TestTheLibraryLeavesTheProcessAsItWas(t *testing.T) {
 	if os.Getenv("DAPHNE_TEST_CORES") == "" { // or this is one of the ranks
 		t.Setenv("DAPHNE_TEST_CORES", strconv.Itoa(cores))
 	}
-	rankstest.OverMPI(t, []int{1, 2}, func(t *testing.T, g *ranks.Group) {
+	rankstest.OverMPI(t, rankstest.Sizes{rankstest.OpenMPI: {1, 2}, rankstest.MPICH: {1, 2}}, func(t *testing.T, g *ranks.Group) {
 		all, _ := strconv.Atoi(os.Getenv("DAPHNE_TEST_CORES"))
 		if seat := g.Seat(); seat.Threads != max(all/seat.Ranks, 1) || seat.Neighbours != seat.Ranks || seat.Neighbour != seat.Rank {
 			t.Errorf("the seat is %+v, on %d cores", seat, all)

@@ -61,9 +61,12 @@ func (l Launcher) Command(t *testing.T, n int, program ...string) *exec.Cmd {
 // launched is set in the environment of the processes that [OverMPI] starts.
 const launched = "DAPHNE_TEST_LAUNCHED"
 
-// OverMPI runs the test that calls it again under each launcher, on each number of ranks. There
+// Sizes are the numbers of ranks that each launcher is to start.
+type Sizes map[Launcher][]int
+
+// OverMPI runs the test that calls it again under each launcher, on each of its sizes. There
 // it calls f. The test must not be a subtest.
-func OverMPI(t *testing.T, sizes []int, f func(*testing.T, *ranks.Group)) {
+func OverMPI(t *testing.T, sizes Sizes, f func(*testing.T, *ranks.Group)) {
 	if os.Getenv(launched) != "" {
 		g, err := mpi.Start()
 		if err != nil {
@@ -82,7 +85,7 @@ func OverMPI(t *testing.T, sizes []int, f func(*testing.T, *ranks.Group)) {
 		}
 	})
 	EachLauncher(t, func(t *testing.T, l Launcher) {
-		for _, n := range sizes {
+		for _, n := range sizes[l] {
 			cmd := l.Command(t, n, program...)
 			cmd.Env = append(cmd.Env, launched+"=1")
 			out, err := cmd.CombinedOutput()

@@ -16,7 +16,18 @@ type Rand struct {
 	Seed      int64
 	NonZero   bool    // whether a 0 is drawn again
 	Density   float64 // the fraction of the cells that are not cleared
+
+	// If the matrix is later rows of another, these are the values to pass over first: so many
+	// of any kind, and then so many that are not 0.
+	Drawn, DrawnNonZero int
 }
+
+// CanStartLate reports whether each cell has one value drawn for it, unless that is 0, and
+// each value takes as many words. Only then may [Rand.Drawn] be set.
+func (p Rand) CanStartLate() bool { return p.Low.Type().IsFloat() && p.Kept() == p.Shape.Cells() }
+
+// RedrawsZeros reports whether a value may be 0, and then does not count.
+func (p Rand) RedrawsZeros() bool { return p.NonZero && p.Low.Float64() <= 0 && p.High.Float64() >= 0 }
 
 // Expr returns the matrix. The caller has checked the bounds and the density.
 func (p Rand) Expr() *expr.Expr {
@@ -41,6 +52,7 @@ func (p Rand) exceptions() int {
 func randOnHost(h *hostCall) error {
 	p := h.Params.(Rand)
 	values := newTwister(h.Level(), p.Seed)
+	values.skip(p.Drawn * p.Low.Type().Size() / 4)
 	switch p.Low.Type() {
 	case op.Float64:
 		return produceRand(h, p, floatsFrom[float64](values, p.Low, p.High))
@@ -55,8 +67,11 @@ func randOnHost(h *hostCall) error {
 // and the exceptions are then cleared. A sparse one has values drawn only for those.
 func produceRand[T op.Number](h *hostCall, p Rand, fill func([]T)) error {
 	g := h.results[0]
-	if p.NonZero && p.Low.Float64() <= 0 && p.High.Float64() >= 0 {
+	if p.RedrawsZeros() {
 		fill = withoutZeros(fill)
+	}
+	for left := p.DrawnNonZero; left > 0; left -= runCells {
+		fill(make([]T, min(left, runCells)))
 	}
 	if p.Kept() == p.Shape.Cells() {
 		return produce(h, g, fill)

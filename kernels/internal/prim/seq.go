@@ -39,6 +39,13 @@ func Seq(from, to, step op.Scalar) *expr.Expr {
 	return expr.Cast(expr.Map(op.Add, steps, expr.Const(from.To(wide))), t)
 }
 
+// SeqRows returns n rows, from first on, of the sequence that a step with these parameters makes.
+func SeqRows(params any, t op.Type, first, n int) *expr.Expr {
+	p := params.(progression)
+	p.from = addRepeatedly(p.from, p.step, first, t)
+	return call("seq", p, result(t, n, 1)).On()[0]
+}
+
 // seqLength returns the number of cells. Its errors go on from a description of the sequence.
 func seqLength(from, to, step op.Scalar) (int, error) {
 	t, stride := from.Type(), step.Float64()

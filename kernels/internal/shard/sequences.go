@@ -56,15 +56,54 @@ func (c *call) scan() bool {
 	return true
 }
 
-// produce runs a generator that can only go in order. Each rank passes through the rows above its
-// own, and keeps none of them.
-func (c *call) produce() bool {
+func (c *call) seq() bool {
 	c.provideApart()
 	e, mine, finish := c.inPlace(c.EvenEnds(c.step.Rows))
 	defer finish()
-	if e.rows(c.Rank) == 0 {
-		return true
+	if rows := e.rows(c.Rank); rows > 0 {
+		c.assign(mine, prim.SeqRows(c.params, mine.Type(), e[c.Rank], rows))
 	}
+	return true
+}
+
+// rand gives the cells that one twister would, in the order of the rows.
+func (c *call) rand() bool {
+	c.provideApart()
+	e, mine, finish := c.inPlace(c.EvenEnds(c.step.Rows))
+	defer finish()
+	if p := c.params.(prim.Rand); p.CanStartLate() {
+		c.randAfterJump(p, mine, e[c.Rank])
+	} else if e.rows(c.Rank) > 0 {
+		c.produceInOrder(mine, e)
+	}
+	return true
+}
+
+// randAfterJump has each rank draw as if no value had been 0. Such a value moves all the
+// later cells, so the ranks that hear of one draw again.
+func (c *call) randAfterJump(whole prim.Rand, mine *array.Array, top int) {
+	p := whole
+	p.Shape, p.Density, p.NonZero = mine.Shape(), 1, false
+	p.Drawn = top * whole.Shape.Cols
+	c.assign(mine, p.Expr())
+	if !whole.RedrawsZeros() {
+		return
+	}
+	zeros := c.countRows(c.count(op.Eq, expr.Ref(mine)))
+	if zeros[c.Rank+1] > 0 {
+		p.NonZero, p.DrawnNonZero = true, zeros[c.Rank]
+		c.assign(mine, p.Expr())
+	}
+}
+
+// count returns the number of cells that compare so with 0.
+func (c *call) count(comparison op.Code, x *expr.Expr) int {
+	marks := expr.Cast(expr.Map(comparison, x, expr.Const(op.Int(x.Type(), 0))), op.Int64)
+	return int(c.integers(c.compute(expr.Reduce(op.Add, op.All, marks)))[0])
+}
+
+// produceInOrder passes through the rows above this rank's, and keeps none of them.
+func (c *call) produceInOrder(mine *array.Array, e ends) {
 	height := max(messageBytes/mine.Type().Size()/mine.Shape().Cols, 1)
 	passed := c.temp(mine.Type(), array.Shape{Rows: height, Cols: mine.Shape().Cols})
 	run := func(rows *array.Array, first int) {
@@ -75,7 +114,6 @@ func (c *call) produce() bool {
 		run(rowsBetween(passed, 0, min(height, e[c.Rank]-row)), row)
 	}
 	run(mine, e[c.Rank])
-	return true
 }
 
 // find has each rank find its own marks, and puts their positions one below another.
@@ -84,8 +122,7 @@ func (c *call) find() bool {
 	c.provideApart()
 	e := c.endsOf(column)
 	x := c.myRows(column, e)
-	marks := expr.Cast(expr.Map(op.Ne, x, expr.Const(op.Int(x.Type(), 0))), op.Int64)
-	count := int(c.integers(c.compute(expr.Reduce(op.Add, op.All, marks)))[0])
+	count := c.count(op.Ne, x)
 	c.setRows(0, c.compute(plus(prim.Find(x, count), e[c.Rank])), c.countRows(count))
 	return true
 }

@@ -108,8 +108,10 @@ func algorithmFor(s *plan.Step) algorithm {
 		return (*call).putCols
 	case "conv2d_backward_filter":
 		return (*call).sumOverRows
-	case "seq", "rand":
-		return (*call).produce
+	case "seq":
+		return (*call).seq
+	case "rand":
+		return (*call).rand
 	case "qr":
 		return (*call).tallQR
 	case "leastSquares":

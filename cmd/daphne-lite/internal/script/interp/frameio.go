@@ -62,7 +62,8 @@ func (at cursor) lendColumns(f *dataFrame, mayShard bool, use func(matfile.Frame
 		}
 	}
 	first, end := 0, f.rows
-	if rank := engine.World().Rank(); lent.Shards != nil {
+	if lent.Shards != nil {
+		rank := engine.World().Rank()
 		first, end = lent.Shards[rank], lent.Shards[rank+1]
 	}
 	for _, a := range arrays {

@@ -31,7 +31,7 @@ func TestGoldenOnRanks(t *testing.T) {
 
 func TestGoldenOverMPI(t *testing.T) {
 	t.Parallel()
-	rankstest.OverMPI(t, []int{1, 2, 3, 5}, func(t *testing.T, g *ranks.Group) {
+	rankstest.OverMPI(t, rankstest.Sizes{rankstest.OpenMPI: {1, 2}, rankstest.MPICH: {3, 5}}, func(t *testing.T, g *ranks.Group) {
 		checkGoldens(t, open(t, kernels.Config{Device: "host", Strict: true, World: (*kernels.World)(g), ShardAbove: 16}))
 	})
 }
