@@ -51,7 +51,7 @@ type part struct {
 type narrower struct {
 	exprs     numbering.List[*Expr] // operands before their users
 	demands   []demand              // by the number in exprs
-	parts     numbering.List[part]  // that are wanted
+	parts     numbering.List[part]  // that are wanted, and are not all of their expression
 	built     []*Expr               // by the number in parts
 	mostParts int                   // of one expression, or slices of slices would multiply without end
 }
@@ -61,6 +61,10 @@ type demand struct {
 	of     *Expr
 	ranges []alloc.Range
 	whole  bool // whether its slices stay
+
+	// Most expressions are wanted whole, which is kept here so that it needs no search among the parts.
+	wantsAll bool
+	builtAll *Expr
 }
 
 // narrow rewrites the roots and the checks of a graph.
@@ -117,12 +121,20 @@ func (n *narrower) visit(x *Expr) {
 func (n *narrower) demand(x *Expr) *demand { return &n.demands[n.exprs.Find(x)] }
 
 func (n *narrower) want(p part) {
-	if _, added := n.parts.Number(p); added {
+	d := n.demand(p.of)
+	isNew := false
+	if p.isAll() {
+		isNew = !d.wantsAll
+		d.wantsAll = true
+	} else if _, isNew = n.parts.Number(p); isNew {
 		n.built = append(n.built, nil)
-		d := n.demand(p.of)
+	}
+	if isNew {
 		d.ranges = append(d.ranges, p.cells)
 	}
 }
+
+func (p part) isAll() bool { return p.cells == p.of.Shape().Whole() }
 
 // passesRangesOn reports whether a range of x costs nothing but a range of its
 // operand, if it has one.
@@ -208,11 +220,14 @@ func (p part) needs(i int) part {
 
 // build returns the expression for a part that is wanted.
 func (n *narrower) build(p part) *Expr {
-	i := n.parts.Find(p)
-	if n.built[i] == nil {
-		n.built[i] = n.rewrite(p)
+	built := &n.demand(p.of).builtAll
+	if !p.isAll() {
+		built = &n.built[n.parts.Find(p)]
 	}
-	return n.built[i]
+	if *built == nil {
+		*built = n.rewrite(p)
+	}
+	return *built
 }
 
 func (n *narrower) rewrite(p part) *Expr {

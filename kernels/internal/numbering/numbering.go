@@ -7,8 +7,8 @@ import "slices"
 const short = 32
 
 // mostKept is the length up to which the map is kept for the next use. A larger one would
-// take too long to clear after each shorter list.
-const mostKept = 1024
+// take too long to clear after each shorter list. A neural network of a dozen layers is below it.
+const mostKept = 4096
 
 // A List numbers different values in the order in which they are added. Unless it
 // is long, reusing it allocates nothing. The zero List is empty.
