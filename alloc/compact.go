@@ -55,7 +55,7 @@ func (c *Context) compact(age int) {
 		o.mu.Lock()
 		p.reported = false
 		if o.isWasteful() { // if a lease is in the way, its end reports o again
-			o.compact()
+			o.compact(c.options.FixedPitch)
 		}
 		o.mu.Unlock()
 	}
@@ -63,10 +63,10 @@ func (c *Context) compact(age int) {
 
 // compact moves every sharer of o to an object of its own, in the same memories. A
 // failure loses nothing, since the sharer then stays where it is.
-func (o *object) compact() {
+func (o *object) compact(wholeRows bool) {
 	for _, s := range slices.Clone(o.sharers) {
 		if s.users == 0 {
-			o.split(s)
+			o.split(s, wholeRows)
 		}
 	}
 	// Views that cross, like a row and a column, need the whole rectangle around them.

@@ -22,6 +22,11 @@ type Options struct {
 	// go to temporary files, which never outlive the process.
 	Swap bool
 
+	// FixedPitch keeps the [Storage.Pitch] of every storage that of its own columns, whenever others are
+	// released. A clone of fewer columns is then copied at once, and a view keeps its rows whole.
+	// Set it in all the contexts that hold the same storages, or in none.
+	FixedPitch bool
+
 	// Threads is the number of threads with which a host may read a file. Zero means one.
 	Threads int
 

@@ -90,8 +90,13 @@ func (s *Storage) findRemnant(r Range) (*Storage, Range) {
 
 // split replaces s, which has no lease and no user of all its cells, by remnants.
 // They are sharers of o like any clone, so nothing is copied yet.
-func (o *object) split(s *Storage) {
+func (o *object) split(s *Storage, wholeRows bool) {
 	ranges := slices.Collect(maps.Keys(s.parts.byRange))
+	if wholeRows {
+		for i := range ranges {
+			ranges[i].Col0, ranges[i].Col1 = 0, s.cols
+		}
+	}
 	parts := gather(ranges, rowSpan)
 	if byCols := gather(ranges, colSpan); byCols.cells() < parts.cells() {
 		parts = byCols

@@ -32,9 +32,17 @@ func (c *Context) spill() *Context {
 func (p *placement) onDisk() bool { return p.context != nil && p.context.isDisk }
 
 // isTooWide reports whether the columns of r, which share the rows of o, had better have
-// rows of their own. In the rows of o they would fill much of the host, or not fit at all.
+// rows of their own. In the rows of o they would fill much of the host, or not fit at all,
+// or else the host has [Options.FixedPitch].
 func (o *object) isTooWide(host *Context, r Range) bool {
-	return host != nil && host.Swaps() && r.Cols() <= o.cols/2 && r.Rows()*o.cols*o.cell > host.largest()/4
+	switch {
+	case host == nil || r.Empty():
+		return false
+	case host.options.FixedPitch:
+		return r.Cols() < o.cols
+	default:
+		return host.Swaps() && r.Cols() <= o.cols/2 && r.Rows()*o.cols*o.cell > host.largest()/4
+	}
 }
 
 // limitBands evicts the oldest band of o in c, if there are too many.

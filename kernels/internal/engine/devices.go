@@ -37,6 +37,8 @@ type device struct {
 // adopt puts a context and an executor over a descriptor, and lists the device.
 func (e *Engine) adopt(descriptor alloc.IAllocationDescriptor) *device {
 	options := alloc.Options{Collect: e.config.Collect, Threads: e.config.Threads}
+	// The order of a sum may depend on its operands' pitch, and each rank must get the same bits for a small one.
+	options.FixedPitch = e.config.Group != nil
 	if e.host == nil {
 		options.Swap, options.Budget = e.config.HostMemory > 0, e.hostBudget(descriptor)
 	} else {

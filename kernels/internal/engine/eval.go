@@ -291,9 +291,6 @@ func (v *evaluation) buildGraph() error {
 	for _, t := range v.targets.list {
 		outputs[t.job].Kind, outputs[t.job].Strip = plan.Into, t.array.IsStrip()
 	}
-	if v.spansRanks() {
-		v.evenStrips(outputs)
-	}
 	return nil
 }
 

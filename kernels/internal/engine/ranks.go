@@ -20,18 +20,11 @@ import (
 // spansRanks reports whether the other ranks are doing the same evaluation.
 func (v *evaluation) spansRanks() bool { return v.team != nil && !v.alone }
 
-// evenStrips keeps only those hints that hold on every rank. Whether a clone of a few columns
-// still lies in its parent's rows depends on when that was collected.
-func (v *evaluation) evenStrips(outputs []plan.Node) {
-	isNarrower := func(a *array.Array) bool { return a.Shape().Cols < a.Extent().Storage.Bounds().Cols() }
-	for i := range v.graph.Nodes {
-		if n := &v.graph.Nodes[i]; n.Kind == plan.Input {
-			n.Strip = n.Strip && isNarrower(v.graph.Inputs[n.Number])
-		}
-	}
-	for _, t := range v.targets.list {
-		outputs[t.job].Strip = outputs[t.job].Strip && isNarrower(t.array)
-	}
+// mayChangePitch reports whether an input may get a snapshot with shorter rows. A small plan would read it where
+// it lies, and perhaps sum it in another order. Ranks must not risk that, since one may be refused its grips and another not.
+func (v *evaluation) mayChangePitch(in *array.Array) bool {
+	cells := in.Extent()
+	return in.Shape().Rows > 1 && in.Shape().Cols < cells.Storage.Bounds().Cols() && v.targets.overlapping(cells, nil) != nil
 }
 
 // computeOnRanks reports false if each rank is to do all of the evaluation, which then sends nothing.

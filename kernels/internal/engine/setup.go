@@ -50,7 +50,7 @@ type smallResult struct {
 
 // setUpSmall finds memory for each slot, if the graph has a small plan.
 func (v *evaluation) setUpSmall() error {
-	if v.smallHost == nil {
+	if v.smallHost == nil || v.spansRanks() && slices.ContainsFunc(v.graph.Inputs, v.mayChangePitch) {
 		return nil
 	}
 	p := v.host.plans.plan(v.graph.Nodes)

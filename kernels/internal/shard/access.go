@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"hash/crc32"
 	"slices"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
@@ -74,14 +75,20 @@ func (t *Team) noteWrite(g array.Grid, reads bool, f func(array.Grid) error) err
 	if err := f(g); err != nil {
 		return err
 	}
+	t.Note(uint64(checksum(g)))
+	return nil
+}
+
+// checksum is that of the cells, without any gaps between the rows.
+func checksum(g array.Grid) (sum uint32) {
+	table := crc32.MakeTable(crc32.Castagnoli)
 	if g.Dense() {
-		t.NoteBytes(g.Bytes)
-		return nil
+		return crc32.Checksum(g.Bytes[:g.Cells()*g.Type.Size()], table)
 	}
 	for i := range g.Rows {
-		t.NoteBytes(g.RowBytes(i))
+		sum = crc32.Update(sum, table, g.RowBytes(i))
 	}
-	return nil
+	return sum
 }
 
 // Replicate brings all of a to every rank, in its own storage.

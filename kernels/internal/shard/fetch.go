@@ -54,11 +54,11 @@ func (w *Errand) routeOf(a *array.Array, c *chart, rank int, wanted alloc.Range)
 	}
 }
 
-// passes reports whether any rank would need a large temporary matrix for a demand.
-func (w *Errand) passes(a *array.Array, d demand) bool {
+// passes reports whether any rank would need a temporary matrix of over so many bytes for a demand.
+func (w *Errand) passes(a *array.Array, d demand, bytes int) bool {
 	c, wanted := w.chartOf(a), d.in(a)
 	for rank := 0; rank < w.Ranks && c != nil; rank++ {
-		if r := wanted(rank); w.routeOf(a, c, rank, r) == passing && array.ShapeOf(r).Cells()*a.Type().Size() > w.least/w.Ranks {
+		if r := wanted(rank); w.routeOf(a, c, rank, r) == passing && array.ShapeOf(r).Cells()*a.Type().Size() > bytes {
 			return true
 		}
 	}
@@ -111,6 +111,19 @@ func (w *Errand) fetch(a *array.Array, d demand) *array.Array {
 	}
 	w.fetched = append(w.fetched, a)
 	return to.array
+}
+
+// fetchAlike is fetch, but gives the cells the same pitch on every rank, since the order of a sum may depend on that.
+func (w *Errand) fetchAlike(a *array.Array, d demand) *array.Array {
+	cells := w.fetch(a, d)
+	storage := a.Extent().Storage
+	inLongerRows := cells.Extent().Storage == storage && cells.Shape().Cols < storage.Bounds().Cols()
+	if !inLongerRows || !w.passes(a, d, 0) {
+		return cells
+	}
+	dense := w.temp(a.Type(), cells.Shape())
+	w.store(target{Array: dense}, cells)
+	return dense
 }
 
 func (w *Errand) noteGathering() {

@@ -212,7 +212,7 @@ func (c *call) undivided() {
 	pieces, targets := slices.Clone(c.operands), make([]target, len(c.operands))
 	for i, o := range c.step.Operands {
 		if !o.Written {
-			pieces[i] = c.fetch(c.operands[i], whole(i))
+			pieces[i] = c.fetchAlike(c.operands[i], whole(i))
 			continue
 		}
 		targets[i] = c.evenResult(i)
