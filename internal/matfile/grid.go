@@ -31,5 +31,9 @@ func cellAt[T number](g *Grid, i, j int) *T {
 
 // cellsOf returns aligned memory as cells of type T.
 func cellsOf[T number](memory []byte) []T {
-	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(memory))), len(memory)/int(unsafe.Sizeof(T(0))))
+	n := len(memory) / int(unsafe.Sizeof(T(0)))
+	if n == 0 { // A pointer to a T must not lead to less memory than that.
+		return nil
+	}
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(memory))), n)
 }

@@ -68,7 +68,7 @@ func sure[V any](v V, err error) V {
 // Make its files first, so that it has closed them when they are deleted, as Windows demands.
 func withBudget(t testing.TB, device string) *matrix.Runtime {
 	testenv.Use(t, device)
-	config := matrix.Config{Device: device, HostMemory: hostBudget, DeviceMemory: hostBudget}
+	config := matrix.Config{Device: device, HostMemory: hostBudget, DeviceMemory: hostBudget, Threads: 16} // whose working memory must fit too
 	if device == "fake" {
 		config.Descriptors = []alloc.IAllocationDescriptor{alloctest.NewFake(device, 1<<30)}
 	}

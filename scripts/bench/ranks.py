@@ -62,7 +62,7 @@ def compare(name: str, folder: Path, args: argparse.Namespace) -> bool:
     peer = time_ours([*launch, *peer_command], args.timeout)
 
     def each_step(field: str) -> float:
-        return (total(report, field) - total(shorter, field)) / (PASSES * (steps - 1))
+        return (total(report, field) - total(shorter, field)) / (PASSES * (int(steps) - 1))
 
     part = max(device["peak_bytes"] for device in alone_report["devices"]) / args.ranks
     held = max(rank["peak_bytes"] for rank in report["ranks"]) / part

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/internal/intmath"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/cpu"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/gpu"
@@ -98,6 +99,18 @@ type hostCall struct {
 
 	memory *alloc.Context
 	leases []alloc.Lease
+}
+
+// Threads returns the number of workers that [hostCall.Parallel] may use. Each may need
+// working memory of its own, so a small budget allows only a few.
+func (h *hostCall) Threads() int {
+	const budgetEach = 2 << 20
+	return intmath.Clamp(h.memory.Budget()/budgetEach, 1, h.Executor.Threads())
+}
+
+// Parallel is [cpu.Executor.Parallel] for those workers.
+func (h *hostCall) Parallel(ctx context.Context, tasks int, f func(worker, task int)) error {
+	return h.Team().Run(ctx, h.Threads(), tasks, f)
 }
 
 // OnHost runs the primitive's host function, with working memory from a context.
