@@ -17,14 +17,23 @@ type Rand struct {
 	NonZero   bool    // whether a 0 is drawn again
 	Density   float64 // the fraction of the cells that are not cleared
 
-	// If the matrix is later rows of another, these are the values to pass over first: so many
-	// of any kind, and then so many that are not 0.
-	Drawn, DrawnNonZero int
+	// A try at a value misses if it is rejected for its bias, or is a 0 that is drawn again.
+	// If the matrix is later rows of another, it first passes over SkippedTries tries, and
+	// then over SkippedValues more that do not miss.
+	SkippedTries, SkippedValues int
+
+	// MarksMisses gives each cell of integers one try, and makes it 0 if that misses, or else 1.
+	MarksMisses bool
 }
 
-// CanStartLate reports whether each cell has one value drawn for it, unless that is 0, and
-// each value takes as many words. Only then may [Rand.Drawn] be set.
-func (p Rand) CanStartLate() bool { return p.Low.Type().IsFloat() && p.Kept() == p.Shape.Cells() }
+// CanStartLate reports whether each cell gets a value, and each try takes as many words. Only
+// then may the matrix skip tries or mark misses.
+func (p Rand) CanStartLate() bool {
+	if p.Kept() != p.Shape.Cells() {
+		return false
+	}
+	return p.Low.Type().IsFloat() || uint64(p.High.Int64()-p.Low.Int64()) <= math.MaxUint32
+}
 
 // RedrawsZeros reports whether a value may be 0, and then does not count.
 func (p Rand) RedrawsZeros() bool { return p.NonZero && p.Low.Float64() <= 0 && p.High.Float64() >= 0 }
@@ -52,12 +61,18 @@ func (p Rand) exceptions() int {
 func randOnHost(h *hostCall) error {
 	p := h.Params.(Rand)
 	values := newTwister(h.Level(), p.Seed)
-	values.skip(p.Drawn * p.Low.Type().Size() / 4)
-	switch p.Low.Type() {
-	case op.Float64:
+	wordsPerTry := 1
+	if p.Low.Type() == op.Float64 {
+		wordsPerTry = 2
+	}
+	values.skip(p.SkippedTries * wordsPerTry)
+	switch {
+	case p.Low.Type() == op.Float64:
 		return produceRand(h, p, floatsFrom[float64](values, p.Low, p.High))
-	case op.Float32:
+	case p.Low.Type() == op.Float32:
 		return produceRand(h, p, floatsFrom[float32](values, p.Low, p.High))
+	case p.MarksMisses:
+		return produce(h, h.results[0], values.missMarks(p.Low, p.High, p.RedrawsZeros()))
 	default:
 		return produceRand(h, p, values.integers(p.Low, p.High))
 	}
@@ -70,8 +85,9 @@ func produceRand[T op.Number](h *hostCall, p Rand, fill func([]T)) error {
 	if p.RedrawsZeros() {
 		fill = withoutZeros(fill)
 	}
-	for left := p.DrawnNonZero; left > 0; left -= runCells {
-		fill(make([]T, min(left, runCells)))
+	skipped := make([]T, min(p.SkippedValues, runCells))
+	for left := p.SkippedValues; left > 0; left -= runCells {
+		fill(skipped[:min(left, runCells)])
 	}
 	if p.Kept() == p.Shape.Cells() {
 		return produce(h, g, fill)

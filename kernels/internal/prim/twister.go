@@ -130,6 +130,27 @@ func (t *twister) fillNarrow(run []int64, from int64, last uint64) {
 	}
 }
 
+// missMarks returns what fills a run with a mark for each word: 0 if fillNarrow would reject it,
+// or if it would give a 0 that does not count, and otherwise 1.
+func (t *twister) missMarks(low, high op.Scalar, zeroMisses bool) func([]int64) {
+	from := low.Int64()
+	n := uint64(high.Int64()-from) + 1
+	rejected := uint32(1 << 32 % n)
+	return func(run []int64) {
+		for len(run) > 0 {
+			words := t.take(len(run))
+			for i, word := range words {
+				product := uint64(word) * n
+				run[i] = 1
+				if uint32(product) < rejected || zeroMisses && from+int64(product>>32) == 0 {
+					run[i] = 0
+				}
+			}
+			run = run[len(words):]
+		}
+	}
+}
+
 // fillWide leaves to upTo only the cells whose first word is rejected, or whose words are
 // not at hand.
 func (t *twister) fillWide(run []int64, from int64, last uint64) {

@@ -79,19 +79,26 @@ func (c *call) rand() bool {
 	return true
 }
 
-// randAfterJump has each rank draw as if no value had been 0. Such a value moves all the
-// later cells, so the ranks that hear of one draw again.
+// randAfterJump has each rank start as if no try above its rows had missed. A miss moves all the
+// later cells, so the ranks count theirs and then draw in earnest. Floats miss only by being 0,
+// which is so rare that their first draw can usually stand.
 func (c *call) randAfterJump(whole prim.Rand, mine *array.Array, top int) {
 	p := whole
-	p.Shape, p.Density, p.NonZero = mine.Shape(), 1, false
-	p.Drawn = top * whole.Shape.Cols
-	c.assign(mine, p.Expr())
-	if !whole.RedrawsZeros() {
+	p.Shape, p.Density = mine.Shape(), 1
+	p.SkippedTries = top * whole.Shape.Cols
+	first := p
+	if mine.Type().IsFloat() {
+		first.NonZero = false
+	} else {
+		first.MarksMisses = true
+	}
+	c.assign(mine, first.Expr())
+	if !first.MarksMisses && !whole.RedrawsZeros() {
 		return
 	}
-	zeros := c.countRows(c.count(op.Eq, expr.Ref(mine)))
-	if zeros[c.Rank+1] > 0 {
-		p.NonZero, p.DrawnNonZero = true, zeros[c.Rank]
+	misses := c.countRows(c.count(op.Eq, expr.Ref(mine)))
+	if first.MarksMisses || misses[c.Rank+1] > 0 {
+		p.SkippedValues = misses[c.Rank]
 		c.assign(mine, p.Expr())
 	}
 }
