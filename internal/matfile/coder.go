@@ -36,19 +36,26 @@ func (r *reader) newCoder(room *textRoom, forFrame bool) *coder {
 	return &coder{texts: new(textset.Set), codeType: cmp.Or(r.Type, Float64), room: room}
 }
 
+// textOverhead is the bytes of a text's entries in a set.
+const textOverhead = 64
+
+// expect prepares for so many new texts, or for as many as there is room for.
+func (c *coder) expect(count int) {
+	c.texts.Reserve(min(count, int(c.room.Load()/textOverhead)))
+}
+
 var errTooManyTexts = errors.New("is one text more than there is memory for")
 
 // code does not keep the text. Its error is a sentence that lacks the text as its subject,
 // and after one the coder is of no more use.
 func (c *coder) code(text []byte) (int, error) {
-	const overhead = 64 // The bytes of a text's entries in the set.
 	code, isNew := c.texts.NumberOfBytes(text)
 	switch {
 	case !isNew:
 		return code, nil
 	case code > highestCode(c.codeType):
 		return 0, fmt.Errorf("has the code %d, which does not fit %v", code, c.codeType)
-	case c.room.Add(-int64(len(text)+overhead)) < 0:
+	case c.room.Add(-int64(len(text)+textOverhead)) < 0:
 		return 0, errTooManyTexts
 	default:
 		return code, nil

@@ -152,9 +152,13 @@ func (c *parquetColumn) numberOf(v parquet.Value) (float64, error) {
 		return c.number(v), nil
 	}
 	c.spelt = c.text(c.spelt[:0], v)
-	code, err := c.coder.code(c.spelt)
+	return c.codeOf(c.spelt)
+}
+
+func (c *parquetColumn) codeOf(text []byte) (float64, error) {
+	code, err := c.coder.code(text)
 	if err != nil {
-		return 0, bad("%.40q %w", c.spelt, err)
+		return 0, bad("%.40q %w", text, err)
 	}
 	return float64(code), nil
 }

@@ -22,6 +22,7 @@ type parquetCursor struct {
 	dictionary valueList // that of the current chunk
 	numbered   []float64 // the number for each boxed value of the dictionary, or NaN until it is needed
 	ready      []byte    // the cells of the current page that have not been given
+	reserved   bool      // whether the coder has been told to expect the rest of the column
 
 	// These buffers serve one page after another.
 	levels, picked, cells []byte
@@ -30,10 +31,11 @@ type parquetCursor struct {
 }
 
 // A valueList is the decoded values of a page, none of them null. They are in cells if their
-// column has a type inPages, and otherwise in boxed.
+// column has a type inPages. Otherwise they are in boxed, unless they are a data page's strings.
 type valueList struct {
 	cells []byte
 	boxed []parquet.Value
+	ends  []uint32 // String i is decoded[ends[i]:ends[i+1]].
 
 	// These buffers serve one page after another.
 	unpacked, decoded []byte
@@ -42,7 +44,7 @@ type valueList struct {
 // start puts the cursor at the top of a column, whose cells it is to give as type to.
 func (c *parquetCursor) start(u *unpacker, column *parquetColumn, to Type) {
 	c.unpacker, c.parquetColumn, c.to = u, column, to
-	c.next, c.numbered, c.ready = 0, nil, nil
+	c.next, c.numbered, c.ready, c.reserved = 0, nil, nil, false
 	c.dictionary.clear()
 }
 
@@ -138,6 +140,9 @@ func (c *parquetCursor) decodeValues(how footer.Encoding, data []byte, count int
 	if err := c.decodeList(&c.plain, how, data, count); err != nil || c.inPages != 0 {
 		return c.plain.cells, err
 	}
+	if c.codesStrings() {
+		return c.codeStrings(count)
+	}
 	return c.numbers(count, func(i int) (float64, error) { return c.numberOf(c.plain.boxed[i]) })
 }
 
@@ -198,17 +203,19 @@ func (c *parquetCursor) decodeList(list *valueList, how footer.Encoding, data []
 	if how == footer.Plain && c.inPages != 0 { // They are cells already.
 		return list.setCells(data, count*c.inPages.size())
 	}
-	values, err := c.decoder.Decode(c.decoder.NewValues(list.decoded, nil), data, parquet.LookupEncoding(how))
+	values, err := c.decoder.Decode(c.decoder.NewValues(list.decoded, list.ends[:0]), data, parquet.LookupEncoding(how))
 	if err != nil {
 		return err
 	}
-	var offsets []uint32
-	list.decoded, offsets = values.Data()
+	list.decoded, list.ends = values.Data()
 	if c.inPages != 0 {
 		return list.setCells(list.decoded, count*c.inPages.size())
 	}
-	if c.countOf(list.decoded, offsets) < count || len(offsets) > count+1 {
+	if c.countOf(list.decoded, list.ends) < count || len(list.ends) > count+1 {
 		return errMiscounted()
+	}
+	if c.codesStrings() && list == &c.plain {
+		return nil
 	}
 	list.boxed = slices.Grow(list.boxed, count)[:count]
 	n, err := c.decoder.NewPage(c.index, count, values).Values().ReadValues(list.boxed)

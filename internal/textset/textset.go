@@ -7,6 +7,7 @@ package textset
 import (
 	"hash/maphash"
 	"math"
+	"math/bits"
 	"strings"
 	"unsafe"
 )
@@ -20,6 +21,7 @@ type Set struct {
 	seed  maphash.Seed
 	slots []slot          // It is a power of 2 long, at most half full, and probed in order.
 	block strings.Builder // The memory of the latest copies.
+	read  uint32          // It keeps the compiler from dropping the loads of Prefetch.
 }
 
 type slot struct {
@@ -49,10 +51,38 @@ func (s *Set) NumberOfBytes(text []byte) (number int, isNew bool) {
 	return int(place.count - 1), isNew
 }
 
+// Reserve makes room for so many more strings, which saves growing step by step.
+func (s *Set) Reserve(more int) {
+	if wanted := min(len(s.texts)+more, Most); wanted > len(s.slots)/2 {
+		s.resize(2 << bits.Len(uint(wanted-1)))
+	}
+}
+
+// Batch is the most strings that [Set.Prefetch] takes.
+const Batch = 128
+
+// Prefetch brings into the cache what numbering some strings will need. A large set
+// would otherwise wait for memory once for each. String i is data[ends[i]:ends[i+1]].
+func (s *Set) Prefetch(data []byte, ends []uint32) {
+	const fitsTheCache = 1 << 15
+	if len(s.slots) <= fitsTheCache {
+		return
+	}
+	var buffer [Batch]uint32
+	hashes := buffer[:len(ends)-1]
+	for i := range hashes {
+		hashes[i] = uint32(maphash.Bytes(s.seed, data[ends[i]:ends[i+1]]))
+	}
+	// These loads do not depend on each other, so they wait together.
+	for _, hash := range hashes {
+		s.read += s.slots[hash&uint32(len(s.slots)-1)].count
+	}
+}
+
 // find returns the slot that has a string, or else a free one that is ready to take it.
 func (s *Set) find(text string) *slot {
 	if len(s.texts) == len(s.slots)/2 {
-		s.grow()
+		s.resize(max(2*len(s.slots), 8))
 	}
 	hash := uint32(maphash.String(s.seed, text))
 	for i := hash; ; i++ {
@@ -75,12 +105,11 @@ func (s *Set) add(place *slot, text string) {
 	place.count = uint32(len(s.texts))
 }
 
-// grow doubles the room.
-func (s *Set) grow() {
+// resize moves the strings to a larger number of slots, which is a power of 2.
+func (s *Set) resize(size int) {
 	if s.slots == nil {
 		s.seed = maphash.MakeSeed()
 	}
-	size := max(2*len(s.slots), 8)
 	old := s.slots
 	s.slots = make([]slot, size)
 	s.texts = append(make([]string, 0, size/2), s.texts...)

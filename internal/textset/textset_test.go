@@ -24,6 +24,10 @@ func TestASetNumbersAsAMapDoes(t *testing.T) {
 			numbers[text] = want
 			texts = append(texts, text)
 		}
+		if i%30_000 == 0 { // Neither may change any number.
+			set.Reserve(i)
+			set.Prefetch([]byte(text), []uint32{0, uint32(len(text))})
+		}
 		got, isNew := 0, !seen
 		if i%2 == 0 {
 			got = set.Number(text)

@@ -247,6 +247,19 @@ for encoding in "PLAIN", "DELTA_LENGTH_BYTE_ARRAY", "DELTA_BYTE_ARRAY":
 	}
 }
 
+// The first part makes the reader expect new strings only, and the second repeats some of them.
+func TestStringsThatOutgrowADictionaryAreCoded(t *testing.T) {
+	for _, e := range written(t, t.TempDir(), pyarrow, `
+words = [f"name {k}" for k in [*rng.permutation(70_000), *rng.integers(0, 90_000, 30_000)]]
+words[::97] = [None] * len(words[::97])
+codes = {}
+pq.write_table(pa.table({"a": words}), "a.parquet", dictionary_pagesize_limit=1000, row_group_size=60_000)
+expect("a.parquet", "", np.array([codes.setdefault(word, len(codes)) if word else np.nan for word in words]))
+`) {
+		e.checkCells(t, matio.Options{Coded: []matio.Column{matio.At(0)}})
+	}
+}
+
 // withFooter returns a Parquet file of one small matrix, whose footer has been changed.
 func withFooter(t testing.TB, change func(*format.FileMetaData)) string {
 	path := filepath.Join(t.TempDir(), "a.parquet")
