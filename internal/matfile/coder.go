@@ -39,9 +39,10 @@ func (r *reader) newCoder(room *textRoom, forFrame bool) *coder {
 // textOverhead is the bytes of a text's entries in a set.
 const textOverhead = 64
 
-// expect prepares for so many new texts, or for as many as there is room for.
-func (c *coder) expect(count int) {
-	c.texts.Reserve(min(count, int(c.room.Load()/textOverhead)))
+// expect prepares for so many new texts of a mean length, or for as many as there is room for.
+func (c *coder) expect(count, length int) {
+	count = min(count, int(c.room.Load())/(length+textOverhead))
+	c.texts.Reserve(count, count*length)
 }
 
 var errTooManyTexts = errors.New("is one text more than there is memory for")

@@ -20,7 +20,7 @@ type parquetCursor struct {
 	to         Type
 	next       int       // the position of the page to decode next
 	dictionary valueList // that of the current chunk
-	numbered   []float64 // the number for each boxed value of the dictionary, or NaN until it is needed
+	numbered   []float64 // the number for each value of the dictionary that is no cell yet, or NaN until it is needed
 	ready      []byte    // the cells of the current page that have not been given
 	reserved   bool      // whether the coder has been told to expect the rest of the column
 
@@ -31,7 +31,7 @@ type parquetCursor struct {
 }
 
 // A valueList is the decoded values of a page, none of them null. They are in cells if their
-// column has a type inPages. Otherwise they are in boxed, unless they are a data page's strings.
+// column has a type inPages. Otherwise they are in boxed, unless they are strings to be coded.
 type valueList struct {
 	cells []byte
 	boxed []parquet.Value
@@ -50,6 +50,7 @@ func (c *parquetCursor) start(u *unpacker, column *parquetColumn, to Type) {
 
 func (list *valueList) clear() {
 	list.cells = nil
+	list.ends = list.ends[:0]
 	list.decoded = resized(list.decoded, 0)
 	list.boxed = list.boxed[:0]
 }
@@ -82,9 +83,7 @@ func (c *parquetCursor) decodePage() error {
 		return err
 	}
 	if page.kind == footer.DictionaryPage {
-		err := c.decodeList(list, page.encoding, data, page.count)
-		c.numbered = slices.Repeat([]float64{math.NaN()}, len(c.dictionary.boxed))
-		return err
+		return c.decodeDictionary(page.encoding, data, page.count)
 	}
 	present := page.count
 	if c.optional {
@@ -118,6 +117,17 @@ func (c *parquetCursor) decodePage() error {
 	return nil
 }
 
+func (c *parquetCursor) decodeDictionary(how footer.Encoding, data []byte, count int) error {
+	if err := c.decodeList(&c.dictionary, how, data, count); err != nil || c.inPages != 0 {
+		return err
+	}
+	c.numbered = slices.Repeat([]float64{math.NaN()}, count)
+	if c.codesStrings() {
+		c.expectKeys(c.usesOfDictionary(), count, len(data))
+	}
+	return nil
+}
+
 // checkIntegers returns an error unless the rows of a page all have values that c.to can hold.
 func (c *parquetCursor) checkIntegers(values Grid, rows int) error {
 	switch {
@@ -134,7 +144,7 @@ func (c *parquetCursor) decodeValues(how footer.Encoding, data []byte, count int
 	switch {
 	case count == 0:
 		return nil, nil
-	case how == footer.RLEDictionary || how == footer.PlainDictionary: //nolint:staticcheck // Old files have it.
+	case usesDictionary(how):
 		return c.decodeByDictionary(data, count)
 	}
 	if err := c.decodeList(&c.plain, how, data, count); err != nil || c.inPages != 0 {
@@ -144,6 +154,10 @@ func (c *parquetCursor) decodeValues(how footer.Encoding, data []byte, count int
 		return c.codeStrings(count)
 	}
 	return c.numbers(count, func(i int) (float64, error) { return c.numberOf(c.plain.boxed[i]) })
+}
+
+func usesDictionary(how footer.Encoding) bool {
+	return how == footer.RLEDictionary || how == footer.PlainDictionary //nolint:staticcheck // Old files have it.
 }
 
 // decodeByDictionary takes the number of bits in a position, followed by runs of positions.
@@ -170,7 +184,11 @@ func (c *parquetCursor) decodeByDictionary(data []byte, count int) ([]byte, erro
 // dictionaryNumber decodes a value of the dictionary only when it first appears in a row,
 // since that is the order of codes.
 func (c *parquetCursor) dictionaryNumber(position int32) (_ float64, err error) {
-	if math.IsNaN(c.numbered[position]) {
+	switch {
+	case !math.IsNaN(c.numbered[position]):
+	case c.codesStrings():
+		c.numbered[position], err = c.codeAt(&c.dictionary, int(position))
+	default:
 		c.numbered[position], err = c.numberOf(c.dictionary.boxed[position])
 	}
 	return c.numbered[position], err
@@ -203,7 +221,11 @@ func (c *parquetCursor) decodeList(list *valueList, how footer.Encoding, data []
 	if how == footer.Plain && c.inPages != 0 { // They are cells already.
 		return list.setCells(data, count*c.inPages.size())
 	}
-	values, err := c.decoder.Decode(c.decoder.NewValues(list.decoded, list.ends[:0]), data, parquet.LookupEncoding(how))
+	if c.codesStrings() { // The library would grow these step by step.
+		list.decoded = slices.Grow(list.decoded, len(data))
+		list.ends = slices.Grow(list.ends, min(count, len(data))+1)
+	}
+	values, err := c.decoder.Decode(c.decoder.NewValues(list.decoded, list.ends), data, parquet.LookupEncoding(how))
 	if err != nil {
 		return err
 	}
@@ -214,7 +236,7 @@ func (c *parquetCursor) decodeList(list *valueList, how footer.Encoding, data []
 	if c.countOf(list.decoded, list.ends) < count || len(list.ends) > count+1 {
 		return errMiscounted()
 	}
-	if c.codesStrings() && list == &c.plain {
+	if c.codesStrings() {
 		return nil
 	}
 	list.boxed = slices.Grow(list.boxed, count)[:count]

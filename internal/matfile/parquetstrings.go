@@ -7,8 +7,9 @@ import (
 	"github.com/daphne-lite/daphne-lite/internal/textset"
 )
 
-// This file codes the pages that list their strings in full. Writers turn to those when too
-// many strings differ for a dictionary, so the coder's set is then far larger than the cache.
+// This file codes columns of strings. In one of names or keys nearly all of them differ, so the
+// coder's set is far larger than the cache. Writers give up their dictionary for such a column,
+// and list the strings in full.
 
 // codesStrings reports whether the column is coded, and each value is its own text. No other
 // values of varying length can be coded.
@@ -16,27 +17,47 @@ func (c *parquetColumn) codesStrings() bool {
 	return c.coder != nil && c.decoder.Kind() == parquet.ByteArray
 }
 
+// codeAt returns the code of one string in a list. It is fastest when they are taken in order.
+func (c *parquetColumn) codeAt(list *valueList, i int) (float64, error) {
+	if i%textset.Batch == 0 {
+		c.coder.texts.Prefetch(list.decoded, list.ends[i:min(i+textset.Batch+1, len(list.ends))])
+	}
+	return c.codeOf(list.decoded[list.ends[i]:list.ends[i+1]])
+}
+
 // codeStrings returns a float64 code for each of the count strings in c.plain.
 func (c *parquetCursor) codeStrings(count int) (_ []byte, err error) {
-	data, ends := c.plain.decoded, c.plain.ends
 	c.picked = resized(c.picked, count*Float64.size())
 	codes := cellsOf[float64](c.picked)
-	known := len(c.coder.levels())
+	known := c.coder.texts.Len()
 	for i := range codes {
-		if i%textset.Batch == 0 {
-			c.coder.texts.Prefetch(data, ends[i:min(i+textset.Batch, count)+1])
-		}
-		if codes[i], err = c.codeOf(data[ends[i]:ends[i+1]]); err != nil {
+		if codes[i], err = c.codeAt(&c.plain, i); err != nil {
 			return nil, err
 		}
 	}
-	// Among so many, next to no repeats mean that the column has names or keys.
+	c.expectKeys(count, c.coder.texts.Len()-known, len(c.plain.decoded))
+	return c.picked, nil
+}
+
+// expectKeys has the coder prepare for the rest of the column, if a sample of it has next to no
+// repeats. The distinct strings of the sample take size bytes.
+func (c *parquetCursor) expectKeys(sampled, distinct, size int) {
 	const enoughToTell = 10_000
-	if repeats := known + count - len(c.coder.levels()); count >= enoughToTell && repeats < count/100 && !c.reserved {
-		c.coder.expect(c.valuesLeft())
+	if sampled >= enoughToTell && sampled-distinct < sampled/100 && !c.reserved {
+		c.coder.expect(c.valuesLeft(), size/distinct+1)
 		c.reserved = true
 	}
-	return c.picked, nil
+}
+
+// usesOfDictionary returns the number of values in the next pages that refer to the dictionary.
+func (c *parquetCursor) usesOfDictionary() (count int) {
+	for _, page := range c.pages[c.next:] {
+		if page.kind == footer.DictionaryPage || !usesDictionary(page.encoding) {
+			break
+		}
+		count += page.count
+	}
+	return count
 }
 
 // valuesLeft returns the number of values, nulls too, in the pages that have not been decoded.

@@ -8,8 +8,9 @@ import (
 	"hash/maphash"
 	"math"
 	"math/bits"
-	"strings"
 	"unsafe"
+
+	"github.com/daphne-lite/daphne-lite/internal/hugepage"
 )
 
 // Most is the number of strings that a set can hold.
@@ -17,11 +18,12 @@ const Most = math.MaxInt32
 
 // A Set is strings, each with a number from 0. The zero Set is empty. It must not be copied.
 type Set struct {
-	texts []string
-	seed  maphash.Seed
-	slots []slot          // It is a power of 2 long, at most half full, and probed in order.
-	block strings.Builder // The memory of the latest copies.
-	read  uint32          // It keeps the compiler from dropping the loads of Prefetch.
+	data   []byte // All the strings, end to end. No byte changes once it is there.
+	ends   []int  // Where each string ends in data.
+	seed   maphash.Seed
+	slots  []slot   // It is a power of 2 long, at most half full, and probed in order.
+	listed []string // The strings that Texts has given so far.
+	read   uint32   // It keeps the compiler from dropping the loads of Prefetch.
 }
 
 type slot struct {
@@ -29,33 +31,60 @@ type slot struct {
 	count uint32 // It is the string's number plus 1, or 0 if the slot is free.
 }
 
+// Len returns the number of strings.
+func (s *Set) Len() int { return len(s.ends) }
+
+// Text returns the string that has a number.
+func (s *Set) Text(number int) string {
+	start := 0
+	if number > 0 {
+		start = s.ends[number-1]
+	}
+	return asString(s.data[start:s.ends[number]])
+}
+
 // Texts returns the strings by their numbers. The caller must not change the list.
-func (s *Set) Texts() []string { return s.texts }
+// Unlike Text, it must not be called from two goroutines at once.
+func (s *Set) Texts() []string {
+	s.listed = withRoom(s.listed, s.Len()-len(s.listed))
+	for number := len(s.listed); number < s.Len(); number++ {
+		s.listed = append(s.listed, s.Text(number))
+	}
+	return s.listed
+}
 
 // Number returns the number of a string, which it adds if need be.
 func (s *Set) Number(text string) int {
-	place := s.find(text)
-	if place.count == 0 {
-		s.add(place, text)
+	if s.Len() == len(s.slots)/2 {
+		s.resize(max(2*len(s.slots), 8))
 	}
-	return int(place.count - 1)
+	hash := uint32(maphash.String(s.seed, text))
+	for i := hash; ; i++ {
+		place := &s.slots[i&uint32(len(s.slots)-1)]
+		if place.count == 0 {
+			s.add(text)
+			*place = slot{hash, uint32(s.Len())}
+			return s.Len() - 1
+		}
+		if number := int(place.count - 1); place.hash == hash && s.Text(number) == text {
+			return number
+		}
+	}
 }
 
-// NumberOfBytes is Number for text that it must not keep. It reports whether that was new.
+// NumberOfBytes is Number for bytes. It reports whether their text was new.
 func (s *Set) NumberOfBytes(text []byte) (number int, isNew bool) {
-	place := s.find(unsafe.String(unsafe.SliceData(text), len(text)))
-	isNew = place.count == 0
-	if isNew {
-		s.add(place, s.copyOf(text))
-	}
-	return int(place.count - 1), isNew
+	known := s.Len()
+	number = s.Number(asString(text))
+	return number, number == known
 }
 
-// Reserve makes room for so many more strings, which saves growing step by step.
-func (s *Set) Reserve(more int) {
-	if wanted := min(len(s.texts)+more, Most); wanted > len(s.slots)/2 {
+// Reserve makes room for so many more strings, of so many bytes in all. That saves growing step by step.
+func (s *Set) Reserve(count, bytes int) {
+	if wanted := min(s.Len()+count, Most); wanted > len(s.slots)/2 {
 		s.resize(2 << bits.Len(uint(wanted-1)))
 	}
+	s.data = withRoom(s.data, bytes)
 }
 
 // Batch is the most strings that [Set.Prefetch] takes.
@@ -79,30 +108,12 @@ func (s *Set) Prefetch(data []byte, ends []uint32) {
 	}
 }
 
-// find returns the slot that has a string, or else a free one that is ready to take it.
-func (s *Set) find(text string) *slot {
-	if len(s.texts) == len(s.slots)/2 {
-		s.resize(max(2*len(s.slots), 8))
-	}
-	hash := uint32(maphash.String(s.seed, text))
-	for i := hash; ; i++ {
-		place := &s.slots[i&uint32(len(s.slots)-1)]
-		if place.count == 0 {
-			place.hash = hash
-			return place
-		}
-		if place.hash == hash && s.texts[place.count-1] == text {
-			return place
-		}
-	}
-}
-
-func (s *Set) add(place *slot, text string) {
-	if len(s.texts) == Most {
+func (s *Set) add(text string) {
+	if s.Len() == Most {
 		panic("textset: too many strings")
 	}
-	s.texts = append(s.texts, text)
-	place.count = uint32(len(s.texts))
+	s.data = append(withRoom(s.data, len(text)), text...)
+	s.ends = append(s.ends, len(s.data))
 }
 
 // resize moves the strings to a larger number of slots, which is a power of 2.
@@ -110,9 +121,10 @@ func (s *Set) resize(size int) {
 	if s.slots == nil {
 		s.seed = maphash.MakeSeed()
 	}
+	s.ends = withRoom(s.ends, size/2-s.Len())
 	old := s.slots
-	s.slots = make([]slot, size)
-	s.texts = append(make([]string, 0, size/2), s.texts...)
+	s.slots = withRoom([]slot(nil), size)[:size]
+	clear(s.slots) // A fresh page that is read before it is written takes two faults.
 	mask := uint32(size - 1)
 	for _, place := range old {
 		if place.count == 0 {
@@ -126,15 +138,15 @@ func (s *Set) resize(size int) {
 	}
 }
 
-// copyOf puts many short strings into one block of memory.
-func (s *Set) copyOf(text []byte) string {
-	const largestBlock = 1 << 16
-	if s.block.Cap()-s.block.Len() < len(text) {
-		size := max(min(2*s.block.Cap(), largestBlock), len(text))
-		s.block.Reset()
-		s.block.Grow(size)
+// withRoom returns a list with the same elements, to which so many more can be appended.
+func withRoom[T any](list []T, more int) []T {
+	if len(list)+more <= cap(list) {
+		return list
 	}
-	start := s.block.Len()
-	s.block.Write(text)
-	return s.block.String()[start:]
+	larger := make([]T, 0, max(len(list)+more, 2*cap(list)))
+	hugepage.Ask(larger)
+	return append(larger, list...)
 }
+
+// asString does not copy the bytes, so they must not change while the string is in use.
+func asString(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }

@@ -25,7 +25,7 @@ func TestASetNumbersAsAMapDoes(t *testing.T) {
 			texts = append(texts, text)
 		}
 		if i%30_000 == 0 { // Neither may change any number.
-			set.Reserve(i)
+			set.Reserve(i, i)
 			set.Prefetch([]byte(text), []uint32{0, uint32(len(text))})
 		}
 		got, isNew := 0, !seen
@@ -34,6 +34,9 @@ func TestASetNumbersAsAMapDoes(t *testing.T) {
 		} else {
 			buffer = append(buffer[:0], text...)
 			got, isNew = set.NumberOfBytes(buffer)
+		}
+		if i%7_000 == 0 && !slices.Equal(set.Texts(), texts) {
+			t.Fatalf("after %d strings, the texts differ from those that were added", i)
 		}
 		if got != want || isNew == seen {
 			t.Fatalf("%q is %d, new %v; want %d, new %v", text, got, isNew, want, !seen)

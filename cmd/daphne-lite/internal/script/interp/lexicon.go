@@ -14,7 +14,7 @@ import (
 type lexicon struct{ textset.Set }
 
 func (l *lexicon) id(s string) op.Scalar    { return op.Of(int64(l.Number(s))) }
-func (l *lexicon) text(id op.Scalar) string { return l.Texts()[id.Bits()] }
+func (l *lexicon) text(id op.Scalar) string { return l.Text(int(id.Bits())) }
 
 // ranks returns integers that compare as the strings of x do. The least is 0, and
 // they have no gaps.
@@ -33,7 +33,7 @@ func (l *lexicon) ranks(x *kernels.Expr) *kernels.Expr {
 				if !seen {
 					code = int64(len(distinct))
 					codes[id] = code
-					distinct = append(distinct, entry{l.Texts()[id], code})
+					distinct = append(distinct, entry{l.Text(int(id)), code})
 				}
 				to[j] = code
 			}

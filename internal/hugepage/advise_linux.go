@@ -1,7 +1,7 @@
-package host
+package hugepage
 
 import "golang.org/x/sys/unix"
 
-func askForHugePages(memory []byte) {
+func advise(memory []byte) {
 	_ = unix.Madvise(memory, unix.MADV_HUGEPAGE) // only a hint, which some kernels lack
 }

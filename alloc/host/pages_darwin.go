@@ -1,4 +1,0 @@
-package host
-
-// askForHugePages does nothing, since macOS takes no such hint.
-func askForHugePages([]byte) {}
