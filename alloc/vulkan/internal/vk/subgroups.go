@@ -15,6 +15,10 @@ const (
 
 	// widestSubgroup is the size of the smallest groups that shuffle, which must fill a subgroup too.
 	widestSubgroup = 32
+
+	// roomySubgroup is the width to ask for where kernels shuffle among few lanes. Intel's lanes share one
+	// file of registers, so at 32 a large kernel spills thousands of them, and takes many seconds to compile.
+	roomySubgroup = 16
 )
 
 // fullSubgroups says how to ask a driver for them. The zero value does not ask.
@@ -34,14 +38,16 @@ func (in *Instance) describeShuffles(a *Adapter, p *physicalDeviceSubgroupProper
 		a.Subgroup = min(int(p.subgroupSize), widestSubgroup)
 		return
 	}
-	a.full = in.fullSubgroupsOf(a, int(p.subgroupSize))
-	a.Subgroup = max(a.full.width, 1)
+	wanted, shuffled := widestSubgroup, widestSubgroup
 	if vendor != amd { // Intel, for one, may run narrower subgroups than it reports
-		a.Subgroup = min(a.Subgroup, 8)
+		wanted, shuffled = roomySubgroup, 8
 	}
+	a.full = in.fullSubgroupsOf(a, int(p.subgroupSize), wanted)
+	a.Subgroup = min(max(a.full.width, 1), shuffled)
 }
 
-func (in *Instance) fullSubgroupsOf(a *Adapter, usualWidth int) fullSubgroups {
+// fullSubgroupsOf narrows subgroups to the wanted width if the driver allows that.
+func (in *Instance) fullSubgroupsOf(a *Adapter, usualWidth, wanted int) fullSubgroups {
 	if !hasExtension(a.extensions, subgroupSizeControl) {
 		return fullSubgroups{}
 	}
@@ -52,12 +58,19 @@ func (in *Instance) fullSubgroupsOf(a *Adapter, usualWidth int) fullSubgroups {
 	properties := &physicalDeviceProperties2{head: head{structureTypePhysicalDeviceProperties2, unsafe.Pointer(sizes)}}
 	in.properties2.Call(a.handle, uintptr(unsafe.Pointer(properties)))
 
-	narrows := can.subgroupSizeControl != 0 && sizes.requiredSubgroupSizeStages&shaderStageComputeBit != 0 &&
-		sizes.minSubgroupSize <= widestSubgroup && a.Threads <= widestSubgroup*int(sizes.maxComputeWorkgroupSubgroups)
-	if can.computeFullSubgroups == 0 || usualWidth > widestSubgroup && !narrows {
+	if can.computeFullSubgroups == 0 {
 		return fullSubgroups{}
 	}
-	return fullSubgroups{min(usualWidth, widestSubgroup), usualWidth > widestSubgroup}
+	narrows := can.subgroupSizeControl != 0 && sizes.requiredSubgroupSizeStages&shaderStageComputeBit != 0
+	for width := wanted; width <= widestSubgroup; width *= 2 {
+		if usualWidth <= width {
+			return fullSubgroups{width: usualWidth}
+		}
+		if narrows && int(sizes.minSubgroupSize) <= width && a.Threads <= width*int(sizes.maxComputeWorkgroupSubgroups) {
+			return fullSubgroups{width: width, narrowed: true}
+		}
+	}
+	return fullSubgroups{}
 }
 
 // features returns what a device must enable, as a link of a chain.
