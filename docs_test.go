@@ -37,7 +37,7 @@ func TestTheExamplesInTheManualRun(t *testing.T) {
 	run := func(name string, args ...string) string {
 		command := exec.Command(name, args...)
 		command.Dir = folder
-		command.Env = append(os.Environ(), "PATH="+folder+":"+os.Getenv("PATH"), "GOFLAGS=-mod=mod", "GOWORK=off")
+		command.Env = append(os.Environ(), "PATH="+folder+":"+os.Getenv("PATH"), "GOFLAGS=-mod=mod "+os.Getenv("GOFLAGS"), "GOWORK=off")
 		out, err := command.CombinedOutput()
 		_, exited := errors.AsType[*exec.ExitError](err)
 		if err != nil && (!exited || name == "go") { // An example of the command may show a failure.
