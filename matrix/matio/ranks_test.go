@@ -160,6 +160,9 @@ func TestRanksWriteWhatOneProcessWrites(t *testing.T) {
 
 // bytesOfThread returns what the calling thread has read and written so far.
 func bytesOfThread() (read, written int, err error) {
+	if runtime.GOOS != "linux" { // Wine shows Linux's file, but that misses most of a Windows thread's bytes.
+		return 0, 0, errors.ErrUnsupported
+	}
 	text, err := os.ReadFile("/proc/thread-self/io")
 	if err == nil {
 		_, err = fmt.Sscanf(string(text), "rchar: %d\nwchar: %d", &read, &written)
