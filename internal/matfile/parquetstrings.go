@@ -26,17 +26,14 @@ func (c *parquetColumn) codeAt(list *valueList, i int) (float64, error) {
 }
 
 // codeStrings returns a float64 code for each of the count strings in c.plain.
-func (c *parquetCursor) codeStrings(count int) (_ []byte, err error) {
-	c.picked = resized(c.picked, count*Float64.size())
-	codes := cellsOf[float64](c.picked)
+func (c *parquetCursor) codeStrings(count int) ([]byte, error) {
 	known := c.coder.texts.Len()
-	for i := range codes {
-		if codes[i], err = c.codeAt(&c.plain, i); err != nil {
-			return nil, err
-		}
+	codes, err := c.numbers(count, func(i int) (float64, error) { return c.codeAt(&c.plain, i) })
+	if err != nil {
+		return nil, err
 	}
 	c.expectKeys(count, c.coder.texts.Len()-known, len(c.plain.decoded))
-	return c.picked, nil
+	return codes, nil
 }
 
 // expectKeys has the coder prepare for the rest of the column, if a sample of it has next to no

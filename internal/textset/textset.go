@@ -7,10 +7,10 @@ package textset
 import (
 	"hash/maphash"
 	"math"
-	"math/bits"
 	"unsafe"
 
 	"github.com/daphne-lite/daphne-lite/internal/hugepage"
+	"github.com/daphne-lite/daphne-lite/internal/intmath"
 )
 
 // Most is the number of strings that a set can hold.
@@ -82,7 +82,7 @@ func (s *Set) NumberOfBytes(text []byte) (number int, isNew bool) {
 // Reserve makes room for so many more strings, of so many bytes in all. That saves growing step by step.
 func (s *Set) Reserve(count, bytes int) {
 	if wanted := min(s.Len()+count, Most); wanted > len(s.slots)/2 {
-		s.resize(2 << bits.Len(uint(wanted-1)))
+		s.resize(2 * intmath.CeilPow2(wanted))
 	}
 	s.data = withRoom(s.data, bytes)
 }

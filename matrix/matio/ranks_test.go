@@ -15,6 +15,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/daphne-lite/daphne-lite/internal/hugepage"
 	"github.com/daphne-lite/daphne-lite/internal/ranks"
 	"github.com/daphne-lite/daphne-lite/internal/ranks/rankstest"
 	"github.com/daphne-lite/daphne-lite/kernels"
@@ -212,8 +213,8 @@ func TestEachRankTouchesOnlyItsRows(t *testing.T) {
 			if read < 0.05 || read > c.read || written < 0.05 || written > c.written {
 				t.Errorf("%s: read %.2f of the file and wrote %.2f, want at most %v and %v", c.name, read, written, c.read, c.written)
 			}
-			const hugePage = 2 << 20 // Some systems give no less.
-			if part := float64(peakBytes(m)-hugePage) / (cells * 8); part > 1.3/n {
+			// Some systems give no less than a huge page.
+			if part := float64(peakBytes(m)-hugepage.Size) / (cells * 8); part > 1.3/n {
 				t.Errorf("%s: held %.2f of the matrix", c.name, part)
 			}
 			if sent := (*ranks.Group)(r.world).Traffic().Sent; sent > 100_000 {

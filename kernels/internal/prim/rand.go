@@ -32,7 +32,11 @@ func (p Rand) CanStartLate() bool {
 	if p.Kept() != p.Shape.Cells() {
 		return false
 	}
-	return p.Low.Type().IsFloat() || uint64(p.High.Int64()-p.Low.Int64()) <= math.MaxUint32
+	if p.Low.Type().IsFloat() {
+		return true
+	}
+	_, narrow := narrowRangeOf(p.Low, p.High)
+	return narrow
 }
 
 // RedrawsZeros reports whether a value may be 0, and then does not count.

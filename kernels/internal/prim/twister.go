@@ -107,22 +107,42 @@ func floatsFrom[T float32 | float64](t *twister, low, high op.Scalar) func([]T) 
 
 // integers returns what fills a run with integers from low to high, as upTo would draw them.
 func (t *twister) integers(low, high op.Scalar) func([]int64) {
-	from, last := low.Int64(), uint64(high.Int64()-low.Int64())
-	if last <= math.MaxUint32 {
-		return func(run []int64) { t.fillNarrow(run, from, last) }
+	if r, ok := narrowRangeOf(low, high); ok {
+		return func(run []int64) { t.fillNarrow(run, r) }
 	}
+	from, last := low.Int64(), uint64(high.Int64()-low.Int64())
 	return func(run []int64) { t.fillWide(run, from, last) }
 }
 
-func (t *twister) fillNarrow(run []int64, from int64, last uint64) {
-	n := last + 1
-	rejected := uint32(1 << 32 % n)
+// A narrowRange has so few integers that one word makes a try at them.
+type narrowRange struct {
+	from     int64
+	count    uint64
+	rejected uint32 // so many of all the words would bias the values
+}
+
+// narrowRangeOf returns the integers from low to high, unless they are too many.
+func narrowRangeOf(low, high op.Scalar) (_ narrowRange, ok bool) {
+	last := uint64(high.Int64() - low.Int64())
+	if last > math.MaxUint32 {
+		return narrowRange{}, false
+	}
+	count := last + 1
+	return narrowRange{low.Int64(), count, uint32(1 << 32 % count)}, true
+}
+
+func (r narrowRange) try(word uint32) (value int64, accepted bool) {
+	product := uint64(word) * r.count
+	return r.from + int64(product>>32), uint32(product) >= r.rejected
+}
+
+func (t *twister) fillNarrow(run []int64, r narrowRange) {
 	for len(run) > 0 {
 		kept := 0
 		for _, word := range t.take(len(run)) {
-			product := uint64(word) * n
-			run[kept] = from + int64(product>>32)
-			if uint32(product) >= rejected {
+			value, accepted := r.try(word)
+			run[kept] = value
+			if accepted {
 				kept++
 			}
 		}
@@ -130,19 +150,16 @@ func (t *twister) fillNarrow(run []int64, from int64, last uint64) {
 	}
 }
 
-// missMarks returns what fills a run with a mark for each word: 0 if fillNarrow would reject it,
-// or if it would give a 0 that does not count, and otherwise 1.
+// missMarks returns what fills a run with a mark for each word: 0 if it is rejected, or if it
+// gives a 0 that does not count, and otherwise 1. The range from low to high must be narrow.
 func (t *twister) missMarks(low, high op.Scalar, zeroMisses bool) func([]int64) {
-	from := low.Int64()
-	n := uint64(high.Int64()-from) + 1
-	rejected := uint32(1 << 32 % n)
+	r, _ := narrowRangeOf(low, high)
 	return func(run []int64) {
 		for len(run) > 0 {
 			words := t.take(len(run))
 			for i, word := range words {
-				product := uint64(word) * n
 				run[i] = 1
-				if uint32(product) < rejected || zeroMisses && from+int64(product>>32) == 0 {
+				if value, accepted := r.try(word); !accepted || zeroMisses && value == 0 {
 					run[i] = 0
 				}
 			}
