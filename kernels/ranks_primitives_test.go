@@ -132,15 +132,19 @@ func dividedCases() []dividedCase {
 		{"twister", true, func(c trial) []*Expr {
 			shape := Shape{Rows: c.rows, Cols: 3}
 			tiny := op.Of(float32(4 * math.SmallestNonzeroFloat32)) // so that many values are 0, and drawn again
+			const tinier = 4 * math.SmallestNonzeroFloat64
 			return list(RandNonZero(shape, op.Of(1.0), op.Of(2.0), 0.4, 7), RandNonZero(shape, op.Of(-1.0), op.Of(2.0), 1, 7),
 				Cast(Map(op.Div, RandNonZero(shape, op.Of(float32(0)), tiny, 1, 7), Const(tiny)), op.Float64),
+				Map(op.Div, RandNonZero(shape, op.Of(0.0), op.Of(tinier), 1, 7), Const(op.Of(tinier))),
 				Seq(op.Of(0.1), op.Of(0.1*float64(c.rows)), op.Of(0.1)))
 		}},
 		{"twister's integers", true, func(c trial) []*Expr {
 			shape := Shape{Rows: c.rows, Cols: 3}
 			const oftenRejected = 3 << 30 // A quarter of the words would bias this range.
 			return list(Rand(shape, op.Of[int64](-2), op.Of[int64](2), 7), RandNonZero(shape, op.Of[int8](-2), op.Of[int8](2), 1, 7),
-				RandNonZero(shape, op.Of[uint32](0), op.Of[uint32](oftenRejected), 1, 7), Rand(shape, op.Of[int64](0), op.Of[int64](3<<40), 7))
+				RandNonZero(shape, op.Of[uint32](0), op.Of[uint32](oftenRejected), 1, 7), Rand(shape, op.Of[int64](0), op.Of[int64](3<<40), 7),
+				RandNonZero(shape, op.Of[int64](-1), op.Of[int64](3<<61), 0.7, 7), RandNonZero(shape, op.Of[int8](0), op.Of[int8](1), 0.1, 7),
+				Sample(op.Of[int32](5), c.rows, true, 7), Sample(op.Of(2.5), c.rows, true, 7))
 		}},
 		{"philox", true, func(c trial) []*Expr {
 			return list(RandNormal(Shape{Rows: c.rows, Cols: 3}, op.Of(0.0), op.Of(1.0), 7), RandPermutation(c.rows, 3))

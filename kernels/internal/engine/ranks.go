@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"unsafe"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/daphne-lite/daphne-lite/internal/rects"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/expr"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/isa"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/prim"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/shard"
@@ -218,3 +220,5 @@ func (m member) Assign(into []*array.Array, values []*expr.Expr) error {
 func (m member) Access(a *array.Array, mode alloc.Mode, f func(array.Grid) error) error {
 	return m.accessHere(a, mode, f)
 }
+
+func (m member) Host() (context.Context, isa.Level) { return m.ctx, m.host.cpu.Level() }

@@ -31,5 +31,8 @@ func Name(s *plan.Step, params any) string {
 	if custom, ok := params.(customParams); ok {
 		return custom.name
 	}
+	if rand, ok := params.(Rand); ok && rand.isSample {
+		return "sample"
+	}
 	return s.Name
 }

@@ -13,7 +13,7 @@ const stateBits = 32*stateWords - 31
 
 // skip passes over the next n outputs of a new twister.
 func (t *twister) skip(n int) {
-	const worthAJump = 1 << 28 // which takes about a tenth of a second
+	const worthAJump = 1 << 27 // which takes about a twentieth of a second
 	if n >= worthAJump {
 		t.jump(n)
 		return
@@ -41,7 +41,7 @@ func (t *twister) jump(n int) {
 			state[k] ^= word
 		}
 	}
-	t.next = len(t.words)
+	t.next, t.made = len(t.words), n
 }
 
 // powerOfX returns xⁿ modulo the characteristic polynomial.

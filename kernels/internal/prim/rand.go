@@ -6,6 +6,7 @@ import (
 
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/expr"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/isa"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
@@ -17,68 +18,76 @@ type Rand struct {
 	NonZero   bool    // whether a 0 is drawn again
 	Density   float64 // the fraction of the cells that are not cleared
 
-	// A try at a value misses if it is rejected for its bias, or is a 0 that is drawn again.
-	// If the matrix is later rows of another, it first passes over SkippedTries tries, and
-	// then over SkippedValues more that do not miss.
-	SkippedTries, SkippedValues int
-
-	// MarksMisses gives each cell of integers one try, and makes it 0 if that misses, or else 1.
-	MarksMisses bool
+	isSample bool  // whether it goes by that name
+	start    Start // of the rows that are wanted
 }
 
-// CanStartLate reports whether each cell gets a value, and each try takes as many words. Only
-// then may the matrix skip tries or mark misses.
-func (p Rand) CanStartLate() bool {
-	if p.Kept() != p.Shape.Cells() {
-		return false
-	}
-	if p.Low.Type().IsFloat() {
-		return true
-	}
-	_, narrow := narrowRangeOf(p.Low, p.High)
-	return narrow
+// A Start is how far the drawing of a matrix has got at the beginning of a row.
+type Start struct {
+	Cell          int   // the number of cells above
+	Exceptions    int   // among those
+	Values, Picks Place // in the two sequences
 }
-
-// RedrawsZeros reports whether a value may be 0, and then does not count.
-func (p Rand) RedrawsZeros() bool { return p.NonZero && p.Low.Float64() <= 0 && p.High.Float64() >= 0 }
 
 // Expr returns the matrix. The caller has checked the bounds and the density.
 func (p Rand) Expr() *expr.Expr {
 	return call("rand", p, expr.Result{Type: p.Low.Type(), Shape: p.Shape}).On()[0]
 }
 
+// Rows returns n > 0 rows of the matrix, from the given start on.
+func (p Rand) Rows(start Start, n int) *expr.Expr {
+	p.start = start
+	return call("rand", p, result(p.Low.Type(), n, p.Shape.Cols)).On()[0]
+}
+
+// Values returns the sequence from which the cells get their values.
+func (p Rand) Values() Sequence {
+	return Sequence{
+		seed: p.Seed, low: p.Low, high: p.High, length: p.ValuesBefore(Start{Cell: p.Shape.Cells(), Exceptions: p.Exceptions()}),
+		redrawsZeros: p.NonZero && p.Low.Float64() <= 0 && p.High.Float64() >= 0,
+	}
+}
+
+// ValuesBefore returns the number of values that the cells above a start have taken.
+func (p Rand) ValuesBefore(start Start) int {
+	if p.dense() {
+		return start.Cell
+	}
+	return start.Exceptions
+}
+
+// Picks returns the sequence that decides, with one number for each cell, which are the exceptions.
+func (p Rand) Picks() Sequence {
+	cells := p.Shape.Cells()
+	return Sequence{seed: 3 * p.Seed, low: op.Of[int64](0), high: op.Of(int64(cells - 1)), length: cells}
+}
+
 // Kept returns the number of cells that are not cleared.
 func (p Rand) Kept() int {
 	if p.dense() {
-		return p.Shape.Cells() - p.exceptions()
+		return p.Shape.Cells() - p.Exceptions()
 	}
-	return p.exceptions()
+	return p.Exceptions()
 }
 
 func (p Rand) dense() bool { return p.Density >= 0.5 }
 
-// exceptions returns the number of cells that a dense matrix clears, or a sparse one keeps.
-func (p Rand) exceptions() int {
+// Exceptions returns the number of cells that a dense matrix clears, or a sparse one keeps.
+func (p Rand) Exceptions() int {
 	return int(math.Round(min(p.Density, 1-p.Density) * float64(p.Shape.Cols) * float64(p.Shape.Rows)))
 }
 
 func randOnHost(h *hostCall) error {
 	p := h.Params.(Rand)
-	values := newTwister(h.Level(), p.Seed)
-	wordsPerTry := 1
-	if p.Low.Type() == op.Float64 {
-		wordsPerTry = 2
-	}
-	values.skip(p.SkippedTries * wordsPerTry)
-	switch {
-	case p.Low.Type() == op.Float64:
-		return produceRand(h, p, floatsFrom[float64](values, p.Low, p.High))
-	case p.Low.Type() == op.Float32:
-		return produceRand(h, p, floatsFrom[float32](values, p.Low, p.High))
-	case p.MarksMisses:
-		return produce(h, h.results[0], values.missMarks(p.Low, p.High, p.RedrawsZeros()))
+	values := p.Values()
+	t := values.twisterAt(h.Level(), p.start.Values)
+	switch p.Low.Type() {
+	case op.Float64:
+		return produceRand(h, p, floatsOf[float64](values, t))
+	case op.Float32:
+		return produceRand(h, p, floatsOf[float32](values, t))
 	default:
-		return produceRand(h, p, values.integers(p.Low, p.High))
+		return produceRand(h, p, values.integers(t))
 	}
 }
 
@@ -86,17 +95,10 @@ func randOnHost(h *hostCall) error {
 // and the exceptions are then cleared. A sparse one has values drawn only for those.
 func produceRand[T op.Number](h *hostCall, p Rand, fill func([]T)) error {
 	g := h.results[0]
-	if p.RedrawsZeros() {
-		fill = withoutZeros(fill)
-	}
-	skipped := make([]T, min(p.SkippedValues, runCells))
-	for left := p.SkippedValues; left > 0; left -= runCells {
-		fill(skipped[:min(left, runCells)])
-	}
 	if p.Kept() == p.Shape.Cells() {
 		return produce(h, g, fill)
 	}
-	exceptions := newPicker(h, p)
+	exceptions := newPicker(h.Level(), p, p.start)
 	var values []T
 	return produce(h, g, func(run []T) {
 		picked := exceptions.among(len(run))
@@ -116,26 +118,6 @@ func produceRand[T op.Number](h *hostCall, p Rand, fill func([]T)) error {
 	})
 }
 
-// withoutZeros returns what fills a run with the cells of fill that are not 0.
-func withoutZeros[T op.Number](fill func([]T)) func([]T) {
-	return func(run []T) {
-		for len(run) > 0 {
-			fill(run)
-			kept := slices.Index(run, 0)
-			if kept < 0 {
-				return
-			}
-			for _, v := range run[kept:] {
-				run[kept] = v
-				if v != 0 {
-					kept++
-				}
-			}
-			run = run[kept:]
-		}
-	}
-}
-
 // A picker chooses the exceptions of a matrix, in order, with a twister of its own.
 type picker struct {
 	fill           func([]int64)
@@ -144,13 +126,25 @@ type picker struct {
 	drawn          []int64
 }
 
-func newPicker(h *hostCall, p Rand) *picker {
-	cells := p.Shape.Cells()
+func newPicker(level isa.Level, p Rand, start Start) *picker {
+	picks := p.Picks()
 	return &picker{
-		fill:      newTwister(h.Level(), 3*p.Seed).integers(op.Of[int64](0), op.Of(int64(cells-1))),
-		cellsLeft: uint64(cells), exceptionsLeft: uint64(p.exceptions()),
-		drawn: make([]int64, min(cells, runCells)),
+		fill:      picks.integers(picks.twisterAt(level, start.Picks)),
+		cellsLeft: uint64(p.Shape.Cells() - start.Cell), exceptionsLeft: uint64(p.Exceptions() - start.Exceptions),
+		drawn: make([]int64, min(p.Shape.Cells(), runCells)),
 	}
+}
+
+// lots returns a number for each of the next n cells, which is an exception if that is less
+// than the exceptions that are left. They last until the next call.
+func (p *picker) lots(n int) []int64 {
+	drawn := p.drawn[:n]
+	p.fill(drawn)
+	for i, j := range drawn {
+		drawn[i] = int64(uint64(j) % (p.cellsLeft - uint64(i)))
+	}
+	p.cellsLeft -= uint64(n)
+	return drawn
 }
 
 // among returns the positions of the exceptions among the next n cells. They last
@@ -159,16 +153,14 @@ func (p *picker) among(n int) []int64 {
 	if p.exceptionsLeft == 0 {
 		return nil
 	}
-	drawn := p.drawn[:n]
-	p.fill(drawn)
+	lots := p.lots(n)
 	picked := uint64(0)
-	for i, j := range drawn {
-		drawn[picked] = int64(i) // over a number that has been used
-		if uint64(j)%(p.cellsLeft-uint64(i)) < p.exceptionsLeft-picked {
+	for i, lot := range lots {
+		lots[picked] = int64(i) // over a number that has been used
+		if uint64(lot) < p.exceptionsLeft-picked {
 			picked++
 		}
 	}
-	p.cellsLeft -= uint64(n)
 	p.exceptionsLeft -= picked
-	return drawn[:picked]
+	return lots[:picked]
 }

@@ -4,34 +4,41 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/expr"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
 type sampleParams struct {
-	limit           op.Scalar
-	withReplacement bool
-	seed            int64
+	limit op.Scalar
+	seed  int64
 }
 
 // Sample returns a column of n values from [0, limit), which the Mersenne Twister draws.
 // The caller has checked that there are enough.
 func Sample(limit op.Scalar, n int, withReplacement bool, seed int64) *expr.Expr {
-	return call("sample", sampleParams{limit, withReplacement, seed}, result(limit.Type(), n, 1)).On()[0]
+	t := limit.Type()
+	if !withReplacement {
+		return call("sample", sampleParams{limit, seed}, result(t, n, 1)).On()[0]
+	}
+	high := limit
+	if !t.IsFloat() {
+		high = op.FromBits(t, limit.Bits()-1)
+	}
+	return Rand{Shape: array.Column(n), Low: op.Int(t, 0), High: high, Seed: seed, Density: 1, isSample: true}.Expr()
 }
 
+// sampleOnHost draws without replacement.
 func sampleOnHost(h *hostCall) error {
 	p := h.Params.(sampleParams)
-	t, g := p.limit.Type(), h.results[0]
+	t := p.limit.Type()
 	values := newTwister(h.Level(), p.seed)
 	zero := op.Int(t, 0)
-	switch {
-	case t == op.Float64:
-		return sampleFloats(h, floatsFrom[float64](values, zero, p.limit), p.withReplacement)
-	case t == op.Float32:
-		return sampleFloats(h, floatsFrom[float32](values, zero, p.limit), p.withReplacement)
-	case p.withReplacement:
-		return produce(h, g, values.integers(zero, op.FromBits(t, p.limit.Bits()-1)))
+	switch t {
+	case op.Float64:
+		return sampleFloats(h, floatsFrom[float64](values, zero, p.limit))
+	case op.Float32:
+		return sampleFloats(h, floatsFrom[float32](values, zero, p.limit))
 	default:
 		return sampleIntegers(h, values, p.limit.Bits())
 	}
@@ -81,11 +88,8 @@ func sampleIntegers(h *hostCall, t *twister, limit uint64) error {
 	})
 }
 
-// sampleFloats draws again, without replacement, for each value that has come before.
-func sampleFloats[T float32 | float64](h *hostCall, fill func([]T), withReplacement bool) error {
-	if withReplacement {
-		return produce(h, h.results[0], fill)
-	}
+// sampleFloats draws again for each value that has come before.
+func sampleFloats[T float32 | float64](h *hostCall, fill func([]T)) error {
 	seen, err := newSampleTable(h, 1)
 	if err != nil {
 		return err

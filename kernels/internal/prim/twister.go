@@ -25,7 +25,12 @@ type twister struct {
 	// and then holds its outputs, of which next is the first that has not been used.
 	next  int
 	words [2 * stateWords]uint32
+
+	made int // the outputs so far, used or not
 }
+
+// position returns the number of outputs that have been used.
+func (t *twister) position() int { return t.made - (len(t.words) - t.next) }
 
 func newTwister(level isa.Level, seed int64) *twister {
 	t := &twister{next: 2 * stateWords, level: level, twist: simd.Twist(level), temper: simd.Temper(level)}
@@ -51,6 +56,7 @@ func (t *twister) refill() {
 	copy(t.words[:stateWords], t.words[stateWords:])
 	t.apply(t.temper, stateWords, at(stateWords), at(0), simd.Operand{}, simd.Operand{})
 	t.next = stateWords
+	t.made += stateWords
 }
 
 // take returns the next outputs: at least one, and at most n.
@@ -147,24 +153,6 @@ func (t *twister) fillNarrow(run []int64, r narrowRange) {
 			}
 		}
 		run = run[kept:]
-	}
-}
-
-// missMarks returns what fills a run with a mark for each word: 0 if it is rejected, or if it
-// gives a 0 that does not count, and otherwise 1. The range from low to high must be narrow.
-func (t *twister) missMarks(low, high op.Scalar, zeroMisses bool) func([]int64) {
-	r, _ := narrowRangeOf(low, high)
-	return func(run []int64) {
-		for len(run) > 0 {
-			words := t.take(len(run))
-			for i, word := range words {
-				run[i] = 1
-				if value, accepted := r.try(word); !accepted || zeroMisses && value == 0 {
-					run[i] = 0
-				}
-			}
-			run = run[len(words):]
-		}
 	}
 }
 

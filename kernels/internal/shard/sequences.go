@@ -66,61 +66,10 @@ func (c *call) seq() bool {
 	return true
 }
 
-// rand gives the cells that one twister would, in the order of the rows.
-func (c *call) rand() bool {
-	c.provideApart()
-	e, mine, finish := c.inPlace(c.EvenEnds(c.step.Rows))
-	defer finish()
-	if p := c.params.(prim.Rand); p.CanStartLate() {
-		c.randAfterJump(p, mine, e[c.Rank])
-	} else if e.rows(c.Rank) > 0 {
-		c.produceInOrder(mine, e)
-	}
-	return true
-}
-
-// randAfterJump has each rank start as if no try above its rows had missed. A miss moves all the
-// later cells, so the ranks count theirs and then draw in earnest. Floats miss only by being 0,
-// which is so rare that their first draw can usually stand.
-func (c *call) randAfterJump(whole prim.Rand, mine *array.Array, top int) {
-	p := whole
-	p.Shape, p.Density = mine.Shape(), 1
-	p.SkippedTries = top * whole.Shape.Cols
-	first := p
-	if mine.Type().IsFloat() {
-		first.NonZero = false
-	} else {
-		first.MarksMisses = true
-	}
-	c.assign(mine, first.Expr())
-	if !first.MarksMisses && !whole.RedrawsZeros() {
-		return
-	}
-	misses := c.countRows(c.count(op.Eq, expr.Ref(mine)))
-	if first.MarksMisses || misses[c.Rank+1] > 0 {
-		p.SkippedValues = misses[c.Rank]
-		c.assign(mine, p.Expr())
-	}
-}
-
-// count returns the number of cells that compare so with 0.
-func (c *call) count(comparison op.Code, x *expr.Expr) int {
-	marks := expr.Cast(expr.Map(comparison, x, expr.Const(op.Int(x.Type(), 0))), op.Int64)
+// countNonZeros returns the number of cells that are not 0.
+func (c *call) countNonZeros(x *expr.Expr) int {
+	marks := expr.Cast(expr.Map(op.Ne, x, expr.Const(op.Int(x.Type(), 0))), op.Int64)
 	return int(c.integers(c.compute(expr.Reduce(op.Add, op.All, marks)))[0])
-}
-
-// produceInOrder passes through the rows above this rank's, and keeps none of them.
-func (c *call) produceInOrder(mine *array.Array, e ends) {
-	height := max(messageBytes/mine.Type().Size()/mine.Shape().Cols, 1)
-	passed := c.temp(mine.Type(), array.Shape{Rows: height, Cols: mine.Shape().Cols})
-	run := func(rows *array.Array, first int) {
-		n := rows.Shape().Rows
-		c.run(c.step, Piece{Operands: []*array.Array{rows}, Row0: first, Rows: n, Fraction: float64(n) / float64(c.step.Rows)})
-	}
-	for row := 0; row < e[c.Rank]; row += height {
-		run(rowsBetween(passed, 0, min(height, e[c.Rank]-row)), row)
-	}
-	run(mine, e[c.Rank])
 }
 
 // find has each rank find its own marks, and puts their positions one below another.
@@ -129,7 +78,7 @@ func (c *call) find() bool {
 	c.provideApart()
 	e := c.endsOf(column)
 	x := c.myRows(column, e)
-	count := c.count(op.Ne, x)
+	count := c.countNonZeros(x)
 	c.setRows(0, c.compute(plus(prim.Find(x, count), e[c.Rank])), c.countRows(count))
 	return true
 }

@@ -1,11 +1,13 @@
 package shard
 
 import (
+	"context"
 	"slices"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/expr"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/isa"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/prim"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
@@ -25,6 +27,9 @@ type Local interface {
 
 	// Access lends the host's code the cells of a matrix.
 	Access(a *array.Array, mode alloc.Mode, f func(array.Grid) error) error
+
+	// Host returns what code needs that computes on the host without any matrix.
+	Host() (context.Context, isa.Level)
 }
 
 // A Piece is some rows of a step, or a block of a product, with just the cells that it needs.
