@@ -145,7 +145,60 @@ func hasSeparator(text []byte) bool {
 }
 
 func describeCell(cell []byte, p *numbers) sampledCell {
-	text := string(cell)
+	if described, ok := describeDecimal(cell); ok {
+		return described
+	}
+	return describeAny(string(cell), p)
+}
+
+// describeDecimal is a quick way for a number as programs write it, such as 12, -0.5 or 1.5e+03.
+// Without it, sampling a small table would take five times as long as reading it.
+func describeDecimal(cell []byte) (_ sampledCell, ok bool) {
+	unsigned := bytes.TrimPrefix(cell, []byte("-"))
+	wholeDigits := leadingDigits(unsigned)
+	rest, hasPoint := bytes.CutPrefix(unsigned[wholeDigits:], []byte("."))
+	decimals := leadingDigits(rest)
+	exponent := rest[decimals:]
+	if wholeDigits == 0 || hasPoint && decimals == 0 || len(exponent) > 0 && !isExponent(exponent) {
+		return sampledCell{}, false
+	}
+	described := sampledCell{kind: plainCell, fraction: hasPoint, whole: -1}
+	mayPartThousands := wholeDigits <= 3 && unsigned[0] != '0' && decimals == 3 && len(exponent) == 0
+	if hasPoint && !mayPartThousands {
+		described.mark = '.'
+	}
+	if wholeDigits == len(cell) {
+		described.whole = wholeOf(string(cell))
+	}
+	return described, true
+}
+
+// leadingDigits returns the number of digits with which a text begins.
+func leadingDigits(text []byte) (n int) {
+	for n < len(text) && isDigit(text[n]) {
+		n++
+	}
+	return n
+}
+
+// isExponent reports whether a text is such as e+03 or E-7.
+func isExponent(text []byte) bool {
+	if len(text) < 3 || text[0] != 'e' && text[0] != 'E' || text[1] != '+' && text[1] != '-' {
+		return false
+	}
+	return leadingDigits(text[2:]) == len(text)-2
+}
+
+// wholeOf returns the value of a text that is nothing but digits, or else -1.
+func wholeOf(text string) int {
+	n, err := strconv.ParseUint(text, 10, 31)
+	if err != nil {
+		return -1
+	}
+	return int(n)
+}
+
+func describeAny(text string, p *numbers) sampledCell {
 	switch {
 	case text == "":
 		return sampledCell{kind: emptyCell, whole: -1}
@@ -159,14 +212,11 @@ func describeCell(cell []byte, p *numbers) sampledCell {
 		isNumber = !errors.Is(err, errText)
 	}
 	if !isNumber {
-		return sampledCell{kind: textCell, whole: -1, likeNumber: isLikeNumber(cell)}
+		return sampledCell{kind: textCell, whole: -1, likeNumber: isLikeNumber([]byte(text))}
 	}
-	described := sampledCell{kind: plainCell, mark: mark, fraction: strings.ContainsAny(bare, ".,"), whole: -1}
+	described := sampledCell{kind: plainCell, mark: mark, fraction: strings.ContainsAny(bare, ".,"), whole: wholeOf(text)}
 	if bare != text {
 		described.kind = dressedCell
-	}
-	if n, err := strconv.ParseUint(text, 10, 31); err == nil {
-		described.whole = int(n)
 	}
 	return described
 }
