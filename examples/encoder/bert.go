@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"math"
 
 	"github.com/daphne-lite/daphne-lite/matrix"
@@ -51,16 +50,6 @@ func (e *encoder) embed(ids *matrix.DenseMatrix[int64]) expr {
 
 	shares := isToken.DivElem(isToken.Sum(matrix.PerRow).AtLeast(1))
 	return shares.BlockMatMul(x, matrix.Blocks{Down: sentences, Across: 1})
-}
-
-// check returns an error if the ids are not a batch that e can embed. An id outside
-// the vocabulary is found by the evaluation.
-func (e *encoder) check(ids *matrix.DenseMatrix[int64]) error {
-	sentences, length := ids.Dims()
-	if sentences == 0 || length == 0 || length > e.Positions {
-		return fmt.Errorf("%d sentences of %d tokens: the model takes one or more, of 1 to %d tokens", sentences, length, e.Positions)
-	}
-	return nil
 }
 
 // attend lets each token gather the values of its sentence's tokens, in each head.

@@ -70,43 +70,29 @@ func run(o options, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if err := model.check(ids); err != nil {
+	sentences, length := ids.Dims()
+	b, err := model.newBatch(sentences, length, runtime)
+	if err != nil {
 		return err
 	}
-	embeddings, err := model.embed(ids).Eval()
-	if errors.Is(err, matrix.ErrRange) {
-		return fmt.Errorf("%s: the ids must be from 0 to %d: %w", o.ids, model.Words-1, err)
-	} else if err != nil {
+	request, err := ids.Values()
+	if err != nil {
 		return err
 	}
-	for range o.repeat {
-		if err := printTime(model, ids, out); err != nil {
+	for i := range 1 + max(o.repeat, 0) {
+		began := time.Now()
+		if _, err := b.embed(request); errors.Is(err, matrix.ErrRange) {
+			return fmt.Errorf("%s: the ids must be from 0 to %d: %w", o.ids, model.Words-1, err)
+		} else if err != nil {
 			return err
+		}
+		if i > 0 {
+			fmt.Fprintf(out, "%.3f ms\n", time.Since(began).Seconds()*1000)
 		}
 	}
 	if o.out != "" {
-		return matio.Write(o.out, embeddings)
+		return matio.Write(o.out, b.embeddings)
 	}
-	_, err = fmt.Fprintf(out, "%.3f\n", embeddings)
-	return err
-}
-
-// printTime times what a server would do for a request: from ids in a Go slice to embeddings in another.
-func printTime(model *encoder, ids *matrix.DenseMatrix[int64], out io.Writer) error {
-	rows, cols := ids.Dims()
-	cells, err := ids.Values()
-	if err != nil {
-		return err
-	}
-	began := time.Now()
-	request, err := matrix.FromSlice(rows, cols, cells, ids.Runtime())
-	if err != nil {
-		return err
-	}
-	defer request.Close()
-	if _, err := model.embed(request).Values(); err != nil {
-		return err
-	}
-	_, err = fmt.Fprintf(out, "%.3f ms\n", time.Since(began).Seconds()*1000)
+	_, err = fmt.Fprintf(out, "%.3f\n", b.embeddings)
 	return err
 }
