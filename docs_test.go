@@ -80,7 +80,8 @@ func TestTheExamplesInTheManualRun(t *testing.T) {
 
 func TestTheLinksInTheManualLeadSomewhere(t *testing.T) {
 	for page, text := range manual(t) {
-		for _, link := range regexp.MustCompile(`\]\(([\w./-]+)(#[\w-]+)?\)`).FindAllStringSubmatch(text, -1) {
+		prose := regexp.MustCompile("`[^`]*`").ReplaceAllString(text, "") // A generic call looks like a link.
+		for _, link := range regexp.MustCompile(`\]\(([\w./-]+)(#[\w-]+)?\)`).FindAllStringSubmatch(prose, -1) {
 			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
 				t.Errorf("%s: %v", page, err)
 			}

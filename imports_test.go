@@ -92,7 +92,10 @@ func TestExamplesUseOnlyExportedPackages(t *testing.T) {
 func TestPackageMatrixLinksNoFileFormatAndNoMPI(t *testing.T) {
 	dependOnEveryFile(t)
 	linked := runGo(t, "list", "-deps", "./matrix")
-	for library, user := range map[string]string{"parquet-go": "./matrix/matio", "internal/matfile": "./matrix/matio", "internal/mpi": "./matrix/mpi"} {
+	const files, mpi = "./matrix/matio", "./matrix/mpi"
+	for library, user := range map[string]string{
+		"parquet-go": files, "internal/matfile": files, "compress/": files, "archive/zip": files, "internal/mpi": mpi,
+	} {
 		if strings.Contains(linked, library) || !strings.Contains(runGo(t, "list", "-deps", user), library) {
 			t.Errorf("%s must be linked by %s, and not by package matrix", library, user)
 		}

@@ -12,10 +12,10 @@ import (
 // Bounds returns the range of every cell of s.
 func (s *Storage) Bounds() Range { return s.whole() }
 
-// Confine says that only the rows from row0 up to row1 will be used, so that they get their
+// confine says that only the rows from row0 up to row1 will be used, so that they get their
 // memory in one piece and the others get none. From now on s does not count as [Storage.Constant].
 // It reports false, and does nothing, for wrapped memory, which must keep all its cells.
-func (s *Storage) Confine(row0, row1 int) bool {
+func (s *Storage) confine(row0, row1 int) bool {
 	if o := s.lock(); o != nil {
 		defer o.mu.Unlock()
 		if o.wrapped() {
@@ -29,9 +29,9 @@ func (s *Storage) Confine(row0, row1 int) bool {
 	return true
 }
 
-// Discard forgets the values of r, so that reading them is [ErrLost]. Clones keep theirs, as
+// discard forgets the values of r, so that reading them is [ErrLost]. Clones keep theirs, as
 // after a write, for which they may need memory in the context host.
-func (s *Storage) Discard(host *Context, r Range) error {
+func (s *Storage) discard(host *Context, r Range) error {
 	for done := r.Empty(); !done; {
 		if s.remnants.Load() != nil {
 			return s.discardInRemnants(host, r)
@@ -58,7 +58,7 @@ func (s *Storage) Discard(host *Context, r Range) error {
 func (s *Storage) discardInRemnants(host *Context, r Range) error {
 	for _, part := range s.remnantList() {
 		if part.cells.Overlaps(r) && !part.storage.isReleased() {
-			if err := part.storage.Discard(host, r.intersect(part.cells).Shift(-part.cells.Row0, -part.cells.Col0)); err != nil {
+			if err := part.storage.discard(host, r.intersect(part.cells).Shift(-part.cells.Row0, -part.cells.Col0)); err != nil {
 				return err
 			}
 		}
@@ -66,10 +66,10 @@ func (s *Storage) discardInRemnants(host *Context, r Range) error {
 	return nil
 }
 
-// Restore is the reverse of [Storage.CopyTo], for cells that have been discarded. They must be
+// restore is the reverse of [Storage.CopyTo], for cells that have been discarded. They must be
 // the values that s has there, and so are those of the clones that share its memory: unlike a
 // write, it copies nothing for them. The cells become valid in the context host.
-func (s *Storage) Restore(host *Context, r Range, memory []byte) error {
+func (s *Storage) restore(host *Context, r Range, memory []byte) error {
 	if host.isUnmade() || !host.info.Host {
 		return fmt.Errorf("restore cells in a context that is not a host's: %w", ErrNoDevice)
 	}
@@ -101,7 +101,7 @@ func (s *Storage) Restore(host *Context, r Range, memory []byte) error {
 	return nil
 }
 
-// confinedBand returns the rows of [Storage.Confine], if they are worth allocating in c for the sake of r.
+// confinedBand returns the rows of [Storage.confine], if they are worth allocating in c for the sake of r.
 func (o *object) confinedBand(c *Context, r Range) (row0, row1 int, ok bool) {
 	band := o.confined
 	fit := c.largest() / (o.cols * o.cell)

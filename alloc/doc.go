@@ -11,7 +11,7 @@
 // a [Mode], and gets a [Lease] on memory that stays put until it is released. A
 // read fetches only what that context lacks. A write fetches nothing, and makes
 // its range stale everywhere else. Every cell is valid somewhere, also after a
-// failed allocation or transfer, unless [Storage.Discard] has left it to another process.
+// failed allocation or transfer, unless the engine has left it to another process.
 //
 // Everything here is safe for concurrent use. Leases of one storage that overlap
 // give a cell an unspecified value if one of them writes it. Otherwise leases do not

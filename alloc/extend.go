@@ -17,14 +17,14 @@ const (
 	mostSpareUnits = 8
 )
 
-// Extend gives the first rows of s the values that the range r of old has now, by
+// extend gives the first rows of s the values that the range r of old has now, by
 // sharing their memory as a clone does. Writing the other rows of s then copies
 // nothing, so a matrix that grows row by row costs only its new rows.
 //
-// Extend reports whether it could. It cannot if s has been written, if s is much
+// extend reports whether it could. It cannot if s has been written, if s is much
 // longer than r, or if the rows below r belong to another storage. The caller
 // must then copy the cells.
-func (s *Storage) Extend(old *Storage, r Range) bool {
+func (s *Storage) extend(old *Storage, r Range) bool {
 	_, o, r, err := old.open(r)
 	if err != nil {
 		return false

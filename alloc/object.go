@@ -30,7 +30,7 @@ type object struct {
 	compacted bool // whether compacting has been tried since a user last left
 
 	smallWrites int   // see [object.fillAround]
-	confined    Range // see [Storage.Confine]
+	confined    Range // see [Storage.confine]
 
 	appends      int      // how often rows have been added
 	appender     *Storage // if not nil, the only sharer that sees the rows from appendedFrom on

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/internal/sealed"
 )
 
 func numbered(i, j int) byte { return byte(7*i + 3*j) }
@@ -65,7 +66,7 @@ func TestUsersOfRangesKeepOnlyTheirCells(t *testing.T) {
 			host, _ := contexts(t, 0)
 			s := numberedStorage(host, n, n)
 			for _, r := range ranges {
-				s.RetainRange(r)
+				s.Sealed(sealed.Key{}).RetainRange(r)
 			}
 			s.Release()
 			if held := trimmed(host).MatrixBytes; held > 4*n {
@@ -82,7 +83,7 @@ func TestUsersOfRangesKeepOnlyTheirCells(t *testing.T) {
 			// A user of the whole keeps what is left, although the others go.
 			s.Retain()
 			for _, r := range ranges {
-				s.ReleaseRange(r)
+				s.Sealed(sealed.Key{}).ReleaseRange(r)
 				expectNumbered(t, s, host, r, r.Row0, r.Col0)
 			}
 			touch(s, host, alloc.Range{}, alloc.Read)
@@ -98,12 +99,12 @@ func TestASurvivorOfASurvivorShrinksAgain(t *testing.T) {
 	host, _ := contexts(t, 0)
 	s := numberedStorage(host, 1000, 1000)
 	rows, row := alloc.Range{Row0: 100, Row1: 200, Col1: 1000}, alloc.Range{Row0: 150, Row1: 151, Col1: 1000}
-	s.RetainRange(rows)
+	s.Sealed(sealed.Key{}).RetainRange(rows)
 	s.Release()
 	first := trimmed(host).MatrixBytes
-	s.RetainRange(row)
-	defer s.ReleaseRange(row)
-	s.ReleaseRange(rows)
+	s.Sealed(sealed.Key{}).RetainRange(row)
+	defer s.Sealed(sealed.Key{}).ReleaseRange(row)
+	s.Sealed(sealed.Key{}).ReleaseRange(rows)
 	if second := trimmed(host).MatrixBytes; first > 101_000 || second > 1024 {
 		t.Errorf("held %d bytes, and then %d", first, second)
 	}
@@ -121,23 +122,23 @@ func TestWhatCompactingLeavesAlone(t *testing.T) {
 		},
 		"views that cross": func(t *testing.T, _ *alloc.Context, s *alloc.Storage) (*alloc.Storage, alloc.Range) {
 			defer s.Release()
-			s.RetainRange(alloc.Whole(n, 1))
-			t.Cleanup(func() { s.ReleaseRange(alloc.Whole(n, 1)) })
-			s.RetainRange(row)
+			s.Sealed(sealed.Key{}).RetainRange(alloc.Whole(n, 1))
+			t.Cleanup(func() { s.Sealed(sealed.Key{}).ReleaseRange(alloc.Whole(n, 1)) })
+			s.Sealed(sealed.Key{}).RetainRange(row)
 			return s, row
 		},
 		"wrapped memory": func(_ *testing.T, _ *alloc.Context, s *alloc.Storage) (*alloc.Storage, alloc.Range) {
 			s.Release()
 			wrapped := must(alloc.Wrap(make([]byte, n*n), n, n, 1, n))
 			defer wrapped.Release()
-			wrapped.RetainRange(row)
+			wrapped.Sealed(sealed.Key{}).RetainRange(row)
 			return wrapped, row
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			host, _ := contexts(t, 0)
 			s, r := survive(t, host, numberedStorage(host, n, n))
-			defer s.ReleaseRange(r)
+			defer s.Sealed(sealed.Key{}).ReleaseRange(r)
 			address := func() *byte {
 				lease := must(s.Acquire(host, r, alloc.Read))
 				defer lease.Release()
@@ -191,9 +192,9 @@ func TestSurvivorsAreUsedWhileTheyAreCompacted(t *testing.T) {
 		var users sync.WaitGroup
 		for i := range 3 {
 			r := alloc.Whole(2, 500).Shift(50*i, 0)
-			s.RetainRange(r)
+			s.Sealed(sealed.Key{}).RetainRange(r)
 			users.Go(func() {
-				defer s.ReleaseRange(r)
+				defer s.Sealed(sealed.Key{}).ReleaseRange(r)
 				for range 10 {
 					touch(s, device, r, alloc.ReadWrite)
 					trimmed(device)
@@ -217,14 +218,14 @@ func TestTheRowsBelowAStorageAreClaimedOnce(t *testing.T) {
 	longer := func() *alloc.Storage { return must(alloc.NewStorage(101, 10, 1, alloc.Constant{})) }
 	first, second := longer(), longer()
 	defer second.Release()
-	if !first.Extend(short, alloc.Whole(100, 10)) || second.Extend(short, alloc.Whole(100, 10)) {
+	if !first.Sealed(sealed.Key{}).Extend(short, alloc.Whole(100, 10)) || second.Sealed(sealed.Key{}).Extend(short, alloc.Whole(100, 10)) {
 		t.Fatal("the rows did not go to the first storage alone")
 	}
 	last := alloc.Range{Row0: 100, Row1: 101, Col1: 10}
 	number(first, host, last)
 	expectNumbered(t, first, host, alloc.Whole(101, 10), 0, 0)
 	first.Release()
-	if !second.Extend(short, alloc.Whole(100, 10)) {
+	if !second.Sealed(sealed.Key{}).Extend(short, alloc.Whole(100, 10)) {
 		t.Fatal("the rows of a released storage could not be claimed again")
 	}
 	if k, ok := second.Constant(last); !ok || k.Bits != 0 {
@@ -239,7 +240,7 @@ func TestWritingOldAndNewRowsAtOnceSparesTheShorterStorage(t *testing.T) {
 	defer short.Release()
 	long := must(alloc.NewStorage(101, 10, 1, alloc.Constant{}))
 	defer long.Release()
-	long.Extend(short, alloc.Whole(100, 10))
+	long.Sealed(sealed.Key{}).Extend(short, alloc.Whole(100, 10))
 	touch(long, host, alloc.Whole(101, 10), alloc.Read)
 	reader := must(short.Acquire(host, alloc.Whole(100, 10), alloc.Read))
 	bottom := must(long.Acquire(host, alloc.Range{Row0: 100, Row1: 101, Col1: 10}, alloc.ReadWrite))

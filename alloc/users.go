@@ -30,10 +30,10 @@ func (s *Storage) Release() {
 	}
 }
 
-// RetainRange is [Storage.Retain] for a user that needs only the cells of r, and
-// that ends with [Storage.ReleaseRange] of the same r. Once a storage has only such
+// retainRange is [Storage.Retain] for a user that needs only the cells of r, and
+// that ends with [Storage.releaseRange] of the same r. Once a storage has only such
 // users, it may drop its other cells, and any use of those is [ErrClosed].
-func (s *Storage) RetainRange(r Range) bool {
+func (s *Storage) retainRange(r Range) bool {
 	if !s.isPart(r) {
 		return s.Retain()
 	}
@@ -46,9 +46,9 @@ func (s *Storage) RetainRange(r Range) bool {
 	return true
 }
 
-// ReleaseRange removes a user that [Storage.RetainRange] added. For the range of
+// releaseRange removes a user that [Storage.retainRange] added. For the range of
 // every cell, it is the same as [Storage.Release].
-func (s *Storage) ReleaseRange(r Range) {
+func (s *Storage) releaseRange(r Range) {
 	if !s.isPart(r) {
 		s.Release()
 		return

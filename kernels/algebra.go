@@ -43,9 +43,9 @@ func rankLimit(t op.Type, shape Shape) float64 {
 	return 0x1p52 / errors
 }
 
-// Determinant returns the determinant of a, and the logarithm of its magnitude,
+// Det returns the determinant of a, and the logarithm of its magnitude,
 // which does not overflow. Both are 1x1 and Float64.
-func Determinant(a *Expr) (det, log *Expr) { return outerPair(prim.Determinant(a.inner())) }
+func Det(a *Expr) (det, log *Expr) { return outerPair(prim.Determinant(a.inner())) }
 
 // Cholesky returns the lower triangular l with l @ t(l) = a, which must be symmetric
 // and positive definite.

@@ -100,7 +100,7 @@ func TestToolsAcceptTheEmittedCode(t *testing.T) {
 				square, tall := Ref(b.array(typ, 600, 600, pattern)), Ref(b.array(typ, 3000, 40, pattern))
 				x, _ := Solve(square, square)
 				q, _ := QR(tall)
-				for _, x := range []*Expr{x, q, FactorLU(square).Condition(), Cholesky(square), LeastSquares(tall, tall), BlockMatMul(square, square, Blocks{Down: 5, Across: 5})} {
+				for _, x := range []*Expr{x, q, FactorLU(square).Cond(), Cholesky(square), LeastSquares(tall, tall), BlockMatMul(square, square, Blocks{Down: 5, Across: 5})} {
 					b.eval(x)
 				}
 			}

@@ -129,8 +129,8 @@ func (f Factors) Solve(b *Expr) *Expr {
 	}
 }
 
-// Determinant is the function [Determinant], for a square a.
-func (f Factors) Determinant() (det, log *Expr) {
+// Det is the function [Det], for a square a.
+func (f Factors) Det() (det, log *Expr) {
 	if f.form == prim.FormLU {
 		return f.part(partDeterminant), f.part(partLog)
 	}
@@ -148,10 +148,10 @@ func (f Factors) Determinant() (det, log *Expr) {
 	return Map(op.Mul, sign, Map(op.Exp, log)), log
 }
 
-// Condition estimates the condition number of a, or for QR of the right factor, by the
+// Cond estimates the condition number of a, or for QR of the right factor, by the
 // greatest sums of magnitudes in a row. It is 1x1 and Float64, and infinite if a is singular,
 // or for QR if its columns depend on each other but for rounding.
-func (f Factors) Condition() *Expr {
+func (f Factors) Cond() *Expr {
 	norm, inverse := f.part(partNorm), outer(prim.InverseNorm(f.part(partTriangles).inner(), f.form))
 	condition := Where(norm, Map(op.Mul, norm, inverse), inverse) // a matrix of zeros would give NaN
 	if f.form == prim.FormUpper {

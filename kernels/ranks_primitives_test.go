@@ -105,10 +105,10 @@ func dividedCases() []dividedCase {
 			return list(c.ref(codes, err), c.ref(values, err))
 		}},
 		{"add rows", true, func(c trial) []*Expr {
-			return list(AddRows(c.floats(c.rows, 2), c.positions(c.rows+2, c.rows), c.floats(c.rows+2, 2)))
+			return list(AddToRows(c.floats(c.rows, 2), c.positions(c.rows+2, c.rows), c.floats(c.rows+2, 2)))
 		}},
 		{"add to a few rows", false, func(c trial) []*Expr {
-			return list(AddRows(c.floats(3, 2), c.positions(c.rows, 3), c.floats(c.rows, 2)))
+			return list(AddToRows(c.floats(3, 2), c.positions(c.rows, 3), c.floats(c.rows, 2)))
 		}},
 		{"put rows", true, func(c trial) []*Expr {
 			return list(PutRows(c.floats(c.rows, 2), c.positions(2*c.rows, c.rows), c.floats(2*c.rows, 2)))

@@ -11,17 +11,17 @@ import (
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
-// AddRows returns x with row k of rows added to its row positions[k], for each k.
+// AddToRows returns x with row k of rows added to its row positions[k], for each k.
 // The positions are a column of Int64, and one outside x gives a [CellError]. A size
 // of 1 in rows stretches.
 //
 // Equal positions all add, in an order fixed by the operands and the device. If x is
 // spent, or is the Into of the job, the rows at other positions cost nothing.
-func AddRows(x, positions, rows *Expr) *Expr {
-	return outer(prim.AddRows(x.inner(), positions.inner(), rows.inner()))
+func AddToRows(x, positions, rows *Expr) *Expr {
+	return outer(prim.AddToRows(x.inner(), positions.inner(), rows.inner()))
 }
 
-// PutRows is [AddRows] for rows that replace those of x. Of equal positions the last wins.
+// PutRows is [AddToRows] for rows that replace those of x. Of equal positions the last wins.
 func PutRows(x, positions, rows *Expr) *Expr {
 	return outer(prim.PutRows(x.inner(), positions.inner(), rows.inner()))
 }

@@ -56,7 +56,7 @@ func benchmarkScatters(b bench, law string, n int, shape Shape) {
 			}
 		})
 	}
-	run("add", AddRows(Ref(x), keys, values))
+	run("add", AddToRows(Ref(x), keys, values))
 	run("put", PutRows(Ref(x), keys, values))
 	if shape.Cols == 1 {
 		run("count", CrossTable(keys, Ref(b.eval(Map(op.Sub, keys, keys))), Const(op.Of[float32](1)), shape))

@@ -105,7 +105,7 @@ func TestRowsAreAddedAndPut(t *testing.T) {
 				keys := keyLaws()[name].draw(1, size.keys, size.rows)
 				x, values := Ref(b.array(typ, size.rows, size.cols, smallWhole)), Ref(b.array(typ, size.keys, size.cols, byRow))
 				positions := b.keyColumn(op.Int64, keys...)
-				b.check(b.eval(AddRows(x, positions, values)), scattered(false, shape, keys, byRow))
+				b.check(b.eval(AddToRows(x, positions, values)), scattered(false, shape, keys, byRow))
 				b.check(b.eval(PutRows(x, positions, values)), scattered(true, shape, keys, byRow))
 				if i == 0 {
 					b.check(b.eval(Transpose(PutCols(Transpose(x), positions, Transpose(values)))), scattered(true, shape, keys, byRow))
@@ -132,7 +132,7 @@ func TestScattersTakeViewsAndStretch(t *testing.T) {
 			} {
 				whole := b.array(op.Float32, 20, 6, smallWhole)
 				left := b.keep(whole.View(alloc.Whole(20, 4)))
-				b.must(b.Eval(b.Context(), []Job{{Expr: AddRows(Ref(left), strided, c.values), Into: left}}))
+				b.must(b.Eval(b.Context(), []Job{{Expr: AddToRows(Ref(left), strided, c.values), Into: left}}))
 				want := scattered(false, Shape{Rows: 20, Cols: 4}, keys, c.cell)
 				b.check(whole, func(i, j int) float64 {
 					if j < 4 {
@@ -146,7 +146,7 @@ func TestScattersTakeViewsAndStretch(t *testing.T) {
 			x := b.array(op.Float64, 3, 2, byRow)
 			b.must(b.Eval(b.Context(), []Job{{Expr: PutRows(Ref(x), b.keyColumn(op.Int64, 2, 1, 0), Ref(x)), Into: x}}))
 			b.check(x, func(i, j int) float64 { return byRow(2-i, j) })
-			b.check(b.eval(AddRows(Ref(x), b.keyColumn(op.Int64), Const(op.Of(1.0)))), func(i, j int) float64 { return byRow(2-i, j) })
+			b.check(b.eval(AddToRows(Ref(x), b.keyColumn(op.Int64), Const(op.Of(1.0)))), func(i, j int) float64 { return byRow(2-i, j) })
 		})
 	}
 }
@@ -162,7 +162,7 @@ func TestScattersKeepNaNAndSignedZeros(t *testing.T) {
 			keys := keyLaws()["uniform"].draw(3, n, 3)
 			copy(keys, []int{0, 1, 2})
 			values := b.array(op.Float32, n, 1, func(i, _ int) float64 { return []float64{minusZero, math.NaN(), 0}[keys[i]] })
-			sums := b.eval(AddRows(Fill(op.Float(op.Float32, minusZero), Shape{Rows: 4, Cols: 1}), b.keyColumn(op.Int64, keys...), Ref(values)))
+			sums := b.eval(AddToRows(Fill(op.Float(op.Float32, minusZero), Shape{Rows: 4, Cols: 1}), b.keyColumn(op.Int64, keys...), Ref(values)))
 			b.check(b.eval(Map(op.Div, Const(op.Of[float32](1)), Ref(sums))), func(i, _ int) float64 {
 				return []float64{math.Inf(-1), math.NaN(), math.Inf(1), math.Inf(-1)}[i]
 			})
@@ -190,7 +190,7 @@ func TestScatteredSumsSpanTheFloats(t *testing.T) {
 				magnitude[keys[i]] += math.Abs(x)
 				return x
 			})
-			sums := b.eval(AddRows(Fill(op.Int(typ, 0), Shape{Rows: kinds, Cols: 1}), b.keyColumn(op.Int64, keys...), Ref(values)))
+			sums := b.eval(AddToRows(Fill(op.Int(typ, 0), Shape{Rows: kinds, Cols: 1}), b.keyColumn(op.Int64, keys...), Ref(values)))
 			for key := range kinds {
 				sum, err := b.Get(sums, key, 0)
 				b.must(err)
@@ -224,7 +224,7 @@ func TestScatteredSumsAreAccurateAndNeverVary(t *testing.T) {
 		index := Index(op.PerRow, Shape{Rows: n, Cols: 1})
 		for _, rows := range []int{2, 200_000} {
 			zeros := func(t op.Type) *Expr { return Fill(op.Int(t, 0), Shape{Rows: rows, Cols: 1}) }
-			sums := b.eval(AddRows(zeros(op.Float32), Fill(op.Of[int64](1), index.Shape()), Const(op.Of[float32](0.1))))
+			sums := b.eval(AddToRows(zeros(op.Float32), Fill(op.Of[int64](1), index.Shape()), Const(op.Of[float32](0.1))))
 			got, err := b.Get(sums, 1, 0)
 			b.must(err)
 			if want := float64(n) * float64(float32(0.1)); math.Abs(got.Float64()/want-1) > 1e-6 {
@@ -233,7 +233,7 @@ func TestScatteredSumsAreAccurateAndNeverVary(t *testing.T) {
 
 			keys := Map(op.Mod, Map(op.Mul, index, index), Const(op.Of(int64(min(rows, 40_001)))))
 			for _, typ := range []op.Type{op.Float32, op.Float64} {
-				x := AddRows(zeros(typ), keys, Map(op.Sqrt, Cast(index, typ)))
+				x := AddToRows(zeros(typ), keys, Map(op.Sqrt, Cast(index, typ)))
 				if !slices.Equal(b.cellBits(b.eval(x)), alone.cellBits(alone.eval(x))) {
 					b.Errorf("two runs differ on %d rows of %v", rows, typ)
 				}
@@ -294,7 +294,7 @@ func TestCrossTables(t *testing.T) {
 func TestScattersOfBytes(t *testing.T) {
 	b := bench{t, enginetest.Open(t, Config{Device: "host"})}
 	keys := b.keyColumn(op.Int64, 1, 1, 1)
-	b.check(b.eval(AddRows(Fill(op.Of[int8](-1), Shape{Rows: 2, Cols: 20}), keys, Const(op.Of[int8](100)))), func(i, _ int) float64 {
+	b.check(b.eval(AddToRows(Fill(op.Of[int8](-1), Shape{Rows: 2, Cols: 20}), keys, Const(op.Of[int8](100)))), func(i, _ int) float64 {
 		return []float64{-1, 299 - 256}[i]
 	})
 	bytes := Cast(keys, op.Uint8)
@@ -312,7 +312,7 @@ func TestScattersStream(t *testing.T) {
 
 		x, values := b.array(op.Float32, 30, 3, smallWhole), Ref(b.array(op.Float32, n, 3, byRow))
 		b.check(b.eval(PutRows(Ref(x), r, values)), scattered(true, shape, rows, byRow))
-		b.must(b.Eval(b.Context(), []Job{{Expr: AddRows(Ref(x), r, values), Into: x}}))
+		b.must(b.Eval(b.Context(), []Job{{Expr: AddToRows(Ref(x), r, values), Into: x}}))
 		b.check(x, scattered(false, shape, rows, byRow))
 
 		b.check(b.eval(OneHot(c, 4)), func(i, j int) float64 { return truth(cols[i] == j) })
@@ -329,8 +329,8 @@ func TestAnUpdateTakesNoMemoryForOtherRows(t *testing.T) {
 		x := b.array(op.Float64, rows, cols, smallWhole)
 		keys := []int{5, rows - 1, 5}
 		positions := b.keyColumn(op.Int64, keys...)
-		b.must(b.Eval(b.Context(), []Job{{Expr: AddRows(Ref(x), positions, Const(op.Of(1.0))), Into: x}}))
-		jobs := []Job{{Expr: AddRows(Ref(x), positions, Const(op.Of(2.0)))}}
+		b.must(b.Eval(b.Context(), []Job{{Expr: AddToRows(Ref(x), positions, Const(op.Of(1.0))), Into: x}}))
+		jobs := []Job{{Expr: AddToRows(Ref(x), positions, Const(op.Of(2.0)))}}
 		b.must(b.Eval(b.Context(), jobs, x))
 		b.check(b.keep(jobs[0].Result, nil), scattered(false, Shape{Rows: rows, Cols: cols}, keys, constant(3)))
 		if peak := b.device().PeakBytes; peak > rows*cols*8*3/2 {
@@ -353,20 +353,20 @@ func TestScattersNameBadInput(t *testing.T) {
 	onScatterDevices(t, Config{}, func(b bench, _ bool) {
 		x, one := Ref(b.array(op.Float64, 4, 2, smallWhole)), Const(op.Of(1.0))
 		good, table := b.keyColumn(op.Int64, 0, 1), Shape{Rows: 2, Cols: 2}
-		b.fails(AddRows(x, b.keyColumn(op.Int64, 0, 4), one), alloc.ErrRange, "addRows: the position 4 is")
+		b.fails(AddToRows(x, b.keyColumn(op.Int64, 0, 4), one), alloc.ErrRange, "addToRows: the position 4 is")
 		b.fails(PutRows(x, b.keyColumn(op.Int64, -1, 3), one), alloc.ErrRange, "putRows: the position -1 is")
 		b.fails(PutRows(x, b.keyColumn(op.Int64, 1<<32), one), alloc.ErrRange, "the position 4294967296 is")
 		b.fails(PutCols(x, b.keyColumn(op.Int64, 2), one), alloc.ErrRange, "putCols: the position 2 is")
 		b.fails(CrossTable(b.keyColumn(op.Int64, 0, 9), b.keyColumn(op.Int64, 0, -3), one, table), alloc.ErrRange, "ctable: the position -3 is")
 		b.fails(CrossTable(b.keyColumn(op.Float32, -2, 0), good, Cast(good, op.Float32), table), alloc.ErrRange, "ctable: the position -2 is")
-		b.fails(AddRows(Slice(x, alloc.Whole(0, 2)), good, one), alloc.ErrRange, "0x2")
-		b.fails(AddRows(x, good, x), ErrShape, "4x2, where the positions select 2x2")
-		b.fails(AddRows(x, Transpose(good), one), ErrShape, "not a column")
-		b.fails(AddRows(x, Cast(good, op.Int32), one), ErrType, "int32")
+		b.fails(AddToRows(Slice(x, alloc.Whole(0, 2)), good, one), alloc.ErrRange, "0x2")
+		b.fails(AddToRows(x, good, x), ErrShape, "4x2, where the positions select 2x2")
+		b.fails(AddToRows(x, Transpose(good), one), ErrShape, "not a column")
+		b.fails(AddToRows(x, Cast(good, op.Int32), one), ErrType, "int32")
 		b.fails(PutRows(x, good, good), ErrType, "int64 into float64")
 		b.fails(CrossTable(good, good, x, table), ErrShape, "4x2 weights")
 		b.fails(CrossTable(good, good, one, Shape{Rows: -1, Cols: 2}), alloc.ErrRange, "-1x2")
-		b.check(b.eval(AddRows(x, good, one)), scattered(false, x.Shape(), []int{0, 1}, constant(1)))
+		b.check(b.eval(AddToRows(x, good, one)), scattered(false, x.Shape(), []int{0, 1}, constant(1)))
 	})
 }
 

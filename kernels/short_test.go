@@ -70,7 +70,7 @@ func widenedCases(b bench, t op.Type) map[string]*Expr {
 	best, where := TopK(op.PerRow, MatMul(x, Transpose(rows)), 3, true)
 	return map[string]*Expr{
 		"sorted products":   Sort(op.PerRow, Map(op.Mul, x, x), true),
-		"sorted added rows": Sort(op.PerCol, AddRows(x, positions, rows), false),
+		"sorted added rows": Sort(op.PerCol, AddToRows(x, positions, rows), false),
 		"an order":          Order(x, SortKey{Col: 2}),
 		"put rows":          PutRows(x, positions, rows),
 		"a cross table":     CrossTable(codes, Reverse(codes), column, Shape{Rows: 7, Cols: 7}),
@@ -127,7 +127,7 @@ func TestShortCellsAreUpdatedInAView(t *testing.T) {
 		b.must(b.Eval(b.Context(), []Job{{Expr: Map(op.Mul, Ref(view), Const(op.Of[int8](50))), Into: view}}))
 		top := b.keep(view.View(alloc.Whole(2, cols-2)))
 		twice := Fill(op.Of[int64](1), Shape{Rows: 2, Cols: 1})
-		b.must(b.Eval(b.Context(), []Job{{Expr: AddRows(Ref(top), twice, Const(op.Of[int8](100))), Into: top}}))
+		b.must(b.Eval(b.Context(), []Job{{Expr: AddToRows(Ref(top), twice, Const(op.Of[int8](100))), Into: top}}))
 		b.check(whole, func(i, j int) float64 {
 			x := int(pattern(i, j))
 			if i >= r.Row0 && j >= r.Col0 && j < r.Col1 {

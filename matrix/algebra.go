@@ -69,13 +69,13 @@ func (x Expr[T]) Inverse() (*DenseMatrix[T], error) {
 
 // Det computes the determinant of the square x.
 func (x Expr[T]) Det() (float64, error) {
-	det, _ := kernels.Determinant(x.node())
+	det, _ := kernels.Det(x.node())
 	return derive[float64](det, x.owner).Value()
 }
 
 // LogDet computes the logarithm of the determinant's magnitude, which does not overflow.
 func (x Expr[T]) LogDet() (float64, error) {
-	_, log := kernels.Determinant(x.node())
+	_, log := kernels.Det(x.node())
 	return derive[float64](log, x.owner).Value()
 }
 

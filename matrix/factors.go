@@ -88,7 +88,7 @@ func (f *Factors[T]) Solve(b Operand[T]) (*DenseMatrix[T], error) {
 // Det computes the determinant of x, which must be square.
 func (f *Factors[T]) Det() (float64, error) {
 	return formula[float64](f, func(stored kernels.Factors) *kernels.Expr {
-		det, _ := stored.Determinant()
+		det, _ := stored.Det()
 		return det
 	}).Value()
 }
@@ -96,7 +96,7 @@ func (f *Factors[T]) Det() (float64, error) {
 // LogDet computes the logarithm of the determinant's magnitude, which does not overflow.
 func (f *Factors[T]) LogDet() (float64, error) {
 	return formula[float64](f, func(stored kernels.Factors) *kernels.Expr {
-		_, log := stored.Determinant()
+		_, log := stored.Det()
 		return log
 	}).Value()
 }
@@ -109,7 +109,7 @@ func (f *Factors[T]) Cond() (float64, error) {
 	if f != nil && f.condition.Load() != nil {
 		return *f.condition.Load(), f.members[0].place().usable()
 	}
-	condition, err := formula[float64](f, kernels.Factors.Condition).Value()
+	condition, err := formula[float64](f, kernels.Factors.Cond).Value()
 	if err == nil {
 		f.condition.Store(&condition)
 	}

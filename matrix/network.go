@@ -29,12 +29,15 @@ func (x Expr[T]) BatchNormGradients(dOut, gamma, mean, scale Operand[T]) (dx, dG
 
 // A Window slides over images of floats. Each image, and each filter, is a row
 // of a matrix, laid out by channel, height and width. The pairs are height, then
-// width. Padding is zeros. The methods of [Expr] that take a Window are lazy, and its own
-// methods compute the same at once.
+// width. Padding is zeros. Pass it to [Expr.Convolve], [Expr.MaxPool] or [Expr.MeanPool].
 type Window[T Number] struct {
 	Channels                 int
 	Image, Size, Stride, Pad [2]int
 }
+
+// Output returns the height and the width of each image in a result, or zeros if the
+// window does not suit the image.
+func (w Window[T]) Output() [2]int { return kernels.Window(w).Output() }
 
 // images returns the node of x, which must be floats for a window to slide over it.
 func (x Expr[T]) images() *kernels.Expr { return nodeOf[T](x.floats("a window")) }
@@ -85,11 +88,15 @@ func (x Expr[T]) MeanPoolGradient(w Window[T], dOut Operand[T]) Expr[T] {
 }
 
 // Convolve computes [Expr.Convolve] of the images.
+//
+// Deprecated: Use [Expr.Convolve], which fuses with other work and can be prepared.
 func (w Window[T]) Convolve(images, filters Operand[T]) (*DenseMatrix[T], error) {
 	return exprOf(images).Convolve(w, filters).Eval()
 }
 
 // ConvolveGradients computes both results of [Expr.ConvolveGradients] of the images.
+//
+// Deprecated: Use [Expr.ConvolveGradients], which fuses with other work and can be prepared.
 func (w Window[T]) ConvolveGradients(images, filters, dOut Operand[T]) (dImages, dFilters *DenseMatrix[T], err error) {
 	dx, dk := exprOf(images).ConvolveGradients(w, filters, dOut)
 	m, err := evalMatrices[T](dx.owner, dx.node(), dk.node())
@@ -97,21 +104,29 @@ func (w Window[T]) ConvolveGradients(images, filters, dOut Operand[T]) (dImages,
 }
 
 // MaxPool computes [Expr.MaxPool] of the images.
+//
+// Deprecated: Use [Expr.MaxPool], which fuses with other work and can be prepared.
 func (w Window[T]) MaxPool(images Operand[T]) (*DenseMatrix[T], error) {
 	return exprOf(images).MaxPool(w).Eval()
 }
 
 // MeanPool computes [Expr.MeanPool] of the images.
+//
+// Deprecated: Use [Expr.MeanPool], which fuses with other work and can be prepared.
 func (w Window[T]) MeanPool(images Operand[T]) (*DenseMatrix[T], error) {
 	return exprOf(images).MeanPool(w).Eval()
 }
 
 // MaxPoolGradient computes [Expr.MaxPoolGradient] of the images.
+//
+// Deprecated: Use [Expr.MaxPoolGradient], which fuses with other work and can be prepared.
 func (w Window[T]) MaxPoolGradient(images, dOut Operand[T]) (*DenseMatrix[T], error) {
 	return exprOf(images).MaxPoolGradient(w, dOut).Eval()
 }
 
 // MeanPoolGradient computes [Expr.MeanPoolGradient] of the images.
+//
+// Deprecated: Use [Expr.MeanPoolGradient], which fuses with other work and can be prepared.
 func (w Window[T]) MeanPoolGradient(images, dOut Operand[T]) (*DenseMatrix[T], error) {
 	return exprOf(images).MeanPoolGradient(w, dOut).Eval()
 }

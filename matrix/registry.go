@@ -10,6 +10,7 @@ import (
 	"weak"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/internal/sealed"
 	"github.com/daphne-lite/daphne-lite/kernels"
 )
 
@@ -195,7 +196,7 @@ func (m *member) close() error {
 	if a := m.reach(); a != nil {
 		a.Close()
 	} else {
-		m.storage.ReleaseRange(m.cells)
+		m.storage.Sealed(sealed.Key{}).ReleaseRange(m.cells)
 	}
 	return err
 }
@@ -224,7 +225,7 @@ func (m *member) owes() bool {
 func (r *Runtime) sweep() {
 	for m := range r.root.members {
 		if m.reach() == nil && !m.owes() && m.unlist() {
-			m.storage.ReleaseRange(m.cells)
+			m.storage.Sealed(sealed.Key{}).ReleaseRange(m.cells)
 			r.registry.reclaimed++
 			if r.registry.forgotten != nil {
 				r.registry.forgotten(m.origin)

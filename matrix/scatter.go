@@ -7,21 +7,27 @@ import (
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
-// AddRows returns x with row k of rows added to its row positions[k], for each k.
+// AddToRows returns x with row k of rows added to its row positions[k], for each k.
 // Equal positions all add, in an order that is the same from run to run. A size of 1 in
 // rows stretches. A position outside x is [ErrRange]; to find that out, an evaluation
 // on a GPU waits for its kernels.
 //
-// In m.Assign(m.AddRows(...)), the other rows of m cost nothing.
-func (x Expr[T]) AddRows(positions Operand[int64], rows Operand[T]) Expr[T] {
+// In m.Assign(m.AddToRows(...)), the other rows of m cost nothing.
+func (x Expr[T]) AddToRows(positions Operand[int64], rows Operand[T]) Expr[T] {
 	p, r := exprOf(positions), exprOf(rows)
-	return derive[T](kernels.AddRows(x.node(), p.node(), r.node()), x.owner, p.owner, r.owner)
+	return derive[T](kernels.AddToRows(x.node(), p.node(), r.node()), x.owner, p.owner, r.owner)
 }
 
-// PutRows is [Expr.AddRows] for rows that replace those of x. Of equal positions the last wins.
+// PutRows is [Expr.AddToRows] for rows that replace those of x. Of equal positions the last wins.
 func (x Expr[T]) PutRows(positions Operand[int64], rows Operand[T]) Expr[T] {
 	p, r := exprOf(positions), exprOf(rows)
 	return derive[T](kernels.PutRows(x.node(), p.node(), r.node()), x.owner, p.owner, r.owner)
+}
+
+// PutCols is [Expr.PutRows] for columns. The positions are still a column.
+func (x Expr[T]) PutCols(positions Operand[int64], cols Operand[T]) Expr[T] {
+	p, c := exprOf(positions), exprOf(cols)
+	return derive[T](kernels.PutCols(x.node(), p.node(), c.node()), x.owner, p.owner, c.owner)
 }
 
 // WeightedCrossTable returns a rows×cols matrix to which weights[k] is added at
@@ -34,6 +40,7 @@ func WeightedCrossTable[T Number](i, j Operand[int64], weights Operand[T], rows,
 
 // CrossTable returns a rows×cols matrix to which weight is added at (i[k], j[k])
 // for each k. Pairs beyond it are skipped. A negative size is as large as needed.
+// For a column of weights, or for an expression, use [WeightedCrossTable].
 func CrossTable[T Number](i, j Operand[int64], weight T, rows, cols int) (*DenseMatrix[T], error) {
 	return create[T](choose(ownerOf(i, j).place(), nil), func(ctx context.Context, e *kernels.Engine) (*kernels.Array, error) {
 		return e.CrossTable(ctx, nodeOf(i), nodeOf(j), kernels.Const(op.Of(weight)), kernels.Shape{Rows: rows, Cols: cols})

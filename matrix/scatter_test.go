@@ -6,7 +6,7 @@ import (
 	"github.com/daphne-lite/daphne-lite/matrix"
 )
 
-func ExampleExpr_AddRows() {
+func ExampleExpr_AddToRows() {
 	m := must(matrix.Full(3, 2, 1.0).Eval())
 	defer m.Close()
 	positions := must(matrix.FromRows([][]int64{{2}, {0}, {2}}))
@@ -14,7 +14,7 @@ func ExampleExpr_AddRows() {
 	rows := must(matrix.FromRows([][]float64{{1, 2}, {3, 4}, {5, 6}}))
 	defer rows.Close()
 
-	if err := m.Assign(m.AddRows(positions, rows)); err != nil {
+	if err := m.Assign(m.AddToRows(positions, rows)); err != nil {
 		fmt.Println(err)
 	}
 	fmt.Println(m.Values())

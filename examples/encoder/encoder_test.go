@@ -92,7 +92,7 @@ func TestOtherNamesOfTheArraysGiveTheSameModel(t *testing.T) {
 	for _, a := range arrays {
 		m, _, err := matio.ReadWith[float32](path, matio.Options{Array: a.Name})
 		check(t, err)
-		renamed = append(renamed, matio.As("bert."+older.Replace(a.Name), m))
+		renamed = append(renamed, matio.NewEntry("bert."+older.Replace(a.Name), m))
 	}
 	check(t, matio.WriteAll(path, renamed...))
 	if got := embeddings(); got != want {

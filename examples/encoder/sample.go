@@ -31,7 +31,7 @@ func writeRandomCheckpoint(folder string, c config) error {
 			return err
 		}
 		defer m.Close()
-		entries = append(entries, matio.As(a.name, m))
+		entries = append(entries, matio.NewEntry(a.name, m))
 	}
 	if err := matio.WriteAll(filepath.Join(folder, weightsFile), entries...); err != nil {
 		return err

@@ -36,7 +36,7 @@ func readTables(o options, place matrix.Place) (t tables, err error) {
 
 func named(names ...string) (columns []matio.Column) {
 	for _, name := range names {
-		columns = append(columns, matio.Named(name))
+		columns = append(columns, matio.ColumnNamed(name))
 	}
 	return columns
 }

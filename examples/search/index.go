@@ -94,7 +94,7 @@ func (x *index) save(path string) error {
 		return err
 	}
 	defer ids.Close()
-	return matio.WriteAll(path, matio.As("vectors", x.vectors), matio.As("ids", ids))
+	return matio.WriteAll(path, matio.NewEntry("vectors", x.vectors), matio.NewEntry("ids", ids))
 }
 
 func (x *index) size() int {

@@ -123,7 +123,7 @@ func TestABadFileIsRefused(t *testing.T) {
 		vectors, err := matrix.FromSlice(2, 1, []float32{1, c.cell})
 		check(t, err)
 		path := filepath.Join(t.TempDir(), "index.npz")
-		check(t, matio.WriteAll(path, matio.As("ids", ids), matio.As("vectors", vectors)))
+		check(t, matio.WriteAll(path, matio.NewEntry("ids", ids), matio.NewEntry("vectors", vectors)))
 		if _, err := loadIndex(runtime, path, 10); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

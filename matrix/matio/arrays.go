@@ -38,14 +38,14 @@ func List(path string) ([]ArrayInfo, error) {
 	return arrays, nil
 }
 
-// An Entry is a matrix with a name, for [WriteAll]. [As] makes one.
+// An Entry is a matrix with a name, for [WriteAll]. [NewEntry] makes one.
 type Entry struct {
 	name        string
 	withKernels func(func(context.Context, *kernels.Engine, *kernels.Array) error) error
 }
 
-// As gives m a name to be saved under. It copies nothing, so m must stay open until then.
-func As[T matrix.Number](name string, m *matrix.DenseMatrix[T]) Entry {
+// NewEntry gives m a name to be saved under. It copies nothing, so m must stay open until then.
+func NewEntry[T matrix.Number](name string, m *matrix.DenseMatrix[T]) Entry {
 	return Entry{name: name, withKernels: m.WithKernels}
 }
 
@@ -78,7 +78,7 @@ func WriteAll(path string, entries ...Entry) error {
 // describe returns the entry as package matfile knows it, and the context of its matrix.
 func (entry Entry) describe() (described matfile.Entry, scope context.Context, err error) {
 	if entry.withKernels == nil {
-		return described, nil, errors.New("the entry was not made by As")
+		return described, nil, errors.New("the entry was not made by NewEntry")
 	}
 	err = entry.withKernels(func(ctx context.Context, e *kernels.Engine, a *kernels.Array) error {
 		described = fileEntry(e, a)

@@ -183,10 +183,10 @@ func TestARefusedWriteLeavesTheOldFile(t *testing.T) {
 		for want, entry := range map[string]matio.Entry{
 			`"a" is used twice`: good,
 			"cannot name":       column(t, "", 1.0),
-			"not made by As":    {},
-			"nil or was never":  matio.As[float32]("b", nil),
-			"use after Close":   matio.As("b", closed),
-			ctx.Err().Error():   matio.As("b", stopped),
+			"not made by NewEntry":    {},
+			"nil or was never":  matio.NewEntry[float32]("b", nil),
+			"use after Close":   matio.NewEntry("b", closed),
+			ctx.Err().Error():   matio.NewEntry("b", stopped),
 		} {
 			path := save(t, name, "old")
 			err := matio.WriteAll(path, good, entry)
@@ -208,6 +208,18 @@ func TestWrittenArraysStillOpen(t *testing.T) {
 		path := "testdata/first" + filepath.Ext(name)
 		if got, want := read[float64](path), "2x3 [0.1 -2 3e+100 NaN 5 +Inf]"; got != want {
 			t.Errorf("%s: got %s, want %s", path, got, want)
+		}
+	}
+}
+
+func TestWrittenFilesOfSeveralArraysStillOpen(t *testing.T) {
+	for _, path := range []string{"testdata/several.npz", "testdata/several.safetensors"} {
+		for name, want := range map[string]string{
+			"ids": "2x1 [7 -8]", "single": "1x2 [0.25 -3]", "half": "1x2 [0.25 -3]", "brain": "1x2 [0.25 -3]",
+		} {
+			if got := readWith[float64](path, matio.Options{Array: name}).cells; got != want {
+				t.Errorf("%s of %s: got %s, want %s", name, path, got, want)
+			}
 		}
 	}
 }
@@ -252,7 +264,7 @@ func ExampleWriteAll() {
 	labels, _ := matrix.New[uint8](10, 1)
 
 	path := folder + "/model.safetensors"
-	if err := matio.WriteAll(path, matio.As("weights", weights), matio.As("labels", labels)); err != nil {
+	if err := matio.WriteAll(path, matio.NewEntry("weights", weights), matio.NewEntry("labels", labels)); err != nil {
 		log.Print(err)
 	}
 	fmt.Println(matio.List(path))

@@ -100,9 +100,9 @@ func fileEntry(e *kernels.Engine, a *kernels.Array) matfile.Entry {
 	}
 }
 
-// Write saves a matrix, and a .meta file beside it. Floats read back exactly. A matrix that is
-// stored narrow is saved so if the format has that type, and else as float32. After
-// a failure, the files that were there are as they were.
+// Write saves a matrix, with a .meta file beside it unless it is .npz, .safetensors or .parquet.
+// Floats read back exactly. A matrix that is stored narrow is saved so if the format has that type,
+// and else as float32. After a failure, the files that were there are as they were.
 func Write[T matrix.Number](path string, m *matrix.DenseMatrix[T]) error {
 	return m.WithKernels(func(ctx context.Context, e *kernels.Engine, a *kernels.Array) error {
 		return matfile.WriteError(path, matfile.Write(ctx, path, fileEntry(e, a), nil))

@@ -55,12 +55,12 @@ type Options struct {
 // A Column stands for one column of a file. The zero value is the first.
 type Column struct{ column matfile.Column }
 
-// Named returns the column that has a name. Using one implies that a text table has a
+// ColumnNamed returns the column that has a name. Using one implies that a text table has a
 // header, unless its .meta file names the columns.
-func Named(name string) Column { return Column{matfile.Named(name)} }
+func ColumnNamed(name string) Column { return Column{matfile.Named(name)} }
 
-// At returns the column at a position in the file, counted from 0.
-func At(position int) Column { return Column{matfile.At(position)} }
+// ColumnAt returns the column at a position in the file, counted from 0.
+func ColumnAt(position int) Column { return Column{matfile.At(position)} }
 
 // A Header says whether a table has a line of names.
 type Header int

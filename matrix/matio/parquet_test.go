@@ -94,7 +94,7 @@ with open("a.parquet", "r+b") as file:
 	path := filepath.Join(folder, "a.parquet")
 	named := func(names string) (columns []matio.Column) {
 		for name := range strings.FieldsSeq(names) {
-			columns = append(columns, matio.Named(name))
+			columns = append(columns, matio.ColumnNamed(name))
 		}
 		return columns
 	}
@@ -200,9 +200,9 @@ func TestWhatParquetCannotHoldIsRefused(t *testing.T) {
 	tooWide, _ := matrix.New[int8](1, 100_000)
 	for want, entries := range map[string][]matio.Entry{
 		"at least one column":     {},
-		"100000 columns":          {matio.As("a", tooWide)},
+		"100000 columns":          {matio.NewEntry("a", tooWide)},
 		`"a" has 1 rows, but "b"`: {column(t, "a", 1.0), column(t, "b", 1.0, 2)},
-		`"a_1" is used twice`:     {matio.As("a", wide), column(t, "a_1", 1.0)},
+		`"a_1" is used twice`:     {matio.NewEntry("a", wide), column(t, "a_1", 1.0)},
 	} {
 		err := matio.WriteAll(filepath.Join(t.TempDir(), "a.parquet"), entries...)
 		if !errors.Is(err, matio.ErrFormat) || !strings.Contains(err.Error(), want) {
@@ -243,7 +243,7 @@ for encoding in "PLAIN", "DELTA_LENGTH_BYTE_ARRAY", "DELTA_BYTE_ARRAY":
     pq.write_table(pa.table({"a": words}), file, use_dictionary=False, column_encoding=encoding, row_group_size=333)
     expect(file, "", np.array([levels.index(word) for word in words]))
 `) {
-		e.checkCells(t, matio.Options{Coded: []matio.Column{matio.At(0)}})
+		e.checkCells(t, matio.Options{Coded: []matio.Column{matio.ColumnAt(0)}})
 	}
 }
 
@@ -256,7 +256,7 @@ codes = {}
 pq.write_table(pa.table({"a": words}), "a.parquet", dictionary_pagesize_limit=1000, row_group_size=60_000)
 expect("a.parquet", "", np.array([codes.setdefault(word, len(codes)) if word else np.nan for word in words]))
 `) {
-		e.checkCells(t, matio.Options{Coded: []matio.Column{matio.At(0)}})
+		e.checkCells(t, matio.Options{Coded: []matio.Column{matio.ColumnAt(0)}})
 	}
 }
 

@@ -171,7 +171,7 @@ func column[T matrix.Number](t testing.TB, name string, cells ...T) matio.Entry 
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { m.Close() })
-	return matio.As(name, m)
+	return matio.NewEntry(name, m)
 }
 
 // extremes returns entries of two rows, in every type. The last is a view with gaps between its rows.
@@ -186,7 +186,7 @@ func extremes(t testing.TB) []matio.Entry {
 		column[int64](t, "i64", math.MinInt64, math.MaxInt64),
 		column[uint64](t, "u64", math.MaxUint64, 7),
 		column[float32](t, "größe", 0.5, -2),
-		matio.As("view", view),
+		matio.NewEntry("view", view),
 	}
 }
 
@@ -210,7 +210,7 @@ arr_0 int32 [[1, 2, 3], [4, 5, 6]]
 			folder := t.TempDir()
 			m, _ := matrix.FromSlice(2, 3, []int32{1, 2, 3, 4, 5, 6})
 			half := sure(matrix.StoreAs(sure(matrix.FromSlice(2, 1, []float32{0.1, -65504})), matrix.Float16).Eval())
-			must(t, matio.WriteAll(filepath.Join(folder, "all"+c.extension), append(extremes(t), matio.As("half", half))...))
+			must(t, matio.WriteAll(filepath.Join(folder, "all"+c.extension), append(extremes(t), matio.NewEntry("half", half))...))
 			must(t, matio.WriteAll(filepath.Join(folder, "none"+c.extension)))
 			must(t, matio.Write(filepath.Join(folder, "one"+c.extension), m))
 			got := python(t, folder, c.module, strings.NewReplacer("LOAD", c.load, "EXTENSION", c.extension).Replace(`

@@ -132,7 +132,7 @@ func writeEveryFormat(t *testing.T, folder string, in matrix.Place) {
 	defer upper.Close()
 	defer lower.Close()
 	for _, name := range selfDescribing() {
-		must(t, matio.WriteAll(filepath.Join(folder, name), matio.As("upper", upper), matio.As("lower", lower)))
+		must(t, matio.WriteAll(filepath.Join(folder, name), matio.NewEntry("upper", upper), matio.NewEntry("lower", lower)))
 	}
 }
 

@@ -59,14 +59,14 @@ func checkTables(t *testing.T, cases []tableCase) {
 
 func named(names ...string) (columns []matio.Column) {
 	for _, name := range names {
-		columns = append(columns, matio.Named(name))
+		columns = append(columns, matio.ColumnNamed(name))
 	}
 	return columns
 }
 
 func at(positions ...int) (columns []matio.Column) {
 	for _, position := range positions {
-		columns = append(columns, matio.At(position))
+		columns = append(columns, matio.ColumnAt(position))
 	}
 	return columns
 }
@@ -362,8 +362,8 @@ func ExampleReadWith() {
 	_ = os.WriteFile(path, []byte("day,city,rain\n2024-01-05,Lima,12%\n2024-01-06,Oslo,80%\n"), 0o600)
 
 	m, labels, err := matio.ReadWith[float64](path, matio.Options{
-		Without: []matio.Column{matio.Named("day")},
-		Coded:   []matio.Column{matio.Named("city")},
+		Without: []matio.Column{matio.ColumnNamed("day")},
+		Coded:   []matio.Column{matio.ColumnNamed("city")},
 	})
 	if err != nil {
 		fmt.Println(err)

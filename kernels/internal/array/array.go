@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/internal/sealed"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
@@ -65,7 +66,7 @@ func (a *Array) withMemory(c *alloc.Context, mode alloc.Mode) (*Array, error) {
 // ViewOf returns the range r of a storage whose cells have type t. It becomes
 // one more user of the storage, which needs only those cells.
 func ViewOf(storage *alloc.Storage, t op.Type, r alloc.Range) (*Array, error) {
-	if !storage.RetainRange(r) {
+	if !storage.Sealed(sealed.Key{}).RetainRange(r) {
 		return nil, alloc.ErrClosed
 	}
 	return &Array{storage: storage, cells: r, typ: t}, nil
@@ -161,7 +162,7 @@ func (a *Array) Top(rows int) (*Array, error) {
 // ShareRows gives a the values of old without a copy, and reports whether it could.
 // The two must have one shape and type. It cannot unless a comes from [Array.Top].
 func (a *Array) ShareRows(old *Array) bool {
-	return a.top && old != nil && !old.Closed() && a.storage.Extend(old.storage, old.cells)
+	return a.top && old != nil && !old.Closed() && a.storage.Sealed(sealed.Key{}).Extend(old.storage, old.cells)
 }
 
 // HandOver closes a, which must be no window, and returns an array that has its
@@ -250,7 +251,7 @@ func AlignedAround(shape Shape, row, col, cells int) alloc.Range {
 // Close gives up a's claim on its memory. Closing again, or closing nil, does nothing.
 func (a *Array) Close() {
 	if a != nil && !a.closed.Swap(true) && a.owner == nil {
-		a.storage.ReleaseRange(a.cells)
+		a.storage.Sealed(sealed.Key{}).ReleaseRange(a.cells)
 	}
 }
 

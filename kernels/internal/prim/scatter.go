@@ -11,7 +11,7 @@ import (
 // A scatter takes each row of some values to a row of its result, and adds it or puts
 // it there. The number of that row is the key. There are two ways to give the keys:
 //
-//   - The operands of AddRows, PutRows and PutCols are a column of keys, the values,
+//   - The operands of AddToRows, PutRows and PutCols are a column of keys, the values,
 //     and the matrix that the result starts as.
 //   - The operands of a cross table are two columns of positions and, unless it only
 //     counts, the values. Its result starts as zeros, and is one column of all the
@@ -74,9 +74,9 @@ func weigh(counts, weight *expr.Expr) *expr.Expr {
 	return expr.Map(op.Select, counts, expr.Map(op.Mul, counts, weight), expr.Const(op.Int(t, 0)))
 }
 
-// AddRows adds each row of values to the row of x at its position.
-func AddRows(x, positions, values *expr.Expr) *expr.Expr {
-	return scatter{}.update("addRows", x, positions, values)
+// AddToRows adds each row of values to the row of x at its position.
+func AddToRows(x, positions, values *expr.Expr) *expr.Expr {
+	return scatter{}.update("addToRows", x, positions, values)
 }
 
 // PutRows replaces rows of x. Of equal positions the last wins.

@@ -73,7 +73,7 @@ var table = [...]primitive{
 
 	{name: "ctable", rowWise: 2, carried: 1, fault: badPosition, work: perCell(40), host: scatterOnHost, gpu: countOnGPU},
 	{name: "weighted ctable", rowWise: 3, carried: 1, fault: badPosition, work: perCell(60), host: scatterOnHost, gpu: scatterOnGPU},
-	{name: "addRows", rowWise: 2, carried: 1, updates: true, fault: badPosition, work: perCellScattered, host: scatterOnHost, gpu: scatterOnGPU},
+	{name: "addToRows", rowWise: 2, carried: 1, updates: true, fault: badPosition, work: perCellScattered, host: scatterOnHost, gpu: scatterOnGPU},
 	{name: "putRows", rowWise: 2, carried: 1, updates: true, fault: badPosition, work: perCellScattered, host: scatterOnHost, gpu: scatterOnGPU, shortCells: true},
 	{name: "putCols", rowWise: 2, carried: 1, updates: true, fault: badPosition, work: perCellScattered, host: scatterOnHost, gpu: scatterOnGPU, shortCells: true},
 	{name: "oneHot", rowWise: 1, work: perCell(2), host: oneHotOnHost, gpu: oneHotOnGPU},

@@ -3,6 +3,7 @@ package shard
 import (
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/internal/rects"
+	"github.com/daphne-lite/daphne-lite/internal/sealed"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 )
 
@@ -158,7 +159,7 @@ func (w *Errand) aim(a *array.Array, isNew bool, owners ends) target {
 	t.fresh = newChart(owners, storage.Bounds().Cols())
 	if w.inLarge(a) {
 		reach := t.fresh.reach(w.Rank)
-		storage.Confine(reach.Row0, reach.Row1)
+		storage.Sealed(sealed.Key{}).Confine(reach.Row0, reach.Row1)
 	}
 	return t
 }
@@ -210,6 +211,6 @@ func (w *Errand) written(t target) {
 		return
 	}
 	for _, part := range rects.AppendOutside([]alloc.Range{}, cells.Range, c.shard(w.Rank)) {
-		w.fail(cells.Storage.Discard(w.host, part))
+		w.fail(cells.Storage.Sealed(sealed.Key{}).Discard(w.host, part))
 	}
 }

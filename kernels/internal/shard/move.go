@@ -7,6 +7,7 @@ import (
 
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/internal/ranks"
+	"github.com/daphne-lite/daphne-lite/internal/sealed"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
@@ -150,7 +151,7 @@ func (w *Errand) unpack(to side, piece alloc.Range, message []byte) {
 	case err != nil || message[len(message)-1] == spoilt: // its sender tells why
 		w.fail(err)
 	case to.restores:
-		w.fail(storage.Restore(w.host, r, message))
+		w.fail(storage.Sealed(sealed.Key{}).Restore(w.host, r, message))
 	default:
 		w.fail(w.put(storage, r, array.GridAt(pointerTo(message), to.array.Type(), array.ShapeOf(r), r.Cols()*to.array.Type().Size())))
 	}

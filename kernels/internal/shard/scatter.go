@@ -11,20 +11,20 @@ import (
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
-// The operands of addRows, putRows and putCols, after their result.
+// The operands of addToRows, putRows and putCols, after their result.
 const (
 	scatterPositions = 1 + iota
 	scatterValues
 	scatterStart
 )
 
-// A scattering is prim.AddRows or prim.PutRows.
+// A scattering is prim.AddToRows or prim.PutRows.
 type scattering func(x, positions, values *expr.Expr) *expr.Expr
 
 // scatter sends each row of the values to the rank that owns its position. If many rows
 // add to a small matrix, the ranks sum whole copies of that instead.
 func (c *call) scatter() bool {
-	adds := c.step.Name == "addRows"
+	adds := c.step.Name == "addToRows"
 	from := c.balancedEnds(c.step.Rows)
 	if adds && c.isSmallBeside(0, c.step.Rows) {
 		c.provideApart()
@@ -37,7 +37,7 @@ func (c *call) scatter() bool {
 	defer finish()
 	apply := prim.PutRows
 	if adds {
-		apply = prim.AddRows
+		apply = prim.AddToRows
 	}
 	start := c.myRows(scatterStart, e)
 	positions := c.integers(c.compute(c.myRows(scatterPositions, from)))
@@ -67,7 +67,7 @@ func (c *call) addToCopies(from ends) {
 	}
 	var mine *array.Array
 	if from.rows(c.Rank) > 0 {
-		mine = c.compute(prim.AddRows(start, positions, values))
+		mine = c.compute(prim.AddToRows(start, positions, values))
 	}
 	c.setResult(0, c.combine(mine, 0, from, op.Add))
 }
@@ -126,7 +126,7 @@ func (c *call) crossTable() bool {
 	if len(c.operands) > weights {
 		values = c.myRows(weights, from)
 	}
-	c.route(mine, expr.Fill(op.Int(mine.Type(), 0), mine.Shape()), e, cells, values, prim.AddRows)
+	c.route(mine, expr.Fill(op.Int(mine.Type(), 0), mine.Shape()), e, cells, values, prim.AddToRows)
 	return true
 }
 

@@ -107,7 +107,7 @@ func algorithmFor(s *plan.Step) algorithm {
 		return (*call).topK
 	case "ctable", "weighted ctable":
 		return (*call).crossTable
-	case "addRows", "putRows":
+	case "addToRows", "putRows":
 		return (*call).scatter
 	case "putCols":
 		return (*call).putCols

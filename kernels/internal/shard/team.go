@@ -12,6 +12,7 @@ import (
 
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/internal/ranks"
+	"github.com/daphne-lite/daphne-lite/internal/sealed"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
@@ -101,5 +102,5 @@ func (t *Team) Clone(a *array.Array, r alloc.Range) (*array.Array, error) {
 // between the ranks. After this, none do.
 func Touch(a *array.Array) bool {
 	storage := a.Extent().Storage
-	return storage.Confine(0, storage.Bounds().Rows())
+	return storage.Sealed(sealed.Key{}).Confine(0, storage.Bounds().Rows())
 }

@@ -46,8 +46,18 @@ func solveTriangular(c *call) value {
 func leastSquares(c *call) value { return c.giveDue(kernels.LeastSquares(c.as(0), c.as(1))) }
 
 func determinant(c *call) value {
-	det, _ := kernels.Determinant(convert(c.expr(0), c.args[0].Value.Float()))
+	det, _ := kernels.Det(convert(c.expr(0), c.args[0].Value.Float()))
 	return c.giveDue(det)
+}
+
+func logDeterminant(c *call) value {
+	_, log := kernels.Det(convert(c.expr(0), c.args[0].Value.Float()))
+	return c.giveDue(log)
+}
+
+func lu(c *call) value {
+	factors := kernels.FactorLU(c.as(0))
+	return c.several(c.give(factors.Left()), c.giveDue(factors.Right()), c.lazy(c.results[2], factors.Order()))
 }
 
 // factorising returns the builtin of a factorisation that has one result.

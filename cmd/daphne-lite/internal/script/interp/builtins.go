@@ -60,7 +60,8 @@ func builtins() map[string]check.Builtin {
 		{"mean", aggregateSignature, aggregateRule(floating(first)), aggregate(kernels.Mean)},
 		{"var", aggregateSignature, aggregateRule(floating(first)), aggregate(kernels.Variance)},
 		{"stddev", aggregateSignature, aggregateRule(floating(first)), aggregate(kernels.StdDev)},
-		{"logSumExp", aggregateSignature, aggregateRule(floating(first)), aggregate(kernels.LogSumExp)},
+		{"prod", "arg:m axis:n?", aggregateRule(first), aggregate(product)},
+		{"logSumExp", "arg:m axis:n?", aggregateRule(floating(first)), aggregate(kernels.LogSumExp)},
 		{"idxMin", "arg:m axis:n", aggregateRule(always(check.Size)), position(op.MinLeft)},
 		{"idxMax", "arg:m axis:n", aggregateRule(always(check.Size)), position(op.MaxLeft)},
 		{"cumSum", "arg:m", gives(same), scan(op.Add)},
@@ -68,7 +69,7 @@ func builtins() map[string]check.Builtin {
 		{"cumMin", "arg:m", gives(same), scan(op.MinNumber)},
 		{"cumMax", "arg:m", gives(same), scan(op.MaxNumber)},
 
-		{"sort", "arg:m axis:n ascending:n?", gives(aMatrix(first)), sortCells},
+		{"sort", "arg:m axis:n? ascending:n?", gives(aMatrix(first)), sortCells},
 		{"order", "arg:M keys:n...", orderRule, order},
 		{"recode", "arg:A orderPreserving:n", gives(aMatrix(always(check.SI64)), aMatrix(first)), recode},
 		{"topK", "arg:m k:n axis:n largest:n?", topKRule, topK},
@@ -76,7 +77,7 @@ func builtins() map[string]check.Builtin {
 		{"quantile", "arg:m q:n axis:n?", quantileRule, quantile},
 
 		{"ctable", "lhs:m rhs:m weight:x? resNumRows:n? resNumCols:n?", tableRule, contingency},
-		{"addRows", "arg:m positions:x rows:x", addRowsRule, addRows},
+		{"addToRows", "arg:m positions:x rows:x", addToRowsRule, addToRows},
 		{"oneHot", "arg:M info:m", gives(aMatrix(func(args []check.Type) check.ValueType { return coded(args[:1]) })), oneHot},
 
 		{"fill", "value:N numRows:n numCols:n", gives(same), fill},
@@ -107,6 +108,8 @@ func builtins() map[string]check.Builtin {
 		{"solveTriangular", "lhs:m rhs:m lower:n", gives(aMatrix(floating(among(0, 2)))), solveTriangular},
 		{"lstsq", "lhs:m rhs:m", gives(aMatrix(floating(promoted))), leastSquares},
 		{"det", "arg:m", aNumber(check.F64), determinant},
+		{"logDet", "arg:m", aNumber(check.F64), logDeterminant},
+		{"lu", "arg:m", gives(floats, floats, aMatrix(always(check.SI64))), lu},
 		{"cholesky", "arg:m", gives(floats), factorising(kernels.Cholesky)},
 		{"qr", "arg:m", gives(floats, floats), qr},
 		{"svd", "arg:m", gives(floats, floats, floats), svd},

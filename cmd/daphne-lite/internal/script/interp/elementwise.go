@@ -161,6 +161,8 @@ func aggregate(f func(op.Axis, *kernels.Expr) *kernels.Expr) func(*call) value {
 
 func sum(axis op.Axis, x *kernels.Expr) *kernels.Expr { return kernels.Reduce(op.Add, axis, x) }
 
+func product(axis op.Axis, x *kernels.Expr) *kernels.Expr { return kernels.Reduce(op.Mul, axis, x) }
+
 // extreme is aggMin or aggMax. They pass over NaN, and give it only if there is
 // nothing else. For no cells at all they give the identity of the second code.
 func extreme(code, ofNone op.Code) func(*call) value {

@@ -9,3 +9,6 @@ import (
 func KnownNames() []string {
 	return slices.AppendSeq(slices.Collect(maps.Keys(builtins())), maps.Keys(unsupported()))
 }
+
+// BuiltinNames returns every name in the table of builtins.
+func BuiltinNames() []string { return slices.Collect(maps.Keys(builtins())) }

@@ -35,12 +35,12 @@ func contingency(c *call) value {
 	return c.adopt(c.typ(), table, err)
 }
 
-func addRows(c *call) value {
+func addToRows(c *call) value {
 	const operand, positions, rows = 0, 1, 2
 	if v := c.args[rows]; v.Kind == check.Scalar && v.Value != c.typ() {
 		c.args.set(rows, c.exactly(v, c.typ()))
 	}
-	return c.giveDue(kernels.AddRows(c.expr(operand), c.positionsToWrite(positions, c.shape(operand).Rows), c.as(rows)))
+	return c.giveDue(kernels.AddToRows(c.expr(operand), c.positionsToWrite(positions, c.shape(operand).Rows), c.as(rows)))
 }
 
 func oneHot(c *call) value {
@@ -69,8 +69,8 @@ func tableRule(_ *check.Expr, args []check.Type) ([]check.Type, error) {
 	return one(matrixOf(check.F64))
 }
 
-// addRowsRule holds the rows to what an indexed assignment would take.
-func addRowsRule(_ *check.Expr, args []check.Type) ([]check.Type, error) {
+// addToRowsRule holds the rows to what an indexed assignment would take.
+func addToRowsRule(_ *check.Expr, args []check.Type) ([]check.Type, error) {
 	target, rows := args[0], args[2]
 	if !assignable(rows, target) {
 		return nil, fmt.Errorf("%v cannot be added to rows of %v; cast it first", rows, target)
