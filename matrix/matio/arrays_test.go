@@ -181,12 +181,12 @@ func TestARefusedWriteLeavesTheOldFile(t *testing.T) {
 	good := column(t, "a", 1.0)
 	for _, name := range selfDescribing() {
 		for want, entry := range map[string]matio.Entry{
-			`"a" is used twice`: good,
-			"cannot name":       column(t, "", 1.0),
-			"not made by NewEntry":    {},
-			"nil or was never":  matio.NewEntry[float32]("b", nil),
-			"use after Close":   matio.NewEntry("b", closed),
-			ctx.Err().Error():   matio.NewEntry("b", stopped),
+			`"a" is used twice`:    good,
+			"cannot name":          column(t, "", 1.0),
+			"not made by NewEntry": {},
+			"nil or was never":     matio.NewEntry[float32]("b", nil),
+			"use after Close":      matio.NewEntry("b", closed),
+			ctx.Err().Error():      matio.NewEntry("b", stopped),
 		} {
 			path := save(t, name, "old")
 			err := matio.WriteAll(path, good, entry)

@@ -15,14 +15,14 @@ import (
 // passRoutines are the vector routines of a bidiagonalisation.
 type passRoutines struct {
 	lanes                                                    int
-	thereAndBack, dotRows, addToRows, twoRows, scale, subtract simd.Func
+	thereAndBack, dotRows, addRows, twoRows, scale, subtract simd.Func
 }
 
 func newPassRoutines[T linalg.Float](h *linalg.Host[T]) passRoutines {
 	t := op.TypeOf[T]()
 	return passRoutines{
 		lanes: simd.Lanes(h.Level, t), thereAndBack: simd.ThereAndBack(h.Level, t),
-		dotRows: simd.DotRows(h.Level, t), addToRows: simd.DotCols(h.Level, t, simd.SplatB), twoRows: simd.LowTile(h.Level, t, 2),
+		dotRows: simd.DotRows(h.Level, t), addRows: simd.DotCols(h.Level, t, simd.SplatB), twoRows: simd.LowTile(h.Level, t, 2),
 		scale: simd.Map(h.Level, op.Mul, t, simd.SplatB), subtract: simd.Map(h.Level, op.Sub, t, 0),
 	}
 }
@@ -117,7 +117,7 @@ func (b *bidiagonaliser[T]) pass(k int) {
 	b.pairs++
 	total := b.across.Row(1)[from : width+b.pairs]
 	clear(total)
-	s.run(b.addToRows, linalg.OperandOf(total, 0), operandAt(&b.sums, 0, from), linalg.OperandOf(s.splat(1), 0), stripes, len(total))
+	s.run(b.addRows, linalg.OperandOf(total, 0), operandAt(&b.sums, 0, from), linalg.OperandOf(s.splat(1), 0), stripes, len(total))
 }
 
 // mirrored reverses the order of the tasks that each worker starts on. Every other pass goes

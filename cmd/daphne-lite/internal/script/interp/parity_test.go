@@ -91,7 +91,7 @@ func (o operands) aggregates() twins {
 		"sum(isNan(N), 0) ? nan : aggMin(N, 0)": n.Min(rows), "sum(isNan(N), 0) ? nan : aggMax(N, 0)": n.Max(rows),
 		"idxMin(X, 0)": matrix.Cast[float64](x.ArgMin(rows)), "idxMax(N, 0)": matrix.Cast[float64](n.Equal(n.NaNMax(rows)).ArgMax(rows)),
 		"cumSum(X)": x.CumSum(), "cumProd(X)": x.CumProd(), "cumMin(X)": x.CumMin(),
-		"cumMax(N)":                    matrix.Where(n.Equal(n).CumMax(), n.Replace(math.NaN(), math.Inf(-1)).CumMax(), n),
+		"cumMax(N)":                    matrix.Where(n.IsNaN().Equal(matrix.Const(0.0)).CumMax(), n.Replace(math.NaN(), math.Inf(-1)).CumMax(), n),
 		"sum(replace(N, nan, 0.0), 0)": n.NaNSum(rows), gaps + "m": n.NaNMean(rows), gaps + "d": n.NaNVariance(rows), gaps + "sqrt(d)": n.NaNStdDev(rows),
 		"sparsity(X > Y)": x.Greater(o.y).Mean(all), "isSymmetric(S)": o.s.IsSymmetric(),
 	}
