@@ -28,6 +28,7 @@ type program struct {
 	rows, cols int  // of a tile
 	widestCell int  // bytes
 	minTiles   int  // the fewest that repay a goroutine
+	cached     bool // whether its streams are small enough to stay in some cache
 	seamless   bool // whether a task can take all its rows as one tile, unless it stages columns
 	instrs     []instr
 	passes     []pass

@@ -109,7 +109,8 @@ func (g *program) planPrefetches(b *plan.Batch) {
 	}
 	g.minTiles = intmath.Clamp(int(taskTime/(tileTime+1)), 1, maxTaskTiles)
 	leaders := distinct(streams, b)
-	if len(leaders)*b.Rows*g.Width*g.widestCell <= cachedBytes {
+	g.cached = len(leaders)*b.Rows*g.Width*g.widestCell <= cachedBytes
+	if g.cached {
 		return
 	}
 	if len(chains) > 0 {

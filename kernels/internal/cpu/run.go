@@ -88,7 +88,11 @@ func (e *Executor) runTasks(ctx context.Context, r *run) error {
 		return nil
 	}
 	tiles := intmath.CeilDiv(r.Rows, r.rows) * r.split.Across
-	if tiles < 2*r.minTiles { // too little for a second goroutine, or to be worth cancelling
+	fewestShared := 2 * r.minTiles
+	if r.cached { // Such tiles are quicker than was estimated, but slow to fetch from a distant core.
+		fewestShared *= 2
+	}
+	if tiles < fewestShared { // too little for a second goroutine, or to be worth cancelling
 		for task := range tasks {
 			r.worker(0).task(task)
 		}
