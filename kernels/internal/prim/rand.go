@@ -18,7 +18,7 @@ type Rand struct {
 	NonZero   bool    // whether a 0 is drawn again
 	Density   float64 // the fraction of the cells that are not cleared
 
-	isSample bool  // whether it goes by that name
+	isSample bool  // whether reports call it "sample"
 	start    Start // of the rows that are wanted
 }
 

@@ -7,13 +7,13 @@ import (
 	"github.com/daphne-lite/daphne-lite/kernels/internal/isa"
 )
 
-// This file lets each rank find the [Start] of its own rows of a [Rand], in a time that shrinks with
-// their number. That depends on all the numbers before it, in two ways: values differ in the words
+// This file lets each rank find the [Start] of its own rows of a [Rand], with no more than its share of the
+// work. A start depends on all the numbers before it, in two ways: values differ in the words
 // that they take, and whether a cell is an exception depends on how many have come so far.
 
 // A survey lists stretches of a sequence, with these numbers for each: the word at which it
 // begins, the word at which it ends, and the values that it gives.
-const stretchWords = 3
+const stretchFields = 3
 
 // stretchesEach is the number of stretches that one part is cut into. A rank must draw up to one in vain.
 const stretchesEach = 8
@@ -86,7 +86,7 @@ func (s Sequence) Locate(surveys []uint64, before int) Place {
 		return Place{words: before * s.wordsPerTry()}
 	}
 	at := Place{values: before}
-	for ; len(surveys) > 0; surveys = surveys[stretchWords:] {
+	for ; len(surveys) > 0; surveys = surveys[stretchFields:] {
 		from, to, values := int(surveys[0]), int(surveys[1]), int(surveys[2])
 		if from == at.words && values <= at.values {
 			at = Place{words: to, values: at.values - values}
@@ -126,37 +126,42 @@ func (p Rand) likelyLeft(after int) int {
 	return int(left)
 }
 
-// A pickRun says what becomes of the exceptions that are left over a run of cells, for all
-// numbers of them from least to most.
+// A pickRun says how many of a run of cells are exceptions, for any number from least to most
+// that may be left at its start.
+//
+// Think of two pickers on the same lots, of which one starts with least and the other with most.
+// A picker that starts between them stays between them. So it takes each cell that both take, and none
+// that neither takes. Only a cell that the upper one alone takes is in doubt. Each such cell brings
+// the two closer by one, so there are at most most - least of them.
 type pickRun struct {
 	least, most int
-	certain     int   // the cells that are exceptions with any of those numbers
-	doubtful    []int // for each other cell that may be one, by how much its lot exceeds what is left of least
+	certain     int   // the cells that both take
+	doubtful    []int // for each cell in doubt, its lot minus what the lower picker had left there
 }
 
-// runPicks draws the lots of n cells. Each doubtful one brings the two extremes closer, so there are few.
+// runPicks draws the lots of n cells, and follows the two pickers of a [pickRun].
 func runPicks(ctx context.Context, p *picker, n, least, most int) pickRun {
 	r := pickRun{least: least, most: most}
+	lower, gap := least, most-least
 	for ; n > 0 && ctx.Err() == nil; n -= runCells {
 		for _, lot := range p.lots(min(n, runCells)) {
-			excess := int(lot) - least
-			if uint(excess) < uint(most-least) {
+			excess := int(lot) - lower
+			if uint(excess) < uint(gap) { // and so not negative
 				r.doubtful = append(r.doubtful, excess)
-				most--
+				gap--
 			}
 			if excess < 0 {
-				least--
-				most--
+				lower--
 			}
 		}
 	}
-	r.certain = r.least - least
+	r.certain = least - lower
 	return r
 }
 
-// leftAtEnd returns what remains of so many exceptions.
+// leftAtEnd returns what a picker has left after the run, if it had so many before.
 func (r pickRun) leftAtEnd(left int) int {
-	surplus := left - r.least
+	surplus := left - r.least // over the lower picker
 	for _, excess := range r.doubtful {
 		if excess < surplus {
 			surplus--

@@ -18,7 +18,7 @@ func (c *call) rand() bool {
 	defer finish()
 	p := c.params.(prim.Rand)
 	start := prim.Start{Cell: e[c.Rank] * p.Shape.Cols}
-	if c.drawsNoZero(p, start, mine) {
+	if c.tryDrawingFreely(p, start, mine) {
 		return true
 	}
 	if p.Exceptions() > 0 {
@@ -43,9 +43,9 @@ func (c *call) draw(p prim.Rand, start prim.Start, mine *array.Array) {
 	}
 }
 
-// drawsNoZero spares the survey for a full matrix of Float64, which is 0 so rarely that a draw
-// that allows 0 can nearly always stand. It reports whether all the ranks have made such a one.
-func (c *call) drawsNoZero(p prim.Rand, start prim.Start, mine *array.Array) bool {
+// tryDrawingFreely spares the survey for a full matrix of Float64. All the ranks draw their rows
+// as if 0 were allowed, and report whether none has come up, as is nearly always so.
+func (c *call) tryDrawingFreely(p prim.Rand, start prim.Start, mine *array.Array) bool {
 	if mine.Type() != op.Float64 || p.Kept() < p.Shape.Cells() || p.Values().IsRegular() {
 		return false
 	}

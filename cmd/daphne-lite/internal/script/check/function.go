@@ -100,6 +100,22 @@ func returnsValues(stmt syntax.Stmt) bool {
 	}
 }
 
+// neverEnds reports whether every way through some code meets a return, or a call of the builtin stop.
+func neverEnds(code []*Stmt) bool {
+	return slices.ContainsFunc(code, func(s *Stmt) bool {
+		switch s.Kind {
+		case Return:
+			return true
+		case If:
+			return neverEnds(s.Body) && neverEnds(s.Else)
+		case Assign:
+			return s.Exprs[0].Builtin != nil && s.Exprs[0].Name == "stop"
+		default:
+			return false
+		}
+	})
+}
+
 func (c *Checker) typeBody(f *function, fn *Func) {
 	b := c.newBody(fn, f.def, f.functions)
 	b.visible = f.visible
@@ -108,7 +124,7 @@ func (c *Checker) typeBody(f *function, fn *Func) {
 	}
 	b.statements(f.def.Body.Body)
 	fn.typed = true
-	if len(fn.Results) > 0 && !b.returned {
+	if len(fn.Results) > 0 && !b.returned && !neverEnds(b.out) {
 		fail(f.def.Pos, "%s can reach its end without returning %s", fn.Name, count(len(fn.Results), "value"))
 	}
 	code, live := markLastUses(b.out, nil)

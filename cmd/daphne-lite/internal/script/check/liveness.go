@@ -98,6 +98,9 @@ func (l *liveness) statement(s *Stmt) (dead []int) {
 			if unused && !slices.Contains(s.Slots[i+1:], slot) {
 				dead = append(dead, slot)
 			}
+			if i == 0 {
+				s.Exprs[0].FirstUnused = unused
+			}
 			l.live.set(slot, false)
 		}
 	case Return:

@@ -50,6 +50,8 @@ type Expr struct {
 	Funcs   []*Func // the overloads, of which the first to fit is called; or the function that map applies
 	Target  Type    // of a cast
 	Ranges  [2]bool // which parts of an index are ranges
+
+	FirstUnused bool // whether a call's first result goes to a variable that nothing reads
 }
 
 // Type returns the type of an expression that has one result.

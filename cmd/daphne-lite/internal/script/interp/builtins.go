@@ -69,7 +69,7 @@ func builtins() map[string]check.Builtin {
 		{"cumMin", "arg:m", gives(same), scan(op.MinNumber)},
 		{"cumMax", "arg:m", gives(same), scan(op.MaxNumber)},
 
-		{"sort", "arg:m axis:n? ascending:n?", gives(aMatrix(first)), sortCells},
+		{"sort", "arg:m axis:n ascending:n?", sortRule, sortCells},
 		{"order", "arg:M keys:n...", orderRule, order},
 		{"recode", "arg:A orderPreserving:n", gives(aMatrix(always(check.SI64)), aMatrix(first)), recode},
 		{"topK", "arg:m k:n axis:n largest:n?", topKRule, topK},

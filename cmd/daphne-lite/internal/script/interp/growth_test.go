@@ -35,13 +35,35 @@ func bytesToCompile(t *testing.T, e *kernels.Engine, text string) float64 {
 	}
 	in := interp.New(e, interp.Options{})
 	defer in.Close()
+	return bytesAllocated(func() {
+		if _, err := in.Compile(script); err != nil {
+			t.Fatal(err)
+		}
+	})
+}
+
+func bytesAllocated(f func()) float64 {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	if _, err := in.Compile(script); err != nil {
-		t.Fatal(err)
-	}
+	f()
 	runtime.ReadMemStats(&after)
 	return float64(after.TotalAlloc - before.TotalAlloc)
+}
+
+func TestReadingAListByRemoveGrowsWithTheList(t *testing.T) {
+	const script = `l = createList([0]); for (i in 1:%[1]d) l = append(l, [i]);
+		s = 0; for (i in 1:%[1]d) { rest, item = remove(l, i); s = s + as.scalar(item); } print(s);`
+	e := open(t, kernels.Config{Device: "host", Strict: true})
+	bytesFor := func(n int) float64 {
+		return bytesAllocated(func() {
+			if got, want := run(t, e, fmt.Sprintf(script, n)), strconv.Itoa(n*(n+1)/2); got != want {
+				t.Errorf("got %s, want %s", got, want)
+			}
+		})
+	}
+	if short, long := bytesFor(200), bytesFor(2000); long > 15*short {
+		t.Errorf("ten times the items take %.0f times the bytes", long/short)
+	}
 }
 
 func TestCompilingGrowsWithTheScript(t *testing.T) {

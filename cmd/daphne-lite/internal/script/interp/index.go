@@ -2,6 +2,7 @@ package interp
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/cmd/daphne-lite/internal/script/check"
@@ -43,6 +44,11 @@ func span(from, to *value, isRange bool, n int) (low, high int, ok bool) {
 func (c *call) span(side, n int) (low, high int) {
 	if c.byPositions(side) {
 		return 0, n
+	}
+	for _, arg := range [...]int{2 * side, 2*side + 1} {
+		if c.has(arg) && c.args[arg].Value.IsFloat() && math.IsNaN(c.float(arg)) {
+			c.fail("the position nan is %w", alloc.ErrRange)
+		}
 	}
 	var from, to value
 	if c.has(2 * side) {
@@ -96,9 +102,13 @@ func index(c *call) value {
 }
 
 // positions returns an argument as positions among n rows or columns. Negative ones
-// count from the end.
+// count from the end, and NaN is out of range.
 func (c *call) positions(arg, n int) *kernels.Expr {
-	i := kernels.Cast(c.expr(arg), op.Int64)
+	given := c.expr(arg)
+	if t := given.Type(); t.IsFloat() { // a cast would make NaN the position 0
+		given = kernels.Replace(given, op.Of(math.NaN()).To(t), op.Of(math.Inf(1)).To(t))
+	}
+	i := kernels.Cast(given, op.Int64)
 	return kernels.Map(op.Add, i, kernels.Map(op.Mul, isNegative(i), integer(n)))
 }
 

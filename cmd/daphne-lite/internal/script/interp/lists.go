@@ -52,7 +52,12 @@ func replaceItem(c *call) value {
 	return c.several(value{Type: c.results[0], ref: l}, old)
 }
 
+// removeItem is also how DAPHNE's scripts read an item, and then it spares them the copy of the list.
 func removeItem(c *call) value {
+	if c.FirstUnused {
+		item := getItem(c)
+		return c.several(value{Type: c.results[0], ref: &list{refs: 1}}, item)
+	}
 	i := c.itemPosition()
 	l := c.ownList()
 	return c.several(value{Type: c.results[0], ref: l}, l.remove(i))

@@ -108,7 +108,7 @@ func (o operands) rearrangements() twins {
 		"lowerTri(X, true, true)": x.Lower(true), "upperTri(X, false, true)": x.Upper(false),
 		"X[p, ]": x.TakeRows(p), "X[, p]": x.TakeCols(p), "X[p, ] = Y; X": x.PutRows(p, y), "X[, p] = Y; X": x.PutCols(p, y),
 		"addToRows(X, p, Y)": x.AddToRows(p, y), "seq(0, 2)[[p != 0, ]]": computed(p.Find()),
-		"sort(X)": x.Sort(matrix.All), "sort(X, 1, false)": x.SortDescending(matrix.PerCol),
+		"reshape(sort(reshape(X, 9, 1), 1), 3, 3)": x.Sort(matrix.All), "sort(X, 1, false)": x.SortDescending(matrix.PerCol),
 		"order(X, 1, true, true)": computed(x.Order(matrix.SortKey{Col: 1})),
 		"V, J = topK(X, 2, 0); V": computed(top, topErr), "V, J = topK(X, 2, 1, false); J": computed(bottom, bottomErr),
 		"C, D = recode(v, true); C": computed(codes, codesErr), "oneHot(p, [3])": computed(p.OneHot(3)),

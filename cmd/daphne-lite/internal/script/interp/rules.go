@@ -198,6 +198,14 @@ func badAxis(x *check.Expr, axis int) error {
 	return fmt.Errorf("the axis of %s is 0, for one value per row, or 1, for one per column, not %d", x.Name, axis)
 }
 
+// sortRule refuses sort(X, false), which was surely meant to descend.
+func sortRule(x *check.Expr, args []check.Type) ([]check.Type, error) {
+	if args[1].Value == check.Bool {
+		return nil, errors.New("sort takes the axis, 0 or 1, before it takes whether to ascend")
+	}
+	return []check.Type{matrixOf(first(args))}, checkAxis(x, args, 1)
+}
+
 func orderRule(x *check.Expr, args []check.Type) ([]check.Type, error) {
 	if len(args) < 4 || len(args)%2 != 0 {
 		return nil, errors.New("order takes a matrix or a frame, some columns, as many directions, and whether to return positions")
