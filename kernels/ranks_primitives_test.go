@@ -132,10 +132,8 @@ func dividedCases() []dividedCase {
 		{"twister", true, func(c trial) []*Expr {
 			shape := Shape{Rows: c.rows, Cols: 3}
 			tiny := op.Of(float32(4 * math.SmallestNonzeroFloat32)) // so that many values are 0, and drawn again
-			const tinier = 4 * math.SmallestNonzeroFloat64
 			return list(RandNonZero(shape, op.Of(1.0), op.Of(2.0), 0.4, 7), RandNonZero(shape, op.Of(-1.0), op.Of(2.0), 1, 7),
-				Cast(Map(op.Div, RandNonZero(shape, op.Of(float32(0)), tiny, 1, 7), Const(tiny)), op.Float64),
-				Map(op.Div, RandNonZero(shape, op.Of(0.0), op.Of(tinier), 1, 7), Const(op.Of(tinier))),
+				RandNonZero(shape, op.Of(float32(0)), tiny, 1, 7), RandNonZero(shape, op.Of(0.0), op.Of(4*math.SmallestNonzeroFloat64), 1, 7),
 				Seq(op.Of(0.1), op.Of(0.1*float64(c.rows)), op.Of(0.1)))
 		}},
 		{"twister's integers", true, func(c trial) []*Expr {
@@ -191,7 +189,10 @@ func (c dividedCase) outcome(b bench, seed uint64, rows int) (cells []float64, f
 }
 
 func TestEveryPrimitiveGivesOnRanksWhatOneProcessDoes(t *testing.T) {
-	nearly := func(a, b float64) bool { return same(a, b) || math.Abs(a-b) <= 1e-9*(1+math.Abs(b)) }
+	nearly := func(a, b float64) bool {
+		isSubnormalDraw := b > 0 && b <= 4*math.SmallestNonzeroFloat32 // which must be exact, or any other would pass for it
+		return same(a, b) || !isSubnormalDraw && math.Abs(a-b) <= 1e-9*(1+math.Abs(b))
+	}
 	for _, c := range []struct {
 		device            string
 		ranks, shardAbove int
