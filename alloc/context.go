@@ -6,6 +6,8 @@ import (
 	"math"
 	"sync"
 	"sync/atomic"
+
+	"github.com/daphne-lite/daphne-lite/internal/parallel"
 )
 
 // Options configure a [Context].
@@ -65,7 +67,8 @@ type Context struct {
 	clock   atomic.Int64 // ticks with each lease, for eviction order
 	bounces sync.Pool    // of the buffers through which another device's cells come
 
-	disk   *Context // to which a host may swap; other contexts have none
+	disk   *Context       // to which a host may swap; other contexts have none
+	team   *parallel.Team // that reads from that disk
 	isDisk bool
 	swaps  atomic.Bool
 
@@ -99,7 +102,8 @@ func NewContext(device IAllocationDescriptor, options Options) *Context {
 		pool: newPool(options.Budget), collectAt: collectFloor, wasteful: map[*placement]int{},
 	}
 	if info.Host {
-		c.disk = newDiskContext(options)
+		c.team = new(parallel.Team)
+		c.disk = newDiskContext(options, c.team)
 		c.swaps.Store(options.Swap)
 	} else {
 		c.union.Store(unite(device, options.Spill))

@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/daphne-lite/daphne-lite/alloc/internal/rowfile"
+	"github.com/daphne-lite/daphne-lite/internal/parallel"
 )
 
 // diskSegment is the size of the temporary files that small blocks share. A file takes
@@ -14,8 +15,8 @@ import (
 const diskSegment = 256 << 20
 
 // newDiskContext returns the context to which a host swaps.
-func newDiskContext(host Options) *Context {
-	device := &disk{mover: rowfile.Mover{Threads: host.Threads}}
+func newDiskContext(host Options, team *parallel.Team) *Context {
+	device := &disk{mover: rowfile.Mover{Threads: host.Threads, Team: team}}
 	c := NewContext(device, Options{Observe: host.Observe})
 	c.isDisk = true
 	c.pool.segment = diskSegment

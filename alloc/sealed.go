@@ -7,6 +7,9 @@ func (s *Storage) Sealed(sealed.Key) sealed.Storage[*Storage, *Context, Range] {
 	return (*sealedStorage)(s)
 }
 
+// Sealed is as [Storage.Sealed].
+func (c *Context) Sealed(sealed.Key) sealed.Context { return sealed.Context{Team: c.team} }
+
 type sealedStorage Storage
 
 func (s *sealedStorage) Confine(row0, row1 int) bool { return (*Storage)(s).confine(row0, row1) }

@@ -1,9 +1,18 @@
-// Package sealed lets the engine do things to a storage of package alloc that other modules cannot.
-// Those could lose cells if they were misused, and no release promises to keep them.
+// Package sealed lets the engine reach parts of package alloc that other modules cannot. Some
+// could lose cells if they were misused, and no release promises to keep any.
 package sealed
+
+import "github.com/daphne-lite/daphne-lite/internal/parallel"
 
 // A Key proves that a caller is within this module, since no other can name its type.
 type Key struct{ _ bool }
+
+// A Context is what a context of package alloc shares with the engine.
+type Context struct {
+	// Team reads the files of a host, and should also run its kernels. Its goroutines spin between
+	// jobs, so those of a second team would keep them from the threads.
+	Team *parallel.Team
+}
 
 // A Storage calls the unexported methods of the same names in package alloc, which give the contracts.
 // S, C and R are its *Storage, *Context and Range, which lie above this package.

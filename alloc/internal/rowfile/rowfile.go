@@ -42,8 +42,8 @@ type File interface {
 // A Mover reads and writes rows. It is safe for concurrent use.
 type Mover struct {
 	Threads int // that may work on one call
+	Team    *parallel.Team
 
-	team    parallel.Team
 	buffers sync.Pool
 }
 
@@ -95,7 +95,7 @@ func (m *Mover) inPieces(threads int, r Rows, move func(p Rows, span []byte) err
 	across := intmath.CeilDiv(r.Width, pieceBytes)
 	var mu sync.Mutex
 	var failure error
-	m.team.Each(intmath.Clamp(threads, 1, mostThreads), across*intmath.CeilDiv(r.Count, height), func(task int) {
+	m.Team.Each(intmath.Clamp(threads, 1, mostThreads), across*intmath.CeilDiv(r.Count, height), func(task int) {
 		p := r.piece(task/across*height, height, task%across*pieceBytes)
 		if err := m.withSpan(p, move); err != nil {
 			mu.Lock()

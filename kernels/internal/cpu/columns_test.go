@@ -6,6 +6,7 @@ import (
 	"testing"
 	"unsafe"
 
+	"github.com/daphne-lite/daphne-lite/internal/parallel"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/isa"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
@@ -53,7 +54,7 @@ func checkColumns[T op.Number](t *testing.T, e *Executor, rng *rand.Rand) {
 func TestColumnsOfOneMatrixAreReadBeforeAnyIsWritten(t *testing.T) {
 	rng := rand.New(rand.NewPCG(5, 6))
 	for _, level := range isa.Levels() {
-		for _, e := range []*Executor{New(level, 2), hotAfter(level, 1)} {
+		for _, e := range []*Executor{New(level, 2, new(parallel.Team)), hotAfter(level, 1)} {
 			for range 8 {
 				checkColumns[float64](t, e, rng)
 				checkColumns[float32](t, e, rng)

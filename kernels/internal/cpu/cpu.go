@@ -29,16 +29,16 @@ type Executor struct {
 	threads  int
 	space    *jit.Space // of the chains' code
 	hotWork  int64      // after which a pipeline gets chains
-	team     parallel.Team
+	team     *parallel.Team
 	launches atomic.Int64
 	runners  sync.Pool
 
 	multipliers [1 << 8]atomic.Pointer[gemm.Multiplier] // by type, made at their first use
 }
 
-// New returns an executor that uses up to the given number of threads.
-func New(level isa.Level, threads int) *Executor {
-	e := &Executor{level: level, threads: threads, space: jit.NewSpace(codeBytes), hotWork: hotWork}
+// New returns an executor that uses up to the given number of threads of a team.
+func New(level isa.Level, threads int, team *parallel.Team) *Executor {
+	e := &Executor{level: level, threads: threads, team: team, space: jit.NewSpace(codeBytes), hotWork: hotWork}
 	e.runners.New = func() any { return new(Runner) }
 	return e
 }
@@ -94,13 +94,13 @@ func (e *Executor) Parallel(ctx context.Context, tasks int, f func(worker, task 
 }
 
 // Team returns the goroutines of [Executor.Parallel].
-func (e *Executor) Team() *parallel.Team { return &e.team }
+func (e *Executor) Team() *parallel.Team { return e.team }
 
 // Multiplier returns what computes products of type t.
 func (e *Executor) Multiplier(t op.Type) *gemm.Multiplier {
 	known := &e.multipliers[t]
 	if known.Load() == nil {
-		known.CompareAndSwap(nil, gemm.New(e.level, t, &e.team))
+		known.CompareAndSwap(nil, gemm.New(e.level, t, e.team))
 	}
 	return known.Load()
 }

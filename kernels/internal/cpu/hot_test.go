@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/daphne-lite/daphne-lite/internal/parallel"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/isa"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/jit"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
@@ -25,7 +26,7 @@ func eachLevel(t *testing.T, test func(*testing.T, isa.Level)) {
 
 // hotAfter returns an executor on one thread, whose pipelines are hot after the given work.
 func hotAfter(level isa.Level, work int64) *Executor {
-	e := New(level, 1)
+	e := New(level, 1, new(parallel.Team))
 	e.hotWork = work
 	return e
 }
@@ -97,7 +98,7 @@ func runSquares(t *testing.T, e *Executor, s *sample, p *plan.Pipeline, times in
 
 func TestOnlyAHotPipelineGetsChains(t *testing.T) {
 	eachLevel(t, func(t *testing.T, level isa.Level) {
-		e := New(level, 2)
+		e := New(level, 2, new(parallel.Team))
 		small := squares(16)
 		p := small.pipeline()
 		runSquares(t, e, small, p, 10)

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"unsafe"
 
+	"github.com/daphne-lite/daphne-lite/internal/parallel"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/isa"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
@@ -50,7 +51,7 @@ func checkBroadcasts(t *testing.T, e *Executor, rows, cols, rowStep int) {
 
 func TestRowsAndColumnsAreBroadcastAtEveryWidth(t *testing.T) {
 	for _, level := range isa.Levels() {
-		for _, e := range []*Executor{New(level, 2), hotAfter(level, 1)} {
+		for _, e := range []*Executor{New(level, 2, new(parallel.Team)), hotAfter(level, 1)} {
 			for _, cols := range []int{2, 3, 16, 17, 1100} {
 				checkBroadcasts(t, e, 5, cols, 1)
 				checkBroadcasts(t, e, 20_001/cols, cols, 1)

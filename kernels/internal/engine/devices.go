@@ -11,6 +11,7 @@ import (
 
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/alloc/host"
+	"github.com/daphne-lite/daphne-lite/internal/sealed"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/cpu"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/gpu"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/isa"
@@ -55,7 +56,7 @@ func (e *Engine) adopt(descriptor alloc.IAllocationDescriptor) *device {
 		d.executor = d.gpu
 	} else {
 		// A device that is only memory has its plans made for the host, which runs them.
-		executor := cpu.New(isa.Best(), e.config.Threads)
+		executor := cpu.New(isa.Best(), e.config.Threads, d.context.Sealed(sealed.Key{}).Team)
 		d.executor = executor
 		if d.info.Host {
 			d.cpu = executor
