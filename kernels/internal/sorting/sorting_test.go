@@ -9,6 +9,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/daphne-lite/daphne-lite/internal/parallel"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/cpu"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/isa"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
@@ -73,7 +74,7 @@ func TestSortAndPositionsAgreeWithAStableSort(t *testing.T) {
 }
 
 func testLong[W Word](t *testing.T, level isa.Level) {
-	workers := cpu.New(level, 3)
+	workers := cpu.New(level, 3, new(parallel.Team))
 	for input := range inputs {
 		for _, n := range []int{1, 2, 1 << countedBits, StretchCells + 1, longTies + 77} {
 			words := wordsOf[W](input, n)
@@ -124,7 +125,7 @@ func TestCancellingStopsEveryStage(t *testing.T) {
 	words := wordsOf[uint64]("random", n)
 	for jobs := 0; ; jobs++ {
 		ctx, cancel := context.WithCancel(t.Context())
-		workers := &canceller{cpu.New(isa.Best(), 2), jobs, cancel}
+		workers := &canceller{cpu.New(isa.Best(), 2, new(parallel.Team)), jobs, cancel}
 		err := Positions(ctx, workers, make([]uint64, n), make([]uint64, n), words)
 		cancelled := ctx.Err() != nil
 		cancel()
