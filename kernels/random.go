@@ -118,9 +118,21 @@ func Sample(limit op.Scalar, n int, withReplacement bool, seed int64) *Expr {
 		return failedf("sample %d different values below %v: %w: there are too few", n, limit, alloc.ErrRange)
 	case seed == fresh:
 		return freshSample(limit, n, withReplacement)
+	case withReplacement:
+		low, high := boundsBelow(limit)
+		return outer(prim.Rand{Shape: array.Column(n), Low: low, High: high, Seed: seed, Density: 1, IsSample: true}.Expr())
 	default:
-		return outer(prim.Sample(limit, n, withReplacement, seed))
+		return outer(prim.Sample(limit, n, seed))
 	}
+}
+
+// boundsBelow returns the bounds with which [Rand] draws from 0 up to, but not including, limit.
+func boundsBelow(limit op.Scalar) (low, high op.Scalar) {
+	zero := op.Int(limit.Type(), 0)
+	if limit.Type().IsFloat() {
+		return zero, limit
+	}
+	return zero, justBelow(limit)
 }
 
 func checkBounds(name string, low, high op.Scalar) *Expr {
@@ -202,10 +214,9 @@ func freshNonZeros(shape Shape, low, high op.Scalar) *Expr {
 func freshSample(limit op.Scalar, n int, withReplacement bool) *Expr {
 	t, shape := limit.Type(), Shape{n, 1}
 	switch {
-	case withReplacement && t.IsFloat():
-		return uniform(shape, op.Int(t, 0), limit, fresh)
 	case withReplacement:
-		return uniform(shape, op.Int(t, 0), justBelow(limit), fresh)
+		low, high := boundsBelow(limit)
+		return uniform(shape, low, high, fresh)
 	case !t.IsFloat():
 		return shuffled(t, limit.Bits(), shape, fresh)
 	}
@@ -213,7 +224,7 @@ func freshSample(limit op.Scalar, n int, withReplacement bool) *Expr {
 	gap := limit.Float64() - justBelow(limit).Float64()
 	multiples := uint64(limit.Float64() / gap)
 	if uint64(n) > multiples { // only the twister reaches the floats between them
-		return outer(prim.Sample(limit, n, false, rand.Int64()))
+		return outer(prim.Sample(limit, n, rand.Int64()))
 	}
 	return with(op.Mul, shuffled(t, multiples, shape, fresh), gap)
 }

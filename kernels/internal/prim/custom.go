@@ -31,7 +31,7 @@ func Name(s *plan.Step, params any) string {
 	if custom, ok := params.(customParams); ok {
 		return custom.name
 	}
-	if rand, ok := params.(Rand); ok && rand.isSample {
+	if rand, ok := params.(Rand); ok && rand.IsSample {
 		return "sample"
 	}
 	return s.Name

@@ -17,9 +17,9 @@ type Rand struct {
 	Seed      int64
 	NonZero   bool    // whether a 0 is drawn again
 	Density   float64 // the fraction of the cells that are not cleared
+	IsSample  bool    // whether reports call it "sample"
 
-	isSample bool  // whether reports call it "sample"
-	start    Start // of the rows that are wanted
+	start Start // of the rows that are wanted
 }
 
 // A Start is how far the drawing of a matrix has got at the beginning of a row.
@@ -30,11 +30,9 @@ type Start struct {
 }
 
 // Expr returns the matrix. The caller has checked the bounds and the density.
-func (p Rand) Expr() *expr.Expr {
-	return call("rand", p, expr.Result{Type: p.Low.Type(), Shape: p.Shape}).On()[0]
-}
+func (p Rand) Expr() *expr.Expr { return p.Rows(Start{}, p.Shape.Rows) }
 
-// Rows returns n > 0 rows of the matrix, from the given start on.
+// Rows returns n rows of the matrix, from the given start on.
 func (p Rand) Rows(start Start, n int) *expr.Expr {
 	p.start = start
 	return call("rand", p, result(p.Low.Type(), n, p.Shape.Cols)).On()[0]

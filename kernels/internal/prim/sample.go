@@ -4,7 +4,6 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/expr"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
@@ -14,21 +13,12 @@ type sampleParams struct {
 	seed  int64
 }
 
-// Sample returns a column of n values from [0, limit), which the Mersenne Twister draws.
+// Sample returns a column of n different values from [0, limit), which the Mersenne Twister draws.
 // The caller has checked that there are enough.
-func Sample(limit op.Scalar, n int, withReplacement bool, seed int64) *expr.Expr {
-	t := limit.Type()
-	if !withReplacement {
-		return call("sample", sampleParams{limit, seed}, result(t, n, 1)).On()[0]
-	}
-	high := limit
-	if !t.IsFloat() {
-		high = op.FromBits(t, limit.Bits()-1)
-	}
-	return Rand{Shape: array.Column(n), Low: op.Int(t, 0), High: high, Seed: seed, Density: 1, isSample: true}.Expr()
+func Sample(limit op.Scalar, n int, seed int64) *expr.Expr {
+	return call("sample", sampleParams{limit, seed}, result(limit.Type(), n, 1)).On()[0]
 }
 
-// sampleOnHost draws without replacement.
 func sampleOnHost(h *hostCall) error {
 	p := h.Params.(sampleParams)
 	t := p.limit.Type()

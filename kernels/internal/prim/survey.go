@@ -135,7 +135,7 @@ func (p Rand) likelyLeft(after int) int {
 // the two closer by one, so there are at most most - least of them.
 type pickRun struct {
 	least, most int
-	certain     int   // the cells that both take
+	leastAtEnd  int   // what the lower picker has left after the run
 	doubtful    []int // for each cell in doubt, its lot minus what the lower picker had left there
 }
 
@@ -155,7 +155,7 @@ func runPicks(ctx context.Context, p *picker, n, least, most int) pickRun {
 			}
 		}
 	}
-	r.certain = least - lower
+	r.leastAtEnd = lower
 	return r
 }
 
@@ -167,5 +167,5 @@ func (r pickRun) leftAtEnd(left int) int {
 			surplus--
 		}
 	}
-	return r.least - r.certain + surplus
+	return r.leastAtEnd + surplus
 }
