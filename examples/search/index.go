@@ -172,11 +172,13 @@ func (x *index) removeRow(row int) error {
 // query returns the best k matches for each vector, the best first. It stops when ctx ends.
 func (x *index) query(ctx context.Context, vectors [][]float32, k int) ([][]match, error) {
 	scope := matrix.NewScope(ctx, x.runtime)
-	defer scope.Close() // and with it the queries and their results
+	defer scope.Close()
 	queries, err := x.matrixOf(vectors, scope)
 	if err != nil {
 		return nil, err
 	}
+	// Left to the scope, these matrices could be reclaimed by a full GPU first, and be reported as forgotten.
+	defer queries.Close()
 
 	x.mu.RLock()
 	defer x.mu.RUnlock()
@@ -186,6 +188,8 @@ func (x *index) query(ctx context.Context, vectors [][]float32, k int) ([][]matc
 	if err != nil {
 		return nil, err
 	}
+	defer best.Close()
+	defer positions.Close()
 	scores, err := best.Values()
 	if err != nil {
 		return nil, err

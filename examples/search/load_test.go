@@ -97,8 +97,7 @@ func TestAnswersAreExactAndMemoryIsSteadyUnderMixedLoad(t *testing.T) {
 					t.Errorf("%s has grown from %d to %d bytes", kind, early[kind], bytes)
 				}
 			}
-			// A full GPU may reclaim a query's results just before their scope would close them.
-			if report := r.Report(); report.Open != 1 || device == "host" && report.Reclaimed != 0 {
+			if report := r.Report(); report.Open != 1 || report.Reclaimed != 0 {
 				t.Errorf("%d matrices are open, and %d were forgotten", report.Open, report.Reclaimed)
 			}
 			if gpu, ok := exampletest.GPU(t, r); ok && (gpu.PeakBytes > budget || gpu.Launches == 0) {
