@@ -22,6 +22,8 @@ func testConfig() config {
 	return c
 }
 
+func agree(got float32, want float64) bool { return math.Abs(float64(got)-want) < 1e-4 }
+
 func TestEmbeddingsAreThoseOfPlainGo(t *testing.T) {
 	c, folder := testConfig(), t.TempDir()
 	check(t, writeRandomCheckpoint(folder, c))
@@ -42,8 +44,27 @@ func TestEmbeddingsAreThoseOfPlainGo(t *testing.T) {
 			for _, sentence := range batch {
 				want = append(want, plain.embed(sentence)...)
 			}
-			if !slices.EqualFunc(got, want, func(a float32, b float64) bool { return math.Abs(float64(a)-b) < 1e-4 }) {
+			if !slices.EqualFunc(got, want, agree) {
 				t.Errorf("%v:\ngot  %.5f\nwant %.5f", batch, got, want)
+			}
+		}
+	})
+}
+
+func TestABatchEmbedsTheIdsOfEachRequest(t *testing.T) {
+	c, folder := testConfig(), t.TempDir()
+	check(t, writeRandomCheckpoint(folder, c))
+	plain := readPlainModel(t, folder, c)
+	exampletest.OnEachDevice(t, matrix.Config{}, func(t *testing.T, runtime *matrix.Runtime) {
+		model, err := load(folder, runtime)
+		check(t, err)
+		b, err := model.newBatch(2, 3, runtime)
+		check(t, err)
+		for _, ids := range [][]int64{{4, 5, 1, 6, 7, 8}, {9, 1, 1, 0, 49, 1}} {
+			got, err := b.embed(ids)
+			check(t, err)
+			if want := append(plain.embed(ids[:3]), plain.embed(ids[3:])...); !slices.EqualFunc(got, want, agree) {
+				t.Errorf("%v:\ngot  %.5f\nwant %.5f", ids, got, want)
 			}
 		}
 	})
