@@ -77,6 +77,11 @@ func handlesOf(library *dynlib.Library) handles {
 	return handles{world: 0x44000000, bytes: 0x4c00010d, int64s: 0x4c00083a, max: 0x58000001, noStatus: 1}
 }
 
+// settling lets the other ranks return from their last call before this one ends MPI. Over TCP,
+// MPICH has each rank ask the others to confirm its closing, and then stop answering. A rank that
+// confirms from within an earlier call therefore waits for ever for its own answer.
+const settling = 50 * time.Millisecond
+
 // start starts MPI on a thread of its own, since the same one must end it. Any may make the other calls.
 func (t *transport) start() (ranks.Seat, error) {
 	const serialized = 2 // MPI_THREAD_SERIALIZED
@@ -86,6 +91,7 @@ func (t *transport) start() (ranks.Seat, error) {
 		runtime.LockOSThread()
 		ready <- t.initThread.Call(0, 0, serialized, uintptr(unsafe.Pointer(&provided)))
 		<-t.finish
+		time.Sleep(settling)
 		t.finalize.Call()
 		runtime.UnlockOSThread()
 		close(t.finish)
