@@ -6,9 +6,11 @@ type Repeater interface {
 	Launcher
 
 	// Repeat does what calling Launch for each of the launches would, in order, and does all
-	// that so many times. It may wait for the work that was queued before. If it refuses
-	// a launch, it queues none.
-	Repeat(launches []Launch, times int) error
+	// that so many times. It returns how many. It may wait for the work that was queued before.
+	// If it refuses a launch, it queues none.
+	//
+	// If flag is not nil, Repeat waits after each time, and stops if the 8 bytes there are all 0.
+	Repeat(launches []Launch, times int, flag *Region) (done int, err error)
 }
 
 // A Launch is the arguments of [Launcher.Launch].

@@ -2,10 +2,12 @@ package kernels
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/engine"
+	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
 // A Config configures an [Engine]. The zero Config chooses devices by cost.
@@ -161,11 +163,31 @@ func (p *Prepared) Run(ctx context.Context) error { return outerError(p.inner.Ru
 // that so many times. Every job must have an Into or only check. The jobs are planned only once,
 // and a GPU is given whole turns at a time. After an error, it is not known how many turns were done.
 func (e *Engine) Repeat(ctx context.Context, times int, lists ...[]Job) error {
+	_, err := e.inner.Repeat(ctx, times, nil, innerLists(lists))
+	return outerError(err)
+}
+
+// RepeatWhile is [Engine.Repeat] for up to so many times, and returns how many. It begins no turn
+// while flag, which is one cell of Int64, is 0. A GPU is given one whole turn at a time.
+func (e *Engine) RepeatWhile(ctx context.Context, flag *Array, times int, lists ...[]Job) (int, error) {
+	switch {
+	case flag == nil:
+		return 0, fmt.Errorf("repeat while a flag that is nil: %w", alloc.ErrClosed)
+	case flag.Shape() != Shape{1, 1}:
+		return 0, fmt.Errorf("repeat while a flag of %v, which is not one cell: %w", flag.Shape(), ErrShape)
+	case flag.Type() != op.Int64:
+		return 0, fmt.Errorf("repeat while a flag of %v, which is not int64: %w", flag.Type(), ErrType)
+	}
+	done, err := e.inner.Repeat(ctx, times, flag.inner(), innerLists(lists))
+	return done, outerError(err)
+}
+
+func innerLists(lists [][]Job) [][]engine.Job {
 	inner := make([][]engine.Job, len(lists))
 	for i, jobs := range lists {
 		inner[i] = appendInnerJobs(nil, jobs)
 	}
-	return outerError(e.inner.Repeat(ctx, times, inner))
+	return inner
 }
 
 // Compute returns the values of x as a new array.

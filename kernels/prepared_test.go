@@ -56,3 +56,34 @@ func TestRepeatSurvivesAFailureMidway(t *testing.T) {
 		}
 	}
 }
+
+func TestRepeatWhileStopsAtItsFlag(t *testing.T) {
+	onEveryDevice(t, Config{}, func(b bench) {
+		x, flag := b.array(op.Float64, 3, 1, constant(0)), b.array(op.Int64, 1, 1, constant(1))
+		count := []Job{{Expr: Map(op.Add, Reverse(Ref(x)), Const(op.Of(1.0))), Into: x}}
+		test := []Job{{Expr: Cast(Map(op.Lt, Reduce(op.Add, op.All, Ref(x)), Const(op.Of(3*40.0))), op.Int64), Into: flag}}
+		total := 0
+		for _, c := range []struct{ most, want int }{{0, 0}, {2, 2}, {10, 10}, {1000, 28}, {1000, 0}} {
+			done, err := b.RepeatWhile(b.Context(), flag, c.most, count, test)
+			b.must(err)
+			if done != c.want {
+				b.Errorf("did %d of %d turns, and not %d", done, c.most, c.want)
+			}
+			total += c.want
+			b.check(x, constant(float64(total)))
+		}
+
+		// A flag that no job writes never changes.
+		b.write(flag, constant(-1))
+		if done, err := b.RepeatWhile(b.Context(), flag, 5, count); done != 5 || err != nil {
+			b.Errorf("did %d of 5 turns, with the error %v", done, err)
+		}
+		b.check(x, constant(45))
+
+		for want, flag := range map[error]*Array{alloc.ErrClosed: nil, ErrShape: x, ErrType: b.array(op.Float64, 1, 1, constant(1))} {
+			if _, err := b.RepeatWhile(b.Context(), flag, 5, count); !errors.Is(err, want) {
+				b.Errorf("got %v, want %v", err, want)
+			}
+		}
+	})
+}

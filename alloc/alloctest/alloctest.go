@@ -37,6 +37,7 @@ func TestDescriptor(t *testing.T, open func(*testing.T) alloc.IAllocationDescrip
 		{"KernelsSeeTheirOwnMoment", subject.kernelsSeeTheirOwnMoment},
 		{"UnloadLetsQueuedLaunchesFinish", subject.unloadLetsQueuedLaunchesFinish},
 		{"RepeatKeepsTheOrder", subject.repeatKeepsTheOrder},
+		{"RepeatStopsAtTheFlag", subject.repeatStopsAtTheFlag},
 		{"LoadsOverlapOtherCalls", subject.loadsOverlapOtherCalls},
 		{"FreeBytesLieWithinTheMemory", subject.freeBytesLieWithinTheMemory},
 	} {

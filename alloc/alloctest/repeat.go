@@ -25,7 +25,7 @@ func (s subject) repeatKeepsTheOrder() {
 		s.must(device.Upload(alloc.Region{Buffer: out, Offset: len(want)}, binary.LittleEndian.AppendUint64(nil, round), 0, run(8)))
 		addr := out.Addr + uint64(len(want))
 		launches := []alloc.Launch{{Kernel: k, Groups: 1, Args: []uint64{addr, 1}}, {Kernel: k, Groups: 1, Args: []uint64{addr, round}}}
-		s.must(device.Repeat(launches, int(round)))
+		s.repeats(device, launches, int(round), nil, int(round))
 		s.must(device.Launch(k, 1, []uint64{addr, 7}))
 		n := round
 		for range round {
@@ -34,8 +34,41 @@ func (s subject) repeatKeepsTheOrder() {
 		want = binary.LittleEndian.AppendUint64(want, n*31+7)
 	}
 	good := alloc.Launch{Kernel: k, Groups: 1, Args: []uint64{out.Addr, 1}}
-	s.must(device.Repeat(nil, 3))
-	s.refuses("Repeat of no groups", device.Repeat([]alloc.Launch{good, {Kernel: k, Args: good.Args}}, 3), alloc.ErrRange)
-	s.refuses("Repeat of no kernel", device.Repeat([]alloc.Launch{good, {Groups: 1, Args: good.Args}}, 3), alloc.ErrClosed)
+	s.repeats(device, nil, 3, nil, 3)
+	_, err = device.Repeat([]alloc.Launch{good, {Kernel: k, Args: good.Args}}, 3, nil)
+	s.refuses("Repeat of no groups", err, alloc.ErrRange)
+	_, err = device.Repeat([]alloc.Launch{good, {Groups: 1, Args: good.Args}}, 3, nil)
+	s.refuses("Repeat of no kernel", err, alloc.ErrClosed)
+	_, err = device.Repeat([]alloc.Launch{good}, 3, &alloc.Region{Buffer: out, Offset: out.Size - 4})
+	s.refuses("Repeat with a flag past the end", err, alloc.ErrRange)
 	s.expect(out, want)
+}
+
+// repeatStopsAtTheFlag counts the high half of a flag down, so that its first bytes are always 0.
+func (s subject) repeatStopsAtTheFlag() {
+	device, ok := s.device.(alloc.Repeater)
+	if !ok {
+		return
+	}
+	b := kir.NewBuilder("countDown", 1)
+	b.Store(b.Arg(0), b.Sub(b.Load(kir.U64, b.Arg(0)), b.Arg(1)))
+	k, err := load(device, b.Finish())
+	s.must(err)
+	const one = 1 << 32
+	out := s.filled(binary.LittleEndian.AppendUint64(make([]byte, 8), 30*one))
+	flag := &alloc.Region{Buffer: out, Offset: 8}
+	launches := []alloc.Launch{{Kernel: k, Groups: 1, Args: []uint64{out.Addr + 8, one}}}
+	s.repeats(device, launches, 0, flag, 0)
+	s.repeats(device, launches, 11, flag, 11)
+	s.repeats(device, launches, 100, flag, 19)
+	s.expect(out, make([]byte, 16))
+}
+
+func (s subject) repeats(device alloc.Repeater, launches []alloc.Launch, times int, flag *alloc.Region, want int) {
+	s.Helper()
+	done, err := device.Repeat(launches, times, flag)
+	s.must(err)
+	if done != want {
+		s.Errorf("Repeat of up to %d times did %d, and not %d", times, done, want)
+	}
 }

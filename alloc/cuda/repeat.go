@@ -6,45 +6,74 @@ import (
 
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/alloc/internal/bounds"
+	"github.com/daphne-lite/daphne-lite/alloc/internal/staging"
 )
 
 // Repeat implements [alloc.Repeater], with a graph if the driver has them.
-func (d *Descriptor) Repeat(launches []alloc.Launch, times int) error {
-	return d.do(func() error {
+func (d *Descriptor) Repeat(launches []alloc.Launch, times int, flag *alloc.Region) (done int, err error) {
+	err = d.do(func() error {
 		kernels, err := bounds.Launches(d.Limits(), d.kernels, launches, func(k *kernel) int { return k.args })
-		if err != nil || len(launches) == 0 {
+		if err != nil {
 			return err
 		}
-		return d.driver.repeat(d.driver.stream(), times, func() error {
+		launchAll := func() error {
 			for i, l := range launches {
 				if err := d.driver.launch(kernels[i], l.Groups, l.Args); err != nil {
 					return err
 				}
 			}
 			return nil
+		}
+		if flag != nil {
+			done, err = d.repeatWhile(*flag, times, launchAll)
+			return err
+		}
+		return d.driver.withGraph(d.driver.stream(), launchAll, func(launch func() error) (err error) {
+			for ; done < times && err == nil; done++ {
+				err = launch()
+			}
+			return err
 		})
 	})
+	return done, err
 }
 
-func (p *primary) repeat(stream uintptr, times int, launch func() error) error {
-	if p.hasGraphs {
-		graph, err := p.capture(stream, launch)
-		if err != nil {
-			return err
-		}
-		defer p.execDestroy.Call(graph) // which lets its launches finish
-		// Graphs are queued without limit, and a caller would get far ahead of the device.
-		if err := p.check("wait", p.streamWait.Call(stream)); err != nil {
-			return err
-		}
-		launch = func() error { return p.check("launch a graph", p.graphLaunch.Call(graph, stream)) }
+// repeatWhile is [Descriptor.Repeat] with a flag, whose way to the host is a part of the graph.
+func (d *Descriptor) repeatWhile(flag alloc.Region, times int, launchAll func() error) (done int, err error) {
+	if err := d.buffers.Regions(staging.FlagExtent(), flag); err != nil {
+		return 0, err
 	}
-	for range times {
-		if err := launch(); err != nil {
+	fetched, err := d.ring.NewFlag()
+	if err != nil {
+		return 0, err
+	}
+	turn := func() error {
+		if err := launchAll(); err != nil {
 			return err
 		}
+		return ringQueue{d}.Out(fetched.Offset, flag, staging.FlagExtent())
 	}
-	return nil
+	err = d.driver.withGraph(d.driver.stream(), turn, func(launch func() error) (err error) {
+		done, err = fetched.Repeat(times, func() error { return errors.Join(launch(), d.driver.wait()) })
+		return err
+	})
+	return done, err
+}
+
+func (p *primary) withGraph(stream uintptr, launch func() error, use func(launch func() error) error) error {
+	if !p.hasGraphs {
+		return use(launch)
+	}
+	graph, err := p.capture(stream, launch)
+	if err != nil {
+		return err
+	}
+	defer p.execDestroy.Call(graph) // which lets its launches finish
+	// Graphs are queued without limit, and a caller would get far ahead of the device.
+	if err := p.check("wait", p.streamWait.Call(stream)); err != nil {
+		return err
+	}
+	return use(func() error { return p.check("launch a graph", p.graphLaunch.Call(graph, stream)) })
 }
 
 // capture returns the executable graph of what launch would queue.

@@ -62,21 +62,3 @@ func (d *Descriptor) Launch(loaded alloc.Kernel, groups int, args []uint64) erro
 		return d.pace(groups >= longRun)
 	})
 }
-
-// Repeat implements [alloc.Repeater], by submitting one command buffer many times.
-func (d *Descriptor) Repeat(launches []alloc.Launch, times int) error {
-	return d.do(func() error {
-		kernels, err := bounds.Launches(d.limits, d.kernels, launches, func(k *kernel) int { return k.args })
-		if err != nil || len(launches) == 0 || times < 1 {
-			return err
-		}
-		return d.queue.Repeat(times, func() error {
-			for i, l := range launches {
-				if err := d.queue.Dispatch(kernels[i].pipeline, l.Groups, l.Args); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	})
-}

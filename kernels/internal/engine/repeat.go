@@ -5,46 +5,47 @@ import (
 	"fmt"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 )
 
-// Repeat evaluates each list of jobs in order, and does that for so many turns. Every job
-// must have an Into or only check.
-func (e *Engine) Repeat(ctx context.Context, turns int, lists [][]Job) error {
+// Repeat evaluates each list of jobs in order, and does that for up to so many turns. Every job
+// must have an Into or only check. A flag, if there is one, is a cell of Int64. No turn begins
+// while it is 0. Repeat returns the number of turns.
+func (e *Engine) Repeat(ctx context.Context, turns int, flag *array.Array, lists [][]Job) (done int, err error) {
 	if turns < 0 {
-		return fmt.Errorf("repeat %d times: %w", turns, alloc.ErrRange)
+		return 0, fmt.Errorf("repeat %d times: %w", turns, alloc.ErrRange)
 	}
 	shared := new(smallRunner) // which then stays in the cache
 	body := make([]*Prepared, len(lists))
 	for i, jobs := range lists {
-		p, err := e.Prepare(jobs)
-		if err != nil {
-			return err
+		if body[i], err = e.Prepare(jobs); err != nil {
+			return 0, err
 		}
-		p.evaluation.smallRunner = shared
-		body[i] = p
+		body[i].evaluation.smallRunner = shared
 	}
 	// An ordinary turn mostly removes what has kept a GPU from replaying one.
 	const mostRefusals = 3
-	for refusals := 0; turns > 0; {
-		done := 0
-		var err error
+	for refusals := 0; done < turns && err == nil; {
+		if flag != nil {
+			if cell, err := e.Get(flag, 0, 0); err != nil || cell.Bits() == 0 {
+				return done, err
+			}
+		}
+		played := 0
 		if refusals < mostRefusals {
 			if d := e.soleGPU(body); d != nil {
-				done, err = replayTurns(ctx, d, body, turns)
-				if done == 0 {
+				played, err = replayTurns(ctx, d, body, turns-done, flag)
+				if played == 0 {
 					refusals++
 				}
 			}
 		}
-		if done == 0 && err == nil {
-			done, err = 1, runTurn(ctx, body)
+		if played == 0 && err == nil {
+			played, err = 1, runTurn(ctx, body)
 		}
-		if err != nil {
-			return err
-		}
-		turns -= done
+		done += played
 	}
-	return nil
+	return done, err
 }
 
 // soleGPU returns the GPU that is to run all of a turn, or nil. Where devices are chosen by

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/gpu"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/prim"
@@ -35,14 +36,15 @@ type replay struct {
 	straight [][]int       // by evaluation: the slots that are written in their targets, and not there
 	cost     int           // of a turn
 	arena    int           // bytes
+	flag     *array.Array  // of [Engine.Repeat], or nil
 
 	residents residents
 }
 
 // replayTurns queues up to so many turns on a GPU, and returns how many. That is none if their
 // steps must run one by one, for now or for good.
-func replayTurns(ctx context.Context, d *device, body []*Prepared, turns int) (int, error) {
-	r := &replay{device: d}
+func replayTurns(ctx context.Context, d *device, body []*Prepared, turns int, flag *array.Array) (int, error) {
+	r := &replay{device: d, flag: flag}
 	defer r.residents.close()
 	for _, p := range body {
 		if err := p.refresh(); err != nil {
@@ -52,7 +54,7 @@ func replayTurns(ctx context.Context, d *device, body []*Prepared, turns int) (i
 			r.body = append(r.body, p.evaluation)
 		}
 	}
-	if !r.plan() || !r.residents.find(d, r.body) {
+	if !r.plan() || !r.residents.find(d, r.body) || flag != nil && !r.residents.writes(flag) {
 		return 0, nil
 	}
 	played := 0
@@ -115,9 +117,13 @@ func (r *replay) play(ctx context.Context, turns int) (played int, err error) {
 			return 0, err
 		}
 	}
-	// A long loop gives its claim up when another goroutine wants one, and is then recorded again.
-	undisturbed := func() bool { return ctx.Err() == nil && !r.device.awaited() }
-	played, err = recording.Play(turns, replayCost/r.cost, undisturbed)
+	if r.flag != nil {
+		played, err = recording.PlayWhile(r.residents.memoryOf(r.flag).Region, turns, replayCost/r.cost)
+	} else {
+		// A long loop gives its claim up when another goroutine wants one, and is then recorded again.
+		undisturbed := func() bool { return ctx.Err() == nil && !r.device.awaited() }
+		played, err = recording.Play(turns, replayCost/r.cost, undisturbed)
+	}
 	if err == nil {
 		r.residents.leases.release()
 	}

@@ -105,16 +105,30 @@ func (r *residents) lease(d *device) (err error) {
 	return nil
 }
 
-// cellsOf locates one of the matrices, which have been leased.
-func (r *residents) cellsOf(a *array.Array) deviceCells {
+// writes reports whether a cell is among those that are leased for writing.
+func (r *residents) writes(cell *array.Array) bool {
+	i, written := r.hulls[cell.Extent().Storage]
+	return written && r.parts[i].extent().Range.Overlaps(cell.Extent().Range)
+}
+
+// memoryOf locates one of the matrices, which have been leased.
+func (r *residents) memoryOf(a *array.Array) alloc.Memory {
 	cells := a.Extent()
 	i, written := r.hulls[cells.Storage]
 	if !written {
 		i = r.ranges[cells]
 	}
-	lease, leased := &r.leases[i], r.parts[i].extent().Range
-	offset := (cells.Range.Row0-leased.Row0)*lease.Pitch + (cells.Range.Col0-leased.Col0)*a.Type().Size()
-	return deviceCells{lease.Addr + uint64(offset), lease.Pitch}
+	m, leased := r.leases[i].Memory, r.parts[i].extent().Range
+	offset := (cells.Range.Row0-leased.Row0)*m.Pitch + (cells.Range.Col0-leased.Col0)*a.Type().Size()
+	m.Offset += offset
+	m.Addr += uint64(offset)
+	return m
+}
+
+// cellsOf is memoryOf for a kernel.
+func (r *residents) cellsOf(a *array.Array) deviceCells {
+	m := r.memoryOf(a)
+	return deviceCells{m.Addr, m.Pitch}
 }
 
 // close closes the views of the hulls.

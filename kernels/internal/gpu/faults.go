@@ -85,8 +85,7 @@ func (e *Executor) readFault(w *faultWord) error {
 		return nil
 	}
 	pairs := make([]uint64, 2*w.tiers)
-	bytes := op.Bytes(pairs)
-	if err := e.device.Download(bytes, 0, alloc.Region{Buffer: w.buffer}, alloc.Extent{Width: len(bytes), Rows: 1}); err != nil {
+	if err := e.download(pairs, alloc.Region{Buffer: w.buffer}); err != nil {
 		return e.named(err)
 	}
 	w.armed, w.tiers = false, 0

@@ -122,6 +122,11 @@ func (e *Executor) upload(to alloc.Region, words []uint64) error {
 	return e.device.Upload(to, bytes, 0, alloc.Extent{Width: len(bytes), Rows: 1})
 }
 
+func (e *Executor) download(words []uint64, from alloc.Region) error {
+	bytes := op.Bytes(words)
+	return e.device.Download(bytes, 0, from, alloc.Extent{Width: len(bytes), Rows: 1})
+}
+
 // scratch returns a temporary matrix without gaps.
 func (e *Executor) scratch(t op.Type, rows, cols int) (alloc.Lease, plan.Memory, error) {
 	lease, err := e.context.Scratch(rows * cols * t.Size())

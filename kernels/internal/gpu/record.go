@@ -92,7 +92,7 @@ func (r *Recording) Play(turns, atOnce int, goOn func() bool) (played int, err e
 	if len(r.launches) == 0 {
 		return turns, nil
 	}
-	atOnce = min(atOnce, turns, intmath.CeilDiv(mostLaunches, len(r.launches)))
+	atOnce = r.mostAtOnce(turns, atOnce)
 	unrolled := min(intmath.CeilDiv(runLaunches, len(r.launches)), intmath.CeilDiv(atOnce, leastRuns))
 	run, err := r.merge(slices.Repeat(r.launches, unrolled), turns/unrolled)
 	if err != nil {
@@ -104,7 +104,13 @@ func (r *Recording) Play(turns, atOnce int, goOn func() bool) (played int, err e
 	}
 	for {
 		n := min(atOnce, turns-played)
-		err := r.queueTurns(run, n/unrolled, n%unrolled)
+		err := r.whileLoaded(run, func() error {
+			_, err := r.e.queue(run, n/unrolled, nil)
+			if err == nil {
+				_, err = r.e.queue(r.launches, n%unrolled, nil)
+			}
+			return err
+		})
 		if errors.Is(err, errUnloaded) {
 			return played, nil
 		}
@@ -115,11 +121,32 @@ func (r *Recording) Play(turns, atOnce int, goOn func() bool) (played int, err e
 	}
 }
 
+// PlayWhile is [Recording.Play] for turns that go on while the 8 bytes of a flag are not all 0.
+// It waits for each turn, and stops after atOnce of them.
+func (r *Recording) PlayWhile(flag alloc.Region, turns, atOnce int) (played int, err error) {
+	turn, err := r.merge(r.launches, turns)
+	if err != nil {
+		return 0, r.e.named(err)
+	}
+	err = r.whileLoaded(turn, func() (err error) {
+		played, err = r.e.queue(turn, r.mostAtOnce(turns, atOnce), &flag)
+		return err
+	})
+	if errors.Is(err, errUnloaded) {
+		return 0, nil
+	}
+	return max(played, 1), err
+}
+
+func (r *Recording) mostAtOnce(turns, atOnce int) int {
+	return min(turns, atOnce, intmath.CeilDiv(mostLaunches, max(len(r.launches), 1)))
+}
+
 // errUnloaded says that the cache has given up a kernel of a recording.
 var errUnloaded = errors.New("a recorded kernel has been unloaded")
 
-// queueTurns queues a run of several turns so many times, and then some single turns.
-func (r *Recording) queueTurns(run []recordedLaunch, runs, singles int) (err error) {
+// whileLoaded calls queue, which may queue a run and the recording's own launches.
+func (r *Recording) whileLoaded(run []recordedLaunch, queue func() error) (err error) {
 	e := r.e
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -132,30 +159,29 @@ func (r *Recording) queueTurns(run []recordedLaunch, runs, singles int) (err err
 		_, err = e.arm(&e.faults, 0)
 	}
 	if err == nil {
-		err = e.queue(run, runs)
-	}
-	if err == nil {
-		err = e.queue(r.launches, singles)
+		err = queue()
 	}
 	return e.named(err)
 }
 
-// queue queues a run of launches so many times. The caller holds the lock.
-func (e *Executor) queue(run []recordedLaunch, times int) error {
-	if device, ok := e.device.(alloc.Repeater); ok && times >= leastRuns && len(run) > 1 {
+// queue is [alloc.Repeater.Repeat] for any device. The caller holds the lock.
+func (e *Executor) queue(run []recordedLaunch, times int, flag *alloc.Region) (done int, err error) {
+	if device, ok := e.device.(alloc.Repeater); ok && times >= leastRuns && (len(run) > 1 || flag != nil) {
 		launches := make([]alloc.Launch, len(run))
 		for i, l := range run {
 			launches[i] = alloc.Launch{Kernel: l.kernel.loaded, Groups: l.groups, Args: l.args}
 		}
-		e.launches.Add(int64(times * len(run)))
-		return device.Repeat(launches, times)
+		done, err = device.Repeat(launches, times, flag)
+		e.launches.Add(int64(done * len(run)))
+		return done, err
 	}
-	for range times {
-		for _, l := range run {
-			if err := e.launch(l.kernel, l.groups, l.args); err != nil {
-				return err
-			}
+	for goOn := []uint64{1}; done < times && goOn[0] != 0 && err == nil; done++ {
+		for i := 0; i < len(run) && err == nil; i++ {
+			err = e.launch(run[i].kernel, run[i].groups, run[i].args)
+		}
+		if flag != nil && err == nil {
+			err = e.download(goOn, *flag)
 		}
 	}
-	return nil
+	return done, err
 }

@@ -16,7 +16,7 @@ type Queue struct {
 	submitted             uint64
 	lastKernel            uint64 // its batch
 	recorded              int    // commands in the open batch
-	repeats               int    // times that it is to be submitted, beyond the first
+	keeping               bool   // whether it is to be submitted more than once
 	bound                 Pipeline
 	stages                uint32 // that its commands pass through
 	awaited               *Queue // whose submitted batches the open one waits for
@@ -89,7 +89,7 @@ func (q *Queue) command() (uintptr, error) {
 			}
 		}
 		info := &commandBufferBeginInfo{head: head{sType: structureTypeCommandBufferBeginInfo}, flags: commandBufferUsageOneTimeSubmitBit}
-		if q.repeats > 0 {
+		if q.keeping {
 			info.flags = commandBufferUsageSimultaneousUseBit
 		}
 		if err := check("begin a batch", q.beginCommands.Call(buffer, uintptr(unsafe.Pointer(info)))); err != nil {
@@ -134,24 +134,27 @@ func (q *Queue) Dispatch(p Pipeline, groups int, args []uint64) error {
 	return nil
 }
 
-// Repeat makes one batch of the commands that record adds, and has it run so many times. It
-// waits for the earlier batches first, since a caller could otherwise queue seconds of work.
+// A Batch is commands that can be submitted many times, until their queue records others. It
+// must have been waited for before it is submitted again.
+type Batch struct {
+	queue  *Queue
+	buffer *uintptr
+}
+
+// Keep makes one batch of the commands that record adds, which must be at least one. It waits
+// for the earlier batches, since a caller could otherwise queue seconds of work.
 // Recording fails only on a broken queue, so half a batch never runs.
-func (q *Queue) Repeat(times int, record func() error) error {
+func (q *Queue) Keep(record func() error) (Batch, error) {
 	earlier, err := q.Submit()
 	if err != nil {
-		return err
+		return Batch{}, err
 	}
-	q.repeats = times - 1
-	defer func() { q.repeats = 0 }()
+	q.keeping = true
+	defer func() { q.keeping = false }()
 	if err := record(); err != nil {
-		return err
+		return Batch{}, err
 	}
-	if err := q.Wait(earlier); err != nil {
-		return err
-	}
-	_, err = q.Submit()
-	return err
+	return q.end(), q.Wait(earlier)
 }
 
 // Recorded returns the number of commands that are not yet submitted.
@@ -162,30 +165,40 @@ func (q *Queue) Submit() (uint64, error) {
 	if q.recorded == 0 || q.broken != nil {
 		return q.submitted, q.broken
 	}
+	return q.end().Submit(1)
+}
+
+// end ends the recording of the open batch.
+func (q *Queue) end() Batch {
 	buffer := q.open()
 	q.cmdBarrier.Call(*buffer, uintptr(q.stages), pipelineStageHostBit, 0, 1, uintptr(unsafe.Pointer(&q.toHost)), 0, 0, 0, 0)
+	q.broken = check("end a batch", q.endCommands.Call(*buffer))
+	q.recorded = 0
+	return Batch{q, buffer}
+}
+
+// Submit has the commands run so many times, and returns the one number that those runs get.
+func (b Batch) Submit(times int) (uint64, error) {
+	q := b.queue
 	signal := &timelineSemaphoreSubmitInfo{
 		head: head{sType: structureTypeTimelineSemaphoreSubmitInfo}, pSignalSemaphoreValues: new(q.submitted + 1),
 	}
 	info := &submitInfo{
 		head:               head{structureTypeSubmitInfo, unsafe.Pointer(signal)},
-		commandBufferCount: 1, pCommandBuffers: buffer, pSignalSemaphores: &q.timeline,
+		commandBufferCount: 1, pCommandBuffers: b.buffer, pSignalSemaphores: &q.timeline,
 	}
 	if other := q.awaited; other != nil {
 		signal.waitSemaphoreValueCount, signal.pWaitSemaphoreValues = 1, &other.submitted
 		info.waitSemaphoreCount, info.pWaitSemaphores, info.pWaitDstStageMask = 1, &other.timeline, &q.stages
 		q.awaited = nil
 	}
-	q.broken = check("end a batch", q.endCommands.Call(*buffer))
 	// Each run is a submission of its own, which is what a watchdog times. Only the last one signals.
-	for left := q.repeats; left >= 0 && q.broken == nil; left-- {
-		signal.signalSemaphoreValueCount, info.signalSemaphoreCount = 0, 0
-		if left == 0 {
+	for left := times; left > 0 && q.broken == nil; left-- {
+		if left == 1 {
 			signal.signalSemaphoreValueCount, info.signalSemaphoreCount = 1, 1
 		}
 		q.broken = check("submit", q.submit.Call(q.queue, 1, uintptr(unsafe.Pointer(info)), 0))
 	}
-	q.recorded = 0
 	if q.broken == nil {
 		q.submitted++
 	}

@@ -193,13 +193,19 @@ func (c *call) apply(base int) value {
 	in := c.in
 	c.makeRoom()
 	if c.builtin.acts {
-		c.stopRecording()
+		c.stopForecast()
 	}
 	c.args = in.stack[base:]
 	if c.given == nil || !slices.EqualFunc(c.args, c.given, func(v value, t check.Type) bool { return v.Type == t }) {
 		c.retype()
 	}
 	in.engine.At(c.site)
+	if slices.ContainsFunc(c.args, value.varies) {
+		if result, ok := c.takeVarying(); ok {
+			in.stack = in.stack[:base]
+			return result
+		}
+	}
 	for i, kind := range c.kinds {
 		switch v := c.args[i]; {
 		case v.matrix() == nil && !v.isBare():
@@ -216,7 +222,7 @@ func (c *call) apply(base int) value {
 		c.began = time.Now()
 	}
 	result := c.builtin.run(c)
-	if result.matrix() != nil {
+	if result.matrix() != nil && c.Name != check.UpdateName { // whose result is not new
 		in.store.noteCall(c, result, in.stack[base:])
 	}
 	in.stack[base:].release()

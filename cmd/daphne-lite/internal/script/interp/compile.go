@@ -1,7 +1,6 @@
 package interp
 
 import (
-	"errors"
 	"math"
 	"slices"
 
@@ -65,10 +64,10 @@ func (in *Interpreter) statement(s *check.Stmt, echo bool) statement {
 	case check.DropOthers:
 		return dropOthers(s.Slots)
 	case check.If:
-		test := in.condition(s.Exprs[0])
+		test := in.need(s.Exprs[0])
 		then, otherwise := in.sequence(s.Body, false), in.sequence(s.Else, false)
 		return func(f valueList) bool {
-			if test(f) {
+			if isTrue(test.of(f)) {
 				return then(f)
 			}
 			return otherwise(f)
@@ -97,21 +96,6 @@ func dropOthers(kept []int) statement {
 			}
 			if _, isKept := slices.BinarySearch(kept, slot); !isKept {
 				f.set(slot, value{})
-			}
-		}
-		return false
-	}
-}
-
-func (in *Interpreter) whileLoop(s *check.Stmt) statement {
-	test := in.condition(s.Exprs[0])
-	body := in.sequence(s.Body, false)
-	l := in.newLoop(s)
-	return func(f valueList) bool {
-		for skipTest := s.Kind == check.Do; skipTest || test(f); skipTest = false {
-			in.pause(l)
-			if body(f) {
-				return true
 			}
 		}
 		return false
@@ -157,76 +141,34 @@ func (in *Interpreter) assign(s *check.Stmt, echo bool) statement {
 	}
 }
 
-func (in *Interpreter) number(x *check.Expr) func(valueList) op.Scalar {
+// A need is an expression whose value the interpreter must know, such as a condition.
+type need struct {
+	cursor
+	compute    expression
+	isDeadline bool
+}
+
+func (in *Interpreter) need(x *check.Expr) *need {
 	compute := in.expression(x)
-	at := in.at(x.Pos)
-	isDeadline := mapsMatrix(x)
-	return func(f valueList) op.Scalar {
-		v := compute(f)
-		if v.ref == nil {
-			if isDeadline {
-				in.store.deadline()
-			}
-			return v.number()
-		}
-		defer v.release()
-		return at.number(v)
-	}
+	return &need{in.at(x.Pos), compute, mapsMatrix(x)}
 }
 
-func (in *Interpreter) condition(x *check.Expr) func(valueList) bool {
-	number := in.number(x)
-	return func(f valueList) bool { return number(f).Float64() != 0 }
+// of returns the number that the expression gives.
+func (n *need) of(f valueList) op.Scalar { return n.meet(n.compute(f)) }
+
+// meet returns a value that the expression has given, and which it takes over, as a number.
+func (n *need) meet(v value) op.Scalar {
+	if n.isDeadline && v.matrix() == nil {
+		n.in.store.deadline()
+	}
+	if v.ref == nil {
+		return v.number()
+	}
+	defer v.release()
+	return n.number(v)
 }
 
-func (in *Interpreter) forLoop(s *check.Stmt) statement {
-	var bounds []func(valueList) op.Scalar
-	for _, x := range s.Exprs {
-		if x != nil {
-			bounds = append(bounds, in.number(x))
-		}
-	}
-	body := in.sequence(s.Body, false)
-	slot := s.Slots[0]
-	l := in.newLoop(s)
-	if !reads(s.Body, slot) {
-		l.triesLeft = recordingTries
-	}
-	return func(f valueList) bool {
-		from, to := bounds[0](f).Int64(), bounds[1](f).Int64()
-		step := int64(1)
-		if len(bounds) > 2 {
-			step = bounds[2](f).Int64()
-		} else if to < from {
-			step = -1
-		}
-		// The steps are counted in a uint64, because a counter that is compared with
-		// the end would overflow when the end is the largest or smallest int64.
-		distance, stride := uint64(to-from), uint64(step)
-		switch {
-		case step == 0:
-			in.must(s.Pos, errors.New("the step of a loop must not be 0"))
-		case from != to && (to < from) != (step < 0):
-			return false
-		case step < 0:
-			distance, stride = -distance, -stride
-		}
-		for left := distance / stride; ; left-- {
-			in.pause(l)
-			f[slot] = value{Type: scalarOf(check.SI64), bits: uint64(from)}
-			var returned bool
-			if in.store.wantsRecording(l, left) {
-				returned, left = in.recordTurn(l, body, f, left)
-			} else {
-				returned = body(f)
-			}
-			if returned || left == 0 {
-				return returned
-			}
-			from += step
-		}
-	}
-}
+func isTrue(n op.Scalar) bool { return n.Float64() != 0 }
 
 func (in *Interpreter) expressions(list []*check.Expr) (compiled []expression) {
 	for _, x := range list {

@@ -100,7 +100,7 @@ func (at cursor) known(v value) value {
 		v.Kind = check.Scalar
 	}
 	if m == nil {
-		return v
+		return at.in.store.pin(v)
 	}
 	if m.shape() != (kernels.Shape{Rows: 1, Cols: 1}) {
 		at.fail("one value is needed, and this is a %v matrix", m.shape())

@@ -86,12 +86,16 @@ func mapsMatrix(x *check.Expr) bool {
 	return isMap && x.Type().Kind == check.Matrix || (isMap || isCall && x.Name == check.CastName) && slices.ContainsFunc(x.Args, mapsMatrix)
 }
 
+// mayFailEarly reports whether a flush could bring on an error that is not due.
+func (s *store) mayFailEarly() bool {
+	return slices.ContainsFunc(s.pending, func(m *matrix) bool { return m.refs > 0 && !m.isOverdue() && m.expr.MayFail() })
+}
+
 // spareOthers makes m, which is one pending cell, a constant if a flush could bring on an error
 // that is not due. To need a cell that is overdue is no deadline for the other matrices.
 func (at cursor) spareOthers(m *matrix) {
 	s := &at.in.store
-	mayFailEarly := func(other *matrix) bool { return other.refs > 0 && !other.isOverdue() && other.expr.MayFail() }
-	if m.array != nil || !m.isOverdue() || !slices.ContainsFunc(s.pending, mayFailEarly) {
+	if m.array != nil || !m.isOverdue() || !s.mayFailEarly() {
 		return
 	}
 	jobs := append([]kernels.Job{{Expr: m.expr}}, s.overdue...)

@@ -40,19 +40,28 @@ func (c *call) compute(result check.Type, code op.Code, t check.ValueType, args 
 	if c.computesAtOnce(result.Kind, code, t, args) {
 		var numbers [2]op.Scalar
 		for i, v := range args {
-			numbers[i] = c.number(v).To(cellType(t))
+			numbers[i] = c.number(v)
 		}
-		if !code.Domain(cellType(t)).Excludes(numbers[len(args)-1].Float64()) {
-			if result.Kind == check.Matrix && c.in.roundsTwoWays(code, cellType(t)) {
-				return value{Type: result, bits: c.applyToCell(code, numbers[0]).Bits()}
-			}
-			return value{Type: result, bits: numberValue(result.Value, code.Apply(numbers[:len(args)]...)).bits}
-		}
-		if result.Kind == check.Scalar { // a matrix fails only if it is used
+		switch n, ok := applyToNumbers(code, cellType(t), numbers[0], numbers[len(args)-1]); {
+		case ok && result.Kind == check.Matrix && c.in.roundsTwoWays(code, cellType(t)):
+			return value{Type: result, bits: c.applyToCell(code, numbers[0].To(cellType(t))).Bits()}
+		case ok:
+			return value{Type: result, bits: numberValue(result.Value, n).bits}
+		case result.Kind == check.Scalar: // a matrix fails only if it is used
 			c.must(kernels.OutsideDomain(code))
 		}
 	}
 	return c.pendingMap(result, c.mapped(code, t, args), args)
+}
+
+// applyToNumbers applies code in type t to its first and last operands, which may be the same one.
+// It reports false if they are outside its domain.
+func applyToNumbers(code op.Code, t op.Type, first, last op.Scalar) (op.Scalar, bool) {
+	numbers := [...]op.Scalar{first.To(t), last.To(t)}
+	if code.Domain(t).Excludes(numbers[1].Float64()) {
+		return numbers[1], false
+	}
+	return code.Apply(numbers[:code.Arity()]...), true
 }
 
 // mapped returns the expression that applies code to numbers in the value type t.

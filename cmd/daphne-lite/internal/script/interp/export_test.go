@@ -12,3 +12,6 @@ func KnownNames() []string {
 
 // BuiltinNames returns every name in the table of builtins.
 func BuiltinNames() []string { return slices.Collect(maps.Keys(builtins())) }
+
+// Flushes returns the number of epochs that have ended.
+func (in *Interpreter) Flushes() int { return in.store.epoch }

@@ -52,6 +52,12 @@ func run(t testing.TB, e *kernels.Engine, text string) string {
 }
 
 func runUntil(ctx context.Context, t testing.TB, e *kernels.Engine, text string) string {
+	output, _ := runCounting(ctx, t, e, text)
+	return output
+}
+
+// runCounting also returns how many times the interpreter has evaluated what was pending.
+func runCounting(ctx context.Context, t testing.TB, e *kernels.Engine, text string) (output string, flushes int) {
 	var out strings.Builder
 	in := interp.New(e, interp.Options{Stdout: &out, Stderr: &out})
 	defer in.Close()
@@ -68,7 +74,7 @@ func runUntil(ctx context.Context, t testing.TB, e *kernels.Engine, text string)
 	} else if err != nil {
 		t.Fatalf("an error without a position: %v", err)
 	}
-	return strings.TrimRight(out.String(), "\n")
+	return strings.TrimRight(out.String(), "\n"), in.Flushes()
 }
 
 func TestGolden(t *testing.T) {

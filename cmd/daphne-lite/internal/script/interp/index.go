@@ -86,6 +86,9 @@ func (c *call) selection() (r alloc.Range) {
 const indexed = 4
 
 func index(c *call) value {
+	if d := c.takeDrift(c.mayReadMoving); c.moves(d) {
+		return c.movingSlice(c.args[indexed], c.selection(), d)
+	}
 	part := c.slice(c.args[indexed], c.selection())
 	if !c.byPositions(0) && !c.byPositions(1) {
 		return part
@@ -196,6 +199,7 @@ func update(c *call) value {
 	if replacesWhole(c.Expr, c.args[assigned].Type) {
 		return c.args[assigned].retain()
 	}
+	d := c.takeDrift(c.mayWriteMoving)
 	r, shape := c.assignedPart()
 	scatters := c.byPositions(0) || c.byPositions(1)
 	switch v := c.args[assigned]; {
@@ -218,7 +222,11 @@ func update(c *call) value {
 	}
 	// With no value left that refers to the new cells, they are computed straight into the target.
 	c.args[:assignee].release()
-	c.write(m, r, x, c.mayWait && !scatters)
+	if c.moves(d) {
+		c.writeMoving(m, r, x, d)
+	} else {
+		c.write(m, r, x, c.mayWait && !scatters)
+	}
 	return c.args[assignee].retain()
 }
 

@@ -132,6 +132,7 @@ func (in *Interpreter) Run(ctx context.Context, p Program) error {
 	}
 	_ = in.store.endRecording() // which has nothing left to do, and only closes its arrays
 	_ = in.engine.Wait()        // so that the next piece is not blamed for a fault of this one
+	in.store.endForecast()
 	in.globals = before
 	in.stack = nil
 	in.calls = nil

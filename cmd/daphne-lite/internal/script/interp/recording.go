@@ -38,6 +38,7 @@ type recording struct {
 
 // recordingLimits keep a recording to turns of small work, which are those that gain by one.
 type recordingLimits struct {
+	evaluations int
 	resultCells int // of one result
 	newCells    int
 	copiedCells int // for each evaluation, which take as long as recording that saves
@@ -45,6 +46,10 @@ type recordingLimits struct {
 	// Work on single cells is slower as an evaluation than as known numbers. So many such
 	// evaluations are made up for by each of the others.
 	cellsOnlyPerOther int
+
+	// moves says whether a range may move from turn to turn, which makes a copy of it. On the
+	// host that takes longer than an ordinary turn.
+	moves bool
 }
 
 const (
@@ -80,6 +85,7 @@ func (s *store) endRecording() error {
 		return nil
 	}
 	s.recording = nil
+	defer s.endForecast()
 	defer closeAll(r.views)
 	defer closeAll(r.dead)
 	return s.catchUp(r)
@@ -87,6 +93,12 @@ func (s *store) endRecording() error {
 
 // stopRecording comes before anything that looks at cells, or has an effect.
 func (at cursor) stopRecording() { at.must(at.in.store.endRecording()) }
+
+// stopForecast is stopRecording for something that rules out repeating the turn, even if that is only rehearsed.
+func (at cursor) stopForecast() {
+	at.stopRecording()
+	at.in.store.endForecast()
+}
 
 // catchUp runs the evaluations of r that have not run.
 func (s *store) catchUp(r *recording) error {
@@ -131,7 +143,7 @@ func (s *store) mayRecord(results ...*matrix) bool {
 	tooLarge := slices.ContainsFunc(results, func(m *matrix) bool {
 		return m.shape().Cells() > r.limits.resultCells && (len(r.evaluations) < manyRecorded || s.freeHome(m) == nil)
 	})
-	return !tooLarge && len(r.evaluations) < mostRecorded && r.newCells <= r.limits.newCells
+	return !tooLarge && len(r.evaluations) < r.limits.evaluations && r.newCells <= r.limits.newCells
 }
 
 // record stands in for the engine's Eval, and adds some jobs to the recording. The
@@ -221,7 +233,7 @@ func (r *recording) homecomings() (jobs []kernels.Job, ok bool) {
 	for slot, now := range r.variables {
 		before, home := r.start[slot], r.homes[slot]
 		if home == nil {
-			if now != before {
+			if now != before && !before.varies() {
 				return nil, false
 			}
 			continue
@@ -243,6 +255,24 @@ func (r *recording) homecomings() (jobs []kernels.Job, ok bool) {
 		sources[home] = m.array
 	}
 	return jobs, true
+}
+
+// changesNumbers reports whether the turn has given a variable another known number than it had.
+func (r *recording) changesNumbers() bool {
+	for slot, now := range r.variables {
+		if before := r.start[slot]; before.isNumber() && now.isNumber() && now != before {
+			return true
+		}
+	}
+	return false
+}
+
+// turnAfter returns the evaluations of a repeated turn, which begins with some jobs.
+func (r *recording) turnAfter(first []kernels.Job) [][]kernels.Job {
+	if len(first) == 0 {
+		return r.evaluations
+	}
+	return append([][]kernels.Job{first}, r.evaluations...)
 }
 
 // repays reports whether repeating the recording takes less time than ordinary turns would.

@@ -19,9 +19,10 @@ import (
 var loopCount = flag.Int("loops", 300, "random loops that are run with and without repeating")
 
 // randomBody returns statements that mix three 4x4 matrices and two numbers, all whole and small.
-// In their forms, M stands for any matrix, V for any number, and N for a digit below 4.
-func randomBody(random *rand.Rand) string {
-	forms := []string{
+// In their forms, M stands for any matrix, V for any number, J for one that the interpreter
+// knows, and N for a digit below 4. Some forms are given.
+func randomBody(random *rand.Rand, forms []string) string {
+	forms = slices.Concat(forms, []string{
 		"M = (M + M * V) % 97;", "M = (M @ M + 1) % 89;", "M = t(M);", "M = M;", "T = M; M = M; M = T;",
 		"M = fill(N, 4, 4);", "M = (reverse(M) + sum(M, 1)) % 83;", "M = cumSum(M) % 79;",
 		"M[N, ] = M[N, ];", "M[, N] = (M[, N] + sum(M, 0)) % 73;", "M[1:4, ] = M[0:3, ] + 1;",
@@ -31,11 +32,11 @@ func randomBody(random *rand.Rand) string {
 		"for (k in 1:3) M[0:k, ] = (M[0:k, ] + sum(M[k, ])) % 61;",
 		"for (k in 1:10) M = (M + M) % 59;", "if (V > 30) M = M + 1;",
 		"T = fill(0, 4, 4); T[N, ] = M[N, ]; if (sum(T) > 9) M = T;", "T = fill(1, 4, 4); T[, N] = M[, N]; M = (M + sum(T)) % 53;",
-	}
+	})
 	var body strings.Builder
 	for range 1 + random.IntN(5) {
 		for _, letter := range forms[random.IntN(len(forms))] {
-			choices := map[rune]string{'M': "ABC", 'V': "xy", 'N': "0123"}[letter]
+			choices := map[rune]string{'M': "ABC", 'J': "ij", 'V': "xy", 'N': "0123"}[letter]
 			if choices != "" {
 				letter = rune(choices[random.IntN(len(choices))])
 			}
@@ -45,12 +46,19 @@ func randomBody(random *rand.Rand) string {
 	return body.String()
 }
 
-// A loop that reads its counter is never recorded, so it shows what the other must give.
-func TestRepeatedTurnsGiveWhatOrdinaryOnesDo(t *testing.T) {
+// neverRepeated begins a turn that has an effect, so its loop shows what the others must give.
+const neverRepeated = `print("", false);`
+
+// compareRandomLoops runs loops, for which head gives the text before and after the body.
+func compareRandomLoops(t *testing.T, forms []string, head func(*rand.Rand) (before, after string)) {
 	const script = `def poke(m: matrix<si64>) -> matrix<si64> { m[1, 2] = sum(m) %% 53; return m; }
-		A = reshape(seq(1, 16, 1), 4, 4); B = A; C = fill(2, 4, 4); kept = A; x = 1; y = sum(A);
-		for (i in 1:%d) { %s }
-		print(cbind(cbind(A, B), cbind(C, kept))); print(x); print(y);`
+		def twice(n: si64) -> si64 { return n * 2; }
+		A = reshape(seq(1, 16, 1), 4, 4); B = A; C = fill(2, 4, 4); kept = A; x = 1; y = sum(A); j = 3; H = fill(0, 60, 4);
+		%s {
+			%s
+			%s
+		} %s
+		print(cbind(cbind(A, B), cbind(C, kept))); print(x); print(y); print(j); print(t(H));`
 	onEach(t, testenv.Devices(), kernels.Config{Strict: true}, func(t *testing.T, e *kernels.Engine) {
 		host := open(t, kernels.Config{Strict: true})
 		count := *loopCount
@@ -58,11 +66,85 @@ func TestRepeatedTurnsGiveWhatOrdinaryOnesDo(t *testing.T) {
 			count /= 20
 		}
 		random := rand.New(rand.NewPCG(1, uint64(count)))
+		failed := 0
 		for range count {
-			turns, body := 4+random.IntN(14), randomBody(random)
-			want := run(t, host, fmt.Sprintf(script, turns, "unused = i;"+body))
-			if got := run(t, e, fmt.Sprintf(script, turns, body)); got != want || strings.Contains(got, "status") {
-				t.Fatalf("%d turns of %s: got\n%s\nwant\n%s", turns, body, got, want)
+			before, after := head(random)
+			body := randomBody(random, forms)
+			want := run(t, host, fmt.Sprintf(script, before, neverRepeated, body, after))
+			if got := run(t, e, fmt.Sprintf(script, before, "", body, after)); got != want {
+				t.Fatalf("%s { %s } %s: got\n%s\nwant\n%s", before, body, after, got, want)
+			}
+			if strings.Contains(want, "status") {
+				failed++
+			}
+		}
+		if failed > count/2 || forms == nil && failed > 0 {
+			t.Errorf("%d of %d scripts have failed", failed, count)
+		}
+	})
+}
+
+func TestRepeatedTurnsGiveWhatOrdinaryOnesDo(t *testing.T) {
+	compareRandomLoops(t, nil, func(random *rand.Rand) (string, string) {
+		return fmt.Sprintf("for (i in 1:%d)", 4+random.IntN(14)), ""
+	})
+}
+
+// Some of these loops fail in a late turn, and must then give the same message.
+func TestRepeatedTurnsWithChangingNumbersGiveWhatOrdinaryOnesDo(t *testing.T) {
+	forms := []string{
+		"j = (j * 5 + N) % 13;", "j = j + 1;", "j = twice(i) % 7;", "j = as.si64(sqrt(as.f64(i)) * 1.5);", "V = J;", "V = (V + J) % 43;",
+		"M = (M + J) % 97;", "M = (M * (J % 5) + V) % 89;", "M = (M + as.matrix(J)) % 47;", "M[N, N] = J;", "M = (M % 3) ^ (J % 3);",
+		"M = (M + fill(J, 4, 4)) % 41;", "if (i % 23 == 0) M = M + 1;", "if (i > 30) M = (M + M) % 31;", "M = (M + (i < 40 ? 1 : 2)) % 37;",
+		"M[J % 4, ] = (M[N, ] + 1) % 29;", "M[N, ] = (M[J % 4, ] + 1) % 29;", "M[, J % 4] = M[, (J + 1) % 4];", "M[J % 4, i % 3] = V;",
+		"V = as.scalar(M[J % 4, -1 - i % 4]);", "M[0:2, ] = M[J % 3:J % 3 + 2, ] + 1;", "V = sum(M[0:J % 4 + 1, ]);",
+		"H[i, ] = M[N, ];", "H[i, N] = sum(M);", "M[N, ] = (M[N, ] + H[i - 1, ]) % 19;", "for (k in 0:1) M[k, J % 4] = M[J % 4, k] + k;",
+		"M = (M + 100 / (55 - i)) % 17;", "M = M / (fill(58, 4, 4) - i) + 3;", "M = (M + as.si64(sqrt(57.0 - i))) % 11;",
+	}
+	compareRandomLoops(t, forms, func(random *rand.Rand) (string, string) {
+		last := 36 + random.IntN(28)
+		const count = "i = i + 1; }"
+		switch random.IntN(6) {
+		case 0:
+			return fmt.Sprintf("i = 0; while (i < %d) {", last), count
+		case 1:
+			return "i = 0; G = fill(0, 2, 2); do {", fmt.Sprintf("G = G + 1; %s while (sum(G) < 4 * %d);", count, last)
+		case 2:
+			return fmt.Sprintf("i = 0; g = 0; G = fill(1, 2, 1); while (g < %d && i < 50) {", last), "G = G + 1; g = aggMax(G); " + count
+		case 3:
+			return fmt.Sprintf("for (i in %d:0:-1)", last-5), ""
+		default:
+			return fmt.Sprintf("for (i in 0:%d)", last), ""
+		}
+	})
+}
+
+func TestLoopsWithTestsAndCountersAreRepeated(t *testing.T) {
+	const turns = 160
+	const setup = "x = seq(1, 8, 1) * 0; X = reshape(seq(1, 64, 1), 8, 8) * 1; H = fill(0, 8, 8); k = 0; T = 160; print(sum(X) + sum(x));"
+	const step = "x = reverse(x) + 1; x = x + (sum(x) < 0);"
+	loops := []struct {
+		text  string
+		sum   int
+		moves bool // which only a GPU repeats
+	}{
+		{"while (sum(x) < 8 * T) { STEP }", 8 * turns, false},
+		{"do { STEP k = k + 1; } while (aggMin(x) >= 0 && k < T);", 8 * turns, false},
+		{"while (k < T) { STEP k = k + 1; }", 8 * turns, false},
+		{"for (i in 1:T) { STEP x = x + i; }", 8 * (turns + turns*(turns+1)/2), false},
+		{"for (i in 1:T) { STEP k = k + 2; x = x + k; }", 8 * (turns + turns*(turns+1)), false},
+		{"for (i in 1:T) { STEP if (i % 80 == 0) x = x + 1; }", 8 * (turns + 2), false},
+		{"for (i in 1:T) { STEP x = x + X[, i % 8]; }", 8*turns + turns/8*64*65/2, true},
+		{"for (i in 1:T) { STEP H[i % 8, ] = t(x); } x = H;", 8 * (8*turns - 28), true},
+	}
+	onEach(t, testenv.Devices(), kernels.Config{Strict: true}, func(t *testing.T, e *kernels.Engine) {
+		for _, loop := range loops {
+			got, flushes := runCounting(t.Context(), t, e, setup+strings.Replace(loop.text, "STEP", step, 1)+"print(sum(x));")
+			if want := fmt.Sprintln(64*65/2) + fmt.Sprint(loop.sum); got != want {
+				t.Errorf("%s: got %q, want %q", loop.text, got, want)
+			}
+			if onGPU := len(e.Contexts()) > 1; (onGPU || !loop.moves) && flushes > turns/4 {
+				t.Errorf("%s: the interpreter has done %d evaluations itself", loop.text, flushes)
 			}
 		}
 	})
@@ -109,8 +191,8 @@ func TestTheTinyStepsOfALongLoopShareLaunches(t *testing.T) {
 func TestNumbersStayOnAGPUUntilTheyAreNeeded(t *testing.T) {
 	const turns = 20
 	for name, script := range map[string]string{
-		"a loop that is repeated":       fmt.Sprintf(substitution, turns, ""),
-		"a loop that reads its counter": fmt.Sprintf(substitution, turns, "unused = i;"),
+		"a loop that is repeated": fmt.Sprintf(substitution, turns, ""),
+		"a loop that is not":      fmt.Sprintf(substitution, turns, "unused = fill(0, i, 0);"),
 	} {
 		gpu := alloctest.NewFake("gpu", 1<<30)
 		if got, want := run(t, open(t, kernels.Config{Strict: true, Descriptors: []alloc.IAllocationDescriptor{gpu}}), script), substituted(turns); got != want {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/cmd/daphne-lite/internal/script/check"
+	"github.com/daphne-lite/daphne-lite/kernels"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
@@ -87,7 +88,8 @@ func (c *call) shortBinary(left, right expression) expression {
 // shortMap applies the builtin to operands that promote to type t, and are not both known.
 func (c *call) shortMap(t check.Type, a, b value) value {
 	code, args := c.builtin.direct, [...]value{a, b}
-	if !t.Value.IsFloat() || t.Kind == check.List || c.in.store.full() || c.computesAtOnce(t.Kind, code, t.Value, args[:]) {
+	if !t.Value.IsFloat() || t.Kind == check.List || a.varies() || b.varies() || c.in.store.full() ||
+		c.computesAtOnce(t.Kind, code, t.Value, args[:]) {
 		return c.longWay(a, b)
 	}
 	x := c.mapped(code, t.Value, args[:])
@@ -127,15 +129,19 @@ func (b *bounds) evaluate(c *call, args []expression, f valueList) {
 
 // plainRange returns the range that known integers select of a matrix, if there is one.
 func (b *bounds) plainRange(c *call, m *matrix) (r alloc.Range, ok bool) {
+	if m == nil {
+		return r, false
+	}
+	return b.rangeOf(c, m.shape())
+}
+
+// rangeOf is plainRange for a matrix of some shape.
+func (b *bounds) rangeOf(c *call, shape kernels.Shape) (r alloc.Range, ok bool) {
 	for i := range b {
 		if v := &b[i]; v.Kind != check.Any && !v.isKnownInteger() {
 			return r, false
 		}
 	}
-	if m == nil {
-		return r, false
-	}
-	shape := m.shape()
 	row0, row1, hasRows := span(&b[0], &b[1], c.Ranges[0], shape.Rows)
 	col0, col1, hasCols := span(&b[2], &b[3], c.Ranges[1], shape.Cols)
 	return alloc.Range{Row0: row0, Row1: row1, Col0: col0, Col1: col1}, hasRows && hasCols
@@ -187,7 +193,7 @@ func (c *call) shortUpdate(args []expression) expression {
 		m := v.matrix()
 		r, ok := b.plainRange(c, m)
 		if !ok || m.array == nil || m.refs > 1 || m.isNarrow() || y.Value != v.Value || y.Value == check.Str || y.Kind == check.List ||
-			y.shape().Rows != r.Rows() || y.shape().Cols != r.Cols() {
+			y.varies() || y.shape().Rows != r.Rows() || y.shape().Cols != r.Cols() {
 			return c.longWay(b[0], b[1], b[2], b[3], y, v)
 		}
 		c.in.engine.At(c.site)

@@ -59,6 +59,7 @@ type store struct {
 
 	postponers []*call    // that have put off work in this epoch; see postpone.go
 	recording  *recording // or nil
+	forecast   *forecast  // or nil
 }
 
 // mostPending bounds the size of a plan.
@@ -121,9 +122,12 @@ func (m *matrix) operand() *kernels.Expr {
 }
 
 // operandFor is operand for an expression that takes only the range r.
-func (m *matrix) operandFor(r alloc.Range) *kernels.Expr {
+func (m *matrix) operandFor(r alloc.Range) *kernels.Expr { return m.operandWithin(r, r) }
+
+// operandWithin is operand for an expression that takes a part of the given size, somewhere in the range r.
+func (m *matrix) operandWithin(r, part alloc.Range) *kernels.Expr {
 	m.await()
-	m.noteTaken(r)
+	m.noteTaken(part)
 	switch w := m.wideReads; {
 	case r.Cols() == 1:
 	case w.Empty():
@@ -260,6 +264,7 @@ func (s *store) deliver() (err error) {
 }
 
 func (s *store) endEpoch() {
+	s.noteEpoch()
 	for _, a := range s.spent {
 		s.discard(a)
 	}

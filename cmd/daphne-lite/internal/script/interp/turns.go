@@ -4,8 +4,6 @@ import (
 	"slices"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
-	"github.com/daphne-lite/daphne-lite/cmd/daphne-lite/internal/script/check"
-	"github.com/daphne-lite/daphne-lite/cmd/daphne-lite/internal/script/syntax"
 	"github.com/daphne-lite/daphne-lite/kernels"
 )
 
@@ -26,18 +24,6 @@ const (
 	mostPatterns = 32
 )
 
-// A loop is what is remembered of one loop of the script.
-type loop struct {
-	pos      syntax.Pos
-	gathers  bool     // whether several of its turns may share an epoch
-	patterns []uint64 // of the epochs that they have shared
-	apart    bool     // whether turns that overlapped have proved to share no pass
-
-	// These are for repeat.go.
-	triesLeft int    // to record a turn that the engine can repeat
-	tooFew    uint64 // turns that are known not to repay that
-}
-
 // A gathering is what the store knows of an epoch for the sake of loops over columns. It affects only speed.
 type gathering struct {
 	loop        *loop // that was the latest to start a turn, if that gathers; without one nothing is recorded
@@ -53,10 +39,6 @@ type gathering struct {
 type part struct {
 	of    *matrix
 	cells alloc.Range
-}
-
-func (in *Interpreter) newLoop(s *check.Stmt) *loop {
-	return &loop{pos: s.Pos, gathers: in.within != nil && in.within.loops[s]}
 }
 
 // pause comes before each turn of a loop.
