@@ -144,6 +144,16 @@ func dividedCases() []dividedCase {
 				RandNonZero(shape, op.Of[int64](-1), op.Of[int64](3<<61), 0.7, 7), RandNonZero(shape, op.Of[int8](0), op.Of[int8](1), 0.1, 7),
 				Sample(op.Of[int32](5), c.rows, true, 7), Sample(op.Of(2.5), c.rows, true, 7))
 		}},
+		{"twister's different values", true, func(c trial) (samples []*Expr) {
+			n := int64(c.rows)
+			for _, limit := range []op.Scalar{
+				op.Of(n), op.Of(int32(n + 2)), op.Of(9 * n), op.Of[uint32](3 << 30), op.Of[int64](1<<32 + n/2), op.Of[uint64](math.MaxUint64),
+				op.Of(2.5), op.Of(float32(n+1) * math.SmallestNonzeroFloat32), // the latter has hardly enough values
+			} {
+				samples = append(samples, Sample(limit, c.rows, false, 7))
+			}
+			return samples
+		}},
 		{"philox", true, func(c trial) []*Expr {
 			return list(RandNormal(Shape{Rows: c.rows, Cols: 3}, op.Of(0.0), op.Of(1.0), 7), RandPermutation(c.rows, 3))
 		}},

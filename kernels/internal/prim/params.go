@@ -26,7 +26,7 @@ func Reseed(params any, replace func(seed uint64) uint64) any {
 	case Rand:
 		p.Seed = int64(replace(uint64(p.Seed)))
 		return p
-	case sampleParams:
+	case Sampling:
 		p.seed = int64(replace(uint64(p.seed)))
 		return p
 	default:

@@ -2,13 +2,16 @@ package prim
 
 import (
 	"math"
-	"math/bits"
 
+	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/expr"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/isa"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/numbering"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
-type sampleParams struct {
+// A Sampling is the parameters of a [Sample].
+type Sampling struct {
 	limit op.Scalar
 	seed  int64
 }
@@ -16,11 +19,35 @@ type sampleParams struct {
 // Sample returns a column of n different values from [0, limit), which the Mersenne Twister draws.
 // The caller has checked that there are enough.
 func Sample(limit op.Scalar, n int, seed int64) *expr.Expr {
-	return call("sample", sampleParams{limit, seed}, result(limit.Type(), n, 1)).On()[0]
+	return call("sample", Sampling{limit, seed}, result(limit.Type(), n, 1)).On()[0]
+}
+
+// Floats returns the sequence of which a sample of n floats has the first n different values.
+func (p Sampling) Floats(n int) Rand {
+	return Rand{Shape: array.Column(n), Low: op.Int(p.limit.Type(), 0), High: p.limit, Seed: p.seed, Density: 1, IsSample: true}
+}
+
+// Swapper returns what gives the positions that n steps of a sample of integers draw, from a first step
+// on. Each call must ask for later steps than the last. Whether a word is rejected depends on its
+// step, so there is no jumping over the steps in between.
+func (p Sampling) Swapper(level isa.Level) func(first, n int) []uint64 {
+	t, step := newTwister(level, p.seed), 0
+	draw := func(run []uint64) []uint64 {
+		t.swaps(run, uint64(step), p.limit.Bits())
+		step += len(run)
+		return run
+	}
+	passed := make([]uint64, runCells)
+	return func(first, n int) []uint64 {
+		for step < first {
+			draw(passed[:min(runCells, first-step)])
+		}
+		return draw(make([]uint64, n))
+	}
 }
 
 func sampleOnHost(h *hostCall) error {
-	p := h.Params.(sampleParams)
+	p := h.Params.(Sampling)
 	t := p.limit.Type()
 	values := newTwister(h.Level(), p.seed)
 	zero := op.Int(t, 0)
@@ -38,7 +65,7 @@ func sampleOnHost(h *hostCall) error {
 // limit. It holds the head of their list in an array, and of the rest only those that move.
 func sampleIntegers(h *hostCall, t *twister, limit uint64) error {
 	const dense = 5 // up to so many integers for each that is wanted, an array of all is no larger
-	var rest *sampleTable
+	var rest *numbering.Table
 	var err error
 	held := int(limit)
 	if n := h.results[0].Rows; limit/dense > uint64(n) {
@@ -57,19 +84,20 @@ func sampleIntegers(h *hostCall, t *twister, limit uint64) error {
 	}
 	done := 0
 	return produce(h, h.results[0], func(run []uint64) {
-		for i := range run {
-			next := uint64(done + i)
-			run[i] = next + t.upTo(limit-1-next)
-		}
+		t.swaps(run, uint64(done), limit)
 		if rest != nil {
-			rest.warm(run)
+			rest.Warm(run)
 		}
 		for i, j := range run {
 			var cell *uint64
 			if j < uint64(len(head)) {
 				cell = &head[j]
 			} else {
-				cell = rest.valueOf(j)
+				entry := rest.Find(j)
+				if entry[0] == 0 {
+					entry[0], entry[1] = j, j
+				}
+				cell = &entry[1]
 			}
 			run[i] = *cell
 			*cell = head[done+i]
@@ -90,7 +118,7 @@ func sampleFloats[T float32 | float64](h *hostCall, fill func([]T)) error {
 			kept := 0
 			for _, v := range run {
 				key := math.Float64bits(float64(v)) + 1
-				if entry := seen.find(key); entry[0] == 0 {
+				if entry := seen.Find(key); entry[0] == 0 {
 					entry[0] = key
 					run[kept] = v
 					kept++
@@ -101,60 +129,10 @@ func sampleFloats[T float32 | float64](h *hostCall, fill func([]T)) error {
 	})
 }
 
-// A sampleTable is a hash table with room for a key for each cell of a sample. Unlike
-// a Go map, it counts towards the budget. An entry is a key, or 0 if it is free, and
-// perhaps a value.
-type sampleTable struct {
-	words   []uint64
-	width   int // of an entry
-	entries uint64
-	warmed  uint64 // keeps the compiler from dropping the loads of warm
-}
-
-func newSampleTable(h *hostCall, width int) (*sampleTable, error) {
-	entries := 2 * h.results[0].Rows
-	words, err := scratch[uint64](h, width*entries)
+// newSampleTable returns a table with room for a key for each cell of the result. Unlike a Go map,
+// it counts towards the budget.
+func newSampleTable(h *hostCall, width int) (*numbering.Table, error) {
+	words, err := scratch[uint64](h, 2*width*h.results[0].Rows)
 	clear(words)
-	return &sampleTable{words: words, width: width, entries: uint64(entries)}, err
-}
-
-// home returns the entry at which the search for a key starts.
-func (t *sampleTable) home(key uint64) uint64 {
-	const goldenRatio = 0x9e3779b97f4a7c15 // as a fraction of 2⁶⁴
-	i, _ := bits.Mul64(key*goldenRatio, t.entries)
-	return i
-}
-
-// warm brings the entries of some keys into the cache. It has no branch to mispredict, so
-// its misses overlap, as those of find cannot.
-func (t *sampleTable) warm(keys []uint64) {
-	var all uint64
-	for _, key := range keys {
-		all |= t.words[int(t.home(key))*t.width]
-	}
-	t.warmed = all
-}
-
-// find returns the entry of a key, or the free one in which it belongs.
-func (t *sampleTable) find(key uint64) []uint64 {
-	i := t.home(key)
-	for {
-		entry := t.words[int(i)*t.width:]
-		if entry[0] == key || entry[0] == 0 {
-			return entry
-		}
-		i++
-		if i == t.entries {
-			i = 0
-		}
-	}
-}
-
-// valueOf returns the address of a key's value, which at first is the key itself.
-func (t *sampleTable) valueOf(key uint64) *uint64 {
-	entry := t.find(key)
-	if entry[0] == 0 {
-		entry[0], entry[1] = key, key
-	}
-	return &entry[1]
+	return numbering.NewTable(words, width), err
 }

@@ -89,15 +89,21 @@ func (c *call) myRows(i int, e ends) *expr.Expr {
 }
 
 // integers returns the cells of an Int64 column.
-func (c *call) integers(a *array.Array) []int64 {
-	cells := make([]int64, a.Shape().Rows)
+func (c *call) integers(a *array.Array) []int64 { return cellsOf[int64](c, a) }
+
+// cellsOf returns the cells of a column of type T.
+func cellsOf[T op.Number](c *call, a *array.Array) []T {
+	cells := make([]T, a.Shape().Rows)
 	c.lend(a, alloc.Read, func(g array.Grid) { array.GridOf(cells, g.Shape).Copy(g) })
 	return cells
 }
 
 // column returns integers as a temporary matrix.
-func (c *call) column(cells []int64) *array.Array {
-	a := c.temp(op.Int64, array.Column(len(cells)))
+func (c *call) column(cells []int64) *array.Array { return columnOf(c, cells) }
+
+// columnOf is column for cells of any type.
+func columnOf[T op.Number](c *call, cells []T) *array.Array {
+	a := c.temp(op.TypeOf[T](), array.Column(len(cells)))
 	c.lend(a, alloc.Write, func(g array.Grid) { g.Copy(array.GridOf(cells, g.Shape)) })
 	return a
 }

@@ -117,6 +117,8 @@ func algorithmFor(s *plan.Step) algorithm {
 		return (*call).seq
 	case "rand":
 		return (*call).rand
+	case "sample":
+		return (*call).sample
 	case "qr":
 		return (*call).tallQR
 	case "leastSquares":

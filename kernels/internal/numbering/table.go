@@ -1,0 +1,68 @@
+package numbering
+
+import (
+	"math/bits"
+
+	"github.com/daphne-lite/daphne-lite/internal/hugepage"
+)
+
+// A Table is a hash table in memory that its maker provides. An entry is a key, or 0 if it is
+// free, and perhaps a value. Its user fills the entries, and must leave one free.
+type Table struct {
+	words   []uint64
+	width   int // of an entry
+	entries uint64
+	warmed  uint64 // keeps the compiler from dropping the loads of Warm
+}
+
+// NewTable returns a table in words that are all 0. Each entry takes so many.
+func NewTable(words []uint64, width int) *Table {
+	return &Table{words: words, width: width, entries: uint64(len(words) / width)}
+}
+
+// Entries returns the number of entries, free or not.
+func (t *Table) Entries() int { return int(t.entries) }
+
+// Resized returns a table with the same keys and values, and so many entries.
+func (t *Table) Resized(entries int) *Table {
+	other := NewTable(make([]uint64, entries*t.width), t.width)
+	hugepage.Ask(other.words)
+	for rest := t.words; len(rest) > 0; rest = rest[t.width:] {
+		if key := rest[0]; key != 0 {
+			copy(other.Find(key), rest[:t.width])
+		}
+	}
+	return other
+}
+
+// home returns the entry at which the search for a key starts.
+func (t *Table) home(key uint64) uint64 {
+	const goldenRatio = 0x9e3779b97f4a7c15 // as a fraction of 2⁶⁴
+	i, _ := bits.Mul64(key*goldenRatio, t.entries)
+	return i
+}
+
+// Warm brings the entries of some keys into the cache. It has no branch to mispredict, so
+// its misses overlap, as those of Find cannot.
+func (t *Table) Warm(keys []uint64) {
+	var all uint64
+	for _, key := range keys {
+		all |= t.words[int(t.home(key))*t.width]
+	}
+	t.warmed = all
+}
+
+// Find returns the memory from a key's entry on, or from the free one in which it belongs.
+func (t *Table) Find(key uint64) []uint64 {
+	i := t.home(key)
+	for {
+		entry := t.words[int(i)*t.width:]
+		if entry[0] == key || entry[0] == 0 {
+			return entry
+		}
+		i++
+		if i == t.entries {
+			i = 0
+		}
+	}
+}
