@@ -18,7 +18,7 @@ const (
 	leastEvaluations = 8
 
 	// leastForeseen is leastTurns for a loop that needs a forecast.
-	leastForeseen = 16
+	leastForeseen = 64
 
 	// recordingTries is the number of recordings in a row that may come to nothing. The first
 	// often does, since it turns known numbers into pending ones.
@@ -64,10 +64,10 @@ func reads(code []*check.Stmt, slot int) bool {
 	})
 }
 
-// expected returns the turns that are likely to follow. A while loop is taken to be halfway through.
+// expected returns the turns that are likely to follow. A while loop is taken to have most of them before it.
 func (c *course) expected() uint64 {
 	if c.test != nil {
-		return c.done
+		return 4 * c.done
 	}
 	return c.left
 }
@@ -125,7 +125,9 @@ func (in *Interpreter) rehearse(c *course) {
 // course lets them pass before it tries again.
 func (c *course) foreseesEnough(f *forecast) bool {
 	alike := f.lookAhead(leastForeseen).turns
-	c.notBefore = c.done + uint64(alike) + 1
+	if alike < leastForeseen {
+		c.notBefore = c.done + uint64(alike) + 1
+	}
 	return alike == leastForeseen
 }
 
@@ -213,7 +215,6 @@ func (in *Interpreter) repeatForeseen(c *course, homecomings []kernels.Job, flag
 		c.pass(uint64(done))
 		goOn = done == most
 	}
-	c.notBefore = 0
 }
 
 // repeatStretch has the engine do the turns of a stretch, and returns how many it did.

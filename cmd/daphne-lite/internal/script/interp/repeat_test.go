@@ -53,7 +53,7 @@ const neverRepeated = `print("", false);`
 func compareRandomLoops(t *testing.T, forms []string, head func(*rand.Rand) (before, after string)) {
 	const script = `def poke(m: matrix<si64>) -> matrix<si64> { m[1, 2] = sum(m) %% 53; return m; }
 		def twice(n: si64) -> si64 { return n * 2; }
-		A = reshape(seq(1, 16, 1), 4, 4); B = A; C = fill(2, 4, 4); kept = A; x = 1; y = sum(A); j = 3; H = fill(0, 60, 4);
+		A = reshape(seq(1, 16, 1), 4, 4); B = A; C = fill(2, 4, 4); kept = A; x = 1; y = sum(A); j = 3; H = fill(0, 120, 4);
 		%s {
 			%s
 			%s
@@ -95,14 +95,14 @@ func TestRepeatedTurnsWithChangingNumbersGiveWhatOrdinaryOnesDo(t *testing.T) {
 	forms := []string{
 		"j = (j * 5 + N) % 13;", "j = j + 1;", "j = twice(i) % 7;", "j = as.si64(sqrt(as.f64(i)) * 1.5);", "V = J;", "V = (V + J) % 43;",
 		"M = (M + J) % 97;", "M = (M * (J % 5) + V) % 89;", "M = (M + as.matrix(J)) % 47;", "M[N, N] = J;", "M = (M % 3) ^ (J % 3);",
-		"M = (M + fill(J, 4, 4)) % 41;", "if (i % 23 == 0) M = M + 1;", "if (i > 30) M = (M + M) % 31;", "M = (M + (i < 40 ? 1 : 2)) % 37;",
+		"M = (M + fill(J, 4, 4)) % 41;", "if (i % 70 == 5) M = M + 1;", "if (i > 85) M = (M + M) % 31;", "M = (M + (i < 100 ? 1 : 2)) % 37;",
 		"M[J % 4, ] = (M[N, ] + 1) % 29;", "M[N, ] = (M[J % 4, ] + 1) % 29;", "M[, J % 4] = M[, (J + 1) % 4];", "M[J % 4, i % 3] = V;",
 		"V = as.scalar(M[J % 4, -1 - i % 4]);", "M[0:2, ] = M[J % 3:J % 3 + 2, ] + 1;", "V = sum(M[0:J % 4 + 1, ]);",
 		"H[i, ] = M[N, ];", "H[i, N] = sum(M);", "M[N, ] = (M[N, ] + H[i - 1, ]) % 19;", "for (k in 0:1) M[k, J % 4] = M[J % 4, k] + k;",
-		"M = (M + 100 / (55 - i)) % 17;", "M = M / (fill(58, 4, 4) - i) + 3;", "M = (M + as.si64(sqrt(57.0 - i))) % 11;",
+		"M = (M + 100 / (115 - i)) % 17;", "M = M / (fill(118, 4, 4) - i) + 3;", "M = (M + as.si64(sqrt(117.0 - i))) % 11;",
 	}
 	compareRandomLoops(t, forms, func(random *rand.Rand) (string, string) {
-		last := 36 + random.IntN(28)
+		last := 90 + random.IntN(36)
 		const count = "i = i + 1; }"
 		switch random.IntN(6) {
 		case 0:
@@ -110,7 +110,7 @@ func TestRepeatedTurnsWithChangingNumbersGiveWhatOrdinaryOnesDo(t *testing.T) {
 		case 1:
 			return "i = 0; G = fill(0, 2, 2); do {", fmt.Sprintf("G = G + 1; %s while (sum(G) < 4 * %d);", count, last)
 		case 2:
-			return fmt.Sprintf("i = 0; g = 0; G = fill(1, 2, 1); while (g < %d && i < 50) {", last), "G = G + 1; g = aggMax(G); " + count
+			return fmt.Sprintf("i = 0; g = 0; G = fill(1, 2, 1); while (g < %d && i < 110) {", last), "G = G + 1; g = aggMax(G); " + count
 		case 3:
 			return fmt.Sprintf("for (i in %d:0:-1)", last-5), ""
 		default:
@@ -120,8 +120,8 @@ func TestRepeatedTurnsWithChangingNumbersGiveWhatOrdinaryOnesDo(t *testing.T) {
 }
 
 func TestLoopsWithTestsAndCountersAreRepeated(t *testing.T) {
-	const turns = 160
-	const setup = "x = seq(1, 8, 1) * 0; X = reshape(seq(1, 64, 1), 8, 8) * 1; H = fill(0, 8, 8); k = 0; T = 160; print(sum(X) + sum(x));"
+	const turns = 320
+	const setup = "x = seq(1, 8, 1) * 0; X = reshape(seq(1, 64, 1), 8, 8) * 1; H = fill(0, 8, 8); k = 0; T = 320; print(sum(X) + sum(x));"
 	const step = "x = reverse(x) + 1; x = x + (sum(x) < 0);"
 	loops := []struct {
 		text  string
@@ -133,7 +133,7 @@ func TestLoopsWithTestsAndCountersAreRepeated(t *testing.T) {
 		{"while (k < T) { STEP k = k + 1; }", 8 * turns, false},
 		{"for (i in 1:T) { STEP x = x + i; }", 8 * (turns + turns*(turns+1)/2), false},
 		{"for (i in 1:T) { STEP k = k + 2; x = x + k; }", 8 * (turns + turns*(turns+1)), false},
-		{"for (i in 1:T) { STEP if (i % 80 == 0) x = x + 1; }", 8 * (turns + 2), false},
+		{"for (i in 1:T) { STEP if (i % 160 == 0) x = x + 1; }", 8 * (turns + 2), false},
 		{"for (i in 1:T) { STEP x = x + X[, i % 8]; }", 8*turns + turns/8*64*65/2, true},
 		{"for (i in 1:T) { STEP H[i % 8, ] = t(x); } x = H;", 8 * (8*turns - 28), true},
 	}
