@@ -67,3 +67,25 @@ func TestThreadsScanBandsOfColumns(t *testing.T) {
 	x := Ref(b.array(op.Float64, 140, 1001, func(_, j int) float64 { return float64(j) }))
 	b.check(b.eval(Scan(op.Add, x)), func(i, j int) float64 { return float64((i + 1) * j) })
 }
+
+// The host does not copy a row that a whole tile takes, unless more than elementwise work needs it.
+func TestLongRunsOfRowsTakeTheSameRow(t *testing.T) {
+	const rows, run = 1000, 90
+	b := bench{t, enginetest.Open(t, Config{Device: "host"})}
+	for _, cols := range []int{8, 40, 5000} {
+		cell := func(i, j int) float64 { return float64(i*7 + j%11) }
+		table := Ref(b.array(op.Float64, rows/run+1, cols, cell))
+		groups := Ref(b.array(op.Int64, rows, 1, func(i, _ int) float64 { return float64(i / run) }))
+		taken := TakeRows(table, groups)
+		numbers := Cast(Index(op.PerRow, Shape{Rows: rows, Cols: 1}), op.Float64)
+		for range 2 { // the second time with chains
+			b.check(b.eval(taken), func(i, j int) float64 { return cell(i/run, j) })
+			b.check(b.eval(Map(op.Neg, Map(op.Sub, numbers, taken))), func(i, j int) float64 { return cell(i/run, j) - float64(i) })
+			b.check(b.eval(Reduce(op.Min, op.PerRow, taken)), func(i, _ int) float64 { return cell(i/run, 0) })
+		}
+		beyond := TakeRows(table, Map(op.Add, groups, Const(op.Of[int64](rows))))
+		if _, err := b.Compute(b.Context(), Map(op.Neg, beyond)); !errors.Is(err, alloc.ErrRange) {
+			t.Errorf("rows beyond the table gave %v", err)
+		}
+	}
+}

@@ -96,6 +96,14 @@ func (t *Team) Run(ctx context.Context, workers, tasks int, f func(worker, task 
 	return nil
 }
 
+// Awake returns the helpers that a job would have at once, with no thread to wake.
+func (t *Team) Awake() int {
+	if t == nil {
+		return 0
+	}
+	return int(t.waiting.Load())
+}
+
 // Each is [Team.Run] for work that cannot be cancelled.
 func (t *Team) Each(workers, tasks int, f func(task int)) {
 	_ = t.Run(context.Background(), workers, tasks, func(_, task int) { f(task) })

@@ -160,7 +160,7 @@ func (g *program) findResult(value, pass int, last []int) {
 // isSeamless reports whether the height of the tiles makes no difference, because
 // one pass computes straight from the operands into the results.
 func (g *program) isSeamless() bool {
-	if g.Transposes || slices.ContainsFunc(g.sinks, func(s sink) bool { return s.Kind != plan.Store }) {
+	if g.Transposes || !g.onlyStores() {
 		return false
 	}
 	checks := 0 // with two, the tiles decide which fault is met first

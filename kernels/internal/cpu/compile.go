@@ -20,6 +20,7 @@ const (
 	productTile  = 4      // how many times taller a tile is if it feeds a product
 	maxTaskTiles = 64     // which also bounds the terms that are summed in sequence
 	taskTime     = 30_000 // nanoseconds that repay a goroutine
+	awakeGain    = 8      // how many times fewer repay one that is awake
 )
 
 // A program is a pipeline made ready for the host.
@@ -54,6 +55,7 @@ type instr struct {
 	absorbed   bool // its user does without it
 	absorbs    bool // its Args start with the factors of a product
 	steady     bool // it is the same in every row, so a task computes one row of it, once
+	onlyMapped bool // it is a Pick of long rows that only elementwise work reads, for which any stride will do
 	cell       int  // bytes
 	f          simd.Func
 	random     simd.RandomFunc
@@ -150,6 +152,11 @@ func (g *program) chooseTile() {
 	}
 }
 
+// onlyStores reports whether there is no aggregate among the sinks.
+func (g *program) onlyStores() bool {
+	return !slices.ContainsFunc(g.sinks, func(s sink) bool { return s.Kind != plan.Store })
+}
+
 // lean reports whether nothing wide is computed.
 func (g *program) lean() bool {
 	return !slices.ContainsFunc(g.instrs, func(in instr) bool { return in.Action != plan.Load && !in.absorbed && in.Width > 1 })
@@ -198,6 +205,8 @@ func (e *Executor) prepareInstr(g *program, value int) {
 		if simd.CastsInWords(v.Type, g.Values[v.Args[0]].Type) {
 			paced = op.Float32
 		}
+	case plan.Pick:
+		in.onlyMapped = !in.isShort() && g.isOnlyMapped(value)
 	case plan.Spread:
 		in.f = simd.Copy(e.level, v.Type, simd.SplatA)
 	case plan.Fold:
@@ -216,6 +225,11 @@ func (e *Executor) prepareInstr(g *program, value int) {
 	if in.f != nil && v.Action != plan.Load && !in.steady {
 		in.prefetch = e.pace(v.Code, paced, g.rows, cols)
 	}
+}
+
+func (g *program) isOnlyMapped(value int) bool {
+	return !slices.ContainsFunc(g.instrs, func(in instr) bool { return in.Action != plan.Apply && slices.Contains(in.Args, value) }) &&
+		!slices.ContainsFunc(g.sinks, func(s sink) bool { return slices.Contains(s.reads(), value) })
 }
 
 func (e *Executor) prepareSink(g *program, k *sink) {

@@ -40,6 +40,16 @@ type line struct {
 func (l line) at(i int) unsafe.Pointer { return unsafe.Add(l.first, i*l.step) }
 func (l line) position(i int) int      { return int(*(*int64)(l.at(i))) }
 
+// repeats reports whether the first n positions are equal.
+func (l line) repeats(n int) bool {
+	for i := n - 1; i > 0; i-- {
+		if l.position(i) != l.position(0) {
+			return false
+		}
+	}
+	return true
+}
+
 // lines are the rows or the columns of a tile.
 type lines struct {
 	line
@@ -54,7 +64,7 @@ const leastCopied, leastLooped = 8, 32
 
 // pick gathers cells, and reports whether their positions were all in range. It goes
 // along the rows of the tile, or down its columns if the rows are short.
-func (w *worker) pick(in *instr, tile simd.Operand, rows, cols int) bool {
+func (w *worker) pick(in *instr, tile *simd.Operand, rows, cols int) bool {
 	positions := func(value int) lines {
 		const cell = 8
 		o := w.tiles[value]
@@ -63,7 +73,7 @@ func (w *worker) pick(in *instr, tile simd.Operand, rows, cols int) bool {
 	dst, down, along := lines{line{tile.Ptr, in.cell}, tile.Stride}, positions(in.Args[0]), positions(in.Args[1])
 	m := &w.Operands[in.Operand]
 	if cols >= leastCopied && w.instrs[in.Args[1]].Action == plan.ColIndex && down.step == 0 && m.ColStride == in.cell {
-		return w.pickRows(m, tile, down.crosswise().line, rows, cols)
+		return w.pickRows(in, tile, down.crosswise().line, rows, cols)
 	}
 	if cols < leastLooped && rows > cols {
 		dst, down, along = dst.crosswise(), down.crosswise(), along.crosswise()
@@ -78,9 +88,15 @@ func (w *worker) pick(in *instr, tile simd.Operand, rows, cols int) bool {
 	return true
 }
 
-// pickRows is pick for cells that stay in their columns, and lie side by side.
-func (w *worker) pickRows(m *plan.Memory, tile simd.Operand, down line, rows, cols int) bool {
+// pickRows is pick for cells that stay in their columns, and lie side by side. If all the rows are
+// the same one, as those of a group are, the tile may be that row where it lies.
+func (w *worker) pickRows(in *instr, tile *simd.Operand, down line, rows, cols int) bool {
+	m := &w.Operands[in.Operand]
 	bytes := cols * m.ColStride
+	if r := down.position(0); in.onlyMapped && uint(r) < uint(m.Rows) && w.col+cols <= m.Cols && down.repeats(rows) {
+		*tile = simd.Operand{Ptr: rowsOf(*m).At(r, w.col*m.ColStride).Ptr}
+		return true
+	}
 	for i := range rows {
 		r := down.position(i)
 		if uint(r) >= uint(m.Rows) || w.col+cols > m.Cols {

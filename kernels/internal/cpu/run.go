@@ -46,11 +46,11 @@ func (e *Executor) pipeline(ctx context.Context, r *run, p *plan.Pipeline, b *pl
 	g := e.programFor(p, b)
 	r.program = g
 	r.Batch = b
-	r.divide()
+	workers := e.divide(r)
 	r.stage()
 	r.findPartials()
 	r.turnOperands()
-	err := e.runTasks(ctx, r)
+	err := e.runTasks(ctx, r, workers)
 	fault := r.fault.Load()
 	complete := fault == nil || fault.Tier > 0
 	for i := 0; i < len(g.sinks) && err == nil && complete; i++ {
@@ -65,40 +65,49 @@ func (e *Executor) pipeline(ctx context.Context, r *run, p *plan.Pipeline, b *pl
 	return err
 }
 
-// divide splits the batch into tasks, without regard to the number of threads.
-func (r *run) divide() {
+// divide splits the batch into tasks, and returns how many workers repay. Where the tasks decide how
+// a sum is rounded, they do not depend on the threads.
+func (e *Executor) divide(r *run) (workers int) {
 	const enoughTasks = 64                     // to keep any number of threads evenly busy
 	if r.Rows <= r.rows && r.Width <= r.cols { // one tile takes less time than the divisions below
 		r.split, r.taskRows = plan.Split{Down: 1, Across: 1}, r.rows
-		return
+		return 1
 	}
 	r.split.Across = intmath.CeilDiv(r.Width, r.cols)
-	tiles := intmath.Clamp(r.Rows/r.rows*r.split.Across/enoughTasks, r.minTiles, maxTaskTiles)
+	least := r.minTiles
+	workers = min(r.workersOf(least), e.threads)
+	if workers < e.threads && r.onlyStores() {
+		fewer := intmath.CeilDiv(least, awakeGain)
+		if awake := min(r.workersOf(fewer), e.team.Awake()+1, e.threads); awake > workers {
+			least, workers = fewer, awake
+		}
+	}
+	tiles := intmath.Clamp(r.Rows/r.rows*r.split.Across/enoughTasks, least, maxTaskTiles)
 	if r.Combines {
 		tiles = 2 // a task takes its tiles in sequence, so more would not be pairwise
 	}
 	r.taskRows = r.rows * tiles
 	r.split.Down = intmath.CeilDiv(r.Rows, r.taskRows)
+	return workers
 }
 
-func (e *Executor) runTasks(ctx context.Context, r *run) error {
+// workersOf returns how many workers can each have so many tiles.
+func (r *run) workersOf(least int) int {
+	workers := intmath.CeilDiv(r.Rows, r.rows) * r.split.Across / least
+	if r.cached && workers < 4 { // Such tiles are quicker than was estimated, but slow to fetch from a distant core.
+		return 1
+	}
+	return max(workers, 1)
+}
+
+func (e *Executor) runTasks(ctx context.Context, r *run, workers int) error {
 	tasks := r.split.Down * r.split.Across
-	if tasks == 1 {
-		r.worker(0).task(0)
-		return nil
-	}
-	tiles := intmath.CeilDiv(r.Rows, r.rows) * r.split.Across
-	fewestShared := 2 * r.minTiles
-	if r.cached { // Such tiles are quicker than was estimated, but slow to fetch from a distant core.
-		fewestShared *= 2
-	}
-	if tiles < fewestShared { // too little for a second goroutine, or to be worth cancelling
+	if tasks == 1 || workers == 1 && r.workersOf(r.minTiles) == 1 { // too little to be worth cancelling
 		for task := range tasks {
 			r.worker(0).task(task)
 		}
 		return nil
 	}
-	workers := min(tiles/r.minTiles, e.threads)
 	return e.team.Run(ctx, workers, tasks, func(worker, task int) { r.worker(worker).task(task) })
 }
 

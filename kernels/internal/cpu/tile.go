@@ -211,7 +211,7 @@ func (w *worker) compute(in *instr, tile *simd.Operand) bool {
 	case plan.Draw:
 		w.draw(in, *tile, cols)
 	case plan.Pick:
-		return w.pick(in, *tile, rows, cols) || w.outlasts(in)
+		return w.pick(in, tile, rows, cols) || w.outlasts(in)
 	case plan.Multiply:
 		w.readAhead(&in.prefetch)
 		in.multiplier.Direct(c, &gemm.Product{

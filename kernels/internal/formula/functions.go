@@ -76,17 +76,18 @@ func (b *Builder) exp(x Value) Value {
 		power, q := b.splitNormalExp(x)
 		return b.accumulate(power, power, q)
 	}
-	x = b.maxLeft(b.minLeft(x, b.number(pick(b, 89.0, 710.0))), b.number(pick(b, -105.0, -746.0)))
+	counts := b.compare(notLess, x, b.number(pick(b, -104.0, -746.0))) // the others would underflow, which is slow
+	x = b.minLeft(x, b.number(pick(b, 89.0, 710.0)))
 	if b.wide() {
 		count, n, q := b.splitExp(x, 16, 0)
 		root := b.sixteenthPower(count)
-		return b.binary(x86.Scale, b.accumulate(root, root, q), n) // it scales by 2^floor(n)
+		return b.binary(x86.Scale, b.where(counts, b.accumulate(root, root, q)), n) // it scales by 2^floor(n)
 	}
-	count, _, q := b.splitExp(x, 1, 2*b.bias())
+	count, _, q := b.splitExp(b.maxLeft(x, b.number(pick(b, -105.0, -746.0))), 1, 2*b.bias())
 	// 2^n is applied as two factors, since it need not be a normal number itself.
 	half := b.shiftRight(count, 1)
 	first := b.shiftLeft(half, b.fractionBits())
-	return b.mul(b.accumulate(first, first, q), b.shiftLeft(b.subInts(count, half), b.fractionBits()))
+	return b.mul(b.accumulate(first, first, q), b.where(counts, b.shiftLeft(b.subInts(count, half), b.fractionBits())))
 }
 
 // sigmoid is irmath's formula around the faster exp of this file.

@@ -16,6 +16,8 @@ const (
 	taskWork = 1 << 19 // multiplications that repay a goroutine
 	longTask = 1 << 32 // multiplications after which to look for a cancellation
 
+	leastBandRows = 1024 // for which packing all of B once more costs little
+
 	mostParts     = 32 // of the inner size
 	mostPartBytes = 16 << 20
 )
@@ -67,10 +69,26 @@ func (m *Multiplier) cutDepth(ctx context.Context, workers, parts int, p piece) 
 	})
 }
 
-// cutResult gives each task some cells of the result.
+// cutResult gives each task some cells of the result. It first cuts a tall one into bands of rows.
+// Workers that go down the same rows side by side would fetch each other's cells of C ahead, and the
+// pipelines before and after a product divide their work by rows too.
 func (m *Multiplier) cutResult(ctx context.Context, workers int, p piece) error {
-	d := m.divide(&p, workers, p.work())
-	return m.runTasks(ctx, workers, d.tasks, &p, func(task int, yield func(piece)) { d.partsOf(&p, task, yield) })
+	bands := 1
+	if p.Triangle == Whole && p.thin == notThin {
+		bands = intmath.Clamp(p.M/leastBandRows, 1, workers)
+	}
+	for workers%bands != 0 {
+		bands--
+	}
+	band := func(i int) *piece {
+		rows := p
+		m.keepRows(&rows, p.M*i/bands, p.M*(i+1)/bands)
+		return &rows
+	}
+	d := m.divide(band(0), workers/bands, p.work()/float64(bands))
+	return m.runTasks(ctx, workers, bands*d.tasks, &p, func(task int, yield func(piece)) {
+		d.partsOf(band(task/d.tasks), task%d.tasks, yield)
+	})
 }
 
 // A division shares out the cells of a result. It cuts them into strips of columns, lays

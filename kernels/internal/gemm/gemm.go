@@ -49,14 +49,15 @@ type Product struct {
 
 // A Multiplier computes products of one type. It is safe for concurrent use.
 type Multiplier struct {
-	team                     *parallel.Team
-	cell, vector             int         // bytes
-	tiles                    []simd.Func // by columns, from 1
-	packedTile, lowTile, dot simd.Func
-	copy, transpose          simd.Func
-	scale, add, subtract     simd.Func
-	minusOne                 op.Scalar
-	widenings                map[op.Type]simd.Func // by the short type
+	team                   *parallel.Team
+	cell, vector           int         // bytes
+	tiles                  []simd.Func // by columns, from 1
+	packedTile, lesserTile simd.Func
+	lowTile, dot           simd.Func
+	copy, transpose        simd.Func
+	scale, add, subtract   simd.Func
+	minusOne               op.Scalar
+	widenings              map[op.Type]simd.Func // by the short type
 
 	// These are the most rows and columns of a slab: the part of B that is packed at once.
 	// It stays in the second level of cache while every row of A passes it.
@@ -78,7 +79,8 @@ const (
 func New(level isa.Level, t op.Type, team *parallel.Team) *Multiplier {
 	m := &Multiplier{
 		team: team, cell: t.Size(), vector: simd.Lanes(level, t) * t.Size(), minusOne: op.Int(t, -1),
-		packedTile: simd.PackedTile(level, t), lowTile: simd.LowTile(level, t, 1), dot: simd.DotRows(level, t),
+		packedTile: simd.PackedTile(level, t), lesserTile: simd.LesserTile(level, t),
+		lowTile: simd.LowTile(level, t, 1), dot: simd.DotRows(level, t),
 		copy: simd.Copy(level, t, 0), transpose: simd.Transpose(level, t),
 		scale: simd.Map(level, op.Mul, t, simd.SplatB), add: simd.Map(level, op.Add, t, 0), subtract: simd.Map(level, op.Sub, t, 0),
 	}
@@ -105,6 +107,8 @@ func slabSize(level isa.Level, cacheBytes func() int) (depth, rowBytes int) {
 	switch {
 	case level == isa.AVX512:
 		return 384, 2048
+	case level == isa.AVX2:
+		return 384, 768
 	case level == isa.NEON && cacheBytes() > 0: // half of the cache, which leaves room for A and C
 		const rows, widestTile = 256, 256 // the latter in bytes
 		return rows, intmath.Clamp(cacheBytes()/2/rows, 512, 4096) &^ (widestTile - 1)
@@ -144,9 +148,12 @@ func (m *Multiplier) sweep(call *simd.Call, p *Product, packed bool) {
 	if p.A.Transposed {
 		a.Stride, call.DepthStep = m.cell, a.Stride
 	}
-	for i := 0; i < p.M; i += simd.TileRows {
+	for i := 0; i < p.M; i += call.Rows {
 		call.A = a.At(i, 0)
 		call.Rows = min(simd.TileRows, p.M-i)
+		if packed && whole == p.N && endsInLesserTiles(p.M-i) {
+			widest, call.Rows = m.lesserTile, min(simd.LesserTileRows, p.M-i)
+		}
 		if whole > 0 {
 			call.B, call.Dst = p.B.Operand, p.C.At(i, 0)
 			call.Cols = whole
@@ -162,6 +169,11 @@ func (m *Multiplier) sweep(call *simd.Call, p *Product, packed bool) {
 	}
 }
 
+// endsInLesserTiles reports whether the last rows of a product leave fewer unused in lesser tiles than in whole ones.
+func endsInLesserTiles(rows int) bool {
+	return rows <= simd.LesserTileRows || rows > simd.TileRows && rows <= 2*simd.LesserTileRows
+}
+
 // fromColumn returns the part of a B that is not transposed which starts at a column.
 func (m *Multiplier) fromColumn(p *Product, col int, packed bool) simd.Operand {
 	if !packed {
@@ -171,13 +183,18 @@ func (m *Multiplier) fromColumn(p *Product, col int, packed bool) simd.Operand {
 	return p.B.At(0, (panel*p.K+col-panel)*m.cell)
 }
 
+// workersFor returns how many of some workers it repays to give so much work.
+func workersFor(work float64, workers int) int {
+	return int(max(min(float64(workers), work/taskWork), 1))
+}
+
 // Multiply computes a product on up to the given number of goroutines. The
 // result does not depend on that number.
 func (m *Multiplier) Multiply(ctx context.Context, workers int, p Product) error {
 	whole := piece{Product: p}
 	m.chooseMethod(&whole)
 	work := whole.work()
-	workers = int(max(min(float64(workers), work/taskWork), 1))
+	workers = workersFor(work, workers)
 	if parts := m.depthParts(&whole, work); parts > 1 {
 		return m.cutDepth(ctx, workers, parts, whole)
 	}

@@ -11,7 +11,9 @@ const (
 
 	// A row is too short for the hardware to follow, so while one is packed the
 	// cache is asked for the one that is rowsAhead further down.
-	rowsAhead = 4
+	// If the rows in between have fewer than bytesAhead, it is asked for a later one.
+	rowsAhead  = 4
+	bytesAhead = 8 << 10
 )
 
 // packSlab replaces the B of a piece by a copy, times the factor if it is set, in panels
@@ -35,7 +37,7 @@ func (m *Multiplier) packSlab(w *workspace, p *piece) {
 		for i := range rows {
 			call.Dst = simd.Operand{Ptr: panels.At(i, 0).Ptr, Stride: rows * panels.Stride}
 			call.A = simd.Operand{Ptr: b.At(i, 0).Ptr, Stride: width * m.cellOf(b)}
-			call.Ahead = uintptr(call.A.Ptr) + uintptr(rowsAhead*b.Stride)
+			call.Ahead = uintptr(call.A.Ptr) + uintptr(max(rowsAhead, bytesAhead/(cols*m.cell))*b.Stride)
 			move(call)
 		}
 		done = call.Rows * width

@@ -28,6 +28,8 @@ const (
 	firstCacheBytes = 32 << 10  // that the first level of cache is sure to hold
 	compactBytes    = 128 << 10 // of a slab that is read where it lies, while the next one arrives
 	leastDepth      = 64        // that repays a tile's loading and storing of C
+	fewRows         = 384       // of A
+	narrowSlabBytes = 512       // in a row
 )
 
 func (m *Multiplier) chooseMethod(p *piece) {
@@ -56,6 +58,10 @@ func (m *Multiplier) chooseMethod(p *piece) {
 		p.depth = intmath.Clamp(compactBytes/max(p.B.Stride, 1), leastDepth, m.depth)
 	} else if p.packA { // its panel shares the cache with the slab
 		p.depth = min(m.depth, 256)
+	}
+	// Few rows of A are soon done with a slab. A narrow one is then still in the cache from its packing.
+	if p.packB && p.M <= fewRows && !p.packA && p.A.Short == 0 && p.Triangle == Whole {
+		p.width = min(p.width, narrowSlabBytes/m.cell)
 	}
 }
 

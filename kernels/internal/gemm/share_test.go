@@ -26,21 +26,24 @@ func TestAFastWorkerTakesOverFromASlowOne(t *testing.T) {
 	if err := multiplier.Multiply(t.Context(), 1, p); err != nil {
 		t.Fatal(err)
 	}
-	want, tile := slices.Clone(c.cells), multiplier.packedTile
+	want, whole, lesser := slices.Clone(c.cells), multiplier.packedTile, multiplier.lesserTile
 
 	for _, stallRow := range []int{0, m/2 - simd.TileRows} {
 		clear(c.cells)
 		var done atomic.Int64 // multiplications
 		var stalled atomic.Bool
-		multiplier.packedTile = func(call *simd.Call) {
-			if call.Dst == p.C.At(stallRow, 0) && !stalled.Swap(true) {
-				waitUntil(t, func() bool { return done.Load() >= m*n*k*3/4 })
-			} else if call.Dst == p.C.At(m/2, 0) {
-				waitUntil(t, stalled.Load)
+		watched := func(tile simd.Func) simd.Func {
+			return func(call *simd.Call) {
+				if call.Dst == p.C.At(stallRow, 0) && !stalled.Swap(true) {
+					waitUntil(t, func() bool { return done.Load() >= m*n*k*3/4 })
+				} else if call.Dst == p.C.At(m/2, 0) {
+					waitUntil(t, stalled.Load)
+				}
+				tile(call)
+				done.Add(int64(call.Rows * call.Cols * call.Depth))
 			}
-			tile(call)
-			done.Add(int64(call.Rows * call.Cols * call.Depth))
 		}
+		multiplier.packedTile, multiplier.lesserTile = watched(whole), watched(lesser)
 		if err := multiplier.Multiply(t.Context(), 2, p); err != nil {
 			t.Fatal(err)
 		}

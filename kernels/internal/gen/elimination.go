@@ -10,7 +10,7 @@ import (
 // elimination writes the primitives of LU, Cholesky and triangular solves.
 func (v vector) elimination() {
 	for vectors := 1; vectors <= simd.TileCols(v.level, v.typ)/v.lanes(); vectors++ {
-		v.newTile(v.begin(simd.Key{Kind: simd.KindSubstitute, Vectors: uint8(vectors)}), vectors, false).substitute()
+		v.newTile(v.begin(simd.Key{Kind: simd.KindSubstitute, Vectors: uint8(vectors)}), simd.TileRows, vectors, false).substitute()
 	}
 	for _, code := range []op.Code{op.Add, op.Max} {
 		w := v.newWalk(v.begin(simd.Key{Kind: simd.KindReduceMagnitudes, Code: code}), 1)

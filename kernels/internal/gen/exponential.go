@@ -62,15 +62,18 @@ func (v vector) factors(count value) (first, second value) {
 	return v.shiftLeft(half, v.fractionBits()), v.shiftLeft(v.subInts(count, half), v.fractionBits())
 }
 
+// exp puts 0 in place of a result that is sure to be 0, as is that of a masked score. If it were left
+// to underflow, Intel's processors would take a hundred cycles over it.
 func (v vector) exp(x value) value {
+	counts := v.compare(notLess, x, v.number(pick(v, -104.0, -746.0)))
 	if v.wide() {
-		count, n, q := v.splitExp(v.expRange(x), 16, 0)
+		count, n, q := v.splitExp(v.minLeft(x, v.number(pick(v, 89.0, 710.0))), 16, 0)
 		root := avx{v.layout}.sixteenthPower(count)
-		return avx{v.layout}.scale(v.accumulate(root, root, q), n)
+		return avx{v.layout}.scale(v.where(counts, v.accumulate(root, root, q)), n)
 	}
 	count, _, q := v.splitExp(v.expRange(x), 1, 2*v.bias())
 	first, second := v.factors(count)
-	return v.mul(v.accumulate(first, first, q), second)
+	return v.mul(v.accumulate(first, first, q), v.where(counts, second))
 }
 
 // exponential is the formula of op.Exp. Where the result is a normal number, the levels

@@ -14,10 +14,11 @@ func (v vector) tiles() {
 	for vectors := 1; vectors <= most; vectors++ {
 		for _, partial := range []bool{false, true} {
 			c := v.begin(simd.Key{Kind: simd.KindTile, Vectors: uint8(vectors), Partial: partial})
-			v.newTile(c, vectors, partial).plain()
+			v.newTile(c, simd.TileRows, vectors, partial).plain()
 		}
 	}
-	v.newTile(v.begin(simd.Key{Kind: simd.KindPackedTile}), most, false).packed()
+	v.newTile(v.begin(simd.Key{Kind: simd.KindPackedTile}), simd.TileRows, most, false).packed()
+	v.newTile(v.begin(simd.Key{Kind: simd.KindLesserTile}), simd.LesserTileRows, most, false).packed()
 }
 
 // stepsAhead is how many rows of B lie between the one in use and the one that is prefetched.
@@ -28,9 +29,9 @@ const stepsAhead = 8
 type tile struct {
 	vector
 	call
-	masks []operand.Op               // for each vector of a row; nil for a whole one
-	rows  [simd.TileRows]operand.Mem // the present cell in each row of A
-	sums  [simd.TileRows][]value
+	masks []operand.Op  // for each vector of a row; nil for a whole one
+	rows  []operand.Mem // the present cell in each row of A
+	sums  [][]value
 
 	a     reg.GPVirtual // the present cell in the first row of A
 	aStep reg.GPVirtual // bytes from there to the next
@@ -38,8 +39,9 @@ type tile struct {
 }
 
 // newTile continues a function that has just begun.
-func (v vector) newTile(c call, vectors int, partial bool) *tile {
+func (v vector) newTile(c call, rows, vectors int, partial bool) *tile {
 	t := &tile{vector: v, call: c, masks: make([]operand.Op, vectors), a: v.scalar.fresh()}
+	t.rows, t.sums = make([]operand.Mem, rows), make([][]value, rows)
 	if partial {
 		rest := v.loaded(t.field("Cols"))
 		v.scalar.sub(operand.I8((vectors-1)*v.lanes()), rest)
@@ -47,7 +49,7 @@ func (v vector) newTile(c call, vectors int, partial bool) *tile {
 	}
 	// Rows past the last repeat it, so that one loop serves short tiles too.
 	t.rows[0] = operand.Mem{Base: t.a}
-	for i := 1; i < simd.TileRows; i++ {
+	for i := 1; i < rows; i++ {
 		offset := v.loaded(operand.I32(0))
 		v.scalar.compare(t.field("Rows"), operand.I8(i))
 		t.scalar.moveIf(ifGreater, t.field("A.Stride"), offset)
@@ -86,7 +88,7 @@ func (t *tile) packed() {
 	width := len(t.masks) * t.bytes // of a panel
 	b := t.loaded(t.field("B.Ptr"))
 	below := t.scalar.fresh() // bytes from a down to the row that is prefetched
-	t.scalar.multiply(operand.U8(simd.TileRows), t.field("A.Stride"), below)
+	t.scalar.multiply(operand.U8(len(t.rows)), t.field("A.Stride"), below)
 	t.eachPosition(func() {
 		left := t.loaded(t.field("Depth"))
 		for _, steps := range []int{unrolled, 1} {

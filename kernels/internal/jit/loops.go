@@ -2,6 +2,7 @@ package jit
 
 import (
 	"bytes"
+	"slices"
 	"unsafe"
 
 	"github.com/daphne-lite/daphne-lite/kernels/internal/formula"
@@ -30,8 +31,8 @@ const (
 
 // A writer writes the routine of a chain: its constants, then a loop over the rows.
 // Each row starts with a hasty loop over several vectors abreast, which ends early if it
-// meets unusual operands. A careful loop over single vectors goes on from there, and
-// last comes the tail, the cells that do not fill a vector.
+// meets unusual operands. Careful loops go on from there, over several vectors and then over
+// single ones. Last comes the tail, the cells that do not fill a vector.
 type writer struct {
 	x86.Assembler
 	chain          *Chain
@@ -113,7 +114,10 @@ func (w *writer) routine() (entry int) {
 	row := w.Here()
 	w.broadcast(Column)
 	w.General(x86.XorInt, along, x86.In(along))
-	w.severalAbreast()
+	w.severalAbreast(w.hasty)
+	if slices.ContainsFunc(w.hasty, func(in instr) bool { return in.Kind == doubt }) {
+		w.severalAbreast(w.careful)
+	}
 	single := w.abreast(w.careful, 1)
 	w.loop(single, 1)
 	w.General(x86.Cmp, along, field(unsafe.Offsetof(Call{}.rowBytes)))
@@ -151,14 +155,14 @@ func (w *writer) nextRow() {
 }
 
 // severalAbreast writes the loop over as many vectors as pay, if that is more than one.
-func (w *writer) severalAbreast() {
+func (w *writer) severalAbreast(one body) {
 	const (
 		mostInstrs      = 400 // so that the processor keeps the loop decoded
 		instrsEachSpill = 12  // the fewest that hide its cost
 	)
 	start := w.Here()
 	for vectors := mostAbreast; vectors > 1; vectors /= 2 {
-		b := w.abreast(w.hasty, vectors)
+		b := w.abreast(one, vectors)
 		if len(b) <= mostInstrs && w.loop(b, vectors)*instrsEachSpill <= len(b) {
 			return
 		}

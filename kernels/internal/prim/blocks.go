@@ -1,7 +1,6 @@
 package prim
 
 import (
-	"github.com/daphne-lite/daphne-lite/internal/intmath"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/cpu"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/errs"
@@ -71,34 +70,15 @@ func (cut Blocks) grids(operands []plan.Memory) (c, a, b gpu.BlockGrid) {
 }
 
 func blocksOnHost(h *hostCall) error {
-	const taskWork = 1 << 18 // multiplications
 	cut, t := h.Params.(Blocks), h.Step.Operands[0].Type
 	c, a, b := cut.grids(h.Batch.Operands)
 	first := gemm.Product{
 		M: c.First.Rows, N: c.First.Cols, K: a.First.Cols,
 		C: cpu.AsStored(c.First, t).Operand, A: cpu.AsStored(a.First, t), B: cpu.AsStored(b.First, t),
 	}
-	multiplier, count := h.Multiplier(t), cut.Down*cut.Across
-	multiply := func(from, to, threads int) (err error) {
-		for i := from; i < to && err == nil; i++ {
-			p, down, across := first, i/cut.Across, i%cut.Across
-			p.C = p.C.At(0, c.Offset(down, across))
-			p.A.Operand, p.B.Operand = p.A.At(0, a.Offset(down, across)), p.B.At(0, b.Offset(down, across))
-			err = multiplier.Multiply(h.ctx, threads, p)
-		}
-		return err
-	}
-	if count < 2*h.Threads() { // too few to share out evenly
-		return multiply(0, count, h.Threads())
-	}
-	each := intmath.CeilDiv(taskWork, first.M*first.N*first.K+1<<10)
-	err := h.Parallel(h.ctx, intmath.CeilDiv(count, each), func(_, task int) {
-		_ = multiply(task*each, min((task+1)*each, count), 1) // it fails only if the context has ended
-	})
-	if err != nil {
-		return err
-	}
-	return h.ctx.Err()
+	down := gemm.Series{Count: cut.Down, A: a.DownStep, B: b.DownStep, C: c.DownStep}
+	across := gemm.Series{Count: cut.Across, A: a.AcrossStep, B: b.AcrossStep, C: c.AcrossStep}
+	return h.Multiplier(t).MultiplyBlocks(h.ctx, h.Threads(), first, down, across)
 }
 
 func blocksOnGPU(g *gpuCall) error {

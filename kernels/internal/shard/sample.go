@@ -29,8 +29,9 @@ func (c *call) sample() bool {
 			round = min(round, wanted)
 		}
 		e := ends(c.EvenEnds(round))
+		first := steps + e[c.Rank]
 		var mine *array.Array
-		if first := steps + e[c.Rank]; t.Type().IsFloat() {
+		if t.Type().IsFloat() {
 			mine = drawn.newFloats(p.Floats(n), first, e.rows(c.Rank))
 		} else {
 			mine = c.compute(expr.Cast(expr.Ref(drawn.takenBy(swaps(first, e.rows(c.Rank)), first)), t.Type()))

@@ -30,6 +30,7 @@ const (
 	KindMagnitudes Kind = "Magnitudes"
 	KindTile       Kind = "Tile"
 	KindPackedTile Kind = "PackedTile"
+	KindLesserTile Kind = "LesserTile"
 	KindTwist      Kind = "Twist"
 	KindTemper     Kind = "Temper"
 	KindScaleWords Kind = "ScaleWords"

@@ -134,6 +134,7 @@ var index = [...]entry{
 	{Key{1, 7, 0, 0, 0, 2, false, KindTile}, avx2Float32Tile2},
 	{Key{1, 7, 0, 0, 0, 2, true, KindTile}, avx2Float32Tile2Partial},
 	{Key{1, 7, 0, 0, 0, 0, false, KindPackedTile}, avx2Float32PackedTile},
+	{Key{1, 7, 0, 0, 0, 0, false, KindLesserTile}, avx2Float32LesserTile},
 	{Key{1, 7, 0, 0, 0, 0, false, KindUnit}, avx2Float32Unit},
 	{Key{1, 7, 0, 0, 0, 0, false, KindNormal}, avx2Float32Normal},
 	{Key{1, 7, 0, 0, 0, 0, false, KindScaleWords}, avx2Float32ScaleWords},
@@ -285,6 +286,7 @@ var index = [...]entry{
 	{Key{1, 8, 0, 0, 0, 2, false, KindTile}, avx2Float64Tile2},
 	{Key{1, 8, 0, 0, 0, 2, true, KindTile}, avx2Float64Tile2Partial},
 	{Key{1, 8, 0, 0, 0, 0, false, KindPackedTile}, avx2Float64PackedTile},
+	{Key{1, 8, 0, 0, 0, 0, false, KindLesserTile}, avx2Float64LesserTile},
 	{Key{1, 8, 0, 0, 0, 0, false, KindUnit}, avx2Float64Unit},
 	{Key{1, 8, 0, 0, 0, 0, false, KindNormal}, avx2Float64Normal},
 	{Key{1, 8, 0, 0, 0, 0, false, KindScaleWords}, avx2Float64ScaleWords},
@@ -812,6 +814,7 @@ var index = [...]entry{
 	{Key{2, 7, 0, 0, 0, 4, false, KindTile}, avx512Float32Tile4},
 	{Key{2, 7, 0, 0, 0, 4, true, KindTile}, avx512Float32Tile4Partial},
 	{Key{2, 7, 0, 0, 0, 0, false, KindPackedTile}, avx512Float32PackedTile},
+	{Key{2, 7, 0, 0, 0, 0, false, KindLesserTile}, avx512Float32LesserTile},
 	{Key{2, 7, 0, 0, 0, 0, false, KindUnit}, avx512Float32Unit},
 	{Key{2, 7, 0, 0, 0, 0, false, KindNormal}, avx512Float32Normal},
 	{Key{2, 7, 0, 0, 0, 0, false, KindScaleWords}, avx512Float32ScaleWords},
@@ -969,6 +972,7 @@ var index = [...]entry{
 	{Key{2, 8, 0, 0, 0, 4, false, KindTile}, avx512Float64Tile4},
 	{Key{2, 8, 0, 0, 0, 4, true, KindTile}, avx512Float64Tile4Partial},
 	{Key{2, 8, 0, 0, 0, 0, false, KindPackedTile}, avx512Float64PackedTile},
+	{Key{2, 8, 0, 0, 0, 0, false, KindLesserTile}, avx512Float64LesserTile},
 	{Key{2, 8, 0, 0, 0, 0, false, KindUnit}, avx512Float64Unit},
 	{Key{2, 8, 0, 0, 0, 0, false, KindNormal}, avx512Float64Normal},
 	{Key{2, 8, 0, 0, 0, 0, false, KindScaleWords}, avx512Float64ScaleWords},
@@ -1648,6 +1652,9 @@ func avx2Float32Tile2Partial(c *Call)
 func avx2Float32PackedTile(c *Call)
 
 //go:noescape
+func avx2Float32LesserTile(c *Call)
+
+//go:noescape
 func avx2Float32Unit(c *Call)
 
 //go:noescape
@@ -2099,6 +2106,9 @@ func avx2Float64Tile2Partial(c *Call)
 
 //go:noescape
 func avx2Float64PackedTile(c *Call)
+
+//go:noescape
+func avx2Float64LesserTile(c *Call)
 
 //go:noescape
 func avx2Float64Unit(c *Call)
@@ -3682,6 +3692,9 @@ func avx512Float32Tile4Partial(c *Call)
 func avx512Float32PackedTile(c *Call)
 
 //go:noescape
+func avx512Float32LesserTile(c *Call)
+
+//go:noescape
 func avx512Float32Unit(c *Call)
 
 //go:noescape
@@ -4151,6 +4164,9 @@ func avx512Float64Tile4Partial(c *Call)
 
 //go:noescape
 func avx512Float64PackedTile(c *Call)
+
+//go:noescape
+func avx512Float64LesserTile(c *Call)
 
 //go:noescape
 func avx512Float64Unit(c *Call)

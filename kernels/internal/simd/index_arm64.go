@@ -138,6 +138,7 @@ var index = [...]entry{
 	{Key{3, 7, 0, 0, 0, 4, false, KindTile}, neonFloat32Tile4},
 	{Key{3, 7, 0, 0, 0, 4, true, KindTile}, neonFloat32Tile4Partial},
 	{Key{3, 7, 0, 0, 0, 0, false, KindPackedTile}, neonFloat32PackedTile},
+	{Key{3, 7, 0, 0, 0, 0, false, KindLesserTile}, neonFloat32LesserTile},
 	{Key{3, 7, 0, 0, 0, 0, false, KindUnit}, neonFloat32Unit},
 	{Key{3, 7, 0, 0, 0, 0, false, KindNormal}, neonFloat32Normal},
 	{Key{3, 7, 0, 0, 0, 0, false, KindScaleWords}, neonFloat32ScaleWords},
@@ -295,6 +296,7 @@ var index = [...]entry{
 	{Key{3, 8, 0, 0, 0, 4, false, KindTile}, neonFloat64Tile4},
 	{Key{3, 8, 0, 0, 0, 4, true, KindTile}, neonFloat64Tile4Partial},
 	{Key{3, 8, 0, 0, 0, 0, false, KindPackedTile}, neonFloat64PackedTile},
+	{Key{3, 8, 0, 0, 0, 0, false, KindLesserTile}, neonFloat64LesserTile},
 	{Key{3, 8, 0, 0, 0, 0, false, KindUnit}, neonFloat64Unit},
 	{Key{3, 8, 0, 0, 0, 0, false, KindNormal}, neonFloat64Normal},
 	{Key{3, 8, 0, 0, 0, 0, false, KindScaleWords}, neonFloat64ScaleWords},
@@ -1093,6 +1095,9 @@ func neonFloat32Tile4Partial(c *Call)
 func neonFloat32PackedTile(c *Call)
 
 //go:noescape
+func neonFloat32LesserTile(c *Call)
+
+//go:noescape
 func neonFloat32Unit(c *Call)
 
 //go:noescape
@@ -1562,6 +1567,9 @@ func neonFloat64Tile4Partial(c *Call)
 
 //go:noescape
 func neonFloat64PackedTile(c *Call)
+
+//go:noescape
+func neonFloat64LesserTile(c *Call)
 
 //go:noescape
 func neonFloat64Unit(c *Call)

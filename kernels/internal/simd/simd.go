@@ -301,3 +301,12 @@ func Tile(level isa.Level, t op.Type, cols int) Func {
 func PackedTile(level isa.Level, t op.Type) Func {
 	return fastest(Key{Kind: KindPackedTile, Level: level, Type: t}, twinsOf(t).tiling(true))
 }
+
+// LesserTileRows is the most rows that a [LesserTile] computes. With those of a whole tile, they
+// make up any power of two.
+const LesserTileRows = 4
+
+// LesserTile returns a [PackedTile] that has fewer rows, and is quicker by as much.
+func LesserTile(level isa.Level, t op.Type) Func {
+	return fastest(Key{Kind: KindLesserTile, Level: level, Type: t}, twinsOf(t).tiling(true))
+}

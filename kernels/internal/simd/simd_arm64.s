@@ -891,59 +891,64 @@ turn4:
 	PRFM 0(R4), PLDL2KEEP
 	ADD R10<<1, R4
 	FMOVQ 240(R0), F2
-	WORD $0x4ea2f400 // fmin v0.4s, v0.4s, v2.4s
-	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
-	FMOVQ 256(R0), F2
-	WORD $0x4e22f400 // fmax v0.4s, v0.4s, v2.4s
-	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
-	FMOVQ 272(R0), F2
-	FMOVQ 272(R0), F3
-	FMOVQ 128(R0), F4
-	WORD $0x4e24cc03 // fmla v3.4s, v0.4s, v4.4s
-	FMOVQ 272(R0), F5
-	WORD $0x4e24cc25 // fmla v5.4s, v1.4s, v4.4s
-	WORD $0x4ea2d464 // fsub v4.4s, v3.4s, v2.4s
-	WORD $0x4ea2d4a2 // fsub v2.4s, v5.4s, v2.4s
-	FMOVQ 144(R0), F6
-	WORD $0x4ea6cc80 // fmls v0.4s, v4.4s, v6.4s
-	WORD $0x4ea6cc41 // fmls v1.4s, v2.4s, v6.4s
-	FMOVQ 160(R0), F6
-	WORD $0x4ea6cc80 // fmls v0.4s, v4.4s, v6.4s
-	WORD $0x4ea6cc41 // fmls v1.4s, v2.4s, v6.4s
-	WORD $0x6e20dc02 // fmul v2.4s, v0.4s, v0.4s
-	WORD $0x6e21dc24 // fmul v4.4s, v1.4s, v1.4s
-	FMOVQ 176(R0), F6
-	FMOVQ 192(R0), F7
-	FMOVQ 208(R0), F8
-	WORD $0x4e22ccc8 // fmla v8.4s, v6.4s, v2.4s
-	FMOVQ 176(R0), F6
+	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
+	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
+	FMOVQ 256(R0), F4
+	WORD $0x4ea4f400 // fmin v0.4s, v0.4s, v4.4s
+	WORD $0x4ea4f421 // fmin v1.4s, v1.4s, v4.4s
+	FMOVQ 272(R0), F4
+	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
+	WORD $0x4e24f421 // fmax v1.4s, v1.4s, v4.4s
+	FMOVQ 288(R0), F4
+	FMOVQ 288(R0), F5
+	FMOVQ 128(R0), F6
+	WORD $0x4e26cc05 // fmla v5.4s, v0.4s, v6.4s
+	FMOVQ 288(R0), F7
+	WORD $0x4e26cc27 // fmla v7.4s, v1.4s, v6.4s
+	WORD $0x4ea4d4a6 // fsub v6.4s, v5.4s, v4.4s
+	WORD $0x4ea4d4e4 // fsub v4.4s, v7.4s, v4.4s
+	FMOVQ 144(R0), F8
+	WORD $0x4ea8ccc0 // fmls v0.4s, v6.4s, v8.4s
+	WORD $0x4ea8cc81 // fmls v1.4s, v4.4s, v8.4s
+	FMOVQ 160(R0), F8
+	WORD $0x4ea8ccc0 // fmls v0.4s, v6.4s, v8.4s
+	WORD $0x4ea8cc81 // fmls v1.4s, v4.4s, v8.4s
+	WORD $0x6e20dc04 // fmul v4.4s, v0.4s, v0.4s
+	WORD $0x6e21dc26 // fmul v6.4s, v1.4s, v1.4s
+	FMOVQ 176(R0), F8
 	FMOVQ 192(R0), F9
 	FMOVQ 208(R0), F10
-	WORD $0x4e24ccca // fmla v10.4s, v6.4s, v4.4s
-	FMOVQ 224(R0), F6
-	WORD $0x4e22cce6 // fmla v6.4s, v7.4s, v2.4s
-	FMOVQ 224(R0), F7
-	WORD $0x4e24cd27 // fmla v7.4s, v9.4s, v4.4s
-	FMOVQ 64(R0), F9
-	WORD $0x4e22cd09 // fmla v9.4s, v8.4s, v2.4s
-	FMOVQ 64(R0), F8
-	WORD $0x4e24cd48 // fmla v8.4s, v10.4s, v4.4s
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	WORD $0x4e21cce8 // fmla v8.4s, v7.4s, v1.4s
-	WORD $0x4e29cc40 // fmla v0.4s, v2.4s, v9.4s
-	WORD $0x4e28cc81 // fmla v1.4s, v4.4s, v8.4s
-	WORD $0x6f3f0462 // ushr v2.4s, v3.4s, #1
+	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
+	FMOVQ 176(R0), F8
+	FMOVQ 192(R0), F11
+	FMOVQ 208(R0), F12
+	WORD $0x4e26cd0c // fmla v12.4s, v8.4s, v6.4s
+	FMOVQ 224(R0), F8
+	WORD $0x4e24cd28 // fmla v8.4s, v9.4s, v4.4s
+	FMOVQ 224(R0), F9
+	WORD $0x4e26cd69 // fmla v9.4s, v11.4s, v6.4s
+	FMOVQ 64(R0), F11
+	WORD $0x4e24cd4b // fmla v11.4s, v10.4s, v4.4s
+	FMOVQ 64(R0), F10
+	WORD $0x4e26cd8a // fmla v10.4s, v12.4s, v6.4s
+	WORD $0x4e20cd0b // fmla v11.4s, v8.4s, v0.4s
+	WORD $0x4e21cd2a // fmla v10.4s, v9.4s, v1.4s
+	WORD $0x4e2bcc80 // fmla v0.4s, v4.4s, v11.4s
+	WORD $0x4e2accc1 // fmla v1.4s, v6.4s, v10.4s
 	WORD $0x6f3f04a4 // ushr v4.4s, v5.4s, #1
-	WORD $0x4f375446 // shl v6.4s, v2.4s, #23
-	WORD $0x4f375487 // shl v7.4s, v4.4s, #23
-	WORD $0x6ea28462 // sub v2.4s, v3.4s, v2.4s
-	WORD $0x6ea484a3 // sub v3.4s, v5.4s, v4.4s
-	WORD $0x4f375442 // shl v2.4s, v2.4s, #23
-	WORD $0x4f375463 // shl v3.4s, v3.4s, #23
-	WORD $0x4e20ccc6 // fmla v6.4s, v6.4s, v0.4s
-	WORD $0x4e21cce7 // fmla v7.4s, v7.4s, v1.4s
-	WORD $0x6e22dcc0 // fmul v0.4s, v6.4s, v2.4s
-	WORD $0x6e23dce1 // fmul v1.4s, v7.4s, v3.4s
+	WORD $0x6f3f04e6 // ushr v6.4s, v7.4s, #1
+	WORD $0x4f375488 // shl v8.4s, v4.4s, #23
+	WORD $0x4f3754c9 // shl v9.4s, v6.4s, #23
+	WORD $0x6ea484a4 // sub v4.4s, v5.4s, v4.4s
+	WORD $0x6ea684e5 // sub v5.4s, v7.4s, v6.4s
+	WORD $0x4f375484 // shl v4.4s, v4.4s, #23
+	WORD $0x4f3754a5 // shl v5.4s, v5.4s, #23
+	WORD $0x4e20cd08 // fmla v8.4s, v8.4s, v0.4s
+	WORD $0x4e21cd29 // fmla v9.4s, v9.4s, v1.4s
+	WORD $0x4e631c80 // bic v0.16b, v4.16b, v3.16b
+	WORD $0x4e621ca1 // bic v1.16b, v5.16b, v2.16b
+	WORD $0x6e20dd00 // fmul v0.4s, v8.4s, v0.4s
+	WORD $0x6e21dd21 // fmul v1.4s, v9.4s, v1.4s
 	ADD R8<<2, R2, R10
 	FMOVQ F0, 0(R10)
 	FMOVQ F1, 16(R10)
@@ -961,35 +966,38 @@ vector5:
 	ADD R8<<2, R3, R9
 	FMOVQ 0(R9), F0
 	FMOVQ 240(R0), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	FMOVQ 256(R0), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 272(R0), F1
-	VMOV V1.B16, V2.B16
-	FMOVQ 128(R0), F3
-	WORD $0x4e23cc02 // fmla v2.4s, v0.4s, v3.4s
-	WORD $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
-	FMOVQ 144(R0), F3
-	WORD $0x4ea3cc20 // fmls v0.4s, v1.4s, v3.4s
-	FMOVQ 160(R0), F3
-	WORD $0x4ea3cc20 // fmls v0.4s, v1.4s, v3.4s
-	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
-	FMOVQ 176(R0), F3
-	FMOVQ 192(R0), F4
-	FMOVQ 208(R0), F5
-	WORD $0x4e21cc65 // fmla v5.4s, v3.4s, v1.4s
-	FMOVQ 224(R0), F3
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 64(R0), F4
-	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
-	WORD $0x4e20cc64 // fmla v4.4s, v3.4s, v0.4s
-	WORD $0x4e24cc20 // fmla v0.4s, v1.4s, v4.4s
-	WORD $0x6f3f0441 // ushr v1.4s, v2.4s, #1
-	WORD $0x4f375423 // shl v3.4s, v1.4s, #23
-	WORD $0x6ea18441 // sub v1.4s, v2.4s, v1.4s
-	WORD $0x4f375421 // shl v1.4s, v1.4s, #23
-	WORD $0x4e20cc63 // fmla v3.4s, v3.4s, v0.4s
-	WORD $0x6e21dc60 // fmul v0.4s, v3.4s, v1.4s
+	WORD $0x6ea0e421 // fcmgt v1.4s, v1.4s, v0.4s
+	FMOVQ 256(R0), F2
+	WORD $0x4ea2f400 // fmin v0.4s, v0.4s, v2.4s
+	FMOVQ 272(R0), F2
+	WORD $0x4e22f400 // fmax v0.4s, v0.4s, v2.4s
+	FMOVQ 288(R0), F2
+	VMOV V2.B16, V3.B16
+	FMOVQ 128(R0), F4
+	WORD $0x4e24cc03 // fmla v3.4s, v0.4s, v4.4s
+	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
+	FMOVQ 144(R0), F4
+	WORD $0x4ea4cc40 // fmls v0.4s, v2.4s, v4.4s
+	FMOVQ 160(R0), F4
+	WORD $0x4ea4cc40 // fmls v0.4s, v2.4s, v4.4s
+	WORD $0x6e20dc02 // fmul v2.4s, v0.4s, v0.4s
+	FMOVQ 176(R0), F4
+	FMOVQ 192(R0), F5
+	FMOVQ 208(R0), F6
+	WORD $0x4e22cc86 // fmla v6.4s, v4.4s, v2.4s
+	FMOVQ 224(R0), F4
+	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
+	FMOVQ 64(R0), F5
+	WORD $0x4e22ccc5 // fmla v5.4s, v6.4s, v2.4s
+	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
+	WORD $0x4e25cc40 // fmla v0.4s, v2.4s, v5.4s
+	WORD $0x6f3f0462 // ushr v2.4s, v3.4s, #1
+	WORD $0x4f375444 // shl v4.4s, v2.4s, #23
+	WORD $0x6ea28462 // sub v2.4s, v3.4s, v2.4s
+	WORD $0x4f375442 // shl v2.4s, v2.4s, #23
+	WORD $0x4e20cc84 // fmla v4.4s, v4.4s, v0.4s
+	WORD $0x4e611c40 // bic v0.16b, v2.16b, v1.16b
+	WORD $0x6e20dc80 // fmul v0.4s, v4.4s, v0.4s
 	ADD R8<<2, R2, R9
 	FMOVQ F0, 0(R9)
 	ADD $4, R8
@@ -1007,35 +1015,38 @@ vector5Done:
 	VLD1 (R9), V0.S[2]
 moved7:
 	FMOVQ 240(R0), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	FMOVQ 256(R0), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 272(R0), F1
-	VMOV V1.B16, V2.B16
-	FMOVQ 128(R0), F3
-	WORD $0x4e23cc02 // fmla v2.4s, v0.4s, v3.4s
-	WORD $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
-	FMOVQ 144(R0), F3
-	WORD $0x4ea3cc20 // fmls v0.4s, v1.4s, v3.4s
-	FMOVQ 160(R0), F3
-	WORD $0x4ea3cc20 // fmls v0.4s, v1.4s, v3.4s
-	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
-	FMOVQ 176(R0), F3
-	FMOVQ 192(R0), F4
-	FMOVQ 208(R0), F5
-	WORD $0x4e21cc65 // fmla v5.4s, v3.4s, v1.4s
-	FMOVQ 224(R0), F3
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 64(R0), F4
-	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
-	WORD $0x4e20cc64 // fmla v4.4s, v3.4s, v0.4s
-	WORD $0x4e24cc20 // fmla v0.4s, v1.4s, v4.4s
-	WORD $0x6f3f0441 // ushr v1.4s, v2.4s, #1
-	WORD $0x4f375423 // shl v3.4s, v1.4s, #23
-	WORD $0x6ea18441 // sub v1.4s, v2.4s, v1.4s
-	WORD $0x4f375421 // shl v1.4s, v1.4s, #23
-	WORD $0x4e20cc63 // fmla v3.4s, v3.4s, v0.4s
-	WORD $0x6e21dc60 // fmul v0.4s, v3.4s, v1.4s
+	WORD $0x6ea0e421 // fcmgt v1.4s, v1.4s, v0.4s
+	FMOVQ 256(R0), F2
+	WORD $0x4ea2f400 // fmin v0.4s, v0.4s, v2.4s
+	FMOVQ 272(R0), F2
+	WORD $0x4e22f400 // fmax v0.4s, v0.4s, v2.4s
+	FMOVQ 288(R0), F2
+	VMOV V2.B16, V3.B16
+	FMOVQ 128(R0), F4
+	WORD $0x4e24cc03 // fmla v3.4s, v0.4s, v4.4s
+	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
+	FMOVQ 144(R0), F4
+	WORD $0x4ea4cc40 // fmls v0.4s, v2.4s, v4.4s
+	FMOVQ 160(R0), F4
+	WORD $0x4ea4cc40 // fmls v0.4s, v2.4s, v4.4s
+	WORD $0x6e20dc02 // fmul v2.4s, v0.4s, v0.4s
+	FMOVQ 176(R0), F4
+	FMOVQ 192(R0), F5
+	FMOVQ 208(R0), F6
+	WORD $0x4e22cc86 // fmla v6.4s, v4.4s, v2.4s
+	FMOVQ 224(R0), F4
+	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
+	FMOVQ 64(R0), F5
+	WORD $0x4e22ccc5 // fmla v5.4s, v6.4s, v2.4s
+	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
+	WORD $0x4e25cc40 // fmla v0.4s, v2.4s, v5.4s
+	WORD $0x6f3f0462 // ushr v2.4s, v3.4s, #1
+	WORD $0x4f375444 // shl v4.4s, v2.4s, #23
+	WORD $0x6ea28462 // sub v2.4s, v3.4s, v2.4s
+	WORD $0x4f375442 // shl v2.4s, v2.4s, #23
+	WORD $0x4e20cc84 // fmla v4.4s, v4.4s, v0.4s
+	WORD $0x4e611c40 // bic v0.16b, v2.16b, v1.16b
+	WORD $0x6e20dc80 // fmul v0.4s, v4.4s, v0.4s
 	ADD R8<<2, R2, R8
 	FMOVS F0, 0(R8)
 	TBZ $1, R6, moved8
@@ -1073,27 +1084,27 @@ row:
 turn2:
 	ADD R8<<2, R3, R10
 	FMOVQ 0(R10), F0
-	FMOVQ 288(R0), F1
+	FMOVQ 304(R0), F1
 	WORD $0x4ea18402 // add v2.4s, v0.4s, v1.4s
 	WORD $0x6ea18401 // sub v1.4s, v0.4s, v1.4s
 	WORD $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
 	WORD $0x4f210421 // sshr v1.4s, v1.4s, #31
 	FMOVQ 16(R10), F2
-	FMOVQ 288(R0), F3
+	FMOVQ 304(R0), F3
 	WORD $0x4ea38444 // add v4.4s, v2.4s, v3.4s
 	WORD $0x6ea38443 // sub v3.4s, v2.4s, v3.4s
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
 	WORD $0x4f210463 // sshr v3.4s, v3.4s, #31
 	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
 	FMOVQ 32(R10), F3
-	FMOVQ 288(R0), F4
+	FMOVQ 304(R0), F4
 	WORD $0x4ea48465 // add v5.4s, v3.4s, v4.4s
 	WORD $0x6ea48464 // sub v4.4s, v3.4s, v4.4s
 	WORD $0x4ea41ca4 // orr v4.16b, v5.16b, v4.16b
 	WORD $0x4f210484 // sshr v4.4s, v4.4s, #31
 	WORD $0x4ea41c21 // orr v1.16b, v1.16b, v4.16b
 	FMOVQ 48(R10), F4
-	FMOVQ 288(R0), F5
+	FMOVQ 304(R0), F5
 	WORD $0x4ea58486 // add v6.4s, v4.4s, v5.4s
 	WORD $0x6ea58485 // sub v5.4s, v4.4s, v5.4s
 	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
@@ -1108,7 +1119,7 @@ turn2:
 	MOVD 88(R1), R10
 	PRFM 0(R4), PLDL2KEEP
 	ADD R10<<2, R4
-	FMOVQ 304(R0), F1
+	FMOVQ 320(R0), F1
 	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
 	WORD $0x4ea18442 // add v2.4s, v2.4s, v1.4s
 	WORD $0x4ea18463 // add v3.4s, v3.4s, v1.4s
@@ -1117,22 +1128,22 @@ turn2:
 	WORD $0x6f290445 // ushr v5.4s, v2.4s, #23
 	WORD $0x6f290466 // ushr v6.4s, v3.4s, #23
 	WORD $0x6f290427 // ushr v7.4s, v1.4s, #23
-	FMOVQ 320(R0), F8
+	FMOVQ 336(R0), F8
 	WORD $0x4ea81c84 // orr v4.16b, v4.16b, v8.16b
 	WORD $0x4ea81ca5 // orr v5.16b, v5.16b, v8.16b
 	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
 	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
-	FMOVQ 336(R0), F8
+	FMOVQ 352(R0), F8
 	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
 	WORD $0x4ea8d4a5 // fsub v5.4s, v5.4s, v8.4s
 	WORD $0x4ea8d4c6 // fsub v6.4s, v6.4s, v8.4s
 	WORD $0x4ea8d4e7 // fsub v7.4s, v7.4s, v8.4s
-	FMOVQ 352(R0), F8
+	FMOVQ 368(R0), F8
 	WORD $0x4e281c00 // and v0.16b, v0.16b, v8.16b
 	WORD $0x4e281c42 // and v2.16b, v2.16b, v8.16b
 	WORD $0x4e281c63 // and v3.16b, v3.16b, v8.16b
 	WORD $0x4e281c21 // and v1.16b, v1.16b, v8.16b
-	FMOVQ 368(R0), F8
+	FMOVQ 384(R0), F8
 	WORD $0x4ea88400 // add v0.4s, v0.4s, v8.4s
 	WORD $0x4ea88442 // add v2.4s, v2.4s, v8.4s
 	WORD $0x4ea88463 // add v3.4s, v3.4s, v8.4s
@@ -1159,21 +1170,21 @@ turn2:
 	WORD $0x6e2dddb1 // fmul v17.4s, v13.4s, v13.4s
 	WORD $0x6e2eddd2 // fmul v18.4s, v14.4s, v14.4s
 	WORD $0x6e2fddf3 // fmul v19.4s, v15.4s, v15.4s
-	FMOVQ 384(R0), F20
-	FMOVQ 400(R0), F21
-	FMOVQ 416(R0), F22
-	WORD $0x4e30ce96 // fmla v22.4s, v20.4s, v16.4s
-	FMOVQ 384(R0), F16
 	FMOVQ 400(R0), F20
-	FMOVQ 416(R0), F23
+	FMOVQ 416(R0), F21
+	FMOVQ 432(R0), F22
+	WORD $0x4e30ce96 // fmla v22.4s, v20.4s, v16.4s
+	FMOVQ 400(R0), F16
+	FMOVQ 416(R0), F20
+	FMOVQ 432(R0), F23
 	WORD $0x4e31ce17 // fmla v23.4s, v16.4s, v17.4s
-	FMOVQ 384(R0), F16
-	FMOVQ 400(R0), F17
-	FMOVQ 416(R0), F24
+	FMOVQ 400(R0), F16
+	FMOVQ 416(R0), F17
+	FMOVQ 432(R0), F24
 	WORD $0x4e32ce18 // fmla v24.4s, v16.4s, v18.4s
-	FMOVQ 384(R0), F16
-	FMOVQ 400(R0), F18
-	FMOVQ 416(R0), F25
+	FMOVQ 400(R0), F16
+	FMOVQ 416(R0), F18
+	FMOVQ 432(R0), F25
 	WORD $0x4e33ce19 // fmla v25.4s, v16.4s, v19.4s
 	WORD $0x4e2cceb6 // fmla v22.4s, v21.4s, v12.4s
 	WORD $0x4e2dce97 // fmla v23.4s, v20.4s, v13.4s
@@ -1223,24 +1234,24 @@ vector3:
 	ADD R9<<0, R4
 	ADD R8<<2, R3, R9
 	FMOVQ 0(R9), F0
-	FMOVQ 288(R0), F1
+	FMOVQ 304(R0), F1
 	WORD $0x6ea0e421 // fcmgt v1.4s, v1.4s, v0.4s
-	FMOVQ 432(R0), F2
+	FMOVQ 448(R0), F2
 	WORD $0x4e211c42 // and v2.16b, v2.16b, v1.16b
-	FMOVQ 448(R0), F3
+	FMOVQ 464(R0), F3
 	FMOVQ 32(R0), F4
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
-	FMOVQ 304(R0), F3
+	FMOVQ 320(R0), F3
 	WORD $0x4ea38421 // add v1.4s, v1.4s, v3.4s
 	WORD $0x6f290423 // ushr v3.4s, v1.4s, #23
-	FMOVQ 320(R0), F4
-	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
 	FMOVQ 336(R0), F4
-	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
+	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
 	FMOVQ 352(R0), F4
-	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
 	FMOVQ 368(R0), F4
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	FMOVQ 384(R0), F4
 	WORD $0x4ea48421 // add v1.4s, v1.4s, v4.4s
 	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
 	FMOVQ 32(R0), F3
@@ -1250,9 +1261,9 @@ vector3:
 	WORD $0x6e21fc61 // fdiv v1.4s, v3.4s, v1.4s
 	WORD $0x6e21dc24 // fmul v4.4s, v1.4s, v1.4s
 	WORD $0x6e24dc85 // fmul v5.4s, v4.4s, v4.4s
-	FMOVQ 384(R0), F6
-	FMOVQ 400(R0), F7
-	FMOVQ 416(R0), F8
+	FMOVQ 400(R0), F6
+	FMOVQ 416(R0), F7
+	FMOVQ 432(R0), F8
 	WORD $0x4e25ccc8 // fmla v8.4s, v6.4s, v5.4s
 	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
 	WORD $0x6ea0f865 // fneg v5.4s, v3.4s
@@ -1263,16 +1274,16 @@ vector3:
 	WORD $0x4e24d461 // fadd v1.4s, v3.4s, v4.4s
 	FMOVQ 144(R0), F3
 	WORD $0x4e23cc41 // fmla v1.4s, v2.4s, v3.4s
-	FMOVQ 464(R0), F2
+	FMOVQ 480(R0), F2
 	WORD $0x6ea0e442 // fcmgt v2.4s, v2.4s, v0.4s
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
 	FMOVQ 16(R0), F1
 	WORD $0x6ea0e421 // fcmgt v1.4s, v1.4s, v0.4s
-	FMOVQ 480(R0), F3
+	FMOVQ 496(R0), F3
 	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
 	FMOVQ 16(R0), F2
 	WORD $0x4e22e400 // fcmeq v0.4s, v0.4s, v2.4s
-	FMOVQ 496(R0), F2
+	FMOVQ 512(R0), F2
 	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
 	ADD R8<<2, R2, R9
 	FMOVQ F0, 0(R9)
@@ -1290,24 +1301,24 @@ vector3Done:
 	ADD $8, R9, R9
 	VLD1 (R9), V0.S[2]
 moved5:
-	FMOVQ 288(R0), F1
+	FMOVQ 304(R0), F1
 	WORD $0x6ea0e421 // fcmgt v1.4s, v1.4s, v0.4s
-	FMOVQ 432(R0), F2
+	FMOVQ 448(R0), F2
 	WORD $0x4e211c42 // and v2.16b, v2.16b, v1.16b
-	FMOVQ 448(R0), F3
+	FMOVQ 464(R0), F3
 	FMOVQ 32(R0), F4
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
-	FMOVQ 304(R0), F3
+	FMOVQ 320(R0), F3
 	WORD $0x4ea38421 // add v1.4s, v1.4s, v3.4s
 	WORD $0x6f290423 // ushr v3.4s, v1.4s, #23
-	FMOVQ 320(R0), F4
-	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
 	FMOVQ 336(R0), F4
-	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
+	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
 	FMOVQ 352(R0), F4
-	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
 	FMOVQ 368(R0), F4
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	FMOVQ 384(R0), F4
 	WORD $0x4ea48421 // add v1.4s, v1.4s, v4.4s
 	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
 	FMOVQ 32(R0), F3
@@ -1317,9 +1328,9 @@ moved5:
 	WORD $0x6e21fc61 // fdiv v1.4s, v3.4s, v1.4s
 	WORD $0x6e21dc24 // fmul v4.4s, v1.4s, v1.4s
 	WORD $0x6e24dc85 // fmul v5.4s, v4.4s, v4.4s
-	FMOVQ 384(R0), F6
-	FMOVQ 400(R0), F7
-	FMOVQ 416(R0), F8
+	FMOVQ 400(R0), F6
+	FMOVQ 416(R0), F7
+	FMOVQ 432(R0), F8
 	WORD $0x4e25ccc8 // fmla v8.4s, v6.4s, v5.4s
 	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
 	WORD $0x6ea0f865 // fneg v5.4s, v3.4s
@@ -1330,16 +1341,16 @@ moved5:
 	WORD $0x4e24d461 // fadd v1.4s, v3.4s, v4.4s
 	FMOVQ 144(R0), F3
 	WORD $0x4e23cc41 // fmla v1.4s, v2.4s, v3.4s
-	FMOVQ 464(R0), F2
+	FMOVQ 480(R0), F2
 	WORD $0x6ea0e442 // fcmgt v2.4s, v2.4s, v0.4s
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
 	FMOVQ 16(R0), F1
 	WORD $0x6ea0e421 // fcmgt v1.4s, v1.4s, v0.4s
-	FMOVQ 480(R0), F3
+	FMOVQ 496(R0), F3
 	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
 	FMOVQ 16(R0), F2
 	WORD $0x4e22e400 // fcmeq v0.4s, v0.4s, v2.4s
-	FMOVQ 496(R0), F2
+	FMOVQ 512(R0), F2
 	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
 	ADD R8<<2, R2, R8
 	FMOVS F0, 0(R8)
@@ -1378,21 +1389,21 @@ row:
 turn2:
 	ADD R8<<2, R3, R10
 	FMOVQ 0(R10), F0
-	FMOVQ 512(R0), F1
+	FMOVQ 528(R0), F1
 	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
 	WORD $0x6ea1e441 // fcmgt v1.4s, v2.4s, v1.4s
 	FMOVQ 16(R10), F2
-	FMOVQ 512(R0), F3
+	FMOVQ 528(R0), F3
 	WORD $0x4ea0f844 // fabs v4.4s, v2.4s
 	WORD $0x6ea3e483 // fcmgt v3.4s, v4.4s, v3.4s
 	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
 	FMOVQ 32(R10), F3
-	FMOVQ 512(R0), F4
+	FMOVQ 528(R0), F4
 	WORD $0x4ea0f865 // fabs v5.4s, v3.4s
 	WORD $0x6ea4e4a4 // fcmgt v4.4s, v5.4s, v4.4s
 	WORD $0x4ea41c21 // orr v1.16b, v1.16b, v4.16b
 	FMOVQ 48(R10), F4
-	FMOVQ 512(R0), F5
+	FMOVQ 528(R0), F5
 	WORD $0x4ea0f886 // fabs v6.4s, v4.4s
 	WORD $0x6ea5e4c5 // fcmgt v5.4s, v6.4s, v5.4s
 	WORD $0x4ea51c21 // orr v1.16b, v1.16b, v5.16b
@@ -1409,25 +1420,20 @@ turn2:
 	WORD $0x4ea0f845 // fabs v5.4s, v2.4s
 	WORD $0x4ea0f866 // fabs v6.4s, v3.4s
 	WORD $0x4ea0f887 // fabs v7.4s, v4.4s
-	FMOVQ 528(R0), F8
-	FMOVQ 528(R0), F9
-	FMOVQ 544(R0), F10
+	FMOVQ 544(R0), F8
+	FMOVQ 544(R0), F9
+	FMOVQ 560(R0), F10
 	WORD $0x4e2acc29 // fmla v9.4s, v1.4s, v10.4s
-	FMOVQ 528(R0), F11
+	FMOVQ 544(R0), F11
 	WORD $0x4e2accab // fmla v11.4s, v5.4s, v10.4s
-	FMOVQ 528(R0), F12
+	FMOVQ 544(R0), F12
 	WORD $0x4e2acccc // fmla v12.4s, v6.4s, v10.4s
-	FMOVQ 528(R0), F13
+	FMOVQ 544(R0), F13
 	WORD $0x4e2acced // fmla v13.4s, v7.4s, v10.4s
 	WORD $0x4ea8d52a // fsub v10.4s, v9.4s, v8.4s
 	WORD $0x4ea8d56e // fsub v14.4s, v11.4s, v8.4s
 	WORD $0x4ea8d58f // fsub v15.4s, v12.4s, v8.4s
 	WORD $0x4ea8d5a8 // fsub v8.4s, v13.4s, v8.4s
-	FMOVQ 560(R0), F16
-	WORD $0x4eb0cd41 // fmls v1.4s, v10.4s, v16.4s
-	WORD $0x4eb0cdc5 // fmls v5.4s, v14.4s, v16.4s
-	WORD $0x4eb0cde6 // fmls v6.4s, v15.4s, v16.4s
-	WORD $0x4eb0cd07 // fmls v7.4s, v8.4s, v16.4s
 	FMOVQ 576(R0), F16
 	WORD $0x4eb0cd41 // fmls v1.4s, v10.4s, v16.4s
 	WORD $0x4eb0cdc5 // fmls v5.4s, v14.4s, v16.4s
@@ -1438,29 +1444,34 @@ turn2:
 	WORD $0x4eb0cdc5 // fmls v5.4s, v14.4s, v16.4s
 	WORD $0x4eb0cde6 // fmls v6.4s, v15.4s, v16.4s
 	WORD $0x4eb0cd07 // fmls v7.4s, v8.4s, v16.4s
+	FMOVQ 608(R0), F16
+	WORD $0x4eb0cd41 // fmls v1.4s, v10.4s, v16.4s
+	WORD $0x4eb0cdc5 // fmls v5.4s, v14.4s, v16.4s
+	WORD $0x4eb0cde6 // fmls v6.4s, v15.4s, v16.4s
+	WORD $0x4eb0cd07 // fmls v7.4s, v8.4s, v16.4s
 	WORD $0x6e21dc28 // fmul v8.4s, v1.4s, v1.4s
 	WORD $0x6e25dcaa // fmul v10.4s, v5.4s, v5.4s
 	WORD $0x6e26dcce // fmul v14.4s, v6.4s, v6.4s
 	WORD $0x6e27dcef // fmul v15.4s, v7.4s, v7.4s
-	FMOVQ 608(R0), F16
-	FMOVQ 624(R0), F17
-	WORD $0x4e28ce11 // fmla v17.4s, v16.4s, v8.4s
-	FMOVQ 608(R0), F16
-	FMOVQ 624(R0), F18
-	WORD $0x4e2ace12 // fmla v18.4s, v16.4s, v10.4s
-	FMOVQ 608(R0), F16
-	FMOVQ 624(R0), F19
-	WORD $0x4e2ece13 // fmla v19.4s, v16.4s, v14.4s
-	FMOVQ 608(R0), F16
-	FMOVQ 624(R0), F20
-	WORD $0x4e2fce14 // fmla v20.4s, v16.4s, v15.4s
-	FMOVQ 640(R0), F16
-	WORD $0x4e28ce30 // fmla v16.4s, v17.4s, v8.4s
+	FMOVQ 624(R0), F16
 	FMOVQ 640(R0), F17
-	WORD $0x4e2ace51 // fmla v17.4s, v18.4s, v10.4s
+	WORD $0x4e28ce11 // fmla v17.4s, v16.4s, v8.4s
+	FMOVQ 624(R0), F16
 	FMOVQ 640(R0), F18
-	WORD $0x4e2ece72 // fmla v18.4s, v19.4s, v14.4s
+	WORD $0x4e2ace12 // fmla v18.4s, v16.4s, v10.4s
+	FMOVQ 624(R0), F16
 	FMOVQ 640(R0), F19
+	WORD $0x4e2ece13 // fmla v19.4s, v16.4s, v14.4s
+	FMOVQ 624(R0), F16
+	FMOVQ 640(R0), F20
+	WORD $0x4e2fce14 // fmla v20.4s, v16.4s, v15.4s
+	FMOVQ 656(R0), F16
+	WORD $0x4e28ce30 // fmla v16.4s, v17.4s, v8.4s
+	FMOVQ 656(R0), F17
+	WORD $0x4e2ace51 // fmla v17.4s, v18.4s, v10.4s
+	FMOVQ 656(R0), F18
+	WORD $0x4e2ece72 // fmla v18.4s, v19.4s, v14.4s
+	FMOVQ 656(R0), F19
 	WORD $0x4e2fce93 // fmla v19.4s, v20.4s, v15.4s
 	WORD $0x6e28dc34 // fmul v20.4s, v1.4s, v8.4s
 	WORD $0x6e2adcb5 // fmul v21.4s, v5.4s, v10.4s
@@ -1470,33 +1481,33 @@ turn2:
 	WORD $0x4e31cea5 // fmla v5.4s, v21.4s, v17.4s
 	WORD $0x4e32cec6 // fmla v6.4s, v22.4s, v18.4s
 	WORD $0x4e33cee7 // fmla v7.4s, v23.4s, v19.4s
-	FMOVQ 656(R0), F16
-	FMOVQ 672(R0), F17
-	WORD $0x4e28ce11 // fmla v17.4s, v16.4s, v8.4s
-	FMOVQ 656(R0), F16
-	FMOVQ 672(R0), F18
-	WORD $0x4e2ace12 // fmla v18.4s, v16.4s, v10.4s
-	FMOVQ 656(R0), F16
-	FMOVQ 672(R0), F19
-	WORD $0x4e2ece13 // fmla v19.4s, v16.4s, v14.4s
-	FMOVQ 656(R0), F16
-	FMOVQ 672(R0), F20
-	WORD $0x4e2fce14 // fmla v20.4s, v16.4s, v15.4s
-	FMOVQ 688(R0), F16
-	WORD $0x4e28ce30 // fmla v16.4s, v17.4s, v8.4s
+	FMOVQ 672(R0), F16
 	FMOVQ 688(R0), F17
-	WORD $0x4e2ace51 // fmla v17.4s, v18.4s, v10.4s
+	WORD $0x4e28ce11 // fmla v17.4s, v16.4s, v8.4s
+	FMOVQ 672(R0), F16
 	FMOVQ 688(R0), F18
-	WORD $0x4e2ece72 // fmla v18.4s, v19.4s, v14.4s
+	WORD $0x4e2ace12 // fmla v18.4s, v16.4s, v10.4s
+	FMOVQ 672(R0), F16
 	FMOVQ 688(R0), F19
-	WORD $0x4e2fce93 // fmla v19.4s, v20.4s, v15.4s
-	FMOVQ 704(R0), F20
-	WORD $0x4e28ce14 // fmla v20.4s, v16.4s, v8.4s
+	WORD $0x4e2ece13 // fmla v19.4s, v16.4s, v14.4s
+	FMOVQ 672(R0), F16
+	FMOVQ 688(R0), F20
+	WORD $0x4e2fce14 // fmla v20.4s, v16.4s, v15.4s
 	FMOVQ 704(R0), F16
-	WORD $0x4e2ace30 // fmla v16.4s, v17.4s, v10.4s
+	WORD $0x4e28ce30 // fmla v16.4s, v17.4s, v8.4s
 	FMOVQ 704(R0), F17
-	WORD $0x4e2ece51 // fmla v17.4s, v18.4s, v14.4s
+	WORD $0x4e2ace51 // fmla v17.4s, v18.4s, v10.4s
 	FMOVQ 704(R0), F18
+	WORD $0x4e2ece72 // fmla v18.4s, v19.4s, v14.4s
+	FMOVQ 704(R0), F19
+	WORD $0x4e2fce93 // fmla v19.4s, v20.4s, v15.4s
+	FMOVQ 720(R0), F20
+	WORD $0x4e28ce14 // fmla v20.4s, v16.4s, v8.4s
+	FMOVQ 720(R0), F16
+	WORD $0x4e2ace30 // fmla v16.4s, v17.4s, v10.4s
+	FMOVQ 720(R0), F17
+	WORD $0x4e2ece51 // fmla v17.4s, v18.4s, v14.4s
+	FMOVQ 720(R0), F18
 	WORD $0x4e2fce72 // fmla v18.4s, v19.4s, v15.4s
 	FMOVQ 32(R0), F19
 	WORD $0x4e28ce93 // fmla v19.4s, v20.4s, v8.4s
@@ -1558,35 +1569,35 @@ vector3:
 	ADD R9<<0, R4
 	ADD R8<<2, R3, R9
 	FMOVQ 0(R9), F0
-	FMOVQ 512(R0), F1
+	FMOVQ 528(R0), F1
 	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
 	WORD $0x6ea1e441 // fcmgt v1.4s, v2.4s, v1.4s
 	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
-	FMOVQ 528(R0), F3
+	FMOVQ 544(R0), F3
 	VMOV V3.B16, V4.B16
-	FMOVQ 544(R0), F5
+	FMOVQ 560(R0), F5
 	WORD $0x4e25cc44 // fmla v4.4s, v2.4s, v5.4s
 	WORD $0x4ea3d483 // fsub v3.4s, v4.4s, v3.4s
-	FMOVQ 560(R0), F5
-	WORD $0x4ea5cc62 // fmls v2.4s, v3.4s, v5.4s
 	FMOVQ 576(R0), F5
 	WORD $0x4ea5cc62 // fmls v2.4s, v3.4s, v5.4s
 	FMOVQ 592(R0), F5
 	WORD $0x4ea5cc62 // fmls v2.4s, v3.4s, v5.4s
-	WORD $0x6e22dc43 // fmul v3.4s, v2.4s, v2.4s
 	FMOVQ 608(R0), F5
-	FMOVQ 624(R0), F6
+	WORD $0x4ea5cc62 // fmls v2.4s, v3.4s, v5.4s
+	WORD $0x6e22dc43 // fmul v3.4s, v2.4s, v2.4s
+	FMOVQ 624(R0), F5
+	FMOVQ 640(R0), F6
 	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	FMOVQ 640(R0), F5
+	FMOVQ 656(R0), F5
 	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
 	WORD $0x6e23dc46 // fmul v6.4s, v2.4s, v3.4s
 	WORD $0x4e25ccc2 // fmla v2.4s, v6.4s, v5.4s
-	FMOVQ 656(R0), F5
-	FMOVQ 672(R0), F6
+	FMOVQ 672(R0), F5
+	FMOVQ 688(R0), F6
 	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	FMOVQ 688(R0), F5
+	FMOVQ 704(R0), F5
 	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
-	FMOVQ 704(R0), F6
+	FMOVQ 720(R0), F6
 	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
 	FMOVQ 32(R0), F5
 	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
@@ -1635,36 +1646,36 @@ vector3Done:
 	ADD $8, R9, R9
 	VLD1 (R9), V1.S[2]
 moved6:
-	FMOVQ 512(R0), F2
+	FMOVQ 528(R0), F2
 	WORD $0x4ea0f823 // fabs v3.4s, v1.4s
 	WORD $0x6ea2e462 // fcmgt v2.4s, v3.4s, v2.4s
 	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
 	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
-	FMOVQ 528(R0), F3
+	FMOVQ 544(R0), F3
 	VMOV V3.B16, V4.B16
-	FMOVQ 544(R0), F5
+	FMOVQ 560(R0), F5
 	WORD $0x4e25cc44 // fmla v4.4s, v2.4s, v5.4s
 	WORD $0x4ea3d483 // fsub v3.4s, v4.4s, v3.4s
-	FMOVQ 560(R0), F5
-	WORD $0x4ea5cc62 // fmls v2.4s, v3.4s, v5.4s
 	FMOVQ 576(R0), F5
 	WORD $0x4ea5cc62 // fmls v2.4s, v3.4s, v5.4s
 	FMOVQ 592(R0), F5
 	WORD $0x4ea5cc62 // fmls v2.4s, v3.4s, v5.4s
-	WORD $0x6e22dc43 // fmul v3.4s, v2.4s, v2.4s
 	FMOVQ 608(R0), F5
-	FMOVQ 624(R0), F6
+	WORD $0x4ea5cc62 // fmls v2.4s, v3.4s, v5.4s
+	WORD $0x6e22dc43 // fmul v3.4s, v2.4s, v2.4s
+	FMOVQ 624(R0), F5
+	FMOVQ 640(R0), F6
 	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	FMOVQ 640(R0), F5
+	FMOVQ 656(R0), F5
 	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
 	WORD $0x6e23dc46 // fmul v6.4s, v2.4s, v3.4s
 	WORD $0x4e25ccc2 // fmla v2.4s, v6.4s, v5.4s
-	FMOVQ 656(R0), F5
-	FMOVQ 672(R0), F6
+	FMOVQ 672(R0), F5
+	FMOVQ 688(R0), F6
 	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	FMOVQ 688(R0), F5
+	FMOVQ 704(R0), F5
 	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
-	FMOVQ 704(R0), F6
+	FMOVQ 720(R0), F6
 	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
 	FMOVQ 32(R0), F5
 	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
@@ -1743,21 +1754,21 @@ row:
 turn2:
 	ADD R8<<2, R3, R10
 	FMOVQ 0(R10), F0
-	FMOVQ 512(R0), F1
+	FMOVQ 528(R0), F1
 	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
 	WORD $0x6ea1e441 // fcmgt v1.4s, v2.4s, v1.4s
 	FMOVQ 16(R10), F2
-	FMOVQ 512(R0), F3
+	FMOVQ 528(R0), F3
 	WORD $0x4ea0f844 // fabs v4.4s, v2.4s
 	WORD $0x6ea3e483 // fcmgt v3.4s, v4.4s, v3.4s
 	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
 	FMOVQ 32(R10), F3
-	FMOVQ 512(R0), F4
+	FMOVQ 528(R0), F4
 	WORD $0x4ea0f865 // fabs v5.4s, v3.4s
 	WORD $0x6ea4e4a4 // fcmgt v4.4s, v5.4s, v4.4s
 	WORD $0x4ea41c21 // orr v1.16b, v1.16b, v4.16b
 	FMOVQ 48(R10), F4
-	FMOVQ 512(R0), F5
+	FMOVQ 528(R0), F5
 	WORD $0x4ea0f886 // fabs v6.4s, v4.4s
 	WORD $0x6ea5e4c5 // fcmgt v5.4s, v6.4s, v5.4s
 	WORD $0x4ea51c21 // orr v1.16b, v1.16b, v5.16b
@@ -1774,25 +1785,20 @@ turn2:
 	WORD $0x4ea0f841 // fabs v1.4s, v2.4s
 	WORD $0x4ea0f862 // fabs v2.4s, v3.4s
 	WORD $0x4ea0f883 // fabs v3.4s, v4.4s
-	FMOVQ 720(R0), F4
-	FMOVQ 720(R0), F5
-	FMOVQ 544(R0), F6
+	FMOVQ 736(R0), F4
+	FMOVQ 736(R0), F5
+	FMOVQ 560(R0), F6
 	WORD $0x4e26cc05 // fmla v5.4s, v0.4s, v6.4s
-	FMOVQ 720(R0), F7
+	FMOVQ 736(R0), F7
 	WORD $0x4e26cc27 // fmla v7.4s, v1.4s, v6.4s
-	FMOVQ 720(R0), F8
+	FMOVQ 736(R0), F8
 	WORD $0x4e26cc48 // fmla v8.4s, v2.4s, v6.4s
-	FMOVQ 720(R0), F9
+	FMOVQ 736(R0), F9
 	WORD $0x4e26cc69 // fmla v9.4s, v3.4s, v6.4s
 	WORD $0x4ea4d4a6 // fsub v6.4s, v5.4s, v4.4s
 	WORD $0x4ea4d4ea // fsub v10.4s, v7.4s, v4.4s
 	WORD $0x4ea4d50b // fsub v11.4s, v8.4s, v4.4s
 	WORD $0x4ea4d524 // fsub v4.4s, v9.4s, v4.4s
-	FMOVQ 560(R0), F12
-	WORD $0x4eacccc0 // fmls v0.4s, v6.4s, v12.4s
-	WORD $0x4eaccd41 // fmls v1.4s, v10.4s, v12.4s
-	WORD $0x4eaccd62 // fmls v2.4s, v11.4s, v12.4s
-	WORD $0x4eaccc83 // fmls v3.4s, v4.4s, v12.4s
 	FMOVQ 576(R0), F12
 	WORD $0x4eacccc0 // fmls v0.4s, v6.4s, v12.4s
 	WORD $0x4eaccd41 // fmls v1.4s, v10.4s, v12.4s
@@ -1803,29 +1809,34 @@ turn2:
 	WORD $0x4eaccd41 // fmls v1.4s, v10.4s, v12.4s
 	WORD $0x4eaccd62 // fmls v2.4s, v11.4s, v12.4s
 	WORD $0x4eaccc83 // fmls v3.4s, v4.4s, v12.4s
+	FMOVQ 608(R0), F12
+	WORD $0x4eacccc0 // fmls v0.4s, v6.4s, v12.4s
+	WORD $0x4eaccd41 // fmls v1.4s, v10.4s, v12.4s
+	WORD $0x4eaccd62 // fmls v2.4s, v11.4s, v12.4s
+	WORD $0x4eaccc83 // fmls v3.4s, v4.4s, v12.4s
 	WORD $0x6e20dc04 // fmul v4.4s, v0.4s, v0.4s
 	WORD $0x6e21dc26 // fmul v6.4s, v1.4s, v1.4s
 	WORD $0x6e22dc4a // fmul v10.4s, v2.4s, v2.4s
 	WORD $0x6e23dc6b // fmul v11.4s, v3.4s, v3.4s
-	FMOVQ 608(R0), F12
-	FMOVQ 624(R0), F13
-	WORD $0x4e24cd8d // fmla v13.4s, v12.4s, v4.4s
-	FMOVQ 608(R0), F12
-	FMOVQ 624(R0), F14
-	WORD $0x4e26cd8e // fmla v14.4s, v12.4s, v6.4s
-	FMOVQ 608(R0), F12
-	FMOVQ 624(R0), F15
-	WORD $0x4e2acd8f // fmla v15.4s, v12.4s, v10.4s
-	FMOVQ 608(R0), F12
-	FMOVQ 624(R0), F16
-	WORD $0x4e2bcd90 // fmla v16.4s, v12.4s, v11.4s
-	FMOVQ 640(R0), F12
-	WORD $0x4e24cdac // fmla v12.4s, v13.4s, v4.4s
+	FMOVQ 624(R0), F12
 	FMOVQ 640(R0), F13
-	WORD $0x4e26cdcd // fmla v13.4s, v14.4s, v6.4s
+	WORD $0x4e24cd8d // fmla v13.4s, v12.4s, v4.4s
+	FMOVQ 624(R0), F12
 	FMOVQ 640(R0), F14
-	WORD $0x4e2acdee // fmla v14.4s, v15.4s, v10.4s
+	WORD $0x4e26cd8e // fmla v14.4s, v12.4s, v6.4s
+	FMOVQ 624(R0), F12
 	FMOVQ 640(R0), F15
+	WORD $0x4e2acd8f // fmla v15.4s, v12.4s, v10.4s
+	FMOVQ 624(R0), F12
+	FMOVQ 640(R0), F16
+	WORD $0x4e2bcd90 // fmla v16.4s, v12.4s, v11.4s
+	FMOVQ 656(R0), F12
+	WORD $0x4e24cdac // fmla v12.4s, v13.4s, v4.4s
+	FMOVQ 656(R0), F13
+	WORD $0x4e26cdcd // fmla v13.4s, v14.4s, v6.4s
+	FMOVQ 656(R0), F14
+	WORD $0x4e2acdee // fmla v14.4s, v15.4s, v10.4s
+	FMOVQ 656(R0), F15
 	WORD $0x4e2bce0f // fmla v15.4s, v16.4s, v11.4s
 	WORD $0x6e24dc10 // fmul v16.4s, v0.4s, v4.4s
 	WORD $0x6e26dc31 // fmul v17.4s, v1.4s, v6.4s
@@ -1835,33 +1846,33 @@ turn2:
 	WORD $0x4e2dce21 // fmla v1.4s, v17.4s, v13.4s
 	WORD $0x4e2ece42 // fmla v2.4s, v18.4s, v14.4s
 	WORD $0x4e2fce63 // fmla v3.4s, v19.4s, v15.4s
-	FMOVQ 656(R0), F12
-	FMOVQ 672(R0), F13
-	WORD $0x4e24cd8d // fmla v13.4s, v12.4s, v4.4s
-	FMOVQ 656(R0), F12
-	FMOVQ 672(R0), F14
-	WORD $0x4e26cd8e // fmla v14.4s, v12.4s, v6.4s
-	FMOVQ 656(R0), F12
-	FMOVQ 672(R0), F15
-	WORD $0x4e2acd8f // fmla v15.4s, v12.4s, v10.4s
-	FMOVQ 656(R0), F12
-	FMOVQ 672(R0), F16
-	WORD $0x4e2bcd90 // fmla v16.4s, v12.4s, v11.4s
-	FMOVQ 688(R0), F12
-	WORD $0x4e24cdac // fmla v12.4s, v13.4s, v4.4s
+	FMOVQ 672(R0), F12
 	FMOVQ 688(R0), F13
-	WORD $0x4e26cdcd // fmla v13.4s, v14.4s, v6.4s
+	WORD $0x4e24cd8d // fmla v13.4s, v12.4s, v4.4s
+	FMOVQ 672(R0), F12
 	FMOVQ 688(R0), F14
-	WORD $0x4e2acdee // fmla v14.4s, v15.4s, v10.4s
+	WORD $0x4e26cd8e // fmla v14.4s, v12.4s, v6.4s
+	FMOVQ 672(R0), F12
 	FMOVQ 688(R0), F15
-	WORD $0x4e2bce0f // fmla v15.4s, v16.4s, v11.4s
-	FMOVQ 704(R0), F16
-	WORD $0x4e24cd90 // fmla v16.4s, v12.4s, v4.4s
+	WORD $0x4e2acd8f // fmla v15.4s, v12.4s, v10.4s
+	FMOVQ 672(R0), F12
+	FMOVQ 688(R0), F16
+	WORD $0x4e2bcd90 // fmla v16.4s, v12.4s, v11.4s
 	FMOVQ 704(R0), F12
-	WORD $0x4e26cdac // fmla v12.4s, v13.4s, v6.4s
+	WORD $0x4e24cdac // fmla v12.4s, v13.4s, v4.4s
 	FMOVQ 704(R0), F13
-	WORD $0x4e2acdcd // fmla v13.4s, v14.4s, v10.4s
+	WORD $0x4e26cdcd // fmla v13.4s, v14.4s, v6.4s
 	FMOVQ 704(R0), F14
+	WORD $0x4e2acdee // fmla v14.4s, v15.4s, v10.4s
+	FMOVQ 704(R0), F15
+	WORD $0x4e2bce0f // fmla v15.4s, v16.4s, v11.4s
+	FMOVQ 720(R0), F16
+	WORD $0x4e24cd90 // fmla v16.4s, v12.4s, v4.4s
+	FMOVQ 720(R0), F12
+	WORD $0x4e26cdac // fmla v12.4s, v13.4s, v6.4s
+	FMOVQ 720(R0), F13
+	WORD $0x4e2acdcd // fmla v13.4s, v14.4s, v10.4s
+	FMOVQ 720(R0), F14
 	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
 	FMOVQ 32(R0), F15
 	WORD $0x4e24ce0f // fmla v15.4s, v16.4s, v4.4s
@@ -1914,35 +1925,35 @@ vector3:
 	ADD R9<<0, R4
 	ADD R8<<2, R3, R9
 	FMOVQ 0(R9), F0
-	FMOVQ 512(R0), F1
+	FMOVQ 528(R0), F1
 	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
 	WORD $0x6ea1e441 // fcmgt v1.4s, v2.4s, v1.4s
 	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
-	FMOVQ 720(R0), F2
+	FMOVQ 736(R0), F2
 	VMOV V2.B16, V3.B16
-	FMOVQ 544(R0), F4
+	FMOVQ 560(R0), F4
 	WORD $0x4e24cc03 // fmla v3.4s, v0.4s, v4.4s
 	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
-	FMOVQ 560(R0), F4
-	WORD $0x4ea4cc40 // fmls v0.4s, v2.4s, v4.4s
 	FMOVQ 576(R0), F4
 	WORD $0x4ea4cc40 // fmls v0.4s, v2.4s, v4.4s
 	FMOVQ 592(R0), F4
 	WORD $0x4ea4cc40 // fmls v0.4s, v2.4s, v4.4s
-	WORD $0x6e20dc02 // fmul v2.4s, v0.4s, v0.4s
 	FMOVQ 608(R0), F4
-	FMOVQ 624(R0), F5
+	WORD $0x4ea4cc40 // fmls v0.4s, v2.4s, v4.4s
+	WORD $0x6e20dc02 // fmul v2.4s, v0.4s, v0.4s
+	FMOVQ 624(R0), F4
+	FMOVQ 640(R0), F5
 	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVQ 640(R0), F4
+	FMOVQ 656(R0), F4
 	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
 	WORD $0x6e22dc05 // fmul v5.4s, v0.4s, v2.4s
 	WORD $0x4e24cca0 // fmla v0.4s, v5.4s, v4.4s
-	FMOVQ 656(R0), F4
-	FMOVQ 672(R0), F5
+	FMOVQ 672(R0), F4
+	FMOVQ 688(R0), F5
 	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVQ 688(R0), F4
+	FMOVQ 704(R0), F4
 	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ 704(R0), F5
+	FMOVQ 720(R0), F5
 	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
 	FMOVQ 32(R0), F4
 	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
@@ -1988,36 +1999,36 @@ vector3Done:
 	ADD $8, R9, R9
 	VLD1 (R9), V1.S[2]
 moved6:
-	FMOVQ 512(R0), F2
+	FMOVQ 528(R0), F2
 	WORD $0x4ea0f823 // fabs v3.4s, v1.4s
 	WORD $0x6ea2e462 // fcmgt v2.4s, v3.4s, v2.4s
 	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
 	WORD $0x4ea0f821 // fabs v1.4s, v1.4s
-	FMOVQ 720(R0), F2
+	FMOVQ 736(R0), F2
 	VMOV V2.B16, V3.B16
-	FMOVQ 544(R0), F4
+	FMOVQ 560(R0), F4
 	WORD $0x4e24cc23 // fmla v3.4s, v1.4s, v4.4s
 	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
-	FMOVQ 560(R0), F4
-	WORD $0x4ea4cc41 // fmls v1.4s, v2.4s, v4.4s
 	FMOVQ 576(R0), F4
 	WORD $0x4ea4cc41 // fmls v1.4s, v2.4s, v4.4s
 	FMOVQ 592(R0), F4
 	WORD $0x4ea4cc41 // fmls v1.4s, v2.4s, v4.4s
-	WORD $0x6e21dc22 // fmul v2.4s, v1.4s, v1.4s
 	FMOVQ 608(R0), F4
-	FMOVQ 624(R0), F5
+	WORD $0x4ea4cc41 // fmls v1.4s, v2.4s, v4.4s
+	WORD $0x6e21dc22 // fmul v2.4s, v1.4s, v1.4s
+	FMOVQ 624(R0), F4
+	FMOVQ 640(R0), F5
 	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVQ 640(R0), F4
+	FMOVQ 656(R0), F4
 	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
 	WORD $0x6e22dc25 // fmul v5.4s, v1.4s, v2.4s
 	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
-	FMOVQ 656(R0), F4
-	FMOVQ 672(R0), F5
+	FMOVQ 672(R0), F4
+	FMOVQ 688(R0), F5
 	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVQ 688(R0), F4
+	FMOVQ 704(R0), F4
 	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ 704(R0), F5
+	FMOVQ 720(R0), F5
 	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
 	FMOVQ 32(R0), F4
 	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
@@ -2093,21 +2104,21 @@ row:
 turn2:
 	ADD R8<<2, R3, R10
 	FMOVQ 0(R10), F0
-	FMOVQ 512(R0), F1
+	FMOVQ 528(R0), F1
 	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
 	WORD $0x6ea1e441 // fcmgt v1.4s, v2.4s, v1.4s
 	FMOVQ 16(R10), F2
-	FMOVQ 512(R0), F3
+	FMOVQ 528(R0), F3
 	WORD $0x4ea0f844 // fabs v4.4s, v2.4s
 	WORD $0x6ea3e483 // fcmgt v3.4s, v4.4s, v3.4s
 	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
 	FMOVQ 32(R10), F3
-	FMOVQ 512(R0), F4
+	FMOVQ 528(R0), F4
 	WORD $0x4ea0f865 // fabs v5.4s, v3.4s
 	WORD $0x6ea4e4a4 // fcmgt v4.4s, v5.4s, v4.4s
 	WORD $0x4ea41c21 // orr v1.16b, v1.16b, v4.16b
 	FMOVQ 48(R10), F4
-	FMOVQ 512(R0), F5
+	FMOVQ 528(R0), F5
 	WORD $0x4ea0f886 // fabs v6.4s, v4.4s
 	WORD $0x6ea5e4c5 // fcmgt v5.4s, v6.4s, v5.4s
 	WORD $0x4ea51c21 // orr v1.16b, v1.16b, v5.16b
@@ -2124,25 +2135,20 @@ turn2:
 	WORD $0x4ea0f845 // fabs v5.4s, v2.4s
 	WORD $0x4ea0f866 // fabs v6.4s, v3.4s
 	WORD $0x4ea0f887 // fabs v7.4s, v4.4s
-	FMOVQ 528(R0), F8
-	FMOVQ 528(R0), F9
-	FMOVQ 544(R0), F10
+	FMOVQ 544(R0), F8
+	FMOVQ 544(R0), F9
+	FMOVQ 560(R0), F10
 	WORD $0x4e2acc29 // fmla v9.4s, v1.4s, v10.4s
-	FMOVQ 528(R0), F11
+	FMOVQ 544(R0), F11
 	WORD $0x4e2accab // fmla v11.4s, v5.4s, v10.4s
-	FMOVQ 528(R0), F12
+	FMOVQ 544(R0), F12
 	WORD $0x4e2acccc // fmla v12.4s, v6.4s, v10.4s
-	FMOVQ 528(R0), F13
+	FMOVQ 544(R0), F13
 	WORD $0x4e2acced // fmla v13.4s, v7.4s, v10.4s
 	WORD $0x4ea8d52a // fsub v10.4s, v9.4s, v8.4s
 	WORD $0x4ea8d56e // fsub v14.4s, v11.4s, v8.4s
 	WORD $0x4ea8d58f // fsub v15.4s, v12.4s, v8.4s
 	WORD $0x4ea8d5a8 // fsub v8.4s, v13.4s, v8.4s
-	FMOVQ 560(R0), F16
-	WORD $0x4eb0cd41 // fmls v1.4s, v10.4s, v16.4s
-	WORD $0x4eb0cdc5 // fmls v5.4s, v14.4s, v16.4s
-	WORD $0x4eb0cde6 // fmls v6.4s, v15.4s, v16.4s
-	WORD $0x4eb0cd07 // fmls v7.4s, v8.4s, v16.4s
 	FMOVQ 576(R0), F16
 	WORD $0x4eb0cd41 // fmls v1.4s, v10.4s, v16.4s
 	WORD $0x4eb0cdc5 // fmls v5.4s, v14.4s, v16.4s
@@ -2153,29 +2159,34 @@ turn2:
 	WORD $0x4eb0cdc5 // fmls v5.4s, v14.4s, v16.4s
 	WORD $0x4eb0cde6 // fmls v6.4s, v15.4s, v16.4s
 	WORD $0x4eb0cd07 // fmls v7.4s, v8.4s, v16.4s
+	FMOVQ 608(R0), F16
+	WORD $0x4eb0cd41 // fmls v1.4s, v10.4s, v16.4s
+	WORD $0x4eb0cdc5 // fmls v5.4s, v14.4s, v16.4s
+	WORD $0x4eb0cde6 // fmls v6.4s, v15.4s, v16.4s
+	WORD $0x4eb0cd07 // fmls v7.4s, v8.4s, v16.4s
 	WORD $0x6e21dc28 // fmul v8.4s, v1.4s, v1.4s
 	WORD $0x6e25dcaa // fmul v10.4s, v5.4s, v5.4s
 	WORD $0x6e26dcce // fmul v14.4s, v6.4s, v6.4s
 	WORD $0x6e27dcef // fmul v15.4s, v7.4s, v7.4s
-	FMOVQ 608(R0), F16
-	FMOVQ 624(R0), F17
-	WORD $0x4e28ce11 // fmla v17.4s, v16.4s, v8.4s
-	FMOVQ 608(R0), F16
-	FMOVQ 624(R0), F18
-	WORD $0x4e2ace12 // fmla v18.4s, v16.4s, v10.4s
-	FMOVQ 608(R0), F16
-	FMOVQ 624(R0), F19
-	WORD $0x4e2ece13 // fmla v19.4s, v16.4s, v14.4s
-	FMOVQ 608(R0), F16
-	FMOVQ 624(R0), F20
-	WORD $0x4e2fce14 // fmla v20.4s, v16.4s, v15.4s
-	FMOVQ 640(R0), F16
-	WORD $0x4e28ce30 // fmla v16.4s, v17.4s, v8.4s
+	FMOVQ 624(R0), F16
 	FMOVQ 640(R0), F17
-	WORD $0x4e2ace51 // fmla v17.4s, v18.4s, v10.4s
+	WORD $0x4e28ce11 // fmla v17.4s, v16.4s, v8.4s
+	FMOVQ 624(R0), F16
 	FMOVQ 640(R0), F18
-	WORD $0x4e2ece72 // fmla v18.4s, v19.4s, v14.4s
+	WORD $0x4e2ace12 // fmla v18.4s, v16.4s, v10.4s
+	FMOVQ 624(R0), F16
 	FMOVQ 640(R0), F19
+	WORD $0x4e2ece13 // fmla v19.4s, v16.4s, v14.4s
+	FMOVQ 624(R0), F16
+	FMOVQ 640(R0), F20
+	WORD $0x4e2fce14 // fmla v20.4s, v16.4s, v15.4s
+	FMOVQ 656(R0), F16
+	WORD $0x4e28ce30 // fmla v16.4s, v17.4s, v8.4s
+	FMOVQ 656(R0), F17
+	WORD $0x4e2ace51 // fmla v17.4s, v18.4s, v10.4s
+	FMOVQ 656(R0), F18
+	WORD $0x4e2ece72 // fmla v18.4s, v19.4s, v14.4s
+	FMOVQ 656(R0), F19
 	WORD $0x4e2fce93 // fmla v19.4s, v20.4s, v15.4s
 	WORD $0x6e28dc34 // fmul v20.4s, v1.4s, v8.4s
 	WORD $0x6e2adcb5 // fmul v21.4s, v5.4s, v10.4s
@@ -2185,33 +2196,33 @@ turn2:
 	WORD $0x4e31cea5 // fmla v5.4s, v21.4s, v17.4s
 	WORD $0x4e32cec6 // fmla v6.4s, v22.4s, v18.4s
 	WORD $0x4e33cee7 // fmla v7.4s, v23.4s, v19.4s
-	FMOVQ 656(R0), F16
-	FMOVQ 672(R0), F17
-	WORD $0x4e28ce11 // fmla v17.4s, v16.4s, v8.4s
-	FMOVQ 656(R0), F16
-	FMOVQ 672(R0), F18
-	WORD $0x4e2ace12 // fmla v18.4s, v16.4s, v10.4s
-	FMOVQ 656(R0), F16
-	FMOVQ 672(R0), F19
-	WORD $0x4e2ece13 // fmla v19.4s, v16.4s, v14.4s
-	FMOVQ 656(R0), F16
-	FMOVQ 672(R0), F20
-	WORD $0x4e2fce14 // fmla v20.4s, v16.4s, v15.4s
-	FMOVQ 688(R0), F16
-	WORD $0x4e28ce30 // fmla v16.4s, v17.4s, v8.4s
+	FMOVQ 672(R0), F16
 	FMOVQ 688(R0), F17
-	WORD $0x4e2ace51 // fmla v17.4s, v18.4s, v10.4s
+	WORD $0x4e28ce11 // fmla v17.4s, v16.4s, v8.4s
+	FMOVQ 672(R0), F16
 	FMOVQ 688(R0), F18
-	WORD $0x4e2ece72 // fmla v18.4s, v19.4s, v14.4s
+	WORD $0x4e2ace12 // fmla v18.4s, v16.4s, v10.4s
+	FMOVQ 672(R0), F16
 	FMOVQ 688(R0), F19
-	WORD $0x4e2fce93 // fmla v19.4s, v20.4s, v15.4s
-	FMOVQ 704(R0), F20
-	WORD $0x4e28ce14 // fmla v20.4s, v16.4s, v8.4s
+	WORD $0x4e2ece13 // fmla v19.4s, v16.4s, v14.4s
+	FMOVQ 672(R0), F16
+	FMOVQ 688(R0), F20
+	WORD $0x4e2fce14 // fmla v20.4s, v16.4s, v15.4s
 	FMOVQ 704(R0), F16
-	WORD $0x4e2ace30 // fmla v16.4s, v17.4s, v10.4s
+	WORD $0x4e28ce30 // fmla v16.4s, v17.4s, v8.4s
 	FMOVQ 704(R0), F17
-	WORD $0x4e2ece51 // fmla v17.4s, v18.4s, v14.4s
+	WORD $0x4e2ace51 // fmla v17.4s, v18.4s, v10.4s
 	FMOVQ 704(R0), F18
+	WORD $0x4e2ece72 // fmla v18.4s, v19.4s, v14.4s
+	FMOVQ 704(R0), F19
+	WORD $0x4e2fce93 // fmla v19.4s, v20.4s, v15.4s
+	FMOVQ 720(R0), F20
+	WORD $0x4e28ce14 // fmla v20.4s, v16.4s, v8.4s
+	FMOVQ 720(R0), F16
+	WORD $0x4e2ace30 // fmla v16.4s, v17.4s, v10.4s
+	FMOVQ 720(R0), F17
+	WORD $0x4e2ece51 // fmla v17.4s, v18.4s, v14.4s
+	FMOVQ 720(R0), F18
 	WORD $0x4e2fce72 // fmla v18.4s, v19.4s, v15.4s
 	FMOVQ 32(R0), F19
 	WORD $0x4e28ce93 // fmla v19.4s, v20.4s, v8.4s
@@ -2276,35 +2287,35 @@ vector3:
 	ADD R9<<0, R4
 	ADD R8<<2, R3, R9
 	FMOVQ 0(R9), F0
-	FMOVQ 512(R0), F1
+	FMOVQ 528(R0), F1
 	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
 	WORD $0x6ea1e441 // fcmgt v1.4s, v2.4s, v1.4s
 	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
-	FMOVQ 528(R0), F3
+	FMOVQ 544(R0), F3
 	VMOV V3.B16, V4.B16
-	FMOVQ 544(R0), F5
+	FMOVQ 560(R0), F5
 	WORD $0x4e25cc44 // fmla v4.4s, v2.4s, v5.4s
 	WORD $0x4ea3d483 // fsub v3.4s, v4.4s, v3.4s
-	FMOVQ 560(R0), F5
-	WORD $0x4ea5cc62 // fmls v2.4s, v3.4s, v5.4s
 	FMOVQ 576(R0), F5
 	WORD $0x4ea5cc62 // fmls v2.4s, v3.4s, v5.4s
 	FMOVQ 592(R0), F5
 	WORD $0x4ea5cc62 // fmls v2.4s, v3.4s, v5.4s
-	WORD $0x6e22dc43 // fmul v3.4s, v2.4s, v2.4s
 	FMOVQ 608(R0), F5
-	FMOVQ 624(R0), F6
+	WORD $0x4ea5cc62 // fmls v2.4s, v3.4s, v5.4s
+	WORD $0x6e22dc43 // fmul v3.4s, v2.4s, v2.4s
+	FMOVQ 624(R0), F5
+	FMOVQ 640(R0), F6
 	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	FMOVQ 640(R0), F5
+	FMOVQ 656(R0), F5
 	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
 	WORD $0x6e23dc46 // fmul v6.4s, v2.4s, v3.4s
 	WORD $0x4e25ccc2 // fmla v2.4s, v6.4s, v5.4s
-	FMOVQ 656(R0), F5
-	FMOVQ 672(R0), F6
+	FMOVQ 672(R0), F5
+	FMOVQ 688(R0), F6
 	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	FMOVQ 688(R0), F5
+	FMOVQ 704(R0), F5
 	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
-	FMOVQ 704(R0), F6
+	FMOVQ 720(R0), F6
 	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
 	FMOVQ 32(R0), F5
 	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
@@ -2353,36 +2364,36 @@ vector3Done:
 	ADD $8, R9, R9
 	VLD1 (R9), V1.S[2]
 moved6:
-	FMOVQ 512(R0), F2
+	FMOVQ 528(R0), F2
 	WORD $0x4ea0f823 // fabs v3.4s, v1.4s
 	WORD $0x6ea2e462 // fcmgt v2.4s, v3.4s, v2.4s
 	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
 	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
-	FMOVQ 528(R0), F3
+	FMOVQ 544(R0), F3
 	VMOV V3.B16, V4.B16
-	FMOVQ 544(R0), F5
+	FMOVQ 560(R0), F5
 	WORD $0x4e25cc44 // fmla v4.4s, v2.4s, v5.4s
 	WORD $0x4ea3d483 // fsub v3.4s, v4.4s, v3.4s
-	FMOVQ 560(R0), F5
-	WORD $0x4ea5cc62 // fmls v2.4s, v3.4s, v5.4s
 	FMOVQ 576(R0), F5
 	WORD $0x4ea5cc62 // fmls v2.4s, v3.4s, v5.4s
 	FMOVQ 592(R0), F5
 	WORD $0x4ea5cc62 // fmls v2.4s, v3.4s, v5.4s
-	WORD $0x6e22dc43 // fmul v3.4s, v2.4s, v2.4s
 	FMOVQ 608(R0), F5
-	FMOVQ 624(R0), F6
+	WORD $0x4ea5cc62 // fmls v2.4s, v3.4s, v5.4s
+	WORD $0x6e22dc43 // fmul v3.4s, v2.4s, v2.4s
+	FMOVQ 624(R0), F5
+	FMOVQ 640(R0), F6
 	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	FMOVQ 640(R0), F5
+	FMOVQ 656(R0), F5
 	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
 	WORD $0x6e23dc46 // fmul v6.4s, v2.4s, v3.4s
 	WORD $0x4e25ccc2 // fmla v2.4s, v6.4s, v5.4s
-	FMOVQ 656(R0), F5
-	FMOVQ 672(R0), F6
+	FMOVQ 672(R0), F5
+	FMOVQ 688(R0), F6
 	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	FMOVQ 688(R0), F5
+	FMOVQ 704(R0), F5
 	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
-	FMOVQ 704(R0), F6
+	FMOVQ 720(R0), F6
 	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
 	FMOVQ 32(R0), F5
 	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
@@ -2504,49 +2515,49 @@ turn2:
 	WORD $0x6e691cad // bsl v13.16b, v5.16b, v9.16b
 	WORD $0x6e6a1cce // bsl v14.16b, v6.16b, v10.16b
 	WORD $0x6e6b1cef // bsl v15.16b, v7.16b, v11.16b
-	FMOVQ 736(R0), F4
-	FMOVQ 752(R0), F5
-	WORD $0x4e30cc85 // fmla v5.4s, v4.4s, v16.4s
-	FMOVQ 736(R0), F4
-	FMOVQ 752(R0), F6
-	WORD $0x4e31cc86 // fmla v6.4s, v4.4s, v17.4s
-	FMOVQ 736(R0), F4
-	FMOVQ 752(R0), F7
-	WORD $0x4e32cc87 // fmla v7.4s, v4.4s, v18.4s
-	FMOVQ 736(R0), F4
-	FMOVQ 752(R0), F8
-	WORD $0x4e33cc88 // fmla v8.4s, v4.4s, v19.4s
-	FMOVQ 768(R0), F4
-	WORD $0x4e30cca4 // fmla v4.4s, v5.4s, v16.4s
+	FMOVQ 752(R0), F4
 	FMOVQ 768(R0), F5
-	WORD $0x4e31ccc5 // fmla v5.4s, v6.4s, v17.4s
+	WORD $0x4e30cc85 // fmla v5.4s, v4.4s, v16.4s
+	FMOVQ 752(R0), F4
 	FMOVQ 768(R0), F6
-	WORD $0x4e32cce6 // fmla v6.4s, v7.4s, v18.4s
+	WORD $0x4e31cc86 // fmla v6.4s, v4.4s, v17.4s
+	FMOVQ 752(R0), F4
 	FMOVQ 768(R0), F7
-	WORD $0x4e33cd07 // fmla v7.4s, v8.4s, v19.4s
-	FMOVQ 784(R0), F8
-	WORD $0x4e30cc88 // fmla v8.4s, v4.4s, v16.4s
+	WORD $0x4e32cc87 // fmla v7.4s, v4.4s, v18.4s
+	FMOVQ 752(R0), F4
+	FMOVQ 768(R0), F8
+	WORD $0x4e33cc88 // fmla v8.4s, v4.4s, v19.4s
 	FMOVQ 784(R0), F4
-	WORD $0x4e31cca4 // fmla v4.4s, v5.4s, v17.4s
+	WORD $0x4e30cca4 // fmla v4.4s, v5.4s, v16.4s
 	FMOVQ 784(R0), F5
-	WORD $0x4e32ccc5 // fmla v5.4s, v6.4s, v18.4s
+	WORD $0x4e31ccc5 // fmla v5.4s, v6.4s, v17.4s
 	FMOVQ 784(R0), F6
-	WORD $0x4e33cce6 // fmla v6.4s, v7.4s, v19.4s
-	FMOVQ 800(R0), F7
-	WORD $0x4e30cd07 // fmla v7.4s, v8.4s, v16.4s
+	WORD $0x4e32cce6 // fmla v6.4s, v7.4s, v18.4s
+	FMOVQ 784(R0), F7
+	WORD $0x4e33cd07 // fmla v7.4s, v8.4s, v19.4s
 	FMOVQ 800(R0), F8
-	WORD $0x4e31cc88 // fmla v8.4s, v4.4s, v17.4s
+	WORD $0x4e30cc88 // fmla v8.4s, v4.4s, v16.4s
 	FMOVQ 800(R0), F4
-	WORD $0x4e32cca4 // fmla v4.4s, v5.4s, v18.4s
+	WORD $0x4e31cca4 // fmla v4.4s, v5.4s, v17.4s
 	FMOVQ 800(R0), F5
-	WORD $0x4e33ccc5 // fmla v5.4s, v6.4s, v19.4s
-	FMOVQ 816(R0), F6
-	WORD $0x4e30cce6 // fmla v6.4s, v7.4s, v16.4s
+	WORD $0x4e32ccc5 // fmla v5.4s, v6.4s, v18.4s
+	FMOVQ 800(R0), F6
+	WORD $0x4e33cce6 // fmla v6.4s, v7.4s, v19.4s
 	FMOVQ 816(R0), F7
-	WORD $0x4e31cd07 // fmla v7.4s, v8.4s, v17.4s
+	WORD $0x4e30cd07 // fmla v7.4s, v8.4s, v16.4s
 	FMOVQ 816(R0), F8
-	WORD $0x4e32cc88 // fmla v8.4s, v4.4s, v18.4s
+	WORD $0x4e31cc88 // fmla v8.4s, v4.4s, v17.4s
 	FMOVQ 816(R0), F4
+	WORD $0x4e32cca4 // fmla v4.4s, v5.4s, v18.4s
+	FMOVQ 816(R0), F5
+	WORD $0x4e33ccc5 // fmla v5.4s, v6.4s, v19.4s
+	FMOVQ 832(R0), F6
+	WORD $0x4e30cce6 // fmla v6.4s, v7.4s, v16.4s
+	FMOVQ 832(R0), F7
+	WORD $0x4e31cd07 // fmla v7.4s, v8.4s, v17.4s
+	FMOVQ 832(R0), F8
+	WORD $0x4e32cc88 // fmla v8.4s, v4.4s, v18.4s
+	FMOVQ 832(R0), F4
 	WORD $0x4e33cca4 // fmla v4.4s, v5.4s, v19.4s
 	WORD $0x6e30dd85 // fmul v5.4s, v12.4s, v16.4s
 	WORD $0x6e31dda9 // fmul v9.4s, v13.4s, v17.4s
@@ -2556,16 +2567,16 @@ turn2:
 	WORD $0x4e27cd2d // fmla v13.4s, v9.4s, v7.4s
 	WORD $0x4e28cd4e // fmla v14.4s, v10.4s, v8.4s
 	WORD $0x4e24cd6f // fmla v15.4s, v11.4s, v4.4s
-	FMOVQ 560(R0), F4
-	FMOVQ 832(R0), F5
+	FMOVQ 576(R0), F4
+	FMOVQ 848(R0), F5
 	WORD $0x4ea5cd84 // fmls v4.4s, v12.4s, v5.4s
-	FMOVQ 560(R0), F6
+	FMOVQ 576(R0), F6
 	WORD $0x4ea5cda6 // fmls v6.4s, v13.4s, v5.4s
-	FMOVQ 560(R0), F7
+	FMOVQ 576(R0), F7
 	WORD $0x4ea5cdc7 // fmls v7.4s, v14.4s, v5.4s
-	FMOVQ 560(R0), F8
+	FMOVQ 576(R0), F8
 	WORD $0x4ea5cde8 // fmls v8.4s, v15.4s, v5.4s
-	FMOVQ 576(R0), F5
+	FMOVQ 592(R0), F5
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	WORD $0x4e25d4c6 // fadd v6.4s, v6.4s, v5.4s
 	WORD $0x4e25d4e7 // fadd v7.4s, v7.4s, v5.4s
@@ -2620,23 +2631,23 @@ vector3:
 	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
 	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
-	FMOVQ 736(R0), F1
-	FMOVQ 752(R0), F2
+	FMOVQ 752(R0), F1
+	FMOVQ 768(R0), F2
 	WORD $0x4e24cc22 // fmla v2.4s, v1.4s, v4.4s
-	FMOVQ 768(R0), F1
+	FMOVQ 784(R0), F1
 	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
-	FMOVQ 784(R0), F2
+	FMOVQ 800(R0), F2
 	WORD $0x4e24cc22 // fmla v2.4s, v1.4s, v4.4s
-	FMOVQ 800(R0), F1
+	FMOVQ 816(R0), F1
 	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
-	FMOVQ 816(R0), F2
+	FMOVQ 832(R0), F2
 	WORD $0x4e24cc22 // fmla v2.4s, v1.4s, v4.4s
 	WORD $0x6e24dc61 // fmul v1.4s, v3.4s, v4.4s
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	FMOVQ 560(R0), F1
-	FMOVQ 832(R0), F2
+	FMOVQ 576(R0), F1
+	FMOVQ 848(R0), F2
 	WORD $0x4ea2cc61 // fmls v1.4s, v3.4s, v2.4s
-	FMOVQ 576(R0), F2
+	FMOVQ 592(R0), F2
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
 	FMOVQ 64(R0), F4
@@ -2671,23 +2682,23 @@ moved5:
 	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
 	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
-	FMOVQ 736(R0), F1
-	FMOVQ 752(R0), F2
+	FMOVQ 752(R0), F1
+	FMOVQ 768(R0), F2
 	WORD $0x4e24cc22 // fmla v2.4s, v1.4s, v4.4s
-	FMOVQ 768(R0), F1
+	FMOVQ 784(R0), F1
 	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
-	FMOVQ 784(R0), F2
+	FMOVQ 800(R0), F2
 	WORD $0x4e24cc22 // fmla v2.4s, v1.4s, v4.4s
-	FMOVQ 800(R0), F1
+	FMOVQ 816(R0), F1
 	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
-	FMOVQ 816(R0), F2
+	FMOVQ 832(R0), F2
 	WORD $0x4e24cc22 // fmla v2.4s, v1.4s, v4.4s
 	WORD $0x6e24dc61 // fmul v1.4s, v3.4s, v4.4s
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	FMOVQ 560(R0), F1
-	FMOVQ 832(R0), F2
+	FMOVQ 576(R0), F1
+	FMOVQ 848(R0), F2
 	WORD $0x4ea2cc61 // fmls v1.4s, v3.4s, v2.4s
-	FMOVQ 576(R0), F2
+	FMOVQ 592(R0), F2
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
 	FMOVQ 64(R0), F4
@@ -2776,49 +2787,49 @@ turn2:
 	WORD $0x6e691cad // bsl v13.16b, v5.16b, v9.16b
 	WORD $0x6e6a1cce // bsl v14.16b, v6.16b, v10.16b
 	WORD $0x6e6b1cef // bsl v15.16b, v7.16b, v11.16b
-	FMOVQ 736(R0), F4
-	FMOVQ 752(R0), F5
-	WORD $0x4e30cc85 // fmla v5.4s, v4.4s, v16.4s
-	FMOVQ 736(R0), F4
-	FMOVQ 752(R0), F6
-	WORD $0x4e31cc86 // fmla v6.4s, v4.4s, v17.4s
-	FMOVQ 736(R0), F4
-	FMOVQ 752(R0), F7
-	WORD $0x4e32cc87 // fmla v7.4s, v4.4s, v18.4s
-	FMOVQ 736(R0), F4
-	FMOVQ 752(R0), F8
-	WORD $0x4e33cc88 // fmla v8.4s, v4.4s, v19.4s
-	FMOVQ 768(R0), F4
-	WORD $0x4e30cca4 // fmla v4.4s, v5.4s, v16.4s
+	FMOVQ 752(R0), F4
 	FMOVQ 768(R0), F5
-	WORD $0x4e31ccc5 // fmla v5.4s, v6.4s, v17.4s
+	WORD $0x4e30cc85 // fmla v5.4s, v4.4s, v16.4s
+	FMOVQ 752(R0), F4
 	FMOVQ 768(R0), F6
-	WORD $0x4e32cce6 // fmla v6.4s, v7.4s, v18.4s
+	WORD $0x4e31cc86 // fmla v6.4s, v4.4s, v17.4s
+	FMOVQ 752(R0), F4
 	FMOVQ 768(R0), F7
-	WORD $0x4e33cd07 // fmla v7.4s, v8.4s, v19.4s
-	FMOVQ 784(R0), F8
-	WORD $0x4e30cc88 // fmla v8.4s, v4.4s, v16.4s
+	WORD $0x4e32cc87 // fmla v7.4s, v4.4s, v18.4s
+	FMOVQ 752(R0), F4
+	FMOVQ 768(R0), F8
+	WORD $0x4e33cc88 // fmla v8.4s, v4.4s, v19.4s
 	FMOVQ 784(R0), F4
-	WORD $0x4e31cca4 // fmla v4.4s, v5.4s, v17.4s
+	WORD $0x4e30cca4 // fmla v4.4s, v5.4s, v16.4s
 	FMOVQ 784(R0), F5
-	WORD $0x4e32ccc5 // fmla v5.4s, v6.4s, v18.4s
+	WORD $0x4e31ccc5 // fmla v5.4s, v6.4s, v17.4s
 	FMOVQ 784(R0), F6
-	WORD $0x4e33cce6 // fmla v6.4s, v7.4s, v19.4s
-	FMOVQ 800(R0), F7
-	WORD $0x4e30cd07 // fmla v7.4s, v8.4s, v16.4s
+	WORD $0x4e32cce6 // fmla v6.4s, v7.4s, v18.4s
+	FMOVQ 784(R0), F7
+	WORD $0x4e33cd07 // fmla v7.4s, v8.4s, v19.4s
 	FMOVQ 800(R0), F8
-	WORD $0x4e31cc88 // fmla v8.4s, v4.4s, v17.4s
+	WORD $0x4e30cc88 // fmla v8.4s, v4.4s, v16.4s
 	FMOVQ 800(R0), F4
-	WORD $0x4e32cca4 // fmla v4.4s, v5.4s, v18.4s
+	WORD $0x4e31cca4 // fmla v4.4s, v5.4s, v17.4s
 	FMOVQ 800(R0), F5
-	WORD $0x4e33ccc5 // fmla v5.4s, v6.4s, v19.4s
-	FMOVQ 816(R0), F6
-	WORD $0x4e30cce6 // fmla v6.4s, v7.4s, v16.4s
+	WORD $0x4e32ccc5 // fmla v5.4s, v6.4s, v18.4s
+	FMOVQ 800(R0), F6
+	WORD $0x4e33cce6 // fmla v6.4s, v7.4s, v19.4s
 	FMOVQ 816(R0), F7
-	WORD $0x4e31cd07 // fmla v7.4s, v8.4s, v17.4s
+	WORD $0x4e30cd07 // fmla v7.4s, v8.4s, v16.4s
 	FMOVQ 816(R0), F8
-	WORD $0x4e32cc88 // fmla v8.4s, v4.4s, v18.4s
+	WORD $0x4e31cc88 // fmla v8.4s, v4.4s, v17.4s
 	FMOVQ 816(R0), F4
+	WORD $0x4e32cca4 // fmla v4.4s, v5.4s, v18.4s
+	FMOVQ 816(R0), F5
+	WORD $0x4e33ccc5 // fmla v5.4s, v6.4s, v19.4s
+	FMOVQ 832(R0), F6
+	WORD $0x4e30cce6 // fmla v6.4s, v7.4s, v16.4s
+	FMOVQ 832(R0), F7
+	WORD $0x4e31cd07 // fmla v7.4s, v8.4s, v17.4s
+	FMOVQ 832(R0), F8
+	WORD $0x4e32cc88 // fmla v8.4s, v4.4s, v18.4s
+	FMOVQ 832(R0), F4
 	WORD $0x4e33cca4 // fmla v4.4s, v5.4s, v19.4s
 	WORD $0x6e30dd85 // fmul v5.4s, v12.4s, v16.4s
 	WORD $0x6e31dda9 // fmul v9.4s, v13.4s, v17.4s
@@ -2868,7 +2879,7 @@ turn2:
 	WORD $0x6ea1e581 // fcmgt v1.4s, v12.4s, v1.4s
 	WORD $0x6ea2e582 // fcmgt v2.4s, v12.4s, v2.4s
 	WORD $0x6ea3e583 // fcmgt v3.4s, v12.4s, v3.4s
-	FMOVQ 832(R0), F12
+	FMOVQ 848(R0), F12
 	WORD $0x4e201d80 // and v0.16b, v12.16b, v0.16b
 	WORD $0x4e211d81 // and v1.16b, v12.16b, v1.16b
 	WORD $0x4e221d82 // and v2.16b, v12.16b, v2.16b
@@ -2877,12 +2888,12 @@ turn2:
 	WORD $0x6e611c89 // bsl v9.16b, v4.16b, v1.16b
 	WORD $0x6e621c8a // bsl v10.16b, v4.16b, v2.16b
 	WORD $0x6e631c8b // bsl v11.16b, v4.16b, v3.16b
-	FMOVQ 576(R0), F0
+	FMOVQ 592(R0), F0
 	WORD $0x4e20cd10 // fmla v16.4s, v8.4s, v0.4s
 	WORD $0x4e20cd25 // fmla v5.4s, v9.4s, v0.4s
 	WORD $0x4e20cd46 // fmla v6.4s, v10.4s, v0.4s
 	WORD $0x4e20cd67 // fmla v7.4s, v11.4s, v0.4s
-	FMOVQ 560(R0), F0
+	FMOVQ 576(R0), F0
 	WORD $0x4e20cd10 // fmla v16.4s, v8.4s, v0.4s
 	WORD $0x4e20cd25 // fmla v5.4s, v9.4s, v0.4s
 	WORD $0x4e20cd46 // fmla v6.4s, v10.4s, v0.4s
@@ -2915,16 +2926,16 @@ vector3:
 	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
 	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
-	FMOVQ 736(R0), F1
-	FMOVQ 752(R0), F2
+	FMOVQ 752(R0), F1
+	FMOVQ 768(R0), F2
 	WORD $0x4e24cc22 // fmla v2.4s, v1.4s, v4.4s
-	FMOVQ 768(R0), F1
+	FMOVQ 784(R0), F1
 	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
-	FMOVQ 784(R0), F2
+	FMOVQ 800(R0), F2
 	WORD $0x4e24cc22 // fmla v2.4s, v1.4s, v4.4s
-	FMOVQ 800(R0), F1
+	FMOVQ 816(R0), F1
 	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
-	FMOVQ 816(R0), F2
+	FMOVQ 832(R0), F2
 	WORD $0x4e24cc22 // fmla v2.4s, v1.4s, v4.4s
 	WORD $0x6e24dc61 // fmul v1.4s, v3.4s, v4.4s
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
@@ -2941,12 +2952,12 @@ vector3:
 	FMOVQ 32(R0), F1
 	FMOVQ 16(R0), F3
 	WORD $0x6ea0e460 // fcmgt v0.4s, v3.4s, v0.4s
-	FMOVQ 832(R0), F3
+	FMOVQ 848(R0), F3
 	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	FMOVQ 576(R0), F0
+	FMOVQ 592(R0), F0
 	WORD $0x4e20cc44 // fmla v4.4s, v2.4s, v0.4s
-	FMOVQ 560(R0), F0
+	FMOVQ 576(R0), F0
 	WORD $0x4e20cc44 // fmla v4.4s, v2.4s, v0.4s
 	ADD R8<<2, R2, R9
 	FMOVQ F4, 0(R9)
@@ -2974,16 +2985,16 @@ moved5:
 	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
 	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
-	FMOVQ 736(R0), F1
-	FMOVQ 752(R0), F2
+	FMOVQ 752(R0), F1
+	FMOVQ 768(R0), F2
 	WORD $0x4e24cc22 // fmla v2.4s, v1.4s, v4.4s
-	FMOVQ 768(R0), F1
+	FMOVQ 784(R0), F1
 	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
-	FMOVQ 784(R0), F2
+	FMOVQ 800(R0), F2
 	WORD $0x4e24cc22 // fmla v2.4s, v1.4s, v4.4s
-	FMOVQ 800(R0), F1
+	FMOVQ 816(R0), F1
 	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
-	FMOVQ 816(R0), F2
+	FMOVQ 832(R0), F2
 	WORD $0x4e24cc22 // fmla v2.4s, v1.4s, v4.4s
 	WORD $0x6e24dc61 // fmul v1.4s, v3.4s, v4.4s
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
@@ -3000,12 +3011,12 @@ moved5:
 	FMOVQ 32(R0), F1
 	FMOVQ 16(R0), F3
 	WORD $0x6ea0e460 // fcmgt v0.4s, v3.4s, v0.4s
-	FMOVQ 832(R0), F3
+	FMOVQ 848(R0), F3
 	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	FMOVQ 576(R0), F0
+	FMOVQ 592(R0), F0
 	WORD $0x4e20cc44 // fmla v4.4s, v2.4s, v0.4s
-	FMOVQ 560(R0), F0
+	FMOVQ 576(R0), F0
 	WORD $0x4e20cc44 // fmla v4.4s, v2.4s, v0.4s
 	ADD R8<<2, R2, R8
 	FMOVS F4, 0(R8)
@@ -3064,7 +3075,7 @@ turn2:
 	WORD $0x6ea7e4ad // fcmgt v13.4s, v5.4s, v7.4s
 	WORD $0x6e661c6c // bsl v12.16b, v3.16b, v6.16b
 	WORD $0x6e671cad // bsl v13.16b, v5.16b, v7.16b
-	FMOVQ 848(R0), F3
+	FMOVQ 864(R0), F3
 	WORD $0x6ea0f945 // fneg v5.4s, v10.4s
 	WORD $0x6ea0f966 // fneg v6.4s, v11.4s
 	WORD $0x4e23cd85 // fmla v5.4s, v12.4s, v3.4s
@@ -3104,12 +3115,12 @@ turn2:
 	WORD $0x6e2a1cc6 // eor v6.16b, v6.16b, v10.16b
 	FMOVQ 32(R0), F10
 	FMOVQ 16(R0), F11
-	FMOVQ 832(R0), F12
+	FMOVQ 848(R0), F12
 	WORD $0x6e6c1d68 // bsl v8.16b, v11.16b, v12.16b
 	WORD $0x6e6c1d69 // bsl v9.16b, v11.16b, v12.16b
 	WORD $0x6e681d43 // bsl v3.16b, v10.16b, v8.16b
 	WORD $0x6e691d45 // bsl v5.16b, v10.16b, v9.16b
-	FMOVQ 832(R0), F8
+	FMOVQ 848(R0), F8
 	FMOVQ 48(R0), F9
 	WORD $0x4e291c42 // and v2.16b, v2.16b, v9.16b
 	WORD $0x4e291c84 // and v4.16b, v4.16b, v9.16b
@@ -3119,32 +3130,32 @@ turn2:
 	WORD $0x4ea3d503 // fsub v3.4s, v8.4s, v3.4s
 	WORD $0x6e27dce4 // fmul v4.4s, v7.4s, v7.4s
 	WORD $0x6e26dcc5 // fmul v5.4s, v6.4s, v6.4s
-	FMOVQ 864(R0), F8
-	FMOVQ 880(R0), F9
-	WORD $0x4e24cd09 // fmla v9.4s, v8.4s, v4.4s
-	FMOVQ 864(R0), F8
-	FMOVQ 880(R0), F10
-	WORD $0x4e25cd0a // fmla v10.4s, v8.4s, v5.4s
-	FMOVQ 896(R0), F8
-	WORD $0x4e24cd28 // fmla v8.4s, v9.4s, v4.4s
+	FMOVQ 880(R0), F8
 	FMOVQ 896(R0), F9
-	WORD $0x4e25cd49 // fmla v9.4s, v10.4s, v5.4s
-	FMOVQ 912(R0), F10
-	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
+	WORD $0x4e24cd09 // fmla v9.4s, v8.4s, v4.4s
+	FMOVQ 880(R0), F8
+	FMOVQ 896(R0), F10
+	WORD $0x4e25cd0a // fmla v10.4s, v8.4s, v5.4s
 	FMOVQ 912(R0), F8
-	WORD $0x4e25cd28 // fmla v8.4s, v9.4s, v5.4s
-	FMOVQ 928(R0), F9
-	WORD $0x4e24cd49 // fmla v9.4s, v10.4s, v4.4s
+	WORD $0x4e24cd28 // fmla v8.4s, v9.4s, v4.4s
+	FMOVQ 912(R0), F9
+	WORD $0x4e25cd49 // fmla v9.4s, v10.4s, v5.4s
 	FMOVQ 928(R0), F10
+	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
+	FMOVQ 928(R0), F8
+	WORD $0x4e25cd28 // fmla v8.4s, v9.4s, v5.4s
+	FMOVQ 944(R0), F9
+	WORD $0x4e24cd49 // fmla v9.4s, v10.4s, v4.4s
+	FMOVQ 944(R0), F10
 	WORD $0x4e25cd0a // fmla v10.4s, v8.4s, v5.4s
 	WORD $0x6e24dce4 // fmul v4.4s, v7.4s, v4.4s
 	WORD $0x6e25dcc5 // fmul v5.4s, v6.4s, v5.4s
 	WORD $0x4e29cc87 // fmla v7.4s, v4.4s, v9.4s
 	WORD $0x4e2acca6 // fmla v6.4s, v5.4s, v10.4s
-	FMOVQ 944(R0), F4
+	FMOVQ 960(R0), F4
 	WORD $0x4e24cc47 // fmla v7.4s, v2.4s, v4.4s
 	WORD $0x4e24cc66 // fmla v6.4s, v3.4s, v4.4s
-	FMOVQ 960(R0), F4
+	FMOVQ 976(R0), F4
 	WORD $0x4e24cc47 // fmla v7.4s, v2.4s, v4.4s
 	WORD $0x4e24cc66 // fmla v6.4s, v3.4s, v4.4s
 	FMOVQ 48(R0), F2
@@ -3176,7 +3187,7 @@ vector3:
 	WORD $0x6e621c65 // bsl v5.16b, v3.16b, v2.16b
 	WORD $0x6ea3e446 // fcmgt v6.4s, v2.4s, v3.4s
 	WORD $0x6e631c46 // bsl v6.16b, v2.16b, v3.16b
-	FMOVQ 848(R0), F2
+	FMOVQ 864(R0), F2
 	WORD $0x6ea0f8a3 // fneg v3.4s, v5.4s
 	WORD $0x4e22ccc3 // fmla v3.4s, v6.4s, v2.4s
 	WORD $0x4f210462 // sshr v2.4s, v3.4s, #31
@@ -3199,29 +3210,29 @@ vector3:
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
 	FMOVQ 32(R0), F5
 	FMOVQ 16(R0), F6
-	FMOVQ 832(R0), F7
+	FMOVQ 848(R0), F7
 	WORD $0x6e671cc4 // bsl v4.16b, v6.16b, v7.16b
 	WORD $0x6e641ca2 // bsl v2.16b, v5.16b, v4.16b
-	FMOVQ 832(R0), F4
+	FMOVQ 848(R0), F4
 	FMOVQ 48(R0), F5
 	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
 	WORD $0x6e211c41 // eor v1.16b, v2.16b, v1.16b
 	WORD $0x4ea1d481 // fsub v1.4s, v4.4s, v1.4s
 	WORD $0x6e23dc62 // fmul v2.4s, v3.4s, v3.4s
-	FMOVQ 864(R0), F4
-	FMOVQ 880(R0), F5
+	FMOVQ 880(R0), F4
+	FMOVQ 896(R0), F5
 	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVQ 896(R0), F4
+	FMOVQ 912(R0), F4
 	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ 912(R0), F5
+	FMOVQ 928(R0), F5
 	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVQ 928(R0), F4
+	FMOVQ 944(R0), F4
 	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
 	WORD $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
 	WORD $0x4e24cc43 // fmla v3.4s, v2.4s, v4.4s
-	FMOVQ 944(R0), F2
-	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
 	FMOVQ 960(R0), F2
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	FMOVQ 976(R0), F2
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
 	FMOVQ 48(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
@@ -3250,7 +3261,7 @@ moved5:
 	WORD $0x6e621c65 // bsl v5.16b, v3.16b, v2.16b
 	WORD $0x6ea3e446 // fcmgt v6.4s, v2.4s, v3.4s
 	WORD $0x6e631c46 // bsl v6.16b, v2.16b, v3.16b
-	FMOVQ 848(R0), F2
+	FMOVQ 864(R0), F2
 	WORD $0x6ea0f8a3 // fneg v3.4s, v5.4s
 	WORD $0x4e22ccc3 // fmla v3.4s, v6.4s, v2.4s
 	WORD $0x4f210462 // sshr v2.4s, v3.4s, #31
@@ -3273,29 +3284,29 @@ moved5:
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
 	FMOVQ 32(R0), F5
 	FMOVQ 16(R0), F6
-	FMOVQ 832(R0), F7
+	FMOVQ 848(R0), F7
 	WORD $0x6e671cc4 // bsl v4.16b, v6.16b, v7.16b
 	WORD $0x6e641ca2 // bsl v2.16b, v5.16b, v4.16b
-	FMOVQ 832(R0), F4
+	FMOVQ 848(R0), F4
 	FMOVQ 48(R0), F5
 	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
 	WORD $0x6e211c41 // eor v1.16b, v2.16b, v1.16b
 	WORD $0x4ea1d481 // fsub v1.4s, v4.4s, v1.4s
 	WORD $0x6e23dc62 // fmul v2.4s, v3.4s, v3.4s
-	FMOVQ 864(R0), F4
-	FMOVQ 880(R0), F5
+	FMOVQ 880(R0), F4
+	FMOVQ 896(R0), F5
 	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVQ 896(R0), F4
+	FMOVQ 912(R0), F4
 	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ 912(R0), F5
+	FMOVQ 928(R0), F5
 	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVQ 928(R0), F4
+	FMOVQ 944(R0), F4
 	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
 	WORD $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
 	WORD $0x4e24cc43 // fmla v3.4s, v2.4s, v4.4s
-	FMOVQ 944(R0), F2
-	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
 	FMOVQ 960(R0), F2
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	FMOVQ 976(R0), F2
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
 	FMOVQ 48(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
@@ -3347,7 +3358,7 @@ turn2:
 	WORD $0x4ea0f825 // fabs v5.4s, v1.4s
 	WORD $0x4ea0f846 // fabs v6.4s, v2.4s
 	WORD $0x4ea0f867 // fabs v7.4s, v3.4s
-	FMOVQ 976(R0), F8
+	FMOVQ 992(R0), F8
 	WORD $0x6ea8e489 // fcmgt v9.4s, v4.4s, v8.4s
 	WORD $0x6ea8e4aa // fcmgt v10.4s, v5.4s, v8.4s
 	WORD $0x6ea8e4cb // fcmgt v11.4s, v6.4s, v8.4s
@@ -3356,7 +3367,7 @@ turn2:
 	WORD $0x6e651d0a // bsl v10.16b, v8.16b, v5.16b
 	WORD $0x6e661d0b // bsl v11.16b, v8.16b, v6.16b
 	WORD $0x6e671d0c // bsl v12.16b, v8.16b, v7.16b
-	FMOVQ 256(R0), F8
+	FMOVQ 272(R0), F8
 	WORD $0x6ea9e50d // fcmgt v13.4s, v8.4s, v9.4s
 	WORD $0x6eaae50e // fcmgt v14.4s, v8.4s, v10.4s
 	WORD $0x6eabe50f // fcmgt v15.4s, v8.4s, v11.4s
@@ -3370,27 +3381,27 @@ turn2:
 	WORD $0x6e28ddca // fmul v10.4s, v14.4s, v8.4s
 	WORD $0x6e28ddeb // fmul v11.4s, v15.4s, v8.4s
 	WORD $0x6e28de08 // fmul v8.4s, v16.4s, v8.4s
-	FMOVQ 528(R0), F12
+	FMOVQ 544(R0), F12
 	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
 	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	FMOVQ 528(R0), F12
+	FMOVQ 544(R0), F12
 	WORD $0x6eac8531 // sub v17.4s, v9.4s, v12.4s
 	WORD $0x6eac8552 // sub v18.4s, v10.4s, v12.4s
 	WORD $0x6eac8573 // sub v19.4s, v11.4s, v12.4s
 	WORD $0x6eac850c // sub v12.4s, v8.4s, v12.4s
-	FMOVQ 528(R0), F20
+	FMOVQ 544(R0), F20
 	WORD $0x4eb4d529 // fsub v9.4s, v9.4s, v20.4s
 	WORD $0x4eb4d54a // fsub v10.4s, v10.4s, v20.4s
 	WORD $0x4eb4d56b // fsub v11.4s, v11.4s, v20.4s
 	WORD $0x4eb4d508 // fsub v8.4s, v8.4s, v20.4s
-	FMOVQ 992(R0), F20
+	FMOVQ 1008(R0), F20
 	WORD $0x4e34cd2d // fmla v13.4s, v9.4s, v20.4s
 	WORD $0x4e34cd4e // fmla v14.4s, v10.4s, v20.4s
 	WORD $0x4e34cd6f // fmla v15.4s, v11.4s, v20.4s
 	WORD $0x4e34cd10 // fmla v16.4s, v8.4s, v20.4s
-	FMOVQ 1008(R0), F20
+	FMOVQ 1024(R0), F20
 	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
 	WORD $0x6e34dd4a // fmul v10.4s, v10.4s, v20.4s
 	WORD $0x6e34dd6b // fmul v11.4s, v11.4s, v20.4s
@@ -3403,38 +3414,38 @@ turn2:
 	WORD $0x6e2add4e // fmul v14.4s, v10.4s, v10.4s
 	WORD $0x6e2bdd6f // fmul v15.4s, v11.4s, v11.4s
 	WORD $0x6e28dd10 // fmul v16.4s, v8.4s, v8.4s
-	FMOVQ 1024(R0), F20
-	FMOVQ 1040(R0), F21
-	WORD $0x4e29ce95 // fmla v21.4s, v20.4s, v9.4s
-	FMOVQ 1040(R0), F22
-	WORD $0x4e2ace96 // fmla v22.4s, v20.4s, v10.4s
-	FMOVQ 1040(R0), F23
-	WORD $0x4e2bce97 // fmla v23.4s, v20.4s, v11.4s
-	FMOVQ 1040(R0), F24
-	WORD $0x4e28ce98 // fmla v24.4s, v20.4s, v8.4s
-	FMOVQ 1056(R0), F20
-	WORD $0x4e29ceb4 // fmla v20.4s, v21.4s, v9.4s
+	FMOVQ 1040(R0), F20
 	FMOVQ 1056(R0), F21
-	WORD $0x4e2aced5 // fmla v21.4s, v22.4s, v10.4s
+	WORD $0x4e29ce95 // fmla v21.4s, v20.4s, v9.4s
 	FMOVQ 1056(R0), F22
-	WORD $0x4e2bcef6 // fmla v22.4s, v23.4s, v11.4s
+	WORD $0x4e2ace96 // fmla v22.4s, v20.4s, v10.4s
 	FMOVQ 1056(R0), F23
-	WORD $0x4e28cf17 // fmla v23.4s, v24.4s, v8.4s
-	FMOVQ 1072(R0), F24
-	WORD $0x4e29ce98 // fmla v24.4s, v20.4s, v9.4s
+	WORD $0x4e2bce97 // fmla v23.4s, v20.4s, v11.4s
+	FMOVQ 1056(R0), F24
+	WORD $0x4e28ce98 // fmla v24.4s, v20.4s, v8.4s
 	FMOVQ 1072(R0), F20
-	WORD $0x4e2aceb4 // fmla v20.4s, v21.4s, v10.4s
+	WORD $0x4e29ceb4 // fmla v20.4s, v21.4s, v9.4s
 	FMOVQ 1072(R0), F21
-	WORD $0x4e2bced5 // fmla v21.4s, v22.4s, v11.4s
+	WORD $0x4e2aced5 // fmla v21.4s, v22.4s, v10.4s
 	FMOVQ 1072(R0), F22
-	WORD $0x4e28cef6 // fmla v22.4s, v23.4s, v8.4s
-	FMOVQ 1088(R0), F23
-	WORD $0x4e29cf17 // fmla v23.4s, v24.4s, v9.4s
+	WORD $0x4e2bcef6 // fmla v22.4s, v23.4s, v11.4s
+	FMOVQ 1072(R0), F23
+	WORD $0x4e28cf17 // fmla v23.4s, v24.4s, v8.4s
 	FMOVQ 1088(R0), F24
-	WORD $0x4e2ace98 // fmla v24.4s, v20.4s, v10.4s
+	WORD $0x4e29ce98 // fmla v24.4s, v20.4s, v9.4s
 	FMOVQ 1088(R0), F20
-	WORD $0x4e2bceb4 // fmla v20.4s, v21.4s, v11.4s
+	WORD $0x4e2aceb4 // fmla v20.4s, v21.4s, v10.4s
 	FMOVQ 1088(R0), F21
+	WORD $0x4e2bced5 // fmla v21.4s, v22.4s, v11.4s
+	FMOVQ 1088(R0), F22
+	WORD $0x4e28cef6 // fmla v22.4s, v23.4s, v8.4s
+	FMOVQ 1104(R0), F23
+	WORD $0x4e29cf17 // fmla v23.4s, v24.4s, v9.4s
+	FMOVQ 1104(R0), F24
+	WORD $0x4e2ace98 // fmla v24.4s, v20.4s, v10.4s
+	FMOVQ 1104(R0), F20
+	WORD $0x4e2bceb4 // fmla v20.4s, v21.4s, v11.4s
+	FMOVQ 1104(R0), F21
 	WORD $0x4e28ced5 // fmla v21.4s, v22.4s, v8.4s
 	FMOVQ 64(R0), F22
 	WORD $0x4e29cef6 // fmla v22.4s, v23.4s, v9.4s
@@ -3457,7 +3468,7 @@ turn2:
 	WORD $0x4e2ad5aa // fadd v10.4s, v13.4s, v10.4s
 	WORD $0x4e2bd5ab // fadd v11.4s, v13.4s, v11.4s
 	WORD $0x4e28d5a8 // fadd v8.4s, v13.4s, v8.4s
-	FMOVQ 1104(R0), F13
+	FMOVQ 1120(R0), F13
 	WORD $0x4ead862e // add v14.4s, v17.4s, v13.4s
 	WORD $0x4ead864f // add v15.4s, v18.4s, v13.4s
 	WORD $0x4ead8670 // add v16.4s, v19.4s, v13.4s
@@ -3466,7 +3477,7 @@ turn2:
 	WORD $0x4f3f05f1 // sshr v17.4s, v15.4s, #1
 	WORD $0x4f3f0612 // sshr v18.4s, v16.4s, #1
 	WORD $0x4f3f0593 // sshr v19.4s, v12.4s, #1
-	FMOVQ 1120(R0), F20
+	FMOVQ 1136(R0), F20
 	WORD $0x4eb485b5 // add v21.4s, v13.4s, v20.4s
 	WORD $0x4eb48636 // add v22.4s, v17.4s, v20.4s
 	WORD $0x4eb48657 // add v23.4s, v18.4s, v20.4s
@@ -3483,7 +3494,7 @@ turn2:
 	WORD $0x6eb185ee // sub v14.4s, v15.4s, v17.4s
 	WORD $0x6eb2860f // sub v15.4s, v16.4s, v18.4s
 	WORD $0x6eb3858c // sub v12.4s, v12.4s, v19.4s
-	FMOVQ 1120(R0), F16
+	FMOVQ 1136(R0), F16
 	WORD $0x4eb085ad // add v13.4s, v13.4s, v16.4s
 	WORD $0x4eb085ce // add v14.4s, v14.4s, v16.4s
 	WORD $0x4eb085ef // add v15.4s, v15.4s, v16.4s
@@ -3496,7 +3507,7 @@ turn2:
 	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
 	WORD $0x6e2fdd6b // fmul v11.4s, v11.4s, v15.4s
 	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
-	FMOVQ 1136(R0), F12
+	FMOVQ 1152(R0), F12
 	WORD $0x6e29fd8d // fdiv v13.4s, v12.4s, v9.4s
 	WORD $0x6e2afd8e // fdiv v14.4s, v12.4s, v10.4s
 	WORD $0x6e2bfd8f // fdiv v15.4s, v12.4s, v11.4s
@@ -3509,38 +3520,38 @@ turn2:
 	WORD $0x6e31dcb5 // fmul v21.4s, v5.4s, v17.4s
 	WORD $0x6e32dcd6 // fmul v22.4s, v6.4s, v18.4s
 	WORD $0x6e33dcf7 // fmul v23.4s, v7.4s, v19.4s
-	FMOVQ 1152(R0), F24
-	FMOVQ 1168(R0), F25
+	FMOVQ 1168(R0), F24
+	FMOVQ 1184(R0), F25
 	WORD $0x4e30cf19 // fmla v25.4s, v24.4s, v16.4s
-	FMOVQ 1168(R0), F26
+	FMOVQ 1184(R0), F26
 	WORD $0x4e31cf1a // fmla v26.4s, v24.4s, v17.4s
-	FMOVQ 1168(R0), F27
+	FMOVQ 1184(R0), F27
 	WORD $0x4e32cf1b // fmla v27.4s, v24.4s, v18.4s
-	FMOVQ 1168(R0), F28
+	FMOVQ 1184(R0), F28
 	WORD $0x4e33cf1c // fmla v28.4s, v24.4s, v19.4s
-	FMOVQ 1024(R0), F24
+	FMOVQ 1040(R0), F24
 	WORD $0x4e30cf38 // fmla v24.4s, v25.4s, v16.4s
-	FMOVQ 1024(R0), F25
+	FMOVQ 1040(R0), F25
 	WORD $0x4e31cf59 // fmla v25.4s, v26.4s, v17.4s
-	FMOVQ 1024(R0), F26
+	FMOVQ 1040(R0), F26
 	WORD $0x4e32cf7a // fmla v26.4s, v27.4s, v18.4s
-	FMOVQ 1024(R0), F27
+	FMOVQ 1040(R0), F27
 	WORD $0x4e33cf9b // fmla v27.4s, v28.4s, v19.4s
-	FMOVQ 1056(R0), F28
+	FMOVQ 1072(R0), F28
 	WORD $0x4e30cf1c // fmla v28.4s, v24.4s, v16.4s
-	FMOVQ 1056(R0), F24
+	FMOVQ 1072(R0), F24
 	WORD $0x4e31cf38 // fmla v24.4s, v25.4s, v17.4s
-	FMOVQ 1056(R0), F25
+	FMOVQ 1072(R0), F25
 	WORD $0x4e32cf59 // fmla v25.4s, v26.4s, v18.4s
-	FMOVQ 1056(R0), F26
+	FMOVQ 1072(R0), F26
 	WORD $0x4e33cf7a // fmla v26.4s, v27.4s, v19.4s
-	FMOVQ 1088(R0), F27
+	FMOVQ 1104(R0), F27
 	WORD $0x4e30cf9b // fmla v27.4s, v28.4s, v16.4s
-	FMOVQ 1088(R0), F16
+	FMOVQ 1104(R0), F16
 	WORD $0x4e31cf10 // fmla v16.4s, v24.4s, v17.4s
-	FMOVQ 1088(R0), F17
+	FMOVQ 1104(R0), F17
 	WORD $0x4e32cf31 // fmla v17.4s, v25.4s, v18.4s
-	FMOVQ 1088(R0), F18
+	FMOVQ 1104(R0), F18
 	WORD $0x4e33cf52 // fmla v18.4s, v26.4s, v19.4s
 	VMOV V4.B16, V19.B16
 	WORD $0x4e3bce93 // fmla v19.4s, v20.4s, v27.4s
@@ -3591,34 +3602,34 @@ vector3:
 	ADD R8<<2, R3, R9
 	FMOVQ 0(R9), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 976(R0), F2
+	FMOVQ 992(R0), F2
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
-	FMOVQ 256(R0), F2
+	FMOVQ 272(R0), F2
 	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
 	WORD $0x6e631c44 // bsl v4.16b, v2.16b, v3.16b
 	FMOVQ 128(R0), F2
 	WORD $0x6e22dc82 // fmul v2.4s, v4.4s, v2.4s
-	FMOVQ 528(R0), F3
+	FMOVQ 544(R0), F3
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	FMOVQ 528(R0), F3
+	FMOVQ 544(R0), F3
 	WORD $0x6ea38443 // sub v3.4s, v2.4s, v3.4s
-	FMOVQ 528(R0), F5
+	FMOVQ 544(R0), F5
 	WORD $0x4ea5d442 // fsub v2.4s, v2.4s, v5.4s
-	FMOVQ 992(R0), F5
-	WORD $0x4e25cc44 // fmla v4.4s, v2.4s, v5.4s
 	FMOVQ 1008(R0), F5
+	WORD $0x4e25cc44 // fmla v4.4s, v2.4s, v5.4s
+	FMOVQ 1024(R0), F5
 	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
 	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
 	WORD $0x6e22dc44 // fmul v4.4s, v2.4s, v2.4s
-	FMOVQ 1024(R0), F5
-	FMOVQ 1040(R0), F6
+	FMOVQ 1040(R0), F5
+	FMOVQ 1056(R0), F6
 	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ 1056(R0), F5
+	FMOVQ 1072(R0), F5
 	WORD $0x4e22ccc5 // fmla v5.4s, v6.4s, v2.4s
-	FMOVQ 1072(R0), F6
+	FMOVQ 1088(R0), F6
 	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ 1088(R0), F5
+	FMOVQ 1104(R0), F5
 	WORD $0x4e22ccc5 // fmla v5.4s, v6.4s, v2.4s
 	FMOVQ 64(R0), F6
 	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
@@ -3626,30 +3637,30 @@ vector3:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	FMOVQ 32(R0), F4
 	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
-	FMOVQ 1104(R0), F4
+	FMOVQ 1120(R0), F4
 	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
 	WORD $0x4f3f0464 // sshr v4.4s, v3.4s, #1
-	FMOVQ 1120(R0), F5
+	FMOVQ 1136(R0), F5
 	WORD $0x4ea58485 // add v5.4s, v4.4s, v5.4s
 	WORD $0x4f3754a5 // shl v5.4s, v5.4s, #23
 	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
 	WORD $0x6ea48463 // sub v3.4s, v3.4s, v4.4s
-	FMOVQ 1120(R0), F4
+	FMOVQ 1136(R0), F4
 	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
 	WORD $0x4f375463 // shl v3.4s, v3.4s, #23
 	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ 1136(R0), F3
+	FMOVQ 1152(R0), F3
 	WORD $0x6e22fc63 // fdiv v3.4s, v3.4s, v2.4s
 	WORD $0x6e21dc24 // fmul v4.4s, v1.4s, v1.4s
 	WORD $0x6e24dc25 // fmul v5.4s, v1.4s, v4.4s
-	FMOVQ 1152(R0), F6
-	FMOVQ 1168(R0), F7
+	FMOVQ 1168(R0), F6
+	FMOVQ 1184(R0), F7
 	WORD $0x4e24ccc7 // fmla v7.4s, v6.4s, v4.4s
-	FMOVQ 1024(R0), F6
+	FMOVQ 1040(R0), F6
 	WORD $0x4e24cce6 // fmla v6.4s, v7.4s, v4.4s
-	FMOVQ 1056(R0), F7
+	FMOVQ 1072(R0), F7
 	WORD $0x4e24ccc7 // fmla v7.4s, v6.4s, v4.4s
-	FMOVQ 1088(R0), F6
+	FMOVQ 1104(R0), F6
 	WORD $0x4e24cce6 // fmla v6.4s, v7.4s, v4.4s
 	VMOV V1.B16, V4.B16
 	WORD $0x4e26cca4 // fmla v4.4s, v5.4s, v6.4s
@@ -3677,34 +3688,34 @@ vector3Done:
 	VLD1 (R9), V0.S[2]
 moved5:
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 976(R0), F2
+	FMOVQ 992(R0), F2
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
-	FMOVQ 256(R0), F2
+	FMOVQ 272(R0), F2
 	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
 	WORD $0x6e631c44 // bsl v4.16b, v2.16b, v3.16b
 	FMOVQ 128(R0), F2
 	WORD $0x6e22dc82 // fmul v2.4s, v4.4s, v2.4s
-	FMOVQ 528(R0), F3
+	FMOVQ 544(R0), F3
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	FMOVQ 528(R0), F3
+	FMOVQ 544(R0), F3
 	WORD $0x6ea38443 // sub v3.4s, v2.4s, v3.4s
-	FMOVQ 528(R0), F5
+	FMOVQ 544(R0), F5
 	WORD $0x4ea5d442 // fsub v2.4s, v2.4s, v5.4s
-	FMOVQ 992(R0), F5
-	WORD $0x4e25cc44 // fmla v4.4s, v2.4s, v5.4s
 	FMOVQ 1008(R0), F5
+	WORD $0x4e25cc44 // fmla v4.4s, v2.4s, v5.4s
+	FMOVQ 1024(R0), F5
 	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
 	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
 	WORD $0x6e22dc44 // fmul v4.4s, v2.4s, v2.4s
-	FMOVQ 1024(R0), F5
-	FMOVQ 1040(R0), F6
+	FMOVQ 1040(R0), F5
+	FMOVQ 1056(R0), F6
 	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ 1056(R0), F5
+	FMOVQ 1072(R0), F5
 	WORD $0x4e22ccc5 // fmla v5.4s, v6.4s, v2.4s
-	FMOVQ 1072(R0), F6
+	FMOVQ 1088(R0), F6
 	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ 1088(R0), F5
+	FMOVQ 1104(R0), F5
 	WORD $0x4e22ccc5 // fmla v5.4s, v6.4s, v2.4s
 	FMOVQ 64(R0), F6
 	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
@@ -3712,30 +3723,30 @@ moved5:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	FMOVQ 32(R0), F4
 	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
-	FMOVQ 1104(R0), F4
+	FMOVQ 1120(R0), F4
 	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
 	WORD $0x4f3f0464 // sshr v4.4s, v3.4s, #1
-	FMOVQ 1120(R0), F5
+	FMOVQ 1136(R0), F5
 	WORD $0x4ea58485 // add v5.4s, v4.4s, v5.4s
 	WORD $0x4f3754a5 // shl v5.4s, v5.4s, #23
 	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
 	WORD $0x6ea48463 // sub v3.4s, v3.4s, v4.4s
-	FMOVQ 1120(R0), F4
+	FMOVQ 1136(R0), F4
 	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
 	WORD $0x4f375463 // shl v3.4s, v3.4s, #23
 	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ 1136(R0), F3
+	FMOVQ 1152(R0), F3
 	WORD $0x6e22fc63 // fdiv v3.4s, v3.4s, v2.4s
 	WORD $0x6e21dc24 // fmul v4.4s, v1.4s, v1.4s
 	WORD $0x6e24dc25 // fmul v5.4s, v1.4s, v4.4s
-	FMOVQ 1152(R0), F6
-	FMOVQ 1168(R0), F7
+	FMOVQ 1168(R0), F6
+	FMOVQ 1184(R0), F7
 	WORD $0x4e24ccc7 // fmla v7.4s, v6.4s, v4.4s
-	FMOVQ 1024(R0), F6
+	FMOVQ 1040(R0), F6
 	WORD $0x4e24cce6 // fmla v6.4s, v7.4s, v4.4s
-	FMOVQ 1056(R0), F7
+	FMOVQ 1072(R0), F7
 	WORD $0x4e24ccc7 // fmla v7.4s, v6.4s, v4.4s
-	FMOVQ 1088(R0), F6
+	FMOVQ 1104(R0), F6
 	WORD $0x4e24cce6 // fmla v6.4s, v7.4s, v4.4s
 	VMOV V1.B16, V4.B16
 	WORD $0x4e26cca4 // fmla v4.4s, v5.4s, v6.4s
@@ -3793,7 +3804,7 @@ turn2:
 	WORD $0x4ea0f821 // fabs v1.4s, v1.4s
 	WORD $0x4ea0f842 // fabs v2.4s, v2.4s
 	WORD $0x4ea0f863 // fabs v3.4s, v3.4s
-	FMOVQ 976(R0), F4
+	FMOVQ 992(R0), F4
 	WORD $0x6ea4e405 // fcmgt v5.4s, v0.4s, v4.4s
 	WORD $0x6ea4e426 // fcmgt v6.4s, v1.4s, v4.4s
 	WORD $0x6ea4e447 // fcmgt v7.4s, v2.4s, v4.4s
@@ -3802,7 +3813,7 @@ turn2:
 	WORD $0x6e611c86 // bsl v6.16b, v4.16b, v1.16b
 	WORD $0x6e621c87 // bsl v7.16b, v4.16b, v2.16b
 	WORD $0x6e631c88 // bsl v8.16b, v4.16b, v3.16b
-	FMOVQ 256(R0), F0
+	FMOVQ 272(R0), F0
 	WORD $0x6ea5e401 // fcmgt v1.4s, v0.4s, v5.4s
 	WORD $0x6ea6e402 // fcmgt v2.4s, v0.4s, v6.4s
 	WORD $0x6ea7e403 // fcmgt v3.4s, v0.4s, v7.4s
@@ -3816,27 +3827,27 @@ turn2:
 	WORD $0x6e20dc46 // fmul v6.4s, v2.4s, v0.4s
 	WORD $0x6e20dc67 // fmul v7.4s, v3.4s, v0.4s
 	WORD $0x6e20dc80 // fmul v0.4s, v4.4s, v0.4s
-	FMOVQ 528(R0), F8
+	FMOVQ 544(R0), F8
 	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	FMOVQ 528(R0), F8
+	FMOVQ 544(R0), F8
 	WORD $0x6ea884a9 // sub v9.4s, v5.4s, v8.4s
 	WORD $0x6ea884ca // sub v10.4s, v6.4s, v8.4s
 	WORD $0x6ea884eb // sub v11.4s, v7.4s, v8.4s
 	WORD $0x6ea88408 // sub v8.4s, v0.4s, v8.4s
-	FMOVQ 528(R0), F12
+	FMOVQ 544(R0), F12
 	WORD $0x4eacd4a5 // fsub v5.4s, v5.4s, v12.4s
 	WORD $0x4eacd4c6 // fsub v6.4s, v6.4s, v12.4s
 	WORD $0x4eacd4e7 // fsub v7.4s, v7.4s, v12.4s
 	WORD $0x4eacd400 // fsub v0.4s, v0.4s, v12.4s
-	FMOVQ 992(R0), F12
+	FMOVQ 1008(R0), F12
 	WORD $0x4e2ccca1 // fmla v1.4s, v5.4s, v12.4s
 	WORD $0x4e2cccc2 // fmla v2.4s, v6.4s, v12.4s
 	WORD $0x4e2ccce3 // fmla v3.4s, v7.4s, v12.4s
 	WORD $0x4e2ccc04 // fmla v4.4s, v0.4s, v12.4s
-	FMOVQ 1008(R0), F12
+	FMOVQ 1024(R0), F12
 	WORD $0x6e2cdca5 // fmul v5.4s, v5.4s, v12.4s
 	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
 	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
@@ -3849,38 +3860,38 @@ turn2:
 	WORD $0x6e22dc45 // fmul v5.4s, v2.4s, v2.4s
 	WORD $0x6e23dc66 // fmul v6.4s, v3.4s, v3.4s
 	WORD $0x6e20dc07 // fmul v7.4s, v0.4s, v0.4s
-	FMOVQ 1024(R0), F12
-	FMOVQ 1040(R0), F13
-	WORD $0x4e21cd8d // fmla v13.4s, v12.4s, v1.4s
-	FMOVQ 1040(R0), F14
-	WORD $0x4e22cd8e // fmla v14.4s, v12.4s, v2.4s
-	FMOVQ 1040(R0), F15
-	WORD $0x4e23cd8f // fmla v15.4s, v12.4s, v3.4s
-	FMOVQ 1040(R0), F16
-	WORD $0x4e20cd90 // fmla v16.4s, v12.4s, v0.4s
-	FMOVQ 1056(R0), F12
-	WORD $0x4e21cdac // fmla v12.4s, v13.4s, v1.4s
+	FMOVQ 1040(R0), F12
 	FMOVQ 1056(R0), F13
-	WORD $0x4e22cdcd // fmla v13.4s, v14.4s, v2.4s
+	WORD $0x4e21cd8d // fmla v13.4s, v12.4s, v1.4s
 	FMOVQ 1056(R0), F14
-	WORD $0x4e23cdee // fmla v14.4s, v15.4s, v3.4s
+	WORD $0x4e22cd8e // fmla v14.4s, v12.4s, v2.4s
 	FMOVQ 1056(R0), F15
-	WORD $0x4e20ce0f // fmla v15.4s, v16.4s, v0.4s
-	FMOVQ 1072(R0), F16
-	WORD $0x4e21cd90 // fmla v16.4s, v12.4s, v1.4s
+	WORD $0x4e23cd8f // fmla v15.4s, v12.4s, v3.4s
+	FMOVQ 1056(R0), F16
+	WORD $0x4e20cd90 // fmla v16.4s, v12.4s, v0.4s
 	FMOVQ 1072(R0), F12
-	WORD $0x4e22cdac // fmla v12.4s, v13.4s, v2.4s
+	WORD $0x4e21cdac // fmla v12.4s, v13.4s, v1.4s
 	FMOVQ 1072(R0), F13
-	WORD $0x4e23cdcd // fmla v13.4s, v14.4s, v3.4s
+	WORD $0x4e22cdcd // fmla v13.4s, v14.4s, v2.4s
 	FMOVQ 1072(R0), F14
-	WORD $0x4e20cdee // fmla v14.4s, v15.4s, v0.4s
-	FMOVQ 1088(R0), F15
-	WORD $0x4e21ce0f // fmla v15.4s, v16.4s, v1.4s
+	WORD $0x4e23cdee // fmla v14.4s, v15.4s, v3.4s
+	FMOVQ 1072(R0), F15
+	WORD $0x4e20ce0f // fmla v15.4s, v16.4s, v0.4s
 	FMOVQ 1088(R0), F16
-	WORD $0x4e22cd90 // fmla v16.4s, v12.4s, v2.4s
+	WORD $0x4e21cd90 // fmla v16.4s, v12.4s, v1.4s
 	FMOVQ 1088(R0), F12
-	WORD $0x4e23cdac // fmla v12.4s, v13.4s, v3.4s
+	WORD $0x4e22cdac // fmla v12.4s, v13.4s, v2.4s
 	FMOVQ 1088(R0), F13
+	WORD $0x4e23cdcd // fmla v13.4s, v14.4s, v3.4s
+	FMOVQ 1088(R0), F14
+	WORD $0x4e20cdee // fmla v14.4s, v15.4s, v0.4s
+	FMOVQ 1104(R0), F15
+	WORD $0x4e21ce0f // fmla v15.4s, v16.4s, v1.4s
+	FMOVQ 1104(R0), F16
+	WORD $0x4e22cd90 // fmla v16.4s, v12.4s, v2.4s
+	FMOVQ 1104(R0), F12
+	WORD $0x4e23cdac // fmla v12.4s, v13.4s, v3.4s
+	FMOVQ 1104(R0), F13
 	WORD $0x4e20cdcd // fmla v13.4s, v14.4s, v0.4s
 	FMOVQ 64(R0), F14
 	WORD $0x4e21cdee // fmla v14.4s, v15.4s, v1.4s
@@ -3903,7 +3914,7 @@ turn2:
 	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
 	WORD $0x4e23d483 // fadd v3.4s, v4.4s, v3.4s
 	WORD $0x4e20d480 // fadd v0.4s, v4.4s, v0.4s
-	FMOVQ 1104(R0), F4
+	FMOVQ 1120(R0), F4
 	WORD $0x4ea48525 // add v5.4s, v9.4s, v4.4s
 	WORD $0x4ea48546 // add v6.4s, v10.4s, v4.4s
 	WORD $0x4ea48567 // add v7.4s, v11.4s, v4.4s
@@ -3912,7 +3923,7 @@ turn2:
 	WORD $0x4f3f04c9 // sshr v9.4s, v6.4s, #1
 	WORD $0x4f3f04ea // sshr v10.4s, v7.4s, #1
 	WORD $0x4f3f048b // sshr v11.4s, v4.4s, #1
-	FMOVQ 1120(R0), F12
+	FMOVQ 1136(R0), F12
 	WORD $0x4eac850d // add v13.4s, v8.4s, v12.4s
 	WORD $0x4eac852e // add v14.4s, v9.4s, v12.4s
 	WORD $0x4eac854f // add v15.4s, v10.4s, v12.4s
@@ -3929,7 +3940,7 @@ turn2:
 	WORD $0x6ea984c6 // sub v6.4s, v6.4s, v9.4s
 	WORD $0x6eaa84e7 // sub v7.4s, v7.4s, v10.4s
 	WORD $0x6eab8484 // sub v4.4s, v4.4s, v11.4s
-	FMOVQ 1120(R0), F8
+	FMOVQ 1136(R0), F8
 	WORD $0x4ea884a5 // add v5.4s, v5.4s, v8.4s
 	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
 	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
@@ -3942,7 +3953,7 @@ turn2:
 	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
 	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
 	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
-	FMOVQ 1136(R0), F4
+	FMOVQ 1152(R0), F4
 	WORD $0x6e21fc85 // fdiv v5.4s, v4.4s, v1.4s
 	WORD $0x6e22fc86 // fdiv v6.4s, v4.4s, v2.4s
 	WORD $0x6e23fc87 // fdiv v7.4s, v4.4s, v3.4s
@@ -3970,34 +3981,34 @@ vector3:
 	ADD R8<<2, R3, R9
 	FMOVQ 0(R9), F0
 	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
-	FMOVQ 976(R0), F1
+	FMOVQ 992(R0), F1
 	WORD $0x6ea1e402 // fcmgt v2.4s, v0.4s, v1.4s
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	FMOVQ 256(R0), F0
+	FMOVQ 272(R0), F0
 	WORD $0x6ea2e401 // fcmgt v1.4s, v0.4s, v2.4s
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
 	FMOVQ 128(R0), F0
 	WORD $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
-	FMOVQ 528(R0), F2
+	FMOVQ 544(R0), F2
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	FMOVQ 528(R0), F2
+	FMOVQ 544(R0), F2
 	WORD $0x6ea28402 // sub v2.4s, v0.4s, v2.4s
-	FMOVQ 528(R0), F3
+	FMOVQ 544(R0), F3
 	WORD $0x4ea3d400 // fsub v0.4s, v0.4s, v3.4s
-	FMOVQ 992(R0), F3
-	WORD $0x4e23cc01 // fmla v1.4s, v0.4s, v3.4s
 	FMOVQ 1008(R0), F3
+	WORD $0x4e23cc01 // fmla v1.4s, v0.4s, v3.4s
+	FMOVQ 1024(R0), F3
 	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
 	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
-	FMOVQ 1024(R0), F3
-	FMOVQ 1040(R0), F4
+	FMOVQ 1040(R0), F3
+	FMOVQ 1056(R0), F4
 	WORD $0x4e20cc64 // fmla v4.4s, v3.4s, v0.4s
-	FMOVQ 1056(R0), F3
+	FMOVQ 1072(R0), F3
 	WORD $0x4e20cc83 // fmla v3.4s, v4.4s, v0.4s
-	FMOVQ 1072(R0), F4
+	FMOVQ 1088(R0), F4
 	WORD $0x4e20cc64 // fmla v4.4s, v3.4s, v0.4s
-	FMOVQ 1088(R0), F3
+	FMOVQ 1104(R0), F3
 	WORD $0x4e20cc83 // fmla v3.4s, v4.4s, v0.4s
 	FMOVQ 64(R0), F4
 	WORD $0x4e20cc64 // fmla v4.4s, v3.4s, v0.4s
@@ -4005,19 +4016,19 @@ vector3:
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVQ 32(R0), F1
 	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
-	FMOVQ 1104(R0), F1
+	FMOVQ 1120(R0), F1
 	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
 	WORD $0x4f3f0422 // sshr v2.4s, v1.4s, #1
-	FMOVQ 1120(R0), F3
+	FMOVQ 1136(R0), F3
 	WORD $0x4ea38443 // add v3.4s, v2.4s, v3.4s
 	WORD $0x4f375463 // shl v3.4s, v3.4s, #23
 	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
 	WORD $0x6ea28421 // sub v1.4s, v1.4s, v2.4s
-	FMOVQ 1120(R0), F2
+	FMOVQ 1136(R0), F2
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
 	WORD $0x4f375421 // shl v1.4s, v1.4s, #23
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ 1136(R0), F1
+	FMOVQ 1152(R0), F1
 	WORD $0x6e20fc21 // fdiv v1.4s, v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	ADD R8<<2, R2, R9
@@ -4037,34 +4048,34 @@ vector3Done:
 	VLD1 (R9), V0.S[2]
 moved5:
 	WORD $0x4ea0f800 // fabs v0.4s, v0.4s
-	FMOVQ 976(R0), F1
+	FMOVQ 992(R0), F1
 	WORD $0x6ea1e402 // fcmgt v2.4s, v0.4s, v1.4s
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	FMOVQ 256(R0), F0
+	FMOVQ 272(R0), F0
 	WORD $0x6ea2e401 // fcmgt v1.4s, v0.4s, v2.4s
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
 	FMOVQ 128(R0), F0
 	WORD $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
-	FMOVQ 528(R0), F2
+	FMOVQ 544(R0), F2
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	FMOVQ 528(R0), F2
+	FMOVQ 544(R0), F2
 	WORD $0x6ea28402 // sub v2.4s, v0.4s, v2.4s
-	FMOVQ 528(R0), F3
+	FMOVQ 544(R0), F3
 	WORD $0x4ea3d400 // fsub v0.4s, v0.4s, v3.4s
-	FMOVQ 992(R0), F3
-	WORD $0x4e23cc01 // fmla v1.4s, v0.4s, v3.4s
 	FMOVQ 1008(R0), F3
+	WORD $0x4e23cc01 // fmla v1.4s, v0.4s, v3.4s
+	FMOVQ 1024(R0), F3
 	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
 	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
-	FMOVQ 1024(R0), F3
-	FMOVQ 1040(R0), F4
+	FMOVQ 1040(R0), F3
+	FMOVQ 1056(R0), F4
 	WORD $0x4e20cc64 // fmla v4.4s, v3.4s, v0.4s
-	FMOVQ 1056(R0), F3
+	FMOVQ 1072(R0), F3
 	WORD $0x4e20cc83 // fmla v3.4s, v4.4s, v0.4s
-	FMOVQ 1072(R0), F4
+	FMOVQ 1088(R0), F4
 	WORD $0x4e20cc64 // fmla v4.4s, v3.4s, v0.4s
-	FMOVQ 1088(R0), F3
+	FMOVQ 1104(R0), F3
 	WORD $0x4e20cc83 // fmla v3.4s, v4.4s, v0.4s
 	FMOVQ 64(R0), F4
 	WORD $0x4e20cc64 // fmla v4.4s, v3.4s, v0.4s
@@ -4072,19 +4083,19 @@ moved5:
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVQ 32(R0), F1
 	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
-	FMOVQ 1104(R0), F1
+	FMOVQ 1120(R0), F1
 	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
 	WORD $0x4f3f0422 // sshr v2.4s, v1.4s, #1
-	FMOVQ 1120(R0), F3
+	FMOVQ 1136(R0), F3
 	WORD $0x4ea38443 // add v3.4s, v2.4s, v3.4s
 	WORD $0x4f375463 // shl v3.4s, v3.4s, #23
 	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
 	WORD $0x6ea28421 // sub v1.4s, v1.4s, v2.4s
-	FMOVQ 1120(R0), F2
+	FMOVQ 1136(R0), F2
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
 	WORD $0x4f375421 // shl v1.4s, v1.4s, #23
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ 1136(R0), F1
+	FMOVQ 1152(R0), F1
 	WORD $0x6e20fc21 // fdiv v1.4s, v1.4s, v0.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	ADD R8<<2, R2, R8
@@ -4134,7 +4145,7 @@ turn2:
 	WORD $0x4ea0f825 // fabs v5.4s, v1.4s
 	WORD $0x4ea0f846 // fabs v6.4s, v2.4s
 	WORD $0x4ea0f867 // fabs v7.4s, v3.4s
-	FMOVQ 1184(R0), F8
+	FMOVQ 1200(R0), F8
 	WORD $0x6ea8e489 // fcmgt v9.4s, v4.4s, v8.4s
 	WORD $0x6ea8e4aa // fcmgt v10.4s, v5.4s, v8.4s
 	WORD $0x6ea8e4cb // fcmgt v11.4s, v6.4s, v8.4s
@@ -4228,7 +4239,7 @@ turn2:
 	WORD $0x4e25cd2e // fmla v14.4s, v9.4s, v5.4s
 	WORD $0x4e26cd4f // fmla v15.4s, v10.4s, v6.4s
 	WORD $0x4e27cd6c // fmla v12.4s, v11.4s, v7.4s
-	FMOVQ 832(R0), F4
+	FMOVQ 848(R0), F4
 	WORD $0x4e24d5a5 // fadd v5.4s, v13.4s, v4.4s
 	WORD $0x4e24d5c6 // fadd v6.4s, v14.4s, v4.4s
 	WORD $0x4e24d5e7 // fadd v7.4s, v15.4s, v4.4s
@@ -4265,7 +4276,7 @@ vector3:
 	ADD R8<<2, R3, R9
 	FMOVQ 0(R9), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 1184(R0), F2
+	FMOVQ 1200(R0), F2
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	WORD $0x4e23d461 // fadd v1.4s, v3.4s, v3.4s
@@ -4293,7 +4304,7 @@ vector3:
 	FMOVQ 32(R0), F3
 	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
 	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
-	FMOVQ 832(R0), F1
+	FMOVQ 848(R0), F1
 	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	WORD $0x6e21fc61 // fdiv v1.4s, v3.4s, v1.4s
 	FMOVQ 48(R0), F2
@@ -4316,7 +4327,7 @@ vector3Done:
 	VLD1 (R9), V0.S[2]
 moved5:
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 1184(R0), F2
+	FMOVQ 1200(R0), F2
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	WORD $0x4e23d461 // fadd v1.4s, v3.4s, v3.4s
@@ -4344,7 +4355,7 @@ moved5:
 	FMOVQ 32(R0), F3
 	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
 	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
-	FMOVQ 832(R0), F1
+	FMOVQ 848(R0), F1
 	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 	WORD $0x6e21fc61 // fdiv v1.4s, v3.4s, v1.4s
 	FMOVQ 48(R0), F2
@@ -5433,10 +5444,10 @@ turn2:
 	FMOVQ 0(R12), F1
 	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
 	WORD $0x4ea0f823 // fabs v3.4s, v1.4s
-	FMOVQ 1200(R0), F4
+	FMOVQ 1216(R0), F4
 	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
 	WORD $0x6ea2e462 // fcmgt v2.4s, v3.4s, v2.4s
-	FMOVQ 464(R0), F4
+	FMOVQ 480(R0), F4
 	WORD $0x4e24e463 // fcmeq v3.4s, v3.4s, v4.4s
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
@@ -5444,10 +5455,10 @@ turn2:
 	FMOVQ 16(R12), F4
 	WORD $0x4ea0f865 // fabs v5.4s, v3.4s
 	WORD $0x4ea0f886 // fabs v6.4s, v4.4s
-	FMOVQ 1200(R0), F7
+	FMOVQ 1216(R0), F7
 	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
 	WORD $0x6ea5e4c5 // fcmgt v5.4s, v6.4s, v5.4s
-	FMOVQ 464(R0), F7
+	FMOVQ 480(R0), F7
 	WORD $0x4e27e4c6 // fcmeq v6.4s, v6.4s, v7.4s
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
@@ -5503,10 +5514,10 @@ vector3:
 	FMOVQ 0(R10), F1
 	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
 	WORD $0x4ea0f823 // fabs v3.4s, v1.4s
-	FMOVQ 1200(R0), F4
+	FMOVQ 1216(R0), F4
 	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
 	WORD $0x6ea2e462 // fcmgt v2.4s, v3.4s, v2.4s
-	FMOVQ 464(R0), F4
+	FMOVQ 480(R0), F4
 	WORD $0x4e24e463 // fcmeq v3.4s, v3.4s, v4.4s
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
@@ -5567,10 +5578,10 @@ moved6:
 moved7:
 	WORD $0x4ea0f823 // fabs v3.4s, v1.4s
 	WORD $0x4ea0f844 // fabs v4.4s, v2.4s
-	FMOVQ 1200(R0), F5
+	FMOVQ 1216(R0), F5
 	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
 	WORD $0x6ea3e483 // fcmgt v3.4s, v4.4s, v3.4s
-	FMOVQ 464(R0), F5
+	FMOVQ 480(R0), F5
 	WORD $0x4e25e484 // fcmeq v4.4s, v4.4s, v5.4s
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
 	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
@@ -5658,20 +5669,20 @@ turn2:
 	FMOVQ 0(R11), F1
 	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
 	WORD $0x4ea0f823 // fabs v3.4s, v1.4s
-	FMOVQ 1200(R0), F4
+	FMOVQ 1216(R0), F4
 	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
 	WORD $0x6ea2e462 // fcmgt v2.4s, v3.4s, v2.4s
-	FMOVQ 464(R0), F4
+	FMOVQ 480(R0), F4
 	WORD $0x4e24e463 // fcmeq v3.4s, v3.4s, v4.4s
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	FMOVQ 16(R11), F3
 	WORD $0x4ea0f804 // fabs v4.4s, v0.4s
 	WORD $0x4ea0f865 // fabs v5.4s, v3.4s
-	FMOVQ 1200(R0), F6
+	FMOVQ 1216(R0), F6
 	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
 	WORD $0x6ea4e4a4 // fcmgt v4.4s, v5.4s, v4.4s
-	FMOVQ 464(R0), F6
+	FMOVQ 480(R0), F6
 	WORD $0x4e26e4a5 // fcmeq v5.4s, v5.4s, v6.4s
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
@@ -5725,10 +5736,10 @@ vector3:
 	FMOVQ 0(R10), F1
 	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
 	WORD $0x4ea0f823 // fabs v3.4s, v1.4s
-	FMOVQ 1200(R0), F4
+	FMOVQ 1216(R0), F4
 	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
 	WORD $0x6ea2e462 // fcmgt v2.4s, v3.4s, v2.4s
-	FMOVQ 464(R0), F4
+	FMOVQ 480(R0), F4
 	WORD $0x4e24e463 // fcmeq v3.4s, v3.4s, v4.4s
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
@@ -5781,10 +5792,10 @@ vector3Done:
 moved6:
 	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
 	WORD $0x4ea0f844 // fabs v4.4s, v2.4s
-	FMOVQ 1200(R0), F5
+	FMOVQ 1216(R0), F5
 	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
 	WORD $0x6ea3e483 // fcmgt v3.4s, v4.4s, v3.4s
-	FMOVQ 464(R0), F5
+	FMOVQ 480(R0), F5
 	WORD $0x4e25e484 // fcmeq v4.4s, v4.4s, v5.4s
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
 	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
@@ -5872,20 +5883,20 @@ turn2:
 	FMOVQ 0(R11), F1
 	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
 	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
-	FMOVQ 1200(R0), F4
+	FMOVQ 1216(R0), F4
 	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
 	WORD $0x6ea2e462 // fcmgt v2.4s, v3.4s, v2.4s
-	FMOVQ 464(R0), F4
+	FMOVQ 480(R0), F4
 	WORD $0x4e24e463 // fcmeq v3.4s, v3.4s, v4.4s
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	FMOVQ 16(R11), F3
 	WORD $0x4ea0f864 // fabs v4.4s, v3.4s
 	WORD $0x4ea0f805 // fabs v5.4s, v0.4s
-	FMOVQ 1200(R0), F6
+	FMOVQ 1216(R0), F6
 	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
 	WORD $0x6ea4e4a4 // fcmgt v4.4s, v5.4s, v4.4s
-	FMOVQ 464(R0), F6
+	FMOVQ 480(R0), F6
 	WORD $0x4e26e4a5 // fcmeq v5.4s, v5.4s, v6.4s
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
@@ -5939,10 +5950,10 @@ vector3:
 	FMOVQ 0(R10), F1
 	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
 	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
-	FMOVQ 1200(R0), F4
+	FMOVQ 1216(R0), F4
 	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
 	WORD $0x6ea2e462 // fcmgt v2.4s, v3.4s, v2.4s
-	FMOVQ 464(R0), F4
+	FMOVQ 480(R0), F4
 	WORD $0x4e24e463 // fcmeq v3.4s, v3.4s, v4.4s
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
@@ -5995,10 +6006,10 @@ vector3Done:
 moved6:
 	WORD $0x4ea0f843 // fabs v3.4s, v2.4s
 	WORD $0x4ea0f804 // fabs v4.4s, v0.4s
-	FMOVQ 1200(R0), F5
+	FMOVQ 1216(R0), F5
 	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
 	WORD $0x6ea3e483 // fcmgt v3.4s, v4.4s, v3.4s
-	FMOVQ 464(R0), F5
+	FMOVQ 480(R0), F5
 	WORD $0x4e25e484 // fcmeq v4.4s, v4.4s, v5.4s
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
 	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
@@ -6085,8 +6096,8 @@ turn2:
 	FMOVQ 0(R11), F0
 	ADD R9<<2, R4, R12
 	FMOVQ 0(R12), F1
-	FMOVQ 1216(R0), F2
-	FMOVQ 288(R0), F3
+	FMOVQ 1232(R0), F2
+	FMOVQ 304(R0), F3
 	WORD $0x4ea38404 // add v4.4s, v0.4s, v3.4s
 	WORD $0x6ea38403 // sub v3.4s, v0.4s, v3.4s
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
@@ -6097,8 +6108,8 @@ turn2:
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
 	FMOVQ 16(R11), F3
 	FMOVQ 16(R12), F4
-	FMOVQ 1216(R0), F5
-	FMOVQ 288(R0), F6
+	FMOVQ 1232(R0), F5
+	FMOVQ 304(R0), F6
 	WORD $0x4ea68467 // add v7.4s, v3.4s, v6.4s
 	WORD $0x6ea68466 // sub v6.4s, v3.4s, v6.4s
 	WORD $0x4ea61ce6 // orr v6.16b, v7.16b, v6.16b
@@ -6110,8 +6121,8 @@ turn2:
 	WORD $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
 	FMOVQ 32(R11), F5
 	FMOVQ 32(R12), F6
-	FMOVQ 1216(R0), F7
-	FMOVQ 288(R0), F8
+	FMOVQ 1232(R0), F7
+	FMOVQ 304(R0), F8
 	WORD $0x4ea884a9 // add v9.4s, v5.4s, v8.4s
 	WORD $0x6ea884a8 // sub v8.4s, v5.4s, v8.4s
 	WORD $0x4ea81d28 // orr v8.16b, v9.16b, v8.16b
@@ -6132,26 +6143,26 @@ turn2:
 	ADD R11<<1, R5
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<0, R5
-	FMOVQ 304(R0), F2
+	FMOVQ 320(R0), F2
 	WORD $0x4ea28400 // add v0.4s, v0.4s, v2.4s
 	WORD $0x4ea28463 // add v3.4s, v3.4s, v2.4s
 	WORD $0x4ea284a2 // add v2.4s, v5.4s, v2.4s
 	WORD $0x6f290405 // ushr v5.4s, v0.4s, #23
 	WORD $0x6f290467 // ushr v7.4s, v3.4s, #23
 	WORD $0x6f290448 // ushr v8.4s, v2.4s, #23
-	FMOVQ 320(R0), F9
+	FMOVQ 336(R0), F9
 	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
 	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
 	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
-	FMOVQ 336(R0), F9
+	FMOVQ 352(R0), F9
 	WORD $0x4ea9d4a5 // fsub v5.4s, v5.4s, v9.4s
 	WORD $0x4ea9d4e7 // fsub v7.4s, v7.4s, v9.4s
 	WORD $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
-	FMOVQ 352(R0), F9
+	FMOVQ 368(R0), F9
 	WORD $0x4e291c00 // and v0.16b, v0.16b, v9.16b
 	WORD $0x4e291c63 // and v3.16b, v3.16b, v9.16b
 	WORD $0x4e291c42 // and v2.16b, v2.16b, v9.16b
-	FMOVQ 368(R0), F9
+	FMOVQ 384(R0), F9
 	WORD $0x4ea98400 // add v0.4s, v0.4s, v9.4s
 	WORD $0x4ea98463 // add v3.4s, v3.4s, v9.4s
 	WORD $0x4ea98442 // add v2.4s, v2.4s, v9.4s
@@ -6170,7 +6181,7 @@ turn2:
 	WORD $0x6e23dc6d // fmul v13.4s, v3.4s, v3.4s
 	WORD $0x6e22dc4e // fmul v14.4s, v2.4s, v2.4s
 	VMOV V10.B16, V15.B16
-	FMOVQ 832(R0), F16
+	FMOVQ 848(R0), F16
 	WORD $0x4eb0cc0f // fmls v15.4s, v0.4s, v16.4s
 	VMOV V11.B16, V17.B16
 	WORD $0x4eb0cc71 // fmls v17.4s, v3.4s, v16.4s
@@ -6182,7 +6193,7 @@ turn2:
 	WORD $0x4ea0cdef // fmls v15.4s, v15.4s, v0.4s
 	WORD $0x4ea3ce31 // fmls v17.4s, v17.4s, v3.4s
 	WORD $0x4ea2ce52 // fmls v18.4s, v18.4s, v2.4s
-	FMOVQ 1232(R0), F9
+	FMOVQ 1248(R0), F9
 	WORD $0x6e29ddea // fmul v10.4s, v15.4s, v9.4s
 	WORD $0x6e29de2b // fmul v11.4s, v17.4s, v9.4s
 	WORD $0x6e29de49 // fmul v9.4s, v18.4s, v9.4s
@@ -6198,7 +6209,7 @@ turn2:
 	WORD $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
 	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
 	VMOV V5.B16, V9.B16
-	FMOVQ 832(R0), F10
+	FMOVQ 848(R0), F10
 	WORD $0x4e2acc09 // fmla v9.4s, v0.4s, v10.4s
 	VMOV V7.B16, V11.B16
 	WORD $0x4e2acc6b // fmla v11.4s, v3.4s, v10.4s
@@ -6207,7 +6218,7 @@ turn2:
 	WORD $0x4ea9d4a5 // fsub v5.4s, v5.4s, v9.4s
 	WORD $0x4eabd4e7 // fsub v7.4s, v7.4s, v11.4s
 	WORD $0x4eb0d508 // fsub v8.4s, v8.4s, v16.4s
-	FMOVQ 832(R0), F10
+	FMOVQ 848(R0), F10
 	WORD $0x4e2acc05 // fmla v5.4s, v0.4s, v10.4s
 	WORD $0x4e2acc67 // fmla v7.4s, v3.4s, v10.4s
 	WORD $0x4e2acc48 // fmla v8.4s, v2.4s, v10.4s
@@ -6223,7 +6234,7 @@ turn2:
 	WORD $0x6e20dd4a // fmul v10.4s, v10.4s, v0.4s
 	WORD $0x6e23ddef // fmul v15.4s, v15.4s, v3.4s
 	WORD $0x6e22de31 // fmul v17.4s, v17.4s, v2.4s
-	FMOVQ 1248(R0), F18
+	FMOVQ 1264(R0), F18
 	WORD $0x4e32cd45 // fmla v5.4s, v10.4s, v18.4s
 	WORD $0x4e32cde7 // fmla v7.4s, v15.4s, v18.4s
 	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
@@ -6236,12 +6247,12 @@ turn2:
 	WORD $0x4e2ccc12 // fmla v18.4s, v0.4s, v12.4s
 	WORD $0x4e2dcc73 // fmla v19.4s, v3.4s, v13.4s
 	WORD $0x4e2ecc54 // fmla v20.4s, v2.4s, v14.4s
-	FMOVQ 1248(R0), F0
+	FMOVQ 1264(R0), F0
 	WORD $0x4e20ce45 // fmla v5.4s, v18.4s, v0.4s
 	WORD $0x4e20ce67 // fmla v7.4s, v19.4s, v0.4s
 	WORD $0x4e20ce88 // fmla v8.4s, v20.4s, v0.4s
 	VMOV V9.B16, V0.B16
-	FMOVQ 1248(R0), F2
+	FMOVQ 1264(R0), F2
 	WORD $0x4e22cd40 // fmla v0.4s, v10.4s, v2.4s
 	VMOV V11.B16, V3.B16
 	WORD $0x4e22cde3 // fmla v3.4s, v15.4s, v2.4s
@@ -6250,33 +6261,33 @@ turn2:
 	WORD $0x4ea0d522 // fsub v2.4s, v9.4s, v0.4s
 	WORD $0x4ea3d569 // fsub v9.4s, v11.4s, v3.4s
 	WORD $0x4eb2d60b // fsub v11.4s, v16.4s, v18.4s
-	FMOVQ 1248(R0), F16
+	FMOVQ 1264(R0), F16
 	WORD $0x4e30cd42 // fmla v2.4s, v10.4s, v16.4s
 	WORD $0x4e30cde9 // fmla v9.4s, v15.4s, v16.4s
 	WORD $0x4e30ce2b // fmla v11.4s, v17.4s, v16.4s
 	WORD $0x4e22d4a2 // fadd v2.4s, v5.4s, v2.4s
 	WORD $0x4e29d4e5 // fadd v5.4s, v7.4s, v9.4s
 	WORD $0x4e2bd507 // fadd v7.4s, v8.4s, v11.4s
-	FMOVQ 1264(R0), F8
-	FMOVQ 1280(R0), F9
-	WORD $0x4e2ccd09 // fmla v9.4s, v8.4s, v12.4s
-	FMOVQ 1264(R0), F8
-	FMOVQ 1280(R0), F11
-	WORD $0x4e2dcd0b // fmla v11.4s, v8.4s, v13.4s
-	FMOVQ 1264(R0), F8
-	FMOVQ 1280(R0), F16
-	WORD $0x4e2ecd10 // fmla v16.4s, v8.4s, v14.4s
-	FMOVQ 1296(R0), F8
-	WORD $0x4e2ccd28 // fmla v8.4s, v9.4s, v12.4s
+	FMOVQ 1280(R0), F8
 	FMOVQ 1296(R0), F9
-	WORD $0x4e2dcd69 // fmla v9.4s, v11.4s, v13.4s
+	WORD $0x4e2ccd09 // fmla v9.4s, v8.4s, v12.4s
+	FMOVQ 1280(R0), F8
 	FMOVQ 1296(R0), F11
-	WORD $0x4e2ece0b // fmla v11.4s, v16.4s, v14.4s
-	FMOVQ 1312(R0), F16
-	WORD $0x4e2ccd10 // fmla v16.4s, v8.4s, v12.4s
+	WORD $0x4e2dcd0b // fmla v11.4s, v8.4s, v13.4s
+	FMOVQ 1280(R0), F8
+	FMOVQ 1296(R0), F16
+	WORD $0x4e2ecd10 // fmla v16.4s, v8.4s, v14.4s
 	FMOVQ 1312(R0), F8
-	WORD $0x4e2dcd28 // fmla v8.4s, v9.4s, v13.4s
+	WORD $0x4e2ccd28 // fmla v8.4s, v9.4s, v12.4s
 	FMOVQ 1312(R0), F9
+	WORD $0x4e2dcd69 // fmla v9.4s, v11.4s, v13.4s
+	FMOVQ 1312(R0), F11
+	WORD $0x4e2ece0b // fmla v11.4s, v16.4s, v14.4s
+	FMOVQ 1328(R0), F16
+	WORD $0x4e2ccd10 // fmla v16.4s, v8.4s, v12.4s
+	FMOVQ 1328(R0), F8
+	WORD $0x4e2dcd28 // fmla v8.4s, v9.4s, v13.4s
+	FMOVQ 1328(R0), F9
 	WORD $0x4e2ecd69 // fmla v9.4s, v11.4s, v14.4s
 	WORD $0x4e30cd42 // fmla v2.4s, v10.4s, v16.4s
 	WORD $0x4e28cde5 // fmla v5.4s, v15.4s, v8.4s
@@ -6302,21 +6313,21 @@ turn2:
 	WORD $0x4e20cc2c // fmla v12.4s, v1.4s, v0.4s
 	WORD $0x4e22cc8d // fmla v13.4s, v4.4s, v2.4s
 	WORD $0x4e23ccce // fmla v14.4s, v6.4s, v3.4s
-	FMOVQ 240(R0), F0
+	FMOVQ 256(R0), F0
 	WORD $0x4ea0f4a1 // fmin v1.4s, v5.4s, v0.4s
 	WORD $0x4ea0f4e2 // fmin v2.4s, v7.4s, v0.4s
 	WORD $0x4ea0f560 // fmin v0.4s, v11.4s, v0.4s
-	FMOVQ 256(R0), F3
+	FMOVQ 272(R0), F3
 	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
 	WORD $0x4e23f442 // fmax v2.4s, v2.4s, v3.4s
 	WORD $0x4e23f400 // fmax v0.4s, v0.4s, v3.4s
-	FMOVQ 272(R0), F3
-	FMOVQ 272(R0), F4
+	FMOVQ 288(R0), F3
+	FMOVQ 288(R0), F4
 	FMOVQ 128(R0), F5
 	WORD $0x4e25cc24 // fmla v4.4s, v1.4s, v5.4s
-	FMOVQ 272(R0), F6
+	FMOVQ 288(R0), F6
 	WORD $0x4e25cc46 // fmla v6.4s, v2.4s, v5.4s
-	FMOVQ 272(R0), F7
+	FMOVQ 288(R0), F7
 	WORD $0x4e25cc07 // fmla v7.4s, v0.4s, v5.4s
 	WORD $0x4ea3d485 // fsub v5.4s, v4.4s, v3.4s
 	WORD $0x4ea3d4c8 // fsub v8.4s, v6.4s, v3.4s
@@ -6425,33 +6436,33 @@ turn4:
 	ADD R11<<1, R5
 	WORD $0x4ea0f804 // fabs v4.4s, v0.4s
 	WORD $0x4ea0f845 // fabs v5.4s, v2.4s
-	FMOVQ 288(R0), F6
+	FMOVQ 304(R0), F6
 	WORD $0x6ea4e4c7 // fcmgt v7.4s, v6.4s, v4.4s
 	WORD $0x6ea5e4c6 // fcmgt v6.4s, v6.4s, v5.4s
-	FMOVQ 432(R0), F8
+	FMOVQ 448(R0), F8
 	WORD $0x4e271d09 // and v9.16b, v8.16b, v7.16b
 	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
-	FMOVQ 448(R0), F10
+	FMOVQ 464(R0), F10
 	FMOVQ 32(R0), F11
 	WORD $0x6e6b1d47 // bsl v7.16b, v10.16b, v11.16b
 	WORD $0x6e6b1d46 // bsl v6.16b, v10.16b, v11.16b
 	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
 	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
-	FMOVQ 304(R0), F6
+	FMOVQ 320(R0), F6
 	WORD $0x4ea68484 // add v4.4s, v4.4s, v6.4s
 	WORD $0x4ea684a5 // add v5.4s, v5.4s, v6.4s
 	WORD $0x6f290486 // ushr v6.4s, v4.4s, #23
 	WORD $0x6f2904a7 // ushr v7.4s, v5.4s, #23
-	FMOVQ 320(R0), F10
+	FMOVQ 336(R0), F10
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eaa1ce7 // orr v7.16b, v7.16b, v10.16b
-	FMOVQ 336(R0), F10
+	FMOVQ 352(R0), F10
 	WORD $0x4eaad4c6 // fsub v6.4s, v6.4s, v10.4s
 	WORD $0x4eaad4e7 // fsub v7.4s, v7.4s, v10.4s
-	FMOVQ 352(R0), F10
+	FMOVQ 368(R0), F10
 	WORD $0x4e2a1c84 // and v4.16b, v4.16b, v10.16b
 	WORD $0x4e2a1ca5 // and v5.16b, v5.16b, v10.16b
-	FMOVQ 368(R0), F10
+	FMOVQ 384(R0), F10
 	WORD $0x4eaa8484 // add v4.4s, v4.4s, v10.4s
 	WORD $0x4eaa84a5 // add v5.4s, v5.4s, v10.4s
 	WORD $0x4ea9d4c6 // fsub v6.4s, v6.4s, v9.4s
@@ -6467,7 +6478,7 @@ turn4:
 	WORD $0x6e24dc8a // fmul v10.4s, v4.4s, v4.4s
 	WORD $0x6e25dcab // fmul v11.4s, v5.4s, v5.4s
 	VMOV V9.B16, V12.B16
-	FMOVQ 832(R0), F13
+	FMOVQ 848(R0), F13
 	WORD $0x4eadcc8c // fmls v12.4s, v4.4s, v13.4s
 	VMOV V8.B16, V14.B16
 	WORD $0x4eadccae // fmls v14.4s, v5.4s, v13.4s
@@ -6475,7 +6486,7 @@ turn4:
 	WORD $0x4ea8ccae // fmls v14.4s, v5.4s, v8.4s
 	WORD $0x4ea4cd8c // fmls v12.4s, v12.4s, v4.4s
 	WORD $0x4ea5cdce // fmls v14.4s, v14.4s, v5.4s
-	FMOVQ 1232(R0), F8
+	FMOVQ 1248(R0), F8
 	WORD $0x6e28dd89 // fmul v9.4s, v12.4s, v8.4s
 	WORD $0x6e28ddc8 // fmul v8.4s, v14.4s, v8.4s
 	WORD $0x4e2acd2c // fmla v12.4s, v9.4s, v10.4s
@@ -6487,13 +6498,13 @@ turn4:
 	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
 	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
 	VMOV V6.B16, V8.B16
-	FMOVQ 832(R0), F9
+	FMOVQ 848(R0), F9
 	WORD $0x4e29cc88 // fmla v8.4s, v4.4s, v9.4s
 	VMOV V7.B16, V13.B16
 	WORD $0x4e29ccad // fmla v13.4s, v5.4s, v9.4s
 	WORD $0x4ea8d4c6 // fsub v6.4s, v6.4s, v8.4s
 	WORD $0x4eadd4e7 // fsub v7.4s, v7.4s, v13.4s
-	FMOVQ 832(R0), F9
+	FMOVQ 848(R0), F9
 	WORD $0x4e29cc86 // fmla v6.4s, v4.4s, v9.4s
 	WORD $0x4e29cca7 // fmla v7.4s, v5.4s, v9.4s
 	WORD $0x4e26d586 // fadd v6.4s, v12.4s, v6.4s
@@ -6504,7 +6515,7 @@ turn4:
 	WORD $0x4e25ccac // fmla v12.4s, v5.4s, v5.4s
 	WORD $0x6e24dd29 // fmul v9.4s, v9.4s, v4.4s
 	WORD $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
-	FMOVQ 1248(R0), F14
+	FMOVQ 1264(R0), F14
 	WORD $0x4e2ecd26 // fmla v6.4s, v9.4s, v14.4s
 	WORD $0x4e2ecd87 // fmla v7.4s, v12.4s, v14.4s
 	WORD $0x6e2adc89 // fmul v9.4s, v4.4s, v10.4s
@@ -6513,34 +6524,34 @@ turn4:
 	WORD $0x6ea0f98f // fneg v15.4s, v12.4s
 	WORD $0x4e2acc8e // fmla v14.4s, v4.4s, v10.4s
 	WORD $0x4e2bccaf // fmla v15.4s, v5.4s, v11.4s
-	FMOVQ 1248(R0), F4
+	FMOVQ 1264(R0), F4
 	WORD $0x4e24cdc6 // fmla v6.4s, v14.4s, v4.4s
 	WORD $0x4e24cde7 // fmla v7.4s, v15.4s, v4.4s
 	VMOV V8.B16, V4.B16
-	FMOVQ 1248(R0), F5
+	FMOVQ 1264(R0), F5
 	WORD $0x4e25cd24 // fmla v4.4s, v9.4s, v5.4s
 	VMOV V13.B16, V14.B16
 	WORD $0x4e25cd8e // fmla v14.4s, v12.4s, v5.4s
 	WORD $0x4ea4d505 // fsub v5.4s, v8.4s, v4.4s
 	WORD $0x4eaed5a8 // fsub v8.4s, v13.4s, v14.4s
-	FMOVQ 1248(R0), F13
+	FMOVQ 1264(R0), F13
 	WORD $0x4e2dcd25 // fmla v5.4s, v9.4s, v13.4s
 	WORD $0x4e2dcd88 // fmla v8.4s, v12.4s, v13.4s
 	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
 	WORD $0x4e28d4e6 // fadd v6.4s, v7.4s, v8.4s
-	FMOVQ 1264(R0), F7
-	FMOVQ 1280(R0), F8
-	WORD $0x4e2acce8 // fmla v8.4s, v7.4s, v10.4s
-	FMOVQ 1264(R0), F7
-	FMOVQ 1280(R0), F13
-	WORD $0x4e2bcced // fmla v13.4s, v7.4s, v11.4s
-	FMOVQ 1296(R0), F7
-	WORD $0x4e2acd07 // fmla v7.4s, v8.4s, v10.4s
+	FMOVQ 1280(R0), F7
 	FMOVQ 1296(R0), F8
-	WORD $0x4e2bcda8 // fmla v8.4s, v13.4s, v11.4s
-	FMOVQ 1312(R0), F13
-	WORD $0x4e2acced // fmla v13.4s, v7.4s, v10.4s
+	WORD $0x4e2acce8 // fmla v8.4s, v7.4s, v10.4s
+	FMOVQ 1280(R0), F7
+	FMOVQ 1296(R0), F13
+	WORD $0x4e2bcced // fmla v13.4s, v7.4s, v11.4s
 	FMOVQ 1312(R0), F7
+	WORD $0x4e2acd07 // fmla v7.4s, v8.4s, v10.4s
+	FMOVQ 1312(R0), F8
+	WORD $0x4e2bcda8 // fmla v8.4s, v13.4s, v11.4s
+	FMOVQ 1328(R0), F13
+	WORD $0x4e2acced // fmla v13.4s, v7.4s, v10.4s
+	FMOVQ 1328(R0), F7
 	WORD $0x4e2bcd07 // fmla v7.4s, v8.4s, v11.4s
 	WORD $0x4e2dcd25 // fmla v5.4s, v9.4s, v13.4s
 	WORD $0x4e27cd86 // fmla v6.4s, v12.4s, v7.4s
@@ -6552,7 +6563,7 @@ turn4:
 	WORD $0x4e26d525 // fadd v5.4s, v9.4s, v6.4s
 	WORD $0x4ea0f806 // fabs v6.4s, v0.4s
 	WORD $0x4ea0f849 // fabs v9.4s, v2.4s
-	FMOVQ 464(R0), F10
+	FMOVQ 480(R0), F10
 	WORD $0x6ea6e54b // fcmgt v11.4s, v10.4s, v6.4s
 	WORD $0x6ea9e54a // fcmgt v10.4s, v10.4s, v9.4s
 	WORD $0x6e661ceb // bsl v11.16b, v7.16b, v6.16b
@@ -6560,13 +6571,13 @@ turn4:
 	FMOVQ 16(R0), F7
 	WORD $0x6ea6e4e8 // fcmgt v8.4s, v7.4s, v6.4s
 	WORD $0x6ea9e4e7 // fcmgt v7.4s, v7.4s, v9.4s
-	FMOVQ 480(R0), F12
+	FMOVQ 496(R0), F12
 	WORD $0x6e6b1d88 // bsl v8.16b, v12.16b, v11.16b
 	WORD $0x6e6a1d87 // bsl v7.16b, v12.16b, v10.16b
 	FMOVQ 16(R0), F10
 	WORD $0x4e2ae4c6 // fcmeq v6.4s, v6.4s, v10.4s
 	WORD $0x4e2ae529 // fcmeq v9.4s, v9.4s, v10.4s
-	FMOVQ 496(R0), F10
+	FMOVQ 512(R0), F10
 	WORD $0x6e681d46 // bsl v6.16b, v10.16b, v8.16b
 	WORD $0x6e671d49 // bsl v9.16b, v10.16b, v7.16b
 	WORD $0x6e26dc27 // fmul v7.4s, v1.4s, v6.4s
@@ -6577,21 +6588,21 @@ turn4:
 	WORD $0x4e23cd2b // fmla v11.4s, v9.4s, v3.4s
 	WORD $0x4e24cc2a // fmla v10.4s, v1.4s, v4.4s
 	WORD $0x4e25cc6b // fmla v11.4s, v3.4s, v5.4s
-	FMOVQ 240(R0), F4
+	FMOVQ 256(R0), F4
 	WORD $0x4ea4f4e5 // fmin v5.4s, v7.4s, v4.4s
 	WORD $0x4ea4f504 // fmin v4.4s, v8.4s, v4.4s
-	FMOVQ 256(R0), F6
+	FMOVQ 272(R0), F6
 	WORD $0x4e26f4a5 // fmax v5.4s, v5.4s, v6.4s
 	WORD $0x4e26f484 // fmax v4.4s, v4.4s, v6.4s
 	WORD $0x4e27e4a6 // fcmeq v6.4s, v5.4s, v7.4s
 	WORD $0x4e28e487 // fcmeq v7.4s, v4.4s, v8.4s
 	WORD $0x4e261d46 // and v6.16b, v10.16b, v6.16b
 	WORD $0x4e271d67 // and v7.16b, v11.16b, v7.16b
-	FMOVQ 272(R0), F8
-	FMOVQ 272(R0), F9
+	FMOVQ 288(R0), F8
+	FMOVQ 288(R0), F9
 	FMOVQ 128(R0), F10
 	WORD $0x4e2acca9 // fmla v9.4s, v5.4s, v10.4s
-	FMOVQ 272(R0), F11
+	FMOVQ 288(R0), F11
 	WORD $0x4e2acc8b // fmla v11.4s, v4.4s, v10.4s
 	WORD $0x4ea8d52a // fsub v10.4s, v9.4s, v8.4s
 	WORD $0x4ea8d568 // fsub v8.4s, v11.4s, v8.4s
@@ -6687,7 +6698,7 @@ turn4:
 	FMOVQ 16(R0), F6
 	WORD $0x6ea0e4c7 // fcmgt v7.4s, v6.4s, v0.4s
 	WORD $0x6ea2e4c6 // fcmgt v6.4s, v6.4s, v2.4s
-	FMOVQ 496(R0), F8
+	FMOVQ 512(R0), F8
 	WORD $0x4e28e400 // fcmeq v0.4s, v0.4s, v8.4s
 	WORD $0x4e28e442 // fcmeq v2.4s, v2.4s, v8.4s
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
@@ -6702,7 +6713,7 @@ turn4:
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x4e231c41 // and v1.16b, v2.16b, v3.16b
-	FMOVQ 480(R0), F2
+	FMOVQ 496(R0), F2
 	WORD $0x6e641c40 // bsl v0.16b, v2.16b, v4.16b
 	WORD $0x6e651c41 // bsl v1.16b, v2.16b, v5.16b
 	ADD R9<<2, R2, R11
@@ -6724,24 +6735,24 @@ vector5:
 	ADD R9<<2, R4, R10
 	FMOVQ 0(R10), F1
 	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
-	FMOVQ 288(R0), F3
+	FMOVQ 304(R0), F3
 	WORD $0x6ea2e463 // fcmgt v3.4s, v3.4s, v2.4s
-	FMOVQ 432(R0), F4
+	FMOVQ 448(R0), F4
 	WORD $0x4e231c84 // and v4.16b, v4.16b, v3.16b
-	FMOVQ 448(R0), F5
+	FMOVQ 464(R0), F5
 	FMOVQ 32(R0), F6
 	WORD $0x6e661ca3 // bsl v3.16b, v5.16b, v6.16b
 	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ 304(R0), F3
+	FMOVQ 320(R0), F3
 	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
 	WORD $0x6f290443 // ushr v3.4s, v2.4s, #23
-	FMOVQ 320(R0), F5
-	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
 	FMOVQ 336(R0), F5
-	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
+	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
 	FMOVQ 352(R0), F5
-	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
 	FMOVQ 368(R0), F5
+	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	FMOVQ 384(R0), F5
 	WORD $0x4ea58442 // add v2.4s, v2.4s, v5.4s
 	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
 	FMOVQ 32(R0), F4
@@ -6751,11 +6762,11 @@ vector5:
 	WORD $0x6e22fc82 // fdiv v2.4s, v4.4s, v2.4s
 	WORD $0x6e22dc45 // fmul v5.4s, v2.4s, v2.4s
 	VMOV V4.B16, V6.B16
-	FMOVQ 832(R0), F7
+	FMOVQ 848(R0), F7
 	WORD $0x4ea7cc46 // fmls v6.4s, v2.4s, v7.4s
 	WORD $0x4ea4cc46 // fmls v6.4s, v2.4s, v4.4s
 	WORD $0x4ea2ccc6 // fmls v6.4s, v6.4s, v2.4s
-	FMOVQ 1232(R0), F4
+	FMOVQ 1248(R0), F4
 	WORD $0x6e24dcc4 // fmul v4.4s, v6.4s, v4.4s
 	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
 	FMOVQ 160(R0), F4
@@ -6763,63 +6774,63 @@ vector5:
 	FMOVQ 144(R0), F4
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
 	VMOV V3.B16, V4.B16
-	FMOVQ 832(R0), F7
+	FMOVQ 848(R0), F7
 	WORD $0x4e27cc44 // fmla v4.4s, v2.4s, v7.4s
 	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
-	FMOVQ 832(R0), F7
+	FMOVQ 848(R0), F7
 	WORD $0x4e27cc43 // fmla v3.4s, v2.4s, v7.4s
 	WORD $0x4e23d4c3 // fadd v3.4s, v6.4s, v3.4s
 	WORD $0x6ea0f8a6 // fneg v6.4s, v5.4s
 	WORD $0x4e22cc46 // fmla v6.4s, v2.4s, v2.4s
 	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	FMOVQ 1248(R0), F7
+	FMOVQ 1264(R0), F7
 	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
 	WORD $0x6e25dc46 // fmul v6.4s, v2.4s, v5.4s
 	WORD $0x6ea0f8c7 // fneg v7.4s, v6.4s
 	WORD $0x4e25cc47 // fmla v7.4s, v2.4s, v5.4s
-	FMOVQ 1248(R0), F2
+	FMOVQ 1264(R0), F2
 	WORD $0x4e22cce3 // fmla v3.4s, v7.4s, v2.4s
 	VMOV V4.B16, V2.B16
-	FMOVQ 1248(R0), F7
+	FMOVQ 1264(R0), F7
 	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
 	WORD $0x4ea2d484 // fsub v4.4s, v4.4s, v2.4s
-	FMOVQ 1248(R0), F7
+	FMOVQ 1264(R0), F7
 	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ 1264(R0), F4
-	FMOVQ 1280(R0), F7
+	FMOVQ 1280(R0), F4
+	FMOVQ 1296(R0), F7
 	WORD $0x4e25cc87 // fmla v7.4s, v4.4s, v5.4s
-	FMOVQ 1296(R0), F4
+	FMOVQ 1312(R0), F4
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	FMOVQ 1312(R0), F7
+	FMOVQ 1328(R0), F7
 	WORD $0x4e25cc87 // fmla v7.4s, v4.4s, v5.4s
 	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
 	WORD $0x4e23d444 // fadd v4.4s, v2.4s, v3.4s
 	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
-	FMOVQ 464(R0), F5
+	FMOVQ 480(R0), F5
 	WORD $0x6ea3e4a5 // fcmgt v5.4s, v5.4s, v3.4s
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	FMOVQ 16(R0), F4
 	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
-	FMOVQ 480(R0), F6
+	FMOVQ 496(R0), F6
 	WORD $0x6e651cc4 // bsl v4.16b, v6.16b, v5.16b
 	FMOVQ 16(R0), F5
 	WORD $0x4e25e463 // fcmeq v3.4s, v3.4s, v5.4s
-	FMOVQ 496(R0), F5
+	FMOVQ 512(R0), F5
 	WORD $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
 	WORD $0x6e23dc24 // fmul v4.4s, v1.4s, v3.4s
 	WORD $0x6ea0f885 // fneg v5.4s, v4.4s
 	WORD $0x4e21cc65 // fmla v5.4s, v3.4s, v1.4s
 	WORD $0x4e22cc25 // fmla v5.4s, v1.4s, v2.4s
-	FMOVQ 240(R0), F2
+	FMOVQ 256(R0), F2
 	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
-	FMOVQ 256(R0), F3
+	FMOVQ 272(R0), F3
 	WORD $0x4e23f442 // fmax v2.4s, v2.4s, v3.4s
 	WORD $0x4e24e443 // fcmeq v3.4s, v2.4s, v4.4s
 	WORD $0x4e231ca3 // and v3.16b, v5.16b, v3.16b
-	FMOVQ 272(R0), F4
+	FMOVQ 288(R0), F4
 	VMOV V4.B16, V5.B16
 	FMOVQ 128(R0), F6
 	WORD $0x4e26cc45 // fmla v5.4s, v2.4s, v6.4s
@@ -6875,7 +6886,7 @@ vector5:
 	WORD $0x6e221c62 // eor v2.16b, v3.16b, v2.16b
 	FMOVQ 16(R0), F3
 	WORD $0x6ea0e463 // fcmgt v3.4s, v3.4s, v0.4s
-	FMOVQ 496(R0), F4
+	FMOVQ 512(R0), F4
 	WORD $0x4e24e400 // fcmeq v0.4s, v0.4s, v4.4s
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
 	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
@@ -6883,7 +6894,7 @@ vector5:
 	WORD $0x4e21e461 // fcmeq v1.4s, v3.4s, v1.4s
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 480(R0), F1
+	FMOVQ 496(R0), F1
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	ADD R9<<2, R2, R10
 	FMOVQ F0, 0(R10)
@@ -6910,24 +6921,24 @@ moved7:
 	VLD1 (R10), V1.S[2]
 moved8:
 	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
-	FMOVQ 288(R0), F3
+	FMOVQ 304(R0), F3
 	WORD $0x6ea2e463 // fcmgt v3.4s, v3.4s, v2.4s
-	FMOVQ 432(R0), F4
+	FMOVQ 448(R0), F4
 	WORD $0x4e231c84 // and v4.16b, v4.16b, v3.16b
-	FMOVQ 448(R0), F5
+	FMOVQ 464(R0), F5
 	FMOVQ 32(R0), F6
 	WORD $0x6e661ca3 // bsl v3.16b, v5.16b, v6.16b
 	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ 304(R0), F3
+	FMOVQ 320(R0), F3
 	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
 	WORD $0x6f290443 // ushr v3.4s, v2.4s, #23
-	FMOVQ 320(R0), F5
-	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
 	FMOVQ 336(R0), F5
-	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
+	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
 	FMOVQ 352(R0), F5
-	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
 	FMOVQ 368(R0), F5
+	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	FMOVQ 384(R0), F5
 	WORD $0x4ea58442 // add v2.4s, v2.4s, v5.4s
 	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
 	FMOVQ 32(R0), F4
@@ -6937,11 +6948,11 @@ moved8:
 	WORD $0x6e22fc82 // fdiv v2.4s, v4.4s, v2.4s
 	WORD $0x6e22dc45 // fmul v5.4s, v2.4s, v2.4s
 	VMOV V4.B16, V6.B16
-	FMOVQ 832(R0), F7
+	FMOVQ 848(R0), F7
 	WORD $0x4ea7cc46 // fmls v6.4s, v2.4s, v7.4s
 	WORD $0x4ea4cc46 // fmls v6.4s, v2.4s, v4.4s
 	WORD $0x4ea2ccc6 // fmls v6.4s, v6.4s, v2.4s
-	FMOVQ 1232(R0), F4
+	FMOVQ 1248(R0), F4
 	WORD $0x6e24dcc4 // fmul v4.4s, v6.4s, v4.4s
 	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
 	FMOVQ 160(R0), F4
@@ -6949,63 +6960,63 @@ moved8:
 	FMOVQ 144(R0), F4
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
 	VMOV V3.B16, V4.B16
-	FMOVQ 832(R0), F7
+	FMOVQ 848(R0), F7
 	WORD $0x4e27cc44 // fmla v4.4s, v2.4s, v7.4s
 	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
-	FMOVQ 832(R0), F7
+	FMOVQ 848(R0), F7
 	WORD $0x4e27cc43 // fmla v3.4s, v2.4s, v7.4s
 	WORD $0x4e23d4c3 // fadd v3.4s, v6.4s, v3.4s
 	WORD $0x6ea0f8a6 // fneg v6.4s, v5.4s
 	WORD $0x4e22cc46 // fmla v6.4s, v2.4s, v2.4s
 	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	FMOVQ 1248(R0), F7
+	FMOVQ 1264(R0), F7
 	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
 	WORD $0x6e25dc46 // fmul v6.4s, v2.4s, v5.4s
 	WORD $0x6ea0f8c7 // fneg v7.4s, v6.4s
 	WORD $0x4e25cc47 // fmla v7.4s, v2.4s, v5.4s
-	FMOVQ 1248(R0), F2
+	FMOVQ 1264(R0), F2
 	WORD $0x4e22cce3 // fmla v3.4s, v7.4s, v2.4s
 	VMOV V4.B16, V2.B16
-	FMOVQ 1248(R0), F7
+	FMOVQ 1264(R0), F7
 	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
 	WORD $0x4ea2d484 // fsub v4.4s, v4.4s, v2.4s
-	FMOVQ 1248(R0), F7
+	FMOVQ 1264(R0), F7
 	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ 1264(R0), F4
-	FMOVQ 1280(R0), F7
+	FMOVQ 1280(R0), F4
+	FMOVQ 1296(R0), F7
 	WORD $0x4e25cc87 // fmla v7.4s, v4.4s, v5.4s
-	FMOVQ 1296(R0), F4
+	FMOVQ 1312(R0), F4
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	FMOVQ 1312(R0), F7
+	FMOVQ 1328(R0), F7
 	WORD $0x4e25cc87 // fmla v7.4s, v4.4s, v5.4s
 	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
 	WORD $0x4e23d444 // fadd v4.4s, v2.4s, v3.4s
 	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
-	FMOVQ 464(R0), F5
+	FMOVQ 480(R0), F5
 	WORD $0x6ea3e4a5 // fcmgt v5.4s, v5.4s, v3.4s
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	FMOVQ 16(R0), F4
 	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
-	FMOVQ 480(R0), F6
+	FMOVQ 496(R0), F6
 	WORD $0x6e651cc4 // bsl v4.16b, v6.16b, v5.16b
 	FMOVQ 16(R0), F5
 	WORD $0x4e25e463 // fcmeq v3.4s, v3.4s, v5.4s
-	FMOVQ 496(R0), F5
+	FMOVQ 512(R0), F5
 	WORD $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
 	WORD $0x6e23dc24 // fmul v4.4s, v1.4s, v3.4s
 	WORD $0x6ea0f885 // fneg v5.4s, v4.4s
 	WORD $0x4e21cc65 // fmla v5.4s, v3.4s, v1.4s
 	WORD $0x4e22cc25 // fmla v5.4s, v1.4s, v2.4s
-	FMOVQ 240(R0), F2
+	FMOVQ 256(R0), F2
 	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
-	FMOVQ 256(R0), F3
+	FMOVQ 272(R0), F3
 	WORD $0x4e23f442 // fmax v2.4s, v2.4s, v3.4s
 	WORD $0x4e24e443 // fcmeq v3.4s, v2.4s, v4.4s
 	WORD $0x4e231ca3 // and v3.16b, v5.16b, v3.16b
-	FMOVQ 272(R0), F4
+	FMOVQ 288(R0), F4
 	VMOV V4.B16, V5.B16
 	FMOVQ 128(R0), F6
 	WORD $0x4e26cc45 // fmla v5.4s, v2.4s, v6.4s
@@ -7061,7 +7072,7 @@ moved8:
 	WORD $0x6e221c62 // eor v2.16b, v3.16b, v2.16b
 	FMOVQ 16(R0), F3
 	WORD $0x6ea0e463 // fcmgt v3.4s, v3.4s, v0.4s
-	FMOVQ 496(R0), F4
+	FMOVQ 512(R0), F4
 	WORD $0x4e24e400 // fcmeq v0.4s, v0.4s, v4.4s
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
 	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
@@ -7069,7 +7080,7 @@ moved8:
 	WORD $0x4e21e461 // fcmeq v1.4s, v3.4s, v1.4s
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 480(R0), F1
+	FMOVQ 496(R0), F1
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	ADD R9<<2, R2, R9
 	FMOVS F0, 0(R9)
@@ -7112,8 +7123,8 @@ row:
 turn2:
 	ADD R9<<2, R4, R11
 	FMOVQ 0(R11), F1
-	FMOVQ 1216(R0), F2
-	FMOVQ 288(R0), F3
+	FMOVQ 1232(R0), F2
+	FMOVQ 304(R0), F3
 	WORD $0x4ea38404 // add v4.4s, v0.4s, v3.4s
 	WORD $0x6ea38403 // sub v3.4s, v0.4s, v3.4s
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
@@ -7123,8 +7134,8 @@ turn2:
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
 	FMOVQ 16(R11), F3
-	FMOVQ 1216(R0), F4
-	FMOVQ 288(R0), F5
+	FMOVQ 1232(R0), F4
+	FMOVQ 304(R0), F5
 	WORD $0x4ea58406 // add v6.4s, v0.4s, v5.4s
 	WORD $0x6ea58405 // sub v5.4s, v0.4s, v5.4s
 	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
@@ -7135,8 +7146,8 @@ turn2:
 	WORD $0x4ea41ca4 // orr v4.16b, v5.16b, v4.16b
 	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
 	FMOVQ 32(R11), F4
-	FMOVQ 1216(R0), F5
-	FMOVQ 288(R0), F6
+	FMOVQ 1232(R0), F5
+	FMOVQ 304(R0), F6
 	WORD $0x4ea68407 // add v7.4s, v0.4s, v6.4s
 	WORD $0x6ea68406 // sub v6.4s, v0.4s, v6.4s
 	WORD $0x4ea61ce6 // orr v6.16b, v7.16b, v6.16b
@@ -7157,26 +7168,26 @@ turn2:
 	ADD R11<<1, R5
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<0, R5
-	FMOVQ 304(R0), F2
+	FMOVQ 320(R0), F2
 	WORD $0x4ea28405 // add v5.4s, v0.4s, v2.4s
 	WORD $0x4ea28406 // add v6.4s, v0.4s, v2.4s
 	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
 	WORD $0x6f2904a7 // ushr v7.4s, v5.4s, #23
 	WORD $0x6f2904c8 // ushr v8.4s, v6.4s, #23
 	WORD $0x6f290449 // ushr v9.4s, v2.4s, #23
-	FMOVQ 320(R0), F10
+	FMOVQ 336(R0), F10
 	WORD $0x4eaa1ce7 // orr v7.16b, v7.16b, v10.16b
 	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
 	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
-	FMOVQ 336(R0), F10
+	FMOVQ 352(R0), F10
 	WORD $0x4eaad4e7 // fsub v7.4s, v7.4s, v10.4s
 	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
 	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
-	FMOVQ 352(R0), F10
+	FMOVQ 368(R0), F10
 	WORD $0x4e2a1ca5 // and v5.16b, v5.16b, v10.16b
 	WORD $0x4e2a1cc6 // and v6.16b, v6.16b, v10.16b
 	WORD $0x4e2a1c42 // and v2.16b, v2.16b, v10.16b
-	FMOVQ 368(R0), F10
+	FMOVQ 384(R0), F10
 	WORD $0x4eaa84a5 // add v5.4s, v5.4s, v10.4s
 	WORD $0x4eaa84c6 // add v6.4s, v6.4s, v10.4s
 	WORD $0x4eaa8442 // add v2.4s, v2.4s, v10.4s
@@ -7195,7 +7206,7 @@ turn2:
 	WORD $0x6e26dcce // fmul v14.4s, v6.4s, v6.4s
 	WORD $0x6e22dc4f // fmul v15.4s, v2.4s, v2.4s
 	VMOV V11.B16, V16.B16
-	FMOVQ 832(R0), F17
+	FMOVQ 848(R0), F17
 	WORD $0x4eb1ccb0 // fmls v16.4s, v5.4s, v17.4s
 	VMOV V12.B16, V18.B16
 	WORD $0x4eb1ccd2 // fmls v18.4s, v6.4s, v17.4s
@@ -7207,7 +7218,7 @@ turn2:
 	WORD $0x4ea5ce10 // fmls v16.4s, v16.4s, v5.4s
 	WORD $0x4ea6ce52 // fmls v18.4s, v18.4s, v6.4s
 	WORD $0x4ea2ce73 // fmls v19.4s, v19.4s, v2.4s
-	FMOVQ 1232(R0), F10
+	FMOVQ 1248(R0), F10
 	WORD $0x6e2ade0b // fmul v11.4s, v16.4s, v10.4s
 	WORD $0x6e2ade4c // fmul v12.4s, v18.4s, v10.4s
 	WORD $0x6e2ade6a // fmul v10.4s, v19.4s, v10.4s
@@ -7223,7 +7234,7 @@ turn2:
 	WORD $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
 	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
 	VMOV V7.B16, V10.B16
-	FMOVQ 832(R0), F11
+	FMOVQ 848(R0), F11
 	WORD $0x4e2bccaa // fmla v10.4s, v5.4s, v11.4s
 	VMOV V8.B16, V12.B16
 	WORD $0x4e2bcccc // fmla v12.4s, v6.4s, v11.4s
@@ -7232,7 +7243,7 @@ turn2:
 	WORD $0x4eaad4e7 // fsub v7.4s, v7.4s, v10.4s
 	WORD $0x4eacd508 // fsub v8.4s, v8.4s, v12.4s
 	WORD $0x4eb1d529 // fsub v9.4s, v9.4s, v17.4s
-	FMOVQ 832(R0), F11
+	FMOVQ 848(R0), F11
 	WORD $0x4e2bcca7 // fmla v7.4s, v5.4s, v11.4s
 	WORD $0x4e2bccc8 // fmla v8.4s, v6.4s, v11.4s
 	WORD $0x4e2bcc49 // fmla v9.4s, v2.4s, v11.4s
@@ -7248,7 +7259,7 @@ turn2:
 	WORD $0x6e25dd6b // fmul v11.4s, v11.4s, v5.4s
 	WORD $0x6e26de10 // fmul v16.4s, v16.4s, v6.4s
 	WORD $0x6e22de52 // fmul v18.4s, v18.4s, v2.4s
-	FMOVQ 1248(R0), F19
+	FMOVQ 1264(R0), F19
 	WORD $0x4e33cd67 // fmla v7.4s, v11.4s, v19.4s
 	WORD $0x4e33ce08 // fmla v8.4s, v16.4s, v19.4s
 	WORD $0x4e33ce49 // fmla v9.4s, v18.4s, v19.4s
@@ -7261,12 +7272,12 @@ turn2:
 	WORD $0x4e2dccb3 // fmla v19.4s, v5.4s, v13.4s
 	WORD $0x4e2eccd4 // fmla v20.4s, v6.4s, v14.4s
 	WORD $0x4e2fcc55 // fmla v21.4s, v2.4s, v15.4s
-	FMOVQ 1248(R0), F2
+	FMOVQ 1264(R0), F2
 	WORD $0x4e22ce67 // fmla v7.4s, v19.4s, v2.4s
 	WORD $0x4e22ce88 // fmla v8.4s, v20.4s, v2.4s
 	WORD $0x4e22cea9 // fmla v9.4s, v21.4s, v2.4s
 	VMOV V10.B16, V2.B16
-	FMOVQ 1248(R0), F5
+	FMOVQ 1264(R0), F5
 	WORD $0x4e25cd62 // fmla v2.4s, v11.4s, v5.4s
 	VMOV V12.B16, V6.B16
 	WORD $0x4e25ce06 // fmla v6.4s, v16.4s, v5.4s
@@ -7275,33 +7286,33 @@ turn2:
 	WORD $0x4ea2d545 // fsub v5.4s, v10.4s, v2.4s
 	WORD $0x4ea6d58a // fsub v10.4s, v12.4s, v6.4s
 	WORD $0x4eb3d62c // fsub v12.4s, v17.4s, v19.4s
-	FMOVQ 1248(R0), F17
+	FMOVQ 1264(R0), F17
 	WORD $0x4e31cd65 // fmla v5.4s, v11.4s, v17.4s
 	WORD $0x4e31ce0a // fmla v10.4s, v16.4s, v17.4s
 	WORD $0x4e31ce4c // fmla v12.4s, v18.4s, v17.4s
 	WORD $0x4e25d4e5 // fadd v5.4s, v7.4s, v5.4s
 	WORD $0x4e2ad507 // fadd v7.4s, v8.4s, v10.4s
 	WORD $0x4e2cd528 // fadd v8.4s, v9.4s, v12.4s
-	FMOVQ 1264(R0), F9
-	FMOVQ 1280(R0), F10
-	WORD $0x4e2dcd2a // fmla v10.4s, v9.4s, v13.4s
-	FMOVQ 1264(R0), F9
-	FMOVQ 1280(R0), F12
-	WORD $0x4e2ecd2c // fmla v12.4s, v9.4s, v14.4s
-	FMOVQ 1264(R0), F9
-	FMOVQ 1280(R0), F17
-	WORD $0x4e2fcd31 // fmla v17.4s, v9.4s, v15.4s
-	FMOVQ 1296(R0), F9
-	WORD $0x4e2dcd49 // fmla v9.4s, v10.4s, v13.4s
+	FMOVQ 1280(R0), F9
 	FMOVQ 1296(R0), F10
-	WORD $0x4e2ecd8a // fmla v10.4s, v12.4s, v14.4s
+	WORD $0x4e2dcd2a // fmla v10.4s, v9.4s, v13.4s
+	FMOVQ 1280(R0), F9
 	FMOVQ 1296(R0), F12
-	WORD $0x4e2fce2c // fmla v12.4s, v17.4s, v15.4s
-	FMOVQ 1312(R0), F17
-	WORD $0x4e2dcd31 // fmla v17.4s, v9.4s, v13.4s
+	WORD $0x4e2ecd2c // fmla v12.4s, v9.4s, v14.4s
+	FMOVQ 1280(R0), F9
+	FMOVQ 1296(R0), F17
+	WORD $0x4e2fcd31 // fmla v17.4s, v9.4s, v15.4s
 	FMOVQ 1312(R0), F9
-	WORD $0x4e2ecd49 // fmla v9.4s, v10.4s, v14.4s
+	WORD $0x4e2dcd49 // fmla v9.4s, v10.4s, v13.4s
 	FMOVQ 1312(R0), F10
+	WORD $0x4e2ecd8a // fmla v10.4s, v12.4s, v14.4s
+	FMOVQ 1312(R0), F12
+	WORD $0x4e2fce2c // fmla v12.4s, v17.4s, v15.4s
+	FMOVQ 1328(R0), F17
+	WORD $0x4e2dcd31 // fmla v17.4s, v9.4s, v13.4s
+	FMOVQ 1328(R0), F9
+	WORD $0x4e2ecd49 // fmla v9.4s, v10.4s, v14.4s
+	FMOVQ 1328(R0), F10
 	WORD $0x4e2fcd8a // fmla v10.4s, v12.4s, v15.4s
 	WORD $0x4e31cd65 // fmla v5.4s, v11.4s, v17.4s
 	WORD $0x4e29ce07 // fmla v7.4s, v16.4s, v9.4s
@@ -7327,21 +7338,21 @@ turn2:
 	WORD $0x4e22cc2d // fmla v13.4s, v1.4s, v2.4s
 	WORD $0x4e25cc6e // fmla v14.4s, v3.4s, v5.4s
 	WORD $0x4e26cc8f // fmla v15.4s, v4.4s, v6.4s
-	FMOVQ 240(R0), F1
+	FMOVQ 256(R0), F1
 	WORD $0x4ea1f4e2 // fmin v2.4s, v7.4s, v1.4s
 	WORD $0x4ea1f503 // fmin v3.4s, v8.4s, v1.4s
 	WORD $0x4ea1f581 // fmin v1.4s, v12.4s, v1.4s
-	FMOVQ 256(R0), F4
+	FMOVQ 272(R0), F4
 	WORD $0x4e24f442 // fmax v2.4s, v2.4s, v4.4s
 	WORD $0x4e24f463 // fmax v3.4s, v3.4s, v4.4s
 	WORD $0x4e24f421 // fmax v1.4s, v1.4s, v4.4s
-	FMOVQ 272(R0), F4
-	FMOVQ 272(R0), F5
+	FMOVQ 288(R0), F4
+	FMOVQ 288(R0), F5
 	FMOVQ 128(R0), F6
 	WORD $0x4e26cc45 // fmla v5.4s, v2.4s, v6.4s
-	FMOVQ 272(R0), F7
+	FMOVQ 288(R0), F7
 	WORD $0x4e26cc67 // fmla v7.4s, v3.4s, v6.4s
-	FMOVQ 272(R0), F8
+	FMOVQ 288(R0), F8
 	WORD $0x4e26cc28 // fmla v8.4s, v1.4s, v6.4s
 	WORD $0x4ea4d4a6 // fsub v6.4s, v5.4s, v4.4s
 	WORD $0x4ea4d4e9 // fsub v9.4s, v7.4s, v4.4s
@@ -7447,33 +7458,33 @@ turn4:
 	ADD R11<<1, R5
 	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
 	WORD $0x4ea0f804 // fabs v4.4s, v0.4s
-	FMOVQ 288(R0), F5
+	FMOVQ 304(R0), F5
 	WORD $0x6ea3e4a6 // fcmgt v6.4s, v5.4s, v3.4s
 	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
-	FMOVQ 432(R0), F7
+	FMOVQ 448(R0), F7
 	WORD $0x4e261ce8 // and v8.16b, v7.16b, v6.16b
 	WORD $0x4e251ce7 // and v7.16b, v7.16b, v5.16b
-	FMOVQ 448(R0), F9
+	FMOVQ 464(R0), F9
 	FMOVQ 32(R0), F10
 	WORD $0x6e6a1d26 // bsl v6.16b, v9.16b, v10.16b
 	WORD $0x6e6a1d25 // bsl v5.16b, v9.16b, v10.16b
 	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
 	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	FMOVQ 304(R0), F5
+	FMOVQ 320(R0), F5
 	WORD $0x4ea58463 // add v3.4s, v3.4s, v5.4s
 	WORD $0x4ea58484 // add v4.4s, v4.4s, v5.4s
 	WORD $0x6f290465 // ushr v5.4s, v3.4s, #23
 	WORD $0x6f290486 // ushr v6.4s, v4.4s, #23
-	FMOVQ 320(R0), F9
+	FMOVQ 336(R0), F9
 	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
 	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
-	FMOVQ 336(R0), F9
+	FMOVQ 352(R0), F9
 	WORD $0x4ea9d4a5 // fsub v5.4s, v5.4s, v9.4s
 	WORD $0x4ea9d4c6 // fsub v6.4s, v6.4s, v9.4s
-	FMOVQ 352(R0), F9
+	FMOVQ 368(R0), F9
 	WORD $0x4e291c63 // and v3.16b, v3.16b, v9.16b
 	WORD $0x4e291c84 // and v4.16b, v4.16b, v9.16b
-	FMOVQ 368(R0), F9
+	FMOVQ 384(R0), F9
 	WORD $0x4ea98463 // add v3.4s, v3.4s, v9.4s
 	WORD $0x4ea98484 // add v4.4s, v4.4s, v9.4s
 	WORD $0x4ea8d4a5 // fsub v5.4s, v5.4s, v8.4s
@@ -7489,7 +7500,7 @@ turn4:
 	WORD $0x6e23dc69 // fmul v9.4s, v3.4s, v3.4s
 	WORD $0x6e24dc8a // fmul v10.4s, v4.4s, v4.4s
 	VMOV V8.B16, V11.B16
-	FMOVQ 832(R0), F12
+	FMOVQ 848(R0), F12
 	WORD $0x4eaccc6b // fmls v11.4s, v3.4s, v12.4s
 	VMOV V7.B16, V13.B16
 	WORD $0x4eaccc8d // fmls v13.4s, v4.4s, v12.4s
@@ -7497,7 +7508,7 @@ turn4:
 	WORD $0x4ea7cc8d // fmls v13.4s, v4.4s, v7.4s
 	WORD $0x4ea3cd6b // fmls v11.4s, v11.4s, v3.4s
 	WORD $0x4ea4cdad // fmls v13.4s, v13.4s, v4.4s
-	FMOVQ 1232(R0), F7
+	FMOVQ 1248(R0), F7
 	WORD $0x6e27dd68 // fmul v8.4s, v11.4s, v7.4s
 	WORD $0x6e27dda7 // fmul v7.4s, v13.4s, v7.4s
 	WORD $0x4e29cd0b // fmla v11.4s, v8.4s, v9.4s
@@ -7509,13 +7520,13 @@ turn4:
 	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
 	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
 	VMOV V5.B16, V7.B16
-	FMOVQ 832(R0), F8
+	FMOVQ 848(R0), F8
 	WORD $0x4e28cc67 // fmla v7.4s, v3.4s, v8.4s
 	VMOV V6.B16, V12.B16
 	WORD $0x4e28cc8c // fmla v12.4s, v4.4s, v8.4s
 	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
 	WORD $0x4eacd4c6 // fsub v6.4s, v6.4s, v12.4s
-	FMOVQ 832(R0), F8
+	FMOVQ 848(R0), F8
 	WORD $0x4e28cc65 // fmla v5.4s, v3.4s, v8.4s
 	WORD $0x4e28cc86 // fmla v6.4s, v4.4s, v8.4s
 	WORD $0x4e25d565 // fadd v5.4s, v11.4s, v5.4s
@@ -7526,7 +7537,7 @@ turn4:
 	WORD $0x4e24cc8b // fmla v11.4s, v4.4s, v4.4s
 	WORD $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
 	WORD $0x6e24dd6b // fmul v11.4s, v11.4s, v4.4s
-	FMOVQ 1248(R0), F13
+	FMOVQ 1264(R0), F13
 	WORD $0x4e2dcd05 // fmla v5.4s, v8.4s, v13.4s
 	WORD $0x4e2dcd66 // fmla v6.4s, v11.4s, v13.4s
 	WORD $0x6e29dc68 // fmul v8.4s, v3.4s, v9.4s
@@ -7535,34 +7546,34 @@ turn4:
 	WORD $0x6ea0f96e // fneg v14.4s, v11.4s
 	WORD $0x4e29cc6d // fmla v13.4s, v3.4s, v9.4s
 	WORD $0x4e2acc8e // fmla v14.4s, v4.4s, v10.4s
-	FMOVQ 1248(R0), F3
+	FMOVQ 1264(R0), F3
 	WORD $0x4e23cda5 // fmla v5.4s, v13.4s, v3.4s
 	WORD $0x4e23cdc6 // fmla v6.4s, v14.4s, v3.4s
 	VMOV V7.B16, V3.B16
-	FMOVQ 1248(R0), F4
+	FMOVQ 1264(R0), F4
 	WORD $0x4e24cd03 // fmla v3.4s, v8.4s, v4.4s
 	VMOV V12.B16, V13.B16
 	WORD $0x4e24cd6d // fmla v13.4s, v11.4s, v4.4s
 	WORD $0x4ea3d4e4 // fsub v4.4s, v7.4s, v3.4s
 	WORD $0x4eadd587 // fsub v7.4s, v12.4s, v13.4s
-	FMOVQ 1248(R0), F12
+	FMOVQ 1264(R0), F12
 	WORD $0x4e2ccd04 // fmla v4.4s, v8.4s, v12.4s
 	WORD $0x4e2ccd67 // fmla v7.4s, v11.4s, v12.4s
 	WORD $0x4e24d4a4 // fadd v4.4s, v5.4s, v4.4s
 	WORD $0x4e27d4c5 // fadd v5.4s, v6.4s, v7.4s
-	FMOVQ 1264(R0), F6
-	FMOVQ 1280(R0), F7
-	WORD $0x4e29ccc7 // fmla v7.4s, v6.4s, v9.4s
-	FMOVQ 1264(R0), F6
-	FMOVQ 1280(R0), F12
-	WORD $0x4e2acccc // fmla v12.4s, v6.4s, v10.4s
-	FMOVQ 1296(R0), F6
-	WORD $0x4e29cce6 // fmla v6.4s, v7.4s, v9.4s
+	FMOVQ 1280(R0), F6
 	FMOVQ 1296(R0), F7
-	WORD $0x4e2acd87 // fmla v7.4s, v12.4s, v10.4s
-	FMOVQ 1312(R0), F12
-	WORD $0x4e29cccc // fmla v12.4s, v6.4s, v9.4s
+	WORD $0x4e29ccc7 // fmla v7.4s, v6.4s, v9.4s
+	FMOVQ 1280(R0), F6
+	FMOVQ 1296(R0), F12
+	WORD $0x4e2acccc // fmla v12.4s, v6.4s, v10.4s
 	FMOVQ 1312(R0), F6
+	WORD $0x4e29cce6 // fmla v6.4s, v7.4s, v9.4s
+	FMOVQ 1312(R0), F7
+	WORD $0x4e2acd87 // fmla v7.4s, v12.4s, v10.4s
+	FMOVQ 1328(R0), F12
+	WORD $0x4e29cccc // fmla v12.4s, v6.4s, v9.4s
+	FMOVQ 1328(R0), F6
 	WORD $0x4e2acce6 // fmla v6.4s, v7.4s, v10.4s
 	WORD $0x4e2ccd04 // fmla v4.4s, v8.4s, v12.4s
 	WORD $0x4e26cd65 // fmla v5.4s, v11.4s, v6.4s
@@ -7574,7 +7585,7 @@ turn4:
 	WORD $0x4e25d504 // fadd v4.4s, v8.4s, v5.4s
 	WORD $0x4ea0f805 // fabs v5.4s, v0.4s
 	WORD $0x4ea0f808 // fabs v8.4s, v0.4s
-	FMOVQ 464(R0), F9
+	FMOVQ 480(R0), F9
 	WORD $0x6ea5e52a // fcmgt v10.4s, v9.4s, v5.4s
 	WORD $0x6ea8e529 // fcmgt v9.4s, v9.4s, v8.4s
 	WORD $0x6e651cca // bsl v10.16b, v6.16b, v5.16b
@@ -7582,13 +7593,13 @@ turn4:
 	FMOVQ 16(R0), F6
 	WORD $0x6ea5e4c7 // fcmgt v7.4s, v6.4s, v5.4s
 	WORD $0x6ea8e4c6 // fcmgt v6.4s, v6.4s, v8.4s
-	FMOVQ 480(R0), F11
+	FMOVQ 496(R0), F11
 	WORD $0x6e6a1d67 // bsl v7.16b, v11.16b, v10.16b
 	WORD $0x6e691d66 // bsl v6.16b, v11.16b, v9.16b
 	FMOVQ 16(R0), F9
 	WORD $0x4e29e4a5 // fcmeq v5.4s, v5.4s, v9.4s
 	WORD $0x4e29e508 // fcmeq v8.4s, v8.4s, v9.4s
-	FMOVQ 496(R0), F9
+	FMOVQ 512(R0), F9
 	WORD $0x6e671d25 // bsl v5.16b, v9.16b, v7.16b
 	WORD $0x6e661d28 // bsl v8.16b, v9.16b, v6.16b
 	WORD $0x6e25dc26 // fmul v6.4s, v1.4s, v5.4s
@@ -7599,21 +7610,21 @@ turn4:
 	WORD $0x4e22cd0a // fmla v10.4s, v8.4s, v2.4s
 	WORD $0x4e23cc29 // fmla v9.4s, v1.4s, v3.4s
 	WORD $0x4e24cc4a // fmla v10.4s, v2.4s, v4.4s
-	FMOVQ 240(R0), F3
+	FMOVQ 256(R0), F3
 	WORD $0x4ea3f4c4 // fmin v4.4s, v6.4s, v3.4s
 	WORD $0x4ea3f4e3 // fmin v3.4s, v7.4s, v3.4s
-	FMOVQ 256(R0), F5
+	FMOVQ 272(R0), F5
 	WORD $0x4e25f484 // fmax v4.4s, v4.4s, v5.4s
 	WORD $0x4e25f463 // fmax v3.4s, v3.4s, v5.4s
 	WORD $0x4e26e485 // fcmeq v5.4s, v4.4s, v6.4s
 	WORD $0x4e27e466 // fcmeq v6.4s, v3.4s, v7.4s
 	WORD $0x4e251d25 // and v5.16b, v9.16b, v5.16b
 	WORD $0x4e261d46 // and v6.16b, v10.16b, v6.16b
-	FMOVQ 272(R0), F7
-	FMOVQ 272(R0), F8
+	FMOVQ 288(R0), F7
+	FMOVQ 288(R0), F8
 	FMOVQ 128(R0), F9
 	WORD $0x4e29cc88 // fmla v8.4s, v4.4s, v9.4s
-	FMOVQ 272(R0), F10
+	FMOVQ 288(R0), F10
 	WORD $0x4e29cc6a // fmla v10.4s, v3.4s, v9.4s
 	WORD $0x4ea7d509 // fsub v9.4s, v8.4s, v7.4s
 	WORD $0x4ea7d547 // fsub v7.4s, v10.4s, v7.4s
@@ -7709,7 +7720,7 @@ turn4:
 	FMOVQ 16(R0), F5
 	WORD $0x6ea0e4a6 // fcmgt v6.4s, v5.4s, v0.4s
 	WORD $0x6ea0e4a5 // fcmgt v5.4s, v5.4s, v0.4s
-	FMOVQ 496(R0), F7
+	FMOVQ 512(R0), F7
 	WORD $0x4e27e408 // fcmeq v8.4s, v0.4s, v7.4s
 	WORD $0x4e27e407 // fcmeq v7.4s, v0.4s, v7.4s
 	WORD $0x6e205908 // mvn v8.16b, v8.16b
@@ -7724,7 +7735,7 @@ turn4:
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4e211cc1 // and v1.16b, v6.16b, v1.16b
 	WORD $0x4e221ca2 // and v2.16b, v5.16b, v2.16b
-	FMOVQ 480(R0), F5
+	FMOVQ 496(R0), F5
 	WORD $0x6e631ca1 // bsl v1.16b, v5.16b, v3.16b
 	WORD $0x6e641ca2 // bsl v2.16b, v5.16b, v4.16b
 	ADD R9<<2, R2, R11
@@ -7744,24 +7755,24 @@ vector5:
 	ADD R9<<2, R4, R10
 	FMOVQ 0(R10), F1
 	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
-	FMOVQ 288(R0), F3
+	FMOVQ 304(R0), F3
 	WORD $0x6ea2e463 // fcmgt v3.4s, v3.4s, v2.4s
-	FMOVQ 432(R0), F4
+	FMOVQ 448(R0), F4
 	WORD $0x4e231c84 // and v4.16b, v4.16b, v3.16b
-	FMOVQ 448(R0), F5
+	FMOVQ 464(R0), F5
 	FMOVQ 32(R0), F6
 	WORD $0x6e661ca3 // bsl v3.16b, v5.16b, v6.16b
 	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ 304(R0), F3
+	FMOVQ 320(R0), F3
 	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
 	WORD $0x6f290443 // ushr v3.4s, v2.4s, #23
-	FMOVQ 320(R0), F5
-	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
 	FMOVQ 336(R0), F5
-	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
+	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
 	FMOVQ 352(R0), F5
-	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
 	FMOVQ 368(R0), F5
+	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	FMOVQ 384(R0), F5
 	WORD $0x4ea58442 // add v2.4s, v2.4s, v5.4s
 	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
 	FMOVQ 32(R0), F4
@@ -7771,11 +7782,11 @@ vector5:
 	WORD $0x6e22fc82 // fdiv v2.4s, v4.4s, v2.4s
 	WORD $0x6e22dc45 // fmul v5.4s, v2.4s, v2.4s
 	VMOV V4.B16, V6.B16
-	FMOVQ 832(R0), F7
+	FMOVQ 848(R0), F7
 	WORD $0x4ea7cc46 // fmls v6.4s, v2.4s, v7.4s
 	WORD $0x4ea4cc46 // fmls v6.4s, v2.4s, v4.4s
 	WORD $0x4ea2ccc6 // fmls v6.4s, v6.4s, v2.4s
-	FMOVQ 1232(R0), F4
+	FMOVQ 1248(R0), F4
 	WORD $0x6e24dcc4 // fmul v4.4s, v6.4s, v4.4s
 	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
 	FMOVQ 160(R0), F4
@@ -7783,63 +7794,63 @@ vector5:
 	FMOVQ 144(R0), F4
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
 	VMOV V3.B16, V4.B16
-	FMOVQ 832(R0), F7
+	FMOVQ 848(R0), F7
 	WORD $0x4e27cc44 // fmla v4.4s, v2.4s, v7.4s
 	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
-	FMOVQ 832(R0), F7
+	FMOVQ 848(R0), F7
 	WORD $0x4e27cc43 // fmla v3.4s, v2.4s, v7.4s
 	WORD $0x4e23d4c3 // fadd v3.4s, v6.4s, v3.4s
 	WORD $0x6ea0f8a6 // fneg v6.4s, v5.4s
 	WORD $0x4e22cc46 // fmla v6.4s, v2.4s, v2.4s
 	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	FMOVQ 1248(R0), F7
+	FMOVQ 1264(R0), F7
 	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
 	WORD $0x6e25dc46 // fmul v6.4s, v2.4s, v5.4s
 	WORD $0x6ea0f8c7 // fneg v7.4s, v6.4s
 	WORD $0x4e25cc47 // fmla v7.4s, v2.4s, v5.4s
-	FMOVQ 1248(R0), F2
+	FMOVQ 1264(R0), F2
 	WORD $0x4e22cce3 // fmla v3.4s, v7.4s, v2.4s
 	VMOV V4.B16, V2.B16
-	FMOVQ 1248(R0), F7
+	FMOVQ 1264(R0), F7
 	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
 	WORD $0x4ea2d484 // fsub v4.4s, v4.4s, v2.4s
-	FMOVQ 1248(R0), F7
+	FMOVQ 1264(R0), F7
 	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ 1264(R0), F4
-	FMOVQ 1280(R0), F7
+	FMOVQ 1280(R0), F4
+	FMOVQ 1296(R0), F7
 	WORD $0x4e25cc87 // fmla v7.4s, v4.4s, v5.4s
-	FMOVQ 1296(R0), F4
+	FMOVQ 1312(R0), F4
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	FMOVQ 1312(R0), F7
+	FMOVQ 1328(R0), F7
 	WORD $0x4e25cc87 // fmla v7.4s, v4.4s, v5.4s
 	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
 	WORD $0x4e23d444 // fadd v4.4s, v2.4s, v3.4s
 	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
-	FMOVQ 464(R0), F5
+	FMOVQ 480(R0), F5
 	WORD $0x6ea3e4a5 // fcmgt v5.4s, v5.4s, v3.4s
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	FMOVQ 16(R0), F4
 	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
-	FMOVQ 480(R0), F6
+	FMOVQ 496(R0), F6
 	WORD $0x6e651cc4 // bsl v4.16b, v6.16b, v5.16b
 	FMOVQ 16(R0), F5
 	WORD $0x4e25e463 // fcmeq v3.4s, v3.4s, v5.4s
-	FMOVQ 496(R0), F5
+	FMOVQ 512(R0), F5
 	WORD $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
 	WORD $0x6e23dc24 // fmul v4.4s, v1.4s, v3.4s
 	WORD $0x6ea0f885 // fneg v5.4s, v4.4s
 	WORD $0x4e21cc65 // fmla v5.4s, v3.4s, v1.4s
 	WORD $0x4e22cc25 // fmla v5.4s, v1.4s, v2.4s
-	FMOVQ 240(R0), F2
+	FMOVQ 256(R0), F2
 	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
-	FMOVQ 256(R0), F3
+	FMOVQ 272(R0), F3
 	WORD $0x4e23f442 // fmax v2.4s, v2.4s, v3.4s
 	WORD $0x4e24e443 // fcmeq v3.4s, v2.4s, v4.4s
 	WORD $0x4e231ca3 // and v3.16b, v5.16b, v3.16b
-	FMOVQ 272(R0), F4
+	FMOVQ 288(R0), F4
 	VMOV V4.B16, V5.B16
 	FMOVQ 128(R0), F6
 	WORD $0x4e26cc45 // fmla v5.4s, v2.4s, v6.4s
@@ -7895,7 +7906,7 @@ vector5:
 	WORD $0x6e221c62 // eor v2.16b, v3.16b, v2.16b
 	FMOVQ 16(R0), F3
 	WORD $0x6ea0e463 // fcmgt v3.4s, v3.4s, v0.4s
-	FMOVQ 496(R0), F4
+	FMOVQ 512(R0), F4
 	WORD $0x4e24e404 // fcmeq v4.4s, v0.4s, v4.4s
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
@@ -7903,7 +7914,7 @@ vector5:
 	WORD $0x4e21e481 // fcmeq v1.4s, v4.4s, v1.4s
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
-	FMOVQ 480(R0), F3
+	FMOVQ 496(R0), F3
 	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
 	ADD R9<<2, R2, R10
 	FMOVQ F1, 0(R10)
@@ -7922,24 +7933,24 @@ vector5Done:
 	VLD1 (R10), V1.S[2]
 moved7:
 	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
-	FMOVQ 288(R0), F3
+	FMOVQ 304(R0), F3
 	WORD $0x6ea2e463 // fcmgt v3.4s, v3.4s, v2.4s
-	FMOVQ 432(R0), F4
+	FMOVQ 448(R0), F4
 	WORD $0x4e231c84 // and v4.16b, v4.16b, v3.16b
-	FMOVQ 448(R0), F5
+	FMOVQ 464(R0), F5
 	FMOVQ 32(R0), F6
 	WORD $0x6e661ca3 // bsl v3.16b, v5.16b, v6.16b
 	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ 304(R0), F3
+	FMOVQ 320(R0), F3
 	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
 	WORD $0x6f290443 // ushr v3.4s, v2.4s, #23
-	FMOVQ 320(R0), F5
-	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
 	FMOVQ 336(R0), F5
-	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
+	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
 	FMOVQ 352(R0), F5
-	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
 	FMOVQ 368(R0), F5
+	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	FMOVQ 384(R0), F5
 	WORD $0x4ea58442 // add v2.4s, v2.4s, v5.4s
 	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
 	FMOVQ 32(R0), F4
@@ -7949,11 +7960,11 @@ moved7:
 	WORD $0x6e22fc82 // fdiv v2.4s, v4.4s, v2.4s
 	WORD $0x6e22dc45 // fmul v5.4s, v2.4s, v2.4s
 	VMOV V4.B16, V6.B16
-	FMOVQ 832(R0), F7
+	FMOVQ 848(R0), F7
 	WORD $0x4ea7cc46 // fmls v6.4s, v2.4s, v7.4s
 	WORD $0x4ea4cc46 // fmls v6.4s, v2.4s, v4.4s
 	WORD $0x4ea2ccc6 // fmls v6.4s, v6.4s, v2.4s
-	FMOVQ 1232(R0), F4
+	FMOVQ 1248(R0), F4
 	WORD $0x6e24dcc4 // fmul v4.4s, v6.4s, v4.4s
 	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
 	FMOVQ 160(R0), F4
@@ -7961,63 +7972,63 @@ moved7:
 	FMOVQ 144(R0), F4
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
 	VMOV V3.B16, V4.B16
-	FMOVQ 832(R0), F7
+	FMOVQ 848(R0), F7
 	WORD $0x4e27cc44 // fmla v4.4s, v2.4s, v7.4s
 	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
-	FMOVQ 832(R0), F7
+	FMOVQ 848(R0), F7
 	WORD $0x4e27cc43 // fmla v3.4s, v2.4s, v7.4s
 	WORD $0x4e23d4c3 // fadd v3.4s, v6.4s, v3.4s
 	WORD $0x6ea0f8a6 // fneg v6.4s, v5.4s
 	WORD $0x4e22cc46 // fmla v6.4s, v2.4s, v2.4s
 	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	FMOVQ 1248(R0), F7
+	FMOVQ 1264(R0), F7
 	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
 	WORD $0x6e25dc46 // fmul v6.4s, v2.4s, v5.4s
 	WORD $0x6ea0f8c7 // fneg v7.4s, v6.4s
 	WORD $0x4e25cc47 // fmla v7.4s, v2.4s, v5.4s
-	FMOVQ 1248(R0), F2
+	FMOVQ 1264(R0), F2
 	WORD $0x4e22cce3 // fmla v3.4s, v7.4s, v2.4s
 	VMOV V4.B16, V2.B16
-	FMOVQ 1248(R0), F7
+	FMOVQ 1264(R0), F7
 	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
 	WORD $0x4ea2d484 // fsub v4.4s, v4.4s, v2.4s
-	FMOVQ 1248(R0), F7
+	FMOVQ 1264(R0), F7
 	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ 1264(R0), F4
-	FMOVQ 1280(R0), F7
+	FMOVQ 1280(R0), F4
+	FMOVQ 1296(R0), F7
 	WORD $0x4e25cc87 // fmla v7.4s, v4.4s, v5.4s
-	FMOVQ 1296(R0), F4
+	FMOVQ 1312(R0), F4
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	FMOVQ 1312(R0), F7
+	FMOVQ 1328(R0), F7
 	WORD $0x4e25cc87 // fmla v7.4s, v4.4s, v5.4s
 	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
 	WORD $0x4e23d444 // fadd v4.4s, v2.4s, v3.4s
 	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
-	FMOVQ 464(R0), F5
+	FMOVQ 480(R0), F5
 	WORD $0x6ea3e4a5 // fcmgt v5.4s, v5.4s, v3.4s
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	FMOVQ 16(R0), F4
 	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
-	FMOVQ 480(R0), F6
+	FMOVQ 496(R0), F6
 	WORD $0x6e651cc4 // bsl v4.16b, v6.16b, v5.16b
 	FMOVQ 16(R0), F5
 	WORD $0x4e25e463 // fcmeq v3.4s, v3.4s, v5.4s
-	FMOVQ 496(R0), F5
+	FMOVQ 512(R0), F5
 	WORD $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
 	WORD $0x6e23dc24 // fmul v4.4s, v1.4s, v3.4s
 	WORD $0x6ea0f885 // fneg v5.4s, v4.4s
 	WORD $0x4e21cc65 // fmla v5.4s, v3.4s, v1.4s
 	WORD $0x4e22cc25 // fmla v5.4s, v1.4s, v2.4s
-	FMOVQ 240(R0), F2
+	FMOVQ 256(R0), F2
 	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
-	FMOVQ 256(R0), F3
+	FMOVQ 272(R0), F3
 	WORD $0x4e23f442 // fmax v2.4s, v2.4s, v3.4s
 	WORD $0x4e24e443 // fcmeq v3.4s, v2.4s, v4.4s
 	WORD $0x4e231ca3 // and v3.16b, v5.16b, v3.16b
-	FMOVQ 272(R0), F4
+	FMOVQ 288(R0), F4
 	VMOV V4.B16, V5.B16
 	FMOVQ 128(R0), F6
 	WORD $0x4e26cc45 // fmla v5.4s, v2.4s, v6.4s
@@ -8073,7 +8084,7 @@ moved7:
 	WORD $0x6e221c62 // eor v2.16b, v3.16b, v2.16b
 	FMOVQ 16(R0), F3
 	WORD $0x6ea0e463 // fcmgt v3.4s, v3.4s, v0.4s
-	FMOVQ 496(R0), F4
+	FMOVQ 512(R0), F4
 	WORD $0x4e24e400 // fcmeq v0.4s, v0.4s, v4.4s
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
 	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
@@ -8081,7 +8092,7 @@ moved7:
 	WORD $0x4e21e461 // fcmeq v1.4s, v3.4s, v1.4s
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 480(R0), F1
+	FMOVQ 496(R0), F1
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	ADD R9<<2, R2, R9
 	FMOVS F0, 0(R9)
@@ -8124,8 +8135,8 @@ row:
 turn2:
 	ADD R9<<2, R3, R11
 	FMOVQ 0(R11), F1
-	FMOVQ 1216(R0), F2
-	FMOVQ 288(R0), F3
+	FMOVQ 1232(R0), F2
+	FMOVQ 304(R0), F3
 	WORD $0x4ea38424 // add v4.4s, v1.4s, v3.4s
 	WORD $0x6ea38423 // sub v3.4s, v1.4s, v3.4s
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
@@ -8135,8 +8146,8 @@ turn2:
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
 	FMOVQ 16(R11), F3
-	FMOVQ 1216(R0), F4
-	FMOVQ 288(R0), F5
+	FMOVQ 1232(R0), F4
+	FMOVQ 304(R0), F5
 	WORD $0x4ea58466 // add v6.4s, v3.4s, v5.4s
 	WORD $0x6ea58465 // sub v5.4s, v3.4s, v5.4s
 	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
@@ -8147,8 +8158,8 @@ turn2:
 	WORD $0x4ea41ca4 // orr v4.16b, v5.16b, v4.16b
 	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
 	FMOVQ 32(R11), F4
-	FMOVQ 1216(R0), F5
-	FMOVQ 288(R0), F6
+	FMOVQ 1232(R0), F5
+	FMOVQ 304(R0), F6
 	WORD $0x4ea68487 // add v7.4s, v4.4s, v6.4s
 	WORD $0x6ea68486 // sub v6.4s, v4.4s, v6.4s
 	WORD $0x4ea61ce6 // orr v6.16b, v7.16b, v6.16b
@@ -8169,26 +8180,26 @@ turn2:
 	ADD R11<<1, R5
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<0, R5
-	FMOVQ 304(R0), F2
+	FMOVQ 320(R0), F2
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
 	WORD $0x4ea28463 // add v3.4s, v3.4s, v2.4s
 	WORD $0x4ea28482 // add v2.4s, v4.4s, v2.4s
 	WORD $0x6f290424 // ushr v4.4s, v1.4s, #23
 	WORD $0x6f290465 // ushr v5.4s, v3.4s, #23
 	WORD $0x6f290446 // ushr v6.4s, v2.4s, #23
-	FMOVQ 320(R0), F7
+	FMOVQ 336(R0), F7
 	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
 	WORD $0x4ea71ca5 // orr v5.16b, v5.16b, v7.16b
 	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
-	FMOVQ 336(R0), F7
+	FMOVQ 352(R0), F7
 	WORD $0x4ea7d484 // fsub v4.4s, v4.4s, v7.4s
 	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
 	WORD $0x4ea7d4c6 // fsub v6.4s, v6.4s, v7.4s
-	FMOVQ 352(R0), F7
+	FMOVQ 368(R0), F7
 	WORD $0x4e271c21 // and v1.16b, v1.16b, v7.16b
 	WORD $0x4e271c63 // and v3.16b, v3.16b, v7.16b
 	WORD $0x4e271c42 // and v2.16b, v2.16b, v7.16b
-	FMOVQ 368(R0), F7
+	FMOVQ 384(R0), F7
 	WORD $0x4ea78421 // add v1.4s, v1.4s, v7.4s
 	WORD $0x4ea78463 // add v3.4s, v3.4s, v7.4s
 	WORD $0x4ea78442 // add v2.4s, v2.4s, v7.4s
@@ -8207,7 +8218,7 @@ turn2:
 	WORD $0x6e23dc6b // fmul v11.4s, v3.4s, v3.4s
 	WORD $0x6e22dc4c // fmul v12.4s, v2.4s, v2.4s
 	VMOV V8.B16, V13.B16
-	FMOVQ 832(R0), F14
+	FMOVQ 848(R0), F14
 	WORD $0x4eaecc2d // fmls v13.4s, v1.4s, v14.4s
 	VMOV V9.B16, V15.B16
 	WORD $0x4eaecc6f // fmls v15.4s, v3.4s, v14.4s
@@ -8219,7 +8230,7 @@ turn2:
 	WORD $0x4ea1cdad // fmls v13.4s, v13.4s, v1.4s
 	WORD $0x4ea3cdef // fmls v15.4s, v15.4s, v3.4s
 	WORD $0x4ea2ce10 // fmls v16.4s, v16.4s, v2.4s
-	FMOVQ 1232(R0), F7
+	FMOVQ 1248(R0), F7
 	WORD $0x6e27dda8 // fmul v8.4s, v13.4s, v7.4s
 	WORD $0x6e27dde9 // fmul v9.4s, v15.4s, v7.4s
 	WORD $0x6e27de07 // fmul v7.4s, v16.4s, v7.4s
@@ -8235,7 +8246,7 @@ turn2:
 	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
 	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
 	VMOV V4.B16, V7.B16
-	FMOVQ 832(R0), F8
+	FMOVQ 848(R0), F8
 	WORD $0x4e28cc27 // fmla v7.4s, v1.4s, v8.4s
 	VMOV V5.B16, V9.B16
 	WORD $0x4e28cc69 // fmla v9.4s, v3.4s, v8.4s
@@ -8244,7 +8255,7 @@ turn2:
 	WORD $0x4ea7d484 // fsub v4.4s, v4.4s, v7.4s
 	WORD $0x4ea9d4a5 // fsub v5.4s, v5.4s, v9.4s
 	WORD $0x4eaed4c6 // fsub v6.4s, v6.4s, v14.4s
-	FMOVQ 832(R0), F8
+	FMOVQ 848(R0), F8
 	WORD $0x4e28cc24 // fmla v4.4s, v1.4s, v8.4s
 	WORD $0x4e28cc65 // fmla v5.4s, v3.4s, v8.4s
 	WORD $0x4e28cc46 // fmla v6.4s, v2.4s, v8.4s
@@ -8260,7 +8271,7 @@ turn2:
 	WORD $0x6e21dd08 // fmul v8.4s, v8.4s, v1.4s
 	WORD $0x6e23ddad // fmul v13.4s, v13.4s, v3.4s
 	WORD $0x6e22ddef // fmul v15.4s, v15.4s, v2.4s
-	FMOVQ 1248(R0), F16
+	FMOVQ 1264(R0), F16
 	WORD $0x4e30cd04 // fmla v4.4s, v8.4s, v16.4s
 	WORD $0x4e30cda5 // fmla v5.4s, v13.4s, v16.4s
 	WORD $0x4e30cde6 // fmla v6.4s, v15.4s, v16.4s
@@ -8273,12 +8284,12 @@ turn2:
 	WORD $0x4e2acc30 // fmla v16.4s, v1.4s, v10.4s
 	WORD $0x4e2bcc71 // fmla v17.4s, v3.4s, v11.4s
 	WORD $0x4e2ccc52 // fmla v18.4s, v2.4s, v12.4s
-	FMOVQ 1248(R0), F1
+	FMOVQ 1264(R0), F1
 	WORD $0x4e21ce04 // fmla v4.4s, v16.4s, v1.4s
 	WORD $0x4e21ce25 // fmla v5.4s, v17.4s, v1.4s
 	WORD $0x4e21ce46 // fmla v6.4s, v18.4s, v1.4s
 	VMOV V7.B16, V1.B16
-	FMOVQ 1248(R0), F2
+	FMOVQ 1264(R0), F2
 	WORD $0x4e22cd01 // fmla v1.4s, v8.4s, v2.4s
 	VMOV V9.B16, V3.B16
 	WORD $0x4e22cda3 // fmla v3.4s, v13.4s, v2.4s
@@ -8287,33 +8298,33 @@ turn2:
 	WORD $0x4ea1d4e2 // fsub v2.4s, v7.4s, v1.4s
 	WORD $0x4ea3d527 // fsub v7.4s, v9.4s, v3.4s
 	WORD $0x4eb0d5c9 // fsub v9.4s, v14.4s, v16.4s
-	FMOVQ 1248(R0), F14
+	FMOVQ 1264(R0), F14
 	WORD $0x4e2ecd02 // fmla v2.4s, v8.4s, v14.4s
 	WORD $0x4e2ecda7 // fmla v7.4s, v13.4s, v14.4s
 	WORD $0x4e2ecde9 // fmla v9.4s, v15.4s, v14.4s
 	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
 	WORD $0x4e27d4a4 // fadd v4.4s, v5.4s, v7.4s
 	WORD $0x4e29d4c5 // fadd v5.4s, v6.4s, v9.4s
-	FMOVQ 1264(R0), F6
-	FMOVQ 1280(R0), F7
-	WORD $0x4e2accc7 // fmla v7.4s, v6.4s, v10.4s
-	FMOVQ 1264(R0), F6
-	FMOVQ 1280(R0), F9
-	WORD $0x4e2bccc9 // fmla v9.4s, v6.4s, v11.4s
-	FMOVQ 1264(R0), F6
-	FMOVQ 1280(R0), F14
-	WORD $0x4e2cccce // fmla v14.4s, v6.4s, v12.4s
-	FMOVQ 1296(R0), F6
-	WORD $0x4e2acce6 // fmla v6.4s, v7.4s, v10.4s
+	FMOVQ 1280(R0), F6
 	FMOVQ 1296(R0), F7
-	WORD $0x4e2bcd27 // fmla v7.4s, v9.4s, v11.4s
+	WORD $0x4e2accc7 // fmla v7.4s, v6.4s, v10.4s
+	FMOVQ 1280(R0), F6
 	FMOVQ 1296(R0), F9
-	WORD $0x4e2ccdc9 // fmla v9.4s, v14.4s, v12.4s
-	FMOVQ 1312(R0), F14
-	WORD $0x4e2accce // fmla v14.4s, v6.4s, v10.4s
+	WORD $0x4e2bccc9 // fmla v9.4s, v6.4s, v11.4s
+	FMOVQ 1280(R0), F6
+	FMOVQ 1296(R0), F14
+	WORD $0x4e2cccce // fmla v14.4s, v6.4s, v12.4s
 	FMOVQ 1312(R0), F6
-	WORD $0x4e2bcce6 // fmla v6.4s, v7.4s, v11.4s
+	WORD $0x4e2acce6 // fmla v6.4s, v7.4s, v10.4s
 	FMOVQ 1312(R0), F7
+	WORD $0x4e2bcd27 // fmla v7.4s, v9.4s, v11.4s
+	FMOVQ 1312(R0), F9
+	WORD $0x4e2ccdc9 // fmla v9.4s, v14.4s, v12.4s
+	FMOVQ 1328(R0), F14
+	WORD $0x4e2accce // fmla v14.4s, v6.4s, v10.4s
+	FMOVQ 1328(R0), F6
+	WORD $0x4e2bcce6 // fmla v6.4s, v7.4s, v11.4s
+	FMOVQ 1328(R0), F7
 	WORD $0x4e2ccd27 // fmla v7.4s, v9.4s, v12.4s
 	WORD $0x4e2ecd02 // fmla v2.4s, v8.4s, v14.4s
 	WORD $0x4e26cda4 // fmla v4.4s, v13.4s, v6.4s
@@ -8339,21 +8350,21 @@ turn2:
 	WORD $0x4e21cc0a // fmla v10.4s, v0.4s, v1.4s
 	WORD $0x4e22cc0b // fmla v11.4s, v0.4s, v2.4s
 	WORD $0x4e23cc0c // fmla v12.4s, v0.4s, v3.4s
-	FMOVQ 240(R0), F1
+	FMOVQ 256(R0), F1
 	WORD $0x4ea1f482 // fmin v2.4s, v4.4s, v1.4s
 	WORD $0x4ea1f4a3 // fmin v3.4s, v5.4s, v1.4s
 	WORD $0x4ea1f521 // fmin v1.4s, v9.4s, v1.4s
-	FMOVQ 256(R0), F4
+	FMOVQ 272(R0), F4
 	WORD $0x4e24f442 // fmax v2.4s, v2.4s, v4.4s
 	WORD $0x4e24f463 // fmax v3.4s, v3.4s, v4.4s
 	WORD $0x4e24f421 // fmax v1.4s, v1.4s, v4.4s
-	FMOVQ 272(R0), F4
-	FMOVQ 272(R0), F5
+	FMOVQ 288(R0), F4
+	FMOVQ 288(R0), F5
 	FMOVQ 128(R0), F6
 	WORD $0x4e26cc45 // fmla v5.4s, v2.4s, v6.4s
-	FMOVQ 272(R0), F7
+	FMOVQ 288(R0), F7
 	WORD $0x4e26cc67 // fmla v7.4s, v3.4s, v6.4s
-	FMOVQ 272(R0), F8
+	FMOVQ 288(R0), F8
 	WORD $0x4e26cc28 // fmla v8.4s, v1.4s, v6.4s
 	WORD $0x4ea4d4a6 // fsub v6.4s, v5.4s, v4.4s
 	WORD $0x4ea4d4e9 // fsub v9.4s, v7.4s, v4.4s
@@ -8459,33 +8470,33 @@ turn4:
 	ADD R11<<1, R5
 	WORD $0x4ea0f823 // fabs v3.4s, v1.4s
 	WORD $0x4ea0f844 // fabs v4.4s, v2.4s
-	FMOVQ 288(R0), F5
+	FMOVQ 304(R0), F5
 	WORD $0x6ea3e4a6 // fcmgt v6.4s, v5.4s, v3.4s
 	WORD $0x6ea4e4a5 // fcmgt v5.4s, v5.4s, v4.4s
-	FMOVQ 432(R0), F7
+	FMOVQ 448(R0), F7
 	WORD $0x4e261ce8 // and v8.16b, v7.16b, v6.16b
 	WORD $0x4e251ce7 // and v7.16b, v7.16b, v5.16b
-	FMOVQ 448(R0), F9
+	FMOVQ 464(R0), F9
 	FMOVQ 32(R0), F10
 	WORD $0x6e6a1d26 // bsl v6.16b, v9.16b, v10.16b
 	WORD $0x6e6a1d25 // bsl v5.16b, v9.16b, v10.16b
 	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
 	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	FMOVQ 304(R0), F5
+	FMOVQ 320(R0), F5
 	WORD $0x4ea58463 // add v3.4s, v3.4s, v5.4s
 	WORD $0x4ea58484 // add v4.4s, v4.4s, v5.4s
 	WORD $0x6f290465 // ushr v5.4s, v3.4s, #23
 	WORD $0x6f290486 // ushr v6.4s, v4.4s, #23
-	FMOVQ 320(R0), F9
+	FMOVQ 336(R0), F9
 	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
 	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
-	FMOVQ 336(R0), F9
+	FMOVQ 352(R0), F9
 	WORD $0x4ea9d4a5 // fsub v5.4s, v5.4s, v9.4s
 	WORD $0x4ea9d4c6 // fsub v6.4s, v6.4s, v9.4s
-	FMOVQ 352(R0), F9
+	FMOVQ 368(R0), F9
 	WORD $0x4e291c63 // and v3.16b, v3.16b, v9.16b
 	WORD $0x4e291c84 // and v4.16b, v4.16b, v9.16b
-	FMOVQ 368(R0), F9
+	FMOVQ 384(R0), F9
 	WORD $0x4ea98463 // add v3.4s, v3.4s, v9.4s
 	WORD $0x4ea98484 // add v4.4s, v4.4s, v9.4s
 	WORD $0x4ea8d4a5 // fsub v5.4s, v5.4s, v8.4s
@@ -8501,7 +8512,7 @@ turn4:
 	WORD $0x6e23dc69 // fmul v9.4s, v3.4s, v3.4s
 	WORD $0x6e24dc8a // fmul v10.4s, v4.4s, v4.4s
 	VMOV V8.B16, V11.B16
-	FMOVQ 832(R0), F12
+	FMOVQ 848(R0), F12
 	WORD $0x4eaccc6b // fmls v11.4s, v3.4s, v12.4s
 	VMOV V7.B16, V13.B16
 	WORD $0x4eaccc8d // fmls v13.4s, v4.4s, v12.4s
@@ -8509,7 +8520,7 @@ turn4:
 	WORD $0x4ea7cc8d // fmls v13.4s, v4.4s, v7.4s
 	WORD $0x4ea3cd6b // fmls v11.4s, v11.4s, v3.4s
 	WORD $0x4ea4cdad // fmls v13.4s, v13.4s, v4.4s
-	FMOVQ 1232(R0), F7
+	FMOVQ 1248(R0), F7
 	WORD $0x6e27dd68 // fmul v8.4s, v11.4s, v7.4s
 	WORD $0x6e27dda7 // fmul v7.4s, v13.4s, v7.4s
 	WORD $0x4e29cd0b // fmla v11.4s, v8.4s, v9.4s
@@ -8521,13 +8532,13 @@ turn4:
 	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
 	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
 	VMOV V5.B16, V7.B16
-	FMOVQ 832(R0), F8
+	FMOVQ 848(R0), F8
 	WORD $0x4e28cc67 // fmla v7.4s, v3.4s, v8.4s
 	VMOV V6.B16, V12.B16
 	WORD $0x4e28cc8c // fmla v12.4s, v4.4s, v8.4s
 	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
 	WORD $0x4eacd4c6 // fsub v6.4s, v6.4s, v12.4s
-	FMOVQ 832(R0), F8
+	FMOVQ 848(R0), F8
 	WORD $0x4e28cc65 // fmla v5.4s, v3.4s, v8.4s
 	WORD $0x4e28cc86 // fmla v6.4s, v4.4s, v8.4s
 	WORD $0x4e25d565 // fadd v5.4s, v11.4s, v5.4s
@@ -8538,7 +8549,7 @@ turn4:
 	WORD $0x4e24cc8b // fmla v11.4s, v4.4s, v4.4s
 	WORD $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
 	WORD $0x6e24dd6b // fmul v11.4s, v11.4s, v4.4s
-	FMOVQ 1248(R0), F13
+	FMOVQ 1264(R0), F13
 	WORD $0x4e2dcd05 // fmla v5.4s, v8.4s, v13.4s
 	WORD $0x4e2dcd66 // fmla v6.4s, v11.4s, v13.4s
 	WORD $0x6e29dc68 // fmul v8.4s, v3.4s, v9.4s
@@ -8547,34 +8558,34 @@ turn4:
 	WORD $0x6ea0f96e // fneg v14.4s, v11.4s
 	WORD $0x4e29cc6d // fmla v13.4s, v3.4s, v9.4s
 	WORD $0x4e2acc8e // fmla v14.4s, v4.4s, v10.4s
-	FMOVQ 1248(R0), F3
+	FMOVQ 1264(R0), F3
 	WORD $0x4e23cda5 // fmla v5.4s, v13.4s, v3.4s
 	WORD $0x4e23cdc6 // fmla v6.4s, v14.4s, v3.4s
 	VMOV V7.B16, V3.B16
-	FMOVQ 1248(R0), F4
+	FMOVQ 1264(R0), F4
 	WORD $0x4e24cd03 // fmla v3.4s, v8.4s, v4.4s
 	VMOV V12.B16, V13.B16
 	WORD $0x4e24cd6d // fmla v13.4s, v11.4s, v4.4s
 	WORD $0x4ea3d4e4 // fsub v4.4s, v7.4s, v3.4s
 	WORD $0x4eadd587 // fsub v7.4s, v12.4s, v13.4s
-	FMOVQ 1248(R0), F12
+	FMOVQ 1264(R0), F12
 	WORD $0x4e2ccd04 // fmla v4.4s, v8.4s, v12.4s
 	WORD $0x4e2ccd67 // fmla v7.4s, v11.4s, v12.4s
 	WORD $0x4e24d4a4 // fadd v4.4s, v5.4s, v4.4s
 	WORD $0x4e27d4c5 // fadd v5.4s, v6.4s, v7.4s
-	FMOVQ 1264(R0), F6
-	FMOVQ 1280(R0), F7
-	WORD $0x4e29ccc7 // fmla v7.4s, v6.4s, v9.4s
-	FMOVQ 1264(R0), F6
-	FMOVQ 1280(R0), F12
-	WORD $0x4e2acccc // fmla v12.4s, v6.4s, v10.4s
-	FMOVQ 1296(R0), F6
-	WORD $0x4e29cce6 // fmla v6.4s, v7.4s, v9.4s
+	FMOVQ 1280(R0), F6
 	FMOVQ 1296(R0), F7
-	WORD $0x4e2acd87 // fmla v7.4s, v12.4s, v10.4s
-	FMOVQ 1312(R0), F12
-	WORD $0x4e29cccc // fmla v12.4s, v6.4s, v9.4s
+	WORD $0x4e29ccc7 // fmla v7.4s, v6.4s, v9.4s
+	FMOVQ 1280(R0), F6
+	FMOVQ 1296(R0), F12
+	WORD $0x4e2acccc // fmla v12.4s, v6.4s, v10.4s
 	FMOVQ 1312(R0), F6
+	WORD $0x4e29cce6 // fmla v6.4s, v7.4s, v9.4s
+	FMOVQ 1312(R0), F7
+	WORD $0x4e2acd87 // fmla v7.4s, v12.4s, v10.4s
+	FMOVQ 1328(R0), F12
+	WORD $0x4e29cccc // fmla v12.4s, v6.4s, v9.4s
+	FMOVQ 1328(R0), F6
 	WORD $0x4e2acce6 // fmla v6.4s, v7.4s, v10.4s
 	WORD $0x4e2ccd04 // fmla v4.4s, v8.4s, v12.4s
 	WORD $0x4e26cd65 // fmla v5.4s, v11.4s, v6.4s
@@ -8586,7 +8597,7 @@ turn4:
 	WORD $0x4e25d504 // fadd v4.4s, v8.4s, v5.4s
 	WORD $0x4ea0f825 // fabs v5.4s, v1.4s
 	WORD $0x4ea0f848 // fabs v8.4s, v2.4s
-	FMOVQ 464(R0), F9
+	FMOVQ 480(R0), F9
 	WORD $0x6ea5e52a // fcmgt v10.4s, v9.4s, v5.4s
 	WORD $0x6ea8e529 // fcmgt v9.4s, v9.4s, v8.4s
 	WORD $0x6e651cca // bsl v10.16b, v6.16b, v5.16b
@@ -8594,13 +8605,13 @@ turn4:
 	FMOVQ 16(R0), F6
 	WORD $0x6ea5e4c7 // fcmgt v7.4s, v6.4s, v5.4s
 	WORD $0x6ea8e4c6 // fcmgt v6.4s, v6.4s, v8.4s
-	FMOVQ 480(R0), F11
+	FMOVQ 496(R0), F11
 	WORD $0x6e6a1d67 // bsl v7.16b, v11.16b, v10.16b
 	WORD $0x6e691d66 // bsl v6.16b, v11.16b, v9.16b
 	FMOVQ 16(R0), F9
 	WORD $0x4e29e4a5 // fcmeq v5.4s, v5.4s, v9.4s
 	WORD $0x4e29e508 // fcmeq v8.4s, v8.4s, v9.4s
-	FMOVQ 496(R0), F9
+	FMOVQ 512(R0), F9
 	WORD $0x6e671d25 // bsl v5.16b, v9.16b, v7.16b
 	WORD $0x6e661d28 // bsl v8.16b, v9.16b, v6.16b
 	WORD $0x6e25dc06 // fmul v6.4s, v0.4s, v5.4s
@@ -8611,21 +8622,21 @@ turn4:
 	WORD $0x4e20cd0a // fmla v10.4s, v8.4s, v0.4s
 	WORD $0x4e23cc09 // fmla v9.4s, v0.4s, v3.4s
 	WORD $0x4e24cc0a // fmla v10.4s, v0.4s, v4.4s
-	FMOVQ 240(R0), F3
+	FMOVQ 256(R0), F3
 	WORD $0x4ea3f4c4 // fmin v4.4s, v6.4s, v3.4s
 	WORD $0x4ea3f4e3 // fmin v3.4s, v7.4s, v3.4s
-	FMOVQ 256(R0), F5
+	FMOVQ 272(R0), F5
 	WORD $0x4e25f484 // fmax v4.4s, v4.4s, v5.4s
 	WORD $0x4e25f463 // fmax v3.4s, v3.4s, v5.4s
 	WORD $0x4e26e485 // fcmeq v5.4s, v4.4s, v6.4s
 	WORD $0x4e27e466 // fcmeq v6.4s, v3.4s, v7.4s
 	WORD $0x4e251d25 // and v5.16b, v9.16b, v5.16b
 	WORD $0x4e261d46 // and v6.16b, v10.16b, v6.16b
-	FMOVQ 272(R0), F7
-	FMOVQ 272(R0), F8
+	FMOVQ 288(R0), F7
+	FMOVQ 288(R0), F8
 	FMOVQ 128(R0), F9
 	WORD $0x4e29cc88 // fmla v8.4s, v4.4s, v9.4s
-	FMOVQ 272(R0), F10
+	FMOVQ 288(R0), F10
 	WORD $0x4e29cc6a // fmla v10.4s, v3.4s, v9.4s
 	WORD $0x4ea7d509 // fsub v9.4s, v8.4s, v7.4s
 	WORD $0x4ea7d547 // fsub v7.4s, v10.4s, v7.4s
@@ -8721,7 +8732,7 @@ turn4:
 	FMOVQ 16(R0), F5
 	WORD $0x6ea1e4a6 // fcmgt v6.4s, v5.4s, v1.4s
 	WORD $0x6ea2e4a5 // fcmgt v5.4s, v5.4s, v2.4s
-	FMOVQ 496(R0), F7
+	FMOVQ 512(R0), F7
 	WORD $0x4e27e421 // fcmeq v1.4s, v1.4s, v7.4s
 	WORD $0x4e27e442 // fcmeq v2.4s, v2.4s, v7.4s
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
@@ -8736,7 +8747,7 @@ turn4:
 	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
 	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
 	WORD $0x4e261c42 // and v2.16b, v2.16b, v6.16b
-	FMOVQ 480(R0), F5
+	FMOVQ 496(R0), F5
 	WORD $0x6e631ca1 // bsl v1.16b, v5.16b, v3.16b
 	WORD $0x6e641ca2 // bsl v2.16b, v5.16b, v4.16b
 	ADD R9<<2, R2, R11
@@ -8756,24 +8767,24 @@ vector5:
 	ADD R9<<2, R3, R10
 	FMOVQ 0(R10), F1
 	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
-	FMOVQ 288(R0), F3
+	FMOVQ 304(R0), F3
 	WORD $0x6ea2e463 // fcmgt v3.4s, v3.4s, v2.4s
-	FMOVQ 432(R0), F4
+	FMOVQ 448(R0), F4
 	WORD $0x4e231c84 // and v4.16b, v4.16b, v3.16b
-	FMOVQ 448(R0), F5
+	FMOVQ 464(R0), F5
 	FMOVQ 32(R0), F6
 	WORD $0x6e661ca3 // bsl v3.16b, v5.16b, v6.16b
 	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ 304(R0), F3
+	FMOVQ 320(R0), F3
 	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
 	WORD $0x6f290443 // ushr v3.4s, v2.4s, #23
-	FMOVQ 320(R0), F5
-	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
 	FMOVQ 336(R0), F5
-	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
+	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
 	FMOVQ 352(R0), F5
-	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
 	FMOVQ 368(R0), F5
+	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	FMOVQ 384(R0), F5
 	WORD $0x4ea58442 // add v2.4s, v2.4s, v5.4s
 	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
 	FMOVQ 32(R0), F4
@@ -8783,11 +8794,11 @@ vector5:
 	WORD $0x6e22fc82 // fdiv v2.4s, v4.4s, v2.4s
 	WORD $0x6e22dc45 // fmul v5.4s, v2.4s, v2.4s
 	VMOV V4.B16, V6.B16
-	FMOVQ 832(R0), F7
+	FMOVQ 848(R0), F7
 	WORD $0x4ea7cc46 // fmls v6.4s, v2.4s, v7.4s
 	WORD $0x4ea4cc46 // fmls v6.4s, v2.4s, v4.4s
 	WORD $0x4ea2ccc6 // fmls v6.4s, v6.4s, v2.4s
-	FMOVQ 1232(R0), F4
+	FMOVQ 1248(R0), F4
 	WORD $0x6e24dcc4 // fmul v4.4s, v6.4s, v4.4s
 	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
 	FMOVQ 160(R0), F4
@@ -8795,63 +8806,63 @@ vector5:
 	FMOVQ 144(R0), F4
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
 	VMOV V3.B16, V4.B16
-	FMOVQ 832(R0), F7
+	FMOVQ 848(R0), F7
 	WORD $0x4e27cc44 // fmla v4.4s, v2.4s, v7.4s
 	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
-	FMOVQ 832(R0), F7
+	FMOVQ 848(R0), F7
 	WORD $0x4e27cc43 // fmla v3.4s, v2.4s, v7.4s
 	WORD $0x4e23d4c3 // fadd v3.4s, v6.4s, v3.4s
 	WORD $0x6ea0f8a6 // fneg v6.4s, v5.4s
 	WORD $0x4e22cc46 // fmla v6.4s, v2.4s, v2.4s
 	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	FMOVQ 1248(R0), F7
+	FMOVQ 1264(R0), F7
 	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
 	WORD $0x6e25dc46 // fmul v6.4s, v2.4s, v5.4s
 	WORD $0x6ea0f8c7 // fneg v7.4s, v6.4s
 	WORD $0x4e25cc47 // fmla v7.4s, v2.4s, v5.4s
-	FMOVQ 1248(R0), F2
+	FMOVQ 1264(R0), F2
 	WORD $0x4e22cce3 // fmla v3.4s, v7.4s, v2.4s
 	VMOV V4.B16, V2.B16
-	FMOVQ 1248(R0), F7
+	FMOVQ 1264(R0), F7
 	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
 	WORD $0x4ea2d484 // fsub v4.4s, v4.4s, v2.4s
-	FMOVQ 1248(R0), F7
+	FMOVQ 1264(R0), F7
 	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ 1264(R0), F4
-	FMOVQ 1280(R0), F7
+	FMOVQ 1280(R0), F4
+	FMOVQ 1296(R0), F7
 	WORD $0x4e25cc87 // fmla v7.4s, v4.4s, v5.4s
-	FMOVQ 1296(R0), F4
+	FMOVQ 1312(R0), F4
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	FMOVQ 1312(R0), F7
+	FMOVQ 1328(R0), F7
 	WORD $0x4e25cc87 // fmla v7.4s, v4.4s, v5.4s
 	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
 	WORD $0x4e23d444 // fadd v4.4s, v2.4s, v3.4s
 	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	WORD $0x4ea0f823 // fabs v3.4s, v1.4s
-	FMOVQ 464(R0), F5
+	FMOVQ 480(R0), F5
 	WORD $0x6ea3e4a5 // fcmgt v5.4s, v5.4s, v3.4s
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	FMOVQ 16(R0), F4
 	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
-	FMOVQ 480(R0), F6
+	FMOVQ 496(R0), F6
 	WORD $0x6e651cc4 // bsl v4.16b, v6.16b, v5.16b
 	FMOVQ 16(R0), F5
 	WORD $0x4e25e463 // fcmeq v3.4s, v3.4s, v5.4s
-	FMOVQ 496(R0), F5
+	FMOVQ 512(R0), F5
 	WORD $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
 	WORD $0x6e23dc04 // fmul v4.4s, v0.4s, v3.4s
 	WORD $0x6ea0f885 // fneg v5.4s, v4.4s
 	WORD $0x4e20cc65 // fmla v5.4s, v3.4s, v0.4s
 	WORD $0x4e22cc05 // fmla v5.4s, v0.4s, v2.4s
-	FMOVQ 240(R0), F2
+	FMOVQ 256(R0), F2
 	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
-	FMOVQ 256(R0), F3
+	FMOVQ 272(R0), F3
 	WORD $0x4e23f442 // fmax v2.4s, v2.4s, v3.4s
 	WORD $0x4e24e443 // fcmeq v3.4s, v2.4s, v4.4s
 	WORD $0x4e231ca3 // and v3.16b, v5.16b, v3.16b
-	FMOVQ 272(R0), F4
+	FMOVQ 288(R0), F4
 	VMOV V4.B16, V5.B16
 	FMOVQ 128(R0), F6
 	WORD $0x4e26cc45 // fmla v5.4s, v2.4s, v6.4s
@@ -8907,7 +8918,7 @@ vector5:
 	WORD $0x6e221c62 // eor v2.16b, v3.16b, v2.16b
 	FMOVQ 16(R0), F3
 	WORD $0x6ea1e463 // fcmgt v3.4s, v3.4s, v1.4s
-	FMOVQ 496(R0), F4
+	FMOVQ 512(R0), F4
 	WORD $0x4e24e421 // fcmeq v1.4s, v1.4s, v4.4s
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
@@ -8915,7 +8926,7 @@ vector5:
 	WORD $0x4e20e463 // fcmeq v3.4s, v3.4s, v0.4s
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
 	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
-	FMOVQ 480(R0), F3
+	FMOVQ 496(R0), F3
 	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
 	ADD R9<<2, R2, R10
 	FMOVQ F1, 0(R10)
@@ -8934,24 +8945,24 @@ vector5Done:
 	VLD1 (R10), V1.S[2]
 moved7:
 	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
-	FMOVQ 288(R0), F3
+	FMOVQ 304(R0), F3
 	WORD $0x6ea2e463 // fcmgt v3.4s, v3.4s, v2.4s
-	FMOVQ 432(R0), F4
+	FMOVQ 448(R0), F4
 	WORD $0x4e231c84 // and v4.16b, v4.16b, v3.16b
-	FMOVQ 448(R0), F5
+	FMOVQ 464(R0), F5
 	FMOVQ 32(R0), F6
 	WORD $0x6e661ca3 // bsl v3.16b, v5.16b, v6.16b
 	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ 304(R0), F3
+	FMOVQ 320(R0), F3
 	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
 	WORD $0x6f290443 // ushr v3.4s, v2.4s, #23
-	FMOVQ 320(R0), F5
-	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
 	FMOVQ 336(R0), F5
-	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
+	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
 	FMOVQ 352(R0), F5
-	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
 	FMOVQ 368(R0), F5
+	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	FMOVQ 384(R0), F5
 	WORD $0x4ea58442 // add v2.4s, v2.4s, v5.4s
 	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
 	FMOVQ 32(R0), F4
@@ -8961,11 +8972,11 @@ moved7:
 	WORD $0x6e22fc82 // fdiv v2.4s, v4.4s, v2.4s
 	WORD $0x6e22dc45 // fmul v5.4s, v2.4s, v2.4s
 	VMOV V4.B16, V6.B16
-	FMOVQ 832(R0), F7
+	FMOVQ 848(R0), F7
 	WORD $0x4ea7cc46 // fmls v6.4s, v2.4s, v7.4s
 	WORD $0x4ea4cc46 // fmls v6.4s, v2.4s, v4.4s
 	WORD $0x4ea2ccc6 // fmls v6.4s, v6.4s, v2.4s
-	FMOVQ 1232(R0), F4
+	FMOVQ 1248(R0), F4
 	WORD $0x6e24dcc4 // fmul v4.4s, v6.4s, v4.4s
 	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
 	FMOVQ 160(R0), F4
@@ -8973,63 +8984,63 @@ moved7:
 	FMOVQ 144(R0), F4
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
 	VMOV V3.B16, V4.B16
-	FMOVQ 832(R0), F7
+	FMOVQ 848(R0), F7
 	WORD $0x4e27cc44 // fmla v4.4s, v2.4s, v7.4s
 	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
-	FMOVQ 832(R0), F7
+	FMOVQ 848(R0), F7
 	WORD $0x4e27cc43 // fmla v3.4s, v2.4s, v7.4s
 	WORD $0x4e23d4c3 // fadd v3.4s, v6.4s, v3.4s
 	WORD $0x6ea0f8a6 // fneg v6.4s, v5.4s
 	WORD $0x4e22cc46 // fmla v6.4s, v2.4s, v2.4s
 	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	FMOVQ 1248(R0), F7
+	FMOVQ 1264(R0), F7
 	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
 	WORD $0x6e25dc46 // fmul v6.4s, v2.4s, v5.4s
 	WORD $0x6ea0f8c7 // fneg v7.4s, v6.4s
 	WORD $0x4e25cc47 // fmla v7.4s, v2.4s, v5.4s
-	FMOVQ 1248(R0), F2
+	FMOVQ 1264(R0), F2
 	WORD $0x4e22cce3 // fmla v3.4s, v7.4s, v2.4s
 	VMOV V4.B16, V2.B16
-	FMOVQ 1248(R0), F7
+	FMOVQ 1264(R0), F7
 	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
 	WORD $0x4ea2d484 // fsub v4.4s, v4.4s, v2.4s
-	FMOVQ 1248(R0), F7
+	FMOVQ 1264(R0), F7
 	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ 1264(R0), F4
-	FMOVQ 1280(R0), F7
+	FMOVQ 1280(R0), F4
+	FMOVQ 1296(R0), F7
 	WORD $0x4e25cc87 // fmla v7.4s, v4.4s, v5.4s
-	FMOVQ 1296(R0), F4
+	FMOVQ 1312(R0), F4
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	FMOVQ 1312(R0), F7
+	FMOVQ 1328(R0), F7
 	WORD $0x4e25cc87 // fmla v7.4s, v4.4s, v5.4s
 	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
 	WORD $0x4e23d444 // fadd v4.4s, v2.4s, v3.4s
 	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	WORD $0x4ea0f823 // fabs v3.4s, v1.4s
-	FMOVQ 464(R0), F5
+	FMOVQ 480(R0), F5
 	WORD $0x6ea3e4a5 // fcmgt v5.4s, v5.4s, v3.4s
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	FMOVQ 16(R0), F4
 	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
-	FMOVQ 480(R0), F6
+	FMOVQ 496(R0), F6
 	WORD $0x6e651cc4 // bsl v4.16b, v6.16b, v5.16b
 	FMOVQ 16(R0), F5
 	WORD $0x4e25e463 // fcmeq v3.4s, v3.4s, v5.4s
-	FMOVQ 496(R0), F5
+	FMOVQ 512(R0), F5
 	WORD $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
 	WORD $0x6e23dc04 // fmul v4.4s, v0.4s, v3.4s
 	WORD $0x6ea0f885 // fneg v5.4s, v4.4s
 	WORD $0x4e20cc65 // fmla v5.4s, v3.4s, v0.4s
 	WORD $0x4e22cc05 // fmla v5.4s, v0.4s, v2.4s
-	FMOVQ 240(R0), F2
+	FMOVQ 256(R0), F2
 	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
-	FMOVQ 256(R0), F3
+	FMOVQ 272(R0), F3
 	WORD $0x4e23f442 // fmax v2.4s, v2.4s, v3.4s
 	WORD $0x4e24e443 // fcmeq v3.4s, v2.4s, v4.4s
 	WORD $0x4e231ca3 // and v3.16b, v5.16b, v3.16b
-	FMOVQ 272(R0), F4
+	FMOVQ 288(R0), F4
 	VMOV V4.B16, V5.B16
 	FMOVQ 128(R0), F6
 	WORD $0x4e26cc45 // fmla v5.4s, v2.4s, v6.4s
@@ -9085,7 +9096,7 @@ moved7:
 	WORD $0x6e221c62 // eor v2.16b, v3.16b, v2.16b
 	FMOVQ 16(R0), F3
 	WORD $0x6ea1e463 // fcmgt v3.4s, v3.4s, v1.4s
-	FMOVQ 496(R0), F4
+	FMOVQ 512(R0), F4
 	WORD $0x4e24e421 // fcmeq v1.4s, v1.4s, v4.4s
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
@@ -9093,7 +9104,7 @@ moved7:
 	WORD $0x4e20e460 // fcmeq v0.4s, v3.4s, v0.4s
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	FMOVQ 480(R0), F1
+	FMOVQ 496(R0), F1
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	ADD R9<<2, R2, R9
 	FMOVS F0, 0(R9)
@@ -14251,7 +14262,7 @@ turn2:
 	WORD $0x4ea0f825 // fabs v5.4s, v1.4s
 	WORD $0x4ea0f846 // fabs v6.4s, v2.4s
 	WORD $0x4ea0f867 // fabs v7.4s, v3.4s
-	FMOVQ 1328(R0), F8
+	FMOVQ 1344(R0), F8
 	WORD $0x6ea8e489 // fcmgt v9.4s, v4.4s, v8.4s
 	WORD $0x6ea8e4aa // fcmgt v10.4s, v5.4s, v8.4s
 	WORD $0x6ea8e4cb // fcmgt v11.4s, v6.4s, v8.4s
@@ -14264,69 +14275,69 @@ turn2:
 	WORD $0x6e2add45 // fmul v5.4s, v10.4s, v10.4s
 	WORD $0x6e2bdd66 // fmul v6.4s, v11.4s, v11.4s
 	WORD $0x6e2cdd87 // fmul v7.4s, v12.4s, v12.4s
-	FMOVQ 1344(R0), F8
-	FMOVQ 1360(R0), F13
-	FMOVQ 1376(R0), F14
+	FMOVQ 1360(R0), F8
+	FMOVQ 1376(R0), F13
+	FMOVQ 1392(R0), F14
 	WORD $0x4e24cd0e // fmla v14.4s, v8.4s, v4.4s
-	FMOVQ 1344(R0), F8
-	FMOVQ 1360(R0), F15
-	FMOVQ 1376(R0), F16
+	FMOVQ 1360(R0), F8
+	FMOVQ 1376(R0), F15
+	FMOVQ 1392(R0), F16
 	WORD $0x4e25cd10 // fmla v16.4s, v8.4s, v5.4s
-	FMOVQ 1344(R0), F8
-	FMOVQ 1360(R0), F17
-	FMOVQ 1376(R0), F18
+	FMOVQ 1360(R0), F8
+	FMOVQ 1376(R0), F17
+	FMOVQ 1392(R0), F18
 	WORD $0x4e26cd12 // fmla v18.4s, v8.4s, v6.4s
-	FMOVQ 1344(R0), F8
-	FMOVQ 1360(R0), F19
-	FMOVQ 1376(R0), F20
+	FMOVQ 1360(R0), F8
+	FMOVQ 1376(R0), F19
+	FMOVQ 1392(R0), F20
 	WORD $0x4e27cd14 // fmla v20.4s, v8.4s, v7.4s
-	FMOVQ 1392(R0), F8
+	FMOVQ 1408(R0), F8
 	WORD $0x4e24cda8 // fmla v8.4s, v13.4s, v4.4s
-	FMOVQ 1392(R0), F13
+	FMOVQ 1408(R0), F13
 	WORD $0x4e25cded // fmla v13.4s, v15.4s, v5.4s
-	FMOVQ 1392(R0), F15
+	FMOVQ 1408(R0), F15
 	WORD $0x4e26ce2f // fmla v15.4s, v17.4s, v6.4s
-	FMOVQ 1392(R0), F17
+	FMOVQ 1408(R0), F17
 	WORD $0x4e27ce71 // fmla v17.4s, v19.4s, v7.4s
-	FMOVQ 1408(R0), F19
+	FMOVQ 1424(R0), F19
 	WORD $0x4e24cdd3 // fmla v19.4s, v14.4s, v4.4s
-	FMOVQ 1408(R0), F14
+	FMOVQ 1424(R0), F14
 	WORD $0x4e25ce0e // fmla v14.4s, v16.4s, v5.4s
-	FMOVQ 1408(R0), F16
+	FMOVQ 1424(R0), F16
 	WORD $0x4e26ce50 // fmla v16.4s, v18.4s, v6.4s
-	FMOVQ 1408(R0), F18
+	FMOVQ 1424(R0), F18
 	WORD $0x4e27ce92 // fmla v18.4s, v20.4s, v7.4s
-	FMOVQ 1424(R0), F20
+	FMOVQ 1440(R0), F20
 	WORD $0x4e24cd14 // fmla v20.4s, v8.4s, v4.4s
-	FMOVQ 1424(R0), F8
+	FMOVQ 1440(R0), F8
 	WORD $0x4e25cda8 // fmla v8.4s, v13.4s, v5.4s
-	FMOVQ 1424(R0), F13
+	FMOVQ 1440(R0), F13
 	WORD $0x4e26cded // fmla v13.4s, v15.4s, v6.4s
-	FMOVQ 1424(R0), F15
+	FMOVQ 1440(R0), F15
 	WORD $0x4e27ce2f // fmla v15.4s, v17.4s, v7.4s
-	FMOVQ 1440(R0), F17
+	FMOVQ 1456(R0), F17
 	WORD $0x4e24ce71 // fmla v17.4s, v19.4s, v4.4s
-	FMOVQ 1440(R0), F19
+	FMOVQ 1456(R0), F19
 	WORD $0x4e25cdd3 // fmla v19.4s, v14.4s, v5.4s
-	FMOVQ 1440(R0), F14
+	FMOVQ 1456(R0), F14
 	WORD $0x4e26ce0e // fmla v14.4s, v16.4s, v6.4s
-	FMOVQ 1440(R0), F16
+	FMOVQ 1456(R0), F16
 	WORD $0x4e27ce50 // fmla v16.4s, v18.4s, v7.4s
-	FMOVQ 1456(R0), F18
+	FMOVQ 1472(R0), F18
 	WORD $0x4e24ce92 // fmla v18.4s, v20.4s, v4.4s
-	FMOVQ 1456(R0), F20
+	FMOVQ 1472(R0), F20
 	WORD $0x4e25cd14 // fmla v20.4s, v8.4s, v5.4s
-	FMOVQ 1456(R0), F8
+	FMOVQ 1472(R0), F8
 	WORD $0x4e26cda8 // fmla v8.4s, v13.4s, v6.4s
-	FMOVQ 1456(R0), F13
+	FMOVQ 1472(R0), F13
 	WORD $0x4e27cded // fmla v13.4s, v15.4s, v7.4s
-	FMOVQ 1472(R0), F15
+	FMOVQ 1488(R0), F15
 	WORD $0x4e24ce2f // fmla v15.4s, v17.4s, v4.4s
-	FMOVQ 1472(R0), F4
+	FMOVQ 1488(R0), F4
 	WORD $0x4e25ce64 // fmla v4.4s, v19.4s, v5.4s
-	FMOVQ 1472(R0), F5
+	FMOVQ 1488(R0), F5
 	WORD $0x4e26cdc5 // fmla v5.4s, v14.4s, v6.4s
-	FMOVQ 1472(R0), F6
+	FMOVQ 1488(R0), F6
 	WORD $0x4e27ce06 // fmla v6.4s, v16.4s, v7.4s
 	WORD $0x4e29ce4f // fmla v15.4s, v18.4s, v9.4s
 	WORD $0x4e2ace84 // fmla v4.4s, v20.4s, v10.4s
@@ -14449,25 +14460,25 @@ vector3:
 	ADD R8<<2, R3, R9
 	FMOVQ 0(R9), F0
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 1328(R0), F2
+	FMOVQ 1344(R0), F2
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	WORD $0x6e23dc61 // fmul v1.4s, v3.4s, v3.4s
-	FMOVQ 1344(R0), F2
-	FMOVQ 1360(R0), F4
-	FMOVQ 1376(R0), F5
+	FMOVQ 1360(R0), F2
+	FMOVQ 1376(R0), F4
+	FMOVQ 1392(R0), F5
 	WORD $0x4e21cc45 // fmla v5.4s, v2.4s, v1.4s
-	FMOVQ 1392(R0), F2
+	FMOVQ 1408(R0), F2
 	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
-	FMOVQ 1408(R0), F4
+	FMOVQ 1424(R0), F4
 	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
-	FMOVQ 1424(R0), F5
+	FMOVQ 1440(R0), F5
 	WORD $0x4e21cc45 // fmla v5.4s, v2.4s, v1.4s
-	FMOVQ 1440(R0), F2
+	FMOVQ 1456(R0), F2
 	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
-	FMOVQ 1456(R0), F4
+	FMOVQ 1472(R0), F4
 	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
-	FMOVQ 1472(R0), F5
+	FMOVQ 1488(R0), F5
 	WORD $0x4e21cc45 // fmla v5.4s, v2.4s, v1.4s
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	WORD $0x4e25cc63 // fmla v3.4s, v3.4s, v5.4s
@@ -14516,25 +14527,25 @@ vector3Done:
 	VLD1 (R9), V0.S[2]
 moved5:
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	FMOVQ 1328(R0), F2
+	FMOVQ 1344(R0), F2
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	WORD $0x6e23dc61 // fmul v1.4s, v3.4s, v3.4s
-	FMOVQ 1344(R0), F2
-	FMOVQ 1360(R0), F4
-	FMOVQ 1376(R0), F5
+	FMOVQ 1360(R0), F2
+	FMOVQ 1376(R0), F4
+	FMOVQ 1392(R0), F5
 	WORD $0x4e21cc45 // fmla v5.4s, v2.4s, v1.4s
-	FMOVQ 1392(R0), F2
+	FMOVQ 1408(R0), F2
 	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
-	FMOVQ 1408(R0), F4
+	FMOVQ 1424(R0), F4
 	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
-	FMOVQ 1424(R0), F5
+	FMOVQ 1440(R0), F5
 	WORD $0x4e21cc45 // fmla v5.4s, v2.4s, v1.4s
-	FMOVQ 1440(R0), F2
+	FMOVQ 1456(R0), F2
 	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
-	FMOVQ 1456(R0), F4
+	FMOVQ 1472(R0), F4
 	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
-	FMOVQ 1472(R0), F5
+	FMOVQ 1488(R0), F5
 	WORD $0x4e21cc45 // fmla v5.4s, v2.4s, v1.4s
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	WORD $0x4e25cc63 // fmla v3.4s, v3.4s, v5.4s
@@ -14606,7 +14617,7 @@ turn2:
 	FMOVQ 0(R11), F0
 	ADD R9<<2, R4, R12
 	FMOVQ 0(R12), F1
-	FMOVQ 1488(R0), F2
+	FMOVQ 1504(R0), F2
 	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
 	WORD $0x4ea0f824 // fabs v4.4s, v1.4s
 	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
@@ -14614,7 +14625,7 @@ turn2:
 	WORD $0x6ea2e4a2 // fcmgt v2.4s, v5.4s, v2.4s
 	FMOVQ 16(R11), F3
 	FMOVQ 16(R12), F4
-	FMOVQ 1488(R0), F5
+	FMOVQ 1504(R0), F5
 	WORD $0x4ea0f866 // fabs v6.4s, v3.4s
 	WORD $0x4ea0f887 // fabs v7.4s, v4.4s
 	WORD $0x6ea6e4e8 // fcmgt v8.4s, v7.4s, v6.4s
@@ -14644,7 +14655,7 @@ turn2:
 	WORD $0x6ea7e4ad // fcmgt v13.4s, v5.4s, v7.4s
 	WORD $0x6e661c4c // bsl v12.16b, v2.16b, v6.16b
 	WORD $0x6e671cad // bsl v13.16b, v5.16b, v7.16b
-	FMOVQ 848(R0), F2
+	FMOVQ 864(R0), F2
 	WORD $0x6ea0f945 // fneg v5.4s, v10.4s
 	WORD $0x6ea0f966 // fneg v6.4s, v11.4s
 	WORD $0x4e22cd85 // fmla v5.4s, v12.4s, v2.4s
@@ -14684,12 +14695,12 @@ turn2:
 	WORD $0x6e2a1cc6 // eor v6.16b, v6.16b, v10.16b
 	FMOVQ 32(R0), F10
 	FMOVQ 16(R0), F11
-	FMOVQ 832(R0), F12
+	FMOVQ 848(R0), F12
 	WORD $0x6e6c1d68 // bsl v8.16b, v11.16b, v12.16b
 	WORD $0x6e6c1d69 // bsl v9.16b, v11.16b, v12.16b
 	WORD $0x6e681d42 // bsl v2.16b, v10.16b, v8.16b
 	WORD $0x6e691d45 // bsl v5.16b, v10.16b, v9.16b
-	FMOVQ 832(R0), F8
+	FMOVQ 848(R0), F8
 	FMOVQ 48(R0), F9
 	WORD $0x4e291c21 // and v1.16b, v1.16b, v9.16b
 	WORD $0x4e291c84 // and v4.16b, v4.16b, v9.16b
@@ -14699,32 +14710,32 @@ turn2:
 	WORD $0x4ea2d502 // fsub v2.4s, v8.4s, v2.4s
 	WORD $0x6e27dce4 // fmul v4.4s, v7.4s, v7.4s
 	WORD $0x6e26dcc5 // fmul v5.4s, v6.4s, v6.4s
-	FMOVQ 864(R0), F8
-	FMOVQ 880(R0), F9
-	WORD $0x4e24cd09 // fmla v9.4s, v8.4s, v4.4s
-	FMOVQ 864(R0), F8
-	FMOVQ 880(R0), F10
-	WORD $0x4e25cd0a // fmla v10.4s, v8.4s, v5.4s
-	FMOVQ 896(R0), F8
-	WORD $0x4e24cd28 // fmla v8.4s, v9.4s, v4.4s
+	FMOVQ 880(R0), F8
 	FMOVQ 896(R0), F9
-	WORD $0x4e25cd49 // fmla v9.4s, v10.4s, v5.4s
-	FMOVQ 912(R0), F10
-	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
+	WORD $0x4e24cd09 // fmla v9.4s, v8.4s, v4.4s
+	FMOVQ 880(R0), F8
+	FMOVQ 896(R0), F10
+	WORD $0x4e25cd0a // fmla v10.4s, v8.4s, v5.4s
 	FMOVQ 912(R0), F8
-	WORD $0x4e25cd28 // fmla v8.4s, v9.4s, v5.4s
-	FMOVQ 928(R0), F9
-	WORD $0x4e24cd49 // fmla v9.4s, v10.4s, v4.4s
+	WORD $0x4e24cd28 // fmla v8.4s, v9.4s, v4.4s
+	FMOVQ 912(R0), F9
+	WORD $0x4e25cd49 // fmla v9.4s, v10.4s, v5.4s
 	FMOVQ 928(R0), F10
+	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
+	FMOVQ 928(R0), F8
+	WORD $0x4e25cd28 // fmla v8.4s, v9.4s, v5.4s
+	FMOVQ 944(R0), F9
+	WORD $0x4e24cd49 // fmla v9.4s, v10.4s, v4.4s
+	FMOVQ 944(R0), F10
 	WORD $0x4e25cd0a // fmla v10.4s, v8.4s, v5.4s
 	WORD $0x6e24dce4 // fmul v4.4s, v7.4s, v4.4s
 	WORD $0x6e25dcc5 // fmul v5.4s, v6.4s, v5.4s
 	WORD $0x4e29cc87 // fmla v7.4s, v4.4s, v9.4s
 	WORD $0x4e2acca6 // fmla v6.4s, v5.4s, v10.4s
-	FMOVQ 944(R0), F4
+	FMOVQ 960(R0), F4
 	WORD $0x4e24cc27 // fmla v7.4s, v1.4s, v4.4s
 	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
-	FMOVQ 960(R0), F4
+	FMOVQ 976(R0), F4
 	WORD $0x4e24cc27 // fmla v7.4s, v1.4s, v4.4s
 	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
 	FMOVQ 48(R0), F1
@@ -14750,7 +14761,7 @@ vector3:
 	FMOVQ 0(R10), F0
 	ADD R9<<2, R4, R10
 	FMOVQ 0(R10), F1
-	FMOVQ 1488(R0), F2
+	FMOVQ 1504(R0), F2
 	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
 	WORD $0x4ea0f824 // fabs v4.4s, v1.4s
 	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
@@ -14763,7 +14774,7 @@ vector3:
 	WORD $0x6e631c86 // bsl v6.16b, v4.16b, v3.16b
 	WORD $0x6ea4e467 // fcmgt v7.4s, v3.4s, v4.4s
 	WORD $0x6e641c67 // bsl v7.16b, v3.16b, v4.16b
-	FMOVQ 848(R0), F3
+	FMOVQ 864(R0), F3
 	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
 	WORD $0x4e23cce4 // fmla v4.4s, v7.4s, v3.4s
 	WORD $0x4f210483 // sshr v3.4s, v4.4s, #31
@@ -14786,29 +14797,29 @@ vector3:
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
 	FMOVQ 32(R0), F6
 	FMOVQ 16(R0), F7
-	FMOVQ 832(R0), F8
+	FMOVQ 848(R0), F8
 	WORD $0x6e681ce5 // bsl v5.16b, v7.16b, v8.16b
 	WORD $0x6e651cc3 // bsl v3.16b, v6.16b, v5.16b
-	FMOVQ 832(R0), F5
+	FMOVQ 848(R0), F5
 	FMOVQ 48(R0), F6
 	WORD $0x4e261c21 // and v1.16b, v1.16b, v6.16b
 	WORD $0x6e211c61 // eor v1.16b, v3.16b, v1.16b
 	WORD $0x4ea1d4a1 // fsub v1.4s, v5.4s, v1.4s
 	WORD $0x6e24dc83 // fmul v3.4s, v4.4s, v4.4s
-	FMOVQ 864(R0), F5
-	FMOVQ 880(R0), F6
+	FMOVQ 880(R0), F5
+	FMOVQ 896(R0), F6
 	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	FMOVQ 896(R0), F5
+	FMOVQ 912(R0), F5
 	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
-	FMOVQ 912(R0), F6
+	FMOVQ 928(R0), F6
 	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	FMOVQ 928(R0), F5
+	FMOVQ 944(R0), F5
 	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
 	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
 	WORD $0x4e25cc64 // fmla v4.4s, v3.4s, v5.4s
-	FMOVQ 944(R0), F3
-	WORD $0x4e23cc24 // fmla v4.4s, v1.4s, v3.4s
 	FMOVQ 960(R0), F3
+	WORD $0x4e23cc24 // fmla v4.4s, v1.4s, v3.4s
+	FMOVQ 976(R0), F3
 	WORD $0x4e23cc24 // fmla v4.4s, v1.4s, v3.4s
 	FMOVQ 48(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
@@ -14856,7 +14867,7 @@ moved6:
 	ADD $8, R10, R10
 	VLD1 (R10), V2.S[2]
 moved7:
-	FMOVQ 1488(R0), F3
+	FMOVQ 1504(R0), F3
 	WORD $0x4ea0f824 // fabs v4.4s, v1.4s
 	WORD $0x4ea0f845 // fabs v5.4s, v2.4s
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
@@ -14870,7 +14881,7 @@ moved7:
 	WORD $0x6e631c86 // bsl v6.16b, v4.16b, v3.16b
 	WORD $0x6ea4e467 // fcmgt v7.4s, v3.4s, v4.4s
 	WORD $0x6e641c67 // bsl v7.16b, v3.16b, v4.16b
-	FMOVQ 848(R0), F3
+	FMOVQ 864(R0), F3
 	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
 	WORD $0x4e23cce4 // fmla v4.4s, v7.4s, v3.4s
 	WORD $0x4f210483 // sshr v3.4s, v4.4s, #31
@@ -14893,29 +14904,29 @@ moved7:
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
 	FMOVQ 32(R0), F6
 	FMOVQ 16(R0), F7
-	FMOVQ 832(R0), F8
+	FMOVQ 848(R0), F8
 	WORD $0x6e681ce5 // bsl v5.16b, v7.16b, v8.16b
 	WORD $0x6e651cc3 // bsl v3.16b, v6.16b, v5.16b
-	FMOVQ 832(R0), F5
+	FMOVQ 848(R0), F5
 	FMOVQ 48(R0), F6
 	WORD $0x4e261c42 // and v2.16b, v2.16b, v6.16b
 	WORD $0x6e221c62 // eor v2.16b, v3.16b, v2.16b
 	WORD $0x4ea2d4a2 // fsub v2.4s, v5.4s, v2.4s
 	WORD $0x6e24dc83 // fmul v3.4s, v4.4s, v4.4s
-	FMOVQ 864(R0), F5
-	FMOVQ 880(R0), F6
+	FMOVQ 880(R0), F5
+	FMOVQ 896(R0), F6
 	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	FMOVQ 896(R0), F5
+	FMOVQ 912(R0), F5
 	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
-	FMOVQ 912(R0), F6
+	FMOVQ 928(R0), F6
 	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	FMOVQ 928(R0), F5
+	FMOVQ 944(R0), F5
 	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
 	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
 	WORD $0x4e25cc64 // fmla v4.4s, v3.4s, v5.4s
-	FMOVQ 944(R0), F3
-	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
 	FMOVQ 960(R0), F3
+	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
+	FMOVQ 976(R0), F3
 	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
 	FMOVQ 48(R0), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
@@ -14989,14 +15000,14 @@ row:
 turn2:
 	ADD R9<<2, R4, R11
 	FMOVQ 0(R11), F1
-	FMOVQ 1488(R0), F2
+	FMOVQ 1504(R0), F2
 	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
 	WORD $0x4ea0f824 // fabs v4.4s, v1.4s
 	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	WORD $0x6ea2e4a2 // fcmgt v2.4s, v5.4s, v2.4s
 	FMOVQ 16(R11), F3
-	FMOVQ 1488(R0), F4
+	FMOVQ 1504(R0), F4
 	WORD $0x4ea0f805 // fabs v5.4s, v0.4s
 	WORD $0x4ea0f866 // fabs v6.4s, v3.4s
 	WORD $0x6ea5e4c7 // fcmgt v7.4s, v6.4s, v5.4s
@@ -15026,7 +15037,7 @@ turn2:
 	WORD $0x6ea6e48c // fcmgt v12.4s, v4.4s, v6.4s
 	WORD $0x6e651c4b // bsl v11.16b, v2.16b, v5.16b
 	WORD $0x6e661c8c // bsl v12.16b, v4.16b, v6.16b
-	FMOVQ 848(R0), F2
+	FMOVQ 864(R0), F2
 	WORD $0x6ea0f924 // fneg v4.4s, v9.4s
 	WORD $0x6ea0f945 // fneg v5.4s, v10.4s
 	WORD $0x4e22cd64 // fmla v4.4s, v11.4s, v2.4s
@@ -15066,12 +15077,12 @@ turn2:
 	WORD $0x6e291ca5 // eor v5.16b, v5.16b, v9.16b
 	FMOVQ 32(R0), F9
 	FMOVQ 16(R0), F10
-	FMOVQ 832(R0), F11
+	FMOVQ 848(R0), F11
 	WORD $0x6e6b1d47 // bsl v7.16b, v10.16b, v11.16b
 	WORD $0x6e6b1d48 // bsl v8.16b, v10.16b, v11.16b
 	WORD $0x6e671d22 // bsl v2.16b, v9.16b, v7.16b
 	WORD $0x6e681d24 // bsl v4.16b, v9.16b, v8.16b
-	FMOVQ 832(R0), F7
+	FMOVQ 848(R0), F7
 	FMOVQ 48(R0), F8
 	WORD $0x4e281c21 // and v1.16b, v1.16b, v8.16b
 	WORD $0x4e281c63 // and v3.16b, v3.16b, v8.16b
@@ -15081,32 +15092,32 @@ turn2:
 	WORD $0x4ea2d4e2 // fsub v2.4s, v7.4s, v2.4s
 	WORD $0x6e26dcc3 // fmul v3.4s, v6.4s, v6.4s
 	WORD $0x6e25dca4 // fmul v4.4s, v5.4s, v5.4s
-	FMOVQ 864(R0), F7
-	FMOVQ 880(R0), F8
-	WORD $0x4e23cce8 // fmla v8.4s, v7.4s, v3.4s
-	FMOVQ 864(R0), F7
-	FMOVQ 880(R0), F9
-	WORD $0x4e24cce9 // fmla v9.4s, v7.4s, v4.4s
-	FMOVQ 896(R0), F7
-	WORD $0x4e23cd07 // fmla v7.4s, v8.4s, v3.4s
+	FMOVQ 880(R0), F7
 	FMOVQ 896(R0), F8
-	WORD $0x4e24cd28 // fmla v8.4s, v9.4s, v4.4s
-	FMOVQ 912(R0), F9
-	WORD $0x4e23cce9 // fmla v9.4s, v7.4s, v3.4s
+	WORD $0x4e23cce8 // fmla v8.4s, v7.4s, v3.4s
+	FMOVQ 880(R0), F7
+	FMOVQ 896(R0), F9
+	WORD $0x4e24cce9 // fmla v9.4s, v7.4s, v4.4s
 	FMOVQ 912(R0), F7
-	WORD $0x4e24cd07 // fmla v7.4s, v8.4s, v4.4s
-	FMOVQ 928(R0), F8
-	WORD $0x4e23cd28 // fmla v8.4s, v9.4s, v3.4s
+	WORD $0x4e23cd07 // fmla v7.4s, v8.4s, v3.4s
+	FMOVQ 912(R0), F8
+	WORD $0x4e24cd28 // fmla v8.4s, v9.4s, v4.4s
 	FMOVQ 928(R0), F9
+	WORD $0x4e23cce9 // fmla v9.4s, v7.4s, v3.4s
+	FMOVQ 928(R0), F7
+	WORD $0x4e24cd07 // fmla v7.4s, v8.4s, v4.4s
+	FMOVQ 944(R0), F8
+	WORD $0x4e23cd28 // fmla v8.4s, v9.4s, v3.4s
+	FMOVQ 944(R0), F9
 	WORD $0x4e24cce9 // fmla v9.4s, v7.4s, v4.4s
 	WORD $0x6e23dcc3 // fmul v3.4s, v6.4s, v3.4s
 	WORD $0x6e24dca4 // fmul v4.4s, v5.4s, v4.4s
 	WORD $0x4e28cc66 // fmla v6.4s, v3.4s, v8.4s
 	WORD $0x4e29cc85 // fmla v5.4s, v4.4s, v9.4s
-	FMOVQ 944(R0), F3
+	FMOVQ 960(R0), F3
 	WORD $0x4e23cc26 // fmla v6.4s, v1.4s, v3.4s
 	WORD $0x4e23cc45 // fmla v5.4s, v2.4s, v3.4s
-	FMOVQ 960(R0), F3
+	FMOVQ 976(R0), F3
 	WORD $0x4e23cc26 // fmla v6.4s, v1.4s, v3.4s
 	WORD $0x4e23cc45 // fmla v5.4s, v2.4s, v3.4s
 	FMOVQ 48(R0), F1
@@ -15130,7 +15141,7 @@ vector3:
 	ADD R10<<0, R5
 	ADD R9<<2, R4, R10
 	FMOVQ 0(R10), F1
-	FMOVQ 1488(R0), F2
+	FMOVQ 1504(R0), F2
 	WORD $0x4ea0f803 // fabs v3.4s, v0.4s
 	WORD $0x4ea0f824 // fabs v4.4s, v1.4s
 	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
@@ -15143,7 +15154,7 @@ vector3:
 	WORD $0x6e631c86 // bsl v6.16b, v4.16b, v3.16b
 	WORD $0x6ea4e467 // fcmgt v7.4s, v3.4s, v4.4s
 	WORD $0x6e641c67 // bsl v7.16b, v3.16b, v4.16b
-	FMOVQ 848(R0), F3
+	FMOVQ 864(R0), F3
 	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
 	WORD $0x4e23cce4 // fmla v4.4s, v7.4s, v3.4s
 	WORD $0x4f210483 // sshr v3.4s, v4.4s, #31
@@ -15166,29 +15177,29 @@ vector3:
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
 	FMOVQ 32(R0), F6
 	FMOVQ 16(R0), F7
-	FMOVQ 832(R0), F8
+	FMOVQ 848(R0), F8
 	WORD $0x6e681ce5 // bsl v5.16b, v7.16b, v8.16b
 	WORD $0x6e651cc3 // bsl v3.16b, v6.16b, v5.16b
-	FMOVQ 832(R0), F5
+	FMOVQ 848(R0), F5
 	FMOVQ 48(R0), F6
 	WORD $0x4e261c21 // and v1.16b, v1.16b, v6.16b
 	WORD $0x6e211c61 // eor v1.16b, v3.16b, v1.16b
 	WORD $0x4ea1d4a1 // fsub v1.4s, v5.4s, v1.4s
 	WORD $0x6e24dc83 // fmul v3.4s, v4.4s, v4.4s
-	FMOVQ 864(R0), F5
-	FMOVQ 880(R0), F6
+	FMOVQ 880(R0), F5
+	FMOVQ 896(R0), F6
 	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	FMOVQ 896(R0), F5
+	FMOVQ 912(R0), F5
 	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
-	FMOVQ 912(R0), F6
+	FMOVQ 928(R0), F6
 	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	FMOVQ 928(R0), F5
+	FMOVQ 944(R0), F5
 	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
 	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
 	WORD $0x4e25cc64 // fmla v4.4s, v3.4s, v5.4s
-	FMOVQ 944(R0), F3
-	WORD $0x4e23cc24 // fmla v4.4s, v1.4s, v3.4s
 	FMOVQ 960(R0), F3
+	WORD $0x4e23cc24 // fmla v4.4s, v1.4s, v3.4s
+	FMOVQ 976(R0), F3
 	WORD $0x4e23cc24 // fmla v4.4s, v1.4s, v3.4s
 	FMOVQ 48(R0), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
@@ -15228,7 +15239,7 @@ vector3Done:
 	ADD $8, R10, R10
 	VLD1 (R10), V2.S[2]
 moved6:
-	FMOVQ 1488(R0), F3
+	FMOVQ 1504(R0), F3
 	WORD $0x4ea0f804 // fabs v4.4s, v0.4s
 	WORD $0x4ea0f845 // fabs v5.4s, v2.4s
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
@@ -15242,7 +15253,7 @@ moved6:
 	WORD $0x6e631c86 // bsl v6.16b, v4.16b, v3.16b
 	WORD $0x6ea4e467 // fcmgt v7.4s, v3.4s, v4.4s
 	WORD $0x6e641c67 // bsl v7.16b, v3.16b, v4.16b
-	FMOVQ 848(R0), F3
+	FMOVQ 864(R0), F3
 	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
 	WORD $0x4e23cce4 // fmla v4.4s, v7.4s, v3.4s
 	WORD $0x4f210483 // sshr v3.4s, v4.4s, #31
@@ -15265,29 +15276,29 @@ moved6:
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
 	FMOVQ 32(R0), F6
 	FMOVQ 16(R0), F7
-	FMOVQ 832(R0), F8
+	FMOVQ 848(R0), F8
 	WORD $0x6e681ce5 // bsl v5.16b, v7.16b, v8.16b
 	WORD $0x6e651cc3 // bsl v3.16b, v6.16b, v5.16b
-	FMOVQ 832(R0), F5
+	FMOVQ 848(R0), F5
 	FMOVQ 48(R0), F6
 	WORD $0x4e261c42 // and v2.16b, v2.16b, v6.16b
 	WORD $0x6e221c62 // eor v2.16b, v3.16b, v2.16b
 	WORD $0x4ea2d4a2 // fsub v2.4s, v5.4s, v2.4s
 	WORD $0x6e24dc83 // fmul v3.4s, v4.4s, v4.4s
-	FMOVQ 864(R0), F5
-	FMOVQ 880(R0), F6
+	FMOVQ 880(R0), F5
+	FMOVQ 896(R0), F6
 	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	FMOVQ 896(R0), F5
+	FMOVQ 912(R0), F5
 	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
-	FMOVQ 912(R0), F6
+	FMOVQ 928(R0), F6
 	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	FMOVQ 928(R0), F5
+	FMOVQ 944(R0), F5
 	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
 	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
 	WORD $0x4e25cc64 // fmla v4.4s, v3.4s, v5.4s
-	FMOVQ 944(R0), F3
-	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
 	FMOVQ 960(R0), F3
+	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
+	FMOVQ 976(R0), F3
 	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
 	FMOVQ 48(R0), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
@@ -15361,14 +15372,14 @@ row:
 turn2:
 	ADD R9<<2, R3, R11
 	FMOVQ 0(R11), F1
-	FMOVQ 1488(R0), F2
+	FMOVQ 1504(R0), F2
 	WORD $0x4ea0f823 // fabs v3.4s, v1.4s
 	WORD $0x4ea0f804 // fabs v4.4s, v0.4s
 	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	WORD $0x6ea2e4a2 // fcmgt v2.4s, v5.4s, v2.4s
 	FMOVQ 16(R11), F3
-	FMOVQ 1488(R0), F4
+	FMOVQ 1504(R0), F4
 	WORD $0x4ea0f865 // fabs v5.4s, v3.4s
 	WORD $0x4ea0f806 // fabs v6.4s, v0.4s
 	WORD $0x6ea5e4c7 // fcmgt v7.4s, v6.4s, v5.4s
@@ -15398,7 +15409,7 @@ turn2:
 	WORD $0x6ea6e48c // fcmgt v12.4s, v4.4s, v6.4s
 	WORD $0x6e651c4b // bsl v11.16b, v2.16b, v5.16b
 	WORD $0x6e661c8c // bsl v12.16b, v4.16b, v6.16b
-	FMOVQ 848(R0), F2
+	FMOVQ 864(R0), F2
 	WORD $0x6ea0f924 // fneg v4.4s, v9.4s
 	WORD $0x6ea0f945 // fneg v5.4s, v10.4s
 	WORD $0x4e22cd64 // fmla v4.4s, v11.4s, v2.4s
@@ -15438,12 +15449,12 @@ turn2:
 	WORD $0x6e291ca5 // eor v5.16b, v5.16b, v9.16b
 	FMOVQ 32(R0), F9
 	FMOVQ 16(R0), F10
-	FMOVQ 832(R0), F11
+	FMOVQ 848(R0), F11
 	WORD $0x6e6b1d47 // bsl v7.16b, v10.16b, v11.16b
 	WORD $0x6e6b1d48 // bsl v8.16b, v10.16b, v11.16b
 	WORD $0x6e671d22 // bsl v2.16b, v9.16b, v7.16b
 	WORD $0x6e681d24 // bsl v4.16b, v9.16b, v8.16b
-	FMOVQ 832(R0), F7
+	FMOVQ 848(R0), F7
 	FMOVQ 48(R0), F8
 	WORD $0x4e281c09 // and v9.16b, v0.16b, v8.16b
 	WORD $0x4e281c08 // and v8.16b, v0.16b, v8.16b
@@ -15453,32 +15464,32 @@ turn2:
 	WORD $0x4ea4d4e4 // fsub v4.4s, v7.4s, v4.4s
 	WORD $0x6e26dcc7 // fmul v7.4s, v6.4s, v6.4s
 	WORD $0x6e25dca8 // fmul v8.4s, v5.4s, v5.4s
-	FMOVQ 864(R0), F9
-	FMOVQ 880(R0), F10
-	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
-	FMOVQ 864(R0), F9
-	FMOVQ 880(R0), F11
-	WORD $0x4e28cd2b // fmla v11.4s, v9.4s, v8.4s
-	FMOVQ 896(R0), F9
-	WORD $0x4e27cd49 // fmla v9.4s, v10.4s, v7.4s
+	FMOVQ 880(R0), F9
 	FMOVQ 896(R0), F10
-	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
-	FMOVQ 912(R0), F11
-	WORD $0x4e27cd2b // fmla v11.4s, v9.4s, v7.4s
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	FMOVQ 880(R0), F9
+	FMOVQ 896(R0), F11
+	WORD $0x4e28cd2b // fmla v11.4s, v9.4s, v8.4s
 	FMOVQ 912(R0), F9
-	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
-	FMOVQ 928(R0), F10
-	WORD $0x4e27cd6a // fmla v10.4s, v11.4s, v7.4s
+	WORD $0x4e27cd49 // fmla v9.4s, v10.4s, v7.4s
+	FMOVQ 912(R0), F10
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
 	FMOVQ 928(R0), F11
+	WORD $0x4e27cd2b // fmla v11.4s, v9.4s, v7.4s
+	FMOVQ 928(R0), F9
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	FMOVQ 944(R0), F10
+	WORD $0x4e27cd6a // fmla v10.4s, v11.4s, v7.4s
+	FMOVQ 944(R0), F11
 	WORD $0x4e28cd2b // fmla v11.4s, v9.4s, v8.4s
 	WORD $0x6e27dcc7 // fmul v7.4s, v6.4s, v7.4s
 	WORD $0x6e28dca8 // fmul v8.4s, v5.4s, v8.4s
 	WORD $0x4e2acce6 // fmla v6.4s, v7.4s, v10.4s
 	WORD $0x4e2bcd05 // fmla v5.4s, v8.4s, v11.4s
-	FMOVQ 944(R0), F7
+	FMOVQ 960(R0), F7
 	WORD $0x4e27cc46 // fmla v6.4s, v2.4s, v7.4s
 	WORD $0x4e27cc85 // fmla v5.4s, v4.4s, v7.4s
-	FMOVQ 960(R0), F7
+	FMOVQ 976(R0), F7
 	WORD $0x4e27cc46 // fmla v6.4s, v2.4s, v7.4s
 	WORD $0x4e27cc85 // fmla v5.4s, v4.4s, v7.4s
 	FMOVQ 48(R0), F2
@@ -15502,7 +15513,7 @@ vector3:
 	ADD R10<<0, R5
 	ADD R9<<2, R3, R10
 	FMOVQ 0(R10), F1
-	FMOVQ 1488(R0), F2
+	FMOVQ 1504(R0), F2
 	WORD $0x4ea0f823 // fabs v3.4s, v1.4s
 	WORD $0x4ea0f804 // fabs v4.4s, v0.4s
 	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
@@ -15515,7 +15526,7 @@ vector3:
 	WORD $0x6e631c86 // bsl v6.16b, v4.16b, v3.16b
 	WORD $0x6ea4e467 // fcmgt v7.4s, v3.4s, v4.4s
 	WORD $0x6e641c67 // bsl v7.16b, v3.16b, v4.16b
-	FMOVQ 848(R0), F3
+	FMOVQ 864(R0), F3
 	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
 	WORD $0x4e23cce4 // fmla v4.4s, v7.4s, v3.4s
 	WORD $0x4f210483 // sshr v3.4s, v4.4s, #31
@@ -15538,29 +15549,29 @@ vector3:
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
 	FMOVQ 32(R0), F6
 	FMOVQ 16(R0), F7
-	FMOVQ 832(R0), F8
+	FMOVQ 848(R0), F8
 	WORD $0x6e681ce5 // bsl v5.16b, v7.16b, v8.16b
 	WORD $0x6e651cc3 // bsl v3.16b, v6.16b, v5.16b
-	FMOVQ 832(R0), F5
+	FMOVQ 848(R0), F5
 	FMOVQ 48(R0), F6
 	WORD $0x4e261c06 // and v6.16b, v0.16b, v6.16b
 	WORD $0x6e261c63 // eor v3.16b, v3.16b, v6.16b
 	WORD $0x4ea3d4a3 // fsub v3.4s, v5.4s, v3.4s
 	WORD $0x6e24dc85 // fmul v5.4s, v4.4s, v4.4s
-	FMOVQ 864(R0), F6
-	FMOVQ 880(R0), F7
+	FMOVQ 880(R0), F6
+	FMOVQ 896(R0), F7
 	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
-	FMOVQ 896(R0), F6
+	FMOVQ 912(R0), F6
 	WORD $0x4e25cce6 // fmla v6.4s, v7.4s, v5.4s
-	FMOVQ 912(R0), F7
+	FMOVQ 928(R0), F7
 	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
-	FMOVQ 928(R0), F6
+	FMOVQ 944(R0), F6
 	WORD $0x4e25cce6 // fmla v6.4s, v7.4s, v5.4s
 	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
 	WORD $0x4e26cca4 // fmla v4.4s, v5.4s, v6.4s
-	FMOVQ 944(R0), F5
-	WORD $0x4e25cc64 // fmla v4.4s, v3.4s, v5.4s
 	FMOVQ 960(R0), F5
+	WORD $0x4e25cc64 // fmla v4.4s, v3.4s, v5.4s
+	FMOVQ 976(R0), F5
 	WORD $0x4e25cc64 // fmla v4.4s, v3.4s, v5.4s
 	FMOVQ 48(R0), F3
 	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
@@ -15600,7 +15611,7 @@ vector3Done:
 	ADD $8, R10, R10
 	VLD1 (R10), V2.S[2]
 moved6:
-	FMOVQ 1488(R0), F3
+	FMOVQ 1504(R0), F3
 	WORD $0x4ea0f844 // fabs v4.4s, v2.4s
 	WORD $0x4ea0f805 // fabs v5.4s, v0.4s
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
@@ -15614,7 +15625,7 @@ moved6:
 	WORD $0x6e631c86 // bsl v6.16b, v4.16b, v3.16b
 	WORD $0x6ea4e467 // fcmgt v7.4s, v3.4s, v4.4s
 	WORD $0x6e641c67 // bsl v7.16b, v3.16b, v4.16b
-	FMOVQ 848(R0), F3
+	FMOVQ 864(R0), F3
 	WORD $0x6ea0f8c4 // fneg v4.4s, v6.4s
 	WORD $0x4e23cce4 // fmla v4.4s, v7.4s, v3.4s
 	WORD $0x4f210483 // sshr v3.4s, v4.4s, #31
@@ -15637,29 +15648,29 @@ moved6:
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
 	FMOVQ 32(R0), F6
 	FMOVQ 16(R0), F7
-	FMOVQ 832(R0), F8
+	FMOVQ 848(R0), F8
 	WORD $0x6e681ce5 // bsl v5.16b, v7.16b, v8.16b
 	WORD $0x6e651cc3 // bsl v3.16b, v6.16b, v5.16b
-	FMOVQ 832(R0), F5
+	FMOVQ 848(R0), F5
 	FMOVQ 48(R0), F6
 	WORD $0x4e261c00 // and v0.16b, v0.16b, v6.16b
 	WORD $0x6e201c60 // eor v0.16b, v3.16b, v0.16b
 	WORD $0x4ea0d4a0 // fsub v0.4s, v5.4s, v0.4s
 	WORD $0x6e24dc83 // fmul v3.4s, v4.4s, v4.4s
-	FMOVQ 864(R0), F5
-	FMOVQ 880(R0), F6
+	FMOVQ 880(R0), F5
+	FMOVQ 896(R0), F6
 	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	FMOVQ 896(R0), F5
+	FMOVQ 912(R0), F5
 	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
-	FMOVQ 912(R0), F6
+	FMOVQ 928(R0), F6
 	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	FMOVQ 928(R0), F5
+	FMOVQ 944(R0), F5
 	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
 	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
 	WORD $0x4e25cc64 // fmla v4.4s, v3.4s, v5.4s
-	FMOVQ 944(R0), F3
-	WORD $0x4e23cc04 // fmla v4.4s, v0.4s, v3.4s
 	FMOVQ 960(R0), F3
+	WORD $0x4e23cc04 // fmla v4.4s, v0.4s, v3.4s
+	FMOVQ 976(R0), F3
 	WORD $0x4e23cc04 // fmla v4.4s, v0.4s, v3.4s
 	FMOVQ 48(R0), F0
 	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
@@ -15742,7 +15753,7 @@ turn2:
 	WORD $0x4e24d426 // fadd v6.4s, v1.4s, v4.4s
 	WORD $0x4e24d447 // fadd v7.4s, v2.4s, v4.4s
 	WORD $0x4e24d464 // fadd v4.4s, v3.4s, v4.4s
-	FMOVQ 368(R0), F8
+	FMOVQ 384(R0), F8
 	FMOVQ 32(R0), F9
 	WORD $0x6ea8852a // sub v10.4s, v9.4s, v8.4s
 	WORD $0x6ea8852b // sub v11.4s, v9.4s, v8.4s
@@ -15756,7 +15767,7 @@ turn2:
 	WORD $0x6f29056e // ushr v14.4s, v11.4s, #23
 	WORD $0x6f29058f // ushr v15.4s, v12.4s, #23
 	WORD $0x6f290530 // ushr v16.4s, v9.4s, #23
-	FMOVQ 352(R0), F17
+	FMOVQ 368(R0), F17
 	WORD $0x4e311d4a // and v10.16b, v10.16b, v17.16b
 	WORD $0x4e311d6b // and v11.16b, v11.16b, v17.16b
 	WORD $0x4e311d8c // and v12.16b, v12.16b, v17.16b
@@ -15765,17 +15776,17 @@ turn2:
 	WORD $0x4ea8856b // add v11.4s, v11.4s, v8.4s
 	WORD $0x4ea8858c // add v12.4s, v12.4s, v8.4s
 	WORD $0x4ea88528 // add v8.4s, v9.4s, v8.4s
-	FMOVQ 1504(R0), F9
+	FMOVQ 1520(R0), F9
 	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
 	WORD $0x4e29d56b // fadd v11.4s, v11.4s, v9.4s
 	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
 	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
-	FMOVQ 1120(R0), F9
+	FMOVQ 1136(R0), F9
 	WORD $0x6ead8531 // sub v17.4s, v9.4s, v13.4s
 	WORD $0x6eae8532 // sub v18.4s, v9.4s, v14.4s
 	WORD $0x6eaf8533 // sub v19.4s, v9.4s, v15.4s
 	WORD $0x6eb08529 // sub v9.4s, v9.4s, v16.4s
-	FMOVQ 1120(R0), F20
+	FMOVQ 1136(R0), F20
 	WORD $0x4eb48631 // add v17.4s, v17.4s, v20.4s
 	WORD $0x4eb48652 // add v18.4s, v18.4s, v20.4s
 	WORD $0x4eb48673 // add v19.4s, v19.4s, v20.4s
@@ -15784,7 +15795,7 @@ turn2:
 	WORD $0x4f375652 // shl v18.4s, v18.4s, #23
 	WORD $0x4f375673 // shl v19.4s, v19.4s, #23
 	WORD $0x4f375529 // shl v9.4s, v9.4s, #23
-	FMOVQ 1504(R0), F20
+	FMOVQ 1520(R0), F20
 	WORD $0x4e34d635 // fadd v21.4s, v17.4s, v20.4s
 	WORD $0x4e34d656 // fadd v22.4s, v18.4s, v20.4s
 	WORD $0x4e34d677 // fadd v23.4s, v19.4s, v20.4s
@@ -15793,7 +15804,7 @@ turn2:
 	WORD $0x4e32cc36 // fmla v22.4s, v1.4s, v18.4s
 	WORD $0x4e33cc57 // fmla v23.4s, v2.4s, v19.4s
 	WORD $0x4e29cc74 // fmla v20.4s, v3.4s, v9.4s
-	FMOVQ 448(R0), F9
+	FMOVQ 464(R0), F9
 	WORD $0x6ea9e411 // fcmgt v17.4s, v0.4s, v9.4s
 	WORD $0x6ea9e432 // fcmgt v18.4s, v1.4s, v9.4s
 	WORD $0x6ea9e453 // fcmgt v19.4s, v2.4s, v9.4s
@@ -15802,12 +15813,12 @@ turn2:
 	WORD $0x6e761d72 // bsl v18.16b, v11.16b, v22.16b
 	WORD $0x6e771d93 // bsl v19.16b, v12.16b, v23.16b
 	WORD $0x6e741d09 // bsl v9.16b, v8.16b, v20.16b
-	FMOVQ 1520(R0), F8
+	FMOVQ 1536(R0), F8
 	WORD $0x4ea885aa // add v10.4s, v13.4s, v8.4s
 	WORD $0x4ea885cb // add v11.4s, v14.4s, v8.4s
 	WORD $0x4ea885ec // add v12.4s, v15.4s, v8.4s
 	WORD $0x4ea88608 // add v8.4s, v16.4s, v8.4s
-	FMOVQ 528(R0), F13
+	FMOVQ 544(R0), F13
 	WORD $0x4ead854a // add v10.4s, v10.4s, v13.4s
 	WORD $0x4ead856b // add v11.4s, v11.4s, v13.4s
 	WORD $0x4ead858c // add v12.4s, v12.4s, v13.4s
@@ -15816,7 +15827,7 @@ turn2:
 	WORD $0x4eadd56b // fsub v11.4s, v11.4s, v13.4s
 	WORD $0x4eadd58c // fsub v12.4s, v12.4s, v13.4s
 	WORD $0x4eadd508 // fsub v8.4s, v8.4s, v13.4s
-	FMOVQ 832(R0), F13
+	FMOVQ 848(R0), F13
 	WORD $0x4e2dd62e // fadd v14.4s, v17.4s, v13.4s
 	WORD $0x4e2dd64f // fadd v15.4s, v18.4s, v13.4s
 	WORD $0x4e2dd670 // fadd v16.4s, v19.4s, v13.4s
@@ -15829,30 +15840,30 @@ turn2:
 	WORD $0x6e2fddf5 // fmul v21.4s, v15.4s, v15.4s
 	WORD $0x6e30de16 // fmul v22.4s, v16.4s, v16.4s
 	WORD $0x6e2dddb7 // fmul v23.4s, v13.4s, v13.4s
-	FMOVQ 1536(R0), F24
-	FMOVQ 1552(R0), F25
-	WORD $0x4e34cf19 // fmla v25.4s, v24.4s, v20.4s
-	FMOVQ 1552(R0), F26
-	WORD $0x4e35cf1a // fmla v26.4s, v24.4s, v21.4s
-	FMOVQ 1552(R0), F27
-	WORD $0x4e36cf1b // fmla v27.4s, v24.4s, v22.4s
-	FMOVQ 1552(R0), F28
-	WORD $0x4e37cf1c // fmla v28.4s, v24.4s, v23.4s
-	FMOVQ 1568(R0), F24
-	WORD $0x4e34cf38 // fmla v24.4s, v25.4s, v20.4s
+	FMOVQ 1552(R0), F24
 	FMOVQ 1568(R0), F25
-	WORD $0x4e35cf59 // fmla v25.4s, v26.4s, v21.4s
+	WORD $0x4e34cf19 // fmla v25.4s, v24.4s, v20.4s
 	FMOVQ 1568(R0), F26
-	WORD $0x4e36cf7a // fmla v26.4s, v27.4s, v22.4s
+	WORD $0x4e35cf1a // fmla v26.4s, v24.4s, v21.4s
 	FMOVQ 1568(R0), F27
+	WORD $0x4e36cf1b // fmla v27.4s, v24.4s, v22.4s
+	FMOVQ 1568(R0), F28
+	WORD $0x4e37cf1c // fmla v28.4s, v24.4s, v23.4s
+	FMOVQ 1584(R0), F24
+	WORD $0x4e34cf38 // fmla v24.4s, v25.4s, v20.4s
+	FMOVQ 1584(R0), F25
+	WORD $0x4e35cf59 // fmla v25.4s, v26.4s, v21.4s
+	FMOVQ 1584(R0), F26
+	WORD $0x4e36cf7a // fmla v26.4s, v27.4s, v22.4s
+	FMOVQ 1584(R0), F27
 	WORD $0x4e37cf9b // fmla v27.4s, v28.4s, v23.4s
-	FMOVQ 1248(R0), F28
+	FMOVQ 1264(R0), F28
 	WORD $0x4e34cf1c // fmla v28.4s, v24.4s, v20.4s
-	FMOVQ 1248(R0), F24
+	FMOVQ 1264(R0), F24
 	WORD $0x4e35cf38 // fmla v24.4s, v25.4s, v21.4s
-	FMOVQ 1248(R0), F25
+	FMOVQ 1264(R0), F25
 	WORD $0x4e36cf59 // fmla v25.4s, v26.4s, v22.4s
-	FMOVQ 1248(R0), F26
+	FMOVQ 1264(R0), F26
 	WORD $0x4e37cf7a // fmla v26.4s, v27.4s, v23.4s
 	WORD $0x6ea0fa3b // fneg v27.4s, v17.4s
 	WORD $0x6ea0fa5d // fneg v29.4s, v18.4s
@@ -15880,7 +15891,7 @@ turn2:
 	WORD $0x4e30cd6e // fmla v14.4s, v11.4s, v16.4s
 	WORD $0x4e30cd8f // fmla v15.4s, v12.4s, v16.4s
 	WORD $0x4e30cd09 // fmla v9.4s, v8.4s, v16.4s
-	FMOVQ 464(R0), F8
+	FMOVQ 480(R0), F8
 	WORD $0x6ea5e50a // fcmgt v10.4s, v8.4s, v5.4s
 	WORD $0x6ea6e50b // fcmgt v11.4s, v8.4s, v6.4s
 	WORD $0x6ea7e50c // fcmgt v12.4s, v8.4s, v7.4s
@@ -15894,8 +15905,8 @@ turn2:
 	WORD $0x4e29e4ce // fcmeq v14.4s, v6.4s, v9.4s
 	WORD $0x4e29e4ef // fcmeq v15.4s, v7.4s, v9.4s
 	WORD $0x4e29e489 // fcmeq v9.4s, v4.4s, v9.4s
-	FMOVQ 496(R0), F16
-	FMOVQ 480(R0), F17
+	FMOVQ 512(R0), F16
+	FMOVQ 496(R0), F17
 	WORD $0x6e711e0d // bsl v13.16b, v16.16b, v17.16b
 	WORD $0x6e711e0e // bsl v14.16b, v16.16b, v17.16b
 	WORD $0x6e711e0f // bsl v15.16b, v16.16b, v17.16b
@@ -15913,7 +15924,7 @@ turn2:
 	WORD $0x4ea0f829 // fabs v9.4s, v1.4s
 	WORD $0x4ea0f84a // fabs v10.4s, v2.4s
 	WORD $0x4ea0f86b // fabs v11.4s, v3.4s
-	FMOVQ 1584(R0), F12
+	FMOVQ 1600(R0), F12
 	WORD $0x6ea8e588 // fcmgt v8.4s, v12.4s, v8.4s
 	WORD $0x6ea9e589 // fcmgt v9.4s, v12.4s, v9.4s
 	WORD $0x6eaae58a // fcmgt v10.4s, v12.4s, v10.4s
@@ -15942,42 +15953,42 @@ vector3:
 	FMOVQ 0(R9), F0
 	FMOVQ 32(R0), F1
 	WORD $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
-	FMOVQ 368(R0), F2
+	FMOVQ 384(R0), F2
 	FMOVQ 32(R0), F3
 	WORD $0x6ea28463 // sub v3.4s, v3.4s, v2.4s
 	WORD $0x4ea38423 // add v3.4s, v1.4s, v3.4s
 	WORD $0x6f290464 // ushr v4.4s, v3.4s, #23
-	FMOVQ 352(R0), F5
+	FMOVQ 368(R0), F5
 	WORD $0x4e251c63 // and v3.16b, v3.16b, v5.16b
 	WORD $0x4ea28462 // add v2.4s, v3.4s, v2.4s
-	FMOVQ 1504(R0), F3
+	FMOVQ 1520(R0), F3
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	FMOVQ 1120(R0), F3
+	FMOVQ 1136(R0), F3
 	WORD $0x6ea48463 // sub v3.4s, v3.4s, v4.4s
-	FMOVQ 1120(R0), F5
+	FMOVQ 1136(R0), F5
 	WORD $0x4ea58463 // add v3.4s, v3.4s, v5.4s
 	WORD $0x4f375463 // shl v3.4s, v3.4s, #23
-	FMOVQ 1504(R0), F5
+	FMOVQ 1520(R0), F5
 	WORD $0x4e25d465 // fadd v5.4s, v3.4s, v5.4s
 	WORD $0x4e23cc05 // fmla v5.4s, v0.4s, v3.4s
-	FMOVQ 448(R0), F3
+	FMOVQ 464(R0), F3
 	WORD $0x6ea3e403 // fcmgt v3.4s, v0.4s, v3.4s
 	WORD $0x6e651c43 // bsl v3.16b, v2.16b, v5.16b
-	FMOVQ 1520(R0), F2
+	FMOVQ 1536(R0), F2
 	WORD $0x4ea28482 // add v2.4s, v4.4s, v2.4s
-	FMOVQ 528(R0), F4
+	FMOVQ 544(R0), F4
 	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
 	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
-	FMOVQ 832(R0), F4
+	FMOVQ 848(R0), F4
 	WORD $0x4e24d464 // fadd v4.4s, v3.4s, v4.4s
 	WORD $0x6e24fc64 // fdiv v4.4s, v3.4s, v4.4s
 	WORD $0x6e24dc85 // fmul v5.4s, v4.4s, v4.4s
-	FMOVQ 1536(R0), F6
-	FMOVQ 1552(R0), F7
+	FMOVQ 1552(R0), F6
+	FMOVQ 1568(R0), F7
 	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
-	FMOVQ 1568(R0), F6
+	FMOVQ 1584(R0), F6
 	WORD $0x4e25cce6 // fmla v6.4s, v7.4s, v5.4s
-	FMOVQ 1248(R0), F7
+	FMOVQ 1264(R0), F7
 	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
 	WORD $0x6ea0f866 // fneg v6.4s, v3.4s
 	WORD $0x4e27cca6 // fmla v6.4s, v5.4s, v7.4s
@@ -15987,19 +15998,19 @@ vector3:
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 	FMOVQ 144(R0), F4
 	WORD $0x4e24cc43 // fmla v3.4s, v2.4s, v4.4s
-	FMOVQ 464(R0), F2
+	FMOVQ 480(R0), F2
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
 	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
 	FMOVQ 16(R0), F3
 	WORD $0x4e23e423 // fcmeq v3.4s, v1.4s, v3.4s
-	FMOVQ 496(R0), F4
-	FMOVQ 480(R0), F5
+	FMOVQ 512(R0), F4
+	FMOVQ 496(R0), F5
 	WORD $0x6e651c83 // bsl v3.16b, v4.16b, v5.16b
 	FMOVQ 16(R0), F4
 	WORD $0x6ea4e421 // fcmgt v1.4s, v1.4s, v4.4s
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
-	FMOVQ 1584(R0), F3
+	FMOVQ 1600(R0), F3
 	WORD $0x6ea2e462 // fcmgt v2.4s, v3.4s, v2.4s
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	ADD R8<<2, R2, R9
@@ -16020,42 +16031,42 @@ vector3Done:
 moved5:
 	FMOVQ 32(R0), F1
 	WORD $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
-	FMOVQ 368(R0), F2
+	FMOVQ 384(R0), F2
 	FMOVQ 32(R0), F3
 	WORD $0x6ea28463 // sub v3.4s, v3.4s, v2.4s
 	WORD $0x4ea38423 // add v3.4s, v1.4s, v3.4s
 	WORD $0x6f290464 // ushr v4.4s, v3.4s, #23
-	FMOVQ 352(R0), F5
+	FMOVQ 368(R0), F5
 	WORD $0x4e251c63 // and v3.16b, v3.16b, v5.16b
 	WORD $0x4ea28462 // add v2.4s, v3.4s, v2.4s
-	FMOVQ 1504(R0), F3
+	FMOVQ 1520(R0), F3
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	FMOVQ 1120(R0), F3
+	FMOVQ 1136(R0), F3
 	WORD $0x6ea48463 // sub v3.4s, v3.4s, v4.4s
-	FMOVQ 1120(R0), F5
+	FMOVQ 1136(R0), F5
 	WORD $0x4ea58463 // add v3.4s, v3.4s, v5.4s
 	WORD $0x4f375463 // shl v3.4s, v3.4s, #23
-	FMOVQ 1504(R0), F5
+	FMOVQ 1520(R0), F5
 	WORD $0x4e25d465 // fadd v5.4s, v3.4s, v5.4s
 	WORD $0x4e23cc05 // fmla v5.4s, v0.4s, v3.4s
-	FMOVQ 448(R0), F3
+	FMOVQ 464(R0), F3
 	WORD $0x6ea3e403 // fcmgt v3.4s, v0.4s, v3.4s
 	WORD $0x6e651c43 // bsl v3.16b, v2.16b, v5.16b
-	FMOVQ 1520(R0), F2
+	FMOVQ 1536(R0), F2
 	WORD $0x4ea28482 // add v2.4s, v4.4s, v2.4s
-	FMOVQ 528(R0), F4
+	FMOVQ 544(R0), F4
 	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
 	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
-	FMOVQ 832(R0), F4
+	FMOVQ 848(R0), F4
 	WORD $0x4e24d464 // fadd v4.4s, v3.4s, v4.4s
 	WORD $0x6e24fc64 // fdiv v4.4s, v3.4s, v4.4s
 	WORD $0x6e24dc85 // fmul v5.4s, v4.4s, v4.4s
-	FMOVQ 1536(R0), F6
-	FMOVQ 1552(R0), F7
+	FMOVQ 1552(R0), F6
+	FMOVQ 1568(R0), F7
 	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
-	FMOVQ 1568(R0), F6
+	FMOVQ 1584(R0), F6
 	WORD $0x4e25cce6 // fmla v6.4s, v7.4s, v5.4s
-	FMOVQ 1248(R0), F7
+	FMOVQ 1264(R0), F7
 	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
 	WORD $0x6ea0f866 // fneg v6.4s, v3.4s
 	WORD $0x4e27cca6 // fmla v6.4s, v5.4s, v7.4s
@@ -16065,19 +16076,19 @@ moved5:
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 	FMOVQ 144(R0), F4
 	WORD $0x4e24cc43 // fmla v3.4s, v2.4s, v4.4s
-	FMOVQ 464(R0), F2
+	FMOVQ 480(R0), F2
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
 	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
 	FMOVQ 16(R0), F3
 	WORD $0x4e23e423 // fcmeq v3.4s, v1.4s, v3.4s
-	FMOVQ 496(R0), F4
-	FMOVQ 480(R0), F5
+	FMOVQ 512(R0), F4
+	FMOVQ 496(R0), F5
 	WORD $0x6e651c83 // bsl v3.16b, v4.16b, v5.16b
 	FMOVQ 16(R0), F4
 	WORD $0x6ea4e421 // fcmgt v1.4s, v1.4s, v4.4s
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
-	FMOVQ 1584(R0), F3
+	FMOVQ 1600(R0), F3
 	WORD $0x6ea2e462 // fcmgt v2.4s, v3.4s, v2.4s
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	ADD R8<<2, R2, R8
@@ -16123,7 +16134,7 @@ turn2:
 	MOVD 88(R1), R10
 	PRFM 0(R4), PLDL2KEEP
 	ADD R10<<2, R4
-	FMOVQ 240(R0), F4
+	FMOVQ 256(R0), F4
 	WORD $0x6ea4e405 // fcmgt v5.4s, v0.4s, v4.4s
 	WORD $0x6ea4e426 // fcmgt v6.4s, v1.4s, v4.4s
 	WORD $0x6ea4e447 // fcmgt v7.4s, v2.4s, v4.4s
@@ -16132,7 +16143,7 @@ turn2:
 	WORD $0x6e611c86 // bsl v6.16b, v4.16b, v1.16b
 	WORD $0x6e621c87 // bsl v7.16b, v4.16b, v2.16b
 	WORD $0x6e631c88 // bsl v8.16b, v4.16b, v3.16b
-	FMOVQ 1600(R0), F4
+	FMOVQ 1616(R0), F4
 	WORD $0x6ea5e489 // fcmgt v9.4s, v4.4s, v5.4s
 	WORD $0x6ea6e48a // fcmgt v10.4s, v4.4s, v6.4s
 	WORD $0x6ea7e48b // fcmgt v11.4s, v4.4s, v7.4s
@@ -16146,27 +16157,27 @@ turn2:
 	WORD $0x6e24dd46 // fmul v6.4s, v10.4s, v4.4s
 	WORD $0x6e24dd67 // fmul v7.4s, v11.4s, v4.4s
 	WORD $0x6e24dd84 // fmul v4.4s, v12.4s, v4.4s
-	FMOVQ 528(R0), F8
+	FMOVQ 544(R0), F8
 	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	FMOVQ 528(R0), F8
+	FMOVQ 544(R0), F8
 	WORD $0x6ea884ad // sub v13.4s, v5.4s, v8.4s
 	WORD $0x6ea884ce // sub v14.4s, v6.4s, v8.4s
 	WORD $0x6ea884ef // sub v15.4s, v7.4s, v8.4s
 	WORD $0x6ea88488 // sub v8.4s, v4.4s, v8.4s
-	FMOVQ 528(R0), F16
+	FMOVQ 544(R0), F16
 	WORD $0x4eb0d4a5 // fsub v5.4s, v5.4s, v16.4s
 	WORD $0x4eb0d4c6 // fsub v6.4s, v6.4s, v16.4s
 	WORD $0x4eb0d4e7 // fsub v7.4s, v7.4s, v16.4s
 	WORD $0x4eb0d484 // fsub v4.4s, v4.4s, v16.4s
-	FMOVQ 992(R0), F16
+	FMOVQ 1008(R0), F16
 	WORD $0x4e30cca9 // fmla v9.4s, v5.4s, v16.4s
 	WORD $0x4e30ccca // fmla v10.4s, v6.4s, v16.4s
 	WORD $0x4e30cceb // fmla v11.4s, v7.4s, v16.4s
 	WORD $0x4e30cc8c // fmla v12.4s, v4.4s, v16.4s
-	FMOVQ 1008(R0), F16
+	FMOVQ 1024(R0), F16
 	WORD $0x6e30dca5 // fmul v5.4s, v5.4s, v16.4s
 	WORD $0x6e30dcc6 // fmul v6.4s, v6.4s, v16.4s
 	WORD $0x6e30dce7 // fmul v7.4s, v7.4s, v16.4s
@@ -16175,12 +16186,12 @@ turn2:
 	WORD $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
 	WORD $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
 	WORD $0x4e24d584 // fadd v4.4s, v12.4s, v4.4s
-	FMOVQ 1104(R0), F9
+	FMOVQ 1120(R0), F9
 	WORD $0x4ea985aa // add v10.4s, v13.4s, v9.4s
 	WORD $0x4ea985cb // add v11.4s, v14.4s, v9.4s
 	WORD $0x4ea985ec // add v12.4s, v15.4s, v9.4s
 	WORD $0x4ea98508 // add v8.4s, v8.4s, v9.4s
-	FMOVQ 1120(R0), F9
+	FMOVQ 1136(R0), F9
 	WORD $0x4ea9854a // add v10.4s, v10.4s, v9.4s
 	WORD $0x4ea9856b // add v11.4s, v11.4s, v9.4s
 	WORD $0x4ea9858c // add v12.4s, v12.4s, v9.4s
@@ -16193,38 +16204,38 @@ turn2:
 	WORD $0x6e26dccd // fmul v13.4s, v6.4s, v6.4s
 	WORD $0x6e27dcee // fmul v14.4s, v7.4s, v7.4s
 	WORD $0x6e24dc8f // fmul v15.4s, v4.4s, v4.4s
-	FMOVQ 1024(R0), F16
-	FMOVQ 1040(R0), F17
-	WORD $0x4e25ce11 // fmla v17.4s, v16.4s, v5.4s
-	FMOVQ 1040(R0), F18
-	WORD $0x4e26ce12 // fmla v18.4s, v16.4s, v6.4s
-	FMOVQ 1040(R0), F19
-	WORD $0x4e27ce13 // fmla v19.4s, v16.4s, v7.4s
-	FMOVQ 1040(R0), F20
-	WORD $0x4e24ce14 // fmla v20.4s, v16.4s, v4.4s
-	FMOVQ 1056(R0), F16
-	WORD $0x4e25ce30 // fmla v16.4s, v17.4s, v5.4s
+	FMOVQ 1040(R0), F16
 	FMOVQ 1056(R0), F17
-	WORD $0x4e26ce51 // fmla v17.4s, v18.4s, v6.4s
+	WORD $0x4e25ce11 // fmla v17.4s, v16.4s, v5.4s
 	FMOVQ 1056(R0), F18
-	WORD $0x4e27ce72 // fmla v18.4s, v19.4s, v7.4s
+	WORD $0x4e26ce12 // fmla v18.4s, v16.4s, v6.4s
 	FMOVQ 1056(R0), F19
-	WORD $0x4e24ce93 // fmla v19.4s, v20.4s, v4.4s
-	FMOVQ 1072(R0), F20
-	WORD $0x4e25ce14 // fmla v20.4s, v16.4s, v5.4s
+	WORD $0x4e27ce13 // fmla v19.4s, v16.4s, v7.4s
+	FMOVQ 1056(R0), F20
+	WORD $0x4e24ce14 // fmla v20.4s, v16.4s, v4.4s
 	FMOVQ 1072(R0), F16
-	WORD $0x4e26ce30 // fmla v16.4s, v17.4s, v6.4s
+	WORD $0x4e25ce30 // fmla v16.4s, v17.4s, v5.4s
 	FMOVQ 1072(R0), F17
-	WORD $0x4e27ce51 // fmla v17.4s, v18.4s, v7.4s
+	WORD $0x4e26ce51 // fmla v17.4s, v18.4s, v6.4s
 	FMOVQ 1072(R0), F18
-	WORD $0x4e24ce72 // fmla v18.4s, v19.4s, v4.4s
-	FMOVQ 1088(R0), F19
-	WORD $0x4e25ce93 // fmla v19.4s, v20.4s, v5.4s
+	WORD $0x4e27ce72 // fmla v18.4s, v19.4s, v7.4s
+	FMOVQ 1072(R0), F19
+	WORD $0x4e24ce93 // fmla v19.4s, v20.4s, v4.4s
 	FMOVQ 1088(R0), F20
-	WORD $0x4e26ce14 // fmla v20.4s, v16.4s, v6.4s
+	WORD $0x4e25ce14 // fmla v20.4s, v16.4s, v5.4s
 	FMOVQ 1088(R0), F16
-	WORD $0x4e27ce30 // fmla v16.4s, v17.4s, v7.4s
+	WORD $0x4e26ce30 // fmla v16.4s, v17.4s, v6.4s
 	FMOVQ 1088(R0), F17
+	WORD $0x4e27ce51 // fmla v17.4s, v18.4s, v7.4s
+	FMOVQ 1088(R0), F18
+	WORD $0x4e24ce72 // fmla v18.4s, v19.4s, v4.4s
+	FMOVQ 1104(R0), F19
+	WORD $0x4e25ce93 // fmla v19.4s, v20.4s, v5.4s
+	FMOVQ 1104(R0), F20
+	WORD $0x4e26ce14 // fmla v20.4s, v16.4s, v6.4s
+	FMOVQ 1104(R0), F16
+	WORD $0x4e27ce30 // fmla v16.4s, v17.4s, v7.4s
+	FMOVQ 1104(R0), F17
 	WORD $0x4e24ce51 // fmla v17.4s, v18.4s, v4.4s
 	FMOVQ 64(R0), F18
 	WORD $0x4e25ce72 // fmla v18.4s, v19.4s, v5.4s
@@ -16259,7 +16270,7 @@ turn2:
 	WORD $0x4ea0f829 // fabs v9.4s, v1.4s
 	WORD $0x4ea0f84a // fabs v10.4s, v2.4s
 	WORD $0x4ea0f86b // fabs v11.4s, v3.4s
-	FMOVQ 1584(R0), F12
+	FMOVQ 1600(R0), F12
 	WORD $0x6ea8e588 // fcmgt v8.4s, v12.4s, v8.4s
 	WORD $0x6ea9e589 // fcmgt v9.4s, v12.4s, v9.4s
 	WORD $0x6eaae58a // fcmgt v10.4s, v12.4s, v10.4s
@@ -16286,39 +16297,39 @@ vector3:
 	ADD R9<<0, R4
 	ADD R8<<2, R3, R9
 	FMOVQ 0(R9), F0
-	FMOVQ 240(R0), F1
+	FMOVQ 256(R0), F1
 	WORD $0x6ea1e402 // fcmgt v2.4s, v0.4s, v1.4s
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	FMOVQ 1600(R0), F1
+	FMOVQ 1616(R0), F1
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	FMOVQ 128(R0), F1
 	WORD $0x6e21dc61 // fmul v1.4s, v3.4s, v1.4s
-	FMOVQ 528(R0), F2
+	FMOVQ 544(R0), F2
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	FMOVQ 528(R0), F2
+	FMOVQ 544(R0), F2
 	WORD $0x6ea28422 // sub v2.4s, v1.4s, v2.4s
-	FMOVQ 528(R0), F4
+	FMOVQ 544(R0), F4
 	WORD $0x4ea4d421 // fsub v1.4s, v1.4s, v4.4s
-	FMOVQ 992(R0), F4
-	WORD $0x4e24cc23 // fmla v3.4s, v1.4s, v4.4s
 	FMOVQ 1008(R0), F4
+	WORD $0x4e24cc23 // fmla v3.4s, v1.4s, v4.4s
+	FMOVQ 1024(R0), F4
 	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
 	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
-	FMOVQ 1104(R0), F3
-	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
 	FMOVQ 1120(R0), F3
+	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
+	FMOVQ 1136(R0), F3
 	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
 	WORD $0x4f375442 // shl v2.4s, v2.4s, #23
 	WORD $0x6e21dc23 // fmul v3.4s, v1.4s, v1.4s
-	FMOVQ 1024(R0), F4
-	FMOVQ 1040(R0), F5
+	FMOVQ 1040(R0), F4
+	FMOVQ 1056(R0), F5
 	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ 1056(R0), F4
+	FMOVQ 1072(R0), F4
 	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
-	FMOVQ 1072(R0), F5
+	FMOVQ 1088(R0), F5
 	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ 1088(R0), F4
+	FMOVQ 1104(R0), F4
 	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
 	FMOVQ 64(R0), F5
 	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
@@ -16329,7 +16340,7 @@ vector3:
 	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
 	WORD $0x4e23d461 // fadd v1.4s, v3.4s, v3.4s
 	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
-	FMOVQ 1584(R0), F3
+	FMOVQ 1600(R0), F3
 	WORD $0x6ea2e462 // fcmgt v2.4s, v3.4s, v2.4s
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	ADD R8<<2, R2, R9
@@ -16348,39 +16359,39 @@ vector3Done:
 	ADD $8, R9, R9
 	VLD1 (R9), V0.S[2]
 moved5:
-	FMOVQ 240(R0), F1
+	FMOVQ 256(R0), F1
 	WORD $0x6ea1e402 // fcmgt v2.4s, v0.4s, v1.4s
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	FMOVQ 1600(R0), F1
+	FMOVQ 1616(R0), F1
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	FMOVQ 128(R0), F1
 	WORD $0x6e21dc61 // fmul v1.4s, v3.4s, v1.4s
-	FMOVQ 528(R0), F2
+	FMOVQ 544(R0), F2
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	FMOVQ 528(R0), F2
+	FMOVQ 544(R0), F2
 	WORD $0x6ea28422 // sub v2.4s, v1.4s, v2.4s
-	FMOVQ 528(R0), F4
+	FMOVQ 544(R0), F4
 	WORD $0x4ea4d421 // fsub v1.4s, v1.4s, v4.4s
-	FMOVQ 992(R0), F4
-	WORD $0x4e24cc23 // fmla v3.4s, v1.4s, v4.4s
 	FMOVQ 1008(R0), F4
+	WORD $0x4e24cc23 // fmla v3.4s, v1.4s, v4.4s
+	FMOVQ 1024(R0), F4
 	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
 	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
-	FMOVQ 1104(R0), F3
-	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
 	FMOVQ 1120(R0), F3
+	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
+	FMOVQ 1136(R0), F3
 	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
 	WORD $0x4f375442 // shl v2.4s, v2.4s, #23
 	WORD $0x6e21dc23 // fmul v3.4s, v1.4s, v1.4s
-	FMOVQ 1024(R0), F4
-	FMOVQ 1040(R0), F5
+	FMOVQ 1040(R0), F4
+	FMOVQ 1056(R0), F5
 	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ 1056(R0), F4
+	FMOVQ 1072(R0), F4
 	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
-	FMOVQ 1072(R0), F5
+	FMOVQ 1088(R0), F5
 	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ 1088(R0), F4
+	FMOVQ 1104(R0), F4
 	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
 	FMOVQ 64(R0), F5
 	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
@@ -16391,7 +16402,7 @@ moved5:
 	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
 	WORD $0x4e23d461 // fadd v1.4s, v3.4s, v3.4s
 	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
-	FMOVQ 1584(R0), F3
+	FMOVQ 1600(R0), F3
 	WORD $0x6ea2e462 // fcmgt v2.4s, v3.4s, v2.4s
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	ADD R8<<2, R2, R8
@@ -16443,107 +16454,116 @@ turn2:
 	WORD $0x4ea41c47 // orr v7.16b, v2.16b, v4.16b
 	WORD $0x4ea41c64 // orr v4.16b, v3.16b, v4.16b
 	FMOVQ 240(R0), F8
-	WORD $0x4ea8f4a5 // fmin v5.4s, v5.4s, v8.4s
-	WORD $0x4ea8f4c6 // fmin v6.4s, v6.4s, v8.4s
-	WORD $0x4ea8f4e7 // fmin v7.4s, v7.4s, v8.4s
-	WORD $0x4ea8f484 // fmin v4.4s, v4.4s, v8.4s
-	FMOVQ 256(R0), F8
-	WORD $0x4e28f4a5 // fmax v5.4s, v5.4s, v8.4s
-	WORD $0x4e28f4c6 // fmax v6.4s, v6.4s, v8.4s
-	WORD $0x4e28f4e7 // fmax v7.4s, v7.4s, v8.4s
-	WORD $0x4e28f484 // fmax v4.4s, v4.4s, v8.4s
-	FMOVQ 272(R0), F8
-	FMOVQ 272(R0), F9
-	FMOVQ 128(R0), F10
-	WORD $0x4e2acca9 // fmla v9.4s, v5.4s, v10.4s
-	FMOVQ 272(R0), F11
-	WORD $0x4e2acccb // fmla v11.4s, v6.4s, v10.4s
+	WORD $0x6ea5e509 // fcmgt v9.4s, v8.4s, v5.4s
+	WORD $0x6ea6e50a // fcmgt v10.4s, v8.4s, v6.4s
+	WORD $0x6ea7e50b // fcmgt v11.4s, v8.4s, v7.4s
+	WORD $0x6ea4e508 // fcmgt v8.4s, v8.4s, v4.4s
+	FMOVQ 256(R0), F12
+	WORD $0x4eacf4a5 // fmin v5.4s, v5.4s, v12.4s
+	WORD $0x4eacf4c6 // fmin v6.4s, v6.4s, v12.4s
+	WORD $0x4eacf4e7 // fmin v7.4s, v7.4s, v12.4s
+	WORD $0x4eacf484 // fmin v4.4s, v4.4s, v12.4s
 	FMOVQ 272(R0), F12
-	WORD $0x4e2accec // fmla v12.4s, v7.4s, v10.4s
-	FMOVQ 272(R0), F13
-	WORD $0x4e2acc8d // fmla v13.4s, v4.4s, v10.4s
-	WORD $0x4ea8d52a // fsub v10.4s, v9.4s, v8.4s
-	WORD $0x4ea8d56e // fsub v14.4s, v11.4s, v8.4s
-	WORD $0x4ea8d58f // fsub v15.4s, v12.4s, v8.4s
-	WORD $0x4ea8d5a8 // fsub v8.4s, v13.4s, v8.4s
-	FMOVQ 144(R0), F16
-	WORD $0x4eb0cd45 // fmls v5.4s, v10.4s, v16.4s
-	WORD $0x4eb0cdc6 // fmls v6.4s, v14.4s, v16.4s
-	WORD $0x4eb0cde7 // fmls v7.4s, v15.4s, v16.4s
-	WORD $0x4eb0cd04 // fmls v4.4s, v8.4s, v16.4s
-	FMOVQ 160(R0), F16
-	WORD $0x4eb0cd45 // fmls v5.4s, v10.4s, v16.4s
-	WORD $0x4eb0cdc6 // fmls v6.4s, v14.4s, v16.4s
-	WORD $0x4eb0cde7 // fmls v7.4s, v15.4s, v16.4s
-	WORD $0x4eb0cd04 // fmls v4.4s, v8.4s, v16.4s
-	WORD $0x6e25dca8 // fmul v8.4s, v5.4s, v5.4s
-	WORD $0x6e26dcca // fmul v10.4s, v6.4s, v6.4s
-	WORD $0x6e27dcee // fmul v14.4s, v7.4s, v7.4s
-	WORD $0x6e24dc8f // fmul v15.4s, v4.4s, v4.4s
-	FMOVQ 176(R0), F16
-	FMOVQ 192(R0), F17
-	FMOVQ 208(R0), F18
-	WORD $0x4e28ce12 // fmla v18.4s, v16.4s, v8.4s
-	FMOVQ 176(R0), F16
-	FMOVQ 192(R0), F19
-	FMOVQ 208(R0), F20
-	WORD $0x4e2ace14 // fmla v20.4s, v16.4s, v10.4s
-	FMOVQ 176(R0), F16
+	WORD $0x4e2cf4a5 // fmax v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cf4c6 // fmax v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cf4e7 // fmax v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cf484 // fmax v4.4s, v4.4s, v12.4s
+	FMOVQ 288(R0), F12
+	FMOVQ 288(R0), F13
+	FMOVQ 128(R0), F14
+	WORD $0x4e2eccad // fmla v13.4s, v5.4s, v14.4s
+	FMOVQ 288(R0), F15
+	WORD $0x4e2ecccf // fmla v15.4s, v6.4s, v14.4s
+	FMOVQ 288(R0), F16
+	WORD $0x4e2eccf0 // fmla v16.4s, v7.4s, v14.4s
+	FMOVQ 288(R0), F17
+	WORD $0x4e2ecc91 // fmla v17.4s, v4.4s, v14.4s
+	WORD $0x4eacd5ae // fsub v14.4s, v13.4s, v12.4s
+	WORD $0x4eacd5f2 // fsub v18.4s, v15.4s, v12.4s
+	WORD $0x4eacd613 // fsub v19.4s, v16.4s, v12.4s
+	WORD $0x4eacd62c // fsub v12.4s, v17.4s, v12.4s
+	FMOVQ 144(R0), F20
+	WORD $0x4eb4cdc5 // fmls v5.4s, v14.4s, v20.4s
+	WORD $0x4eb4ce46 // fmls v6.4s, v18.4s, v20.4s
+	WORD $0x4eb4ce67 // fmls v7.4s, v19.4s, v20.4s
+	WORD $0x4eb4cd84 // fmls v4.4s, v12.4s, v20.4s
+	FMOVQ 160(R0), F20
+	WORD $0x4eb4cdc5 // fmls v5.4s, v14.4s, v20.4s
+	WORD $0x4eb4ce46 // fmls v6.4s, v18.4s, v20.4s
+	WORD $0x4eb4ce67 // fmls v7.4s, v19.4s, v20.4s
+	WORD $0x4eb4cd84 // fmls v4.4s, v12.4s, v20.4s
+	WORD $0x6e25dcac // fmul v12.4s, v5.4s, v5.4s
+	WORD $0x6e26dcce // fmul v14.4s, v6.4s, v6.4s
+	WORD $0x6e27dcf2 // fmul v18.4s, v7.4s, v7.4s
+	WORD $0x6e24dc93 // fmul v19.4s, v4.4s, v4.4s
+	FMOVQ 176(R0), F20
 	FMOVQ 192(R0), F21
 	FMOVQ 208(R0), F22
-	WORD $0x4e2ece16 // fmla v22.4s, v16.4s, v14.4s
-	FMOVQ 176(R0), F16
+	WORD $0x4e2cce96 // fmla v22.4s, v20.4s, v12.4s
+	FMOVQ 176(R0), F20
 	FMOVQ 192(R0), F23
 	FMOVQ 208(R0), F24
-	WORD $0x4e2fce18 // fmla v24.4s, v16.4s, v15.4s
-	FMOVQ 224(R0), F16
-	WORD $0x4e28ce30 // fmla v16.4s, v17.4s, v8.4s
-	FMOVQ 224(R0), F17
-	WORD $0x4e2ace71 // fmla v17.4s, v19.4s, v10.4s
-	FMOVQ 224(R0), F19
-	WORD $0x4e2eceb3 // fmla v19.4s, v21.4s, v14.4s
+	WORD $0x4e2ece98 // fmla v24.4s, v20.4s, v14.4s
+	FMOVQ 176(R0), F20
+	FMOVQ 192(R0), F25
+	FMOVQ 208(R0), F26
+	WORD $0x4e32ce9a // fmla v26.4s, v20.4s, v18.4s
+	FMOVQ 176(R0), F20
+	FMOVQ 192(R0), F27
+	FMOVQ 208(R0), F28
+	WORD $0x4e33ce9c // fmla v28.4s, v20.4s, v19.4s
+	FMOVQ 224(R0), F20
+	WORD $0x4e2cceb4 // fmla v20.4s, v21.4s, v12.4s
 	FMOVQ 224(R0), F21
-	WORD $0x4e2fcef5 // fmla v21.4s, v23.4s, v15.4s
-	FMOVQ 64(R0), F23
-	WORD $0x4e28ce57 // fmla v23.4s, v18.4s, v8.4s
-	FMOVQ 64(R0), F18
-	WORD $0x4e2ace92 // fmla v18.4s, v20.4s, v10.4s
-	FMOVQ 64(R0), F20
-	WORD $0x4e2eced4 // fmla v20.4s, v22.4s, v14.4s
+	WORD $0x4e2ecef5 // fmla v21.4s, v23.4s, v14.4s
+	FMOVQ 224(R0), F23
+	WORD $0x4e32cf37 // fmla v23.4s, v25.4s, v18.4s
+	FMOVQ 224(R0), F25
+	WORD $0x4e33cf79 // fmla v25.4s, v27.4s, v19.4s
+	FMOVQ 64(R0), F27
+	WORD $0x4e2ccedb // fmla v27.4s, v22.4s, v12.4s
 	FMOVQ 64(R0), F22
-	WORD $0x4e2fcf16 // fmla v22.4s, v24.4s, v15.4s
-	WORD $0x4e25ce17 // fmla v23.4s, v16.4s, v5.4s
-	WORD $0x4e26ce32 // fmla v18.4s, v17.4s, v6.4s
-	WORD $0x4e27ce74 // fmla v20.4s, v19.4s, v7.4s
-	WORD $0x4e24ceb6 // fmla v22.4s, v21.4s, v4.4s
-	WORD $0x4e37cd05 // fmla v5.4s, v8.4s, v23.4s
-	WORD $0x4e32cd46 // fmla v6.4s, v10.4s, v18.4s
-	WORD $0x4e34cdc7 // fmla v7.4s, v14.4s, v20.4s
-	WORD $0x4e36cde4 // fmla v4.4s, v15.4s, v22.4s
-	WORD $0x6f3f0528 // ushr v8.4s, v9.4s, #1
-	WORD $0x6f3f056a // ushr v10.4s, v11.4s, #1
-	WORD $0x6f3f058e // ushr v14.4s, v12.4s, #1
-	WORD $0x6f3f05af // ushr v15.4s, v13.4s, #1
-	WORD $0x4f375510 // shl v16.4s, v8.4s, #23
-	WORD $0x4f375551 // shl v17.4s, v10.4s, #23
-	WORD $0x4f3755d2 // shl v18.4s, v14.4s, #23
-	WORD $0x4f3755f3 // shl v19.4s, v15.4s, #23
-	WORD $0x6ea88528 // sub v8.4s, v9.4s, v8.4s
-	WORD $0x6eaa8569 // sub v9.4s, v11.4s, v10.4s
-	WORD $0x6eae858a // sub v10.4s, v12.4s, v14.4s
-	WORD $0x6eaf85ab // sub v11.4s, v13.4s, v15.4s
-	WORD $0x4f375508 // shl v8.4s, v8.4s, #23
-	WORD $0x4f375529 // shl v9.4s, v9.4s, #23
-	WORD $0x4f37554a // shl v10.4s, v10.4s, #23
-	WORD $0x4f37556b // shl v11.4s, v11.4s, #23
-	WORD $0x4e25ce10 // fmla v16.4s, v16.4s, v5.4s
-	WORD $0x4e26ce31 // fmla v17.4s, v17.4s, v6.4s
-	WORD $0x4e27ce52 // fmla v18.4s, v18.4s, v7.4s
-	WORD $0x4e24ce73 // fmla v19.4s, v19.4s, v4.4s
-	WORD $0x6e28de04 // fmul v4.4s, v16.4s, v8.4s
-	WORD $0x6e29de25 // fmul v5.4s, v17.4s, v9.4s
-	WORD $0x6e2ade46 // fmul v6.4s, v18.4s, v10.4s
-	WORD $0x6e2bde67 // fmul v7.4s, v19.4s, v11.4s
+	WORD $0x4e2ecf16 // fmla v22.4s, v24.4s, v14.4s
+	FMOVQ 64(R0), F24
+	WORD $0x4e32cf58 // fmla v24.4s, v26.4s, v18.4s
+	FMOVQ 64(R0), F26
+	WORD $0x4e33cf9a // fmla v26.4s, v28.4s, v19.4s
+	WORD $0x4e25ce9b // fmla v27.4s, v20.4s, v5.4s
+	WORD $0x4e26ceb6 // fmla v22.4s, v21.4s, v6.4s
+	WORD $0x4e27cef8 // fmla v24.4s, v23.4s, v7.4s
+	WORD $0x4e24cf3a // fmla v26.4s, v25.4s, v4.4s
+	WORD $0x4e3bcd85 // fmla v5.4s, v12.4s, v27.4s
+	WORD $0x4e36cdc6 // fmla v6.4s, v14.4s, v22.4s
+	WORD $0x4e38ce47 // fmla v7.4s, v18.4s, v24.4s
+	WORD $0x4e3ace64 // fmla v4.4s, v19.4s, v26.4s
+	WORD $0x6f3f05ac // ushr v12.4s, v13.4s, #1
+	WORD $0x6f3f05ee // ushr v14.4s, v15.4s, #1
+	WORD $0x6f3f0612 // ushr v18.4s, v16.4s, #1
+	WORD $0x6f3f0633 // ushr v19.4s, v17.4s, #1
+	WORD $0x4f375594 // shl v20.4s, v12.4s, #23
+	WORD $0x4f3755d5 // shl v21.4s, v14.4s, #23
+	WORD $0x4f375656 // shl v22.4s, v18.4s, #23
+	WORD $0x4f375677 // shl v23.4s, v19.4s, #23
+	WORD $0x6eac85ac // sub v12.4s, v13.4s, v12.4s
+	WORD $0x6eae85ed // sub v13.4s, v15.4s, v14.4s
+	WORD $0x6eb2860e // sub v14.4s, v16.4s, v18.4s
+	WORD $0x6eb3862f // sub v15.4s, v17.4s, v19.4s
+	WORD $0x4f37558c // shl v12.4s, v12.4s, #23
+	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
+	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
+	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
+	WORD $0x4e25ce94 // fmla v20.4s, v20.4s, v5.4s
+	WORD $0x4e26ceb5 // fmla v21.4s, v21.4s, v6.4s
+	WORD $0x4e27ced6 // fmla v22.4s, v22.4s, v7.4s
+	WORD $0x4e24cef7 // fmla v23.4s, v23.4s, v4.4s
+	WORD $0x4e691d84 // bic v4.16b, v12.16b, v9.16b
+	WORD $0x4e6a1da5 // bic v5.16b, v13.16b, v10.16b
+	WORD $0x4e6b1dc6 // bic v6.16b, v14.16b, v11.16b
+	WORD $0x4e681de7 // bic v7.16b, v15.16b, v8.16b
+	WORD $0x6e24de84 // fmul v4.4s, v20.4s, v4.4s
+	WORD $0x6e25dea5 // fmul v5.4s, v21.4s, v5.4s
+	WORD $0x6e26dec6 // fmul v6.4s, v22.4s, v6.4s
+	WORD $0x6e27dee7 // fmul v7.4s, v23.4s, v7.4s
 	FMOVQ 16(R0), F8
 	WORD $0x6ea0e500 // fcmgt v0.4s, v8.4s, v0.4s
 	WORD $0x6ea1e501 // fcmgt v1.4s, v8.4s, v1.4s
@@ -16584,35 +16604,38 @@ vector3:
 	FMOVQ 48(R0), F1
 	WORD $0x4ea11c01 // orr v1.16b, v0.16b, v1.16b
 	FMOVQ 240(R0), F2
-	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
-	FMOVQ 256(R0), F2
-	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
-	FMOVQ 272(R0), F2
-	VMOV V2.B16, V3.B16
-	FMOVQ 128(R0), F4
-	WORD $0x4e24cc23 // fmla v3.4s, v1.4s, v4.4s
-	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
-	FMOVQ 144(R0), F4
-	WORD $0x4ea4cc41 // fmls v1.4s, v2.4s, v4.4s
-	FMOVQ 160(R0), F4
-	WORD $0x4ea4cc41 // fmls v1.4s, v2.4s, v4.4s
-	WORD $0x6e21dc22 // fmul v2.4s, v1.4s, v1.4s
-	FMOVQ 176(R0), F4
-	FMOVQ 192(R0), F5
-	FMOVQ 208(R0), F6
-	WORD $0x4e22cc86 // fmla v6.4s, v4.4s, v2.4s
-	FMOVQ 224(R0), F4
-	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ 64(R0), F5
-	WORD $0x4e22ccc5 // fmla v5.4s, v6.4s, v2.4s
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	WORD $0x4e25cc41 // fmla v1.4s, v2.4s, v5.4s
-	WORD $0x6f3f0462 // ushr v2.4s, v3.4s, #1
-	WORD $0x4f375444 // shl v4.4s, v2.4s, #23
-	WORD $0x6ea28462 // sub v2.4s, v3.4s, v2.4s
-	WORD $0x4f375442 // shl v2.4s, v2.4s, #23
-	WORD $0x4e21cc84 // fmla v4.4s, v4.4s, v1.4s
-	WORD $0x6e22dc81 // fmul v1.4s, v4.4s, v2.4s
+	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
+	FMOVQ 256(R0), F3
+	WORD $0x4ea3f421 // fmin v1.4s, v1.4s, v3.4s
+	FMOVQ 272(R0), F3
+	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
+	FMOVQ 288(R0), F3
+	VMOV V3.B16, V4.B16
+	FMOVQ 128(R0), F5
+	WORD $0x4e25cc24 // fmla v4.4s, v1.4s, v5.4s
+	WORD $0x4ea3d483 // fsub v3.4s, v4.4s, v3.4s
+	FMOVQ 144(R0), F5
+	WORD $0x4ea5cc61 // fmls v1.4s, v3.4s, v5.4s
+	FMOVQ 160(R0), F5
+	WORD $0x4ea5cc61 // fmls v1.4s, v3.4s, v5.4s
+	WORD $0x6e21dc23 // fmul v3.4s, v1.4s, v1.4s
+	FMOVQ 176(R0), F5
+	FMOVQ 192(R0), F6
+	FMOVQ 208(R0), F7
+	WORD $0x4e23cca7 // fmla v7.4s, v5.4s, v3.4s
+	FMOVQ 224(R0), F5
+	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
+	FMOVQ 64(R0), F6
+	WORD $0x4e23cce6 // fmla v6.4s, v7.4s, v3.4s
+	WORD $0x4e21cca6 // fmla v6.4s, v5.4s, v1.4s
+	WORD $0x4e26cc61 // fmla v1.4s, v3.4s, v6.4s
+	WORD $0x6f3f0483 // ushr v3.4s, v4.4s, #1
+	WORD $0x4f375465 // shl v5.4s, v3.4s, #23
+	WORD $0x6ea38483 // sub v3.4s, v4.4s, v3.4s
+	WORD $0x4f375463 // shl v3.4s, v3.4s, #23
+	WORD $0x4e21cca5 // fmla v5.4s, v5.4s, v1.4s
+	WORD $0x4e621c61 // bic v1.16b, v3.16b, v2.16b
+	WORD $0x6e21dca1 // fmul v1.4s, v5.4s, v1.4s
 	FMOVQ 16(R0), F2
 	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
 	FMOVQ 32(R0), F2
@@ -16639,35 +16662,38 @@ moved5:
 	FMOVQ 48(R0), F1
 	WORD $0x4ea11c01 // orr v1.16b, v0.16b, v1.16b
 	FMOVQ 240(R0), F2
-	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
-	FMOVQ 256(R0), F2
-	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
-	FMOVQ 272(R0), F2
-	VMOV V2.B16, V3.B16
-	FMOVQ 128(R0), F4
-	WORD $0x4e24cc23 // fmla v3.4s, v1.4s, v4.4s
-	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
-	FMOVQ 144(R0), F4
-	WORD $0x4ea4cc41 // fmls v1.4s, v2.4s, v4.4s
-	FMOVQ 160(R0), F4
-	WORD $0x4ea4cc41 // fmls v1.4s, v2.4s, v4.4s
-	WORD $0x6e21dc22 // fmul v2.4s, v1.4s, v1.4s
-	FMOVQ 176(R0), F4
-	FMOVQ 192(R0), F5
-	FMOVQ 208(R0), F6
-	WORD $0x4e22cc86 // fmla v6.4s, v4.4s, v2.4s
-	FMOVQ 224(R0), F4
-	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ 64(R0), F5
-	WORD $0x4e22ccc5 // fmla v5.4s, v6.4s, v2.4s
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	WORD $0x4e25cc41 // fmla v1.4s, v2.4s, v5.4s
-	WORD $0x6f3f0462 // ushr v2.4s, v3.4s, #1
-	WORD $0x4f375444 // shl v4.4s, v2.4s, #23
-	WORD $0x6ea28462 // sub v2.4s, v3.4s, v2.4s
-	WORD $0x4f375442 // shl v2.4s, v2.4s, #23
-	WORD $0x4e21cc84 // fmla v4.4s, v4.4s, v1.4s
-	WORD $0x6e22dc81 // fmul v1.4s, v4.4s, v2.4s
+	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
+	FMOVQ 256(R0), F3
+	WORD $0x4ea3f421 // fmin v1.4s, v1.4s, v3.4s
+	FMOVQ 272(R0), F3
+	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
+	FMOVQ 288(R0), F3
+	VMOV V3.B16, V4.B16
+	FMOVQ 128(R0), F5
+	WORD $0x4e25cc24 // fmla v4.4s, v1.4s, v5.4s
+	WORD $0x4ea3d483 // fsub v3.4s, v4.4s, v3.4s
+	FMOVQ 144(R0), F5
+	WORD $0x4ea5cc61 // fmls v1.4s, v3.4s, v5.4s
+	FMOVQ 160(R0), F5
+	WORD $0x4ea5cc61 // fmls v1.4s, v3.4s, v5.4s
+	WORD $0x6e21dc23 // fmul v3.4s, v1.4s, v1.4s
+	FMOVQ 176(R0), F5
+	FMOVQ 192(R0), F6
+	FMOVQ 208(R0), F7
+	WORD $0x4e23cca7 // fmla v7.4s, v5.4s, v3.4s
+	FMOVQ 224(R0), F5
+	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
+	FMOVQ 64(R0), F6
+	WORD $0x4e23cce6 // fmla v6.4s, v7.4s, v3.4s
+	WORD $0x4e21cca6 // fmla v6.4s, v5.4s, v1.4s
+	WORD $0x4e26cc61 // fmla v1.4s, v3.4s, v6.4s
+	WORD $0x6f3f0483 // ushr v3.4s, v4.4s, #1
+	WORD $0x4f375465 // shl v5.4s, v3.4s, #23
+	WORD $0x6ea38483 // sub v3.4s, v4.4s, v3.4s
+	WORD $0x4f375463 // shl v3.4s, v3.4s, #23
+	WORD $0x4e21cca5 // fmla v5.4s, v5.4s, v1.4s
+	WORD $0x4e621c61 // bic v1.16b, v3.16b, v2.16b
+	WORD $0x6e21dca1 // fmul v1.4s, v5.4s, v1.4s
 	FMOVQ 16(R0), F2
 	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
 	FMOVQ 32(R0), F2
@@ -18174,7 +18200,7 @@ TEXT ·neonFloat32ReduceRowsMin(SB), NOSPLIT, $0-8
 	VDUP V0.S[0], V0.S4
 	FMOVQ 0(R0), F1
 	WORD $0x4ea13400 // cmgt v0.4s, v0.4s, v1.4s
-	FMOVQ 464(R0), F1
+	FMOVQ 480(R0), F1
 	MOVD 64(R1), R0
 	CMP $0, R5
 	BEQ shortPair
@@ -18530,7 +18556,7 @@ TEXT ·neonFloat32ReduceRowsMax(SB), NOSPLIT, $0-8
 	VDUP V0.S[0], V0.S4
 	FMOVQ 0(R0), F1
 	WORD $0x4ea13400 // cmgt v0.4s, v0.4s, v1.4s
-	FMOVQ 496(R0), F1
+	FMOVQ 512(R0), F1
 	MOVD 64(R1), R0
 	CMP $0, R5
 	BEQ shortPair
@@ -18886,7 +18912,7 @@ TEXT ·neonFloat32ReduceRowsMinLeft(SB), NOSPLIT, $0-8
 	VDUP V0.S[0], V0.S4
 	FMOVQ 0(R0), F1
 	WORD $0x4ea13400 // cmgt v0.4s, v0.4s, v1.4s
-	FMOVQ 464(R0), F1
+	FMOVQ 480(R0), F1
 	MOVD 64(R1), R0
 	CMP $0, R5
 	BEQ shortPair
@@ -19309,7 +19335,7 @@ TEXT ·neonFloat32ReduceRowsMaxLeft(SB), NOSPLIT, $0-8
 	VDUP V0.S[0], V0.S4
 	FMOVQ 0(R0), F1
 	WORD $0x4ea13400 // cmgt v0.4s, v0.4s, v1.4s
-	FMOVQ 496(R0), F1
+	FMOVQ 512(R0), F1
 	MOVD 64(R1), R0
 	CMP $0, R5
 	BEQ shortPair
@@ -19732,9 +19758,9 @@ TEXT ·neonFloat32ReduceRowsMinNumber(SB), NOSPLIT, $0-8
 	VDUP V0.S[0], V0.S4
 	FMOVQ 0(R0), F1
 	WORD $0x4ea13400 // cmgt v0.4s, v0.4s, v1.4s
-	FMOVQ 464(R0), F1
+	FMOVQ 480(R0), F1
 	MOVD 64(R1), R8
-	FMOVQ 496(R0), F2
+	FMOVQ 512(R0), F2
 	CMP $0, R5
 	BEQ shortPair
 pair:
@@ -20183,9 +20209,9 @@ TEXT ·neonFloat32ReduceRowsMaxNumber(SB), NOSPLIT, $0-8
 	VDUP V0.S[0], V0.S4
 	FMOVQ 0(R0), F1
 	WORD $0x4ea13400 // cmgt v0.4s, v0.4s, v1.4s
-	FMOVQ 496(R0), F1
+	FMOVQ 512(R0), F1
 	MOVD 64(R1), R8
-	FMOVQ 464(R0), F2
+	FMOVQ 480(R0), F2
 	CMP $0, R5
 	BEQ shortPair
 pair:
@@ -25496,6 +25522,407 @@ done:
 	BLT position
 	RET
 
+TEXT ·neonFloat32LesserTile(SB), NOSPLIT, $0-8
+	MOVD $constants<>(SB), R0
+	MOVD c+0(FP), R1
+	MOVD $0, R2
+	MOVD 64(R1), R3
+	CMP $1, R3
+	MOVD 24(R1), R3
+	CSEL GT, R3, R2, R2
+	MOVD $0, R3
+	MOVD 64(R1), R4
+	CMP $2, R4
+	MOVD 24(R1), R4
+	CSEL GT, R4, R3, R3
+	ADD R2, R3
+	MOVD $0, R4
+	MOVD 64(R1), R5
+	CMP $3, R5
+	MOVD 24(R1), R5
+	CSEL GT, R5, R4, R4
+	ADD R3, R4
+	MOVD 104(R1), R5
+	MOVD $0, R6
+	MOVD 32(R1), R7
+	MOVD 24(R1), R8
+	MOVD $4, R9
+	MUL R9, R8, R8
+position:
+	MOVD 16(R1), R9
+	MOVD 0(R1), R10
+	ADD R6<<2, R10, R10
+	FMOVQ 16(R0), F0
+	PRFM 0(R10), PLDL1KEEP
+	FMOVQ 16(R0), F1
+	PRFM 56(R10), PLDL1KEEP
+	FMOVQ 16(R0), F2
+	PRFM 56(R10), PLDL1KEEP
+	FMOVQ 16(R0), F3
+	PRFM 56(R10), PLDL1KEEP
+	MOVD 8(R1), R11
+	ADD R11, R10
+	FMOVQ 16(R0), F4
+	PRFM 0(R10), PLDL1KEEP
+	FMOVQ 16(R0), F5
+	PRFM 56(R10), PLDL1KEEP
+	FMOVQ 16(R0), F6
+	PRFM 56(R10), PLDL1KEEP
+	FMOVQ 16(R0), F7
+	PRFM 56(R10), PLDL1KEEP
+	MOVD 8(R1), R11
+	ADD R11, R10
+	FMOVQ 16(R0), F8
+	PRFM 0(R10), PLDL1KEEP
+	FMOVQ 16(R0), F9
+	PRFM 56(R10), PLDL1KEEP
+	FMOVQ 16(R0), F10
+	PRFM 56(R10), PLDL1KEEP
+	FMOVQ 16(R0), F11
+	PRFM 56(R10), PLDL1KEEP
+	MOVD 8(R1), R11
+	ADD R11, R10
+	FMOVQ 16(R0), F12
+	PRFM 0(R10), PLDL1KEEP
+	FMOVQ 16(R0), F13
+	PRFM 56(R10), PLDL1KEEP
+	FMOVQ 16(R0), F14
+	PRFM 56(R10), PLDL1KEEP
+	FMOVQ 16(R0), F15
+	PRFM 56(R10), PLDL1KEEP
+	MOVD 96(R1), R10
+	B test2
+steps1:
+	ADD R8<<0, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	FMOVQ 0(R7), F16
+	PRFM 512(R7), PLDL1KEEP
+	FMOVQ 16(R7), F17
+	FMOVQ 32(R7), F18
+	FMOVQ 48(R7), F19
+	FMOVS 0(R9), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS (R9)(R2), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS (R9)(R3), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS (R9)(R4), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	ADD R5, R9
+	FMOVQ 64(R7), F16
+	PRFM 576(R7), PLDL1KEEP
+	FMOVQ 80(R7), F17
+	FMOVQ 96(R7), F18
+	FMOVQ 112(R7), F19
+	FMOVS 0(R9), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS (R9)(R2), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS (R9)(R3), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS (R9)(R4), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	ADD R5, R9
+	FMOVQ 128(R7), F16
+	PRFM 640(R7), PLDL1KEEP
+	FMOVQ 144(R7), F17
+	FMOVQ 160(R7), F18
+	FMOVQ 176(R7), F19
+	FMOVS 0(R9), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS (R9)(R2), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS (R9)(R3), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS (R9)(R4), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	ADD R5, R9
+	FMOVQ 192(R7), F16
+	PRFM 704(R7), PLDL1KEEP
+	FMOVQ 208(R7), F17
+	FMOVQ 224(R7), F18
+	FMOVQ 240(R7), F19
+	FMOVS 0(R9), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS (R9)(R2), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS (R9)(R3), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS (R9)(R4), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	ADD R5, R9
+	ADD $256, R7
+test2:
+	SUBS $4, R10
+	BGE steps1
+	ADD $4, R10
+	B test4
+steps3:
+	ADD R8<<0, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	FMOVQ 0(R7), F16
+	PRFM 512(R7), PLDL1KEEP
+	FMOVQ 16(R7), F17
+	FMOVQ 32(R7), F18
+	FMOVQ 48(R7), F19
+	FMOVS 0(R9), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS (R9)(R2), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS (R9)(R3), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS (R9)(R4), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	ADD R5, R9
+	ADD $64, R7
+test4:
+	SUBS $1, R10
+	BGE steps3
+	MOVD 24(R1), R9
+	ADD R9, R8
+	MOVD 0(R1), R9
+	ADD R6<<2, R9, R9
+	MOVBU 112(R1), R10
+	CBNZ R10, accumulate
+	FMOVQ F0, 0(R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	FMOVQ F3, 48(R9)
+	MOVD 8(R1), R10
+	ADD R10, R9
+	MOVD 64(R1), R10
+	CMP $1, R10
+	BLE done
+	FMOVQ F4, 0(R9)
+	FMOVQ F5, 16(R9)
+	FMOVQ F6, 32(R9)
+	FMOVQ F7, 48(R9)
+	MOVD 8(R1), R10
+	ADD R10, R9
+	MOVD 64(R1), R10
+	CMP $2, R10
+	BLE done
+	FMOVQ F8, 0(R9)
+	FMOVQ F9, 16(R9)
+	FMOVQ F10, 32(R9)
+	FMOVQ F11, 48(R9)
+	MOVD 8(R1), R10
+	ADD R10, R9
+	MOVD 64(R1), R10
+	CMP $3, R10
+	BLE done
+	FMOVQ F12, 0(R9)
+	FMOVQ F13, 16(R9)
+	FMOVQ F14, 32(R9)
+	FMOVQ F15, 48(R9)
+	MOVD 64(R1), R9
+	CMP $4, R9
+	BLE done
+	B done
+accumulate:
+	MOVBU 113(R1), R10
+	CBNZ R10, subtract
+	FMOVQ 0(R9), F16
+	WORD $0x4e20d600 // fadd v0.4s, v16.4s, v0.4s
+	FMOVQ F0, 0(R9)
+	FMOVQ 16(R9), F0
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 16(R9)
+	FMOVQ 32(R9), F0
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	FMOVQ F0, 32(R9)
+	FMOVQ 48(R9), F0
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	FMOVQ F0, 48(R9)
+	MOVD 8(R1), R10
+	ADD R10, R9
+	MOVD 64(R1), R10
+	CMP $1, R10
+	BLE done
+	FMOVQ 0(R9), F0
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FMOVQ F0, 0(R9)
+	FMOVQ 16(R9), F0
+	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	FMOVQ F0, 16(R9)
+	FMOVQ 32(R9), F0
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	FMOVQ F0, 32(R9)
+	FMOVQ 48(R9), F0
+	WORD $0x4e27d400 // fadd v0.4s, v0.4s, v7.4s
+	FMOVQ F0, 48(R9)
+	MOVD 8(R1), R10
+	ADD R10, R9
+	MOVD 64(R1), R10
+	CMP $2, R10
+	BLE done
+	FMOVQ 0(R9), F0
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ F0, 0(R9)
+	FMOVQ 16(R9), F0
+	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
+	FMOVQ F0, 16(R9)
+	FMOVQ 32(R9), F0
+	WORD $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
+	FMOVQ F0, 32(R9)
+	FMOVQ 48(R9), F0
+	WORD $0x4e2bd400 // fadd v0.4s, v0.4s, v11.4s
+	FMOVQ F0, 48(R9)
+	MOVD 8(R1), R10
+	ADD R10, R9
+	MOVD 64(R1), R10
+	CMP $3, R10
+	BLE done
+	FMOVQ 0(R9), F0
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	FMOVQ F0, 0(R9)
+	FMOVQ 16(R9), F0
+	WORD $0x4e2dd400 // fadd v0.4s, v0.4s, v13.4s
+	FMOVQ F0, 16(R9)
+	FMOVQ 32(R9), F0
+	WORD $0x4e2ed400 // fadd v0.4s, v0.4s, v14.4s
+	FMOVQ F0, 32(R9)
+	FMOVQ 48(R9), F0
+	WORD $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
+	FMOVQ F0, 48(R9)
+	MOVD 64(R1), R9
+	CMP $4, R9
+	BLE done
+	B done
+subtract:
+	FMOVQ 0(R9), F16
+	WORD $0x4ea0d600 // fsub v0.4s, v16.4s, v0.4s
+	FMOVQ F0, 0(R9)
+	FMOVQ 16(R9), F0
+	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 16(R9)
+	FMOVQ 32(R9), F0
+	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	FMOVQ F0, 32(R9)
+	FMOVQ 48(R9), F0
+	WORD $0x4ea3d400 // fsub v0.4s, v0.4s, v3.4s
+	FMOVQ F0, 48(R9)
+	MOVD 8(R1), R10
+	ADD R10, R9
+	MOVD 64(R1), R10
+	CMP $1, R10
+	BLE done
+	FMOVQ 0(R9), F0
+	WORD $0x4ea4d400 // fsub v0.4s, v0.4s, v4.4s
+	FMOVQ F0, 0(R9)
+	FMOVQ 16(R9), F0
+	WORD $0x4ea5d400 // fsub v0.4s, v0.4s, v5.4s
+	FMOVQ F0, 16(R9)
+	FMOVQ 32(R9), F0
+	WORD $0x4ea6d400 // fsub v0.4s, v0.4s, v6.4s
+	FMOVQ F0, 32(R9)
+	FMOVQ 48(R9), F0
+	WORD $0x4ea7d400 // fsub v0.4s, v0.4s, v7.4s
+	FMOVQ F0, 48(R9)
+	MOVD 8(R1), R10
+	ADD R10, R9
+	MOVD 64(R1), R10
+	CMP $2, R10
+	BLE done
+	FMOVQ 0(R9), F0
+	WORD $0x4ea8d400 // fsub v0.4s, v0.4s, v8.4s
+	FMOVQ F0, 0(R9)
+	FMOVQ 16(R9), F0
+	WORD $0x4ea9d400 // fsub v0.4s, v0.4s, v9.4s
+	FMOVQ F0, 16(R9)
+	FMOVQ 32(R9), F0
+	WORD $0x4eaad400 // fsub v0.4s, v0.4s, v10.4s
+	FMOVQ F0, 32(R9)
+	FMOVQ 48(R9), F0
+	WORD $0x4eabd400 // fsub v0.4s, v0.4s, v11.4s
+	FMOVQ F0, 48(R9)
+	MOVD 8(R1), R10
+	ADD R10, R9
+	MOVD 64(R1), R10
+	CMP $3, R10
+	BLE done
+	FMOVQ 0(R9), F0
+	WORD $0x4eacd400 // fsub v0.4s, v0.4s, v12.4s
+	FMOVQ F0, 0(R9)
+	FMOVQ 16(R9), F0
+	WORD $0x4eadd400 // fsub v0.4s, v0.4s, v13.4s
+	FMOVQ F0, 16(R9)
+	FMOVQ 32(R9), F0
+	WORD $0x4eaed400 // fsub v0.4s, v0.4s, v14.4s
+	FMOVQ F0, 32(R9)
+	FMOVQ 48(R9), F0
+	WORD $0x4eafd400 // fsub v0.4s, v0.4s, v15.4s
+	FMOVQ F0, 48(R9)
+	MOVD 64(R1), R9
+	CMP $4, R9
+	BLE done
+done:
+	ADD $16, R6
+	MOVD 72(R1), R9
+	CMP R9, R6
+	BLT position
+	RET
+
 TEXT ·neonFloat32Unit(SB), NOSPLIT, $0-8
 	MOVD $constants<>(SB), R0
 	MOVD c+0(FP), R1
@@ -25510,7 +25937,7 @@ turn:
 	FMOVQ 32(R0), F2
 	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
 	WORD $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
-	FMOVQ 1616(R0), F2
+	FMOVQ 1632(R0), F2
 	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
 	WORD $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
 	FMOVQ F0, 0(R3)
@@ -25536,7 +25963,7 @@ turn:
 	FMOVQ 48(R2), F3
 	WORD $0x4e831824 // uzp1 v4.4s, v1.4s, v3.4s
 	WORD $0x4e835821 // uzp2 v1.4s, v1.4s, v3.4s
-	FMOVQ 1632(R0), F3
+	FMOVQ 1648(R0), F3
 	WORD $0x4ea31c45 // orr v5.16b, v2.16b, v3.16b
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
 	WORD $0x4f3754a5 // shl v5.4s, v5.4s, #23
@@ -25557,28 +25984,28 @@ turn:
 	FMOVQ 32(R0), F6
 	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
 	WORD $0x4ea6d484 // fsub v4.4s, v4.4s, v6.4s
-	FMOVQ 1200(R0), F6
+	FMOVQ 1216(R0), F6
 	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
 	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
 	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
 	WORD $0x4e23d483 // fadd v3.4s, v4.4s, v3.4s
-	FMOVQ 304(R0), F4
+	FMOVQ 320(R0), F4
 	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
 	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
 	WORD $0x6f290444 // ushr v4.4s, v2.4s, #23
 	WORD $0x6f290465 // ushr v5.4s, v3.4s, #23
-	FMOVQ 1120(R0), F6
+	FMOVQ 1136(R0), F6
 	WORD $0x6ea484c4 // sub v4.4s, v6.4s, v4.4s
 	WORD $0x6ea584c5 // sub v5.4s, v6.4s, v5.4s
-	FMOVQ 528(R0), F6
+	FMOVQ 544(R0), F6
 	WORD $0x4ea68484 // add v4.4s, v4.4s, v6.4s
 	WORD $0x4ea684a5 // add v5.4s, v5.4s, v6.4s
 	WORD $0x4ea6d484 // fsub v4.4s, v4.4s, v6.4s
 	WORD $0x4ea6d4a5 // fsub v5.4s, v5.4s, v6.4s
-	FMOVQ 352(R0), F6
+	FMOVQ 368(R0), F6
 	WORD $0x4e261c42 // and v2.16b, v2.16b, v6.16b
 	WORD $0x4e261c63 // and v3.16b, v3.16b, v6.16b
-	FMOVQ 368(R0), F6
+	FMOVQ 384(R0), F6
 	WORD $0x4ea68442 // add v2.4s, v2.4s, v6.4s
 	WORD $0x4ea68463 // add v3.4s, v3.4s, v6.4s
 	FMOVQ 32(R0), F6
@@ -25587,47 +26014,47 @@ turn:
 	FMOVQ 32(R0), F8
 	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
 	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	FMOVQ 1648(R0), F8
+	FMOVQ 1664(R0), F8
 	WORD $0x6e22dd09 // fmul v9.4s, v8.4s, v2.4s
 	WORD $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
-	FMOVQ 1664(R0), F10
+	FMOVQ 1680(R0), F10
 	WORD $0x4ea9d549 // fsub v9.4s, v10.4s, v9.4s
 	WORD $0x4ea8d548 // fsub v8.4s, v10.4s, v8.4s
 	WORD $0x6e29dc4a // fmul v10.4s, v2.4s, v9.4s
 	WORD $0x6e28dc6b // fmul v11.4s, v3.4s, v8.4s
-	FMOVQ 832(R0), F12
+	FMOVQ 848(R0), F12
 	WORD $0x4eaad58a // fsub v10.4s, v12.4s, v10.4s
 	WORD $0x4eabd58b // fsub v11.4s, v12.4s, v11.4s
 	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
 	WORD $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
 	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
 	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
-	FMOVQ 832(R0), F10
+	FMOVQ 848(R0), F10
 	WORD $0x4ea2d542 // fsub v2.4s, v10.4s, v2.4s
 	WORD $0x4ea3d543 // fsub v3.4s, v10.4s, v3.4s
 	WORD $0x6e22dd22 // fmul v2.4s, v9.4s, v2.4s
 	WORD $0x6e23dd03 // fmul v3.4s, v8.4s, v3.4s
 	WORD $0x6e22dce2 // fmul v2.4s, v7.4s, v2.4s
 	WORD $0x6e23dcc3 // fmul v3.4s, v6.4s, v3.4s
-	FMOVQ 1680(R0), F6
+	FMOVQ 1696(R0), F6
 	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
 	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
 	WORD $0x6e22dc46 // fmul v6.4s, v2.4s, v2.4s
 	WORD $0x6e23dc67 // fmul v7.4s, v3.4s, v3.4s
-	FMOVQ 1696(R0), F8
+	FMOVQ 1712(R0), F8
 	WORD $0x6e26dd09 // fmul v9.4s, v8.4s, v6.4s
-	WORD $0x6e27dd08 // fmul v8.4s, v8.4s, v7.4s
-	FMOVQ 1712(R0), F10
-	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
-	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
-	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
 	WORD $0x6e27dd08 // fmul v8.4s, v8.4s, v7.4s
 	FMOVQ 1728(R0), F10
 	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
 	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x6e27dd08 // fmul v8.4s, v8.4s, v7.4s
+	FMOVQ 1744(R0), F10
+	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
 	WORD $0x6e26dd26 // fmul v6.4s, v9.4s, v6.4s
 	WORD $0x6e27dd07 // fmul v7.4s, v8.4s, v7.4s
-	FMOVQ 1744(R0), F8
+	FMOVQ 1760(R0), F8
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
@@ -25636,7 +26063,7 @@ turn:
 	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
 	WORD $0x6f3f0444 // ushr v4.4s, v2.4s, #1
 	WORD $0x6f3f0465 // ushr v5.4s, v3.4s, #1
-	FMOVQ 1760(R0), F6
+	FMOVQ 1776(R0), F6
 	WORD $0x6ea484c4 // sub v4.4s, v6.4s, v4.4s
 	WORD $0x6ea584c5 // sub v5.4s, v6.4s, v5.4s
 	FMOVQ 64(R0), F6
@@ -25646,7 +26073,7 @@ turn:
 	WORD $0x6e25dcc9 // fmul v9.4s, v6.4s, v5.4s
 	WORD $0x6e24dd08 // fmul v8.4s, v8.4s, v4.4s
 	WORD $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
-	FMOVQ 1776(R0), F10
+	FMOVQ 1792(R0), F10
 	WORD $0x4ea8d548 // fsub v8.4s, v10.4s, v8.4s
 	WORD $0x4ea9d549 // fsub v9.4s, v10.4s, v9.4s
 	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
@@ -25655,7 +26082,7 @@ turn:
 	WORD $0x6e25dcc9 // fmul v9.4s, v6.4s, v5.4s
 	WORD $0x6e24dd08 // fmul v8.4s, v8.4s, v4.4s
 	WORD $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
-	FMOVQ 1776(R0), F10
+	FMOVQ 1792(R0), F10
 	WORD $0x4ea8d548 // fsub v8.4s, v10.4s, v8.4s
 	WORD $0x4ea9d549 // fsub v9.4s, v10.4s, v9.4s
 	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
@@ -25664,7 +26091,7 @@ turn:
 	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
 	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
 	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
-	FMOVQ 1776(R0), F8
+	FMOVQ 1792(R0), F8
 	WORD $0x4ea7d507 // fsub v7.4s, v8.4s, v7.4s
 	WORD $0x4ea6d506 // fsub v6.4s, v8.4s, v6.4s
 	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
@@ -25676,7 +26103,7 @@ turn:
 	FMOVQ 32(R0), F4
 	WORD $0x4ea41c00 // orr v0.16b, v0.16b, v4.16b
 	WORD $0x4ea41c21 // orr v1.16b, v1.16b, v4.16b
-	FMOVQ 1616(R0), F4
+	FMOVQ 1632(R0), F4
 	WORD $0x4ea4d400 // fsub v0.4s, v0.4s, v4.4s
 	WORD $0x4ea4d421 // fsub v1.4s, v1.4s, v4.4s
 	FMOVQ 64(R0), F4
@@ -25684,13 +26111,8 @@ turn:
 	WORD $0x4ea4d421 // fsub v1.4s, v1.4s, v4.4s
 	WORD $0x6e20dc04 // fmul v4.4s, v0.4s, v0.4s
 	WORD $0x6e21dc25 // fmul v5.4s, v1.4s, v1.4s
-	FMOVQ 1792(R0), F6
+	FMOVQ 1808(R0), F6
 	WORD $0x6e24dcc7 // fmul v7.4s, v6.4s, v4.4s
-	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
-	FMOVQ 1808(R0), F8
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
 	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
 	FMOVQ 1824(R0), F8
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
@@ -25705,9 +26127,14 @@ turn:
 	FMOVQ 1856(R0), F8
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
+	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	FMOVQ 1872(R0), F8
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
 	WORD $0x6e24dce4 // fmul v4.4s, v7.4s, v4.4s
 	WORD $0x6e25dcc5 // fmul v5.4s, v6.4s, v5.4s
-	FMOVQ 1872(R0), F6
+	FMOVQ 1888(R0), F6
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
 	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
@@ -25808,10 +26235,10 @@ tailDone2:
 	BGT row
 	RET
 constants:
-	FMOVQ 1888(R0), F4
-	FMOVQ 1904(R0), F5
-	FMOVQ 1920(R0), F6
-	FMOVQ 1616(R0), F7
+	FMOVQ 1904(R0), F4
+	FMOVQ 1920(R0), F5
+	FMOVQ 1936(R0), F6
+	FMOVQ 1632(R0), F7
 	B ready
 
 TEXT ·neonUint32Twist(SB), NOSPLIT, $0-8
@@ -25915,7 +26342,7 @@ tailDone2:
 	RET
 constants:
 	FMOVQ 48(R0), F3
-	FMOVQ 1936(R0), F5
+	FMOVQ 1952(R0), F5
 	B ready
 
 TEXT ·neonUint32Temper(SB), NOSPLIT, $0-8
@@ -25994,8 +26421,8 @@ tailDone2:
 	BGT row
 	RET
 constants:
-	FMOVQ 1952(R0), F2
-	FMOVQ 1968(R0), F3
+	FMOVQ 1968(R0), F2
+	FMOVQ 1984(R0), F3
 	B ready
 
 TEXT ·neonFloat32Pick1(SB), NOSPLIT, $0-8
@@ -26159,13 +26586,13 @@ step1:
 	ADD R6<<2, R3, R8
 	FMOVQ 0(R8), F0
 	ADD R6<<2, R2, R8
-	FMOVQ 1984(R0), F1
+	FMOVQ 2000(R0), F1
 	ADD R6<<2, R8, R8
 	FMOVQ 0(R8), F2
 	WORD $0x4e803803 // zip1 v3.4s, v0.4s, v0.4s
 	WORD $0x4e23d443 // fadd v3.4s, v2.4s, v3.4s
 	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
-	FMOVQ 1984(R0), F2
+	FMOVQ 2000(R0), F2
 	FMOVQ 12(R8), F3
 	WORD $0x4e807800 // zip2 v0.4s, v0.4s, v0.4s
 	WORD $0x4e20d460 // fadd v0.4s, v3.4s, v0.4s
@@ -26896,7 +27323,7 @@ vector1:
 	MOVD 48(R1), R10
 	MOVD 96(R1), R11
 	ADD R9<<2, R3, R12
-	FMOVQ 496(R0), F0
+	FMOVQ 512(R0), F0
 tap2:
 	MOVD 0(R10), R13
 	ADD R13<<0, R12, R13
@@ -26924,7 +27351,7 @@ vector1Done:
 	MOVD 48(R1), R10
 	MOVD 96(R1), R11
 	ADD R9<<2, R3, R12
-	FMOVQ 496(R0), F0
+	FMOVQ 512(R0), F0
 tap4:
 	MOVD 0(R10), R13
 	FMOVS (R12)(R13), F1
@@ -26997,7 +27424,7 @@ step1:
 	MOVD 48(R1), R10
 	MOVD 96(R1), R11
 	ADD R7<<2, R9, R9
-	FMOVQ 496(R0), F0
+	FMOVQ 512(R0), F0
 tap3:
 	MOVD 0(R10), R12
 	ADD R12<<0, R9, R12
@@ -27033,7 +27460,7 @@ tap3:
 	MOVD 48(R1), R9
 	MOVD 96(R1), R10
 	ADD R7<<2, R8, R8
-	FMOVQ 496(R0), F0
+	FMOVQ 512(R0), F0
 tap4:
 	MOVD 0(R9), R11
 	ADD R11<<0, R8, R11
@@ -27087,7 +27514,7 @@ vector1:
 	MOVD 88(R1), R10
 	PRFM 0(R6), PLDL2KEEP
 	ADD R10<<0, R6
-	FMOVQ 496(R0), F0
+	FMOVQ 512(R0), F0
 	FMOVQ 16(R0), F1
 	FMOVQ 16(R0), F2
 	FMOVQ 32(R0), F3
@@ -27137,7 +27564,7 @@ down3:
 vector1Done:
 	CMP $0, R8
 	BEQ tailDone4
-	FMOVQ 496(R0), F0
+	FMOVQ 512(R0), F0
 	FMOVQ 16(R0), F1
 	FMOVQ 16(R0), F2
 	FMOVQ 32(R0), F3
@@ -30013,8 +30440,8 @@ tailDone3:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 2016(R0), F5
-	FMOVQ 2032(R0), F4
+	FMOVQ 2032(R0), F5
+	FMOVQ 2048(R0), F4
 	B ready
 
 TEXT ·neonFloat64MapRound(SB), NOSPLIT, $0-8
@@ -30131,9 +30558,9 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2048(R0), F3
-	FMOVQ 2016(R0), F4
-	FMOVQ 2032(R0), F5
+	FMOVQ 2064(R0), F3
+	FMOVQ 2032(R0), F4
+	FMOVQ 2048(R0), F5
 	B ready
 
 TEXT ·neonFloat64MapFloor(SB), NOSPLIT, $0-8
@@ -30360,7 +30787,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2016(R0), F1
+	FMOVQ 2032(R0), F1
 	B ready
 
 TEXT ·neonFloat64MapSqrt(SB), NOSPLIT, $0-8
@@ -30431,24 +30858,24 @@ turn2:
 	ADD R8<<3, R3, R10
 	FMOVQ 0(R10), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 2064(R0), F2
+	FMOVQ 2080(R0), F2
 	WORD $0x6ee1e441 // fcmgt v1.2d, v2.2d, v1.2d
 	FMOVQ 16(R10), F2
 	WORD $0x4ee0f843 // fabs v3.2d, v2.2d
-	FMOVQ 2064(R0), F4
+	FMOVQ 2080(R0), F4
 	WORD $0x6ee3e483 // fcmgt v3.2d, v4.2d, v3.2d
 	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
 	FMOVQ 32(R10), F3
 	WORD $0x4ee0f864 // fabs v4.2d, v3.2d
-	FMOVQ 2064(R0), F5
+	FMOVQ 2080(R0), F5
 	WORD $0x6ee4e4a4 // fcmgt v4.2d, v5.2d, v4.2d
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
 	FMOVQ 48(R10), F4
 	WORD $0x4ee0f885 // fabs v5.2d, v4.2d
-	FMOVQ 2064(R0), F6
+	FMOVQ 2080(R0), F6
 	WORD $0x6ee5e4c5 // fcmgt v5.2d, v6.2d, v5.2d
 	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
-	FMOVQ 2080(R0), F5
+	FMOVQ 2096(R0), F5
 	WORD $0x4e611ca1 // bic v1.16b, v5.16b, v1.16b
 	VADDV V1.S4, V1
 	FMOVS F1, R10
@@ -30457,26 +30884,26 @@ turn2:
 	MOVD 88(R1), R10
 	PRFM 0(R4), PLDL2KEEP
 	ADD R10<<2, R4
-	FMOVQ 2096(R0), F1
-	FMOVQ 2096(R0), F5
-	FMOVQ 2112(R0), F6
+	FMOVQ 2112(R0), F1
+	FMOVQ 2112(R0), F5
+	FMOVQ 2128(R0), F6
 	WORD $0x4e66cc05 // fmla v5.2d, v0.2d, v6.2d
-	FMOVQ 2096(R0), F7
+	FMOVQ 2112(R0), F7
 	WORD $0x4e66cc47 // fmla v7.2d, v2.2d, v6.2d
-	FMOVQ 2096(R0), F8
+	FMOVQ 2112(R0), F8
 	WORD $0x4e66cc68 // fmla v8.2d, v3.2d, v6.2d
-	FMOVQ 2096(R0), F9
+	FMOVQ 2112(R0), F9
 	WORD $0x4e66cc89 // fmla v9.2d, v4.2d, v6.2d
 	WORD $0x4ee1d4a6 // fsub v6.2d, v5.2d, v1.2d
 	WORD $0x4ee1d4ea // fsub v10.2d, v7.2d, v1.2d
 	WORD $0x4ee1d50b // fsub v11.2d, v8.2d, v1.2d
 	WORD $0x4ee1d521 // fsub v1.2d, v9.2d, v1.2d
-	FMOVQ 2128(R0), F12
+	FMOVQ 2144(R0), F12
 	WORD $0x4eecccc0 // fmls v0.2d, v6.2d, v12.2d
 	WORD $0x4eeccd42 // fmls v2.2d, v10.2d, v12.2d
 	WORD $0x4eeccd63 // fmls v3.2d, v11.2d, v12.2d
 	WORD $0x4eeccc24 // fmls v4.2d, v1.2d, v12.2d
-	FMOVQ 2144(R0), F12
+	FMOVQ 2160(R0), F12
 	WORD $0x4eecccc0 // fmls v0.2d, v6.2d, v12.2d
 	WORD $0x4eeccd42 // fmls v2.2d, v10.2d, v12.2d
 	WORD $0x4eeccd63 // fmls v3.2d, v11.2d, v12.2d
@@ -30485,77 +30912,77 @@ turn2:
 	WORD $0x6e62dc46 // fmul v6.2d, v2.2d, v2.2d
 	WORD $0x6e63dc6a // fmul v10.2d, v3.2d, v3.2d
 	WORD $0x6e64dc8b // fmul v11.2d, v4.2d, v4.2d
-	FMOVQ 2160(R0), F12
-	FMOVQ 2176(R0), F13
-	FMOVQ 2192(R0), F14
+	FMOVQ 2176(R0), F12
+	FMOVQ 2192(R0), F13
+	FMOVQ 2208(R0), F14
 	WORD $0x4e61cd8e // fmla v14.2d, v12.2d, v1.2d
-	FMOVQ 2160(R0), F12
-	FMOVQ 2176(R0), F15
-	FMOVQ 2192(R0), F16
+	FMOVQ 2176(R0), F12
+	FMOVQ 2192(R0), F15
+	FMOVQ 2208(R0), F16
 	WORD $0x4e66cd90 // fmla v16.2d, v12.2d, v6.2d
-	FMOVQ 2160(R0), F12
-	FMOVQ 2176(R0), F17
-	FMOVQ 2192(R0), F18
+	FMOVQ 2176(R0), F12
+	FMOVQ 2192(R0), F17
+	FMOVQ 2208(R0), F18
 	WORD $0x4e6acd92 // fmla v18.2d, v12.2d, v10.2d
-	FMOVQ 2160(R0), F12
-	FMOVQ 2176(R0), F19
-	FMOVQ 2192(R0), F20
+	FMOVQ 2176(R0), F12
+	FMOVQ 2192(R0), F19
+	FMOVQ 2208(R0), F20
 	WORD $0x4e6bcd94 // fmla v20.2d, v12.2d, v11.2d
-	FMOVQ 2208(R0), F12
+	FMOVQ 2224(R0), F12
 	WORD $0x4e61cdac // fmla v12.2d, v13.2d, v1.2d
-	FMOVQ 2208(R0), F13
+	FMOVQ 2224(R0), F13
 	WORD $0x4e66cded // fmla v13.2d, v15.2d, v6.2d
-	FMOVQ 2208(R0), F15
+	FMOVQ 2224(R0), F15
 	WORD $0x4e6ace2f // fmla v15.2d, v17.2d, v10.2d
-	FMOVQ 2208(R0), F17
+	FMOVQ 2224(R0), F17
 	WORD $0x4e6bce71 // fmla v17.2d, v19.2d, v11.2d
-	FMOVQ 2224(R0), F19
+	FMOVQ 2240(R0), F19
 	WORD $0x4e61cdd3 // fmla v19.2d, v14.2d, v1.2d
-	FMOVQ 2224(R0), F14
+	FMOVQ 2240(R0), F14
 	WORD $0x4e66ce0e // fmla v14.2d, v16.2d, v6.2d
-	FMOVQ 2224(R0), F16
+	FMOVQ 2240(R0), F16
 	WORD $0x4e6ace50 // fmla v16.2d, v18.2d, v10.2d
-	FMOVQ 2224(R0), F18
+	FMOVQ 2240(R0), F18
 	WORD $0x4e6bce92 // fmla v18.2d, v20.2d, v11.2d
-	FMOVQ 2240(R0), F20
+	FMOVQ 2256(R0), F20
 	WORD $0x4e61cd94 // fmla v20.2d, v12.2d, v1.2d
-	FMOVQ 2240(R0), F12
+	FMOVQ 2256(R0), F12
 	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
-	FMOVQ 2240(R0), F13
+	FMOVQ 2256(R0), F13
 	WORD $0x4e6acded // fmla v13.2d, v15.2d, v10.2d
-	FMOVQ 2240(R0), F15
+	FMOVQ 2256(R0), F15
 	WORD $0x4e6bce2f // fmla v15.2d, v17.2d, v11.2d
-	FMOVQ 2256(R0), F17
+	FMOVQ 2272(R0), F17
 	WORD $0x4e61ce71 // fmla v17.2d, v19.2d, v1.2d
-	FMOVQ 2256(R0), F19
+	FMOVQ 2272(R0), F19
 	WORD $0x4e66cdd3 // fmla v19.2d, v14.2d, v6.2d
-	FMOVQ 2256(R0), F14
+	FMOVQ 2272(R0), F14
 	WORD $0x4e6ace0e // fmla v14.2d, v16.2d, v10.2d
-	FMOVQ 2256(R0), F16
+	FMOVQ 2272(R0), F16
 	WORD $0x4e6bce50 // fmla v16.2d, v18.2d, v11.2d
-	FMOVQ 2272(R0), F18
+	FMOVQ 2288(R0), F18
 	WORD $0x4e61ce92 // fmla v18.2d, v20.2d, v1.2d
-	FMOVQ 2272(R0), F20
+	FMOVQ 2288(R0), F20
 	WORD $0x4e66cd94 // fmla v20.2d, v12.2d, v6.2d
-	FMOVQ 2272(R0), F12
+	FMOVQ 2288(R0), F12
 	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
-	FMOVQ 2272(R0), F13
+	FMOVQ 2288(R0), F13
 	WORD $0x4e6bcded // fmla v13.2d, v15.2d, v11.2d
-	FMOVQ 2288(R0), F15
+	FMOVQ 2304(R0), F15
 	WORD $0x4e61ce2f // fmla v15.2d, v17.2d, v1.2d
-	FMOVQ 2288(R0), F17
+	FMOVQ 2304(R0), F17
 	WORD $0x4e66ce71 // fmla v17.2d, v19.2d, v6.2d
-	FMOVQ 2288(R0), F19
+	FMOVQ 2304(R0), F19
 	WORD $0x4e6acdd3 // fmla v19.2d, v14.2d, v10.2d
-	FMOVQ 2288(R0), F14
+	FMOVQ 2304(R0), F14
 	WORD $0x4e6bce0e // fmla v14.2d, v16.2d, v11.2d
-	FMOVQ 2304(R0), F16
+	FMOVQ 2320(R0), F16
 	WORD $0x4e61ce50 // fmla v16.2d, v18.2d, v1.2d
-	FMOVQ 2304(R0), F18
+	FMOVQ 2320(R0), F18
 	WORD $0x4e66ce92 // fmla v18.2d, v20.2d, v6.2d
-	FMOVQ 2304(R0), F20
+	FMOVQ 2320(R0), F20
 	WORD $0x4e6acd94 // fmla v20.2d, v12.2d, v10.2d
-	FMOVQ 2304(R0), F12
+	FMOVQ 2320(R0), F12
 	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
 	WORD $0x4e60cdf0 // fmla v16.2d, v15.2d, v0.2d
 	WORD $0x4e62ce32 // fmla v18.2d, v17.2d, v2.2d
@@ -30594,80 +31021,85 @@ turn4:
 	MOVD 88(R1), R10
 	PRFM 0(R4), PLDL2KEEP
 	ADD R10<<1, R4
-	FMOVQ 2320(R0), F2
-	WORD $0x4ee2f400 // fmin v0.2d, v0.2d, v2.2d
-	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
 	FMOVQ 2336(R0), F2
-	WORD $0x4e62f400 // fmax v0.2d, v0.2d, v2.2d
-	WORD $0x4e62f421 // fmax v1.2d, v1.2d, v2.2d
-	FMOVQ 2352(R0), F2
-	FMOVQ 2352(R0), F3
-	FMOVQ 2112(R0), F4
-	WORD $0x4e64cc03 // fmla v3.2d, v0.2d, v4.2d
-	FMOVQ 2352(R0), F5
-	WORD $0x4e64cc25 // fmla v5.2d, v1.2d, v4.2d
-	WORD $0x4ee2d464 // fsub v4.2d, v3.2d, v2.2d
-	WORD $0x4ee2d4a2 // fsub v2.2d, v5.2d, v2.2d
+	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
+	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
+	FMOVQ 2352(R0), F4
+	WORD $0x4ee4f400 // fmin v0.2d, v0.2d, v4.2d
+	WORD $0x4ee4f421 // fmin v1.2d, v1.2d, v4.2d
+	FMOVQ 2336(R0), F4
+	WORD $0x4e64f400 // fmax v0.2d, v0.2d, v4.2d
+	WORD $0x4e64f421 // fmax v1.2d, v1.2d, v4.2d
+	FMOVQ 2368(R0), F4
+	FMOVQ 2368(R0), F5
 	FMOVQ 2128(R0), F6
-	WORD $0x4ee6cc80 // fmls v0.2d, v4.2d, v6.2d
-	WORD $0x4ee6cc41 // fmls v1.2d, v2.2d, v6.2d
-	FMOVQ 2144(R0), F6
-	WORD $0x4ee6cc80 // fmls v0.2d, v4.2d, v6.2d
-	WORD $0x4ee6cc41 // fmls v1.2d, v2.2d, v6.2d
-	WORD $0x6e60dc02 // fmul v2.2d, v0.2d, v0.2d
-	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
-	FMOVQ 2160(R0), F6
-	FMOVQ 2176(R0), F7
-	FMOVQ 2192(R0), F8
-	WORD $0x4e62ccc8 // fmla v8.2d, v6.2d, v2.2d
-	FMOVQ 2160(R0), F6
-	FMOVQ 2176(R0), F9
-	FMOVQ 2192(R0), F10
-	WORD $0x4e64ccca // fmla v10.2d, v6.2d, v4.2d
-	FMOVQ 2208(R0), F6
-	WORD $0x4e62cce6 // fmla v6.2d, v7.2d, v2.2d
-	FMOVQ 2208(R0), F7
-	WORD $0x4e64cd27 // fmla v7.2d, v9.2d, v4.2d
-	FMOVQ 2224(R0), F9
-	WORD $0x4e62cd09 // fmla v9.2d, v8.2d, v2.2d
+	WORD $0x4e66cc05 // fmla v5.2d, v0.2d, v6.2d
+	FMOVQ 2368(R0), F7
+	WORD $0x4e66cc27 // fmla v7.2d, v1.2d, v6.2d
+	WORD $0x4ee4d4a6 // fsub v6.2d, v5.2d, v4.2d
+	WORD $0x4ee4d4e4 // fsub v4.2d, v7.2d, v4.2d
+	FMOVQ 2144(R0), F8
+	WORD $0x4ee8ccc0 // fmls v0.2d, v6.2d, v8.2d
+	WORD $0x4ee8cc81 // fmls v1.2d, v4.2d, v8.2d
+	FMOVQ 2160(R0), F8
+	WORD $0x4ee8ccc0 // fmls v0.2d, v6.2d, v8.2d
+	WORD $0x4ee8cc81 // fmls v1.2d, v4.2d, v8.2d
+	WORD $0x6e60dc04 // fmul v4.2d, v0.2d, v0.2d
+	WORD $0x6e61dc26 // fmul v6.2d, v1.2d, v1.2d
+	FMOVQ 2176(R0), F8
+	FMOVQ 2192(R0), F9
+	FMOVQ 2208(R0), F10
+	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
+	FMOVQ 2176(R0), F8
+	FMOVQ 2192(R0), F11
+	FMOVQ 2208(R0), F12
+	WORD $0x4e66cd0c // fmla v12.2d, v8.2d, v6.2d
 	FMOVQ 2224(R0), F8
-	WORD $0x4e64cd48 // fmla v8.2d, v10.2d, v4.2d
+	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
+	FMOVQ 2224(R0), F9
+	WORD $0x4e66cd69 // fmla v9.2d, v11.2d, v6.2d
+	FMOVQ 2240(R0), F11
+	WORD $0x4e64cd4b // fmla v11.2d, v10.2d, v4.2d
 	FMOVQ 2240(R0), F10
-	WORD $0x4e62ccca // fmla v10.2d, v6.2d, v2.2d
-	FMOVQ 2240(R0), F6
-	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
-	FMOVQ 2256(R0), F7
-	WORD $0x4e62cd27 // fmla v7.2d, v9.2d, v2.2d
-	FMOVQ 2256(R0), F9
-	WORD $0x4e64cd09 // fmla v9.2d, v8.2d, v4.2d
-	FMOVQ 2272(R0), F8
-	WORD $0x4e62cd48 // fmla v8.2d, v10.2d, v2.2d
-	FMOVQ 2272(R0), F10
-	WORD $0x4e64ccca // fmla v10.2d, v6.2d, v4.2d
-	FMOVQ 2288(R0), F6
-	WORD $0x4e62cce6 // fmla v6.2d, v7.2d, v2.2d
-	FMOVQ 2288(R0), F7
-	WORD $0x4e64cd27 // fmla v7.2d, v9.2d, v4.2d
-	FMOVQ 2304(R0), F9
-	WORD $0x4e62cd09 // fmla v9.2d, v8.2d, v2.2d
+	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
+	FMOVQ 2256(R0), F12
+	WORD $0x4e64cd0c // fmla v12.2d, v8.2d, v4.2d
+	FMOVQ 2256(R0), F8
+	WORD $0x4e66cd28 // fmla v8.2d, v9.2d, v6.2d
+	FMOVQ 2272(R0), F9
+	WORD $0x4e64cd69 // fmla v9.2d, v11.2d, v4.2d
+	FMOVQ 2272(R0), F11
+	WORD $0x4e66cd4b // fmla v11.2d, v10.2d, v6.2d
+	FMOVQ 2288(R0), F10
+	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
+	FMOVQ 2288(R0), F12
+	WORD $0x4e66cd0c // fmla v12.2d, v8.2d, v6.2d
 	FMOVQ 2304(R0), F8
-	WORD $0x4e64cd48 // fmla v8.2d, v10.2d, v4.2d
-	WORD $0x4e60ccc9 // fmla v9.2d, v6.2d, v0.2d
-	WORD $0x4e61cce8 // fmla v8.2d, v7.2d, v1.2d
-	WORD $0x4e69cc40 // fmla v0.2d, v2.2d, v9.2d
-	WORD $0x4e68cc81 // fmla v1.2d, v4.2d, v8.2d
-	WORD $0x6f7f0462 // ushr v2.2d, v3.2d, #1
+	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
+	FMOVQ 2304(R0), F9
+	WORD $0x4e66cd69 // fmla v9.2d, v11.2d, v6.2d
+	FMOVQ 2320(R0), F11
+	WORD $0x4e64cd4b // fmla v11.2d, v10.2d, v4.2d
+	FMOVQ 2320(R0), F10
+	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
+	WORD $0x4e60cd0b // fmla v11.2d, v8.2d, v0.2d
+	WORD $0x4e61cd2a // fmla v10.2d, v9.2d, v1.2d
+	WORD $0x4e6bcc80 // fmla v0.2d, v4.2d, v11.2d
+	WORD $0x4e6accc1 // fmla v1.2d, v6.2d, v10.2d
 	WORD $0x6f7f04a4 // ushr v4.2d, v5.2d, #1
-	WORD $0x4f745446 // shl v6.2d, v2.2d, #52
-	WORD $0x4f745487 // shl v7.2d, v4.2d, #52
-	WORD $0x6ee28462 // sub v2.2d, v3.2d, v2.2d
-	WORD $0x6ee484a3 // sub v3.2d, v5.2d, v4.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4e60ccc6 // fmla v6.2d, v6.2d, v0.2d
-	WORD $0x4e61cce7 // fmla v7.2d, v7.2d, v1.2d
-	WORD $0x6e62dcc0 // fmul v0.2d, v6.2d, v2.2d
-	WORD $0x6e63dce1 // fmul v1.2d, v7.2d, v3.2d
+	WORD $0x6f7f04e6 // ushr v6.2d, v7.2d, #1
+	WORD $0x4f745488 // shl v8.2d, v4.2d, #52
+	WORD $0x4f7454c9 // shl v9.2d, v6.2d, #52
+	WORD $0x6ee484a4 // sub v4.2d, v5.2d, v4.2d
+	WORD $0x6ee684e5 // sub v5.2d, v7.2d, v6.2d
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	WORD $0x4e60cd08 // fmla v8.2d, v8.2d, v0.2d
+	WORD $0x4e61cd29 // fmla v9.2d, v9.2d, v1.2d
+	WORD $0x4e631c80 // bic v0.16b, v4.16b, v3.16b
+	WORD $0x4e621ca1 // bic v1.16b, v5.16b, v2.16b
+	WORD $0x6e60dd00 // fmul v0.2d, v8.2d, v0.2d
+	WORD $0x6e61dd21 // fmul v1.2d, v9.2d, v1.2d
 	ADD R8<<3, R2, R10
 	FMOVQ F0, 0(R10)
 	FMOVQ F1, 16(R10)
@@ -30684,46 +31116,49 @@ vector5:
 	ADD R9<<0, R4
 	ADD R8<<3, R3, R9
 	FMOVQ 0(R9), F0
-	FMOVQ 2320(R0), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	FMOVQ 2336(R0), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	FMOVQ 2352(R0), F1
-	VMOV V1.B16, V2.B16
-	FMOVQ 2112(R0), F3
-	WORD $0x4e63cc02 // fmla v2.2d, v0.2d, v3.2d
-	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	FMOVQ 2128(R0), F3
-	WORD $0x4ee3cc20 // fmls v0.2d, v1.2d, v3.2d
-	FMOVQ 2144(R0), F3
-	WORD $0x4ee3cc20 // fmls v0.2d, v1.2d, v3.2d
-	WORD $0x6e60dc01 // fmul v1.2d, v0.2d, v0.2d
-	FMOVQ 2160(R0), F3
+	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
+	FMOVQ 2352(R0), F2
+	WORD $0x4ee2f400 // fmin v0.2d, v0.2d, v2.2d
+	FMOVQ 2336(R0), F2
+	WORD $0x4e62f400 // fmax v0.2d, v0.2d, v2.2d
+	FMOVQ 2368(R0), F2
+	VMOV V2.B16, V3.B16
+	FMOVQ 2128(R0), F4
+	WORD $0x4e64cc03 // fmla v3.2d, v0.2d, v4.2d
+	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
+	FMOVQ 2144(R0), F4
+	WORD $0x4ee4cc40 // fmls v0.2d, v2.2d, v4.2d
+	FMOVQ 2160(R0), F4
+	WORD $0x4ee4cc40 // fmls v0.2d, v2.2d, v4.2d
+	WORD $0x6e60dc02 // fmul v2.2d, v0.2d, v0.2d
 	FMOVQ 2176(R0), F4
 	FMOVQ 2192(R0), F5
-	WORD $0x4e61cc65 // fmla v5.2d, v3.2d, v1.2d
-	FMOVQ 2208(R0), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 2208(R0), F6
+	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
 	FMOVQ 2224(R0), F4
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	FMOVQ 2240(R0), F5
-	WORD $0x4e61cc65 // fmla v5.2d, v3.2d, v1.2d
-	FMOVQ 2256(R0), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 2256(R0), F6
+	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
 	FMOVQ 2272(R0), F4
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	FMOVQ 2288(R0), F5
-	WORD $0x4e61cc65 // fmla v5.2d, v3.2d, v1.2d
-	FMOVQ 2304(R0), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	WORD $0x4e60cca3 // fmla v3.2d, v5.2d, v0.2d
-	WORD $0x4e63cc20 // fmla v0.2d, v1.2d, v3.2d
-	WORD $0x6f7f0441 // ushr v1.2d, v2.2d, #1
-	WORD $0x4f745423 // shl v3.2d, v1.2d, #52
-	WORD $0x6ee18441 // sub v1.2d, v2.2d, v1.2d
-	WORD $0x4f745421 // shl v1.2d, v1.2d, #52
-	WORD $0x4e60cc63 // fmla v3.2d, v3.2d, v0.2d
-	WORD $0x6e61dc60 // fmul v0.2d, v3.2d, v1.2d
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 2304(R0), F6
+	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
+	FMOVQ 2320(R0), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	WORD $0x4e60ccc4 // fmla v4.2d, v6.2d, v0.2d
+	WORD $0x4e64cc40 // fmla v0.2d, v2.2d, v4.2d
+	WORD $0x6f7f0462 // ushr v2.2d, v3.2d, #1
+	WORD $0x4f745444 // shl v4.2d, v2.2d, #52
+	WORD $0x6ee28462 // sub v2.2d, v3.2d, v2.2d
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x4e60cc84 // fmla v4.2d, v4.2d, v0.2d
+	WORD $0x4e611c40 // bic v0.16b, v2.16b, v1.16b
+	WORD $0x6e60dc80 // fmul v0.2d, v4.2d, v0.2d
 	ADD R8<<3, R2, R9
 	FMOVQ F0, 0(R9)
 	ADD $2, R8
@@ -30734,46 +31169,49 @@ vector5Done:
 	BEQ tailDone6
 	ADD R8<<3, R3, R9
 	FMOVD 0(R9), F0
-	FMOVQ 2320(R0), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	FMOVQ 2336(R0), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	FMOVQ 2352(R0), F1
-	VMOV V1.B16, V2.B16
-	FMOVQ 2112(R0), F3
-	WORD $0x4e63cc02 // fmla v2.2d, v0.2d, v3.2d
-	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	FMOVQ 2128(R0), F3
-	WORD $0x4ee3cc20 // fmls v0.2d, v1.2d, v3.2d
-	FMOVQ 2144(R0), F3
-	WORD $0x4ee3cc20 // fmls v0.2d, v1.2d, v3.2d
-	WORD $0x6e60dc01 // fmul v1.2d, v0.2d, v0.2d
-	FMOVQ 2160(R0), F3
+	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
+	FMOVQ 2352(R0), F2
+	WORD $0x4ee2f400 // fmin v0.2d, v0.2d, v2.2d
+	FMOVQ 2336(R0), F2
+	WORD $0x4e62f400 // fmax v0.2d, v0.2d, v2.2d
+	FMOVQ 2368(R0), F2
+	VMOV V2.B16, V3.B16
+	FMOVQ 2128(R0), F4
+	WORD $0x4e64cc03 // fmla v3.2d, v0.2d, v4.2d
+	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
+	FMOVQ 2144(R0), F4
+	WORD $0x4ee4cc40 // fmls v0.2d, v2.2d, v4.2d
+	FMOVQ 2160(R0), F4
+	WORD $0x4ee4cc40 // fmls v0.2d, v2.2d, v4.2d
+	WORD $0x6e60dc02 // fmul v2.2d, v0.2d, v0.2d
 	FMOVQ 2176(R0), F4
 	FMOVQ 2192(R0), F5
-	WORD $0x4e61cc65 // fmla v5.2d, v3.2d, v1.2d
-	FMOVQ 2208(R0), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 2208(R0), F6
+	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
 	FMOVQ 2224(R0), F4
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	FMOVQ 2240(R0), F5
-	WORD $0x4e61cc65 // fmla v5.2d, v3.2d, v1.2d
-	FMOVQ 2256(R0), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 2256(R0), F6
+	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
 	FMOVQ 2272(R0), F4
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	FMOVQ 2288(R0), F5
-	WORD $0x4e61cc65 // fmla v5.2d, v3.2d, v1.2d
-	FMOVQ 2304(R0), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	WORD $0x4e60cca3 // fmla v3.2d, v5.2d, v0.2d
-	WORD $0x4e63cc20 // fmla v0.2d, v1.2d, v3.2d
-	WORD $0x6f7f0441 // ushr v1.2d, v2.2d, #1
-	WORD $0x4f745423 // shl v3.2d, v1.2d, #52
-	WORD $0x6ee18441 // sub v1.2d, v2.2d, v1.2d
-	WORD $0x4f745421 // shl v1.2d, v1.2d, #52
-	WORD $0x4e60cc63 // fmla v3.2d, v3.2d, v0.2d
-	WORD $0x6e61dc60 // fmul v0.2d, v3.2d, v1.2d
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 2304(R0), F6
+	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
+	FMOVQ 2320(R0), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	WORD $0x4e60ccc4 // fmla v4.2d, v6.2d, v0.2d
+	WORD $0x4e64cc40 // fmla v0.2d, v2.2d, v4.2d
+	WORD $0x6f7f0462 // ushr v2.2d, v3.2d, #1
+	WORD $0x4f745444 // shl v4.2d, v2.2d, #52
+	WORD $0x6ee28462 // sub v2.2d, v3.2d, v2.2d
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x4e60cc84 // fmla v4.2d, v4.2d, v0.2d
+	WORD $0x4e611c40 // bic v0.16b, v2.16b, v1.16b
+	WORD $0x6e60dc80 // fmul v0.2d, v4.2d, v0.2d
 	ADD R8<<3, R2, R8
 	FMOVD F0, 0(R8)
 tailDone6:
@@ -30805,33 +31243,33 @@ row:
 turn2:
 	ADD R8<<3, R3, R10
 	FMOVQ 0(R10), F0
-	FMOVQ 2368(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4ee18402 // add v2.2d, v0.2d, v1.2d
 	WORD $0x6ee18401 // sub v1.2d, v0.2d, v1.2d
 	WORD $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
 	WORD $0x4f410421 // sshr v1.2d, v1.2d, #63
 	FMOVQ 16(R10), F2
-	FMOVQ 2368(R0), F3
+	FMOVQ 2384(R0), F3
 	WORD $0x4ee38444 // add v4.2d, v2.2d, v3.2d
 	WORD $0x6ee38443 // sub v3.2d, v2.2d, v3.2d
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
 	WORD $0x4f410463 // sshr v3.2d, v3.2d, #63
 	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
 	FMOVQ 32(R10), F3
-	FMOVQ 2368(R0), F4
+	FMOVQ 2384(R0), F4
 	WORD $0x4ee48465 // add v5.2d, v3.2d, v4.2d
 	WORD $0x6ee48464 // sub v4.2d, v3.2d, v4.2d
 	WORD $0x4ea41ca4 // orr v4.16b, v5.16b, v4.16b
 	WORD $0x4f410484 // sshr v4.2d, v4.2d, #63
 	WORD $0x4ea41c21 // orr v1.16b, v1.16b, v4.16b
 	FMOVQ 48(R10), F4
-	FMOVQ 2368(R0), F5
+	FMOVQ 2384(R0), F5
 	WORD $0x4ee58486 // add v6.2d, v4.2d, v5.2d
 	WORD $0x6ee58485 // sub v5.2d, v4.2d, v5.2d
 	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
 	WORD $0x4f4104a5 // sshr v5.2d, v5.2d, #63
 	WORD $0x4ea51c21 // orr v1.16b, v1.16b, v5.16b
-	FMOVQ 2080(R0), F5
+	FMOVQ 2096(R0), F5
 	WORD $0x4e211ca1 // and v1.16b, v5.16b, v1.16b
 	VADDV V1.S4, V1
 	FMOVS F1, R10
@@ -30840,7 +31278,7 @@ turn2:
 	MOVD 88(R1), R10
 	PRFM 0(R4), PLDL2KEEP
 	ADD R10<<2, R4
-	FMOVQ 2384(R0), F1
+	FMOVQ 2400(R0), F1
 	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
 	WORD $0x4ee18442 // add v2.2d, v2.2d, v1.2d
 	WORD $0x4ee18463 // add v3.2d, v3.2d, v1.2d
@@ -30849,32 +31287,32 @@ turn2:
 	WORD $0x6f4c0445 // ushr v5.2d, v2.2d, #52
 	WORD $0x6f4c0466 // ushr v6.2d, v3.2d, #52
 	WORD $0x6f4c0427 // ushr v7.2d, v1.2d, #52
-	FMOVQ 2400(R0), F8
+	FMOVQ 2416(R0), F8
 	WORD $0x4ea81c84 // orr v4.16b, v4.16b, v8.16b
 	WORD $0x4ea81ca5 // orr v5.16b, v5.16b, v8.16b
 	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
 	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
-	FMOVQ 2416(R0), F8
+	FMOVQ 2432(R0), F8
 	WORD $0x4ee8d484 // fsub v4.2d, v4.2d, v8.2d
 	WORD $0x4ee8d4a5 // fsub v5.2d, v5.2d, v8.2d
 	WORD $0x4ee8d4c6 // fsub v6.2d, v6.2d, v8.2d
 	WORD $0x4ee8d4e7 // fsub v7.2d, v7.2d, v8.2d
-	FMOVQ 2432(R0), F8
+	FMOVQ 2448(R0), F8
 	WORD $0x4e281c00 // and v0.16b, v0.16b, v8.16b
 	WORD $0x4e281c42 // and v2.16b, v2.16b, v8.16b
 	WORD $0x4e281c63 // and v3.16b, v3.16b, v8.16b
 	WORD $0x4e281c21 // and v1.16b, v1.16b, v8.16b
-	FMOVQ 2448(R0), F8
+	FMOVQ 2464(R0), F8
 	WORD $0x4ee88400 // add v0.2d, v0.2d, v8.2d
 	WORD $0x4ee88442 // add v2.2d, v2.2d, v8.2d
 	WORD $0x4ee88463 // add v3.2d, v3.2d, v8.2d
 	WORD $0x4ee88421 // add v1.2d, v1.2d, v8.2d
-	FMOVQ 2016(R0), F8
+	FMOVQ 2032(R0), F8
 	WORD $0x4ee8d409 // fsub v9.2d, v0.2d, v8.2d
 	WORD $0x4ee8d44a // fsub v10.2d, v2.2d, v8.2d
 	WORD $0x4ee8d46b // fsub v11.2d, v3.2d, v8.2d
 	WORD $0x4ee8d428 // fsub v8.2d, v1.2d, v8.2d
-	FMOVQ 2016(R0), F12
+	FMOVQ 2032(R0), F12
 	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
 	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
 	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
@@ -30891,61 +31329,61 @@ turn2:
 	WORD $0x6e6dddb1 // fmul v17.2d, v13.2d, v13.2d
 	WORD $0x6e6eddd2 // fmul v18.2d, v14.2d, v14.2d
 	WORD $0x6e6fddf3 // fmul v19.2d, v15.2d, v15.2d
-	FMOVQ 2464(R0), F20
-	FMOVQ 2480(R0), F21
-	FMOVQ 2496(R0), F22
+	FMOVQ 2480(R0), F20
+	FMOVQ 2496(R0), F21
+	FMOVQ 2512(R0), F22
 	WORD $0x4e70ce96 // fmla v22.2d, v20.2d, v16.2d
-	FMOVQ 2464(R0), F20
-	FMOVQ 2480(R0), F23
-	FMOVQ 2496(R0), F24
+	FMOVQ 2480(R0), F20
+	FMOVQ 2496(R0), F23
+	FMOVQ 2512(R0), F24
 	WORD $0x4e71ce98 // fmla v24.2d, v20.2d, v17.2d
-	FMOVQ 2464(R0), F20
-	FMOVQ 2480(R0), F25
-	FMOVQ 2496(R0), F26
+	FMOVQ 2480(R0), F20
+	FMOVQ 2496(R0), F25
+	FMOVQ 2512(R0), F26
 	WORD $0x4e72ce9a // fmla v26.2d, v20.2d, v18.2d
-	FMOVQ 2464(R0), F20
-	FMOVQ 2480(R0), F27
-	FMOVQ 2496(R0), F28
+	FMOVQ 2480(R0), F20
+	FMOVQ 2496(R0), F27
+	FMOVQ 2512(R0), F28
 	WORD $0x4e73ce9c // fmla v28.2d, v20.2d, v19.2d
-	FMOVQ 2512(R0), F20
+	FMOVQ 2528(R0), F20
 	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
-	FMOVQ 2512(R0), F21
+	FMOVQ 2528(R0), F21
 	WORD $0x4e71cef5 // fmla v21.2d, v23.2d, v17.2d
-	FMOVQ 2512(R0), F23
+	FMOVQ 2528(R0), F23
 	WORD $0x4e72cf37 // fmla v23.2d, v25.2d, v18.2d
-	FMOVQ 2512(R0), F25
+	FMOVQ 2528(R0), F25
 	WORD $0x4e73cf79 // fmla v25.2d, v27.2d, v19.2d
-	FMOVQ 2528(R0), F27
+	FMOVQ 2544(R0), F27
 	WORD $0x4e70cedb // fmla v27.2d, v22.2d, v16.2d
-	FMOVQ 2528(R0), F22
+	FMOVQ 2544(R0), F22
 	WORD $0x4e71cf16 // fmla v22.2d, v24.2d, v17.2d
-	FMOVQ 2528(R0), F24
+	FMOVQ 2544(R0), F24
 	WORD $0x4e72cf58 // fmla v24.2d, v26.2d, v18.2d
-	FMOVQ 2528(R0), F26
+	FMOVQ 2544(R0), F26
 	WORD $0x4e73cf9a // fmla v26.2d, v28.2d, v19.2d
-	FMOVQ 2544(R0), F28
+	FMOVQ 2560(R0), F28
 	WORD $0x4e70ce9c // fmla v28.2d, v20.2d, v16.2d
-	FMOVQ 2544(R0), F20
+	FMOVQ 2560(R0), F20
 	WORD $0x4e71ceb4 // fmla v20.2d, v21.2d, v17.2d
-	FMOVQ 2544(R0), F21
+	FMOVQ 2560(R0), F21
 	WORD $0x4e72cef5 // fmla v21.2d, v23.2d, v18.2d
-	FMOVQ 2544(R0), F23
+	FMOVQ 2560(R0), F23
 	WORD $0x4e73cf37 // fmla v23.2d, v25.2d, v19.2d
-	FMOVQ 2560(R0), F25
+	FMOVQ 2576(R0), F25
 	WORD $0x4e70cf79 // fmla v25.2d, v27.2d, v16.2d
-	FMOVQ 2560(R0), F27
+	FMOVQ 2576(R0), F27
 	WORD $0x4e71cedb // fmla v27.2d, v22.2d, v17.2d
-	FMOVQ 2560(R0), F22
+	FMOVQ 2576(R0), F22
 	WORD $0x4e72cf16 // fmla v22.2d, v24.2d, v18.2d
-	FMOVQ 2560(R0), F24
+	FMOVQ 2576(R0), F24
 	WORD $0x4e73cf58 // fmla v24.2d, v26.2d, v19.2d
-	FMOVQ 2576(R0), F26
+	FMOVQ 2592(R0), F26
 	WORD $0x4e70cf9a // fmla v26.2d, v28.2d, v16.2d
-	FMOVQ 2576(R0), F16
+	FMOVQ 2592(R0), F16
 	WORD $0x4e71ce90 // fmla v16.2d, v20.2d, v17.2d
-	FMOVQ 2576(R0), F17
+	FMOVQ 2592(R0), F17
 	WORD $0x4e72ceb1 // fmla v17.2d, v21.2d, v18.2d
-	FMOVQ 2576(R0), F18
+	FMOVQ 2592(R0), F18
 	WORD $0x4e73cef2 // fmla v18.2d, v23.2d, v19.2d
 	WORD $0x4e6ccf3a // fmla v26.2d, v25.2d, v12.2d
 	WORD $0x4e6dcf70 // fmla v16.2d, v27.2d, v13.2d
@@ -30959,7 +31397,7 @@ turn2:
 	WORD $0x4e6dce14 // fmla v20.2d, v16.2d, v13.2d
 	WORD $0x4e6ece35 // fmla v21.2d, v17.2d, v14.2d
 	WORD $0x4e6fce56 // fmla v22.2d, v18.2d, v15.2d
-	FMOVQ 2144(R0), F12
+	FMOVQ 2160(R0), F12
 	WORD $0x6e6cdc8d // fmul v13.2d, v4.2d, v12.2d
 	WORD $0x6e6cdcae // fmul v14.2d, v5.2d, v12.2d
 	WORD $0x6e6cdccf // fmul v15.2d, v6.2d, v12.2d
@@ -30972,7 +31410,7 @@ turn2:
 	WORD $0x4e6ed541 // fadd v1.2d, v10.2d, v14.2d
 	WORD $0x4e6fd562 // fadd v2.2d, v11.2d, v15.2d
 	WORD $0x4e6cd503 // fadd v3.2d, v8.2d, v12.2d
-	FMOVQ 2128(R0), F8
+	FMOVQ 2144(R0), F8
 	WORD $0x4e68cc80 // fmla v0.2d, v4.2d, v8.2d
 	WORD $0x4e68cca1 // fmla v1.2d, v5.2d, v8.2d
 	WORD $0x4e68ccc2 // fmla v2.2d, v6.2d, v8.2d
@@ -30995,66 +31433,66 @@ vector3:
 	ADD R9<<0, R4
 	ADD R8<<3, R3, R9
 	FMOVQ 0(R9), F0
-	FMOVQ 2368(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 2592(R0), F2
+	FMOVQ 2608(R0), F2
 	WORD $0x4e211c42 // and v2.16b, v2.16b, v1.16b
-	FMOVQ 2608(R0), F3
-	FMOVQ 2016(R0), F4
+	FMOVQ 2624(R0), F3
+	FMOVQ 2032(R0), F4
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
-	FMOVQ 2384(R0), F3
+	FMOVQ 2400(R0), F3
 	WORD $0x4ee38421 // add v1.2d, v1.2d, v3.2d
 	WORD $0x6f4c0423 // ushr v3.2d, v1.2d, #52
-	FMOVQ 2400(R0), F4
-	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
 	FMOVQ 2416(R0), F4
-	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
+	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
 	FMOVQ 2432(R0), F4
-	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
 	FMOVQ 2448(R0), F4
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	FMOVQ 2464(R0), F4
 	WORD $0x4ee48421 // add v1.2d, v1.2d, v4.2d
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 2016(R0), F3
+	FMOVQ 2032(R0), F3
 	WORD $0x4ee3d423 // fsub v3.2d, v1.2d, v3.2d
-	FMOVQ 2016(R0), F4
+	FMOVQ 2032(R0), F4
 	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
 	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
 	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
 	WORD $0x6e64dc85 // fmul v5.2d, v4.2d, v4.2d
-	FMOVQ 2464(R0), F6
-	FMOVQ 2480(R0), F7
-	FMOVQ 2496(R0), F8
+	FMOVQ 2480(R0), F6
+	FMOVQ 2496(R0), F7
+	FMOVQ 2512(R0), F8
 	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
-	FMOVQ 2512(R0), F6
+	FMOVQ 2528(R0), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 2528(R0), F7
+	FMOVQ 2544(R0), F7
 	WORD $0x4e65cd07 // fmla v7.2d, v8.2d, v5.2d
-	FMOVQ 2544(R0), F8
+	FMOVQ 2560(R0), F8
 	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
-	FMOVQ 2560(R0), F6
+	FMOVQ 2576(R0), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 2576(R0), F7
+	FMOVQ 2592(R0), F7
 	WORD $0x4e65cd07 // fmla v7.2d, v8.2d, v5.2d
 	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
 	WORD $0x6ee0f865 // fneg v5.2d, v3.2d
 	WORD $0x4e64cce5 // fmla v5.2d, v7.2d, v4.2d
-	FMOVQ 2144(R0), F4
+	FMOVQ 2160(R0), F4
 	WORD $0x6e64dc44 // fmul v4.2d, v2.2d, v4.2d
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
 	WORD $0x4e64d461 // fadd v1.2d, v3.2d, v4.2d
-	FMOVQ 2128(R0), F3
+	FMOVQ 2144(R0), F3
 	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
-	FMOVQ 2624(R0), F2
+	FMOVQ 2640(R0), F2
 	WORD $0x6ee0e442 // fcmgt v2.2d, v2.2d, v0.2d
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
 	FMOVQ 16(R0), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 2640(R0), F3
+	FMOVQ 2656(R0), F3
 	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
 	FMOVQ 16(R0), F2
 	WORD $0x4e62e400 // fcmeq v0.2d, v0.2d, v2.2d
-	FMOVQ 2656(R0), F2
+	FMOVQ 2672(R0), F2
 	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
 	ADD R8<<3, R2, R9
 	FMOVQ F0, 0(R9)
@@ -31066,66 +31504,66 @@ vector3Done:
 	BEQ tailDone4
 	ADD R8<<3, R3, R9
 	FMOVD 0(R9), F0
-	FMOVQ 2368(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 2592(R0), F2
+	FMOVQ 2608(R0), F2
 	WORD $0x4e211c42 // and v2.16b, v2.16b, v1.16b
-	FMOVQ 2608(R0), F3
-	FMOVQ 2016(R0), F4
+	FMOVQ 2624(R0), F3
+	FMOVQ 2032(R0), F4
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
-	FMOVQ 2384(R0), F3
+	FMOVQ 2400(R0), F3
 	WORD $0x4ee38421 // add v1.2d, v1.2d, v3.2d
 	WORD $0x6f4c0423 // ushr v3.2d, v1.2d, #52
-	FMOVQ 2400(R0), F4
-	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
 	FMOVQ 2416(R0), F4
-	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
+	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
 	FMOVQ 2432(R0), F4
-	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
 	FMOVQ 2448(R0), F4
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	FMOVQ 2464(R0), F4
 	WORD $0x4ee48421 // add v1.2d, v1.2d, v4.2d
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 2016(R0), F3
+	FMOVQ 2032(R0), F3
 	WORD $0x4ee3d423 // fsub v3.2d, v1.2d, v3.2d
-	FMOVQ 2016(R0), F4
+	FMOVQ 2032(R0), F4
 	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
 	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
 	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
 	WORD $0x6e64dc85 // fmul v5.2d, v4.2d, v4.2d
-	FMOVQ 2464(R0), F6
-	FMOVQ 2480(R0), F7
-	FMOVQ 2496(R0), F8
+	FMOVQ 2480(R0), F6
+	FMOVQ 2496(R0), F7
+	FMOVQ 2512(R0), F8
 	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
-	FMOVQ 2512(R0), F6
+	FMOVQ 2528(R0), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 2528(R0), F7
+	FMOVQ 2544(R0), F7
 	WORD $0x4e65cd07 // fmla v7.2d, v8.2d, v5.2d
-	FMOVQ 2544(R0), F8
+	FMOVQ 2560(R0), F8
 	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
-	FMOVQ 2560(R0), F6
+	FMOVQ 2576(R0), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 2576(R0), F7
+	FMOVQ 2592(R0), F7
 	WORD $0x4e65cd07 // fmla v7.2d, v8.2d, v5.2d
 	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
 	WORD $0x6ee0f865 // fneg v5.2d, v3.2d
 	WORD $0x4e64cce5 // fmla v5.2d, v7.2d, v4.2d
-	FMOVQ 2144(R0), F4
+	FMOVQ 2160(R0), F4
 	WORD $0x6e64dc44 // fmul v4.2d, v2.2d, v4.2d
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
 	WORD $0x4e64d461 // fadd v1.2d, v3.2d, v4.2d
-	FMOVQ 2128(R0), F3
+	FMOVQ 2144(R0), F3
 	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
-	FMOVQ 2624(R0), F2
+	FMOVQ 2640(R0), F2
 	WORD $0x6ee0e442 // fcmgt v2.2d, v2.2d, v0.2d
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
 	FMOVQ 16(R0), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 2640(R0), F3
+	FMOVQ 2656(R0), F3
 	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
 	FMOVQ 16(R0), F2
 	WORD $0x4e62e400 // fcmeq v0.2d, v0.2d, v2.2d
-	FMOVQ 2656(R0), F2
+	FMOVQ 2672(R0), F2
 	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
 	ADD R8<<3, R2, R8
 	FMOVD F0, 0(R8)
@@ -31158,25 +31596,25 @@ row:
 turn2:
 	ADD R8<<3, R3, R10
 	FMOVQ 0(R10), F0
-	FMOVQ 2672(R0), F1
+	FMOVQ 2688(R0), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x6ee1e441 // fcmgt v1.2d, v2.2d, v1.2d
 	FMOVQ 16(R10), F2
-	FMOVQ 2672(R0), F3
+	FMOVQ 2688(R0), F3
 	WORD $0x4ee0f844 // fabs v4.2d, v2.2d
 	WORD $0x6ee3e483 // fcmgt v3.2d, v4.2d, v3.2d
 	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
 	FMOVQ 32(R10), F3
-	FMOVQ 2672(R0), F4
+	FMOVQ 2688(R0), F4
 	WORD $0x4ee0f865 // fabs v5.2d, v3.2d
 	WORD $0x6ee4e4a4 // fcmgt v4.2d, v5.2d, v4.2d
 	WORD $0x4ea41c21 // orr v1.16b, v1.16b, v4.16b
 	FMOVQ 48(R10), F4
-	FMOVQ 2672(R0), F5
+	FMOVQ 2688(R0), F5
 	WORD $0x4ee0f886 // fabs v6.2d, v4.2d
 	WORD $0x6ee5e4c5 // fcmgt v5.2d, v6.2d, v5.2d
 	WORD $0x4ea51c21 // orr v1.16b, v1.16b, v5.16b
-	FMOVQ 2080(R0), F5
+	FMOVQ 2096(R0), F5
 	WORD $0x4e211ca1 // and v1.16b, v5.16b, v1.16b
 	VADDV V1.S4, V1
 	FMOVS F1, R10
@@ -31189,25 +31627,20 @@ turn2:
 	WORD $0x4ee0f845 // fabs v5.2d, v2.2d
 	WORD $0x4ee0f866 // fabs v6.2d, v3.2d
 	WORD $0x4ee0f887 // fabs v7.2d, v4.2d
-	FMOVQ 2688(R0), F8
-	FMOVQ 2688(R0), F9
-	FMOVQ 2704(R0), F10
+	FMOVQ 2704(R0), F8
+	FMOVQ 2704(R0), F9
+	FMOVQ 2720(R0), F10
 	WORD $0x4e6acc29 // fmla v9.2d, v1.2d, v10.2d
-	FMOVQ 2688(R0), F11
+	FMOVQ 2704(R0), F11
 	WORD $0x4e6accab // fmla v11.2d, v5.2d, v10.2d
-	FMOVQ 2688(R0), F12
+	FMOVQ 2704(R0), F12
 	WORD $0x4e6acccc // fmla v12.2d, v6.2d, v10.2d
-	FMOVQ 2688(R0), F13
+	FMOVQ 2704(R0), F13
 	WORD $0x4e6acced // fmla v13.2d, v7.2d, v10.2d
 	WORD $0x4ee8d52a // fsub v10.2d, v9.2d, v8.2d
 	WORD $0x4ee8d56e // fsub v14.2d, v11.2d, v8.2d
 	WORD $0x4ee8d58f // fsub v15.2d, v12.2d, v8.2d
 	WORD $0x4ee8d5a8 // fsub v8.2d, v13.2d, v8.2d
-	FMOVQ 2720(R0), F16
-	WORD $0x4ef0cd41 // fmls v1.2d, v10.2d, v16.2d
-	WORD $0x4ef0cdc5 // fmls v5.2d, v14.2d, v16.2d
-	WORD $0x4ef0cde6 // fmls v6.2d, v15.2d, v16.2d
-	WORD $0x4ef0cd07 // fmls v7.2d, v8.2d, v16.2d
 	FMOVQ 2736(R0), F16
 	WORD $0x4ef0cd41 // fmls v1.2d, v10.2d, v16.2d
 	WORD $0x4ef0cdc5 // fmls v5.2d, v14.2d, v16.2d
@@ -31218,53 +31651,58 @@ turn2:
 	WORD $0x4ef0cdc5 // fmls v5.2d, v14.2d, v16.2d
 	WORD $0x4ef0cde6 // fmls v6.2d, v15.2d, v16.2d
 	WORD $0x4ef0cd07 // fmls v7.2d, v8.2d, v16.2d
+	FMOVQ 2768(R0), F16
+	WORD $0x4ef0cd41 // fmls v1.2d, v10.2d, v16.2d
+	WORD $0x4ef0cdc5 // fmls v5.2d, v14.2d, v16.2d
+	WORD $0x4ef0cde6 // fmls v6.2d, v15.2d, v16.2d
+	WORD $0x4ef0cd07 // fmls v7.2d, v8.2d, v16.2d
 	WORD $0x6e61dc28 // fmul v8.2d, v1.2d, v1.2d
 	WORD $0x6e65dcaa // fmul v10.2d, v5.2d, v5.2d
 	WORD $0x6e66dcce // fmul v14.2d, v6.2d, v6.2d
 	WORD $0x6e67dcef // fmul v15.2d, v7.2d, v7.2d
-	FMOVQ 2768(R0), F16
-	FMOVQ 2784(R0), F17
-	WORD $0x4e68ce11 // fmla v17.2d, v16.2d, v8.2d
-	FMOVQ 2768(R0), F16
-	FMOVQ 2784(R0), F18
-	WORD $0x4e6ace12 // fmla v18.2d, v16.2d, v10.2d
-	FMOVQ 2768(R0), F16
-	FMOVQ 2784(R0), F19
-	WORD $0x4e6ece13 // fmla v19.2d, v16.2d, v14.2d
-	FMOVQ 2768(R0), F16
-	FMOVQ 2784(R0), F20
-	WORD $0x4e6fce14 // fmla v20.2d, v16.2d, v15.2d
-	FMOVQ 2800(R0), F16
-	WORD $0x4e68ce30 // fmla v16.2d, v17.2d, v8.2d
+	FMOVQ 2784(R0), F16
 	FMOVQ 2800(R0), F17
-	WORD $0x4e6ace51 // fmla v17.2d, v18.2d, v10.2d
+	WORD $0x4e68ce11 // fmla v17.2d, v16.2d, v8.2d
+	FMOVQ 2784(R0), F16
 	FMOVQ 2800(R0), F18
-	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
+	WORD $0x4e6ace12 // fmla v18.2d, v16.2d, v10.2d
+	FMOVQ 2784(R0), F16
 	FMOVQ 2800(R0), F19
-	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
-	FMOVQ 2816(R0), F20
-	WORD $0x4e68ce14 // fmla v20.2d, v16.2d, v8.2d
+	WORD $0x4e6ece13 // fmla v19.2d, v16.2d, v14.2d
+	FMOVQ 2784(R0), F16
+	FMOVQ 2800(R0), F20
+	WORD $0x4e6fce14 // fmla v20.2d, v16.2d, v15.2d
 	FMOVQ 2816(R0), F16
-	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
+	WORD $0x4e68ce30 // fmla v16.2d, v17.2d, v8.2d
 	FMOVQ 2816(R0), F17
-	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
+	WORD $0x4e6ace51 // fmla v17.2d, v18.2d, v10.2d
 	FMOVQ 2816(R0), F18
-	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 2832(R0), F19
-	WORD $0x4e68ce93 // fmla v19.2d, v20.2d, v8.2d
+	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
+	FMOVQ 2816(R0), F19
+	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
 	FMOVQ 2832(R0), F20
-	WORD $0x4e6ace14 // fmla v20.2d, v16.2d, v10.2d
+	WORD $0x4e68ce14 // fmla v20.2d, v16.2d, v8.2d
 	FMOVQ 2832(R0), F16
-	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
+	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
 	FMOVQ 2832(R0), F17
-	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
-	FMOVQ 2848(R0), F18
-	WORD $0x4e68ce72 // fmla v18.2d, v19.2d, v8.2d
+	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
+	FMOVQ 2832(R0), F18
+	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
 	FMOVQ 2848(R0), F19
-	WORD $0x4e6ace93 // fmla v19.2d, v20.2d, v10.2d
+	WORD $0x4e68ce93 // fmla v19.2d, v20.2d, v8.2d
 	FMOVQ 2848(R0), F20
-	WORD $0x4e6ece14 // fmla v20.2d, v16.2d, v14.2d
+	WORD $0x4e6ace14 // fmla v20.2d, v16.2d, v10.2d
 	FMOVQ 2848(R0), F16
+	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
+	FMOVQ 2848(R0), F17
+	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
+	FMOVQ 2864(R0), F18
+	WORD $0x4e68ce72 // fmla v18.2d, v19.2d, v8.2d
+	FMOVQ 2864(R0), F19
+	WORD $0x4e6ace93 // fmla v19.2d, v20.2d, v10.2d
+	FMOVQ 2864(R0), F20
+	WORD $0x4e6ece14 // fmla v20.2d, v16.2d, v14.2d
+	FMOVQ 2864(R0), F16
 	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
 	WORD $0x6e68dc31 // fmul v17.2d, v1.2d, v8.2d
 	WORD $0x6e6adcb5 // fmul v21.2d, v5.2d, v10.2d
@@ -31274,65 +31712,65 @@ turn2:
 	WORD $0x4e73cea5 // fmla v5.2d, v21.2d, v19.2d
 	WORD $0x4e74cec6 // fmla v6.2d, v22.2d, v20.2d
 	WORD $0x4e70cee7 // fmla v7.2d, v23.2d, v16.2d
-	FMOVQ 2864(R0), F16
-	FMOVQ 2880(R0), F17
-	WORD $0x4e68ce11 // fmla v17.2d, v16.2d, v8.2d
-	FMOVQ 2864(R0), F16
-	FMOVQ 2880(R0), F18
-	WORD $0x4e6ace12 // fmla v18.2d, v16.2d, v10.2d
-	FMOVQ 2864(R0), F16
-	FMOVQ 2880(R0), F19
-	WORD $0x4e6ece13 // fmla v19.2d, v16.2d, v14.2d
-	FMOVQ 2864(R0), F16
-	FMOVQ 2880(R0), F20
-	WORD $0x4e6fce14 // fmla v20.2d, v16.2d, v15.2d
-	FMOVQ 2896(R0), F16
-	WORD $0x4e68ce30 // fmla v16.2d, v17.2d, v8.2d
+	FMOVQ 2880(R0), F16
 	FMOVQ 2896(R0), F17
-	WORD $0x4e6ace51 // fmla v17.2d, v18.2d, v10.2d
+	WORD $0x4e68ce11 // fmla v17.2d, v16.2d, v8.2d
+	FMOVQ 2880(R0), F16
 	FMOVQ 2896(R0), F18
-	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
+	WORD $0x4e6ace12 // fmla v18.2d, v16.2d, v10.2d
+	FMOVQ 2880(R0), F16
 	FMOVQ 2896(R0), F19
-	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
-	FMOVQ 2912(R0), F20
-	WORD $0x4e68ce14 // fmla v20.2d, v16.2d, v8.2d
-	FMOVQ 2912(R0), F16
-	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
-	FMOVQ 2912(R0), F17
-	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
-	FMOVQ 2912(R0), F18
-	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 2928(R0), F19
-	WORD $0x4e68ce93 // fmla v19.2d, v20.2d, v8.2d
-	FMOVQ 2928(R0), F20
-	WORD $0x4e6ace14 // fmla v20.2d, v16.2d, v10.2d
-	FMOVQ 2928(R0), F16
-	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
-	FMOVQ 2928(R0), F17
-	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
-	FMOVQ 2944(R0), F18
-	WORD $0x4e68ce72 // fmla v18.2d, v19.2d, v8.2d
-	FMOVQ 2944(R0), F19
-	WORD $0x4e6ace93 // fmla v19.2d, v20.2d, v10.2d
-	FMOVQ 2944(R0), F20
-	WORD $0x4e6ece14 // fmla v20.2d, v16.2d, v14.2d
-	FMOVQ 2944(R0), F16
-	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
-	FMOVQ 2960(R0), F17
-	WORD $0x4e68ce51 // fmla v17.2d, v18.2d, v8.2d
-	FMOVQ 2960(R0), F18
-	WORD $0x4e6ace72 // fmla v18.2d, v19.2d, v10.2d
-	FMOVQ 2960(R0), F19
-	WORD $0x4e6ece93 // fmla v19.2d, v20.2d, v14.2d
-	FMOVQ 2960(R0), F20
+	WORD $0x4e6ece13 // fmla v19.2d, v16.2d, v14.2d
+	FMOVQ 2880(R0), F16
+	FMOVQ 2896(R0), F20
 	WORD $0x4e6fce14 // fmla v20.2d, v16.2d, v15.2d
-	FMOVQ 2016(R0), F16
+	FMOVQ 2912(R0), F16
 	WORD $0x4e68ce30 // fmla v16.2d, v17.2d, v8.2d
-	FMOVQ 2016(R0), F8
+	FMOVQ 2912(R0), F17
+	WORD $0x4e6ace51 // fmla v17.2d, v18.2d, v10.2d
+	FMOVQ 2912(R0), F18
+	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
+	FMOVQ 2912(R0), F19
+	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
+	FMOVQ 2928(R0), F20
+	WORD $0x4e68ce14 // fmla v20.2d, v16.2d, v8.2d
+	FMOVQ 2928(R0), F16
+	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
+	FMOVQ 2928(R0), F17
+	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
+	FMOVQ 2928(R0), F18
+	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
+	FMOVQ 2944(R0), F19
+	WORD $0x4e68ce93 // fmla v19.2d, v20.2d, v8.2d
+	FMOVQ 2944(R0), F20
+	WORD $0x4e6ace14 // fmla v20.2d, v16.2d, v10.2d
+	FMOVQ 2944(R0), F16
+	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
+	FMOVQ 2944(R0), F17
+	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
+	FMOVQ 2960(R0), F18
+	WORD $0x4e68ce72 // fmla v18.2d, v19.2d, v8.2d
+	FMOVQ 2960(R0), F19
+	WORD $0x4e6ace93 // fmla v19.2d, v20.2d, v10.2d
+	FMOVQ 2960(R0), F20
+	WORD $0x4e6ece14 // fmla v20.2d, v16.2d, v14.2d
+	FMOVQ 2960(R0), F16
+	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
+	FMOVQ 2976(R0), F17
+	WORD $0x4e68ce51 // fmla v17.2d, v18.2d, v8.2d
+	FMOVQ 2976(R0), F18
+	WORD $0x4e6ace72 // fmla v18.2d, v19.2d, v10.2d
+	FMOVQ 2976(R0), F19
+	WORD $0x4e6ece93 // fmla v19.2d, v20.2d, v14.2d
+	FMOVQ 2976(R0), F20
+	WORD $0x4e6fce14 // fmla v20.2d, v16.2d, v15.2d
+	FMOVQ 2032(R0), F16
+	WORD $0x4e68ce30 // fmla v16.2d, v17.2d, v8.2d
+	FMOVQ 2032(R0), F8
 	WORD $0x4e6ace48 // fmla v8.2d, v18.2d, v10.2d
-	FMOVQ 2016(R0), F10
+	FMOVQ 2032(R0), F10
 	WORD $0x4e6ece6a // fmla v10.2d, v19.2d, v14.2d
-	FMOVQ 2016(R0), F14
+	FMOVQ 2032(R0), F14
 	WORD $0x4e6fce8e // fmla v14.2d, v20.2d, v15.2d
 	WORD $0x4f7f552f // shl v15.2d, v9.2d, #63
 	WORD $0x4f7f5571 // shl v17.2d, v11.2d, #63
@@ -31350,7 +31788,7 @@ turn2:
 	WORD $0x4f7e5565 // shl v5.2d, v11.2d, #62
 	WORD $0x4f7e5586 // shl v6.2d, v12.2d, #62
 	WORD $0x4f7e55a7 // shl v7.2d, v13.2d, #62
-	FMOVQ 2032(R0), F8
+	FMOVQ 2048(R0), F8
 	WORD $0x4e281c21 // and v1.16b, v1.16b, v8.16b
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
 	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
@@ -31359,7 +31797,7 @@ turn2:
 	WORD $0x6e251e25 // eor v5.16b, v17.16b, v5.16b
 	WORD $0x6e261e46 // eor v6.16b, v18.16b, v6.16b
 	WORD $0x6e271e67 // eor v7.16b, v19.16b, v7.16b
-	FMOVQ 2032(R0), F8
+	FMOVQ 2048(R0), F8
 	WORD $0x4e281c00 // and v0.16b, v0.16b, v8.16b
 	WORD $0x4e281c42 // and v2.16b, v2.16b, v8.16b
 	WORD $0x4e281c63 // and v3.16b, v3.16b, v8.16b
@@ -31386,61 +31824,61 @@ vector3:
 	ADD R9<<0, R4
 	ADD R8<<3, R3, R9
 	FMOVQ 0(R9), F0
-	FMOVQ 2672(R0), F1
+	FMOVQ 2688(R0), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x6ee1e441 // fcmgt v1.2d, v2.2d, v1.2d
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
-	FMOVQ 2688(R0), F3
+	FMOVQ 2704(R0), F3
 	VMOV V3.B16, V4.B16
-	FMOVQ 2704(R0), F5
+	FMOVQ 2720(R0), F5
 	WORD $0x4e65cc44 // fmla v4.2d, v2.2d, v5.2d
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	FMOVQ 2720(R0), F5
-	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
 	FMOVQ 2736(R0), F5
 	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
 	FMOVQ 2752(R0), F5
 	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
-	WORD $0x6e62dc43 // fmul v3.2d, v2.2d, v2.2d
 	FMOVQ 2768(R0), F5
-	FMOVQ 2784(R0), F6
+	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
+	WORD $0x6e62dc43 // fmul v3.2d, v2.2d, v2.2d
+	FMOVQ 2784(R0), F5
+	FMOVQ 2800(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2800(R0), F5
+	FMOVQ 2816(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2816(R0), F6
+	FMOVQ 2832(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2832(R0), F5
+	FMOVQ 2848(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2848(R0), F6
+	FMOVQ 2864(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	WORD $0x6e63dc45 // fmul v5.2d, v2.2d, v3.2d
 	WORD $0x4e66cca2 // fmla v2.2d, v5.2d, v6.2d
-	FMOVQ 2864(R0), F5
-	FMOVQ 2880(R0), F6
+	FMOVQ 2880(R0), F5
+	FMOVQ 2896(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2896(R0), F5
+	FMOVQ 2912(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2912(R0), F6
+	FMOVQ 2928(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2928(R0), F5
+	FMOVQ 2944(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2944(R0), F6
+	FMOVQ 2960(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2960(R0), F5
+	FMOVQ 2976(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2016(R0), F6
+	FMOVQ 2032(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	WORD $0x4f7f5483 // shl v3.2d, v4.2d, #63
 	WORD $0x4f410463 // sshr v3.2d, v3.2d, #63
 	WORD $0x6e621cc3 // bsl v3.16b, v6.16b, v2.16b
 	WORD $0x4f7e5482 // shl v2.2d, v4.2d, #62
-	FMOVQ 2032(R0), F4
+	FMOVQ 2048(R0), F4
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x6e221c62 // eor v2.16b, v3.16b, v2.16b
-	FMOVQ 2032(R0), F3
+	FMOVQ 2048(R0), F3
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
 	WORD $0x6e201c40 // eor v0.16b, v2.16b, v0.16b
-	FMOVQ 2080(R0), F2
+	FMOVQ 2096(R0), F2
 	WORD $0x4e211c42 // and v2.16b, v2.16b, v1.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R9
@@ -31465,66 +31903,66 @@ vector3Done:
 	BEQ tailDone5
 	FMOVD R6, F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 2000(R0), F1
+	FMOVQ 2016(R0), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
 	ADD R8<<3, R3, R9
 	FMOVD 0(R9), F1
-	FMOVQ 2672(R0), F2
+	FMOVQ 2688(R0), F2
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
 	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
 	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
 	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
-	FMOVQ 2688(R0), F3
+	FMOVQ 2704(R0), F3
 	VMOV V3.B16, V4.B16
-	FMOVQ 2704(R0), F5
+	FMOVQ 2720(R0), F5
 	WORD $0x4e65cc44 // fmla v4.2d, v2.2d, v5.2d
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	FMOVQ 2720(R0), F5
-	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
 	FMOVQ 2736(R0), F5
 	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
 	FMOVQ 2752(R0), F5
 	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
-	WORD $0x6e62dc43 // fmul v3.2d, v2.2d, v2.2d
 	FMOVQ 2768(R0), F5
-	FMOVQ 2784(R0), F6
+	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
+	WORD $0x6e62dc43 // fmul v3.2d, v2.2d, v2.2d
+	FMOVQ 2784(R0), F5
+	FMOVQ 2800(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2800(R0), F5
+	FMOVQ 2816(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2816(R0), F6
+	FMOVQ 2832(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2832(R0), F5
+	FMOVQ 2848(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2848(R0), F6
+	FMOVQ 2864(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	WORD $0x6e63dc45 // fmul v5.2d, v2.2d, v3.2d
 	WORD $0x4e66cca2 // fmla v2.2d, v5.2d, v6.2d
-	FMOVQ 2864(R0), F5
-	FMOVQ 2880(R0), F6
+	FMOVQ 2880(R0), F5
+	FMOVQ 2896(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2896(R0), F5
+	FMOVQ 2912(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2912(R0), F6
+	FMOVQ 2928(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2928(R0), F5
+	FMOVQ 2944(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2944(R0), F6
+	FMOVQ 2960(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2960(R0), F5
+	FMOVQ 2976(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2016(R0), F6
+	FMOVQ 2032(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	WORD $0x4f7f5483 // shl v3.2d, v4.2d, #63
 	WORD $0x4f410463 // sshr v3.2d, v3.2d, #63
 	WORD $0x6e621cc3 // bsl v3.16b, v6.16b, v2.16b
 	WORD $0x4f7e5482 // shl v2.2d, v4.2d, #62
-	FMOVQ 2032(R0), F4
+	FMOVQ 2048(R0), F4
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x6e221c62 // eor v2.16b, v3.16b, v2.16b
-	FMOVQ 2032(R0), F3
+	FMOVQ 2048(R0), F3
 	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
 	WORD $0x6e211c41 // eor v1.16b, v2.16b, v1.16b
-	FMOVQ 2080(R0), F2
+	FMOVQ 2096(R0), F2
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R9
@@ -31570,25 +32008,25 @@ row:
 turn2:
 	ADD R8<<3, R3, R10
 	FMOVQ 0(R10), F0
-	FMOVQ 2672(R0), F1
+	FMOVQ 2688(R0), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x6ee1e441 // fcmgt v1.2d, v2.2d, v1.2d
 	FMOVQ 16(R10), F2
-	FMOVQ 2672(R0), F3
+	FMOVQ 2688(R0), F3
 	WORD $0x4ee0f844 // fabs v4.2d, v2.2d
 	WORD $0x6ee3e483 // fcmgt v3.2d, v4.2d, v3.2d
 	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
 	FMOVQ 32(R10), F3
-	FMOVQ 2672(R0), F4
+	FMOVQ 2688(R0), F4
 	WORD $0x4ee0f865 // fabs v5.2d, v3.2d
 	WORD $0x6ee4e4a4 // fcmgt v4.2d, v5.2d, v4.2d
 	WORD $0x4ea41c21 // orr v1.16b, v1.16b, v4.16b
 	FMOVQ 48(R10), F4
-	FMOVQ 2672(R0), F5
+	FMOVQ 2688(R0), F5
 	WORD $0x4ee0f886 // fabs v6.2d, v4.2d
 	WORD $0x6ee5e4c5 // fcmgt v5.2d, v6.2d, v5.2d
 	WORD $0x4ea51c21 // orr v1.16b, v1.16b, v5.16b
-	FMOVQ 2080(R0), F5
+	FMOVQ 2096(R0), F5
 	WORD $0x4e211ca1 // and v1.16b, v5.16b, v1.16b
 	VADDV V1.S4, V1
 	FMOVS F1, R10
@@ -31601,25 +32039,20 @@ turn2:
 	WORD $0x4ee0f841 // fabs v1.2d, v2.2d
 	WORD $0x4ee0f862 // fabs v2.2d, v3.2d
 	WORD $0x4ee0f883 // fabs v3.2d, v4.2d
-	FMOVQ 2976(R0), F4
-	FMOVQ 2976(R0), F5
-	FMOVQ 2704(R0), F6
+	FMOVQ 2992(R0), F4
+	FMOVQ 2992(R0), F5
+	FMOVQ 2720(R0), F6
 	WORD $0x4e66cc05 // fmla v5.2d, v0.2d, v6.2d
-	FMOVQ 2976(R0), F7
+	FMOVQ 2992(R0), F7
 	WORD $0x4e66cc27 // fmla v7.2d, v1.2d, v6.2d
-	FMOVQ 2976(R0), F8
+	FMOVQ 2992(R0), F8
 	WORD $0x4e66cc48 // fmla v8.2d, v2.2d, v6.2d
-	FMOVQ 2976(R0), F9
+	FMOVQ 2992(R0), F9
 	WORD $0x4e66cc69 // fmla v9.2d, v3.2d, v6.2d
 	WORD $0x4ee4d4a6 // fsub v6.2d, v5.2d, v4.2d
 	WORD $0x4ee4d4ea // fsub v10.2d, v7.2d, v4.2d
 	WORD $0x4ee4d50b // fsub v11.2d, v8.2d, v4.2d
 	WORD $0x4ee4d524 // fsub v4.2d, v9.2d, v4.2d
-	FMOVQ 2720(R0), F12
-	WORD $0x4eecccc0 // fmls v0.2d, v6.2d, v12.2d
-	WORD $0x4eeccd41 // fmls v1.2d, v10.2d, v12.2d
-	WORD $0x4eeccd62 // fmls v2.2d, v11.2d, v12.2d
-	WORD $0x4eeccc83 // fmls v3.2d, v4.2d, v12.2d
 	FMOVQ 2736(R0), F12
 	WORD $0x4eecccc0 // fmls v0.2d, v6.2d, v12.2d
 	WORD $0x4eeccd41 // fmls v1.2d, v10.2d, v12.2d
@@ -31630,53 +32063,58 @@ turn2:
 	WORD $0x4eeccd41 // fmls v1.2d, v10.2d, v12.2d
 	WORD $0x4eeccd62 // fmls v2.2d, v11.2d, v12.2d
 	WORD $0x4eeccc83 // fmls v3.2d, v4.2d, v12.2d
+	FMOVQ 2768(R0), F12
+	WORD $0x4eecccc0 // fmls v0.2d, v6.2d, v12.2d
+	WORD $0x4eeccd41 // fmls v1.2d, v10.2d, v12.2d
+	WORD $0x4eeccd62 // fmls v2.2d, v11.2d, v12.2d
+	WORD $0x4eeccc83 // fmls v3.2d, v4.2d, v12.2d
 	WORD $0x6e60dc04 // fmul v4.2d, v0.2d, v0.2d
 	WORD $0x6e61dc26 // fmul v6.2d, v1.2d, v1.2d
 	WORD $0x6e62dc4a // fmul v10.2d, v2.2d, v2.2d
 	WORD $0x6e63dc6b // fmul v11.2d, v3.2d, v3.2d
-	FMOVQ 2768(R0), F12
-	FMOVQ 2784(R0), F13
-	WORD $0x4e64cd8d // fmla v13.2d, v12.2d, v4.2d
-	FMOVQ 2768(R0), F12
-	FMOVQ 2784(R0), F14
-	WORD $0x4e66cd8e // fmla v14.2d, v12.2d, v6.2d
-	FMOVQ 2768(R0), F12
-	FMOVQ 2784(R0), F15
-	WORD $0x4e6acd8f // fmla v15.2d, v12.2d, v10.2d
-	FMOVQ 2768(R0), F12
-	FMOVQ 2784(R0), F16
-	WORD $0x4e6bcd90 // fmla v16.2d, v12.2d, v11.2d
-	FMOVQ 2800(R0), F12
-	WORD $0x4e64cdac // fmla v12.2d, v13.2d, v4.2d
+	FMOVQ 2784(R0), F12
 	FMOVQ 2800(R0), F13
-	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
+	WORD $0x4e64cd8d // fmla v13.2d, v12.2d, v4.2d
+	FMOVQ 2784(R0), F12
 	FMOVQ 2800(R0), F14
-	WORD $0x4e6acdee // fmla v14.2d, v15.2d, v10.2d
+	WORD $0x4e66cd8e // fmla v14.2d, v12.2d, v6.2d
+	FMOVQ 2784(R0), F12
 	FMOVQ 2800(R0), F15
-	WORD $0x4e6bce0f // fmla v15.2d, v16.2d, v11.2d
-	FMOVQ 2816(R0), F16
-	WORD $0x4e64cd90 // fmla v16.2d, v12.2d, v4.2d
+	WORD $0x4e6acd8f // fmla v15.2d, v12.2d, v10.2d
+	FMOVQ 2784(R0), F12
+	FMOVQ 2800(R0), F16
+	WORD $0x4e6bcd90 // fmla v16.2d, v12.2d, v11.2d
 	FMOVQ 2816(R0), F12
-	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
+	WORD $0x4e64cdac // fmla v12.2d, v13.2d, v4.2d
 	FMOVQ 2816(R0), F13
-	WORD $0x4e6acdcd // fmla v13.2d, v14.2d, v10.2d
+	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
 	FMOVQ 2816(R0), F14
-	WORD $0x4e6bcdee // fmla v14.2d, v15.2d, v11.2d
-	FMOVQ 2832(R0), F15
-	WORD $0x4e64ce0f // fmla v15.2d, v16.2d, v4.2d
+	WORD $0x4e6acdee // fmla v14.2d, v15.2d, v10.2d
+	FMOVQ 2816(R0), F15
+	WORD $0x4e6bce0f // fmla v15.2d, v16.2d, v11.2d
 	FMOVQ 2832(R0), F16
-	WORD $0x4e66cd90 // fmla v16.2d, v12.2d, v6.2d
+	WORD $0x4e64cd90 // fmla v16.2d, v12.2d, v4.2d
 	FMOVQ 2832(R0), F12
-	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
 	FMOVQ 2832(R0), F13
-	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
-	FMOVQ 2848(R0), F14
-	WORD $0x4e64cdee // fmla v14.2d, v15.2d, v4.2d
+	WORD $0x4e6acdcd // fmla v13.2d, v14.2d, v10.2d
+	FMOVQ 2832(R0), F14
+	WORD $0x4e6bcdee // fmla v14.2d, v15.2d, v11.2d
 	FMOVQ 2848(R0), F15
-	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
+	WORD $0x4e64ce0f // fmla v15.2d, v16.2d, v4.2d
 	FMOVQ 2848(R0), F16
-	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
+	WORD $0x4e66cd90 // fmla v16.2d, v12.2d, v6.2d
 	FMOVQ 2848(R0), F12
+	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	FMOVQ 2848(R0), F13
+	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
+	FMOVQ 2864(R0), F14
+	WORD $0x4e64cdee // fmla v14.2d, v15.2d, v4.2d
+	FMOVQ 2864(R0), F15
+	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
+	FMOVQ 2864(R0), F16
+	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
+	FMOVQ 2864(R0), F12
 	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
 	WORD $0x6e64dc0d // fmul v13.2d, v0.2d, v4.2d
 	WORD $0x6e66dc31 // fmul v17.2d, v1.2d, v6.2d
@@ -31686,65 +32124,65 @@ turn2:
 	WORD $0x4e6fce21 // fmla v1.2d, v17.2d, v15.2d
 	WORD $0x4e70ce42 // fmla v2.2d, v18.2d, v16.2d
 	WORD $0x4e6cce63 // fmla v3.2d, v19.2d, v12.2d
-	FMOVQ 2864(R0), F12
-	FMOVQ 2880(R0), F13
-	WORD $0x4e64cd8d // fmla v13.2d, v12.2d, v4.2d
-	FMOVQ 2864(R0), F12
-	FMOVQ 2880(R0), F14
-	WORD $0x4e66cd8e // fmla v14.2d, v12.2d, v6.2d
-	FMOVQ 2864(R0), F12
-	FMOVQ 2880(R0), F15
-	WORD $0x4e6acd8f // fmla v15.2d, v12.2d, v10.2d
-	FMOVQ 2864(R0), F12
-	FMOVQ 2880(R0), F16
-	WORD $0x4e6bcd90 // fmla v16.2d, v12.2d, v11.2d
-	FMOVQ 2896(R0), F12
-	WORD $0x4e64cdac // fmla v12.2d, v13.2d, v4.2d
+	FMOVQ 2880(R0), F12
 	FMOVQ 2896(R0), F13
-	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
+	WORD $0x4e64cd8d // fmla v13.2d, v12.2d, v4.2d
+	FMOVQ 2880(R0), F12
 	FMOVQ 2896(R0), F14
-	WORD $0x4e6acdee // fmla v14.2d, v15.2d, v10.2d
+	WORD $0x4e66cd8e // fmla v14.2d, v12.2d, v6.2d
+	FMOVQ 2880(R0), F12
 	FMOVQ 2896(R0), F15
-	WORD $0x4e6bce0f // fmla v15.2d, v16.2d, v11.2d
-	FMOVQ 2912(R0), F16
-	WORD $0x4e64cd90 // fmla v16.2d, v12.2d, v4.2d
-	FMOVQ 2912(R0), F12
-	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
-	FMOVQ 2912(R0), F13
-	WORD $0x4e6acdcd // fmla v13.2d, v14.2d, v10.2d
-	FMOVQ 2912(R0), F14
-	WORD $0x4e6bcdee // fmla v14.2d, v15.2d, v11.2d
-	FMOVQ 2928(R0), F15
-	WORD $0x4e64ce0f // fmla v15.2d, v16.2d, v4.2d
-	FMOVQ 2928(R0), F16
-	WORD $0x4e66cd90 // fmla v16.2d, v12.2d, v6.2d
-	FMOVQ 2928(R0), F12
-	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
-	FMOVQ 2928(R0), F13
-	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
-	FMOVQ 2944(R0), F14
-	WORD $0x4e64cdee // fmla v14.2d, v15.2d, v4.2d
-	FMOVQ 2944(R0), F15
-	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
-	FMOVQ 2944(R0), F16
-	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
-	FMOVQ 2944(R0), F12
-	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
-	FMOVQ 2960(R0), F13
-	WORD $0x4e64cdcd // fmla v13.2d, v14.2d, v4.2d
-	FMOVQ 2960(R0), F14
-	WORD $0x4e66cdee // fmla v14.2d, v15.2d, v6.2d
-	FMOVQ 2960(R0), F15
-	WORD $0x4e6ace0f // fmla v15.2d, v16.2d, v10.2d
-	FMOVQ 2960(R0), F16
+	WORD $0x4e6acd8f // fmla v15.2d, v12.2d, v10.2d
+	FMOVQ 2880(R0), F12
+	FMOVQ 2896(R0), F16
 	WORD $0x4e6bcd90 // fmla v16.2d, v12.2d, v11.2d
-	FMOVQ 2016(R0), F12
+	FMOVQ 2912(R0), F12
 	WORD $0x4e64cdac // fmla v12.2d, v13.2d, v4.2d
-	FMOVQ 2016(R0), F4
+	FMOVQ 2912(R0), F13
+	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
+	FMOVQ 2912(R0), F14
+	WORD $0x4e6acdee // fmla v14.2d, v15.2d, v10.2d
+	FMOVQ 2912(R0), F15
+	WORD $0x4e6bce0f // fmla v15.2d, v16.2d, v11.2d
+	FMOVQ 2928(R0), F16
+	WORD $0x4e64cd90 // fmla v16.2d, v12.2d, v4.2d
+	FMOVQ 2928(R0), F12
+	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
+	FMOVQ 2928(R0), F13
+	WORD $0x4e6acdcd // fmla v13.2d, v14.2d, v10.2d
+	FMOVQ 2928(R0), F14
+	WORD $0x4e6bcdee // fmla v14.2d, v15.2d, v11.2d
+	FMOVQ 2944(R0), F15
+	WORD $0x4e64ce0f // fmla v15.2d, v16.2d, v4.2d
+	FMOVQ 2944(R0), F16
+	WORD $0x4e66cd90 // fmla v16.2d, v12.2d, v6.2d
+	FMOVQ 2944(R0), F12
+	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	FMOVQ 2944(R0), F13
+	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
+	FMOVQ 2960(R0), F14
+	WORD $0x4e64cdee // fmla v14.2d, v15.2d, v4.2d
+	FMOVQ 2960(R0), F15
+	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
+	FMOVQ 2960(R0), F16
+	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
+	FMOVQ 2960(R0), F12
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
+	FMOVQ 2976(R0), F13
+	WORD $0x4e64cdcd // fmla v13.2d, v14.2d, v4.2d
+	FMOVQ 2976(R0), F14
+	WORD $0x4e66cdee // fmla v14.2d, v15.2d, v6.2d
+	FMOVQ 2976(R0), F15
+	WORD $0x4e6ace0f // fmla v15.2d, v16.2d, v10.2d
+	FMOVQ 2976(R0), F16
+	WORD $0x4e6bcd90 // fmla v16.2d, v12.2d, v11.2d
+	FMOVQ 2032(R0), F12
+	WORD $0x4e64cdac // fmla v12.2d, v13.2d, v4.2d
+	FMOVQ 2032(R0), F4
 	WORD $0x4e66cdc4 // fmla v4.2d, v14.2d, v6.2d
-	FMOVQ 2016(R0), F6
+	FMOVQ 2032(R0), F6
 	WORD $0x4e6acde6 // fmla v6.2d, v15.2d, v10.2d
-	FMOVQ 2016(R0), F10
+	FMOVQ 2032(R0), F10
 	WORD $0x4e6bce0a // fmla v10.2d, v16.2d, v11.2d
 	WORD $0x4f7f54ab // shl v11.2d, v5.2d, #63
 	WORD $0x4f7f54ed // shl v13.2d, v7.2d, #63
@@ -31762,7 +32200,7 @@ turn2:
 	WORD $0x4f7e54e1 // shl v1.2d, v7.2d, #62
 	WORD $0x4f7e5502 // shl v2.2d, v8.2d, #62
 	WORD $0x4f7e5523 // shl v3.2d, v9.2d, #62
-	FMOVQ 2032(R0), F4
+	FMOVQ 2048(R0), F4
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
@@ -31789,58 +32227,58 @@ vector3:
 	ADD R9<<0, R4
 	ADD R8<<3, R3, R9
 	FMOVQ 0(R9), F0
-	FMOVQ 2672(R0), F1
+	FMOVQ 2688(R0), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x6ee1e441 // fcmgt v1.2d, v2.2d, v1.2d
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 2976(R0), F2
+	FMOVQ 2992(R0), F2
 	VMOV V2.B16, V3.B16
-	FMOVQ 2704(R0), F4
+	FMOVQ 2720(R0), F4
 	WORD $0x4e64cc03 // fmla v3.2d, v0.2d, v4.2d
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 2720(R0), F4
-	WORD $0x4ee4cc40 // fmls v0.2d, v2.2d, v4.2d
 	FMOVQ 2736(R0), F4
 	WORD $0x4ee4cc40 // fmls v0.2d, v2.2d, v4.2d
 	FMOVQ 2752(R0), F4
 	WORD $0x4ee4cc40 // fmls v0.2d, v2.2d, v4.2d
-	WORD $0x6e60dc02 // fmul v2.2d, v0.2d, v0.2d
 	FMOVQ 2768(R0), F4
-	FMOVQ 2784(R0), F5
+	WORD $0x4ee4cc40 // fmls v0.2d, v2.2d, v4.2d
+	WORD $0x6e60dc02 // fmul v2.2d, v0.2d, v0.2d
+	FMOVQ 2784(R0), F4
+	FMOVQ 2800(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2800(R0), F4
+	FMOVQ 2816(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2816(R0), F5
+	FMOVQ 2832(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2832(R0), F4
+	FMOVQ 2848(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2848(R0), F5
+	FMOVQ 2864(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	WORD $0x6e62dc04 // fmul v4.2d, v0.2d, v2.2d
 	WORD $0x4e65cc80 // fmla v0.2d, v4.2d, v5.2d
-	FMOVQ 2864(R0), F4
-	FMOVQ 2880(R0), F5
+	FMOVQ 2880(R0), F4
+	FMOVQ 2896(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2896(R0), F4
+	FMOVQ 2912(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2912(R0), F5
+	FMOVQ 2928(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2928(R0), F4
+	FMOVQ 2944(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2944(R0), F5
+	FMOVQ 2960(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2960(R0), F4
+	FMOVQ 2976(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2016(R0), F5
+	FMOVQ 2032(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	WORD $0x4f7f5462 // shl v2.2d, v3.2d, #63
 	WORD $0x4f410442 // sshr v2.2d, v2.2d, #63
 	WORD $0x6e601ca2 // bsl v2.16b, v5.16b, v0.16b
 	WORD $0x4f7e5460 // shl v0.2d, v3.2d, #62
-	FMOVQ 2032(R0), F3
+	FMOVQ 2048(R0), F3
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
 	WORD $0x6e201c40 // eor v0.16b, v2.16b, v0.16b
-	FMOVQ 2080(R0), F2
+	FMOVQ 2096(R0), F2
 	WORD $0x4e211c42 // and v2.16b, v2.16b, v1.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R9
@@ -31865,63 +32303,63 @@ vector3Done:
 	BEQ tailDone5
 	FMOVD R6, F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 2000(R0), F1
+	FMOVQ 2016(R0), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
 	ADD R8<<3, R3, R9
 	FMOVD 0(R9), F1
-	FMOVQ 2672(R0), F2
+	FMOVQ 2688(R0), F2
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
 	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
 	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
 	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
-	FMOVQ 2976(R0), F2
+	FMOVQ 2992(R0), F2
 	VMOV V2.B16, V3.B16
-	FMOVQ 2704(R0), F4
+	FMOVQ 2720(R0), F4
 	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 2720(R0), F4
-	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
 	FMOVQ 2736(R0), F4
 	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
 	FMOVQ 2752(R0), F4
 	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
-	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
 	FMOVQ 2768(R0), F4
-	FMOVQ 2784(R0), F5
+	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
+	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
+	FMOVQ 2784(R0), F4
+	FMOVQ 2800(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2800(R0), F4
+	FMOVQ 2816(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2816(R0), F5
+	FMOVQ 2832(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2832(R0), F4
+	FMOVQ 2848(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2848(R0), F5
+	FMOVQ 2864(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	WORD $0x6e62dc24 // fmul v4.2d, v1.2d, v2.2d
 	WORD $0x4e65cc81 // fmla v1.2d, v4.2d, v5.2d
-	FMOVQ 2864(R0), F4
-	FMOVQ 2880(R0), F5
+	FMOVQ 2880(R0), F4
+	FMOVQ 2896(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2896(R0), F4
+	FMOVQ 2912(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2912(R0), F5
+	FMOVQ 2928(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2928(R0), F4
+	FMOVQ 2944(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2944(R0), F5
+	FMOVQ 2960(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2960(R0), F4
+	FMOVQ 2976(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2016(R0), F5
+	FMOVQ 2032(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	WORD $0x4f7f5462 // shl v2.2d, v3.2d, #63
 	WORD $0x4f410442 // sshr v2.2d, v2.2d, #63
 	WORD $0x6e611ca2 // bsl v2.16b, v5.16b, v1.16b
 	WORD $0x4f7e5461 // shl v1.2d, v3.2d, #62
-	FMOVQ 2032(R0), F3
+	FMOVQ 2048(R0), F3
 	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
 	WORD $0x6e211c41 // eor v1.16b, v2.16b, v1.16b
-	FMOVQ 2080(R0), F2
+	FMOVQ 2096(R0), F2
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R9
@@ -31967,25 +32405,25 @@ row:
 turn2:
 	ADD R8<<3, R3, R10
 	FMOVQ 0(R10), F0
-	FMOVQ 2672(R0), F1
+	FMOVQ 2688(R0), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x6ee1e441 // fcmgt v1.2d, v2.2d, v1.2d
 	FMOVQ 16(R10), F2
-	FMOVQ 2672(R0), F3
+	FMOVQ 2688(R0), F3
 	WORD $0x4ee0f844 // fabs v4.2d, v2.2d
 	WORD $0x6ee3e483 // fcmgt v3.2d, v4.2d, v3.2d
 	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
 	FMOVQ 32(R10), F3
-	FMOVQ 2672(R0), F4
+	FMOVQ 2688(R0), F4
 	WORD $0x4ee0f865 // fabs v5.2d, v3.2d
 	WORD $0x6ee4e4a4 // fcmgt v4.2d, v5.2d, v4.2d
 	WORD $0x4ea41c21 // orr v1.16b, v1.16b, v4.16b
 	FMOVQ 48(R10), F4
-	FMOVQ 2672(R0), F5
+	FMOVQ 2688(R0), F5
 	WORD $0x4ee0f886 // fabs v6.2d, v4.2d
 	WORD $0x6ee5e4c5 // fcmgt v5.2d, v6.2d, v5.2d
 	WORD $0x4ea51c21 // orr v1.16b, v1.16b, v5.16b
-	FMOVQ 2080(R0), F5
+	FMOVQ 2096(R0), F5
 	WORD $0x4e211ca1 // and v1.16b, v5.16b, v1.16b
 	VADDV V1.S4, V1
 	FMOVS F1, R10
@@ -31998,25 +32436,20 @@ turn2:
 	WORD $0x4ee0f845 // fabs v5.2d, v2.2d
 	WORD $0x4ee0f866 // fabs v6.2d, v3.2d
 	WORD $0x4ee0f887 // fabs v7.2d, v4.2d
-	FMOVQ 2688(R0), F8
-	FMOVQ 2688(R0), F9
-	FMOVQ 2704(R0), F10
+	FMOVQ 2704(R0), F8
+	FMOVQ 2704(R0), F9
+	FMOVQ 2720(R0), F10
 	WORD $0x4e6acc29 // fmla v9.2d, v1.2d, v10.2d
-	FMOVQ 2688(R0), F11
+	FMOVQ 2704(R0), F11
 	WORD $0x4e6accab // fmla v11.2d, v5.2d, v10.2d
-	FMOVQ 2688(R0), F12
+	FMOVQ 2704(R0), F12
 	WORD $0x4e6acccc // fmla v12.2d, v6.2d, v10.2d
-	FMOVQ 2688(R0), F13
+	FMOVQ 2704(R0), F13
 	WORD $0x4e6acced // fmla v13.2d, v7.2d, v10.2d
 	WORD $0x4ee8d52a // fsub v10.2d, v9.2d, v8.2d
 	WORD $0x4ee8d56e // fsub v14.2d, v11.2d, v8.2d
 	WORD $0x4ee8d58f // fsub v15.2d, v12.2d, v8.2d
 	WORD $0x4ee8d5a8 // fsub v8.2d, v13.2d, v8.2d
-	FMOVQ 2720(R0), F16
-	WORD $0x4ef0cd41 // fmls v1.2d, v10.2d, v16.2d
-	WORD $0x4ef0cdc5 // fmls v5.2d, v14.2d, v16.2d
-	WORD $0x4ef0cde6 // fmls v6.2d, v15.2d, v16.2d
-	WORD $0x4ef0cd07 // fmls v7.2d, v8.2d, v16.2d
 	FMOVQ 2736(R0), F16
 	WORD $0x4ef0cd41 // fmls v1.2d, v10.2d, v16.2d
 	WORD $0x4ef0cdc5 // fmls v5.2d, v14.2d, v16.2d
@@ -32027,53 +32460,58 @@ turn2:
 	WORD $0x4ef0cdc5 // fmls v5.2d, v14.2d, v16.2d
 	WORD $0x4ef0cde6 // fmls v6.2d, v15.2d, v16.2d
 	WORD $0x4ef0cd07 // fmls v7.2d, v8.2d, v16.2d
+	FMOVQ 2768(R0), F16
+	WORD $0x4ef0cd41 // fmls v1.2d, v10.2d, v16.2d
+	WORD $0x4ef0cdc5 // fmls v5.2d, v14.2d, v16.2d
+	WORD $0x4ef0cde6 // fmls v6.2d, v15.2d, v16.2d
+	WORD $0x4ef0cd07 // fmls v7.2d, v8.2d, v16.2d
 	WORD $0x6e61dc28 // fmul v8.2d, v1.2d, v1.2d
 	WORD $0x6e65dcaa // fmul v10.2d, v5.2d, v5.2d
 	WORD $0x6e66dcce // fmul v14.2d, v6.2d, v6.2d
 	WORD $0x6e67dcef // fmul v15.2d, v7.2d, v7.2d
-	FMOVQ 2768(R0), F16
-	FMOVQ 2784(R0), F17
-	WORD $0x4e68ce11 // fmla v17.2d, v16.2d, v8.2d
-	FMOVQ 2768(R0), F16
-	FMOVQ 2784(R0), F18
-	WORD $0x4e6ace12 // fmla v18.2d, v16.2d, v10.2d
-	FMOVQ 2768(R0), F16
-	FMOVQ 2784(R0), F19
-	WORD $0x4e6ece13 // fmla v19.2d, v16.2d, v14.2d
-	FMOVQ 2768(R0), F16
-	FMOVQ 2784(R0), F20
-	WORD $0x4e6fce14 // fmla v20.2d, v16.2d, v15.2d
-	FMOVQ 2800(R0), F16
-	WORD $0x4e68ce30 // fmla v16.2d, v17.2d, v8.2d
+	FMOVQ 2784(R0), F16
 	FMOVQ 2800(R0), F17
-	WORD $0x4e6ace51 // fmla v17.2d, v18.2d, v10.2d
+	WORD $0x4e68ce11 // fmla v17.2d, v16.2d, v8.2d
+	FMOVQ 2784(R0), F16
 	FMOVQ 2800(R0), F18
-	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
+	WORD $0x4e6ace12 // fmla v18.2d, v16.2d, v10.2d
+	FMOVQ 2784(R0), F16
 	FMOVQ 2800(R0), F19
-	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
-	FMOVQ 2816(R0), F20
-	WORD $0x4e68ce14 // fmla v20.2d, v16.2d, v8.2d
+	WORD $0x4e6ece13 // fmla v19.2d, v16.2d, v14.2d
+	FMOVQ 2784(R0), F16
+	FMOVQ 2800(R0), F20
+	WORD $0x4e6fce14 // fmla v20.2d, v16.2d, v15.2d
 	FMOVQ 2816(R0), F16
-	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
+	WORD $0x4e68ce30 // fmla v16.2d, v17.2d, v8.2d
 	FMOVQ 2816(R0), F17
-	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
+	WORD $0x4e6ace51 // fmla v17.2d, v18.2d, v10.2d
 	FMOVQ 2816(R0), F18
-	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 2832(R0), F19
-	WORD $0x4e68ce93 // fmla v19.2d, v20.2d, v8.2d
+	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
+	FMOVQ 2816(R0), F19
+	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
 	FMOVQ 2832(R0), F20
-	WORD $0x4e6ace14 // fmla v20.2d, v16.2d, v10.2d
+	WORD $0x4e68ce14 // fmla v20.2d, v16.2d, v8.2d
 	FMOVQ 2832(R0), F16
-	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
+	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
 	FMOVQ 2832(R0), F17
-	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
-	FMOVQ 2848(R0), F18
-	WORD $0x4e68ce72 // fmla v18.2d, v19.2d, v8.2d
+	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
+	FMOVQ 2832(R0), F18
+	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
 	FMOVQ 2848(R0), F19
-	WORD $0x4e6ace93 // fmla v19.2d, v20.2d, v10.2d
+	WORD $0x4e68ce93 // fmla v19.2d, v20.2d, v8.2d
 	FMOVQ 2848(R0), F20
-	WORD $0x4e6ece14 // fmla v20.2d, v16.2d, v14.2d
+	WORD $0x4e6ace14 // fmla v20.2d, v16.2d, v10.2d
 	FMOVQ 2848(R0), F16
+	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
+	FMOVQ 2848(R0), F17
+	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
+	FMOVQ 2864(R0), F18
+	WORD $0x4e68ce72 // fmla v18.2d, v19.2d, v8.2d
+	FMOVQ 2864(R0), F19
+	WORD $0x4e6ace93 // fmla v19.2d, v20.2d, v10.2d
+	FMOVQ 2864(R0), F20
+	WORD $0x4e6ece14 // fmla v20.2d, v16.2d, v14.2d
+	FMOVQ 2864(R0), F16
 	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
 	WORD $0x6e68dc31 // fmul v17.2d, v1.2d, v8.2d
 	WORD $0x6e6adcb5 // fmul v21.2d, v5.2d, v10.2d
@@ -32083,65 +32521,65 @@ turn2:
 	WORD $0x4e73cea5 // fmla v5.2d, v21.2d, v19.2d
 	WORD $0x4e74cec6 // fmla v6.2d, v22.2d, v20.2d
 	WORD $0x4e70cee7 // fmla v7.2d, v23.2d, v16.2d
-	FMOVQ 2864(R0), F16
-	FMOVQ 2880(R0), F17
-	WORD $0x4e68ce11 // fmla v17.2d, v16.2d, v8.2d
-	FMOVQ 2864(R0), F16
-	FMOVQ 2880(R0), F18
-	WORD $0x4e6ace12 // fmla v18.2d, v16.2d, v10.2d
-	FMOVQ 2864(R0), F16
-	FMOVQ 2880(R0), F19
-	WORD $0x4e6ece13 // fmla v19.2d, v16.2d, v14.2d
-	FMOVQ 2864(R0), F16
-	FMOVQ 2880(R0), F20
-	WORD $0x4e6fce14 // fmla v20.2d, v16.2d, v15.2d
-	FMOVQ 2896(R0), F16
-	WORD $0x4e68ce30 // fmla v16.2d, v17.2d, v8.2d
+	FMOVQ 2880(R0), F16
 	FMOVQ 2896(R0), F17
-	WORD $0x4e6ace51 // fmla v17.2d, v18.2d, v10.2d
+	WORD $0x4e68ce11 // fmla v17.2d, v16.2d, v8.2d
+	FMOVQ 2880(R0), F16
 	FMOVQ 2896(R0), F18
-	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
+	WORD $0x4e6ace12 // fmla v18.2d, v16.2d, v10.2d
+	FMOVQ 2880(R0), F16
 	FMOVQ 2896(R0), F19
-	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
-	FMOVQ 2912(R0), F20
-	WORD $0x4e68ce14 // fmla v20.2d, v16.2d, v8.2d
-	FMOVQ 2912(R0), F16
-	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
-	FMOVQ 2912(R0), F17
-	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
-	FMOVQ 2912(R0), F18
-	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 2928(R0), F19
-	WORD $0x4e68ce93 // fmla v19.2d, v20.2d, v8.2d
-	FMOVQ 2928(R0), F20
-	WORD $0x4e6ace14 // fmla v20.2d, v16.2d, v10.2d
-	FMOVQ 2928(R0), F16
-	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
-	FMOVQ 2928(R0), F17
-	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
-	FMOVQ 2944(R0), F18
-	WORD $0x4e68ce72 // fmla v18.2d, v19.2d, v8.2d
-	FMOVQ 2944(R0), F19
-	WORD $0x4e6ace93 // fmla v19.2d, v20.2d, v10.2d
-	FMOVQ 2944(R0), F20
-	WORD $0x4e6ece14 // fmla v20.2d, v16.2d, v14.2d
-	FMOVQ 2944(R0), F16
-	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
-	FMOVQ 2960(R0), F17
-	WORD $0x4e68ce51 // fmla v17.2d, v18.2d, v8.2d
-	FMOVQ 2960(R0), F18
-	WORD $0x4e6ace72 // fmla v18.2d, v19.2d, v10.2d
-	FMOVQ 2960(R0), F19
-	WORD $0x4e6ece93 // fmla v19.2d, v20.2d, v14.2d
-	FMOVQ 2960(R0), F20
+	WORD $0x4e6ece13 // fmla v19.2d, v16.2d, v14.2d
+	FMOVQ 2880(R0), F16
+	FMOVQ 2896(R0), F20
 	WORD $0x4e6fce14 // fmla v20.2d, v16.2d, v15.2d
-	FMOVQ 2016(R0), F16
+	FMOVQ 2912(R0), F16
 	WORD $0x4e68ce30 // fmla v16.2d, v17.2d, v8.2d
-	FMOVQ 2016(R0), F8
+	FMOVQ 2912(R0), F17
+	WORD $0x4e6ace51 // fmla v17.2d, v18.2d, v10.2d
+	FMOVQ 2912(R0), F18
+	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
+	FMOVQ 2912(R0), F19
+	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
+	FMOVQ 2928(R0), F20
+	WORD $0x4e68ce14 // fmla v20.2d, v16.2d, v8.2d
+	FMOVQ 2928(R0), F16
+	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
+	FMOVQ 2928(R0), F17
+	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
+	FMOVQ 2928(R0), F18
+	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
+	FMOVQ 2944(R0), F19
+	WORD $0x4e68ce93 // fmla v19.2d, v20.2d, v8.2d
+	FMOVQ 2944(R0), F20
+	WORD $0x4e6ace14 // fmla v20.2d, v16.2d, v10.2d
+	FMOVQ 2944(R0), F16
+	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
+	FMOVQ 2944(R0), F17
+	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
+	FMOVQ 2960(R0), F18
+	WORD $0x4e68ce72 // fmla v18.2d, v19.2d, v8.2d
+	FMOVQ 2960(R0), F19
+	WORD $0x4e6ace93 // fmla v19.2d, v20.2d, v10.2d
+	FMOVQ 2960(R0), F20
+	WORD $0x4e6ece14 // fmla v20.2d, v16.2d, v14.2d
+	FMOVQ 2960(R0), F16
+	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
+	FMOVQ 2976(R0), F17
+	WORD $0x4e68ce51 // fmla v17.2d, v18.2d, v8.2d
+	FMOVQ 2976(R0), F18
+	WORD $0x4e6ace72 // fmla v18.2d, v19.2d, v10.2d
+	FMOVQ 2976(R0), F19
+	WORD $0x4e6ece93 // fmla v19.2d, v20.2d, v14.2d
+	FMOVQ 2976(R0), F20
+	WORD $0x4e6fce14 // fmla v20.2d, v16.2d, v15.2d
+	FMOVQ 2032(R0), F16
+	WORD $0x4e68ce30 // fmla v16.2d, v17.2d, v8.2d
+	FMOVQ 2032(R0), F8
 	WORD $0x4e6ace48 // fmla v8.2d, v18.2d, v10.2d
-	FMOVQ 2016(R0), F10
+	FMOVQ 2032(R0), F10
 	WORD $0x4e6ece6a // fmla v10.2d, v19.2d, v14.2d
-	FMOVQ 2016(R0), F14
+	FMOVQ 2032(R0), F14
 	WORD $0x4e6fce8e // fmla v14.2d, v20.2d, v15.2d
 	WORD $0x4f7f5529 // shl v9.2d, v9.2d, #63
 	WORD $0x4f7f556b // shl v11.2d, v11.2d, #63
@@ -32171,7 +32609,7 @@ turn2:
 	WORD $0x6e221d62 // eor v2.16b, v11.16b, v2.16b
 	WORD $0x6e231d83 // eor v3.16b, v12.16b, v3.16b
 	WORD $0x6e241da4 // eor v4.16b, v13.16b, v4.16b
-	FMOVQ 2032(R0), F8
+	FMOVQ 2048(R0), F8
 	WORD $0x4e281c00 // and v0.16b, v0.16b, v8.16b
 	WORD $0x4e281c42 // and v2.16b, v2.16b, v8.16b
 	WORD $0x4e281c63 // and v3.16b, v3.16b, v8.16b
@@ -32198,49 +32636,49 @@ vector3:
 	ADD R9<<0, R4
 	ADD R8<<3, R3, R9
 	FMOVQ 0(R9), F0
-	FMOVQ 2672(R0), F1
+	FMOVQ 2688(R0), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x6ee1e441 // fcmgt v1.2d, v2.2d, v1.2d
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
-	FMOVQ 2688(R0), F3
+	FMOVQ 2704(R0), F3
 	VMOV V3.B16, V4.B16
-	FMOVQ 2704(R0), F5
+	FMOVQ 2720(R0), F5
 	WORD $0x4e65cc44 // fmla v4.2d, v2.2d, v5.2d
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	FMOVQ 2720(R0), F5
-	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
 	FMOVQ 2736(R0), F5
 	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
 	FMOVQ 2752(R0), F5
 	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
-	WORD $0x6e62dc43 // fmul v3.2d, v2.2d, v2.2d
 	FMOVQ 2768(R0), F5
-	FMOVQ 2784(R0), F6
+	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
+	WORD $0x6e62dc43 // fmul v3.2d, v2.2d, v2.2d
+	FMOVQ 2784(R0), F5
+	FMOVQ 2800(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2800(R0), F5
+	FMOVQ 2816(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2816(R0), F6
+	FMOVQ 2832(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2832(R0), F5
+	FMOVQ 2848(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2848(R0), F6
+	FMOVQ 2864(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	WORD $0x6e63dc45 // fmul v5.2d, v2.2d, v3.2d
 	WORD $0x4e66cca2 // fmla v2.2d, v5.2d, v6.2d
-	FMOVQ 2864(R0), F5
-	FMOVQ 2880(R0), F6
+	FMOVQ 2880(R0), F5
+	FMOVQ 2896(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2896(R0), F5
+	FMOVQ 2912(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2912(R0), F6
+	FMOVQ 2928(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2928(R0), F5
+	FMOVQ 2944(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2944(R0), F6
+	FMOVQ 2960(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2960(R0), F5
+	FMOVQ 2976(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2016(R0), F6
+	FMOVQ 2032(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	WORD $0x4f7f5483 // shl v3.2d, v4.2d, #63
 	WORD $0x4f410464 // sshr v4.2d, v3.2d, #63
@@ -32249,10 +32687,10 @@ vector3:
 	WORD $0x6e661c44 // bsl v4.16b, v2.16b, v6.16b
 	WORD $0x6e64fca2 // fdiv v2.2d, v5.2d, v4.2d
 	WORD $0x6e201c60 // eor v0.16b, v3.16b, v0.16b
-	FMOVQ 2032(R0), F3
+	FMOVQ 2048(R0), F3
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
 	WORD $0x6e201c40 // eor v0.16b, v2.16b, v0.16b
-	FMOVQ 2080(R0), F2
+	FMOVQ 2096(R0), F2
 	WORD $0x4e211c42 // and v2.16b, v2.16b, v1.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R9
@@ -32277,54 +32715,54 @@ vector3Done:
 	BEQ tailDone5
 	FMOVD R6, F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 2000(R0), F1
+	FMOVQ 2016(R0), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
 	ADD R8<<3, R3, R9
 	FMOVD 0(R9), F1
-	FMOVQ 2672(R0), F2
+	FMOVQ 2688(R0), F2
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
 	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
 	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
 	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
-	FMOVQ 2688(R0), F3
+	FMOVQ 2704(R0), F3
 	VMOV V3.B16, V4.B16
-	FMOVQ 2704(R0), F5
+	FMOVQ 2720(R0), F5
 	WORD $0x4e65cc44 // fmla v4.2d, v2.2d, v5.2d
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	FMOVQ 2720(R0), F5
-	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
 	FMOVQ 2736(R0), F5
 	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
 	FMOVQ 2752(R0), F5
 	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
-	WORD $0x6e62dc43 // fmul v3.2d, v2.2d, v2.2d
 	FMOVQ 2768(R0), F5
-	FMOVQ 2784(R0), F6
+	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
+	WORD $0x6e62dc43 // fmul v3.2d, v2.2d, v2.2d
+	FMOVQ 2784(R0), F5
+	FMOVQ 2800(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2800(R0), F5
+	FMOVQ 2816(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2816(R0), F6
+	FMOVQ 2832(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2832(R0), F5
+	FMOVQ 2848(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2848(R0), F6
+	FMOVQ 2864(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	WORD $0x6e63dc45 // fmul v5.2d, v2.2d, v3.2d
 	WORD $0x4e66cca2 // fmla v2.2d, v5.2d, v6.2d
-	FMOVQ 2864(R0), F5
-	FMOVQ 2880(R0), F6
+	FMOVQ 2880(R0), F5
+	FMOVQ 2896(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2896(R0), F5
+	FMOVQ 2912(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2912(R0), F6
+	FMOVQ 2928(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2928(R0), F5
+	FMOVQ 2944(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2944(R0), F6
+	FMOVQ 2960(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2960(R0), F5
+	FMOVQ 2976(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2016(R0), F6
+	FMOVQ 2032(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	WORD $0x4f7f5483 // shl v3.2d, v4.2d, #63
 	WORD $0x4f410464 // sshr v4.2d, v3.2d, #63
@@ -32333,10 +32771,10 @@ vector3Done:
 	WORD $0x6e661c44 // bsl v4.16b, v2.16b, v6.16b
 	WORD $0x6e64fca2 // fdiv v2.2d, v5.2d, v4.2d
 	WORD $0x6e211c61 // eor v1.16b, v3.16b, v1.16b
-	FMOVQ 2032(R0), F3
+	FMOVQ 2048(R0), F3
 	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
 	WORD $0x6e211c41 // eor v1.16b, v2.16b, v1.16b
-	FMOVQ 2080(R0), F2
+	FMOVQ 2096(R0), F2
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R9
@@ -32392,14 +32830,14 @@ turn2:
 	WORD $0x4ee0f825 // fabs v5.2d, v1.2d
 	WORD $0x4ee0f846 // fabs v6.2d, v2.2d
 	WORD $0x4ee0f867 // fabs v7.2d, v3.2d
-	FMOVQ 2048(R0), F8
-	FMOVQ 2048(R0), F9
+	FMOVQ 2064(R0), F8
+	FMOVQ 2064(R0), F9
 	WORD $0x4ee8cc89 // fmls v9.2d, v4.2d, v8.2d
-	FMOVQ 2048(R0), F10
+	FMOVQ 2064(R0), F10
 	WORD $0x4ee8ccaa // fmls v10.2d, v5.2d, v8.2d
-	FMOVQ 2048(R0), F11
+	FMOVQ 2064(R0), F11
 	WORD $0x4ee8cccb // fmls v11.2d, v6.2d, v8.2d
-	FMOVQ 2048(R0), F12
+	FMOVQ 2064(R0), F12
 	WORD $0x4ee8ccec // fmls v12.2d, v7.2d, v8.2d
 	WORD $0x6e64dc88 // fmul v8.2d, v4.2d, v4.2d
 	WORD $0x6e65dcad // fmul v13.2d, v5.2d, v5.2d
@@ -32425,105 +32863,105 @@ turn2:
 	WORD $0x6e691cad // bsl v13.16b, v5.16b, v9.16b
 	WORD $0x6e6a1cce // bsl v14.16b, v6.16b, v10.16b
 	WORD $0x6e6b1cef // bsl v15.16b, v7.16b, v11.16b
-	FMOVQ 2992(R0), F4
-	FMOVQ 3008(R0), F5
-	WORD $0x4e70cc85 // fmla v5.2d, v4.2d, v16.2d
-	FMOVQ 2992(R0), F4
-	FMOVQ 3008(R0), F6
-	WORD $0x4e71cc86 // fmla v6.2d, v4.2d, v17.2d
-	FMOVQ 2992(R0), F4
-	FMOVQ 3008(R0), F7
-	WORD $0x4e72cc87 // fmla v7.2d, v4.2d, v18.2d
-	FMOVQ 2992(R0), F4
-	FMOVQ 3008(R0), F8
-	WORD $0x4e73cc88 // fmla v8.2d, v4.2d, v19.2d
-	FMOVQ 3024(R0), F4
-	WORD $0x4e70cca4 // fmla v4.2d, v5.2d, v16.2d
+	FMOVQ 3008(R0), F4
 	FMOVQ 3024(R0), F5
-	WORD $0x4e71ccc5 // fmla v5.2d, v6.2d, v17.2d
+	WORD $0x4e70cc85 // fmla v5.2d, v4.2d, v16.2d
+	FMOVQ 3008(R0), F4
 	FMOVQ 3024(R0), F6
-	WORD $0x4e72cce6 // fmla v6.2d, v7.2d, v18.2d
+	WORD $0x4e71cc86 // fmla v6.2d, v4.2d, v17.2d
+	FMOVQ 3008(R0), F4
 	FMOVQ 3024(R0), F7
-	WORD $0x4e73cd07 // fmla v7.2d, v8.2d, v19.2d
-	FMOVQ 3040(R0), F8
-	WORD $0x4e70cc88 // fmla v8.2d, v4.2d, v16.2d
+	WORD $0x4e72cc87 // fmla v7.2d, v4.2d, v18.2d
+	FMOVQ 3008(R0), F4
+	FMOVQ 3024(R0), F8
+	WORD $0x4e73cc88 // fmla v8.2d, v4.2d, v19.2d
 	FMOVQ 3040(R0), F4
-	WORD $0x4e71cca4 // fmla v4.2d, v5.2d, v17.2d
+	WORD $0x4e70cca4 // fmla v4.2d, v5.2d, v16.2d
 	FMOVQ 3040(R0), F5
-	WORD $0x4e72ccc5 // fmla v5.2d, v6.2d, v18.2d
+	WORD $0x4e71ccc5 // fmla v5.2d, v6.2d, v17.2d
 	FMOVQ 3040(R0), F6
-	WORD $0x4e73cce6 // fmla v6.2d, v7.2d, v19.2d
-	FMOVQ 3056(R0), F7
-	WORD $0x4e70cd07 // fmla v7.2d, v8.2d, v16.2d
-	FMOVQ 3056(R0), F8
-	WORD $0x4e71cc88 // fmla v8.2d, v4.2d, v17.2d
-	FMOVQ 3056(R0), F4
-	WORD $0x4e72cca4 // fmla v4.2d, v5.2d, v18.2d
-	FMOVQ 3056(R0), F5
-	WORD $0x4e73ccc5 // fmla v5.2d, v6.2d, v19.2d
-	FMOVQ 3072(R0), F6
-	WORD $0x4e70cce6 // fmla v6.2d, v7.2d, v16.2d
-	FMOVQ 3072(R0), F7
-	WORD $0x4e71cd07 // fmla v7.2d, v8.2d, v17.2d
-	FMOVQ 3072(R0), F8
-	WORD $0x4e72cc88 // fmla v8.2d, v4.2d, v18.2d
-	FMOVQ 3072(R0), F4
-	WORD $0x4e73cca4 // fmla v4.2d, v5.2d, v19.2d
-	FMOVQ 3088(R0), F5
-	WORD $0x4e70ccc5 // fmla v5.2d, v6.2d, v16.2d
-	FMOVQ 3088(R0), F6
-	WORD $0x4e71cce6 // fmla v6.2d, v7.2d, v17.2d
-	FMOVQ 3088(R0), F7
-	WORD $0x4e72cd07 // fmla v7.2d, v8.2d, v18.2d
-	FMOVQ 3088(R0), F8
-	WORD $0x4e73cc88 // fmla v8.2d, v4.2d, v19.2d
-	FMOVQ 3104(R0), F4
-	WORD $0x4e70cca4 // fmla v4.2d, v5.2d, v16.2d
-	FMOVQ 3104(R0), F5
-	WORD $0x4e71ccc5 // fmla v5.2d, v6.2d, v17.2d
-	FMOVQ 3104(R0), F6
 	WORD $0x4e72cce6 // fmla v6.2d, v7.2d, v18.2d
-	FMOVQ 3104(R0), F7
+	FMOVQ 3040(R0), F7
 	WORD $0x4e73cd07 // fmla v7.2d, v8.2d, v19.2d
-	FMOVQ 3120(R0), F8
+	FMOVQ 3056(R0), F8
 	WORD $0x4e70cc88 // fmla v8.2d, v4.2d, v16.2d
-	FMOVQ 3120(R0), F4
+	FMOVQ 3056(R0), F4
 	WORD $0x4e71cca4 // fmla v4.2d, v5.2d, v17.2d
-	FMOVQ 3120(R0), F5
+	FMOVQ 3056(R0), F5
 	WORD $0x4e72ccc5 // fmla v5.2d, v6.2d, v18.2d
-	FMOVQ 3120(R0), F6
+	FMOVQ 3056(R0), F6
 	WORD $0x4e73cce6 // fmla v6.2d, v7.2d, v19.2d
-	FMOVQ 3136(R0), F7
+	FMOVQ 3072(R0), F7
 	WORD $0x4e70cd07 // fmla v7.2d, v8.2d, v16.2d
-	FMOVQ 3136(R0), F8
+	FMOVQ 3072(R0), F8
 	WORD $0x4e71cc88 // fmla v8.2d, v4.2d, v17.2d
-	FMOVQ 3136(R0), F4
+	FMOVQ 3072(R0), F4
 	WORD $0x4e72cca4 // fmla v4.2d, v5.2d, v18.2d
-	FMOVQ 3136(R0), F5
+	FMOVQ 3072(R0), F5
 	WORD $0x4e73ccc5 // fmla v5.2d, v6.2d, v19.2d
-	FMOVQ 3152(R0), F6
+	FMOVQ 3088(R0), F6
 	WORD $0x4e70cce6 // fmla v6.2d, v7.2d, v16.2d
-	FMOVQ 3152(R0), F7
+	FMOVQ 3088(R0), F7
 	WORD $0x4e71cd07 // fmla v7.2d, v8.2d, v17.2d
-	FMOVQ 3152(R0), F8
+	FMOVQ 3088(R0), F8
 	WORD $0x4e72cc88 // fmla v8.2d, v4.2d, v18.2d
-	FMOVQ 3152(R0), F4
+	FMOVQ 3088(R0), F4
 	WORD $0x4e73cca4 // fmla v4.2d, v5.2d, v19.2d
-	FMOVQ 3168(R0), F5
+	FMOVQ 3104(R0), F5
 	WORD $0x4e70ccc5 // fmla v5.2d, v6.2d, v16.2d
-	FMOVQ 3168(R0), F6
+	FMOVQ 3104(R0), F6
 	WORD $0x4e71cce6 // fmla v6.2d, v7.2d, v17.2d
-	FMOVQ 3168(R0), F7
+	FMOVQ 3104(R0), F7
 	WORD $0x4e72cd07 // fmla v7.2d, v8.2d, v18.2d
-	FMOVQ 3168(R0), F8
+	FMOVQ 3104(R0), F8
 	WORD $0x4e73cc88 // fmla v8.2d, v4.2d, v19.2d
-	FMOVQ 3184(R0), F4
+	FMOVQ 3120(R0), F4
 	WORD $0x4e70cca4 // fmla v4.2d, v5.2d, v16.2d
-	FMOVQ 3184(R0), F5
+	FMOVQ 3120(R0), F5
 	WORD $0x4e71ccc5 // fmla v5.2d, v6.2d, v17.2d
-	FMOVQ 3184(R0), F6
+	FMOVQ 3120(R0), F6
 	WORD $0x4e72cce6 // fmla v6.2d, v7.2d, v18.2d
+	FMOVQ 3120(R0), F7
+	WORD $0x4e73cd07 // fmla v7.2d, v8.2d, v19.2d
+	FMOVQ 3136(R0), F8
+	WORD $0x4e70cc88 // fmla v8.2d, v4.2d, v16.2d
+	FMOVQ 3136(R0), F4
+	WORD $0x4e71cca4 // fmla v4.2d, v5.2d, v17.2d
+	FMOVQ 3136(R0), F5
+	WORD $0x4e72ccc5 // fmla v5.2d, v6.2d, v18.2d
+	FMOVQ 3136(R0), F6
+	WORD $0x4e73cce6 // fmla v6.2d, v7.2d, v19.2d
+	FMOVQ 3152(R0), F7
+	WORD $0x4e70cd07 // fmla v7.2d, v8.2d, v16.2d
+	FMOVQ 3152(R0), F8
+	WORD $0x4e71cc88 // fmla v8.2d, v4.2d, v17.2d
+	FMOVQ 3152(R0), F4
+	WORD $0x4e72cca4 // fmla v4.2d, v5.2d, v18.2d
+	FMOVQ 3152(R0), F5
+	WORD $0x4e73ccc5 // fmla v5.2d, v6.2d, v19.2d
+	FMOVQ 3168(R0), F6
+	WORD $0x4e70cce6 // fmla v6.2d, v7.2d, v16.2d
+	FMOVQ 3168(R0), F7
+	WORD $0x4e71cd07 // fmla v7.2d, v8.2d, v17.2d
+	FMOVQ 3168(R0), F8
+	WORD $0x4e72cc88 // fmla v8.2d, v4.2d, v18.2d
+	FMOVQ 3168(R0), F4
+	WORD $0x4e73cca4 // fmla v4.2d, v5.2d, v19.2d
+	FMOVQ 3184(R0), F5
+	WORD $0x4e70ccc5 // fmla v5.2d, v6.2d, v16.2d
+	FMOVQ 3184(R0), F6
+	WORD $0x4e71cce6 // fmla v6.2d, v7.2d, v17.2d
 	FMOVQ 3184(R0), F7
+	WORD $0x4e72cd07 // fmla v7.2d, v8.2d, v18.2d
+	FMOVQ 3184(R0), F8
+	WORD $0x4e73cc88 // fmla v8.2d, v4.2d, v19.2d
+	FMOVQ 3200(R0), F4
+	WORD $0x4e70cca4 // fmla v4.2d, v5.2d, v16.2d
+	FMOVQ 3200(R0), F5
+	WORD $0x4e71ccc5 // fmla v5.2d, v6.2d, v17.2d
+	FMOVQ 3200(R0), F6
+	WORD $0x4e72cce6 // fmla v6.2d, v7.2d, v18.2d
+	FMOVQ 3200(R0), F7
 	WORD $0x4e73cd07 // fmla v7.2d, v8.2d, v19.2d
 	WORD $0x6e70dd88 // fmul v8.2d, v12.2d, v16.2d
 	WORD $0x6e71dda9 // fmul v9.2d, v13.2d, v17.2d
@@ -32533,16 +32971,16 @@ turn2:
 	WORD $0x4e65cd2d // fmla v13.2d, v9.2d, v5.2d
 	WORD $0x4e66cd4e // fmla v14.2d, v10.2d, v6.2d
 	WORD $0x4e67cd6f // fmla v15.2d, v11.2d, v7.2d
-	FMOVQ 2720(R0), F4
-	FMOVQ 3200(R0), F5
+	FMOVQ 2736(R0), F4
+	FMOVQ 3216(R0), F5
 	WORD $0x4ee5cd84 // fmls v4.2d, v12.2d, v5.2d
-	FMOVQ 2720(R0), F6
+	FMOVQ 2736(R0), F6
 	WORD $0x4ee5cda6 // fmls v6.2d, v13.2d, v5.2d
-	FMOVQ 2720(R0), F7
+	FMOVQ 2736(R0), F7
 	WORD $0x4ee5cdc7 // fmls v7.2d, v14.2d, v5.2d
-	FMOVQ 2720(R0), F8
+	FMOVQ 2736(R0), F8
 	WORD $0x4ee5cde8 // fmls v8.2d, v15.2d, v5.2d
-	FMOVQ 2736(R0), F5
+	FMOVQ 2752(R0), F5
 	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
 	WORD $0x4e65d4c6 // fadd v6.2d, v6.2d, v5.2d
 	WORD $0x4e65d4e7 // fadd v7.2d, v7.2d, v5.2d
@@ -32551,7 +32989,7 @@ turn2:
 	WORD $0x4ee0f829 // fabs v9.2d, v1.2d
 	WORD $0x4ee0f84a // fabs v10.2d, v2.2d
 	WORD $0x4ee0f86b // fabs v11.2d, v3.2d
-	FMOVQ 2048(R0), F16
+	FMOVQ 2064(R0), F16
 	WORD $0x6e68e608 // fcmge v8.2d, v16.2d, v8.2d
 	WORD $0x6e69e609 // fcmge v9.2d, v16.2d, v9.2d
 	WORD $0x6e6ae60a // fcmge v10.2d, v16.2d, v10.2d
@@ -32560,7 +32998,7 @@ turn2:
 	WORD $0x6e661da9 // bsl v9.16b, v13.16b, v6.16b
 	WORD $0x6e671dca // bsl v10.16b, v14.16b, v7.16b
 	WORD $0x6e651deb // bsl v11.16b, v15.16b, v5.16b
-	FMOVQ 2032(R0), F4
+	FMOVQ 2048(R0), F4
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
@@ -32588,8 +33026,8 @@ vector3:
 	ADD R8<<3, R3, R9
 	FMOVQ 0(R9), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 2048(R0), F2
-	FMOVQ 2048(R0), F3
+	FMOVQ 2064(R0), F2
+	FMOVQ 2064(R0), F3
 	WORD $0x4ee3cc22 // fmls v2.2d, v1.2d, v3.2d
 	WORD $0x6e61dc23 // fmul v3.2d, v1.2d, v1.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
@@ -32597,43 +33035,43 @@ vector3:
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
-	FMOVQ 2992(R0), F1
-	FMOVQ 3008(R0), F2
+	FMOVQ 3008(R0), F1
+	FMOVQ 3024(R0), F2
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
-	FMOVQ 3024(R0), F1
+	FMOVQ 3040(R0), F1
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
-	FMOVQ 3040(R0), F2
+	FMOVQ 3056(R0), F2
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
-	FMOVQ 3056(R0), F1
+	FMOVQ 3072(R0), F1
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
-	FMOVQ 3072(R0), F2
+	FMOVQ 3088(R0), F2
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
-	FMOVQ 3088(R0), F1
+	FMOVQ 3104(R0), F1
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
-	FMOVQ 3104(R0), F2
+	FMOVQ 3120(R0), F2
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
-	FMOVQ 3120(R0), F1
+	FMOVQ 3136(R0), F1
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
-	FMOVQ 3136(R0), F2
+	FMOVQ 3152(R0), F2
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
-	FMOVQ 3152(R0), F1
+	FMOVQ 3168(R0), F1
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
-	FMOVQ 3168(R0), F2
+	FMOVQ 3184(R0), F2
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
-	FMOVQ 3184(R0), F1
+	FMOVQ 3200(R0), F1
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
 	WORD $0x6e64dc62 // fmul v2.2d, v3.2d, v4.2d
 	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
-	FMOVQ 2720(R0), F1
-	FMOVQ 3200(R0), F2
+	FMOVQ 2736(R0), F1
+	FMOVQ 3216(R0), F2
 	WORD $0x4ee2cc61 // fmls v1.2d, v3.2d, v2.2d
-	FMOVQ 2736(R0), F2
+	FMOVQ 2752(R0), F2
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
-	FMOVQ 2048(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x6e62e482 // fcmge v2.2d, v4.2d, v2.2d
 	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
-	FMOVQ 2032(R0), F1
+	FMOVQ 2048(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x6e201c40 // eor v0.16b, v2.16b, v0.16b
 	ADD R8<<3, R2, R9
@@ -32647,8 +33085,8 @@ vector3Done:
 	ADD R8<<3, R3, R9
 	FMOVD 0(R9), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 2048(R0), F2
-	FMOVQ 2048(R0), F3
+	FMOVQ 2064(R0), F2
+	FMOVQ 2064(R0), F3
 	WORD $0x4ee3cc22 // fmls v2.2d, v1.2d, v3.2d
 	WORD $0x6e61dc23 // fmul v3.2d, v1.2d, v1.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
@@ -32656,43 +33094,43 @@ vector3Done:
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
-	FMOVQ 2992(R0), F1
-	FMOVQ 3008(R0), F2
+	FMOVQ 3008(R0), F1
+	FMOVQ 3024(R0), F2
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
-	FMOVQ 3024(R0), F1
+	FMOVQ 3040(R0), F1
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
-	FMOVQ 3040(R0), F2
+	FMOVQ 3056(R0), F2
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
-	FMOVQ 3056(R0), F1
+	FMOVQ 3072(R0), F1
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
-	FMOVQ 3072(R0), F2
+	FMOVQ 3088(R0), F2
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
-	FMOVQ 3088(R0), F1
+	FMOVQ 3104(R0), F1
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
-	FMOVQ 3104(R0), F2
+	FMOVQ 3120(R0), F2
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
-	FMOVQ 3120(R0), F1
+	FMOVQ 3136(R0), F1
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
-	FMOVQ 3136(R0), F2
+	FMOVQ 3152(R0), F2
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
-	FMOVQ 3152(R0), F1
+	FMOVQ 3168(R0), F1
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
-	FMOVQ 3168(R0), F2
+	FMOVQ 3184(R0), F2
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
-	FMOVQ 3184(R0), F1
+	FMOVQ 3200(R0), F1
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
 	WORD $0x6e64dc62 // fmul v2.2d, v3.2d, v4.2d
 	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
-	FMOVQ 2720(R0), F1
-	FMOVQ 3200(R0), F2
+	FMOVQ 2736(R0), F1
+	FMOVQ 3216(R0), F2
 	WORD $0x4ee2cc61 // fmls v1.2d, v3.2d, v2.2d
-	FMOVQ 2736(R0), F2
+	FMOVQ 2752(R0), F2
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
-	FMOVQ 2048(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x6e62e482 // fcmge v2.2d, v4.2d, v2.2d
 	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
-	FMOVQ 2032(R0), F1
+	FMOVQ 2048(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x6e201c40 // eor v0.16b, v2.16b, v0.16b
 	ADD R8<<3, R2, R8
@@ -32736,14 +33174,14 @@ turn2:
 	WORD $0x4ee0f825 // fabs v5.2d, v1.2d
 	WORD $0x4ee0f846 // fabs v6.2d, v2.2d
 	WORD $0x4ee0f867 // fabs v7.2d, v3.2d
-	FMOVQ 2048(R0), F8
-	FMOVQ 2048(R0), F9
+	FMOVQ 2064(R0), F8
+	FMOVQ 2064(R0), F9
 	WORD $0x4ee8cc89 // fmls v9.2d, v4.2d, v8.2d
-	FMOVQ 2048(R0), F10
+	FMOVQ 2064(R0), F10
 	WORD $0x4ee8ccaa // fmls v10.2d, v5.2d, v8.2d
-	FMOVQ 2048(R0), F11
+	FMOVQ 2064(R0), F11
 	WORD $0x4ee8cccb // fmls v11.2d, v6.2d, v8.2d
-	FMOVQ 2048(R0), F12
+	FMOVQ 2064(R0), F12
 	WORD $0x4ee8ccec // fmls v12.2d, v7.2d, v8.2d
 	WORD $0x6e64dc88 // fmul v8.2d, v4.2d, v4.2d
 	WORD $0x6e65dcad // fmul v13.2d, v5.2d, v5.2d
@@ -32769,105 +33207,105 @@ turn2:
 	WORD $0x6e691cad // bsl v13.16b, v5.16b, v9.16b
 	WORD $0x6e6a1cce // bsl v14.16b, v6.16b, v10.16b
 	WORD $0x6e6b1cef // bsl v15.16b, v7.16b, v11.16b
-	FMOVQ 2992(R0), F4
-	FMOVQ 3008(R0), F5
-	WORD $0x4e70cc85 // fmla v5.2d, v4.2d, v16.2d
-	FMOVQ 2992(R0), F4
-	FMOVQ 3008(R0), F6
-	WORD $0x4e71cc86 // fmla v6.2d, v4.2d, v17.2d
-	FMOVQ 2992(R0), F4
-	FMOVQ 3008(R0), F7
-	WORD $0x4e72cc87 // fmla v7.2d, v4.2d, v18.2d
-	FMOVQ 2992(R0), F4
-	FMOVQ 3008(R0), F8
-	WORD $0x4e73cc88 // fmla v8.2d, v4.2d, v19.2d
-	FMOVQ 3024(R0), F4
-	WORD $0x4e70cca4 // fmla v4.2d, v5.2d, v16.2d
+	FMOVQ 3008(R0), F4
 	FMOVQ 3024(R0), F5
-	WORD $0x4e71ccc5 // fmla v5.2d, v6.2d, v17.2d
+	WORD $0x4e70cc85 // fmla v5.2d, v4.2d, v16.2d
+	FMOVQ 3008(R0), F4
 	FMOVQ 3024(R0), F6
-	WORD $0x4e72cce6 // fmla v6.2d, v7.2d, v18.2d
+	WORD $0x4e71cc86 // fmla v6.2d, v4.2d, v17.2d
+	FMOVQ 3008(R0), F4
 	FMOVQ 3024(R0), F7
-	WORD $0x4e73cd07 // fmla v7.2d, v8.2d, v19.2d
-	FMOVQ 3040(R0), F8
-	WORD $0x4e70cc88 // fmla v8.2d, v4.2d, v16.2d
+	WORD $0x4e72cc87 // fmla v7.2d, v4.2d, v18.2d
+	FMOVQ 3008(R0), F4
+	FMOVQ 3024(R0), F8
+	WORD $0x4e73cc88 // fmla v8.2d, v4.2d, v19.2d
 	FMOVQ 3040(R0), F4
-	WORD $0x4e71cca4 // fmla v4.2d, v5.2d, v17.2d
+	WORD $0x4e70cca4 // fmla v4.2d, v5.2d, v16.2d
 	FMOVQ 3040(R0), F5
-	WORD $0x4e72ccc5 // fmla v5.2d, v6.2d, v18.2d
+	WORD $0x4e71ccc5 // fmla v5.2d, v6.2d, v17.2d
 	FMOVQ 3040(R0), F6
-	WORD $0x4e73cce6 // fmla v6.2d, v7.2d, v19.2d
-	FMOVQ 3056(R0), F7
-	WORD $0x4e70cd07 // fmla v7.2d, v8.2d, v16.2d
-	FMOVQ 3056(R0), F8
-	WORD $0x4e71cc88 // fmla v8.2d, v4.2d, v17.2d
-	FMOVQ 3056(R0), F4
-	WORD $0x4e72cca4 // fmla v4.2d, v5.2d, v18.2d
-	FMOVQ 3056(R0), F5
-	WORD $0x4e73ccc5 // fmla v5.2d, v6.2d, v19.2d
-	FMOVQ 3072(R0), F6
-	WORD $0x4e70cce6 // fmla v6.2d, v7.2d, v16.2d
-	FMOVQ 3072(R0), F7
-	WORD $0x4e71cd07 // fmla v7.2d, v8.2d, v17.2d
-	FMOVQ 3072(R0), F8
-	WORD $0x4e72cc88 // fmla v8.2d, v4.2d, v18.2d
-	FMOVQ 3072(R0), F4
-	WORD $0x4e73cca4 // fmla v4.2d, v5.2d, v19.2d
-	FMOVQ 3088(R0), F5
-	WORD $0x4e70ccc5 // fmla v5.2d, v6.2d, v16.2d
-	FMOVQ 3088(R0), F6
-	WORD $0x4e71cce6 // fmla v6.2d, v7.2d, v17.2d
-	FMOVQ 3088(R0), F7
-	WORD $0x4e72cd07 // fmla v7.2d, v8.2d, v18.2d
-	FMOVQ 3088(R0), F8
-	WORD $0x4e73cc88 // fmla v8.2d, v4.2d, v19.2d
-	FMOVQ 3104(R0), F4
-	WORD $0x4e70cca4 // fmla v4.2d, v5.2d, v16.2d
-	FMOVQ 3104(R0), F5
-	WORD $0x4e71ccc5 // fmla v5.2d, v6.2d, v17.2d
-	FMOVQ 3104(R0), F6
 	WORD $0x4e72cce6 // fmla v6.2d, v7.2d, v18.2d
-	FMOVQ 3104(R0), F7
+	FMOVQ 3040(R0), F7
 	WORD $0x4e73cd07 // fmla v7.2d, v8.2d, v19.2d
-	FMOVQ 3120(R0), F8
+	FMOVQ 3056(R0), F8
 	WORD $0x4e70cc88 // fmla v8.2d, v4.2d, v16.2d
-	FMOVQ 3120(R0), F4
+	FMOVQ 3056(R0), F4
 	WORD $0x4e71cca4 // fmla v4.2d, v5.2d, v17.2d
-	FMOVQ 3120(R0), F5
+	FMOVQ 3056(R0), F5
 	WORD $0x4e72ccc5 // fmla v5.2d, v6.2d, v18.2d
-	FMOVQ 3120(R0), F6
+	FMOVQ 3056(R0), F6
 	WORD $0x4e73cce6 // fmla v6.2d, v7.2d, v19.2d
-	FMOVQ 3136(R0), F7
+	FMOVQ 3072(R0), F7
 	WORD $0x4e70cd07 // fmla v7.2d, v8.2d, v16.2d
-	FMOVQ 3136(R0), F8
+	FMOVQ 3072(R0), F8
 	WORD $0x4e71cc88 // fmla v8.2d, v4.2d, v17.2d
-	FMOVQ 3136(R0), F4
+	FMOVQ 3072(R0), F4
 	WORD $0x4e72cca4 // fmla v4.2d, v5.2d, v18.2d
-	FMOVQ 3136(R0), F5
+	FMOVQ 3072(R0), F5
 	WORD $0x4e73ccc5 // fmla v5.2d, v6.2d, v19.2d
-	FMOVQ 3152(R0), F6
+	FMOVQ 3088(R0), F6
 	WORD $0x4e70cce6 // fmla v6.2d, v7.2d, v16.2d
-	FMOVQ 3152(R0), F7
+	FMOVQ 3088(R0), F7
 	WORD $0x4e71cd07 // fmla v7.2d, v8.2d, v17.2d
-	FMOVQ 3152(R0), F8
+	FMOVQ 3088(R0), F8
 	WORD $0x4e72cc88 // fmla v8.2d, v4.2d, v18.2d
-	FMOVQ 3152(R0), F4
+	FMOVQ 3088(R0), F4
 	WORD $0x4e73cca4 // fmla v4.2d, v5.2d, v19.2d
-	FMOVQ 3168(R0), F5
+	FMOVQ 3104(R0), F5
 	WORD $0x4e70ccc5 // fmla v5.2d, v6.2d, v16.2d
-	FMOVQ 3168(R0), F6
+	FMOVQ 3104(R0), F6
 	WORD $0x4e71cce6 // fmla v6.2d, v7.2d, v17.2d
-	FMOVQ 3168(R0), F7
+	FMOVQ 3104(R0), F7
 	WORD $0x4e72cd07 // fmla v7.2d, v8.2d, v18.2d
-	FMOVQ 3168(R0), F8
+	FMOVQ 3104(R0), F8
 	WORD $0x4e73cc88 // fmla v8.2d, v4.2d, v19.2d
-	FMOVQ 3184(R0), F4
+	FMOVQ 3120(R0), F4
 	WORD $0x4e70cca4 // fmla v4.2d, v5.2d, v16.2d
-	FMOVQ 3184(R0), F5
+	FMOVQ 3120(R0), F5
 	WORD $0x4e71ccc5 // fmla v5.2d, v6.2d, v17.2d
-	FMOVQ 3184(R0), F6
+	FMOVQ 3120(R0), F6
 	WORD $0x4e72cce6 // fmla v6.2d, v7.2d, v18.2d
+	FMOVQ 3120(R0), F7
+	WORD $0x4e73cd07 // fmla v7.2d, v8.2d, v19.2d
+	FMOVQ 3136(R0), F8
+	WORD $0x4e70cc88 // fmla v8.2d, v4.2d, v16.2d
+	FMOVQ 3136(R0), F4
+	WORD $0x4e71cca4 // fmla v4.2d, v5.2d, v17.2d
+	FMOVQ 3136(R0), F5
+	WORD $0x4e72ccc5 // fmla v5.2d, v6.2d, v18.2d
+	FMOVQ 3136(R0), F6
+	WORD $0x4e73cce6 // fmla v6.2d, v7.2d, v19.2d
+	FMOVQ 3152(R0), F7
+	WORD $0x4e70cd07 // fmla v7.2d, v8.2d, v16.2d
+	FMOVQ 3152(R0), F8
+	WORD $0x4e71cc88 // fmla v8.2d, v4.2d, v17.2d
+	FMOVQ 3152(R0), F4
+	WORD $0x4e72cca4 // fmla v4.2d, v5.2d, v18.2d
+	FMOVQ 3152(R0), F5
+	WORD $0x4e73ccc5 // fmla v5.2d, v6.2d, v19.2d
+	FMOVQ 3168(R0), F6
+	WORD $0x4e70cce6 // fmla v6.2d, v7.2d, v16.2d
+	FMOVQ 3168(R0), F7
+	WORD $0x4e71cd07 // fmla v7.2d, v8.2d, v17.2d
+	FMOVQ 3168(R0), F8
+	WORD $0x4e72cc88 // fmla v8.2d, v4.2d, v18.2d
+	FMOVQ 3168(R0), F4
+	WORD $0x4e73cca4 // fmla v4.2d, v5.2d, v19.2d
+	FMOVQ 3184(R0), F5
+	WORD $0x4e70ccc5 // fmla v5.2d, v6.2d, v16.2d
+	FMOVQ 3184(R0), F6
+	WORD $0x4e71cce6 // fmla v6.2d, v7.2d, v17.2d
 	FMOVQ 3184(R0), F7
+	WORD $0x4e72cd07 // fmla v7.2d, v8.2d, v18.2d
+	FMOVQ 3184(R0), F8
+	WORD $0x4e73cc88 // fmla v8.2d, v4.2d, v19.2d
+	FMOVQ 3200(R0), F4
+	WORD $0x4e70cca4 // fmla v4.2d, v5.2d, v16.2d
+	FMOVQ 3200(R0), F5
+	WORD $0x4e71ccc5 // fmla v5.2d, v6.2d, v17.2d
+	FMOVQ 3200(R0), F6
+	WORD $0x4e72cce6 // fmla v6.2d, v7.2d, v18.2d
+	FMOVQ 3200(R0), F7
 	WORD $0x4e73cd07 // fmla v7.2d, v8.2d, v19.2d
 	WORD $0x6e70dd88 // fmul v8.2d, v12.2d, v16.2d
 	WORD $0x6e71dda9 // fmul v9.2d, v13.2d, v17.2d
@@ -32877,7 +33315,7 @@ turn2:
 	WORD $0x4e65cd2d // fmla v13.2d, v9.2d, v5.2d
 	WORD $0x4e66cd4e // fmla v14.2d, v10.2d, v6.2d
 	WORD $0x4e67cd6f // fmla v15.2d, v11.2d, v7.2d
-	FMOVQ 2032(R0), F4
+	FMOVQ 2048(R0), F4
 	WORD $0x4e241c05 // and v5.16b, v0.16b, v4.16b
 	WORD $0x4e241c26 // and v6.16b, v1.16b, v4.16b
 	WORD $0x4e241c47 // and v7.16b, v2.16b, v4.16b
@@ -32890,7 +33328,7 @@ turn2:
 	WORD $0x4ee0f829 // fabs v9.2d, v1.2d
 	WORD $0x4ee0f84a // fabs v10.2d, v2.2d
 	WORD $0x4ee0f86b // fabs v11.2d, v3.2d
-	FMOVQ 2048(R0), F12
+	FMOVQ 2064(R0), F12
 	WORD $0x6e68e588 // fcmge v8.2d, v12.2d, v8.2d
 	WORD $0x6e69e589 // fcmge v9.2d, v12.2d, v9.2d
 	WORD $0x6e6ae58a // fcmge v10.2d, v12.2d, v10.2d
@@ -32911,13 +33349,13 @@ turn2:
 	WORD $0x6e671dc6 // bsl v6.16b, v14.16b, v7.16b
 	VMOV V11.B16, V7.B16
 	WORD $0x6e641de7 // bsl v7.16b, v15.16b, v4.16b
-	FMOVQ 2016(R0), F4
+	FMOVQ 2032(R0), F4
 	FMOVQ 16(R0), F12
 	WORD $0x6ee0e580 // fcmgt v0.2d, v12.2d, v0.2d
 	WORD $0x6ee1e581 // fcmgt v1.2d, v12.2d, v1.2d
 	WORD $0x6ee2e582 // fcmgt v2.2d, v12.2d, v2.2d
 	WORD $0x6ee3e583 // fcmgt v3.2d, v12.2d, v3.2d
-	FMOVQ 3200(R0), F12
+	FMOVQ 3216(R0), F12
 	WORD $0x4e201d80 // and v0.16b, v12.16b, v0.16b
 	WORD $0x4e211d81 // and v1.16b, v12.16b, v1.16b
 	WORD $0x4e221d82 // and v2.16b, v12.16b, v2.16b
@@ -32926,12 +33364,12 @@ turn2:
 	WORD $0x6e611c89 // bsl v9.16b, v4.16b, v1.16b
 	WORD $0x6e621c8a // bsl v10.16b, v4.16b, v2.16b
 	WORD $0x6e631c8b // bsl v11.16b, v4.16b, v3.16b
-	FMOVQ 2736(R0), F0
+	FMOVQ 2752(R0), F0
 	WORD $0x4e60cd10 // fmla v16.2d, v8.2d, v0.2d
 	WORD $0x4e60cd25 // fmla v5.2d, v9.2d, v0.2d
 	WORD $0x4e60cd46 // fmla v6.2d, v10.2d, v0.2d
 	WORD $0x4e60cd67 // fmla v7.2d, v11.2d, v0.2d
-	FMOVQ 2720(R0), F0
+	FMOVQ 2736(R0), F0
 	WORD $0x4e60cd10 // fmla v16.2d, v8.2d, v0.2d
 	WORD $0x4e60cd25 // fmla v5.2d, v9.2d, v0.2d
 	WORD $0x4e60cd46 // fmla v6.2d, v10.2d, v0.2d
@@ -32955,8 +33393,8 @@ vector3:
 	ADD R8<<3, R3, R9
 	FMOVQ 0(R9), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 2048(R0), F2
-	FMOVQ 2048(R0), F3
+	FMOVQ 2064(R0), F2
+	FMOVQ 2064(R0), F3
 	WORD $0x4ee3cc22 // fmls v2.2d, v1.2d, v3.2d
 	WORD $0x6e61dc23 // fmul v3.2d, v1.2d, v1.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
@@ -32964,52 +33402,52 @@ vector3:
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
-	FMOVQ 2992(R0), F1
-	FMOVQ 3008(R0), F2
+	FMOVQ 3008(R0), F1
+	FMOVQ 3024(R0), F2
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
-	FMOVQ 3024(R0), F1
+	FMOVQ 3040(R0), F1
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
-	FMOVQ 3040(R0), F2
+	FMOVQ 3056(R0), F2
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
-	FMOVQ 3056(R0), F1
+	FMOVQ 3072(R0), F1
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
-	FMOVQ 3072(R0), F2
+	FMOVQ 3088(R0), F2
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
-	FMOVQ 3088(R0), F1
+	FMOVQ 3104(R0), F1
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
-	FMOVQ 3104(R0), F2
+	FMOVQ 3120(R0), F2
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
-	FMOVQ 3120(R0), F1
+	FMOVQ 3136(R0), F1
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
-	FMOVQ 3136(R0), F2
+	FMOVQ 3152(R0), F2
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
-	FMOVQ 3152(R0), F1
+	FMOVQ 3168(R0), F1
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
-	FMOVQ 3168(R0), F2
+	FMOVQ 3184(R0), F2
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
-	FMOVQ 3184(R0), F1
+	FMOVQ 3200(R0), F1
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
 	WORD $0x6e64dc62 // fmul v2.2d, v3.2d, v4.2d
 	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
-	FMOVQ 2032(R0), F1
+	FMOVQ 2048(R0), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
 	WORD $0x6e211c61 // eor v1.16b, v3.16b, v1.16b
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
-	FMOVQ 2048(R0), F3
+	FMOVQ 2064(R0), F3
 	WORD $0x6e62e462 // fcmge v2.2d, v3.2d, v2.2d
 	WORD $0x6ee0f823 // fneg v3.2d, v1.2d
 	WORD $0x4e61d421 // fadd v1.2d, v1.2d, v1.2d
 	VMOV V2.B16, V4.B16
 	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
-	FMOVQ 2016(R0), F1
+	FMOVQ 2032(R0), F1
 	FMOVQ 16(R0), F3
 	WORD $0x6ee0e460 // fcmgt v0.2d, v3.2d, v0.2d
-	FMOVQ 3200(R0), F3
+	FMOVQ 3216(R0), F3
 	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	FMOVQ 2736(R0), F0
+	FMOVQ 2752(R0), F0
 	WORD $0x4e60cc44 // fmla v4.2d, v2.2d, v0.2d
-	FMOVQ 2720(R0), F0
+	FMOVQ 2736(R0), F0
 	WORD $0x4e60cc44 // fmla v4.2d, v2.2d, v0.2d
 	ADD R8<<3, R2, R9
 	FMOVQ F4, 0(R9)
@@ -33022,8 +33460,8 @@ vector3Done:
 	ADD R8<<3, R3, R9
 	FMOVD 0(R9), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 2048(R0), F2
-	FMOVQ 2048(R0), F3
+	FMOVQ 2064(R0), F2
+	FMOVQ 2064(R0), F3
 	WORD $0x4ee3cc22 // fmls v2.2d, v1.2d, v3.2d
 	WORD $0x6e61dc23 // fmul v3.2d, v1.2d, v1.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
@@ -33031,52 +33469,52 @@ vector3Done:
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
-	FMOVQ 2992(R0), F1
-	FMOVQ 3008(R0), F2
+	FMOVQ 3008(R0), F1
+	FMOVQ 3024(R0), F2
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
-	FMOVQ 3024(R0), F1
+	FMOVQ 3040(R0), F1
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
-	FMOVQ 3040(R0), F2
+	FMOVQ 3056(R0), F2
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
-	FMOVQ 3056(R0), F1
+	FMOVQ 3072(R0), F1
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
-	FMOVQ 3072(R0), F2
+	FMOVQ 3088(R0), F2
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
-	FMOVQ 3088(R0), F1
+	FMOVQ 3104(R0), F1
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
-	FMOVQ 3104(R0), F2
+	FMOVQ 3120(R0), F2
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
-	FMOVQ 3120(R0), F1
+	FMOVQ 3136(R0), F1
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
-	FMOVQ 3136(R0), F2
+	FMOVQ 3152(R0), F2
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
-	FMOVQ 3152(R0), F1
+	FMOVQ 3168(R0), F1
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
-	FMOVQ 3168(R0), F2
+	FMOVQ 3184(R0), F2
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
-	FMOVQ 3184(R0), F1
+	FMOVQ 3200(R0), F1
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
 	WORD $0x6e64dc62 // fmul v2.2d, v3.2d, v4.2d
 	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
-	FMOVQ 2032(R0), F1
+	FMOVQ 2048(R0), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
 	WORD $0x6e211c61 // eor v1.16b, v3.16b, v1.16b
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
-	FMOVQ 2048(R0), F3
+	FMOVQ 2064(R0), F3
 	WORD $0x6e62e462 // fcmge v2.2d, v3.2d, v2.2d
 	WORD $0x6ee0f823 // fneg v3.2d, v1.2d
 	WORD $0x4e61d421 // fadd v1.2d, v1.2d, v1.2d
 	VMOV V2.B16, V4.B16
 	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
-	FMOVQ 2016(R0), F1
+	FMOVQ 2032(R0), F1
 	FMOVQ 16(R0), F3
 	WORD $0x6ee0e460 // fcmgt v0.2d, v3.2d, v0.2d
-	FMOVQ 3200(R0), F3
+	FMOVQ 3216(R0), F3
 	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	FMOVQ 2736(R0), F0
+	FMOVQ 2752(R0), F0
 	WORD $0x4e60cc44 // fmla v4.2d, v2.2d, v0.2d
-	FMOVQ 2720(R0), F0
+	FMOVQ 2736(R0), F0
 	WORD $0x4e60cc44 // fmla v4.2d, v2.2d, v0.2d
 	ADD R8<<3, R2, R8
 	FMOVD F4, 0(R8)
@@ -33113,9 +33551,9 @@ turn2:
 	MOVD 88(R1), R10
 	PRFM 0(R4), PLDL2KEEP
 	ADD R10<<1, R4
-	FMOVQ 2016(R0), F2
+	FMOVQ 2032(R0), F2
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
-	FMOVQ 2016(R0), F4
+	FMOVQ 2032(R0), F4
 	WORD $0x4ee0f825 // fabs v5.2d, v1.2d
 	WORD $0x4ee0f846 // fabs v6.2d, v2.2d
 	WORD $0x4ee0f887 // fabs v7.2d, v4.2d
@@ -33129,7 +33567,7 @@ turn2:
 	WORD $0x6ee7e4ad // fcmgt v13.2d, v5.2d, v7.2d
 	WORD $0x6e661c6c // bsl v12.16b, v3.16b, v6.16b
 	WORD $0x6e671cad // bsl v13.16b, v5.16b, v7.16b
-	FMOVQ 3216(R0), F3
+	FMOVQ 3232(R0), F3
 	WORD $0x6ee0f945 // fneg v5.2d, v10.2d
 	WORD $0x6ee0f966 // fneg v6.2d, v11.2d
 	WORD $0x4e63cd85 // fmla v5.2d, v12.2d, v3.2d
@@ -33157,25 +33595,25 @@ turn2:
 	WORD $0x4e6be54a // fcmeq v10.2d, v10.2d, v11.2d
 	WORD $0x4e671dc7 // bic v7.16b, v14.16b, v7.16b
 	WORD $0x4e6a1cc6 // bic v6.16b, v6.16b, v10.16b
-	FMOVQ 2032(R0), F10
+	FMOVQ 2048(R0), F10
 	WORD $0x4e281d4b // and v11.16b, v10.16b, v8.16b
 	WORD $0x4e291d4a // and v10.16b, v10.16b, v9.16b
 	WORD $0x6e2b1ce7 // eor v7.16b, v7.16b, v11.16b
 	WORD $0x6e2a1cc6 // eor v6.16b, v6.16b, v10.16b
-	FMOVQ 2032(R0), F10
+	FMOVQ 2048(R0), F10
 	WORD $0x4e2a1c4b // and v11.16b, v2.16b, v10.16b
 	WORD $0x4e2a1c8a // and v10.16b, v4.16b, v10.16b
 	WORD $0x6e2b1ce7 // eor v7.16b, v7.16b, v11.16b
 	WORD $0x6e2a1cc6 // eor v6.16b, v6.16b, v10.16b
-	FMOVQ 2016(R0), F10
+	FMOVQ 2032(R0), F10
 	FMOVQ 16(R0), F11
-	FMOVQ 3200(R0), F12
+	FMOVQ 3216(R0), F12
 	WORD $0x6e6c1d68 // bsl v8.16b, v11.16b, v12.16b
 	WORD $0x6e6c1d69 // bsl v9.16b, v11.16b, v12.16b
 	WORD $0x6e681d43 // bsl v3.16b, v10.16b, v8.16b
 	WORD $0x6e691d45 // bsl v5.16b, v10.16b, v9.16b
-	FMOVQ 3200(R0), F8
-	FMOVQ 2032(R0), F9
+	FMOVQ 3216(R0), F8
+	FMOVQ 2048(R0), F9
 	WORD $0x4e291c42 // and v2.16b, v2.16b, v9.16b
 	WORD $0x4e291c84 // and v4.16b, v4.16b, v9.16b
 	WORD $0x6e221c62 // eor v2.16b, v3.16b, v2.16b
@@ -33184,59 +33622,59 @@ turn2:
 	WORD $0x4ee3d503 // fsub v3.2d, v8.2d, v3.2d
 	WORD $0x6e67dce4 // fmul v4.2d, v7.2d, v7.2d
 	WORD $0x6e66dcc5 // fmul v5.2d, v6.2d, v6.2d
-	FMOVQ 3232(R0), F8
-	FMOVQ 3248(R0), F9
-	WORD $0x4e64cd09 // fmla v9.2d, v8.2d, v4.2d
-	FMOVQ 3232(R0), F8
-	FMOVQ 3248(R0), F10
-	WORD $0x4e65cd0a // fmla v10.2d, v8.2d, v5.2d
-	FMOVQ 3264(R0), F8
-	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
+	FMOVQ 3248(R0), F8
 	FMOVQ 3264(R0), F9
-	WORD $0x4e65cd49 // fmla v9.2d, v10.2d, v5.2d
-	FMOVQ 3280(R0), F10
-	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
+	WORD $0x4e64cd09 // fmla v9.2d, v8.2d, v4.2d
+	FMOVQ 3248(R0), F8
+	FMOVQ 3264(R0), F10
+	WORD $0x4e65cd0a // fmla v10.2d, v8.2d, v5.2d
 	FMOVQ 3280(R0), F8
-	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
-	FMOVQ 3296(R0), F9
-	WORD $0x4e64cd49 // fmla v9.2d, v10.2d, v4.2d
+	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
+	FMOVQ 3280(R0), F9
+	WORD $0x4e65cd49 // fmla v9.2d, v10.2d, v5.2d
 	FMOVQ 3296(R0), F10
-	WORD $0x4e65cd0a // fmla v10.2d, v8.2d, v5.2d
-	FMOVQ 3312(R0), F8
-	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
+	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
+	FMOVQ 3296(R0), F8
+	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
 	FMOVQ 3312(R0), F9
-	WORD $0x4e65cd49 // fmla v9.2d, v10.2d, v5.2d
-	FMOVQ 3328(R0), F10
-	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
-	FMOVQ 3328(R0), F8
-	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
-	FMOVQ 3344(R0), F9
 	WORD $0x4e64cd49 // fmla v9.2d, v10.2d, v4.2d
-	FMOVQ 3344(R0), F10
+	FMOVQ 3312(R0), F10
 	WORD $0x4e65cd0a // fmla v10.2d, v8.2d, v5.2d
-	FMOVQ 3360(R0), F8
+	FMOVQ 3328(R0), F8
 	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
-	FMOVQ 3360(R0), F9
+	FMOVQ 3328(R0), F9
 	WORD $0x4e65cd49 // fmla v9.2d, v10.2d, v5.2d
-	FMOVQ 3376(R0), F10
+	FMOVQ 3344(R0), F10
 	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
-	FMOVQ 3376(R0), F8
+	FMOVQ 3344(R0), F8
 	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
-	FMOVQ 3392(R0), F9
+	FMOVQ 3360(R0), F9
 	WORD $0x4e64cd49 // fmla v9.2d, v10.2d, v4.2d
+	FMOVQ 3360(R0), F10
+	WORD $0x4e65cd0a // fmla v10.2d, v8.2d, v5.2d
+	FMOVQ 3376(R0), F8
+	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
+	FMOVQ 3376(R0), F9
+	WORD $0x4e65cd49 // fmla v9.2d, v10.2d, v5.2d
 	FMOVQ 3392(R0), F10
+	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
+	FMOVQ 3392(R0), F8
+	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
+	FMOVQ 3408(R0), F9
+	WORD $0x4e64cd49 // fmla v9.2d, v10.2d, v4.2d
+	FMOVQ 3408(R0), F10
 	WORD $0x4e65cd0a // fmla v10.2d, v8.2d, v5.2d
 	WORD $0x6e64dce4 // fmul v4.2d, v7.2d, v4.2d
 	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
 	WORD $0x4e69cc87 // fmla v7.2d, v4.2d, v9.2d
 	WORD $0x4e6acca6 // fmla v6.2d, v5.2d, v10.2d
-	FMOVQ 3408(R0), F4
-	WORD $0x4e64cc47 // fmla v7.2d, v2.2d, v4.2d
-	WORD $0x4e64cc66 // fmla v6.2d, v3.2d, v4.2d
 	FMOVQ 3424(R0), F4
 	WORD $0x4e64cc47 // fmla v7.2d, v2.2d, v4.2d
 	WORD $0x4e64cc66 // fmla v6.2d, v3.2d, v4.2d
-	FMOVQ 2032(R0), F2
+	FMOVQ 3440(R0), F4
+	WORD $0x4e64cc47 // fmla v7.2d, v2.2d, v4.2d
+	WORD $0x4e64cc66 // fmla v6.2d, v3.2d, v4.2d
+	FMOVQ 2048(R0), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
 	WORD $0x6e201ce0 // eor v0.16b, v7.16b, v0.16b
@@ -33257,7 +33695,7 @@ vector3:
 	ADD R9<<0, R4
 	ADD R8<<3, R3, R9
 	FMOVQ 0(R9), F0
-	FMOVQ 2016(R0), F1
+	FMOVQ 2032(R0), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
 	WORD $0x6ee3e444 // fcmgt v4.2d, v2.2d, v3.2d
@@ -33265,7 +33703,7 @@ vector3:
 	WORD $0x6e621c65 // bsl v5.16b, v3.16b, v2.16b
 	WORD $0x6ee3e446 // fcmgt v6.2d, v2.2d, v3.2d
 	WORD $0x6e631c46 // bsl v6.16b, v2.16b, v3.16b
-	FMOVQ 3216(R0), F2
+	FMOVQ 3232(R0), F2
 	WORD $0x6ee0f8a3 // fneg v3.2d, v5.2d
 	WORD $0x4e62ccc3 // fmla v3.2d, v6.2d, v2.2d
 	WORD $0x4f410462 // sshr v2.2d, v3.2d, #63
@@ -33280,51 +33718,51 @@ vector3:
 	FMOVQ 16(R0), F6
 	WORD $0x4e66e4a5 // fcmeq v5.2d, v5.2d, v6.2d
 	WORD $0x4e651c63 // bic v3.16b, v3.16b, v5.16b
-	FMOVQ 2032(R0), F5
+	FMOVQ 2048(R0), F5
 	WORD $0x4e241ca5 // and v5.16b, v5.16b, v4.16b
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
-	FMOVQ 2032(R0), F5
+	FMOVQ 2048(R0), F5
 	WORD $0x4e251c25 // and v5.16b, v1.16b, v5.16b
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
-	FMOVQ 2016(R0), F5
+	FMOVQ 2032(R0), F5
 	FMOVQ 16(R0), F6
-	FMOVQ 3200(R0), F7
+	FMOVQ 3216(R0), F7
 	WORD $0x6e671cc4 // bsl v4.16b, v6.16b, v7.16b
 	WORD $0x6e641ca2 // bsl v2.16b, v5.16b, v4.16b
-	FMOVQ 3200(R0), F4
-	FMOVQ 2032(R0), F5
+	FMOVQ 3216(R0), F4
+	FMOVQ 2048(R0), F5
 	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
 	WORD $0x6e211c41 // eor v1.16b, v2.16b, v1.16b
 	WORD $0x4ee1d481 // fsub v1.2d, v4.2d, v1.2d
 	WORD $0x6e63dc62 // fmul v2.2d, v3.2d, v3.2d
-	FMOVQ 3232(R0), F4
-	FMOVQ 3248(R0), F5
+	FMOVQ 3248(R0), F4
+	FMOVQ 3264(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 3264(R0), F4
+	FMOVQ 3280(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 3280(R0), F5
+	FMOVQ 3296(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 3296(R0), F4
+	FMOVQ 3312(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 3312(R0), F5
+	FMOVQ 3328(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 3328(R0), F4
+	FMOVQ 3344(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 3344(R0), F5
+	FMOVQ 3360(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 3360(R0), F4
+	FMOVQ 3376(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 3376(R0), F5
+	FMOVQ 3392(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 3392(R0), F4
+	FMOVQ 3408(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
 	WORD $0x4e64cc43 // fmla v3.2d, v2.2d, v4.2d
-	FMOVQ 3408(R0), F2
-	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
 	FMOVQ 3424(R0), F2
 	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
-	FMOVQ 2032(R0), F1
+	FMOVQ 3440(R0), F2
+	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
+	FMOVQ 2048(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x6e201c60 // eor v0.16b, v3.16b, v0.16b
 	ADD R8<<3, R2, R9
@@ -33337,7 +33775,7 @@ vector3Done:
 	BEQ tailDone4
 	ADD R8<<3, R3, R9
 	FMOVD 0(R9), F0
-	FMOVQ 2016(R0), F1
+	FMOVQ 2032(R0), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
 	WORD $0x6ee3e444 // fcmgt v4.2d, v2.2d, v3.2d
@@ -33345,7 +33783,7 @@ vector3Done:
 	WORD $0x6e621c65 // bsl v5.16b, v3.16b, v2.16b
 	WORD $0x6ee3e446 // fcmgt v6.2d, v2.2d, v3.2d
 	WORD $0x6e631c46 // bsl v6.16b, v2.16b, v3.16b
-	FMOVQ 3216(R0), F2
+	FMOVQ 3232(R0), F2
 	WORD $0x6ee0f8a3 // fneg v3.2d, v5.2d
 	WORD $0x4e62ccc3 // fmla v3.2d, v6.2d, v2.2d
 	WORD $0x4f410462 // sshr v2.2d, v3.2d, #63
@@ -33360,51 +33798,51 @@ vector3Done:
 	FMOVQ 16(R0), F6
 	WORD $0x4e66e4a5 // fcmeq v5.2d, v5.2d, v6.2d
 	WORD $0x4e651c63 // bic v3.16b, v3.16b, v5.16b
-	FMOVQ 2032(R0), F5
+	FMOVQ 2048(R0), F5
 	WORD $0x4e241ca5 // and v5.16b, v5.16b, v4.16b
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
-	FMOVQ 2032(R0), F5
+	FMOVQ 2048(R0), F5
 	WORD $0x4e251c25 // and v5.16b, v1.16b, v5.16b
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
-	FMOVQ 2016(R0), F5
+	FMOVQ 2032(R0), F5
 	FMOVQ 16(R0), F6
-	FMOVQ 3200(R0), F7
+	FMOVQ 3216(R0), F7
 	WORD $0x6e671cc4 // bsl v4.16b, v6.16b, v7.16b
 	WORD $0x6e641ca2 // bsl v2.16b, v5.16b, v4.16b
-	FMOVQ 3200(R0), F4
-	FMOVQ 2032(R0), F5
+	FMOVQ 3216(R0), F4
+	FMOVQ 2048(R0), F5
 	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
 	WORD $0x6e211c41 // eor v1.16b, v2.16b, v1.16b
 	WORD $0x4ee1d481 // fsub v1.2d, v4.2d, v1.2d
 	WORD $0x6e63dc62 // fmul v2.2d, v3.2d, v3.2d
-	FMOVQ 3232(R0), F4
-	FMOVQ 3248(R0), F5
+	FMOVQ 3248(R0), F4
+	FMOVQ 3264(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 3264(R0), F4
+	FMOVQ 3280(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 3280(R0), F5
+	FMOVQ 3296(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 3296(R0), F4
+	FMOVQ 3312(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 3312(R0), F5
+	FMOVQ 3328(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 3328(R0), F4
+	FMOVQ 3344(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 3344(R0), F5
+	FMOVQ 3360(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 3360(R0), F4
+	FMOVQ 3376(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 3376(R0), F5
+	FMOVQ 3392(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 3392(R0), F4
+	FMOVQ 3408(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
 	WORD $0x4e64cc43 // fmla v3.2d, v2.2d, v4.2d
-	FMOVQ 3408(R0), F2
-	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
 	FMOVQ 3424(R0), F2
 	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
-	FMOVQ 2032(R0), F1
+	FMOVQ 3440(R0), F2
+	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
+	FMOVQ 2048(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x6e201c60 // eor v0.16b, v3.16b, v0.16b
 	ADD R8<<3, R2, R8
@@ -33448,7 +33886,7 @@ turn2:
 	WORD $0x4ee0f825 // fabs v5.2d, v1.2d
 	WORD $0x4ee0f846 // fabs v6.2d, v2.2d
 	WORD $0x4ee0f867 // fabs v7.2d, v3.2d
-	FMOVQ 3440(R0), F8
+	FMOVQ 3456(R0), F8
 	WORD $0x6ee8e489 // fcmgt v9.2d, v4.2d, v8.2d
 	WORD $0x6ee8e4aa // fcmgt v10.2d, v5.2d, v8.2d
 	WORD $0x6ee8e4cb // fcmgt v11.2d, v6.2d, v8.2d
@@ -33457,7 +33895,7 @@ turn2:
 	WORD $0x6e651d0a // bsl v10.16b, v8.16b, v5.16b
 	WORD $0x6e661d0b // bsl v11.16b, v8.16b, v6.16b
 	WORD $0x6e671d0c // bsl v12.16b, v8.16b, v7.16b
-	FMOVQ 3456(R0), F8
+	FMOVQ 3472(R0), F8
 	WORD $0x6ee9e50d // fcmgt v13.2d, v8.2d, v9.2d
 	WORD $0x6eeae50e // fcmgt v14.2d, v8.2d, v10.2d
 	WORD $0x6eebe50f // fcmgt v15.2d, v8.2d, v11.2d
@@ -33466,32 +33904,32 @@ turn2:
 	WORD $0x6e6a1d0e // bsl v14.16b, v8.16b, v10.16b
 	WORD $0x6e6b1d0f // bsl v15.16b, v8.16b, v11.16b
 	WORD $0x6e6c1d10 // bsl v16.16b, v8.16b, v12.16b
-	FMOVQ 2112(R0), F8
+	FMOVQ 2128(R0), F8
 	WORD $0x6e68dda9 // fmul v9.2d, v13.2d, v8.2d
 	WORD $0x6e68ddca // fmul v10.2d, v14.2d, v8.2d
 	WORD $0x6e68ddeb // fmul v11.2d, v15.2d, v8.2d
 	WORD $0x6e68de08 // fmul v8.2d, v16.2d, v8.2d
-	FMOVQ 2688(R0), F12
+	FMOVQ 2704(R0), F12
 	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
 	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
 	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
-	FMOVQ 2688(R0), F12
+	FMOVQ 2704(R0), F12
 	WORD $0x6eec8531 // sub v17.2d, v9.2d, v12.2d
 	WORD $0x6eec8552 // sub v18.2d, v10.2d, v12.2d
 	WORD $0x6eec8573 // sub v19.2d, v11.2d, v12.2d
 	WORD $0x6eec850c // sub v12.2d, v8.2d, v12.2d
-	FMOVQ 2688(R0), F20
+	FMOVQ 2704(R0), F20
 	WORD $0x4ef4d529 // fsub v9.2d, v9.2d, v20.2d
 	WORD $0x4ef4d54a // fsub v10.2d, v10.2d, v20.2d
 	WORD $0x4ef4d56b // fsub v11.2d, v11.2d, v20.2d
 	WORD $0x4ef4d508 // fsub v8.2d, v8.2d, v20.2d
-	FMOVQ 3472(R0), F20
+	FMOVQ 3488(R0), F20
 	WORD $0x4e74cd2d // fmla v13.2d, v9.2d, v20.2d
 	WORD $0x4e74cd4e // fmla v14.2d, v10.2d, v20.2d
 	WORD $0x4e74cd6f // fmla v15.2d, v11.2d, v20.2d
 	WORD $0x4e74cd10 // fmla v16.2d, v8.2d, v20.2d
-	FMOVQ 3488(R0), F20
+	FMOVQ 3504(R0), F20
 	WORD $0x6e74dd29 // fmul v9.2d, v9.2d, v20.2d
 	WORD $0x6e74dd4a // fmul v10.2d, v10.2d, v20.2d
 	WORD $0x6e74dd6b // fmul v11.2d, v11.2d, v20.2d
@@ -33504,94 +33942,94 @@ turn2:
 	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
 	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
 	WORD $0x6e68dd10 // fmul v16.2d, v8.2d, v8.2d
-	FMOVQ 3504(R0), F20
-	FMOVQ 3520(R0), F21
-	WORD $0x4e69ce95 // fmla v21.2d, v20.2d, v9.2d
-	FMOVQ 3520(R0), F22
-	WORD $0x4e6ace96 // fmla v22.2d, v20.2d, v10.2d
-	FMOVQ 3520(R0), F23
-	WORD $0x4e6bce97 // fmla v23.2d, v20.2d, v11.2d
-	FMOVQ 3520(R0), F24
-	WORD $0x4e68ce98 // fmla v24.2d, v20.2d, v8.2d
-	FMOVQ 3536(R0), F20
-	WORD $0x4e69ceb4 // fmla v20.2d, v21.2d, v9.2d
+	FMOVQ 3520(R0), F20
 	FMOVQ 3536(R0), F21
-	WORD $0x4e6aced5 // fmla v21.2d, v22.2d, v10.2d
+	WORD $0x4e69ce95 // fmla v21.2d, v20.2d, v9.2d
 	FMOVQ 3536(R0), F22
-	WORD $0x4e6bcef6 // fmla v22.2d, v23.2d, v11.2d
+	WORD $0x4e6ace96 // fmla v22.2d, v20.2d, v10.2d
 	FMOVQ 3536(R0), F23
-	WORD $0x4e68cf17 // fmla v23.2d, v24.2d, v8.2d
-	FMOVQ 3552(R0), F24
-	WORD $0x4e69ce98 // fmla v24.2d, v20.2d, v9.2d
-	FMOVQ 3552(R0), F20
-	WORD $0x4e6aceb4 // fmla v20.2d, v21.2d, v10.2d
-	FMOVQ 3552(R0), F21
-	WORD $0x4e6bced5 // fmla v21.2d, v22.2d, v11.2d
-	FMOVQ 3552(R0), F22
-	WORD $0x4e68cef6 // fmla v22.2d, v23.2d, v8.2d
-	FMOVQ 3568(R0), F23
-	WORD $0x4e69cf17 // fmla v23.2d, v24.2d, v9.2d
-	FMOVQ 3568(R0), F24
-	WORD $0x4e6ace98 // fmla v24.2d, v20.2d, v10.2d
-	FMOVQ 3568(R0), F20
-	WORD $0x4e6bceb4 // fmla v20.2d, v21.2d, v11.2d
-	FMOVQ 3568(R0), F21
-	WORD $0x4e68ced5 // fmla v21.2d, v22.2d, v8.2d
-	FMOVQ 3584(R0), F22
-	WORD $0x4e69cef6 // fmla v22.2d, v23.2d, v9.2d
-	FMOVQ 3584(R0), F23
-	WORD $0x4e6acf17 // fmla v23.2d, v24.2d, v10.2d
-	FMOVQ 3584(R0), F24
-	WORD $0x4e6bce98 // fmla v24.2d, v20.2d, v11.2d
-	FMOVQ 3584(R0), F20
-	WORD $0x4e68ceb4 // fmla v20.2d, v21.2d, v8.2d
-	FMOVQ 3600(R0), F21
-	WORD $0x4e69ced5 // fmla v21.2d, v22.2d, v9.2d
-	FMOVQ 3600(R0), F22
-	WORD $0x4e6acef6 // fmla v22.2d, v23.2d, v10.2d
-	FMOVQ 3600(R0), F23
-	WORD $0x4e6bcf17 // fmla v23.2d, v24.2d, v11.2d
-	FMOVQ 3600(R0), F24
+	WORD $0x4e6bce97 // fmla v23.2d, v20.2d, v11.2d
+	FMOVQ 3536(R0), F24
 	WORD $0x4e68ce98 // fmla v24.2d, v20.2d, v8.2d
-	FMOVQ 3616(R0), F20
+	FMOVQ 3552(R0), F20
 	WORD $0x4e69ceb4 // fmla v20.2d, v21.2d, v9.2d
-	FMOVQ 3616(R0), F21
+	FMOVQ 3552(R0), F21
 	WORD $0x4e6aced5 // fmla v21.2d, v22.2d, v10.2d
-	FMOVQ 3616(R0), F22
+	FMOVQ 3552(R0), F22
 	WORD $0x4e6bcef6 // fmla v22.2d, v23.2d, v11.2d
-	FMOVQ 3616(R0), F23
+	FMOVQ 3552(R0), F23
 	WORD $0x4e68cf17 // fmla v23.2d, v24.2d, v8.2d
-	FMOVQ 3632(R0), F24
+	FMOVQ 3568(R0), F24
 	WORD $0x4e69ce98 // fmla v24.2d, v20.2d, v9.2d
-	FMOVQ 3632(R0), F20
+	FMOVQ 3568(R0), F20
 	WORD $0x4e6aceb4 // fmla v20.2d, v21.2d, v10.2d
-	FMOVQ 3632(R0), F21
+	FMOVQ 3568(R0), F21
 	WORD $0x4e6bced5 // fmla v21.2d, v22.2d, v11.2d
-	FMOVQ 3632(R0), F22
+	FMOVQ 3568(R0), F22
 	WORD $0x4e68cef6 // fmla v22.2d, v23.2d, v8.2d
-	FMOVQ 2944(R0), F23
+	FMOVQ 3584(R0), F23
 	WORD $0x4e69cf17 // fmla v23.2d, v24.2d, v9.2d
-	FMOVQ 2944(R0), F24
+	FMOVQ 3584(R0), F24
 	WORD $0x4e6ace98 // fmla v24.2d, v20.2d, v10.2d
-	FMOVQ 2944(R0), F20
+	FMOVQ 3584(R0), F20
 	WORD $0x4e6bceb4 // fmla v20.2d, v21.2d, v11.2d
-	FMOVQ 2944(R0), F21
+	FMOVQ 3584(R0), F21
 	WORD $0x4e68ced5 // fmla v21.2d, v22.2d, v8.2d
-	FMOVQ 3184(R0), F22
+	FMOVQ 3600(R0), F22
 	WORD $0x4e69cef6 // fmla v22.2d, v23.2d, v9.2d
-	FMOVQ 3184(R0), F23
+	FMOVQ 3600(R0), F23
 	WORD $0x4e6acf17 // fmla v23.2d, v24.2d, v10.2d
-	FMOVQ 3184(R0), F24
+	FMOVQ 3600(R0), F24
 	WORD $0x4e6bce98 // fmla v24.2d, v20.2d, v11.2d
-	FMOVQ 3184(R0), F20
+	FMOVQ 3600(R0), F20
 	WORD $0x4e68ceb4 // fmla v20.2d, v21.2d, v8.2d
-	FMOVQ 2048(R0), F21
+	FMOVQ 3616(R0), F21
 	WORD $0x4e69ced5 // fmla v21.2d, v22.2d, v9.2d
-	FMOVQ 2048(R0), F22
+	FMOVQ 3616(R0), F22
 	WORD $0x4e6acef6 // fmla v22.2d, v23.2d, v10.2d
-	FMOVQ 2048(R0), F23
+	FMOVQ 3616(R0), F23
 	WORD $0x4e6bcf17 // fmla v23.2d, v24.2d, v11.2d
-	FMOVQ 2048(R0), F24
+	FMOVQ 3616(R0), F24
+	WORD $0x4e68ce98 // fmla v24.2d, v20.2d, v8.2d
+	FMOVQ 3632(R0), F20
+	WORD $0x4e69ceb4 // fmla v20.2d, v21.2d, v9.2d
+	FMOVQ 3632(R0), F21
+	WORD $0x4e6aced5 // fmla v21.2d, v22.2d, v10.2d
+	FMOVQ 3632(R0), F22
+	WORD $0x4e6bcef6 // fmla v22.2d, v23.2d, v11.2d
+	FMOVQ 3632(R0), F23
+	WORD $0x4e68cf17 // fmla v23.2d, v24.2d, v8.2d
+	FMOVQ 3648(R0), F24
+	WORD $0x4e69ce98 // fmla v24.2d, v20.2d, v9.2d
+	FMOVQ 3648(R0), F20
+	WORD $0x4e6aceb4 // fmla v20.2d, v21.2d, v10.2d
+	FMOVQ 3648(R0), F21
+	WORD $0x4e6bced5 // fmla v21.2d, v22.2d, v11.2d
+	FMOVQ 3648(R0), F22
+	WORD $0x4e68cef6 // fmla v22.2d, v23.2d, v8.2d
+	FMOVQ 2960(R0), F23
+	WORD $0x4e69cf17 // fmla v23.2d, v24.2d, v9.2d
+	FMOVQ 2960(R0), F24
+	WORD $0x4e6ace98 // fmla v24.2d, v20.2d, v10.2d
+	FMOVQ 2960(R0), F20
+	WORD $0x4e6bceb4 // fmla v20.2d, v21.2d, v11.2d
+	FMOVQ 2960(R0), F21
+	WORD $0x4e68ced5 // fmla v21.2d, v22.2d, v8.2d
+	FMOVQ 3200(R0), F22
+	WORD $0x4e69cef6 // fmla v22.2d, v23.2d, v9.2d
+	FMOVQ 3200(R0), F23
+	WORD $0x4e6acf17 // fmla v23.2d, v24.2d, v10.2d
+	FMOVQ 3200(R0), F24
+	WORD $0x4e6bce98 // fmla v24.2d, v20.2d, v11.2d
+	FMOVQ 3200(R0), F20
+	WORD $0x4e68ceb4 // fmla v20.2d, v21.2d, v8.2d
+	FMOVQ 2064(R0), F21
+	WORD $0x4e69ced5 // fmla v21.2d, v22.2d, v9.2d
+	FMOVQ 2064(R0), F22
+	WORD $0x4e6acef6 // fmla v22.2d, v23.2d, v10.2d
+	FMOVQ 2064(R0), F23
+	WORD $0x4e6bcf17 // fmla v23.2d, v24.2d, v11.2d
+	FMOVQ 2064(R0), F24
 	WORD $0x4e68ce98 // fmla v24.2d, v20.2d, v8.2d
 	WORD $0x6e75ddad // fmul v13.2d, v13.2d, v21.2d
 	WORD $0x6e76ddce // fmul v14.2d, v14.2d, v22.2d
@@ -33601,12 +34039,12 @@ turn2:
 	WORD $0x4e6ed54a // fadd v10.2d, v10.2d, v14.2d
 	WORD $0x4e6fd56b // fadd v11.2d, v11.2d, v15.2d
 	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
-	FMOVQ 2016(R0), F13
+	FMOVQ 2032(R0), F13
 	WORD $0x4e69d5a9 // fadd v9.2d, v13.2d, v9.2d
 	WORD $0x4e6ad5aa // fadd v10.2d, v13.2d, v10.2d
 	WORD $0x4e6bd5ab // fadd v11.2d, v13.2d, v11.2d
 	WORD $0x4e68d5a8 // fadd v8.2d, v13.2d, v8.2d
-	FMOVQ 1104(R0), F13
+	FMOVQ 1120(R0), F13
 	WORD $0x4eed862e // add v14.2d, v17.2d, v13.2d
 	WORD $0x4eed864f // add v15.2d, v18.2d, v13.2d
 	WORD $0x4eed8670 // add v16.2d, v19.2d, v13.2d
@@ -33615,7 +34053,7 @@ turn2:
 	WORD $0x4f3f05f1 // sshr v17.4s, v15.4s, #1
 	WORD $0x4f3f0612 // sshr v18.4s, v16.4s, #1
 	WORD $0x4f3f0593 // sshr v19.4s, v12.4s, #1
-	FMOVQ 3648(R0), F20
+	FMOVQ 3664(R0), F20
 	WORD $0x4ef485b5 // add v21.2d, v13.2d, v20.2d
 	WORD $0x4ef48636 // add v22.2d, v17.2d, v20.2d
 	WORD $0x4ef48657 // add v23.2d, v18.2d, v20.2d
@@ -33632,7 +34070,7 @@ turn2:
 	WORD $0x6ef185ee // sub v14.2d, v15.2d, v17.2d
 	WORD $0x6ef2860f // sub v15.2d, v16.2d, v18.2d
 	WORD $0x6ef3858c // sub v12.2d, v12.2d, v19.2d
-	FMOVQ 3648(R0), F16
+	FMOVQ 3664(R0), F16
 	WORD $0x4ef085ad // add v13.2d, v13.2d, v16.2d
 	WORD $0x4ef085ce // add v14.2d, v14.2d, v16.2d
 	WORD $0x4ef085ef // add v15.2d, v15.2d, v16.2d
@@ -33645,7 +34083,7 @@ turn2:
 	WORD $0x6e6edd4a // fmul v10.2d, v10.2d, v14.2d
 	WORD $0x6e6fdd6b // fmul v11.2d, v11.2d, v15.2d
 	WORD $0x6e6cdd08 // fmul v8.2d, v8.2d, v12.2d
-	FMOVQ 3664(R0), F12
+	FMOVQ 3680(R0), F12
 	WORD $0x6e69fd8d // fdiv v13.2d, v12.2d, v9.2d
 	WORD $0x6e6afd8e // fdiv v14.2d, v12.2d, v10.2d
 	WORD $0x6e6bfd8f // fdiv v15.2d, v12.2d, v11.2d
@@ -33658,70 +34096,70 @@ turn2:
 	WORD $0x6e71dcb5 // fmul v21.2d, v5.2d, v17.2d
 	WORD $0x6e72dcd6 // fmul v22.2d, v6.2d, v18.2d
 	WORD $0x6e73dcf7 // fmul v23.2d, v7.2d, v19.2d
-	FMOVQ 3680(R0), F24
-	FMOVQ 3696(R0), F25
-	WORD $0x4e70cf19 // fmla v25.2d, v24.2d, v16.2d
-	FMOVQ 3696(R0), F26
-	WORD $0x4e71cf1a // fmla v26.2d, v24.2d, v17.2d
-	FMOVQ 3696(R0), F27
-	WORD $0x4e72cf1b // fmla v27.2d, v24.2d, v18.2d
-	FMOVQ 3696(R0), F28
-	WORD $0x4e73cf1c // fmla v28.2d, v24.2d, v19.2d
-	FMOVQ 3712(R0), F24
-	WORD $0x4e70cf38 // fmla v24.2d, v25.2d, v16.2d
+	FMOVQ 3696(R0), F24
 	FMOVQ 3712(R0), F25
-	WORD $0x4e71cf59 // fmla v25.2d, v26.2d, v17.2d
+	WORD $0x4e70cf19 // fmla v25.2d, v24.2d, v16.2d
 	FMOVQ 3712(R0), F26
-	WORD $0x4e72cf7a // fmla v26.2d, v27.2d, v18.2d
+	WORD $0x4e71cf1a // fmla v26.2d, v24.2d, v17.2d
 	FMOVQ 3712(R0), F27
-	WORD $0x4e73cf9b // fmla v27.2d, v28.2d, v19.2d
-	FMOVQ 3504(R0), F28
-	WORD $0x4e70cf1c // fmla v28.2d, v24.2d, v16.2d
-	FMOVQ 3504(R0), F24
-	WORD $0x4e71cf38 // fmla v24.2d, v25.2d, v17.2d
-	FMOVQ 3504(R0), F25
-	WORD $0x4e72cf59 // fmla v25.2d, v26.2d, v18.2d
-	FMOVQ 3504(R0), F26
-	WORD $0x4e73cf7a // fmla v26.2d, v27.2d, v19.2d
-	FMOVQ 3536(R0), F27
-	WORD $0x4e70cf9b // fmla v27.2d, v28.2d, v16.2d
-	FMOVQ 3536(R0), F28
-	WORD $0x4e71cf1c // fmla v28.2d, v24.2d, v17.2d
-	FMOVQ 3536(R0), F24
-	WORD $0x4e72cf38 // fmla v24.2d, v25.2d, v18.2d
-	FMOVQ 3536(R0), F25
-	WORD $0x4e73cf59 // fmla v25.2d, v26.2d, v19.2d
-	FMOVQ 3568(R0), F26
-	WORD $0x4e70cf7a // fmla v26.2d, v27.2d, v16.2d
-	FMOVQ 3568(R0), F27
-	WORD $0x4e71cf9b // fmla v27.2d, v28.2d, v17.2d
-	FMOVQ 3568(R0), F28
-	WORD $0x4e72cf1c // fmla v28.2d, v24.2d, v18.2d
-	FMOVQ 3568(R0), F24
-	WORD $0x4e73cf38 // fmla v24.2d, v25.2d, v19.2d
-	FMOVQ 3600(R0), F25
-	WORD $0x4e70cf59 // fmla v25.2d, v26.2d, v16.2d
-	FMOVQ 3600(R0), F26
-	WORD $0x4e71cf7a // fmla v26.2d, v27.2d, v17.2d
-	FMOVQ 3600(R0), F27
-	WORD $0x4e72cf9b // fmla v27.2d, v28.2d, v18.2d
-	FMOVQ 3600(R0), F28
+	WORD $0x4e72cf1b // fmla v27.2d, v24.2d, v18.2d
+	FMOVQ 3712(R0), F28
 	WORD $0x4e73cf1c // fmla v28.2d, v24.2d, v19.2d
-	FMOVQ 3632(R0), F24
+	FMOVQ 3728(R0), F24
 	WORD $0x4e70cf38 // fmla v24.2d, v25.2d, v16.2d
-	FMOVQ 3632(R0), F25
+	FMOVQ 3728(R0), F25
 	WORD $0x4e71cf59 // fmla v25.2d, v26.2d, v17.2d
-	FMOVQ 3632(R0), F26
+	FMOVQ 3728(R0), F26
 	WORD $0x4e72cf7a // fmla v26.2d, v27.2d, v18.2d
-	FMOVQ 3632(R0), F27
+	FMOVQ 3728(R0), F27
 	WORD $0x4e73cf9b // fmla v27.2d, v28.2d, v19.2d
-	FMOVQ 3184(R0), F28
+	FMOVQ 3520(R0), F28
 	WORD $0x4e70cf1c // fmla v28.2d, v24.2d, v16.2d
-	FMOVQ 3184(R0), F16
+	FMOVQ 3520(R0), F24
+	WORD $0x4e71cf38 // fmla v24.2d, v25.2d, v17.2d
+	FMOVQ 3520(R0), F25
+	WORD $0x4e72cf59 // fmla v25.2d, v26.2d, v18.2d
+	FMOVQ 3520(R0), F26
+	WORD $0x4e73cf7a // fmla v26.2d, v27.2d, v19.2d
+	FMOVQ 3552(R0), F27
+	WORD $0x4e70cf9b // fmla v27.2d, v28.2d, v16.2d
+	FMOVQ 3552(R0), F28
+	WORD $0x4e71cf1c // fmla v28.2d, v24.2d, v17.2d
+	FMOVQ 3552(R0), F24
+	WORD $0x4e72cf38 // fmla v24.2d, v25.2d, v18.2d
+	FMOVQ 3552(R0), F25
+	WORD $0x4e73cf59 // fmla v25.2d, v26.2d, v19.2d
+	FMOVQ 3584(R0), F26
+	WORD $0x4e70cf7a // fmla v26.2d, v27.2d, v16.2d
+	FMOVQ 3584(R0), F27
+	WORD $0x4e71cf9b // fmla v27.2d, v28.2d, v17.2d
+	FMOVQ 3584(R0), F28
+	WORD $0x4e72cf1c // fmla v28.2d, v24.2d, v18.2d
+	FMOVQ 3584(R0), F24
+	WORD $0x4e73cf38 // fmla v24.2d, v25.2d, v19.2d
+	FMOVQ 3616(R0), F25
+	WORD $0x4e70cf59 // fmla v25.2d, v26.2d, v16.2d
+	FMOVQ 3616(R0), F26
+	WORD $0x4e71cf7a // fmla v26.2d, v27.2d, v17.2d
+	FMOVQ 3616(R0), F27
+	WORD $0x4e72cf9b // fmla v27.2d, v28.2d, v18.2d
+	FMOVQ 3616(R0), F28
+	WORD $0x4e73cf1c // fmla v28.2d, v24.2d, v19.2d
+	FMOVQ 3648(R0), F24
+	WORD $0x4e70cf38 // fmla v24.2d, v25.2d, v16.2d
+	FMOVQ 3648(R0), F25
+	WORD $0x4e71cf59 // fmla v25.2d, v26.2d, v17.2d
+	FMOVQ 3648(R0), F26
+	WORD $0x4e72cf7a // fmla v26.2d, v27.2d, v18.2d
+	FMOVQ 3648(R0), F27
+	WORD $0x4e73cf9b // fmla v27.2d, v28.2d, v19.2d
+	FMOVQ 3200(R0), F28
+	WORD $0x4e70cf1c // fmla v28.2d, v24.2d, v16.2d
+	FMOVQ 3200(R0), F16
 	WORD $0x4e71cf30 // fmla v16.2d, v25.2d, v17.2d
-	FMOVQ 3184(R0), F17
+	FMOVQ 3200(R0), F17
 	WORD $0x4e72cf51 // fmla v17.2d, v26.2d, v18.2d
-	FMOVQ 3184(R0), F18
+	FMOVQ 3200(R0), F18
 	WORD $0x4e73cf72 // fmla v18.2d, v27.2d, v19.2d
 	VMOV V4.B16, V19.B16
 	WORD $0x4e7cce93 // fmla v19.2d, v20.2d, v28.2d
@@ -33735,7 +34173,7 @@ turn2:
 	WORD $0x4eeed54a // fsub v10.2d, v10.2d, v14.2d
 	WORD $0x4eefd56b // fsub v11.2d, v11.2d, v15.2d
 	WORD $0x4eecd508 // fsub v8.2d, v8.2d, v12.2d
-	FMOVQ 2016(R0), F12
+	FMOVQ 2032(R0), F12
 	WORD $0x6ee4e584 // fcmgt v4.2d, v12.2d, v4.2d
 	WORD $0x6ee5e585 // fcmgt v5.2d, v12.2d, v5.2d
 	WORD $0x6ee6e586 // fcmgt v6.2d, v12.2d, v6.2d
@@ -33744,7 +34182,7 @@ turn2:
 	WORD $0x6e6a1e85 // bsl v5.16b, v20.16b, v10.16b
 	WORD $0x6e6b1e06 // bsl v6.16b, v16.16b, v11.16b
 	WORD $0x6e681e27 // bsl v7.16b, v17.16b, v8.16b
-	FMOVQ 2032(R0), F8
+	FMOVQ 2048(R0), F8
 	WORD $0x4e281c00 // and v0.16b, v0.16b, v8.16b
 	WORD $0x4e281c21 // and v1.16b, v1.16b, v8.16b
 	WORD $0x4e281c42 // and v2.16b, v2.16b, v8.16b
@@ -33772,93 +34210,93 @@ vector3:
 	ADD R8<<3, R3, R9
 	FMOVQ 0(R9), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 3440(R0), F2
+	FMOVQ 3456(R0), F2
 	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
-	FMOVQ 3456(R0), F2
+	FMOVQ 3472(R0), F2
 	WORD $0x6ee3e444 // fcmgt v4.2d, v2.2d, v3.2d
 	WORD $0x6e631c44 // bsl v4.16b, v2.16b, v3.16b
-	FMOVQ 2112(R0), F2
+	FMOVQ 2128(R0), F2
 	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	FMOVQ 2688(R0), F3
+	FMOVQ 2704(R0), F3
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2688(R0), F3
+	FMOVQ 2704(R0), F3
 	WORD $0x6ee38443 // sub v3.2d, v2.2d, v3.2d
-	FMOVQ 2688(R0), F5
+	FMOVQ 2704(R0), F5
 	WORD $0x4ee5d442 // fsub v2.2d, v2.2d, v5.2d
-	FMOVQ 3472(R0), F5
-	WORD $0x4e65cc44 // fmla v4.2d, v2.2d, v5.2d
 	FMOVQ 3488(R0), F5
+	WORD $0x4e65cc44 // fmla v4.2d, v2.2d, v5.2d
+	FMOVQ 3504(R0), F5
 	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
 	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
 	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
-	FMOVQ 3504(R0), F5
-	FMOVQ 3520(R0), F6
+	FMOVQ 3520(R0), F5
+	FMOVQ 3536(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 3536(R0), F5
+	FMOVQ 3552(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 3552(R0), F6
+	FMOVQ 3568(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 3568(R0), F5
+	FMOVQ 3584(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 3584(R0), F6
+	FMOVQ 3600(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 3600(R0), F5
+	FMOVQ 3616(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 3616(R0), F6
+	FMOVQ 3632(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 3632(R0), F5
+	FMOVQ 3648(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2944(R0), F6
+	FMOVQ 2960(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 3184(R0), F5
+	FMOVQ 3200(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2048(R0), F6
+	FMOVQ 2064(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
 	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	FMOVQ 2016(R0), F4
+	FMOVQ 2032(R0), F4
 	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
-	FMOVQ 1104(R0), F4
+	FMOVQ 1120(R0), F4
 	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
 	WORD $0x4f3f0464 // sshr v4.4s, v3.4s, #1
-	FMOVQ 3648(R0), F5
+	FMOVQ 3664(R0), F5
 	WORD $0x4ee58485 // add v5.2d, v4.2d, v5.2d
 	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
 	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
 	WORD $0x6ee48463 // sub v3.2d, v3.2d, v4.2d
-	FMOVQ 3648(R0), F4
+	FMOVQ 3664(R0), F4
 	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
-	FMOVQ 3664(R0), F3
+	FMOVQ 3680(R0), F3
 	WORD $0x6e62fc63 // fdiv v3.2d, v3.2d, v2.2d
 	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
 	WORD $0x6e64dc25 // fmul v5.2d, v1.2d, v4.2d
-	FMOVQ 3680(R0), F6
-	FMOVQ 3696(R0), F7
+	FMOVQ 3696(R0), F6
+	FMOVQ 3712(R0), F7
 	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
-	FMOVQ 3712(R0), F6
+	FMOVQ 3728(R0), F6
 	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
-	FMOVQ 3504(R0), F7
+	FMOVQ 3520(R0), F7
 	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
-	FMOVQ 3536(R0), F6
+	FMOVQ 3552(R0), F6
 	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
-	FMOVQ 3568(R0), F7
+	FMOVQ 3584(R0), F7
 	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
-	FMOVQ 3600(R0), F6
+	FMOVQ 3616(R0), F6
 	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
-	FMOVQ 3632(R0), F7
+	FMOVQ 3648(R0), F7
 	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
-	FMOVQ 3184(R0), F6
+	FMOVQ 3200(R0), F6
 	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
 	VMOV V1.B16, V4.B16
 	WORD $0x4e66cca4 // fmla v4.2d, v5.2d, v6.2d
 	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
-	FMOVQ 2016(R0), F3
+	FMOVQ 2032(R0), F3
 	WORD $0x6ee1e461 // fcmgt v1.2d, v3.2d, v1.2d
 	WORD $0x6e621c81 // bsl v1.16b, v4.16b, v2.16b
-	FMOVQ 2032(R0), F2
+	FMOVQ 2048(R0), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
 	ADD R8<<3, R2, R9
@@ -33872,93 +34310,93 @@ vector3Done:
 	ADD R8<<3, R3, R9
 	FMOVD 0(R9), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 3440(R0), F2
+	FMOVQ 3456(R0), F2
 	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
-	FMOVQ 3456(R0), F2
+	FMOVQ 3472(R0), F2
 	WORD $0x6ee3e444 // fcmgt v4.2d, v2.2d, v3.2d
 	WORD $0x6e631c44 // bsl v4.16b, v2.16b, v3.16b
-	FMOVQ 2112(R0), F2
+	FMOVQ 2128(R0), F2
 	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	FMOVQ 2688(R0), F3
+	FMOVQ 2704(R0), F3
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2688(R0), F3
+	FMOVQ 2704(R0), F3
 	WORD $0x6ee38443 // sub v3.2d, v2.2d, v3.2d
-	FMOVQ 2688(R0), F5
+	FMOVQ 2704(R0), F5
 	WORD $0x4ee5d442 // fsub v2.2d, v2.2d, v5.2d
-	FMOVQ 3472(R0), F5
-	WORD $0x4e65cc44 // fmla v4.2d, v2.2d, v5.2d
 	FMOVQ 3488(R0), F5
+	WORD $0x4e65cc44 // fmla v4.2d, v2.2d, v5.2d
+	FMOVQ 3504(R0), F5
 	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
 	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
 	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
-	FMOVQ 3504(R0), F5
-	FMOVQ 3520(R0), F6
+	FMOVQ 3520(R0), F5
+	FMOVQ 3536(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 3536(R0), F5
+	FMOVQ 3552(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 3552(R0), F6
+	FMOVQ 3568(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 3568(R0), F5
+	FMOVQ 3584(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 3584(R0), F6
+	FMOVQ 3600(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 3600(R0), F5
+	FMOVQ 3616(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 3616(R0), F6
+	FMOVQ 3632(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 3632(R0), F5
+	FMOVQ 3648(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2944(R0), F6
+	FMOVQ 2960(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 3184(R0), F5
+	FMOVQ 3200(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2048(R0), F6
+	FMOVQ 2064(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
 	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	FMOVQ 2016(R0), F4
+	FMOVQ 2032(R0), F4
 	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
-	FMOVQ 1104(R0), F4
+	FMOVQ 1120(R0), F4
 	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
 	WORD $0x4f3f0464 // sshr v4.4s, v3.4s, #1
-	FMOVQ 3648(R0), F5
+	FMOVQ 3664(R0), F5
 	WORD $0x4ee58485 // add v5.2d, v4.2d, v5.2d
 	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
 	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
 	WORD $0x6ee48463 // sub v3.2d, v3.2d, v4.2d
-	FMOVQ 3648(R0), F4
+	FMOVQ 3664(R0), F4
 	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
-	FMOVQ 3664(R0), F3
+	FMOVQ 3680(R0), F3
 	WORD $0x6e62fc63 // fdiv v3.2d, v3.2d, v2.2d
 	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
 	WORD $0x6e64dc25 // fmul v5.2d, v1.2d, v4.2d
-	FMOVQ 3680(R0), F6
-	FMOVQ 3696(R0), F7
+	FMOVQ 3696(R0), F6
+	FMOVQ 3712(R0), F7
 	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
-	FMOVQ 3712(R0), F6
+	FMOVQ 3728(R0), F6
 	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
-	FMOVQ 3504(R0), F7
+	FMOVQ 3520(R0), F7
 	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
-	FMOVQ 3536(R0), F6
+	FMOVQ 3552(R0), F6
 	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
-	FMOVQ 3568(R0), F7
+	FMOVQ 3584(R0), F7
 	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
-	FMOVQ 3600(R0), F6
+	FMOVQ 3616(R0), F6
 	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
-	FMOVQ 3632(R0), F7
+	FMOVQ 3648(R0), F7
 	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
-	FMOVQ 3184(R0), F6
+	FMOVQ 3200(R0), F6
 	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
 	VMOV V1.B16, V4.B16
 	WORD $0x4e66cca4 // fmla v4.2d, v5.2d, v6.2d
 	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
-	FMOVQ 2016(R0), F3
+	FMOVQ 2032(R0), F3
 	WORD $0x6ee1e461 // fcmgt v1.2d, v3.2d, v1.2d
 	WORD $0x6e621c81 // bsl v1.16b, v4.16b, v2.16b
-	FMOVQ 2032(R0), F2
+	FMOVQ 2048(R0), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
 	ADD R8<<3, R2, R8
@@ -34002,7 +34440,7 @@ turn2:
 	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
 	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
 	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
-	FMOVQ 3440(R0), F4
+	FMOVQ 3456(R0), F4
 	WORD $0x6ee4e405 // fcmgt v5.2d, v0.2d, v4.2d
 	WORD $0x6ee4e426 // fcmgt v6.2d, v1.2d, v4.2d
 	WORD $0x6ee4e447 // fcmgt v7.2d, v2.2d, v4.2d
@@ -34011,7 +34449,7 @@ turn2:
 	WORD $0x6e611c86 // bsl v6.16b, v4.16b, v1.16b
 	WORD $0x6e621c87 // bsl v7.16b, v4.16b, v2.16b
 	WORD $0x6e631c88 // bsl v8.16b, v4.16b, v3.16b
-	FMOVQ 3456(R0), F0
+	FMOVQ 3472(R0), F0
 	WORD $0x6ee5e401 // fcmgt v1.2d, v0.2d, v5.2d
 	WORD $0x6ee6e402 // fcmgt v2.2d, v0.2d, v6.2d
 	WORD $0x6ee7e403 // fcmgt v3.2d, v0.2d, v7.2d
@@ -34020,32 +34458,32 @@ turn2:
 	WORD $0x6e661c02 // bsl v2.16b, v0.16b, v6.16b
 	WORD $0x6e671c03 // bsl v3.16b, v0.16b, v7.16b
 	WORD $0x6e681c04 // bsl v4.16b, v0.16b, v8.16b
-	FMOVQ 2112(R0), F0
+	FMOVQ 2128(R0), F0
 	WORD $0x6e60dc25 // fmul v5.2d, v1.2d, v0.2d
 	WORD $0x6e60dc46 // fmul v6.2d, v2.2d, v0.2d
 	WORD $0x6e60dc67 // fmul v7.2d, v3.2d, v0.2d
 	WORD $0x6e60dc80 // fmul v0.2d, v4.2d, v0.2d
-	FMOVQ 2688(R0), F8
+	FMOVQ 2704(R0), F8
 	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
 	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
 	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	FMOVQ 2688(R0), F8
+	FMOVQ 2704(R0), F8
 	WORD $0x6ee884a9 // sub v9.2d, v5.2d, v8.2d
 	WORD $0x6ee884ca // sub v10.2d, v6.2d, v8.2d
 	WORD $0x6ee884eb // sub v11.2d, v7.2d, v8.2d
 	WORD $0x6ee88408 // sub v8.2d, v0.2d, v8.2d
-	FMOVQ 2688(R0), F12
+	FMOVQ 2704(R0), F12
 	WORD $0x4eecd4a5 // fsub v5.2d, v5.2d, v12.2d
 	WORD $0x4eecd4c6 // fsub v6.2d, v6.2d, v12.2d
 	WORD $0x4eecd4e7 // fsub v7.2d, v7.2d, v12.2d
 	WORD $0x4eecd400 // fsub v0.2d, v0.2d, v12.2d
-	FMOVQ 3472(R0), F12
+	FMOVQ 3488(R0), F12
 	WORD $0x4e6ccca1 // fmla v1.2d, v5.2d, v12.2d
 	WORD $0x4e6cccc2 // fmla v2.2d, v6.2d, v12.2d
 	WORD $0x4e6ccce3 // fmla v3.2d, v7.2d, v12.2d
 	WORD $0x4e6ccc04 // fmla v4.2d, v0.2d, v12.2d
-	FMOVQ 3488(R0), F12
+	FMOVQ 3504(R0), F12
 	WORD $0x6e6cdca5 // fmul v5.2d, v5.2d, v12.2d
 	WORD $0x6e6cdcc6 // fmul v6.2d, v6.2d, v12.2d
 	WORD $0x6e6cdce7 // fmul v7.2d, v7.2d, v12.2d
@@ -34058,94 +34496,94 @@ turn2:
 	WORD $0x6e62dc45 // fmul v5.2d, v2.2d, v2.2d
 	WORD $0x6e63dc66 // fmul v6.2d, v3.2d, v3.2d
 	WORD $0x6e60dc07 // fmul v7.2d, v0.2d, v0.2d
-	FMOVQ 3504(R0), F12
-	FMOVQ 3520(R0), F13
-	WORD $0x4e61cd8d // fmla v13.2d, v12.2d, v1.2d
-	FMOVQ 3520(R0), F14
-	WORD $0x4e62cd8e // fmla v14.2d, v12.2d, v2.2d
-	FMOVQ 3520(R0), F15
-	WORD $0x4e63cd8f // fmla v15.2d, v12.2d, v3.2d
-	FMOVQ 3520(R0), F16
-	WORD $0x4e60cd90 // fmla v16.2d, v12.2d, v0.2d
-	FMOVQ 3536(R0), F12
-	WORD $0x4e61cdac // fmla v12.2d, v13.2d, v1.2d
+	FMOVQ 3520(R0), F12
 	FMOVQ 3536(R0), F13
-	WORD $0x4e62cdcd // fmla v13.2d, v14.2d, v2.2d
+	WORD $0x4e61cd8d // fmla v13.2d, v12.2d, v1.2d
 	FMOVQ 3536(R0), F14
-	WORD $0x4e63cdee // fmla v14.2d, v15.2d, v3.2d
+	WORD $0x4e62cd8e // fmla v14.2d, v12.2d, v2.2d
 	FMOVQ 3536(R0), F15
-	WORD $0x4e60ce0f // fmla v15.2d, v16.2d, v0.2d
-	FMOVQ 3552(R0), F16
-	WORD $0x4e61cd90 // fmla v16.2d, v12.2d, v1.2d
-	FMOVQ 3552(R0), F12
-	WORD $0x4e62cdac // fmla v12.2d, v13.2d, v2.2d
-	FMOVQ 3552(R0), F13
-	WORD $0x4e63cdcd // fmla v13.2d, v14.2d, v3.2d
-	FMOVQ 3552(R0), F14
-	WORD $0x4e60cdee // fmla v14.2d, v15.2d, v0.2d
-	FMOVQ 3568(R0), F15
-	WORD $0x4e61ce0f // fmla v15.2d, v16.2d, v1.2d
-	FMOVQ 3568(R0), F16
-	WORD $0x4e62cd90 // fmla v16.2d, v12.2d, v2.2d
-	FMOVQ 3568(R0), F12
-	WORD $0x4e63cdac // fmla v12.2d, v13.2d, v3.2d
-	FMOVQ 3568(R0), F13
-	WORD $0x4e60cdcd // fmla v13.2d, v14.2d, v0.2d
-	FMOVQ 3584(R0), F14
-	WORD $0x4e61cdee // fmla v14.2d, v15.2d, v1.2d
-	FMOVQ 3584(R0), F15
-	WORD $0x4e62ce0f // fmla v15.2d, v16.2d, v2.2d
-	FMOVQ 3584(R0), F16
-	WORD $0x4e63cd90 // fmla v16.2d, v12.2d, v3.2d
-	FMOVQ 3584(R0), F12
-	WORD $0x4e60cdac // fmla v12.2d, v13.2d, v0.2d
-	FMOVQ 3600(R0), F13
-	WORD $0x4e61cdcd // fmla v13.2d, v14.2d, v1.2d
-	FMOVQ 3600(R0), F14
-	WORD $0x4e62cdee // fmla v14.2d, v15.2d, v2.2d
-	FMOVQ 3600(R0), F15
-	WORD $0x4e63ce0f // fmla v15.2d, v16.2d, v3.2d
-	FMOVQ 3600(R0), F16
+	WORD $0x4e63cd8f // fmla v15.2d, v12.2d, v3.2d
+	FMOVQ 3536(R0), F16
 	WORD $0x4e60cd90 // fmla v16.2d, v12.2d, v0.2d
-	FMOVQ 3616(R0), F12
+	FMOVQ 3552(R0), F12
 	WORD $0x4e61cdac // fmla v12.2d, v13.2d, v1.2d
-	FMOVQ 3616(R0), F13
+	FMOVQ 3552(R0), F13
 	WORD $0x4e62cdcd // fmla v13.2d, v14.2d, v2.2d
-	FMOVQ 3616(R0), F14
+	FMOVQ 3552(R0), F14
 	WORD $0x4e63cdee // fmla v14.2d, v15.2d, v3.2d
-	FMOVQ 3616(R0), F15
+	FMOVQ 3552(R0), F15
 	WORD $0x4e60ce0f // fmla v15.2d, v16.2d, v0.2d
-	FMOVQ 3632(R0), F16
+	FMOVQ 3568(R0), F16
 	WORD $0x4e61cd90 // fmla v16.2d, v12.2d, v1.2d
-	FMOVQ 3632(R0), F12
+	FMOVQ 3568(R0), F12
 	WORD $0x4e62cdac // fmla v12.2d, v13.2d, v2.2d
-	FMOVQ 3632(R0), F13
+	FMOVQ 3568(R0), F13
 	WORD $0x4e63cdcd // fmla v13.2d, v14.2d, v3.2d
-	FMOVQ 3632(R0), F14
+	FMOVQ 3568(R0), F14
 	WORD $0x4e60cdee // fmla v14.2d, v15.2d, v0.2d
-	FMOVQ 2944(R0), F15
+	FMOVQ 3584(R0), F15
 	WORD $0x4e61ce0f // fmla v15.2d, v16.2d, v1.2d
-	FMOVQ 2944(R0), F16
+	FMOVQ 3584(R0), F16
 	WORD $0x4e62cd90 // fmla v16.2d, v12.2d, v2.2d
-	FMOVQ 2944(R0), F12
+	FMOVQ 3584(R0), F12
 	WORD $0x4e63cdac // fmla v12.2d, v13.2d, v3.2d
-	FMOVQ 2944(R0), F13
+	FMOVQ 3584(R0), F13
 	WORD $0x4e60cdcd // fmla v13.2d, v14.2d, v0.2d
-	FMOVQ 3184(R0), F14
+	FMOVQ 3600(R0), F14
 	WORD $0x4e61cdee // fmla v14.2d, v15.2d, v1.2d
-	FMOVQ 3184(R0), F15
+	FMOVQ 3600(R0), F15
 	WORD $0x4e62ce0f // fmla v15.2d, v16.2d, v2.2d
-	FMOVQ 3184(R0), F16
+	FMOVQ 3600(R0), F16
 	WORD $0x4e63cd90 // fmla v16.2d, v12.2d, v3.2d
-	FMOVQ 3184(R0), F12
+	FMOVQ 3600(R0), F12
 	WORD $0x4e60cdac // fmla v12.2d, v13.2d, v0.2d
-	FMOVQ 2048(R0), F13
+	FMOVQ 3616(R0), F13
 	WORD $0x4e61cdcd // fmla v13.2d, v14.2d, v1.2d
-	FMOVQ 2048(R0), F14
+	FMOVQ 3616(R0), F14
 	WORD $0x4e62cdee // fmla v14.2d, v15.2d, v2.2d
-	FMOVQ 2048(R0), F15
+	FMOVQ 3616(R0), F15
 	WORD $0x4e63ce0f // fmla v15.2d, v16.2d, v3.2d
-	FMOVQ 2048(R0), F16
+	FMOVQ 3616(R0), F16
+	WORD $0x4e60cd90 // fmla v16.2d, v12.2d, v0.2d
+	FMOVQ 3632(R0), F12
+	WORD $0x4e61cdac // fmla v12.2d, v13.2d, v1.2d
+	FMOVQ 3632(R0), F13
+	WORD $0x4e62cdcd // fmla v13.2d, v14.2d, v2.2d
+	FMOVQ 3632(R0), F14
+	WORD $0x4e63cdee // fmla v14.2d, v15.2d, v3.2d
+	FMOVQ 3632(R0), F15
+	WORD $0x4e60ce0f // fmla v15.2d, v16.2d, v0.2d
+	FMOVQ 3648(R0), F16
+	WORD $0x4e61cd90 // fmla v16.2d, v12.2d, v1.2d
+	FMOVQ 3648(R0), F12
+	WORD $0x4e62cdac // fmla v12.2d, v13.2d, v2.2d
+	FMOVQ 3648(R0), F13
+	WORD $0x4e63cdcd // fmla v13.2d, v14.2d, v3.2d
+	FMOVQ 3648(R0), F14
+	WORD $0x4e60cdee // fmla v14.2d, v15.2d, v0.2d
+	FMOVQ 2960(R0), F15
+	WORD $0x4e61ce0f // fmla v15.2d, v16.2d, v1.2d
+	FMOVQ 2960(R0), F16
+	WORD $0x4e62cd90 // fmla v16.2d, v12.2d, v2.2d
+	FMOVQ 2960(R0), F12
+	WORD $0x4e63cdac // fmla v12.2d, v13.2d, v3.2d
+	FMOVQ 2960(R0), F13
+	WORD $0x4e60cdcd // fmla v13.2d, v14.2d, v0.2d
+	FMOVQ 3200(R0), F14
+	WORD $0x4e61cdee // fmla v14.2d, v15.2d, v1.2d
+	FMOVQ 3200(R0), F15
+	WORD $0x4e62ce0f // fmla v15.2d, v16.2d, v2.2d
+	FMOVQ 3200(R0), F16
+	WORD $0x4e63cd90 // fmla v16.2d, v12.2d, v3.2d
+	FMOVQ 3200(R0), F12
+	WORD $0x4e60cdac // fmla v12.2d, v13.2d, v0.2d
+	FMOVQ 2064(R0), F13
+	WORD $0x4e61cdcd // fmla v13.2d, v14.2d, v1.2d
+	FMOVQ 2064(R0), F14
+	WORD $0x4e62cdee // fmla v14.2d, v15.2d, v2.2d
+	FMOVQ 2064(R0), F15
+	WORD $0x4e63ce0f // fmla v15.2d, v16.2d, v3.2d
+	FMOVQ 2064(R0), F16
 	WORD $0x4e60cd90 // fmla v16.2d, v12.2d, v0.2d
 	WORD $0x6e6ddc84 // fmul v4.2d, v4.2d, v13.2d
 	WORD $0x6e6edca5 // fmul v5.2d, v5.2d, v14.2d
@@ -34155,12 +34593,12 @@ turn2:
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
 	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
 	WORD $0x4e67d400 // fadd v0.2d, v0.2d, v7.2d
-	FMOVQ 2016(R0), F4
+	FMOVQ 2032(R0), F4
 	WORD $0x4e61d481 // fadd v1.2d, v4.2d, v1.2d
 	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
 	WORD $0x4e60d480 // fadd v0.2d, v4.2d, v0.2d
-	FMOVQ 1104(R0), F4
+	FMOVQ 1120(R0), F4
 	WORD $0x4ee48525 // add v5.2d, v9.2d, v4.2d
 	WORD $0x4ee48546 // add v6.2d, v10.2d, v4.2d
 	WORD $0x4ee48567 // add v7.2d, v11.2d, v4.2d
@@ -34169,7 +34607,7 @@ turn2:
 	WORD $0x4f3f04c9 // sshr v9.4s, v6.4s, #1
 	WORD $0x4f3f04ea // sshr v10.4s, v7.4s, #1
 	WORD $0x4f3f048b // sshr v11.4s, v4.4s, #1
-	FMOVQ 3648(R0), F12
+	FMOVQ 3664(R0), F12
 	WORD $0x4eec850d // add v13.2d, v8.2d, v12.2d
 	WORD $0x4eec852e // add v14.2d, v9.2d, v12.2d
 	WORD $0x4eec854f // add v15.2d, v10.2d, v12.2d
@@ -34186,7 +34624,7 @@ turn2:
 	WORD $0x6ee984c6 // sub v6.2d, v6.2d, v9.2d
 	WORD $0x6eea84e7 // sub v7.2d, v7.2d, v10.2d
 	WORD $0x6eeb8484 // sub v4.2d, v4.2d, v11.2d
-	FMOVQ 3648(R0), F8
+	FMOVQ 3664(R0), F8
 	WORD $0x4ee884a5 // add v5.2d, v5.2d, v8.2d
 	WORD $0x4ee884c6 // add v6.2d, v6.2d, v8.2d
 	WORD $0x4ee884e7 // add v7.2d, v7.2d, v8.2d
@@ -34199,7 +34637,7 @@ turn2:
 	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
 	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
-	FMOVQ 3664(R0), F4
+	FMOVQ 3680(R0), F4
 	WORD $0x6e61fc85 // fdiv v5.2d, v4.2d, v1.2d
 	WORD $0x6e62fc86 // fdiv v6.2d, v4.2d, v2.2d
 	WORD $0x6e63fc87 // fdiv v7.2d, v4.2d, v3.2d
@@ -34227,66 +34665,66 @@ vector3:
 	ADD R8<<3, R3, R9
 	FMOVQ 0(R9), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 3440(R0), F1
+	FMOVQ 3456(R0), F1
 	WORD $0x6ee1e402 // fcmgt v2.2d, v0.2d, v1.2d
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	FMOVQ 3456(R0), F0
+	FMOVQ 3472(R0), F0
 	WORD $0x6ee2e401 // fcmgt v1.2d, v0.2d, v2.2d
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
-	FMOVQ 2112(R0), F0
+	FMOVQ 2128(R0), F0
 	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
-	FMOVQ 2688(R0), F2
+	FMOVQ 2704(R0), F2
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
-	FMOVQ 2688(R0), F2
+	FMOVQ 2704(R0), F2
 	WORD $0x6ee28402 // sub v2.2d, v0.2d, v2.2d
-	FMOVQ 2688(R0), F3
+	FMOVQ 2704(R0), F3
 	WORD $0x4ee3d400 // fsub v0.2d, v0.2d, v3.2d
-	FMOVQ 3472(R0), F3
-	WORD $0x4e63cc01 // fmla v1.2d, v0.2d, v3.2d
 	FMOVQ 3488(R0), F3
+	WORD $0x4e63cc01 // fmla v1.2d, v0.2d, v3.2d
+	FMOVQ 3504(R0), F3
 	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	WORD $0x6e60dc01 // fmul v1.2d, v0.2d, v0.2d
-	FMOVQ 3504(R0), F3
-	FMOVQ 3520(R0), F4
+	FMOVQ 3520(R0), F3
+	FMOVQ 3536(R0), F4
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	FMOVQ 3536(R0), F3
+	FMOVQ 3552(R0), F3
 	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	FMOVQ 3552(R0), F4
+	FMOVQ 3568(R0), F4
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	FMOVQ 3568(R0), F3
+	FMOVQ 3584(R0), F3
 	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	FMOVQ 3584(R0), F4
+	FMOVQ 3600(R0), F4
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	FMOVQ 3600(R0), F3
+	FMOVQ 3616(R0), F3
 	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	FMOVQ 3616(R0), F4
+	FMOVQ 3632(R0), F4
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	FMOVQ 3632(R0), F3
+	FMOVQ 3648(R0), F3
 	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	FMOVQ 2944(R0), F4
+	FMOVQ 2960(R0), F4
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	FMOVQ 3184(R0), F3
+	FMOVQ 3200(R0), F3
 	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	FMOVQ 2048(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
 	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FMOVQ 2016(R0), F1
+	FMOVQ 2032(R0), F1
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
-	FMOVQ 1104(R0), F1
+	FMOVQ 1120(R0), F1
 	WORD $0x4ee18441 // add v1.2d, v2.2d, v1.2d
 	WORD $0x4f3f0422 // sshr v2.4s, v1.4s, #1
-	FMOVQ 3648(R0), F3
+	FMOVQ 3664(R0), F3
 	WORD $0x4ee38443 // add v3.2d, v2.2d, v3.2d
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
 	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
 	WORD $0x6ee28421 // sub v1.2d, v1.2d, v2.2d
-	FMOVQ 3648(R0), F2
+	FMOVQ 3664(R0), F2
 	WORD $0x4ee28421 // add v1.2d, v1.2d, v2.2d
 	WORD $0x4f745421 // shl v1.2d, v1.2d, #52
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	FMOVQ 3664(R0), F1
+	FMOVQ 3680(R0), F1
 	WORD $0x6e60fc21 // fdiv v1.2d, v1.2d, v0.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	ADD R8<<3, R2, R9
@@ -34300,66 +34738,66 @@ vector3Done:
 	ADD R8<<3, R3, R9
 	FMOVD 0(R9), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 3440(R0), F1
+	FMOVQ 3456(R0), F1
 	WORD $0x6ee1e402 // fcmgt v2.2d, v0.2d, v1.2d
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	FMOVQ 3456(R0), F0
+	FMOVQ 3472(R0), F0
 	WORD $0x6ee2e401 // fcmgt v1.2d, v0.2d, v2.2d
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
-	FMOVQ 2112(R0), F0
+	FMOVQ 2128(R0), F0
 	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
-	FMOVQ 2688(R0), F2
+	FMOVQ 2704(R0), F2
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
-	FMOVQ 2688(R0), F2
+	FMOVQ 2704(R0), F2
 	WORD $0x6ee28402 // sub v2.2d, v0.2d, v2.2d
-	FMOVQ 2688(R0), F3
+	FMOVQ 2704(R0), F3
 	WORD $0x4ee3d400 // fsub v0.2d, v0.2d, v3.2d
-	FMOVQ 3472(R0), F3
-	WORD $0x4e63cc01 // fmla v1.2d, v0.2d, v3.2d
 	FMOVQ 3488(R0), F3
+	WORD $0x4e63cc01 // fmla v1.2d, v0.2d, v3.2d
+	FMOVQ 3504(R0), F3
 	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	WORD $0x6e60dc01 // fmul v1.2d, v0.2d, v0.2d
-	FMOVQ 3504(R0), F3
-	FMOVQ 3520(R0), F4
+	FMOVQ 3520(R0), F3
+	FMOVQ 3536(R0), F4
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	FMOVQ 3536(R0), F3
+	FMOVQ 3552(R0), F3
 	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	FMOVQ 3552(R0), F4
+	FMOVQ 3568(R0), F4
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	FMOVQ 3568(R0), F3
+	FMOVQ 3584(R0), F3
 	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	FMOVQ 3584(R0), F4
+	FMOVQ 3600(R0), F4
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	FMOVQ 3600(R0), F3
+	FMOVQ 3616(R0), F3
 	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	FMOVQ 3616(R0), F4
+	FMOVQ 3632(R0), F4
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	FMOVQ 3632(R0), F3
+	FMOVQ 3648(R0), F3
 	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	FMOVQ 2944(R0), F4
+	FMOVQ 2960(R0), F4
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	FMOVQ 3184(R0), F3
+	FMOVQ 3200(R0), F3
 	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	FMOVQ 2048(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
 	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FMOVQ 2016(R0), F1
+	FMOVQ 2032(R0), F1
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
-	FMOVQ 1104(R0), F1
+	FMOVQ 1120(R0), F1
 	WORD $0x4ee18441 // add v1.2d, v2.2d, v1.2d
 	WORD $0x4f3f0422 // sshr v2.4s, v1.4s, #1
-	FMOVQ 3648(R0), F3
+	FMOVQ 3664(R0), F3
 	WORD $0x4ee38443 // add v3.2d, v2.2d, v3.2d
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
 	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
 	WORD $0x6ee28421 // sub v1.2d, v1.2d, v2.2d
-	FMOVQ 3648(R0), F2
+	FMOVQ 3664(R0), F2
 	WORD $0x4ee28421 // add v1.2d, v1.2d, v2.2d
 	WORD $0x4f745421 // shl v1.2d, v1.2d, #52
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	FMOVQ 3664(R0), F1
+	FMOVQ 3680(R0), F1
 	WORD $0x6e60fc21 // fdiv v1.2d, v1.2d, v0.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	ADD R8<<3, R2, R8
@@ -34403,7 +34841,7 @@ turn2:
 	WORD $0x4ee0f825 // fabs v5.2d, v1.2d
 	WORD $0x4ee0f846 // fabs v6.2d, v2.2d
 	WORD $0x4ee0f867 // fabs v7.2d, v3.2d
-	FMOVQ 3728(R0), F8
+	FMOVQ 3744(R0), F8
 	WORD $0x6ee8e489 // fcmgt v9.2d, v4.2d, v8.2d
 	WORD $0x6ee8e4aa // fcmgt v10.2d, v5.2d, v8.2d
 	WORD $0x6ee8e4cb // fcmgt v11.2d, v6.2d, v8.2d
@@ -34416,26 +34854,26 @@ turn2:
 	WORD $0x4e6ad545 // fadd v5.2d, v10.2d, v10.2d
 	WORD $0x4e6bd566 // fadd v6.2d, v11.2d, v11.2d
 	WORD $0x4e6cd587 // fadd v7.2d, v12.2d, v12.2d
-	FMOVQ 2096(R0), F8
-	FMOVQ 2096(R0), F9
-	FMOVQ 2112(R0), F10
+	FMOVQ 2112(R0), F8
+	FMOVQ 2112(R0), F9
+	FMOVQ 2128(R0), F10
 	WORD $0x4e6acc89 // fmla v9.2d, v4.2d, v10.2d
-	FMOVQ 2096(R0), F11
+	FMOVQ 2112(R0), F11
 	WORD $0x4e6accab // fmla v11.2d, v5.2d, v10.2d
-	FMOVQ 2096(R0), F12
+	FMOVQ 2112(R0), F12
 	WORD $0x4e6acccc // fmla v12.2d, v6.2d, v10.2d
-	FMOVQ 2096(R0), F13
+	FMOVQ 2112(R0), F13
 	WORD $0x4e6acced // fmla v13.2d, v7.2d, v10.2d
 	WORD $0x4ee8d52a // fsub v10.2d, v9.2d, v8.2d
 	WORD $0x4ee8d56e // fsub v14.2d, v11.2d, v8.2d
 	WORD $0x4ee8d58f // fsub v15.2d, v12.2d, v8.2d
 	WORD $0x4ee8d5a8 // fsub v8.2d, v13.2d, v8.2d
-	FMOVQ 2128(R0), F16
+	FMOVQ 2144(R0), F16
 	WORD $0x4ef0cd44 // fmls v4.2d, v10.2d, v16.2d
 	WORD $0x4ef0cdc5 // fmls v5.2d, v14.2d, v16.2d
 	WORD $0x4ef0cde6 // fmls v6.2d, v15.2d, v16.2d
 	WORD $0x4ef0cd07 // fmls v7.2d, v8.2d, v16.2d
-	FMOVQ 2144(R0), F16
+	FMOVQ 2160(R0), F16
 	WORD $0x4ef0cd44 // fmls v4.2d, v10.2d, v16.2d
 	WORD $0x4ef0cdc5 // fmls v5.2d, v14.2d, v16.2d
 	WORD $0x4ef0cde6 // fmls v6.2d, v15.2d, v16.2d
@@ -34444,77 +34882,77 @@ turn2:
 	WORD $0x6e65dcaa // fmul v10.2d, v5.2d, v5.2d
 	WORD $0x6e66dcce // fmul v14.2d, v6.2d, v6.2d
 	WORD $0x6e67dcef // fmul v15.2d, v7.2d, v7.2d
-	FMOVQ 2160(R0), F16
-	FMOVQ 2176(R0), F17
-	FMOVQ 2192(R0), F18
+	FMOVQ 2176(R0), F16
+	FMOVQ 2192(R0), F17
+	FMOVQ 2208(R0), F18
 	WORD $0x4e68ce12 // fmla v18.2d, v16.2d, v8.2d
-	FMOVQ 2160(R0), F16
-	FMOVQ 2176(R0), F19
-	FMOVQ 2192(R0), F20
+	FMOVQ 2176(R0), F16
+	FMOVQ 2192(R0), F19
+	FMOVQ 2208(R0), F20
 	WORD $0x4e6ace14 // fmla v20.2d, v16.2d, v10.2d
-	FMOVQ 2160(R0), F16
-	FMOVQ 2176(R0), F21
-	FMOVQ 2192(R0), F22
+	FMOVQ 2176(R0), F16
+	FMOVQ 2192(R0), F21
+	FMOVQ 2208(R0), F22
 	WORD $0x4e6ece16 // fmla v22.2d, v16.2d, v14.2d
-	FMOVQ 2160(R0), F16
-	FMOVQ 2176(R0), F23
-	FMOVQ 2192(R0), F24
+	FMOVQ 2176(R0), F16
+	FMOVQ 2192(R0), F23
+	FMOVQ 2208(R0), F24
 	WORD $0x4e6fce18 // fmla v24.2d, v16.2d, v15.2d
-	FMOVQ 2208(R0), F16
+	FMOVQ 2224(R0), F16
 	WORD $0x4e68ce30 // fmla v16.2d, v17.2d, v8.2d
-	FMOVQ 2208(R0), F17
+	FMOVQ 2224(R0), F17
 	WORD $0x4e6ace71 // fmla v17.2d, v19.2d, v10.2d
-	FMOVQ 2208(R0), F19
+	FMOVQ 2224(R0), F19
 	WORD $0x4e6eceb3 // fmla v19.2d, v21.2d, v14.2d
-	FMOVQ 2208(R0), F21
+	FMOVQ 2224(R0), F21
 	WORD $0x4e6fcef5 // fmla v21.2d, v23.2d, v15.2d
-	FMOVQ 2224(R0), F23
+	FMOVQ 2240(R0), F23
 	WORD $0x4e68ce57 // fmla v23.2d, v18.2d, v8.2d
-	FMOVQ 2224(R0), F18
+	FMOVQ 2240(R0), F18
 	WORD $0x4e6ace92 // fmla v18.2d, v20.2d, v10.2d
-	FMOVQ 2224(R0), F20
+	FMOVQ 2240(R0), F20
 	WORD $0x4e6eced4 // fmla v20.2d, v22.2d, v14.2d
-	FMOVQ 2224(R0), F22
+	FMOVQ 2240(R0), F22
 	WORD $0x4e6fcf16 // fmla v22.2d, v24.2d, v15.2d
-	FMOVQ 2240(R0), F24
+	FMOVQ 2256(R0), F24
 	WORD $0x4e68ce18 // fmla v24.2d, v16.2d, v8.2d
-	FMOVQ 2240(R0), F16
+	FMOVQ 2256(R0), F16
 	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
-	FMOVQ 2240(R0), F17
+	FMOVQ 2256(R0), F17
 	WORD $0x4e6ece71 // fmla v17.2d, v19.2d, v14.2d
-	FMOVQ 2240(R0), F19
+	FMOVQ 2256(R0), F19
 	WORD $0x4e6fceb3 // fmla v19.2d, v21.2d, v15.2d
-	FMOVQ 2256(R0), F21
+	FMOVQ 2272(R0), F21
 	WORD $0x4e68cef5 // fmla v21.2d, v23.2d, v8.2d
-	FMOVQ 2256(R0), F23
+	FMOVQ 2272(R0), F23
 	WORD $0x4e6ace57 // fmla v23.2d, v18.2d, v10.2d
-	FMOVQ 2256(R0), F18
+	FMOVQ 2272(R0), F18
 	WORD $0x4e6ece92 // fmla v18.2d, v20.2d, v14.2d
-	FMOVQ 2256(R0), F20
+	FMOVQ 2272(R0), F20
 	WORD $0x4e6fced4 // fmla v20.2d, v22.2d, v15.2d
-	FMOVQ 2272(R0), F22
+	FMOVQ 2288(R0), F22
 	WORD $0x4e68cf16 // fmla v22.2d, v24.2d, v8.2d
-	FMOVQ 2272(R0), F24
+	FMOVQ 2288(R0), F24
 	WORD $0x4e6ace18 // fmla v24.2d, v16.2d, v10.2d
-	FMOVQ 2272(R0), F16
+	FMOVQ 2288(R0), F16
 	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
-	FMOVQ 2272(R0), F17
+	FMOVQ 2288(R0), F17
 	WORD $0x4e6fce71 // fmla v17.2d, v19.2d, v15.2d
-	FMOVQ 2288(R0), F19
+	FMOVQ 2304(R0), F19
 	WORD $0x4e68ceb3 // fmla v19.2d, v21.2d, v8.2d
-	FMOVQ 2288(R0), F21
+	FMOVQ 2304(R0), F21
 	WORD $0x4e6acef5 // fmla v21.2d, v23.2d, v10.2d
-	FMOVQ 2288(R0), F23
+	FMOVQ 2304(R0), F23
 	WORD $0x4e6ece57 // fmla v23.2d, v18.2d, v14.2d
-	FMOVQ 2288(R0), F18
+	FMOVQ 2304(R0), F18
 	WORD $0x4e6fce92 // fmla v18.2d, v20.2d, v15.2d
-	FMOVQ 2304(R0), F20
+	FMOVQ 2320(R0), F20
 	WORD $0x4e68ced4 // fmla v20.2d, v22.2d, v8.2d
-	FMOVQ 2304(R0), F22
+	FMOVQ 2320(R0), F22
 	WORD $0x4e6acf16 // fmla v22.2d, v24.2d, v10.2d
-	FMOVQ 2304(R0), F24
+	FMOVQ 2320(R0), F24
 	WORD $0x4e6ece18 // fmla v24.2d, v16.2d, v14.2d
-	FMOVQ 2304(R0), F16
+	FMOVQ 2320(R0), F16
 	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
 	WORD $0x4e64ce74 // fmla v20.2d, v19.2d, v4.2d
 	WORD $0x4e65ceb6 // fmla v22.2d, v21.2d, v5.2d
@@ -34528,7 +34966,7 @@ turn2:
 	WORD $0x4f745569 // shl v9.2d, v11.2d, #52
 	WORD $0x4f74558a // shl v10.2d, v12.2d, #52
 	WORD $0x4f7455ab // shl v11.2d, v13.2d, #52
-	FMOVQ 2016(R0), F12
+	FMOVQ 2032(R0), F12
 	WORD $0x4eecd50d // fsub v13.2d, v8.2d, v12.2d
 	WORD $0x4eecd52e // fsub v14.2d, v9.2d, v12.2d
 	WORD $0x4eecd54f // fsub v15.2d, v10.2d, v12.2d
@@ -34537,7 +34975,7 @@ turn2:
 	WORD $0x4e65cd2e // fmla v14.2d, v9.2d, v5.2d
 	WORD $0x4e66cd4f // fmla v15.2d, v10.2d, v6.2d
 	WORD $0x4e67cd6c // fmla v12.2d, v11.2d, v7.2d
-	FMOVQ 3200(R0), F4
+	FMOVQ 3216(R0), F4
 	WORD $0x4e64d5a5 // fadd v5.2d, v13.2d, v4.2d
 	WORD $0x4e64d5c6 // fadd v6.2d, v14.2d, v4.2d
 	WORD $0x4e64d5e7 // fadd v7.2d, v15.2d, v4.2d
@@ -34546,7 +34984,7 @@ turn2:
 	WORD $0x6e66fdc6 // fdiv v6.2d, v14.2d, v6.2d
 	WORD $0x6e67fde7 // fdiv v7.2d, v15.2d, v7.2d
 	WORD $0x6e64fd84 // fdiv v4.2d, v12.2d, v4.2d
-	FMOVQ 2032(R0), F8
+	FMOVQ 2048(R0), F8
 	WORD $0x4e281c00 // and v0.16b, v0.16b, v8.16b
 	WORD $0x4e281c21 // and v1.16b, v1.16b, v8.16b
 	WORD $0x4e281c42 // and v2.16b, v2.16b, v8.16b
@@ -34574,48 +35012,48 @@ vector3:
 	ADD R8<<3, R3, R9
 	FMOVQ 0(R9), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 3728(R0), F2
+	FMOVQ 3744(R0), F2
 	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	WORD $0x4e63d461 // fadd v1.2d, v3.2d, v3.2d
-	FMOVQ 2096(R0), F2
+	FMOVQ 2112(R0), F2
 	VMOV V2.B16, V3.B16
-	FMOVQ 2112(R0), F4
+	FMOVQ 2128(R0), F4
 	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 2128(R0), F4
-	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
 	FMOVQ 2144(R0), F4
 	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
-	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
 	FMOVQ 2160(R0), F4
-	FMOVQ 2176(R0), F5
-	FMOVQ 2192(R0), F6
+	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
+	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
+	FMOVQ 2176(R0), F4
+	FMOVQ 2192(R0), F5
+	FMOVQ 2208(R0), F6
 	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2208(R0), F4
+	FMOVQ 2224(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2224(R0), F5
+	FMOVQ 2240(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2240(R0), F6
+	FMOVQ 2256(R0), F6
 	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2256(R0), F4
+	FMOVQ 2272(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2272(R0), F5
+	FMOVQ 2288(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2288(R0), F6
+	FMOVQ 2304(R0), F6
 	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2304(R0), F4
+	FMOVQ 2320(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	WORD $0x4e61ccc4 // fmla v4.2d, v6.2d, v1.2d
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
 	WORD $0x4f745462 // shl v2.2d, v3.2d, #52
-	FMOVQ 2016(R0), F3
+	FMOVQ 2032(R0), F3
 	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
 	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
-	FMOVQ 3200(R0), F1
+	FMOVQ 3216(R0), F1
 	WORD $0x4e61d461 // fadd v1.2d, v3.2d, v1.2d
 	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
-	FMOVQ 2032(R0), F2
+	FMOVQ 2048(R0), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
 	ADD R8<<3, R2, R9
@@ -34629,48 +35067,48 @@ vector3Done:
 	ADD R8<<3, R3, R9
 	FMOVD 0(R9), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 3728(R0), F2
+	FMOVQ 3744(R0), F2
 	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	WORD $0x4e63d461 // fadd v1.2d, v3.2d, v3.2d
-	FMOVQ 2096(R0), F2
+	FMOVQ 2112(R0), F2
 	VMOV V2.B16, V3.B16
-	FMOVQ 2112(R0), F4
+	FMOVQ 2128(R0), F4
 	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 2128(R0), F4
-	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
 	FMOVQ 2144(R0), F4
 	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
-	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
 	FMOVQ 2160(R0), F4
-	FMOVQ 2176(R0), F5
-	FMOVQ 2192(R0), F6
+	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
+	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
+	FMOVQ 2176(R0), F4
+	FMOVQ 2192(R0), F5
+	FMOVQ 2208(R0), F6
 	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2208(R0), F4
+	FMOVQ 2224(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2224(R0), F5
+	FMOVQ 2240(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2240(R0), F6
+	FMOVQ 2256(R0), F6
 	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2256(R0), F4
+	FMOVQ 2272(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2272(R0), F5
+	FMOVQ 2288(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2288(R0), F6
+	FMOVQ 2304(R0), F6
 	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2304(R0), F4
+	FMOVQ 2320(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	WORD $0x4e61ccc4 // fmla v4.2d, v6.2d, v1.2d
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
 	WORD $0x4f745462 // shl v2.2d, v3.2d, #52
-	FMOVQ 2016(R0), F3
+	FMOVQ 2032(R0), F3
 	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
 	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
-	FMOVQ 3200(R0), F1
+	FMOVQ 3216(R0), F1
 	WORD $0x4e61d461 // fadd v1.2d, v3.2d, v1.2d
 	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
-	FMOVQ 2032(R0), F2
+	FMOVQ 2048(R0), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
 	ADD R8<<3, R2, R8
@@ -35582,10 +36020,10 @@ turn2:
 	FMOVQ 0(R12), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
-	FMOVQ 3744(R0), F4
+	FMOVQ 3760(R0), F4
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
-	FMOVQ 2624(R0), F4
+	FMOVQ 2640(R0), F4
 	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
@@ -35593,15 +36031,15 @@ turn2:
 	FMOVQ 16(R12), F4
 	WORD $0x4ee0f865 // fabs v5.2d, v3.2d
 	WORD $0x4ee0f886 // fabs v6.2d, v4.2d
-	FMOVQ 3744(R0), F7
+	FMOVQ 3760(R0), F7
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
 	WORD $0x6ee5e4c5 // fcmgt v5.2d, v6.2d, v5.2d
-	FMOVQ 2624(R0), F7
+	FMOVQ 2640(R0), F7
 	WORD $0x4e67e4c6 // fcmeq v6.2d, v6.2d, v7.2d
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	WORD $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
-	FMOVQ 2080(R0), F5
+	FMOVQ 2096(R0), F5
 	WORD $0x4e221ca2 // and v2.16b, v5.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -35627,7 +36065,7 @@ turn2:
 	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
 	WORD $0x4e64d4a2 // fadd v2.2d, v5.2d, v4.2d
-	FMOVQ 2032(R0), F4
+	FMOVQ 2048(R0), F4
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
 	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
@@ -35652,10 +36090,10 @@ vector3:
 	FMOVQ 0(R10), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
-	FMOVQ 3744(R0), F4
+	FMOVQ 3760(R0), F4
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
-	FMOVQ 2624(R0), F4
+	FMOVQ 2640(R0), F4
 	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
@@ -35668,10 +36106,10 @@ vector3:
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
 	WORD $0x4e61d461 // fadd v1.2d, v3.2d, v1.2d
-	FMOVQ 2032(R0), F3
+	FMOVQ 2048(R0), F3
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
 	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
-	FMOVQ 2080(R0), F1
+	FMOVQ 2096(R0), F1
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
 	VADDV V1.S4, V1
 	FMOVS F1, R10
@@ -35696,7 +36134,7 @@ vector3Done:
 	BEQ tailDone5
 	FMOVD R7, F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 2000(R0), F1
+	FMOVQ 2016(R0), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
 	ADD R9<<3, R3, R10
 	FMOVD 0(R10), F1
@@ -35704,10 +36142,10 @@ vector3Done:
 	FMOVD 0(R10), F2
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
 	WORD $0x4ee0f844 // fabs v4.2d, v2.2d
-	FMOVQ 3744(R0), F5
+	FMOVQ 3760(R0), F5
 	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
 	WORD $0x6ee3e483 // fcmgt v3.2d, v4.2d, v3.2d
-	FMOVQ 2624(R0), F5
+	FMOVQ 2640(R0), F5
 	WORD $0x4e65e484 // fcmeq v4.2d, v4.2d, v5.2d
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
 	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
@@ -35721,10 +36159,10 @@ vector3Done:
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x4e62d462 // fadd v2.2d, v3.2d, v2.2d
-	FMOVQ 2032(R0), F3
+	FMOVQ 2048(R0), F3
 	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
 	WORD $0x6e211c41 // eor v1.16b, v2.16b, v1.16b
-	FMOVQ 2080(R0), F2
+	FMOVQ 2096(R0), F2
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R10
@@ -35776,25 +36214,25 @@ turn2:
 	FMOVQ 0(R11), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
-	FMOVQ 3744(R0), F4
+	FMOVQ 3760(R0), F4
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
-	FMOVQ 2624(R0), F4
+	FMOVQ 2640(R0), F4
 	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	FMOVQ 16(R11), F3
 	WORD $0x4ee0f804 // fabs v4.2d, v0.2d
 	WORD $0x4ee0f865 // fabs v5.2d, v3.2d
-	FMOVQ 3744(R0), F6
+	FMOVQ 3760(R0), F6
 	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
 	WORD $0x6ee4e4a4 // fcmgt v4.2d, v5.2d, v4.2d
-	FMOVQ 2624(R0), F6
+	FMOVQ 2640(R0), F6
 	WORD $0x4e66e4a5 // fcmeq v5.2d, v5.2d, v6.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
 	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
-	FMOVQ 2080(R0), F4
+	FMOVQ 2096(R0), F4
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -35820,7 +36258,7 @@ turn2:
 	WORD $0x4e251c63 // and v3.16b, v3.16b, v5.16b
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
 	WORD $0x4e63d482 // fadd v2.2d, v4.2d, v3.2d
-	FMOVQ 2032(R0), F3
+	FMOVQ 2048(R0), F3
 	WORD $0x4e231c04 // and v4.16b, v0.16b, v3.16b
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
 	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
@@ -35843,10 +36281,10 @@ vector3:
 	FMOVQ 0(R10), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
-	FMOVQ 3744(R0), F4
+	FMOVQ 3760(R0), F4
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
-	FMOVQ 2624(R0), F4
+	FMOVQ 2640(R0), F4
 	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
@@ -35859,10 +36297,10 @@ vector3:
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
 	WORD $0x4e61d461 // fadd v1.2d, v3.2d, v1.2d
-	FMOVQ 2032(R0), F3
+	FMOVQ 2048(R0), F3
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
-	FMOVQ 2080(R0), F3
+	FMOVQ 2096(R0), F3
 	WORD $0x4e221c63 // and v3.16b, v3.16b, v2.16b
 	VADDV V3.S4, V3
 	FMOVS F3, R10
@@ -35887,16 +36325,16 @@ vector3Done:
 	BEQ tailDone5
 	FMOVD R7, F1
 	VDUP V1.D[0], V1.D2
-	FMOVQ 2000(R0), F2
+	FMOVQ 2016(R0), F2
 	WORD $0x4ee23421 // cmgt v1.2d, v1.2d, v2.2d
 	ADD R9<<3, R4, R10
 	FMOVD 0(R10), F2
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x4ee0f844 // fabs v4.2d, v2.2d
-	FMOVQ 3744(R0), F5
+	FMOVQ 3760(R0), F5
 	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
 	WORD $0x6ee3e483 // fcmgt v3.2d, v4.2d, v3.2d
-	FMOVQ 2624(R0), F5
+	FMOVQ 2640(R0), F5
 	WORD $0x4e65e484 // fcmeq v4.2d, v4.2d, v5.2d
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
 	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
@@ -35910,10 +36348,10 @@ vector3Done:
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x4e62d462 // fadd v2.2d, v3.2d, v2.2d
-	FMOVQ 2032(R0), F3
+	FMOVQ 2048(R0), F3
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
 	WORD $0x6e201c40 // eor v0.16b, v2.16b, v0.16b
-	FMOVQ 2080(R0), F2
+	FMOVQ 2096(R0), F2
 	WORD $0x4e211c42 // and v2.16b, v2.16b, v1.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R10
@@ -35965,25 +36403,25 @@ turn2:
 	FMOVQ 0(R11), F1
 	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
-	FMOVQ 3744(R0), F4
+	FMOVQ 3760(R0), F4
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
-	FMOVQ 2624(R0), F4
+	FMOVQ 2640(R0), F4
 	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	FMOVQ 16(R11), F3
 	WORD $0x4ee0f864 // fabs v4.2d, v3.2d
 	WORD $0x4ee0f805 // fabs v5.2d, v0.2d
-	FMOVQ 3744(R0), F6
+	FMOVQ 3760(R0), F6
 	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
 	WORD $0x6ee4e4a4 // fcmgt v4.2d, v5.2d, v4.2d
-	FMOVQ 2624(R0), F6
+	FMOVQ 2640(R0), F6
 	WORD $0x4e66e4a5 // fcmeq v5.2d, v5.2d, v6.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
 	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
-	FMOVQ 2080(R0), F4
+	FMOVQ 2096(R0), F4
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -36009,7 +36447,7 @@ turn2:
 	WORD $0x4e271cc6 // and v6.16b, v6.16b, v7.16b
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	FMOVQ 2032(R0), F5
+	FMOVQ 2048(R0), F5
 	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
 	WORD $0x4e251c63 // and v3.16b, v3.16b, v5.16b
 	WORD $0x6e211c41 // eor v1.16b, v2.16b, v1.16b
@@ -36032,10 +36470,10 @@ vector3:
 	FMOVQ 0(R10), F1
 	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
-	FMOVQ 3744(R0), F4
+	FMOVQ 3760(R0), F4
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
-	FMOVQ 2624(R0), F4
+	FMOVQ 2640(R0), F4
 	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
@@ -36048,10 +36486,10 @@ vector3:
 	WORD $0x6ee3e4a5 // fcmgt v5.2d, v5.2d, v3.2d
 	WORD $0x4e251c84 // and v4.16b, v4.16b, v5.16b
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 2032(R0), F4
+	FMOVQ 2048(R0), F4
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
 	WORD $0x6e211c61 // eor v1.16b, v3.16b, v1.16b
-	FMOVQ 2080(R0), F3
+	FMOVQ 2096(R0), F3
 	WORD $0x4e221c63 // and v3.16b, v3.16b, v2.16b
 	VADDV V3.S4, V3
 	FMOVS F3, R10
@@ -36076,16 +36514,16 @@ vector3Done:
 	BEQ tailDone5
 	FMOVD R7, F1
 	VDUP V1.D[0], V1.D2
-	FMOVQ 2000(R0), F2
+	FMOVQ 2016(R0), F2
 	WORD $0x4ee23421 // cmgt v1.2d, v1.2d, v2.2d
 	ADD R9<<3, R3, R10
 	FMOVD 0(R10), F2
 	WORD $0x4ee0f843 // fabs v3.2d, v2.2d
 	WORD $0x4ee0f804 // fabs v4.2d, v0.2d
-	FMOVQ 3744(R0), F5
+	FMOVQ 3760(R0), F5
 	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
 	WORD $0x6ee3e483 // fcmgt v3.2d, v4.2d, v3.2d
-	FMOVQ 2624(R0), F5
+	FMOVQ 2640(R0), F5
 	WORD $0x4e65e484 // fcmeq v4.2d, v4.2d, v5.2d
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
 	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
@@ -36099,10 +36537,10 @@ vector3Done:
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	WORD $0x4e60d460 // fadd v0.2d, v3.2d, v0.2d
-	FMOVQ 2032(R0), F3
+	FMOVQ 2048(R0), F3
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
-	FMOVQ 2080(R0), F2
+	FMOVQ 2096(R0), F2
 	WORD $0x4e211c42 // and v2.16b, v2.16b, v1.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R10
@@ -36153,8 +36591,8 @@ turn2:
 	FMOVQ 0(R11), F0
 	ADD R9<<3, R4, R12
 	FMOVQ 0(R12), F1
-	FMOVQ 3760(R0), F2
-	FMOVQ 2368(R0), F3
+	FMOVQ 3776(R0), F2
+	FMOVQ 2384(R0), F3
 	WORD $0x4ee38404 // add v4.2d, v0.2d, v3.2d
 	WORD $0x6ee38403 // sub v3.2d, v0.2d, v3.2d
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
@@ -36165,8 +36603,8 @@ turn2:
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
 	FMOVQ 16(R11), F3
 	FMOVQ 16(R12), F4
-	FMOVQ 3760(R0), F5
-	FMOVQ 2368(R0), F6
+	FMOVQ 3776(R0), F5
+	FMOVQ 2384(R0), F6
 	WORD $0x4ee68467 // add v7.2d, v3.2d, v6.2d
 	WORD $0x6ee68466 // sub v6.2d, v3.2d, v6.2d
 	WORD $0x4ea61ce6 // orr v6.16b, v7.16b, v6.16b
@@ -36178,8 +36616,8 @@ turn2:
 	WORD $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
 	FMOVQ 32(R11), F5
 	FMOVQ 32(R12), F6
-	FMOVQ 3760(R0), F7
-	FMOVQ 2368(R0), F8
+	FMOVQ 3776(R0), F7
+	FMOVQ 2384(R0), F8
 	WORD $0x4ee884a9 // add v9.2d, v5.2d, v8.2d
 	WORD $0x6ee884a8 // sub v8.2d, v5.2d, v8.2d
 	WORD $0x4ea81d28 // orr v8.16b, v9.16b, v8.16b
@@ -36189,7 +36627,7 @@ turn2:
 	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
 	WORD $0x4ea71d07 // orr v7.16b, v8.16b, v7.16b
 	WORD $0x4ea71c42 // orr v2.16b, v2.16b, v7.16b
-	FMOVQ 2080(R0), F7
+	FMOVQ 2096(R0), F7
 	WORD $0x4e221ce2 // and v2.16b, v7.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -36200,34 +36638,34 @@ turn2:
 	ADD R11<<1, R5
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<0, R5
-	FMOVQ 2384(R0), F2
+	FMOVQ 2400(R0), F2
 	WORD $0x4ee28400 // add v0.2d, v0.2d, v2.2d
 	WORD $0x4ee28463 // add v3.2d, v3.2d, v2.2d
 	WORD $0x4ee284a2 // add v2.2d, v5.2d, v2.2d
 	WORD $0x6f4c0405 // ushr v5.2d, v0.2d, #52
 	WORD $0x6f4c0467 // ushr v7.2d, v3.2d, #52
 	WORD $0x6f4c0448 // ushr v8.2d, v2.2d, #52
-	FMOVQ 2400(R0), F9
+	FMOVQ 2416(R0), F9
 	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
 	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
 	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
-	FMOVQ 2416(R0), F9
+	FMOVQ 2432(R0), F9
 	WORD $0x4ee9d4a5 // fsub v5.2d, v5.2d, v9.2d
 	WORD $0x4ee9d4e7 // fsub v7.2d, v7.2d, v9.2d
 	WORD $0x4ee9d508 // fsub v8.2d, v8.2d, v9.2d
-	FMOVQ 2432(R0), F9
+	FMOVQ 2448(R0), F9
 	WORD $0x4e291c00 // and v0.16b, v0.16b, v9.16b
 	WORD $0x4e291c63 // and v3.16b, v3.16b, v9.16b
 	WORD $0x4e291c42 // and v2.16b, v2.16b, v9.16b
-	FMOVQ 2448(R0), F9
+	FMOVQ 2464(R0), F9
 	WORD $0x4ee98400 // add v0.2d, v0.2d, v9.2d
 	WORD $0x4ee98463 // add v3.2d, v3.2d, v9.2d
 	WORD $0x4ee98442 // add v2.2d, v2.2d, v9.2d
-	FMOVQ 2016(R0), F9
+	FMOVQ 2032(R0), F9
 	WORD $0x4ee9d40a // fsub v10.2d, v0.2d, v9.2d
 	WORD $0x4ee9d46b // fsub v11.2d, v3.2d, v9.2d
 	WORD $0x4ee9d449 // fsub v9.2d, v2.2d, v9.2d
-	FMOVQ 2016(R0), F12
+	FMOVQ 2032(R0), F12
 	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
 	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
 	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
@@ -36238,7 +36676,7 @@ turn2:
 	WORD $0x6e63dc6d // fmul v13.2d, v3.2d, v3.2d
 	WORD $0x6e62dc4e // fmul v14.2d, v2.2d, v2.2d
 	VMOV V10.B16, V15.B16
-	FMOVQ 3200(R0), F16
+	FMOVQ 3216(R0), F16
 	WORD $0x4ef0cc0f // fmls v15.2d, v0.2d, v16.2d
 	VMOV V11.B16, V17.B16
 	WORD $0x4ef0cc71 // fmls v17.2d, v3.2d, v16.2d
@@ -36250,23 +36688,23 @@ turn2:
 	WORD $0x4ee0cdef // fmls v15.2d, v15.2d, v0.2d
 	WORD $0x4ee3ce31 // fmls v17.2d, v17.2d, v3.2d
 	WORD $0x4ee2ce52 // fmls v18.2d, v18.2d, v2.2d
-	FMOVQ 3776(R0), F9
+	FMOVQ 3792(R0), F9
 	WORD $0x6e69ddea // fmul v10.2d, v15.2d, v9.2d
 	WORD $0x6e69de2b // fmul v11.2d, v17.2d, v9.2d
 	WORD $0x6e69de49 // fmul v9.2d, v18.2d, v9.2d
 	WORD $0x4e6ccd4f // fmla v15.2d, v10.2d, v12.2d
 	WORD $0x4e6dcd71 // fmla v17.2d, v11.2d, v13.2d
 	WORD $0x4e6ecd32 // fmla v18.2d, v9.2d, v14.2d
-	FMOVQ 2144(R0), F9
+	FMOVQ 2160(R0), F9
 	WORD $0x4e69ccaf // fmla v15.2d, v5.2d, v9.2d
 	WORD $0x4e69ccf1 // fmla v17.2d, v7.2d, v9.2d
 	WORD $0x4e69cd12 // fmla v18.2d, v8.2d, v9.2d
-	FMOVQ 2128(R0), F9
+	FMOVQ 2144(R0), F9
 	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
 	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
 	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
 	VMOV V5.B16, V9.B16
-	FMOVQ 3200(R0), F10
+	FMOVQ 3216(R0), F10
 	WORD $0x4e6acc09 // fmla v9.2d, v0.2d, v10.2d
 	VMOV V7.B16, V11.B16
 	WORD $0x4e6acc6b // fmla v11.2d, v3.2d, v10.2d
@@ -36275,7 +36713,7 @@ turn2:
 	WORD $0x4ee9d4a5 // fsub v5.2d, v5.2d, v9.2d
 	WORD $0x4eebd4e7 // fsub v7.2d, v7.2d, v11.2d
 	WORD $0x4ef0d508 // fsub v8.2d, v8.2d, v16.2d
-	FMOVQ 3200(R0), F10
+	FMOVQ 3216(R0), F10
 	WORD $0x4e6acc05 // fmla v5.2d, v0.2d, v10.2d
 	WORD $0x4e6acc67 // fmla v7.2d, v3.2d, v10.2d
 	WORD $0x4e6acc48 // fmla v8.2d, v2.2d, v10.2d
@@ -36291,7 +36729,7 @@ turn2:
 	WORD $0x6e60dd4a // fmul v10.2d, v10.2d, v0.2d
 	WORD $0x6e63ddef // fmul v15.2d, v15.2d, v3.2d
 	WORD $0x6e62de31 // fmul v17.2d, v17.2d, v2.2d
-	FMOVQ 2576(R0), F18
+	FMOVQ 2592(R0), F18
 	WORD $0x4e72cd45 // fmla v5.2d, v10.2d, v18.2d
 	WORD $0x4e72cde7 // fmla v7.2d, v15.2d, v18.2d
 	WORD $0x4e72ce28 // fmla v8.2d, v17.2d, v18.2d
@@ -36304,12 +36742,12 @@ turn2:
 	WORD $0x4e6ccc12 // fmla v18.2d, v0.2d, v12.2d
 	WORD $0x4e6dcc73 // fmla v19.2d, v3.2d, v13.2d
 	WORD $0x4e6ecc54 // fmla v20.2d, v2.2d, v14.2d
-	FMOVQ 2576(R0), F0
+	FMOVQ 2592(R0), F0
 	WORD $0x4e60ce45 // fmla v5.2d, v18.2d, v0.2d
 	WORD $0x4e60ce67 // fmla v7.2d, v19.2d, v0.2d
 	WORD $0x4e60ce88 // fmla v8.2d, v20.2d, v0.2d
 	VMOV V9.B16, V0.B16
-	FMOVQ 2576(R0), F2
+	FMOVQ 2592(R0), F2
 	WORD $0x4e62cd40 // fmla v0.2d, v10.2d, v2.2d
 	VMOV V11.B16, V3.B16
 	WORD $0x4e62cde3 // fmla v3.2d, v15.2d, v2.2d
@@ -36318,63 +36756,63 @@ turn2:
 	WORD $0x4ee0d522 // fsub v2.2d, v9.2d, v0.2d
 	WORD $0x4ee3d569 // fsub v9.2d, v11.2d, v3.2d
 	WORD $0x4ef2d60b // fsub v11.2d, v16.2d, v18.2d
-	FMOVQ 2576(R0), F16
+	FMOVQ 2592(R0), F16
 	WORD $0x4e70cd42 // fmla v2.2d, v10.2d, v16.2d
 	WORD $0x4e70cde9 // fmla v9.2d, v15.2d, v16.2d
 	WORD $0x4e70ce2b // fmla v11.2d, v17.2d, v16.2d
 	WORD $0x4e62d4a2 // fadd v2.2d, v5.2d, v2.2d
 	WORD $0x4e69d4e5 // fadd v5.2d, v7.2d, v9.2d
 	WORD $0x4e6bd507 // fadd v7.2d, v8.2d, v11.2d
-	FMOVQ 3792(R0), F8
-	FMOVQ 3808(R0), F9
-	WORD $0x4e6ccd09 // fmla v9.2d, v8.2d, v12.2d
-	FMOVQ 3792(R0), F8
-	FMOVQ 3808(R0), F11
-	WORD $0x4e6dcd0b // fmla v11.2d, v8.2d, v13.2d
-	FMOVQ 3792(R0), F8
-	FMOVQ 3808(R0), F16
-	WORD $0x4e6ecd10 // fmla v16.2d, v8.2d, v14.2d
-	FMOVQ 3824(R0), F8
-	WORD $0x4e6ccd28 // fmla v8.2d, v9.2d, v12.2d
+	FMOVQ 3808(R0), F8
 	FMOVQ 3824(R0), F9
-	WORD $0x4e6dcd69 // fmla v9.2d, v11.2d, v13.2d
+	WORD $0x4e6ccd09 // fmla v9.2d, v8.2d, v12.2d
+	FMOVQ 3808(R0), F8
 	FMOVQ 3824(R0), F11
-	WORD $0x4e6ece0b // fmla v11.2d, v16.2d, v14.2d
-	FMOVQ 3840(R0), F16
-	WORD $0x4e6ccd10 // fmla v16.2d, v8.2d, v12.2d
-	FMOVQ 3840(R0), F8
-	WORD $0x4e6dcd28 // fmla v8.2d, v9.2d, v13.2d
-	FMOVQ 3840(R0), F9
-	WORD $0x4e6ecd69 // fmla v9.2d, v11.2d, v14.2d
-	FMOVQ 3856(R0), F11
-	WORD $0x4e6cce0b // fmla v11.2d, v16.2d, v12.2d
-	FMOVQ 3856(R0), F16
-	WORD $0x4e6dcd10 // fmla v16.2d, v8.2d, v13.2d
-	FMOVQ 3856(R0), F8
-	WORD $0x4e6ecd28 // fmla v8.2d, v9.2d, v14.2d
-	FMOVQ 3872(R0), F9
-	WORD $0x4e6ccd69 // fmla v9.2d, v11.2d, v12.2d
-	FMOVQ 3872(R0), F11
-	WORD $0x4e6dce0b // fmla v11.2d, v16.2d, v13.2d
-	FMOVQ 3872(R0), F16
+	WORD $0x4e6dcd0b // fmla v11.2d, v8.2d, v13.2d
+	FMOVQ 3808(R0), F8
+	FMOVQ 3824(R0), F16
 	WORD $0x4e6ecd10 // fmla v16.2d, v8.2d, v14.2d
-	FMOVQ 3888(R0), F8
+	FMOVQ 3840(R0), F8
 	WORD $0x4e6ccd28 // fmla v8.2d, v9.2d, v12.2d
-	FMOVQ 3888(R0), F9
+	FMOVQ 3840(R0), F9
 	WORD $0x4e6dcd69 // fmla v9.2d, v11.2d, v13.2d
-	FMOVQ 3888(R0), F11
+	FMOVQ 3840(R0), F11
 	WORD $0x4e6ece0b // fmla v11.2d, v16.2d, v14.2d
-	FMOVQ 3904(R0), F16
+	FMOVQ 3856(R0), F16
 	WORD $0x4e6ccd10 // fmla v16.2d, v8.2d, v12.2d
-	FMOVQ 3904(R0), F8
+	FMOVQ 3856(R0), F8
 	WORD $0x4e6dcd28 // fmla v8.2d, v9.2d, v13.2d
-	FMOVQ 3904(R0), F9
+	FMOVQ 3856(R0), F9
 	WORD $0x4e6ecd69 // fmla v9.2d, v11.2d, v14.2d
-	FMOVQ 3920(R0), F11
+	FMOVQ 3872(R0), F11
 	WORD $0x4e6cce0b // fmla v11.2d, v16.2d, v12.2d
-	FMOVQ 3920(R0), F12
-	WORD $0x4e6dcd0c // fmla v12.2d, v8.2d, v13.2d
+	FMOVQ 3872(R0), F16
+	WORD $0x4e6dcd10 // fmla v16.2d, v8.2d, v13.2d
+	FMOVQ 3872(R0), F8
+	WORD $0x4e6ecd28 // fmla v8.2d, v9.2d, v14.2d
+	FMOVQ 3888(R0), F9
+	WORD $0x4e6ccd69 // fmla v9.2d, v11.2d, v12.2d
+	FMOVQ 3888(R0), F11
+	WORD $0x4e6dce0b // fmla v11.2d, v16.2d, v13.2d
+	FMOVQ 3888(R0), F16
+	WORD $0x4e6ecd10 // fmla v16.2d, v8.2d, v14.2d
+	FMOVQ 3904(R0), F8
+	WORD $0x4e6ccd28 // fmla v8.2d, v9.2d, v12.2d
+	FMOVQ 3904(R0), F9
+	WORD $0x4e6dcd69 // fmla v9.2d, v11.2d, v13.2d
+	FMOVQ 3904(R0), F11
+	WORD $0x4e6ece0b // fmla v11.2d, v16.2d, v14.2d
+	FMOVQ 3920(R0), F16
+	WORD $0x4e6ccd10 // fmla v16.2d, v8.2d, v12.2d
 	FMOVQ 3920(R0), F8
+	WORD $0x4e6dcd28 // fmla v8.2d, v9.2d, v13.2d
+	FMOVQ 3920(R0), F9
+	WORD $0x4e6ecd69 // fmla v9.2d, v11.2d, v14.2d
+	FMOVQ 3936(R0), F11
+	WORD $0x4e6cce0b // fmla v11.2d, v16.2d, v12.2d
+	FMOVQ 3936(R0), F12
+	WORD $0x4e6dcd0c // fmla v12.2d, v8.2d, v13.2d
+	FMOVQ 3936(R0), F8
 	WORD $0x4e6ecd28 // fmla v8.2d, v9.2d, v14.2d
 	WORD $0x4e6bcd42 // fmla v2.2d, v10.2d, v11.2d
 	WORD $0x4e6ccde5 // fmla v5.2d, v15.2d, v12.2d
@@ -36400,7 +36838,7 @@ turn2:
 	WORD $0x4e60cc2c // fmla v12.2d, v1.2d, v0.2d
 	WORD $0x4e62cc8d // fmla v13.2d, v4.2d, v2.2d
 	WORD $0x4e63ccce // fmla v14.2d, v6.2d, v3.2d
-	FMOVQ 2320(R0), F0
+	FMOVQ 2352(R0), F0
 	WORD $0x4ee0f4a1 // fmin v1.2d, v5.2d, v0.2d
 	WORD $0x4ee0f4e2 // fmin v2.2d, v7.2d, v0.2d
 	WORD $0x4ee0f560 // fmin v0.2d, v11.2d, v0.2d
@@ -36408,33 +36846,33 @@ turn2:
 	WORD $0x4e63f421 // fmax v1.2d, v1.2d, v3.2d
 	WORD $0x4e63f442 // fmax v2.2d, v2.2d, v3.2d
 	WORD $0x4e63f400 // fmax v0.2d, v0.2d, v3.2d
-	FMOVQ 2352(R0), F3
-	FMOVQ 2352(R0), F4
-	FMOVQ 2112(R0), F5
+	FMOVQ 2368(R0), F3
+	FMOVQ 2368(R0), F4
+	FMOVQ 2128(R0), F5
 	WORD $0x4e65cc24 // fmla v4.2d, v1.2d, v5.2d
-	FMOVQ 2352(R0), F6
+	FMOVQ 2368(R0), F6
 	WORD $0x4e65cc46 // fmla v6.2d, v2.2d, v5.2d
-	FMOVQ 2352(R0), F7
+	FMOVQ 2368(R0), F7
 	WORD $0x4e65cc07 // fmla v7.2d, v0.2d, v5.2d
 	WORD $0x4ee3d485 // fsub v5.2d, v4.2d, v3.2d
 	WORD $0x4ee3d4c8 // fsub v8.2d, v6.2d, v3.2d
 	WORD $0x4ee3d4e3 // fsub v3.2d, v7.2d, v3.2d
-	FMOVQ 2128(R0), F9
+	FMOVQ 2144(R0), F9
 	WORD $0x4ee9cca1 // fmls v1.2d, v5.2d, v9.2d
 	WORD $0x4ee9cd02 // fmls v2.2d, v8.2d, v9.2d
 	WORD $0x4ee9cc60 // fmls v0.2d, v3.2d, v9.2d
-	FMOVQ 2144(R0), F9
+	FMOVQ 2160(R0), F9
 	WORD $0x4ee9ccac // fmls v12.2d, v5.2d, v9.2d
 	WORD $0x4ee9cd0d // fmls v13.2d, v8.2d, v9.2d
 	WORD $0x4ee9cc6e // fmls v14.2d, v3.2d, v9.2d
 	WORD $0x4e6cd423 // fadd v3.2d, v1.2d, v12.2d
 	WORD $0x4e6dd445 // fadd v5.2d, v2.2d, v13.2d
 	WORD $0x4e6ed408 // fadd v8.2d, v0.2d, v14.2d
-	FMOVQ 2016(R0), F9
+	FMOVQ 2032(R0), F9
 	WORD $0x4e69d42a // fadd v10.2d, v1.2d, v9.2d
 	WORD $0x4e69d44b // fadd v11.2d, v2.2d, v9.2d
 	WORD $0x4e69d409 // fadd v9.2d, v0.2d, v9.2d
-	FMOVQ 2016(R0), F15
+	FMOVQ 2032(R0), F15
 	WORD $0x4eead5f0 // fsub v16.2d, v15.2d, v10.2d
 	WORD $0x4eebd5f1 // fsub v17.2d, v15.2d, v11.2d
 	WORD $0x4ee9d5ef // fsub v15.2d, v15.2d, v9.2d
@@ -36444,62 +36882,62 @@ turn2:
 	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
 	WORD $0x4e6dd442 // fadd v2.2d, v2.2d, v13.2d
 	WORD $0x4e6ed400 // fadd v0.2d, v0.2d, v14.2d
-	FMOVQ 2160(R0), F12
-	FMOVQ 2176(R0), F13
-	WORD $0x4e63cd8d // fmla v13.2d, v12.2d, v3.2d
-	FMOVQ 2160(R0), F12
-	FMOVQ 2176(R0), F14
-	WORD $0x4e65cd8e // fmla v14.2d, v12.2d, v5.2d
-	FMOVQ 2160(R0), F12
-	FMOVQ 2176(R0), F15
-	WORD $0x4e68cd8f // fmla v15.2d, v12.2d, v8.2d
-	FMOVQ 2192(R0), F12
-	WORD $0x4e63cdac // fmla v12.2d, v13.2d, v3.2d
+	FMOVQ 2176(R0), F12
 	FMOVQ 2192(R0), F13
-	WORD $0x4e65cdcd // fmla v13.2d, v14.2d, v5.2d
+	WORD $0x4e63cd8d // fmla v13.2d, v12.2d, v3.2d
+	FMOVQ 2176(R0), F12
 	FMOVQ 2192(R0), F14
-	WORD $0x4e68cdee // fmla v14.2d, v15.2d, v8.2d
-	FMOVQ 2208(R0), F15
-	WORD $0x4e63cd8f // fmla v15.2d, v12.2d, v3.2d
-	FMOVQ 2208(R0), F12
-	WORD $0x4e65cdac // fmla v12.2d, v13.2d, v5.2d
-	FMOVQ 2208(R0), F13
-	WORD $0x4e68cdcd // fmla v13.2d, v14.2d, v8.2d
-	FMOVQ 2224(R0), F14
-	WORD $0x4e63cdee // fmla v14.2d, v15.2d, v3.2d
-	FMOVQ 2224(R0), F15
-	WORD $0x4e65cd8f // fmla v15.2d, v12.2d, v5.2d
-	FMOVQ 2224(R0), F12
-	WORD $0x4e68cdac // fmla v12.2d, v13.2d, v8.2d
-	FMOVQ 2240(R0), F13
-	WORD $0x4e63cdcd // fmla v13.2d, v14.2d, v3.2d
-	FMOVQ 2240(R0), F14
-	WORD $0x4e65cdee // fmla v14.2d, v15.2d, v5.2d
-	FMOVQ 2240(R0), F15
+	WORD $0x4e65cd8e // fmla v14.2d, v12.2d, v5.2d
+	FMOVQ 2176(R0), F12
+	FMOVQ 2192(R0), F15
 	WORD $0x4e68cd8f // fmla v15.2d, v12.2d, v8.2d
-	FMOVQ 2256(R0), F12
+	FMOVQ 2208(R0), F12
 	WORD $0x4e63cdac // fmla v12.2d, v13.2d, v3.2d
-	FMOVQ 2256(R0), F13
+	FMOVQ 2208(R0), F13
 	WORD $0x4e65cdcd // fmla v13.2d, v14.2d, v5.2d
-	FMOVQ 2256(R0), F14
+	FMOVQ 2208(R0), F14
 	WORD $0x4e68cdee // fmla v14.2d, v15.2d, v8.2d
-	FMOVQ 2272(R0), F15
+	FMOVQ 2224(R0), F15
 	WORD $0x4e63cd8f // fmla v15.2d, v12.2d, v3.2d
-	FMOVQ 2272(R0), F12
+	FMOVQ 2224(R0), F12
 	WORD $0x4e65cdac // fmla v12.2d, v13.2d, v5.2d
-	FMOVQ 2272(R0), F13
+	FMOVQ 2224(R0), F13
 	WORD $0x4e68cdcd // fmla v13.2d, v14.2d, v8.2d
-	FMOVQ 2288(R0), F14
+	FMOVQ 2240(R0), F14
 	WORD $0x4e63cdee // fmla v14.2d, v15.2d, v3.2d
-	FMOVQ 2288(R0), F15
+	FMOVQ 2240(R0), F15
 	WORD $0x4e65cd8f // fmla v15.2d, v12.2d, v5.2d
-	FMOVQ 2288(R0), F12
+	FMOVQ 2240(R0), F12
 	WORD $0x4e68cdac // fmla v12.2d, v13.2d, v8.2d
-	FMOVQ 2304(R0), F13
+	FMOVQ 2256(R0), F13
 	WORD $0x4e63cdcd // fmla v13.2d, v14.2d, v3.2d
-	FMOVQ 2304(R0), F14
+	FMOVQ 2256(R0), F14
 	WORD $0x4e65cdee // fmla v14.2d, v15.2d, v5.2d
+	FMOVQ 2256(R0), F15
+	WORD $0x4e68cd8f // fmla v15.2d, v12.2d, v8.2d
+	FMOVQ 2272(R0), F12
+	WORD $0x4e63cdac // fmla v12.2d, v13.2d, v3.2d
+	FMOVQ 2272(R0), F13
+	WORD $0x4e65cdcd // fmla v13.2d, v14.2d, v5.2d
+	FMOVQ 2272(R0), F14
+	WORD $0x4e68cdee // fmla v14.2d, v15.2d, v8.2d
+	FMOVQ 2288(R0), F15
+	WORD $0x4e63cd8f // fmla v15.2d, v12.2d, v3.2d
+	FMOVQ 2288(R0), F12
+	WORD $0x4e65cdac // fmla v12.2d, v13.2d, v5.2d
+	FMOVQ 2288(R0), F13
+	WORD $0x4e68cdcd // fmla v13.2d, v14.2d, v8.2d
+	FMOVQ 2304(R0), F14
+	WORD $0x4e63cdee // fmla v14.2d, v15.2d, v3.2d
 	FMOVQ 2304(R0), F15
+	WORD $0x4e65cd8f // fmla v15.2d, v12.2d, v5.2d
+	FMOVQ 2304(R0), F12
+	WORD $0x4e68cdac // fmla v12.2d, v13.2d, v8.2d
+	FMOVQ 2320(R0), F13
+	WORD $0x4e63cdcd // fmla v13.2d, v14.2d, v3.2d
+	FMOVQ 2320(R0), F14
+	WORD $0x4e65cdee // fmla v14.2d, v15.2d, v5.2d
+	FMOVQ 2320(R0), F15
 	WORD $0x4e68cd8f // fmla v15.2d, v12.2d, v8.2d
 	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
 	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
@@ -36553,41 +36991,41 @@ turn4:
 	ADD R11<<1, R5
 	WORD $0x4ee0f804 // fabs v4.2d, v0.2d
 	WORD $0x4ee0f845 // fabs v5.2d, v2.2d
-	FMOVQ 2368(R0), F6
+	FMOVQ 2384(R0), F6
 	WORD $0x6ee4e4c7 // fcmgt v7.2d, v6.2d, v4.2d
 	WORD $0x6ee5e4c6 // fcmgt v6.2d, v6.2d, v5.2d
-	FMOVQ 2592(R0), F8
+	FMOVQ 2608(R0), F8
 	WORD $0x4e271d09 // and v9.16b, v8.16b, v7.16b
 	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
-	FMOVQ 2608(R0), F10
-	FMOVQ 2016(R0), F11
+	FMOVQ 2624(R0), F10
+	FMOVQ 2032(R0), F11
 	WORD $0x6e6b1d47 // bsl v7.16b, v10.16b, v11.16b
 	WORD $0x6e6b1d46 // bsl v6.16b, v10.16b, v11.16b
 	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
-	FMOVQ 2384(R0), F6
+	FMOVQ 2400(R0), F6
 	WORD $0x4ee68484 // add v4.2d, v4.2d, v6.2d
 	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
 	WORD $0x6f4c0486 // ushr v6.2d, v4.2d, #52
 	WORD $0x6f4c04a7 // ushr v7.2d, v5.2d, #52
-	FMOVQ 2400(R0), F10
+	FMOVQ 2416(R0), F10
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eaa1ce7 // orr v7.16b, v7.16b, v10.16b
-	FMOVQ 2416(R0), F10
+	FMOVQ 2432(R0), F10
 	WORD $0x4eead4c6 // fsub v6.2d, v6.2d, v10.2d
 	WORD $0x4eead4e7 // fsub v7.2d, v7.2d, v10.2d
-	FMOVQ 2432(R0), F10
+	FMOVQ 2448(R0), F10
 	WORD $0x4e2a1c84 // and v4.16b, v4.16b, v10.16b
 	WORD $0x4e2a1ca5 // and v5.16b, v5.16b, v10.16b
-	FMOVQ 2448(R0), F10
+	FMOVQ 2464(R0), F10
 	WORD $0x4eea8484 // add v4.2d, v4.2d, v10.2d
 	WORD $0x4eea84a5 // add v5.2d, v5.2d, v10.2d
 	WORD $0x4ee9d4c6 // fsub v6.2d, v6.2d, v9.2d
 	WORD $0x4ee8d4e7 // fsub v7.2d, v7.2d, v8.2d
-	FMOVQ 2016(R0), F8
+	FMOVQ 2032(R0), F8
 	WORD $0x4ee8d489 // fsub v9.2d, v4.2d, v8.2d
 	WORD $0x4ee8d4a8 // fsub v8.2d, v5.2d, v8.2d
-	FMOVQ 2016(R0), F10
+	FMOVQ 2032(R0), F10
 	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
 	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
 	WORD $0x6e64fd24 // fdiv v4.2d, v9.2d, v4.2d
@@ -36595,7 +37033,7 @@ turn4:
 	WORD $0x6e64dc8a // fmul v10.2d, v4.2d, v4.2d
 	WORD $0x6e65dcab // fmul v11.2d, v5.2d, v5.2d
 	VMOV V9.B16, V12.B16
-	FMOVQ 3200(R0), F13
+	FMOVQ 3216(R0), F13
 	WORD $0x4eedcc8c // fmls v12.2d, v4.2d, v13.2d
 	VMOV V8.B16, V14.B16
 	WORD $0x4eedccae // fmls v14.2d, v5.2d, v13.2d
@@ -36603,25 +37041,25 @@ turn4:
 	WORD $0x4ee8ccae // fmls v14.2d, v5.2d, v8.2d
 	WORD $0x4ee4cd8c // fmls v12.2d, v12.2d, v4.2d
 	WORD $0x4ee5cdce // fmls v14.2d, v14.2d, v5.2d
-	FMOVQ 3776(R0), F8
+	FMOVQ 3792(R0), F8
 	WORD $0x6e68dd89 // fmul v9.2d, v12.2d, v8.2d
 	WORD $0x6e68ddc8 // fmul v8.2d, v14.2d, v8.2d
 	WORD $0x4e6acd2c // fmla v12.2d, v9.2d, v10.2d
 	WORD $0x4e6bcd0e // fmla v14.2d, v8.2d, v11.2d
-	FMOVQ 2144(R0), F8
+	FMOVQ 2160(R0), F8
 	WORD $0x4e68cccc // fmla v12.2d, v6.2d, v8.2d
 	WORD $0x4e68ccee // fmla v14.2d, v7.2d, v8.2d
-	FMOVQ 2128(R0), F8
+	FMOVQ 2144(R0), F8
 	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
 	WORD $0x6e68dce7 // fmul v7.2d, v7.2d, v8.2d
 	VMOV V6.B16, V8.B16
-	FMOVQ 3200(R0), F9
+	FMOVQ 3216(R0), F9
 	WORD $0x4e69cc88 // fmla v8.2d, v4.2d, v9.2d
 	VMOV V7.B16, V13.B16
 	WORD $0x4e69ccad // fmla v13.2d, v5.2d, v9.2d
 	WORD $0x4ee8d4c6 // fsub v6.2d, v6.2d, v8.2d
 	WORD $0x4eedd4e7 // fsub v7.2d, v7.2d, v13.2d
-	FMOVQ 3200(R0), F9
+	FMOVQ 3216(R0), F9
 	WORD $0x4e69cc86 // fmla v6.2d, v4.2d, v9.2d
 	WORD $0x4e69cca7 // fmla v7.2d, v5.2d, v9.2d
 	WORD $0x4e66d586 // fadd v6.2d, v12.2d, v6.2d
@@ -36632,7 +37070,7 @@ turn4:
 	WORD $0x4e65ccac // fmla v12.2d, v5.2d, v5.2d
 	WORD $0x6e64dd29 // fmul v9.2d, v9.2d, v4.2d
 	WORD $0x6e65dd8c // fmul v12.2d, v12.2d, v5.2d
-	FMOVQ 2576(R0), F14
+	FMOVQ 2592(R0), F14
 	WORD $0x4e6ecd26 // fmla v6.2d, v9.2d, v14.2d
 	WORD $0x4e6ecd87 // fmla v7.2d, v12.2d, v14.2d
 	WORD $0x6e6adc89 // fmul v9.2d, v4.2d, v10.2d
@@ -36641,54 +37079,54 @@ turn4:
 	WORD $0x6ee0f98f // fneg v15.2d, v12.2d
 	WORD $0x4e6acc8e // fmla v14.2d, v4.2d, v10.2d
 	WORD $0x4e6bccaf // fmla v15.2d, v5.2d, v11.2d
-	FMOVQ 2576(R0), F4
+	FMOVQ 2592(R0), F4
 	WORD $0x4e64cdc6 // fmla v6.2d, v14.2d, v4.2d
 	WORD $0x4e64cde7 // fmla v7.2d, v15.2d, v4.2d
 	VMOV V8.B16, V4.B16
-	FMOVQ 2576(R0), F5
+	FMOVQ 2592(R0), F5
 	WORD $0x4e65cd24 // fmla v4.2d, v9.2d, v5.2d
 	VMOV V13.B16, V14.B16
 	WORD $0x4e65cd8e // fmla v14.2d, v12.2d, v5.2d
 	WORD $0x4ee4d505 // fsub v5.2d, v8.2d, v4.2d
 	WORD $0x4eeed5a8 // fsub v8.2d, v13.2d, v14.2d
-	FMOVQ 2576(R0), F13
+	FMOVQ 2592(R0), F13
 	WORD $0x4e6dcd25 // fmla v5.2d, v9.2d, v13.2d
 	WORD $0x4e6dcd88 // fmla v8.2d, v12.2d, v13.2d
 	WORD $0x4e65d4c5 // fadd v5.2d, v6.2d, v5.2d
 	WORD $0x4e68d4e6 // fadd v6.2d, v7.2d, v8.2d
-	FMOVQ 3792(R0), F7
-	FMOVQ 3808(R0), F8
-	WORD $0x4e6acce8 // fmla v8.2d, v7.2d, v10.2d
-	FMOVQ 3792(R0), F7
-	FMOVQ 3808(R0), F13
-	WORD $0x4e6bcced // fmla v13.2d, v7.2d, v11.2d
-	FMOVQ 3824(R0), F7
-	WORD $0x4e6acd07 // fmla v7.2d, v8.2d, v10.2d
+	FMOVQ 3808(R0), F7
 	FMOVQ 3824(R0), F8
-	WORD $0x4e6bcda8 // fmla v8.2d, v13.2d, v11.2d
-	FMOVQ 3840(R0), F13
-	WORD $0x4e6acced // fmla v13.2d, v7.2d, v10.2d
+	WORD $0x4e6acce8 // fmla v8.2d, v7.2d, v10.2d
+	FMOVQ 3808(R0), F7
+	FMOVQ 3824(R0), F13
+	WORD $0x4e6bcced // fmla v13.2d, v7.2d, v11.2d
 	FMOVQ 3840(R0), F7
-	WORD $0x4e6bcd07 // fmla v7.2d, v8.2d, v11.2d
-	FMOVQ 3856(R0), F8
-	WORD $0x4e6acda8 // fmla v8.2d, v13.2d, v10.2d
-	FMOVQ 3856(R0), F13
-	WORD $0x4e6bcced // fmla v13.2d, v7.2d, v11.2d
-	FMOVQ 3872(R0), F7
 	WORD $0x4e6acd07 // fmla v7.2d, v8.2d, v10.2d
-	FMOVQ 3872(R0), F8
+	FMOVQ 3840(R0), F8
 	WORD $0x4e6bcda8 // fmla v8.2d, v13.2d, v11.2d
-	FMOVQ 3888(R0), F13
+	FMOVQ 3856(R0), F13
 	WORD $0x4e6acced // fmla v13.2d, v7.2d, v10.2d
-	FMOVQ 3888(R0), F7
+	FMOVQ 3856(R0), F7
 	WORD $0x4e6bcd07 // fmla v7.2d, v8.2d, v11.2d
-	FMOVQ 3904(R0), F8
+	FMOVQ 3872(R0), F8
 	WORD $0x4e6acda8 // fmla v8.2d, v13.2d, v10.2d
-	FMOVQ 3904(R0), F13
+	FMOVQ 3872(R0), F13
 	WORD $0x4e6bcced // fmla v13.2d, v7.2d, v11.2d
-	FMOVQ 3920(R0), F7
+	FMOVQ 3888(R0), F7
 	WORD $0x4e6acd07 // fmla v7.2d, v8.2d, v10.2d
+	FMOVQ 3888(R0), F8
+	WORD $0x4e6bcda8 // fmla v8.2d, v13.2d, v11.2d
+	FMOVQ 3904(R0), F13
+	WORD $0x4e6acced // fmla v13.2d, v7.2d, v10.2d
+	FMOVQ 3904(R0), F7
+	WORD $0x4e6bcd07 // fmla v7.2d, v8.2d, v11.2d
 	FMOVQ 3920(R0), F8
+	WORD $0x4e6acda8 // fmla v8.2d, v13.2d, v10.2d
+	FMOVQ 3920(R0), F13
+	WORD $0x4e6bcced // fmla v13.2d, v7.2d, v11.2d
+	FMOVQ 3936(R0), F7
+	WORD $0x4e6acd07 // fmla v7.2d, v8.2d, v10.2d
+	FMOVQ 3936(R0), F8
 	WORD $0x4e6bcda8 // fmla v8.2d, v13.2d, v11.2d
 	WORD $0x4e67cd25 // fmla v5.2d, v9.2d, v7.2d
 	WORD $0x4e68cd86 // fmla v6.2d, v12.2d, v8.2d
@@ -36700,7 +37138,7 @@ turn4:
 	WORD $0x4e66d525 // fadd v5.2d, v9.2d, v6.2d
 	WORD $0x4ee0f806 // fabs v6.2d, v0.2d
 	WORD $0x4ee0f849 // fabs v9.2d, v2.2d
-	FMOVQ 2624(R0), F10
+	FMOVQ 2640(R0), F10
 	WORD $0x6ee6e54b // fcmgt v11.2d, v10.2d, v6.2d
 	WORD $0x6ee9e54a // fcmgt v10.2d, v10.2d, v9.2d
 	WORD $0x6e661ceb // bsl v11.16b, v7.16b, v6.16b
@@ -36708,13 +37146,13 @@ turn4:
 	FMOVQ 16(R0), F7
 	WORD $0x6ee6e4e8 // fcmgt v8.2d, v7.2d, v6.2d
 	WORD $0x6ee9e4e7 // fcmgt v7.2d, v7.2d, v9.2d
-	FMOVQ 2640(R0), F12
+	FMOVQ 2656(R0), F12
 	WORD $0x6e6b1d88 // bsl v8.16b, v12.16b, v11.16b
 	WORD $0x6e6a1d87 // bsl v7.16b, v12.16b, v10.16b
 	FMOVQ 16(R0), F10
 	WORD $0x4e6ae4c6 // fcmeq v6.2d, v6.2d, v10.2d
 	WORD $0x4e6ae529 // fcmeq v9.2d, v9.2d, v10.2d
-	FMOVQ 2656(R0), F10
+	FMOVQ 2672(R0), F10
 	WORD $0x6e681d46 // bsl v6.16b, v10.16b, v8.16b
 	WORD $0x6e671d49 // bsl v9.16b, v10.16b, v7.16b
 	WORD $0x6e66dc27 // fmul v7.2d, v1.2d, v6.2d
@@ -36725,7 +37163,7 @@ turn4:
 	WORD $0x4e63cd2b // fmla v11.2d, v9.2d, v3.2d
 	WORD $0x4e64cc2a // fmla v10.2d, v1.2d, v4.2d
 	WORD $0x4e65cc6b // fmla v11.2d, v3.2d, v5.2d
-	FMOVQ 2320(R0), F4
+	FMOVQ 2352(R0), F4
 	WORD $0x4ee4f4e5 // fmin v5.2d, v7.2d, v4.2d
 	WORD $0x4ee4f504 // fmin v4.2d, v8.2d, v4.2d
 	FMOVQ 2336(R0), F6
@@ -36735,69 +37173,69 @@ turn4:
 	WORD $0x4e68e487 // fcmeq v7.2d, v4.2d, v8.2d
 	WORD $0x4e261d46 // and v6.16b, v10.16b, v6.16b
 	WORD $0x4e271d67 // and v7.16b, v11.16b, v7.16b
-	FMOVQ 2352(R0), F8
-	FMOVQ 2352(R0), F9
-	FMOVQ 2112(R0), F10
+	FMOVQ 2368(R0), F8
+	FMOVQ 2368(R0), F9
+	FMOVQ 2128(R0), F10
 	WORD $0x4e6acca9 // fmla v9.2d, v5.2d, v10.2d
-	FMOVQ 2352(R0), F11
+	FMOVQ 2368(R0), F11
 	WORD $0x4e6acc8b // fmla v11.2d, v4.2d, v10.2d
 	WORD $0x4ee8d52a // fsub v10.2d, v9.2d, v8.2d
 	WORD $0x4ee8d568 // fsub v8.2d, v11.2d, v8.2d
-	FMOVQ 2128(R0), F12
+	FMOVQ 2144(R0), F12
 	WORD $0x4eeccd45 // fmls v5.2d, v10.2d, v12.2d
 	WORD $0x4eeccd04 // fmls v4.2d, v8.2d, v12.2d
-	FMOVQ 2144(R0), F12
+	FMOVQ 2160(R0), F12
 	WORD $0x4eeccd46 // fmls v6.2d, v10.2d, v12.2d
 	WORD $0x4eeccd07 // fmls v7.2d, v8.2d, v12.2d
 	WORD $0x4e66d4a8 // fadd v8.2d, v5.2d, v6.2d
 	WORD $0x4e67d48a // fadd v10.2d, v4.2d, v7.2d
-	FMOVQ 2016(R0), F12
+	FMOVQ 2032(R0), F12
 	WORD $0x4e6cd4ad // fadd v13.2d, v5.2d, v12.2d
 	WORD $0x4e6cd48c // fadd v12.2d, v4.2d, v12.2d
-	FMOVQ 2016(R0), F14
+	FMOVQ 2032(R0), F14
 	WORD $0x4eedd5cf // fsub v15.2d, v14.2d, v13.2d
 	WORD $0x4eecd5ce // fsub v14.2d, v14.2d, v12.2d
 	WORD $0x4e65d5e5 // fadd v5.2d, v15.2d, v5.2d
 	WORD $0x4e64d5c4 // fadd v4.2d, v14.2d, v4.2d
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
 	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
-	FMOVQ 2160(R0), F6
-	FMOVQ 2176(R0), F7
-	WORD $0x4e68ccc7 // fmla v7.2d, v6.2d, v8.2d
-	FMOVQ 2160(R0), F6
-	FMOVQ 2176(R0), F14
-	WORD $0x4e6accce // fmla v14.2d, v6.2d, v10.2d
-	FMOVQ 2192(R0), F6
-	WORD $0x4e68cce6 // fmla v6.2d, v7.2d, v8.2d
+	FMOVQ 2176(R0), F6
 	FMOVQ 2192(R0), F7
-	WORD $0x4e6acdc7 // fmla v7.2d, v14.2d, v10.2d
-	FMOVQ 2208(R0), F14
-	WORD $0x4e68ccce // fmla v14.2d, v6.2d, v8.2d
+	WORD $0x4e68ccc7 // fmla v7.2d, v6.2d, v8.2d
+	FMOVQ 2176(R0), F6
+	FMOVQ 2192(R0), F14
+	WORD $0x4e6accce // fmla v14.2d, v6.2d, v10.2d
 	FMOVQ 2208(R0), F6
-	WORD $0x4e6acce6 // fmla v6.2d, v7.2d, v10.2d
-	FMOVQ 2224(R0), F7
-	WORD $0x4e68cdc7 // fmla v7.2d, v14.2d, v8.2d
+	WORD $0x4e68cce6 // fmla v6.2d, v7.2d, v8.2d
+	FMOVQ 2208(R0), F7
+	WORD $0x4e6acdc7 // fmla v7.2d, v14.2d, v10.2d
 	FMOVQ 2224(R0), F14
-	WORD $0x4e6accce // fmla v14.2d, v6.2d, v10.2d
-	FMOVQ 2240(R0), F6
-	WORD $0x4e68cce6 // fmla v6.2d, v7.2d, v8.2d
-	FMOVQ 2240(R0), F7
-	WORD $0x4e6acdc7 // fmla v7.2d, v14.2d, v10.2d
-	FMOVQ 2256(R0), F14
 	WORD $0x4e68ccce // fmla v14.2d, v6.2d, v8.2d
-	FMOVQ 2256(R0), F6
+	FMOVQ 2224(R0), F6
 	WORD $0x4e6acce6 // fmla v6.2d, v7.2d, v10.2d
-	FMOVQ 2272(R0), F7
+	FMOVQ 2240(R0), F7
 	WORD $0x4e68cdc7 // fmla v7.2d, v14.2d, v8.2d
-	FMOVQ 2272(R0), F14
+	FMOVQ 2240(R0), F14
 	WORD $0x4e6accce // fmla v14.2d, v6.2d, v10.2d
-	FMOVQ 2288(R0), F6
+	FMOVQ 2256(R0), F6
 	WORD $0x4e68cce6 // fmla v6.2d, v7.2d, v8.2d
-	FMOVQ 2288(R0), F7
+	FMOVQ 2256(R0), F7
 	WORD $0x4e6acdc7 // fmla v7.2d, v14.2d, v10.2d
-	FMOVQ 2304(R0), F14
+	FMOVQ 2272(R0), F14
 	WORD $0x4e68ccce // fmla v14.2d, v6.2d, v8.2d
+	FMOVQ 2272(R0), F6
+	WORD $0x4e6acce6 // fmla v6.2d, v7.2d, v10.2d
+	FMOVQ 2288(R0), F7
+	WORD $0x4e68cdc7 // fmla v7.2d, v14.2d, v8.2d
+	FMOVQ 2288(R0), F14
+	WORD $0x4e6accce // fmla v14.2d, v6.2d, v10.2d
 	FMOVQ 2304(R0), F6
+	WORD $0x4e68cce6 // fmla v6.2d, v7.2d, v8.2d
+	FMOVQ 2304(R0), F7
+	WORD $0x4e6acdc7 // fmla v7.2d, v14.2d, v10.2d
+	FMOVQ 2320(R0), F14
+	WORD $0x4e68ccce // fmla v14.2d, v6.2d, v8.2d
+	FMOVQ 2320(R0), F6
 	WORD $0x4e6acce6 // fmla v6.2d, v7.2d, v10.2d
 	WORD $0x6e68dd07 // fmul v7.2d, v8.2d, v8.2d
 	WORD $0x6e6add48 // fmul v8.2d, v10.2d, v10.2d
@@ -36822,19 +37260,19 @@ turn4:
 	WORD $0x4e66e466 // fcmeq v6.2d, v3.2d, v6.2d
 	WORD $0x4ee0f808 // fabs v8.2d, v0.2d
 	WORD $0x4ee0f849 // fabs v9.2d, v2.2d
-	FMOVQ 2016(R0), F10
+	FMOVQ 2032(R0), F10
 	WORD $0x4e6ae508 // fcmeq v8.2d, v8.2d, v10.2d
 	WORD $0x4e6ae529 // fcmeq v9.2d, v9.2d, v10.2d
 	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
 	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
-	FMOVQ 2016(R0), F8
+	FMOVQ 2032(R0), F8
 	WORD $0x6e651d07 // bsl v7.16b, v8.16b, v5.16b
 	WORD $0x6e641d06 // bsl v6.16b, v8.16b, v4.16b
 	WORD $0x4e619824 // frintm v4.2d, v1.2d
 	WORD $0x4e619865 // frintm v5.2d, v3.2d
 	WORD $0x4e61e484 // fcmeq v4.2d, v4.2d, v1.2d
 	WORD $0x4e63e4a5 // fcmeq v5.2d, v5.2d, v3.2d
-	FMOVQ 2048(R0), F8
+	FMOVQ 2064(R0), F8
 	WORD $0x6e68dc29 // fmul v9.2d, v1.2d, v8.2d
 	WORD $0x6e68dc68 // fmul v8.2d, v3.2d, v8.2d
 	WORD $0x4e61992a // frintm v10.2d, v9.2d
@@ -36847,7 +37285,7 @@ turn4:
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
 	WORD $0x4e241c04 // and v4.16b, v0.16b, v4.16b
 	WORD $0x4e251c45 // and v5.16b, v2.16b, v5.16b
-	FMOVQ 2032(R0), F8
+	FMOVQ 2048(R0), F8
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
 	WORD $0x6e241ce4 // eor v4.16b, v7.16b, v4.16b
@@ -36855,7 +37293,7 @@ turn4:
 	FMOVQ 16(R0), F6
 	WORD $0x6ee0e4c7 // fcmgt v7.2d, v6.2d, v0.2d
 	WORD $0x6ee2e4c6 // fcmgt v6.2d, v6.2d, v2.2d
-	FMOVQ 2656(R0), F8
+	FMOVQ 2672(R0), F8
 	WORD $0x4e68e400 // fcmeq v0.2d, v0.2d, v8.2d
 	WORD $0x4e68e442 // fcmeq v2.2d, v2.2d, v8.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
@@ -36870,7 +37308,7 @@ turn4:
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x4e231c41 // and v1.16b, v2.16b, v3.16b
-	FMOVQ 2640(R0), F2
+	FMOVQ 2656(R0), F2
 	WORD $0x6e641c40 // bsl v0.16b, v2.16b, v4.16b
 	WORD $0x6e651c41 // bsl v1.16b, v2.16b, v5.16b
 	ADD R9<<3, R2, R11
@@ -36892,145 +37330,145 @@ vector5:
 	ADD R9<<3, R4, R10
 	FMOVQ 0(R10), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
-	FMOVQ 2368(R0), F3
+	FMOVQ 2384(R0), F3
 	WORD $0x6ee2e463 // fcmgt v3.2d, v3.2d, v2.2d
-	FMOVQ 2592(R0), F4
+	FMOVQ 2608(R0), F4
 	WORD $0x4e231c84 // and v4.16b, v4.16b, v3.16b
-	FMOVQ 2608(R0), F5
-	FMOVQ 2016(R0), F6
+	FMOVQ 2624(R0), F5
+	FMOVQ 2032(R0), F6
 	WORD $0x6e661ca3 // bsl v3.16b, v5.16b, v6.16b
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
-	FMOVQ 2384(R0), F3
+	FMOVQ 2400(R0), F3
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
 	WORD $0x6f4c0443 // ushr v3.2d, v2.2d, #52
-	FMOVQ 2400(R0), F5
-	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
 	FMOVQ 2416(R0), F5
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
 	FMOVQ 2432(R0), F5
-	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
 	FMOVQ 2448(R0), F5
+	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	FMOVQ 2464(R0), F5
 	WORD $0x4ee58442 // add v2.2d, v2.2d, v5.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 2016(R0), F4
+	FMOVQ 2032(R0), F4
 	WORD $0x4ee4d444 // fsub v4.2d, v2.2d, v4.2d
-	FMOVQ 2016(R0), F5
+	FMOVQ 2032(R0), F5
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
 	WORD $0x6e62fc82 // fdiv v2.2d, v4.2d, v2.2d
 	WORD $0x6e62dc45 // fmul v5.2d, v2.2d, v2.2d
 	VMOV V4.B16, V6.B16
-	FMOVQ 3200(R0), F7
+	FMOVQ 3216(R0), F7
 	WORD $0x4ee7cc46 // fmls v6.2d, v2.2d, v7.2d
 	WORD $0x4ee4cc46 // fmls v6.2d, v2.2d, v4.2d
 	WORD $0x4ee2ccc6 // fmls v6.2d, v6.2d, v2.2d
-	FMOVQ 3776(R0), F4
+	FMOVQ 3792(R0), F4
 	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
 	WORD $0x4e65cc86 // fmla v6.2d, v4.2d, v5.2d
-	FMOVQ 2144(R0), F4
+	FMOVQ 2160(R0), F4
 	WORD $0x4e64cc66 // fmla v6.2d, v3.2d, v4.2d
-	FMOVQ 2128(R0), F4
+	FMOVQ 2144(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	VMOV V3.B16, V4.B16
-	FMOVQ 3200(R0), F7
+	FMOVQ 3216(R0), F7
 	WORD $0x4e67cc44 // fmla v4.2d, v2.2d, v7.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 3200(R0), F7
+	FMOVQ 3216(R0), F7
 	WORD $0x4e67cc43 // fmla v3.2d, v2.2d, v7.2d
 	WORD $0x4e63d4c3 // fadd v3.2d, v6.2d, v3.2d
 	WORD $0x6ee0f8a6 // fneg v6.2d, v5.2d
 	WORD $0x4e62cc46 // fmla v6.2d, v2.2d, v2.2d
 	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
-	FMOVQ 2576(R0), F7
+	FMOVQ 2592(R0), F7
 	WORD $0x4e67ccc3 // fmla v3.2d, v6.2d, v7.2d
 	WORD $0x6e65dc46 // fmul v6.2d, v2.2d, v5.2d
 	WORD $0x6ee0f8c7 // fneg v7.2d, v6.2d
 	WORD $0x4e65cc47 // fmla v7.2d, v2.2d, v5.2d
-	FMOVQ 2576(R0), F2
+	FMOVQ 2592(R0), F2
 	WORD $0x4e62cce3 // fmla v3.2d, v7.2d, v2.2d
 	VMOV V4.B16, V2.B16
-	FMOVQ 2576(R0), F7
+	FMOVQ 2592(R0), F7
 	WORD $0x4e67ccc2 // fmla v2.2d, v6.2d, v7.2d
 	WORD $0x4ee2d484 // fsub v4.2d, v4.2d, v2.2d
-	FMOVQ 2576(R0), F7
+	FMOVQ 2592(R0), F7
 	WORD $0x4e67ccc4 // fmla v4.2d, v6.2d, v7.2d
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 3792(R0), F4
-	FMOVQ 3808(R0), F7
+	FMOVQ 3808(R0), F4
+	FMOVQ 3824(R0), F7
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
-	FMOVQ 3824(R0), F4
+	FMOVQ 3840(R0), F4
 	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
-	FMOVQ 3840(R0), F7
+	FMOVQ 3856(R0), F7
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
-	FMOVQ 3856(R0), F4
+	FMOVQ 3872(R0), F4
 	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
-	FMOVQ 3872(R0), F7
+	FMOVQ 3888(R0), F7
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
-	FMOVQ 3888(R0), F4
+	FMOVQ 3904(R0), F4
 	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
-	FMOVQ 3904(R0), F7
+	FMOVQ 3920(R0), F7
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
-	FMOVQ 3920(R0), F4
+	FMOVQ 3936(R0), F4
 	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
 	WORD $0x4e64ccc3 // fmla v3.2d, v6.2d, v4.2d
 	WORD $0x4e63d444 // fadd v4.2d, v2.2d, v3.2d
 	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
-	FMOVQ 2624(R0), F5
+	FMOVQ 2640(R0), F5
 	WORD $0x6ee3e4a5 // fcmgt v5.2d, v5.2d, v3.2d
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	FMOVQ 16(R0), F4
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
-	FMOVQ 2640(R0), F6
+	FMOVQ 2656(R0), F6
 	WORD $0x6e651cc4 // bsl v4.16b, v6.16b, v5.16b
 	FMOVQ 16(R0), F5
 	WORD $0x4e65e463 // fcmeq v3.2d, v3.2d, v5.2d
-	FMOVQ 2656(R0), F5
+	FMOVQ 2672(R0), F5
 	WORD $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
 	WORD $0x6e63dc24 // fmul v4.2d, v1.2d, v3.2d
 	WORD $0x6ee0f885 // fneg v5.2d, v4.2d
 	WORD $0x4e61cc65 // fmla v5.2d, v3.2d, v1.2d
 	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
-	FMOVQ 2320(R0), F2
+	FMOVQ 2352(R0), F2
 	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
 	FMOVQ 2336(R0), F3
 	WORD $0x4e63f442 // fmax v2.2d, v2.2d, v3.2d
 	WORD $0x4e64e443 // fcmeq v3.2d, v2.2d, v4.2d
 	WORD $0x4e231ca3 // and v3.16b, v5.16b, v3.16b
-	FMOVQ 2352(R0), F4
+	FMOVQ 2368(R0), F4
 	VMOV V4.B16, V5.B16
-	FMOVQ 2112(R0), F6
+	FMOVQ 2128(R0), F6
 	WORD $0x4e66cc45 // fmla v5.2d, v2.2d, v6.2d
 	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
-	FMOVQ 2128(R0), F6
-	WORD $0x4ee6cc82 // fmls v2.2d, v4.2d, v6.2d
 	FMOVQ 2144(R0), F6
+	WORD $0x4ee6cc82 // fmls v2.2d, v4.2d, v6.2d
+	FMOVQ 2160(R0), F6
 	WORD $0x4ee6cc83 // fmls v3.2d, v4.2d, v6.2d
 	WORD $0x4e63d444 // fadd v4.2d, v2.2d, v3.2d
-	FMOVQ 2016(R0), F6
+	FMOVQ 2032(R0), F6
 	WORD $0x4e66d446 // fadd v6.2d, v2.2d, v6.2d
-	FMOVQ 2016(R0), F7
+	FMOVQ 2032(R0), F7
 	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
 	WORD $0x4e62d4e2 // fadd v2.2d, v7.2d, v2.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2160(R0), F3
-	FMOVQ 2176(R0), F7
+	FMOVQ 2176(R0), F3
+	FMOVQ 2192(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
-	FMOVQ 2192(R0), F3
+	FMOVQ 2208(R0), F3
 	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
-	FMOVQ 2208(R0), F7
+	FMOVQ 2224(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
-	FMOVQ 2224(R0), F3
+	FMOVQ 2240(R0), F3
 	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
-	FMOVQ 2240(R0), F7
+	FMOVQ 2256(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
-	FMOVQ 2256(R0), F3
+	FMOVQ 2272(R0), F3
 	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
-	FMOVQ 2272(R0), F7
+	FMOVQ 2288(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
-	FMOVQ 2288(R0), F3
+	FMOVQ 2304(R0), F3
 	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
-	FMOVQ 2304(R0), F7
+	FMOVQ 2320(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
 	WORD $0x6e64dc83 // fmul v3.2d, v4.2d, v4.2d
 	WORD $0x4e67cc62 // fmla v2.2d, v3.2d, v7.2d
@@ -37044,26 +37482,26 @@ vector5:
 	FMOVQ 16(R0), F3
 	WORD $0x4e63e423 // fcmeq v3.2d, v1.2d, v3.2d
 	WORD $0x4ee0f804 // fabs v4.2d, v0.2d
-	FMOVQ 2016(R0), F5
+	FMOVQ 2032(R0), F5
 	WORD $0x4e65e484 // fcmeq v4.2d, v4.2d, v5.2d
 	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
-	FMOVQ 2016(R0), F4
+	FMOVQ 2032(R0), F4
 	WORD $0x6e621c83 // bsl v3.16b, v4.16b, v2.16b
 	WORD $0x4e619822 // frintm v2.2d, v1.2d
 	WORD $0x4e61e442 // fcmeq v2.2d, v2.2d, v1.2d
-	FMOVQ 2048(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
 	WORD $0x4e619885 // frintm v5.2d, v4.2d
 	WORD $0x4e64e4a4 // fcmeq v4.2d, v5.2d, v4.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 2032(R0), F4
+	FMOVQ 2048(R0), F4
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x6e221c62 // eor v2.16b, v3.16b, v2.16b
 	FMOVQ 16(R0), F3
 	WORD $0x6ee0e463 // fcmgt v3.2d, v3.2d, v0.2d
-	FMOVQ 2656(R0), F4
+	FMOVQ 2672(R0), F4
 	WORD $0x4e64e400 // fcmeq v0.2d, v0.2d, v4.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
 	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
@@ -37071,7 +37509,7 @@ vector5:
 	WORD $0x4e61e461 // fcmeq v1.2d, v3.2d, v1.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 2640(R0), F1
+	FMOVQ 2656(R0), F1
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	ADD R9<<3, R2, R10
 	FMOVQ F0, 0(R10)
@@ -37086,145 +37524,145 @@ vector5Done:
 	ADD R9<<3, R4, R10
 	FMOVD 0(R10), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
-	FMOVQ 2368(R0), F3
+	FMOVQ 2384(R0), F3
 	WORD $0x6ee2e463 // fcmgt v3.2d, v3.2d, v2.2d
-	FMOVQ 2592(R0), F4
+	FMOVQ 2608(R0), F4
 	WORD $0x4e231c84 // and v4.16b, v4.16b, v3.16b
-	FMOVQ 2608(R0), F5
-	FMOVQ 2016(R0), F6
+	FMOVQ 2624(R0), F5
+	FMOVQ 2032(R0), F6
 	WORD $0x6e661ca3 // bsl v3.16b, v5.16b, v6.16b
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
-	FMOVQ 2384(R0), F3
+	FMOVQ 2400(R0), F3
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
 	WORD $0x6f4c0443 // ushr v3.2d, v2.2d, #52
-	FMOVQ 2400(R0), F5
-	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
 	FMOVQ 2416(R0), F5
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
 	FMOVQ 2432(R0), F5
-	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
 	FMOVQ 2448(R0), F5
+	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	FMOVQ 2464(R0), F5
 	WORD $0x4ee58442 // add v2.2d, v2.2d, v5.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 2016(R0), F4
+	FMOVQ 2032(R0), F4
 	WORD $0x4ee4d444 // fsub v4.2d, v2.2d, v4.2d
-	FMOVQ 2016(R0), F5
+	FMOVQ 2032(R0), F5
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
 	WORD $0x6e62fc82 // fdiv v2.2d, v4.2d, v2.2d
 	WORD $0x6e62dc45 // fmul v5.2d, v2.2d, v2.2d
 	VMOV V4.B16, V6.B16
-	FMOVQ 3200(R0), F7
+	FMOVQ 3216(R0), F7
 	WORD $0x4ee7cc46 // fmls v6.2d, v2.2d, v7.2d
 	WORD $0x4ee4cc46 // fmls v6.2d, v2.2d, v4.2d
 	WORD $0x4ee2ccc6 // fmls v6.2d, v6.2d, v2.2d
-	FMOVQ 3776(R0), F4
+	FMOVQ 3792(R0), F4
 	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
 	WORD $0x4e65cc86 // fmla v6.2d, v4.2d, v5.2d
-	FMOVQ 2144(R0), F4
+	FMOVQ 2160(R0), F4
 	WORD $0x4e64cc66 // fmla v6.2d, v3.2d, v4.2d
-	FMOVQ 2128(R0), F4
+	FMOVQ 2144(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	VMOV V3.B16, V4.B16
-	FMOVQ 3200(R0), F7
+	FMOVQ 3216(R0), F7
 	WORD $0x4e67cc44 // fmla v4.2d, v2.2d, v7.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 3200(R0), F7
+	FMOVQ 3216(R0), F7
 	WORD $0x4e67cc43 // fmla v3.2d, v2.2d, v7.2d
 	WORD $0x4e63d4c3 // fadd v3.2d, v6.2d, v3.2d
 	WORD $0x6ee0f8a6 // fneg v6.2d, v5.2d
 	WORD $0x4e62cc46 // fmla v6.2d, v2.2d, v2.2d
 	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
-	FMOVQ 2576(R0), F7
+	FMOVQ 2592(R0), F7
 	WORD $0x4e67ccc3 // fmla v3.2d, v6.2d, v7.2d
 	WORD $0x6e65dc46 // fmul v6.2d, v2.2d, v5.2d
 	WORD $0x6ee0f8c7 // fneg v7.2d, v6.2d
 	WORD $0x4e65cc47 // fmla v7.2d, v2.2d, v5.2d
-	FMOVQ 2576(R0), F2
+	FMOVQ 2592(R0), F2
 	WORD $0x4e62cce3 // fmla v3.2d, v7.2d, v2.2d
 	VMOV V4.B16, V2.B16
-	FMOVQ 2576(R0), F7
+	FMOVQ 2592(R0), F7
 	WORD $0x4e67ccc2 // fmla v2.2d, v6.2d, v7.2d
 	WORD $0x4ee2d484 // fsub v4.2d, v4.2d, v2.2d
-	FMOVQ 2576(R0), F7
+	FMOVQ 2592(R0), F7
 	WORD $0x4e67ccc4 // fmla v4.2d, v6.2d, v7.2d
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 3792(R0), F4
-	FMOVQ 3808(R0), F7
+	FMOVQ 3808(R0), F4
+	FMOVQ 3824(R0), F7
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
-	FMOVQ 3824(R0), F4
+	FMOVQ 3840(R0), F4
 	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
-	FMOVQ 3840(R0), F7
+	FMOVQ 3856(R0), F7
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
-	FMOVQ 3856(R0), F4
+	FMOVQ 3872(R0), F4
 	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
-	FMOVQ 3872(R0), F7
+	FMOVQ 3888(R0), F7
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
-	FMOVQ 3888(R0), F4
+	FMOVQ 3904(R0), F4
 	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
-	FMOVQ 3904(R0), F7
+	FMOVQ 3920(R0), F7
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
-	FMOVQ 3920(R0), F4
+	FMOVQ 3936(R0), F4
 	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
 	WORD $0x4e64ccc3 // fmla v3.2d, v6.2d, v4.2d
 	WORD $0x4e63d444 // fadd v4.2d, v2.2d, v3.2d
 	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
-	FMOVQ 2624(R0), F5
+	FMOVQ 2640(R0), F5
 	WORD $0x6ee3e4a5 // fcmgt v5.2d, v5.2d, v3.2d
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	FMOVQ 16(R0), F4
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
-	FMOVQ 2640(R0), F6
+	FMOVQ 2656(R0), F6
 	WORD $0x6e651cc4 // bsl v4.16b, v6.16b, v5.16b
 	FMOVQ 16(R0), F5
 	WORD $0x4e65e463 // fcmeq v3.2d, v3.2d, v5.2d
-	FMOVQ 2656(R0), F5
+	FMOVQ 2672(R0), F5
 	WORD $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
 	WORD $0x6e63dc24 // fmul v4.2d, v1.2d, v3.2d
 	WORD $0x6ee0f885 // fneg v5.2d, v4.2d
 	WORD $0x4e61cc65 // fmla v5.2d, v3.2d, v1.2d
 	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
-	FMOVQ 2320(R0), F2
+	FMOVQ 2352(R0), F2
 	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
 	FMOVQ 2336(R0), F3
 	WORD $0x4e63f442 // fmax v2.2d, v2.2d, v3.2d
 	WORD $0x4e64e443 // fcmeq v3.2d, v2.2d, v4.2d
 	WORD $0x4e231ca3 // and v3.16b, v5.16b, v3.16b
-	FMOVQ 2352(R0), F4
+	FMOVQ 2368(R0), F4
 	VMOV V4.B16, V5.B16
-	FMOVQ 2112(R0), F6
+	FMOVQ 2128(R0), F6
 	WORD $0x4e66cc45 // fmla v5.2d, v2.2d, v6.2d
 	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
-	FMOVQ 2128(R0), F6
-	WORD $0x4ee6cc82 // fmls v2.2d, v4.2d, v6.2d
 	FMOVQ 2144(R0), F6
+	WORD $0x4ee6cc82 // fmls v2.2d, v4.2d, v6.2d
+	FMOVQ 2160(R0), F6
 	WORD $0x4ee6cc83 // fmls v3.2d, v4.2d, v6.2d
 	WORD $0x4e63d444 // fadd v4.2d, v2.2d, v3.2d
-	FMOVQ 2016(R0), F6
+	FMOVQ 2032(R0), F6
 	WORD $0x4e66d446 // fadd v6.2d, v2.2d, v6.2d
-	FMOVQ 2016(R0), F7
+	FMOVQ 2032(R0), F7
 	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
 	WORD $0x4e62d4e2 // fadd v2.2d, v7.2d, v2.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2160(R0), F3
-	FMOVQ 2176(R0), F7
+	FMOVQ 2176(R0), F3
+	FMOVQ 2192(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
-	FMOVQ 2192(R0), F3
+	FMOVQ 2208(R0), F3
 	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
-	FMOVQ 2208(R0), F7
+	FMOVQ 2224(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
-	FMOVQ 2224(R0), F3
+	FMOVQ 2240(R0), F3
 	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
-	FMOVQ 2240(R0), F7
+	FMOVQ 2256(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
-	FMOVQ 2256(R0), F3
+	FMOVQ 2272(R0), F3
 	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
-	FMOVQ 2272(R0), F7
+	FMOVQ 2288(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
-	FMOVQ 2288(R0), F3
+	FMOVQ 2304(R0), F3
 	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
-	FMOVQ 2304(R0), F7
+	FMOVQ 2320(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
 	WORD $0x6e64dc83 // fmul v3.2d, v4.2d, v4.2d
 	WORD $0x4e67cc62 // fmla v2.2d, v3.2d, v7.2d
@@ -37238,26 +37676,26 @@ vector5Done:
 	FMOVQ 16(R0), F3
 	WORD $0x4e63e423 // fcmeq v3.2d, v1.2d, v3.2d
 	WORD $0x4ee0f804 // fabs v4.2d, v0.2d
-	FMOVQ 2016(R0), F5
+	FMOVQ 2032(R0), F5
 	WORD $0x4e65e484 // fcmeq v4.2d, v4.2d, v5.2d
 	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
-	FMOVQ 2016(R0), F4
+	FMOVQ 2032(R0), F4
 	WORD $0x6e621c83 // bsl v3.16b, v4.16b, v2.16b
 	WORD $0x4e619822 // frintm v2.2d, v1.2d
 	WORD $0x4e61e442 // fcmeq v2.2d, v2.2d, v1.2d
-	FMOVQ 2048(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
 	WORD $0x4e619885 // frintm v5.2d, v4.2d
 	WORD $0x4e64e4a4 // fcmeq v4.2d, v5.2d, v4.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 2032(R0), F4
+	FMOVQ 2048(R0), F4
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x6e221c62 // eor v2.16b, v3.16b, v2.16b
 	FMOVQ 16(R0), F3
 	WORD $0x6ee0e463 // fcmgt v3.2d, v3.2d, v0.2d
-	FMOVQ 2656(R0), F4
+	FMOVQ 2672(R0), F4
 	WORD $0x4e64e400 // fcmeq v0.2d, v0.2d, v4.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
 	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
@@ -37265,7 +37703,7 @@ vector5Done:
 	WORD $0x4e61e461 // fcmeq v1.2d, v3.2d, v1.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 2640(R0), F1
+	FMOVQ 2656(R0), F1
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	ADD R9<<3, R2, R9
 	FMOVD F0, 0(R9)
@@ -37302,8 +37740,8 @@ row:
 turn2:
 	ADD R9<<3, R4, R11
 	FMOVQ 0(R11), F1
-	FMOVQ 3760(R0), F2
-	FMOVQ 2368(R0), F3
+	FMOVQ 3776(R0), F2
+	FMOVQ 2384(R0), F3
 	WORD $0x4ee38404 // add v4.2d, v0.2d, v3.2d
 	WORD $0x6ee38403 // sub v3.2d, v0.2d, v3.2d
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
@@ -37313,8 +37751,8 @@ turn2:
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
 	FMOVQ 16(R11), F3
-	FMOVQ 3760(R0), F4
-	FMOVQ 2368(R0), F5
+	FMOVQ 3776(R0), F4
+	FMOVQ 2384(R0), F5
 	WORD $0x4ee58406 // add v6.2d, v0.2d, v5.2d
 	WORD $0x6ee58405 // sub v5.2d, v0.2d, v5.2d
 	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
@@ -37325,8 +37763,8 @@ turn2:
 	WORD $0x4ea41ca4 // orr v4.16b, v5.16b, v4.16b
 	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
 	FMOVQ 32(R11), F4
-	FMOVQ 3760(R0), F5
-	FMOVQ 2368(R0), F6
+	FMOVQ 3776(R0), F5
+	FMOVQ 2384(R0), F6
 	WORD $0x4ee68407 // add v7.2d, v0.2d, v6.2d
 	WORD $0x6ee68406 // sub v6.2d, v0.2d, v6.2d
 	WORD $0x4ea61ce6 // orr v6.16b, v7.16b, v6.16b
@@ -37336,7 +37774,7 @@ turn2:
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
 	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
 	WORD $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
-	FMOVQ 2080(R0), F5
+	FMOVQ 2096(R0), F5
 	WORD $0x4e221ca2 // and v2.16b, v5.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -37347,34 +37785,34 @@ turn2:
 	ADD R11<<1, R5
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<0, R5
-	FMOVQ 2384(R0), F2
+	FMOVQ 2400(R0), F2
 	WORD $0x4ee28405 // add v5.2d, v0.2d, v2.2d
 	WORD $0x4ee28406 // add v6.2d, v0.2d, v2.2d
 	WORD $0x4ee28402 // add v2.2d, v0.2d, v2.2d
 	WORD $0x6f4c04a7 // ushr v7.2d, v5.2d, #52
 	WORD $0x6f4c04c8 // ushr v8.2d, v6.2d, #52
 	WORD $0x6f4c0449 // ushr v9.2d, v2.2d, #52
-	FMOVQ 2400(R0), F10
+	FMOVQ 2416(R0), F10
 	WORD $0x4eaa1ce7 // orr v7.16b, v7.16b, v10.16b
 	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
 	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
-	FMOVQ 2416(R0), F10
+	FMOVQ 2432(R0), F10
 	WORD $0x4eead4e7 // fsub v7.2d, v7.2d, v10.2d
 	WORD $0x4eead508 // fsub v8.2d, v8.2d, v10.2d
 	WORD $0x4eead529 // fsub v9.2d, v9.2d, v10.2d
-	FMOVQ 2432(R0), F10
+	FMOVQ 2448(R0), F10
 	WORD $0x4e2a1ca5 // and v5.16b, v5.16b, v10.16b
 	WORD $0x4e2a1cc6 // and v6.16b, v6.16b, v10.16b
 	WORD $0x4e2a1c42 // and v2.16b, v2.16b, v10.16b
-	FMOVQ 2448(R0), F10
+	FMOVQ 2464(R0), F10
 	WORD $0x4eea84a5 // add v5.2d, v5.2d, v10.2d
 	WORD $0x4eea84c6 // add v6.2d, v6.2d, v10.2d
 	WORD $0x4eea8442 // add v2.2d, v2.2d, v10.2d
-	FMOVQ 2016(R0), F10
+	FMOVQ 2032(R0), F10
 	WORD $0x4eead4ab // fsub v11.2d, v5.2d, v10.2d
 	WORD $0x4eead4cc // fsub v12.2d, v6.2d, v10.2d
 	WORD $0x4eead44a // fsub v10.2d, v2.2d, v10.2d
-	FMOVQ 2016(R0), F13
+	FMOVQ 2032(R0), F13
 	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
 	WORD $0x4e6dd4c6 // fadd v6.2d, v6.2d, v13.2d
 	WORD $0x4e6dd442 // fadd v2.2d, v2.2d, v13.2d
@@ -37385,7 +37823,7 @@ turn2:
 	WORD $0x6e66dcce // fmul v14.2d, v6.2d, v6.2d
 	WORD $0x6e62dc4f // fmul v15.2d, v2.2d, v2.2d
 	VMOV V11.B16, V16.B16
-	FMOVQ 3200(R0), F17
+	FMOVQ 3216(R0), F17
 	WORD $0x4ef1ccb0 // fmls v16.2d, v5.2d, v17.2d
 	VMOV V12.B16, V18.B16
 	WORD $0x4ef1ccd2 // fmls v18.2d, v6.2d, v17.2d
@@ -37397,23 +37835,23 @@ turn2:
 	WORD $0x4ee5ce10 // fmls v16.2d, v16.2d, v5.2d
 	WORD $0x4ee6ce52 // fmls v18.2d, v18.2d, v6.2d
 	WORD $0x4ee2ce73 // fmls v19.2d, v19.2d, v2.2d
-	FMOVQ 3776(R0), F10
+	FMOVQ 3792(R0), F10
 	WORD $0x6e6ade0b // fmul v11.2d, v16.2d, v10.2d
 	WORD $0x6e6ade4c // fmul v12.2d, v18.2d, v10.2d
 	WORD $0x6e6ade6a // fmul v10.2d, v19.2d, v10.2d
 	WORD $0x4e6dcd70 // fmla v16.2d, v11.2d, v13.2d
 	WORD $0x4e6ecd92 // fmla v18.2d, v12.2d, v14.2d
 	WORD $0x4e6fcd53 // fmla v19.2d, v10.2d, v15.2d
-	FMOVQ 2144(R0), F10
+	FMOVQ 2160(R0), F10
 	WORD $0x4e6accf0 // fmla v16.2d, v7.2d, v10.2d
 	WORD $0x4e6acd12 // fmla v18.2d, v8.2d, v10.2d
 	WORD $0x4e6acd33 // fmla v19.2d, v9.2d, v10.2d
-	FMOVQ 2128(R0), F10
+	FMOVQ 2144(R0), F10
 	WORD $0x6e6adce7 // fmul v7.2d, v7.2d, v10.2d
 	WORD $0x6e6add08 // fmul v8.2d, v8.2d, v10.2d
 	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
 	VMOV V7.B16, V10.B16
-	FMOVQ 3200(R0), F11
+	FMOVQ 3216(R0), F11
 	WORD $0x4e6bccaa // fmla v10.2d, v5.2d, v11.2d
 	VMOV V8.B16, V12.B16
 	WORD $0x4e6bcccc // fmla v12.2d, v6.2d, v11.2d
@@ -37422,7 +37860,7 @@ turn2:
 	WORD $0x4eead4e7 // fsub v7.2d, v7.2d, v10.2d
 	WORD $0x4eecd508 // fsub v8.2d, v8.2d, v12.2d
 	WORD $0x4ef1d529 // fsub v9.2d, v9.2d, v17.2d
-	FMOVQ 3200(R0), F11
+	FMOVQ 3216(R0), F11
 	WORD $0x4e6bcca7 // fmla v7.2d, v5.2d, v11.2d
 	WORD $0x4e6bccc8 // fmla v8.2d, v6.2d, v11.2d
 	WORD $0x4e6bcc49 // fmla v9.2d, v2.2d, v11.2d
@@ -37438,7 +37876,7 @@ turn2:
 	WORD $0x6e65dd6b // fmul v11.2d, v11.2d, v5.2d
 	WORD $0x6e66de10 // fmul v16.2d, v16.2d, v6.2d
 	WORD $0x6e62de52 // fmul v18.2d, v18.2d, v2.2d
-	FMOVQ 2576(R0), F19
+	FMOVQ 2592(R0), F19
 	WORD $0x4e73cd67 // fmla v7.2d, v11.2d, v19.2d
 	WORD $0x4e73ce08 // fmla v8.2d, v16.2d, v19.2d
 	WORD $0x4e73ce49 // fmla v9.2d, v18.2d, v19.2d
@@ -37451,12 +37889,12 @@ turn2:
 	WORD $0x4e6dccb3 // fmla v19.2d, v5.2d, v13.2d
 	WORD $0x4e6eccd4 // fmla v20.2d, v6.2d, v14.2d
 	WORD $0x4e6fcc55 // fmla v21.2d, v2.2d, v15.2d
-	FMOVQ 2576(R0), F2
+	FMOVQ 2592(R0), F2
 	WORD $0x4e62ce67 // fmla v7.2d, v19.2d, v2.2d
 	WORD $0x4e62ce88 // fmla v8.2d, v20.2d, v2.2d
 	WORD $0x4e62cea9 // fmla v9.2d, v21.2d, v2.2d
 	VMOV V10.B16, V2.B16
-	FMOVQ 2576(R0), F5
+	FMOVQ 2592(R0), F5
 	WORD $0x4e65cd62 // fmla v2.2d, v11.2d, v5.2d
 	VMOV V12.B16, V6.B16
 	WORD $0x4e65ce06 // fmla v6.2d, v16.2d, v5.2d
@@ -37465,63 +37903,63 @@ turn2:
 	WORD $0x4ee2d545 // fsub v5.2d, v10.2d, v2.2d
 	WORD $0x4ee6d58a // fsub v10.2d, v12.2d, v6.2d
 	WORD $0x4ef3d62c // fsub v12.2d, v17.2d, v19.2d
-	FMOVQ 2576(R0), F17
+	FMOVQ 2592(R0), F17
 	WORD $0x4e71cd65 // fmla v5.2d, v11.2d, v17.2d
 	WORD $0x4e71ce0a // fmla v10.2d, v16.2d, v17.2d
 	WORD $0x4e71ce4c // fmla v12.2d, v18.2d, v17.2d
 	WORD $0x4e65d4e5 // fadd v5.2d, v7.2d, v5.2d
 	WORD $0x4e6ad507 // fadd v7.2d, v8.2d, v10.2d
 	WORD $0x4e6cd528 // fadd v8.2d, v9.2d, v12.2d
-	FMOVQ 3792(R0), F9
-	FMOVQ 3808(R0), F10
-	WORD $0x4e6dcd2a // fmla v10.2d, v9.2d, v13.2d
-	FMOVQ 3792(R0), F9
-	FMOVQ 3808(R0), F12
-	WORD $0x4e6ecd2c // fmla v12.2d, v9.2d, v14.2d
-	FMOVQ 3792(R0), F9
-	FMOVQ 3808(R0), F17
-	WORD $0x4e6fcd31 // fmla v17.2d, v9.2d, v15.2d
-	FMOVQ 3824(R0), F9
-	WORD $0x4e6dcd49 // fmla v9.2d, v10.2d, v13.2d
+	FMOVQ 3808(R0), F9
 	FMOVQ 3824(R0), F10
-	WORD $0x4e6ecd8a // fmla v10.2d, v12.2d, v14.2d
+	WORD $0x4e6dcd2a // fmla v10.2d, v9.2d, v13.2d
+	FMOVQ 3808(R0), F9
 	FMOVQ 3824(R0), F12
-	WORD $0x4e6fce2c // fmla v12.2d, v17.2d, v15.2d
-	FMOVQ 3840(R0), F17
-	WORD $0x4e6dcd31 // fmla v17.2d, v9.2d, v13.2d
-	FMOVQ 3840(R0), F9
-	WORD $0x4e6ecd49 // fmla v9.2d, v10.2d, v14.2d
-	FMOVQ 3840(R0), F10
-	WORD $0x4e6fcd8a // fmla v10.2d, v12.2d, v15.2d
-	FMOVQ 3856(R0), F12
-	WORD $0x4e6dce2c // fmla v12.2d, v17.2d, v13.2d
-	FMOVQ 3856(R0), F17
-	WORD $0x4e6ecd31 // fmla v17.2d, v9.2d, v14.2d
-	FMOVQ 3856(R0), F9
-	WORD $0x4e6fcd49 // fmla v9.2d, v10.2d, v15.2d
-	FMOVQ 3872(R0), F10
-	WORD $0x4e6dcd8a // fmla v10.2d, v12.2d, v13.2d
-	FMOVQ 3872(R0), F12
-	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
-	FMOVQ 3872(R0), F17
+	WORD $0x4e6ecd2c // fmla v12.2d, v9.2d, v14.2d
+	FMOVQ 3808(R0), F9
+	FMOVQ 3824(R0), F17
 	WORD $0x4e6fcd31 // fmla v17.2d, v9.2d, v15.2d
-	FMOVQ 3888(R0), F9
+	FMOVQ 3840(R0), F9
 	WORD $0x4e6dcd49 // fmla v9.2d, v10.2d, v13.2d
-	FMOVQ 3888(R0), F10
+	FMOVQ 3840(R0), F10
 	WORD $0x4e6ecd8a // fmla v10.2d, v12.2d, v14.2d
-	FMOVQ 3888(R0), F12
+	FMOVQ 3840(R0), F12
 	WORD $0x4e6fce2c // fmla v12.2d, v17.2d, v15.2d
-	FMOVQ 3904(R0), F17
+	FMOVQ 3856(R0), F17
 	WORD $0x4e6dcd31 // fmla v17.2d, v9.2d, v13.2d
-	FMOVQ 3904(R0), F9
+	FMOVQ 3856(R0), F9
 	WORD $0x4e6ecd49 // fmla v9.2d, v10.2d, v14.2d
-	FMOVQ 3904(R0), F10
+	FMOVQ 3856(R0), F10
 	WORD $0x4e6fcd8a // fmla v10.2d, v12.2d, v15.2d
-	FMOVQ 3920(R0), F12
+	FMOVQ 3872(R0), F12
 	WORD $0x4e6dce2c // fmla v12.2d, v17.2d, v13.2d
-	FMOVQ 3920(R0), F13
-	WORD $0x4e6ecd2d // fmla v13.2d, v9.2d, v14.2d
+	FMOVQ 3872(R0), F17
+	WORD $0x4e6ecd31 // fmla v17.2d, v9.2d, v14.2d
+	FMOVQ 3872(R0), F9
+	WORD $0x4e6fcd49 // fmla v9.2d, v10.2d, v15.2d
+	FMOVQ 3888(R0), F10
+	WORD $0x4e6dcd8a // fmla v10.2d, v12.2d, v13.2d
+	FMOVQ 3888(R0), F12
+	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
+	FMOVQ 3888(R0), F17
+	WORD $0x4e6fcd31 // fmla v17.2d, v9.2d, v15.2d
+	FMOVQ 3904(R0), F9
+	WORD $0x4e6dcd49 // fmla v9.2d, v10.2d, v13.2d
+	FMOVQ 3904(R0), F10
+	WORD $0x4e6ecd8a // fmla v10.2d, v12.2d, v14.2d
+	FMOVQ 3904(R0), F12
+	WORD $0x4e6fce2c // fmla v12.2d, v17.2d, v15.2d
+	FMOVQ 3920(R0), F17
+	WORD $0x4e6dcd31 // fmla v17.2d, v9.2d, v13.2d
 	FMOVQ 3920(R0), F9
+	WORD $0x4e6ecd49 // fmla v9.2d, v10.2d, v14.2d
+	FMOVQ 3920(R0), F10
+	WORD $0x4e6fcd8a // fmla v10.2d, v12.2d, v15.2d
+	FMOVQ 3936(R0), F12
+	WORD $0x4e6dce2c // fmla v12.2d, v17.2d, v13.2d
+	FMOVQ 3936(R0), F13
+	WORD $0x4e6ecd2d // fmla v13.2d, v9.2d, v14.2d
+	FMOVQ 3936(R0), F9
 	WORD $0x4e6fcd49 // fmla v9.2d, v10.2d, v15.2d
 	WORD $0x4e6ccd65 // fmla v5.2d, v11.2d, v12.2d
 	WORD $0x4e6dce07 // fmla v7.2d, v16.2d, v13.2d
@@ -37547,7 +37985,7 @@ turn2:
 	WORD $0x4e62cc2d // fmla v13.2d, v1.2d, v2.2d
 	WORD $0x4e65cc6e // fmla v14.2d, v3.2d, v5.2d
 	WORD $0x4e66cc8f // fmla v15.2d, v4.2d, v6.2d
-	FMOVQ 2320(R0), F1
+	FMOVQ 2352(R0), F1
 	WORD $0x4ee1f4e2 // fmin v2.2d, v7.2d, v1.2d
 	WORD $0x4ee1f503 // fmin v3.2d, v8.2d, v1.2d
 	WORD $0x4ee1f581 // fmin v1.2d, v12.2d, v1.2d
@@ -37555,33 +37993,33 @@ turn2:
 	WORD $0x4e64f442 // fmax v2.2d, v2.2d, v4.2d
 	WORD $0x4e64f463 // fmax v3.2d, v3.2d, v4.2d
 	WORD $0x4e64f421 // fmax v1.2d, v1.2d, v4.2d
-	FMOVQ 2352(R0), F4
-	FMOVQ 2352(R0), F5
-	FMOVQ 2112(R0), F6
+	FMOVQ 2368(R0), F4
+	FMOVQ 2368(R0), F5
+	FMOVQ 2128(R0), F6
 	WORD $0x4e66cc45 // fmla v5.2d, v2.2d, v6.2d
-	FMOVQ 2352(R0), F7
+	FMOVQ 2368(R0), F7
 	WORD $0x4e66cc67 // fmla v7.2d, v3.2d, v6.2d
-	FMOVQ 2352(R0), F8
+	FMOVQ 2368(R0), F8
 	WORD $0x4e66cc28 // fmla v8.2d, v1.2d, v6.2d
 	WORD $0x4ee4d4a6 // fsub v6.2d, v5.2d, v4.2d
 	WORD $0x4ee4d4e9 // fsub v9.2d, v7.2d, v4.2d
 	WORD $0x4ee4d504 // fsub v4.2d, v8.2d, v4.2d
-	FMOVQ 2128(R0), F10
+	FMOVQ 2144(R0), F10
 	WORD $0x4eeaccc2 // fmls v2.2d, v6.2d, v10.2d
 	WORD $0x4eeacd23 // fmls v3.2d, v9.2d, v10.2d
 	WORD $0x4eeacc81 // fmls v1.2d, v4.2d, v10.2d
-	FMOVQ 2144(R0), F10
+	FMOVQ 2160(R0), F10
 	WORD $0x4eeacccd // fmls v13.2d, v6.2d, v10.2d
 	WORD $0x4eeacd2e // fmls v14.2d, v9.2d, v10.2d
 	WORD $0x4eeacc8f // fmls v15.2d, v4.2d, v10.2d
 	WORD $0x4e6dd444 // fadd v4.2d, v2.2d, v13.2d
 	WORD $0x4e6ed466 // fadd v6.2d, v3.2d, v14.2d
 	WORD $0x4e6fd429 // fadd v9.2d, v1.2d, v15.2d
-	FMOVQ 2016(R0), F10
+	FMOVQ 2032(R0), F10
 	WORD $0x4e6ad44b // fadd v11.2d, v2.2d, v10.2d
 	WORD $0x4e6ad46c // fadd v12.2d, v3.2d, v10.2d
 	WORD $0x4e6ad42a // fadd v10.2d, v1.2d, v10.2d
-	FMOVQ 2016(R0), F16
+	FMOVQ 2032(R0), F16
 	WORD $0x4eebd611 // fsub v17.2d, v16.2d, v11.2d
 	WORD $0x4eecd612 // fsub v18.2d, v16.2d, v12.2d
 	WORD $0x4eead610 // fsub v16.2d, v16.2d, v10.2d
@@ -37591,62 +38029,62 @@ turn2:
 	WORD $0x4e6dd442 // fadd v2.2d, v2.2d, v13.2d
 	WORD $0x4e6ed463 // fadd v3.2d, v3.2d, v14.2d
 	WORD $0x4e6fd421 // fadd v1.2d, v1.2d, v15.2d
-	FMOVQ 2160(R0), F13
-	FMOVQ 2176(R0), F14
-	WORD $0x4e64cdae // fmla v14.2d, v13.2d, v4.2d
-	FMOVQ 2160(R0), F13
-	FMOVQ 2176(R0), F15
-	WORD $0x4e66cdaf // fmla v15.2d, v13.2d, v6.2d
-	FMOVQ 2160(R0), F13
-	FMOVQ 2176(R0), F16
-	WORD $0x4e69cdb0 // fmla v16.2d, v13.2d, v9.2d
-	FMOVQ 2192(R0), F13
-	WORD $0x4e64cdcd // fmla v13.2d, v14.2d, v4.2d
+	FMOVQ 2176(R0), F13
 	FMOVQ 2192(R0), F14
-	WORD $0x4e66cdee // fmla v14.2d, v15.2d, v6.2d
+	WORD $0x4e64cdae // fmla v14.2d, v13.2d, v4.2d
+	FMOVQ 2176(R0), F13
 	FMOVQ 2192(R0), F15
-	WORD $0x4e69ce0f // fmla v15.2d, v16.2d, v9.2d
-	FMOVQ 2208(R0), F16
-	WORD $0x4e64cdb0 // fmla v16.2d, v13.2d, v4.2d
-	FMOVQ 2208(R0), F13
-	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
-	FMOVQ 2208(R0), F14
-	WORD $0x4e69cdee // fmla v14.2d, v15.2d, v9.2d
-	FMOVQ 2224(R0), F15
-	WORD $0x4e64ce0f // fmla v15.2d, v16.2d, v4.2d
-	FMOVQ 2224(R0), F16
-	WORD $0x4e66cdb0 // fmla v16.2d, v13.2d, v6.2d
-	FMOVQ 2224(R0), F13
-	WORD $0x4e69cdcd // fmla v13.2d, v14.2d, v9.2d
-	FMOVQ 2240(R0), F14
-	WORD $0x4e64cdee // fmla v14.2d, v15.2d, v4.2d
-	FMOVQ 2240(R0), F15
-	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
-	FMOVQ 2240(R0), F16
+	WORD $0x4e66cdaf // fmla v15.2d, v13.2d, v6.2d
+	FMOVQ 2176(R0), F13
+	FMOVQ 2192(R0), F16
 	WORD $0x4e69cdb0 // fmla v16.2d, v13.2d, v9.2d
-	FMOVQ 2256(R0), F13
+	FMOVQ 2208(R0), F13
 	WORD $0x4e64cdcd // fmla v13.2d, v14.2d, v4.2d
-	FMOVQ 2256(R0), F14
+	FMOVQ 2208(R0), F14
 	WORD $0x4e66cdee // fmla v14.2d, v15.2d, v6.2d
-	FMOVQ 2256(R0), F15
+	FMOVQ 2208(R0), F15
 	WORD $0x4e69ce0f // fmla v15.2d, v16.2d, v9.2d
-	FMOVQ 2272(R0), F16
+	FMOVQ 2224(R0), F16
 	WORD $0x4e64cdb0 // fmla v16.2d, v13.2d, v4.2d
-	FMOVQ 2272(R0), F13
+	FMOVQ 2224(R0), F13
 	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
-	FMOVQ 2272(R0), F14
+	FMOVQ 2224(R0), F14
 	WORD $0x4e69cdee // fmla v14.2d, v15.2d, v9.2d
-	FMOVQ 2288(R0), F15
+	FMOVQ 2240(R0), F15
 	WORD $0x4e64ce0f // fmla v15.2d, v16.2d, v4.2d
-	FMOVQ 2288(R0), F16
+	FMOVQ 2240(R0), F16
 	WORD $0x4e66cdb0 // fmla v16.2d, v13.2d, v6.2d
-	FMOVQ 2288(R0), F13
+	FMOVQ 2240(R0), F13
 	WORD $0x4e69cdcd // fmla v13.2d, v14.2d, v9.2d
-	FMOVQ 2304(R0), F14
+	FMOVQ 2256(R0), F14
 	WORD $0x4e64cdee // fmla v14.2d, v15.2d, v4.2d
-	FMOVQ 2304(R0), F15
+	FMOVQ 2256(R0), F15
 	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
+	FMOVQ 2256(R0), F16
+	WORD $0x4e69cdb0 // fmla v16.2d, v13.2d, v9.2d
+	FMOVQ 2272(R0), F13
+	WORD $0x4e64cdcd // fmla v13.2d, v14.2d, v4.2d
+	FMOVQ 2272(R0), F14
+	WORD $0x4e66cdee // fmla v14.2d, v15.2d, v6.2d
+	FMOVQ 2272(R0), F15
+	WORD $0x4e69ce0f // fmla v15.2d, v16.2d, v9.2d
+	FMOVQ 2288(R0), F16
+	WORD $0x4e64cdb0 // fmla v16.2d, v13.2d, v4.2d
+	FMOVQ 2288(R0), F13
+	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
+	FMOVQ 2288(R0), F14
+	WORD $0x4e69cdee // fmla v14.2d, v15.2d, v9.2d
+	FMOVQ 2304(R0), F15
+	WORD $0x4e64ce0f // fmla v15.2d, v16.2d, v4.2d
 	FMOVQ 2304(R0), F16
+	WORD $0x4e66cdb0 // fmla v16.2d, v13.2d, v6.2d
+	FMOVQ 2304(R0), F13
+	WORD $0x4e69cdcd // fmla v13.2d, v14.2d, v9.2d
+	FMOVQ 2320(R0), F14
+	WORD $0x4e64cdee // fmla v14.2d, v15.2d, v4.2d
+	FMOVQ 2320(R0), F15
+	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
+	FMOVQ 2320(R0), F16
 	WORD $0x4e69cdb0 // fmla v16.2d, v13.2d, v9.2d
 	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
 	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
@@ -37697,41 +38135,41 @@ turn4:
 	ADD R11<<1, R5
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x4ee0f804 // fabs v4.2d, v0.2d
-	FMOVQ 2368(R0), F5
+	FMOVQ 2384(R0), F5
 	WORD $0x6ee3e4a6 // fcmgt v6.2d, v5.2d, v3.2d
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
-	FMOVQ 2592(R0), F7
+	FMOVQ 2608(R0), F7
 	WORD $0x4e261ce8 // and v8.16b, v7.16b, v6.16b
 	WORD $0x4e251ce7 // and v7.16b, v7.16b, v5.16b
-	FMOVQ 2608(R0), F9
-	FMOVQ 2016(R0), F10
+	FMOVQ 2624(R0), F9
+	FMOVQ 2032(R0), F10
 	WORD $0x6e6a1d26 // bsl v6.16b, v9.16b, v10.16b
 	WORD $0x6e6a1d25 // bsl v5.16b, v9.16b, v10.16b
 	WORD $0x6e66dc63 // fmul v3.2d, v3.2d, v6.2d
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	FMOVQ 2384(R0), F5
+	FMOVQ 2400(R0), F5
 	WORD $0x4ee58463 // add v3.2d, v3.2d, v5.2d
 	WORD $0x4ee58484 // add v4.2d, v4.2d, v5.2d
 	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
 	WORD $0x6f4c0486 // ushr v6.2d, v4.2d, #52
-	FMOVQ 2400(R0), F9
+	FMOVQ 2416(R0), F9
 	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
 	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
-	FMOVQ 2416(R0), F9
+	FMOVQ 2432(R0), F9
 	WORD $0x4ee9d4a5 // fsub v5.2d, v5.2d, v9.2d
 	WORD $0x4ee9d4c6 // fsub v6.2d, v6.2d, v9.2d
-	FMOVQ 2432(R0), F9
+	FMOVQ 2448(R0), F9
 	WORD $0x4e291c63 // and v3.16b, v3.16b, v9.16b
 	WORD $0x4e291c84 // and v4.16b, v4.16b, v9.16b
-	FMOVQ 2448(R0), F9
+	FMOVQ 2464(R0), F9
 	WORD $0x4ee98463 // add v3.2d, v3.2d, v9.2d
 	WORD $0x4ee98484 // add v4.2d, v4.2d, v9.2d
 	WORD $0x4ee8d4a5 // fsub v5.2d, v5.2d, v8.2d
 	WORD $0x4ee7d4c6 // fsub v6.2d, v6.2d, v7.2d
-	FMOVQ 2016(R0), F7
+	FMOVQ 2032(R0), F7
 	WORD $0x4ee7d468 // fsub v8.2d, v3.2d, v7.2d
 	WORD $0x4ee7d487 // fsub v7.2d, v4.2d, v7.2d
-	FMOVQ 2016(R0), F9
+	FMOVQ 2032(R0), F9
 	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
 	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
 	WORD $0x6e63fd03 // fdiv v3.2d, v8.2d, v3.2d
@@ -37739,7 +38177,7 @@ turn4:
 	WORD $0x6e63dc69 // fmul v9.2d, v3.2d, v3.2d
 	WORD $0x6e64dc8a // fmul v10.2d, v4.2d, v4.2d
 	VMOV V8.B16, V11.B16
-	FMOVQ 3200(R0), F12
+	FMOVQ 3216(R0), F12
 	WORD $0x4eeccc6b // fmls v11.2d, v3.2d, v12.2d
 	VMOV V7.B16, V13.B16
 	WORD $0x4eeccc8d // fmls v13.2d, v4.2d, v12.2d
@@ -37747,25 +38185,25 @@ turn4:
 	WORD $0x4ee7cc8d // fmls v13.2d, v4.2d, v7.2d
 	WORD $0x4ee3cd6b // fmls v11.2d, v11.2d, v3.2d
 	WORD $0x4ee4cdad // fmls v13.2d, v13.2d, v4.2d
-	FMOVQ 3776(R0), F7
+	FMOVQ 3792(R0), F7
 	WORD $0x6e67dd68 // fmul v8.2d, v11.2d, v7.2d
 	WORD $0x6e67dda7 // fmul v7.2d, v13.2d, v7.2d
 	WORD $0x4e69cd0b // fmla v11.2d, v8.2d, v9.2d
 	WORD $0x4e6acced // fmla v13.2d, v7.2d, v10.2d
-	FMOVQ 2144(R0), F7
+	FMOVQ 2160(R0), F7
 	WORD $0x4e67ccab // fmla v11.2d, v5.2d, v7.2d
 	WORD $0x4e67cccd // fmla v13.2d, v6.2d, v7.2d
-	FMOVQ 2128(R0), F7
+	FMOVQ 2144(R0), F7
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
 	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
 	VMOV V5.B16, V7.B16
-	FMOVQ 3200(R0), F8
+	FMOVQ 3216(R0), F8
 	WORD $0x4e68cc67 // fmla v7.2d, v3.2d, v8.2d
 	VMOV V6.B16, V12.B16
 	WORD $0x4e68cc8c // fmla v12.2d, v4.2d, v8.2d
 	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
 	WORD $0x4eecd4c6 // fsub v6.2d, v6.2d, v12.2d
-	FMOVQ 3200(R0), F8
+	FMOVQ 3216(R0), F8
 	WORD $0x4e68cc65 // fmla v5.2d, v3.2d, v8.2d
 	WORD $0x4e68cc86 // fmla v6.2d, v4.2d, v8.2d
 	WORD $0x4e65d565 // fadd v5.2d, v11.2d, v5.2d
@@ -37776,7 +38214,7 @@ turn4:
 	WORD $0x4e64cc8b // fmla v11.2d, v4.2d, v4.2d
 	WORD $0x6e63dd08 // fmul v8.2d, v8.2d, v3.2d
 	WORD $0x6e64dd6b // fmul v11.2d, v11.2d, v4.2d
-	FMOVQ 2576(R0), F13
+	FMOVQ 2592(R0), F13
 	WORD $0x4e6dcd05 // fmla v5.2d, v8.2d, v13.2d
 	WORD $0x4e6dcd66 // fmla v6.2d, v11.2d, v13.2d
 	WORD $0x6e69dc68 // fmul v8.2d, v3.2d, v9.2d
@@ -37785,54 +38223,54 @@ turn4:
 	WORD $0x6ee0f96e // fneg v14.2d, v11.2d
 	WORD $0x4e69cc6d // fmla v13.2d, v3.2d, v9.2d
 	WORD $0x4e6acc8e // fmla v14.2d, v4.2d, v10.2d
-	FMOVQ 2576(R0), F3
+	FMOVQ 2592(R0), F3
 	WORD $0x4e63cda5 // fmla v5.2d, v13.2d, v3.2d
 	WORD $0x4e63cdc6 // fmla v6.2d, v14.2d, v3.2d
 	VMOV V7.B16, V3.B16
-	FMOVQ 2576(R0), F4
+	FMOVQ 2592(R0), F4
 	WORD $0x4e64cd03 // fmla v3.2d, v8.2d, v4.2d
 	VMOV V12.B16, V13.B16
 	WORD $0x4e64cd6d // fmla v13.2d, v11.2d, v4.2d
 	WORD $0x4ee3d4e4 // fsub v4.2d, v7.2d, v3.2d
 	WORD $0x4eedd587 // fsub v7.2d, v12.2d, v13.2d
-	FMOVQ 2576(R0), F12
+	FMOVQ 2592(R0), F12
 	WORD $0x4e6ccd04 // fmla v4.2d, v8.2d, v12.2d
 	WORD $0x4e6ccd67 // fmla v7.2d, v11.2d, v12.2d
 	WORD $0x4e64d4a4 // fadd v4.2d, v5.2d, v4.2d
 	WORD $0x4e67d4c5 // fadd v5.2d, v6.2d, v7.2d
-	FMOVQ 3792(R0), F6
-	FMOVQ 3808(R0), F7
-	WORD $0x4e69ccc7 // fmla v7.2d, v6.2d, v9.2d
-	FMOVQ 3792(R0), F6
-	FMOVQ 3808(R0), F12
-	WORD $0x4e6acccc // fmla v12.2d, v6.2d, v10.2d
-	FMOVQ 3824(R0), F6
-	WORD $0x4e69cce6 // fmla v6.2d, v7.2d, v9.2d
+	FMOVQ 3808(R0), F6
 	FMOVQ 3824(R0), F7
-	WORD $0x4e6acd87 // fmla v7.2d, v12.2d, v10.2d
-	FMOVQ 3840(R0), F12
-	WORD $0x4e69cccc // fmla v12.2d, v6.2d, v9.2d
+	WORD $0x4e69ccc7 // fmla v7.2d, v6.2d, v9.2d
+	FMOVQ 3808(R0), F6
+	FMOVQ 3824(R0), F12
+	WORD $0x4e6acccc // fmla v12.2d, v6.2d, v10.2d
 	FMOVQ 3840(R0), F6
-	WORD $0x4e6acce6 // fmla v6.2d, v7.2d, v10.2d
-	FMOVQ 3856(R0), F7
-	WORD $0x4e69cd87 // fmla v7.2d, v12.2d, v9.2d
-	FMOVQ 3856(R0), F12
-	WORD $0x4e6acccc // fmla v12.2d, v6.2d, v10.2d
-	FMOVQ 3872(R0), F6
 	WORD $0x4e69cce6 // fmla v6.2d, v7.2d, v9.2d
-	FMOVQ 3872(R0), F7
+	FMOVQ 3840(R0), F7
 	WORD $0x4e6acd87 // fmla v7.2d, v12.2d, v10.2d
-	FMOVQ 3888(R0), F12
+	FMOVQ 3856(R0), F12
 	WORD $0x4e69cccc // fmla v12.2d, v6.2d, v9.2d
-	FMOVQ 3888(R0), F6
+	FMOVQ 3856(R0), F6
 	WORD $0x4e6acce6 // fmla v6.2d, v7.2d, v10.2d
-	FMOVQ 3904(R0), F7
+	FMOVQ 3872(R0), F7
 	WORD $0x4e69cd87 // fmla v7.2d, v12.2d, v9.2d
-	FMOVQ 3904(R0), F12
+	FMOVQ 3872(R0), F12
 	WORD $0x4e6acccc // fmla v12.2d, v6.2d, v10.2d
-	FMOVQ 3920(R0), F6
+	FMOVQ 3888(R0), F6
 	WORD $0x4e69cce6 // fmla v6.2d, v7.2d, v9.2d
+	FMOVQ 3888(R0), F7
+	WORD $0x4e6acd87 // fmla v7.2d, v12.2d, v10.2d
+	FMOVQ 3904(R0), F12
+	WORD $0x4e69cccc // fmla v12.2d, v6.2d, v9.2d
+	FMOVQ 3904(R0), F6
+	WORD $0x4e6acce6 // fmla v6.2d, v7.2d, v10.2d
 	FMOVQ 3920(R0), F7
+	WORD $0x4e69cd87 // fmla v7.2d, v12.2d, v9.2d
+	FMOVQ 3920(R0), F12
+	WORD $0x4e6acccc // fmla v12.2d, v6.2d, v10.2d
+	FMOVQ 3936(R0), F6
+	WORD $0x4e69cce6 // fmla v6.2d, v7.2d, v9.2d
+	FMOVQ 3936(R0), F7
 	WORD $0x4e6acd87 // fmla v7.2d, v12.2d, v10.2d
 	WORD $0x4e66cd04 // fmla v4.2d, v8.2d, v6.2d
 	WORD $0x4e67cd65 // fmla v5.2d, v11.2d, v7.2d
@@ -37844,7 +38282,7 @@ turn4:
 	WORD $0x4e65d504 // fadd v4.2d, v8.2d, v5.2d
 	WORD $0x4ee0f805 // fabs v5.2d, v0.2d
 	WORD $0x4ee0f808 // fabs v8.2d, v0.2d
-	FMOVQ 2624(R0), F9
+	FMOVQ 2640(R0), F9
 	WORD $0x6ee5e52a // fcmgt v10.2d, v9.2d, v5.2d
 	WORD $0x6ee8e529 // fcmgt v9.2d, v9.2d, v8.2d
 	WORD $0x6e651cca // bsl v10.16b, v6.16b, v5.16b
@@ -37852,13 +38290,13 @@ turn4:
 	FMOVQ 16(R0), F6
 	WORD $0x6ee5e4c7 // fcmgt v7.2d, v6.2d, v5.2d
 	WORD $0x6ee8e4c6 // fcmgt v6.2d, v6.2d, v8.2d
-	FMOVQ 2640(R0), F11
+	FMOVQ 2656(R0), F11
 	WORD $0x6e6a1d67 // bsl v7.16b, v11.16b, v10.16b
 	WORD $0x6e691d66 // bsl v6.16b, v11.16b, v9.16b
 	FMOVQ 16(R0), F9
 	WORD $0x4e69e4a5 // fcmeq v5.2d, v5.2d, v9.2d
 	WORD $0x4e69e508 // fcmeq v8.2d, v8.2d, v9.2d
-	FMOVQ 2656(R0), F9
+	FMOVQ 2672(R0), F9
 	WORD $0x6e671d25 // bsl v5.16b, v9.16b, v7.16b
 	WORD $0x6e661d28 // bsl v8.16b, v9.16b, v6.16b
 	WORD $0x6e65dc26 // fmul v6.2d, v1.2d, v5.2d
@@ -37869,7 +38307,7 @@ turn4:
 	WORD $0x4e62cd0a // fmla v10.2d, v8.2d, v2.2d
 	WORD $0x4e63cc29 // fmla v9.2d, v1.2d, v3.2d
 	WORD $0x4e64cc4a // fmla v10.2d, v2.2d, v4.2d
-	FMOVQ 2320(R0), F3
+	FMOVQ 2352(R0), F3
 	WORD $0x4ee3f4c4 // fmin v4.2d, v6.2d, v3.2d
 	WORD $0x4ee3f4e3 // fmin v3.2d, v7.2d, v3.2d
 	FMOVQ 2336(R0), F5
@@ -37879,69 +38317,69 @@ turn4:
 	WORD $0x4e67e466 // fcmeq v6.2d, v3.2d, v7.2d
 	WORD $0x4e251d25 // and v5.16b, v9.16b, v5.16b
 	WORD $0x4e261d46 // and v6.16b, v10.16b, v6.16b
-	FMOVQ 2352(R0), F7
-	FMOVQ 2352(R0), F8
-	FMOVQ 2112(R0), F9
+	FMOVQ 2368(R0), F7
+	FMOVQ 2368(R0), F8
+	FMOVQ 2128(R0), F9
 	WORD $0x4e69cc88 // fmla v8.2d, v4.2d, v9.2d
-	FMOVQ 2352(R0), F10
+	FMOVQ 2368(R0), F10
 	WORD $0x4e69cc6a // fmla v10.2d, v3.2d, v9.2d
 	WORD $0x4ee7d509 // fsub v9.2d, v8.2d, v7.2d
 	WORD $0x4ee7d547 // fsub v7.2d, v10.2d, v7.2d
-	FMOVQ 2128(R0), F11
+	FMOVQ 2144(R0), F11
 	WORD $0x4eebcd24 // fmls v4.2d, v9.2d, v11.2d
 	WORD $0x4eebcce3 // fmls v3.2d, v7.2d, v11.2d
-	FMOVQ 2144(R0), F11
+	FMOVQ 2160(R0), F11
 	WORD $0x4eebcd25 // fmls v5.2d, v9.2d, v11.2d
 	WORD $0x4eebcce6 // fmls v6.2d, v7.2d, v11.2d
 	WORD $0x4e65d487 // fadd v7.2d, v4.2d, v5.2d
 	WORD $0x4e66d469 // fadd v9.2d, v3.2d, v6.2d
-	FMOVQ 2016(R0), F11
+	FMOVQ 2032(R0), F11
 	WORD $0x4e6bd48c // fadd v12.2d, v4.2d, v11.2d
 	WORD $0x4e6bd46b // fadd v11.2d, v3.2d, v11.2d
-	FMOVQ 2016(R0), F13
+	FMOVQ 2032(R0), F13
 	WORD $0x4eecd5ae // fsub v14.2d, v13.2d, v12.2d
 	WORD $0x4eebd5ad // fsub v13.2d, v13.2d, v11.2d
 	WORD $0x4e64d5c4 // fadd v4.2d, v14.2d, v4.2d
 	WORD $0x4e63d5a3 // fadd v3.2d, v13.2d, v3.2d
 	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
 	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
-	FMOVQ 2160(R0), F5
-	FMOVQ 2176(R0), F6
-	WORD $0x4e67cca6 // fmla v6.2d, v5.2d, v7.2d
-	FMOVQ 2160(R0), F5
-	FMOVQ 2176(R0), F13
-	WORD $0x4e69ccad // fmla v13.2d, v5.2d, v9.2d
-	FMOVQ 2192(R0), F5
-	WORD $0x4e67ccc5 // fmla v5.2d, v6.2d, v7.2d
+	FMOVQ 2176(R0), F5
 	FMOVQ 2192(R0), F6
-	WORD $0x4e69cda6 // fmla v6.2d, v13.2d, v9.2d
-	FMOVQ 2208(R0), F13
-	WORD $0x4e67ccad // fmla v13.2d, v5.2d, v7.2d
+	WORD $0x4e67cca6 // fmla v6.2d, v5.2d, v7.2d
+	FMOVQ 2176(R0), F5
+	FMOVQ 2192(R0), F13
+	WORD $0x4e69ccad // fmla v13.2d, v5.2d, v9.2d
 	FMOVQ 2208(R0), F5
-	WORD $0x4e69ccc5 // fmla v5.2d, v6.2d, v9.2d
-	FMOVQ 2224(R0), F6
-	WORD $0x4e67cda6 // fmla v6.2d, v13.2d, v7.2d
+	WORD $0x4e67ccc5 // fmla v5.2d, v6.2d, v7.2d
+	FMOVQ 2208(R0), F6
+	WORD $0x4e69cda6 // fmla v6.2d, v13.2d, v9.2d
 	FMOVQ 2224(R0), F13
-	WORD $0x4e69ccad // fmla v13.2d, v5.2d, v9.2d
-	FMOVQ 2240(R0), F5
-	WORD $0x4e67ccc5 // fmla v5.2d, v6.2d, v7.2d
-	FMOVQ 2240(R0), F6
-	WORD $0x4e69cda6 // fmla v6.2d, v13.2d, v9.2d
-	FMOVQ 2256(R0), F13
 	WORD $0x4e67ccad // fmla v13.2d, v5.2d, v7.2d
-	FMOVQ 2256(R0), F5
+	FMOVQ 2224(R0), F5
 	WORD $0x4e69ccc5 // fmla v5.2d, v6.2d, v9.2d
-	FMOVQ 2272(R0), F6
+	FMOVQ 2240(R0), F6
 	WORD $0x4e67cda6 // fmla v6.2d, v13.2d, v7.2d
-	FMOVQ 2272(R0), F13
+	FMOVQ 2240(R0), F13
 	WORD $0x4e69ccad // fmla v13.2d, v5.2d, v9.2d
-	FMOVQ 2288(R0), F5
+	FMOVQ 2256(R0), F5
 	WORD $0x4e67ccc5 // fmla v5.2d, v6.2d, v7.2d
-	FMOVQ 2288(R0), F6
+	FMOVQ 2256(R0), F6
 	WORD $0x4e69cda6 // fmla v6.2d, v13.2d, v9.2d
-	FMOVQ 2304(R0), F13
+	FMOVQ 2272(R0), F13
 	WORD $0x4e67ccad // fmla v13.2d, v5.2d, v7.2d
+	FMOVQ 2272(R0), F5
+	WORD $0x4e69ccc5 // fmla v5.2d, v6.2d, v9.2d
+	FMOVQ 2288(R0), F6
+	WORD $0x4e67cda6 // fmla v6.2d, v13.2d, v7.2d
+	FMOVQ 2288(R0), F13
+	WORD $0x4e69ccad // fmla v13.2d, v5.2d, v9.2d
 	FMOVQ 2304(R0), F5
+	WORD $0x4e67ccc5 // fmla v5.2d, v6.2d, v7.2d
+	FMOVQ 2304(R0), F6
+	WORD $0x4e69cda6 // fmla v6.2d, v13.2d, v9.2d
+	FMOVQ 2320(R0), F13
+	WORD $0x4e67ccad // fmla v13.2d, v5.2d, v7.2d
+	FMOVQ 2320(R0), F5
 	WORD $0x4e69ccc5 // fmla v5.2d, v6.2d, v9.2d
 	WORD $0x6e67dce6 // fmul v6.2d, v7.2d, v7.2d
 	WORD $0x6e69dd27 // fmul v7.2d, v9.2d, v9.2d
@@ -37966,19 +38404,19 @@ turn4:
 	WORD $0x4e65e445 // fcmeq v5.2d, v2.2d, v5.2d
 	WORD $0x4ee0f807 // fabs v7.2d, v0.2d
 	WORD $0x4ee0f808 // fabs v8.2d, v0.2d
-	FMOVQ 2016(R0), F9
+	FMOVQ 2032(R0), F9
 	WORD $0x4e69e4e7 // fcmeq v7.2d, v7.2d, v9.2d
 	WORD $0x4e69e508 // fcmeq v8.2d, v8.2d, v9.2d
 	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
 	WORD $0x4ea81ca5 // orr v5.16b, v5.16b, v8.16b
-	FMOVQ 2016(R0), F7
+	FMOVQ 2032(R0), F7
 	WORD $0x6e641ce6 // bsl v6.16b, v7.16b, v4.16b
 	WORD $0x6e631ce5 // bsl v5.16b, v7.16b, v3.16b
 	WORD $0x4e619823 // frintm v3.2d, v1.2d
 	WORD $0x4e619844 // frintm v4.2d, v2.2d
 	WORD $0x4e61e463 // fcmeq v3.2d, v3.2d, v1.2d
 	WORD $0x4e62e484 // fcmeq v4.2d, v4.2d, v2.2d
-	FMOVQ 2048(R0), F7
+	FMOVQ 2064(R0), F7
 	WORD $0x6e67dc28 // fmul v8.2d, v1.2d, v7.2d
 	WORD $0x6e67dc47 // fmul v7.2d, v2.2d, v7.2d
 	WORD $0x4e619909 // frintm v9.2d, v8.2d
@@ -37991,7 +38429,7 @@ turn4:
 	WORD $0x4e271c84 // and v4.16b, v4.16b, v7.16b
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
 	WORD $0x4e241c04 // and v4.16b, v0.16b, v4.16b
-	FMOVQ 2032(R0), F7
+	FMOVQ 2048(R0), F7
 	WORD $0x4e271c63 // and v3.16b, v3.16b, v7.16b
 	WORD $0x4e271c84 // and v4.16b, v4.16b, v7.16b
 	WORD $0x6e231cc3 // eor v3.16b, v6.16b, v3.16b
@@ -37999,7 +38437,7 @@ turn4:
 	FMOVQ 16(R0), F5
 	WORD $0x6ee0e4a6 // fcmgt v6.2d, v5.2d, v0.2d
 	WORD $0x6ee0e4a5 // fcmgt v5.2d, v5.2d, v0.2d
-	FMOVQ 2656(R0), F7
+	FMOVQ 2672(R0), F7
 	WORD $0x4e67e408 // fcmeq v8.2d, v0.2d, v7.2d
 	WORD $0x4e67e407 // fcmeq v7.2d, v0.2d, v7.2d
 	WORD $0x6e205908 // mvn v8.16b, v8.16b
@@ -38014,7 +38452,7 @@ turn4:
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4e211cc1 // and v1.16b, v6.16b, v1.16b
 	WORD $0x4e221ca2 // and v2.16b, v5.16b, v2.16b
-	FMOVQ 2640(R0), F5
+	FMOVQ 2656(R0), F5
 	WORD $0x6e631ca1 // bsl v1.16b, v5.16b, v3.16b
 	WORD $0x6e641ca2 // bsl v2.16b, v5.16b, v4.16b
 	ADD R9<<3, R2, R11
@@ -38034,145 +38472,145 @@ vector5:
 	ADD R9<<3, R4, R10
 	FMOVQ 0(R10), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
-	FMOVQ 2368(R0), F3
+	FMOVQ 2384(R0), F3
 	WORD $0x6ee2e463 // fcmgt v3.2d, v3.2d, v2.2d
-	FMOVQ 2592(R0), F4
+	FMOVQ 2608(R0), F4
 	WORD $0x4e231c84 // and v4.16b, v4.16b, v3.16b
-	FMOVQ 2608(R0), F5
-	FMOVQ 2016(R0), F6
+	FMOVQ 2624(R0), F5
+	FMOVQ 2032(R0), F6
 	WORD $0x6e661ca3 // bsl v3.16b, v5.16b, v6.16b
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
-	FMOVQ 2384(R0), F3
+	FMOVQ 2400(R0), F3
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
 	WORD $0x6f4c0443 // ushr v3.2d, v2.2d, #52
-	FMOVQ 2400(R0), F5
-	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
 	FMOVQ 2416(R0), F5
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
 	FMOVQ 2432(R0), F5
-	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
 	FMOVQ 2448(R0), F5
+	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	FMOVQ 2464(R0), F5
 	WORD $0x4ee58442 // add v2.2d, v2.2d, v5.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 2016(R0), F4
+	FMOVQ 2032(R0), F4
 	WORD $0x4ee4d444 // fsub v4.2d, v2.2d, v4.2d
-	FMOVQ 2016(R0), F5
+	FMOVQ 2032(R0), F5
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
 	WORD $0x6e62fc82 // fdiv v2.2d, v4.2d, v2.2d
 	WORD $0x6e62dc45 // fmul v5.2d, v2.2d, v2.2d
 	VMOV V4.B16, V6.B16
-	FMOVQ 3200(R0), F7
+	FMOVQ 3216(R0), F7
 	WORD $0x4ee7cc46 // fmls v6.2d, v2.2d, v7.2d
 	WORD $0x4ee4cc46 // fmls v6.2d, v2.2d, v4.2d
 	WORD $0x4ee2ccc6 // fmls v6.2d, v6.2d, v2.2d
-	FMOVQ 3776(R0), F4
+	FMOVQ 3792(R0), F4
 	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
 	WORD $0x4e65cc86 // fmla v6.2d, v4.2d, v5.2d
-	FMOVQ 2144(R0), F4
+	FMOVQ 2160(R0), F4
 	WORD $0x4e64cc66 // fmla v6.2d, v3.2d, v4.2d
-	FMOVQ 2128(R0), F4
+	FMOVQ 2144(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	VMOV V3.B16, V4.B16
-	FMOVQ 3200(R0), F7
+	FMOVQ 3216(R0), F7
 	WORD $0x4e67cc44 // fmla v4.2d, v2.2d, v7.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 3200(R0), F7
+	FMOVQ 3216(R0), F7
 	WORD $0x4e67cc43 // fmla v3.2d, v2.2d, v7.2d
 	WORD $0x4e63d4c3 // fadd v3.2d, v6.2d, v3.2d
 	WORD $0x6ee0f8a6 // fneg v6.2d, v5.2d
 	WORD $0x4e62cc46 // fmla v6.2d, v2.2d, v2.2d
 	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
-	FMOVQ 2576(R0), F7
+	FMOVQ 2592(R0), F7
 	WORD $0x4e67ccc3 // fmla v3.2d, v6.2d, v7.2d
 	WORD $0x6e65dc46 // fmul v6.2d, v2.2d, v5.2d
 	WORD $0x6ee0f8c7 // fneg v7.2d, v6.2d
 	WORD $0x4e65cc47 // fmla v7.2d, v2.2d, v5.2d
-	FMOVQ 2576(R0), F2
+	FMOVQ 2592(R0), F2
 	WORD $0x4e62cce3 // fmla v3.2d, v7.2d, v2.2d
 	VMOV V4.B16, V2.B16
-	FMOVQ 2576(R0), F7
+	FMOVQ 2592(R0), F7
 	WORD $0x4e67ccc2 // fmla v2.2d, v6.2d, v7.2d
 	WORD $0x4ee2d484 // fsub v4.2d, v4.2d, v2.2d
-	FMOVQ 2576(R0), F7
+	FMOVQ 2592(R0), F7
 	WORD $0x4e67ccc4 // fmla v4.2d, v6.2d, v7.2d
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 3792(R0), F4
-	FMOVQ 3808(R0), F7
+	FMOVQ 3808(R0), F4
+	FMOVQ 3824(R0), F7
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
-	FMOVQ 3824(R0), F4
+	FMOVQ 3840(R0), F4
 	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
-	FMOVQ 3840(R0), F7
+	FMOVQ 3856(R0), F7
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
-	FMOVQ 3856(R0), F4
+	FMOVQ 3872(R0), F4
 	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
-	FMOVQ 3872(R0), F7
+	FMOVQ 3888(R0), F7
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
-	FMOVQ 3888(R0), F4
+	FMOVQ 3904(R0), F4
 	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
-	FMOVQ 3904(R0), F7
+	FMOVQ 3920(R0), F7
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
-	FMOVQ 3920(R0), F4
+	FMOVQ 3936(R0), F4
 	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
 	WORD $0x4e64ccc3 // fmla v3.2d, v6.2d, v4.2d
 	WORD $0x4e63d444 // fadd v4.2d, v2.2d, v3.2d
 	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
-	FMOVQ 2624(R0), F5
+	FMOVQ 2640(R0), F5
 	WORD $0x6ee3e4a5 // fcmgt v5.2d, v5.2d, v3.2d
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	FMOVQ 16(R0), F4
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
-	FMOVQ 2640(R0), F6
+	FMOVQ 2656(R0), F6
 	WORD $0x6e651cc4 // bsl v4.16b, v6.16b, v5.16b
 	FMOVQ 16(R0), F5
 	WORD $0x4e65e463 // fcmeq v3.2d, v3.2d, v5.2d
-	FMOVQ 2656(R0), F5
+	FMOVQ 2672(R0), F5
 	WORD $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
 	WORD $0x6e63dc24 // fmul v4.2d, v1.2d, v3.2d
 	WORD $0x6ee0f885 // fneg v5.2d, v4.2d
 	WORD $0x4e61cc65 // fmla v5.2d, v3.2d, v1.2d
 	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
-	FMOVQ 2320(R0), F2
+	FMOVQ 2352(R0), F2
 	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
 	FMOVQ 2336(R0), F3
 	WORD $0x4e63f442 // fmax v2.2d, v2.2d, v3.2d
 	WORD $0x4e64e443 // fcmeq v3.2d, v2.2d, v4.2d
 	WORD $0x4e231ca3 // and v3.16b, v5.16b, v3.16b
-	FMOVQ 2352(R0), F4
+	FMOVQ 2368(R0), F4
 	VMOV V4.B16, V5.B16
-	FMOVQ 2112(R0), F6
+	FMOVQ 2128(R0), F6
 	WORD $0x4e66cc45 // fmla v5.2d, v2.2d, v6.2d
 	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
-	FMOVQ 2128(R0), F6
-	WORD $0x4ee6cc82 // fmls v2.2d, v4.2d, v6.2d
 	FMOVQ 2144(R0), F6
+	WORD $0x4ee6cc82 // fmls v2.2d, v4.2d, v6.2d
+	FMOVQ 2160(R0), F6
 	WORD $0x4ee6cc83 // fmls v3.2d, v4.2d, v6.2d
 	WORD $0x4e63d444 // fadd v4.2d, v2.2d, v3.2d
-	FMOVQ 2016(R0), F6
+	FMOVQ 2032(R0), F6
 	WORD $0x4e66d446 // fadd v6.2d, v2.2d, v6.2d
-	FMOVQ 2016(R0), F7
+	FMOVQ 2032(R0), F7
 	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
 	WORD $0x4e62d4e2 // fadd v2.2d, v7.2d, v2.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2160(R0), F3
-	FMOVQ 2176(R0), F7
+	FMOVQ 2176(R0), F3
+	FMOVQ 2192(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
-	FMOVQ 2192(R0), F3
+	FMOVQ 2208(R0), F3
 	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
-	FMOVQ 2208(R0), F7
+	FMOVQ 2224(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
-	FMOVQ 2224(R0), F3
+	FMOVQ 2240(R0), F3
 	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
-	FMOVQ 2240(R0), F7
+	FMOVQ 2256(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
-	FMOVQ 2256(R0), F3
+	FMOVQ 2272(R0), F3
 	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
-	FMOVQ 2272(R0), F7
+	FMOVQ 2288(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
-	FMOVQ 2288(R0), F3
+	FMOVQ 2304(R0), F3
 	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
-	FMOVQ 2304(R0), F7
+	FMOVQ 2320(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
 	WORD $0x6e64dc83 // fmul v3.2d, v4.2d, v4.2d
 	WORD $0x4e67cc62 // fmla v2.2d, v3.2d, v7.2d
@@ -38186,26 +38624,26 @@ vector5:
 	FMOVQ 16(R0), F3
 	WORD $0x4e63e423 // fcmeq v3.2d, v1.2d, v3.2d
 	WORD $0x4ee0f804 // fabs v4.2d, v0.2d
-	FMOVQ 2016(R0), F5
+	FMOVQ 2032(R0), F5
 	WORD $0x4e65e484 // fcmeq v4.2d, v4.2d, v5.2d
 	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
-	FMOVQ 2016(R0), F4
+	FMOVQ 2032(R0), F4
 	WORD $0x6e621c83 // bsl v3.16b, v4.16b, v2.16b
 	WORD $0x4e619822 // frintm v2.2d, v1.2d
 	WORD $0x4e61e442 // fcmeq v2.2d, v2.2d, v1.2d
-	FMOVQ 2048(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
 	WORD $0x4e619885 // frintm v5.2d, v4.2d
 	WORD $0x4e64e4a4 // fcmeq v4.2d, v5.2d, v4.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 2032(R0), F4
+	FMOVQ 2048(R0), F4
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x6e221c62 // eor v2.16b, v3.16b, v2.16b
 	FMOVQ 16(R0), F3
 	WORD $0x6ee0e463 // fcmgt v3.2d, v3.2d, v0.2d
-	FMOVQ 2656(R0), F4
+	FMOVQ 2672(R0), F4
 	WORD $0x4e64e404 // fcmeq v4.2d, v0.2d, v4.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
@@ -38213,7 +38651,7 @@ vector5:
 	WORD $0x4e61e481 // fcmeq v1.2d, v4.2d, v1.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
-	FMOVQ 2640(R0), F3
+	FMOVQ 2656(R0), F3
 	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
 	ADD R9<<3, R2, R10
 	FMOVQ F1, 0(R10)
@@ -38226,145 +38664,145 @@ vector5Done:
 	ADD R9<<3, R4, R10
 	FMOVD 0(R10), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
-	FMOVQ 2368(R0), F3
+	FMOVQ 2384(R0), F3
 	WORD $0x6ee2e463 // fcmgt v3.2d, v3.2d, v2.2d
-	FMOVQ 2592(R0), F4
+	FMOVQ 2608(R0), F4
 	WORD $0x4e231c84 // and v4.16b, v4.16b, v3.16b
-	FMOVQ 2608(R0), F5
-	FMOVQ 2016(R0), F6
+	FMOVQ 2624(R0), F5
+	FMOVQ 2032(R0), F6
 	WORD $0x6e661ca3 // bsl v3.16b, v5.16b, v6.16b
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
-	FMOVQ 2384(R0), F3
+	FMOVQ 2400(R0), F3
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
 	WORD $0x6f4c0443 // ushr v3.2d, v2.2d, #52
-	FMOVQ 2400(R0), F5
-	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
 	FMOVQ 2416(R0), F5
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
 	FMOVQ 2432(R0), F5
-	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
 	FMOVQ 2448(R0), F5
+	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	FMOVQ 2464(R0), F5
 	WORD $0x4ee58442 // add v2.2d, v2.2d, v5.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 2016(R0), F4
+	FMOVQ 2032(R0), F4
 	WORD $0x4ee4d444 // fsub v4.2d, v2.2d, v4.2d
-	FMOVQ 2016(R0), F5
+	FMOVQ 2032(R0), F5
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
 	WORD $0x6e62fc82 // fdiv v2.2d, v4.2d, v2.2d
 	WORD $0x6e62dc45 // fmul v5.2d, v2.2d, v2.2d
 	VMOV V4.B16, V6.B16
-	FMOVQ 3200(R0), F7
+	FMOVQ 3216(R0), F7
 	WORD $0x4ee7cc46 // fmls v6.2d, v2.2d, v7.2d
 	WORD $0x4ee4cc46 // fmls v6.2d, v2.2d, v4.2d
 	WORD $0x4ee2ccc6 // fmls v6.2d, v6.2d, v2.2d
-	FMOVQ 3776(R0), F4
+	FMOVQ 3792(R0), F4
 	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
 	WORD $0x4e65cc86 // fmla v6.2d, v4.2d, v5.2d
-	FMOVQ 2144(R0), F4
+	FMOVQ 2160(R0), F4
 	WORD $0x4e64cc66 // fmla v6.2d, v3.2d, v4.2d
-	FMOVQ 2128(R0), F4
+	FMOVQ 2144(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	VMOV V3.B16, V4.B16
-	FMOVQ 3200(R0), F7
+	FMOVQ 3216(R0), F7
 	WORD $0x4e67cc44 // fmla v4.2d, v2.2d, v7.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 3200(R0), F7
+	FMOVQ 3216(R0), F7
 	WORD $0x4e67cc43 // fmla v3.2d, v2.2d, v7.2d
 	WORD $0x4e63d4c3 // fadd v3.2d, v6.2d, v3.2d
 	WORD $0x6ee0f8a6 // fneg v6.2d, v5.2d
 	WORD $0x4e62cc46 // fmla v6.2d, v2.2d, v2.2d
 	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
-	FMOVQ 2576(R0), F7
+	FMOVQ 2592(R0), F7
 	WORD $0x4e67ccc3 // fmla v3.2d, v6.2d, v7.2d
 	WORD $0x6e65dc46 // fmul v6.2d, v2.2d, v5.2d
 	WORD $0x6ee0f8c7 // fneg v7.2d, v6.2d
 	WORD $0x4e65cc47 // fmla v7.2d, v2.2d, v5.2d
-	FMOVQ 2576(R0), F2
+	FMOVQ 2592(R0), F2
 	WORD $0x4e62cce3 // fmla v3.2d, v7.2d, v2.2d
 	VMOV V4.B16, V2.B16
-	FMOVQ 2576(R0), F7
+	FMOVQ 2592(R0), F7
 	WORD $0x4e67ccc2 // fmla v2.2d, v6.2d, v7.2d
 	WORD $0x4ee2d484 // fsub v4.2d, v4.2d, v2.2d
-	FMOVQ 2576(R0), F7
+	FMOVQ 2592(R0), F7
 	WORD $0x4e67ccc4 // fmla v4.2d, v6.2d, v7.2d
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 3792(R0), F4
-	FMOVQ 3808(R0), F7
+	FMOVQ 3808(R0), F4
+	FMOVQ 3824(R0), F7
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
-	FMOVQ 3824(R0), F4
+	FMOVQ 3840(R0), F4
 	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
-	FMOVQ 3840(R0), F7
+	FMOVQ 3856(R0), F7
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
-	FMOVQ 3856(R0), F4
+	FMOVQ 3872(R0), F4
 	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
-	FMOVQ 3872(R0), F7
+	FMOVQ 3888(R0), F7
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
-	FMOVQ 3888(R0), F4
+	FMOVQ 3904(R0), F4
 	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
-	FMOVQ 3904(R0), F7
+	FMOVQ 3920(R0), F7
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
-	FMOVQ 3920(R0), F4
+	FMOVQ 3936(R0), F4
 	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
 	WORD $0x4e64ccc3 // fmla v3.2d, v6.2d, v4.2d
 	WORD $0x4e63d444 // fadd v4.2d, v2.2d, v3.2d
 	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
-	FMOVQ 2624(R0), F5
+	FMOVQ 2640(R0), F5
 	WORD $0x6ee3e4a5 // fcmgt v5.2d, v5.2d, v3.2d
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	FMOVQ 16(R0), F4
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
-	FMOVQ 2640(R0), F6
+	FMOVQ 2656(R0), F6
 	WORD $0x6e651cc4 // bsl v4.16b, v6.16b, v5.16b
 	FMOVQ 16(R0), F5
 	WORD $0x4e65e463 // fcmeq v3.2d, v3.2d, v5.2d
-	FMOVQ 2656(R0), F5
+	FMOVQ 2672(R0), F5
 	WORD $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
 	WORD $0x6e63dc24 // fmul v4.2d, v1.2d, v3.2d
 	WORD $0x6ee0f885 // fneg v5.2d, v4.2d
 	WORD $0x4e61cc65 // fmla v5.2d, v3.2d, v1.2d
 	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
-	FMOVQ 2320(R0), F2
+	FMOVQ 2352(R0), F2
 	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
 	FMOVQ 2336(R0), F3
 	WORD $0x4e63f442 // fmax v2.2d, v2.2d, v3.2d
 	WORD $0x4e64e443 // fcmeq v3.2d, v2.2d, v4.2d
 	WORD $0x4e231ca3 // and v3.16b, v5.16b, v3.16b
-	FMOVQ 2352(R0), F4
+	FMOVQ 2368(R0), F4
 	VMOV V4.B16, V5.B16
-	FMOVQ 2112(R0), F6
+	FMOVQ 2128(R0), F6
 	WORD $0x4e66cc45 // fmla v5.2d, v2.2d, v6.2d
 	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
-	FMOVQ 2128(R0), F6
-	WORD $0x4ee6cc82 // fmls v2.2d, v4.2d, v6.2d
 	FMOVQ 2144(R0), F6
+	WORD $0x4ee6cc82 // fmls v2.2d, v4.2d, v6.2d
+	FMOVQ 2160(R0), F6
 	WORD $0x4ee6cc83 // fmls v3.2d, v4.2d, v6.2d
 	WORD $0x4e63d444 // fadd v4.2d, v2.2d, v3.2d
-	FMOVQ 2016(R0), F6
+	FMOVQ 2032(R0), F6
 	WORD $0x4e66d446 // fadd v6.2d, v2.2d, v6.2d
-	FMOVQ 2016(R0), F7
+	FMOVQ 2032(R0), F7
 	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
 	WORD $0x4e62d4e2 // fadd v2.2d, v7.2d, v2.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2160(R0), F3
-	FMOVQ 2176(R0), F7
+	FMOVQ 2176(R0), F3
+	FMOVQ 2192(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
-	FMOVQ 2192(R0), F3
+	FMOVQ 2208(R0), F3
 	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
-	FMOVQ 2208(R0), F7
+	FMOVQ 2224(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
-	FMOVQ 2224(R0), F3
+	FMOVQ 2240(R0), F3
 	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
-	FMOVQ 2240(R0), F7
+	FMOVQ 2256(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
-	FMOVQ 2256(R0), F3
+	FMOVQ 2272(R0), F3
 	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
-	FMOVQ 2272(R0), F7
+	FMOVQ 2288(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
-	FMOVQ 2288(R0), F3
+	FMOVQ 2304(R0), F3
 	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
-	FMOVQ 2304(R0), F7
+	FMOVQ 2320(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
 	WORD $0x6e64dc83 // fmul v3.2d, v4.2d, v4.2d
 	WORD $0x4e67cc62 // fmla v2.2d, v3.2d, v7.2d
@@ -38378,26 +38816,26 @@ vector5Done:
 	FMOVQ 16(R0), F3
 	WORD $0x4e63e423 // fcmeq v3.2d, v1.2d, v3.2d
 	WORD $0x4ee0f804 // fabs v4.2d, v0.2d
-	FMOVQ 2016(R0), F5
+	FMOVQ 2032(R0), F5
 	WORD $0x4e65e484 // fcmeq v4.2d, v4.2d, v5.2d
 	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
-	FMOVQ 2016(R0), F4
+	FMOVQ 2032(R0), F4
 	WORD $0x6e621c83 // bsl v3.16b, v4.16b, v2.16b
 	WORD $0x4e619822 // frintm v2.2d, v1.2d
 	WORD $0x4e61e442 // fcmeq v2.2d, v2.2d, v1.2d
-	FMOVQ 2048(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
 	WORD $0x4e619885 // frintm v5.2d, v4.2d
 	WORD $0x4e64e4a4 // fcmeq v4.2d, v5.2d, v4.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 2032(R0), F4
+	FMOVQ 2048(R0), F4
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x6e221c62 // eor v2.16b, v3.16b, v2.16b
 	FMOVQ 16(R0), F3
 	WORD $0x6ee0e463 // fcmgt v3.2d, v3.2d, v0.2d
-	FMOVQ 2656(R0), F4
+	FMOVQ 2672(R0), F4
 	WORD $0x4e64e400 // fcmeq v0.2d, v0.2d, v4.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
 	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
@@ -38405,7 +38843,7 @@ vector5Done:
 	WORD $0x4e61e461 // fcmeq v1.2d, v3.2d, v1.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 2640(R0), F1
+	FMOVQ 2656(R0), F1
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	ADD R9<<3, R2, R9
 	FMOVD F0, 0(R9)
@@ -38442,8 +38880,8 @@ row:
 turn2:
 	ADD R9<<3, R3, R11
 	FMOVQ 0(R11), F1
-	FMOVQ 3760(R0), F2
-	FMOVQ 2368(R0), F3
+	FMOVQ 3776(R0), F2
+	FMOVQ 2384(R0), F3
 	WORD $0x4ee38424 // add v4.2d, v1.2d, v3.2d
 	WORD $0x6ee38423 // sub v3.2d, v1.2d, v3.2d
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
@@ -38453,8 +38891,8 @@ turn2:
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
 	FMOVQ 16(R11), F3
-	FMOVQ 3760(R0), F4
-	FMOVQ 2368(R0), F5
+	FMOVQ 3776(R0), F4
+	FMOVQ 2384(R0), F5
 	WORD $0x4ee58466 // add v6.2d, v3.2d, v5.2d
 	WORD $0x6ee58465 // sub v5.2d, v3.2d, v5.2d
 	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
@@ -38465,8 +38903,8 @@ turn2:
 	WORD $0x4ea41ca4 // orr v4.16b, v5.16b, v4.16b
 	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
 	FMOVQ 32(R11), F4
-	FMOVQ 3760(R0), F5
-	FMOVQ 2368(R0), F6
+	FMOVQ 3776(R0), F5
+	FMOVQ 2384(R0), F6
 	WORD $0x4ee68487 // add v7.2d, v4.2d, v6.2d
 	WORD $0x6ee68486 // sub v6.2d, v4.2d, v6.2d
 	WORD $0x4ea61ce6 // orr v6.16b, v7.16b, v6.16b
@@ -38476,7 +38914,7 @@ turn2:
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
 	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
 	WORD $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
-	FMOVQ 2080(R0), F5
+	FMOVQ 2096(R0), F5
 	WORD $0x4e221ca2 // and v2.16b, v5.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -38487,34 +38925,34 @@ turn2:
 	ADD R11<<1, R5
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<0, R5
-	FMOVQ 2384(R0), F2
+	FMOVQ 2400(R0), F2
 	WORD $0x4ee28421 // add v1.2d, v1.2d, v2.2d
 	WORD $0x4ee28463 // add v3.2d, v3.2d, v2.2d
 	WORD $0x4ee28482 // add v2.2d, v4.2d, v2.2d
 	WORD $0x6f4c0424 // ushr v4.2d, v1.2d, #52
 	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
 	WORD $0x6f4c0446 // ushr v6.2d, v2.2d, #52
-	FMOVQ 2400(R0), F7
+	FMOVQ 2416(R0), F7
 	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
 	WORD $0x4ea71ca5 // orr v5.16b, v5.16b, v7.16b
 	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
-	FMOVQ 2416(R0), F7
+	FMOVQ 2432(R0), F7
 	WORD $0x4ee7d484 // fsub v4.2d, v4.2d, v7.2d
 	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
 	WORD $0x4ee7d4c6 // fsub v6.2d, v6.2d, v7.2d
-	FMOVQ 2432(R0), F7
+	FMOVQ 2448(R0), F7
 	WORD $0x4e271c21 // and v1.16b, v1.16b, v7.16b
 	WORD $0x4e271c63 // and v3.16b, v3.16b, v7.16b
 	WORD $0x4e271c42 // and v2.16b, v2.16b, v7.16b
-	FMOVQ 2448(R0), F7
+	FMOVQ 2464(R0), F7
 	WORD $0x4ee78421 // add v1.2d, v1.2d, v7.2d
 	WORD $0x4ee78463 // add v3.2d, v3.2d, v7.2d
 	WORD $0x4ee78442 // add v2.2d, v2.2d, v7.2d
-	FMOVQ 2016(R0), F7
+	FMOVQ 2032(R0), F7
 	WORD $0x4ee7d428 // fsub v8.2d, v1.2d, v7.2d
 	WORD $0x4ee7d469 // fsub v9.2d, v3.2d, v7.2d
 	WORD $0x4ee7d447 // fsub v7.2d, v2.2d, v7.2d
-	FMOVQ 2016(R0), F10
+	FMOVQ 2032(R0), F10
 	WORD $0x4e6ad421 // fadd v1.2d, v1.2d, v10.2d
 	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
@@ -38525,7 +38963,7 @@ turn2:
 	WORD $0x6e63dc6b // fmul v11.2d, v3.2d, v3.2d
 	WORD $0x6e62dc4c // fmul v12.2d, v2.2d, v2.2d
 	VMOV V8.B16, V13.B16
-	FMOVQ 3200(R0), F14
+	FMOVQ 3216(R0), F14
 	WORD $0x4eeecc2d // fmls v13.2d, v1.2d, v14.2d
 	VMOV V9.B16, V15.B16
 	WORD $0x4eeecc6f // fmls v15.2d, v3.2d, v14.2d
@@ -38537,23 +38975,23 @@ turn2:
 	WORD $0x4ee1cdad // fmls v13.2d, v13.2d, v1.2d
 	WORD $0x4ee3cdef // fmls v15.2d, v15.2d, v3.2d
 	WORD $0x4ee2ce10 // fmls v16.2d, v16.2d, v2.2d
-	FMOVQ 3776(R0), F7
+	FMOVQ 3792(R0), F7
 	WORD $0x6e67dda8 // fmul v8.2d, v13.2d, v7.2d
 	WORD $0x6e67dde9 // fmul v9.2d, v15.2d, v7.2d
 	WORD $0x6e67de07 // fmul v7.2d, v16.2d, v7.2d
 	WORD $0x4e6acd0d // fmla v13.2d, v8.2d, v10.2d
 	WORD $0x4e6bcd2f // fmla v15.2d, v9.2d, v11.2d
 	WORD $0x4e6cccf0 // fmla v16.2d, v7.2d, v12.2d
-	FMOVQ 2144(R0), F7
+	FMOVQ 2160(R0), F7
 	WORD $0x4e67cc8d // fmla v13.2d, v4.2d, v7.2d
 	WORD $0x4e67ccaf // fmla v15.2d, v5.2d, v7.2d
 	WORD $0x4e67ccd0 // fmla v16.2d, v6.2d, v7.2d
-	FMOVQ 2128(R0), F7
+	FMOVQ 2144(R0), F7
 	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
 	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
 	VMOV V4.B16, V7.B16
-	FMOVQ 3200(R0), F8
+	FMOVQ 3216(R0), F8
 	WORD $0x4e68cc27 // fmla v7.2d, v1.2d, v8.2d
 	VMOV V5.B16, V9.B16
 	WORD $0x4e68cc69 // fmla v9.2d, v3.2d, v8.2d
@@ -38562,7 +39000,7 @@ turn2:
 	WORD $0x4ee7d484 // fsub v4.2d, v4.2d, v7.2d
 	WORD $0x4ee9d4a5 // fsub v5.2d, v5.2d, v9.2d
 	WORD $0x4eeed4c6 // fsub v6.2d, v6.2d, v14.2d
-	FMOVQ 3200(R0), F8
+	FMOVQ 3216(R0), F8
 	WORD $0x4e68cc24 // fmla v4.2d, v1.2d, v8.2d
 	WORD $0x4e68cc65 // fmla v5.2d, v3.2d, v8.2d
 	WORD $0x4e68cc46 // fmla v6.2d, v2.2d, v8.2d
@@ -38578,7 +39016,7 @@ turn2:
 	WORD $0x6e61dd08 // fmul v8.2d, v8.2d, v1.2d
 	WORD $0x6e63ddad // fmul v13.2d, v13.2d, v3.2d
 	WORD $0x6e62ddef // fmul v15.2d, v15.2d, v2.2d
-	FMOVQ 2576(R0), F16
+	FMOVQ 2592(R0), F16
 	WORD $0x4e70cd04 // fmla v4.2d, v8.2d, v16.2d
 	WORD $0x4e70cda5 // fmla v5.2d, v13.2d, v16.2d
 	WORD $0x4e70cde6 // fmla v6.2d, v15.2d, v16.2d
@@ -38591,12 +39029,12 @@ turn2:
 	WORD $0x4e6acc30 // fmla v16.2d, v1.2d, v10.2d
 	WORD $0x4e6bcc71 // fmla v17.2d, v3.2d, v11.2d
 	WORD $0x4e6ccc52 // fmla v18.2d, v2.2d, v12.2d
-	FMOVQ 2576(R0), F1
+	FMOVQ 2592(R0), F1
 	WORD $0x4e61ce04 // fmla v4.2d, v16.2d, v1.2d
 	WORD $0x4e61ce25 // fmla v5.2d, v17.2d, v1.2d
 	WORD $0x4e61ce46 // fmla v6.2d, v18.2d, v1.2d
 	VMOV V7.B16, V1.B16
-	FMOVQ 2576(R0), F2
+	FMOVQ 2592(R0), F2
 	WORD $0x4e62cd01 // fmla v1.2d, v8.2d, v2.2d
 	VMOV V9.B16, V3.B16
 	WORD $0x4e62cda3 // fmla v3.2d, v13.2d, v2.2d
@@ -38605,63 +39043,63 @@ turn2:
 	WORD $0x4ee1d4e2 // fsub v2.2d, v7.2d, v1.2d
 	WORD $0x4ee3d527 // fsub v7.2d, v9.2d, v3.2d
 	WORD $0x4ef0d5c9 // fsub v9.2d, v14.2d, v16.2d
-	FMOVQ 2576(R0), F14
+	FMOVQ 2592(R0), F14
 	WORD $0x4e6ecd02 // fmla v2.2d, v8.2d, v14.2d
 	WORD $0x4e6ecda7 // fmla v7.2d, v13.2d, v14.2d
 	WORD $0x4e6ecde9 // fmla v9.2d, v15.2d, v14.2d
 	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
 	WORD $0x4e67d4a4 // fadd v4.2d, v5.2d, v7.2d
 	WORD $0x4e69d4c5 // fadd v5.2d, v6.2d, v9.2d
-	FMOVQ 3792(R0), F6
-	FMOVQ 3808(R0), F7
-	WORD $0x4e6accc7 // fmla v7.2d, v6.2d, v10.2d
-	FMOVQ 3792(R0), F6
-	FMOVQ 3808(R0), F9
-	WORD $0x4e6bccc9 // fmla v9.2d, v6.2d, v11.2d
-	FMOVQ 3792(R0), F6
-	FMOVQ 3808(R0), F14
-	WORD $0x4e6cccce // fmla v14.2d, v6.2d, v12.2d
-	FMOVQ 3824(R0), F6
-	WORD $0x4e6acce6 // fmla v6.2d, v7.2d, v10.2d
+	FMOVQ 3808(R0), F6
 	FMOVQ 3824(R0), F7
-	WORD $0x4e6bcd27 // fmla v7.2d, v9.2d, v11.2d
+	WORD $0x4e6accc7 // fmla v7.2d, v6.2d, v10.2d
+	FMOVQ 3808(R0), F6
 	FMOVQ 3824(R0), F9
-	WORD $0x4e6ccdc9 // fmla v9.2d, v14.2d, v12.2d
-	FMOVQ 3840(R0), F14
-	WORD $0x4e6accce // fmla v14.2d, v6.2d, v10.2d
-	FMOVQ 3840(R0), F6
-	WORD $0x4e6bcce6 // fmla v6.2d, v7.2d, v11.2d
-	FMOVQ 3840(R0), F7
-	WORD $0x4e6ccd27 // fmla v7.2d, v9.2d, v12.2d
-	FMOVQ 3856(R0), F9
-	WORD $0x4e6acdc9 // fmla v9.2d, v14.2d, v10.2d
-	FMOVQ 3856(R0), F14
-	WORD $0x4e6bccce // fmla v14.2d, v6.2d, v11.2d
-	FMOVQ 3856(R0), F6
-	WORD $0x4e6ccce6 // fmla v6.2d, v7.2d, v12.2d
-	FMOVQ 3872(R0), F7
-	WORD $0x4e6acd27 // fmla v7.2d, v9.2d, v10.2d
-	FMOVQ 3872(R0), F9
-	WORD $0x4e6bcdc9 // fmla v9.2d, v14.2d, v11.2d
-	FMOVQ 3872(R0), F14
+	WORD $0x4e6bccc9 // fmla v9.2d, v6.2d, v11.2d
+	FMOVQ 3808(R0), F6
+	FMOVQ 3824(R0), F14
 	WORD $0x4e6cccce // fmla v14.2d, v6.2d, v12.2d
-	FMOVQ 3888(R0), F6
+	FMOVQ 3840(R0), F6
 	WORD $0x4e6acce6 // fmla v6.2d, v7.2d, v10.2d
-	FMOVQ 3888(R0), F7
+	FMOVQ 3840(R0), F7
 	WORD $0x4e6bcd27 // fmla v7.2d, v9.2d, v11.2d
-	FMOVQ 3888(R0), F9
+	FMOVQ 3840(R0), F9
 	WORD $0x4e6ccdc9 // fmla v9.2d, v14.2d, v12.2d
-	FMOVQ 3904(R0), F14
+	FMOVQ 3856(R0), F14
 	WORD $0x4e6accce // fmla v14.2d, v6.2d, v10.2d
-	FMOVQ 3904(R0), F6
+	FMOVQ 3856(R0), F6
 	WORD $0x4e6bcce6 // fmla v6.2d, v7.2d, v11.2d
-	FMOVQ 3904(R0), F7
+	FMOVQ 3856(R0), F7
 	WORD $0x4e6ccd27 // fmla v7.2d, v9.2d, v12.2d
-	FMOVQ 3920(R0), F9
+	FMOVQ 3872(R0), F9
 	WORD $0x4e6acdc9 // fmla v9.2d, v14.2d, v10.2d
-	FMOVQ 3920(R0), F10
-	WORD $0x4e6bccca // fmla v10.2d, v6.2d, v11.2d
+	FMOVQ 3872(R0), F14
+	WORD $0x4e6bccce // fmla v14.2d, v6.2d, v11.2d
+	FMOVQ 3872(R0), F6
+	WORD $0x4e6ccce6 // fmla v6.2d, v7.2d, v12.2d
+	FMOVQ 3888(R0), F7
+	WORD $0x4e6acd27 // fmla v7.2d, v9.2d, v10.2d
+	FMOVQ 3888(R0), F9
+	WORD $0x4e6bcdc9 // fmla v9.2d, v14.2d, v11.2d
+	FMOVQ 3888(R0), F14
+	WORD $0x4e6cccce // fmla v14.2d, v6.2d, v12.2d
+	FMOVQ 3904(R0), F6
+	WORD $0x4e6acce6 // fmla v6.2d, v7.2d, v10.2d
+	FMOVQ 3904(R0), F7
+	WORD $0x4e6bcd27 // fmla v7.2d, v9.2d, v11.2d
+	FMOVQ 3904(R0), F9
+	WORD $0x4e6ccdc9 // fmla v9.2d, v14.2d, v12.2d
+	FMOVQ 3920(R0), F14
+	WORD $0x4e6accce // fmla v14.2d, v6.2d, v10.2d
 	FMOVQ 3920(R0), F6
+	WORD $0x4e6bcce6 // fmla v6.2d, v7.2d, v11.2d
+	FMOVQ 3920(R0), F7
+	WORD $0x4e6ccd27 // fmla v7.2d, v9.2d, v12.2d
+	FMOVQ 3936(R0), F9
+	WORD $0x4e6acdc9 // fmla v9.2d, v14.2d, v10.2d
+	FMOVQ 3936(R0), F10
+	WORD $0x4e6bccca // fmla v10.2d, v6.2d, v11.2d
+	FMOVQ 3936(R0), F6
 	WORD $0x4e6ccce6 // fmla v6.2d, v7.2d, v12.2d
 	WORD $0x4e69cd02 // fmla v2.2d, v8.2d, v9.2d
 	WORD $0x4e6acda4 // fmla v4.2d, v13.2d, v10.2d
@@ -38687,7 +39125,7 @@ turn2:
 	WORD $0x4e61cc0a // fmla v10.2d, v0.2d, v1.2d
 	WORD $0x4e62cc0b // fmla v11.2d, v0.2d, v2.2d
 	WORD $0x4e63cc0c // fmla v12.2d, v0.2d, v3.2d
-	FMOVQ 2320(R0), F1
+	FMOVQ 2352(R0), F1
 	WORD $0x4ee1f482 // fmin v2.2d, v4.2d, v1.2d
 	WORD $0x4ee1f4a3 // fmin v3.2d, v5.2d, v1.2d
 	WORD $0x4ee1f521 // fmin v1.2d, v9.2d, v1.2d
@@ -38695,33 +39133,33 @@ turn2:
 	WORD $0x4e64f442 // fmax v2.2d, v2.2d, v4.2d
 	WORD $0x4e64f463 // fmax v3.2d, v3.2d, v4.2d
 	WORD $0x4e64f421 // fmax v1.2d, v1.2d, v4.2d
-	FMOVQ 2352(R0), F4
-	FMOVQ 2352(R0), F5
-	FMOVQ 2112(R0), F6
+	FMOVQ 2368(R0), F4
+	FMOVQ 2368(R0), F5
+	FMOVQ 2128(R0), F6
 	WORD $0x4e66cc45 // fmla v5.2d, v2.2d, v6.2d
-	FMOVQ 2352(R0), F7
+	FMOVQ 2368(R0), F7
 	WORD $0x4e66cc67 // fmla v7.2d, v3.2d, v6.2d
-	FMOVQ 2352(R0), F8
+	FMOVQ 2368(R0), F8
 	WORD $0x4e66cc28 // fmla v8.2d, v1.2d, v6.2d
 	WORD $0x4ee4d4a6 // fsub v6.2d, v5.2d, v4.2d
 	WORD $0x4ee4d4e9 // fsub v9.2d, v7.2d, v4.2d
 	WORD $0x4ee4d504 // fsub v4.2d, v8.2d, v4.2d
-	FMOVQ 2128(R0), F13
+	FMOVQ 2144(R0), F13
 	WORD $0x4eedccc2 // fmls v2.2d, v6.2d, v13.2d
 	WORD $0x4eedcd23 // fmls v3.2d, v9.2d, v13.2d
 	WORD $0x4eedcc81 // fmls v1.2d, v4.2d, v13.2d
-	FMOVQ 2144(R0), F13
+	FMOVQ 2160(R0), F13
 	WORD $0x4eedccca // fmls v10.2d, v6.2d, v13.2d
 	WORD $0x4eedcd2b // fmls v11.2d, v9.2d, v13.2d
 	WORD $0x4eedcc8c // fmls v12.2d, v4.2d, v13.2d
 	WORD $0x4e6ad444 // fadd v4.2d, v2.2d, v10.2d
 	WORD $0x4e6bd466 // fadd v6.2d, v3.2d, v11.2d
 	WORD $0x4e6cd429 // fadd v9.2d, v1.2d, v12.2d
-	FMOVQ 2016(R0), F13
+	FMOVQ 2032(R0), F13
 	WORD $0x4e6dd44e // fadd v14.2d, v2.2d, v13.2d
 	WORD $0x4e6dd46f // fadd v15.2d, v3.2d, v13.2d
 	WORD $0x4e6dd42d // fadd v13.2d, v1.2d, v13.2d
-	FMOVQ 2016(R0), F16
+	FMOVQ 2032(R0), F16
 	WORD $0x4eeed611 // fsub v17.2d, v16.2d, v14.2d
 	WORD $0x4eefd612 // fsub v18.2d, v16.2d, v15.2d
 	WORD $0x4eedd610 // fsub v16.2d, v16.2d, v13.2d
@@ -38731,62 +39169,62 @@ turn2:
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
 	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
 	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
-	FMOVQ 2160(R0), F10
-	FMOVQ 2176(R0), F11
-	WORD $0x4e64cd4b // fmla v11.2d, v10.2d, v4.2d
-	FMOVQ 2160(R0), F10
-	FMOVQ 2176(R0), F12
-	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
-	FMOVQ 2160(R0), F10
-	FMOVQ 2176(R0), F16
-	WORD $0x4e69cd50 // fmla v16.2d, v10.2d, v9.2d
-	FMOVQ 2192(R0), F10
-	WORD $0x4e64cd6a // fmla v10.2d, v11.2d, v4.2d
+	FMOVQ 2176(R0), F10
 	FMOVQ 2192(R0), F11
-	WORD $0x4e66cd8b // fmla v11.2d, v12.2d, v6.2d
+	WORD $0x4e64cd4b // fmla v11.2d, v10.2d, v4.2d
+	FMOVQ 2176(R0), F10
 	FMOVQ 2192(R0), F12
-	WORD $0x4e69ce0c // fmla v12.2d, v16.2d, v9.2d
-	FMOVQ 2208(R0), F16
-	WORD $0x4e64cd50 // fmla v16.2d, v10.2d, v4.2d
-	FMOVQ 2208(R0), F10
-	WORD $0x4e66cd6a // fmla v10.2d, v11.2d, v6.2d
-	FMOVQ 2208(R0), F11
-	WORD $0x4e69cd8b // fmla v11.2d, v12.2d, v9.2d
-	FMOVQ 2224(R0), F12
-	WORD $0x4e64ce0c // fmla v12.2d, v16.2d, v4.2d
-	FMOVQ 2224(R0), F16
-	WORD $0x4e66cd50 // fmla v16.2d, v10.2d, v6.2d
-	FMOVQ 2224(R0), F10
-	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
-	FMOVQ 2240(R0), F11
-	WORD $0x4e64cd8b // fmla v11.2d, v12.2d, v4.2d
-	FMOVQ 2240(R0), F12
-	WORD $0x4e66ce0c // fmla v12.2d, v16.2d, v6.2d
-	FMOVQ 2240(R0), F16
+	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
+	FMOVQ 2176(R0), F10
+	FMOVQ 2192(R0), F16
 	WORD $0x4e69cd50 // fmla v16.2d, v10.2d, v9.2d
-	FMOVQ 2256(R0), F10
+	FMOVQ 2208(R0), F10
 	WORD $0x4e64cd6a // fmla v10.2d, v11.2d, v4.2d
-	FMOVQ 2256(R0), F11
+	FMOVQ 2208(R0), F11
 	WORD $0x4e66cd8b // fmla v11.2d, v12.2d, v6.2d
-	FMOVQ 2256(R0), F12
+	FMOVQ 2208(R0), F12
 	WORD $0x4e69ce0c // fmla v12.2d, v16.2d, v9.2d
-	FMOVQ 2272(R0), F16
+	FMOVQ 2224(R0), F16
 	WORD $0x4e64cd50 // fmla v16.2d, v10.2d, v4.2d
-	FMOVQ 2272(R0), F10
+	FMOVQ 2224(R0), F10
 	WORD $0x4e66cd6a // fmla v10.2d, v11.2d, v6.2d
-	FMOVQ 2272(R0), F11
+	FMOVQ 2224(R0), F11
 	WORD $0x4e69cd8b // fmla v11.2d, v12.2d, v9.2d
-	FMOVQ 2288(R0), F12
+	FMOVQ 2240(R0), F12
 	WORD $0x4e64ce0c // fmla v12.2d, v16.2d, v4.2d
-	FMOVQ 2288(R0), F16
+	FMOVQ 2240(R0), F16
 	WORD $0x4e66cd50 // fmla v16.2d, v10.2d, v6.2d
-	FMOVQ 2288(R0), F10
+	FMOVQ 2240(R0), F10
 	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
-	FMOVQ 2304(R0), F11
+	FMOVQ 2256(R0), F11
 	WORD $0x4e64cd8b // fmla v11.2d, v12.2d, v4.2d
-	FMOVQ 2304(R0), F12
+	FMOVQ 2256(R0), F12
 	WORD $0x4e66ce0c // fmla v12.2d, v16.2d, v6.2d
+	FMOVQ 2256(R0), F16
+	WORD $0x4e69cd50 // fmla v16.2d, v10.2d, v9.2d
+	FMOVQ 2272(R0), F10
+	WORD $0x4e64cd6a // fmla v10.2d, v11.2d, v4.2d
+	FMOVQ 2272(R0), F11
+	WORD $0x4e66cd8b // fmla v11.2d, v12.2d, v6.2d
+	FMOVQ 2272(R0), F12
+	WORD $0x4e69ce0c // fmla v12.2d, v16.2d, v9.2d
+	FMOVQ 2288(R0), F16
+	WORD $0x4e64cd50 // fmla v16.2d, v10.2d, v4.2d
+	FMOVQ 2288(R0), F10
+	WORD $0x4e66cd6a // fmla v10.2d, v11.2d, v6.2d
+	FMOVQ 2288(R0), F11
+	WORD $0x4e69cd8b // fmla v11.2d, v12.2d, v9.2d
+	FMOVQ 2304(R0), F12
+	WORD $0x4e64ce0c // fmla v12.2d, v16.2d, v4.2d
 	FMOVQ 2304(R0), F16
+	WORD $0x4e66cd50 // fmla v16.2d, v10.2d, v6.2d
+	FMOVQ 2304(R0), F10
+	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
+	FMOVQ 2320(R0), F11
+	WORD $0x4e64cd8b // fmla v11.2d, v12.2d, v4.2d
+	FMOVQ 2320(R0), F12
+	WORD $0x4e66ce0c // fmla v12.2d, v16.2d, v6.2d
+	FMOVQ 2320(R0), F16
 	WORD $0x4e69cd50 // fmla v16.2d, v10.2d, v9.2d
 	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
 	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
@@ -38837,41 +39275,41 @@ turn4:
 	ADD R11<<1, R5
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
 	WORD $0x4ee0f844 // fabs v4.2d, v2.2d
-	FMOVQ 2368(R0), F5
+	FMOVQ 2384(R0), F5
 	WORD $0x6ee3e4a6 // fcmgt v6.2d, v5.2d, v3.2d
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
-	FMOVQ 2592(R0), F7
+	FMOVQ 2608(R0), F7
 	WORD $0x4e261ce8 // and v8.16b, v7.16b, v6.16b
 	WORD $0x4e251ce7 // and v7.16b, v7.16b, v5.16b
-	FMOVQ 2608(R0), F9
-	FMOVQ 2016(R0), F10
+	FMOVQ 2624(R0), F9
+	FMOVQ 2032(R0), F10
 	WORD $0x6e6a1d26 // bsl v6.16b, v9.16b, v10.16b
 	WORD $0x6e6a1d25 // bsl v5.16b, v9.16b, v10.16b
 	WORD $0x6e66dc63 // fmul v3.2d, v3.2d, v6.2d
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	FMOVQ 2384(R0), F5
+	FMOVQ 2400(R0), F5
 	WORD $0x4ee58463 // add v3.2d, v3.2d, v5.2d
 	WORD $0x4ee58484 // add v4.2d, v4.2d, v5.2d
 	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
 	WORD $0x6f4c0486 // ushr v6.2d, v4.2d, #52
-	FMOVQ 2400(R0), F9
+	FMOVQ 2416(R0), F9
 	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
 	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
-	FMOVQ 2416(R0), F9
+	FMOVQ 2432(R0), F9
 	WORD $0x4ee9d4a5 // fsub v5.2d, v5.2d, v9.2d
 	WORD $0x4ee9d4c6 // fsub v6.2d, v6.2d, v9.2d
-	FMOVQ 2432(R0), F9
+	FMOVQ 2448(R0), F9
 	WORD $0x4e291c63 // and v3.16b, v3.16b, v9.16b
 	WORD $0x4e291c84 // and v4.16b, v4.16b, v9.16b
-	FMOVQ 2448(R0), F9
+	FMOVQ 2464(R0), F9
 	WORD $0x4ee98463 // add v3.2d, v3.2d, v9.2d
 	WORD $0x4ee98484 // add v4.2d, v4.2d, v9.2d
 	WORD $0x4ee8d4a5 // fsub v5.2d, v5.2d, v8.2d
 	WORD $0x4ee7d4c6 // fsub v6.2d, v6.2d, v7.2d
-	FMOVQ 2016(R0), F7
+	FMOVQ 2032(R0), F7
 	WORD $0x4ee7d468 // fsub v8.2d, v3.2d, v7.2d
 	WORD $0x4ee7d487 // fsub v7.2d, v4.2d, v7.2d
-	FMOVQ 2016(R0), F9
+	FMOVQ 2032(R0), F9
 	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
 	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
 	WORD $0x6e63fd03 // fdiv v3.2d, v8.2d, v3.2d
@@ -38879,7 +39317,7 @@ turn4:
 	WORD $0x6e63dc69 // fmul v9.2d, v3.2d, v3.2d
 	WORD $0x6e64dc8a // fmul v10.2d, v4.2d, v4.2d
 	VMOV V8.B16, V11.B16
-	FMOVQ 3200(R0), F12
+	FMOVQ 3216(R0), F12
 	WORD $0x4eeccc6b // fmls v11.2d, v3.2d, v12.2d
 	VMOV V7.B16, V13.B16
 	WORD $0x4eeccc8d // fmls v13.2d, v4.2d, v12.2d
@@ -38887,25 +39325,25 @@ turn4:
 	WORD $0x4ee7cc8d // fmls v13.2d, v4.2d, v7.2d
 	WORD $0x4ee3cd6b // fmls v11.2d, v11.2d, v3.2d
 	WORD $0x4ee4cdad // fmls v13.2d, v13.2d, v4.2d
-	FMOVQ 3776(R0), F7
+	FMOVQ 3792(R0), F7
 	WORD $0x6e67dd68 // fmul v8.2d, v11.2d, v7.2d
 	WORD $0x6e67dda7 // fmul v7.2d, v13.2d, v7.2d
 	WORD $0x4e69cd0b // fmla v11.2d, v8.2d, v9.2d
 	WORD $0x4e6acced // fmla v13.2d, v7.2d, v10.2d
-	FMOVQ 2144(R0), F7
+	FMOVQ 2160(R0), F7
 	WORD $0x4e67ccab // fmla v11.2d, v5.2d, v7.2d
 	WORD $0x4e67cccd // fmla v13.2d, v6.2d, v7.2d
-	FMOVQ 2128(R0), F7
+	FMOVQ 2144(R0), F7
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
 	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
 	VMOV V5.B16, V7.B16
-	FMOVQ 3200(R0), F8
+	FMOVQ 3216(R0), F8
 	WORD $0x4e68cc67 // fmla v7.2d, v3.2d, v8.2d
 	VMOV V6.B16, V12.B16
 	WORD $0x4e68cc8c // fmla v12.2d, v4.2d, v8.2d
 	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
 	WORD $0x4eecd4c6 // fsub v6.2d, v6.2d, v12.2d
-	FMOVQ 3200(R0), F8
+	FMOVQ 3216(R0), F8
 	WORD $0x4e68cc65 // fmla v5.2d, v3.2d, v8.2d
 	WORD $0x4e68cc86 // fmla v6.2d, v4.2d, v8.2d
 	WORD $0x4e65d565 // fadd v5.2d, v11.2d, v5.2d
@@ -38916,7 +39354,7 @@ turn4:
 	WORD $0x4e64cc8b // fmla v11.2d, v4.2d, v4.2d
 	WORD $0x6e63dd08 // fmul v8.2d, v8.2d, v3.2d
 	WORD $0x6e64dd6b // fmul v11.2d, v11.2d, v4.2d
-	FMOVQ 2576(R0), F13
+	FMOVQ 2592(R0), F13
 	WORD $0x4e6dcd05 // fmla v5.2d, v8.2d, v13.2d
 	WORD $0x4e6dcd66 // fmla v6.2d, v11.2d, v13.2d
 	WORD $0x6e69dc68 // fmul v8.2d, v3.2d, v9.2d
@@ -38925,54 +39363,54 @@ turn4:
 	WORD $0x6ee0f96e // fneg v14.2d, v11.2d
 	WORD $0x4e69cc6d // fmla v13.2d, v3.2d, v9.2d
 	WORD $0x4e6acc8e // fmla v14.2d, v4.2d, v10.2d
-	FMOVQ 2576(R0), F3
+	FMOVQ 2592(R0), F3
 	WORD $0x4e63cda5 // fmla v5.2d, v13.2d, v3.2d
 	WORD $0x4e63cdc6 // fmla v6.2d, v14.2d, v3.2d
 	VMOV V7.B16, V3.B16
-	FMOVQ 2576(R0), F4
+	FMOVQ 2592(R0), F4
 	WORD $0x4e64cd03 // fmla v3.2d, v8.2d, v4.2d
 	VMOV V12.B16, V13.B16
 	WORD $0x4e64cd6d // fmla v13.2d, v11.2d, v4.2d
 	WORD $0x4ee3d4e4 // fsub v4.2d, v7.2d, v3.2d
 	WORD $0x4eedd587 // fsub v7.2d, v12.2d, v13.2d
-	FMOVQ 2576(R0), F12
+	FMOVQ 2592(R0), F12
 	WORD $0x4e6ccd04 // fmla v4.2d, v8.2d, v12.2d
 	WORD $0x4e6ccd67 // fmla v7.2d, v11.2d, v12.2d
 	WORD $0x4e64d4a4 // fadd v4.2d, v5.2d, v4.2d
 	WORD $0x4e67d4c5 // fadd v5.2d, v6.2d, v7.2d
-	FMOVQ 3792(R0), F6
-	FMOVQ 3808(R0), F7
-	WORD $0x4e69ccc7 // fmla v7.2d, v6.2d, v9.2d
-	FMOVQ 3792(R0), F6
-	FMOVQ 3808(R0), F12
-	WORD $0x4e6acccc // fmla v12.2d, v6.2d, v10.2d
-	FMOVQ 3824(R0), F6
-	WORD $0x4e69cce6 // fmla v6.2d, v7.2d, v9.2d
+	FMOVQ 3808(R0), F6
 	FMOVQ 3824(R0), F7
-	WORD $0x4e6acd87 // fmla v7.2d, v12.2d, v10.2d
-	FMOVQ 3840(R0), F12
-	WORD $0x4e69cccc // fmla v12.2d, v6.2d, v9.2d
+	WORD $0x4e69ccc7 // fmla v7.2d, v6.2d, v9.2d
+	FMOVQ 3808(R0), F6
+	FMOVQ 3824(R0), F12
+	WORD $0x4e6acccc // fmla v12.2d, v6.2d, v10.2d
 	FMOVQ 3840(R0), F6
-	WORD $0x4e6acce6 // fmla v6.2d, v7.2d, v10.2d
-	FMOVQ 3856(R0), F7
-	WORD $0x4e69cd87 // fmla v7.2d, v12.2d, v9.2d
-	FMOVQ 3856(R0), F12
-	WORD $0x4e6acccc // fmla v12.2d, v6.2d, v10.2d
-	FMOVQ 3872(R0), F6
 	WORD $0x4e69cce6 // fmla v6.2d, v7.2d, v9.2d
-	FMOVQ 3872(R0), F7
+	FMOVQ 3840(R0), F7
 	WORD $0x4e6acd87 // fmla v7.2d, v12.2d, v10.2d
-	FMOVQ 3888(R0), F12
+	FMOVQ 3856(R0), F12
 	WORD $0x4e69cccc // fmla v12.2d, v6.2d, v9.2d
-	FMOVQ 3888(R0), F6
+	FMOVQ 3856(R0), F6
 	WORD $0x4e6acce6 // fmla v6.2d, v7.2d, v10.2d
-	FMOVQ 3904(R0), F7
+	FMOVQ 3872(R0), F7
 	WORD $0x4e69cd87 // fmla v7.2d, v12.2d, v9.2d
-	FMOVQ 3904(R0), F12
+	FMOVQ 3872(R0), F12
 	WORD $0x4e6acccc // fmla v12.2d, v6.2d, v10.2d
-	FMOVQ 3920(R0), F6
+	FMOVQ 3888(R0), F6
 	WORD $0x4e69cce6 // fmla v6.2d, v7.2d, v9.2d
+	FMOVQ 3888(R0), F7
+	WORD $0x4e6acd87 // fmla v7.2d, v12.2d, v10.2d
+	FMOVQ 3904(R0), F12
+	WORD $0x4e69cccc // fmla v12.2d, v6.2d, v9.2d
+	FMOVQ 3904(R0), F6
+	WORD $0x4e6acce6 // fmla v6.2d, v7.2d, v10.2d
 	FMOVQ 3920(R0), F7
+	WORD $0x4e69cd87 // fmla v7.2d, v12.2d, v9.2d
+	FMOVQ 3920(R0), F12
+	WORD $0x4e6acccc // fmla v12.2d, v6.2d, v10.2d
+	FMOVQ 3936(R0), F6
+	WORD $0x4e69cce6 // fmla v6.2d, v7.2d, v9.2d
+	FMOVQ 3936(R0), F7
 	WORD $0x4e6acd87 // fmla v7.2d, v12.2d, v10.2d
 	WORD $0x4e66cd04 // fmla v4.2d, v8.2d, v6.2d
 	WORD $0x4e67cd65 // fmla v5.2d, v11.2d, v7.2d
@@ -38984,7 +39422,7 @@ turn4:
 	WORD $0x4e65d504 // fadd v4.2d, v8.2d, v5.2d
 	WORD $0x4ee0f825 // fabs v5.2d, v1.2d
 	WORD $0x4ee0f848 // fabs v8.2d, v2.2d
-	FMOVQ 2624(R0), F9
+	FMOVQ 2640(R0), F9
 	WORD $0x6ee5e52a // fcmgt v10.2d, v9.2d, v5.2d
 	WORD $0x6ee8e529 // fcmgt v9.2d, v9.2d, v8.2d
 	WORD $0x6e651cca // bsl v10.16b, v6.16b, v5.16b
@@ -38992,13 +39430,13 @@ turn4:
 	FMOVQ 16(R0), F6
 	WORD $0x6ee5e4c7 // fcmgt v7.2d, v6.2d, v5.2d
 	WORD $0x6ee8e4c6 // fcmgt v6.2d, v6.2d, v8.2d
-	FMOVQ 2640(R0), F11
+	FMOVQ 2656(R0), F11
 	WORD $0x6e6a1d67 // bsl v7.16b, v11.16b, v10.16b
 	WORD $0x6e691d66 // bsl v6.16b, v11.16b, v9.16b
 	FMOVQ 16(R0), F9
 	WORD $0x4e69e4a5 // fcmeq v5.2d, v5.2d, v9.2d
 	WORD $0x4e69e508 // fcmeq v8.2d, v8.2d, v9.2d
-	FMOVQ 2656(R0), F9
+	FMOVQ 2672(R0), F9
 	WORD $0x6e671d25 // bsl v5.16b, v9.16b, v7.16b
 	WORD $0x6e661d28 // bsl v8.16b, v9.16b, v6.16b
 	WORD $0x6e65dc06 // fmul v6.2d, v0.2d, v5.2d
@@ -39009,7 +39447,7 @@ turn4:
 	WORD $0x4e60cd0a // fmla v10.2d, v8.2d, v0.2d
 	WORD $0x4e63cc09 // fmla v9.2d, v0.2d, v3.2d
 	WORD $0x4e64cc0a // fmla v10.2d, v0.2d, v4.2d
-	FMOVQ 2320(R0), F3
+	FMOVQ 2352(R0), F3
 	WORD $0x4ee3f4c4 // fmin v4.2d, v6.2d, v3.2d
 	WORD $0x4ee3f4e3 // fmin v3.2d, v7.2d, v3.2d
 	FMOVQ 2336(R0), F5
@@ -39019,69 +39457,69 @@ turn4:
 	WORD $0x4e67e466 // fcmeq v6.2d, v3.2d, v7.2d
 	WORD $0x4e251d25 // and v5.16b, v9.16b, v5.16b
 	WORD $0x4e261d46 // and v6.16b, v10.16b, v6.16b
-	FMOVQ 2352(R0), F7
-	FMOVQ 2352(R0), F8
-	FMOVQ 2112(R0), F9
+	FMOVQ 2368(R0), F7
+	FMOVQ 2368(R0), F8
+	FMOVQ 2128(R0), F9
 	WORD $0x4e69cc88 // fmla v8.2d, v4.2d, v9.2d
-	FMOVQ 2352(R0), F10
+	FMOVQ 2368(R0), F10
 	WORD $0x4e69cc6a // fmla v10.2d, v3.2d, v9.2d
 	WORD $0x4ee7d509 // fsub v9.2d, v8.2d, v7.2d
 	WORD $0x4ee7d547 // fsub v7.2d, v10.2d, v7.2d
-	FMOVQ 2128(R0), F11
+	FMOVQ 2144(R0), F11
 	WORD $0x4eebcd24 // fmls v4.2d, v9.2d, v11.2d
 	WORD $0x4eebcce3 // fmls v3.2d, v7.2d, v11.2d
-	FMOVQ 2144(R0), F11
+	FMOVQ 2160(R0), F11
 	WORD $0x4eebcd25 // fmls v5.2d, v9.2d, v11.2d
 	WORD $0x4eebcce6 // fmls v6.2d, v7.2d, v11.2d
 	WORD $0x4e65d487 // fadd v7.2d, v4.2d, v5.2d
 	WORD $0x4e66d469 // fadd v9.2d, v3.2d, v6.2d
-	FMOVQ 2016(R0), F11
+	FMOVQ 2032(R0), F11
 	WORD $0x4e6bd48c // fadd v12.2d, v4.2d, v11.2d
 	WORD $0x4e6bd46b // fadd v11.2d, v3.2d, v11.2d
-	FMOVQ 2016(R0), F13
+	FMOVQ 2032(R0), F13
 	WORD $0x4eecd5ae // fsub v14.2d, v13.2d, v12.2d
 	WORD $0x4eebd5ad // fsub v13.2d, v13.2d, v11.2d
 	WORD $0x4e64d5c4 // fadd v4.2d, v14.2d, v4.2d
 	WORD $0x4e63d5a3 // fadd v3.2d, v13.2d, v3.2d
 	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
 	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
-	FMOVQ 2160(R0), F5
-	FMOVQ 2176(R0), F6
-	WORD $0x4e67cca6 // fmla v6.2d, v5.2d, v7.2d
-	FMOVQ 2160(R0), F5
-	FMOVQ 2176(R0), F13
-	WORD $0x4e69ccad // fmla v13.2d, v5.2d, v9.2d
-	FMOVQ 2192(R0), F5
-	WORD $0x4e67ccc5 // fmla v5.2d, v6.2d, v7.2d
+	FMOVQ 2176(R0), F5
 	FMOVQ 2192(R0), F6
-	WORD $0x4e69cda6 // fmla v6.2d, v13.2d, v9.2d
-	FMOVQ 2208(R0), F13
-	WORD $0x4e67ccad // fmla v13.2d, v5.2d, v7.2d
+	WORD $0x4e67cca6 // fmla v6.2d, v5.2d, v7.2d
+	FMOVQ 2176(R0), F5
+	FMOVQ 2192(R0), F13
+	WORD $0x4e69ccad // fmla v13.2d, v5.2d, v9.2d
 	FMOVQ 2208(R0), F5
-	WORD $0x4e69ccc5 // fmla v5.2d, v6.2d, v9.2d
-	FMOVQ 2224(R0), F6
-	WORD $0x4e67cda6 // fmla v6.2d, v13.2d, v7.2d
+	WORD $0x4e67ccc5 // fmla v5.2d, v6.2d, v7.2d
+	FMOVQ 2208(R0), F6
+	WORD $0x4e69cda6 // fmla v6.2d, v13.2d, v9.2d
 	FMOVQ 2224(R0), F13
-	WORD $0x4e69ccad // fmla v13.2d, v5.2d, v9.2d
-	FMOVQ 2240(R0), F5
-	WORD $0x4e67ccc5 // fmla v5.2d, v6.2d, v7.2d
-	FMOVQ 2240(R0), F6
-	WORD $0x4e69cda6 // fmla v6.2d, v13.2d, v9.2d
-	FMOVQ 2256(R0), F13
 	WORD $0x4e67ccad // fmla v13.2d, v5.2d, v7.2d
-	FMOVQ 2256(R0), F5
+	FMOVQ 2224(R0), F5
 	WORD $0x4e69ccc5 // fmla v5.2d, v6.2d, v9.2d
-	FMOVQ 2272(R0), F6
+	FMOVQ 2240(R0), F6
 	WORD $0x4e67cda6 // fmla v6.2d, v13.2d, v7.2d
-	FMOVQ 2272(R0), F13
+	FMOVQ 2240(R0), F13
 	WORD $0x4e69ccad // fmla v13.2d, v5.2d, v9.2d
-	FMOVQ 2288(R0), F5
+	FMOVQ 2256(R0), F5
 	WORD $0x4e67ccc5 // fmla v5.2d, v6.2d, v7.2d
-	FMOVQ 2288(R0), F6
+	FMOVQ 2256(R0), F6
 	WORD $0x4e69cda6 // fmla v6.2d, v13.2d, v9.2d
-	FMOVQ 2304(R0), F13
+	FMOVQ 2272(R0), F13
 	WORD $0x4e67ccad // fmla v13.2d, v5.2d, v7.2d
+	FMOVQ 2272(R0), F5
+	WORD $0x4e69ccc5 // fmla v5.2d, v6.2d, v9.2d
+	FMOVQ 2288(R0), F6
+	WORD $0x4e67cda6 // fmla v6.2d, v13.2d, v7.2d
+	FMOVQ 2288(R0), F13
+	WORD $0x4e69ccad // fmla v13.2d, v5.2d, v9.2d
 	FMOVQ 2304(R0), F5
+	WORD $0x4e67ccc5 // fmla v5.2d, v6.2d, v7.2d
+	FMOVQ 2304(R0), F6
+	WORD $0x4e69cda6 // fmla v6.2d, v13.2d, v9.2d
+	FMOVQ 2320(R0), F13
+	WORD $0x4e67ccad // fmla v13.2d, v5.2d, v7.2d
+	FMOVQ 2320(R0), F5
 	WORD $0x4e69ccc5 // fmla v5.2d, v6.2d, v9.2d
 	WORD $0x6e67dce6 // fmul v6.2d, v7.2d, v7.2d
 	WORD $0x6e69dd27 // fmul v7.2d, v9.2d, v9.2d
@@ -39106,19 +39544,19 @@ turn4:
 	WORD $0x4e65e405 // fcmeq v5.2d, v0.2d, v5.2d
 	WORD $0x4ee0f827 // fabs v7.2d, v1.2d
 	WORD $0x4ee0f848 // fabs v8.2d, v2.2d
-	FMOVQ 2016(R0), F9
+	FMOVQ 2032(R0), F9
 	WORD $0x4e69e4e7 // fcmeq v7.2d, v7.2d, v9.2d
 	WORD $0x4e69e508 // fcmeq v8.2d, v8.2d, v9.2d
 	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
 	WORD $0x4ea81ca5 // orr v5.16b, v5.16b, v8.16b
-	FMOVQ 2016(R0), F7
+	FMOVQ 2032(R0), F7
 	WORD $0x6e641ce6 // bsl v6.16b, v7.16b, v4.16b
 	WORD $0x6e631ce5 // bsl v5.16b, v7.16b, v3.16b
 	WORD $0x4e619803 // frintm v3.2d, v0.2d
 	WORD $0x4e619804 // frintm v4.2d, v0.2d
 	WORD $0x4e60e463 // fcmeq v3.2d, v3.2d, v0.2d
 	WORD $0x4e60e484 // fcmeq v4.2d, v4.2d, v0.2d
-	FMOVQ 2048(R0), F7
+	FMOVQ 2064(R0), F7
 	WORD $0x6e67dc08 // fmul v8.2d, v0.2d, v7.2d
 	WORD $0x6e67dc07 // fmul v7.2d, v0.2d, v7.2d
 	WORD $0x4e619909 // frintm v9.2d, v8.2d
@@ -39131,7 +39569,7 @@ turn4:
 	WORD $0x4e271c84 // and v4.16b, v4.16b, v7.16b
 	WORD $0x4e231c23 // and v3.16b, v1.16b, v3.16b
 	WORD $0x4e241c44 // and v4.16b, v2.16b, v4.16b
-	FMOVQ 2032(R0), F7
+	FMOVQ 2048(R0), F7
 	WORD $0x4e271c63 // and v3.16b, v3.16b, v7.16b
 	WORD $0x4e271c84 // and v4.16b, v4.16b, v7.16b
 	WORD $0x6e231cc3 // eor v3.16b, v6.16b, v3.16b
@@ -39139,7 +39577,7 @@ turn4:
 	FMOVQ 16(R0), F5
 	WORD $0x6ee1e4a6 // fcmgt v6.2d, v5.2d, v1.2d
 	WORD $0x6ee2e4a5 // fcmgt v5.2d, v5.2d, v2.2d
-	FMOVQ 2656(R0), F7
+	FMOVQ 2672(R0), F7
 	WORD $0x4e67e421 // fcmeq v1.2d, v1.2d, v7.2d
 	WORD $0x4e67e442 // fcmeq v2.2d, v2.2d, v7.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
@@ -39154,7 +39592,7 @@ turn4:
 	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
 	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
 	WORD $0x4e261c42 // and v2.16b, v2.16b, v6.16b
-	FMOVQ 2640(R0), F5
+	FMOVQ 2656(R0), F5
 	WORD $0x6e631ca1 // bsl v1.16b, v5.16b, v3.16b
 	WORD $0x6e641ca2 // bsl v2.16b, v5.16b, v4.16b
 	ADD R9<<3, R2, R11
@@ -39174,145 +39612,145 @@ vector5:
 	ADD R9<<3, R3, R10
 	FMOVQ 0(R10), F1
 	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
-	FMOVQ 2368(R0), F3
+	FMOVQ 2384(R0), F3
 	WORD $0x6ee2e463 // fcmgt v3.2d, v3.2d, v2.2d
-	FMOVQ 2592(R0), F4
+	FMOVQ 2608(R0), F4
 	WORD $0x4e231c84 // and v4.16b, v4.16b, v3.16b
-	FMOVQ 2608(R0), F5
-	FMOVQ 2016(R0), F6
+	FMOVQ 2624(R0), F5
+	FMOVQ 2032(R0), F6
 	WORD $0x6e661ca3 // bsl v3.16b, v5.16b, v6.16b
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
-	FMOVQ 2384(R0), F3
+	FMOVQ 2400(R0), F3
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
 	WORD $0x6f4c0443 // ushr v3.2d, v2.2d, #52
-	FMOVQ 2400(R0), F5
-	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
 	FMOVQ 2416(R0), F5
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
 	FMOVQ 2432(R0), F5
-	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
 	FMOVQ 2448(R0), F5
+	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	FMOVQ 2464(R0), F5
 	WORD $0x4ee58442 // add v2.2d, v2.2d, v5.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 2016(R0), F4
+	FMOVQ 2032(R0), F4
 	WORD $0x4ee4d444 // fsub v4.2d, v2.2d, v4.2d
-	FMOVQ 2016(R0), F5
+	FMOVQ 2032(R0), F5
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
 	WORD $0x6e62fc82 // fdiv v2.2d, v4.2d, v2.2d
 	WORD $0x6e62dc45 // fmul v5.2d, v2.2d, v2.2d
 	VMOV V4.B16, V6.B16
-	FMOVQ 3200(R0), F7
+	FMOVQ 3216(R0), F7
 	WORD $0x4ee7cc46 // fmls v6.2d, v2.2d, v7.2d
 	WORD $0x4ee4cc46 // fmls v6.2d, v2.2d, v4.2d
 	WORD $0x4ee2ccc6 // fmls v6.2d, v6.2d, v2.2d
-	FMOVQ 3776(R0), F4
+	FMOVQ 3792(R0), F4
 	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
 	WORD $0x4e65cc86 // fmla v6.2d, v4.2d, v5.2d
-	FMOVQ 2144(R0), F4
+	FMOVQ 2160(R0), F4
 	WORD $0x4e64cc66 // fmla v6.2d, v3.2d, v4.2d
-	FMOVQ 2128(R0), F4
+	FMOVQ 2144(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	VMOV V3.B16, V4.B16
-	FMOVQ 3200(R0), F7
+	FMOVQ 3216(R0), F7
 	WORD $0x4e67cc44 // fmla v4.2d, v2.2d, v7.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 3200(R0), F7
+	FMOVQ 3216(R0), F7
 	WORD $0x4e67cc43 // fmla v3.2d, v2.2d, v7.2d
 	WORD $0x4e63d4c3 // fadd v3.2d, v6.2d, v3.2d
 	WORD $0x6ee0f8a6 // fneg v6.2d, v5.2d
 	WORD $0x4e62cc46 // fmla v6.2d, v2.2d, v2.2d
 	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
-	FMOVQ 2576(R0), F7
+	FMOVQ 2592(R0), F7
 	WORD $0x4e67ccc3 // fmla v3.2d, v6.2d, v7.2d
 	WORD $0x6e65dc46 // fmul v6.2d, v2.2d, v5.2d
 	WORD $0x6ee0f8c7 // fneg v7.2d, v6.2d
 	WORD $0x4e65cc47 // fmla v7.2d, v2.2d, v5.2d
-	FMOVQ 2576(R0), F2
+	FMOVQ 2592(R0), F2
 	WORD $0x4e62cce3 // fmla v3.2d, v7.2d, v2.2d
 	VMOV V4.B16, V2.B16
-	FMOVQ 2576(R0), F7
+	FMOVQ 2592(R0), F7
 	WORD $0x4e67ccc2 // fmla v2.2d, v6.2d, v7.2d
 	WORD $0x4ee2d484 // fsub v4.2d, v4.2d, v2.2d
-	FMOVQ 2576(R0), F7
+	FMOVQ 2592(R0), F7
 	WORD $0x4e67ccc4 // fmla v4.2d, v6.2d, v7.2d
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 3792(R0), F4
-	FMOVQ 3808(R0), F7
+	FMOVQ 3808(R0), F4
+	FMOVQ 3824(R0), F7
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
-	FMOVQ 3824(R0), F4
+	FMOVQ 3840(R0), F4
 	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
-	FMOVQ 3840(R0), F7
+	FMOVQ 3856(R0), F7
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
-	FMOVQ 3856(R0), F4
+	FMOVQ 3872(R0), F4
 	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
-	FMOVQ 3872(R0), F7
+	FMOVQ 3888(R0), F7
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
-	FMOVQ 3888(R0), F4
+	FMOVQ 3904(R0), F4
 	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
-	FMOVQ 3904(R0), F7
+	FMOVQ 3920(R0), F7
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
-	FMOVQ 3920(R0), F4
+	FMOVQ 3936(R0), F4
 	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
 	WORD $0x4e64ccc3 // fmla v3.2d, v6.2d, v4.2d
 	WORD $0x4e63d444 // fadd v4.2d, v2.2d, v3.2d
 	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
-	FMOVQ 2624(R0), F5
+	FMOVQ 2640(R0), F5
 	WORD $0x6ee3e4a5 // fcmgt v5.2d, v5.2d, v3.2d
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	FMOVQ 16(R0), F4
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
-	FMOVQ 2640(R0), F6
+	FMOVQ 2656(R0), F6
 	WORD $0x6e651cc4 // bsl v4.16b, v6.16b, v5.16b
 	FMOVQ 16(R0), F5
 	WORD $0x4e65e463 // fcmeq v3.2d, v3.2d, v5.2d
-	FMOVQ 2656(R0), F5
+	FMOVQ 2672(R0), F5
 	WORD $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
 	WORD $0x6e63dc04 // fmul v4.2d, v0.2d, v3.2d
 	WORD $0x6ee0f885 // fneg v5.2d, v4.2d
 	WORD $0x4e60cc65 // fmla v5.2d, v3.2d, v0.2d
 	WORD $0x4e62cc05 // fmla v5.2d, v0.2d, v2.2d
-	FMOVQ 2320(R0), F2
+	FMOVQ 2352(R0), F2
 	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
 	FMOVQ 2336(R0), F3
 	WORD $0x4e63f442 // fmax v2.2d, v2.2d, v3.2d
 	WORD $0x4e64e443 // fcmeq v3.2d, v2.2d, v4.2d
 	WORD $0x4e231ca3 // and v3.16b, v5.16b, v3.16b
-	FMOVQ 2352(R0), F4
+	FMOVQ 2368(R0), F4
 	VMOV V4.B16, V5.B16
-	FMOVQ 2112(R0), F6
+	FMOVQ 2128(R0), F6
 	WORD $0x4e66cc45 // fmla v5.2d, v2.2d, v6.2d
 	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
-	FMOVQ 2128(R0), F6
-	WORD $0x4ee6cc82 // fmls v2.2d, v4.2d, v6.2d
 	FMOVQ 2144(R0), F6
+	WORD $0x4ee6cc82 // fmls v2.2d, v4.2d, v6.2d
+	FMOVQ 2160(R0), F6
 	WORD $0x4ee6cc83 // fmls v3.2d, v4.2d, v6.2d
 	WORD $0x4e63d444 // fadd v4.2d, v2.2d, v3.2d
-	FMOVQ 2016(R0), F6
+	FMOVQ 2032(R0), F6
 	WORD $0x4e66d446 // fadd v6.2d, v2.2d, v6.2d
-	FMOVQ 2016(R0), F7
+	FMOVQ 2032(R0), F7
 	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
 	WORD $0x4e62d4e2 // fadd v2.2d, v7.2d, v2.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2160(R0), F3
-	FMOVQ 2176(R0), F7
+	FMOVQ 2176(R0), F3
+	FMOVQ 2192(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
-	FMOVQ 2192(R0), F3
+	FMOVQ 2208(R0), F3
 	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
-	FMOVQ 2208(R0), F7
+	FMOVQ 2224(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
-	FMOVQ 2224(R0), F3
+	FMOVQ 2240(R0), F3
 	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
-	FMOVQ 2240(R0), F7
+	FMOVQ 2256(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
-	FMOVQ 2256(R0), F3
+	FMOVQ 2272(R0), F3
 	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
-	FMOVQ 2272(R0), F7
+	FMOVQ 2288(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
-	FMOVQ 2288(R0), F3
+	FMOVQ 2304(R0), F3
 	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
-	FMOVQ 2304(R0), F7
+	FMOVQ 2320(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
 	WORD $0x6e64dc83 // fmul v3.2d, v4.2d, v4.2d
 	WORD $0x4e67cc62 // fmla v2.2d, v3.2d, v7.2d
@@ -39326,26 +39764,26 @@ vector5:
 	FMOVQ 16(R0), F3
 	WORD $0x4e63e403 // fcmeq v3.2d, v0.2d, v3.2d
 	WORD $0x4ee0f824 // fabs v4.2d, v1.2d
-	FMOVQ 2016(R0), F5
+	FMOVQ 2032(R0), F5
 	WORD $0x4e65e484 // fcmeq v4.2d, v4.2d, v5.2d
 	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
-	FMOVQ 2016(R0), F4
+	FMOVQ 2032(R0), F4
 	WORD $0x6e621c83 // bsl v3.16b, v4.16b, v2.16b
 	WORD $0x4e619802 // frintm v2.2d, v0.2d
 	WORD $0x4e60e442 // fcmeq v2.2d, v2.2d, v0.2d
-	FMOVQ 2048(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
 	WORD $0x4e619885 // frintm v5.2d, v4.2d
 	WORD $0x4e64e4a4 // fcmeq v4.2d, v5.2d, v4.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
-	FMOVQ 2032(R0), F4
+	FMOVQ 2048(R0), F4
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x6e221c62 // eor v2.16b, v3.16b, v2.16b
 	FMOVQ 16(R0), F3
 	WORD $0x6ee1e463 // fcmgt v3.2d, v3.2d, v1.2d
-	FMOVQ 2656(R0), F4
+	FMOVQ 2672(R0), F4
 	WORD $0x4e64e421 // fcmeq v1.2d, v1.2d, v4.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
@@ -39353,7 +39791,7 @@ vector5:
 	WORD $0x4e60e463 // fcmeq v3.2d, v3.2d, v0.2d
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
 	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
-	FMOVQ 2640(R0), F3
+	FMOVQ 2656(R0), F3
 	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
 	ADD R9<<3, R2, R10
 	FMOVQ F1, 0(R10)
@@ -39366,145 +39804,145 @@ vector5Done:
 	ADD R9<<3, R3, R10
 	FMOVD 0(R10), F1
 	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
-	FMOVQ 2368(R0), F3
+	FMOVQ 2384(R0), F3
 	WORD $0x6ee2e463 // fcmgt v3.2d, v3.2d, v2.2d
-	FMOVQ 2592(R0), F4
+	FMOVQ 2608(R0), F4
 	WORD $0x4e231c84 // and v4.16b, v4.16b, v3.16b
-	FMOVQ 2608(R0), F5
-	FMOVQ 2016(R0), F6
+	FMOVQ 2624(R0), F5
+	FMOVQ 2032(R0), F6
 	WORD $0x6e661ca3 // bsl v3.16b, v5.16b, v6.16b
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
-	FMOVQ 2384(R0), F3
+	FMOVQ 2400(R0), F3
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
 	WORD $0x6f4c0443 // ushr v3.2d, v2.2d, #52
-	FMOVQ 2400(R0), F5
-	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
 	FMOVQ 2416(R0), F5
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
 	FMOVQ 2432(R0), F5
-	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
 	FMOVQ 2448(R0), F5
+	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	FMOVQ 2464(R0), F5
 	WORD $0x4ee58442 // add v2.2d, v2.2d, v5.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 2016(R0), F4
+	FMOVQ 2032(R0), F4
 	WORD $0x4ee4d444 // fsub v4.2d, v2.2d, v4.2d
-	FMOVQ 2016(R0), F5
+	FMOVQ 2032(R0), F5
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
 	WORD $0x6e62fc82 // fdiv v2.2d, v4.2d, v2.2d
 	WORD $0x6e62dc45 // fmul v5.2d, v2.2d, v2.2d
 	VMOV V4.B16, V6.B16
-	FMOVQ 3200(R0), F7
+	FMOVQ 3216(R0), F7
 	WORD $0x4ee7cc46 // fmls v6.2d, v2.2d, v7.2d
 	WORD $0x4ee4cc46 // fmls v6.2d, v2.2d, v4.2d
 	WORD $0x4ee2ccc6 // fmls v6.2d, v6.2d, v2.2d
-	FMOVQ 3776(R0), F4
+	FMOVQ 3792(R0), F4
 	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
 	WORD $0x4e65cc86 // fmla v6.2d, v4.2d, v5.2d
-	FMOVQ 2144(R0), F4
+	FMOVQ 2160(R0), F4
 	WORD $0x4e64cc66 // fmla v6.2d, v3.2d, v4.2d
-	FMOVQ 2128(R0), F4
+	FMOVQ 2144(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	VMOV V3.B16, V4.B16
-	FMOVQ 3200(R0), F7
+	FMOVQ 3216(R0), F7
 	WORD $0x4e67cc44 // fmla v4.2d, v2.2d, v7.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 3200(R0), F7
+	FMOVQ 3216(R0), F7
 	WORD $0x4e67cc43 // fmla v3.2d, v2.2d, v7.2d
 	WORD $0x4e63d4c3 // fadd v3.2d, v6.2d, v3.2d
 	WORD $0x6ee0f8a6 // fneg v6.2d, v5.2d
 	WORD $0x4e62cc46 // fmla v6.2d, v2.2d, v2.2d
 	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
-	FMOVQ 2576(R0), F7
+	FMOVQ 2592(R0), F7
 	WORD $0x4e67ccc3 // fmla v3.2d, v6.2d, v7.2d
 	WORD $0x6e65dc46 // fmul v6.2d, v2.2d, v5.2d
 	WORD $0x6ee0f8c7 // fneg v7.2d, v6.2d
 	WORD $0x4e65cc47 // fmla v7.2d, v2.2d, v5.2d
-	FMOVQ 2576(R0), F2
+	FMOVQ 2592(R0), F2
 	WORD $0x4e62cce3 // fmla v3.2d, v7.2d, v2.2d
 	VMOV V4.B16, V2.B16
-	FMOVQ 2576(R0), F7
+	FMOVQ 2592(R0), F7
 	WORD $0x4e67ccc2 // fmla v2.2d, v6.2d, v7.2d
 	WORD $0x4ee2d484 // fsub v4.2d, v4.2d, v2.2d
-	FMOVQ 2576(R0), F7
+	FMOVQ 2592(R0), F7
 	WORD $0x4e67ccc4 // fmla v4.2d, v6.2d, v7.2d
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 3792(R0), F4
-	FMOVQ 3808(R0), F7
+	FMOVQ 3808(R0), F4
+	FMOVQ 3824(R0), F7
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
-	FMOVQ 3824(R0), F4
+	FMOVQ 3840(R0), F4
 	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
-	FMOVQ 3840(R0), F7
+	FMOVQ 3856(R0), F7
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
-	FMOVQ 3856(R0), F4
+	FMOVQ 3872(R0), F4
 	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
-	FMOVQ 3872(R0), F7
+	FMOVQ 3888(R0), F7
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
-	FMOVQ 3888(R0), F4
+	FMOVQ 3904(R0), F4
 	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
-	FMOVQ 3904(R0), F7
+	FMOVQ 3920(R0), F7
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
-	FMOVQ 3920(R0), F4
+	FMOVQ 3936(R0), F4
 	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
 	WORD $0x4e64ccc3 // fmla v3.2d, v6.2d, v4.2d
 	WORD $0x4e63d444 // fadd v4.2d, v2.2d, v3.2d
 	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
-	FMOVQ 2624(R0), F5
+	FMOVQ 2640(R0), F5
 	WORD $0x6ee3e4a5 // fcmgt v5.2d, v5.2d, v3.2d
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	FMOVQ 16(R0), F4
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
-	FMOVQ 2640(R0), F6
+	FMOVQ 2656(R0), F6
 	WORD $0x6e651cc4 // bsl v4.16b, v6.16b, v5.16b
 	FMOVQ 16(R0), F5
 	WORD $0x4e65e463 // fcmeq v3.2d, v3.2d, v5.2d
-	FMOVQ 2656(R0), F5
+	FMOVQ 2672(R0), F5
 	WORD $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
 	WORD $0x6e63dc04 // fmul v4.2d, v0.2d, v3.2d
 	WORD $0x6ee0f885 // fneg v5.2d, v4.2d
 	WORD $0x4e60cc65 // fmla v5.2d, v3.2d, v0.2d
 	WORD $0x4e62cc05 // fmla v5.2d, v0.2d, v2.2d
-	FMOVQ 2320(R0), F2
+	FMOVQ 2352(R0), F2
 	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
 	FMOVQ 2336(R0), F3
 	WORD $0x4e63f442 // fmax v2.2d, v2.2d, v3.2d
 	WORD $0x4e64e443 // fcmeq v3.2d, v2.2d, v4.2d
 	WORD $0x4e231ca3 // and v3.16b, v5.16b, v3.16b
-	FMOVQ 2352(R0), F4
+	FMOVQ 2368(R0), F4
 	VMOV V4.B16, V5.B16
-	FMOVQ 2112(R0), F6
+	FMOVQ 2128(R0), F6
 	WORD $0x4e66cc45 // fmla v5.2d, v2.2d, v6.2d
 	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
-	FMOVQ 2128(R0), F6
-	WORD $0x4ee6cc82 // fmls v2.2d, v4.2d, v6.2d
 	FMOVQ 2144(R0), F6
+	WORD $0x4ee6cc82 // fmls v2.2d, v4.2d, v6.2d
+	FMOVQ 2160(R0), F6
 	WORD $0x4ee6cc83 // fmls v3.2d, v4.2d, v6.2d
 	WORD $0x4e63d444 // fadd v4.2d, v2.2d, v3.2d
-	FMOVQ 2016(R0), F6
+	FMOVQ 2032(R0), F6
 	WORD $0x4e66d446 // fadd v6.2d, v2.2d, v6.2d
-	FMOVQ 2016(R0), F7
+	FMOVQ 2032(R0), F7
 	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
 	WORD $0x4e62d4e2 // fadd v2.2d, v7.2d, v2.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2160(R0), F3
-	FMOVQ 2176(R0), F7
+	FMOVQ 2176(R0), F3
+	FMOVQ 2192(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
-	FMOVQ 2192(R0), F3
+	FMOVQ 2208(R0), F3
 	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
-	FMOVQ 2208(R0), F7
+	FMOVQ 2224(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
-	FMOVQ 2224(R0), F3
+	FMOVQ 2240(R0), F3
 	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
-	FMOVQ 2240(R0), F7
+	FMOVQ 2256(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
-	FMOVQ 2256(R0), F3
+	FMOVQ 2272(R0), F3
 	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
-	FMOVQ 2272(R0), F7
+	FMOVQ 2288(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
-	FMOVQ 2288(R0), F3
+	FMOVQ 2304(R0), F3
 	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
-	FMOVQ 2304(R0), F7
+	FMOVQ 2320(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
 	WORD $0x6e64dc83 // fmul v3.2d, v4.2d, v4.2d
 	WORD $0x4e67cc62 // fmla v2.2d, v3.2d, v7.2d
@@ -39518,26 +39956,26 @@ vector5Done:
 	FMOVQ 16(R0), F3
 	WORD $0x4e63e403 // fcmeq v3.2d, v0.2d, v3.2d
 	WORD $0x4ee0f824 // fabs v4.2d, v1.2d
-	FMOVQ 2016(R0), F5
+	FMOVQ 2032(R0), F5
 	WORD $0x4e65e484 // fcmeq v4.2d, v4.2d, v5.2d
 	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
-	FMOVQ 2016(R0), F4
+	FMOVQ 2032(R0), F4
 	WORD $0x6e621c83 // bsl v3.16b, v4.16b, v2.16b
 	WORD $0x4e619802 // frintm v2.2d, v0.2d
 	WORD $0x4e60e442 // fcmeq v2.2d, v2.2d, v0.2d
-	FMOVQ 2048(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
 	WORD $0x4e619885 // frintm v5.2d, v4.2d
 	WORD $0x4e64e4a4 // fcmeq v4.2d, v5.2d, v4.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
-	FMOVQ 2032(R0), F4
+	FMOVQ 2048(R0), F4
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x6e221c62 // eor v2.16b, v3.16b, v2.16b
 	FMOVQ 16(R0), F3
 	WORD $0x6ee1e463 // fcmgt v3.2d, v3.2d, v1.2d
-	FMOVQ 2656(R0), F4
+	FMOVQ 2672(R0), F4
 	WORD $0x4e64e421 // fcmeq v1.2d, v1.2d, v4.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
@@ -39545,7 +39983,7 @@ vector5Done:
 	WORD $0x4e60e460 // fcmeq v0.2d, v3.2d, v0.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	FMOVQ 2640(R0), F1
+	FMOVQ 2656(R0), F1
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	ADD R9<<3, R2, R9
 	FMOVD F0, 0(R9)
@@ -40642,7 +41080,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2016(R0), F2
+	FMOVQ 2032(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapEqualSplatA(SB), NOSPLIT, $0-8
@@ -40727,7 +41165,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2016(R0), F2
+	FMOVQ 2032(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapEqualSplatB(SB), NOSPLIT, $0-8
@@ -40812,7 +41250,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2016(R0), F2
+	FMOVQ 2032(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapNotEqual(SB), NOSPLIT, $0-8
@@ -40905,7 +41343,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2016(R0), F2
+	FMOVQ 2032(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapNotEqualSplatA(SB), NOSPLIT, $0-8
@@ -40990,7 +41428,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2016(R0), F2
+	FMOVQ 2032(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapNotEqualSplatB(SB), NOSPLIT, $0-8
@@ -41075,7 +41513,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2016(R0), F2
+	FMOVQ 2032(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapLess(SB), NOSPLIT, $0-8
@@ -41168,7 +41606,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2016(R0), F2
+	FMOVQ 2032(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapLessSplatA(SB), NOSPLIT, $0-8
@@ -41253,7 +41691,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2016(R0), F2
+	FMOVQ 2032(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapLessSplatB(SB), NOSPLIT, $0-8
@@ -41338,7 +41776,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2016(R0), F2
+	FMOVQ 2032(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapLessOrEqual(SB), NOSPLIT, $0-8
@@ -41431,7 +41869,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2016(R0), F2
+	FMOVQ 2032(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapLessOrEqualSplatA(SB), NOSPLIT, $0-8
@@ -41516,7 +41954,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2016(R0), F2
+	FMOVQ 2032(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapLessOrEqualSplatB(SB), NOSPLIT, $0-8
@@ -41601,7 +42039,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2016(R0), F2
+	FMOVQ 2032(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapGreater(SB), NOSPLIT, $0-8
@@ -41694,7 +42132,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2016(R0), F2
+	FMOVQ 2032(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapGreaterSplatA(SB), NOSPLIT, $0-8
@@ -41779,7 +42217,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2016(R0), F2
+	FMOVQ 2032(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapGreaterSplatB(SB), NOSPLIT, $0-8
@@ -41864,7 +42302,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2016(R0), F2
+	FMOVQ 2032(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapGreaterOrEqual(SB), NOSPLIT, $0-8
@@ -41957,7 +42395,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2016(R0), F2
+	FMOVQ 2032(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapGreaterOrEqualSplatA(SB), NOSPLIT, $0-8
@@ -42042,7 +42480,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2016(R0), F2
+	FMOVQ 2032(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapGreaterOrEqualSplatB(SB), NOSPLIT, $0-8
@@ -42127,7 +42565,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2016(R0), F2
+	FMOVQ 2032(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapAnd(SB), NOSPLIT, $0-8
@@ -42233,7 +42671,7 @@ tailDone3:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 2016(R0), F3
+	FMOVQ 2032(R0), F3
 	B ready
 
 TEXT ·neonFloat64MapAndSplatA(SB), NOSPLIT, $0-8
@@ -42331,7 +42769,7 @@ tailDone3:
 	RET
 constants:
 	FMOVQ 16(R0), F3
-	FMOVQ 2016(R0), F4
+	FMOVQ 2032(R0), F4
 	B ready
 
 TEXT ·neonFloat64MapAndSplatB(SB), NOSPLIT, $0-8
@@ -42429,7 +42867,7 @@ tailDone3:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 2016(R0), F4
+	FMOVQ 2032(R0), F4
 	B ready
 
 TEXT ·neonFloat64MapOr(SB), NOSPLIT, $0-8
@@ -42529,7 +42967,7 @@ tailDone3:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 2016(R0), F3
+	FMOVQ 2032(R0), F3
 	B ready
 
 TEXT ·neonFloat64MapOrSplatA(SB), NOSPLIT, $0-8
@@ -42621,7 +43059,7 @@ tailDone3:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 2016(R0), F3
+	FMOVQ 2032(R0), F3
 	B ready
 
 TEXT ·neonFloat64MapOrSplatB(SB), NOSPLIT, $0-8
@@ -42713,7 +43151,7 @@ tailDone3:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 2016(R0), F3
+	FMOVQ 2032(R0), F3
 	B ready
 
 TEXT ·neonFloat64MapSelect(SB), NOSPLIT, $0-8
@@ -43995,7 +44433,7 @@ turn2:
 	WORD $0x4ee0f825 // fabs v5.2d, v1.2d
 	WORD $0x4ee0f846 // fabs v6.2d, v2.2d
 	WORD $0x4ee0f867 // fabs v7.2d, v3.2d
-	FMOVQ 3936(R0), F8
+	FMOVQ 3952(R0), F8
 	WORD $0x6ee8e489 // fcmgt v9.2d, v4.2d, v8.2d
 	WORD $0x6ee8e4aa // fcmgt v10.2d, v5.2d, v8.2d
 	WORD $0x6ee8e4cb // fcmgt v11.2d, v6.2d, v8.2d
@@ -44008,189 +44446,189 @@ turn2:
 	WORD $0x6e6add45 // fmul v5.2d, v10.2d, v10.2d
 	WORD $0x6e6bdd66 // fmul v6.2d, v11.2d, v11.2d
 	WORD $0x6e6cdd87 // fmul v7.2d, v12.2d, v12.2d
-	FMOVQ 3952(R0), F8
-	FMOVQ 3968(R0), F13
-	FMOVQ 3984(R0), F14
+	FMOVQ 3968(R0), F8
+	FMOVQ 3984(R0), F13
+	FMOVQ 4000(R0), F14
 	WORD $0x4e64cd0e // fmla v14.2d, v8.2d, v4.2d
-	FMOVQ 3952(R0), F8
-	FMOVQ 3968(R0), F15
-	FMOVQ 3984(R0), F16
+	FMOVQ 3968(R0), F8
+	FMOVQ 3984(R0), F15
+	FMOVQ 4000(R0), F16
 	WORD $0x4e65cd10 // fmla v16.2d, v8.2d, v5.2d
-	FMOVQ 3952(R0), F8
-	FMOVQ 3968(R0), F17
-	FMOVQ 3984(R0), F18
+	FMOVQ 3968(R0), F8
+	FMOVQ 3984(R0), F17
+	FMOVQ 4000(R0), F18
 	WORD $0x4e66cd12 // fmla v18.2d, v8.2d, v6.2d
-	FMOVQ 3952(R0), F8
-	FMOVQ 3968(R0), F19
-	FMOVQ 3984(R0), F20
+	FMOVQ 3968(R0), F8
+	FMOVQ 3984(R0), F19
+	FMOVQ 4000(R0), F20
 	WORD $0x4e67cd14 // fmla v20.2d, v8.2d, v7.2d
-	FMOVQ 4000(R0), F8
+	FMOVQ 4016(R0), F8
 	WORD $0x4e64cda8 // fmla v8.2d, v13.2d, v4.2d
-	FMOVQ 4000(R0), F13
+	FMOVQ 4016(R0), F13
 	WORD $0x4e65cded // fmla v13.2d, v15.2d, v5.2d
-	FMOVQ 4000(R0), F15
+	FMOVQ 4016(R0), F15
 	WORD $0x4e66ce2f // fmla v15.2d, v17.2d, v6.2d
-	FMOVQ 4000(R0), F17
+	FMOVQ 4016(R0), F17
 	WORD $0x4e67ce71 // fmla v17.2d, v19.2d, v7.2d
-	FMOVQ 4016(R0), F19
+	FMOVQ 4032(R0), F19
 	WORD $0x4e64cdd3 // fmla v19.2d, v14.2d, v4.2d
-	FMOVQ 4016(R0), F14
+	FMOVQ 4032(R0), F14
 	WORD $0x4e65ce0e // fmla v14.2d, v16.2d, v5.2d
-	FMOVQ 4016(R0), F16
+	FMOVQ 4032(R0), F16
 	WORD $0x4e66ce50 // fmla v16.2d, v18.2d, v6.2d
-	FMOVQ 4016(R0), F18
+	FMOVQ 4032(R0), F18
 	WORD $0x4e67ce92 // fmla v18.2d, v20.2d, v7.2d
-	FMOVQ 4032(R0), F20
+	FMOVQ 4048(R0), F20
 	WORD $0x4e64cd14 // fmla v20.2d, v8.2d, v4.2d
-	FMOVQ 4032(R0), F8
+	FMOVQ 4048(R0), F8
 	WORD $0x4e65cda8 // fmla v8.2d, v13.2d, v5.2d
-	FMOVQ 4032(R0), F13
+	FMOVQ 4048(R0), F13
 	WORD $0x4e66cded // fmla v13.2d, v15.2d, v6.2d
-	FMOVQ 4032(R0), F15
+	FMOVQ 4048(R0), F15
 	WORD $0x4e67ce2f // fmla v15.2d, v17.2d, v7.2d
-	FMOVQ 4048(R0), F17
+	FMOVQ 4064(R0), F17
 	WORD $0x4e64ce71 // fmla v17.2d, v19.2d, v4.2d
-	FMOVQ 4048(R0), F19
+	FMOVQ 4064(R0), F19
 	WORD $0x4e65cdd3 // fmla v19.2d, v14.2d, v5.2d
-	FMOVQ 4048(R0), F14
+	FMOVQ 4064(R0), F14
 	WORD $0x4e66ce0e // fmla v14.2d, v16.2d, v6.2d
-	FMOVQ 4048(R0), F16
+	FMOVQ 4064(R0), F16
 	WORD $0x4e67ce50 // fmla v16.2d, v18.2d, v7.2d
-	FMOVQ 4064(R0), F18
+	FMOVQ 4080(R0), F18
 	WORD $0x4e64ce92 // fmla v18.2d, v20.2d, v4.2d
-	FMOVQ 4064(R0), F20
+	FMOVQ 4080(R0), F20
 	WORD $0x4e65cd14 // fmla v20.2d, v8.2d, v5.2d
-	FMOVQ 4064(R0), F8
+	FMOVQ 4080(R0), F8
 	WORD $0x4e66cda8 // fmla v8.2d, v13.2d, v6.2d
-	FMOVQ 4064(R0), F13
+	FMOVQ 4080(R0), F13
 	WORD $0x4e67cded // fmla v13.2d, v15.2d, v7.2d
-	FMOVQ 4080(R0), F15
+	FMOVQ 4096(R0), F15
 	WORD $0x4e64ce2f // fmla v15.2d, v17.2d, v4.2d
-	FMOVQ 4080(R0), F17
+	FMOVQ 4096(R0), F17
 	WORD $0x4e65ce71 // fmla v17.2d, v19.2d, v5.2d
-	FMOVQ 4080(R0), F19
+	FMOVQ 4096(R0), F19
 	WORD $0x4e66cdd3 // fmla v19.2d, v14.2d, v6.2d
-	FMOVQ 4080(R0), F14
+	FMOVQ 4096(R0), F14
 	WORD $0x4e67ce0e // fmla v14.2d, v16.2d, v7.2d
-	FMOVQ 4096(R0), F16
+	FMOVQ 4112(R0), F16
 	WORD $0x4e64ce50 // fmla v16.2d, v18.2d, v4.2d
-	FMOVQ 4096(R0), F18
+	FMOVQ 4112(R0), F18
 	WORD $0x4e65ce92 // fmla v18.2d, v20.2d, v5.2d
-	FMOVQ 4096(R0), F20
+	FMOVQ 4112(R0), F20
 	WORD $0x4e66cd14 // fmla v20.2d, v8.2d, v6.2d
-	FMOVQ 4096(R0), F8
+	FMOVQ 4112(R0), F8
 	WORD $0x4e67cda8 // fmla v8.2d, v13.2d, v7.2d
-	FMOVQ 4112(R0), F13
+	FMOVQ 4128(R0), F13
 	WORD $0x4e64cded // fmla v13.2d, v15.2d, v4.2d
-	FMOVQ 4112(R0), F15
+	FMOVQ 4128(R0), F15
 	WORD $0x4e65ce2f // fmla v15.2d, v17.2d, v5.2d
-	FMOVQ 4112(R0), F17
+	FMOVQ 4128(R0), F17
 	WORD $0x4e66ce71 // fmla v17.2d, v19.2d, v6.2d
-	FMOVQ 4112(R0), F19
+	FMOVQ 4128(R0), F19
 	WORD $0x4e67cdd3 // fmla v19.2d, v14.2d, v7.2d
-	FMOVQ 4128(R0), F14
+	FMOVQ 4144(R0), F14
 	WORD $0x4e64ce0e // fmla v14.2d, v16.2d, v4.2d
-	FMOVQ 4128(R0), F16
+	FMOVQ 4144(R0), F16
 	WORD $0x4e65ce50 // fmla v16.2d, v18.2d, v5.2d
-	FMOVQ 4128(R0), F18
+	FMOVQ 4144(R0), F18
 	WORD $0x4e66ce92 // fmla v18.2d, v20.2d, v6.2d
-	FMOVQ 4128(R0), F20
+	FMOVQ 4144(R0), F20
 	WORD $0x4e67cd14 // fmla v20.2d, v8.2d, v7.2d
-	FMOVQ 4144(R0), F8
+	FMOVQ 4160(R0), F8
 	WORD $0x4e64cda8 // fmla v8.2d, v13.2d, v4.2d
-	FMOVQ 4144(R0), F13
+	FMOVQ 4160(R0), F13
 	WORD $0x4e65cded // fmla v13.2d, v15.2d, v5.2d
-	FMOVQ 4144(R0), F15
+	FMOVQ 4160(R0), F15
 	WORD $0x4e66ce2f // fmla v15.2d, v17.2d, v6.2d
-	FMOVQ 4144(R0), F17
+	FMOVQ 4160(R0), F17
 	WORD $0x4e67ce71 // fmla v17.2d, v19.2d, v7.2d
-	FMOVQ 4160(R0), F19
+	FMOVQ 4176(R0), F19
 	WORD $0x4e64cdd3 // fmla v19.2d, v14.2d, v4.2d
-	FMOVQ 4160(R0), F14
+	FMOVQ 4176(R0), F14
 	WORD $0x4e65ce0e // fmla v14.2d, v16.2d, v5.2d
-	FMOVQ 4160(R0), F16
+	FMOVQ 4176(R0), F16
 	WORD $0x4e66ce50 // fmla v16.2d, v18.2d, v6.2d
-	FMOVQ 4160(R0), F18
+	FMOVQ 4176(R0), F18
 	WORD $0x4e67ce92 // fmla v18.2d, v20.2d, v7.2d
-	FMOVQ 4176(R0), F20
+	FMOVQ 4192(R0), F20
 	WORD $0x4e64cd14 // fmla v20.2d, v8.2d, v4.2d
-	FMOVQ 4176(R0), F8
+	FMOVQ 4192(R0), F8
 	WORD $0x4e65cda8 // fmla v8.2d, v13.2d, v5.2d
-	FMOVQ 4176(R0), F13
+	FMOVQ 4192(R0), F13
 	WORD $0x4e66cded // fmla v13.2d, v15.2d, v6.2d
-	FMOVQ 4176(R0), F15
+	FMOVQ 4192(R0), F15
 	WORD $0x4e67ce2f // fmla v15.2d, v17.2d, v7.2d
-	FMOVQ 4192(R0), F17
+	FMOVQ 4208(R0), F17
 	WORD $0x4e64ce71 // fmla v17.2d, v19.2d, v4.2d
-	FMOVQ 4192(R0), F19
+	FMOVQ 4208(R0), F19
 	WORD $0x4e65cdd3 // fmla v19.2d, v14.2d, v5.2d
-	FMOVQ 4192(R0), F14
+	FMOVQ 4208(R0), F14
 	WORD $0x4e66ce0e // fmla v14.2d, v16.2d, v6.2d
-	FMOVQ 4192(R0), F16
+	FMOVQ 4208(R0), F16
 	WORD $0x4e67ce50 // fmla v16.2d, v18.2d, v7.2d
-	FMOVQ 4208(R0), F18
+	FMOVQ 4224(R0), F18
 	WORD $0x4e64ce92 // fmla v18.2d, v20.2d, v4.2d
-	FMOVQ 4208(R0), F20
+	FMOVQ 4224(R0), F20
 	WORD $0x4e65cd14 // fmla v20.2d, v8.2d, v5.2d
-	FMOVQ 4208(R0), F8
+	FMOVQ 4224(R0), F8
 	WORD $0x4e66cda8 // fmla v8.2d, v13.2d, v6.2d
-	FMOVQ 4208(R0), F13
+	FMOVQ 4224(R0), F13
 	WORD $0x4e67cded // fmla v13.2d, v15.2d, v7.2d
-	FMOVQ 4224(R0), F15
+	FMOVQ 4240(R0), F15
 	WORD $0x4e64ce2f // fmla v15.2d, v17.2d, v4.2d
-	FMOVQ 4224(R0), F17
+	FMOVQ 4240(R0), F17
 	WORD $0x4e65ce71 // fmla v17.2d, v19.2d, v5.2d
-	FMOVQ 4224(R0), F19
+	FMOVQ 4240(R0), F19
 	WORD $0x4e66cdd3 // fmla v19.2d, v14.2d, v6.2d
-	FMOVQ 4224(R0), F14
+	FMOVQ 4240(R0), F14
 	WORD $0x4e67ce0e // fmla v14.2d, v16.2d, v7.2d
-	FMOVQ 4240(R0), F16
+	FMOVQ 4256(R0), F16
 	WORD $0x4e64ce50 // fmla v16.2d, v18.2d, v4.2d
-	FMOVQ 4240(R0), F18
+	FMOVQ 4256(R0), F18
 	WORD $0x4e65ce92 // fmla v18.2d, v20.2d, v5.2d
-	FMOVQ 4240(R0), F20
+	FMOVQ 4256(R0), F20
 	WORD $0x4e66cd14 // fmla v20.2d, v8.2d, v6.2d
-	FMOVQ 4240(R0), F8
+	FMOVQ 4256(R0), F8
 	WORD $0x4e67cda8 // fmla v8.2d, v13.2d, v7.2d
-	FMOVQ 4256(R0), F13
+	FMOVQ 4272(R0), F13
 	WORD $0x4e64cded // fmla v13.2d, v15.2d, v4.2d
-	FMOVQ 4256(R0), F15
+	FMOVQ 4272(R0), F15
 	WORD $0x4e65ce2f // fmla v15.2d, v17.2d, v5.2d
-	FMOVQ 4256(R0), F17
+	FMOVQ 4272(R0), F17
 	WORD $0x4e66ce71 // fmla v17.2d, v19.2d, v6.2d
-	FMOVQ 4256(R0), F19
+	FMOVQ 4272(R0), F19
 	WORD $0x4e67cdd3 // fmla v19.2d, v14.2d, v7.2d
-	FMOVQ 4272(R0), F14
+	FMOVQ 4288(R0), F14
 	WORD $0x4e64ce0e // fmla v14.2d, v16.2d, v4.2d
-	FMOVQ 4272(R0), F16
+	FMOVQ 4288(R0), F16
 	WORD $0x4e65ce50 // fmla v16.2d, v18.2d, v5.2d
-	FMOVQ 4272(R0), F18
+	FMOVQ 4288(R0), F18
 	WORD $0x4e66ce92 // fmla v18.2d, v20.2d, v6.2d
-	FMOVQ 4272(R0), F20
+	FMOVQ 4288(R0), F20
 	WORD $0x4e67cd14 // fmla v20.2d, v8.2d, v7.2d
-	FMOVQ 4288(R0), F8
+	FMOVQ 4304(R0), F8
 	WORD $0x4e64cda8 // fmla v8.2d, v13.2d, v4.2d
-	FMOVQ 4288(R0), F13
+	FMOVQ 4304(R0), F13
 	WORD $0x4e65cded // fmla v13.2d, v15.2d, v5.2d
-	FMOVQ 4288(R0), F15
+	FMOVQ 4304(R0), F15
 	WORD $0x4e66ce2f // fmla v15.2d, v17.2d, v6.2d
-	FMOVQ 4288(R0), F17
+	FMOVQ 4304(R0), F17
 	WORD $0x4e67ce71 // fmla v17.2d, v19.2d, v7.2d
-	FMOVQ 4304(R0), F19
+	FMOVQ 4320(R0), F19
 	WORD $0x4e64cdd3 // fmla v19.2d, v14.2d, v4.2d
-	FMOVQ 4304(R0), F14
+	FMOVQ 4320(R0), F14
 	WORD $0x4e65ce0e // fmla v14.2d, v16.2d, v5.2d
-	FMOVQ 4304(R0), F16
+	FMOVQ 4320(R0), F16
 	WORD $0x4e66ce50 // fmla v16.2d, v18.2d, v6.2d
-	FMOVQ 4304(R0), F18
+	FMOVQ 4320(R0), F18
 	WORD $0x4e67ce92 // fmla v18.2d, v20.2d, v7.2d
-	FMOVQ 4320(R0), F20
+	FMOVQ 4336(R0), F20
 	WORD $0x4e64cd14 // fmla v20.2d, v8.2d, v4.2d
-	FMOVQ 4320(R0), F4
+	FMOVQ 4336(R0), F4
 	WORD $0x4e65cda4 // fmla v4.2d, v13.2d, v5.2d
-	FMOVQ 4320(R0), F5
+	FMOVQ 4336(R0), F5
 	WORD $0x4e66cde5 // fmla v5.2d, v15.2d, v6.2d
-	FMOVQ 4320(R0), F6
+	FMOVQ 4336(R0), F6
 	WORD $0x4e67ce26 // fmla v6.2d, v17.2d, v7.2d
 	WORD $0x4e69ce74 // fmla v20.2d, v19.2d, v9.2d
 	WORD $0x4e6acdc4 // fmla v4.2d, v14.2d, v10.2d
@@ -44204,26 +44642,26 @@ turn2:
 	WORD $0x6ee0f945 // fneg v5.2d, v10.2d
 	WORD $0x6ee0f966 // fneg v6.2d, v11.2d
 	WORD $0x6ee0f987 // fneg v7.2d, v12.2d
-	FMOVQ 2096(R0), F8
-	FMOVQ 2096(R0), F9
-	FMOVQ 2112(R0), F10
+	FMOVQ 2112(R0), F8
+	FMOVQ 2112(R0), F9
+	FMOVQ 2128(R0), F10
 	WORD $0x4e6acc89 // fmla v9.2d, v4.2d, v10.2d
-	FMOVQ 2096(R0), F11
+	FMOVQ 2112(R0), F11
 	WORD $0x4e6accab // fmla v11.2d, v5.2d, v10.2d
-	FMOVQ 2096(R0), F12
+	FMOVQ 2112(R0), F12
 	WORD $0x4e6acccc // fmla v12.2d, v6.2d, v10.2d
-	FMOVQ 2096(R0), F13
+	FMOVQ 2112(R0), F13
 	WORD $0x4e6acced // fmla v13.2d, v7.2d, v10.2d
 	WORD $0x4ee8d52a // fsub v10.2d, v9.2d, v8.2d
 	WORD $0x4ee8d56e // fsub v14.2d, v11.2d, v8.2d
 	WORD $0x4ee8d58f // fsub v15.2d, v12.2d, v8.2d
 	WORD $0x4ee8d5a8 // fsub v8.2d, v13.2d, v8.2d
-	FMOVQ 2128(R0), F16
+	FMOVQ 2144(R0), F16
 	WORD $0x4ef0cd44 // fmls v4.2d, v10.2d, v16.2d
 	WORD $0x4ef0cdc5 // fmls v5.2d, v14.2d, v16.2d
 	WORD $0x4ef0cde6 // fmls v6.2d, v15.2d, v16.2d
 	WORD $0x4ef0cd07 // fmls v7.2d, v8.2d, v16.2d
-	FMOVQ 2144(R0), F16
+	FMOVQ 2160(R0), F16
 	WORD $0x4ef0cd44 // fmls v4.2d, v10.2d, v16.2d
 	WORD $0x4ef0cdc5 // fmls v5.2d, v14.2d, v16.2d
 	WORD $0x4ef0cde6 // fmls v6.2d, v15.2d, v16.2d
@@ -44232,77 +44670,77 @@ turn2:
 	WORD $0x6e65dcaa // fmul v10.2d, v5.2d, v5.2d
 	WORD $0x6e66dcce // fmul v14.2d, v6.2d, v6.2d
 	WORD $0x6e67dcef // fmul v15.2d, v7.2d, v7.2d
-	FMOVQ 2160(R0), F16
-	FMOVQ 2176(R0), F17
-	FMOVQ 2192(R0), F18
+	FMOVQ 2176(R0), F16
+	FMOVQ 2192(R0), F17
+	FMOVQ 2208(R0), F18
 	WORD $0x4e68ce12 // fmla v18.2d, v16.2d, v8.2d
-	FMOVQ 2160(R0), F16
-	FMOVQ 2176(R0), F19
-	FMOVQ 2192(R0), F20
+	FMOVQ 2176(R0), F16
+	FMOVQ 2192(R0), F19
+	FMOVQ 2208(R0), F20
 	WORD $0x4e6ace14 // fmla v20.2d, v16.2d, v10.2d
-	FMOVQ 2160(R0), F16
-	FMOVQ 2176(R0), F21
-	FMOVQ 2192(R0), F22
+	FMOVQ 2176(R0), F16
+	FMOVQ 2192(R0), F21
+	FMOVQ 2208(R0), F22
 	WORD $0x4e6ece16 // fmla v22.2d, v16.2d, v14.2d
-	FMOVQ 2160(R0), F16
-	FMOVQ 2176(R0), F23
-	FMOVQ 2192(R0), F24
+	FMOVQ 2176(R0), F16
+	FMOVQ 2192(R0), F23
+	FMOVQ 2208(R0), F24
 	WORD $0x4e6fce18 // fmla v24.2d, v16.2d, v15.2d
-	FMOVQ 2208(R0), F16
+	FMOVQ 2224(R0), F16
 	WORD $0x4e68ce30 // fmla v16.2d, v17.2d, v8.2d
-	FMOVQ 2208(R0), F17
+	FMOVQ 2224(R0), F17
 	WORD $0x4e6ace71 // fmla v17.2d, v19.2d, v10.2d
-	FMOVQ 2208(R0), F19
+	FMOVQ 2224(R0), F19
 	WORD $0x4e6eceb3 // fmla v19.2d, v21.2d, v14.2d
-	FMOVQ 2208(R0), F21
+	FMOVQ 2224(R0), F21
 	WORD $0x4e6fcef5 // fmla v21.2d, v23.2d, v15.2d
-	FMOVQ 2224(R0), F23
+	FMOVQ 2240(R0), F23
 	WORD $0x4e68ce57 // fmla v23.2d, v18.2d, v8.2d
-	FMOVQ 2224(R0), F18
+	FMOVQ 2240(R0), F18
 	WORD $0x4e6ace92 // fmla v18.2d, v20.2d, v10.2d
-	FMOVQ 2224(R0), F20
+	FMOVQ 2240(R0), F20
 	WORD $0x4e6eced4 // fmla v20.2d, v22.2d, v14.2d
-	FMOVQ 2224(R0), F22
+	FMOVQ 2240(R0), F22
 	WORD $0x4e6fcf16 // fmla v22.2d, v24.2d, v15.2d
-	FMOVQ 2240(R0), F24
+	FMOVQ 2256(R0), F24
 	WORD $0x4e68ce18 // fmla v24.2d, v16.2d, v8.2d
-	FMOVQ 2240(R0), F16
+	FMOVQ 2256(R0), F16
 	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
-	FMOVQ 2240(R0), F17
+	FMOVQ 2256(R0), F17
 	WORD $0x4e6ece71 // fmla v17.2d, v19.2d, v14.2d
-	FMOVQ 2240(R0), F19
+	FMOVQ 2256(R0), F19
 	WORD $0x4e6fceb3 // fmla v19.2d, v21.2d, v15.2d
-	FMOVQ 2256(R0), F21
+	FMOVQ 2272(R0), F21
 	WORD $0x4e68cef5 // fmla v21.2d, v23.2d, v8.2d
-	FMOVQ 2256(R0), F23
+	FMOVQ 2272(R0), F23
 	WORD $0x4e6ace57 // fmla v23.2d, v18.2d, v10.2d
-	FMOVQ 2256(R0), F18
+	FMOVQ 2272(R0), F18
 	WORD $0x4e6ece92 // fmla v18.2d, v20.2d, v14.2d
-	FMOVQ 2256(R0), F20
+	FMOVQ 2272(R0), F20
 	WORD $0x4e6fced4 // fmla v20.2d, v22.2d, v15.2d
-	FMOVQ 2272(R0), F22
+	FMOVQ 2288(R0), F22
 	WORD $0x4e68cf16 // fmla v22.2d, v24.2d, v8.2d
-	FMOVQ 2272(R0), F24
+	FMOVQ 2288(R0), F24
 	WORD $0x4e6ace18 // fmla v24.2d, v16.2d, v10.2d
-	FMOVQ 2272(R0), F16
+	FMOVQ 2288(R0), F16
 	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
-	FMOVQ 2272(R0), F17
+	FMOVQ 2288(R0), F17
 	WORD $0x4e6fce71 // fmla v17.2d, v19.2d, v15.2d
-	FMOVQ 2288(R0), F19
+	FMOVQ 2304(R0), F19
 	WORD $0x4e68ceb3 // fmla v19.2d, v21.2d, v8.2d
-	FMOVQ 2288(R0), F21
+	FMOVQ 2304(R0), F21
 	WORD $0x4e6acef5 // fmla v21.2d, v23.2d, v10.2d
-	FMOVQ 2288(R0), F23
+	FMOVQ 2304(R0), F23
 	WORD $0x4e6ece57 // fmla v23.2d, v18.2d, v14.2d
-	FMOVQ 2288(R0), F18
+	FMOVQ 2304(R0), F18
 	WORD $0x4e6fce92 // fmla v18.2d, v20.2d, v15.2d
-	FMOVQ 2304(R0), F20
+	FMOVQ 2320(R0), F20
 	WORD $0x4e68ced4 // fmla v20.2d, v22.2d, v8.2d
-	FMOVQ 2304(R0), F22
+	FMOVQ 2320(R0), F22
 	WORD $0x4e6acf16 // fmla v22.2d, v24.2d, v10.2d
-	FMOVQ 2304(R0), F24
+	FMOVQ 2320(R0), F24
 	WORD $0x4e6ece18 // fmla v24.2d, v16.2d, v14.2d
-	FMOVQ 2304(R0), F16
+	FMOVQ 2320(R0), F16
 	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
 	WORD $0x4e64ce74 // fmla v20.2d, v19.2d, v4.2d
 	WORD $0x4e65ceb6 // fmla v22.2d, v21.2d, v5.2d
@@ -44316,7 +44754,7 @@ turn2:
 	WORD $0x4f745569 // shl v9.2d, v11.2d, #52
 	WORD $0x4f74558a // shl v10.2d, v12.2d, #52
 	WORD $0x4f7455ab // shl v11.2d, v13.2d, #52
-	FMOVQ 2016(R0), F12
+	FMOVQ 2032(R0), F12
 	WORD $0x4ee8d58d // fsub v13.2d, v12.2d, v8.2d
 	WORD $0x4ee9d58e // fsub v14.2d, v12.2d, v9.2d
 	WORD $0x4eead58f // fsub v15.2d, v12.2d, v10.2d
@@ -44325,7 +44763,7 @@ turn2:
 	WORD $0x4ee5cd2e // fmls v14.2d, v9.2d, v5.2d
 	WORD $0x4ee6cd4f // fmls v15.2d, v10.2d, v6.2d
 	WORD $0x4ee7cd6c // fmls v12.2d, v11.2d, v7.2d
-	FMOVQ 2032(R0), F4
+	FMOVQ 2048(R0), F4
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
@@ -44353,94 +44791,94 @@ vector3:
 	ADD R8<<3, R3, R9
 	FMOVQ 0(R9), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 3936(R0), F2
+	FMOVQ 3952(R0), F2
 	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	WORD $0x6e63dc61 // fmul v1.2d, v3.2d, v3.2d
-	FMOVQ 3952(R0), F2
-	FMOVQ 3968(R0), F4
-	FMOVQ 3984(R0), F5
+	FMOVQ 3968(R0), F2
+	FMOVQ 3984(R0), F4
+	FMOVQ 4000(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
-	FMOVQ 4000(R0), F2
+	FMOVQ 4016(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	FMOVQ 4016(R0), F4
+	FMOVQ 4032(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 4032(R0), F5
+	FMOVQ 4048(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
-	FMOVQ 4048(R0), F2
+	FMOVQ 4064(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	FMOVQ 4064(R0), F4
+	FMOVQ 4080(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 4080(R0), F5
+	FMOVQ 4096(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
-	FMOVQ 4096(R0), F2
+	FMOVQ 4112(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	FMOVQ 4112(R0), F4
+	FMOVQ 4128(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 4128(R0), F5
+	FMOVQ 4144(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
-	FMOVQ 4144(R0), F2
+	FMOVQ 4160(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	FMOVQ 4160(R0), F4
+	FMOVQ 4176(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 4176(R0), F5
+	FMOVQ 4192(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
-	FMOVQ 4192(R0), F2
+	FMOVQ 4208(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	FMOVQ 4208(R0), F4
+	FMOVQ 4224(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 4224(R0), F5
+	FMOVQ 4240(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
-	FMOVQ 4240(R0), F2
+	FMOVQ 4256(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	FMOVQ 4256(R0), F4
+	FMOVQ 4272(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 4272(R0), F5
+	FMOVQ 4288(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
-	FMOVQ 4288(R0), F2
+	FMOVQ 4304(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	FMOVQ 4304(R0), F4
+	FMOVQ 4320(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 4320(R0), F5
+	FMOVQ 4336(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
 	WORD $0x4e65cc63 // fmla v3.2d, v3.2d, v5.2d
 	WORD $0x6ee0f861 // fneg v1.2d, v3.2d
-	FMOVQ 2096(R0), F2
+	FMOVQ 2112(R0), F2
 	VMOV V2.B16, V3.B16
-	FMOVQ 2112(R0), F4
+	FMOVQ 2128(R0), F4
 	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 2128(R0), F4
-	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
 	FMOVQ 2144(R0), F4
 	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
-	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
 	FMOVQ 2160(R0), F4
-	FMOVQ 2176(R0), F5
-	FMOVQ 2192(R0), F6
+	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
+	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
+	FMOVQ 2176(R0), F4
+	FMOVQ 2192(R0), F5
+	FMOVQ 2208(R0), F6
 	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2208(R0), F4
+	FMOVQ 2224(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2224(R0), F5
+	FMOVQ 2240(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2240(R0), F6
+	FMOVQ 2256(R0), F6
 	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2256(R0), F4
+	FMOVQ 2272(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2272(R0), F5
+	FMOVQ 2288(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2288(R0), F6
+	FMOVQ 2304(R0), F6
 	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2304(R0), F4
+	FMOVQ 2320(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	WORD $0x4e61ccc4 // fmla v4.2d, v6.2d, v1.2d
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
 	WORD $0x4f745462 // shl v2.2d, v3.2d, #52
-	FMOVQ 2016(R0), F3
+	FMOVQ 2032(R0), F3
 	WORD $0x4ee2d463 // fsub v3.2d, v3.2d, v2.2d
 	WORD $0x4ee1cc43 // fmls v3.2d, v2.2d, v1.2d
-	FMOVQ 2032(R0), F1
+	FMOVQ 2048(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x6e201c60 // eor v0.16b, v3.16b, v0.16b
 	ADD R8<<3, R2, R9
@@ -44454,94 +44892,94 @@ vector3Done:
 	ADD R8<<3, R3, R9
 	FMOVD 0(R9), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 3936(R0), F2
+	FMOVQ 3952(R0), F2
 	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	WORD $0x6e63dc61 // fmul v1.2d, v3.2d, v3.2d
-	FMOVQ 3952(R0), F2
-	FMOVQ 3968(R0), F4
-	FMOVQ 3984(R0), F5
+	FMOVQ 3968(R0), F2
+	FMOVQ 3984(R0), F4
+	FMOVQ 4000(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
-	FMOVQ 4000(R0), F2
+	FMOVQ 4016(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	FMOVQ 4016(R0), F4
+	FMOVQ 4032(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 4032(R0), F5
+	FMOVQ 4048(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
-	FMOVQ 4048(R0), F2
+	FMOVQ 4064(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	FMOVQ 4064(R0), F4
+	FMOVQ 4080(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 4080(R0), F5
+	FMOVQ 4096(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
-	FMOVQ 4096(R0), F2
+	FMOVQ 4112(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	FMOVQ 4112(R0), F4
+	FMOVQ 4128(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 4128(R0), F5
+	FMOVQ 4144(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
-	FMOVQ 4144(R0), F2
+	FMOVQ 4160(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	FMOVQ 4160(R0), F4
+	FMOVQ 4176(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 4176(R0), F5
+	FMOVQ 4192(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
-	FMOVQ 4192(R0), F2
+	FMOVQ 4208(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	FMOVQ 4208(R0), F4
+	FMOVQ 4224(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 4224(R0), F5
+	FMOVQ 4240(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
-	FMOVQ 4240(R0), F2
+	FMOVQ 4256(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	FMOVQ 4256(R0), F4
+	FMOVQ 4272(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 4272(R0), F5
+	FMOVQ 4288(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
-	FMOVQ 4288(R0), F2
+	FMOVQ 4304(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	FMOVQ 4304(R0), F4
+	FMOVQ 4320(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 4320(R0), F5
+	FMOVQ 4336(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
 	WORD $0x4e65cc63 // fmla v3.2d, v3.2d, v5.2d
 	WORD $0x6ee0f861 // fneg v1.2d, v3.2d
-	FMOVQ 2096(R0), F2
+	FMOVQ 2112(R0), F2
 	VMOV V2.B16, V3.B16
-	FMOVQ 2112(R0), F4
+	FMOVQ 2128(R0), F4
 	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 2128(R0), F4
-	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
 	FMOVQ 2144(R0), F4
 	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
-	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
 	FMOVQ 2160(R0), F4
-	FMOVQ 2176(R0), F5
-	FMOVQ 2192(R0), F6
+	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
+	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
+	FMOVQ 2176(R0), F4
+	FMOVQ 2192(R0), F5
+	FMOVQ 2208(R0), F6
 	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2208(R0), F4
+	FMOVQ 2224(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2224(R0), F5
+	FMOVQ 2240(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2240(R0), F6
+	FMOVQ 2256(R0), F6
 	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2256(R0), F4
+	FMOVQ 2272(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2272(R0), F5
+	FMOVQ 2288(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2288(R0), F6
+	FMOVQ 2304(R0), F6
 	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2304(R0), F4
+	FMOVQ 2320(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	WORD $0x4e61ccc4 // fmla v4.2d, v6.2d, v1.2d
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
 	WORD $0x4f745462 // shl v2.2d, v3.2d, #52
-	FMOVQ 2016(R0), F3
+	FMOVQ 2032(R0), F3
 	WORD $0x4ee2d463 // fsub v3.2d, v3.2d, v2.2d
 	WORD $0x4ee1cc43 // fmls v3.2d, v2.2d, v1.2d
-	FMOVQ 2032(R0), F1
+	FMOVQ 2048(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x6e201c60 // eor v0.16b, v3.16b, v0.16b
 	ADD R8<<3, R2, R8
@@ -44578,7 +45016,7 @@ turn2:
 	FMOVQ 0(R11), F0
 	ADD R9<<3, R4, R12
 	FMOVQ 0(R12), F1
-	FMOVQ 4336(R0), F2
+	FMOVQ 4352(R0), F2
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x4ee0f824 // fabs v4.2d, v1.2d
 	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
@@ -44586,14 +45024,14 @@ turn2:
 	WORD $0x6ee2e4a2 // fcmgt v2.2d, v5.2d, v2.2d
 	FMOVQ 16(R11), F3
 	FMOVQ 16(R12), F4
-	FMOVQ 4336(R0), F5
+	FMOVQ 4352(R0), F5
 	WORD $0x4ee0f866 // fabs v6.2d, v3.2d
 	WORD $0x4ee0f887 // fabs v7.2d, v4.2d
 	WORD $0x6ee6e4e8 // fcmgt v8.2d, v7.2d, v6.2d
 	WORD $0x6e661ce8 // bsl v8.16b, v7.16b, v6.16b
 	WORD $0x6ee5e505 // fcmgt v5.2d, v8.2d, v5.2d
 	WORD $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
-	FMOVQ 2080(R0), F5
+	FMOVQ 2096(R0), F5
 	WORD $0x4e221ca2 // and v2.16b, v5.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -44616,7 +45054,7 @@ turn2:
 	WORD $0x6ee7e4ad // fcmgt v13.2d, v5.2d, v7.2d
 	WORD $0x6e661c4c // bsl v12.16b, v2.16b, v6.16b
 	WORD $0x6e671cad // bsl v13.16b, v5.16b, v7.16b
-	FMOVQ 3216(R0), F2
+	FMOVQ 3232(R0), F2
 	WORD $0x6ee0f945 // fneg v5.2d, v10.2d
 	WORD $0x6ee0f966 // fneg v6.2d, v11.2d
 	WORD $0x4e62cd85 // fmla v5.2d, v12.2d, v2.2d
@@ -44644,25 +45082,25 @@ turn2:
 	WORD $0x4e6be54a // fcmeq v10.2d, v10.2d, v11.2d
 	WORD $0x4e671dc7 // bic v7.16b, v14.16b, v7.16b
 	WORD $0x4e6a1cc6 // bic v6.16b, v6.16b, v10.16b
-	FMOVQ 2032(R0), F10
+	FMOVQ 2048(R0), F10
 	WORD $0x4e281d4b // and v11.16b, v10.16b, v8.16b
 	WORD $0x4e291d4a // and v10.16b, v10.16b, v9.16b
 	WORD $0x6e2b1ce7 // eor v7.16b, v7.16b, v11.16b
 	WORD $0x6e2a1cc6 // eor v6.16b, v6.16b, v10.16b
-	FMOVQ 2032(R0), F10
+	FMOVQ 2048(R0), F10
 	WORD $0x4e2a1c2b // and v11.16b, v1.16b, v10.16b
 	WORD $0x4e2a1c8a // and v10.16b, v4.16b, v10.16b
 	WORD $0x6e2b1ce7 // eor v7.16b, v7.16b, v11.16b
 	WORD $0x6e2a1cc6 // eor v6.16b, v6.16b, v10.16b
-	FMOVQ 2016(R0), F10
+	FMOVQ 2032(R0), F10
 	FMOVQ 16(R0), F11
-	FMOVQ 3200(R0), F12
+	FMOVQ 3216(R0), F12
 	WORD $0x6e6c1d68 // bsl v8.16b, v11.16b, v12.16b
 	WORD $0x6e6c1d69 // bsl v9.16b, v11.16b, v12.16b
 	WORD $0x6e681d42 // bsl v2.16b, v10.16b, v8.16b
 	WORD $0x6e691d45 // bsl v5.16b, v10.16b, v9.16b
-	FMOVQ 3200(R0), F8
-	FMOVQ 2032(R0), F9
+	FMOVQ 3216(R0), F8
+	FMOVQ 2048(R0), F9
 	WORD $0x4e291c21 // and v1.16b, v1.16b, v9.16b
 	WORD $0x4e291c84 // and v4.16b, v4.16b, v9.16b
 	WORD $0x6e211c41 // eor v1.16b, v2.16b, v1.16b
@@ -44671,59 +45109,59 @@ turn2:
 	WORD $0x4ee2d502 // fsub v2.2d, v8.2d, v2.2d
 	WORD $0x6e67dce4 // fmul v4.2d, v7.2d, v7.2d
 	WORD $0x6e66dcc5 // fmul v5.2d, v6.2d, v6.2d
-	FMOVQ 3232(R0), F8
-	FMOVQ 3248(R0), F9
-	WORD $0x4e64cd09 // fmla v9.2d, v8.2d, v4.2d
-	FMOVQ 3232(R0), F8
-	FMOVQ 3248(R0), F10
-	WORD $0x4e65cd0a // fmla v10.2d, v8.2d, v5.2d
-	FMOVQ 3264(R0), F8
-	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
+	FMOVQ 3248(R0), F8
 	FMOVQ 3264(R0), F9
-	WORD $0x4e65cd49 // fmla v9.2d, v10.2d, v5.2d
-	FMOVQ 3280(R0), F10
-	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
+	WORD $0x4e64cd09 // fmla v9.2d, v8.2d, v4.2d
+	FMOVQ 3248(R0), F8
+	FMOVQ 3264(R0), F10
+	WORD $0x4e65cd0a // fmla v10.2d, v8.2d, v5.2d
 	FMOVQ 3280(R0), F8
-	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
-	FMOVQ 3296(R0), F9
-	WORD $0x4e64cd49 // fmla v9.2d, v10.2d, v4.2d
+	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
+	FMOVQ 3280(R0), F9
+	WORD $0x4e65cd49 // fmla v9.2d, v10.2d, v5.2d
 	FMOVQ 3296(R0), F10
-	WORD $0x4e65cd0a // fmla v10.2d, v8.2d, v5.2d
-	FMOVQ 3312(R0), F8
-	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
+	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
+	FMOVQ 3296(R0), F8
+	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
 	FMOVQ 3312(R0), F9
-	WORD $0x4e65cd49 // fmla v9.2d, v10.2d, v5.2d
-	FMOVQ 3328(R0), F10
-	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
-	FMOVQ 3328(R0), F8
-	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
-	FMOVQ 3344(R0), F9
 	WORD $0x4e64cd49 // fmla v9.2d, v10.2d, v4.2d
-	FMOVQ 3344(R0), F10
+	FMOVQ 3312(R0), F10
 	WORD $0x4e65cd0a // fmla v10.2d, v8.2d, v5.2d
-	FMOVQ 3360(R0), F8
+	FMOVQ 3328(R0), F8
 	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
-	FMOVQ 3360(R0), F9
+	FMOVQ 3328(R0), F9
 	WORD $0x4e65cd49 // fmla v9.2d, v10.2d, v5.2d
-	FMOVQ 3376(R0), F10
+	FMOVQ 3344(R0), F10
 	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
-	FMOVQ 3376(R0), F8
+	FMOVQ 3344(R0), F8
 	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
-	FMOVQ 3392(R0), F9
+	FMOVQ 3360(R0), F9
 	WORD $0x4e64cd49 // fmla v9.2d, v10.2d, v4.2d
+	FMOVQ 3360(R0), F10
+	WORD $0x4e65cd0a // fmla v10.2d, v8.2d, v5.2d
+	FMOVQ 3376(R0), F8
+	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
+	FMOVQ 3376(R0), F9
+	WORD $0x4e65cd49 // fmla v9.2d, v10.2d, v5.2d
 	FMOVQ 3392(R0), F10
+	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
+	FMOVQ 3392(R0), F8
+	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
+	FMOVQ 3408(R0), F9
+	WORD $0x4e64cd49 // fmla v9.2d, v10.2d, v4.2d
+	FMOVQ 3408(R0), F10
 	WORD $0x4e65cd0a // fmla v10.2d, v8.2d, v5.2d
 	WORD $0x6e64dce4 // fmul v4.2d, v7.2d, v4.2d
 	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
 	WORD $0x4e69cc87 // fmla v7.2d, v4.2d, v9.2d
 	WORD $0x4e6acca6 // fmla v6.2d, v5.2d, v10.2d
-	FMOVQ 3408(R0), F4
-	WORD $0x4e64cc27 // fmla v7.2d, v1.2d, v4.2d
-	WORD $0x4e64cc46 // fmla v6.2d, v2.2d, v4.2d
 	FMOVQ 3424(R0), F4
 	WORD $0x4e64cc27 // fmla v7.2d, v1.2d, v4.2d
 	WORD $0x4e64cc46 // fmla v6.2d, v2.2d, v4.2d
-	FMOVQ 2032(R0), F1
+	FMOVQ 3440(R0), F4
+	WORD $0x4e64cc27 // fmla v7.2d, v1.2d, v4.2d
+	WORD $0x4e64cc46 // fmla v6.2d, v2.2d, v4.2d
+	FMOVQ 2048(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
 	WORD $0x6e201ce0 // eor v0.16b, v7.16b, v0.16b
@@ -44746,7 +45184,7 @@ vector3:
 	FMOVQ 0(R10), F0
 	ADD R9<<3, R4, R10
 	FMOVQ 0(R10), F1
-	FMOVQ 4336(R0), F2
+	FMOVQ 4352(R0), F2
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x4ee0f824 // fabs v4.2d, v1.2d
 	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
@@ -44759,7 +45197,7 @@ vector3:
 	WORD $0x6e631c86 // bsl v6.16b, v4.16b, v3.16b
 	WORD $0x6ee4e467 // fcmgt v7.2d, v3.2d, v4.2d
 	WORD $0x6e641c67 // bsl v7.16b, v3.16b, v4.16b
-	FMOVQ 3216(R0), F3
+	FMOVQ 3232(R0), F3
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e63cce4 // fmla v4.2d, v7.2d, v3.2d
 	WORD $0x4f410483 // sshr v3.2d, v4.2d, #63
@@ -44774,54 +45212,54 @@ vector3:
 	FMOVQ 16(R0), F7
 	WORD $0x4e67e4c6 // fcmeq v6.2d, v6.2d, v7.2d
 	WORD $0x4e661c84 // bic v4.16b, v4.16b, v6.16b
-	FMOVQ 2032(R0), F6
+	FMOVQ 2048(R0), F6
 	WORD $0x4e251cc6 // and v6.16b, v6.16b, v5.16b
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
-	FMOVQ 2032(R0), F6
+	FMOVQ 2048(R0), F6
 	WORD $0x4e261c26 // and v6.16b, v1.16b, v6.16b
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
-	FMOVQ 2016(R0), F6
+	FMOVQ 2032(R0), F6
 	FMOVQ 16(R0), F7
-	FMOVQ 3200(R0), F8
+	FMOVQ 3216(R0), F8
 	WORD $0x6e681ce5 // bsl v5.16b, v7.16b, v8.16b
 	WORD $0x6e651cc3 // bsl v3.16b, v6.16b, v5.16b
-	FMOVQ 3200(R0), F5
-	FMOVQ 2032(R0), F6
+	FMOVQ 3216(R0), F5
+	FMOVQ 2048(R0), F6
 	WORD $0x4e261c21 // and v1.16b, v1.16b, v6.16b
 	WORD $0x6e211c61 // eor v1.16b, v3.16b, v1.16b
 	WORD $0x4ee1d4a1 // fsub v1.2d, v5.2d, v1.2d
 	WORD $0x6e64dc83 // fmul v3.2d, v4.2d, v4.2d
-	FMOVQ 3232(R0), F5
-	FMOVQ 3248(R0), F6
+	FMOVQ 3248(R0), F5
+	FMOVQ 3264(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3264(R0), F5
+	FMOVQ 3280(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 3280(R0), F6
+	FMOVQ 3296(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3296(R0), F5
+	FMOVQ 3312(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 3312(R0), F6
+	FMOVQ 3328(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3328(R0), F5
+	FMOVQ 3344(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 3344(R0), F6
+	FMOVQ 3360(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3360(R0), F5
+	FMOVQ 3376(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 3376(R0), F6
+	FMOVQ 3392(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3392(R0), F5
+	FMOVQ 3408(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
 	WORD $0x4e65cc64 // fmla v4.2d, v3.2d, v5.2d
-	FMOVQ 3408(R0), F3
-	WORD $0x4e63cc24 // fmla v4.2d, v1.2d, v3.2d
 	FMOVQ 3424(R0), F3
 	WORD $0x4e63cc24 // fmla v4.2d, v1.2d, v3.2d
-	FMOVQ 2032(R0), F1
+	FMOVQ 3440(R0), F3
+	WORD $0x4e63cc24 // fmla v4.2d, v1.2d, v3.2d
+	FMOVQ 2048(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x6e201c80 // eor v0.16b, v4.16b, v0.16b
-	FMOVQ 2080(R0), F1
+	FMOVQ 2096(R0), F1
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
 	VADDV V1.S4, V1
 	FMOVS F1, R10
@@ -44846,13 +45284,13 @@ vector3Done:
 	BEQ tailDone5
 	FMOVD R7, F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 2000(R0), F1
+	FMOVQ 2016(R0), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
 	ADD R9<<3, R3, R10
 	FMOVD 0(R10), F1
 	ADD R9<<3, R4, R10
 	FMOVD 0(R10), F2
-	FMOVQ 4336(R0), F3
+	FMOVQ 4352(R0), F3
 	WORD $0x4ee0f824 // fabs v4.2d, v1.2d
 	WORD $0x4ee0f845 // fabs v5.2d, v2.2d
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
@@ -44866,7 +45304,7 @@ vector3Done:
 	WORD $0x6e631c86 // bsl v6.16b, v4.16b, v3.16b
 	WORD $0x6ee4e467 // fcmgt v7.2d, v3.2d, v4.2d
 	WORD $0x6e641c67 // bsl v7.16b, v3.16b, v4.16b
-	FMOVQ 3216(R0), F3
+	FMOVQ 3232(R0), F3
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e63cce4 // fmla v4.2d, v7.2d, v3.2d
 	WORD $0x4f410483 // sshr v3.2d, v4.2d, #63
@@ -44881,54 +45319,54 @@ vector3Done:
 	FMOVQ 16(R0), F7
 	WORD $0x4e67e4c6 // fcmeq v6.2d, v6.2d, v7.2d
 	WORD $0x4e661c84 // bic v4.16b, v4.16b, v6.16b
-	FMOVQ 2032(R0), F6
+	FMOVQ 2048(R0), F6
 	WORD $0x4e251cc6 // and v6.16b, v6.16b, v5.16b
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
-	FMOVQ 2032(R0), F6
+	FMOVQ 2048(R0), F6
 	WORD $0x4e261c46 // and v6.16b, v2.16b, v6.16b
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
-	FMOVQ 2016(R0), F6
+	FMOVQ 2032(R0), F6
 	FMOVQ 16(R0), F7
-	FMOVQ 3200(R0), F8
+	FMOVQ 3216(R0), F8
 	WORD $0x6e681ce5 // bsl v5.16b, v7.16b, v8.16b
 	WORD $0x6e651cc3 // bsl v3.16b, v6.16b, v5.16b
-	FMOVQ 3200(R0), F5
-	FMOVQ 2032(R0), F6
+	FMOVQ 3216(R0), F5
+	FMOVQ 2048(R0), F6
 	WORD $0x4e261c42 // and v2.16b, v2.16b, v6.16b
 	WORD $0x6e221c62 // eor v2.16b, v3.16b, v2.16b
 	WORD $0x4ee2d4a2 // fsub v2.2d, v5.2d, v2.2d
 	WORD $0x6e64dc83 // fmul v3.2d, v4.2d, v4.2d
-	FMOVQ 3232(R0), F5
-	FMOVQ 3248(R0), F6
+	FMOVQ 3248(R0), F5
+	FMOVQ 3264(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3264(R0), F5
+	FMOVQ 3280(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 3280(R0), F6
+	FMOVQ 3296(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3296(R0), F5
+	FMOVQ 3312(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 3312(R0), F6
+	FMOVQ 3328(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3328(R0), F5
+	FMOVQ 3344(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 3344(R0), F6
+	FMOVQ 3360(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3360(R0), F5
+	FMOVQ 3376(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 3376(R0), F6
+	FMOVQ 3392(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3392(R0), F5
+	FMOVQ 3408(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
 	WORD $0x4e65cc64 // fmla v4.2d, v3.2d, v5.2d
-	FMOVQ 3408(R0), F3
-	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
 	FMOVQ 3424(R0), F3
 	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
-	FMOVQ 2032(R0), F2
+	FMOVQ 3440(R0), F3
+	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
+	FMOVQ 2048(R0), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
 	WORD $0x6e211c81 // eor v1.16b, v4.16b, v1.16b
-	FMOVQ 2080(R0), F2
+	FMOVQ 2096(R0), F2
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R10
@@ -44978,21 +45416,21 @@ row:
 turn2:
 	ADD R9<<3, R4, R11
 	FMOVQ 0(R11), F1
-	FMOVQ 4336(R0), F2
+	FMOVQ 4352(R0), F2
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x4ee0f824 // fabs v4.2d, v1.2d
 	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	WORD $0x6ee2e4a2 // fcmgt v2.2d, v5.2d, v2.2d
 	FMOVQ 16(R11), F3
-	FMOVQ 4336(R0), F4
+	FMOVQ 4352(R0), F4
 	WORD $0x4ee0f805 // fabs v5.2d, v0.2d
 	WORD $0x4ee0f866 // fabs v6.2d, v3.2d
 	WORD $0x6ee5e4c7 // fcmgt v7.2d, v6.2d, v5.2d
 	WORD $0x6e651cc7 // bsl v7.16b, v6.16b, v5.16b
 	WORD $0x6ee4e4e4 // fcmgt v4.2d, v7.2d, v4.2d
 	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
-	FMOVQ 2080(R0), F4
+	FMOVQ 2096(R0), F4
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -45015,7 +45453,7 @@ turn2:
 	WORD $0x6ee6e48c // fcmgt v12.2d, v4.2d, v6.2d
 	WORD $0x6e651c4b // bsl v11.16b, v2.16b, v5.16b
 	WORD $0x6e661c8c // bsl v12.16b, v4.16b, v6.16b
-	FMOVQ 3216(R0), F2
+	FMOVQ 3232(R0), F2
 	WORD $0x6ee0f924 // fneg v4.2d, v9.2d
 	WORD $0x6ee0f945 // fneg v5.2d, v10.2d
 	WORD $0x4e62cd64 // fmla v4.2d, v11.2d, v2.2d
@@ -45043,25 +45481,25 @@ turn2:
 	WORD $0x4e6ae529 // fcmeq v9.2d, v9.2d, v10.2d
 	WORD $0x4e661da6 // bic v6.16b, v13.16b, v6.16b
 	WORD $0x4e691ca5 // bic v5.16b, v5.16b, v9.16b
-	FMOVQ 2032(R0), F9
+	FMOVQ 2048(R0), F9
 	WORD $0x4e271d2a // and v10.16b, v9.16b, v7.16b
 	WORD $0x4e281d29 // and v9.16b, v9.16b, v8.16b
 	WORD $0x6e2a1cc6 // eor v6.16b, v6.16b, v10.16b
 	WORD $0x6e291ca5 // eor v5.16b, v5.16b, v9.16b
-	FMOVQ 2032(R0), F9
+	FMOVQ 2048(R0), F9
 	WORD $0x4e291c2a // and v10.16b, v1.16b, v9.16b
 	WORD $0x4e291c69 // and v9.16b, v3.16b, v9.16b
 	WORD $0x6e2a1cc6 // eor v6.16b, v6.16b, v10.16b
 	WORD $0x6e291ca5 // eor v5.16b, v5.16b, v9.16b
-	FMOVQ 2016(R0), F9
+	FMOVQ 2032(R0), F9
 	FMOVQ 16(R0), F10
-	FMOVQ 3200(R0), F11
+	FMOVQ 3216(R0), F11
 	WORD $0x6e6b1d47 // bsl v7.16b, v10.16b, v11.16b
 	WORD $0x6e6b1d48 // bsl v8.16b, v10.16b, v11.16b
 	WORD $0x6e671d22 // bsl v2.16b, v9.16b, v7.16b
 	WORD $0x6e681d24 // bsl v4.16b, v9.16b, v8.16b
-	FMOVQ 3200(R0), F7
-	FMOVQ 2032(R0), F8
+	FMOVQ 3216(R0), F7
+	FMOVQ 2048(R0), F8
 	WORD $0x4e281c21 // and v1.16b, v1.16b, v8.16b
 	WORD $0x4e281c63 // and v3.16b, v3.16b, v8.16b
 	WORD $0x6e211c41 // eor v1.16b, v2.16b, v1.16b
@@ -45070,59 +45508,59 @@ turn2:
 	WORD $0x4ee2d4e2 // fsub v2.2d, v7.2d, v2.2d
 	WORD $0x6e66dcc3 // fmul v3.2d, v6.2d, v6.2d
 	WORD $0x6e65dca4 // fmul v4.2d, v5.2d, v5.2d
-	FMOVQ 3232(R0), F7
-	FMOVQ 3248(R0), F8
-	WORD $0x4e63cce8 // fmla v8.2d, v7.2d, v3.2d
-	FMOVQ 3232(R0), F7
-	FMOVQ 3248(R0), F9
-	WORD $0x4e64cce9 // fmla v9.2d, v7.2d, v4.2d
-	FMOVQ 3264(R0), F7
-	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
+	FMOVQ 3248(R0), F7
 	FMOVQ 3264(R0), F8
-	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
-	FMOVQ 3280(R0), F9
-	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
+	WORD $0x4e63cce8 // fmla v8.2d, v7.2d, v3.2d
+	FMOVQ 3248(R0), F7
+	FMOVQ 3264(R0), F9
+	WORD $0x4e64cce9 // fmla v9.2d, v7.2d, v4.2d
 	FMOVQ 3280(R0), F7
-	WORD $0x4e64cd07 // fmla v7.2d, v8.2d, v4.2d
-	FMOVQ 3296(R0), F8
-	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
+	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
+	FMOVQ 3280(R0), F8
+	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
 	FMOVQ 3296(R0), F9
-	WORD $0x4e64cce9 // fmla v9.2d, v7.2d, v4.2d
-	FMOVQ 3312(R0), F7
-	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
+	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
+	FMOVQ 3296(R0), F7
+	WORD $0x4e64cd07 // fmla v7.2d, v8.2d, v4.2d
 	FMOVQ 3312(R0), F8
-	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
-	FMOVQ 3328(R0), F9
-	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
-	FMOVQ 3328(R0), F7
-	WORD $0x4e64cd07 // fmla v7.2d, v8.2d, v4.2d
-	FMOVQ 3344(R0), F8
 	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
-	FMOVQ 3344(R0), F9
+	FMOVQ 3312(R0), F9
 	WORD $0x4e64cce9 // fmla v9.2d, v7.2d, v4.2d
-	FMOVQ 3360(R0), F7
+	FMOVQ 3328(R0), F7
 	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
-	FMOVQ 3360(R0), F8
+	FMOVQ 3328(R0), F8
 	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
-	FMOVQ 3376(R0), F9
+	FMOVQ 3344(R0), F9
 	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
-	FMOVQ 3376(R0), F7
+	FMOVQ 3344(R0), F7
 	WORD $0x4e64cd07 // fmla v7.2d, v8.2d, v4.2d
-	FMOVQ 3392(R0), F8
+	FMOVQ 3360(R0), F8
 	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
+	FMOVQ 3360(R0), F9
+	WORD $0x4e64cce9 // fmla v9.2d, v7.2d, v4.2d
+	FMOVQ 3376(R0), F7
+	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
+	FMOVQ 3376(R0), F8
+	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
 	FMOVQ 3392(R0), F9
+	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
+	FMOVQ 3392(R0), F7
+	WORD $0x4e64cd07 // fmla v7.2d, v8.2d, v4.2d
+	FMOVQ 3408(R0), F8
+	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
+	FMOVQ 3408(R0), F9
 	WORD $0x4e64cce9 // fmla v9.2d, v7.2d, v4.2d
 	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
 	WORD $0x6e64dca4 // fmul v4.2d, v5.2d, v4.2d
 	WORD $0x4e68cc66 // fmla v6.2d, v3.2d, v8.2d
 	WORD $0x4e69cc85 // fmla v5.2d, v4.2d, v9.2d
-	FMOVQ 3408(R0), F3
-	WORD $0x4e63cc26 // fmla v6.2d, v1.2d, v3.2d
-	WORD $0x4e63cc45 // fmla v5.2d, v2.2d, v3.2d
 	FMOVQ 3424(R0), F3
 	WORD $0x4e63cc26 // fmla v6.2d, v1.2d, v3.2d
 	WORD $0x4e63cc45 // fmla v5.2d, v2.2d, v3.2d
-	FMOVQ 2032(R0), F1
+	FMOVQ 3440(R0), F3
+	WORD $0x4e63cc26 // fmla v6.2d, v1.2d, v3.2d
+	WORD $0x4e63cc45 // fmla v5.2d, v2.2d, v3.2d
+	FMOVQ 2048(R0), F1
 	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
 	WORD $0x6e221cc2 // eor v2.16b, v6.16b, v2.16b
@@ -45143,7 +45581,7 @@ vector3:
 	ADD R10<<0, R5
 	ADD R9<<3, R4, R10
 	FMOVQ 0(R10), F1
-	FMOVQ 4336(R0), F2
+	FMOVQ 4352(R0), F2
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x4ee0f824 // fabs v4.2d, v1.2d
 	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
@@ -45156,7 +45594,7 @@ vector3:
 	WORD $0x6e631c86 // bsl v6.16b, v4.16b, v3.16b
 	WORD $0x6ee4e467 // fcmgt v7.2d, v3.2d, v4.2d
 	WORD $0x6e641c67 // bsl v7.16b, v3.16b, v4.16b
-	FMOVQ 3216(R0), F3
+	FMOVQ 3232(R0), F3
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e63cce4 // fmla v4.2d, v7.2d, v3.2d
 	WORD $0x4f410483 // sshr v3.2d, v4.2d, #63
@@ -45171,54 +45609,54 @@ vector3:
 	FMOVQ 16(R0), F7
 	WORD $0x4e67e4c6 // fcmeq v6.2d, v6.2d, v7.2d
 	WORD $0x4e661c84 // bic v4.16b, v4.16b, v6.16b
-	FMOVQ 2032(R0), F6
+	FMOVQ 2048(R0), F6
 	WORD $0x4e251cc6 // and v6.16b, v6.16b, v5.16b
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
-	FMOVQ 2032(R0), F6
+	FMOVQ 2048(R0), F6
 	WORD $0x4e261c26 // and v6.16b, v1.16b, v6.16b
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
-	FMOVQ 2016(R0), F6
+	FMOVQ 2032(R0), F6
 	FMOVQ 16(R0), F7
-	FMOVQ 3200(R0), F8
+	FMOVQ 3216(R0), F8
 	WORD $0x6e681ce5 // bsl v5.16b, v7.16b, v8.16b
 	WORD $0x6e651cc3 // bsl v3.16b, v6.16b, v5.16b
-	FMOVQ 3200(R0), F5
-	FMOVQ 2032(R0), F6
+	FMOVQ 3216(R0), F5
+	FMOVQ 2048(R0), F6
 	WORD $0x4e261c21 // and v1.16b, v1.16b, v6.16b
 	WORD $0x6e211c61 // eor v1.16b, v3.16b, v1.16b
 	WORD $0x4ee1d4a1 // fsub v1.2d, v5.2d, v1.2d
 	WORD $0x6e64dc83 // fmul v3.2d, v4.2d, v4.2d
-	FMOVQ 3232(R0), F5
-	FMOVQ 3248(R0), F6
+	FMOVQ 3248(R0), F5
+	FMOVQ 3264(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3264(R0), F5
+	FMOVQ 3280(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 3280(R0), F6
+	FMOVQ 3296(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3296(R0), F5
+	FMOVQ 3312(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 3312(R0), F6
+	FMOVQ 3328(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3328(R0), F5
+	FMOVQ 3344(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 3344(R0), F6
+	FMOVQ 3360(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3360(R0), F5
+	FMOVQ 3376(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 3376(R0), F6
+	FMOVQ 3392(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3392(R0), F5
+	FMOVQ 3408(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
 	WORD $0x4e65cc64 // fmla v4.2d, v3.2d, v5.2d
-	FMOVQ 3408(R0), F3
-	WORD $0x4e63cc24 // fmla v4.2d, v1.2d, v3.2d
 	FMOVQ 3424(R0), F3
 	WORD $0x4e63cc24 // fmla v4.2d, v1.2d, v3.2d
-	FMOVQ 2032(R0), F1
+	FMOVQ 3440(R0), F3
+	WORD $0x4e63cc24 // fmla v4.2d, v1.2d, v3.2d
+	FMOVQ 2048(R0), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
 	WORD $0x6e211c81 // eor v1.16b, v4.16b, v1.16b
-	FMOVQ 2080(R0), F3
+	FMOVQ 2096(R0), F3
 	WORD $0x4e221c63 // and v3.16b, v3.16b, v2.16b
 	VADDV V3.S4, V3
 	FMOVS F3, R10
@@ -45243,11 +45681,11 @@ vector3Done:
 	BEQ tailDone5
 	FMOVD R7, F1
 	VDUP V1.D[0], V1.D2
-	FMOVQ 2000(R0), F2
+	FMOVQ 2016(R0), F2
 	WORD $0x4ee23421 // cmgt v1.2d, v1.2d, v2.2d
 	ADD R9<<3, R4, R10
 	FMOVD 0(R10), F2
-	FMOVQ 4336(R0), F3
+	FMOVQ 4352(R0), F3
 	WORD $0x4ee0f804 // fabs v4.2d, v0.2d
 	WORD $0x4ee0f845 // fabs v5.2d, v2.2d
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
@@ -45261,7 +45699,7 @@ vector3Done:
 	WORD $0x6e631c86 // bsl v6.16b, v4.16b, v3.16b
 	WORD $0x6ee4e467 // fcmgt v7.2d, v3.2d, v4.2d
 	WORD $0x6e641c67 // bsl v7.16b, v3.16b, v4.16b
-	FMOVQ 3216(R0), F3
+	FMOVQ 3232(R0), F3
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e63cce4 // fmla v4.2d, v7.2d, v3.2d
 	WORD $0x4f410483 // sshr v3.2d, v4.2d, #63
@@ -45276,54 +45714,54 @@ vector3Done:
 	FMOVQ 16(R0), F7
 	WORD $0x4e67e4c6 // fcmeq v6.2d, v6.2d, v7.2d
 	WORD $0x4e661c84 // bic v4.16b, v4.16b, v6.16b
-	FMOVQ 2032(R0), F6
+	FMOVQ 2048(R0), F6
 	WORD $0x4e251cc6 // and v6.16b, v6.16b, v5.16b
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
-	FMOVQ 2032(R0), F6
+	FMOVQ 2048(R0), F6
 	WORD $0x4e261c46 // and v6.16b, v2.16b, v6.16b
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
-	FMOVQ 2016(R0), F6
+	FMOVQ 2032(R0), F6
 	FMOVQ 16(R0), F7
-	FMOVQ 3200(R0), F8
+	FMOVQ 3216(R0), F8
 	WORD $0x6e681ce5 // bsl v5.16b, v7.16b, v8.16b
 	WORD $0x6e651cc3 // bsl v3.16b, v6.16b, v5.16b
-	FMOVQ 3200(R0), F5
-	FMOVQ 2032(R0), F6
+	FMOVQ 3216(R0), F5
+	FMOVQ 2048(R0), F6
 	WORD $0x4e261c42 // and v2.16b, v2.16b, v6.16b
 	WORD $0x6e221c62 // eor v2.16b, v3.16b, v2.16b
 	WORD $0x4ee2d4a2 // fsub v2.2d, v5.2d, v2.2d
 	WORD $0x6e64dc83 // fmul v3.2d, v4.2d, v4.2d
-	FMOVQ 3232(R0), F5
-	FMOVQ 3248(R0), F6
+	FMOVQ 3248(R0), F5
+	FMOVQ 3264(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3264(R0), F5
+	FMOVQ 3280(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 3280(R0), F6
+	FMOVQ 3296(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3296(R0), F5
+	FMOVQ 3312(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 3312(R0), F6
+	FMOVQ 3328(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3328(R0), F5
+	FMOVQ 3344(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 3344(R0), F6
+	FMOVQ 3360(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3360(R0), F5
+	FMOVQ 3376(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 3376(R0), F6
+	FMOVQ 3392(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3392(R0), F5
+	FMOVQ 3408(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
 	WORD $0x4e65cc64 // fmla v4.2d, v3.2d, v5.2d
-	FMOVQ 3408(R0), F3
-	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
 	FMOVQ 3424(R0), F3
 	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
-	FMOVQ 2032(R0), F2
+	FMOVQ 3440(R0), F3
+	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
+	FMOVQ 2048(R0), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x6e201c80 // eor v0.16b, v4.16b, v0.16b
-	FMOVQ 2080(R0), F2
+	FMOVQ 2096(R0), F2
 	WORD $0x4e211c42 // and v2.16b, v2.16b, v1.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R10
@@ -45373,21 +45811,21 @@ row:
 turn2:
 	ADD R9<<3, R3, R11
 	FMOVQ 0(R11), F1
-	FMOVQ 4336(R0), F2
+	FMOVQ 4352(R0), F2
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
 	WORD $0x4ee0f804 // fabs v4.2d, v0.2d
 	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	WORD $0x6ee2e4a2 // fcmgt v2.2d, v5.2d, v2.2d
 	FMOVQ 16(R11), F3
-	FMOVQ 4336(R0), F4
+	FMOVQ 4352(R0), F4
 	WORD $0x4ee0f865 // fabs v5.2d, v3.2d
 	WORD $0x4ee0f806 // fabs v6.2d, v0.2d
 	WORD $0x6ee5e4c7 // fcmgt v7.2d, v6.2d, v5.2d
 	WORD $0x6e651cc7 // bsl v7.16b, v6.16b, v5.16b
 	WORD $0x6ee4e4e4 // fcmgt v4.2d, v7.2d, v4.2d
 	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
-	FMOVQ 2080(R0), F4
+	FMOVQ 2096(R0), F4
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -45410,7 +45848,7 @@ turn2:
 	WORD $0x6ee6e48c // fcmgt v12.2d, v4.2d, v6.2d
 	WORD $0x6e651c4b // bsl v11.16b, v2.16b, v5.16b
 	WORD $0x6e661c8c // bsl v12.16b, v4.16b, v6.16b
-	FMOVQ 3216(R0), F2
+	FMOVQ 3232(R0), F2
 	WORD $0x6ee0f924 // fneg v4.2d, v9.2d
 	WORD $0x6ee0f945 // fneg v5.2d, v10.2d
 	WORD $0x4e62cd64 // fmla v4.2d, v11.2d, v2.2d
@@ -45438,25 +45876,25 @@ turn2:
 	WORD $0x4e6ae529 // fcmeq v9.2d, v9.2d, v10.2d
 	WORD $0x4e661da6 // bic v6.16b, v13.16b, v6.16b
 	WORD $0x4e691ca5 // bic v5.16b, v5.16b, v9.16b
-	FMOVQ 2032(R0), F9
+	FMOVQ 2048(R0), F9
 	WORD $0x4e271d2a // and v10.16b, v9.16b, v7.16b
 	WORD $0x4e281d29 // and v9.16b, v9.16b, v8.16b
 	WORD $0x6e2a1cc6 // eor v6.16b, v6.16b, v10.16b
 	WORD $0x6e291ca5 // eor v5.16b, v5.16b, v9.16b
-	FMOVQ 2032(R0), F9
+	FMOVQ 2048(R0), F9
 	WORD $0x4e291c0a // and v10.16b, v0.16b, v9.16b
 	WORD $0x4e291c09 // and v9.16b, v0.16b, v9.16b
 	WORD $0x6e2a1cc6 // eor v6.16b, v6.16b, v10.16b
 	WORD $0x6e291ca5 // eor v5.16b, v5.16b, v9.16b
-	FMOVQ 2016(R0), F9
+	FMOVQ 2032(R0), F9
 	FMOVQ 16(R0), F10
-	FMOVQ 3200(R0), F11
+	FMOVQ 3216(R0), F11
 	WORD $0x6e6b1d47 // bsl v7.16b, v10.16b, v11.16b
 	WORD $0x6e6b1d48 // bsl v8.16b, v10.16b, v11.16b
 	WORD $0x6e671d22 // bsl v2.16b, v9.16b, v7.16b
 	WORD $0x6e681d24 // bsl v4.16b, v9.16b, v8.16b
-	FMOVQ 3200(R0), F7
-	FMOVQ 2032(R0), F8
+	FMOVQ 3216(R0), F7
+	FMOVQ 2048(R0), F8
 	WORD $0x4e281c09 // and v9.16b, v0.16b, v8.16b
 	WORD $0x4e281c08 // and v8.16b, v0.16b, v8.16b
 	WORD $0x6e291c42 // eor v2.16b, v2.16b, v9.16b
@@ -45465,59 +45903,59 @@ turn2:
 	WORD $0x4ee4d4e4 // fsub v4.2d, v7.2d, v4.2d
 	WORD $0x6e66dcc7 // fmul v7.2d, v6.2d, v6.2d
 	WORD $0x6e65dca8 // fmul v8.2d, v5.2d, v5.2d
-	FMOVQ 3232(R0), F9
-	FMOVQ 3248(R0), F10
-	WORD $0x4e67cd2a // fmla v10.2d, v9.2d, v7.2d
-	FMOVQ 3232(R0), F9
-	FMOVQ 3248(R0), F11
-	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
-	FMOVQ 3264(R0), F9
-	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
+	FMOVQ 3248(R0), F9
 	FMOVQ 3264(R0), F10
-	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
-	FMOVQ 3280(R0), F11
-	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
+	WORD $0x4e67cd2a // fmla v10.2d, v9.2d, v7.2d
+	FMOVQ 3248(R0), F9
+	FMOVQ 3264(R0), F11
+	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
 	FMOVQ 3280(R0), F9
-	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
-	FMOVQ 3296(R0), F10
-	WORD $0x4e67cd6a // fmla v10.2d, v11.2d, v7.2d
+	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
+	FMOVQ 3280(R0), F10
+	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
 	FMOVQ 3296(R0), F11
-	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
-	FMOVQ 3312(R0), F9
-	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
+	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
+	FMOVQ 3296(R0), F9
+	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
 	FMOVQ 3312(R0), F10
-	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
-	FMOVQ 3328(R0), F11
-	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
-	FMOVQ 3328(R0), F9
-	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
-	FMOVQ 3344(R0), F10
 	WORD $0x4e67cd6a // fmla v10.2d, v11.2d, v7.2d
-	FMOVQ 3344(R0), F11
+	FMOVQ 3312(R0), F11
 	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
-	FMOVQ 3360(R0), F9
+	FMOVQ 3328(R0), F9
 	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
-	FMOVQ 3360(R0), F10
+	FMOVQ 3328(R0), F10
 	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
-	FMOVQ 3376(R0), F11
+	FMOVQ 3344(R0), F11
 	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
-	FMOVQ 3376(R0), F9
+	FMOVQ 3344(R0), F9
 	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
-	FMOVQ 3392(R0), F10
+	FMOVQ 3360(R0), F10
 	WORD $0x4e67cd6a // fmla v10.2d, v11.2d, v7.2d
+	FMOVQ 3360(R0), F11
+	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
+	FMOVQ 3376(R0), F9
+	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
+	FMOVQ 3376(R0), F10
+	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
 	FMOVQ 3392(R0), F11
+	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
+	FMOVQ 3392(R0), F9
+	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
+	FMOVQ 3408(R0), F10
+	WORD $0x4e67cd6a // fmla v10.2d, v11.2d, v7.2d
+	FMOVQ 3408(R0), F11
 	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
 	WORD $0x6e67dcc7 // fmul v7.2d, v6.2d, v7.2d
 	WORD $0x6e68dca8 // fmul v8.2d, v5.2d, v8.2d
 	WORD $0x4e6acce6 // fmla v6.2d, v7.2d, v10.2d
 	WORD $0x4e6bcd05 // fmla v5.2d, v8.2d, v11.2d
-	FMOVQ 3408(R0), F7
-	WORD $0x4e67cc46 // fmla v6.2d, v2.2d, v7.2d
-	WORD $0x4e67cc85 // fmla v5.2d, v4.2d, v7.2d
 	FMOVQ 3424(R0), F7
 	WORD $0x4e67cc46 // fmla v6.2d, v2.2d, v7.2d
 	WORD $0x4e67cc85 // fmla v5.2d, v4.2d, v7.2d
-	FMOVQ 2032(R0), F2
+	FMOVQ 3440(R0), F7
+	WORD $0x4e67cc46 // fmla v6.2d, v2.2d, v7.2d
+	WORD $0x4e67cc85 // fmla v5.2d, v4.2d, v7.2d
+	FMOVQ 2048(R0), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
 	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
 	WORD $0x6e211cc1 // eor v1.16b, v6.16b, v1.16b
@@ -45538,7 +45976,7 @@ vector3:
 	ADD R10<<0, R5
 	ADD R9<<3, R3, R10
 	FMOVQ 0(R10), F1
-	FMOVQ 4336(R0), F2
+	FMOVQ 4352(R0), F2
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
 	WORD $0x4ee0f804 // fabs v4.2d, v0.2d
 	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
@@ -45551,7 +45989,7 @@ vector3:
 	WORD $0x6e631c86 // bsl v6.16b, v4.16b, v3.16b
 	WORD $0x6ee4e467 // fcmgt v7.2d, v3.2d, v4.2d
 	WORD $0x6e641c67 // bsl v7.16b, v3.16b, v4.16b
-	FMOVQ 3216(R0), F3
+	FMOVQ 3232(R0), F3
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e63cce4 // fmla v4.2d, v7.2d, v3.2d
 	WORD $0x4f410483 // sshr v3.2d, v4.2d, #63
@@ -45566,54 +46004,54 @@ vector3:
 	FMOVQ 16(R0), F7
 	WORD $0x4e67e4c6 // fcmeq v6.2d, v6.2d, v7.2d
 	WORD $0x4e661c84 // bic v4.16b, v4.16b, v6.16b
-	FMOVQ 2032(R0), F6
+	FMOVQ 2048(R0), F6
 	WORD $0x4e251cc6 // and v6.16b, v6.16b, v5.16b
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
-	FMOVQ 2032(R0), F6
+	FMOVQ 2048(R0), F6
 	WORD $0x4e261c06 // and v6.16b, v0.16b, v6.16b
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
-	FMOVQ 2016(R0), F6
+	FMOVQ 2032(R0), F6
 	FMOVQ 16(R0), F7
-	FMOVQ 3200(R0), F8
+	FMOVQ 3216(R0), F8
 	WORD $0x6e681ce5 // bsl v5.16b, v7.16b, v8.16b
 	WORD $0x6e651cc3 // bsl v3.16b, v6.16b, v5.16b
-	FMOVQ 3200(R0), F5
-	FMOVQ 2032(R0), F6
+	FMOVQ 3216(R0), F5
+	FMOVQ 2048(R0), F6
 	WORD $0x4e261c06 // and v6.16b, v0.16b, v6.16b
 	WORD $0x6e261c63 // eor v3.16b, v3.16b, v6.16b
 	WORD $0x4ee3d4a3 // fsub v3.2d, v5.2d, v3.2d
 	WORD $0x6e64dc85 // fmul v5.2d, v4.2d, v4.2d
-	FMOVQ 3232(R0), F6
-	FMOVQ 3248(R0), F7
+	FMOVQ 3248(R0), F6
+	FMOVQ 3264(R0), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 3264(R0), F6
+	FMOVQ 3280(R0), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 3280(R0), F7
+	FMOVQ 3296(R0), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 3296(R0), F6
+	FMOVQ 3312(R0), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 3312(R0), F7
+	FMOVQ 3328(R0), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 3328(R0), F6
+	FMOVQ 3344(R0), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 3344(R0), F7
+	FMOVQ 3360(R0), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 3360(R0), F6
+	FMOVQ 3376(R0), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 3376(R0), F7
+	FMOVQ 3392(R0), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 3392(R0), F6
+	FMOVQ 3408(R0), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
 	WORD $0x6e65dc85 // fmul v5.2d, v4.2d, v5.2d
 	WORD $0x4e66cca4 // fmla v4.2d, v5.2d, v6.2d
-	FMOVQ 3408(R0), F5
-	WORD $0x4e65cc64 // fmla v4.2d, v3.2d, v5.2d
 	FMOVQ 3424(R0), F5
 	WORD $0x4e65cc64 // fmla v4.2d, v3.2d, v5.2d
-	FMOVQ 2032(R0), F3
+	FMOVQ 3440(R0), F5
+	WORD $0x4e65cc64 // fmla v4.2d, v3.2d, v5.2d
+	FMOVQ 2048(R0), F3
 	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
 	WORD $0x6e211c81 // eor v1.16b, v4.16b, v1.16b
-	FMOVQ 2080(R0), F3
+	FMOVQ 2096(R0), F3
 	WORD $0x4e221c63 // and v3.16b, v3.16b, v2.16b
 	VADDV V3.S4, V3
 	FMOVS F3, R10
@@ -45638,11 +46076,11 @@ vector3Done:
 	BEQ tailDone5
 	FMOVD R7, F1
 	VDUP V1.D[0], V1.D2
-	FMOVQ 2000(R0), F2
+	FMOVQ 2016(R0), F2
 	WORD $0x4ee23421 // cmgt v1.2d, v1.2d, v2.2d
 	ADD R9<<3, R3, R10
 	FMOVD 0(R10), F2
-	FMOVQ 4336(R0), F3
+	FMOVQ 4352(R0), F3
 	WORD $0x4ee0f844 // fabs v4.2d, v2.2d
 	WORD $0x4ee0f805 // fabs v5.2d, v0.2d
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
@@ -45656,7 +46094,7 @@ vector3Done:
 	WORD $0x6e631c86 // bsl v6.16b, v4.16b, v3.16b
 	WORD $0x6ee4e467 // fcmgt v7.2d, v3.2d, v4.2d
 	WORD $0x6e641c67 // bsl v7.16b, v3.16b, v4.16b
-	FMOVQ 3216(R0), F3
+	FMOVQ 3232(R0), F3
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e63cce4 // fmla v4.2d, v7.2d, v3.2d
 	WORD $0x4f410483 // sshr v3.2d, v4.2d, #63
@@ -45671,54 +46109,54 @@ vector3Done:
 	FMOVQ 16(R0), F7
 	WORD $0x4e67e4c6 // fcmeq v6.2d, v6.2d, v7.2d
 	WORD $0x4e661c84 // bic v4.16b, v4.16b, v6.16b
-	FMOVQ 2032(R0), F6
+	FMOVQ 2048(R0), F6
 	WORD $0x4e251cc6 // and v6.16b, v6.16b, v5.16b
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
-	FMOVQ 2032(R0), F6
+	FMOVQ 2048(R0), F6
 	WORD $0x4e261c06 // and v6.16b, v0.16b, v6.16b
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
-	FMOVQ 2016(R0), F6
+	FMOVQ 2032(R0), F6
 	FMOVQ 16(R0), F7
-	FMOVQ 3200(R0), F8
+	FMOVQ 3216(R0), F8
 	WORD $0x6e681ce5 // bsl v5.16b, v7.16b, v8.16b
 	WORD $0x6e651cc3 // bsl v3.16b, v6.16b, v5.16b
-	FMOVQ 3200(R0), F5
-	FMOVQ 2032(R0), F6
+	FMOVQ 3216(R0), F5
+	FMOVQ 2048(R0), F6
 	WORD $0x4e261c00 // and v0.16b, v0.16b, v6.16b
 	WORD $0x6e201c60 // eor v0.16b, v3.16b, v0.16b
 	WORD $0x4ee0d4a0 // fsub v0.2d, v5.2d, v0.2d
 	WORD $0x6e64dc83 // fmul v3.2d, v4.2d, v4.2d
-	FMOVQ 3232(R0), F5
-	FMOVQ 3248(R0), F6
+	FMOVQ 3248(R0), F5
+	FMOVQ 3264(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3264(R0), F5
+	FMOVQ 3280(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 3280(R0), F6
+	FMOVQ 3296(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3296(R0), F5
+	FMOVQ 3312(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 3312(R0), F6
+	FMOVQ 3328(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3328(R0), F5
+	FMOVQ 3344(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 3344(R0), F6
+	FMOVQ 3360(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3360(R0), F5
+	FMOVQ 3376(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 3376(R0), F6
+	FMOVQ 3392(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 3392(R0), F5
+	FMOVQ 3408(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
 	WORD $0x4e65cc64 // fmla v4.2d, v3.2d, v5.2d
-	FMOVQ 3408(R0), F3
-	WORD $0x4e63cc04 // fmla v4.2d, v0.2d, v3.2d
 	FMOVQ 3424(R0), F3
 	WORD $0x4e63cc04 // fmla v4.2d, v0.2d, v3.2d
-	FMOVQ 2032(R0), F0
+	FMOVQ 3440(R0), F3
+	WORD $0x4e63cc04 // fmla v4.2d, v0.2d, v3.2d
+	FMOVQ 2048(R0), F0
 	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
 	WORD $0x6e201c80 // eor v0.16b, v4.16b, v0.16b
-	FMOVQ 2080(R0), F2
+	FMOVQ 2096(R0), F2
 	WORD $0x4e211c42 // and v2.16b, v2.16b, v1.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R10
@@ -45772,13 +46210,13 @@ turn2:
 	MOVD 88(R1), R10
 	PRFM 0(R4), PLDL2KEEP
 	ADD R10<<2, R4
-	FMOVQ 2016(R0), F4
+	FMOVQ 2032(R0), F4
 	WORD $0x4e64d405 // fadd v5.2d, v0.2d, v4.2d
 	WORD $0x4e64d426 // fadd v6.2d, v1.2d, v4.2d
 	WORD $0x4e64d447 // fadd v7.2d, v2.2d, v4.2d
 	WORD $0x4e64d464 // fadd v4.2d, v3.2d, v4.2d
-	FMOVQ 2448(R0), F8
-	FMOVQ 2016(R0), F9
+	FMOVQ 2464(R0), F8
+	FMOVQ 2032(R0), F9
 	WORD $0x6ee8852a // sub v10.2d, v9.2d, v8.2d
 	WORD $0x6ee8852b // sub v11.2d, v9.2d, v8.2d
 	WORD $0x6ee8852c // sub v12.2d, v9.2d, v8.2d
@@ -45791,7 +46229,7 @@ turn2:
 	WORD $0x6f4c056e // ushr v14.2d, v11.2d, #52
 	WORD $0x6f4c058f // ushr v15.2d, v12.2d, #52
 	WORD $0x6f4c0530 // ushr v16.2d, v9.2d, #52
-	FMOVQ 2432(R0), F17
+	FMOVQ 2448(R0), F17
 	WORD $0x4e311d4a // and v10.16b, v10.16b, v17.16b
 	WORD $0x4e311d6b // and v11.16b, v11.16b, v17.16b
 	WORD $0x4e311d8c // and v12.16b, v12.16b, v17.16b
@@ -45800,17 +46238,17 @@ turn2:
 	WORD $0x4ee8856b // add v11.2d, v11.2d, v8.2d
 	WORD $0x4ee8858c // add v12.2d, v12.2d, v8.2d
 	WORD $0x4ee88528 // add v8.2d, v9.2d, v8.2d
-	FMOVQ 4352(R0), F9
+	FMOVQ 4368(R0), F9
 	WORD $0x4e69d54a // fadd v10.2d, v10.2d, v9.2d
 	WORD $0x4e69d56b // fadd v11.2d, v11.2d, v9.2d
 	WORD $0x4e69d58c // fadd v12.2d, v12.2d, v9.2d
 	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
-	FMOVQ 3648(R0), F9
+	FMOVQ 3664(R0), F9
 	WORD $0x6eed8531 // sub v17.2d, v9.2d, v13.2d
 	WORD $0x6eee8532 // sub v18.2d, v9.2d, v14.2d
 	WORD $0x6eef8533 // sub v19.2d, v9.2d, v15.2d
 	WORD $0x6ef08529 // sub v9.2d, v9.2d, v16.2d
-	FMOVQ 3648(R0), F20
+	FMOVQ 3664(R0), F20
 	WORD $0x4ef48631 // add v17.2d, v17.2d, v20.2d
 	WORD $0x4ef48652 // add v18.2d, v18.2d, v20.2d
 	WORD $0x4ef48673 // add v19.2d, v19.2d, v20.2d
@@ -45819,7 +46257,7 @@ turn2:
 	WORD $0x4f745652 // shl v18.2d, v18.2d, #52
 	WORD $0x4f745673 // shl v19.2d, v19.2d, #52
 	WORD $0x4f745529 // shl v9.2d, v9.2d, #52
-	FMOVQ 4352(R0), F20
+	FMOVQ 4368(R0), F20
 	WORD $0x4e74d635 // fadd v21.2d, v17.2d, v20.2d
 	WORD $0x4e74d656 // fadd v22.2d, v18.2d, v20.2d
 	WORD $0x4e74d677 // fadd v23.2d, v19.2d, v20.2d
@@ -45828,7 +46266,7 @@ turn2:
 	WORD $0x4e72cc36 // fmla v22.2d, v1.2d, v18.2d
 	WORD $0x4e73cc57 // fmla v23.2d, v2.2d, v19.2d
 	WORD $0x4e69cc74 // fmla v20.2d, v3.2d, v9.2d
-	FMOVQ 2608(R0), F9
+	FMOVQ 2624(R0), F9
 	WORD $0x6ee9e411 // fcmgt v17.2d, v0.2d, v9.2d
 	WORD $0x6ee9e432 // fcmgt v18.2d, v1.2d, v9.2d
 	WORD $0x6ee9e453 // fcmgt v19.2d, v2.2d, v9.2d
@@ -45837,12 +46275,12 @@ turn2:
 	WORD $0x6e761d72 // bsl v18.16b, v11.16b, v22.16b
 	WORD $0x6e771d93 // bsl v19.16b, v12.16b, v23.16b
 	WORD $0x6e741d09 // bsl v9.16b, v8.16b, v20.16b
-	FMOVQ 4368(R0), F8
+	FMOVQ 4384(R0), F8
 	WORD $0x4ee885aa // add v10.2d, v13.2d, v8.2d
 	WORD $0x4ee885cb // add v11.2d, v14.2d, v8.2d
 	WORD $0x4ee885ec // add v12.2d, v15.2d, v8.2d
 	WORD $0x4ee88608 // add v8.2d, v16.2d, v8.2d
-	FMOVQ 2688(R0), F13
+	FMOVQ 2704(R0), F13
 	WORD $0x4eed854a // add v10.2d, v10.2d, v13.2d
 	WORD $0x4eed856b // add v11.2d, v11.2d, v13.2d
 	WORD $0x4eed858c // add v12.2d, v12.2d, v13.2d
@@ -45851,7 +46289,7 @@ turn2:
 	WORD $0x4eedd56b // fsub v11.2d, v11.2d, v13.2d
 	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
 	WORD $0x4eedd508 // fsub v8.2d, v8.2d, v13.2d
-	FMOVQ 3200(R0), F13
+	FMOVQ 3216(R0), F13
 	WORD $0x4e6dd62e // fadd v14.2d, v17.2d, v13.2d
 	WORD $0x4e6dd64f // fadd v15.2d, v18.2d, v13.2d
 	WORD $0x4e6dd670 // fadd v16.2d, v19.2d, v13.2d
@@ -45864,70 +46302,70 @@ turn2:
 	WORD $0x6e6fddf5 // fmul v21.2d, v15.2d, v15.2d
 	WORD $0x6e70de16 // fmul v22.2d, v16.2d, v16.2d
 	WORD $0x6e6dddb7 // fmul v23.2d, v13.2d, v13.2d
-	FMOVQ 4384(R0), F24
-	FMOVQ 4400(R0), F25
-	WORD $0x4e74cf19 // fmla v25.2d, v24.2d, v20.2d
-	FMOVQ 4400(R0), F26
-	WORD $0x4e75cf1a // fmla v26.2d, v24.2d, v21.2d
-	FMOVQ 4400(R0), F27
-	WORD $0x4e76cf1b // fmla v27.2d, v24.2d, v22.2d
-	FMOVQ 4400(R0), F28
-	WORD $0x4e77cf1c // fmla v28.2d, v24.2d, v23.2d
-	FMOVQ 4416(R0), F24
-	WORD $0x4e74cf38 // fmla v24.2d, v25.2d, v20.2d
+	FMOVQ 4400(R0), F24
 	FMOVQ 4416(R0), F25
-	WORD $0x4e75cf59 // fmla v25.2d, v26.2d, v21.2d
+	WORD $0x4e74cf19 // fmla v25.2d, v24.2d, v20.2d
 	FMOVQ 4416(R0), F26
-	WORD $0x4e76cf7a // fmla v26.2d, v27.2d, v22.2d
+	WORD $0x4e75cf1a // fmla v26.2d, v24.2d, v21.2d
 	FMOVQ 4416(R0), F27
-	WORD $0x4e77cf9b // fmla v27.2d, v28.2d, v23.2d
-	FMOVQ 4432(R0), F28
-	WORD $0x4e74cf1c // fmla v28.2d, v24.2d, v20.2d
-	FMOVQ 4432(R0), F24
-	WORD $0x4e75cf38 // fmla v24.2d, v25.2d, v21.2d
-	FMOVQ 4432(R0), F25
-	WORD $0x4e76cf59 // fmla v25.2d, v26.2d, v22.2d
-	FMOVQ 4432(R0), F26
-	WORD $0x4e77cf7a // fmla v26.2d, v27.2d, v23.2d
-	FMOVQ 4448(R0), F27
-	WORD $0x4e74cf9b // fmla v27.2d, v28.2d, v20.2d
-	FMOVQ 4448(R0), F28
-	WORD $0x4e75cf1c // fmla v28.2d, v24.2d, v21.2d
-	FMOVQ 4448(R0), F24
-	WORD $0x4e76cf38 // fmla v24.2d, v25.2d, v22.2d
-	FMOVQ 4448(R0), F25
-	WORD $0x4e77cf59 // fmla v25.2d, v26.2d, v23.2d
-	FMOVQ 4464(R0), F26
-	WORD $0x4e74cf7a // fmla v26.2d, v27.2d, v20.2d
-	FMOVQ 4464(R0), F27
-	WORD $0x4e75cf9b // fmla v27.2d, v28.2d, v21.2d
-	FMOVQ 4464(R0), F28
-	WORD $0x4e76cf1c // fmla v28.2d, v24.2d, v22.2d
-	FMOVQ 4464(R0), F24
-	WORD $0x4e77cf38 // fmla v24.2d, v25.2d, v23.2d
-	FMOVQ 4480(R0), F25
-	WORD $0x4e74cf59 // fmla v25.2d, v26.2d, v20.2d
-	FMOVQ 4480(R0), F26
-	WORD $0x4e75cf7a // fmla v26.2d, v27.2d, v21.2d
-	FMOVQ 4480(R0), F27
-	WORD $0x4e76cf9b // fmla v27.2d, v28.2d, v22.2d
-	FMOVQ 4480(R0), F28
+	WORD $0x4e76cf1b // fmla v27.2d, v24.2d, v22.2d
+	FMOVQ 4416(R0), F28
 	WORD $0x4e77cf1c // fmla v28.2d, v24.2d, v23.2d
-	FMOVQ 3904(R0), F24
+	FMOVQ 4432(R0), F24
 	WORD $0x4e74cf38 // fmla v24.2d, v25.2d, v20.2d
-	FMOVQ 3904(R0), F25
+	FMOVQ 4432(R0), F25
 	WORD $0x4e75cf59 // fmla v25.2d, v26.2d, v21.2d
-	FMOVQ 3904(R0), F26
+	FMOVQ 4432(R0), F26
 	WORD $0x4e76cf7a // fmla v26.2d, v27.2d, v22.2d
-	FMOVQ 3904(R0), F27
+	FMOVQ 4432(R0), F27
 	WORD $0x4e77cf9b // fmla v27.2d, v28.2d, v23.2d
-	FMOVQ 2576(R0), F28
+	FMOVQ 4448(R0), F28
 	WORD $0x4e74cf1c // fmla v28.2d, v24.2d, v20.2d
-	FMOVQ 2576(R0), F24
+	FMOVQ 4448(R0), F24
 	WORD $0x4e75cf38 // fmla v24.2d, v25.2d, v21.2d
-	FMOVQ 2576(R0), F25
+	FMOVQ 4448(R0), F25
 	WORD $0x4e76cf59 // fmla v25.2d, v26.2d, v22.2d
-	FMOVQ 2576(R0), F26
+	FMOVQ 4448(R0), F26
+	WORD $0x4e77cf7a // fmla v26.2d, v27.2d, v23.2d
+	FMOVQ 4464(R0), F27
+	WORD $0x4e74cf9b // fmla v27.2d, v28.2d, v20.2d
+	FMOVQ 4464(R0), F28
+	WORD $0x4e75cf1c // fmla v28.2d, v24.2d, v21.2d
+	FMOVQ 4464(R0), F24
+	WORD $0x4e76cf38 // fmla v24.2d, v25.2d, v22.2d
+	FMOVQ 4464(R0), F25
+	WORD $0x4e77cf59 // fmla v25.2d, v26.2d, v23.2d
+	FMOVQ 4480(R0), F26
+	WORD $0x4e74cf7a // fmla v26.2d, v27.2d, v20.2d
+	FMOVQ 4480(R0), F27
+	WORD $0x4e75cf9b // fmla v27.2d, v28.2d, v21.2d
+	FMOVQ 4480(R0), F28
+	WORD $0x4e76cf1c // fmla v28.2d, v24.2d, v22.2d
+	FMOVQ 4480(R0), F24
+	WORD $0x4e77cf38 // fmla v24.2d, v25.2d, v23.2d
+	FMOVQ 4496(R0), F25
+	WORD $0x4e74cf59 // fmla v25.2d, v26.2d, v20.2d
+	FMOVQ 4496(R0), F26
+	WORD $0x4e75cf7a // fmla v26.2d, v27.2d, v21.2d
+	FMOVQ 4496(R0), F27
+	WORD $0x4e76cf9b // fmla v27.2d, v28.2d, v22.2d
+	FMOVQ 4496(R0), F28
+	WORD $0x4e77cf1c // fmla v28.2d, v24.2d, v23.2d
+	FMOVQ 3920(R0), F24
+	WORD $0x4e74cf38 // fmla v24.2d, v25.2d, v20.2d
+	FMOVQ 3920(R0), F25
+	WORD $0x4e75cf59 // fmla v25.2d, v26.2d, v21.2d
+	FMOVQ 3920(R0), F26
+	WORD $0x4e76cf7a // fmla v26.2d, v27.2d, v22.2d
+	FMOVQ 3920(R0), F27
+	WORD $0x4e77cf9b // fmla v27.2d, v28.2d, v23.2d
+	FMOVQ 2592(R0), F28
+	WORD $0x4e74cf1c // fmla v28.2d, v24.2d, v20.2d
+	FMOVQ 2592(R0), F24
+	WORD $0x4e75cf38 // fmla v24.2d, v25.2d, v21.2d
+	FMOVQ 2592(R0), F25
+	WORD $0x4e76cf59 // fmla v25.2d, v26.2d, v22.2d
+	FMOVQ 2592(R0), F26
 	WORD $0x4e77cf7a // fmla v26.2d, v27.2d, v23.2d
 	WORD $0x6ee0fa3b // fneg v27.2d, v17.2d
 	WORD $0x6ee0fa5d // fneg v29.2d, v18.2d
@@ -45937,7 +46375,7 @@ turn2:
 	WORD $0x4e78cebd // fmla v29.2d, v21.2d, v24.2d
 	WORD $0x4e79cede // fmla v30.2d, v22.2d, v25.2d
 	WORD $0x4e7aceff // fmla v31.2d, v23.2d, v26.2d
-	FMOVQ 2144(R0), F20
+	FMOVQ 2160(R0), F20
 	WORD $0x6e74dd55 // fmul v21.2d, v10.2d, v20.2d
 	WORD $0x6e74dd76 // fmul v22.2d, v11.2d, v20.2d
 	WORD $0x6e74dd97 // fmul v23.2d, v12.2d, v20.2d
@@ -45950,12 +46388,12 @@ turn2:
 	WORD $0x4e76d64e // fadd v14.2d, v18.2d, v22.2d
 	WORD $0x4e77d66f // fadd v15.2d, v19.2d, v23.2d
 	WORD $0x4e74d529 // fadd v9.2d, v9.2d, v20.2d
-	FMOVQ 2128(R0), F16
+	FMOVQ 2144(R0), F16
 	WORD $0x4e70cd4d // fmla v13.2d, v10.2d, v16.2d
 	WORD $0x4e70cd6e // fmla v14.2d, v11.2d, v16.2d
 	WORD $0x4e70cd8f // fmla v15.2d, v12.2d, v16.2d
 	WORD $0x4e70cd09 // fmla v9.2d, v8.2d, v16.2d
-	FMOVQ 2624(R0), F8
+	FMOVQ 2640(R0), F8
 	WORD $0x6ee5e50a // fcmgt v10.2d, v8.2d, v5.2d
 	WORD $0x6ee6e50b // fcmgt v11.2d, v8.2d, v6.2d
 	WORD $0x6ee7e50c // fcmgt v12.2d, v8.2d, v7.2d
@@ -45969,8 +46407,8 @@ turn2:
 	WORD $0x4e69e4ce // fcmeq v14.2d, v6.2d, v9.2d
 	WORD $0x4e69e4ef // fcmeq v15.2d, v7.2d, v9.2d
 	WORD $0x4e69e489 // fcmeq v9.2d, v4.2d, v9.2d
-	FMOVQ 2656(R0), F16
-	FMOVQ 2640(R0), F17
+	FMOVQ 2672(R0), F16
+	FMOVQ 2656(R0), F17
 	WORD $0x6e711e0d // bsl v13.16b, v16.16b, v17.16b
 	WORD $0x6e711e0e // bsl v14.16b, v16.16b, v17.16b
 	WORD $0x6e711e0f // bsl v15.16b, v16.16b, v17.16b
@@ -45988,7 +46426,7 @@ turn2:
 	WORD $0x4ee0f829 // fabs v9.2d, v1.2d
 	WORD $0x4ee0f84a // fabs v10.2d, v2.2d
 	WORD $0x4ee0f86b // fabs v11.2d, v3.2d
-	FMOVQ 4496(R0), F12
+	FMOVQ 4512(R0), F12
 	WORD $0x6ee8e588 // fcmgt v8.2d, v12.2d, v8.2d
 	WORD $0x6ee9e589 // fcmgt v9.2d, v12.2d, v9.2d
 	WORD $0x6eeae58a // fcmgt v10.2d, v12.2d, v10.2d
@@ -46015,76 +46453,76 @@ vector3:
 	ADD R9<<0, R4
 	ADD R8<<3, R3, R9
 	FMOVQ 0(R9), F0
-	FMOVQ 2016(R0), F1
+	FMOVQ 2032(R0), F1
 	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
-	FMOVQ 2448(R0), F2
-	FMOVQ 2016(R0), F3
+	FMOVQ 2464(R0), F2
+	FMOVQ 2032(R0), F3
 	WORD $0x6ee28463 // sub v3.2d, v3.2d, v2.2d
 	WORD $0x4ee38423 // add v3.2d, v1.2d, v3.2d
 	WORD $0x6f4c0464 // ushr v4.2d, v3.2d, #52
-	FMOVQ 2432(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x4e251c63 // and v3.16b, v3.16b, v5.16b
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
-	FMOVQ 4352(R0), F3
+	FMOVQ 4368(R0), F3
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 3648(R0), F3
+	FMOVQ 3664(R0), F3
 	WORD $0x6ee48463 // sub v3.2d, v3.2d, v4.2d
-	FMOVQ 3648(R0), F5
+	FMOVQ 3664(R0), F5
 	WORD $0x4ee58463 // add v3.2d, v3.2d, v5.2d
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	FMOVQ 4352(R0), F5
+	FMOVQ 4368(R0), F5
 	WORD $0x4e65d465 // fadd v5.2d, v3.2d, v5.2d
 	WORD $0x4e63cc05 // fmla v5.2d, v0.2d, v3.2d
-	FMOVQ 2608(R0), F3
+	FMOVQ 2624(R0), F3
 	WORD $0x6ee3e403 // fcmgt v3.2d, v0.2d, v3.2d
 	WORD $0x6e651c43 // bsl v3.16b, v2.16b, v5.16b
-	FMOVQ 4368(R0), F2
+	FMOVQ 4384(R0), F2
 	WORD $0x4ee28482 // add v2.2d, v4.2d, v2.2d
-	FMOVQ 2688(R0), F4
+	FMOVQ 2704(R0), F4
 	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
 	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	FMOVQ 3200(R0), F4
+	FMOVQ 3216(R0), F4
 	WORD $0x4e64d464 // fadd v4.2d, v3.2d, v4.2d
 	WORD $0x6e64fc64 // fdiv v4.2d, v3.2d, v4.2d
 	WORD $0x6e64dc85 // fmul v5.2d, v4.2d, v4.2d
-	FMOVQ 4384(R0), F6
-	FMOVQ 4400(R0), F7
+	FMOVQ 4400(R0), F6
+	FMOVQ 4416(R0), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 4416(R0), F6
+	FMOVQ 4432(R0), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 4432(R0), F7
+	FMOVQ 4448(R0), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 4448(R0), F6
+	FMOVQ 4464(R0), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 4464(R0), F7
+	FMOVQ 4480(R0), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 4480(R0), F6
+	FMOVQ 4496(R0), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 3904(R0), F7
+	FMOVQ 3920(R0), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 2576(R0), F6
+	FMOVQ 2592(R0), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
 	WORD $0x6ee0f867 // fneg v7.2d, v3.2d
 	WORD $0x4e66cca7 // fmla v7.2d, v5.2d, v6.2d
-	FMOVQ 2144(R0), F5
+	FMOVQ 2160(R0), F5
 	WORD $0x6e65dc45 // fmul v5.2d, v2.2d, v5.2d
 	WORD $0x4e67cc85 // fmla v5.2d, v4.2d, v7.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
-	FMOVQ 2128(R0), F4
+	FMOVQ 2144(R0), F4
 	WORD $0x4e64cc43 // fmla v3.2d, v2.2d, v4.2d
-	FMOVQ 2624(R0), F2
+	FMOVQ 2640(R0), F2
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
 	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
 	FMOVQ 16(R0), F3
 	WORD $0x4e63e423 // fcmeq v3.2d, v1.2d, v3.2d
-	FMOVQ 2656(R0), F4
-	FMOVQ 2640(R0), F5
+	FMOVQ 2672(R0), F4
+	FMOVQ 2656(R0), F5
 	WORD $0x6e651c83 // bsl v3.16b, v4.16b, v5.16b
 	FMOVQ 16(R0), F4
 	WORD $0x6ee4e421 // fcmgt v1.2d, v1.2d, v4.2d
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
-	FMOVQ 4496(R0), F3
+	FMOVQ 4512(R0), F3
 	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	ADD R8<<3, R2, R9
@@ -46097,76 +46535,76 @@ vector3Done:
 	BEQ tailDone4
 	ADD R8<<3, R3, R9
 	FMOVD 0(R9), F0
-	FMOVQ 2016(R0), F1
+	FMOVQ 2032(R0), F1
 	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
-	FMOVQ 2448(R0), F2
-	FMOVQ 2016(R0), F3
+	FMOVQ 2464(R0), F2
+	FMOVQ 2032(R0), F3
 	WORD $0x6ee28463 // sub v3.2d, v3.2d, v2.2d
 	WORD $0x4ee38423 // add v3.2d, v1.2d, v3.2d
 	WORD $0x6f4c0464 // ushr v4.2d, v3.2d, #52
-	FMOVQ 2432(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x4e251c63 // and v3.16b, v3.16b, v5.16b
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
-	FMOVQ 4352(R0), F3
+	FMOVQ 4368(R0), F3
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 3648(R0), F3
+	FMOVQ 3664(R0), F3
 	WORD $0x6ee48463 // sub v3.2d, v3.2d, v4.2d
-	FMOVQ 3648(R0), F5
+	FMOVQ 3664(R0), F5
 	WORD $0x4ee58463 // add v3.2d, v3.2d, v5.2d
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	FMOVQ 4352(R0), F5
+	FMOVQ 4368(R0), F5
 	WORD $0x4e65d465 // fadd v5.2d, v3.2d, v5.2d
 	WORD $0x4e63cc05 // fmla v5.2d, v0.2d, v3.2d
-	FMOVQ 2608(R0), F3
+	FMOVQ 2624(R0), F3
 	WORD $0x6ee3e403 // fcmgt v3.2d, v0.2d, v3.2d
 	WORD $0x6e651c43 // bsl v3.16b, v2.16b, v5.16b
-	FMOVQ 4368(R0), F2
+	FMOVQ 4384(R0), F2
 	WORD $0x4ee28482 // add v2.2d, v4.2d, v2.2d
-	FMOVQ 2688(R0), F4
+	FMOVQ 2704(R0), F4
 	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
 	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	FMOVQ 3200(R0), F4
+	FMOVQ 3216(R0), F4
 	WORD $0x4e64d464 // fadd v4.2d, v3.2d, v4.2d
 	WORD $0x6e64fc64 // fdiv v4.2d, v3.2d, v4.2d
 	WORD $0x6e64dc85 // fmul v5.2d, v4.2d, v4.2d
-	FMOVQ 4384(R0), F6
-	FMOVQ 4400(R0), F7
+	FMOVQ 4400(R0), F6
+	FMOVQ 4416(R0), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 4416(R0), F6
+	FMOVQ 4432(R0), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 4432(R0), F7
+	FMOVQ 4448(R0), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 4448(R0), F6
+	FMOVQ 4464(R0), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 4464(R0), F7
+	FMOVQ 4480(R0), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 4480(R0), F6
+	FMOVQ 4496(R0), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 3904(R0), F7
+	FMOVQ 3920(R0), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 2576(R0), F6
+	FMOVQ 2592(R0), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
 	WORD $0x6ee0f867 // fneg v7.2d, v3.2d
 	WORD $0x4e66cca7 // fmla v7.2d, v5.2d, v6.2d
-	FMOVQ 2144(R0), F5
+	FMOVQ 2160(R0), F5
 	WORD $0x6e65dc45 // fmul v5.2d, v2.2d, v5.2d
 	WORD $0x4e67cc85 // fmla v5.2d, v4.2d, v7.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
-	FMOVQ 2128(R0), F4
+	FMOVQ 2144(R0), F4
 	WORD $0x4e64cc43 // fmla v3.2d, v2.2d, v4.2d
-	FMOVQ 2624(R0), F2
+	FMOVQ 2640(R0), F2
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
 	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
 	FMOVQ 16(R0), F3
 	WORD $0x4e63e423 // fcmeq v3.2d, v1.2d, v3.2d
-	FMOVQ 2656(R0), F4
-	FMOVQ 2640(R0), F5
+	FMOVQ 2672(R0), F4
+	FMOVQ 2656(R0), F5
 	WORD $0x6e651c83 // bsl v3.16b, v4.16b, v5.16b
 	FMOVQ 16(R0), F4
 	WORD $0x6ee4e421 // fcmgt v1.2d, v1.2d, v4.2d
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
-	FMOVQ 4496(R0), F3
+	FMOVQ 4512(R0), F3
 	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	ADD R8<<3, R2, R8
@@ -46206,7 +46644,7 @@ turn2:
 	MOVD 88(R1), R10
 	PRFM 0(R4), PLDL2KEEP
 	ADD R10<<2, R4
-	FMOVQ 2320(R0), F4
+	FMOVQ 2352(R0), F4
 	WORD $0x6ee4e405 // fcmgt v5.2d, v0.2d, v4.2d
 	WORD $0x6ee4e426 // fcmgt v6.2d, v1.2d, v4.2d
 	WORD $0x6ee4e447 // fcmgt v7.2d, v2.2d, v4.2d
@@ -46215,7 +46653,7 @@ turn2:
 	WORD $0x6e611c86 // bsl v6.16b, v4.16b, v1.16b
 	WORD $0x6e621c87 // bsl v7.16b, v4.16b, v2.16b
 	WORD $0x6e631c88 // bsl v8.16b, v4.16b, v3.16b
-	FMOVQ 4512(R0), F4
+	FMOVQ 4528(R0), F4
 	WORD $0x6ee5e489 // fcmgt v9.2d, v4.2d, v5.2d
 	WORD $0x6ee6e48a // fcmgt v10.2d, v4.2d, v6.2d
 	WORD $0x6ee7e48b // fcmgt v11.2d, v4.2d, v7.2d
@@ -46224,32 +46662,32 @@ turn2:
 	WORD $0x6e661c8a // bsl v10.16b, v4.16b, v6.16b
 	WORD $0x6e671c8b // bsl v11.16b, v4.16b, v7.16b
 	WORD $0x6e681c8c // bsl v12.16b, v4.16b, v8.16b
-	FMOVQ 2112(R0), F4
+	FMOVQ 2128(R0), F4
 	WORD $0x6e64dd25 // fmul v5.2d, v9.2d, v4.2d
 	WORD $0x6e64dd46 // fmul v6.2d, v10.2d, v4.2d
 	WORD $0x6e64dd67 // fmul v7.2d, v11.2d, v4.2d
 	WORD $0x6e64dd84 // fmul v4.2d, v12.2d, v4.2d
-	FMOVQ 2688(R0), F8
+	FMOVQ 2704(R0), F8
 	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
 	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
 	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
 	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
-	FMOVQ 2688(R0), F8
+	FMOVQ 2704(R0), F8
 	WORD $0x6ee884ad // sub v13.2d, v5.2d, v8.2d
 	WORD $0x6ee884ce // sub v14.2d, v6.2d, v8.2d
 	WORD $0x6ee884ef // sub v15.2d, v7.2d, v8.2d
 	WORD $0x6ee88488 // sub v8.2d, v4.2d, v8.2d
-	FMOVQ 2688(R0), F16
+	FMOVQ 2704(R0), F16
 	WORD $0x4ef0d4a5 // fsub v5.2d, v5.2d, v16.2d
 	WORD $0x4ef0d4c6 // fsub v6.2d, v6.2d, v16.2d
 	WORD $0x4ef0d4e7 // fsub v7.2d, v7.2d, v16.2d
 	WORD $0x4ef0d484 // fsub v4.2d, v4.2d, v16.2d
-	FMOVQ 3472(R0), F16
+	FMOVQ 3488(R0), F16
 	WORD $0x4e70cca9 // fmla v9.2d, v5.2d, v16.2d
 	WORD $0x4e70ccca // fmla v10.2d, v6.2d, v16.2d
 	WORD $0x4e70cceb // fmla v11.2d, v7.2d, v16.2d
 	WORD $0x4e70cc8c // fmla v12.2d, v4.2d, v16.2d
-	FMOVQ 3488(R0), F16
+	FMOVQ 3504(R0), F16
 	WORD $0x6e70dca5 // fmul v5.2d, v5.2d, v16.2d
 	WORD $0x6e70dcc6 // fmul v6.2d, v6.2d, v16.2d
 	WORD $0x6e70dce7 // fmul v7.2d, v7.2d, v16.2d
@@ -46258,12 +46696,12 @@ turn2:
 	WORD $0x4e66d546 // fadd v6.2d, v10.2d, v6.2d
 	WORD $0x4e67d567 // fadd v7.2d, v11.2d, v7.2d
 	WORD $0x4e64d584 // fadd v4.2d, v12.2d, v4.2d
-	FMOVQ 1104(R0), F9
+	FMOVQ 1120(R0), F9
 	WORD $0x4ee985aa // add v10.2d, v13.2d, v9.2d
 	WORD $0x4ee985cb // add v11.2d, v14.2d, v9.2d
 	WORD $0x4ee985ec // add v12.2d, v15.2d, v9.2d
 	WORD $0x4ee98508 // add v8.2d, v8.2d, v9.2d
-	FMOVQ 3648(R0), F9
+	FMOVQ 3664(R0), F9
 	WORD $0x4ee9854a // add v10.2d, v10.2d, v9.2d
 	WORD $0x4ee9856b // add v11.2d, v11.2d, v9.2d
 	WORD $0x4ee9858c // add v12.2d, v12.2d, v9.2d
@@ -46276,94 +46714,94 @@ turn2:
 	WORD $0x6e66dccd // fmul v13.2d, v6.2d, v6.2d
 	WORD $0x6e67dcee // fmul v14.2d, v7.2d, v7.2d
 	WORD $0x6e64dc8f // fmul v15.2d, v4.2d, v4.2d
-	FMOVQ 3504(R0), F16
-	FMOVQ 3520(R0), F17
-	WORD $0x4e65ce11 // fmla v17.2d, v16.2d, v5.2d
-	FMOVQ 3520(R0), F18
-	WORD $0x4e66ce12 // fmla v18.2d, v16.2d, v6.2d
-	FMOVQ 3520(R0), F19
-	WORD $0x4e67ce13 // fmla v19.2d, v16.2d, v7.2d
-	FMOVQ 3520(R0), F20
-	WORD $0x4e64ce14 // fmla v20.2d, v16.2d, v4.2d
-	FMOVQ 3536(R0), F16
-	WORD $0x4e65ce30 // fmla v16.2d, v17.2d, v5.2d
+	FMOVQ 3520(R0), F16
 	FMOVQ 3536(R0), F17
-	WORD $0x4e66ce51 // fmla v17.2d, v18.2d, v6.2d
+	WORD $0x4e65ce11 // fmla v17.2d, v16.2d, v5.2d
 	FMOVQ 3536(R0), F18
-	WORD $0x4e67ce72 // fmla v18.2d, v19.2d, v7.2d
+	WORD $0x4e66ce12 // fmla v18.2d, v16.2d, v6.2d
 	FMOVQ 3536(R0), F19
-	WORD $0x4e64ce93 // fmla v19.2d, v20.2d, v4.2d
-	FMOVQ 3552(R0), F20
-	WORD $0x4e65ce14 // fmla v20.2d, v16.2d, v5.2d
-	FMOVQ 3552(R0), F16
-	WORD $0x4e66ce30 // fmla v16.2d, v17.2d, v6.2d
-	FMOVQ 3552(R0), F17
-	WORD $0x4e67ce51 // fmla v17.2d, v18.2d, v7.2d
-	FMOVQ 3552(R0), F18
-	WORD $0x4e64ce72 // fmla v18.2d, v19.2d, v4.2d
-	FMOVQ 3568(R0), F19
-	WORD $0x4e65ce93 // fmla v19.2d, v20.2d, v5.2d
-	FMOVQ 3568(R0), F20
-	WORD $0x4e66ce14 // fmla v20.2d, v16.2d, v6.2d
-	FMOVQ 3568(R0), F16
-	WORD $0x4e67ce30 // fmla v16.2d, v17.2d, v7.2d
-	FMOVQ 3568(R0), F17
-	WORD $0x4e64ce51 // fmla v17.2d, v18.2d, v4.2d
-	FMOVQ 3584(R0), F18
-	WORD $0x4e65ce72 // fmla v18.2d, v19.2d, v5.2d
-	FMOVQ 3584(R0), F19
-	WORD $0x4e66ce93 // fmla v19.2d, v20.2d, v6.2d
-	FMOVQ 3584(R0), F20
-	WORD $0x4e67ce14 // fmla v20.2d, v16.2d, v7.2d
-	FMOVQ 3584(R0), F16
-	WORD $0x4e64ce30 // fmla v16.2d, v17.2d, v4.2d
-	FMOVQ 3600(R0), F17
-	WORD $0x4e65ce51 // fmla v17.2d, v18.2d, v5.2d
-	FMOVQ 3600(R0), F18
-	WORD $0x4e66ce72 // fmla v18.2d, v19.2d, v6.2d
-	FMOVQ 3600(R0), F19
-	WORD $0x4e67ce93 // fmla v19.2d, v20.2d, v7.2d
-	FMOVQ 3600(R0), F20
+	WORD $0x4e67ce13 // fmla v19.2d, v16.2d, v7.2d
+	FMOVQ 3536(R0), F20
 	WORD $0x4e64ce14 // fmla v20.2d, v16.2d, v4.2d
-	FMOVQ 3616(R0), F16
+	FMOVQ 3552(R0), F16
 	WORD $0x4e65ce30 // fmla v16.2d, v17.2d, v5.2d
-	FMOVQ 3616(R0), F17
+	FMOVQ 3552(R0), F17
 	WORD $0x4e66ce51 // fmla v17.2d, v18.2d, v6.2d
-	FMOVQ 3616(R0), F18
+	FMOVQ 3552(R0), F18
 	WORD $0x4e67ce72 // fmla v18.2d, v19.2d, v7.2d
-	FMOVQ 3616(R0), F19
+	FMOVQ 3552(R0), F19
 	WORD $0x4e64ce93 // fmla v19.2d, v20.2d, v4.2d
-	FMOVQ 3632(R0), F20
+	FMOVQ 3568(R0), F20
 	WORD $0x4e65ce14 // fmla v20.2d, v16.2d, v5.2d
-	FMOVQ 3632(R0), F16
+	FMOVQ 3568(R0), F16
 	WORD $0x4e66ce30 // fmla v16.2d, v17.2d, v6.2d
-	FMOVQ 3632(R0), F17
+	FMOVQ 3568(R0), F17
 	WORD $0x4e67ce51 // fmla v17.2d, v18.2d, v7.2d
-	FMOVQ 3632(R0), F18
+	FMOVQ 3568(R0), F18
 	WORD $0x4e64ce72 // fmla v18.2d, v19.2d, v4.2d
-	FMOVQ 2944(R0), F19
+	FMOVQ 3584(R0), F19
 	WORD $0x4e65ce93 // fmla v19.2d, v20.2d, v5.2d
-	FMOVQ 2944(R0), F20
+	FMOVQ 3584(R0), F20
 	WORD $0x4e66ce14 // fmla v20.2d, v16.2d, v6.2d
-	FMOVQ 2944(R0), F16
+	FMOVQ 3584(R0), F16
 	WORD $0x4e67ce30 // fmla v16.2d, v17.2d, v7.2d
-	FMOVQ 2944(R0), F17
+	FMOVQ 3584(R0), F17
 	WORD $0x4e64ce51 // fmla v17.2d, v18.2d, v4.2d
-	FMOVQ 3184(R0), F18
+	FMOVQ 3600(R0), F18
 	WORD $0x4e65ce72 // fmla v18.2d, v19.2d, v5.2d
-	FMOVQ 3184(R0), F19
+	FMOVQ 3600(R0), F19
 	WORD $0x4e66ce93 // fmla v19.2d, v20.2d, v6.2d
-	FMOVQ 3184(R0), F20
+	FMOVQ 3600(R0), F20
 	WORD $0x4e67ce14 // fmla v20.2d, v16.2d, v7.2d
-	FMOVQ 3184(R0), F16
+	FMOVQ 3600(R0), F16
 	WORD $0x4e64ce30 // fmla v16.2d, v17.2d, v4.2d
-	FMOVQ 2048(R0), F17
+	FMOVQ 3616(R0), F17
 	WORD $0x4e65ce51 // fmla v17.2d, v18.2d, v5.2d
-	FMOVQ 2048(R0), F18
+	FMOVQ 3616(R0), F18
 	WORD $0x4e66ce72 // fmla v18.2d, v19.2d, v6.2d
-	FMOVQ 2048(R0), F19
+	FMOVQ 3616(R0), F19
 	WORD $0x4e67ce93 // fmla v19.2d, v20.2d, v7.2d
-	FMOVQ 2048(R0), F20
+	FMOVQ 3616(R0), F20
+	WORD $0x4e64ce14 // fmla v20.2d, v16.2d, v4.2d
+	FMOVQ 3632(R0), F16
+	WORD $0x4e65ce30 // fmla v16.2d, v17.2d, v5.2d
+	FMOVQ 3632(R0), F17
+	WORD $0x4e66ce51 // fmla v17.2d, v18.2d, v6.2d
+	FMOVQ 3632(R0), F18
+	WORD $0x4e67ce72 // fmla v18.2d, v19.2d, v7.2d
+	FMOVQ 3632(R0), F19
+	WORD $0x4e64ce93 // fmla v19.2d, v20.2d, v4.2d
+	FMOVQ 3648(R0), F20
+	WORD $0x4e65ce14 // fmla v20.2d, v16.2d, v5.2d
+	FMOVQ 3648(R0), F16
+	WORD $0x4e66ce30 // fmla v16.2d, v17.2d, v6.2d
+	FMOVQ 3648(R0), F17
+	WORD $0x4e67ce51 // fmla v17.2d, v18.2d, v7.2d
+	FMOVQ 3648(R0), F18
+	WORD $0x4e64ce72 // fmla v18.2d, v19.2d, v4.2d
+	FMOVQ 2960(R0), F19
+	WORD $0x4e65ce93 // fmla v19.2d, v20.2d, v5.2d
+	FMOVQ 2960(R0), F20
+	WORD $0x4e66ce14 // fmla v20.2d, v16.2d, v6.2d
+	FMOVQ 2960(R0), F16
+	WORD $0x4e67ce30 // fmla v16.2d, v17.2d, v7.2d
+	FMOVQ 2960(R0), F17
+	WORD $0x4e64ce51 // fmla v17.2d, v18.2d, v4.2d
+	FMOVQ 3200(R0), F18
+	WORD $0x4e65ce72 // fmla v18.2d, v19.2d, v5.2d
+	FMOVQ 3200(R0), F19
+	WORD $0x4e66ce93 // fmla v19.2d, v20.2d, v6.2d
+	FMOVQ 3200(R0), F20
+	WORD $0x4e67ce14 // fmla v20.2d, v16.2d, v7.2d
+	FMOVQ 3200(R0), F16
+	WORD $0x4e64ce30 // fmla v16.2d, v17.2d, v4.2d
+	FMOVQ 2064(R0), F17
+	WORD $0x4e65ce51 // fmla v17.2d, v18.2d, v5.2d
+	FMOVQ 2064(R0), F18
+	WORD $0x4e66ce72 // fmla v18.2d, v19.2d, v6.2d
+	FMOVQ 2064(R0), F19
+	WORD $0x4e67ce93 // fmla v19.2d, v20.2d, v7.2d
+	FMOVQ 2064(R0), F20
 	WORD $0x4e64ce14 // fmla v20.2d, v16.2d, v4.2d
 	WORD $0x6e71dd8c // fmul v12.2d, v12.2d, v17.2d
 	WORD $0x6e72ddad // fmul v13.2d, v13.2d, v18.2d
@@ -46373,7 +46811,7 @@ turn2:
 	WORD $0x4e6dd4c6 // fadd v6.2d, v6.2d, v13.2d
 	WORD $0x4e6ed4e7 // fadd v7.2d, v7.2d, v14.2d
 	WORD $0x4e6fd484 // fadd v4.2d, v4.2d, v15.2d
-	FMOVQ 2048(R0), F12
+	FMOVQ 2064(R0), F12
 	WORD $0x4eecd52d // fsub v13.2d, v9.2d, v12.2d
 	WORD $0x4eecd54e // fsub v14.2d, v10.2d, v12.2d
 	WORD $0x4eecd56f // fsub v15.2d, v11.2d, v12.2d
@@ -46390,7 +46828,7 @@ turn2:
 	WORD $0x4ee0f829 // fabs v9.2d, v1.2d
 	WORD $0x4ee0f84a // fabs v10.2d, v2.2d
 	WORD $0x4ee0f86b // fabs v11.2d, v3.2d
-	FMOVQ 4496(R0), F12
+	FMOVQ 4512(R0), F12
 	WORD $0x6ee8e588 // fcmgt v8.2d, v12.2d, v8.2d
 	WORD $0x6ee9e589 // fcmgt v9.2d, v12.2d, v9.2d
 	WORD $0x6eeae58a // fcmgt v10.2d, v12.2d, v10.2d
@@ -46417,62 +46855,62 @@ vector3:
 	ADD R9<<0, R4
 	ADD R8<<3, R3, R9
 	FMOVQ 0(R9), F0
-	FMOVQ 2320(R0), F1
+	FMOVQ 2352(R0), F1
 	WORD $0x6ee1e402 // fcmgt v2.2d, v0.2d, v1.2d
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	FMOVQ 4512(R0), F1
+	FMOVQ 4528(R0), F1
 	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
-	FMOVQ 2112(R0), F1
+	FMOVQ 2128(R0), F1
 	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
-	FMOVQ 2688(R0), F2
+	FMOVQ 2704(R0), F2
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
-	FMOVQ 2688(R0), F2
+	FMOVQ 2704(R0), F2
 	WORD $0x6ee28422 // sub v2.2d, v1.2d, v2.2d
-	FMOVQ 2688(R0), F4
+	FMOVQ 2704(R0), F4
 	WORD $0x4ee4d421 // fsub v1.2d, v1.2d, v4.2d
-	FMOVQ 3472(R0), F4
-	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
 	FMOVQ 3488(R0), F4
+	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
+	FMOVQ 3504(R0), F4
 	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
 	WORD $0x4e61d461 // fadd v1.2d, v3.2d, v1.2d
-	FMOVQ 1104(R0), F3
+	FMOVQ 1120(R0), F3
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
-	FMOVQ 3648(R0), F3
+	FMOVQ 3664(R0), F3
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
 	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
 	WORD $0x6e61dc23 // fmul v3.2d, v1.2d, v1.2d
-	FMOVQ 3504(R0), F4
-	FMOVQ 3520(R0), F5
+	FMOVQ 3520(R0), F4
+	FMOVQ 3536(R0), F5
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 3536(R0), F4
+	FMOVQ 3552(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 3552(R0), F5
+	FMOVQ 3568(R0), F5
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 3568(R0), F4
+	FMOVQ 3584(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 3584(R0), F5
+	FMOVQ 3600(R0), F5
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 3600(R0), F4
+	FMOVQ 3616(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 3616(R0), F5
+	FMOVQ 3632(R0), F5
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 3632(R0), F4
+	FMOVQ 3648(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 2944(R0), F5
+	FMOVQ 2960(R0), F5
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 3184(R0), F4
+	FMOVQ 3200(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 2048(R0), F5
+	FMOVQ 2064(R0), F5
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
 	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
-	FMOVQ 2048(R0), F3
+	FMOVQ 2064(R0), F3
 	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
 	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
 	WORD $0x4e63d461 // fadd v1.2d, v3.2d, v3.2d
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
-	FMOVQ 4496(R0), F3
+	FMOVQ 4512(R0), F3
 	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	ADD R8<<3, R2, R9
@@ -46485,62 +46923,62 @@ vector3Done:
 	BEQ tailDone4
 	ADD R8<<3, R3, R9
 	FMOVD 0(R9), F0
-	FMOVQ 2320(R0), F1
+	FMOVQ 2352(R0), F1
 	WORD $0x6ee1e402 // fcmgt v2.2d, v0.2d, v1.2d
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	FMOVQ 4512(R0), F1
+	FMOVQ 4528(R0), F1
 	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
-	FMOVQ 2112(R0), F1
+	FMOVQ 2128(R0), F1
 	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
-	FMOVQ 2688(R0), F2
+	FMOVQ 2704(R0), F2
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
-	FMOVQ 2688(R0), F2
+	FMOVQ 2704(R0), F2
 	WORD $0x6ee28422 // sub v2.2d, v1.2d, v2.2d
-	FMOVQ 2688(R0), F4
+	FMOVQ 2704(R0), F4
 	WORD $0x4ee4d421 // fsub v1.2d, v1.2d, v4.2d
-	FMOVQ 3472(R0), F4
-	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
 	FMOVQ 3488(R0), F4
+	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
+	FMOVQ 3504(R0), F4
 	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
 	WORD $0x4e61d461 // fadd v1.2d, v3.2d, v1.2d
-	FMOVQ 1104(R0), F3
+	FMOVQ 1120(R0), F3
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
-	FMOVQ 3648(R0), F3
+	FMOVQ 3664(R0), F3
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
 	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
 	WORD $0x6e61dc23 // fmul v3.2d, v1.2d, v1.2d
-	FMOVQ 3504(R0), F4
-	FMOVQ 3520(R0), F5
+	FMOVQ 3520(R0), F4
+	FMOVQ 3536(R0), F5
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 3536(R0), F4
+	FMOVQ 3552(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 3552(R0), F5
+	FMOVQ 3568(R0), F5
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 3568(R0), F4
+	FMOVQ 3584(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 3584(R0), F5
+	FMOVQ 3600(R0), F5
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 3600(R0), F4
+	FMOVQ 3616(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 3616(R0), F5
+	FMOVQ 3632(R0), F5
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 3632(R0), F4
+	FMOVQ 3648(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 2944(R0), F5
+	FMOVQ 2960(R0), F5
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 3184(R0), F4
+	FMOVQ 3200(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 2048(R0), F5
+	FMOVQ 2064(R0), F5
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
 	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
-	FMOVQ 2048(R0), F3
+	FMOVQ 2064(R0), F3
 	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
 	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
 	WORD $0x4e63d461 // fadd v1.2d, v3.2d, v3.2d
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
-	FMOVQ 4496(R0), F3
+	FMOVQ 4512(R0), F3
 	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	ADD R8<<3, R2, R8
@@ -46580,164 +47018,173 @@ turn2:
 	MOVD 88(R1), R10
 	PRFM 0(R4), PLDL2KEEP
 	ADD R10<<2, R4
-	FMOVQ 2032(R0), F4
+	FMOVQ 2048(R0), F4
 	WORD $0x4ea41c05 // orr v5.16b, v0.16b, v4.16b
 	WORD $0x4ea41c26 // orr v6.16b, v1.16b, v4.16b
 	WORD $0x4ea41c47 // orr v7.16b, v2.16b, v4.16b
 	WORD $0x4ea41c64 // orr v4.16b, v3.16b, v4.16b
-	FMOVQ 2320(R0), F8
-	WORD $0x4ee8f4a5 // fmin v5.2d, v5.2d, v8.2d
-	WORD $0x4ee8f4c6 // fmin v6.2d, v6.2d, v8.2d
-	WORD $0x4ee8f4e7 // fmin v7.2d, v7.2d, v8.2d
-	WORD $0x4ee8f484 // fmin v4.2d, v4.2d, v8.2d
 	FMOVQ 2336(R0), F8
-	WORD $0x4e68f4a5 // fmax v5.2d, v5.2d, v8.2d
-	WORD $0x4e68f4c6 // fmax v6.2d, v6.2d, v8.2d
-	WORD $0x4e68f4e7 // fmax v7.2d, v7.2d, v8.2d
-	WORD $0x4e68f484 // fmax v4.2d, v4.2d, v8.2d
-	FMOVQ 2352(R0), F8
-	FMOVQ 2352(R0), F9
-	FMOVQ 2112(R0), F10
-	WORD $0x4e6acca9 // fmla v9.2d, v5.2d, v10.2d
-	FMOVQ 2352(R0), F11
-	WORD $0x4e6acccb // fmla v11.2d, v6.2d, v10.2d
+	WORD $0x6ee5e509 // fcmgt v9.2d, v8.2d, v5.2d
+	WORD $0x6ee6e50a // fcmgt v10.2d, v8.2d, v6.2d
+	WORD $0x6ee7e50b // fcmgt v11.2d, v8.2d, v7.2d
+	WORD $0x6ee4e508 // fcmgt v8.2d, v8.2d, v4.2d
 	FMOVQ 2352(R0), F12
-	WORD $0x4e6accec // fmla v12.2d, v7.2d, v10.2d
-	FMOVQ 2352(R0), F13
-	WORD $0x4e6acc8d // fmla v13.2d, v4.2d, v10.2d
-	WORD $0x4ee8d52a // fsub v10.2d, v9.2d, v8.2d
-	WORD $0x4ee8d56e // fsub v14.2d, v11.2d, v8.2d
-	WORD $0x4ee8d58f // fsub v15.2d, v12.2d, v8.2d
-	WORD $0x4ee8d5a8 // fsub v8.2d, v13.2d, v8.2d
-	FMOVQ 2128(R0), F16
-	WORD $0x4ef0cd45 // fmls v5.2d, v10.2d, v16.2d
-	WORD $0x4ef0cdc6 // fmls v6.2d, v14.2d, v16.2d
-	WORD $0x4ef0cde7 // fmls v7.2d, v15.2d, v16.2d
-	WORD $0x4ef0cd04 // fmls v4.2d, v8.2d, v16.2d
-	FMOVQ 2144(R0), F16
-	WORD $0x4ef0cd45 // fmls v5.2d, v10.2d, v16.2d
-	WORD $0x4ef0cdc6 // fmls v6.2d, v14.2d, v16.2d
-	WORD $0x4ef0cde7 // fmls v7.2d, v15.2d, v16.2d
-	WORD $0x4ef0cd04 // fmls v4.2d, v8.2d, v16.2d
-	WORD $0x6e65dca8 // fmul v8.2d, v5.2d, v5.2d
-	WORD $0x6e66dcca // fmul v10.2d, v6.2d, v6.2d
-	WORD $0x6e67dcee // fmul v14.2d, v7.2d, v7.2d
-	WORD $0x6e64dc8f // fmul v15.2d, v4.2d, v4.2d
-	FMOVQ 2160(R0), F16
-	FMOVQ 2176(R0), F17
-	FMOVQ 2192(R0), F18
-	WORD $0x4e68ce12 // fmla v18.2d, v16.2d, v8.2d
-	FMOVQ 2160(R0), F16
-	FMOVQ 2176(R0), F19
-	FMOVQ 2192(R0), F20
-	WORD $0x4e6ace14 // fmla v20.2d, v16.2d, v10.2d
-	FMOVQ 2160(R0), F16
-	FMOVQ 2176(R0), F21
-	FMOVQ 2192(R0), F22
-	WORD $0x4e6ece16 // fmla v22.2d, v16.2d, v14.2d
-	FMOVQ 2160(R0), F16
-	FMOVQ 2176(R0), F23
-	FMOVQ 2192(R0), F24
-	WORD $0x4e6fce18 // fmla v24.2d, v16.2d, v15.2d
-	FMOVQ 2208(R0), F16
-	WORD $0x4e68ce30 // fmla v16.2d, v17.2d, v8.2d
-	FMOVQ 2208(R0), F17
-	WORD $0x4e6ace71 // fmla v17.2d, v19.2d, v10.2d
-	FMOVQ 2208(R0), F19
-	WORD $0x4e6eceb3 // fmla v19.2d, v21.2d, v14.2d
-	FMOVQ 2208(R0), F21
-	WORD $0x4e6fcef5 // fmla v21.2d, v23.2d, v15.2d
-	FMOVQ 2224(R0), F23
-	WORD $0x4e68ce57 // fmla v23.2d, v18.2d, v8.2d
-	FMOVQ 2224(R0), F18
-	WORD $0x4e6ace92 // fmla v18.2d, v20.2d, v10.2d
+	WORD $0x4eecf4a5 // fmin v5.2d, v5.2d, v12.2d
+	WORD $0x4eecf4c6 // fmin v6.2d, v6.2d, v12.2d
+	WORD $0x4eecf4e7 // fmin v7.2d, v7.2d, v12.2d
+	WORD $0x4eecf484 // fmin v4.2d, v4.2d, v12.2d
+	FMOVQ 2336(R0), F12
+	WORD $0x4e6cf4a5 // fmax v5.2d, v5.2d, v12.2d
+	WORD $0x4e6cf4c6 // fmax v6.2d, v6.2d, v12.2d
+	WORD $0x4e6cf4e7 // fmax v7.2d, v7.2d, v12.2d
+	WORD $0x4e6cf484 // fmax v4.2d, v4.2d, v12.2d
+	FMOVQ 2368(R0), F12
+	FMOVQ 2368(R0), F13
+	FMOVQ 2128(R0), F14
+	WORD $0x4e6eccad // fmla v13.2d, v5.2d, v14.2d
+	FMOVQ 2368(R0), F15
+	WORD $0x4e6ecccf // fmla v15.2d, v6.2d, v14.2d
+	FMOVQ 2368(R0), F16
+	WORD $0x4e6eccf0 // fmla v16.2d, v7.2d, v14.2d
+	FMOVQ 2368(R0), F17
+	WORD $0x4e6ecc91 // fmla v17.2d, v4.2d, v14.2d
+	WORD $0x4eecd5ae // fsub v14.2d, v13.2d, v12.2d
+	WORD $0x4eecd5f2 // fsub v18.2d, v15.2d, v12.2d
+	WORD $0x4eecd613 // fsub v19.2d, v16.2d, v12.2d
+	WORD $0x4eecd62c // fsub v12.2d, v17.2d, v12.2d
+	FMOVQ 2144(R0), F20
+	WORD $0x4ef4cdc5 // fmls v5.2d, v14.2d, v20.2d
+	WORD $0x4ef4ce46 // fmls v6.2d, v18.2d, v20.2d
+	WORD $0x4ef4ce67 // fmls v7.2d, v19.2d, v20.2d
+	WORD $0x4ef4cd84 // fmls v4.2d, v12.2d, v20.2d
+	FMOVQ 2160(R0), F20
+	WORD $0x4ef4cdc5 // fmls v5.2d, v14.2d, v20.2d
+	WORD $0x4ef4ce46 // fmls v6.2d, v18.2d, v20.2d
+	WORD $0x4ef4ce67 // fmls v7.2d, v19.2d, v20.2d
+	WORD $0x4ef4cd84 // fmls v4.2d, v12.2d, v20.2d
+	WORD $0x6e65dcac // fmul v12.2d, v5.2d, v5.2d
+	WORD $0x6e66dcce // fmul v14.2d, v6.2d, v6.2d
+	WORD $0x6e67dcf2 // fmul v18.2d, v7.2d, v7.2d
+	WORD $0x6e64dc93 // fmul v19.2d, v4.2d, v4.2d
+	FMOVQ 2176(R0), F20
+	FMOVQ 2192(R0), F21
+	FMOVQ 2208(R0), F22
+	WORD $0x4e6cce96 // fmla v22.2d, v20.2d, v12.2d
+	FMOVQ 2176(R0), F20
+	FMOVQ 2192(R0), F23
+	FMOVQ 2208(R0), F24
+	WORD $0x4e6ece98 // fmla v24.2d, v20.2d, v14.2d
+	FMOVQ 2176(R0), F20
+	FMOVQ 2192(R0), F25
+	FMOVQ 2208(R0), F26
+	WORD $0x4e72ce9a // fmla v26.2d, v20.2d, v18.2d
+	FMOVQ 2176(R0), F20
+	FMOVQ 2192(R0), F27
+	FMOVQ 2208(R0), F28
+	WORD $0x4e73ce9c // fmla v28.2d, v20.2d, v19.2d
 	FMOVQ 2224(R0), F20
-	WORD $0x4e6eced4 // fmla v20.2d, v22.2d, v14.2d
-	FMOVQ 2224(R0), F22
-	WORD $0x4e6fcf16 // fmla v22.2d, v24.2d, v15.2d
+	WORD $0x4e6cceb4 // fmla v20.2d, v21.2d, v12.2d
+	FMOVQ 2224(R0), F21
+	WORD $0x4e6ecef5 // fmla v21.2d, v23.2d, v14.2d
+	FMOVQ 2224(R0), F23
+	WORD $0x4e72cf37 // fmla v23.2d, v25.2d, v18.2d
+	FMOVQ 2224(R0), F25
+	WORD $0x4e73cf79 // fmla v25.2d, v27.2d, v19.2d
+	FMOVQ 2240(R0), F27
+	WORD $0x4e6ccedb // fmla v27.2d, v22.2d, v12.2d
+	FMOVQ 2240(R0), F22
+	WORD $0x4e6ecf16 // fmla v22.2d, v24.2d, v14.2d
 	FMOVQ 2240(R0), F24
-	WORD $0x4e68ce18 // fmla v24.2d, v16.2d, v8.2d
-	FMOVQ 2240(R0), F16
-	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
-	FMOVQ 2240(R0), F17
-	WORD $0x4e6ece71 // fmla v17.2d, v19.2d, v14.2d
-	FMOVQ 2240(R0), F19
-	WORD $0x4e6fceb3 // fmla v19.2d, v21.2d, v15.2d
-	FMOVQ 2256(R0), F21
-	WORD $0x4e68cef5 // fmla v21.2d, v23.2d, v8.2d
-	FMOVQ 2256(R0), F23
-	WORD $0x4e6ace57 // fmla v23.2d, v18.2d, v10.2d
-	FMOVQ 2256(R0), F18
-	WORD $0x4e6ece92 // fmla v18.2d, v20.2d, v14.2d
+	WORD $0x4e72cf58 // fmla v24.2d, v26.2d, v18.2d
+	FMOVQ 2240(R0), F26
+	WORD $0x4e73cf9a // fmla v26.2d, v28.2d, v19.2d
+	FMOVQ 2256(R0), F28
+	WORD $0x4e6cce9c // fmla v28.2d, v20.2d, v12.2d
 	FMOVQ 2256(R0), F20
-	WORD $0x4e6fced4 // fmla v20.2d, v22.2d, v15.2d
+	WORD $0x4e6eceb4 // fmla v20.2d, v21.2d, v14.2d
+	FMOVQ 2256(R0), F21
+	WORD $0x4e72cef5 // fmla v21.2d, v23.2d, v18.2d
+	FMOVQ 2256(R0), F23
+	WORD $0x4e73cf37 // fmla v23.2d, v25.2d, v19.2d
+	FMOVQ 2272(R0), F25
+	WORD $0x4e6ccf79 // fmla v25.2d, v27.2d, v12.2d
+	FMOVQ 2272(R0), F27
+	WORD $0x4e6ecedb // fmla v27.2d, v22.2d, v14.2d
 	FMOVQ 2272(R0), F22
-	WORD $0x4e68cf16 // fmla v22.2d, v24.2d, v8.2d
+	WORD $0x4e72cf16 // fmla v22.2d, v24.2d, v18.2d
 	FMOVQ 2272(R0), F24
-	WORD $0x4e6ace18 // fmla v24.2d, v16.2d, v10.2d
-	FMOVQ 2272(R0), F16
-	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
-	FMOVQ 2272(R0), F17
-	WORD $0x4e6fce71 // fmla v17.2d, v19.2d, v15.2d
-	FMOVQ 2288(R0), F19
-	WORD $0x4e68ceb3 // fmla v19.2d, v21.2d, v8.2d
+	WORD $0x4e73cf58 // fmla v24.2d, v26.2d, v19.2d
+	FMOVQ 2288(R0), F26
+	WORD $0x4e6ccf9a // fmla v26.2d, v28.2d, v12.2d
+	FMOVQ 2288(R0), F28
+	WORD $0x4e6ece9c // fmla v28.2d, v20.2d, v14.2d
+	FMOVQ 2288(R0), F20
+	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
 	FMOVQ 2288(R0), F21
-	WORD $0x4e6acef5 // fmla v21.2d, v23.2d, v10.2d
-	FMOVQ 2288(R0), F23
-	WORD $0x4e6ece57 // fmla v23.2d, v18.2d, v14.2d
-	FMOVQ 2288(R0), F18
-	WORD $0x4e6fce92 // fmla v18.2d, v20.2d, v15.2d
-	FMOVQ 2304(R0), F20
-	WORD $0x4e68ced4 // fmla v20.2d, v22.2d, v8.2d
+	WORD $0x4e73cef5 // fmla v21.2d, v23.2d, v19.2d
+	FMOVQ 2304(R0), F23
+	WORD $0x4e6ccf37 // fmla v23.2d, v25.2d, v12.2d
+	FMOVQ 2304(R0), F25
+	WORD $0x4e6ecf79 // fmla v25.2d, v27.2d, v14.2d
+	FMOVQ 2304(R0), F27
+	WORD $0x4e72cedb // fmla v27.2d, v22.2d, v18.2d
 	FMOVQ 2304(R0), F22
-	WORD $0x4e6acf16 // fmla v22.2d, v24.2d, v10.2d
-	FMOVQ 2304(R0), F24
-	WORD $0x4e6ece18 // fmla v24.2d, v16.2d, v14.2d
-	FMOVQ 2304(R0), F16
-	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
-	WORD $0x4e65ce74 // fmla v20.2d, v19.2d, v5.2d
-	WORD $0x4e66ceb6 // fmla v22.2d, v21.2d, v6.2d
-	WORD $0x4e67cef8 // fmla v24.2d, v23.2d, v7.2d
-	WORD $0x4e64ce50 // fmla v16.2d, v18.2d, v4.2d
-	WORD $0x4e74cd05 // fmla v5.2d, v8.2d, v20.2d
-	WORD $0x4e76cd46 // fmla v6.2d, v10.2d, v22.2d
-	WORD $0x4e78cdc7 // fmla v7.2d, v14.2d, v24.2d
-	WORD $0x4e70cde4 // fmla v4.2d, v15.2d, v16.2d
-	WORD $0x6f7f0528 // ushr v8.2d, v9.2d, #1
-	WORD $0x6f7f056a // ushr v10.2d, v11.2d, #1
-	WORD $0x6f7f058e // ushr v14.2d, v12.2d, #1
-	WORD $0x6f7f05af // ushr v15.2d, v13.2d, #1
-	WORD $0x4f745510 // shl v16.2d, v8.2d, #52
-	WORD $0x4f745551 // shl v17.2d, v10.2d, #52
-	WORD $0x4f7455d2 // shl v18.2d, v14.2d, #52
-	WORD $0x4f7455f3 // shl v19.2d, v15.2d, #52
-	WORD $0x6ee88528 // sub v8.2d, v9.2d, v8.2d
-	WORD $0x6eea8569 // sub v9.2d, v11.2d, v10.2d
-	WORD $0x6eee858a // sub v10.2d, v12.2d, v14.2d
-	WORD $0x6eef85ab // sub v11.2d, v13.2d, v15.2d
-	WORD $0x4f745508 // shl v8.2d, v8.2d, #52
-	WORD $0x4f745529 // shl v9.2d, v9.2d, #52
-	WORD $0x4f74554a // shl v10.2d, v10.2d, #52
-	WORD $0x4f74556b // shl v11.2d, v11.2d, #52
-	WORD $0x4e65ce10 // fmla v16.2d, v16.2d, v5.2d
-	WORD $0x4e66ce31 // fmla v17.2d, v17.2d, v6.2d
-	WORD $0x4e67ce52 // fmla v18.2d, v18.2d, v7.2d
-	WORD $0x4e64ce73 // fmla v19.2d, v19.2d, v4.2d
-	WORD $0x6e68de04 // fmul v4.2d, v16.2d, v8.2d
-	WORD $0x6e69de25 // fmul v5.2d, v17.2d, v9.2d
-	WORD $0x6e6ade46 // fmul v6.2d, v18.2d, v10.2d
-	WORD $0x6e6bde67 // fmul v7.2d, v19.2d, v11.2d
+	WORD $0x4e73cf16 // fmla v22.2d, v24.2d, v19.2d
+	FMOVQ 2320(R0), F24
+	WORD $0x4e6ccf58 // fmla v24.2d, v26.2d, v12.2d
+	FMOVQ 2320(R0), F26
+	WORD $0x4e6ecf9a // fmla v26.2d, v28.2d, v14.2d
+	FMOVQ 2320(R0), F28
+	WORD $0x4e72ce9c // fmla v28.2d, v20.2d, v18.2d
+	FMOVQ 2320(R0), F20
+	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
+	WORD $0x4e65cef8 // fmla v24.2d, v23.2d, v5.2d
+	WORD $0x4e66cf3a // fmla v26.2d, v25.2d, v6.2d
+	WORD $0x4e67cf7c // fmla v28.2d, v27.2d, v7.2d
+	WORD $0x4e64ced4 // fmla v20.2d, v22.2d, v4.2d
+	WORD $0x4e78cd85 // fmla v5.2d, v12.2d, v24.2d
+	WORD $0x4e7acdc6 // fmla v6.2d, v14.2d, v26.2d
+	WORD $0x4e7cce47 // fmla v7.2d, v18.2d, v28.2d
+	WORD $0x4e74ce64 // fmla v4.2d, v19.2d, v20.2d
+	WORD $0x6f7f05ac // ushr v12.2d, v13.2d, #1
+	WORD $0x6f7f05ee // ushr v14.2d, v15.2d, #1
+	WORD $0x6f7f0612 // ushr v18.2d, v16.2d, #1
+	WORD $0x6f7f0633 // ushr v19.2d, v17.2d, #1
+	WORD $0x4f745594 // shl v20.2d, v12.2d, #52
+	WORD $0x4f7455d5 // shl v21.2d, v14.2d, #52
+	WORD $0x4f745656 // shl v22.2d, v18.2d, #52
+	WORD $0x4f745677 // shl v23.2d, v19.2d, #52
+	WORD $0x6eec85ac // sub v12.2d, v13.2d, v12.2d
+	WORD $0x6eee85ed // sub v13.2d, v15.2d, v14.2d
+	WORD $0x6ef2860e // sub v14.2d, v16.2d, v18.2d
+	WORD $0x6ef3862f // sub v15.2d, v17.2d, v19.2d
+	WORD $0x4f74558c // shl v12.2d, v12.2d, #52
+	WORD $0x4f7455ad // shl v13.2d, v13.2d, #52
+	WORD $0x4f7455ce // shl v14.2d, v14.2d, #52
+	WORD $0x4f7455ef // shl v15.2d, v15.2d, #52
+	WORD $0x4e65ce94 // fmla v20.2d, v20.2d, v5.2d
+	WORD $0x4e66ceb5 // fmla v21.2d, v21.2d, v6.2d
+	WORD $0x4e67ced6 // fmla v22.2d, v22.2d, v7.2d
+	WORD $0x4e64cef7 // fmla v23.2d, v23.2d, v4.2d
+	WORD $0x4e691d84 // bic v4.16b, v12.16b, v9.16b
+	WORD $0x4e6a1da5 // bic v5.16b, v13.16b, v10.16b
+	WORD $0x4e6b1dc6 // bic v6.16b, v14.16b, v11.16b
+	WORD $0x4e681de7 // bic v7.16b, v15.16b, v8.16b
+	WORD $0x6e64de84 // fmul v4.2d, v20.2d, v4.2d
+	WORD $0x6e65dea5 // fmul v5.2d, v21.2d, v5.2d
+	WORD $0x6e66dec6 // fmul v6.2d, v22.2d, v6.2d
+	WORD $0x6e67dee7 // fmul v7.2d, v23.2d, v7.2d
 	FMOVQ 16(R0), F8
 	WORD $0x6ee0e500 // fcmgt v0.2d, v8.2d, v0.2d
 	WORD $0x6ee1e501 // fcmgt v1.2d, v8.2d, v1.2d
 	WORD $0x6ee2e502 // fcmgt v2.2d, v8.2d, v2.2d
 	WORD $0x6ee3e503 // fcmgt v3.2d, v8.2d, v3.2d
-	FMOVQ 2016(R0), F8
+	FMOVQ 2032(R0), F8
 	WORD $0x6e681c80 // bsl v0.16b, v4.16b, v8.16b
 	WORD $0x6e681ca1 // bsl v1.16b, v5.16b, v8.16b
 	WORD $0x6e681cc2 // bsl v2.16b, v6.16b, v8.16b
 	WORD $0x6e681ce3 // bsl v3.16b, v7.16b, v8.16b
-	FMOVQ 2016(R0), F8
+	FMOVQ 2032(R0), F8
 	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
 	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
 	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
@@ -46764,53 +47211,56 @@ vector3:
 	ADD R9<<0, R4
 	ADD R8<<3, R3, R9
 	FMOVQ 0(R9), F0
-	FMOVQ 2032(R0), F1
+	FMOVQ 2048(R0), F1
 	WORD $0x4ea11c01 // orr v1.16b, v0.16b, v1.16b
-	FMOVQ 2320(R0), F2
-	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
 	FMOVQ 2336(R0), F2
-	WORD $0x4e62f421 // fmax v1.2d, v1.2d, v2.2d
-	FMOVQ 2352(R0), F2
-	VMOV V2.B16, V3.B16
-	FMOVQ 2112(R0), F4
-	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
-	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 2128(R0), F4
-	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
-	FMOVQ 2144(R0), F4
-	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
-	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
-	FMOVQ 2160(R0), F4
+	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
+	FMOVQ 2352(R0), F3
+	WORD $0x4ee3f421 // fmin v1.2d, v1.2d, v3.2d
+	FMOVQ 2336(R0), F3
+	WORD $0x4e63f421 // fmax v1.2d, v1.2d, v3.2d
+	FMOVQ 2368(R0), F3
+	VMOV V3.B16, V4.B16
+	FMOVQ 2128(R0), F5
+	WORD $0x4e65cc24 // fmla v4.2d, v1.2d, v5.2d
+	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
+	FMOVQ 2144(R0), F5
+	WORD $0x4ee5cc61 // fmls v1.2d, v3.2d, v5.2d
+	FMOVQ 2160(R0), F5
+	WORD $0x4ee5cc61 // fmls v1.2d, v3.2d, v5.2d
+	WORD $0x6e61dc23 // fmul v3.2d, v1.2d, v1.2d
 	FMOVQ 2176(R0), F5
 	FMOVQ 2192(R0), F6
-	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2208(R0), F4
-	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 2208(R0), F7
+	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
 	FMOVQ 2224(R0), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 2240(R0), F6
-	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2256(R0), F4
-	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
+	FMOVQ 2256(R0), F7
+	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
 	FMOVQ 2272(R0), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 2288(R0), F6
-	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2304(R0), F4
-	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	WORD $0x4e61ccc4 // fmla v4.2d, v6.2d, v1.2d
-	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
-	WORD $0x6f7f0462 // ushr v2.2d, v3.2d, #1
-	WORD $0x4f745444 // shl v4.2d, v2.2d, #52
-	WORD $0x6ee28462 // sub v2.2d, v3.2d, v2.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4e61cc84 // fmla v4.2d, v4.2d, v1.2d
-	WORD $0x6e62dc81 // fmul v1.2d, v4.2d, v2.2d
+	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
+	FMOVQ 2304(R0), F7
+	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
+	FMOVQ 2320(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	WORD $0x4e61cce5 // fmla v5.2d, v7.2d, v1.2d
+	WORD $0x4e65cc61 // fmla v1.2d, v3.2d, v5.2d
+	WORD $0x6f7f0483 // ushr v3.2d, v4.2d, #1
+	WORD $0x4f745465 // shl v5.2d, v3.2d, #52
+	WORD $0x6ee38483 // sub v3.2d, v4.2d, v3.2d
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x4e61cca5 // fmla v5.2d, v5.2d, v1.2d
+	WORD $0x4e621c61 // bic v1.16b, v3.16b, v2.16b
+	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
 	FMOVQ 16(R0), F2
 	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
-	FMOVQ 2016(R0), F2
+	FMOVQ 2032(R0), F2
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
-	FMOVQ 2016(R0), F2
+	FMOVQ 2032(R0), F2
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
 	ADD R8<<3, R2, R9
@@ -46823,53 +47273,56 @@ vector3Done:
 	BEQ tailDone4
 	ADD R8<<3, R3, R9
 	FMOVD 0(R9), F0
-	FMOVQ 2032(R0), F1
+	FMOVQ 2048(R0), F1
 	WORD $0x4ea11c01 // orr v1.16b, v0.16b, v1.16b
-	FMOVQ 2320(R0), F2
-	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
 	FMOVQ 2336(R0), F2
-	WORD $0x4e62f421 // fmax v1.2d, v1.2d, v2.2d
-	FMOVQ 2352(R0), F2
-	VMOV V2.B16, V3.B16
-	FMOVQ 2112(R0), F4
-	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
-	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 2128(R0), F4
-	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
-	FMOVQ 2144(R0), F4
-	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
-	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
-	FMOVQ 2160(R0), F4
+	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
+	FMOVQ 2352(R0), F3
+	WORD $0x4ee3f421 // fmin v1.2d, v1.2d, v3.2d
+	FMOVQ 2336(R0), F3
+	WORD $0x4e63f421 // fmax v1.2d, v1.2d, v3.2d
+	FMOVQ 2368(R0), F3
+	VMOV V3.B16, V4.B16
+	FMOVQ 2128(R0), F5
+	WORD $0x4e65cc24 // fmla v4.2d, v1.2d, v5.2d
+	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
+	FMOVQ 2144(R0), F5
+	WORD $0x4ee5cc61 // fmls v1.2d, v3.2d, v5.2d
+	FMOVQ 2160(R0), F5
+	WORD $0x4ee5cc61 // fmls v1.2d, v3.2d, v5.2d
+	WORD $0x6e61dc23 // fmul v3.2d, v1.2d, v1.2d
 	FMOVQ 2176(R0), F5
 	FMOVQ 2192(R0), F6
-	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2208(R0), F4
-	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 2208(R0), F7
+	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
 	FMOVQ 2224(R0), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 2240(R0), F6
-	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2256(R0), F4
-	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
+	FMOVQ 2256(R0), F7
+	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
 	FMOVQ 2272(R0), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 2288(R0), F6
-	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2304(R0), F4
-	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	WORD $0x4e61ccc4 // fmla v4.2d, v6.2d, v1.2d
-	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
-	WORD $0x6f7f0462 // ushr v2.2d, v3.2d, #1
-	WORD $0x4f745444 // shl v4.2d, v2.2d, #52
-	WORD $0x6ee28462 // sub v2.2d, v3.2d, v2.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x4e61cc84 // fmla v4.2d, v4.2d, v1.2d
-	WORD $0x6e62dc81 // fmul v1.2d, v4.2d, v2.2d
+	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
+	FMOVQ 2304(R0), F7
+	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
+	FMOVQ 2320(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	WORD $0x4e61cce5 // fmla v5.2d, v7.2d, v1.2d
+	WORD $0x4e65cc61 // fmla v1.2d, v3.2d, v5.2d
+	WORD $0x6f7f0483 // ushr v3.2d, v4.2d, #1
+	WORD $0x4f745465 // shl v5.2d, v3.2d, #52
+	WORD $0x6ee38483 // sub v3.2d, v4.2d, v3.2d
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x4e61cca5 // fmla v5.2d, v5.2d, v1.2d
+	WORD $0x4e621c61 // bic v1.16b, v3.16b, v2.16b
+	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
 	FMOVQ 16(R0), F2
 	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
-	FMOVQ 2016(R0), F2
+	FMOVQ 2032(R0), F2
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
-	FMOVQ 2016(R0), F2
+	FMOVQ 2032(R0), F2
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
 	ADD R8<<3, R2, R8
@@ -48125,9 +48578,9 @@ TEXT ·neonFloat64ReduceRowsMin(SB), NOSPLIT, $0-8
 	AND $1, R7
 	FMOVD R7, F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 2000(R0), F1
+	FMOVQ 2016(R0), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F1
 	MOVD 64(R1), R0
 	CMP $0, R5
 	BEQ shortPair
@@ -48423,9 +48876,9 @@ TEXT ·neonFloat64ReduceRowsMax(SB), NOSPLIT, $0-8
 	AND $1, R7
 	FMOVD R7, F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 2000(R0), F1
+	FMOVQ 2016(R0), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 2656(R0), F1
+	FMOVQ 2672(R0), F1
 	MOVD 64(R1), R0
 	CMP $0, R5
 	BEQ shortPair
@@ -48721,9 +49174,9 @@ TEXT ·neonFloat64ReduceRowsMinLeft(SB), NOSPLIT, $0-8
 	AND $1, R7
 	FMOVD R7, F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 2000(R0), F1
+	FMOVQ 2016(R0), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F1
 	MOVD 64(R1), R0
 	CMP $0, R5
 	BEQ shortPair
@@ -49081,9 +49534,9 @@ TEXT ·neonFloat64ReduceRowsMaxLeft(SB), NOSPLIT, $0-8
 	AND $1, R7
 	FMOVD R7, F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 2000(R0), F1
+	FMOVQ 2016(R0), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 2656(R0), F1
+	FMOVQ 2672(R0), F1
 	MOVD 64(R1), R0
 	CMP $0, R5
 	BEQ shortPair
@@ -49441,11 +49894,11 @@ TEXT ·neonFloat64ReduceRowsMinNumber(SB), NOSPLIT, $0-8
 	AND $1, R7
 	FMOVD R7, F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 2000(R0), F1
+	FMOVQ 2016(R0), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 2624(R0), F1
+	FMOVQ 2640(R0), F1
 	MOVD 64(R1), R8
-	FMOVQ 2656(R0), F2
+	FMOVQ 2672(R0), F2
 	CMP $0, R5
 	BEQ shortPair
 pair:
@@ -49740,7 +50193,7 @@ tailDone8:
 	VMOV V0.B16, V2.B16
 done:
 	WORD $0x4e61e440 // fcmeq v0.2d, v2.2d, v1.2d
-	FMOVQ 2080(R0), F1
+	FMOVQ 2096(R0), F1
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
 	VADDV V0.S4, V0
 	FMOVS F0, R0
@@ -49829,11 +50282,11 @@ TEXT ·neonFloat64ReduceRowsMaxNumber(SB), NOSPLIT, $0-8
 	AND $1, R7
 	FMOVD R7, F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 2000(R0), F1
+	FMOVQ 2016(R0), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 2656(R0), F1
+	FMOVQ 2672(R0), F1
 	MOVD 64(R1), R8
-	FMOVQ 2624(R0), F2
+	FMOVQ 2640(R0), F2
 	CMP $0, R5
 	BEQ shortPair
 pair:
@@ -50128,7 +50581,7 @@ tailDone8:
 	VMOV V0.B16, V2.B16
 done:
 	WORD $0x4e61e440 // fcmeq v0.2d, v2.2d, v1.2d
-	FMOVQ 2080(R0), F1
+	FMOVQ 2096(R0), F1
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
 	VADDV V0.S4, V0
 	FMOVS F0, R0
@@ -54170,6 +54623,407 @@ done:
 	BLT position
 	RET
 
+TEXT ·neonFloat64LesserTile(SB), NOSPLIT, $0-8
+	MOVD $constants<>(SB), R0
+	MOVD c+0(FP), R1
+	MOVD $0, R2
+	MOVD 64(R1), R3
+	CMP $1, R3
+	MOVD 24(R1), R3
+	CSEL GT, R3, R2, R2
+	MOVD $0, R3
+	MOVD 64(R1), R4
+	CMP $2, R4
+	MOVD 24(R1), R4
+	CSEL GT, R4, R3, R3
+	ADD R2, R3
+	MOVD $0, R4
+	MOVD 64(R1), R5
+	CMP $3, R5
+	MOVD 24(R1), R5
+	CSEL GT, R5, R4, R4
+	ADD R3, R4
+	MOVD 104(R1), R5
+	MOVD $0, R6
+	MOVD 32(R1), R7
+	MOVD 24(R1), R8
+	MOVD $4, R9
+	MUL R9, R8, R8
+position:
+	MOVD 16(R1), R9
+	MOVD 0(R1), R10
+	ADD R6<<3, R10, R10
+	FMOVQ 16(R0), F0
+	PRFM 0(R10), PLDL1KEEP
+	FMOVQ 16(R0), F1
+	PRFM 56(R10), PLDL1KEEP
+	FMOVQ 16(R0), F2
+	PRFM 56(R10), PLDL1KEEP
+	FMOVQ 16(R0), F3
+	PRFM 56(R10), PLDL1KEEP
+	MOVD 8(R1), R11
+	ADD R11, R10
+	FMOVQ 16(R0), F4
+	PRFM 0(R10), PLDL1KEEP
+	FMOVQ 16(R0), F5
+	PRFM 56(R10), PLDL1KEEP
+	FMOVQ 16(R0), F6
+	PRFM 56(R10), PLDL1KEEP
+	FMOVQ 16(R0), F7
+	PRFM 56(R10), PLDL1KEEP
+	MOVD 8(R1), R11
+	ADD R11, R10
+	FMOVQ 16(R0), F8
+	PRFM 0(R10), PLDL1KEEP
+	FMOVQ 16(R0), F9
+	PRFM 56(R10), PLDL1KEEP
+	FMOVQ 16(R0), F10
+	PRFM 56(R10), PLDL1KEEP
+	FMOVQ 16(R0), F11
+	PRFM 56(R10), PLDL1KEEP
+	MOVD 8(R1), R11
+	ADD R11, R10
+	FMOVQ 16(R0), F12
+	PRFM 0(R10), PLDL1KEEP
+	FMOVQ 16(R0), F13
+	PRFM 56(R10), PLDL1KEEP
+	FMOVQ 16(R0), F14
+	PRFM 56(R10), PLDL1KEEP
+	FMOVQ 16(R0), F15
+	PRFM 56(R10), PLDL1KEEP
+	MOVD 96(R1), R10
+	B test2
+steps1:
+	ADD R8<<0, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	FMOVQ 0(R7), F16
+	PRFM 512(R7), PLDL1KEEP
+	FMOVQ 16(R7), F17
+	FMOVQ 32(R7), F18
+	FMOVQ 48(R7), F19
+	FMOVD 0(R9), F20
+	WORD $0x4fd41200 // fmla v0.2d, v16.2d, v20.d[0]
+	WORD $0x4fd41221 // fmla v1.2d, v17.2d, v20.d[0]
+	WORD $0x4fd41242 // fmla v2.2d, v18.2d, v20.d[0]
+	WORD $0x4fd41263 // fmla v3.2d, v19.2d, v20.d[0]
+	FMOVD (R9)(R2), F20
+	WORD $0x4fd41204 // fmla v4.2d, v16.2d, v20.d[0]
+	WORD $0x4fd41225 // fmla v5.2d, v17.2d, v20.d[0]
+	WORD $0x4fd41246 // fmla v6.2d, v18.2d, v20.d[0]
+	WORD $0x4fd41267 // fmla v7.2d, v19.2d, v20.d[0]
+	FMOVD (R9)(R3), F20
+	WORD $0x4fd41208 // fmla v8.2d, v16.2d, v20.d[0]
+	WORD $0x4fd41229 // fmla v9.2d, v17.2d, v20.d[0]
+	WORD $0x4fd4124a // fmla v10.2d, v18.2d, v20.d[0]
+	WORD $0x4fd4126b // fmla v11.2d, v19.2d, v20.d[0]
+	FMOVD (R9)(R4), F20
+	WORD $0x4fd4120c // fmla v12.2d, v16.2d, v20.d[0]
+	WORD $0x4fd4122d // fmla v13.2d, v17.2d, v20.d[0]
+	WORD $0x4fd4124e // fmla v14.2d, v18.2d, v20.d[0]
+	WORD $0x4fd4126f // fmla v15.2d, v19.2d, v20.d[0]
+	ADD R5, R9
+	FMOVQ 64(R7), F16
+	PRFM 576(R7), PLDL1KEEP
+	FMOVQ 80(R7), F17
+	FMOVQ 96(R7), F18
+	FMOVQ 112(R7), F19
+	FMOVD 0(R9), F20
+	WORD $0x4fd41200 // fmla v0.2d, v16.2d, v20.d[0]
+	WORD $0x4fd41221 // fmla v1.2d, v17.2d, v20.d[0]
+	WORD $0x4fd41242 // fmla v2.2d, v18.2d, v20.d[0]
+	WORD $0x4fd41263 // fmla v3.2d, v19.2d, v20.d[0]
+	FMOVD (R9)(R2), F20
+	WORD $0x4fd41204 // fmla v4.2d, v16.2d, v20.d[0]
+	WORD $0x4fd41225 // fmla v5.2d, v17.2d, v20.d[0]
+	WORD $0x4fd41246 // fmla v6.2d, v18.2d, v20.d[0]
+	WORD $0x4fd41267 // fmla v7.2d, v19.2d, v20.d[0]
+	FMOVD (R9)(R3), F20
+	WORD $0x4fd41208 // fmla v8.2d, v16.2d, v20.d[0]
+	WORD $0x4fd41229 // fmla v9.2d, v17.2d, v20.d[0]
+	WORD $0x4fd4124a // fmla v10.2d, v18.2d, v20.d[0]
+	WORD $0x4fd4126b // fmla v11.2d, v19.2d, v20.d[0]
+	FMOVD (R9)(R4), F20
+	WORD $0x4fd4120c // fmla v12.2d, v16.2d, v20.d[0]
+	WORD $0x4fd4122d // fmla v13.2d, v17.2d, v20.d[0]
+	WORD $0x4fd4124e // fmla v14.2d, v18.2d, v20.d[0]
+	WORD $0x4fd4126f // fmla v15.2d, v19.2d, v20.d[0]
+	ADD R5, R9
+	FMOVQ 128(R7), F16
+	PRFM 640(R7), PLDL1KEEP
+	FMOVQ 144(R7), F17
+	FMOVQ 160(R7), F18
+	FMOVQ 176(R7), F19
+	FMOVD 0(R9), F20
+	WORD $0x4fd41200 // fmla v0.2d, v16.2d, v20.d[0]
+	WORD $0x4fd41221 // fmla v1.2d, v17.2d, v20.d[0]
+	WORD $0x4fd41242 // fmla v2.2d, v18.2d, v20.d[0]
+	WORD $0x4fd41263 // fmla v3.2d, v19.2d, v20.d[0]
+	FMOVD (R9)(R2), F20
+	WORD $0x4fd41204 // fmla v4.2d, v16.2d, v20.d[0]
+	WORD $0x4fd41225 // fmla v5.2d, v17.2d, v20.d[0]
+	WORD $0x4fd41246 // fmla v6.2d, v18.2d, v20.d[0]
+	WORD $0x4fd41267 // fmla v7.2d, v19.2d, v20.d[0]
+	FMOVD (R9)(R3), F20
+	WORD $0x4fd41208 // fmla v8.2d, v16.2d, v20.d[0]
+	WORD $0x4fd41229 // fmla v9.2d, v17.2d, v20.d[0]
+	WORD $0x4fd4124a // fmla v10.2d, v18.2d, v20.d[0]
+	WORD $0x4fd4126b // fmla v11.2d, v19.2d, v20.d[0]
+	FMOVD (R9)(R4), F20
+	WORD $0x4fd4120c // fmla v12.2d, v16.2d, v20.d[0]
+	WORD $0x4fd4122d // fmla v13.2d, v17.2d, v20.d[0]
+	WORD $0x4fd4124e // fmla v14.2d, v18.2d, v20.d[0]
+	WORD $0x4fd4126f // fmla v15.2d, v19.2d, v20.d[0]
+	ADD R5, R9
+	FMOVQ 192(R7), F16
+	PRFM 704(R7), PLDL1KEEP
+	FMOVQ 208(R7), F17
+	FMOVQ 224(R7), F18
+	FMOVQ 240(R7), F19
+	FMOVD 0(R9), F20
+	WORD $0x4fd41200 // fmla v0.2d, v16.2d, v20.d[0]
+	WORD $0x4fd41221 // fmla v1.2d, v17.2d, v20.d[0]
+	WORD $0x4fd41242 // fmla v2.2d, v18.2d, v20.d[0]
+	WORD $0x4fd41263 // fmla v3.2d, v19.2d, v20.d[0]
+	FMOVD (R9)(R2), F20
+	WORD $0x4fd41204 // fmla v4.2d, v16.2d, v20.d[0]
+	WORD $0x4fd41225 // fmla v5.2d, v17.2d, v20.d[0]
+	WORD $0x4fd41246 // fmla v6.2d, v18.2d, v20.d[0]
+	WORD $0x4fd41267 // fmla v7.2d, v19.2d, v20.d[0]
+	FMOVD (R9)(R3), F20
+	WORD $0x4fd41208 // fmla v8.2d, v16.2d, v20.d[0]
+	WORD $0x4fd41229 // fmla v9.2d, v17.2d, v20.d[0]
+	WORD $0x4fd4124a // fmla v10.2d, v18.2d, v20.d[0]
+	WORD $0x4fd4126b // fmla v11.2d, v19.2d, v20.d[0]
+	FMOVD (R9)(R4), F20
+	WORD $0x4fd4120c // fmla v12.2d, v16.2d, v20.d[0]
+	WORD $0x4fd4122d // fmla v13.2d, v17.2d, v20.d[0]
+	WORD $0x4fd4124e // fmla v14.2d, v18.2d, v20.d[0]
+	WORD $0x4fd4126f // fmla v15.2d, v19.2d, v20.d[0]
+	ADD R5, R9
+	ADD $256, R7
+test2:
+	SUBS $4, R10
+	BGE steps1
+	ADD $4, R10
+	B test4
+steps3:
+	ADD R8<<0, R9, R11
+	PRFM 0(R11), PLDL2KEEP
+	FMOVQ 0(R7), F16
+	PRFM 512(R7), PLDL1KEEP
+	FMOVQ 16(R7), F17
+	FMOVQ 32(R7), F18
+	FMOVQ 48(R7), F19
+	FMOVD 0(R9), F20
+	WORD $0x4fd41200 // fmla v0.2d, v16.2d, v20.d[0]
+	WORD $0x4fd41221 // fmla v1.2d, v17.2d, v20.d[0]
+	WORD $0x4fd41242 // fmla v2.2d, v18.2d, v20.d[0]
+	WORD $0x4fd41263 // fmla v3.2d, v19.2d, v20.d[0]
+	FMOVD (R9)(R2), F20
+	WORD $0x4fd41204 // fmla v4.2d, v16.2d, v20.d[0]
+	WORD $0x4fd41225 // fmla v5.2d, v17.2d, v20.d[0]
+	WORD $0x4fd41246 // fmla v6.2d, v18.2d, v20.d[0]
+	WORD $0x4fd41267 // fmla v7.2d, v19.2d, v20.d[0]
+	FMOVD (R9)(R3), F20
+	WORD $0x4fd41208 // fmla v8.2d, v16.2d, v20.d[0]
+	WORD $0x4fd41229 // fmla v9.2d, v17.2d, v20.d[0]
+	WORD $0x4fd4124a // fmla v10.2d, v18.2d, v20.d[0]
+	WORD $0x4fd4126b // fmla v11.2d, v19.2d, v20.d[0]
+	FMOVD (R9)(R4), F20
+	WORD $0x4fd4120c // fmla v12.2d, v16.2d, v20.d[0]
+	WORD $0x4fd4122d // fmla v13.2d, v17.2d, v20.d[0]
+	WORD $0x4fd4124e // fmla v14.2d, v18.2d, v20.d[0]
+	WORD $0x4fd4126f // fmla v15.2d, v19.2d, v20.d[0]
+	ADD R5, R9
+	ADD $64, R7
+test4:
+	SUBS $1, R10
+	BGE steps3
+	MOVD 24(R1), R9
+	ADD R9, R8
+	MOVD 0(R1), R9
+	ADD R6<<3, R9, R9
+	MOVBU 112(R1), R10
+	CBNZ R10, accumulate
+	FMOVQ F0, 0(R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	FMOVQ F3, 48(R9)
+	MOVD 8(R1), R10
+	ADD R10, R9
+	MOVD 64(R1), R10
+	CMP $1, R10
+	BLE done
+	FMOVQ F4, 0(R9)
+	FMOVQ F5, 16(R9)
+	FMOVQ F6, 32(R9)
+	FMOVQ F7, 48(R9)
+	MOVD 8(R1), R10
+	ADD R10, R9
+	MOVD 64(R1), R10
+	CMP $2, R10
+	BLE done
+	FMOVQ F8, 0(R9)
+	FMOVQ F9, 16(R9)
+	FMOVQ F10, 32(R9)
+	FMOVQ F11, 48(R9)
+	MOVD 8(R1), R10
+	ADD R10, R9
+	MOVD 64(R1), R10
+	CMP $3, R10
+	BLE done
+	FMOVQ F12, 0(R9)
+	FMOVQ F13, 16(R9)
+	FMOVQ F14, 32(R9)
+	FMOVQ F15, 48(R9)
+	MOVD 64(R1), R9
+	CMP $4, R9
+	BLE done
+	B done
+accumulate:
+	MOVBU 113(R1), R10
+	CBNZ R10, subtract
+	FMOVQ 0(R9), F16
+	WORD $0x4e60d600 // fadd v0.2d, v16.2d, v0.2d
+	FMOVQ F0, 0(R9)
+	FMOVQ 16(R9), F0
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVQ F0, 16(R9)
+	FMOVQ 32(R9), F0
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	FMOVQ F0, 32(R9)
+	FMOVQ 48(R9), F0
+	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+	FMOVQ F0, 48(R9)
+	MOVD 8(R1), R10
+	ADD R10, R9
+	MOVD 64(R1), R10
+	CMP $1, R10
+	BLE done
+	FMOVQ 0(R9), F0
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	FMOVQ F0, 0(R9)
+	FMOVQ 16(R9), F0
+	WORD $0x4e65d400 // fadd v0.2d, v0.2d, v5.2d
+	FMOVQ F0, 16(R9)
+	FMOVQ 32(R9), F0
+	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
+	FMOVQ F0, 32(R9)
+	FMOVQ 48(R9), F0
+	WORD $0x4e67d400 // fadd v0.2d, v0.2d, v7.2d
+	FMOVQ F0, 48(R9)
+	MOVD 8(R1), R10
+	ADD R10, R9
+	MOVD 64(R1), R10
+	CMP $2, R10
+	BLE done
+	FMOVQ 0(R9), F0
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	FMOVQ F0, 0(R9)
+	FMOVQ 16(R9), F0
+	WORD $0x4e69d400 // fadd v0.2d, v0.2d, v9.2d
+	FMOVQ F0, 16(R9)
+	FMOVQ 32(R9), F0
+	WORD $0x4e6ad400 // fadd v0.2d, v0.2d, v10.2d
+	FMOVQ F0, 32(R9)
+	FMOVQ 48(R9), F0
+	WORD $0x4e6bd400 // fadd v0.2d, v0.2d, v11.2d
+	FMOVQ F0, 48(R9)
+	MOVD 8(R1), R10
+	ADD R10, R9
+	MOVD 64(R1), R10
+	CMP $3, R10
+	BLE done
+	FMOVQ 0(R9), F0
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	FMOVQ F0, 0(R9)
+	FMOVQ 16(R9), F0
+	WORD $0x4e6dd400 // fadd v0.2d, v0.2d, v13.2d
+	FMOVQ F0, 16(R9)
+	FMOVQ 32(R9), F0
+	WORD $0x4e6ed400 // fadd v0.2d, v0.2d, v14.2d
+	FMOVQ F0, 32(R9)
+	FMOVQ 48(R9), F0
+	WORD $0x4e6fd400 // fadd v0.2d, v0.2d, v15.2d
+	FMOVQ F0, 48(R9)
+	MOVD 64(R1), R9
+	CMP $4, R9
+	BLE done
+	B done
+subtract:
+	FMOVQ 0(R9), F16
+	WORD $0x4ee0d600 // fsub v0.2d, v16.2d, v0.2d
+	FMOVQ F0, 0(R9)
+	FMOVQ 16(R9), F0
+	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
+	FMOVQ F0, 16(R9)
+	FMOVQ 32(R9), F0
+	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
+	FMOVQ F0, 32(R9)
+	FMOVQ 48(R9), F0
+	WORD $0x4ee3d400 // fsub v0.2d, v0.2d, v3.2d
+	FMOVQ F0, 48(R9)
+	MOVD 8(R1), R10
+	ADD R10, R9
+	MOVD 64(R1), R10
+	CMP $1, R10
+	BLE done
+	FMOVQ 0(R9), F0
+	WORD $0x4ee4d400 // fsub v0.2d, v0.2d, v4.2d
+	FMOVQ F0, 0(R9)
+	FMOVQ 16(R9), F0
+	WORD $0x4ee5d400 // fsub v0.2d, v0.2d, v5.2d
+	FMOVQ F0, 16(R9)
+	FMOVQ 32(R9), F0
+	WORD $0x4ee6d400 // fsub v0.2d, v0.2d, v6.2d
+	FMOVQ F0, 32(R9)
+	FMOVQ 48(R9), F0
+	WORD $0x4ee7d400 // fsub v0.2d, v0.2d, v7.2d
+	FMOVQ F0, 48(R9)
+	MOVD 8(R1), R10
+	ADD R10, R9
+	MOVD 64(R1), R10
+	CMP $2, R10
+	BLE done
+	FMOVQ 0(R9), F0
+	WORD $0x4ee8d400 // fsub v0.2d, v0.2d, v8.2d
+	FMOVQ F0, 0(R9)
+	FMOVQ 16(R9), F0
+	WORD $0x4ee9d400 // fsub v0.2d, v0.2d, v9.2d
+	FMOVQ F0, 16(R9)
+	FMOVQ 32(R9), F0
+	WORD $0x4eead400 // fsub v0.2d, v0.2d, v10.2d
+	FMOVQ F0, 32(R9)
+	FMOVQ 48(R9), F0
+	WORD $0x4eebd400 // fsub v0.2d, v0.2d, v11.2d
+	FMOVQ F0, 48(R9)
+	MOVD 8(R1), R10
+	ADD R10, R9
+	MOVD 64(R1), R10
+	CMP $3, R10
+	BLE done
+	FMOVQ 0(R9), F0
+	WORD $0x4eecd400 // fsub v0.2d, v0.2d, v12.2d
+	FMOVQ F0, 0(R9)
+	FMOVQ 16(R9), F0
+	WORD $0x4eedd400 // fsub v0.2d, v0.2d, v13.2d
+	FMOVQ F0, 16(R9)
+	FMOVQ 32(R9), F0
+	WORD $0x4eeed400 // fsub v0.2d, v0.2d, v14.2d
+	FMOVQ F0, 32(R9)
+	FMOVQ 48(R9), F0
+	WORD $0x4eefd400 // fsub v0.2d, v0.2d, v15.2d
+	FMOVQ F0, 48(R9)
+	MOVD 64(R1), R9
+	CMP $4, R9
+	BLE done
+done:
+	ADD $8, R6
+	MOVD 72(R1), R9
+	CMP R9, R6
+	BLT position
+	RET
+
 TEXT ·neonFloat64Unit(SB), NOSPLIT, $0-8
 	MOVD $constants<>(SB), R0
 	MOVD c+0(FP), R1
@@ -54181,10 +55035,10 @@ turn:
 	FMOVQ 16(R2), F1
 	WORD $0x6f740400 // ushr v0.2d, v0.2d, #12
 	WORD $0x6f740421 // ushr v1.2d, v1.2d, #12
-	FMOVQ 2016(R0), F2
+	FMOVQ 2032(R0), F2
 	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
 	WORD $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
-	FMOVQ 4528(R0), F2
+	FMOVQ 4544(R0), F2
 	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
 	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
 	FMOVQ F0, 0(R3)
@@ -54210,98 +55064,93 @@ turn:
 	FMOVQ 48(R2), F3
 	WORD $0x4ec31824 // uzp1 v4.2d, v1.2d, v3.2d
 	WORD $0x4ec35821 // uzp2 v1.2d, v1.2d, v3.2d
-	FMOVQ 4544(R0), F3
+	FMOVQ 4560(R0), F3
 	WORD $0x4ea31c45 // orr v5.16b, v2.16b, v3.16b
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
 	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
 	WORD $0x6f7404a5 // ushr v5.2d, v5.2d, #12
 	WORD $0x6f740463 // ushr v3.2d, v3.2d, #12
-	FMOVQ 2016(R0), F6
+	FMOVQ 2032(R0), F6
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	WORD $0x4ea61c63 // orr v3.16b, v3.16b, v6.16b
-	FMOVQ 2016(R0), F6
+	FMOVQ 2032(R0), F6
 	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
 	WORD $0x4ee6d463 // fsub v3.2d, v3.2d, v6.2d
 	WORD $0x6f740442 // ushr v2.2d, v2.2d, #12
 	WORD $0x6f740484 // ushr v4.2d, v4.2d, #12
-	FMOVQ 2016(R0), F6
+	FMOVQ 2032(R0), F6
 	WORD $0x4ea61c42 // orr v2.16b, v2.16b, v6.16b
 	WORD $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
-	FMOVQ 2016(R0), F6
+	FMOVQ 2032(R0), F6
 	WORD $0x4ee6d442 // fsub v2.2d, v2.2d, v6.2d
 	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
-	FMOVQ 3744(R0), F6
+	FMOVQ 3760(R0), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x6e66dc63 // fmul v3.2d, v3.2d, v6.2d
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
-	FMOVQ 2384(R0), F4
+	FMOVQ 2400(R0), F4
 	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
 	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
 	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
 	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
-	FMOVQ 3648(R0), F6
+	FMOVQ 3664(R0), F6
 	WORD $0x6ee484c4 // sub v4.2d, v6.2d, v4.2d
 	WORD $0x6ee584c5 // sub v5.2d, v6.2d, v5.2d
-	FMOVQ 2688(R0), F6
+	FMOVQ 2704(R0), F6
 	WORD $0x4ee68484 // add v4.2d, v4.2d, v6.2d
 	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
 	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
 	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
-	FMOVQ 2432(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x4e261c42 // and v2.16b, v2.16b, v6.16b
 	WORD $0x4e261c63 // and v3.16b, v3.16b, v6.16b
-	FMOVQ 2448(R0), F6
+	FMOVQ 2464(R0), F6
 	WORD $0x4ee68442 // add v2.2d, v2.2d, v6.2d
 	WORD $0x4ee68463 // add v3.2d, v3.2d, v6.2d
-	FMOVQ 2016(R0), F6
+	FMOVQ 2032(R0), F6
 	WORD $0x4ee6d447 // fsub v7.2d, v2.2d, v6.2d
 	WORD $0x4ee6d466 // fsub v6.2d, v3.2d, v6.2d
-	FMOVQ 2016(R0), F8
+	FMOVQ 2032(R0), F8
 	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
 	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
-	FMOVQ 4560(R0), F8
+	FMOVQ 4576(R0), F8
 	WORD $0x6e62dd09 // fmul v9.2d, v8.2d, v2.2d
 	WORD $0x6e63dd08 // fmul v8.2d, v8.2d, v3.2d
-	FMOVQ 4576(R0), F10
+	FMOVQ 4592(R0), F10
 	WORD $0x4ee9d549 // fsub v9.2d, v10.2d, v9.2d
 	WORD $0x4ee8d548 // fsub v8.2d, v10.2d, v8.2d
 	WORD $0x6e69dc4a // fmul v10.2d, v2.2d, v9.2d
 	WORD $0x6e68dc6b // fmul v11.2d, v3.2d, v8.2d
-	FMOVQ 3200(R0), F12
+	FMOVQ 3216(R0), F12
 	WORD $0x4eead58a // fsub v10.2d, v12.2d, v10.2d
 	WORD $0x4eebd58b // fsub v11.2d, v12.2d, v11.2d
 	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
 	WORD $0x6e6bdd08 // fmul v8.2d, v8.2d, v11.2d
 	WORD $0x6e69dc4a // fmul v10.2d, v2.2d, v9.2d
 	WORD $0x6e68dc6b // fmul v11.2d, v3.2d, v8.2d
-	FMOVQ 3200(R0), F12
+	FMOVQ 3216(R0), F12
 	WORD $0x4eead58a // fsub v10.2d, v12.2d, v10.2d
 	WORD $0x4eebd58b // fsub v11.2d, v12.2d, v11.2d
 	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
 	WORD $0x6e6bdd08 // fmul v8.2d, v8.2d, v11.2d
 	WORD $0x6e69dc42 // fmul v2.2d, v2.2d, v9.2d
 	WORD $0x6e68dc63 // fmul v3.2d, v3.2d, v8.2d
-	FMOVQ 3200(R0), F10
+	FMOVQ 3216(R0), F10
 	WORD $0x4ee2d542 // fsub v2.2d, v10.2d, v2.2d
 	WORD $0x4ee3d543 // fsub v3.2d, v10.2d, v3.2d
 	WORD $0x6e62dd22 // fmul v2.2d, v9.2d, v2.2d
 	WORD $0x6e63dd03 // fmul v3.2d, v8.2d, v3.2d
 	WORD $0x6e62dce2 // fmul v2.2d, v7.2d, v2.2d
 	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
-	FMOVQ 4592(R0), F6
+	FMOVQ 4608(R0), F6
 	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x6e62dc46 // fmul v6.2d, v2.2d, v2.2d
 	WORD $0x6e63dc67 // fmul v7.2d, v3.2d, v3.2d
-	FMOVQ 4608(R0), F8
+	FMOVQ 4624(R0), F8
 	WORD $0x6e66dd09 // fmul v9.2d, v8.2d, v6.2d
-	WORD $0x6e67dd08 // fmul v8.2d, v8.2d, v7.2d
-	FMOVQ 4624(R0), F10
-	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
-	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
-	WORD $0x6e66dd29 // fmul v9.2d, v9.2d, v6.2d
 	WORD $0x6e67dd08 // fmul v8.2d, v8.2d, v7.2d
 	FMOVQ 4640(R0), F10
 	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
@@ -54331,9 +55180,14 @@ turn:
 	FMOVQ 4720(R0), F10
 	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
 	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
+	WORD $0x6e66dd29 // fmul v9.2d, v9.2d, v6.2d
+	WORD $0x6e67dd08 // fmul v8.2d, v8.2d, v7.2d
+	FMOVQ 4736(R0), F10
+	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
+	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
 	WORD $0x6e66dd26 // fmul v6.2d, v9.2d, v6.2d
 	WORD $0x6e67dd07 // fmul v7.2d, v8.2d, v7.2d
-	FMOVQ 4736(R0), F8
+	FMOVQ 4752(R0), F8
 	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
 	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
 	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
@@ -54342,17 +55196,17 @@ turn:
 	WORD $0x4e63d4a3 // fadd v3.2d, v5.2d, v3.2d
 	WORD $0x6f7f0444 // ushr v4.2d, v2.2d, #1
 	WORD $0x6f7f0465 // ushr v5.2d, v3.2d, #1
-	FMOVQ 4752(R0), F6
+	FMOVQ 4768(R0), F6
 	WORD $0x6ee484c4 // sub v4.2d, v6.2d, v4.2d
 	WORD $0x6ee584c5 // sub v5.2d, v6.2d, v5.2d
-	FMOVQ 2048(R0), F6
+	FMOVQ 2064(R0), F6
 	WORD $0x6e62dcc7 // fmul v7.2d, v6.2d, v2.2d
 	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
 	WORD $0x6e64dce8 // fmul v8.2d, v7.2d, v4.2d
 	WORD $0x6e65dcc9 // fmul v9.2d, v6.2d, v5.2d
 	WORD $0x6e64dd08 // fmul v8.2d, v8.2d, v4.2d
 	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
-	FMOVQ 4768(R0), F10
+	FMOVQ 4784(R0), F10
 	WORD $0x4ee8d548 // fsub v8.2d, v10.2d, v8.2d
 	WORD $0x4ee9d549 // fsub v9.2d, v10.2d, v9.2d
 	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
@@ -54361,7 +55215,7 @@ turn:
 	WORD $0x6e65dcc9 // fmul v9.2d, v6.2d, v5.2d
 	WORD $0x6e64dd08 // fmul v8.2d, v8.2d, v4.2d
 	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
-	FMOVQ 4768(R0), F10
+	FMOVQ 4784(R0), F10
 	WORD $0x4ee8d548 // fsub v8.2d, v10.2d, v8.2d
 	WORD $0x4ee9d549 // fsub v9.2d, v10.2d, v9.2d
 	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
@@ -54370,7 +55224,7 @@ turn:
 	WORD $0x6e65dcc9 // fmul v9.2d, v6.2d, v5.2d
 	WORD $0x6e64dd08 // fmul v8.2d, v8.2d, v4.2d
 	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
-	FMOVQ 4768(R0), F10
+	FMOVQ 4784(R0), F10
 	WORD $0x4ee8d548 // fsub v8.2d, v10.2d, v8.2d
 	WORD $0x4ee9d549 // fsub v9.2d, v10.2d, v9.2d
 	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
@@ -54379,7 +55233,7 @@ turn:
 	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
 	WORD $0x6e64dce7 // fmul v7.2d, v7.2d, v4.2d
 	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
-	FMOVQ 4768(R0), F8
+	FMOVQ 4784(R0), F8
 	WORD $0x4ee7d507 // fsub v7.2d, v8.2d, v7.2d
 	WORD $0x4ee6d506 // fsub v6.2d, v8.2d, v6.2d
 	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
@@ -54388,24 +55242,19 @@ turn:
 	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
 	WORD $0x6f740400 // ushr v0.2d, v0.2d, #12
 	WORD $0x6f740421 // ushr v1.2d, v1.2d, #12
-	FMOVQ 2016(R0), F4
+	FMOVQ 2032(R0), F4
 	WORD $0x4ea41c00 // orr v0.16b, v0.16b, v4.16b
 	WORD $0x4ea41c21 // orr v1.16b, v1.16b, v4.16b
-	FMOVQ 4528(R0), F4
+	FMOVQ 4544(R0), F4
 	WORD $0x4ee4d400 // fsub v0.2d, v0.2d, v4.2d
 	WORD $0x4ee4d421 // fsub v1.2d, v1.2d, v4.2d
-	FMOVQ 2048(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x4ee4d400 // fsub v0.2d, v0.2d, v4.2d
 	WORD $0x4ee4d421 // fsub v1.2d, v1.2d, v4.2d
 	WORD $0x6e60dc04 // fmul v4.2d, v0.2d, v0.2d
 	WORD $0x6e61dc25 // fmul v5.2d, v1.2d, v1.2d
-	FMOVQ 4784(R0), F6
+	FMOVQ 4800(R0), F6
 	WORD $0x6e64dcc7 // fmul v7.2d, v6.2d, v4.2d
-	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
-	FMOVQ 4800(R0), F8
-	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
-	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
-	WORD $0x6e64dce7 // fmul v7.2d, v7.2d, v4.2d
 	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
 	FMOVQ 4816(R0), F8
 	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
@@ -54440,9 +55289,14 @@ turn:
 	FMOVQ 4912(R0), F8
 	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
 	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	WORD $0x6e64dce7 // fmul v7.2d, v7.2d, v4.2d
+	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
+	FMOVQ 4928(R0), F8
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
 	WORD $0x6e64dce4 // fmul v4.2d, v7.2d, v4.2d
 	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
-	FMOVQ 4928(R0), F6
+	FMOVQ 4944(R0), F6
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
@@ -54531,10 +55385,10 @@ tailDone2:
 	BGT row
 	RET
 constants:
-	FMOVQ 4944(R0), F4
-	FMOVQ 4960(R0), F5
-	FMOVQ 4976(R0), F6
-	FMOVQ 4528(R0), F7
+	FMOVQ 4960(R0), F4
+	FMOVQ 4976(R0), F5
+	FMOVQ 4992(R0), F6
+	FMOVQ 4544(R0), F7
 	B ready
 
 TEXT ·neonUint32Philox(SB), NOSPLIT, $0-8
@@ -54545,21 +55399,21 @@ TEXT ·neonUint32Philox(SB), NOSPLIT, $0-8
 	MOVD 72(R1), R1
 turn:
 	VLD1R (R2), [V0.D2]
-	FMOVQ 4992(R0), F1
+	FMOVQ 5008(R0), F1
 	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
 	ADD $8, R2, R4
 	VLD1R (R4), [V1.D2]
 	WORD $0x6f600402 // ushr v2.2d, v0.2d, #32
 	WORD $0x6f600423 // ushr v3.2d, v1.2d, #32
 	VLD1R (R2), [V4.D2]
-	FMOVQ 5008(R0), F5
+	FMOVQ 5024(R0), F5
 	WORD $0x4ee58484 // add v4.2d, v4.2d, v5.2d
 	ADD $8, R2, R4
 	VLD1R (R4), [V5.D2]
 	WORD $0x6f600486 // ushr v6.2d, v4.2d, #32
 	WORD $0x6f6004a7 // ushr v7.2d, v5.2d, #32
 	VLD1R (R2), [V8.D2]
-	FMOVQ 5024(R0), F9
+	FMOVQ 5040(R0), F9
 	WORD $0x4ee98508 // add v8.2d, v8.2d, v9.2d
 	ADD $8, R2, R4
 	VLD1R (R4), [V9.D2]
@@ -54570,37 +55424,37 @@ turn:
 	ADD $20, R2, R4
 	VLD1R (R4), [V13.S4]
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
-	FMOVQ 5040(R0), F14
+	FMOVQ 5056(R0), F14
 	WORD $0x2eaec000 // umull v0.2d, v0.2s, v14.2s
 	WORD $0x4ea0080e // rev64 v14.4s, v0.4s
 	WORD $0x6e2d1c63 // eor v3.16b, v3.16b, v13.16b
 	WORD $0x6e231dc3 // eor v3.16b, v14.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5072(R0), F14
 	WORD $0x2eaec021 // umull v1.2d, v1.2s, v14.2s
 	WORD $0x4ea0082e // rev64 v14.4s, v1.4s
 	WORD $0x6e2c1c42 // eor v2.16b, v2.16b, v12.16b
 	WORD $0x6e221dc2 // eor v2.16b, v14.16b, v2.16b
 	WORD $0x0ea12884 // xtn v4.2s, v4.2d
-	FMOVQ 5040(R0), F14
+	FMOVQ 5056(R0), F14
 	WORD $0x2eaec084 // umull v4.2d, v4.2s, v14.2s
 	WORD $0x4ea0088e // rev64 v14.4s, v4.4s
 	WORD $0x6e2d1ce7 // eor v7.16b, v7.16b, v13.16b
 	WORD $0x6e271dc7 // eor v7.16b, v14.16b, v7.16b
 	WORD $0x0ea128a5 // xtn v5.2s, v5.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5072(R0), F14
 	WORD $0x2eaec0a5 // umull v5.2d, v5.2s, v14.2s
 	WORD $0x4ea008ae // rev64 v14.4s, v5.4s
 	WORD $0x6e2c1cc6 // eor v6.16b, v6.16b, v12.16b
 	WORD $0x6e261dc6 // eor v6.16b, v14.16b, v6.16b
 	WORD $0x0ea12908 // xtn v8.2s, v8.2d
-	FMOVQ 5040(R0), F14
+	FMOVQ 5056(R0), F14
 	WORD $0x2eaec108 // umull v8.2d, v8.2s, v14.2s
 	WORD $0x4ea0090e // rev64 v14.4s, v8.4s
 	WORD $0x6e2d1d6b // eor v11.16b, v11.16b, v13.16b
 	WORD $0x6e2b1dcb // eor v11.16b, v14.16b, v11.16b
 	WORD $0x0ea12929 // xtn v9.2s, v9.2d
-	FMOVQ 5056(R0), F13
+	FMOVQ 5072(R0), F13
 	WORD $0x2eadc129 // umull v9.2d, v9.2s, v13.2s
 	WORD $0x4ea0092d // rev64 v13.4s, v9.4s
 	WORD $0x6e2c1d4a // eor v10.16b, v10.16b, v12.16b
@@ -54610,37 +55464,37 @@ turn:
 	ADD $28, R2, R4
 	VLD1R (R4), [V13.S4]
 	WORD $0x0ea12842 // xtn v2.2s, v2.2d
-	FMOVQ 5040(R0), F14
+	FMOVQ 5056(R0), F14
 	WORD $0x2eaec042 // umull v2.2d, v2.2s, v14.2s
 	WORD $0x4ea0084e // rev64 v14.4s, v2.4s
 	WORD $0x6e2d1c00 // eor v0.16b, v0.16b, v13.16b
 	WORD $0x6e201dc0 // eor v0.16b, v14.16b, v0.16b
 	WORD $0x0ea12863 // xtn v3.2s, v3.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5072(R0), F14
 	WORD $0x2eaec063 // umull v3.2d, v3.2s, v14.2s
 	WORD $0x4ea0086e // rev64 v14.4s, v3.4s
 	WORD $0x6e2c1c21 // eor v1.16b, v1.16b, v12.16b
 	WORD $0x6e211dc1 // eor v1.16b, v14.16b, v1.16b
 	WORD $0x0ea128c6 // xtn v6.2s, v6.2d
-	FMOVQ 5040(R0), F14
+	FMOVQ 5056(R0), F14
 	WORD $0x2eaec0c6 // umull v6.2d, v6.2s, v14.2s
 	WORD $0x4ea008ce // rev64 v14.4s, v6.4s
 	WORD $0x6e2d1c84 // eor v4.16b, v4.16b, v13.16b
 	WORD $0x6e241dc4 // eor v4.16b, v14.16b, v4.16b
 	WORD $0x0ea128e7 // xtn v7.2s, v7.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5072(R0), F14
 	WORD $0x2eaec0e7 // umull v7.2d, v7.2s, v14.2s
 	WORD $0x4ea008ee // rev64 v14.4s, v7.4s
 	WORD $0x6e2c1ca5 // eor v5.16b, v5.16b, v12.16b
 	WORD $0x6e251dc5 // eor v5.16b, v14.16b, v5.16b
 	WORD $0x0ea1294a // xtn v10.2s, v10.2d
-	FMOVQ 5040(R0), F14
+	FMOVQ 5056(R0), F14
 	WORD $0x2eaec14a // umull v10.2d, v10.2s, v14.2s
 	WORD $0x4ea0094e // rev64 v14.4s, v10.4s
 	WORD $0x6e2d1d08 // eor v8.16b, v8.16b, v13.16b
 	WORD $0x6e281dc8 // eor v8.16b, v14.16b, v8.16b
 	WORD $0x0ea1296b // xtn v11.2s, v11.2d
-	FMOVQ 5056(R0), F13
+	FMOVQ 5072(R0), F13
 	WORD $0x2eadc16b // umull v11.2d, v11.2s, v13.2s
 	WORD $0x4ea0096d // rev64 v13.4s, v11.4s
 	WORD $0x6e2c1d29 // eor v9.16b, v9.16b, v12.16b
@@ -54650,37 +55504,37 @@ turn:
 	ADD $36, R2, R4
 	VLD1R (R4), [V13.S4]
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
-	FMOVQ 5040(R0), F14
+	FMOVQ 5056(R0), F14
 	WORD $0x2eaec021 // umull v1.2d, v1.2s, v14.2s
 	WORD $0x4ea0082e // rev64 v14.4s, v1.4s
 	WORD $0x6e2d1c42 // eor v2.16b, v2.16b, v13.16b
 	WORD $0x6e221dc2 // eor v2.16b, v14.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5072(R0), F14
 	WORD $0x2eaec000 // umull v0.2d, v0.2s, v14.2s
 	WORD $0x4ea0080e // rev64 v14.4s, v0.4s
 	WORD $0x6e2c1c63 // eor v3.16b, v3.16b, v12.16b
 	WORD $0x6e231dc3 // eor v3.16b, v14.16b, v3.16b
 	WORD $0x0ea128a5 // xtn v5.2s, v5.2d
-	FMOVQ 5040(R0), F14
+	FMOVQ 5056(R0), F14
 	WORD $0x2eaec0a5 // umull v5.2d, v5.2s, v14.2s
 	WORD $0x4ea008ae // rev64 v14.4s, v5.4s
 	WORD $0x6e2d1cc6 // eor v6.16b, v6.16b, v13.16b
 	WORD $0x6e261dc6 // eor v6.16b, v14.16b, v6.16b
 	WORD $0x0ea12884 // xtn v4.2s, v4.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5072(R0), F14
 	WORD $0x2eaec084 // umull v4.2d, v4.2s, v14.2s
 	WORD $0x4ea0088e // rev64 v14.4s, v4.4s
 	WORD $0x6e2c1ce7 // eor v7.16b, v7.16b, v12.16b
 	WORD $0x6e271dc7 // eor v7.16b, v14.16b, v7.16b
 	WORD $0x0ea12929 // xtn v9.2s, v9.2d
-	FMOVQ 5040(R0), F14
+	FMOVQ 5056(R0), F14
 	WORD $0x2eaec129 // umull v9.2d, v9.2s, v14.2s
 	WORD $0x4ea0092e // rev64 v14.4s, v9.4s
 	WORD $0x6e2d1d4a // eor v10.16b, v10.16b, v13.16b
 	WORD $0x6e2a1dca // eor v10.16b, v14.16b, v10.16b
 	WORD $0x0ea12908 // xtn v8.2s, v8.2d
-	FMOVQ 5056(R0), F13
+	FMOVQ 5072(R0), F13
 	WORD $0x2eadc108 // umull v8.2d, v8.2s, v13.2s
 	WORD $0x4ea0090d // rev64 v13.4s, v8.4s
 	WORD $0x6e2c1d6b // eor v11.16b, v11.16b, v12.16b
@@ -54690,37 +55544,37 @@ turn:
 	ADD $44, R2, R4
 	VLD1R (R4), [V13.S4]
 	WORD $0x0ea12863 // xtn v3.2s, v3.2d
-	FMOVQ 5040(R0), F14
+	FMOVQ 5056(R0), F14
 	WORD $0x2eaec063 // umull v3.2d, v3.2s, v14.2s
 	WORD $0x4ea0086e // rev64 v14.4s, v3.4s
 	WORD $0x6e2d1c21 // eor v1.16b, v1.16b, v13.16b
 	WORD $0x6e211dc1 // eor v1.16b, v14.16b, v1.16b
 	WORD $0x0ea12842 // xtn v2.2s, v2.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5072(R0), F14
 	WORD $0x2eaec042 // umull v2.2d, v2.2s, v14.2s
 	WORD $0x4ea0084e // rev64 v14.4s, v2.4s
 	WORD $0x6e2c1c00 // eor v0.16b, v0.16b, v12.16b
 	WORD $0x6e201dc0 // eor v0.16b, v14.16b, v0.16b
 	WORD $0x0ea128e7 // xtn v7.2s, v7.2d
-	FMOVQ 5040(R0), F14
+	FMOVQ 5056(R0), F14
 	WORD $0x2eaec0e7 // umull v7.2d, v7.2s, v14.2s
 	WORD $0x4ea008ee // rev64 v14.4s, v7.4s
 	WORD $0x6e2d1ca5 // eor v5.16b, v5.16b, v13.16b
 	WORD $0x6e251dc5 // eor v5.16b, v14.16b, v5.16b
 	WORD $0x0ea128c6 // xtn v6.2s, v6.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5072(R0), F14
 	WORD $0x2eaec0c6 // umull v6.2d, v6.2s, v14.2s
 	WORD $0x4ea008ce // rev64 v14.4s, v6.4s
 	WORD $0x6e2c1c84 // eor v4.16b, v4.16b, v12.16b
 	WORD $0x6e241dc4 // eor v4.16b, v14.16b, v4.16b
 	WORD $0x0ea1296b // xtn v11.2s, v11.2d
-	FMOVQ 5040(R0), F14
+	FMOVQ 5056(R0), F14
 	WORD $0x2eaec16b // umull v11.2d, v11.2s, v14.2s
 	WORD $0x4ea0096e // rev64 v14.4s, v11.4s
 	WORD $0x6e2d1d29 // eor v9.16b, v9.16b, v13.16b
 	WORD $0x6e291dc9 // eor v9.16b, v14.16b, v9.16b
 	WORD $0x0ea1294a // xtn v10.2s, v10.2d
-	FMOVQ 5056(R0), F13
+	FMOVQ 5072(R0), F13
 	WORD $0x2eadc14a // umull v10.2d, v10.2s, v13.2s
 	WORD $0x4ea0094d // rev64 v13.4s, v10.4s
 	WORD $0x6e2c1d08 // eor v8.16b, v8.16b, v12.16b
@@ -54730,37 +55584,37 @@ turn:
 	ADD $52, R2, R4
 	VLD1R (R4), [V13.S4]
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
-	FMOVQ 5040(R0), F14
+	FMOVQ 5056(R0), F14
 	WORD $0x2eaec000 // umull v0.2d, v0.2s, v14.2s
 	WORD $0x4ea0080e // rev64 v14.4s, v0.4s
 	WORD $0x6e2d1c63 // eor v3.16b, v3.16b, v13.16b
 	WORD $0x6e231dc3 // eor v3.16b, v14.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5072(R0), F14
 	WORD $0x2eaec021 // umull v1.2d, v1.2s, v14.2s
 	WORD $0x4ea0082e // rev64 v14.4s, v1.4s
 	WORD $0x6e2c1c42 // eor v2.16b, v2.16b, v12.16b
 	WORD $0x6e221dc2 // eor v2.16b, v14.16b, v2.16b
 	WORD $0x0ea12884 // xtn v4.2s, v4.2d
-	FMOVQ 5040(R0), F14
+	FMOVQ 5056(R0), F14
 	WORD $0x2eaec084 // umull v4.2d, v4.2s, v14.2s
 	WORD $0x4ea0088e // rev64 v14.4s, v4.4s
 	WORD $0x6e2d1ce7 // eor v7.16b, v7.16b, v13.16b
 	WORD $0x6e271dc7 // eor v7.16b, v14.16b, v7.16b
 	WORD $0x0ea128a5 // xtn v5.2s, v5.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5072(R0), F14
 	WORD $0x2eaec0a5 // umull v5.2d, v5.2s, v14.2s
 	WORD $0x4ea008ae // rev64 v14.4s, v5.4s
 	WORD $0x6e2c1cc6 // eor v6.16b, v6.16b, v12.16b
 	WORD $0x6e261dc6 // eor v6.16b, v14.16b, v6.16b
 	WORD $0x0ea12908 // xtn v8.2s, v8.2d
-	FMOVQ 5040(R0), F14
+	FMOVQ 5056(R0), F14
 	WORD $0x2eaec108 // umull v8.2d, v8.2s, v14.2s
 	WORD $0x4ea0090e // rev64 v14.4s, v8.4s
 	WORD $0x6e2d1d6b // eor v11.16b, v11.16b, v13.16b
 	WORD $0x6e2b1dcb // eor v11.16b, v14.16b, v11.16b
 	WORD $0x0ea12929 // xtn v9.2s, v9.2d
-	FMOVQ 5056(R0), F13
+	FMOVQ 5072(R0), F13
 	WORD $0x2eadc129 // umull v9.2d, v9.2s, v13.2s
 	WORD $0x4ea0092d // rev64 v13.4s, v9.4s
 	WORD $0x6e2c1d4a // eor v10.16b, v10.16b, v12.16b
@@ -54770,37 +55624,37 @@ turn:
 	ADD $60, R2, R4
 	VLD1R (R4), [V13.S4]
 	WORD $0x0ea12842 // xtn v2.2s, v2.2d
-	FMOVQ 5040(R0), F14
+	FMOVQ 5056(R0), F14
 	WORD $0x2eaec042 // umull v2.2d, v2.2s, v14.2s
 	WORD $0x4ea0084e // rev64 v14.4s, v2.4s
 	WORD $0x6e2d1c00 // eor v0.16b, v0.16b, v13.16b
 	WORD $0x6e201dc0 // eor v0.16b, v14.16b, v0.16b
 	WORD $0x0ea12863 // xtn v3.2s, v3.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5072(R0), F14
 	WORD $0x2eaec063 // umull v3.2d, v3.2s, v14.2s
 	WORD $0x4ea0086e // rev64 v14.4s, v3.4s
 	WORD $0x6e2c1c21 // eor v1.16b, v1.16b, v12.16b
 	WORD $0x6e211dc1 // eor v1.16b, v14.16b, v1.16b
 	WORD $0x0ea128c6 // xtn v6.2s, v6.2d
-	FMOVQ 5040(R0), F14
+	FMOVQ 5056(R0), F14
 	WORD $0x2eaec0c6 // umull v6.2d, v6.2s, v14.2s
 	WORD $0x4ea008ce // rev64 v14.4s, v6.4s
 	WORD $0x6e2d1c84 // eor v4.16b, v4.16b, v13.16b
 	WORD $0x6e241dc4 // eor v4.16b, v14.16b, v4.16b
 	WORD $0x0ea128e7 // xtn v7.2s, v7.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5072(R0), F14
 	WORD $0x2eaec0e7 // umull v7.2d, v7.2s, v14.2s
 	WORD $0x4ea008ee // rev64 v14.4s, v7.4s
 	WORD $0x6e2c1ca5 // eor v5.16b, v5.16b, v12.16b
 	WORD $0x6e251dc5 // eor v5.16b, v14.16b, v5.16b
 	WORD $0x0ea1294a // xtn v10.2s, v10.2d
-	FMOVQ 5040(R0), F14
+	FMOVQ 5056(R0), F14
 	WORD $0x2eaec14a // umull v10.2d, v10.2s, v14.2s
 	WORD $0x4ea0094e // rev64 v14.4s, v10.4s
 	WORD $0x6e2d1d08 // eor v8.16b, v8.16b, v13.16b
 	WORD $0x6e281dc8 // eor v8.16b, v14.16b, v8.16b
 	WORD $0x0ea1296b // xtn v11.2s, v11.2d
-	FMOVQ 5056(R0), F13
+	FMOVQ 5072(R0), F13
 	WORD $0x2eadc16b // umull v11.2d, v11.2s, v13.2s
 	WORD $0x4ea0096d // rev64 v13.4s, v11.4s
 	WORD $0x6e2c1d29 // eor v9.16b, v9.16b, v12.16b
@@ -54810,37 +55664,37 @@ turn:
 	ADD $68, R2, R4
 	VLD1R (R4), [V13.S4]
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
-	FMOVQ 5040(R0), F14
+	FMOVQ 5056(R0), F14
 	WORD $0x2eaec021 // umull v1.2d, v1.2s, v14.2s
 	WORD $0x4ea0082e // rev64 v14.4s, v1.4s
 	WORD $0x6e2d1c42 // eor v2.16b, v2.16b, v13.16b
 	WORD $0x6e221dc2 // eor v2.16b, v14.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5072(R0), F14
 	WORD $0x2eaec000 // umull v0.2d, v0.2s, v14.2s
 	WORD $0x4ea0080e // rev64 v14.4s, v0.4s
 	WORD $0x6e2c1c63 // eor v3.16b, v3.16b, v12.16b
 	WORD $0x6e231dc3 // eor v3.16b, v14.16b, v3.16b
 	WORD $0x0ea128a5 // xtn v5.2s, v5.2d
-	FMOVQ 5040(R0), F14
+	FMOVQ 5056(R0), F14
 	WORD $0x2eaec0a5 // umull v5.2d, v5.2s, v14.2s
 	WORD $0x4ea008ae // rev64 v14.4s, v5.4s
 	WORD $0x6e2d1cc6 // eor v6.16b, v6.16b, v13.16b
 	WORD $0x6e261dc6 // eor v6.16b, v14.16b, v6.16b
 	WORD $0x0ea12884 // xtn v4.2s, v4.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5072(R0), F14
 	WORD $0x2eaec084 // umull v4.2d, v4.2s, v14.2s
 	WORD $0x4ea0088e // rev64 v14.4s, v4.4s
 	WORD $0x6e2c1ce7 // eor v7.16b, v7.16b, v12.16b
 	WORD $0x6e271dc7 // eor v7.16b, v14.16b, v7.16b
 	WORD $0x0ea12929 // xtn v9.2s, v9.2d
-	FMOVQ 5040(R0), F14
+	FMOVQ 5056(R0), F14
 	WORD $0x2eaec129 // umull v9.2d, v9.2s, v14.2s
 	WORD $0x4ea0092e // rev64 v14.4s, v9.4s
 	WORD $0x6e2d1d4a // eor v10.16b, v10.16b, v13.16b
 	WORD $0x6e2a1dca // eor v10.16b, v14.16b, v10.16b
 	WORD $0x0ea12908 // xtn v8.2s, v8.2d
-	FMOVQ 5056(R0), F13
+	FMOVQ 5072(R0), F13
 	WORD $0x2eadc108 // umull v8.2d, v8.2s, v13.2s
 	WORD $0x4ea0090d // rev64 v13.4s, v8.4s
 	WORD $0x6e2c1d6b // eor v11.16b, v11.16b, v12.16b
@@ -54850,37 +55704,37 @@ turn:
 	ADD $76, R2, R4
 	VLD1R (R4), [V13.S4]
 	WORD $0x0ea12863 // xtn v3.2s, v3.2d
-	FMOVQ 5040(R0), F14
+	FMOVQ 5056(R0), F14
 	WORD $0x2eaec063 // umull v3.2d, v3.2s, v14.2s
 	WORD $0x4ea0086e // rev64 v14.4s, v3.4s
 	WORD $0x6e2d1c21 // eor v1.16b, v1.16b, v13.16b
 	WORD $0x6e211dc1 // eor v1.16b, v14.16b, v1.16b
 	WORD $0x0ea12842 // xtn v2.2s, v2.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5072(R0), F14
 	WORD $0x2eaec042 // umull v2.2d, v2.2s, v14.2s
 	WORD $0x4ea0084e // rev64 v14.4s, v2.4s
 	WORD $0x6e2c1c00 // eor v0.16b, v0.16b, v12.16b
 	WORD $0x6e201dc0 // eor v0.16b, v14.16b, v0.16b
 	WORD $0x0ea128e7 // xtn v7.2s, v7.2d
-	FMOVQ 5040(R0), F14
+	FMOVQ 5056(R0), F14
 	WORD $0x2eaec0e7 // umull v7.2d, v7.2s, v14.2s
 	WORD $0x4ea008ee // rev64 v14.4s, v7.4s
 	WORD $0x6e2d1ca5 // eor v5.16b, v5.16b, v13.16b
 	WORD $0x6e251dc5 // eor v5.16b, v14.16b, v5.16b
 	WORD $0x0ea128c6 // xtn v6.2s, v6.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5072(R0), F14
 	WORD $0x2eaec0c6 // umull v6.2d, v6.2s, v14.2s
 	WORD $0x4ea008ce // rev64 v14.4s, v6.4s
 	WORD $0x6e2c1c84 // eor v4.16b, v4.16b, v12.16b
 	WORD $0x6e241dc4 // eor v4.16b, v14.16b, v4.16b
 	WORD $0x0ea1296b // xtn v11.2s, v11.2d
-	FMOVQ 5040(R0), F14
+	FMOVQ 5056(R0), F14
 	WORD $0x2eaec16b // umull v11.2d, v11.2s, v14.2s
 	WORD $0x4ea0096e // rev64 v14.4s, v11.4s
 	WORD $0x6e2d1d29 // eor v9.16b, v9.16b, v13.16b
 	WORD $0x6e291dc9 // eor v9.16b, v14.16b, v9.16b
 	WORD $0x0ea1294a // xtn v10.2s, v10.2d
-	FMOVQ 5056(R0), F13
+	FMOVQ 5072(R0), F13
 	WORD $0x2eadc14a // umull v10.2d, v10.2s, v13.2s
 	WORD $0x4ea0094d // rev64 v13.4s, v10.4s
 	WORD $0x6e2c1d08 // eor v8.16b, v8.16b, v12.16b
@@ -54890,37 +55744,37 @@ turn:
 	ADD $84, R2, R4
 	VLD1R (R4), [V13.S4]
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
-	FMOVQ 5040(R0), F14
+	FMOVQ 5056(R0), F14
 	WORD $0x2eaec000 // umull v0.2d, v0.2s, v14.2s
 	WORD $0x4ea0080e // rev64 v14.4s, v0.4s
 	WORD $0x6e2d1c63 // eor v3.16b, v3.16b, v13.16b
 	WORD $0x6e231dc3 // eor v3.16b, v14.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5072(R0), F14
 	WORD $0x2eaec021 // umull v1.2d, v1.2s, v14.2s
 	WORD $0x4ea0082e // rev64 v14.4s, v1.4s
 	WORD $0x6e2c1c42 // eor v2.16b, v2.16b, v12.16b
 	WORD $0x6e221dc2 // eor v2.16b, v14.16b, v2.16b
 	WORD $0x0ea12884 // xtn v4.2s, v4.2d
-	FMOVQ 5040(R0), F14
+	FMOVQ 5056(R0), F14
 	WORD $0x2eaec084 // umull v4.2d, v4.2s, v14.2s
 	WORD $0x4ea0088e // rev64 v14.4s, v4.4s
 	WORD $0x6e2d1ce7 // eor v7.16b, v7.16b, v13.16b
 	WORD $0x6e271dc7 // eor v7.16b, v14.16b, v7.16b
 	WORD $0x0ea128a5 // xtn v5.2s, v5.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5072(R0), F14
 	WORD $0x2eaec0a5 // umull v5.2d, v5.2s, v14.2s
 	WORD $0x4ea008ae // rev64 v14.4s, v5.4s
 	WORD $0x6e2c1cc6 // eor v6.16b, v6.16b, v12.16b
 	WORD $0x6e261dc6 // eor v6.16b, v14.16b, v6.16b
 	WORD $0x0ea12908 // xtn v8.2s, v8.2d
-	FMOVQ 5040(R0), F14
+	FMOVQ 5056(R0), F14
 	WORD $0x2eaec108 // umull v8.2d, v8.2s, v14.2s
 	WORD $0x4ea0090e // rev64 v14.4s, v8.4s
 	WORD $0x6e2d1d6b // eor v11.16b, v11.16b, v13.16b
 	WORD $0x6e2b1dcb // eor v11.16b, v14.16b, v11.16b
 	WORD $0x0ea12929 // xtn v9.2s, v9.2d
-	FMOVQ 5056(R0), F13
+	FMOVQ 5072(R0), F13
 	WORD $0x2eadc129 // umull v9.2d, v9.2s, v13.2s
 	WORD $0x4ea0092d // rev64 v13.4s, v9.4s
 	WORD $0x6e2c1d4a // eor v10.16b, v10.16b, v12.16b
@@ -54930,37 +55784,37 @@ turn:
 	ADD $92, R2, R4
 	VLD1R (R4), [V13.S4]
 	WORD $0x0ea12842 // xtn v2.2s, v2.2d
-	FMOVQ 5040(R0), F14
+	FMOVQ 5056(R0), F14
 	WORD $0x2eaec042 // umull v2.2d, v2.2s, v14.2s
 	WORD $0x4ea0084e // rev64 v14.4s, v2.4s
 	WORD $0x6e2d1c00 // eor v0.16b, v0.16b, v13.16b
 	WORD $0x6e201dc0 // eor v0.16b, v14.16b, v0.16b
 	WORD $0x0ea12863 // xtn v3.2s, v3.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5072(R0), F14
 	WORD $0x2eaec063 // umull v3.2d, v3.2s, v14.2s
 	WORD $0x4ea0086e // rev64 v14.4s, v3.4s
 	WORD $0x6e2c1c21 // eor v1.16b, v1.16b, v12.16b
 	WORD $0x6e211dc1 // eor v1.16b, v14.16b, v1.16b
 	WORD $0x0ea128c6 // xtn v6.2s, v6.2d
-	FMOVQ 5040(R0), F14
+	FMOVQ 5056(R0), F14
 	WORD $0x2eaec0c6 // umull v6.2d, v6.2s, v14.2s
 	WORD $0x4ea008ce // rev64 v14.4s, v6.4s
 	WORD $0x6e2d1c84 // eor v4.16b, v4.16b, v13.16b
 	WORD $0x6e241dc4 // eor v4.16b, v14.16b, v4.16b
 	WORD $0x0ea128e7 // xtn v7.2s, v7.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5072(R0), F14
 	WORD $0x2eaec0e7 // umull v7.2d, v7.2s, v14.2s
 	WORD $0x4ea008ee // rev64 v14.4s, v7.4s
 	WORD $0x6e2c1ca5 // eor v5.16b, v5.16b, v12.16b
 	WORD $0x6e251dc5 // eor v5.16b, v14.16b, v5.16b
 	WORD $0x0ea1294a // xtn v10.2s, v10.2d
-	FMOVQ 5040(R0), F14
+	FMOVQ 5056(R0), F14
 	WORD $0x2eaec14a // umull v10.2d, v10.2s, v14.2s
 	WORD $0x4ea0094e // rev64 v14.4s, v10.4s
 	WORD $0x6e2d1d08 // eor v8.16b, v8.16b, v13.16b
 	WORD $0x6e281dc8 // eor v8.16b, v14.16b, v8.16b
 	WORD $0x0ea1296b // xtn v11.2s, v11.2d
-	FMOVQ 5056(R0), F13
+	FMOVQ 5072(R0), F13
 	WORD $0x2eadc16b // umull v11.2d, v11.2s, v13.2s
 	WORD $0x4ea0096d // rev64 v13.4s, v11.4s
 	WORD $0x6e2c1d29 // eor v9.16b, v9.16b, v12.16b
@@ -55007,7 +55861,7 @@ TEXT ·neonUint64ShuffleRound(SB), NOSPLIT, $0-8
 	VLD1R (R9), [V0.D2]
 	ADD $16, R8, R8
 	VLD1R (R8), [V1.D2]
-	FMOVQ 4544(R0), F2
+	FMOVQ 4560(R0), F2
 	WORD $0x6ee04443 // ushl v3.2d, v2.2d, v0.2d
 	WORD $0x6ee28463 // sub v3.2d, v3.2d, v2.2d
 	WORD $0x6ee28422 // sub v2.2d, v1.2d, v2.2d
@@ -55118,9 +55972,9 @@ tailDone2:
 	BGT row
 	RET
 constants:
-	FMOVQ 5040(R0), F7
-	FMOVQ 5056(R0), F9
-	FMOVQ 4944(R0), F10
+	FMOVQ 5056(R0), F7
+	FMOVQ 5072(R0), F9
+	FMOVQ 4960(R0), F10
 	B ready
 
 TEXT ·neonFloat64Pick1(SB), NOSPLIT, $0-8
@@ -55275,13 +56129,13 @@ step1:
 	ADD R6<<3, R3, R8
 	FMOVQ 0(R8), F0
 	ADD R6<<3, R2, R8
-	FMOVQ 5072(R0), F1
+	FMOVQ 5088(R0), F1
 	ADD R6<<3, R8, R8
 	FMOVQ 0(R8), F2
 	WORD $0x4ec03803 // zip1 v3.2d, v0.2d, v0.2d
 	WORD $0x4e63d443 // fadd v3.2d, v2.2d, v3.2d
 	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
-	FMOVQ 5072(R0), F2
+	FMOVQ 5088(R0), F2
 	FMOVQ 8(R8), F3
 	WORD $0x4ec07800 // zip2 v0.2d, v0.2d, v0.2d
 	WORD $0x4e60d460 // fadd v0.2d, v3.2d, v0.2d
@@ -55945,7 +56799,7 @@ vector1:
 	MOVD 48(R1), R10
 	MOVD 96(R1), R11
 	ADD R9<<3, R3, R12
-	FMOVQ 2656(R0), F0
+	FMOVQ 2672(R0), F0
 tap2:
 	MOVD 0(R10), R13
 	ADD R13<<0, R12, R13
@@ -55973,7 +56827,7 @@ vector1Done:
 	MOVD 48(R1), R10
 	MOVD 96(R1), R11
 	ADD R9<<3, R3, R12
-	FMOVQ 2656(R0), F0
+	FMOVQ 2672(R0), F0
 tap4:
 	MOVD 0(R10), R13
 	FMOVD (R12)(R13), F1
@@ -56027,7 +56881,7 @@ step1:
 	MOVD 48(R1), R10
 	MOVD 96(R1), R11
 	ADD R7<<3, R9, R9
-	FMOVQ 2656(R0), F0
+	FMOVQ 2672(R0), F0
 tap3:
 	MOVD 0(R10), R12
 	ADD R12<<0, R9, R12
@@ -56063,7 +56917,7 @@ tap3:
 	MOVD 48(R1), R9
 	MOVD 96(R1), R10
 	ADD R7<<3, R8, R8
-	FMOVQ 2656(R0), F0
+	FMOVQ 2672(R0), F0
 tap4:
 	MOVD 0(R9), R11
 	ADD R11<<0, R8, R11
@@ -56117,10 +56971,10 @@ vector1:
 	MOVD 88(R1), R10
 	PRFM 0(R6), PLDL2KEEP
 	ADD R10<<0, R6
-	FMOVQ 2656(R0), F0
+	FMOVQ 2672(R0), F0
 	FMOVQ 16(R0), F1
 	FMOVQ 16(R0), F2
-	FMOVQ 2016(R0), F3
+	FMOVQ 2032(R0), F3
 	MOVD R3, R10
 	MOVD 64(R1), R11
 down2:
@@ -56167,10 +57021,10 @@ down3:
 vector1Done:
 	CMP $0, R8
 	BEQ tailDone4
-	FMOVQ 2656(R0), F0
+	FMOVQ 2672(R0), F0
 	FMOVQ 16(R0), F1
 	FMOVQ 16(R0), F2
-	FMOVQ 2016(R0), F3
+	FMOVQ 2032(R0), F3
 	MOVD 64(R1), R6
 down5:
 	ADD R9<<3, R3, R7
@@ -57825,7 +58679,7 @@ TEXT ·neonFloat64Pivot(SB), NOSPLIT, $0-8
 	AND $-2, R6
 	MOVD 72(R1), R7
 	AND $1, R7
-	FMOVQ 2032(R0), F0
+	FMOVQ 2048(R0), F0
 	FMOVQ 16(R0), F1
 	FMOVQ 16(R0), F2
 	FMOVQ 16(R0), F3
@@ -57907,7 +58761,7 @@ vector4:
 	FMOVQ 0(R5), F1
 	WORD $0x4e601c21 // bic v1.16b, v1.16b, v0.16b
 	WORD $0x4e63e421 // fcmeq v1.2d, v1.2d, v3.2d
-	FMOVQ 2080(R0), F2
+	FMOVQ 2096(R0), F2
 	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
 	VADDV V1.S4, V1
 	FMOVS F1, R5
@@ -57925,7 +58779,7 @@ vector4Done:
 	FMOVD 0(R1), F1
 	WORD $0x4e601c20 // bic v0.16b, v1.16b, v0.16b
 	WORD $0x4e63e400 // fcmeq v0.2d, v0.2d, v3.2d
-	FMOVQ 2080(R0), F1
+	FMOVQ 2096(R0), F1
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
 	VADDV V0.S4, V0
 	FMOVS F0, R0
@@ -58356,7 +59210,7 @@ vector1:
 	FMOVQ 0(R8), F9
 	WORD $0x4e61d529 // fadd v9.2d, v9.2d, v1.2d
 	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
-	FMOVQ 2016(R0), F9
+	FMOVQ 2032(R0), F9
 	WORD $0x4ee2d50a // fsub v10.2d, v8.2d, v2.2d
 	WORD $0x6e6afd29 // fdiv v9.2d, v9.2d, v10.2d
 	ADD R7<<3, R5, R8
@@ -58378,7 +59232,7 @@ vector1Done:
 	BEQ tailDone2
 	FMOVD R1, F8
 	VDUP V8.D[0], V8.D2
-	FMOVQ 2000(R0), F9
+	FMOVQ 2016(R0), F9
 	WORD $0x4ee93508 // cmgt v8.2d, v8.2d, v9.2d
 	ADD R7<<3, R3, R1
 	FMOVD 0(R1), F9
@@ -58387,9 +59241,9 @@ vector1Done:
 	FMOVD 0(R1), F9
 	WORD $0x4e61d521 // fadd v1.2d, v9.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	FMOVQ 2016(R0), F1
+	FMOVQ 2032(R0), F1
 	WORD $0x4ee2d402 // fsub v2.2d, v0.2d, v2.2d
-	FMOVQ 2016(R0), F9
+	FMOVQ 2032(R0), F9
 	WORD $0x6e691c48 // bsl v8.16b, v2.16b, v9.16b
 	WORD $0x6e68fc21 // fdiv v1.2d, v1.2d, v8.2d
 	ADD R7<<3, R5, R0
@@ -58464,7 +59318,7 @@ vector1Done:
 	BEQ tailDone2
 	FMOVD R1, F4
 	VDUP V4.D[0], V4.D2
-	FMOVQ 2000(R0), F5
+	FMOVQ 2016(R0), F5
 	WORD $0x4ee53484 // cmgt v4.2d, v4.2d, v5.2d
 	ADD R8<<3, R5, R1
 	FMOVD 0(R1), F5
@@ -58476,7 +59330,7 @@ vector1Done:
 	WORD $0x4e61d4c1 // fadd v1.2d, v6.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
-	FMOVQ 2016(R0), F1
+	FMOVQ 2032(R0), F1
 	WORD $0x6e611c04 // bsl v4.16b, v0.16b, v1.16b
 	WORD $0x6e64fca0 // fdiv v0.2d, v5.2d, v4.2d
 	ADD R8<<3, R6, R0
@@ -58506,7 +59360,7 @@ TEXT ·neonFloat64SecularProduct(SB), NOSPLIT, $0-8
 	MOVD R6, R7
 	MOVD 40(R1), R8
 	ADD R8, R7
-	FMOVQ 2016(R0), F2
+	FMOVQ 2032(R0), F2
 	MOVD 72(R1), R8
 	MOVD 72(R1), R1
 	AND $-2, R8
@@ -58542,7 +59396,7 @@ vector1Done:
 	BEQ tailDone2
 	FMOVD R1, F3
 	VDUP V3.D[0], V3.D2
-	FMOVQ 2000(R0), F4
+	FMOVQ 2016(R0), F4
 	WORD $0x4ee43463 // cmgt v3.2d, v3.2d, v4.2d
 	ADD R9<<3, R5, R1
 	FMOVD 0(R1), F4
@@ -58562,7 +59416,7 @@ vector1Done:
 	WORD $0x4e61d4a1 // fadd v1.2d, v5.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	WORD $0x6e60fc80 // fdiv v0.2d, v4.2d, v0.2d
-	FMOVQ 2016(R0), F1
+	FMOVQ 2032(R0), F1
 	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
 tailDone2:
@@ -59012,7 +59866,7 @@ cell2Test:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 5104(R0), F3
+	FMOVQ 5120(R0), F3
 	B ready
 
 TEXT ·neonInt8MapRound(SB), NOSPLIT, $0-8
@@ -61295,7 +62149,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5104(R0), F2
+	FMOVQ 5120(R0), F2
 	B ready
 
 TEXT ·neonInt8MapEqualSplatA(SB), NOSPLIT, $0-8
@@ -61382,7 +62236,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5104(R0), F2
+	FMOVQ 5120(R0), F2
 	B ready
 
 TEXT ·neonInt8MapEqualSplatB(SB), NOSPLIT, $0-8
@@ -61469,7 +62323,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5104(R0), F2
+	FMOVQ 5120(R0), F2
 	B ready
 
 TEXT ·neonInt8MapNotEqual(SB), NOSPLIT, $0-8
@@ -61564,7 +62418,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5104(R0), F2
+	FMOVQ 5120(R0), F2
 	B ready
 
 TEXT ·neonInt8MapNotEqualSplatA(SB), NOSPLIT, $0-8
@@ -61651,7 +62505,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5104(R0), F2
+	FMOVQ 5120(R0), F2
 	B ready
 
 TEXT ·neonInt8MapNotEqualSplatB(SB), NOSPLIT, $0-8
@@ -61738,7 +62592,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5104(R0), F2
+	FMOVQ 5120(R0), F2
 	B ready
 
 TEXT ·neonInt8MapLess(SB), NOSPLIT, $0-8
@@ -61833,7 +62687,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5104(R0), F2
+	FMOVQ 5120(R0), F2
 	B ready
 
 TEXT ·neonInt8MapLessSplatA(SB), NOSPLIT, $0-8
@@ -61920,7 +62774,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5104(R0), F2
+	FMOVQ 5120(R0), F2
 	B ready
 
 TEXT ·neonInt8MapLessSplatB(SB), NOSPLIT, $0-8
@@ -62007,7 +62861,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5104(R0), F2
+	FMOVQ 5120(R0), F2
 	B ready
 
 TEXT ·neonInt8MapLessOrEqual(SB), NOSPLIT, $0-8
@@ -62102,7 +62956,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5104(R0), F2
+	FMOVQ 5120(R0), F2
 	B ready
 
 TEXT ·neonInt8MapLessOrEqualSplatA(SB), NOSPLIT, $0-8
@@ -62189,7 +63043,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5104(R0), F2
+	FMOVQ 5120(R0), F2
 	B ready
 
 TEXT ·neonInt8MapLessOrEqualSplatB(SB), NOSPLIT, $0-8
@@ -62276,7 +63130,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5104(R0), F2
+	FMOVQ 5120(R0), F2
 	B ready
 
 TEXT ·neonInt8MapGreater(SB), NOSPLIT, $0-8
@@ -62371,7 +63225,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5104(R0), F2
+	FMOVQ 5120(R0), F2
 	B ready
 
 TEXT ·neonInt8MapGreaterSplatA(SB), NOSPLIT, $0-8
@@ -62458,7 +63312,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5104(R0), F2
+	FMOVQ 5120(R0), F2
 	B ready
 
 TEXT ·neonInt8MapGreaterSplatB(SB), NOSPLIT, $0-8
@@ -62545,7 +63399,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5104(R0), F2
+	FMOVQ 5120(R0), F2
 	B ready
 
 TEXT ·neonInt8MapGreaterOrEqual(SB), NOSPLIT, $0-8
@@ -62640,7 +63494,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5104(R0), F2
+	FMOVQ 5120(R0), F2
 	B ready
 
 TEXT ·neonInt8MapGreaterOrEqualSplatA(SB), NOSPLIT, $0-8
@@ -62727,7 +63581,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5104(R0), F2
+	FMOVQ 5120(R0), F2
 	B ready
 
 TEXT ·neonInt8MapGreaterOrEqualSplatB(SB), NOSPLIT, $0-8
@@ -62814,7 +63668,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5104(R0), F2
+	FMOVQ 5120(R0), F2
 	B ready
 
 TEXT ·neonInt8MapAnd(SB), NOSPLIT, $0-8
@@ -62922,7 +63776,7 @@ cell3Test:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 5104(R0), F3
+	FMOVQ 5120(R0), F3
 	B ready
 
 TEXT ·neonInt8MapAndSplatA(SB), NOSPLIT, $0-8
@@ -63022,7 +63876,7 @@ cell3Test:
 	RET
 constants:
 	FMOVQ 16(R0), F3
-	FMOVQ 5104(R0), F4
+	FMOVQ 5120(R0), F4
 	B ready
 
 TEXT ·neonInt8MapAndSplatB(SB), NOSPLIT, $0-8
@@ -63122,7 +63976,7 @@ cell3Test:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 5104(R0), F4
+	FMOVQ 5120(R0), F4
 	B ready
 
 TEXT ·neonInt8MapOr(SB), NOSPLIT, $0-8
@@ -63224,7 +64078,7 @@ cell3Test:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 5104(R0), F3
+	FMOVQ 5120(R0), F3
 	B ready
 
 TEXT ·neonInt8MapOrSplatA(SB), NOSPLIT, $0-8
@@ -63318,7 +64172,7 @@ cell3Test:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 5104(R0), F3
+	FMOVQ 5120(R0), F3
 	B ready
 
 TEXT ·neonInt8MapOrSplatB(SB), NOSPLIT, $0-8
@@ -63412,7 +64266,7 @@ cell3Test:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 5104(R0), F3
+	FMOVQ 5120(R0), F3
 	B ready
 
 TEXT ·neonInt8MapSelect(SB), NOSPLIT, $0-8
@@ -65398,8 +66252,8 @@ TEXT ·neonInt8ReduceRowsMin(SB), NOSPLIT, $0-8
 	AND $-64, R5
 	MOVD 72(R1), R6
 	AND $-16, R6
-	FMOVQ 5088(R0), F0
-	FMOVQ 5120(R0), F1
+	FMOVQ 5104(R0), F0
+	FMOVQ 5136(R0), F1
 	MOVD 64(R1), R0
 	CMP $0, R5
 	BEQ shortPair
@@ -65738,8 +66592,8 @@ TEXT ·neonInt8ReduceRowsMax(SB), NOSPLIT, $0-8
 	AND $-64, R5
 	MOVD 72(R1), R6
 	AND $-16, R6
-	FMOVQ 5088(R0), F0
-	FMOVQ 5136(R0), F1
+	FMOVQ 5104(R0), F0
+	FMOVQ 5152(R0), F1
 	MOVD 64(R1), R0
 	CMP $0, R5
 	BEQ shortPair
@@ -66979,9 +67833,9 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5152(R0), F2
-	FMOVQ 5168(R0), F3
-	FMOVQ 2688(R0), F4
+	FMOVQ 5168(R0), F2
+	FMOVQ 5184(R0), F3
+	FMOVQ 2704(R0), F4
 	B ready
 
 TEXT ·neonInt8CastFloat64(SB), NOSPLIT, $0-8
@@ -67109,9 +67963,9 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5152(R0), F2
-	FMOVQ 5168(R0), F3
-	FMOVQ 2688(R0), F4
+	FMOVQ 5168(R0), F2
+	FMOVQ 5184(R0), F3
+	FMOVQ 2704(R0), F4
 	B ready
 
 TEXT ·neonUint8MapAbs(SB), NOSPLIT, $0-8
@@ -67234,7 +68088,7 @@ cell2Test:
 	RET
 constants:
 	FMOVQ 16(R0), F1
-	FMOVQ 5104(R0), F2
+	FMOVQ 5120(R0), F2
 	B ready
 
 TEXT ·neonUint8MapDivide(SB), NOSPLIT, $0-8
@@ -68671,7 +69525,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5104(R0), F2
+	FMOVQ 5120(R0), F2
 	B ready
 
 TEXT ·neonUint8MapLessSplatA(SB), NOSPLIT, $0-8
@@ -68758,7 +69612,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5104(R0), F2
+	FMOVQ 5120(R0), F2
 	B ready
 
 TEXT ·neonUint8MapLessSplatB(SB), NOSPLIT, $0-8
@@ -68845,7 +69699,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5104(R0), F2
+	FMOVQ 5120(R0), F2
 	B ready
 
 TEXT ·neonUint8MapLessOrEqual(SB), NOSPLIT, $0-8
@@ -68940,7 +69794,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5104(R0), F2
+	FMOVQ 5120(R0), F2
 	B ready
 
 TEXT ·neonUint8MapLessOrEqualSplatA(SB), NOSPLIT, $0-8
@@ -69027,7 +69881,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5104(R0), F2
+	FMOVQ 5120(R0), F2
 	B ready
 
 TEXT ·neonUint8MapLessOrEqualSplatB(SB), NOSPLIT, $0-8
@@ -69114,7 +69968,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5104(R0), F2
+	FMOVQ 5120(R0), F2
 	B ready
 
 TEXT ·neonUint8MapGreater(SB), NOSPLIT, $0-8
@@ -69209,7 +70063,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5104(R0), F2
+	FMOVQ 5120(R0), F2
 	B ready
 
 TEXT ·neonUint8MapGreaterSplatA(SB), NOSPLIT, $0-8
@@ -69296,7 +70150,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5104(R0), F2
+	FMOVQ 5120(R0), F2
 	B ready
 
 TEXT ·neonUint8MapGreaterSplatB(SB), NOSPLIT, $0-8
@@ -69383,7 +70237,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5104(R0), F2
+	FMOVQ 5120(R0), F2
 	B ready
 
 TEXT ·neonUint8MapGreaterOrEqual(SB), NOSPLIT, $0-8
@@ -69478,7 +70332,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5104(R0), F2
+	FMOVQ 5120(R0), F2
 	B ready
 
 TEXT ·neonUint8MapGreaterOrEqualSplatA(SB), NOSPLIT, $0-8
@@ -69565,7 +70419,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5104(R0), F2
+	FMOVQ 5120(R0), F2
 	B ready
 
 TEXT ·neonUint8MapGreaterOrEqualSplatB(SB), NOSPLIT, $0-8
@@ -69652,7 +70506,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5104(R0), F2
+	FMOVQ 5120(R0), F2
 	B ready
 
 TEXT ·neonUint8ReduceRowsMin(SB), NOSPLIT, $0-8
@@ -69665,8 +70519,8 @@ TEXT ·neonUint8ReduceRowsMin(SB), NOSPLIT, $0-8
 	AND $-64, R5
 	MOVD 72(R1), R6
 	AND $-16, R6
-	FMOVQ 5088(R0), F0
-	FMOVQ 1104(R0), F1
+	FMOVQ 5104(R0), F0
+	FMOVQ 1120(R0), F1
 	MOVD 64(R1), R0
 	CMP $0, R5
 	BEQ shortPair
@@ -70454,9 +71308,9 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5184(R0), F2
+	FMOVQ 5200(R0), F2
 	FMOVQ 16(R0), F3
-	FMOVQ 2688(R0), F4
+	FMOVQ 2704(R0), F4
 	B ready
 
 TEXT ·neonUint8CastFloat64(SB), NOSPLIT, $0-8
@@ -70584,9 +71438,9 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5184(R0), F2
+	FMOVQ 5200(R0), F2
 	FMOVQ 16(R0), F3
-	FMOVQ 2688(R0), F4
+	FMOVQ 2704(R0), F4
 	B ready
 
 TEXT ·neonInt32MapNeg(SB), NOSPLIT, $0-8
@@ -70840,7 +71694,7 @@ tailDone2:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 1632(R0), F3
+	FMOVQ 1648(R0), F3
 	B ready
 
 TEXT ·neonInt32MapRound(SB), NOSPLIT, $0-8
@@ -71838,7 +72692,7 @@ turn2:
 	ADD R9<<2, R4, R12
 	FMOVQ 0(R12), F1
 	WORD $0x4ea11c02 // orr v2.16b, v0.16b, v1.16b
-	FMOVQ 1632(R0), F3
+	FMOVQ 1648(R0), F3
 	WORD $0x6ea38423 // sub v3.4s, v1.4s, v3.4s
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f290442 // ushr v2.4s, v2.4s, #23
@@ -71847,7 +72701,7 @@ turn2:
 	FMOVQ 16(R11), F3
 	FMOVQ 16(R12), F4
 	WORD $0x4ea41c65 // orr v5.16b, v3.16b, v4.16b
-	FMOVQ 1632(R0), F6
+	FMOVQ 1648(R0), F6
 	WORD $0x6ea68486 // sub v6.4s, v4.4s, v6.4s
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	WORD $0x6f2904a5 // ushr v5.4s, v5.4s, #23
@@ -71863,26 +72717,26 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 320(R0), F2
+	FMOVQ 336(R0), F2
 	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x4ea3d400 // fsub v0.4s, v0.4s, v3.4s
 	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x4ea4d421 // fsub v1.4s, v1.4s, v4.4s
 	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
 	WORD $0x6e21fc00 // fdiv v0.4s, v0.4s, v1.4s
 	WORD $0x6e23fc41 // fdiv v1.4s, v2.4s, v3.4s
 	WORD $0x4e219800 // frintm v0.4s, v0.4s
 	WORD $0x4e219821 // frintm v1.4s, v1.4s
-	FMOVQ 320(R0), F2
+	FMOVQ 336(R0), F2
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	FMOVQ 320(R0), F2
+	FMOVQ 336(R0), F2
 	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
 	ADD R9<<2, R2, R11
@@ -71919,7 +72773,7 @@ turn4:
 	WORD $0x6e271c69 // eor v9.16b, v3.16b, v7.16b
 	WORD $0x6ea68506 // sub v6.4s, v8.4s, v6.4s
 	WORD $0x6ea78527 // sub v7.4s, v9.4s, v7.4s
-	FMOVQ 5200(R0), F8
+	FMOVQ 5216(R0), F8
 	WORD $0x6e21d8c9 // ucvtf v9.4s, v6.4s
 	WORD $0x6e21d8ea // ucvtf v10.4s, v7.4s
 	WORD $0x6e29fd09 // fdiv v9.4s, v8.4s, v9.4s
@@ -71928,15 +72782,15 @@ turn4:
 	WORD $0x6e21d8ab // ucvtf v11.4s, v5.4s
 	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
 	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
-	FMOVQ 1904(R0), F12
+	FMOVQ 1920(R0), F12
 	WORD $0x6e2cdd4a // fmul v10.4s, v10.4s, v12.4s
 	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
 	WORD $0x4e21994a // frintm v10.4s, v10.4s
 	WORD $0x4e21996b // frintm v11.4s, v11.4s
-	FMOVQ 320(R0), F12
+	FMOVQ 336(R0), F12
 	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-	FMOVQ 320(R0), F12
+	FMOVQ 336(R0), F12
 	WORD $0x6e2c1d4a // eor v10.16b, v10.16b, v12.16b
 	WORD $0x6e2c1d6b // eor v11.16b, v11.16b, v12.16b
 	WORD $0x4f29554a // shl v10.4s, v10.4s, #9
@@ -71954,10 +72808,10 @@ turn4:
 	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
 	WORD $0x4e219929 // frintm v9.4s, v9.4s
 	WORD $0x4e219908 // frintm v8.4s, v8.4s
-	FMOVQ 320(R0), F12
+	FMOVQ 336(R0), F12
 	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
 	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	FMOVQ 320(R0), F12
+	FMOVQ 336(R0), F12
 	WORD $0x6e2c1d29 // eor v9.16b, v9.16b, v12.16b
 	WORD $0x6e2c1d08 // eor v8.16b, v8.16b, v12.16b
 	WORD $0x4ea69d2c // mul v12.4s, v9.4s, v6.4s
@@ -71968,7 +72822,7 @@ turn4:
 	WORD $0x6ea73ca5 // cmhs v5.4s, v5.4s, v7.4s
 	WORD $0x4ea98546 // add v6.4s, v10.4s, v9.4s
 	WORD $0x4ea88567 // add v7.4s, v11.4s, v8.4s
-	FMOVQ 1632(R0), F8
+	FMOVQ 1648(R0), F8
 	WORD $0x4e241d04 // and v4.16b, v8.16b, v4.16b
 	WORD $0x4e251d05 // and v5.16b, v8.16b, v5.16b
 	WORD $0x4ea484c4 // add v4.4s, v6.4s, v4.4s
@@ -72010,17 +72864,17 @@ vector5:
 	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
 	WORD $0x6ea38483 // sub v3.4s, v4.4s, v3.4s
-	FMOVQ 5200(R0), F4
+	FMOVQ 5216(R0), F4
 	WORD $0x6e21d865 // ucvtf v5.4s, v3.4s
 	WORD $0x6e25fc84 // fdiv v4.4s, v4.4s, v5.4s
 	WORD $0x6e21d845 // ucvtf v5.4s, v2.4s
 	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	FMOVQ 1904(R0), F6
+	FMOVQ 1920(R0), F6
 	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
 	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f2954a5 // shl v5.4s, v5.4s, #9
 	WORD $0x4ea39ca6 // mul v6.4s, v5.4s, v3.4s
@@ -72030,15 +72884,15 @@ vector5:
 	FMOVQ 32(R0), F6
 	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
 	WORD $0x4e219884 // frintm v4.4s, v4.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
 	WORD $0x4ea39c86 // mul v6.4s, v4.4s, v3.4s
 	WORD $0x6ea68442 // sub v2.4s, v2.4s, v6.4s
 	WORD $0x6ea33c42 // cmhs v2.4s, v2.4s, v3.4s
 	WORD $0x4ea484a3 // add v3.4s, v5.4s, v4.4s
-	FMOVQ 1632(R0), F4
+	FMOVQ 1648(R0), F4
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
 	WORD $0x4ea28462 // add v2.4s, v3.4s, v2.4s
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
@@ -72078,17 +72932,17 @@ moved8:
 	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
 	WORD $0x6ea38483 // sub v3.4s, v4.4s, v3.4s
-	FMOVQ 5200(R0), F4
+	FMOVQ 5216(R0), F4
 	WORD $0x6e21d865 // ucvtf v5.4s, v3.4s
 	WORD $0x6e25fc84 // fdiv v4.4s, v4.4s, v5.4s
 	WORD $0x6e21d845 // ucvtf v5.4s, v2.4s
 	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	FMOVQ 1904(R0), F6
+	FMOVQ 1920(R0), F6
 	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
 	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f2954a5 // shl v5.4s, v5.4s, #9
 	WORD $0x4ea39ca6 // mul v6.4s, v5.4s, v3.4s
@@ -72098,15 +72952,15 @@ moved8:
 	FMOVQ 32(R0), F6
 	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
 	WORD $0x4e219884 // frintm v4.4s, v4.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
 	WORD $0x4ea39c86 // mul v6.4s, v4.4s, v3.4s
 	WORD $0x6ea68442 // sub v2.4s, v2.4s, v6.4s
 	WORD $0x6ea33c42 // cmhs v2.4s, v2.4s, v3.4s
 	WORD $0x4ea484a3 // add v3.4s, v5.4s, v4.4s
-	FMOVQ 1632(R0), F4
+	FMOVQ 1648(R0), F4
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
 	WORD $0x4ea28462 // add v2.4s, v3.4s, v2.4s
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
@@ -72158,7 +73012,7 @@ turn2:
 	ADD R9<<2, R4, R11
 	FMOVQ 0(R11), F1
 	WORD $0x4ea11c02 // orr v2.16b, v0.16b, v1.16b
-	FMOVQ 1632(R0), F3
+	FMOVQ 1648(R0), F3
 	WORD $0x6ea38423 // sub v3.4s, v1.4s, v3.4s
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f290442 // ushr v2.4s, v2.4s, #23
@@ -72166,7 +73020,7 @@ turn2:
 	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
 	FMOVQ 16(R11), F3
 	WORD $0x4ea31c04 // orr v4.16b, v0.16b, v3.16b
-	FMOVQ 1632(R0), F5
+	FMOVQ 1648(R0), F5
 	WORD $0x6ea58465 // sub v5.4s, v3.4s, v5.4s
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
 	WORD $0x6f290484 // ushr v4.4s, v4.4s, #23
@@ -72182,26 +73036,26 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 320(R0), F2
+	FMOVQ 336(R0), F2
 	WORD $0x4ea21c04 // orr v4.16b, v0.16b, v2.16b
 	WORD $0x4ea21c02 // orr v2.16b, v0.16b, v2.16b
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	WORD $0x4ea5d484 // fsub v4.4s, v4.4s, v5.4s
 	WORD $0x4ea5d442 // fsub v2.4s, v2.4s, v5.4s
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	WORD $0x4ea51c21 // orr v1.16b, v1.16b, v5.16b
 	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
 	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
 	WORD $0x6e21fc81 // fdiv v1.4s, v4.4s, v1.4s
 	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
 	WORD $0x4e219821 // frintm v1.4s, v1.4s
 	WORD $0x4e219842 // frintm v2.4s, v2.4s
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	ADD R9<<2, R2, R11
@@ -72235,7 +73089,7 @@ turn4:
 	WORD $0x6e261c48 // eor v8.16b, v2.16b, v6.16b
 	WORD $0x6ea584e5 // sub v5.4s, v7.4s, v5.4s
 	WORD $0x6ea68506 // sub v6.4s, v8.4s, v6.4s
-	FMOVQ 5200(R0), F7
+	FMOVQ 5216(R0), F7
 	WORD $0x6e21d8a8 // ucvtf v8.4s, v5.4s
 	WORD $0x6e21d8c9 // ucvtf v9.4s, v6.4s
 	WORD $0x6e28fce8 // fdiv v8.4s, v7.4s, v8.4s
@@ -72244,15 +73098,15 @@ turn4:
 	WORD $0x6e21d88a // ucvtf v10.4s, v4.4s
 	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
 	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
-	FMOVQ 1904(R0), F11
+	FMOVQ 1920(R0), F11
 	WORD $0x6e2bdd29 // fmul v9.4s, v9.4s, v11.4s
 	WORD $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
 	WORD $0x4e219929 // frintm v9.4s, v9.4s
 	WORD $0x4e21994a // frintm v10.4s, v10.4s
-	FMOVQ 320(R0), F11
+	FMOVQ 336(R0), F11
 	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
 	WORD $0x4e2bd54a // fadd v10.4s, v10.4s, v11.4s
-	FMOVQ 320(R0), F11
+	FMOVQ 336(R0), F11
 	WORD $0x6e2b1d29 // eor v9.16b, v9.16b, v11.16b
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4f295529 // shl v9.4s, v9.4s, #9
@@ -72270,10 +73124,10 @@ turn4:
 	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
 	WORD $0x4e219908 // frintm v8.4s, v8.4s
 	WORD $0x4e2198e7 // frintm v7.4s, v7.4s
-	FMOVQ 320(R0), F11
+	FMOVQ 336(R0), F11
 	WORD $0x4e2bd508 // fadd v8.4s, v8.4s, v11.4s
 	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
-	FMOVQ 320(R0), F11
+	FMOVQ 336(R0), F11
 	WORD $0x6e2b1d08 // eor v8.16b, v8.16b, v11.16b
 	WORD $0x6e2b1ce7 // eor v7.16b, v7.16b, v11.16b
 	WORD $0x4ea59d0b // mul v11.4s, v8.4s, v5.4s
@@ -72284,7 +73138,7 @@ turn4:
 	WORD $0x6ea63c84 // cmhs v4.4s, v4.4s, v6.4s
 	WORD $0x4ea88525 // add v5.4s, v9.4s, v8.4s
 	WORD $0x4ea78546 // add v6.4s, v10.4s, v7.4s
-	FMOVQ 1632(R0), F7
+	FMOVQ 1648(R0), F7
 	WORD $0x4e231ce3 // and v3.16b, v7.16b, v3.16b
 	WORD $0x4e241ce4 // and v4.16b, v7.16b, v4.16b
 	WORD $0x4ea384a3 // add v3.4s, v5.4s, v3.4s
@@ -72324,17 +73178,17 @@ vector5:
 	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
 	WORD $0x6ea38483 // sub v3.4s, v4.4s, v3.4s
-	FMOVQ 5200(R0), F4
+	FMOVQ 5216(R0), F4
 	WORD $0x6e21d865 // ucvtf v5.4s, v3.4s
 	WORD $0x6e25fc84 // fdiv v4.4s, v4.4s, v5.4s
 	WORD $0x6e21d845 // ucvtf v5.4s, v2.4s
 	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	FMOVQ 1904(R0), F6
+	FMOVQ 1920(R0), F6
 	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
 	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f2954a5 // shl v5.4s, v5.4s, #9
 	WORD $0x4ea39ca6 // mul v6.4s, v5.4s, v3.4s
@@ -72344,15 +73198,15 @@ vector5:
 	FMOVQ 32(R0), F6
 	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
 	WORD $0x4e219884 // frintm v4.4s, v4.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
 	WORD $0x4ea39c86 // mul v6.4s, v4.4s, v3.4s
 	WORD $0x6ea68442 // sub v2.4s, v2.4s, v6.4s
 	WORD $0x6ea33c42 // cmhs v2.4s, v2.4s, v3.4s
 	WORD $0x4ea484a3 // add v3.4s, v5.4s, v4.4s
-	FMOVQ 1632(R0), F4
+	FMOVQ 1648(R0), F4
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
 	WORD $0x4ea28462 // add v2.4s, v3.4s, v2.4s
 	WORD $0x6e211c03 // eor v3.16b, v0.16b, v1.16b
@@ -72384,17 +73238,17 @@ moved7:
 	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
 	WORD $0x6ea38483 // sub v3.4s, v4.4s, v3.4s
-	FMOVQ 5200(R0), F4
+	FMOVQ 5216(R0), F4
 	WORD $0x6e21d865 // ucvtf v5.4s, v3.4s
 	WORD $0x6e25fc84 // fdiv v4.4s, v4.4s, v5.4s
 	WORD $0x6e21d845 // ucvtf v5.4s, v2.4s
 	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	FMOVQ 1904(R0), F6
+	FMOVQ 1920(R0), F6
 	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
 	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f2954a5 // shl v5.4s, v5.4s, #9
 	WORD $0x4ea39ca6 // mul v6.4s, v5.4s, v3.4s
@@ -72404,15 +73258,15 @@ moved7:
 	FMOVQ 32(R0), F6
 	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
 	WORD $0x4e219884 // frintm v4.4s, v4.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
 	WORD $0x4ea39c86 // mul v6.4s, v4.4s, v3.4s
 	WORD $0x6ea68442 // sub v2.4s, v2.4s, v6.4s
 	WORD $0x6ea33c42 // cmhs v2.4s, v2.4s, v3.4s
 	WORD $0x4ea484a3 // add v3.4s, v5.4s, v4.4s
-	FMOVQ 1632(R0), F4
+	FMOVQ 1648(R0), F4
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
 	WORD $0x4ea28462 // add v2.4s, v3.4s, v2.4s
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
@@ -72464,7 +73318,7 @@ turn2:
 	ADD R9<<2, R3, R11
 	FMOVQ 0(R11), F1
 	WORD $0x4ea01c22 // orr v2.16b, v1.16b, v0.16b
-	FMOVQ 1632(R0), F3
+	FMOVQ 1648(R0), F3
 	WORD $0x6ea38403 // sub v3.4s, v0.4s, v3.4s
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f290442 // ushr v2.4s, v2.4s, #23
@@ -72472,7 +73326,7 @@ turn2:
 	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
 	FMOVQ 16(R11), F3
 	WORD $0x4ea01c64 // orr v4.16b, v3.16b, v0.16b
-	FMOVQ 1632(R0), F5
+	FMOVQ 1648(R0), F5
 	WORD $0x6ea58405 // sub v5.4s, v0.4s, v5.4s
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
 	WORD $0x6f290484 // ushr v4.4s, v4.4s, #23
@@ -72488,26 +73342,26 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 320(R0), F2
+	FMOVQ 336(R0), F2
 	WORD $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
 	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x4ea31c04 // orr v4.16b, v0.16b, v3.16b
 	WORD $0x4ea31c03 // orr v3.16b, v0.16b, v3.16b
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	WORD $0x4ea5d484 // fsub v4.4s, v4.4s, v5.4s
 	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
 	WORD $0x6e24fc21 // fdiv v1.4s, v1.4s, v4.4s
 	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
 	WORD $0x4e219821 // frintm v1.4s, v1.4s
 	WORD $0x4e219842 // frintm v2.4s, v2.4s
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	ADD R9<<2, R2, R11
@@ -72541,7 +73395,7 @@ turn4:
 	WORD $0x6e261c08 // eor v8.16b, v0.16b, v6.16b
 	WORD $0x6ea584e5 // sub v5.4s, v7.4s, v5.4s
 	WORD $0x6ea68506 // sub v6.4s, v8.4s, v6.4s
-	FMOVQ 5200(R0), F7
+	FMOVQ 5216(R0), F7
 	WORD $0x6e21d8a8 // ucvtf v8.4s, v5.4s
 	WORD $0x6e21d8c9 // ucvtf v9.4s, v6.4s
 	WORD $0x6e28fce8 // fdiv v8.4s, v7.4s, v8.4s
@@ -72550,15 +73404,15 @@ turn4:
 	WORD $0x6e21d88a // ucvtf v10.4s, v4.4s
 	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
 	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
-	FMOVQ 1904(R0), F11
+	FMOVQ 1920(R0), F11
 	WORD $0x6e2bdd29 // fmul v9.4s, v9.4s, v11.4s
 	WORD $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
 	WORD $0x4e219929 // frintm v9.4s, v9.4s
 	WORD $0x4e21994a // frintm v10.4s, v10.4s
-	FMOVQ 320(R0), F11
+	FMOVQ 336(R0), F11
 	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
 	WORD $0x4e2bd54a // fadd v10.4s, v10.4s, v11.4s
-	FMOVQ 320(R0), F11
+	FMOVQ 336(R0), F11
 	WORD $0x6e2b1d29 // eor v9.16b, v9.16b, v11.16b
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4f295529 // shl v9.4s, v9.4s, #9
@@ -72576,10 +73430,10 @@ turn4:
 	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
 	WORD $0x4e219908 // frintm v8.4s, v8.4s
 	WORD $0x4e2198e7 // frintm v7.4s, v7.4s
-	FMOVQ 320(R0), F11
+	FMOVQ 336(R0), F11
 	WORD $0x4e2bd508 // fadd v8.4s, v8.4s, v11.4s
 	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
-	FMOVQ 320(R0), F11
+	FMOVQ 336(R0), F11
 	WORD $0x6e2b1d08 // eor v8.16b, v8.16b, v11.16b
 	WORD $0x6e2b1ce7 // eor v7.16b, v7.16b, v11.16b
 	WORD $0x4ea59d0b // mul v11.4s, v8.4s, v5.4s
@@ -72590,7 +73444,7 @@ turn4:
 	WORD $0x6ea63c84 // cmhs v4.4s, v4.4s, v6.4s
 	WORD $0x4ea88525 // add v5.4s, v9.4s, v8.4s
 	WORD $0x4ea78546 // add v6.4s, v10.4s, v7.4s
-	FMOVQ 1632(R0), F7
+	FMOVQ 1648(R0), F7
 	WORD $0x4e231ce3 // and v3.16b, v7.16b, v3.16b
 	WORD $0x4e241ce4 // and v4.16b, v7.16b, v4.16b
 	WORD $0x4ea384a3 // add v3.4s, v5.4s, v3.4s
@@ -72630,17 +73484,17 @@ vector5:
 	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
 	WORD $0x6e231c04 // eor v4.16b, v0.16b, v3.16b
 	WORD $0x6ea38483 // sub v3.4s, v4.4s, v3.4s
-	FMOVQ 5200(R0), F4
+	FMOVQ 5216(R0), F4
 	WORD $0x6e21d865 // ucvtf v5.4s, v3.4s
 	WORD $0x6e25fc84 // fdiv v4.4s, v4.4s, v5.4s
 	WORD $0x6e21d845 // ucvtf v5.4s, v2.4s
 	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	FMOVQ 1904(R0), F6
+	FMOVQ 1920(R0), F6
 	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
 	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f2954a5 // shl v5.4s, v5.4s, #9
 	WORD $0x4ea39ca6 // mul v6.4s, v5.4s, v3.4s
@@ -72650,15 +73504,15 @@ vector5:
 	FMOVQ 32(R0), F6
 	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
 	WORD $0x4e219884 // frintm v4.4s, v4.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
 	WORD $0x4ea39c86 // mul v6.4s, v4.4s, v3.4s
 	WORD $0x6ea68442 // sub v2.4s, v2.4s, v6.4s
 	WORD $0x6ea33c42 // cmhs v2.4s, v2.4s, v3.4s
 	WORD $0x4ea484a3 // add v3.4s, v5.4s, v4.4s
-	FMOVQ 1632(R0), F4
+	FMOVQ 1648(R0), F4
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
 	WORD $0x4ea28462 // add v2.4s, v3.4s, v2.4s
 	WORD $0x6e201c21 // eor v1.16b, v1.16b, v0.16b
@@ -72690,17 +73544,17 @@ moved7:
 	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
 	WORD $0x6e231c04 // eor v4.16b, v0.16b, v3.16b
 	WORD $0x6ea38483 // sub v3.4s, v4.4s, v3.4s
-	FMOVQ 5200(R0), F4
+	FMOVQ 5216(R0), F4
 	WORD $0x6e21d865 // ucvtf v5.4s, v3.4s
 	WORD $0x6e25fc84 // fdiv v4.4s, v4.4s, v5.4s
 	WORD $0x6e21d845 // ucvtf v5.4s, v2.4s
 	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	FMOVQ 1904(R0), F6
+	FMOVQ 1920(R0), F6
 	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
 	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f2954a5 // shl v5.4s, v5.4s, #9
 	WORD $0x4ea39ca6 // mul v6.4s, v5.4s, v3.4s
@@ -72710,15 +73564,15 @@ moved7:
 	FMOVQ 32(R0), F6
 	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
 	WORD $0x4e219884 // frintm v4.4s, v4.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
 	WORD $0x4ea39c86 // mul v6.4s, v4.4s, v3.4s
 	WORD $0x6ea68442 // sub v2.4s, v2.4s, v6.4s
 	WORD $0x6ea33c42 // cmhs v2.4s, v2.4s, v3.4s
 	WORD $0x4ea484a3 // add v3.4s, v5.4s, v4.4s
-	FMOVQ 1632(R0), F4
+	FMOVQ 1648(R0), F4
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
 	WORD $0x4ea28462 // add v2.4s, v3.4s, v2.4s
 	WORD $0x6e201c21 // eor v1.16b, v1.16b, v0.16b
@@ -72771,7 +73625,7 @@ turn2:
 	ADD R9<<2, R4, R12
 	FMOVQ 0(R12), F1
 	WORD $0x4ea11c02 // orr v2.16b, v0.16b, v1.16b
-	FMOVQ 1632(R0), F3
+	FMOVQ 1648(R0), F3
 	WORD $0x6ea38423 // sub v3.4s, v1.4s, v3.4s
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f290442 // ushr v2.4s, v2.4s, #23
@@ -72780,7 +73634,7 @@ turn2:
 	FMOVQ 16(R11), F3
 	FMOVQ 16(R12), F4
 	WORD $0x4ea41c65 // orr v5.16b, v3.16b, v4.16b
-	FMOVQ 1632(R0), F6
+	FMOVQ 1648(R0), F6
 	WORD $0x6ea68486 // sub v6.4s, v4.4s, v6.4s
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	WORD $0x6f2904a5 // ushr v5.4s, v5.4s, #23
@@ -72796,16 +73650,16 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 320(R0), F2
+	FMOVQ 336(R0), F2
 	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x4ea3d400 // fsub v0.4s, v0.4s, v3.4s
 	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x4ea4d421 // fsub v1.4s, v1.4s, v4.4s
 	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
 	WORD $0x6e21fc04 // fdiv v4.4s, v0.4s, v1.4s
@@ -72814,10 +73668,10 @@ turn2:
 	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
 	WORD $0x4ea1cc80 // fmls v0.4s, v4.4s, v1.4s
 	WORD $0x4ea3cca2 // fmls v2.4s, v5.4s, v3.4s
-	FMOVQ 320(R0), F1
+	FMOVQ 336(R0), F1
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x4e21d441 // fadd v1.4s, v2.4s, v1.4s
-	FMOVQ 320(R0), F2
+	FMOVQ 336(R0), F2
 	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
 	ADD R9<<2, R2, R11
@@ -72854,7 +73708,7 @@ turn4:
 	WORD $0x6e271c69 // eor v9.16b, v3.16b, v7.16b
 	WORD $0x6ea68506 // sub v6.4s, v8.4s, v6.4s
 	WORD $0x6ea78527 // sub v7.4s, v9.4s, v7.4s
-	FMOVQ 5200(R0), F8
+	FMOVQ 5216(R0), F8
 	WORD $0x6e21d8c9 // ucvtf v9.4s, v6.4s
 	WORD $0x6e21d8ea // ucvtf v10.4s, v7.4s
 	WORD $0x6e29fd09 // fdiv v9.4s, v8.4s, v9.4s
@@ -72863,15 +73717,15 @@ turn4:
 	WORD $0x6e21d8ab // ucvtf v11.4s, v5.4s
 	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
 	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
-	FMOVQ 1904(R0), F12
+	FMOVQ 1920(R0), F12
 	WORD $0x6e2cdd4a // fmul v10.4s, v10.4s, v12.4s
 	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
 	WORD $0x4e21994a // frintm v10.4s, v10.4s
 	WORD $0x4e21996b // frintm v11.4s, v11.4s
-	FMOVQ 320(R0), F12
+	FMOVQ 336(R0), F12
 	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-	FMOVQ 320(R0), F12
+	FMOVQ 336(R0), F12
 	WORD $0x6e2c1d4a // eor v10.16b, v10.16b, v12.16b
 	WORD $0x6e2c1d6b // eor v11.16b, v11.16b, v12.16b
 	WORD $0x4f29554a // shl v10.4s, v10.4s, #9
@@ -72889,10 +73743,10 @@ turn4:
 	WORD $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
 	WORD $0x4e219929 // frintm v9.4s, v9.4s
 	WORD $0x4e219908 // frintm v8.4s, v8.4s
-	FMOVQ 320(R0), F10
+	FMOVQ 336(R0), F10
 	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
 	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
-	FMOVQ 320(R0), F10
+	FMOVQ 336(R0), F10
 	WORD $0x6e2a1d29 // eor v9.16b, v9.16b, v10.16b
 	WORD $0x6e2a1d08 // eor v8.16b, v8.16b, v10.16b
 	WORD $0x4ea69d29 // mul v9.4s, v9.4s, v6.4s
@@ -72940,17 +73794,17 @@ vector5:
 	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
 	WORD $0x6ea38483 // sub v3.4s, v4.4s, v3.4s
-	FMOVQ 5200(R0), F4
+	FMOVQ 5216(R0), F4
 	WORD $0x6e21d865 // ucvtf v5.4s, v3.4s
 	WORD $0x6e25fc84 // fdiv v4.4s, v4.4s, v5.4s
 	WORD $0x6e21d845 // ucvtf v5.4s, v2.4s
 	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	FMOVQ 1904(R0), F6
+	FMOVQ 1920(R0), F6
 	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
 	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f2954a5 // shl v5.4s, v5.4s, #9
 	WORD $0x4ea39ca5 // mul v5.4s, v5.4s, v3.4s
@@ -72960,9 +73814,9 @@ vector5:
 	FMOVQ 32(R0), F5
 	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
 	WORD $0x4e219884 // frintm v4.4s, v4.4s
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4ea39c84 // mul v4.4s, v4.4s, v3.4s
 	WORD $0x6ea48442 // sub v2.4s, v2.4s, v4.4s
@@ -73005,17 +73859,17 @@ moved8:
 	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
 	WORD $0x6ea38483 // sub v3.4s, v4.4s, v3.4s
-	FMOVQ 5200(R0), F4
+	FMOVQ 5216(R0), F4
 	WORD $0x6e21d865 // ucvtf v5.4s, v3.4s
 	WORD $0x6e25fc84 // fdiv v4.4s, v4.4s, v5.4s
 	WORD $0x6e21d845 // ucvtf v5.4s, v2.4s
 	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	FMOVQ 1904(R0), F6
+	FMOVQ 1920(R0), F6
 	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
 	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f2954a5 // shl v5.4s, v5.4s, #9
 	WORD $0x4ea39ca5 // mul v5.4s, v5.4s, v3.4s
@@ -73025,9 +73879,9 @@ moved8:
 	FMOVQ 32(R0), F5
 	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
 	WORD $0x4e219884 // frintm v4.4s, v4.4s
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4ea39c84 // mul v4.4s, v4.4s, v3.4s
 	WORD $0x6ea48442 // sub v2.4s, v2.4s, v4.4s
@@ -73082,7 +73936,7 @@ turn2:
 	ADD R9<<2, R4, R11
 	FMOVQ 0(R11), F1
 	WORD $0x4ea11c02 // orr v2.16b, v0.16b, v1.16b
-	FMOVQ 1632(R0), F3
+	FMOVQ 1648(R0), F3
 	WORD $0x6ea38423 // sub v3.4s, v1.4s, v3.4s
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f290442 // ushr v2.4s, v2.4s, #23
@@ -73090,7 +73944,7 @@ turn2:
 	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
 	FMOVQ 16(R11), F3
 	WORD $0x4ea31c04 // orr v4.16b, v0.16b, v3.16b
-	FMOVQ 1632(R0), F5
+	FMOVQ 1648(R0), F5
 	WORD $0x6ea58465 // sub v5.4s, v3.4s, v5.4s
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
 	WORD $0x6f290484 // ushr v4.4s, v4.4s, #23
@@ -73106,16 +73960,16 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 320(R0), F2
+	FMOVQ 336(R0), F2
 	WORD $0x4ea21c04 // orr v4.16b, v0.16b, v2.16b
 	WORD $0x4ea21c02 // orr v2.16b, v0.16b, v2.16b
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	WORD $0x4ea5d484 // fsub v4.4s, v4.4s, v5.4s
 	WORD $0x4ea5d442 // fsub v2.4s, v2.4s, v5.4s
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	WORD $0x4ea51c21 // orr v1.16b, v1.16b, v5.16b
 	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
 	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
 	WORD $0x6e21fc85 // fdiv v5.4s, v4.4s, v1.4s
@@ -73124,10 +73978,10 @@ turn2:
 	WORD $0x4e2198c6 // frintm v6.4s, v6.4s
 	WORD $0x4ea1cca4 // fmls v4.4s, v5.4s, v1.4s
 	WORD $0x4ea3ccc2 // fmls v2.4s, v6.4s, v3.4s
-	FMOVQ 320(R0), F1
+	FMOVQ 336(R0), F1
 	WORD $0x4e21d483 // fadd v3.4s, v4.4s, v1.4s
 	WORD $0x4e21d441 // fadd v1.4s, v2.4s, v1.4s
-	FMOVQ 320(R0), F2
+	FMOVQ 336(R0), F2
 	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
 	ADD R9<<2, R2, R11
@@ -73161,7 +74015,7 @@ turn4:
 	WORD $0x6e261c48 // eor v8.16b, v2.16b, v6.16b
 	WORD $0x6ea584e5 // sub v5.4s, v7.4s, v5.4s
 	WORD $0x6ea68506 // sub v6.4s, v8.4s, v6.4s
-	FMOVQ 5200(R0), F7
+	FMOVQ 5216(R0), F7
 	WORD $0x6e21d8a8 // ucvtf v8.4s, v5.4s
 	WORD $0x6e21d8c9 // ucvtf v9.4s, v6.4s
 	WORD $0x6e28fce8 // fdiv v8.4s, v7.4s, v8.4s
@@ -73170,15 +74024,15 @@ turn4:
 	WORD $0x6e21d88a // ucvtf v10.4s, v4.4s
 	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
 	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
-	FMOVQ 1904(R0), F11
+	FMOVQ 1920(R0), F11
 	WORD $0x6e2bdd29 // fmul v9.4s, v9.4s, v11.4s
 	WORD $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
 	WORD $0x4e219929 // frintm v9.4s, v9.4s
 	WORD $0x4e21994a // frintm v10.4s, v10.4s
-	FMOVQ 320(R0), F11
+	FMOVQ 336(R0), F11
 	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
 	WORD $0x4e2bd54a // fadd v10.4s, v10.4s, v11.4s
-	FMOVQ 320(R0), F11
+	FMOVQ 336(R0), F11
 	WORD $0x6e2b1d29 // eor v9.16b, v9.16b, v11.16b
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4f295529 // shl v9.4s, v9.4s, #9
@@ -73196,10 +74050,10 @@ turn4:
 	WORD $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
 	WORD $0x4e219908 // frintm v8.4s, v8.4s
 	WORD $0x4e2198e7 // frintm v7.4s, v7.4s
-	FMOVQ 320(R0), F9
+	FMOVQ 336(R0), F9
 	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
 	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
-	FMOVQ 320(R0), F9
+	FMOVQ 336(R0), F9
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x6e291ce7 // eor v7.16b, v7.16b, v9.16b
 	WORD $0x4ea59d08 // mul v8.4s, v8.4s, v5.4s
@@ -73245,17 +74099,17 @@ vector5:
 	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
 	WORD $0x6ea38483 // sub v3.4s, v4.4s, v3.4s
-	FMOVQ 5200(R0), F4
+	FMOVQ 5216(R0), F4
 	WORD $0x6e21d865 // ucvtf v5.4s, v3.4s
 	WORD $0x6e25fc84 // fdiv v4.4s, v4.4s, v5.4s
 	WORD $0x6e21d845 // ucvtf v5.4s, v2.4s
 	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	FMOVQ 1904(R0), F6
+	FMOVQ 1920(R0), F6
 	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
 	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f2954a5 // shl v5.4s, v5.4s, #9
 	WORD $0x4ea39ca5 // mul v5.4s, v5.4s, v3.4s
@@ -73265,9 +74119,9 @@ vector5:
 	FMOVQ 32(R0), F5
 	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
 	WORD $0x4e219884 // frintm v4.4s, v4.4s
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4ea39c84 // mul v4.4s, v4.4s, v3.4s
 	WORD $0x6ea48442 // sub v2.4s, v2.4s, v4.4s
@@ -73302,17 +74156,17 @@ moved7:
 	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
 	WORD $0x6ea38483 // sub v3.4s, v4.4s, v3.4s
-	FMOVQ 5200(R0), F4
+	FMOVQ 5216(R0), F4
 	WORD $0x6e21d865 // ucvtf v5.4s, v3.4s
 	WORD $0x6e25fc84 // fdiv v4.4s, v4.4s, v5.4s
 	WORD $0x6e21d845 // ucvtf v5.4s, v2.4s
 	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	FMOVQ 1904(R0), F6
+	FMOVQ 1920(R0), F6
 	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
 	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f2954a5 // shl v5.4s, v5.4s, #9
 	WORD $0x4ea39ca5 // mul v5.4s, v5.4s, v3.4s
@@ -73322,9 +74176,9 @@ moved7:
 	FMOVQ 32(R0), F5
 	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
 	WORD $0x4e219884 // frintm v4.4s, v4.4s
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4ea39c84 // mul v4.4s, v4.4s, v3.4s
 	WORD $0x6ea48442 // sub v2.4s, v2.4s, v4.4s
@@ -73379,7 +74233,7 @@ turn2:
 	ADD R9<<2, R3, R11
 	FMOVQ 0(R11), F1
 	WORD $0x4ea01c22 // orr v2.16b, v1.16b, v0.16b
-	FMOVQ 1632(R0), F3
+	FMOVQ 1648(R0), F3
 	WORD $0x6ea38403 // sub v3.4s, v0.4s, v3.4s
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f290442 // ushr v2.4s, v2.4s, #23
@@ -73387,7 +74241,7 @@ turn2:
 	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
 	FMOVQ 16(R11), F3
 	WORD $0x4ea01c64 // orr v4.16b, v3.16b, v0.16b
-	FMOVQ 1632(R0), F5
+	FMOVQ 1648(R0), F5
 	WORD $0x6ea58405 // sub v5.4s, v0.4s, v5.4s
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
 	WORD $0x6f290484 // ushr v4.4s, v4.4s, #23
@@ -73403,16 +74257,16 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 320(R0), F2
+	FMOVQ 336(R0), F2
 	WORD $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
 	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x4ea31c04 // orr v4.16b, v0.16b, v3.16b
 	WORD $0x4ea31c03 // orr v3.16b, v0.16b, v3.16b
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	WORD $0x4ea5d484 // fsub v4.4s, v4.4s, v5.4s
 	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
 	WORD $0x6e24fc25 // fdiv v5.4s, v1.4s, v4.4s
@@ -73421,10 +74275,10 @@ turn2:
 	WORD $0x4e2198c6 // frintm v6.4s, v6.4s
 	WORD $0x4ea4cca1 // fmls v1.4s, v5.4s, v4.4s
 	WORD $0x4ea3ccc2 // fmls v2.4s, v6.4s, v3.4s
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	ADD R9<<2, R2, R11
@@ -73458,7 +74312,7 @@ turn4:
 	WORD $0x6e261c08 // eor v8.16b, v0.16b, v6.16b
 	WORD $0x6ea584e5 // sub v5.4s, v7.4s, v5.4s
 	WORD $0x6ea68506 // sub v6.4s, v8.4s, v6.4s
-	FMOVQ 5200(R0), F7
+	FMOVQ 5216(R0), F7
 	WORD $0x6e21d8a8 // ucvtf v8.4s, v5.4s
 	WORD $0x6e21d8c9 // ucvtf v9.4s, v6.4s
 	WORD $0x6e28fce8 // fdiv v8.4s, v7.4s, v8.4s
@@ -73467,15 +74321,15 @@ turn4:
 	WORD $0x6e21d88a // ucvtf v10.4s, v4.4s
 	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
 	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
-	FMOVQ 1904(R0), F11
+	FMOVQ 1920(R0), F11
 	WORD $0x6e2bdd29 // fmul v9.4s, v9.4s, v11.4s
 	WORD $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
 	WORD $0x4e219929 // frintm v9.4s, v9.4s
 	WORD $0x4e21994a // frintm v10.4s, v10.4s
-	FMOVQ 320(R0), F11
+	FMOVQ 336(R0), F11
 	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
 	WORD $0x4e2bd54a // fadd v10.4s, v10.4s, v11.4s
-	FMOVQ 320(R0), F11
+	FMOVQ 336(R0), F11
 	WORD $0x6e2b1d29 // eor v9.16b, v9.16b, v11.16b
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4f295529 // shl v9.4s, v9.4s, #9
@@ -73493,10 +74347,10 @@ turn4:
 	WORD $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
 	WORD $0x4e219908 // frintm v8.4s, v8.4s
 	WORD $0x4e2198e7 // frintm v7.4s, v7.4s
-	FMOVQ 320(R0), F9
+	FMOVQ 336(R0), F9
 	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
 	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
-	FMOVQ 320(R0), F9
+	FMOVQ 336(R0), F9
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x6e291ce7 // eor v7.16b, v7.16b, v9.16b
 	WORD $0x4ea59d08 // mul v8.4s, v8.4s, v5.4s
@@ -73542,17 +74396,17 @@ vector5:
 	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
 	WORD $0x6e231c04 // eor v4.16b, v0.16b, v3.16b
 	WORD $0x6ea38483 // sub v3.4s, v4.4s, v3.4s
-	FMOVQ 5200(R0), F4
+	FMOVQ 5216(R0), F4
 	WORD $0x6e21d865 // ucvtf v5.4s, v3.4s
 	WORD $0x6e25fc84 // fdiv v4.4s, v4.4s, v5.4s
 	WORD $0x6e21d845 // ucvtf v5.4s, v2.4s
 	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	FMOVQ 1904(R0), F6
+	FMOVQ 1920(R0), F6
 	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
 	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f2954a5 // shl v5.4s, v5.4s, #9
 	WORD $0x4ea39ca5 // mul v5.4s, v5.4s, v3.4s
@@ -73562,9 +74416,9 @@ vector5:
 	FMOVQ 32(R0), F5
 	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
 	WORD $0x4e219884 // frintm v4.4s, v4.4s
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4ea39c84 // mul v4.4s, v4.4s, v3.4s
 	WORD $0x6ea48442 // sub v2.4s, v2.4s, v4.4s
@@ -73599,17 +74453,17 @@ moved7:
 	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
 	WORD $0x6e231c04 // eor v4.16b, v0.16b, v3.16b
 	WORD $0x6ea38483 // sub v3.4s, v4.4s, v3.4s
-	FMOVQ 5200(R0), F4
+	FMOVQ 5216(R0), F4
 	WORD $0x6e21d865 // ucvtf v5.4s, v3.4s
 	WORD $0x6e25fc84 // fdiv v4.4s, v4.4s, v5.4s
 	WORD $0x6e21d845 // ucvtf v5.4s, v2.4s
 	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	FMOVQ 1904(R0), F6
+	FMOVQ 1920(R0), F6
 	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
 	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f2954a5 // shl v5.4s, v5.4s, #9
 	WORD $0x4ea39ca5 // mul v5.4s, v5.4s, v3.4s
@@ -73619,9 +74473,9 @@ moved7:
 	FMOVQ 32(R0), F5
 	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
 	WORD $0x4e219884 // frintm v4.4s, v4.4s
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4ea39c84 // mul v4.4s, v4.4s, v3.4s
 	WORD $0x6ea48442 // sub v2.4s, v2.4s, v4.4s
@@ -74323,7 +75177,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 1632(R0), F2
+	FMOVQ 1648(R0), F2
 	B ready
 
 TEXT ·neonInt32MapEqualSplatA(SB), NOSPLIT, $0-8
@@ -74420,7 +75274,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 1632(R0), F2
+	FMOVQ 1648(R0), F2
 	B ready
 
 TEXT ·neonInt32MapEqualSplatB(SB), NOSPLIT, $0-8
@@ -74517,7 +75371,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 1632(R0), F2
+	FMOVQ 1648(R0), F2
 	B ready
 
 TEXT ·neonInt32MapNotEqual(SB), NOSPLIT, $0-8
@@ -74628,7 +75482,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 1632(R0), F2
+	FMOVQ 1648(R0), F2
 	B ready
 
 TEXT ·neonInt32MapNotEqualSplatA(SB), NOSPLIT, $0-8
@@ -74725,7 +75579,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 1632(R0), F2
+	FMOVQ 1648(R0), F2
 	B ready
 
 TEXT ·neonInt32MapNotEqualSplatB(SB), NOSPLIT, $0-8
@@ -74822,7 +75676,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 1632(R0), F2
+	FMOVQ 1648(R0), F2
 	B ready
 
 TEXT ·neonInt32MapLess(SB), NOSPLIT, $0-8
@@ -74933,7 +75787,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 1632(R0), F2
+	FMOVQ 1648(R0), F2
 	B ready
 
 TEXT ·neonInt32MapLessSplatA(SB), NOSPLIT, $0-8
@@ -75030,7 +75884,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 1632(R0), F2
+	FMOVQ 1648(R0), F2
 	B ready
 
 TEXT ·neonInt32MapLessSplatB(SB), NOSPLIT, $0-8
@@ -75127,7 +75981,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 1632(R0), F2
+	FMOVQ 1648(R0), F2
 	B ready
 
 TEXT ·neonInt32MapLessOrEqual(SB), NOSPLIT, $0-8
@@ -75238,7 +76092,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 1632(R0), F2
+	FMOVQ 1648(R0), F2
 	B ready
 
 TEXT ·neonInt32MapLessOrEqualSplatA(SB), NOSPLIT, $0-8
@@ -75335,7 +76189,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 1632(R0), F2
+	FMOVQ 1648(R0), F2
 	B ready
 
 TEXT ·neonInt32MapLessOrEqualSplatB(SB), NOSPLIT, $0-8
@@ -75432,7 +76286,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 1632(R0), F2
+	FMOVQ 1648(R0), F2
 	B ready
 
 TEXT ·neonInt32MapGreater(SB), NOSPLIT, $0-8
@@ -75543,7 +76397,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 1632(R0), F2
+	FMOVQ 1648(R0), F2
 	B ready
 
 TEXT ·neonInt32MapGreaterSplatA(SB), NOSPLIT, $0-8
@@ -75640,7 +76494,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 1632(R0), F2
+	FMOVQ 1648(R0), F2
 	B ready
 
 TEXT ·neonInt32MapGreaterSplatB(SB), NOSPLIT, $0-8
@@ -75737,7 +76591,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 1632(R0), F2
+	FMOVQ 1648(R0), F2
 	B ready
 
 TEXT ·neonInt32MapGreaterOrEqual(SB), NOSPLIT, $0-8
@@ -75848,7 +76702,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 1632(R0), F2
+	FMOVQ 1648(R0), F2
 	B ready
 
 TEXT ·neonInt32MapGreaterOrEqualSplatA(SB), NOSPLIT, $0-8
@@ -75945,7 +76799,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 1632(R0), F2
+	FMOVQ 1648(R0), F2
 	B ready
 
 TEXT ·neonInt32MapGreaterOrEqualSplatB(SB), NOSPLIT, $0-8
@@ -76042,7 +76896,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 1632(R0), F2
+	FMOVQ 1648(R0), F2
 	B ready
 
 TEXT ·neonInt32MapAnd(SB), NOSPLIT, $0-8
@@ -76166,7 +77020,7 @@ tailDone3:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 1632(R0), F3
+	FMOVQ 1648(R0), F3
 	B ready
 
 TEXT ·neonInt32MapAndSplatA(SB), NOSPLIT, $0-8
@@ -76276,7 +77130,7 @@ tailDone3:
 	RET
 constants:
 	FMOVQ 16(R0), F3
-	FMOVQ 1632(R0), F4
+	FMOVQ 1648(R0), F4
 	B ready
 
 TEXT ·neonInt32MapAndSplatB(SB), NOSPLIT, $0-8
@@ -76386,7 +77240,7 @@ tailDone3:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 1632(R0), F4
+	FMOVQ 1648(R0), F4
 	B ready
 
 TEXT ·neonInt32MapOr(SB), NOSPLIT, $0-8
@@ -76504,7 +77358,7 @@ tailDone3:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 1632(R0), F3
+	FMOVQ 1648(R0), F3
 	B ready
 
 TEXT ·neonInt32MapOrSplatA(SB), NOSPLIT, $0-8
@@ -76608,7 +77462,7 @@ tailDone3:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 1632(R0), F3
+	FMOVQ 1648(R0), F3
 	B ready
 
 TEXT ·neonInt32MapOrSplatB(SB), NOSPLIT, $0-8
@@ -76712,7 +77566,7 @@ tailDone3:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 1632(R0), F3
+	FMOVQ 1648(R0), F3
 	B ready
 
 TEXT ·neonInt32MapSelect(SB), NOSPLIT, $0-8
@@ -78830,7 +79684,7 @@ TEXT ·neonInt32ReduceRowsMin(SB), NOSPLIT, $0-8
 	VDUP V0.S[0], V0.S4
 	FMOVQ 0(R0), F1
 	WORD $0x4ea13400 // cmgt v0.4s, v0.4s, v1.4s
-	FMOVQ 5216(R0), F1
+	FMOVQ 5232(R0), F1
 	MOVD 64(R1), R0
 	CMP $0, R5
 	BEQ shortPair
@@ -80569,9 +81423,9 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5232(R0), F2
-	FMOVQ 5248(R0), F3
-	FMOVQ 2688(R0), F4
+	FMOVQ 5248(R0), F2
+	FMOVQ 5264(R0), F3
+	FMOVQ 2704(R0), F4
 	B ready
 
 TEXT ·neonInt32CastFloat64(SB), NOSPLIT, $0-8
@@ -80684,9 +81538,9 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5232(R0), F2
-	FMOVQ 5248(R0), F3
-	FMOVQ 2688(R0), F4
+	FMOVQ 5248(R0), F2
+	FMOVQ 5264(R0), F3
+	FMOVQ 2704(R0), F4
 	B ready
 
 TEXT ·neonUint32MapAbs(SB), NOSPLIT, $0-8
@@ -80829,7 +81683,7 @@ tailDone2:
 	RET
 constants:
 	FMOVQ 16(R0), F1
-	FMOVQ 1632(R0), F2
+	FMOVQ 1648(R0), F2
 	B ready
 
 TEXT ·neonUint32MapDivide(SB), NOSPLIT, $0-8
@@ -80856,7 +81710,7 @@ turn2:
 	ADD R9<<2, R4, R12
 	FMOVQ 0(R12), F1
 	WORD $0x4ea11c02 // orr v2.16b, v0.16b, v1.16b
-	FMOVQ 1632(R0), F3
+	FMOVQ 1648(R0), F3
 	WORD $0x6ea38423 // sub v3.4s, v1.4s, v3.4s
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f290442 // ushr v2.4s, v2.4s, #23
@@ -80865,7 +81719,7 @@ turn2:
 	FMOVQ 16(R11), F3
 	FMOVQ 16(R12), F4
 	WORD $0x4ea41c65 // orr v5.16b, v3.16b, v4.16b
-	FMOVQ 1632(R0), F6
+	FMOVQ 1648(R0), F6
 	WORD $0x6ea68486 // sub v6.4s, v4.4s, v6.4s
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	WORD $0x6f2904a5 // ushr v5.4s, v5.4s, #23
@@ -80881,26 +81735,26 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 320(R0), F2
+	FMOVQ 336(R0), F2
 	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x4ea3d400 // fsub v0.4s, v0.4s, v3.4s
 	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x4ea4d421 // fsub v1.4s, v1.4s, v4.4s
 	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
 	WORD $0x6e21fc00 // fdiv v0.4s, v0.4s, v1.4s
 	WORD $0x6e23fc41 // fdiv v1.4s, v2.4s, v3.4s
 	WORD $0x4e219800 // frintm v0.4s, v0.4s
 	WORD $0x4e219821 // frintm v1.4s, v1.4s
-	FMOVQ 320(R0), F2
+	FMOVQ 336(R0), F2
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	FMOVQ 320(R0), F2
+	FMOVQ 336(R0), F2
 	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
 	ADD R9<<2, R2, R11
@@ -80925,7 +81779,7 @@ turn4:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 5200(R0), F4
+	FMOVQ 5216(R0), F4
 	WORD $0x6e21d825 // ucvtf v5.4s, v1.4s
 	WORD $0x6e21d866 // ucvtf v6.4s, v3.4s
 	WORD $0x6e25fc85 // fdiv v5.4s, v4.4s, v5.4s
@@ -80934,15 +81788,15 @@ turn4:
 	WORD $0x6e21d847 // ucvtf v7.4s, v2.4s
 	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
 	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
-	FMOVQ 1904(R0), F8
+	FMOVQ 1920(R0), F8
 	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
 	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
 	WORD $0x4e2198c6 // frintm v6.4s, v6.4s
 	WORD $0x4e2198e7 // frintm v7.4s, v7.4s
-	FMOVQ 320(R0), F8
+	FMOVQ 336(R0), F8
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-	FMOVQ 320(R0), F8
+	FMOVQ 336(R0), F8
 	WORD $0x6e281cc6 // eor v6.16b, v6.16b, v8.16b
 	WORD $0x6e281ce7 // eor v7.16b, v7.16b, v8.16b
 	WORD $0x4f2954c6 // shl v6.4s, v6.4s, #9
@@ -80960,10 +81814,10 @@ turn4:
 	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
 	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
 	WORD $0x4e219884 // frintm v4.4s, v4.4s
-	FMOVQ 320(R0), F8
+	FMOVQ 336(R0), F8
 	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	FMOVQ 320(R0), F8
+	FMOVQ 336(R0), F8
 	WORD $0x6e281ca5 // eor v5.16b, v5.16b, v8.16b
 	WORD $0x6e281c84 // eor v4.16b, v4.16b, v8.16b
 	WORD $0x4ea19ca8 // mul v8.4s, v5.4s, v1.4s
@@ -80974,7 +81828,7 @@ turn4:
 	WORD $0x6ea33c42 // cmhs v2.4s, v2.4s, v3.4s
 	WORD $0x4ea584c5 // add v5.4s, v6.4s, v5.4s
 	WORD $0x4ea484e4 // add v4.4s, v7.4s, v4.4s
-	FMOVQ 1632(R0), F6
+	FMOVQ 1648(R0), F6
 	WORD $0x4e201cc0 // and v0.16b, v6.16b, v0.16b
 	WORD $0x4e221cc2 // and v2.16b, v6.16b, v2.16b
 	WORD $0x4ea084a0 // add v0.4s, v5.4s, v0.4s
@@ -81002,17 +81856,17 @@ vector5:
 	FMOVQ 0(R10), F0
 	ADD R9<<2, R4, R10
 	FMOVQ 0(R10), F1
-	FMOVQ 5200(R0), F2
+	FMOVQ 5216(R0), F2
 	WORD $0x6e21d823 // ucvtf v3.4s, v1.4s
 	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
 	WORD $0x6e21d803 // ucvtf v3.4s, v0.4s
 	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVQ 1904(R0), F4
+	FMOVQ 1920(R0), F4
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
 	WORD $0x4e219863 // frintm v3.4s, v3.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f295463 // shl v3.4s, v3.4s, #9
 	WORD $0x4ea19c64 // mul v4.4s, v3.4s, v1.4s
@@ -81022,15 +81876,15 @@ vector5:
 	FMOVQ 32(R0), F4
 	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
 	WORD $0x4e219842 // frintm v2.4s, v2.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
 	WORD $0x4ea19c44 // mul v4.4s, v2.4s, v1.4s
 	WORD $0x6ea48400 // sub v0.4s, v0.4s, v4.4s
 	WORD $0x6ea13c00 // cmhs v0.4s, v0.4s, v1.4s
 	WORD $0x4ea28462 // add v2.4s, v3.4s, v2.4s
-	FMOVQ 1632(R0), F3
+	FMOVQ 1648(R0), F3
 	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
 	WORD $0x4ea08440 // add v0.4s, v2.4s, v0.4s
 	FMOVQ 16(R0), F2
@@ -81060,17 +81914,17 @@ moved7:
 	ADD $8, R10, R10
 	VLD1 (R10), V1.S[2]
 moved8:
-	FMOVQ 5200(R0), F2
+	FMOVQ 5216(R0), F2
 	WORD $0x6e21d823 // ucvtf v3.4s, v1.4s
 	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
 	WORD $0x6e21d803 // ucvtf v3.4s, v0.4s
 	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVQ 1904(R0), F4
+	FMOVQ 1920(R0), F4
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
 	WORD $0x4e219863 // frintm v3.4s, v3.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f295463 // shl v3.4s, v3.4s, #9
 	WORD $0x4ea19c64 // mul v4.4s, v3.4s, v1.4s
@@ -81080,15 +81934,15 @@ moved8:
 	FMOVQ 32(R0), F4
 	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
 	WORD $0x4e219842 // frintm v2.4s, v2.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
 	WORD $0x4ea19c44 // mul v4.4s, v2.4s, v1.4s
 	WORD $0x6ea48400 // sub v0.4s, v0.4s, v4.4s
 	WORD $0x6ea13c00 // cmhs v0.4s, v0.4s, v1.4s
 	WORD $0x4ea28462 // add v2.4s, v3.4s, v2.4s
-	FMOVQ 1632(R0), F3
+	FMOVQ 1648(R0), F3
 	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
 	WORD $0x4ea08440 // add v0.4s, v2.4s, v0.4s
 	FMOVQ 16(R0), F2
@@ -81136,7 +81990,7 @@ turn2:
 	ADD R9<<2, R4, R11
 	FMOVQ 0(R11), F1
 	WORD $0x4ea11c02 // orr v2.16b, v0.16b, v1.16b
-	FMOVQ 1632(R0), F3
+	FMOVQ 1648(R0), F3
 	WORD $0x6ea38423 // sub v3.4s, v1.4s, v3.4s
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f290442 // ushr v2.4s, v2.4s, #23
@@ -81144,7 +81998,7 @@ turn2:
 	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
 	FMOVQ 16(R11), F3
 	WORD $0x4ea31c04 // orr v4.16b, v0.16b, v3.16b
-	FMOVQ 1632(R0), F5
+	FMOVQ 1648(R0), F5
 	WORD $0x6ea58465 // sub v5.4s, v3.4s, v5.4s
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
 	WORD $0x6f290484 // ushr v4.4s, v4.4s, #23
@@ -81160,26 +82014,26 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 320(R0), F2
+	FMOVQ 336(R0), F2
 	WORD $0x4ea21c04 // orr v4.16b, v0.16b, v2.16b
 	WORD $0x4ea21c02 // orr v2.16b, v0.16b, v2.16b
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	WORD $0x4ea5d484 // fsub v4.4s, v4.4s, v5.4s
 	WORD $0x4ea5d442 // fsub v2.4s, v2.4s, v5.4s
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	WORD $0x4ea51c21 // orr v1.16b, v1.16b, v5.16b
 	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
 	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
 	WORD $0x6e21fc81 // fdiv v1.4s, v4.4s, v1.4s
 	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
 	WORD $0x4e219821 // frintm v1.4s, v1.4s
 	WORD $0x4e219842 // frintm v2.4s, v2.4s
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	ADD R9<<2, R2, R11
@@ -81201,7 +82055,7 @@ turn4:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 5200(R0), F3
+	FMOVQ 5216(R0), F3
 	WORD $0x6e21d824 // ucvtf v4.4s, v1.4s
 	WORD $0x6e21d845 // ucvtf v5.4s, v2.4s
 	WORD $0x6e24fc64 // fdiv v4.4s, v3.4s, v4.4s
@@ -81210,15 +82064,15 @@ turn4:
 	WORD $0x6e21d806 // ucvtf v6.4s, v0.4s
 	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
 	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
-	FMOVQ 1904(R0), F7
+	FMOVQ 1920(R0), F7
 	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
 	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
 	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
 	WORD $0x4e2198c6 // frintm v6.4s, v6.4s
-	FMOVQ 320(R0), F7
+	FMOVQ 336(R0), F7
 	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
 	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	FMOVQ 320(R0), F7
+	FMOVQ 336(R0), F7
 	WORD $0x6e271ca5 // eor v5.16b, v5.16b, v7.16b
 	WORD $0x6e271cc6 // eor v6.16b, v6.16b, v7.16b
 	WORD $0x4f2954a5 // shl v5.4s, v5.4s, #9
@@ -81236,10 +82090,10 @@ turn4:
 	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
 	WORD $0x4e219884 // frintm v4.4s, v4.4s
 	WORD $0x4e219863 // frintm v3.4s, v3.4s
-	FMOVQ 320(R0), F9
+	FMOVQ 336(R0), F9
 	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
 	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
-	FMOVQ 320(R0), F9
+	FMOVQ 336(R0), F9
 	WORD $0x6e291c84 // eor v4.16b, v4.16b, v9.16b
 	WORD $0x6e291c63 // eor v3.16b, v3.16b, v9.16b
 	WORD $0x4ea19c89 // mul v9.4s, v4.4s, v1.4s
@@ -81250,7 +82104,7 @@ turn4:
 	WORD $0x6ea23d08 // cmhs v8.4s, v8.4s, v2.4s
 	WORD $0x4ea484a4 // add v4.4s, v5.4s, v4.4s
 	WORD $0x4ea384c3 // add v3.4s, v6.4s, v3.4s
-	FMOVQ 1632(R0), F5
+	FMOVQ 1648(R0), F5
 	WORD $0x4e271ca6 // and v6.16b, v5.16b, v7.16b
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
 	WORD $0x4ea68484 // add v4.4s, v4.4s, v6.4s
@@ -81276,17 +82130,17 @@ vector5:
 	ADD R10<<0, R5
 	ADD R9<<2, R4, R10
 	FMOVQ 0(R10), F1
-	FMOVQ 5200(R0), F2
+	FMOVQ 5216(R0), F2
 	WORD $0x6e21d823 // ucvtf v3.4s, v1.4s
 	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
 	WORD $0x6e21d803 // ucvtf v3.4s, v0.4s
 	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVQ 1904(R0), F4
+	FMOVQ 1920(R0), F4
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
 	WORD $0x4e219863 // frintm v3.4s, v3.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f295463 // shl v3.4s, v3.4s, #9
 	WORD $0x4ea19c64 // mul v4.4s, v3.4s, v1.4s
@@ -81296,15 +82150,15 @@ vector5:
 	FMOVQ 32(R0), F5
 	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
 	WORD $0x4e219842 // frintm v2.4s, v2.4s
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	WORD $0x6e251c42 // eor v2.16b, v2.16b, v5.16b
 	WORD $0x4ea19c45 // mul v5.4s, v2.4s, v1.4s
 	WORD $0x6ea58484 // sub v4.4s, v4.4s, v5.4s
 	WORD $0x6ea13c84 // cmhs v4.4s, v4.4s, v1.4s
 	WORD $0x4ea28462 // add v2.4s, v3.4s, v2.4s
-	FMOVQ 1632(R0), F3
+	FMOVQ 1648(R0), F3
 	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
 	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
 	FMOVQ 16(R0), F3
@@ -81326,17 +82180,17 @@ vector5Done:
 	ADD $8, R10, R10
 	VLD1 (R10), V1.S[2]
 moved7:
-	FMOVQ 5200(R0), F2
+	FMOVQ 5216(R0), F2
 	WORD $0x6e21d823 // ucvtf v3.4s, v1.4s
 	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
 	WORD $0x6e21d803 // ucvtf v3.4s, v0.4s
 	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVQ 1904(R0), F4
+	FMOVQ 1920(R0), F4
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
 	WORD $0x4e219863 // frintm v3.4s, v3.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f295463 // shl v3.4s, v3.4s, #9
 	WORD $0x4ea19c64 // mul v4.4s, v3.4s, v1.4s
@@ -81346,15 +82200,15 @@ moved7:
 	FMOVQ 32(R0), F4
 	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
 	WORD $0x4e219842 // frintm v2.4s, v2.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
 	WORD $0x4ea19c44 // mul v4.4s, v2.4s, v1.4s
 	WORD $0x6ea48400 // sub v0.4s, v0.4s, v4.4s
 	WORD $0x6ea13c00 // cmhs v0.4s, v0.4s, v1.4s
 	WORD $0x4ea28462 // add v2.4s, v3.4s, v2.4s
-	FMOVQ 1632(R0), F3
+	FMOVQ 1648(R0), F3
 	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
 	WORD $0x4ea08440 // add v0.4s, v2.4s, v0.4s
 	FMOVQ 16(R0), F2
@@ -81402,7 +82256,7 @@ turn2:
 	ADD R9<<2, R3, R11
 	FMOVQ 0(R11), F1
 	WORD $0x4ea01c22 // orr v2.16b, v1.16b, v0.16b
-	FMOVQ 1632(R0), F3
+	FMOVQ 1648(R0), F3
 	WORD $0x6ea38403 // sub v3.4s, v0.4s, v3.4s
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f290442 // ushr v2.4s, v2.4s, #23
@@ -81410,7 +82264,7 @@ turn2:
 	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
 	FMOVQ 16(R11), F3
 	WORD $0x4ea01c64 // orr v4.16b, v3.16b, v0.16b
-	FMOVQ 1632(R0), F5
+	FMOVQ 1648(R0), F5
 	WORD $0x6ea58405 // sub v5.4s, v0.4s, v5.4s
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
 	WORD $0x6f290484 // ushr v4.4s, v4.4s, #23
@@ -81426,26 +82280,26 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 320(R0), F2
+	FMOVQ 336(R0), F2
 	WORD $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
 	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x4ea31c04 // orr v4.16b, v0.16b, v3.16b
 	WORD $0x4ea31c03 // orr v3.16b, v0.16b, v3.16b
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	WORD $0x4ea5d484 // fsub v4.4s, v4.4s, v5.4s
 	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
 	WORD $0x6e24fc21 // fdiv v1.4s, v1.4s, v4.4s
 	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
 	WORD $0x4e219821 // frintm v1.4s, v1.4s
 	WORD $0x4e219842 // frintm v2.4s, v2.4s
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	ADD R9<<2, R2, R11
@@ -81467,7 +82321,7 @@ turn4:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 5200(R0), F3
+	FMOVQ 5216(R0), F3
 	WORD $0x6e21d804 // ucvtf v4.4s, v0.4s
 	WORD $0x6e21d805 // ucvtf v5.4s, v0.4s
 	WORD $0x6e24fc64 // fdiv v4.4s, v3.4s, v4.4s
@@ -81476,15 +82330,15 @@ turn4:
 	WORD $0x6e21d846 // ucvtf v6.4s, v2.4s
 	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
 	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
-	FMOVQ 1904(R0), F7
+	FMOVQ 1920(R0), F7
 	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
 	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
 	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
 	WORD $0x4e2198c6 // frintm v6.4s, v6.4s
-	FMOVQ 320(R0), F7
+	FMOVQ 336(R0), F7
 	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
 	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	FMOVQ 320(R0), F7
+	FMOVQ 336(R0), F7
 	WORD $0x6e271ca5 // eor v5.16b, v5.16b, v7.16b
 	WORD $0x6e271cc6 // eor v6.16b, v6.16b, v7.16b
 	WORD $0x4f2954a5 // shl v5.4s, v5.4s, #9
@@ -81502,10 +82356,10 @@ turn4:
 	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
 	WORD $0x4e219884 // frintm v4.4s, v4.4s
 	WORD $0x4e219863 // frintm v3.4s, v3.4s
-	FMOVQ 320(R0), F7
+	FMOVQ 336(R0), F7
 	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	FMOVQ 320(R0), F7
+	FMOVQ 336(R0), F7
 	WORD $0x6e271c84 // eor v4.16b, v4.16b, v7.16b
 	WORD $0x6e271c63 // eor v3.16b, v3.16b, v7.16b
 	WORD $0x4ea09c87 // mul v7.4s, v4.4s, v0.4s
@@ -81516,7 +82370,7 @@ turn4:
 	WORD $0x6ea03c42 // cmhs v2.4s, v2.4s, v0.4s
 	WORD $0x4ea484a4 // add v4.4s, v5.4s, v4.4s
 	WORD $0x4ea384c3 // add v3.4s, v6.4s, v3.4s
-	FMOVQ 1632(R0), F5
+	FMOVQ 1648(R0), F5
 	WORD $0x4e211ca1 // and v1.16b, v5.16b, v1.16b
 	WORD $0x4e221ca2 // and v2.16b, v5.16b, v2.16b
 	WORD $0x4ea18481 // add v1.4s, v4.4s, v1.4s
@@ -81542,17 +82396,17 @@ vector5:
 	ADD R10<<0, R5
 	ADD R9<<2, R3, R10
 	FMOVQ 0(R10), F1
-	FMOVQ 5200(R0), F2
+	FMOVQ 5216(R0), F2
 	WORD $0x6e21d803 // ucvtf v3.4s, v0.4s
 	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
 	WORD $0x6e21d823 // ucvtf v3.4s, v1.4s
 	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVQ 1904(R0), F4
+	FMOVQ 1920(R0), F4
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
 	WORD $0x4e219863 // frintm v3.4s, v3.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f295463 // shl v3.4s, v3.4s, #9
 	WORD $0x4ea09c64 // mul v4.4s, v3.4s, v0.4s
@@ -81562,15 +82416,15 @@ vector5:
 	FMOVQ 32(R0), F4
 	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
 	WORD $0x4e219842 // frintm v2.4s, v2.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
 	WORD $0x4ea09c44 // mul v4.4s, v2.4s, v0.4s
 	WORD $0x6ea48421 // sub v1.4s, v1.4s, v4.4s
 	WORD $0x6ea03c21 // cmhs v1.4s, v1.4s, v0.4s
 	WORD $0x4ea28462 // add v2.4s, v3.4s, v2.4s
-	FMOVQ 1632(R0), F3
+	FMOVQ 1648(R0), F3
 	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
 	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
 	FMOVQ 16(R0), F2
@@ -81592,17 +82446,17 @@ vector5Done:
 	ADD $8, R10, R10
 	VLD1 (R10), V1.S[2]
 moved7:
-	FMOVQ 5200(R0), F2
+	FMOVQ 5216(R0), F2
 	WORD $0x6e21d803 // ucvtf v3.4s, v0.4s
 	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
 	WORD $0x6e21d823 // ucvtf v3.4s, v1.4s
 	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVQ 1904(R0), F4
+	FMOVQ 1920(R0), F4
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
 	WORD $0x4e219863 // frintm v3.4s, v3.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f295463 // shl v3.4s, v3.4s, #9
 	WORD $0x4ea09c64 // mul v4.4s, v3.4s, v0.4s
@@ -81612,15 +82466,15 @@ moved7:
 	FMOVQ 32(R0), F4
 	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
 	WORD $0x4e219842 // frintm v2.4s, v2.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
 	WORD $0x4ea09c44 // mul v4.4s, v2.4s, v0.4s
 	WORD $0x6ea48421 // sub v1.4s, v1.4s, v4.4s
 	WORD $0x6ea03c21 // cmhs v1.4s, v1.4s, v0.4s
 	WORD $0x4ea28462 // add v2.4s, v3.4s, v2.4s
-	FMOVQ 1632(R0), F3
+	FMOVQ 1648(R0), F3
 	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
 	WORD $0x4ea18441 // add v1.4s, v2.4s, v1.4s
 	FMOVQ 16(R0), F2
@@ -81669,7 +82523,7 @@ turn2:
 	ADD R9<<2, R4, R12
 	FMOVQ 0(R12), F1
 	WORD $0x4ea11c02 // orr v2.16b, v0.16b, v1.16b
-	FMOVQ 1632(R0), F3
+	FMOVQ 1648(R0), F3
 	WORD $0x6ea38423 // sub v3.4s, v1.4s, v3.4s
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f290442 // ushr v2.4s, v2.4s, #23
@@ -81678,7 +82532,7 @@ turn2:
 	FMOVQ 16(R11), F3
 	FMOVQ 16(R12), F4
 	WORD $0x4ea41c65 // orr v5.16b, v3.16b, v4.16b
-	FMOVQ 1632(R0), F6
+	FMOVQ 1648(R0), F6
 	WORD $0x6ea68486 // sub v6.4s, v4.4s, v6.4s
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	WORD $0x6f2904a5 // ushr v5.4s, v5.4s, #23
@@ -81694,16 +82548,16 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 320(R0), F2
+	FMOVQ 336(R0), F2
 	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x4ea3d400 // fsub v0.4s, v0.4s, v3.4s
 	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x4ea4d421 // fsub v1.4s, v1.4s, v4.4s
 	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
 	WORD $0x6e21fc04 // fdiv v4.4s, v0.4s, v1.4s
@@ -81712,10 +82566,10 @@ turn2:
 	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
 	WORD $0x4ea1cc80 // fmls v0.4s, v4.4s, v1.4s
 	WORD $0x4ea3cca2 // fmls v2.4s, v5.4s, v3.4s
-	FMOVQ 320(R0), F1
+	FMOVQ 336(R0), F1
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	WORD $0x4e21d441 // fadd v1.4s, v2.4s, v1.4s
-	FMOVQ 320(R0), F2
+	FMOVQ 336(R0), F2
 	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
 	ADD R9<<2, R2, R11
@@ -81740,7 +82594,7 @@ turn4:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 5200(R0), F4
+	FMOVQ 5216(R0), F4
 	WORD $0x6e21d825 // ucvtf v5.4s, v1.4s
 	WORD $0x6e21d866 // ucvtf v6.4s, v3.4s
 	WORD $0x6e25fc85 // fdiv v5.4s, v4.4s, v5.4s
@@ -81749,15 +82603,15 @@ turn4:
 	WORD $0x6e21d847 // ucvtf v7.4s, v2.4s
 	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
 	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
-	FMOVQ 1904(R0), F8
+	FMOVQ 1920(R0), F8
 	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
 	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
 	WORD $0x4e2198c6 // frintm v6.4s, v6.4s
 	WORD $0x4e2198e7 // frintm v7.4s, v7.4s
-	FMOVQ 320(R0), F8
+	FMOVQ 336(R0), F8
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-	FMOVQ 320(R0), F8
+	FMOVQ 336(R0), F8
 	WORD $0x6e281cc6 // eor v6.16b, v6.16b, v8.16b
 	WORD $0x6e281ce7 // eor v7.16b, v7.16b, v8.16b
 	WORD $0x4f2954c6 // shl v6.4s, v6.4s, #9
@@ -81775,10 +82629,10 @@ turn4:
 	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
 	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
 	WORD $0x4e219884 // frintm v4.4s, v4.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	FMOVQ 320(R0), F6
+	FMOVQ 336(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
 	WORD $0x4ea19ca5 // mul v5.4s, v5.4s, v1.4s
@@ -81814,17 +82668,17 @@ vector5:
 	FMOVQ 0(R10), F0
 	ADD R9<<2, R4, R10
 	FMOVQ 0(R10), F1
-	FMOVQ 5200(R0), F2
+	FMOVQ 5216(R0), F2
 	WORD $0x6e21d823 // ucvtf v3.4s, v1.4s
 	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
 	WORD $0x6e21d803 // ucvtf v3.4s, v0.4s
 	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVQ 1904(R0), F4
+	FMOVQ 1920(R0), F4
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
 	WORD $0x4e219863 // frintm v3.4s, v3.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f295463 // shl v3.4s, v3.4s, #9
 	WORD $0x4ea19c63 // mul v3.4s, v3.4s, v1.4s
@@ -81834,9 +82688,9 @@ vector5:
 	FMOVQ 32(R0), F3
 	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
 	WORD $0x4e219842 // frintm v2.4s, v2.4s
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	WORD $0x4ea19c42 // mul v2.4s, v2.4s, v1.4s
 	WORD $0x6ea28400 // sub v0.4s, v0.4s, v2.4s
@@ -81870,17 +82724,17 @@ moved7:
 	ADD $8, R10, R10
 	VLD1 (R10), V1.S[2]
 moved8:
-	FMOVQ 5200(R0), F2
+	FMOVQ 5216(R0), F2
 	WORD $0x6e21d823 // ucvtf v3.4s, v1.4s
 	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
 	WORD $0x6e21d803 // ucvtf v3.4s, v0.4s
 	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVQ 1904(R0), F4
+	FMOVQ 1920(R0), F4
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
 	WORD $0x4e219863 // frintm v3.4s, v3.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f295463 // shl v3.4s, v3.4s, #9
 	WORD $0x4ea19c63 // mul v3.4s, v3.4s, v1.4s
@@ -81890,9 +82744,9 @@ moved8:
 	FMOVQ 32(R0), F3
 	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
 	WORD $0x4e219842 // frintm v2.4s, v2.4s
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	WORD $0x4ea19c42 // mul v2.4s, v2.4s, v1.4s
 	WORD $0x6ea28400 // sub v0.4s, v0.4s, v2.4s
@@ -81944,7 +82798,7 @@ turn2:
 	ADD R9<<2, R4, R11
 	FMOVQ 0(R11), F1
 	WORD $0x4ea11c02 // orr v2.16b, v0.16b, v1.16b
-	FMOVQ 1632(R0), F3
+	FMOVQ 1648(R0), F3
 	WORD $0x6ea38423 // sub v3.4s, v1.4s, v3.4s
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f290442 // ushr v2.4s, v2.4s, #23
@@ -81952,7 +82806,7 @@ turn2:
 	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
 	FMOVQ 16(R11), F3
 	WORD $0x4ea31c04 // orr v4.16b, v0.16b, v3.16b
-	FMOVQ 1632(R0), F5
+	FMOVQ 1648(R0), F5
 	WORD $0x6ea58465 // sub v5.4s, v3.4s, v5.4s
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
 	WORD $0x6f290484 // ushr v4.4s, v4.4s, #23
@@ -81968,16 +82822,16 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 320(R0), F2
+	FMOVQ 336(R0), F2
 	WORD $0x4ea21c04 // orr v4.16b, v0.16b, v2.16b
 	WORD $0x4ea21c02 // orr v2.16b, v0.16b, v2.16b
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	WORD $0x4ea5d484 // fsub v4.4s, v4.4s, v5.4s
 	WORD $0x4ea5d442 // fsub v2.4s, v2.4s, v5.4s
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	WORD $0x4ea51c21 // orr v1.16b, v1.16b, v5.16b
 	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
 	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
 	WORD $0x6e21fc85 // fdiv v5.4s, v4.4s, v1.4s
@@ -81986,10 +82840,10 @@ turn2:
 	WORD $0x4e2198c6 // frintm v6.4s, v6.4s
 	WORD $0x4ea1cca4 // fmls v4.4s, v5.4s, v1.4s
 	WORD $0x4ea3ccc2 // fmls v2.4s, v6.4s, v3.4s
-	FMOVQ 320(R0), F1
+	FMOVQ 336(R0), F1
 	WORD $0x4e21d483 // fadd v3.4s, v4.4s, v1.4s
 	WORD $0x4e21d441 // fadd v1.4s, v2.4s, v1.4s
-	FMOVQ 320(R0), F2
+	FMOVQ 336(R0), F2
 	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
 	ADD R9<<2, R2, R11
@@ -82011,7 +82865,7 @@ turn4:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 5200(R0), F3
+	FMOVQ 5216(R0), F3
 	WORD $0x6e21d824 // ucvtf v4.4s, v1.4s
 	WORD $0x6e21d845 // ucvtf v5.4s, v2.4s
 	WORD $0x6e24fc64 // fdiv v4.4s, v3.4s, v4.4s
@@ -82020,15 +82874,15 @@ turn4:
 	WORD $0x6e21d806 // ucvtf v6.4s, v0.4s
 	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
 	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
-	FMOVQ 1904(R0), F7
+	FMOVQ 1920(R0), F7
 	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
 	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
 	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
 	WORD $0x4e2198c6 // frintm v6.4s, v6.4s
-	FMOVQ 320(R0), F7
+	FMOVQ 336(R0), F7
 	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
 	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	FMOVQ 320(R0), F7
+	FMOVQ 336(R0), F7
 	WORD $0x6e271ca5 // eor v5.16b, v5.16b, v7.16b
 	WORD $0x6e271cc6 // eor v6.16b, v6.16b, v7.16b
 	WORD $0x4f2954a5 // shl v5.4s, v5.4s, #9
@@ -82046,10 +82900,10 @@ turn4:
 	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
 	WORD $0x4e219884 // frintm v4.4s, v4.4s
 	WORD $0x4e219863 // frintm v3.4s, v3.4s
-	FMOVQ 320(R0), F7
+	FMOVQ 336(R0), F7
 	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	FMOVQ 320(R0), F7
+	FMOVQ 336(R0), F7
 	WORD $0x6e271c84 // eor v4.16b, v4.16b, v7.16b
 	WORD $0x6e271c63 // eor v3.16b, v3.16b, v7.16b
 	WORD $0x4ea19c84 // mul v4.4s, v4.4s, v1.4s
@@ -82083,17 +82937,17 @@ vector5:
 	ADD R10<<0, R5
 	ADD R9<<2, R4, R10
 	FMOVQ 0(R10), F1
-	FMOVQ 5200(R0), F2
+	FMOVQ 5216(R0), F2
 	WORD $0x6e21d823 // ucvtf v3.4s, v1.4s
 	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
 	WORD $0x6e21d803 // ucvtf v3.4s, v0.4s
 	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVQ 1904(R0), F4
+	FMOVQ 1920(R0), F4
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
 	WORD $0x4e219863 // frintm v3.4s, v3.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f295463 // shl v3.4s, v3.4s, #9
 	WORD $0x4ea19c63 // mul v3.4s, v3.4s, v1.4s
@@ -82103,9 +82957,9 @@ vector5:
 	FMOVQ 32(R0), F4
 	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
 	WORD $0x4e219842 // frintm v2.4s, v2.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
 	WORD $0x4ea19c42 // mul v2.4s, v2.4s, v1.4s
 	WORD $0x6ea28462 // sub v2.4s, v3.4s, v2.4s
@@ -82131,17 +82985,17 @@ vector5Done:
 	ADD $8, R10, R10
 	VLD1 (R10), V1.S[2]
 moved7:
-	FMOVQ 5200(R0), F2
+	FMOVQ 5216(R0), F2
 	WORD $0x6e21d823 // ucvtf v3.4s, v1.4s
 	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
 	WORD $0x6e21d803 // ucvtf v3.4s, v0.4s
 	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVQ 1904(R0), F4
+	FMOVQ 1920(R0), F4
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
 	WORD $0x4e219863 // frintm v3.4s, v3.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f295463 // shl v3.4s, v3.4s, #9
 	WORD $0x4ea19c63 // mul v3.4s, v3.4s, v1.4s
@@ -82151,9 +83005,9 @@ moved7:
 	FMOVQ 32(R0), F3
 	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
 	WORD $0x4e219842 // frintm v2.4s, v2.4s
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	WORD $0x4ea19c42 // mul v2.4s, v2.4s, v1.4s
 	WORD $0x6ea28400 // sub v0.4s, v0.4s, v2.4s
@@ -82205,7 +83059,7 @@ turn2:
 	ADD R9<<2, R3, R11
 	FMOVQ 0(R11), F1
 	WORD $0x4ea01c22 // orr v2.16b, v1.16b, v0.16b
-	FMOVQ 1632(R0), F3
+	FMOVQ 1648(R0), F3
 	WORD $0x6ea38403 // sub v3.4s, v0.4s, v3.4s
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f290442 // ushr v2.4s, v2.4s, #23
@@ -82213,7 +83067,7 @@ turn2:
 	WORD $0x6ea38c42 // cmeq v2.4s, v2.4s, v3.4s
 	FMOVQ 16(R11), F3
 	WORD $0x4ea01c64 // orr v4.16b, v3.16b, v0.16b
-	FMOVQ 1632(R0), F5
+	FMOVQ 1648(R0), F5
 	WORD $0x6ea58405 // sub v5.4s, v0.4s, v5.4s
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
 	WORD $0x6f290484 // ushr v4.4s, v4.4s, #23
@@ -82229,16 +83083,16 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 320(R0), F2
+	FMOVQ 336(R0), F2
 	WORD $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
 	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x4ea31c04 // orr v4.16b, v0.16b, v3.16b
 	WORD $0x4ea31c03 // orr v3.16b, v0.16b, v3.16b
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	WORD $0x4ea5d484 // fsub v4.4s, v4.4s, v5.4s
 	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
 	WORD $0x6e24fc25 // fdiv v5.4s, v1.4s, v4.4s
@@ -82247,10 +83101,10 @@ turn2:
 	WORD $0x4e2198c6 // frintm v6.4s, v6.4s
 	WORD $0x4ea4cca1 // fmls v1.4s, v5.4s, v4.4s
 	WORD $0x4ea3ccc2 // fmls v2.4s, v6.4s, v3.4s
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	ADD R9<<2, R2, R11
@@ -82272,7 +83126,7 @@ turn4:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 5200(R0), F3
+	FMOVQ 5216(R0), F3
 	WORD $0x6e21d804 // ucvtf v4.4s, v0.4s
 	WORD $0x6e21d805 // ucvtf v5.4s, v0.4s
 	WORD $0x6e24fc64 // fdiv v4.4s, v3.4s, v4.4s
@@ -82281,15 +83135,15 @@ turn4:
 	WORD $0x6e21d846 // ucvtf v6.4s, v2.4s
 	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
 	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
-	FMOVQ 1904(R0), F7
+	FMOVQ 1920(R0), F7
 	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
 	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
 	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
 	WORD $0x4e2198c6 // frintm v6.4s, v6.4s
-	FMOVQ 320(R0), F7
+	FMOVQ 336(R0), F7
 	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
 	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	FMOVQ 320(R0), F7
+	FMOVQ 336(R0), F7
 	WORD $0x6e271ca5 // eor v5.16b, v5.16b, v7.16b
 	WORD $0x6e271cc6 // eor v6.16b, v6.16b, v7.16b
 	WORD $0x4f2954a5 // shl v5.4s, v5.4s, #9
@@ -82307,10 +83161,10 @@ turn4:
 	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
 	WORD $0x4e219884 // frintm v4.4s, v4.4s
 	WORD $0x4e219863 // frintm v3.4s, v3.4s
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	FMOVQ 320(R0), F5
+	FMOVQ 336(R0), F5
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
 	WORD $0x4ea09c84 // mul v4.4s, v4.4s, v0.4s
@@ -82344,17 +83198,17 @@ vector5:
 	ADD R10<<0, R5
 	ADD R9<<2, R3, R10
 	FMOVQ 0(R10), F1
-	FMOVQ 5200(R0), F2
+	FMOVQ 5216(R0), F2
 	WORD $0x6e21d803 // ucvtf v3.4s, v0.4s
 	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
 	WORD $0x6e21d823 // ucvtf v3.4s, v1.4s
 	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVQ 1904(R0), F4
+	FMOVQ 1920(R0), F4
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
 	WORD $0x4e219863 // frintm v3.4s, v3.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f295463 // shl v3.4s, v3.4s, #9
 	WORD $0x4ea09c63 // mul v3.4s, v3.4s, v0.4s
@@ -82364,9 +83218,9 @@ vector5:
 	FMOVQ 32(R0), F3
 	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
 	WORD $0x4e219842 // frintm v2.4s, v2.4s
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	WORD $0x4ea09c42 // mul v2.4s, v2.4s, v0.4s
 	WORD $0x6ea28421 // sub v1.4s, v1.4s, v2.4s
@@ -82392,17 +83246,17 @@ vector5Done:
 	ADD $8, R10, R10
 	VLD1 (R10), V1.S[2]
 moved7:
-	FMOVQ 5200(R0), F2
+	FMOVQ 5216(R0), F2
 	WORD $0x6e21d803 // ucvtf v3.4s, v0.4s
 	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
 	WORD $0x6e21d823 // ucvtf v3.4s, v1.4s
 	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVQ 1904(R0), F4
+	FMOVQ 1920(R0), F4
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
 	WORD $0x4e219863 // frintm v3.4s, v3.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ 320(R0), F4
+	FMOVQ 336(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f295463 // shl v3.4s, v3.4s, #9
 	WORD $0x4ea09c63 // mul v3.4s, v3.4s, v0.4s
@@ -82412,9 +83266,9 @@ moved7:
 	FMOVQ 32(R0), F3
 	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
 	WORD $0x4e219842 // frintm v2.4s, v2.4s
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	FMOVQ 320(R0), F3
+	FMOVQ 336(R0), F3
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	WORD $0x4ea09c42 // mul v2.4s, v2.4s, v0.4s
 	WORD $0x6ea28421 // sub v1.4s, v1.4s, v2.4s
@@ -83113,7 +83967,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 1632(R0), F2
+	FMOVQ 1648(R0), F2
 	B ready
 
 TEXT ·neonUint32MapLessSplatA(SB), NOSPLIT, $0-8
@@ -83210,7 +84064,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 1632(R0), F2
+	FMOVQ 1648(R0), F2
 	B ready
 
 TEXT ·neonUint32MapLessSplatB(SB), NOSPLIT, $0-8
@@ -83307,7 +84161,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 1632(R0), F2
+	FMOVQ 1648(R0), F2
 	B ready
 
 TEXT ·neonUint32MapLessOrEqual(SB), NOSPLIT, $0-8
@@ -83418,7 +84272,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 1632(R0), F2
+	FMOVQ 1648(R0), F2
 	B ready
 
 TEXT ·neonUint32MapLessOrEqualSplatA(SB), NOSPLIT, $0-8
@@ -83515,7 +84369,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 1632(R0), F2
+	FMOVQ 1648(R0), F2
 	B ready
 
 TEXT ·neonUint32MapLessOrEqualSplatB(SB), NOSPLIT, $0-8
@@ -83612,7 +84466,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 1632(R0), F2
+	FMOVQ 1648(R0), F2
 	B ready
 
 TEXT ·neonUint32MapGreater(SB), NOSPLIT, $0-8
@@ -83723,7 +84577,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 1632(R0), F2
+	FMOVQ 1648(R0), F2
 	B ready
 
 TEXT ·neonUint32MapGreaterSplatA(SB), NOSPLIT, $0-8
@@ -83820,7 +84674,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 1632(R0), F2
+	FMOVQ 1648(R0), F2
 	B ready
 
 TEXT ·neonUint32MapGreaterSplatB(SB), NOSPLIT, $0-8
@@ -83917,7 +84771,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 1632(R0), F2
+	FMOVQ 1648(R0), F2
 	B ready
 
 TEXT ·neonUint32MapGreaterOrEqual(SB), NOSPLIT, $0-8
@@ -84028,7 +84882,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 1632(R0), F2
+	FMOVQ 1648(R0), F2
 	B ready
 
 TEXT ·neonUint32MapGreaterOrEqualSplatA(SB), NOSPLIT, $0-8
@@ -84125,7 +84979,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 1632(R0), F2
+	FMOVQ 1648(R0), F2
 	B ready
 
 TEXT ·neonUint32MapGreaterOrEqualSplatB(SB), NOSPLIT, $0-8
@@ -84222,7 +85076,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 1632(R0), F2
+	FMOVQ 1648(R0), F2
 	B ready
 
 TEXT ·neonUint32ReduceRowsMin(SB), NOSPLIT, $0-8
@@ -84241,7 +85095,7 @@ TEXT ·neonUint32ReduceRowsMin(SB), NOSPLIT, $0-8
 	VDUP V0.S[0], V0.S4
 	FMOVQ 0(R0), F1
 	WORD $0x4ea13400 // cmgt v0.4s, v0.4s, v1.4s
-	FMOVQ 1104(R0), F1
+	FMOVQ 1120(R0), F1
 	MOVD 64(R1), R0
 	CMP $0, R5
 	BEQ shortPair
@@ -85039,9 +85893,9 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5264(R0), F2
+	FMOVQ 5280(R0), F2
 	FMOVQ 16(R0), F3
-	FMOVQ 2688(R0), F4
+	FMOVQ 2704(R0), F4
 	B ready
 
 TEXT ·neonUint32CastFloat64(SB), NOSPLIT, $0-8
@@ -85154,9 +86008,9 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5264(R0), F2
+	FMOVQ 5280(R0), F2
 	FMOVQ 16(R0), F3
-	FMOVQ 2688(R0), F4
+	FMOVQ 2704(R0), F4
 	B ready
 
 TEXT ·neonInt64MapNeg(SB), NOSPLIT, $0-8
@@ -85374,7 +86228,7 @@ tailDone2:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 4544(R0), F3
+	FMOVQ 4560(R0), F3
 	B ready
 
 TEXT ·neonInt64MapRound(SB), NOSPLIT, $0-8
@@ -86351,7 +87205,7 @@ turn2:
 	ADD R9<<3, R4, R12
 	FMOVQ 0(R12), F1
 	WORD $0x4ea11c02 // orr v2.16b, v0.16b, v1.16b
-	FMOVQ 4544(R0), F3
+	FMOVQ 4560(R0), F3
 	WORD $0x6ee38423 // sub v3.2d, v1.2d, v3.2d
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
@@ -86360,14 +87214,14 @@ turn2:
 	FMOVQ 16(R11), F3
 	FMOVQ 16(R12), F4
 	WORD $0x4ea41c65 // orr v5.16b, v3.16b, v4.16b
-	FMOVQ 4544(R0), F6
+	FMOVQ 4560(R0), F6
 	WORD $0x6ee68486 // sub v6.2d, v4.2d, v6.2d
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	WORD $0x6f4c04a5 // ushr v5.2d, v5.2d, #52
 	FMOVQ 16(R0), F6
 	WORD $0x6ee68ca5 // cmeq v5.2d, v5.2d, v6.2d
 	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
-	FMOVQ 2080(R0), F5
+	FMOVQ 2096(R0), F5
 	WORD $0x4e621ca2 // bic v2.16b, v5.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -86376,26 +87230,26 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 2400(R0), F2
+	FMOVQ 2416(R0), F2
 	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x4ee3d400 // fsub v0.2d, v0.2d, v3.2d
 	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x4ee4d421 // fsub v1.2d, v1.2d, v4.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
 	WORD $0x6e63fc41 // fdiv v1.2d, v2.2d, v3.2d
 	WORD $0x4e619800 // frintm v0.2d, v0.2d
 	WORD $0x4e619821 // frintm v1.2d, v1.2d
-	FMOVQ 2400(R0), F2
+	FMOVQ 2416(R0), F2
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
-	FMOVQ 2400(R0), F2
+	FMOVQ 2416(R0), F2
 	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
 	ADD R9<<3, R2, R11
@@ -86432,7 +87286,7 @@ turn4:
 	WORD $0x6e271c69 // eor v9.16b, v3.16b, v7.16b
 	WORD $0x6ee68506 // sub v6.2d, v8.2d, v6.2d
 	WORD $0x6ee78527 // sub v7.2d, v9.2d, v7.2d
-	FMOVQ 5280(R0), F8
+	FMOVQ 5296(R0), F8
 	WORD $0x6e61d8c9 // ucvtf v9.2d, v6.2d
 	WORD $0x6e61d8ea // ucvtf v10.2d, v7.2d
 	WORD $0x6e69fd09 // fdiv v9.2d, v8.2d, v9.2d
@@ -86441,15 +87295,15 @@ turn4:
 	WORD $0x6e61d8ab // ucvtf v11.2d, v5.2d
 	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
 	WORD $0x6e68dd6b // fmul v11.2d, v11.2d, v8.2d
-	FMOVQ 4960(R0), F12
+	FMOVQ 4976(R0), F12
 	WORD $0x6e6cdd4a // fmul v10.2d, v10.2d, v12.2d
 	WORD $0x6e6cdd6b // fmul v11.2d, v11.2d, v12.2d
 	WORD $0x4e61994a // frintm v10.2d, v10.2d
 	WORD $0x4e61996b // frintm v11.2d, v11.2d
-	FMOVQ 2400(R0), F12
+	FMOVQ 2416(R0), F12
 	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
 	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
-	FMOVQ 2400(R0), F12
+	FMOVQ 2416(R0), F12
 	WORD $0x6e2c1d4a // eor v10.16b, v10.16b, v12.16b
 	WORD $0x6e2c1d6b // eor v11.16b, v11.16b, v12.16b
 	WORD $0x4f4c554a // shl v10.2d, v10.2d, #12
@@ -86476,15 +87330,15 @@ turn4:
 	WORD $0x6e61d8ad // ucvtf v13.2d, v5.2d
 	WORD $0x6e69dd89 // fmul v9.2d, v12.2d, v9.2d
 	WORD $0x6e68dda8 // fmul v8.2d, v13.2d, v8.2d
-	FMOVQ 2016(R0), F12
+	FMOVQ 2032(R0), F12
 	WORD $0x6e6cdd29 // fmul v9.2d, v9.2d, v12.2d
 	WORD $0x6e6cdd08 // fmul v8.2d, v8.2d, v12.2d
 	WORD $0x4e619929 // frintm v9.2d, v9.2d
 	WORD $0x4e619908 // frintm v8.2d, v8.2d
-	FMOVQ 2400(R0), F12
+	FMOVQ 2416(R0), F12
 	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
-	FMOVQ 2400(R0), F12
+	FMOVQ 2416(R0), F12
 	WORD $0x6e2c1d29 // eor v9.16b, v9.16b, v12.16b
 	WORD $0x6e2c1d08 // eor v8.16b, v8.16b, v12.16b
 	WORD $0x4ea008cc // rev64 v12.4s, v6.4s
@@ -86509,7 +87363,7 @@ turn4:
 	WORD $0x6ee73ca5 // cmhs v5.2d, v5.2d, v7.2d
 	WORD $0x4ee98546 // add v6.2d, v10.2d, v9.2d
 	WORD $0x4ee88567 // add v7.2d, v11.2d, v8.2d
-	FMOVQ 4544(R0), F8
+	FMOVQ 4560(R0), F8
 	WORD $0x4e241d04 // and v4.16b, v8.16b, v4.16b
 	WORD $0x4e251d05 // and v5.16b, v8.16b, v5.16b
 	WORD $0x4ee484c4 // add v4.2d, v6.2d, v4.2d
@@ -86551,17 +87405,17 @@ vector5:
 	WORD $0x4f410423 // sshr v3.2d, v1.2d, #63
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
 	WORD $0x6ee38483 // sub v3.2d, v4.2d, v3.2d
-	FMOVQ 5280(R0), F4
+	FMOVQ 5296(R0), F4
 	WORD $0x6e61d865 // ucvtf v5.2d, v3.2d
 	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	FMOVQ 4960(R0), F6
+	FMOVQ 4976(R0), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f4c54a5 // shl v5.2d, v5.2d, #12
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
@@ -86575,12 +87429,12 @@ vector5:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6e61d846 // ucvtf v6.2d, v2.2d
 	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
-	FMOVQ 2016(R0), F6
+	FMOVQ 2032(R0), F6
 	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
 	WORD $0x4ea69c86 // mul v6.4s, v4.4s, v6.4s
@@ -86593,7 +87447,7 @@ vector5:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6ee33c42 // cmhs v2.2d, v2.2d, v3.2d
 	WORD $0x4ee484a3 // add v3.2d, v5.2d, v4.2d
-	FMOVQ 4544(R0), F4
+	FMOVQ 4560(R0), F4
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
@@ -86621,17 +87475,17 @@ vector5Done:
 	WORD $0x4f410423 // sshr v3.2d, v1.2d, #63
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
 	WORD $0x6ee38483 // sub v3.2d, v4.2d, v3.2d
-	FMOVQ 5280(R0), F4
+	FMOVQ 5296(R0), F4
 	WORD $0x6e61d865 // ucvtf v5.2d, v3.2d
 	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	FMOVQ 4960(R0), F6
+	FMOVQ 4976(R0), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f4c54a5 // shl v5.2d, v5.2d, #12
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
@@ -86645,12 +87499,12 @@ vector5Done:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6e61d846 // ucvtf v6.2d, v2.2d
 	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
-	FMOVQ 2016(R0), F6
+	FMOVQ 2032(R0), F6
 	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
 	WORD $0x4ea69c86 // mul v6.4s, v4.4s, v6.4s
@@ -86663,7 +87517,7 @@ vector5Done:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6ee33c42 // cmhs v2.2d, v2.2d, v3.2d
 	WORD $0x4ee484a3 // add v3.2d, v5.2d, v4.2d
-	FMOVQ 4544(R0), F4
+	FMOVQ 4560(R0), F4
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
@@ -86709,7 +87563,7 @@ turn2:
 	ADD R9<<3, R4, R11
 	FMOVQ 0(R11), F1
 	WORD $0x4ea11c02 // orr v2.16b, v0.16b, v1.16b
-	FMOVQ 4544(R0), F3
+	FMOVQ 4560(R0), F3
 	WORD $0x6ee38423 // sub v3.2d, v1.2d, v3.2d
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
@@ -86717,14 +87571,14 @@ turn2:
 	WORD $0x6ee38c42 // cmeq v2.2d, v2.2d, v3.2d
 	FMOVQ 16(R11), F3
 	WORD $0x4ea31c04 // orr v4.16b, v0.16b, v3.16b
-	FMOVQ 4544(R0), F5
+	FMOVQ 4560(R0), F5
 	WORD $0x6ee58465 // sub v5.2d, v3.2d, v5.2d
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
 	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
 	FMOVQ 16(R0), F5
 	WORD $0x6ee58c84 // cmeq v4.2d, v4.2d, v5.2d
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
-	FMOVQ 2080(R0), F4
+	FMOVQ 2096(R0), F4
 	WORD $0x4e621c82 // bic v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -86733,26 +87587,26 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 2400(R0), F2
+	FMOVQ 2416(R0), F2
 	WORD $0x4ea21c04 // orr v4.16b, v0.16b, v2.16b
 	WORD $0x4ea21c02 // orr v2.16b, v0.16b, v2.16b
-	FMOVQ 2400(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
 	WORD $0x4ee5d442 // fsub v2.2d, v2.2d, v5.2d
-	FMOVQ 2400(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x4ea51c21 // orr v1.16b, v1.16b, v5.16b
 	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
-	FMOVQ 2400(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x4ee5d421 // fsub v1.2d, v1.2d, v5.2d
 	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
 	WORD $0x6e61fc81 // fdiv v1.2d, v4.2d, v1.2d
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
 	WORD $0x4e619821 // frintm v1.2d, v1.2d
 	WORD $0x4e619842 // frintm v2.2d, v2.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	ADD R9<<3, R2, R11
@@ -86786,7 +87640,7 @@ turn4:
 	WORD $0x6e261c48 // eor v8.16b, v2.16b, v6.16b
 	WORD $0x6ee584e5 // sub v5.2d, v7.2d, v5.2d
 	WORD $0x6ee68506 // sub v6.2d, v8.2d, v6.2d
-	FMOVQ 5280(R0), F7
+	FMOVQ 5296(R0), F7
 	WORD $0x6e61d8a8 // ucvtf v8.2d, v5.2d
 	WORD $0x6e61d8c9 // ucvtf v9.2d, v6.2d
 	WORD $0x6e68fce8 // fdiv v8.2d, v7.2d, v8.2d
@@ -86795,15 +87649,15 @@ turn4:
 	WORD $0x6e61d88a // ucvtf v10.2d, v4.2d
 	WORD $0x6e68dd29 // fmul v9.2d, v9.2d, v8.2d
 	WORD $0x6e67dd4a // fmul v10.2d, v10.2d, v7.2d
-	FMOVQ 4960(R0), F11
+	FMOVQ 4976(R0), F11
 	WORD $0x6e6bdd29 // fmul v9.2d, v9.2d, v11.2d
 	WORD $0x6e6bdd4a // fmul v10.2d, v10.2d, v11.2d
 	WORD $0x4e619929 // frintm v9.2d, v9.2d
 	WORD $0x4e61994a // frintm v10.2d, v10.2d
-	FMOVQ 2400(R0), F11
+	FMOVQ 2416(R0), F11
 	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
 	WORD $0x4e6bd54a // fadd v10.2d, v10.2d, v11.2d
-	FMOVQ 2400(R0), F11
+	FMOVQ 2416(R0), F11
 	WORD $0x6e2b1d29 // eor v9.16b, v9.16b, v11.16b
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4f4c5529 // shl v9.2d, v9.2d, #12
@@ -86830,15 +87684,15 @@ turn4:
 	WORD $0x6e61d88c // ucvtf v12.2d, v4.2d
 	WORD $0x6e68dd68 // fmul v8.2d, v11.2d, v8.2d
 	WORD $0x6e67dd87 // fmul v7.2d, v12.2d, v7.2d
-	FMOVQ 2016(R0), F11
+	FMOVQ 2032(R0), F11
 	WORD $0x6e6bdd08 // fmul v8.2d, v8.2d, v11.2d
 	WORD $0x6e6bdce7 // fmul v7.2d, v7.2d, v11.2d
 	WORD $0x4e619908 // frintm v8.2d, v8.2d
 	WORD $0x4e6198e7 // frintm v7.2d, v7.2d
-	FMOVQ 2400(R0), F11
+	FMOVQ 2416(R0), F11
 	WORD $0x4e6bd508 // fadd v8.2d, v8.2d, v11.2d
 	WORD $0x4e6bd4e7 // fadd v7.2d, v7.2d, v11.2d
-	FMOVQ 2400(R0), F11
+	FMOVQ 2416(R0), F11
 	WORD $0x6e2b1d08 // eor v8.16b, v8.16b, v11.16b
 	WORD $0x6e2b1ce7 // eor v7.16b, v7.16b, v11.16b
 	WORD $0x4ea008ab // rev64 v11.4s, v5.4s
@@ -86863,7 +87717,7 @@ turn4:
 	WORD $0x6ee63c84 // cmhs v4.2d, v4.2d, v6.2d
 	WORD $0x4ee88525 // add v5.2d, v9.2d, v8.2d
 	WORD $0x4ee78546 // add v6.2d, v10.2d, v7.2d
-	FMOVQ 4544(R0), F7
+	FMOVQ 4560(R0), F7
 	WORD $0x4e231ce3 // and v3.16b, v7.16b, v3.16b
 	WORD $0x4e241ce4 // and v4.16b, v7.16b, v4.16b
 	WORD $0x4ee384a3 // add v3.2d, v5.2d, v3.2d
@@ -86903,17 +87757,17 @@ vector5:
 	WORD $0x4f410423 // sshr v3.2d, v1.2d, #63
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
 	WORD $0x6ee38483 // sub v3.2d, v4.2d, v3.2d
-	FMOVQ 5280(R0), F4
+	FMOVQ 5296(R0), F4
 	WORD $0x6e61d865 // ucvtf v5.2d, v3.2d
 	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	FMOVQ 4960(R0), F6
+	FMOVQ 4976(R0), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f4c54a5 // shl v5.2d, v5.2d, #12
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
@@ -86927,12 +87781,12 @@ vector5:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6e61d846 // ucvtf v6.2d, v2.2d
 	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
-	FMOVQ 2016(R0), F6
+	FMOVQ 2032(R0), F6
 	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
 	WORD $0x4ea69c86 // mul v6.4s, v4.4s, v6.4s
@@ -86945,7 +87799,7 @@ vector5:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6ee33c42 // cmhs v2.2d, v2.2d, v3.2d
 	WORD $0x4ee484a3 // add v3.2d, v5.2d, v4.2d
-	FMOVQ 4544(R0), F4
+	FMOVQ 4560(R0), F4
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
 	WORD $0x6e211c03 // eor v3.16b, v0.16b, v1.16b
@@ -86971,17 +87825,17 @@ vector5Done:
 	WORD $0x4f410423 // sshr v3.2d, v1.2d, #63
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
 	WORD $0x6ee38483 // sub v3.2d, v4.2d, v3.2d
-	FMOVQ 5280(R0), F4
+	FMOVQ 5296(R0), F4
 	WORD $0x6e61d865 // ucvtf v5.2d, v3.2d
 	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	FMOVQ 4960(R0), F6
+	FMOVQ 4976(R0), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f4c54a5 // shl v5.2d, v5.2d, #12
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
@@ -86995,12 +87849,12 @@ vector5Done:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6e61d846 // ucvtf v6.2d, v2.2d
 	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
-	FMOVQ 2016(R0), F6
+	FMOVQ 2032(R0), F6
 	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
 	WORD $0x4ea69c86 // mul v6.4s, v4.4s, v6.4s
@@ -87013,7 +87867,7 @@ vector5Done:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6ee33c42 // cmhs v2.2d, v2.2d, v3.2d
 	WORD $0x4ee484a3 // add v3.2d, v5.2d, v4.2d
-	FMOVQ 4544(R0), F4
+	FMOVQ 4560(R0), F4
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
@@ -87059,7 +87913,7 @@ turn2:
 	ADD R9<<3, R3, R11
 	FMOVQ 0(R11), F1
 	WORD $0x4ea01c22 // orr v2.16b, v1.16b, v0.16b
-	FMOVQ 4544(R0), F3
+	FMOVQ 4560(R0), F3
 	WORD $0x6ee38403 // sub v3.2d, v0.2d, v3.2d
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
@@ -87067,14 +87921,14 @@ turn2:
 	WORD $0x6ee38c42 // cmeq v2.2d, v2.2d, v3.2d
 	FMOVQ 16(R11), F3
 	WORD $0x4ea01c64 // orr v4.16b, v3.16b, v0.16b
-	FMOVQ 4544(R0), F5
+	FMOVQ 4560(R0), F5
 	WORD $0x6ee58405 // sub v5.2d, v0.2d, v5.2d
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
 	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
 	FMOVQ 16(R0), F5
 	WORD $0x6ee58c84 // cmeq v4.2d, v4.2d, v5.2d
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
-	FMOVQ 2080(R0), F4
+	FMOVQ 2096(R0), F4
 	WORD $0x4e621c82 // bic v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -87083,26 +87937,26 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 2400(R0), F2
+	FMOVQ 2416(R0), F2
 	WORD $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
 	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x4ea31c04 // orr v4.16b, v0.16b, v3.16b
 	WORD $0x4ea31c03 // orr v3.16b, v0.16b, v3.16b
-	FMOVQ 2400(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
 	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
 	WORD $0x6e64fc21 // fdiv v1.2d, v1.2d, v4.2d
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
 	WORD $0x4e619821 // frintm v1.2d, v1.2d
 	WORD $0x4e619842 // frintm v2.2d, v2.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	ADD R9<<3, R2, R11
@@ -87136,7 +87990,7 @@ turn4:
 	WORD $0x6e261c08 // eor v8.16b, v0.16b, v6.16b
 	WORD $0x6ee584e5 // sub v5.2d, v7.2d, v5.2d
 	WORD $0x6ee68506 // sub v6.2d, v8.2d, v6.2d
-	FMOVQ 5280(R0), F7
+	FMOVQ 5296(R0), F7
 	WORD $0x6e61d8a8 // ucvtf v8.2d, v5.2d
 	WORD $0x6e61d8c9 // ucvtf v9.2d, v6.2d
 	WORD $0x6e68fce8 // fdiv v8.2d, v7.2d, v8.2d
@@ -87145,15 +87999,15 @@ turn4:
 	WORD $0x6e61d88a // ucvtf v10.2d, v4.2d
 	WORD $0x6e68dd29 // fmul v9.2d, v9.2d, v8.2d
 	WORD $0x6e67dd4a // fmul v10.2d, v10.2d, v7.2d
-	FMOVQ 4960(R0), F11
+	FMOVQ 4976(R0), F11
 	WORD $0x6e6bdd29 // fmul v9.2d, v9.2d, v11.2d
 	WORD $0x6e6bdd4a // fmul v10.2d, v10.2d, v11.2d
 	WORD $0x4e619929 // frintm v9.2d, v9.2d
 	WORD $0x4e61994a // frintm v10.2d, v10.2d
-	FMOVQ 2400(R0), F11
+	FMOVQ 2416(R0), F11
 	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
 	WORD $0x4e6bd54a // fadd v10.2d, v10.2d, v11.2d
-	FMOVQ 2400(R0), F11
+	FMOVQ 2416(R0), F11
 	WORD $0x6e2b1d29 // eor v9.16b, v9.16b, v11.16b
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4f4c5529 // shl v9.2d, v9.2d, #12
@@ -87180,15 +88034,15 @@ turn4:
 	WORD $0x6e61d88c // ucvtf v12.2d, v4.2d
 	WORD $0x6e68dd68 // fmul v8.2d, v11.2d, v8.2d
 	WORD $0x6e67dd87 // fmul v7.2d, v12.2d, v7.2d
-	FMOVQ 2016(R0), F11
+	FMOVQ 2032(R0), F11
 	WORD $0x6e6bdd08 // fmul v8.2d, v8.2d, v11.2d
 	WORD $0x6e6bdce7 // fmul v7.2d, v7.2d, v11.2d
 	WORD $0x4e619908 // frintm v8.2d, v8.2d
 	WORD $0x4e6198e7 // frintm v7.2d, v7.2d
-	FMOVQ 2400(R0), F11
+	FMOVQ 2416(R0), F11
 	WORD $0x4e6bd508 // fadd v8.2d, v8.2d, v11.2d
 	WORD $0x4e6bd4e7 // fadd v7.2d, v7.2d, v11.2d
-	FMOVQ 2400(R0), F11
+	FMOVQ 2416(R0), F11
 	WORD $0x6e2b1d08 // eor v8.16b, v8.16b, v11.16b
 	WORD $0x6e2b1ce7 // eor v7.16b, v7.16b, v11.16b
 	WORD $0x4ea008ab // rev64 v11.4s, v5.4s
@@ -87213,7 +88067,7 @@ turn4:
 	WORD $0x6ee63c84 // cmhs v4.2d, v4.2d, v6.2d
 	WORD $0x4ee88525 // add v5.2d, v9.2d, v8.2d
 	WORD $0x4ee78546 // add v6.2d, v10.2d, v7.2d
-	FMOVQ 4544(R0), F7
+	FMOVQ 4560(R0), F7
 	WORD $0x4e231ce3 // and v3.16b, v7.16b, v3.16b
 	WORD $0x4e241ce4 // and v4.16b, v7.16b, v4.16b
 	WORD $0x4ee384a3 // add v3.2d, v5.2d, v3.2d
@@ -87253,17 +88107,17 @@ vector5:
 	WORD $0x4f410403 // sshr v3.2d, v0.2d, #63
 	WORD $0x6e231c04 // eor v4.16b, v0.16b, v3.16b
 	WORD $0x6ee38483 // sub v3.2d, v4.2d, v3.2d
-	FMOVQ 5280(R0), F4
+	FMOVQ 5296(R0), F4
 	WORD $0x6e61d865 // ucvtf v5.2d, v3.2d
 	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	FMOVQ 4960(R0), F6
+	FMOVQ 4976(R0), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f4c54a5 // shl v5.2d, v5.2d, #12
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
@@ -87277,12 +88131,12 @@ vector5:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6e61d846 // ucvtf v6.2d, v2.2d
 	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
-	FMOVQ 2016(R0), F6
+	FMOVQ 2032(R0), F6
 	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
 	WORD $0x4ea69c86 // mul v6.4s, v4.4s, v6.4s
@@ -87295,7 +88149,7 @@ vector5:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6ee33c42 // cmhs v2.2d, v2.2d, v3.2d
 	WORD $0x4ee484a3 // add v3.2d, v5.2d, v4.2d
-	FMOVQ 4544(R0), F4
+	FMOVQ 4560(R0), F4
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
 	WORD $0x6e201c21 // eor v1.16b, v1.16b, v0.16b
@@ -87321,17 +88175,17 @@ vector5Done:
 	WORD $0x4f410403 // sshr v3.2d, v0.2d, #63
 	WORD $0x6e231c04 // eor v4.16b, v0.16b, v3.16b
 	WORD $0x6ee38483 // sub v3.2d, v4.2d, v3.2d
-	FMOVQ 5280(R0), F4
+	FMOVQ 5296(R0), F4
 	WORD $0x6e61d865 // ucvtf v5.2d, v3.2d
 	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	FMOVQ 4960(R0), F6
+	FMOVQ 4976(R0), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f4c54a5 // shl v5.2d, v5.2d, #12
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
@@ -87345,12 +88199,12 @@ vector5Done:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6e61d846 // ucvtf v6.2d, v2.2d
 	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
-	FMOVQ 2016(R0), F6
+	FMOVQ 2032(R0), F6
 	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
 	WORD $0x4ea69c86 // mul v6.4s, v4.4s, v6.4s
@@ -87363,7 +88217,7 @@ vector5Done:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6ee33c42 // cmhs v2.2d, v2.2d, v3.2d
 	WORD $0x4ee484a3 // add v3.2d, v5.2d, v4.2d
-	FMOVQ 4544(R0), F4
+	FMOVQ 4560(R0), F4
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
 	WORD $0x6e201c21 // eor v1.16b, v1.16b, v0.16b
@@ -87410,7 +88264,7 @@ turn2:
 	ADD R9<<3, R4, R12
 	FMOVQ 0(R12), F1
 	WORD $0x4ea11c02 // orr v2.16b, v0.16b, v1.16b
-	FMOVQ 4544(R0), F3
+	FMOVQ 4560(R0), F3
 	WORD $0x6ee38423 // sub v3.2d, v1.2d, v3.2d
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
@@ -87419,14 +88273,14 @@ turn2:
 	FMOVQ 16(R11), F3
 	FMOVQ 16(R12), F4
 	WORD $0x4ea41c65 // orr v5.16b, v3.16b, v4.16b
-	FMOVQ 4544(R0), F6
+	FMOVQ 4560(R0), F6
 	WORD $0x6ee68486 // sub v6.2d, v4.2d, v6.2d
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	WORD $0x6f4c04a5 // ushr v5.2d, v5.2d, #52
 	FMOVQ 16(R0), F6
 	WORD $0x6ee68ca5 // cmeq v5.2d, v5.2d, v6.2d
 	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
-	FMOVQ 2080(R0), F5
+	FMOVQ 2096(R0), F5
 	WORD $0x4e621ca2 // bic v2.16b, v5.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -87435,16 +88289,16 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 2400(R0), F2
+	FMOVQ 2416(R0), F2
 	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x4ee3d400 // fsub v0.2d, v0.2d, v3.2d
 	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x4ee4d421 // fsub v1.2d, v1.2d, v4.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
 	WORD $0x6e61fc04 // fdiv v4.2d, v0.2d, v1.2d
@@ -87453,10 +88307,10 @@ turn2:
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
 	WORD $0x4ee1cc80 // fmls v0.2d, v4.2d, v1.2d
 	WORD $0x4ee3cca2 // fmls v2.2d, v5.2d, v3.2d
-	FMOVQ 2400(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
-	FMOVQ 2400(R0), F2
+	FMOVQ 2416(R0), F2
 	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
 	ADD R9<<3, R2, R11
@@ -87493,7 +88347,7 @@ turn4:
 	WORD $0x6e271c69 // eor v9.16b, v3.16b, v7.16b
 	WORD $0x6ee68506 // sub v6.2d, v8.2d, v6.2d
 	WORD $0x6ee78527 // sub v7.2d, v9.2d, v7.2d
-	FMOVQ 5280(R0), F8
+	FMOVQ 5296(R0), F8
 	WORD $0x6e61d8c9 // ucvtf v9.2d, v6.2d
 	WORD $0x6e61d8ea // ucvtf v10.2d, v7.2d
 	WORD $0x6e69fd09 // fdiv v9.2d, v8.2d, v9.2d
@@ -87502,15 +88356,15 @@ turn4:
 	WORD $0x6e61d8ab // ucvtf v11.2d, v5.2d
 	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
 	WORD $0x6e68dd6b // fmul v11.2d, v11.2d, v8.2d
-	FMOVQ 4960(R0), F12
+	FMOVQ 4976(R0), F12
 	WORD $0x6e6cdd4a // fmul v10.2d, v10.2d, v12.2d
 	WORD $0x6e6cdd6b // fmul v11.2d, v11.2d, v12.2d
 	WORD $0x4e61994a // frintm v10.2d, v10.2d
 	WORD $0x4e61996b // frintm v11.2d, v11.2d
-	FMOVQ 2400(R0), F12
+	FMOVQ 2416(R0), F12
 	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
 	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
-	FMOVQ 2400(R0), F12
+	FMOVQ 2416(R0), F12
 	WORD $0x6e2c1d4a // eor v10.16b, v10.16b, v12.16b
 	WORD $0x6e2c1d6b // eor v11.16b, v11.16b, v12.16b
 	WORD $0x4f4c554a // shl v10.2d, v10.2d, #12
@@ -87537,15 +88391,15 @@ turn4:
 	WORD $0x6e61d8ab // ucvtf v11.2d, v5.2d
 	WORD $0x6e69dd49 // fmul v9.2d, v10.2d, v9.2d
 	WORD $0x6e68dd68 // fmul v8.2d, v11.2d, v8.2d
-	FMOVQ 2016(R0), F10
+	FMOVQ 2032(R0), F10
 	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
 	WORD $0x6e6add08 // fmul v8.2d, v8.2d, v10.2d
 	WORD $0x4e619929 // frintm v9.2d, v9.2d
 	WORD $0x4e619908 // frintm v8.2d, v8.2d
-	FMOVQ 2400(R0), F10
+	FMOVQ 2416(R0), F10
 	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
 	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
-	FMOVQ 2400(R0), F10
+	FMOVQ 2416(R0), F10
 	WORD $0x6e2a1d29 // eor v9.16b, v9.16b, v10.16b
 	WORD $0x6e2a1d08 // eor v8.16b, v8.16b, v10.16b
 	WORD $0x4ea008ca // rev64 v10.4s, v6.4s
@@ -87607,17 +88461,17 @@ vector5:
 	WORD $0x4f410423 // sshr v3.2d, v1.2d, #63
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
 	WORD $0x6ee38483 // sub v3.2d, v4.2d, v3.2d
-	FMOVQ 5280(R0), F4
+	FMOVQ 5296(R0), F4
 	WORD $0x6e61d865 // ucvtf v5.2d, v3.2d
 	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	FMOVQ 4960(R0), F6
+	FMOVQ 4976(R0), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f4c54a5 // shl v5.2d, v5.2d, #12
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
@@ -87631,12 +88485,12 @@ vector5:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca4 // fmul v4.2d, v5.2d, v4.2d
-	FMOVQ 2016(R0), F5
+	FMOVQ 2032(R0), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
-	FMOVQ 2400(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
-	FMOVQ 2400(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4ea00865 // rev64 v5.4s, v3.4s
 	WORD $0x4ea59c85 // mul v5.4s, v4.4s, v5.4s
@@ -87674,17 +88528,17 @@ vector5Done:
 	WORD $0x4f410423 // sshr v3.2d, v1.2d, #63
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
 	WORD $0x6ee38483 // sub v3.2d, v4.2d, v3.2d
-	FMOVQ 5280(R0), F4
+	FMOVQ 5296(R0), F4
 	WORD $0x6e61d865 // ucvtf v5.2d, v3.2d
 	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	FMOVQ 4960(R0), F6
+	FMOVQ 4976(R0), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f4c54a5 // shl v5.2d, v5.2d, #12
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
@@ -87698,12 +88552,12 @@ vector5Done:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca4 // fmul v4.2d, v5.2d, v4.2d
-	FMOVQ 2016(R0), F5
+	FMOVQ 2032(R0), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
-	FMOVQ 2400(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
-	FMOVQ 2400(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4ea00865 // rev64 v5.4s, v3.4s
 	WORD $0x4ea59c85 // mul v5.4s, v4.4s, v5.4s
@@ -87759,7 +88613,7 @@ turn2:
 	ADD R9<<3, R4, R11
 	FMOVQ 0(R11), F1
 	WORD $0x4ea11c02 // orr v2.16b, v0.16b, v1.16b
-	FMOVQ 4544(R0), F3
+	FMOVQ 4560(R0), F3
 	WORD $0x6ee38423 // sub v3.2d, v1.2d, v3.2d
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
@@ -87767,14 +88621,14 @@ turn2:
 	WORD $0x6ee38c42 // cmeq v2.2d, v2.2d, v3.2d
 	FMOVQ 16(R11), F3
 	WORD $0x4ea31c04 // orr v4.16b, v0.16b, v3.16b
-	FMOVQ 4544(R0), F5
+	FMOVQ 4560(R0), F5
 	WORD $0x6ee58465 // sub v5.2d, v3.2d, v5.2d
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
 	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
 	FMOVQ 16(R0), F5
 	WORD $0x6ee58c84 // cmeq v4.2d, v4.2d, v5.2d
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
-	FMOVQ 2080(R0), F4
+	FMOVQ 2096(R0), F4
 	WORD $0x4e621c82 // bic v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -87783,16 +88637,16 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 2400(R0), F2
+	FMOVQ 2416(R0), F2
 	WORD $0x4ea21c04 // orr v4.16b, v0.16b, v2.16b
 	WORD $0x4ea21c02 // orr v2.16b, v0.16b, v2.16b
-	FMOVQ 2400(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
 	WORD $0x4ee5d442 // fsub v2.2d, v2.2d, v5.2d
-	FMOVQ 2400(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x4ea51c21 // orr v1.16b, v1.16b, v5.16b
 	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
-	FMOVQ 2400(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x4ee5d421 // fsub v1.2d, v1.2d, v5.2d
 	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
 	WORD $0x6e61fc85 // fdiv v5.2d, v4.2d, v1.2d
@@ -87801,10 +88655,10 @@ turn2:
 	WORD $0x4e6198c6 // frintm v6.2d, v6.2d
 	WORD $0x4ee1cca4 // fmls v4.2d, v5.2d, v1.2d
 	WORD $0x4ee3ccc2 // fmls v2.2d, v6.2d, v3.2d
-	FMOVQ 2400(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4e61d483 // fadd v3.2d, v4.2d, v1.2d
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
-	FMOVQ 2400(R0), F2
+	FMOVQ 2416(R0), F2
 	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
 	ADD R9<<3, R2, R11
@@ -87838,7 +88692,7 @@ turn4:
 	WORD $0x6e261c48 // eor v8.16b, v2.16b, v6.16b
 	WORD $0x6ee584e5 // sub v5.2d, v7.2d, v5.2d
 	WORD $0x6ee68506 // sub v6.2d, v8.2d, v6.2d
-	FMOVQ 5280(R0), F7
+	FMOVQ 5296(R0), F7
 	WORD $0x6e61d8a8 // ucvtf v8.2d, v5.2d
 	WORD $0x6e61d8c9 // ucvtf v9.2d, v6.2d
 	WORD $0x6e68fce8 // fdiv v8.2d, v7.2d, v8.2d
@@ -87847,15 +88701,15 @@ turn4:
 	WORD $0x6e61d88a // ucvtf v10.2d, v4.2d
 	WORD $0x6e68dd29 // fmul v9.2d, v9.2d, v8.2d
 	WORD $0x6e67dd4a // fmul v10.2d, v10.2d, v7.2d
-	FMOVQ 4960(R0), F11
+	FMOVQ 4976(R0), F11
 	WORD $0x6e6bdd29 // fmul v9.2d, v9.2d, v11.2d
 	WORD $0x6e6bdd4a // fmul v10.2d, v10.2d, v11.2d
 	WORD $0x4e619929 // frintm v9.2d, v9.2d
 	WORD $0x4e61994a // frintm v10.2d, v10.2d
-	FMOVQ 2400(R0), F11
+	FMOVQ 2416(R0), F11
 	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
 	WORD $0x4e6bd54a // fadd v10.2d, v10.2d, v11.2d
-	FMOVQ 2400(R0), F11
+	FMOVQ 2416(R0), F11
 	WORD $0x6e2b1d29 // eor v9.16b, v9.16b, v11.16b
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4f4c5529 // shl v9.2d, v9.2d, #12
@@ -87882,15 +88736,15 @@ turn4:
 	WORD $0x6e61d88a // ucvtf v10.2d, v4.2d
 	WORD $0x6e68dd28 // fmul v8.2d, v9.2d, v8.2d
 	WORD $0x6e67dd47 // fmul v7.2d, v10.2d, v7.2d
-	FMOVQ 2016(R0), F9
+	FMOVQ 2032(R0), F9
 	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
 	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
 	WORD $0x4e619908 // frintm v8.2d, v8.2d
 	WORD $0x4e6198e7 // frintm v7.2d, v7.2d
-	FMOVQ 2400(R0), F9
+	FMOVQ 2416(R0), F9
 	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
 	WORD $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
-	FMOVQ 2400(R0), F9
+	FMOVQ 2416(R0), F9
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x6e291ce7 // eor v7.16b, v7.16b, v9.16b
 	WORD $0x4ea008a9 // rev64 v9.4s, v5.4s
@@ -87950,17 +88804,17 @@ vector5:
 	WORD $0x4f410423 // sshr v3.2d, v1.2d, #63
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
 	WORD $0x6ee38483 // sub v3.2d, v4.2d, v3.2d
-	FMOVQ 5280(R0), F4
+	FMOVQ 5296(R0), F4
 	WORD $0x6e61d865 // ucvtf v5.2d, v3.2d
 	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	FMOVQ 4960(R0), F6
+	FMOVQ 4976(R0), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f4c54a5 // shl v5.2d, v5.2d, #12
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
@@ -87974,12 +88828,12 @@ vector5:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca4 // fmul v4.2d, v5.2d, v4.2d
-	FMOVQ 2016(R0), F5
+	FMOVQ 2032(R0), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
-	FMOVQ 2400(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
-	FMOVQ 2400(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4ea00865 // rev64 v5.4s, v3.4s
 	WORD $0x4ea59c85 // mul v5.4s, v4.4s, v5.4s
@@ -88015,17 +88869,17 @@ vector5Done:
 	WORD $0x4f410423 // sshr v3.2d, v1.2d, #63
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
 	WORD $0x6ee38483 // sub v3.2d, v4.2d, v3.2d
-	FMOVQ 5280(R0), F4
+	FMOVQ 5296(R0), F4
 	WORD $0x6e61d865 // ucvtf v5.2d, v3.2d
 	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	FMOVQ 4960(R0), F6
+	FMOVQ 4976(R0), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f4c54a5 // shl v5.2d, v5.2d, #12
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
@@ -88039,12 +88893,12 @@ vector5Done:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca4 // fmul v4.2d, v5.2d, v4.2d
-	FMOVQ 2016(R0), F5
+	FMOVQ 2032(R0), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
-	FMOVQ 2400(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
-	FMOVQ 2400(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4ea00865 // rev64 v5.4s, v3.4s
 	WORD $0x4ea59c85 // mul v5.4s, v4.4s, v5.4s
@@ -88100,7 +88954,7 @@ turn2:
 	ADD R9<<3, R3, R11
 	FMOVQ 0(R11), F1
 	WORD $0x4ea01c22 // orr v2.16b, v1.16b, v0.16b
-	FMOVQ 4544(R0), F3
+	FMOVQ 4560(R0), F3
 	WORD $0x6ee38403 // sub v3.2d, v0.2d, v3.2d
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
@@ -88108,14 +88962,14 @@ turn2:
 	WORD $0x6ee38c42 // cmeq v2.2d, v2.2d, v3.2d
 	FMOVQ 16(R11), F3
 	WORD $0x4ea01c64 // orr v4.16b, v3.16b, v0.16b
-	FMOVQ 4544(R0), F5
+	FMOVQ 4560(R0), F5
 	WORD $0x6ee58405 // sub v5.2d, v0.2d, v5.2d
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
 	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
 	FMOVQ 16(R0), F5
 	WORD $0x6ee58c84 // cmeq v4.2d, v4.2d, v5.2d
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
-	FMOVQ 2080(R0), F4
+	FMOVQ 2096(R0), F4
 	WORD $0x4e621c82 // bic v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -88124,16 +88978,16 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 2400(R0), F2
+	FMOVQ 2416(R0), F2
 	WORD $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
 	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x4ea31c04 // orr v4.16b, v0.16b, v3.16b
 	WORD $0x4ea31c03 // orr v3.16b, v0.16b, v3.16b
-	FMOVQ 2400(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
 	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
 	WORD $0x6e64fc25 // fdiv v5.2d, v1.2d, v4.2d
@@ -88142,10 +88996,10 @@ turn2:
 	WORD $0x4e6198c6 // frintm v6.2d, v6.2d
 	WORD $0x4ee4cca1 // fmls v1.2d, v5.2d, v4.2d
 	WORD $0x4ee3ccc2 // fmls v2.2d, v6.2d, v3.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	ADD R9<<3, R2, R11
@@ -88179,7 +89033,7 @@ turn4:
 	WORD $0x6e261c08 // eor v8.16b, v0.16b, v6.16b
 	WORD $0x6ee584e5 // sub v5.2d, v7.2d, v5.2d
 	WORD $0x6ee68506 // sub v6.2d, v8.2d, v6.2d
-	FMOVQ 5280(R0), F7
+	FMOVQ 5296(R0), F7
 	WORD $0x6e61d8a8 // ucvtf v8.2d, v5.2d
 	WORD $0x6e61d8c9 // ucvtf v9.2d, v6.2d
 	WORD $0x6e68fce8 // fdiv v8.2d, v7.2d, v8.2d
@@ -88188,15 +89042,15 @@ turn4:
 	WORD $0x6e61d88a // ucvtf v10.2d, v4.2d
 	WORD $0x6e68dd29 // fmul v9.2d, v9.2d, v8.2d
 	WORD $0x6e67dd4a // fmul v10.2d, v10.2d, v7.2d
-	FMOVQ 4960(R0), F11
+	FMOVQ 4976(R0), F11
 	WORD $0x6e6bdd29 // fmul v9.2d, v9.2d, v11.2d
 	WORD $0x6e6bdd4a // fmul v10.2d, v10.2d, v11.2d
 	WORD $0x4e619929 // frintm v9.2d, v9.2d
 	WORD $0x4e61994a // frintm v10.2d, v10.2d
-	FMOVQ 2400(R0), F11
+	FMOVQ 2416(R0), F11
 	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
 	WORD $0x4e6bd54a // fadd v10.2d, v10.2d, v11.2d
-	FMOVQ 2400(R0), F11
+	FMOVQ 2416(R0), F11
 	WORD $0x6e2b1d29 // eor v9.16b, v9.16b, v11.16b
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4f4c5529 // shl v9.2d, v9.2d, #12
@@ -88223,15 +89077,15 @@ turn4:
 	WORD $0x6e61d88a // ucvtf v10.2d, v4.2d
 	WORD $0x6e68dd28 // fmul v8.2d, v9.2d, v8.2d
 	WORD $0x6e67dd47 // fmul v7.2d, v10.2d, v7.2d
-	FMOVQ 2016(R0), F9
+	FMOVQ 2032(R0), F9
 	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
 	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
 	WORD $0x4e619908 // frintm v8.2d, v8.2d
 	WORD $0x4e6198e7 // frintm v7.2d, v7.2d
-	FMOVQ 2400(R0), F9
+	FMOVQ 2416(R0), F9
 	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
 	WORD $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
-	FMOVQ 2400(R0), F9
+	FMOVQ 2416(R0), F9
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x6e291ce7 // eor v7.16b, v7.16b, v9.16b
 	WORD $0x4ea008a9 // rev64 v9.4s, v5.4s
@@ -88291,17 +89145,17 @@ vector5:
 	WORD $0x4f410403 // sshr v3.2d, v0.2d, #63
 	WORD $0x6e231c04 // eor v4.16b, v0.16b, v3.16b
 	WORD $0x6ee38483 // sub v3.2d, v4.2d, v3.2d
-	FMOVQ 5280(R0), F4
+	FMOVQ 5296(R0), F4
 	WORD $0x6e61d865 // ucvtf v5.2d, v3.2d
 	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	FMOVQ 4960(R0), F6
+	FMOVQ 4976(R0), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f4c54a5 // shl v5.2d, v5.2d, #12
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
@@ -88315,12 +89169,12 @@ vector5:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca4 // fmul v4.2d, v5.2d, v4.2d
-	FMOVQ 2016(R0), F5
+	FMOVQ 2032(R0), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
-	FMOVQ 2400(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
-	FMOVQ 2400(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4ea00865 // rev64 v5.4s, v3.4s
 	WORD $0x4ea59c85 // mul v5.4s, v4.4s, v5.4s
@@ -88356,17 +89210,17 @@ vector5Done:
 	WORD $0x4f410403 // sshr v3.2d, v0.2d, #63
 	WORD $0x6e231c04 // eor v4.16b, v0.16b, v3.16b
 	WORD $0x6ee38483 // sub v3.2d, v4.2d, v3.2d
-	FMOVQ 5280(R0), F4
+	FMOVQ 5296(R0), F4
 	WORD $0x6e61d865 // ucvtf v5.2d, v3.2d
 	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	FMOVQ 4960(R0), F6
+	FMOVQ 4976(R0), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f4c54a5 // shl v5.2d, v5.2d, #12
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
@@ -88380,12 +89234,12 @@ vector5Done:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca4 // fmul v4.2d, v5.2d, v4.2d
-	FMOVQ 2016(R0), F5
+	FMOVQ 2032(R0), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
-	FMOVQ 2400(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
-	FMOVQ 2400(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4ea00865 // rev64 v5.4s, v3.4s
 	WORD $0x4ea59c85 // mul v5.4s, v4.4s, v5.4s
@@ -89022,7 +89876,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4544(R0), F2
+	FMOVQ 4560(R0), F2
 	B ready
 
 TEXT ·neonInt64MapEqualSplatA(SB), NOSPLIT, $0-8
@@ -89107,7 +89961,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4544(R0), F2
+	FMOVQ 4560(R0), F2
 	B ready
 
 TEXT ·neonInt64MapEqualSplatB(SB), NOSPLIT, $0-8
@@ -89192,7 +90046,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4544(R0), F2
+	FMOVQ 4560(R0), F2
 	B ready
 
 TEXT ·neonInt64MapNotEqual(SB), NOSPLIT, $0-8
@@ -89285,7 +90139,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4544(R0), F2
+	FMOVQ 4560(R0), F2
 	B ready
 
 TEXT ·neonInt64MapNotEqualSplatA(SB), NOSPLIT, $0-8
@@ -89370,7 +90224,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4544(R0), F2
+	FMOVQ 4560(R0), F2
 	B ready
 
 TEXT ·neonInt64MapNotEqualSplatB(SB), NOSPLIT, $0-8
@@ -89455,7 +90309,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4544(R0), F2
+	FMOVQ 4560(R0), F2
 	B ready
 
 TEXT ·neonInt64MapLess(SB), NOSPLIT, $0-8
@@ -89548,7 +90402,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4544(R0), F2
+	FMOVQ 4560(R0), F2
 	B ready
 
 TEXT ·neonInt64MapLessSplatA(SB), NOSPLIT, $0-8
@@ -89633,7 +90487,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4544(R0), F2
+	FMOVQ 4560(R0), F2
 	B ready
 
 TEXT ·neonInt64MapLessSplatB(SB), NOSPLIT, $0-8
@@ -89718,7 +90572,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4544(R0), F2
+	FMOVQ 4560(R0), F2
 	B ready
 
 TEXT ·neonInt64MapLessOrEqual(SB), NOSPLIT, $0-8
@@ -89811,7 +90665,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4544(R0), F2
+	FMOVQ 4560(R0), F2
 	B ready
 
 TEXT ·neonInt64MapLessOrEqualSplatA(SB), NOSPLIT, $0-8
@@ -89896,7 +90750,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4544(R0), F2
+	FMOVQ 4560(R0), F2
 	B ready
 
 TEXT ·neonInt64MapLessOrEqualSplatB(SB), NOSPLIT, $0-8
@@ -89981,7 +90835,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4544(R0), F2
+	FMOVQ 4560(R0), F2
 	B ready
 
 TEXT ·neonInt64MapGreater(SB), NOSPLIT, $0-8
@@ -90074,7 +90928,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4544(R0), F2
+	FMOVQ 4560(R0), F2
 	B ready
 
 TEXT ·neonInt64MapGreaterSplatA(SB), NOSPLIT, $0-8
@@ -90159,7 +91013,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4544(R0), F2
+	FMOVQ 4560(R0), F2
 	B ready
 
 TEXT ·neonInt64MapGreaterSplatB(SB), NOSPLIT, $0-8
@@ -90244,7 +91098,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4544(R0), F2
+	FMOVQ 4560(R0), F2
 	B ready
 
 TEXT ·neonInt64MapGreaterOrEqual(SB), NOSPLIT, $0-8
@@ -90337,7 +91191,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4544(R0), F2
+	FMOVQ 4560(R0), F2
 	B ready
 
 TEXT ·neonInt64MapGreaterOrEqualSplatA(SB), NOSPLIT, $0-8
@@ -90422,7 +91276,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4544(R0), F2
+	FMOVQ 4560(R0), F2
 	B ready
 
 TEXT ·neonInt64MapGreaterOrEqualSplatB(SB), NOSPLIT, $0-8
@@ -90507,7 +91361,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4544(R0), F2
+	FMOVQ 4560(R0), F2
 	B ready
 
 TEXT ·neonInt64MapAnd(SB), NOSPLIT, $0-8
@@ -90613,7 +91467,7 @@ tailDone3:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 4544(R0), F3
+	FMOVQ 4560(R0), F3
 	B ready
 
 TEXT ·neonInt64MapAndSplatA(SB), NOSPLIT, $0-8
@@ -90711,7 +91565,7 @@ tailDone3:
 	RET
 constants:
 	FMOVQ 16(R0), F3
-	FMOVQ 4544(R0), F4
+	FMOVQ 4560(R0), F4
 	B ready
 
 TEXT ·neonInt64MapAndSplatB(SB), NOSPLIT, $0-8
@@ -90809,7 +91663,7 @@ tailDone3:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 4544(R0), F4
+	FMOVQ 4560(R0), F4
 	B ready
 
 TEXT ·neonInt64MapOr(SB), NOSPLIT, $0-8
@@ -90909,7 +91763,7 @@ tailDone3:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 4544(R0), F3
+	FMOVQ 4560(R0), F3
 	B ready
 
 TEXT ·neonInt64MapOrSplatA(SB), NOSPLIT, $0-8
@@ -91001,7 +91855,7 @@ tailDone3:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 4544(R0), F3
+	FMOVQ 4560(R0), F3
 	B ready
 
 TEXT ·neonInt64MapOrSplatB(SB), NOSPLIT, $0-8
@@ -91093,7 +91947,7 @@ tailDone3:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 4544(R0), F3
+	FMOVQ 4560(R0), F3
 	B ready
 
 TEXT ·neonInt64MapSelect(SB), NOSPLIT, $0-8
@@ -93227,9 +94081,9 @@ TEXT ·neonInt64ReduceRowsMin(SB), NOSPLIT, $0-8
 	AND $1, R7
 	FMOVD R7, F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 2000(R0), F1
+	FMOVQ 2016(R0), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 5296(R0), F1
+	FMOVQ 5312(R0), F1
 	MOVD 64(R1), R0
 	CMP $0, R5
 	BEQ shortPair
@@ -93587,9 +94441,9 @@ TEXT ·neonInt64ReduceRowsMax(SB), NOSPLIT, $0-8
 	AND $1, R7
 	FMOVD R7, F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 2000(R0), F1
+	FMOVQ 2016(R0), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 2032(R0), F1
+	FMOVQ 2048(R0), F1
 	MOVD 64(R1), R0
 	CMP $0, R5
 	BEQ shortPair
@@ -95319,7 +96173,7 @@ tailDone2:
 	RET
 constants:
 	FMOVQ 16(R0), F1
-	FMOVQ 4544(R0), F2
+	FMOVQ 4560(R0), F2
 	B ready
 
 TEXT ·neonUint64MapDivide(SB), NOSPLIT, $0-8
@@ -95346,7 +96200,7 @@ turn2:
 	ADD R9<<3, R4, R12
 	FMOVQ 0(R12), F1
 	WORD $0x4ea11c02 // orr v2.16b, v0.16b, v1.16b
-	FMOVQ 4544(R0), F3
+	FMOVQ 4560(R0), F3
 	WORD $0x6ee38423 // sub v3.2d, v1.2d, v3.2d
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
@@ -95355,14 +96209,14 @@ turn2:
 	FMOVQ 16(R11), F3
 	FMOVQ 16(R12), F4
 	WORD $0x4ea41c65 // orr v5.16b, v3.16b, v4.16b
-	FMOVQ 4544(R0), F6
+	FMOVQ 4560(R0), F6
 	WORD $0x6ee68486 // sub v6.2d, v4.2d, v6.2d
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	WORD $0x6f4c04a5 // ushr v5.2d, v5.2d, #52
 	FMOVQ 16(R0), F6
 	WORD $0x6ee68ca5 // cmeq v5.2d, v5.2d, v6.2d
 	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
-	FMOVQ 2080(R0), F5
+	FMOVQ 2096(R0), F5
 	WORD $0x4e621ca2 // bic v2.16b, v5.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -95371,26 +96225,26 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 2400(R0), F2
+	FMOVQ 2416(R0), F2
 	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x4ee3d400 // fsub v0.2d, v0.2d, v3.2d
 	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x4ee4d421 // fsub v1.2d, v1.2d, v4.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
 	WORD $0x6e63fc41 // fdiv v1.2d, v2.2d, v3.2d
 	WORD $0x4e619800 // frintm v0.2d, v0.2d
 	WORD $0x4e619821 // frintm v1.2d, v1.2d
-	FMOVQ 2400(R0), F2
+	FMOVQ 2416(R0), F2
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
-	FMOVQ 2400(R0), F2
+	FMOVQ 2416(R0), F2
 	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
 	ADD R9<<3, R2, R11
@@ -95415,7 +96269,7 @@ turn4:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 5280(R0), F4
+	FMOVQ 5296(R0), F4
 	WORD $0x6e61d825 // ucvtf v5.2d, v1.2d
 	WORD $0x6e61d866 // ucvtf v6.2d, v3.2d
 	WORD $0x6e65fc85 // fdiv v5.2d, v4.2d, v5.2d
@@ -95424,15 +96278,15 @@ turn4:
 	WORD $0x6e61d847 // ucvtf v7.2d, v2.2d
 	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
 	WORD $0x6e64dce7 // fmul v7.2d, v7.2d, v4.2d
-	FMOVQ 4960(R0), F8
+	FMOVQ 4976(R0), F8
 	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
 	WORD $0x6e68dce7 // fmul v7.2d, v7.2d, v8.2d
 	WORD $0x4e6198c6 // frintm v6.2d, v6.2d
 	WORD $0x4e6198e7 // frintm v7.2d, v7.2d
-	FMOVQ 2400(R0), F8
+	FMOVQ 2416(R0), F8
 	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
 	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
-	FMOVQ 2400(R0), F8
+	FMOVQ 2416(R0), F8
 	WORD $0x6e281cc6 // eor v6.16b, v6.16b, v8.16b
 	WORD $0x6e281ce7 // eor v7.16b, v7.16b, v8.16b
 	WORD $0x4f4c54c6 // shl v6.2d, v6.2d, #12
@@ -95459,15 +96313,15 @@ turn4:
 	WORD $0x6e61d849 // ucvtf v9.2d, v2.2d
 	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
 	WORD $0x6e64dd24 // fmul v4.2d, v9.2d, v4.2d
-	FMOVQ 2016(R0), F8
+	FMOVQ 2032(R0), F8
 	WORD $0x6e68dca5 // fmul v5.2d, v5.2d, v8.2d
 	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
-	FMOVQ 2400(R0), F8
+	FMOVQ 2416(R0), F8
 	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
 	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
-	FMOVQ 2400(R0), F8
+	FMOVQ 2416(R0), F8
 	WORD $0x6e281ca5 // eor v5.16b, v5.16b, v8.16b
 	WORD $0x6e281c84 // eor v4.16b, v4.16b, v8.16b
 	WORD $0x4ea00828 // rev64 v8.4s, v1.4s
@@ -95492,7 +96346,7 @@ turn4:
 	WORD $0x6ee33c42 // cmhs v2.2d, v2.2d, v3.2d
 	WORD $0x4ee584c5 // add v5.2d, v6.2d, v5.2d
 	WORD $0x4ee484e4 // add v4.2d, v7.2d, v4.2d
-	FMOVQ 4544(R0), F6
+	FMOVQ 4560(R0), F6
 	WORD $0x4e201cc0 // and v0.16b, v6.16b, v0.16b
 	WORD $0x4e221cc2 // and v2.16b, v6.16b, v2.16b
 	WORD $0x4ee084a0 // add v0.2d, v5.2d, v0.2d
@@ -95520,17 +96374,17 @@ vector5:
 	FMOVQ 0(R10), F0
 	ADD R9<<3, R4, R10
 	FMOVQ 0(R10), F1
-	FMOVQ 5280(R0), F2
+	FMOVQ 5296(R0), F2
 	WORD $0x6e61d823 // ucvtf v3.2d, v1.2d
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
 	WORD $0x6e61d803 // ucvtf v3.2d, v0.2d
 	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
-	FMOVQ 4960(R0), F4
+	FMOVQ 4976(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	WORD $0x4e619863 // frintm v3.2d, v3.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f4c5463 // shl v3.2d, v3.2d, #12
 	WORD $0x4ea00824 // rev64 v4.4s, v1.4s
@@ -95544,12 +96398,12 @@ vector5:
 	WORD $0x6ee48400 // sub v0.2d, v0.2d, v4.2d
 	WORD $0x6e61d804 // ucvtf v4.2d, v0.2d
 	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	FMOVQ 2016(R0), F4
+	FMOVQ 2032(R0), F4
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x4e619842 // frintm v2.2d, v2.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
 	WORD $0x4ea00824 // rev64 v4.4s, v1.4s
 	WORD $0x4ea49c44 // mul v4.4s, v2.4s, v4.4s
@@ -95562,7 +96416,7 @@ vector5:
 	WORD $0x6ee48400 // sub v0.2d, v0.2d, v4.2d
 	WORD $0x6ee13c00 // cmhs v0.2d, v0.2d, v1.2d
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
-	FMOVQ 4544(R0), F3
+	FMOVQ 4560(R0), F3
 	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
 	WORD $0x4ee08440 // add v0.2d, v2.2d, v0.2d
 	FMOVQ 16(R0), F2
@@ -95580,17 +96434,17 @@ vector5Done:
 	FMOVD 0(R10), F0
 	ADD R9<<3, R4, R10
 	FMOVD 0(R10), F1
-	FMOVQ 5280(R0), F2
+	FMOVQ 5296(R0), F2
 	WORD $0x6e61d823 // ucvtf v3.2d, v1.2d
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
 	WORD $0x6e61d803 // ucvtf v3.2d, v0.2d
 	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
-	FMOVQ 4960(R0), F4
+	FMOVQ 4976(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	WORD $0x4e619863 // frintm v3.2d, v3.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f4c5463 // shl v3.2d, v3.2d, #12
 	WORD $0x4ea00824 // rev64 v4.4s, v1.4s
@@ -95604,12 +96458,12 @@ vector5Done:
 	WORD $0x6ee48400 // sub v0.2d, v0.2d, v4.2d
 	WORD $0x6e61d804 // ucvtf v4.2d, v0.2d
 	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	FMOVQ 2016(R0), F4
+	FMOVQ 2032(R0), F4
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x4e619842 // frintm v2.2d, v2.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
 	WORD $0x4ea00824 // rev64 v4.4s, v1.4s
 	WORD $0x4ea49c44 // mul v4.4s, v2.4s, v4.4s
@@ -95622,7 +96476,7 @@ vector5Done:
 	WORD $0x6ee48400 // sub v0.2d, v0.2d, v4.2d
 	WORD $0x6ee13c00 // cmhs v0.2d, v0.2d, v1.2d
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
-	FMOVQ 4544(R0), F3
+	FMOVQ 4560(R0), F3
 	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
 	WORD $0x4ee08440 // add v0.2d, v2.2d, v0.2d
 	FMOVQ 16(R0), F2
@@ -95664,7 +96518,7 @@ turn2:
 	ADD R9<<3, R4, R11
 	FMOVQ 0(R11), F1
 	WORD $0x4ea11c02 // orr v2.16b, v0.16b, v1.16b
-	FMOVQ 4544(R0), F3
+	FMOVQ 4560(R0), F3
 	WORD $0x6ee38423 // sub v3.2d, v1.2d, v3.2d
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
@@ -95672,14 +96526,14 @@ turn2:
 	WORD $0x6ee38c42 // cmeq v2.2d, v2.2d, v3.2d
 	FMOVQ 16(R11), F3
 	WORD $0x4ea31c04 // orr v4.16b, v0.16b, v3.16b
-	FMOVQ 4544(R0), F5
+	FMOVQ 4560(R0), F5
 	WORD $0x6ee58465 // sub v5.2d, v3.2d, v5.2d
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
 	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
 	FMOVQ 16(R0), F5
 	WORD $0x6ee58c84 // cmeq v4.2d, v4.2d, v5.2d
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
-	FMOVQ 2080(R0), F4
+	FMOVQ 2096(R0), F4
 	WORD $0x4e621c82 // bic v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -95688,26 +96542,26 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 2400(R0), F2
+	FMOVQ 2416(R0), F2
 	WORD $0x4ea21c04 // orr v4.16b, v0.16b, v2.16b
 	WORD $0x4ea21c02 // orr v2.16b, v0.16b, v2.16b
-	FMOVQ 2400(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
 	WORD $0x4ee5d442 // fsub v2.2d, v2.2d, v5.2d
-	FMOVQ 2400(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x4ea51c21 // orr v1.16b, v1.16b, v5.16b
 	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
-	FMOVQ 2400(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x4ee5d421 // fsub v1.2d, v1.2d, v5.2d
 	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
 	WORD $0x6e61fc81 // fdiv v1.2d, v4.2d, v1.2d
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
 	WORD $0x4e619821 // frintm v1.2d, v1.2d
 	WORD $0x4e619842 // frintm v2.2d, v2.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	ADD R9<<3, R2, R11
@@ -95729,7 +96583,7 @@ turn4:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 5280(R0), F3
+	FMOVQ 5296(R0), F3
 	WORD $0x6e61d824 // ucvtf v4.2d, v1.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64fc64 // fdiv v4.2d, v3.2d, v4.2d
@@ -95738,15 +96592,15 @@ turn4:
 	WORD $0x6e61d806 // ucvtf v6.2d, v0.2d
 	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
 	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
-	FMOVQ 4960(R0), F7
+	FMOVQ 4976(R0), F7
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
 	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
 	WORD $0x4e6198c6 // frintm v6.2d, v6.2d
-	FMOVQ 2400(R0), F7
+	FMOVQ 2416(R0), F7
 	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
 	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
-	FMOVQ 2400(R0), F7
+	FMOVQ 2416(R0), F7
 	WORD $0x6e271ca5 // eor v5.16b, v5.16b, v7.16b
 	WORD $0x6e271cc6 // eor v6.16b, v6.16b, v7.16b
 	WORD $0x4f4c54a5 // shl v5.2d, v5.2d, #12
@@ -95773,15 +96627,15 @@ turn4:
 	WORD $0x6e61d90a // ucvtf v10.2d, v8.2d
 	WORD $0x6e64dd24 // fmul v4.2d, v9.2d, v4.2d
 	WORD $0x6e63dd43 // fmul v3.2d, v10.2d, v3.2d
-	FMOVQ 2016(R0), F9
+	FMOVQ 2032(R0), F9
 	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
 	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
 	WORD $0x4e619863 // frintm v3.2d, v3.2d
-	FMOVQ 2400(R0), F9
+	FMOVQ 2416(R0), F9
 	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
 	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
-	FMOVQ 2400(R0), F9
+	FMOVQ 2416(R0), F9
 	WORD $0x6e291c84 // eor v4.16b, v4.16b, v9.16b
 	WORD $0x6e291c63 // eor v3.16b, v3.16b, v9.16b
 	WORD $0x4ea00829 // rev64 v9.4s, v1.4s
@@ -95806,7 +96660,7 @@ turn4:
 	WORD $0x6ee23d08 // cmhs v8.2d, v8.2d, v2.2d
 	WORD $0x4ee484a4 // add v4.2d, v5.2d, v4.2d
 	WORD $0x4ee384c3 // add v3.2d, v6.2d, v3.2d
-	FMOVQ 4544(R0), F5
+	FMOVQ 4560(R0), F5
 	WORD $0x4e271ca6 // and v6.16b, v5.16b, v7.16b
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
 	WORD $0x4ee68484 // add v4.2d, v4.2d, v6.2d
@@ -95832,17 +96686,17 @@ vector5:
 	ADD R10<<0, R5
 	ADD R9<<3, R4, R10
 	FMOVQ 0(R10), F1
-	FMOVQ 5280(R0), F2
+	FMOVQ 5296(R0), F2
 	WORD $0x6e61d823 // ucvtf v3.2d, v1.2d
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
 	WORD $0x6e61d803 // ucvtf v3.2d, v0.2d
 	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
-	FMOVQ 4960(R0), F4
+	FMOVQ 4976(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	WORD $0x4e619863 // frintm v3.2d, v3.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f4c5463 // shl v3.2d, v3.2d, #12
 	WORD $0x4ea00824 // rev64 v4.4s, v1.4s
@@ -95856,12 +96710,12 @@ vector5:
 	WORD $0x6ee48404 // sub v4.2d, v0.2d, v4.2d
 	WORD $0x6e61d885 // ucvtf v5.2d, v4.2d
 	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
-	FMOVQ 2016(R0), F5
+	FMOVQ 2032(R0), F5
 	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
 	WORD $0x4e619842 // frintm v2.2d, v2.2d
-	FMOVQ 2400(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	FMOVQ 2400(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x6e251c42 // eor v2.16b, v2.16b, v5.16b
 	WORD $0x4ea00825 // rev64 v5.4s, v1.4s
 	WORD $0x4ea59c45 // mul v5.4s, v2.4s, v5.4s
@@ -95874,7 +96728,7 @@ vector5:
 	WORD $0x6ee58484 // sub v4.2d, v4.2d, v5.2d
 	WORD $0x6ee13c84 // cmhs v4.2d, v4.2d, v1.2d
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
-	FMOVQ 4544(R0), F3
+	FMOVQ 4560(R0), F3
 	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
 	FMOVQ 16(R0), F3
@@ -95890,17 +96744,17 @@ vector5Done:
 	BEQ tailDone6
 	ADD R9<<3, R4, R10
 	FMOVD 0(R10), F1
-	FMOVQ 5280(R0), F2
+	FMOVQ 5296(R0), F2
 	WORD $0x6e61d823 // ucvtf v3.2d, v1.2d
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
 	WORD $0x6e61d803 // ucvtf v3.2d, v0.2d
 	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
-	FMOVQ 4960(R0), F4
+	FMOVQ 4976(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	WORD $0x4e619863 // frintm v3.2d, v3.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f4c5463 // shl v3.2d, v3.2d, #12
 	WORD $0x4ea00824 // rev64 v4.4s, v1.4s
@@ -95914,12 +96768,12 @@ vector5Done:
 	WORD $0x6ee48400 // sub v0.2d, v0.2d, v4.2d
 	WORD $0x6e61d804 // ucvtf v4.2d, v0.2d
 	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	FMOVQ 2016(R0), F4
+	FMOVQ 2032(R0), F4
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x4e619842 // frintm v2.2d, v2.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
 	WORD $0x4ea00824 // rev64 v4.4s, v1.4s
 	WORD $0x4ea49c44 // mul v4.4s, v2.4s, v4.4s
@@ -95932,7 +96786,7 @@ vector5Done:
 	WORD $0x6ee48400 // sub v0.2d, v0.2d, v4.2d
 	WORD $0x6ee13c00 // cmhs v0.2d, v0.2d, v1.2d
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
-	FMOVQ 4544(R0), F3
+	FMOVQ 4560(R0), F3
 	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
 	WORD $0x4ee08440 // add v0.2d, v2.2d, v0.2d
 	FMOVQ 16(R0), F2
@@ -95974,7 +96828,7 @@ turn2:
 	ADD R9<<3, R3, R11
 	FMOVQ 0(R11), F1
 	WORD $0x4ea01c22 // orr v2.16b, v1.16b, v0.16b
-	FMOVQ 4544(R0), F3
+	FMOVQ 4560(R0), F3
 	WORD $0x6ee38403 // sub v3.2d, v0.2d, v3.2d
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
@@ -95982,14 +96836,14 @@ turn2:
 	WORD $0x6ee38c42 // cmeq v2.2d, v2.2d, v3.2d
 	FMOVQ 16(R11), F3
 	WORD $0x4ea01c64 // orr v4.16b, v3.16b, v0.16b
-	FMOVQ 4544(R0), F5
+	FMOVQ 4560(R0), F5
 	WORD $0x6ee58405 // sub v5.2d, v0.2d, v5.2d
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
 	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
 	FMOVQ 16(R0), F5
 	WORD $0x6ee58c84 // cmeq v4.2d, v4.2d, v5.2d
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
-	FMOVQ 2080(R0), F4
+	FMOVQ 2096(R0), F4
 	WORD $0x4e621c82 // bic v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -95998,26 +96852,26 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 2400(R0), F2
+	FMOVQ 2416(R0), F2
 	WORD $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
 	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x4ea31c04 // orr v4.16b, v0.16b, v3.16b
 	WORD $0x4ea31c03 // orr v3.16b, v0.16b, v3.16b
-	FMOVQ 2400(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
 	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
 	WORD $0x6e64fc21 // fdiv v1.2d, v1.2d, v4.2d
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
 	WORD $0x4e619821 // frintm v1.2d, v1.2d
 	WORD $0x4e619842 // frintm v2.2d, v2.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	ADD R9<<3, R2, R11
@@ -96039,7 +96893,7 @@ turn4:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 5280(R0), F3
+	FMOVQ 5296(R0), F3
 	WORD $0x6e61d804 // ucvtf v4.2d, v0.2d
 	WORD $0x6e61d805 // ucvtf v5.2d, v0.2d
 	WORD $0x6e64fc64 // fdiv v4.2d, v3.2d, v4.2d
@@ -96048,15 +96902,15 @@ turn4:
 	WORD $0x6e61d846 // ucvtf v6.2d, v2.2d
 	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
 	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
-	FMOVQ 4960(R0), F7
+	FMOVQ 4976(R0), F7
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
 	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
 	WORD $0x4e6198c6 // frintm v6.2d, v6.2d
-	FMOVQ 2400(R0), F7
+	FMOVQ 2416(R0), F7
 	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
 	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
-	FMOVQ 2400(R0), F7
+	FMOVQ 2416(R0), F7
 	WORD $0x6e271ca5 // eor v5.16b, v5.16b, v7.16b
 	WORD $0x6e271cc6 // eor v6.16b, v6.16b, v7.16b
 	WORD $0x4f4c54a5 // shl v5.2d, v5.2d, #12
@@ -96083,15 +96937,15 @@ turn4:
 	WORD $0x6e61d848 // ucvtf v8.2d, v2.2d
 	WORD $0x6e64dce4 // fmul v4.2d, v7.2d, v4.2d
 	WORD $0x6e63dd03 // fmul v3.2d, v8.2d, v3.2d
-	FMOVQ 2016(R0), F7
+	FMOVQ 2032(R0), F7
 	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
 	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
 	WORD $0x4e619863 // frintm v3.2d, v3.2d
-	FMOVQ 2400(R0), F7
+	FMOVQ 2416(R0), F7
 	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
 	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
-	FMOVQ 2400(R0), F7
+	FMOVQ 2416(R0), F7
 	WORD $0x6e271c84 // eor v4.16b, v4.16b, v7.16b
 	WORD $0x6e271c63 // eor v3.16b, v3.16b, v7.16b
 	WORD $0x4ea00807 // rev64 v7.4s, v0.4s
@@ -96116,7 +96970,7 @@ turn4:
 	WORD $0x6ee03c42 // cmhs v2.2d, v2.2d, v0.2d
 	WORD $0x4ee484a4 // add v4.2d, v5.2d, v4.2d
 	WORD $0x4ee384c3 // add v3.2d, v6.2d, v3.2d
-	FMOVQ 4544(R0), F5
+	FMOVQ 4560(R0), F5
 	WORD $0x4e211ca1 // and v1.16b, v5.16b, v1.16b
 	WORD $0x4e221ca2 // and v2.16b, v5.16b, v2.16b
 	WORD $0x4ee18481 // add v1.2d, v4.2d, v1.2d
@@ -96142,17 +96996,17 @@ vector5:
 	ADD R10<<0, R5
 	ADD R9<<3, R3, R10
 	FMOVQ 0(R10), F1
-	FMOVQ 5280(R0), F2
+	FMOVQ 5296(R0), F2
 	WORD $0x6e61d803 // ucvtf v3.2d, v0.2d
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
 	WORD $0x6e61d823 // ucvtf v3.2d, v1.2d
 	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
-	FMOVQ 4960(R0), F4
+	FMOVQ 4976(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	WORD $0x4e619863 // frintm v3.2d, v3.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f4c5463 // shl v3.2d, v3.2d, #12
 	WORD $0x4ea00804 // rev64 v4.4s, v0.4s
@@ -96166,12 +97020,12 @@ vector5:
 	WORD $0x6ee48421 // sub v1.2d, v1.2d, v4.2d
 	WORD $0x6e61d824 // ucvtf v4.2d, v1.2d
 	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	FMOVQ 2016(R0), F4
+	FMOVQ 2032(R0), F4
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x4e619842 // frintm v2.2d, v2.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
 	WORD $0x4ea00804 // rev64 v4.4s, v0.4s
 	WORD $0x4ea49c44 // mul v4.4s, v2.4s, v4.4s
@@ -96184,7 +97038,7 @@ vector5:
 	WORD $0x6ee48421 // sub v1.2d, v1.2d, v4.2d
 	WORD $0x6ee03c21 // cmhs v1.2d, v1.2d, v0.2d
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
-	FMOVQ 4544(R0), F3
+	FMOVQ 4560(R0), F3
 	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
 	WORD $0x4ee18441 // add v1.2d, v2.2d, v1.2d
 	FMOVQ 16(R0), F2
@@ -96200,17 +97054,17 @@ vector5Done:
 	BEQ tailDone6
 	ADD R9<<3, R3, R10
 	FMOVD 0(R10), F1
-	FMOVQ 5280(R0), F2
+	FMOVQ 5296(R0), F2
 	WORD $0x6e61d803 // ucvtf v3.2d, v0.2d
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
 	WORD $0x6e61d823 // ucvtf v3.2d, v1.2d
 	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
-	FMOVQ 4960(R0), F4
+	FMOVQ 4976(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	WORD $0x4e619863 // frintm v3.2d, v3.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f4c5463 // shl v3.2d, v3.2d, #12
 	WORD $0x4ea00804 // rev64 v4.4s, v0.4s
@@ -96224,12 +97078,12 @@ vector5Done:
 	WORD $0x6ee48421 // sub v1.2d, v1.2d, v4.2d
 	WORD $0x6e61d824 // ucvtf v4.2d, v1.2d
 	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	FMOVQ 2016(R0), F4
+	FMOVQ 2032(R0), F4
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x4e619842 // frintm v2.2d, v2.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
 	WORD $0x4ea00804 // rev64 v4.4s, v0.4s
 	WORD $0x4ea49c44 // mul v4.4s, v2.4s, v4.4s
@@ -96242,7 +97096,7 @@ vector5Done:
 	WORD $0x6ee48421 // sub v1.2d, v1.2d, v4.2d
 	WORD $0x6ee03c21 // cmhs v1.2d, v1.2d, v0.2d
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
-	FMOVQ 4544(R0), F3
+	FMOVQ 4560(R0), F3
 	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
 	WORD $0x4ee18441 // add v1.2d, v2.2d, v1.2d
 	FMOVQ 16(R0), F2
@@ -96285,7 +97139,7 @@ turn2:
 	ADD R9<<3, R4, R12
 	FMOVQ 0(R12), F1
 	WORD $0x4ea11c02 // orr v2.16b, v0.16b, v1.16b
-	FMOVQ 4544(R0), F3
+	FMOVQ 4560(R0), F3
 	WORD $0x6ee38423 // sub v3.2d, v1.2d, v3.2d
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
@@ -96294,14 +97148,14 @@ turn2:
 	FMOVQ 16(R11), F3
 	FMOVQ 16(R12), F4
 	WORD $0x4ea41c65 // orr v5.16b, v3.16b, v4.16b
-	FMOVQ 4544(R0), F6
+	FMOVQ 4560(R0), F6
 	WORD $0x6ee68486 // sub v6.2d, v4.2d, v6.2d
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	WORD $0x6f4c04a5 // ushr v5.2d, v5.2d, #52
 	FMOVQ 16(R0), F6
 	WORD $0x6ee68ca5 // cmeq v5.2d, v5.2d, v6.2d
 	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
-	FMOVQ 2080(R0), F5
+	FMOVQ 2096(R0), F5
 	WORD $0x4e621ca2 // bic v2.16b, v5.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -96310,16 +97164,16 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 2400(R0), F2
+	FMOVQ 2416(R0), F2
 	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x4ee3d400 // fsub v0.2d, v0.2d, v3.2d
 	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x4ee4d421 // fsub v1.2d, v1.2d, v4.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
 	WORD $0x6e61fc04 // fdiv v4.2d, v0.2d, v1.2d
@@ -96328,10 +97182,10 @@ turn2:
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
 	WORD $0x4ee1cc80 // fmls v0.2d, v4.2d, v1.2d
 	WORD $0x4ee3cca2 // fmls v2.2d, v5.2d, v3.2d
-	FMOVQ 2400(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
-	FMOVQ 2400(R0), F2
+	FMOVQ 2416(R0), F2
 	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
 	ADD R9<<3, R2, R11
@@ -96356,7 +97210,7 @@ turn4:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 5280(R0), F4
+	FMOVQ 5296(R0), F4
 	WORD $0x6e61d825 // ucvtf v5.2d, v1.2d
 	WORD $0x6e61d866 // ucvtf v6.2d, v3.2d
 	WORD $0x6e65fc85 // fdiv v5.2d, v4.2d, v5.2d
@@ -96365,15 +97219,15 @@ turn4:
 	WORD $0x6e61d847 // ucvtf v7.2d, v2.2d
 	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
 	WORD $0x6e64dce7 // fmul v7.2d, v7.2d, v4.2d
-	FMOVQ 4960(R0), F8
+	FMOVQ 4976(R0), F8
 	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
 	WORD $0x6e68dce7 // fmul v7.2d, v7.2d, v8.2d
 	WORD $0x4e6198c6 // frintm v6.2d, v6.2d
 	WORD $0x4e6198e7 // frintm v7.2d, v7.2d
-	FMOVQ 2400(R0), F8
+	FMOVQ 2416(R0), F8
 	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
 	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
-	FMOVQ 2400(R0), F8
+	FMOVQ 2416(R0), F8
 	WORD $0x6e281cc6 // eor v6.16b, v6.16b, v8.16b
 	WORD $0x6e281ce7 // eor v7.16b, v7.16b, v8.16b
 	WORD $0x4f4c54c6 // shl v6.2d, v6.2d, #12
@@ -96400,15 +97254,15 @@ turn4:
 	WORD $0x6e61d847 // ucvtf v7.2d, v2.2d
 	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
 	WORD $0x6e64dce4 // fmul v4.2d, v7.2d, v4.2d
-	FMOVQ 2016(R0), F6
+	FMOVQ 2032(R0), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
 	WORD $0x4ea00826 // rev64 v6.4s, v1.4s
@@ -96458,17 +97312,17 @@ vector5:
 	FMOVQ 0(R10), F0
 	ADD R9<<3, R4, R10
 	FMOVQ 0(R10), F1
-	FMOVQ 5280(R0), F2
+	FMOVQ 5296(R0), F2
 	WORD $0x6e61d823 // ucvtf v3.2d, v1.2d
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
 	WORD $0x6e61d803 // ucvtf v3.2d, v0.2d
 	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
-	FMOVQ 4960(R0), F4
+	FMOVQ 4976(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	WORD $0x4e619863 // frintm v3.2d, v3.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f4c5463 // shl v3.2d, v3.2d, #12
 	WORD $0x4ea00824 // rev64 v4.4s, v1.4s
@@ -96482,12 +97336,12 @@ vector5:
 	WORD $0x6ee48400 // sub v0.2d, v0.2d, v4.2d
 	WORD $0x6e61d803 // ucvtf v3.2d, v0.2d
 	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
-	FMOVQ 2016(R0), F3
+	FMOVQ 2032(R0), F3
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
 	WORD $0x4e619842 // frintm v2.2d, v2.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	WORD $0x4ea00823 // rev64 v3.4s, v1.4s
 	WORD $0x4ea39c43 // mul v3.4s, v2.4s, v3.4s
@@ -96516,17 +97370,17 @@ vector5Done:
 	FMOVD 0(R10), F0
 	ADD R9<<3, R4, R10
 	FMOVD 0(R10), F1
-	FMOVQ 5280(R0), F2
+	FMOVQ 5296(R0), F2
 	WORD $0x6e61d823 // ucvtf v3.2d, v1.2d
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
 	WORD $0x6e61d803 // ucvtf v3.2d, v0.2d
 	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
-	FMOVQ 4960(R0), F4
+	FMOVQ 4976(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	WORD $0x4e619863 // frintm v3.2d, v3.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f4c5463 // shl v3.2d, v3.2d, #12
 	WORD $0x4ea00824 // rev64 v4.4s, v1.4s
@@ -96540,12 +97394,12 @@ vector5Done:
 	WORD $0x6ee48400 // sub v0.2d, v0.2d, v4.2d
 	WORD $0x6e61d803 // ucvtf v3.2d, v0.2d
 	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
-	FMOVQ 2016(R0), F3
+	FMOVQ 2032(R0), F3
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
 	WORD $0x4e619842 // frintm v2.2d, v2.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	WORD $0x4ea00823 // rev64 v3.4s, v1.4s
 	WORD $0x4ea39c43 // mul v3.4s, v2.4s, v3.4s
@@ -96598,7 +97452,7 @@ turn2:
 	ADD R9<<3, R4, R11
 	FMOVQ 0(R11), F1
 	WORD $0x4ea11c02 // orr v2.16b, v0.16b, v1.16b
-	FMOVQ 4544(R0), F3
+	FMOVQ 4560(R0), F3
 	WORD $0x6ee38423 // sub v3.2d, v1.2d, v3.2d
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
@@ -96606,14 +97460,14 @@ turn2:
 	WORD $0x6ee38c42 // cmeq v2.2d, v2.2d, v3.2d
 	FMOVQ 16(R11), F3
 	WORD $0x4ea31c04 // orr v4.16b, v0.16b, v3.16b
-	FMOVQ 4544(R0), F5
+	FMOVQ 4560(R0), F5
 	WORD $0x6ee58465 // sub v5.2d, v3.2d, v5.2d
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
 	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
 	FMOVQ 16(R0), F5
 	WORD $0x6ee58c84 // cmeq v4.2d, v4.2d, v5.2d
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
-	FMOVQ 2080(R0), F4
+	FMOVQ 2096(R0), F4
 	WORD $0x4e621c82 // bic v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -96622,16 +97476,16 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 2400(R0), F2
+	FMOVQ 2416(R0), F2
 	WORD $0x4ea21c04 // orr v4.16b, v0.16b, v2.16b
 	WORD $0x4ea21c02 // orr v2.16b, v0.16b, v2.16b
-	FMOVQ 2400(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
 	WORD $0x4ee5d442 // fsub v2.2d, v2.2d, v5.2d
-	FMOVQ 2400(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x4ea51c21 // orr v1.16b, v1.16b, v5.16b
 	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
-	FMOVQ 2400(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x4ee5d421 // fsub v1.2d, v1.2d, v5.2d
 	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
 	WORD $0x6e61fc85 // fdiv v5.2d, v4.2d, v1.2d
@@ -96640,10 +97494,10 @@ turn2:
 	WORD $0x4e6198c6 // frintm v6.2d, v6.2d
 	WORD $0x4ee1cca4 // fmls v4.2d, v5.2d, v1.2d
 	WORD $0x4ee3ccc2 // fmls v2.2d, v6.2d, v3.2d
-	FMOVQ 2400(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4e61d483 // fadd v3.2d, v4.2d, v1.2d
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
-	FMOVQ 2400(R0), F2
+	FMOVQ 2416(R0), F2
 	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
 	ADD R9<<3, R2, R11
@@ -96665,7 +97519,7 @@ turn4:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 5280(R0), F3
+	FMOVQ 5296(R0), F3
 	WORD $0x6e61d824 // ucvtf v4.2d, v1.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64fc64 // fdiv v4.2d, v3.2d, v4.2d
@@ -96674,15 +97528,15 @@ turn4:
 	WORD $0x6e61d806 // ucvtf v6.2d, v0.2d
 	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
 	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
-	FMOVQ 4960(R0), F7
+	FMOVQ 4976(R0), F7
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
 	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
 	WORD $0x4e6198c6 // frintm v6.2d, v6.2d
-	FMOVQ 2400(R0), F7
+	FMOVQ 2416(R0), F7
 	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
 	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
-	FMOVQ 2400(R0), F7
+	FMOVQ 2416(R0), F7
 	WORD $0x6e271ca5 // eor v5.16b, v5.16b, v7.16b
 	WORD $0x6e271cc6 // eor v6.16b, v6.16b, v7.16b
 	WORD $0x4f4c54a5 // shl v5.2d, v5.2d, #12
@@ -96709,15 +97563,15 @@ turn4:
 	WORD $0x6e61d8c8 // ucvtf v8.2d, v6.2d
 	WORD $0x6e64dce4 // fmul v4.2d, v7.2d, v4.2d
 	WORD $0x6e63dd03 // fmul v3.2d, v8.2d, v3.2d
-	FMOVQ 2016(R0), F7
+	FMOVQ 2032(R0), F7
 	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
 	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
 	WORD $0x4e619863 // frintm v3.2d, v3.2d
-	FMOVQ 2400(R0), F7
+	FMOVQ 2416(R0), F7
 	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
 	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
-	FMOVQ 2400(R0), F7
+	FMOVQ 2416(R0), F7
 	WORD $0x6e271c84 // eor v4.16b, v4.16b, v7.16b
 	WORD $0x6e271c63 // eor v3.16b, v3.16b, v7.16b
 	WORD $0x4ea00827 // rev64 v7.4s, v1.4s
@@ -96765,17 +97619,17 @@ vector5:
 	ADD R10<<0, R5
 	ADD R9<<3, R4, R10
 	FMOVQ 0(R10), F1
-	FMOVQ 5280(R0), F2
+	FMOVQ 5296(R0), F2
 	WORD $0x6e61d823 // ucvtf v3.2d, v1.2d
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
 	WORD $0x6e61d803 // ucvtf v3.2d, v0.2d
 	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
-	FMOVQ 4960(R0), F4
+	FMOVQ 4976(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	WORD $0x4e619863 // frintm v3.2d, v3.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f4c5463 // shl v3.2d, v3.2d, #12
 	WORD $0x4ea00824 // rev64 v4.4s, v1.4s
@@ -96789,12 +97643,12 @@ vector5:
 	WORD $0x6ee48403 // sub v3.2d, v0.2d, v4.2d
 	WORD $0x6e61d864 // ucvtf v4.2d, v3.2d
 	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	FMOVQ 2016(R0), F4
+	FMOVQ 2032(R0), F4
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x4e619842 // frintm v2.2d, v2.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
 	WORD $0x4ea00824 // rev64 v4.4s, v1.4s
 	WORD $0x4ea49c44 // mul v4.4s, v2.4s, v4.4s
@@ -96821,17 +97675,17 @@ vector5Done:
 	BEQ tailDone6
 	ADD R9<<3, R4, R10
 	FMOVD 0(R10), F1
-	FMOVQ 5280(R0), F2
+	FMOVQ 5296(R0), F2
 	WORD $0x6e61d823 // ucvtf v3.2d, v1.2d
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
 	WORD $0x6e61d803 // ucvtf v3.2d, v0.2d
 	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
-	FMOVQ 4960(R0), F4
+	FMOVQ 4976(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	WORD $0x4e619863 // frintm v3.2d, v3.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f4c5463 // shl v3.2d, v3.2d, #12
 	WORD $0x4ea00824 // rev64 v4.4s, v1.4s
@@ -96845,12 +97699,12 @@ vector5Done:
 	WORD $0x6ee48400 // sub v0.2d, v0.2d, v4.2d
 	WORD $0x6e61d803 // ucvtf v3.2d, v0.2d
 	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
-	FMOVQ 2016(R0), F3
+	FMOVQ 2032(R0), F3
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
 	WORD $0x4e619842 // frintm v2.2d, v2.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	WORD $0x4ea00823 // rev64 v3.4s, v1.4s
 	WORD $0x4ea39c43 // mul v3.4s, v2.4s, v3.4s
@@ -96903,7 +97757,7 @@ turn2:
 	ADD R9<<3, R3, R11
 	FMOVQ 0(R11), F1
 	WORD $0x4ea01c22 // orr v2.16b, v1.16b, v0.16b
-	FMOVQ 4544(R0), F3
+	FMOVQ 4560(R0), F3
 	WORD $0x6ee38403 // sub v3.2d, v0.2d, v3.2d
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
@@ -96911,14 +97765,14 @@ turn2:
 	WORD $0x6ee38c42 // cmeq v2.2d, v2.2d, v3.2d
 	FMOVQ 16(R11), F3
 	WORD $0x4ea01c64 // orr v4.16b, v3.16b, v0.16b
-	FMOVQ 4544(R0), F5
+	FMOVQ 4560(R0), F5
 	WORD $0x6ee58405 // sub v5.2d, v0.2d, v5.2d
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
 	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
 	FMOVQ 16(R0), F5
 	WORD $0x6ee58c84 // cmeq v4.2d, v4.2d, v5.2d
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
-	FMOVQ 2080(R0), F4
+	FMOVQ 2096(R0), F4
 	WORD $0x4e621c82 // bic v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -96927,16 +97781,16 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 2400(R0), F2
+	FMOVQ 2416(R0), F2
 	WORD $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
 	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x4ea31c04 // orr v4.16b, v0.16b, v3.16b
 	WORD $0x4ea31c03 // orr v3.16b, v0.16b, v3.16b
-	FMOVQ 2400(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
 	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
 	WORD $0x6e64fc25 // fdiv v5.2d, v1.2d, v4.2d
@@ -96945,10 +97799,10 @@ turn2:
 	WORD $0x4e6198c6 // frintm v6.2d, v6.2d
 	WORD $0x4ee4cca1 // fmls v1.2d, v5.2d, v4.2d
 	WORD $0x4ee3ccc2 // fmls v2.2d, v6.2d, v3.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	ADD R9<<3, R2, R11
@@ -96970,7 +97824,7 @@ turn4:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 5280(R0), F3
+	FMOVQ 5296(R0), F3
 	WORD $0x6e61d804 // ucvtf v4.2d, v0.2d
 	WORD $0x6e61d805 // ucvtf v5.2d, v0.2d
 	WORD $0x6e64fc64 // fdiv v4.2d, v3.2d, v4.2d
@@ -96979,15 +97833,15 @@ turn4:
 	WORD $0x6e61d846 // ucvtf v6.2d, v2.2d
 	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
 	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
-	FMOVQ 4960(R0), F7
+	FMOVQ 4976(R0), F7
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
 	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
 	WORD $0x4e6198c6 // frintm v6.2d, v6.2d
-	FMOVQ 2400(R0), F7
+	FMOVQ 2416(R0), F7
 	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
 	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
-	FMOVQ 2400(R0), F7
+	FMOVQ 2416(R0), F7
 	WORD $0x6e271ca5 // eor v5.16b, v5.16b, v7.16b
 	WORD $0x6e271cc6 // eor v6.16b, v6.16b, v7.16b
 	WORD $0x4f4c54a5 // shl v5.2d, v5.2d, #12
@@ -97014,15 +97868,15 @@ turn4:
 	WORD $0x6e61d846 // ucvtf v6.2d, v2.2d
 	WORD $0x6e64dca4 // fmul v4.2d, v5.2d, v4.2d
 	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
-	FMOVQ 2016(R0), F5
+	FMOVQ 2032(R0), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
 	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
 	WORD $0x4e619863 // frintm v3.2d, v3.2d
-	FMOVQ 2400(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
-	FMOVQ 2400(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
 	WORD $0x4ea00805 // rev64 v5.4s, v0.4s
@@ -97070,17 +97924,17 @@ vector5:
 	ADD R10<<0, R5
 	ADD R9<<3, R3, R10
 	FMOVQ 0(R10), F1
-	FMOVQ 5280(R0), F2
+	FMOVQ 5296(R0), F2
 	WORD $0x6e61d803 // ucvtf v3.2d, v0.2d
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
 	WORD $0x6e61d823 // ucvtf v3.2d, v1.2d
 	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
-	FMOVQ 4960(R0), F4
+	FMOVQ 4976(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	WORD $0x4e619863 // frintm v3.2d, v3.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f4c5463 // shl v3.2d, v3.2d, #12
 	WORD $0x4ea00804 // rev64 v4.4s, v0.4s
@@ -97094,12 +97948,12 @@ vector5:
 	WORD $0x6ee48421 // sub v1.2d, v1.2d, v4.2d
 	WORD $0x6e61d823 // ucvtf v3.2d, v1.2d
 	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
-	FMOVQ 2016(R0), F3
+	FMOVQ 2032(R0), F3
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
 	WORD $0x4e619842 // frintm v2.2d, v2.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	WORD $0x4ea00803 // rev64 v3.4s, v0.4s
 	WORD $0x4ea39c43 // mul v3.4s, v2.4s, v3.4s
@@ -97126,17 +97980,17 @@ vector5Done:
 	BEQ tailDone6
 	ADD R9<<3, R3, R10
 	FMOVD 0(R10), F1
-	FMOVQ 5280(R0), F2
+	FMOVQ 5296(R0), F2
 	WORD $0x6e61d803 // ucvtf v3.2d, v0.2d
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
 	WORD $0x6e61d823 // ucvtf v3.2d, v1.2d
 	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
-	FMOVQ 4960(R0), F4
+	FMOVQ 4976(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	WORD $0x4e619863 // frintm v3.2d, v3.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f4c5463 // shl v3.2d, v3.2d, #12
 	WORD $0x4ea00804 // rev64 v4.4s, v0.4s
@@ -97150,12 +98004,12 @@ vector5Done:
 	WORD $0x6ee48421 // sub v1.2d, v1.2d, v4.2d
 	WORD $0x6e61d823 // ucvtf v3.2d, v1.2d
 	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
-	FMOVQ 2016(R0), F3
+	FMOVQ 2032(R0), F3
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
 	WORD $0x4e619842 // frintm v2.2d, v2.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	WORD $0x4ea00803 // rev64 v3.4s, v0.4s
 	WORD $0x4ea39c43 // mul v3.4s, v2.4s, v3.4s
@@ -97789,7 +98643,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4544(R0), F2
+	FMOVQ 4560(R0), F2
 	B ready
 
 TEXT ·neonUint64MapLessSplatA(SB), NOSPLIT, $0-8
@@ -97874,7 +98728,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4544(R0), F2
+	FMOVQ 4560(R0), F2
 	B ready
 
 TEXT ·neonUint64MapLessSplatB(SB), NOSPLIT, $0-8
@@ -97959,7 +98813,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4544(R0), F2
+	FMOVQ 4560(R0), F2
 	B ready
 
 TEXT ·neonUint64MapLessOrEqual(SB), NOSPLIT, $0-8
@@ -98052,7 +98906,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4544(R0), F2
+	FMOVQ 4560(R0), F2
 	B ready
 
 TEXT ·neonUint64MapLessOrEqualSplatA(SB), NOSPLIT, $0-8
@@ -98137,7 +98991,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4544(R0), F2
+	FMOVQ 4560(R0), F2
 	B ready
 
 TEXT ·neonUint64MapLessOrEqualSplatB(SB), NOSPLIT, $0-8
@@ -98222,7 +99076,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4544(R0), F2
+	FMOVQ 4560(R0), F2
 	B ready
 
 TEXT ·neonUint64MapGreater(SB), NOSPLIT, $0-8
@@ -98315,7 +99169,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4544(R0), F2
+	FMOVQ 4560(R0), F2
 	B ready
 
 TEXT ·neonUint64MapGreaterSplatA(SB), NOSPLIT, $0-8
@@ -98400,7 +99254,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4544(R0), F2
+	FMOVQ 4560(R0), F2
 	B ready
 
 TEXT ·neonUint64MapGreaterSplatB(SB), NOSPLIT, $0-8
@@ -98485,7 +99339,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4544(R0), F2
+	FMOVQ 4560(R0), F2
 	B ready
 
 TEXT ·neonUint64MapGreaterOrEqual(SB), NOSPLIT, $0-8
@@ -98578,7 +99432,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4544(R0), F2
+	FMOVQ 4560(R0), F2
 	B ready
 
 TEXT ·neonUint64MapGreaterOrEqualSplatA(SB), NOSPLIT, $0-8
@@ -98663,7 +99517,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4544(R0), F2
+	FMOVQ 4560(R0), F2
 	B ready
 
 TEXT ·neonUint64MapGreaterOrEqualSplatB(SB), NOSPLIT, $0-8
@@ -98748,7 +99602,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4544(R0), F2
+	FMOVQ 4560(R0), F2
 	B ready
 
 TEXT ·neonUint64ReduceRowsMin(SB), NOSPLIT, $0-8
@@ -98765,9 +99619,9 @@ TEXT ·neonUint64ReduceRowsMin(SB), NOSPLIT, $0-8
 	AND $1, R7
 	FMOVD R7, F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 2000(R0), F1
+	FMOVQ 2016(R0), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 1104(R0), F1
+	FMOVQ 1120(R0), F1
 	MOVD 64(R1), R0
 	CMP $0, R5
 	BEQ shortPair
@@ -99705,7 +100559,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 2688(R0), F1
+	FMOVQ 2704(R0), F1
 	B ready
 
 TEXT ·neonFloat32CastUint32(SB), NOSPLIT, $0-8
@@ -99800,7 +100654,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 2688(R0), F1
+	FMOVQ 2704(R0), F1
 	B ready
 
 TEXT ·neonFloat32CastInt64(SB), NOSPLIT, $0-8
@@ -99944,7 +100798,7 @@ cell3Test:
 	RET
 constants:
 	FMOVQ 16(R0), F3
-	FMOVQ 5312(R0), F4
+	FMOVQ 5328(R0), F4
 	B ready
 
 TEXT ·neonFloat32CastUint64(SB), NOSPLIT, $0-8
@@ -100070,7 +100924,7 @@ cell3Test:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 5312(R0), F4
+	FMOVQ 5328(R0), F4
 	B ready
 
 TEXT ·neonFloat32CastFloat64(SB), NOSPLIT, $0-8
@@ -100249,7 +101103,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 2688(R0), F1
+	FMOVQ 2704(R0), F1
 	B ready
 
 TEXT ·neonFloat64CastUint8(SB), NOSPLIT, $0-8
@@ -100353,7 +101207,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 2688(R0), F1
+	FMOVQ 2704(R0), F1
 	B ready
 
 TEXT ·neonFloat64CastInt32(SB), NOSPLIT, $0-8
@@ -100442,7 +101296,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 2688(R0), F1
+	FMOVQ 2704(R0), F1
 	B ready
 
 TEXT ·neonFloat64CastUint32(SB), NOSPLIT, $0-8
@@ -100531,7 +101385,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 2688(R0), F1
+	FMOVQ 2704(R0), F1
 	B ready
 
 TEXT ·neonFloat64CastInt64(SB), NOSPLIT, $0-8
@@ -100769,7 +101623,7 @@ TEXT ·neonInt64Count(SB), NOSPLIT, $0-8
 	AND $-2, R5
 	MOVD 72(R1), R6
 	AND $1, R6
-	FMOVQ 5328(R0), F0
+	FMOVQ 5344(R0), F0
 	B constants
 ready:
 	MOVD 64(R1), R0
@@ -104061,7 +104915,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 480(R0), F2
+	FMOVQ 496(R0), F2
 	B ready
 
 TEXT ·neonBfloat16CastFloat32(SB), NOSPLIT, $0-8
@@ -104180,9 +105034,9 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 480(R0), F2
-	FMOVQ 1632(R0), F3
-	FMOVQ 5344(R0), F4
+	FMOVQ 496(R0), F2
+	FMOVQ 1648(R0), F3
+	FMOVQ 5360(R0), F4
 	B ready
 
 TEXT ·neonInt8Transpose(SB), NOSPLIT, $0-8
@@ -104727,644 +105581,646 @@ DATA constants<>+208(SB)/8, $0x3d2aaa753d2aaa75
 DATA constants<>+216(SB)/8, $0x3d2aaa753d2aaa75
 DATA constants<>+224(SB)/8, $0x3e2aaa6e3e2aaa6e
 DATA constants<>+232(SB)/8, $0x3e2aaa6e3e2aaa6e
-DATA constants<>+240(SB)/8, $0x42b2000042b20000
-DATA constants<>+248(SB)/8, $0x42b2000042b20000
-DATA constants<>+256(SB)/8, $0xc2d20000c2d20000
-DATA constants<>+264(SB)/8, $0xc2d20000c2d20000
-DATA constants<>+272(SB)/8, $0x4b4000fe4b4000fe
-DATA constants<>+280(SB)/8, $0x4b4000fe4b4000fe
-DATA constants<>+288(SB)/8, $0x0080000000800000
-DATA constants<>+296(SB)/8, $0x0080000000800000
-DATA constants<>+304(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+312(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+320(SB)/8, $0x4b0000004b000000
-DATA constants<>+328(SB)/8, $0x4b0000004b000000
-DATA constants<>+336(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+344(SB)/8, $0x4b00007f4b00007f
-DATA constants<>+352(SB)/8, $0x007fffff007fffff
-DATA constants<>+360(SB)/8, $0x007fffff007fffff
-DATA constants<>+368(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+376(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+384(SB)/8, $0x3e9962023e996202
-DATA constants<>+392(SB)/8, $0x3e9962023e996202
-DATA constants<>+400(SB)/8, $0x3eccb1323eccb132
-DATA constants<>+408(SB)/8, $0x3eccb1323eccb132
-DATA constants<>+416(SB)/8, $0x3f2aaab33f2aaab3
-DATA constants<>+424(SB)/8, $0x3f2aaab33f2aaab3
-DATA constants<>+432(SB)/8, $0x4270000042700000
-DATA constants<>+440(SB)/8, $0x4270000042700000
-DATA constants<>+448(SB)/8, $0x5d8000005d800000
-DATA constants<>+456(SB)/8, $0x5d8000005d800000
-DATA constants<>+464(SB)/8, $0x7f8000007f800000
-DATA constants<>+472(SB)/8, $0x7f8000007f800000
-DATA constants<>+480(SB)/8, $0x7fc000007fc00000
-DATA constants<>+488(SB)/8, $0x7fc000007fc00000
-DATA constants<>+496(SB)/8, $0xff800000ff800000
-DATA constants<>+504(SB)/8, $0xff800000ff800000
-DATA constants<>+512(SB)/8, $0x4780000047800000
-DATA constants<>+520(SB)/8, $0x4780000047800000
-DATA constants<>+528(SB)/8, $0x4b4000004b400000
-DATA constants<>+536(SB)/8, $0x4b4000004b400000
-DATA constants<>+544(SB)/8, $0x3f22f9833f22f983
-DATA constants<>+552(SB)/8, $0x3f22f9833f22f983
-DATA constants<>+560(SB)/8, $0x3fc90fdb3fc90fdb
-DATA constants<>+568(SB)/8, $0x3fc90fdb3fc90fdb
-DATA constants<>+576(SB)/8, $0xb33bbd2eb33bbd2e
-DATA constants<>+584(SB)/8, $0xb33bbd2eb33bbd2e
-DATA constants<>+592(SB)/8, $0xa6f72ceda6f72ced
-DATA constants<>+600(SB)/8, $0xa6f72ceda6f72ced
-DATA constants<>+608(SB)/8, $0xb94d5c14b94d5c14
-DATA constants<>+616(SB)/8, $0xb94d5c14b94d5c14
-DATA constants<>+624(SB)/8, $0x3c0886043c088604
-DATA constants<>+632(SB)/8, $0x3c0886043c088604
-DATA constants<>+640(SB)/8, $0xbe2aaaa9be2aaaa9
-DATA constants<>+648(SB)/8, $0xbe2aaaa9be2aaaa9
-DATA constants<>+656(SB)/8, $0x37cde54137cde541
-DATA constants<>+664(SB)/8, $0x37cde54137cde541
-DATA constants<>+672(SB)/8, $0xbab6095cbab6095c
-DATA constants<>+680(SB)/8, $0xbab6095cbab6095c
-DATA constants<>+688(SB)/8, $0x3d2aaaaa3d2aaaaa
-DATA constants<>+696(SB)/8, $0x3d2aaaaa3d2aaaaa
-DATA constants<>+704(SB)/8, $0xbf000000bf000000
-DATA constants<>+712(SB)/8, $0xbf000000bf000000
-DATA constants<>+720(SB)/8, $0x4b4000014b400001
-DATA constants<>+728(SB)/8, $0x4b4000014b400001
-DATA constants<>+736(SB)/8, $0x3d0a77e53d0a77e5
-DATA constants<>+744(SB)/8, $0x3d0a77e53d0a77e5
-DATA constants<>+752(SB)/8, $0x3c8be6de3c8be6de
-DATA constants<>+760(SB)/8, $0x3c8be6de3c8be6de
-DATA constants<>+768(SB)/8, $0x3cfee74f3cfee74f
-DATA constants<>+776(SB)/8, $0x3cfee74f3cfee74f
-DATA constants<>+784(SB)/8, $0x3d36ac6d3d36ac6d
-DATA constants<>+792(SB)/8, $0x3d36ac6d3d36ac6d
-DATA constants<>+800(SB)/8, $0x3d999a1e3d999a1e
-DATA constants<>+808(SB)/8, $0x3d999a1e3d999a1e
-DATA constants<>+816(SB)/8, $0x3e2aaaaa3e2aaaaa
-DATA constants<>+824(SB)/8, $0x3e2aaaaa3e2aaaaa
-DATA constants<>+832(SB)/8, $0x4000000040000000
-DATA constants<>+840(SB)/8, $0x4000000040000000
-DATA constants<>+848(SB)/8, $0x3ed413cd3ed413cd
-DATA constants<>+856(SB)/8, $0x3ed413cd3ed413cd
-DATA constants<>+864(SB)/8, $0xbd8449bcbd8449bc
-DATA constants<>+872(SB)/8, $0xbd8449bcbd8449bc
-DATA constants<>+880(SB)/8, $0x3ddc158e3ddc158e
-DATA constants<>+888(SB)/8, $0x3ddc158e3ddc158e
-DATA constants<>+896(SB)/8, $0xbe1210d4be1210d4
-DATA constants<>+904(SB)/8, $0xbe1210d4be1210d4
-DATA constants<>+912(SB)/8, $0x3e4ccb9f3e4ccb9f
-DATA constants<>+920(SB)/8, $0x3e4ccb9f3e4ccb9f
-DATA constants<>+928(SB)/8, $0xbeaaaaaabeaaaaaa
-DATA constants<>+936(SB)/8, $0xbeaaaaaabeaaaaaa
-DATA constants<>+944(SB)/8, $0xb2bbbd2eb2bbbd2e
-DATA constants<>+952(SB)/8, $0xb2bbbd2eb2bbbd2e
-DATA constants<>+960(SB)/8, $0x3f490fdb3f490fdb
-DATA constants<>+968(SB)/8, $0x3f490fdb3f490fdb
-DATA constants<>+976(SB)/8, $0x42b4000042b40000
-DATA constants<>+984(SB)/8, $0x42b4000042b40000
-DATA constants<>+992(SB)/8, $0xbf317000bf317000
-DATA constants<>+1000(SB)/8, $0xbf317000bf317000
-DATA constants<>+1008(SB)/8, $0xb805fdf4b805fdf4
-DATA constants<>+1016(SB)/8, $0xb805fdf4b805fdf4
-DATA constants<>+1024(SB)/8, $0x39500d0139500d01
-DATA constants<>+1032(SB)/8, $0x39500d0139500d01
-DATA constants<>+1040(SB)/8, $0x3ab60b613ab60b61
-DATA constants<>+1048(SB)/8, $0x3ab60b613ab60b61
-DATA constants<>+1056(SB)/8, $0x3c0888893c088889
-DATA constants<>+1064(SB)/8, $0x3c0888893c088889
-DATA constants<>+1072(SB)/8, $0x3d2aaaab3d2aaaab
-DATA constants<>+1080(SB)/8, $0x3d2aaaab3d2aaaab
-DATA constants<>+1088(SB)/8, $0x3e2aaaab3e2aaaab
-DATA constants<>+1096(SB)/8, $0x3e2aaaab3e2aaaab
-DATA constants<>+1104(SB)/8, $0xffffffffffffffff
-DATA constants<>+1112(SB)/8, $0xffffffffffffffff
-DATA constants<>+1120(SB)/8, $0x0000007f0000007f
-DATA constants<>+1128(SB)/8, $0x0000007f0000007f
-DATA constants<>+1136(SB)/8, $0x3e8000003e800000
-DATA constants<>+1144(SB)/8, $0x3e8000003e800000
-DATA constants<>+1152(SB)/8, $0x32d7322b32d7322b
-DATA constants<>+1160(SB)/8, $0x32d7322b32d7322b
-DATA constants<>+1168(SB)/8, $0x3638ef1d3638ef1d
-DATA constants<>+1176(SB)/8, $0x3638ef1d3638ef1d
-DATA constants<>+1184(SB)/8, $0x41a0000041a00000
-DATA constants<>+1192(SB)/8, $0x41a0000041a00000
-DATA constants<>+1200(SB)/8, $0x3400000034000000
-DATA constants<>+1208(SB)/8, $0x3400000034000000
-DATA constants<>+1216(SB)/8, $0x4580000045800000
-DATA constants<>+1224(SB)/8, $0x4580000045800000
-DATA constants<>+1232(SB)/8, $0x3f8333333f833333
-DATA constants<>+1240(SB)/8, $0x3f8333333f833333
-DATA constants<>+1248(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+1256(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+1264(SB)/8, $0x3e6c05ae3e6c05ae
-DATA constants<>+1272(SB)/8, $0x3e6c05ae3e6c05ae
-DATA constants<>+1280(SB)/8, $0x3e923d103e923d10
-DATA constants<>+1288(SB)/8, $0x3e923d103e923d10
-DATA constants<>+1296(SB)/8, $0x3eccccd23eccccd2
-DATA constants<>+1304(SB)/8, $0x3eccccd23eccccd2
-DATA constants<>+1312(SB)/8, $0xb2aaaaabb2aaaaab
-DATA constants<>+1320(SB)/8, $0xb2aaaaabb2aaaaab
-DATA constants<>+1328(SB)/8, $0x4080000040800000
-DATA constants<>+1336(SB)/8, $0x4080000040800000
-DATA constants<>+1344(SB)/8, $0xb71ea555b71ea555
-DATA constants<>+1352(SB)/8, $0xb71ea555b71ea555
-DATA constants<>+1360(SB)/8, $0x38fa6f5b38fa6f5b
-DATA constants<>+1368(SB)/8, $0x38fa6f5b38fa6f5b
-DATA constants<>+1376(SB)/8, $0xba278b80ba278b80
-DATA constants<>+1384(SB)/8, $0xba278b80ba278b80
-DATA constants<>+1392(SB)/8, $0x3adc000c3adc000c
-DATA constants<>+1400(SB)/8, $0x3adc000c3adc000c
-DATA constants<>+1408(SB)/8, $0xb9341e60b9341e60
-DATA constants<>+1416(SB)/8, $0xb9341e60b9341e60
-DATA constants<>+1424(SB)/8, $0xbc9cda09bc9cda09
-DATA constants<>+1432(SB)/8, $0xbc9cda09bc9cda09
-DATA constants<>+1440(SB)/8, $0x3dd27c513dd27c51
-DATA constants<>+1448(SB)/8, $0x3dd27c513dd27c51
-DATA constants<>+1456(SB)/8, $0x3f22f9803f22f980
-DATA constants<>+1464(SB)/8, $0x3f22f9803f22f980
-DATA constants<>+1472(SB)/8, $0x3e0375d43e0375d4
-DATA constants<>+1480(SB)/8, $0x3e0375d43e0375d4
-DATA constants<>+1488(SB)/8, $0x7e8000007e800000
-DATA constants<>+1496(SB)/8, $0x7e8000007e800000
-DATA constants<>+1504(SB)/8, $0xbf800000bf800000
-DATA constants<>+1512(SB)/8, $0xbf800000bf800000
-DATA constants<>+1520(SB)/8, $0xffffff81ffffff81
-DATA constants<>+1528(SB)/8, $0xffffff81ffffff81
-DATA constants<>+1536(SB)/8, $0x3e638e393e638e39
-DATA constants<>+1544(SB)/8, $0x3e638e393e638e39
-DATA constants<>+1552(SB)/8, $0x3e9249253e924925
-DATA constants<>+1560(SB)/8, $0x3e9249253e924925
-DATA constants<>+1568(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+1576(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+1584(SB)/8, $0x3300000033000000
-DATA constants<>+1592(SB)/8, $0x3300000033000000
-DATA constants<>+1600(SB)/8, $0xc2200000c2200000
-DATA constants<>+1608(SB)/8, $0xc2200000c2200000
-DATA constants<>+1616(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+1624(SB)/8, $0x3f7fffff3f7fffff
-DATA constants<>+1632(SB)/8, $0x0000000100000001
-DATA constants<>+1640(SB)/8, $0x0000000100000001
-DATA constants<>+1648(SB)/8, $0x3e74c1a93e74c1a9
-DATA constants<>+1656(SB)/8, $0x3e74c1a93e74c1a9
-DATA constants<>+1664(SB)/8, $0x3f7c2ce43f7c2ce4
-DATA constants<>+1672(SB)/8, $0x3f7c2ce43f7c2ce4
-DATA constants<>+1680(SB)/8, $0x3fb172183fb17218
-DATA constants<>+1688(SB)/8, $0x3fb172183fb17218
-DATA constants<>+1696(SB)/8, $0xbf124925bf124925
-DATA constants<>+1704(SB)/8, $0xbf124925bf124925
-DATA constants<>+1712(SB)/8, $0xbf4ccccdbf4ccccd
-DATA constants<>+1720(SB)/8, $0xbf4ccccdbf4ccccd
-DATA constants<>+1728(SB)/8, $0xbfaaaaabbfaaaaab
-DATA constants<>+1736(SB)/8, $0xbfaaaaabbfaaaaab
-DATA constants<>+1744(SB)/8, $0xc0800000c0800000
-DATA constants<>+1752(SB)/8, $0xc0800000c0800000
-DATA constants<>+1760(SB)/8, $0x5f375a005f375a00
-DATA constants<>+1768(SB)/8, $0x5f375a005f375a00
-DATA constants<>+1776(SB)/8, $0x3fc000003fc00000
-DATA constants<>+1784(SB)/8, $0x3fc000003fc00000
-DATA constants<>+1792(SB)/8, $0xbbf183a8bbf183a8
-DATA constants<>+1800(SB)/8, $0xbbf183a8bbf183a8
-DATA constants<>+1808(SB)/8, $0x3da83c1a3da83c1a
-DATA constants<>+1816(SB)/8, $0x3da83c1a3da83c1a
-DATA constants<>+1824(SB)/8, $0xbf196966bf196966
-DATA constants<>+1832(SB)/8, $0xbf196966bf196966
-DATA constants<>+1840(SB)/8, $0x402335e3402335e3
-DATA constants<>+1848(SB)/8, $0x402335e3402335e3
-DATA constants<>+1856(SB)/8, $0xc0a55de7c0a55de7
-DATA constants<>+1864(SB)/8, $0xc0a55de7c0a55de7
-DATA constants<>+1872(SB)/8, $0x40490fdb40490fdb
-DATA constants<>+1880(SB)/8, $0x40490fdb40490fdb
-DATA constants<>+1888(SB)/8, $0x0000ffff0000ffff
-DATA constants<>+1896(SB)/8, $0x0000ffff0000ffff
-DATA constants<>+1904(SB)/8, $0x3b0000003b000000
-DATA constants<>+1912(SB)/8, $0x3b0000003b000000
-DATA constants<>+1920(SB)/8, $0x4300000043000000
-DATA constants<>+1928(SB)/8, $0x4300000043000000
-DATA constants<>+1936(SB)/8, $0x9908b0df9908b0df
-DATA constants<>+1944(SB)/8, $0x9908b0df9908b0df
-DATA constants<>+1952(SB)/8, $0x9d2c56809d2c5680
-DATA constants<>+1960(SB)/8, $0x9d2c56809d2c5680
-DATA constants<>+1968(SB)/8, $0xefc60000efc60000
-DATA constants<>+1976(SB)/8, $0xefc60000efc60000
-DATA constants<>+1984(SB)/8, $0x00000000ffffffff
-DATA constants<>+1992(SB)/8, $0x00000000ffffffff
-DATA constants<>+2000(SB)/8, $0x0000000000000000
-DATA constants<>+2008(SB)/8, $0x0000000000000001
-DATA constants<>+2016(SB)/8, $0x3ff0000000000000
-DATA constants<>+2024(SB)/8, $0x3ff0000000000000
-DATA constants<>+2032(SB)/8, $0x8000000000000000
-DATA constants<>+2040(SB)/8, $0x8000000000000000
-DATA constants<>+2048(SB)/8, $0x3fe0000000000000
-DATA constants<>+2056(SB)/8, $0x3fe0000000000000
-DATA constants<>+2064(SB)/8, $0x4086180000000000
-DATA constants<>+2072(SB)/8, $0x4086180000000000
-DATA constants<>+2080(SB)/8, $0x0000000000000001
-DATA constants<>+2088(SB)/8, $0x0000000000000002
-DATA constants<>+2096(SB)/8, $0x43380000000003ff
-DATA constants<>+2104(SB)/8, $0x43380000000003ff
-DATA constants<>+2112(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+2120(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+2128(SB)/8, $0x3fe62e42fee00000
-DATA constants<>+2136(SB)/8, $0x3fe62e42fee00000
-DATA constants<>+2144(SB)/8, $0x3dea39ef35793c76
-DATA constants<>+2152(SB)/8, $0x3dea39ef35793c76
-DATA constants<>+2160(SB)/8, $0x3e5af4dde4b9abc3
-DATA constants<>+2168(SB)/8, $0x3e5af4dde4b9abc3
-DATA constants<>+2176(SB)/8, $0x3e928917d444a390
-DATA constants<>+2184(SB)/8, $0x3e928917d444a390
-DATA constants<>+2192(SB)/8, $0x3ec71de0236eabd2
-DATA constants<>+2200(SB)/8, $0x3ec71de0236eabd2
-DATA constants<>+2208(SB)/8, $0x3efa019b913e6e83
-DATA constants<>+2216(SB)/8, $0x3efa019b913e6e83
-DATA constants<>+2224(SB)/8, $0x3f2a01a01abe6549
-DATA constants<>+2232(SB)/8, $0x3f2a01a01abe6549
-DATA constants<>+2240(SB)/8, $0x3f56c16c1788a24f
-DATA constants<>+2248(SB)/8, $0x3f56c16c1788a24f
-DATA constants<>+2256(SB)/8, $0x3f811111111100df
-DATA constants<>+2264(SB)/8, $0x3f811111111100df
-DATA constants<>+2272(SB)/8, $0x3fa5555555553d66
-DATA constants<>+2280(SB)/8, $0x3fa5555555553d66
-DATA constants<>+2288(SB)/8, $0x3fc5555555555557
-DATA constants<>+2296(SB)/8, $0x3fc5555555555557
-DATA constants<>+2304(SB)/8, $0x3fe0000000000001
-DATA constants<>+2312(SB)/8, $0x3fe0000000000001
-DATA constants<>+2320(SB)/8, $0x4086300000000000
-DATA constants<>+2328(SB)/8, $0x4086300000000000
+DATA constants<>+240(SB)/8, $0xc2d00000c2d00000
+DATA constants<>+248(SB)/8, $0xc2d00000c2d00000
+DATA constants<>+256(SB)/8, $0x42b2000042b20000
+DATA constants<>+264(SB)/8, $0x42b2000042b20000
+DATA constants<>+272(SB)/8, $0xc2d20000c2d20000
+DATA constants<>+280(SB)/8, $0xc2d20000c2d20000
+DATA constants<>+288(SB)/8, $0x4b4000fe4b4000fe
+DATA constants<>+296(SB)/8, $0x4b4000fe4b4000fe
+DATA constants<>+304(SB)/8, $0x0080000000800000
+DATA constants<>+312(SB)/8, $0x0080000000800000
+DATA constants<>+320(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+328(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+336(SB)/8, $0x4b0000004b000000
+DATA constants<>+344(SB)/8, $0x4b0000004b000000
+DATA constants<>+352(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+360(SB)/8, $0x4b00007f4b00007f
+DATA constants<>+368(SB)/8, $0x007fffff007fffff
+DATA constants<>+376(SB)/8, $0x007fffff007fffff
+DATA constants<>+384(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+392(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+400(SB)/8, $0x3e9962023e996202
+DATA constants<>+408(SB)/8, $0x3e9962023e996202
+DATA constants<>+416(SB)/8, $0x3eccb1323eccb132
+DATA constants<>+424(SB)/8, $0x3eccb1323eccb132
+DATA constants<>+432(SB)/8, $0x3f2aaab33f2aaab3
+DATA constants<>+440(SB)/8, $0x3f2aaab33f2aaab3
+DATA constants<>+448(SB)/8, $0x4270000042700000
+DATA constants<>+456(SB)/8, $0x4270000042700000
+DATA constants<>+464(SB)/8, $0x5d8000005d800000
+DATA constants<>+472(SB)/8, $0x5d8000005d800000
+DATA constants<>+480(SB)/8, $0x7f8000007f800000
+DATA constants<>+488(SB)/8, $0x7f8000007f800000
+DATA constants<>+496(SB)/8, $0x7fc000007fc00000
+DATA constants<>+504(SB)/8, $0x7fc000007fc00000
+DATA constants<>+512(SB)/8, $0xff800000ff800000
+DATA constants<>+520(SB)/8, $0xff800000ff800000
+DATA constants<>+528(SB)/8, $0x4780000047800000
+DATA constants<>+536(SB)/8, $0x4780000047800000
+DATA constants<>+544(SB)/8, $0x4b4000004b400000
+DATA constants<>+552(SB)/8, $0x4b4000004b400000
+DATA constants<>+560(SB)/8, $0x3f22f9833f22f983
+DATA constants<>+568(SB)/8, $0x3f22f9833f22f983
+DATA constants<>+576(SB)/8, $0x3fc90fdb3fc90fdb
+DATA constants<>+584(SB)/8, $0x3fc90fdb3fc90fdb
+DATA constants<>+592(SB)/8, $0xb33bbd2eb33bbd2e
+DATA constants<>+600(SB)/8, $0xb33bbd2eb33bbd2e
+DATA constants<>+608(SB)/8, $0xa6f72ceda6f72ced
+DATA constants<>+616(SB)/8, $0xa6f72ceda6f72ced
+DATA constants<>+624(SB)/8, $0xb94d5c14b94d5c14
+DATA constants<>+632(SB)/8, $0xb94d5c14b94d5c14
+DATA constants<>+640(SB)/8, $0x3c0886043c088604
+DATA constants<>+648(SB)/8, $0x3c0886043c088604
+DATA constants<>+656(SB)/8, $0xbe2aaaa9be2aaaa9
+DATA constants<>+664(SB)/8, $0xbe2aaaa9be2aaaa9
+DATA constants<>+672(SB)/8, $0x37cde54137cde541
+DATA constants<>+680(SB)/8, $0x37cde54137cde541
+DATA constants<>+688(SB)/8, $0xbab6095cbab6095c
+DATA constants<>+696(SB)/8, $0xbab6095cbab6095c
+DATA constants<>+704(SB)/8, $0x3d2aaaaa3d2aaaaa
+DATA constants<>+712(SB)/8, $0x3d2aaaaa3d2aaaaa
+DATA constants<>+720(SB)/8, $0xbf000000bf000000
+DATA constants<>+728(SB)/8, $0xbf000000bf000000
+DATA constants<>+736(SB)/8, $0x4b4000014b400001
+DATA constants<>+744(SB)/8, $0x4b4000014b400001
+DATA constants<>+752(SB)/8, $0x3d0a77e53d0a77e5
+DATA constants<>+760(SB)/8, $0x3d0a77e53d0a77e5
+DATA constants<>+768(SB)/8, $0x3c8be6de3c8be6de
+DATA constants<>+776(SB)/8, $0x3c8be6de3c8be6de
+DATA constants<>+784(SB)/8, $0x3cfee74f3cfee74f
+DATA constants<>+792(SB)/8, $0x3cfee74f3cfee74f
+DATA constants<>+800(SB)/8, $0x3d36ac6d3d36ac6d
+DATA constants<>+808(SB)/8, $0x3d36ac6d3d36ac6d
+DATA constants<>+816(SB)/8, $0x3d999a1e3d999a1e
+DATA constants<>+824(SB)/8, $0x3d999a1e3d999a1e
+DATA constants<>+832(SB)/8, $0x3e2aaaaa3e2aaaaa
+DATA constants<>+840(SB)/8, $0x3e2aaaaa3e2aaaaa
+DATA constants<>+848(SB)/8, $0x4000000040000000
+DATA constants<>+856(SB)/8, $0x4000000040000000
+DATA constants<>+864(SB)/8, $0x3ed413cd3ed413cd
+DATA constants<>+872(SB)/8, $0x3ed413cd3ed413cd
+DATA constants<>+880(SB)/8, $0xbd8449bcbd8449bc
+DATA constants<>+888(SB)/8, $0xbd8449bcbd8449bc
+DATA constants<>+896(SB)/8, $0x3ddc158e3ddc158e
+DATA constants<>+904(SB)/8, $0x3ddc158e3ddc158e
+DATA constants<>+912(SB)/8, $0xbe1210d4be1210d4
+DATA constants<>+920(SB)/8, $0xbe1210d4be1210d4
+DATA constants<>+928(SB)/8, $0x3e4ccb9f3e4ccb9f
+DATA constants<>+936(SB)/8, $0x3e4ccb9f3e4ccb9f
+DATA constants<>+944(SB)/8, $0xbeaaaaaabeaaaaaa
+DATA constants<>+952(SB)/8, $0xbeaaaaaabeaaaaaa
+DATA constants<>+960(SB)/8, $0xb2bbbd2eb2bbbd2e
+DATA constants<>+968(SB)/8, $0xb2bbbd2eb2bbbd2e
+DATA constants<>+976(SB)/8, $0x3f490fdb3f490fdb
+DATA constants<>+984(SB)/8, $0x3f490fdb3f490fdb
+DATA constants<>+992(SB)/8, $0x42b4000042b40000
+DATA constants<>+1000(SB)/8, $0x42b4000042b40000
+DATA constants<>+1008(SB)/8, $0xbf317000bf317000
+DATA constants<>+1016(SB)/8, $0xbf317000bf317000
+DATA constants<>+1024(SB)/8, $0xb805fdf4b805fdf4
+DATA constants<>+1032(SB)/8, $0xb805fdf4b805fdf4
+DATA constants<>+1040(SB)/8, $0x39500d0139500d01
+DATA constants<>+1048(SB)/8, $0x39500d0139500d01
+DATA constants<>+1056(SB)/8, $0x3ab60b613ab60b61
+DATA constants<>+1064(SB)/8, $0x3ab60b613ab60b61
+DATA constants<>+1072(SB)/8, $0x3c0888893c088889
+DATA constants<>+1080(SB)/8, $0x3c0888893c088889
+DATA constants<>+1088(SB)/8, $0x3d2aaaab3d2aaaab
+DATA constants<>+1096(SB)/8, $0x3d2aaaab3d2aaaab
+DATA constants<>+1104(SB)/8, $0x3e2aaaab3e2aaaab
+DATA constants<>+1112(SB)/8, $0x3e2aaaab3e2aaaab
+DATA constants<>+1120(SB)/8, $0xffffffffffffffff
+DATA constants<>+1128(SB)/8, $0xffffffffffffffff
+DATA constants<>+1136(SB)/8, $0x0000007f0000007f
+DATA constants<>+1144(SB)/8, $0x0000007f0000007f
+DATA constants<>+1152(SB)/8, $0x3e8000003e800000
+DATA constants<>+1160(SB)/8, $0x3e8000003e800000
+DATA constants<>+1168(SB)/8, $0x32d7322b32d7322b
+DATA constants<>+1176(SB)/8, $0x32d7322b32d7322b
+DATA constants<>+1184(SB)/8, $0x3638ef1d3638ef1d
+DATA constants<>+1192(SB)/8, $0x3638ef1d3638ef1d
+DATA constants<>+1200(SB)/8, $0x41a0000041a00000
+DATA constants<>+1208(SB)/8, $0x41a0000041a00000
+DATA constants<>+1216(SB)/8, $0x3400000034000000
+DATA constants<>+1224(SB)/8, $0x3400000034000000
+DATA constants<>+1232(SB)/8, $0x4580000045800000
+DATA constants<>+1240(SB)/8, $0x4580000045800000
+DATA constants<>+1248(SB)/8, $0x3f8333333f833333
+DATA constants<>+1256(SB)/8, $0x3f8333333f833333
+DATA constants<>+1264(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+1272(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+1280(SB)/8, $0x3e6c05ae3e6c05ae
+DATA constants<>+1288(SB)/8, $0x3e6c05ae3e6c05ae
+DATA constants<>+1296(SB)/8, $0x3e923d103e923d10
+DATA constants<>+1304(SB)/8, $0x3e923d103e923d10
+DATA constants<>+1312(SB)/8, $0x3eccccd23eccccd2
+DATA constants<>+1320(SB)/8, $0x3eccccd23eccccd2
+DATA constants<>+1328(SB)/8, $0xb2aaaaabb2aaaaab
+DATA constants<>+1336(SB)/8, $0xb2aaaaabb2aaaaab
+DATA constants<>+1344(SB)/8, $0x4080000040800000
+DATA constants<>+1352(SB)/8, $0x4080000040800000
+DATA constants<>+1360(SB)/8, $0xb71ea555b71ea555
+DATA constants<>+1368(SB)/8, $0xb71ea555b71ea555
+DATA constants<>+1376(SB)/8, $0x38fa6f5b38fa6f5b
+DATA constants<>+1384(SB)/8, $0x38fa6f5b38fa6f5b
+DATA constants<>+1392(SB)/8, $0xba278b80ba278b80
+DATA constants<>+1400(SB)/8, $0xba278b80ba278b80
+DATA constants<>+1408(SB)/8, $0x3adc000c3adc000c
+DATA constants<>+1416(SB)/8, $0x3adc000c3adc000c
+DATA constants<>+1424(SB)/8, $0xb9341e60b9341e60
+DATA constants<>+1432(SB)/8, $0xb9341e60b9341e60
+DATA constants<>+1440(SB)/8, $0xbc9cda09bc9cda09
+DATA constants<>+1448(SB)/8, $0xbc9cda09bc9cda09
+DATA constants<>+1456(SB)/8, $0x3dd27c513dd27c51
+DATA constants<>+1464(SB)/8, $0x3dd27c513dd27c51
+DATA constants<>+1472(SB)/8, $0x3f22f9803f22f980
+DATA constants<>+1480(SB)/8, $0x3f22f9803f22f980
+DATA constants<>+1488(SB)/8, $0x3e0375d43e0375d4
+DATA constants<>+1496(SB)/8, $0x3e0375d43e0375d4
+DATA constants<>+1504(SB)/8, $0x7e8000007e800000
+DATA constants<>+1512(SB)/8, $0x7e8000007e800000
+DATA constants<>+1520(SB)/8, $0xbf800000bf800000
+DATA constants<>+1528(SB)/8, $0xbf800000bf800000
+DATA constants<>+1536(SB)/8, $0xffffff81ffffff81
+DATA constants<>+1544(SB)/8, $0xffffff81ffffff81
+DATA constants<>+1552(SB)/8, $0x3e638e393e638e39
+DATA constants<>+1560(SB)/8, $0x3e638e393e638e39
+DATA constants<>+1568(SB)/8, $0x3e9249253e924925
+DATA constants<>+1576(SB)/8, $0x3e9249253e924925
+DATA constants<>+1584(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+1592(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+1600(SB)/8, $0x3300000033000000
+DATA constants<>+1608(SB)/8, $0x3300000033000000
+DATA constants<>+1616(SB)/8, $0xc2200000c2200000
+DATA constants<>+1624(SB)/8, $0xc2200000c2200000
+DATA constants<>+1632(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+1640(SB)/8, $0x3f7fffff3f7fffff
+DATA constants<>+1648(SB)/8, $0x0000000100000001
+DATA constants<>+1656(SB)/8, $0x0000000100000001
+DATA constants<>+1664(SB)/8, $0x3e74c1a93e74c1a9
+DATA constants<>+1672(SB)/8, $0x3e74c1a93e74c1a9
+DATA constants<>+1680(SB)/8, $0x3f7c2ce43f7c2ce4
+DATA constants<>+1688(SB)/8, $0x3f7c2ce43f7c2ce4
+DATA constants<>+1696(SB)/8, $0x3fb172183fb17218
+DATA constants<>+1704(SB)/8, $0x3fb172183fb17218
+DATA constants<>+1712(SB)/8, $0xbf124925bf124925
+DATA constants<>+1720(SB)/8, $0xbf124925bf124925
+DATA constants<>+1728(SB)/8, $0xbf4ccccdbf4ccccd
+DATA constants<>+1736(SB)/8, $0xbf4ccccdbf4ccccd
+DATA constants<>+1744(SB)/8, $0xbfaaaaabbfaaaaab
+DATA constants<>+1752(SB)/8, $0xbfaaaaabbfaaaaab
+DATA constants<>+1760(SB)/8, $0xc0800000c0800000
+DATA constants<>+1768(SB)/8, $0xc0800000c0800000
+DATA constants<>+1776(SB)/8, $0x5f375a005f375a00
+DATA constants<>+1784(SB)/8, $0x5f375a005f375a00
+DATA constants<>+1792(SB)/8, $0x3fc000003fc00000
+DATA constants<>+1800(SB)/8, $0x3fc000003fc00000
+DATA constants<>+1808(SB)/8, $0xbbf183a8bbf183a8
+DATA constants<>+1816(SB)/8, $0xbbf183a8bbf183a8
+DATA constants<>+1824(SB)/8, $0x3da83c1a3da83c1a
+DATA constants<>+1832(SB)/8, $0x3da83c1a3da83c1a
+DATA constants<>+1840(SB)/8, $0xbf196966bf196966
+DATA constants<>+1848(SB)/8, $0xbf196966bf196966
+DATA constants<>+1856(SB)/8, $0x402335e3402335e3
+DATA constants<>+1864(SB)/8, $0x402335e3402335e3
+DATA constants<>+1872(SB)/8, $0xc0a55de7c0a55de7
+DATA constants<>+1880(SB)/8, $0xc0a55de7c0a55de7
+DATA constants<>+1888(SB)/8, $0x40490fdb40490fdb
+DATA constants<>+1896(SB)/8, $0x40490fdb40490fdb
+DATA constants<>+1904(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+1912(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+1920(SB)/8, $0x3b0000003b000000
+DATA constants<>+1928(SB)/8, $0x3b0000003b000000
+DATA constants<>+1936(SB)/8, $0x4300000043000000
+DATA constants<>+1944(SB)/8, $0x4300000043000000
+DATA constants<>+1952(SB)/8, $0x9908b0df9908b0df
+DATA constants<>+1960(SB)/8, $0x9908b0df9908b0df
+DATA constants<>+1968(SB)/8, $0x9d2c56809d2c5680
+DATA constants<>+1976(SB)/8, $0x9d2c56809d2c5680
+DATA constants<>+1984(SB)/8, $0xefc60000efc60000
+DATA constants<>+1992(SB)/8, $0xefc60000efc60000
+DATA constants<>+2000(SB)/8, $0x00000000ffffffff
+DATA constants<>+2008(SB)/8, $0x00000000ffffffff
+DATA constants<>+2016(SB)/8, $0x0000000000000000
+DATA constants<>+2024(SB)/8, $0x0000000000000001
+DATA constants<>+2032(SB)/8, $0x3ff0000000000000
+DATA constants<>+2040(SB)/8, $0x3ff0000000000000
+DATA constants<>+2048(SB)/8, $0x8000000000000000
+DATA constants<>+2056(SB)/8, $0x8000000000000000
+DATA constants<>+2064(SB)/8, $0x3fe0000000000000
+DATA constants<>+2072(SB)/8, $0x3fe0000000000000
+DATA constants<>+2080(SB)/8, $0x4086180000000000
+DATA constants<>+2088(SB)/8, $0x4086180000000000
+DATA constants<>+2096(SB)/8, $0x0000000000000001
+DATA constants<>+2104(SB)/8, $0x0000000000000002
+DATA constants<>+2112(SB)/8, $0x43380000000003ff
+DATA constants<>+2120(SB)/8, $0x43380000000003ff
+DATA constants<>+2128(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+2136(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+2144(SB)/8, $0x3fe62e42fee00000
+DATA constants<>+2152(SB)/8, $0x3fe62e42fee00000
+DATA constants<>+2160(SB)/8, $0x3dea39ef35793c76
+DATA constants<>+2168(SB)/8, $0x3dea39ef35793c76
+DATA constants<>+2176(SB)/8, $0x3e5af4dde4b9abc3
+DATA constants<>+2184(SB)/8, $0x3e5af4dde4b9abc3
+DATA constants<>+2192(SB)/8, $0x3e928917d444a390
+DATA constants<>+2200(SB)/8, $0x3e928917d444a390
+DATA constants<>+2208(SB)/8, $0x3ec71de0236eabd2
+DATA constants<>+2216(SB)/8, $0x3ec71de0236eabd2
+DATA constants<>+2224(SB)/8, $0x3efa019b913e6e83
+DATA constants<>+2232(SB)/8, $0x3efa019b913e6e83
+DATA constants<>+2240(SB)/8, $0x3f2a01a01abe6549
+DATA constants<>+2248(SB)/8, $0x3f2a01a01abe6549
+DATA constants<>+2256(SB)/8, $0x3f56c16c1788a24f
+DATA constants<>+2264(SB)/8, $0x3f56c16c1788a24f
+DATA constants<>+2272(SB)/8, $0x3f811111111100df
+DATA constants<>+2280(SB)/8, $0x3f811111111100df
+DATA constants<>+2288(SB)/8, $0x3fa5555555553d66
+DATA constants<>+2296(SB)/8, $0x3fa5555555553d66
+DATA constants<>+2304(SB)/8, $0x3fc5555555555557
+DATA constants<>+2312(SB)/8, $0x3fc5555555555557
+DATA constants<>+2320(SB)/8, $0x3fe0000000000001
+DATA constants<>+2328(SB)/8, $0x3fe0000000000001
 DATA constants<>+2336(SB)/8, $0xc087500000000000
 DATA constants<>+2344(SB)/8, $0xc087500000000000
-DATA constants<>+2352(SB)/8, $0x43380000000007fe
-DATA constants<>+2360(SB)/8, $0x43380000000007fe
-DATA constants<>+2368(SB)/8, $0x0010000000000000
-DATA constants<>+2376(SB)/8, $0x0010000000000000
-DATA constants<>+2384(SB)/8, $0x00095f619980c433
-DATA constants<>+2392(SB)/8, $0x00095f619980c433
-DATA constants<>+2400(SB)/8, $0x4330000000000000
-DATA constants<>+2408(SB)/8, $0x4330000000000000
-DATA constants<>+2416(SB)/8, $0x43300000000003ff
-DATA constants<>+2424(SB)/8, $0x43300000000003ff
-DATA constants<>+2432(SB)/8, $0x000fffffffffffff
-DATA constants<>+2440(SB)/8, $0x000fffffffffffff
-DATA constants<>+2448(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+2456(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+2464(SB)/8, $0x3fc16a23b5736658
-DATA constants<>+2472(SB)/8, $0x3fc16a23b5736658
-DATA constants<>+2480(SB)/8, $0x3fc0e8b7e72cc065
-DATA constants<>+2488(SB)/8, $0x3fc0e8b7e72cc065
-DATA constants<>+2496(SB)/8, $0x3fc3b29dc199ef92
-DATA constants<>+2504(SB)/8, $0x3fc3b29dc199ef92
-DATA constants<>+2512(SB)/8, $0x3fc745cabf147b35
-DATA constants<>+2520(SB)/8, $0x3fc745cabf147b35
-DATA constants<>+2528(SB)/8, $0x3fcc71c72e07f76a
-DATA constants<>+2536(SB)/8, $0x3fcc71c72e07f76a
-DATA constants<>+2544(SB)/8, $0x3fd24924923dd731
-DATA constants<>+2552(SB)/8, $0x3fd24924923dd731
-DATA constants<>+2560(SB)/8, $0x3fd9999999999f21
-DATA constants<>+2568(SB)/8, $0x3fd9999999999f21
-DATA constants<>+2576(SB)/8, $0x3fe5555555555555
-DATA constants<>+2584(SB)/8, $0x3fe5555555555555
-DATA constants<>+2592(SB)/8, $0x404e000000000000
-DATA constants<>+2600(SB)/8, $0x404e000000000000
-DATA constants<>+2608(SB)/8, $0x43b0000000000000
-DATA constants<>+2616(SB)/8, $0x43b0000000000000
-DATA constants<>+2624(SB)/8, $0x7ff0000000000000
-DATA constants<>+2632(SB)/8, $0x7ff0000000000000
-DATA constants<>+2640(SB)/8, $0x7ff8000000000001
-DATA constants<>+2648(SB)/8, $0x7ff8000000000001
-DATA constants<>+2656(SB)/8, $0xfff0000000000000
-DATA constants<>+2664(SB)/8, $0xfff0000000000000
-DATA constants<>+2672(SB)/8, $0x4190000000000000
-DATA constants<>+2680(SB)/8, $0x4190000000000000
-DATA constants<>+2688(SB)/8, $0x4338000000000000
-DATA constants<>+2696(SB)/8, $0x4338000000000000
-DATA constants<>+2704(SB)/8, $0x3fe45f306dc9c883
-DATA constants<>+2712(SB)/8, $0x3fe45f306dc9c883
-DATA constants<>+2720(SB)/8, $0x3ff921fb54442d18
-DATA constants<>+2728(SB)/8, $0x3ff921fb54442d18
-DATA constants<>+2736(SB)/8, $0x3c91a62633145c07
-DATA constants<>+2744(SB)/8, $0x3c91a62633145c07
-DATA constants<>+2752(SB)/8, $0xb91f1976b7ed8fbc
-DATA constants<>+2760(SB)/8, $0xb91f1976b7ed8fbc
-DATA constants<>+2768(SB)/8, $0x3de5e00b449643a1
-DATA constants<>+2776(SB)/8, $0x3de5e00b449643a1
-DATA constants<>+2784(SB)/8, $0xbe5ae5fedf84eb54
-DATA constants<>+2792(SB)/8, $0xbe5ae5fedf84eb54
-DATA constants<>+2800(SB)/8, $0x3ec71de377a808ba
-DATA constants<>+2808(SB)/8, $0x3ec71de377a808ba
-DATA constants<>+2816(SB)/8, $0xbf2a01a019e6deb3
-DATA constants<>+2824(SB)/8, $0xbf2a01a019e6deb3
-DATA constants<>+2832(SB)/8, $0x3f81111111110b56
-DATA constants<>+2840(SB)/8, $0x3f81111111110b56
-DATA constants<>+2848(SB)/8, $0xbfc5555555555554
-DATA constants<>+2856(SB)/8, $0xbfc5555555555554
-DATA constants<>+2864(SB)/8, $0xbda90733a17639a1
-DATA constants<>+2872(SB)/8, $0xbda90733a17639a1
-DATA constants<>+2880(SB)/8, $0x3e21eeb5a5ece91b
-DATA constants<>+2888(SB)/8, $0x3e21eeb5a5ece91b
-DATA constants<>+2896(SB)/8, $0xbe927e4fa09d00cb
-DATA constants<>+2904(SB)/8, $0xbe927e4fa09d00cb
-DATA constants<>+2912(SB)/8, $0x3efa01a019f43cbf
-DATA constants<>+2920(SB)/8, $0x3efa01a019f43cbf
-DATA constants<>+2928(SB)/8, $0xbf56c16c16c16938
-DATA constants<>+2936(SB)/8, $0xbf56c16c16c16938
-DATA constants<>+2944(SB)/8, $0x3fa5555555555555
-DATA constants<>+2952(SB)/8, $0x3fa5555555555555
-DATA constants<>+2960(SB)/8, $0xbfe0000000000000
-DATA constants<>+2968(SB)/8, $0xbfe0000000000000
-DATA constants<>+2976(SB)/8, $0x4338000000000001
-DATA constants<>+2984(SB)/8, $0x4338000000000001
-DATA constants<>+2992(SB)/8, $0x3f9d924a1e14ba52
-DATA constants<>+3000(SB)/8, $0x3f9d924a1e14ba52
-DATA constants<>+3008(SB)/8, $0xbf8ec92eb599ab9e
-DATA constants<>+3016(SB)/8, $0xbf8ec92eb599ab9e
-DATA constants<>+3024(SB)/8, $0x3f91f0750be6637e
-DATA constants<>+3032(SB)/8, $0x3f91f0750be6637e
-DATA constants<>+3040(SB)/8, $0x3f762c22a55e57fe
-DATA constants<>+3048(SB)/8, $0x3f762c22a55e57fe
-DATA constants<>+3056(SB)/8, $0x3f8529a9bb9dc635
-DATA constants<>+3064(SB)/8, $0x3f8529a9bb9dc635
-DATA constants<>+3072(SB)/8, $0x3f878186416d1c59
-DATA constants<>+3080(SB)/8, $0x3f878186416d1c59
-DATA constants<>+3088(SB)/8, $0x3f8c9d07d4d02cbe
-DATA constants<>+3096(SB)/8, $0x3f8c9d07d4d02cbe
-DATA constants<>+3104(SB)/8, $0x3f91c4d28ea04221
-DATA constants<>+3112(SB)/8, $0x3f91c4d28ea04221
-DATA constants<>+3120(SB)/8, $0x3f96e8bb25868b43
-DATA constants<>+3128(SB)/8, $0x3f96e8bb25868b43
-DATA constants<>+3136(SB)/8, $0x3f9f1c71c19f8d28
-DATA constants<>+3144(SB)/8, $0x3f9f1c71c19f8d28
-DATA constants<>+3152(SB)/8, $0x3fa6db6db6e3844b
-DATA constants<>+3160(SB)/8, $0x3fa6db6db6e3844b
-DATA constants<>+3168(SB)/8, $0x3fb3333333332e87
-DATA constants<>+3176(SB)/8, $0x3fb3333333332e87
-DATA constants<>+3184(SB)/8, $0x3fc5555555555555
-DATA constants<>+3192(SB)/8, $0x3fc5555555555555
-DATA constants<>+3200(SB)/8, $0x4000000000000000
-DATA constants<>+3208(SB)/8, $0x4000000000000000
-DATA constants<>+3216(SB)/8, $0x3fda827999fcef32
-DATA constants<>+3224(SB)/8, $0x3fda827999fcef32
-DATA constants<>+3232(SB)/8, $0xbf93a9d41e791cfe
-DATA constants<>+3240(SB)/8, $0xbf93a9d41e791cfe
-DATA constants<>+3248(SB)/8, $0x3fa4190f8ea7a83c
-DATA constants<>+3256(SB)/8, $0x3fa4190f8ea7a83c
-DATA constants<>+3264(SB)/8, $0xbfaa0aa7f5eb834a
-DATA constants<>+3272(SB)/8, $0xbfaa0aa7f5eb834a
-DATA constants<>+3280(SB)/8, $0x3fadfe9b41cc1435
-DATA constants<>+3288(SB)/8, $0x3fadfe9b41cc1435
-DATA constants<>+3296(SB)/8, $0xbfb10faad2d2b598
-DATA constants<>+3304(SB)/8, $0xbfb10faad2d2b598
-DATA constants<>+3312(SB)/8, $0x3fb3b1267130989a
-DATA constants<>+3320(SB)/8, $0x3fb3b1267130989a
-DATA constants<>+3328(SB)/8, $0xbfb745d0b5877bba
-DATA constants<>+3336(SB)/8, $0xbfb745d0b5877bba
-DATA constants<>+3344(SB)/8, $0x3fbc71c718681e84
-DATA constants<>+3352(SB)/8, $0x3fbc71c718681e84
-DATA constants<>+3360(SB)/8, $0xbfc24924924384f6
-DATA constants<>+3368(SB)/8, $0xbfc24924924384f6
-DATA constants<>+3376(SB)/8, $0x3fc999999999937b
-DATA constants<>+3384(SB)/8, $0x3fc999999999937b
-DATA constants<>+3392(SB)/8, $0xbfd5555555555554
-DATA constants<>+3400(SB)/8, $0xbfd5555555555554
-DATA constants<>+3408(SB)/8, $0x3c81a62633145c07
-DATA constants<>+3416(SB)/8, $0x3c81a62633145c07
-DATA constants<>+3424(SB)/8, $0x3fe921fb54442d18
-DATA constants<>+3432(SB)/8, $0x3fe921fb54442d18
-DATA constants<>+3440(SB)/8, $0x4086380000000000
-DATA constants<>+3448(SB)/8, $0x4086380000000000
-DATA constants<>+3456(SB)/8, $0xc087580000000000
-DATA constants<>+3464(SB)/8, $0xc087580000000000
-DATA constants<>+3472(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+3480(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+3488(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+3496(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+3504(SB)/8, $0x3de6124613a86d09
-DATA constants<>+3512(SB)/8, $0x3de6124613a86d09
-DATA constants<>+3520(SB)/8, $0x3e21eed8eff8d898
-DATA constants<>+3528(SB)/8, $0x3e21eed8eff8d898
-DATA constants<>+3536(SB)/8, $0x3e5ae64567f544e4
-DATA constants<>+3544(SB)/8, $0x3e5ae64567f544e4
-DATA constants<>+3552(SB)/8, $0x3e927e4fb7789f5c
-DATA constants<>+3560(SB)/8, $0x3e927e4fb7789f5c
-DATA constants<>+3568(SB)/8, $0x3ec71de3a556c734
-DATA constants<>+3576(SB)/8, $0x3ec71de3a556c734
-DATA constants<>+3584(SB)/8, $0x3efa01a01a01a01a
-DATA constants<>+3592(SB)/8, $0x3efa01a01a01a01a
-DATA constants<>+3600(SB)/8, $0x3f2a01a01a01a01a
-DATA constants<>+3608(SB)/8, $0x3f2a01a01a01a01a
-DATA constants<>+3616(SB)/8, $0x3f56c16c16c16c17
-DATA constants<>+3624(SB)/8, $0x3f56c16c16c16c17
-DATA constants<>+3632(SB)/8, $0x3f81111111111111
-DATA constants<>+3640(SB)/8, $0x3f81111111111111
-DATA constants<>+3648(SB)/8, $0x00000000000003ff
-DATA constants<>+3656(SB)/8, $0x00000000000003ff
-DATA constants<>+3664(SB)/8, $0x3fd0000000000000
-DATA constants<>+3672(SB)/8, $0x3fd0000000000000
-DATA constants<>+3680(SB)/8, $0x3c62f49b46814157
-DATA constants<>+3688(SB)/8, $0x3c62f49b46814157
-DATA constants<>+3696(SB)/8, $0x3ce952c77030ad4a
-DATA constants<>+3704(SB)/8, $0x3ce952c77030ad4a
-DATA constants<>+3712(SB)/8, $0x3d6ae7f3e733b81f
-DATA constants<>+3720(SB)/8, $0x3d6ae7f3e733b81f
-DATA constants<>+3728(SB)/8, $0x4034000000000000
-DATA constants<>+3736(SB)/8, $0x4034000000000000
-DATA constants<>+3744(SB)/8, $0x3cb0000000000000
-DATA constants<>+3752(SB)/8, $0x3cb0000000000000
-DATA constants<>+3760(SB)/8, $0x41d0000000000000
-DATA constants<>+3768(SB)/8, $0x41d0000000000000
-DATA constants<>+3776(SB)/8, $0x3ff0666666666666
-DATA constants<>+3784(SB)/8, $0x3ff0666666666666
-DATA constants<>+3792(SB)/8, $0x3fbe032c32cfc76e
-DATA constants<>+3800(SB)/8, $0x3fbe032c32cfc76e
-DATA constants<>+3808(SB)/8, $0x3fbdf7c545ca6cf7
-DATA constants<>+3816(SB)/8, $0x3fbdf7c545ca6cf7
-DATA constants<>+3824(SB)/8, $0x3fc1118ca4d278e5
-DATA constants<>+3832(SB)/8, $0x3fc1118ca4d278e5
-DATA constants<>+3840(SB)/8, $0x3fc3b1395c578caa
-DATA constants<>+3848(SB)/8, $0x3fc3b1395c578caa
-DATA constants<>+3856(SB)/8, $0x3fc745d177ab7fbf
-DATA constants<>+3864(SB)/8, $0x3fc745d177ab7fbf
-DATA constants<>+3872(SB)/8, $0x3fcc71c71c6ea758
-DATA constants<>+3880(SB)/8, $0x3fcc71c71c6ea758
-DATA constants<>+3888(SB)/8, $0x3fd2492492492522
-DATA constants<>+3896(SB)/8, $0x3fd2492492492522
-DATA constants<>+3904(SB)/8, $0x3fd999999999999a
-DATA constants<>+3912(SB)/8, $0x3fd999999999999a
-DATA constants<>+3920(SB)/8, $0x3c85555555555555
-DATA constants<>+3928(SB)/8, $0x3c85555555555555
-DATA constants<>+3936(SB)/8, $0x4018000000000000
-DATA constants<>+3944(SB)/8, $0x4018000000000000
-DATA constants<>+3952(SB)/8, $0xbceef84acd412c35
-DATA constants<>+3960(SB)/8, $0xbceef84acd412c35
-DATA constants<>+3968(SB)/8, $0x3d45d432404cc0ea
-DATA constants<>+3976(SB)/8, $0x3d45d432404cc0ea
-DATA constants<>+3984(SB)/8, $0xbd8c84021dcc0d32
-DATA constants<>+3992(SB)/8, $0xbd8c84021dcc0d32
-DATA constants<>+4000(SB)/8, $0x3dc6db113fc24061
-DATA constants<>+4008(SB)/8, $0x3dc6db113fc24061
-DATA constants<>+4016(SB)/8, $0xbdf90a1a3db7f432
-DATA constants<>+4024(SB)/8, $0xbdf90a1a3db7f432
-DATA constants<>+4032(SB)/8, $0x3e23aea7bbf4bae8
-DATA constants<>+4040(SB)/8, $0x3e23aea7bbf4bae8
-DATA constants<>+4048(SB)/8, $0xbe46789e6759c7e5
-DATA constants<>+4056(SB)/8, $0xbe46789e6759c7e5
-DATA constants<>+4064(SB)/8, $0x3e61fe7370d59c6b
-DATA constants<>+4072(SB)/8, $0x3e61fe7370d59c6b
-DATA constants<>+4080(SB)/8, $0xbe70deb9aedba63c
-DATA constants<>+4088(SB)/8, $0xbe70deb9aedba63c
-DATA constants<>+4096(SB)/8, $0xbe532d07b07c9c2b
-DATA constants<>+4104(SB)/8, $0xbe532d07b07c9c2b
-DATA constants<>+4112(SB)/8, $0x3ea37e8fd3655206
-DATA constants<>+4120(SB)/8, $0x3ea37e8fd3655206
-DATA constants<>+4128(SB)/8, $0xbec1344454bfc8ce
-DATA constants<>+4136(SB)/8, $0xbec1344454bfc8ce
-DATA constants<>+4144(SB)/8, $0x3eca667eea5664d0
-DATA constants<>+4152(SB)/8, $0x3eca667eea5664d0
-DATA constants<>+4160(SB)/8, $0x3eca7e6657b792e4
-DATA constants<>+4168(SB)/8, $0x3eca7e6657b792e4
-DATA constants<>+4176(SB)/8, $0xbeff014f8fcde6dd
-DATA constants<>+4184(SB)/8, $0xbeff014f8fcde6dd
-DATA constants<>+4192(SB)/8, $0x3f10e2fb108cb8ef
-DATA constants<>+4200(SB)/8, $0x3f10e2fb108cb8ef
-DATA constants<>+4208(SB)/8, $0x3efb29eeb6385841
-DATA constants<>+4216(SB)/8, $0x3efb29eeb6385841
-DATA constants<>+4224(SB)/8, $0xbf435664164d20fa
-DATA constants<>+4232(SB)/8, $0xbf435664164d20fa
-DATA constants<>+4240(SB)/8, $0x3f5bca691f20b5c3
-DATA constants<>+4248(SB)/8, $0x3f5bca691f20b5c3
-DATA constants<>+4256(SB)/8, $0xbf2b6b6a120b2e6d
-DATA constants<>+4264(SB)/8, $0xbf2b6b6a120b2e6d
-DATA constants<>+4272(SB)/8, $0xbf939668590d86d9
-DATA constants<>+4280(SB)/8, $0xbf939668590d86d9
-DATA constants<>+4288(SB)/8, $0x3fba4f4e2a1ab678
-DATA constants<>+4296(SB)/8, $0x3fba4f4e2a1ab678
-DATA constants<>+4304(SB)/8, $0x3fe45f306dc9c8b9
-DATA constants<>+4312(SB)/8, $0x3fe45f306dc9c8b9
-DATA constants<>+4320(SB)/8, $0x3fc06eba8214db69
-DATA constants<>+4328(SB)/8, $0x3fc06eba8214db69
-DATA constants<>+4336(SB)/8, $0x7fd0000000000000
-DATA constants<>+4344(SB)/8, $0x7fd0000000000000
-DATA constants<>+4352(SB)/8, $0xbff0000000000000
-DATA constants<>+4360(SB)/8, $0xbff0000000000000
-DATA constants<>+4368(SB)/8, $0xfffffffffffffc01
-DATA constants<>+4376(SB)/8, $0xfffffffffffffc01
-DATA constants<>+4384(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4392(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4400(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4408(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4416(SB)/8, $0x3fc1111111111111
-DATA constants<>+4424(SB)/8, $0x3fc1111111111111
-DATA constants<>+4432(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+4440(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+4448(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+4456(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+4464(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+4472(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+4480(SB)/8, $0x3fd2492492492492
-DATA constants<>+4488(SB)/8, $0x3fd2492492492492
-DATA constants<>+4496(SB)/8, $0x3c90000000000000
-DATA constants<>+4504(SB)/8, $0x3c90000000000000
-DATA constants<>+4512(SB)/8, $0xc044000000000000
-DATA constants<>+4520(SB)/8, $0xc044000000000000
-DATA constants<>+4528(SB)/8, $0x3fefffffffffffff
-DATA constants<>+4536(SB)/8, $0x3fefffffffffffff
-DATA constants<>+4544(SB)/8, $0x0000000000000001
-DATA constants<>+4552(SB)/8, $0x0000000000000001
-DATA constants<>+4560(SB)/8, $0x3fce9835158b8280
-DATA constants<>+4568(SB)/8, $0x3fce9835158b8280
-DATA constants<>+4576(SB)/8, $0x3fef859c8c9320da
-DATA constants<>+4584(SB)/8, $0x3fef859c8c9320da
-DATA constants<>+4592(SB)/8, $0x3ff62e42fefa39ef
-DATA constants<>+4600(SB)/8, $0x3ff62e42fefa39ef
-DATA constants<>+4608(SB)/8, $0xbfce1e1e1e1e1e1e
-DATA constants<>+4616(SB)/8, $0xbfce1e1e1e1e1e1e
-DATA constants<>+4624(SB)/8, $0xbfd1111111111111
-DATA constants<>+4632(SB)/8, $0xbfd1111111111111
-DATA constants<>+4640(SB)/8, $0xbfd3b13b13b13b14
-DATA constants<>+4648(SB)/8, $0xbfd3b13b13b13b14
-DATA constants<>+4656(SB)/8, $0xbfd745d1745d1746
-DATA constants<>+4664(SB)/8, $0xbfd745d1745d1746
-DATA constants<>+4672(SB)/8, $0xbfdc71c71c71c71c
-DATA constants<>+4680(SB)/8, $0xbfdc71c71c71c71c
-DATA constants<>+4688(SB)/8, $0xbfe2492492492492
-DATA constants<>+4696(SB)/8, $0xbfe2492492492492
-DATA constants<>+4704(SB)/8, $0xbfe999999999999a
-DATA constants<>+4712(SB)/8, $0xbfe999999999999a
-DATA constants<>+4720(SB)/8, $0xbff5555555555555
-DATA constants<>+4728(SB)/8, $0xbff5555555555555
-DATA constants<>+4736(SB)/8, $0xc010000000000000
-DATA constants<>+4744(SB)/8, $0xc010000000000000
-DATA constants<>+4752(SB)/8, $0x5fe6eb4000000000
-DATA constants<>+4760(SB)/8, $0x5fe6eb4000000000
-DATA constants<>+4768(SB)/8, $0x3ff8000000000000
-DATA constants<>+4776(SB)/8, $0x3ff8000000000000
-DATA constants<>+4784(SB)/8, $0xbe58a404211f9545
-DATA constants<>+4792(SB)/8, $0xbe58a404211f9545
-DATA constants<>+4800(SB)/8, $0x3eaaaec32af93357
-DATA constants<>+4808(SB)/8, $0x3eaaaec32af93357
-DATA constants<>+4816(SB)/8, $0xbef6fadb9f155742
-DATA constants<>+4824(SB)/8, $0xbef6fadb9f155742
-DATA constants<>+4832(SB)/8, $0x3f3e8f434d018d61
-DATA constants<>+4840(SB)/8, $0x3f3e8f434d018d61
-DATA constants<>+4848(SB)/8, $0xbf7e3074fde8871e
-DATA constants<>+4856(SB)/8, $0xbf7e3074fde8871e
-DATA constants<>+4864(SB)/8, $0x3fb50783487ee781
-DATA constants<>+4872(SB)/8, $0x3fb50783487ee781
-DATA constants<>+4880(SB)/8, $0xbfe32d2cce62bd85
-DATA constants<>+4888(SB)/8, $0xbfe32d2cce62bd85
-DATA constants<>+4896(SB)/8, $0x400466bc6775aae1
-DATA constants<>+4904(SB)/8, $0x400466bc6775aae1
-DATA constants<>+4912(SB)/8, $0xc014abbce625be52
-DATA constants<>+4920(SB)/8, $0xc014abbce625be52
-DATA constants<>+4928(SB)/8, $0x400921fb54442d18
-DATA constants<>+4936(SB)/8, $0x400921fb54442d18
-DATA constants<>+4944(SB)/8, $0x00000000ffffffff
-DATA constants<>+4952(SB)/8, $0x00000000ffffffff
-DATA constants<>+4960(SB)/8, $0x3f30000000000000
-DATA constants<>+4968(SB)/8, $0x3f30000000000000
-DATA constants<>+4976(SB)/8, $0x4130000000000000
-DATA constants<>+4984(SB)/8, $0x4130000000000000
-DATA constants<>+4992(SB)/8, $0x0000000000000000
-DATA constants<>+5000(SB)/8, $0x0000000000000001
-DATA constants<>+5008(SB)/8, $0x0000000000000002
-DATA constants<>+5016(SB)/8, $0x0000000000000003
-DATA constants<>+5024(SB)/8, $0x0000000000000004
-DATA constants<>+5032(SB)/8, $0x0000000000000005
-DATA constants<>+5040(SB)/8, $0xd2511f53d2511f53
-DATA constants<>+5048(SB)/8, $0xd2511f53d2511f53
-DATA constants<>+5056(SB)/8, $0xcd9e8d57cd9e8d57
-DATA constants<>+5064(SB)/8, $0xcd9e8d57cd9e8d57
-DATA constants<>+5072(SB)/8, $0xffffffffffffffff
-DATA constants<>+5080(SB)/8, $0x0000000000000000
-DATA constants<>+5088(SB)/8, $0x00000000000000ff
+DATA constants<>+2352(SB)/8, $0x4086300000000000
+DATA constants<>+2360(SB)/8, $0x4086300000000000
+DATA constants<>+2368(SB)/8, $0x43380000000007fe
+DATA constants<>+2376(SB)/8, $0x43380000000007fe
+DATA constants<>+2384(SB)/8, $0x0010000000000000
+DATA constants<>+2392(SB)/8, $0x0010000000000000
+DATA constants<>+2400(SB)/8, $0x00095f619980c433
+DATA constants<>+2408(SB)/8, $0x00095f619980c433
+DATA constants<>+2416(SB)/8, $0x4330000000000000
+DATA constants<>+2424(SB)/8, $0x4330000000000000
+DATA constants<>+2432(SB)/8, $0x43300000000003ff
+DATA constants<>+2440(SB)/8, $0x43300000000003ff
+DATA constants<>+2448(SB)/8, $0x000fffffffffffff
+DATA constants<>+2456(SB)/8, $0x000fffffffffffff
+DATA constants<>+2464(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+2472(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+2480(SB)/8, $0x3fc16a23b5736658
+DATA constants<>+2488(SB)/8, $0x3fc16a23b5736658
+DATA constants<>+2496(SB)/8, $0x3fc0e8b7e72cc065
+DATA constants<>+2504(SB)/8, $0x3fc0e8b7e72cc065
+DATA constants<>+2512(SB)/8, $0x3fc3b29dc199ef92
+DATA constants<>+2520(SB)/8, $0x3fc3b29dc199ef92
+DATA constants<>+2528(SB)/8, $0x3fc745cabf147b35
+DATA constants<>+2536(SB)/8, $0x3fc745cabf147b35
+DATA constants<>+2544(SB)/8, $0x3fcc71c72e07f76a
+DATA constants<>+2552(SB)/8, $0x3fcc71c72e07f76a
+DATA constants<>+2560(SB)/8, $0x3fd24924923dd731
+DATA constants<>+2568(SB)/8, $0x3fd24924923dd731
+DATA constants<>+2576(SB)/8, $0x3fd9999999999f21
+DATA constants<>+2584(SB)/8, $0x3fd9999999999f21
+DATA constants<>+2592(SB)/8, $0x3fe5555555555555
+DATA constants<>+2600(SB)/8, $0x3fe5555555555555
+DATA constants<>+2608(SB)/8, $0x404e000000000000
+DATA constants<>+2616(SB)/8, $0x404e000000000000
+DATA constants<>+2624(SB)/8, $0x43b0000000000000
+DATA constants<>+2632(SB)/8, $0x43b0000000000000
+DATA constants<>+2640(SB)/8, $0x7ff0000000000000
+DATA constants<>+2648(SB)/8, $0x7ff0000000000000
+DATA constants<>+2656(SB)/8, $0x7ff8000000000001
+DATA constants<>+2664(SB)/8, $0x7ff8000000000001
+DATA constants<>+2672(SB)/8, $0xfff0000000000000
+DATA constants<>+2680(SB)/8, $0xfff0000000000000
+DATA constants<>+2688(SB)/8, $0x4190000000000000
+DATA constants<>+2696(SB)/8, $0x4190000000000000
+DATA constants<>+2704(SB)/8, $0x4338000000000000
+DATA constants<>+2712(SB)/8, $0x4338000000000000
+DATA constants<>+2720(SB)/8, $0x3fe45f306dc9c883
+DATA constants<>+2728(SB)/8, $0x3fe45f306dc9c883
+DATA constants<>+2736(SB)/8, $0x3ff921fb54442d18
+DATA constants<>+2744(SB)/8, $0x3ff921fb54442d18
+DATA constants<>+2752(SB)/8, $0x3c91a62633145c07
+DATA constants<>+2760(SB)/8, $0x3c91a62633145c07
+DATA constants<>+2768(SB)/8, $0xb91f1976b7ed8fbc
+DATA constants<>+2776(SB)/8, $0xb91f1976b7ed8fbc
+DATA constants<>+2784(SB)/8, $0x3de5e00b449643a1
+DATA constants<>+2792(SB)/8, $0x3de5e00b449643a1
+DATA constants<>+2800(SB)/8, $0xbe5ae5fedf84eb54
+DATA constants<>+2808(SB)/8, $0xbe5ae5fedf84eb54
+DATA constants<>+2816(SB)/8, $0x3ec71de377a808ba
+DATA constants<>+2824(SB)/8, $0x3ec71de377a808ba
+DATA constants<>+2832(SB)/8, $0xbf2a01a019e6deb3
+DATA constants<>+2840(SB)/8, $0xbf2a01a019e6deb3
+DATA constants<>+2848(SB)/8, $0x3f81111111110b56
+DATA constants<>+2856(SB)/8, $0x3f81111111110b56
+DATA constants<>+2864(SB)/8, $0xbfc5555555555554
+DATA constants<>+2872(SB)/8, $0xbfc5555555555554
+DATA constants<>+2880(SB)/8, $0xbda90733a17639a1
+DATA constants<>+2888(SB)/8, $0xbda90733a17639a1
+DATA constants<>+2896(SB)/8, $0x3e21eeb5a5ece91b
+DATA constants<>+2904(SB)/8, $0x3e21eeb5a5ece91b
+DATA constants<>+2912(SB)/8, $0xbe927e4fa09d00cb
+DATA constants<>+2920(SB)/8, $0xbe927e4fa09d00cb
+DATA constants<>+2928(SB)/8, $0x3efa01a019f43cbf
+DATA constants<>+2936(SB)/8, $0x3efa01a019f43cbf
+DATA constants<>+2944(SB)/8, $0xbf56c16c16c16938
+DATA constants<>+2952(SB)/8, $0xbf56c16c16c16938
+DATA constants<>+2960(SB)/8, $0x3fa5555555555555
+DATA constants<>+2968(SB)/8, $0x3fa5555555555555
+DATA constants<>+2976(SB)/8, $0xbfe0000000000000
+DATA constants<>+2984(SB)/8, $0xbfe0000000000000
+DATA constants<>+2992(SB)/8, $0x4338000000000001
+DATA constants<>+3000(SB)/8, $0x4338000000000001
+DATA constants<>+3008(SB)/8, $0x3f9d924a1e14ba52
+DATA constants<>+3016(SB)/8, $0x3f9d924a1e14ba52
+DATA constants<>+3024(SB)/8, $0xbf8ec92eb599ab9e
+DATA constants<>+3032(SB)/8, $0xbf8ec92eb599ab9e
+DATA constants<>+3040(SB)/8, $0x3f91f0750be6637e
+DATA constants<>+3048(SB)/8, $0x3f91f0750be6637e
+DATA constants<>+3056(SB)/8, $0x3f762c22a55e57fe
+DATA constants<>+3064(SB)/8, $0x3f762c22a55e57fe
+DATA constants<>+3072(SB)/8, $0x3f8529a9bb9dc635
+DATA constants<>+3080(SB)/8, $0x3f8529a9bb9dc635
+DATA constants<>+3088(SB)/8, $0x3f878186416d1c59
+DATA constants<>+3096(SB)/8, $0x3f878186416d1c59
+DATA constants<>+3104(SB)/8, $0x3f8c9d07d4d02cbe
+DATA constants<>+3112(SB)/8, $0x3f8c9d07d4d02cbe
+DATA constants<>+3120(SB)/8, $0x3f91c4d28ea04221
+DATA constants<>+3128(SB)/8, $0x3f91c4d28ea04221
+DATA constants<>+3136(SB)/8, $0x3f96e8bb25868b43
+DATA constants<>+3144(SB)/8, $0x3f96e8bb25868b43
+DATA constants<>+3152(SB)/8, $0x3f9f1c71c19f8d28
+DATA constants<>+3160(SB)/8, $0x3f9f1c71c19f8d28
+DATA constants<>+3168(SB)/8, $0x3fa6db6db6e3844b
+DATA constants<>+3176(SB)/8, $0x3fa6db6db6e3844b
+DATA constants<>+3184(SB)/8, $0x3fb3333333332e87
+DATA constants<>+3192(SB)/8, $0x3fb3333333332e87
+DATA constants<>+3200(SB)/8, $0x3fc5555555555555
+DATA constants<>+3208(SB)/8, $0x3fc5555555555555
+DATA constants<>+3216(SB)/8, $0x4000000000000000
+DATA constants<>+3224(SB)/8, $0x4000000000000000
+DATA constants<>+3232(SB)/8, $0x3fda827999fcef32
+DATA constants<>+3240(SB)/8, $0x3fda827999fcef32
+DATA constants<>+3248(SB)/8, $0xbf93a9d41e791cfe
+DATA constants<>+3256(SB)/8, $0xbf93a9d41e791cfe
+DATA constants<>+3264(SB)/8, $0x3fa4190f8ea7a83c
+DATA constants<>+3272(SB)/8, $0x3fa4190f8ea7a83c
+DATA constants<>+3280(SB)/8, $0xbfaa0aa7f5eb834a
+DATA constants<>+3288(SB)/8, $0xbfaa0aa7f5eb834a
+DATA constants<>+3296(SB)/8, $0x3fadfe9b41cc1435
+DATA constants<>+3304(SB)/8, $0x3fadfe9b41cc1435
+DATA constants<>+3312(SB)/8, $0xbfb10faad2d2b598
+DATA constants<>+3320(SB)/8, $0xbfb10faad2d2b598
+DATA constants<>+3328(SB)/8, $0x3fb3b1267130989a
+DATA constants<>+3336(SB)/8, $0x3fb3b1267130989a
+DATA constants<>+3344(SB)/8, $0xbfb745d0b5877bba
+DATA constants<>+3352(SB)/8, $0xbfb745d0b5877bba
+DATA constants<>+3360(SB)/8, $0x3fbc71c718681e84
+DATA constants<>+3368(SB)/8, $0x3fbc71c718681e84
+DATA constants<>+3376(SB)/8, $0xbfc24924924384f6
+DATA constants<>+3384(SB)/8, $0xbfc24924924384f6
+DATA constants<>+3392(SB)/8, $0x3fc999999999937b
+DATA constants<>+3400(SB)/8, $0x3fc999999999937b
+DATA constants<>+3408(SB)/8, $0xbfd5555555555554
+DATA constants<>+3416(SB)/8, $0xbfd5555555555554
+DATA constants<>+3424(SB)/8, $0x3c81a62633145c07
+DATA constants<>+3432(SB)/8, $0x3c81a62633145c07
+DATA constants<>+3440(SB)/8, $0x3fe921fb54442d18
+DATA constants<>+3448(SB)/8, $0x3fe921fb54442d18
+DATA constants<>+3456(SB)/8, $0x4086380000000000
+DATA constants<>+3464(SB)/8, $0x4086380000000000
+DATA constants<>+3472(SB)/8, $0xc087580000000000
+DATA constants<>+3480(SB)/8, $0xc087580000000000
+DATA constants<>+3488(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+3496(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+3504(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+3512(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+3520(SB)/8, $0x3de6124613a86d09
+DATA constants<>+3528(SB)/8, $0x3de6124613a86d09
+DATA constants<>+3536(SB)/8, $0x3e21eed8eff8d898
+DATA constants<>+3544(SB)/8, $0x3e21eed8eff8d898
+DATA constants<>+3552(SB)/8, $0x3e5ae64567f544e4
+DATA constants<>+3560(SB)/8, $0x3e5ae64567f544e4
+DATA constants<>+3568(SB)/8, $0x3e927e4fb7789f5c
+DATA constants<>+3576(SB)/8, $0x3e927e4fb7789f5c
+DATA constants<>+3584(SB)/8, $0x3ec71de3a556c734
+DATA constants<>+3592(SB)/8, $0x3ec71de3a556c734
+DATA constants<>+3600(SB)/8, $0x3efa01a01a01a01a
+DATA constants<>+3608(SB)/8, $0x3efa01a01a01a01a
+DATA constants<>+3616(SB)/8, $0x3f2a01a01a01a01a
+DATA constants<>+3624(SB)/8, $0x3f2a01a01a01a01a
+DATA constants<>+3632(SB)/8, $0x3f56c16c16c16c17
+DATA constants<>+3640(SB)/8, $0x3f56c16c16c16c17
+DATA constants<>+3648(SB)/8, $0x3f81111111111111
+DATA constants<>+3656(SB)/8, $0x3f81111111111111
+DATA constants<>+3664(SB)/8, $0x00000000000003ff
+DATA constants<>+3672(SB)/8, $0x00000000000003ff
+DATA constants<>+3680(SB)/8, $0x3fd0000000000000
+DATA constants<>+3688(SB)/8, $0x3fd0000000000000
+DATA constants<>+3696(SB)/8, $0x3c62f49b46814157
+DATA constants<>+3704(SB)/8, $0x3c62f49b46814157
+DATA constants<>+3712(SB)/8, $0x3ce952c77030ad4a
+DATA constants<>+3720(SB)/8, $0x3ce952c77030ad4a
+DATA constants<>+3728(SB)/8, $0x3d6ae7f3e733b81f
+DATA constants<>+3736(SB)/8, $0x3d6ae7f3e733b81f
+DATA constants<>+3744(SB)/8, $0x4034000000000000
+DATA constants<>+3752(SB)/8, $0x4034000000000000
+DATA constants<>+3760(SB)/8, $0x3cb0000000000000
+DATA constants<>+3768(SB)/8, $0x3cb0000000000000
+DATA constants<>+3776(SB)/8, $0x41d0000000000000
+DATA constants<>+3784(SB)/8, $0x41d0000000000000
+DATA constants<>+3792(SB)/8, $0x3ff0666666666666
+DATA constants<>+3800(SB)/8, $0x3ff0666666666666
+DATA constants<>+3808(SB)/8, $0x3fbe032c32cfc76e
+DATA constants<>+3816(SB)/8, $0x3fbe032c32cfc76e
+DATA constants<>+3824(SB)/8, $0x3fbdf7c545ca6cf7
+DATA constants<>+3832(SB)/8, $0x3fbdf7c545ca6cf7
+DATA constants<>+3840(SB)/8, $0x3fc1118ca4d278e5
+DATA constants<>+3848(SB)/8, $0x3fc1118ca4d278e5
+DATA constants<>+3856(SB)/8, $0x3fc3b1395c578caa
+DATA constants<>+3864(SB)/8, $0x3fc3b1395c578caa
+DATA constants<>+3872(SB)/8, $0x3fc745d177ab7fbf
+DATA constants<>+3880(SB)/8, $0x3fc745d177ab7fbf
+DATA constants<>+3888(SB)/8, $0x3fcc71c71c6ea758
+DATA constants<>+3896(SB)/8, $0x3fcc71c71c6ea758
+DATA constants<>+3904(SB)/8, $0x3fd2492492492522
+DATA constants<>+3912(SB)/8, $0x3fd2492492492522
+DATA constants<>+3920(SB)/8, $0x3fd999999999999a
+DATA constants<>+3928(SB)/8, $0x3fd999999999999a
+DATA constants<>+3936(SB)/8, $0x3c85555555555555
+DATA constants<>+3944(SB)/8, $0x3c85555555555555
+DATA constants<>+3952(SB)/8, $0x4018000000000000
+DATA constants<>+3960(SB)/8, $0x4018000000000000
+DATA constants<>+3968(SB)/8, $0xbceef84acd412c35
+DATA constants<>+3976(SB)/8, $0xbceef84acd412c35
+DATA constants<>+3984(SB)/8, $0x3d45d432404cc0ea
+DATA constants<>+3992(SB)/8, $0x3d45d432404cc0ea
+DATA constants<>+4000(SB)/8, $0xbd8c84021dcc0d32
+DATA constants<>+4008(SB)/8, $0xbd8c84021dcc0d32
+DATA constants<>+4016(SB)/8, $0x3dc6db113fc24061
+DATA constants<>+4024(SB)/8, $0x3dc6db113fc24061
+DATA constants<>+4032(SB)/8, $0xbdf90a1a3db7f432
+DATA constants<>+4040(SB)/8, $0xbdf90a1a3db7f432
+DATA constants<>+4048(SB)/8, $0x3e23aea7bbf4bae8
+DATA constants<>+4056(SB)/8, $0x3e23aea7bbf4bae8
+DATA constants<>+4064(SB)/8, $0xbe46789e6759c7e5
+DATA constants<>+4072(SB)/8, $0xbe46789e6759c7e5
+DATA constants<>+4080(SB)/8, $0x3e61fe7370d59c6b
+DATA constants<>+4088(SB)/8, $0x3e61fe7370d59c6b
+DATA constants<>+4096(SB)/8, $0xbe70deb9aedba63c
+DATA constants<>+4104(SB)/8, $0xbe70deb9aedba63c
+DATA constants<>+4112(SB)/8, $0xbe532d07b07c9c2b
+DATA constants<>+4120(SB)/8, $0xbe532d07b07c9c2b
+DATA constants<>+4128(SB)/8, $0x3ea37e8fd3655206
+DATA constants<>+4136(SB)/8, $0x3ea37e8fd3655206
+DATA constants<>+4144(SB)/8, $0xbec1344454bfc8ce
+DATA constants<>+4152(SB)/8, $0xbec1344454bfc8ce
+DATA constants<>+4160(SB)/8, $0x3eca667eea5664d0
+DATA constants<>+4168(SB)/8, $0x3eca667eea5664d0
+DATA constants<>+4176(SB)/8, $0x3eca7e6657b792e4
+DATA constants<>+4184(SB)/8, $0x3eca7e6657b792e4
+DATA constants<>+4192(SB)/8, $0xbeff014f8fcde6dd
+DATA constants<>+4200(SB)/8, $0xbeff014f8fcde6dd
+DATA constants<>+4208(SB)/8, $0x3f10e2fb108cb8ef
+DATA constants<>+4216(SB)/8, $0x3f10e2fb108cb8ef
+DATA constants<>+4224(SB)/8, $0x3efb29eeb6385841
+DATA constants<>+4232(SB)/8, $0x3efb29eeb6385841
+DATA constants<>+4240(SB)/8, $0xbf435664164d20fa
+DATA constants<>+4248(SB)/8, $0xbf435664164d20fa
+DATA constants<>+4256(SB)/8, $0x3f5bca691f20b5c3
+DATA constants<>+4264(SB)/8, $0x3f5bca691f20b5c3
+DATA constants<>+4272(SB)/8, $0xbf2b6b6a120b2e6d
+DATA constants<>+4280(SB)/8, $0xbf2b6b6a120b2e6d
+DATA constants<>+4288(SB)/8, $0xbf939668590d86d9
+DATA constants<>+4296(SB)/8, $0xbf939668590d86d9
+DATA constants<>+4304(SB)/8, $0x3fba4f4e2a1ab678
+DATA constants<>+4312(SB)/8, $0x3fba4f4e2a1ab678
+DATA constants<>+4320(SB)/8, $0x3fe45f306dc9c8b9
+DATA constants<>+4328(SB)/8, $0x3fe45f306dc9c8b9
+DATA constants<>+4336(SB)/8, $0x3fc06eba8214db69
+DATA constants<>+4344(SB)/8, $0x3fc06eba8214db69
+DATA constants<>+4352(SB)/8, $0x7fd0000000000000
+DATA constants<>+4360(SB)/8, $0x7fd0000000000000
+DATA constants<>+4368(SB)/8, $0xbff0000000000000
+DATA constants<>+4376(SB)/8, $0xbff0000000000000
+DATA constants<>+4384(SB)/8, $0xfffffffffffffc01
+DATA constants<>+4392(SB)/8, $0xfffffffffffffc01
+DATA constants<>+4400(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+4408(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+4416(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+4424(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+4432(SB)/8, $0x3fc1111111111111
+DATA constants<>+4440(SB)/8, $0x3fc1111111111111
+DATA constants<>+4448(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+4456(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+4464(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+4472(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+4480(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+4488(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+4496(SB)/8, $0x3fd2492492492492
+DATA constants<>+4504(SB)/8, $0x3fd2492492492492
+DATA constants<>+4512(SB)/8, $0x3c90000000000000
+DATA constants<>+4520(SB)/8, $0x3c90000000000000
+DATA constants<>+4528(SB)/8, $0xc044000000000000
+DATA constants<>+4536(SB)/8, $0xc044000000000000
+DATA constants<>+4544(SB)/8, $0x3fefffffffffffff
+DATA constants<>+4552(SB)/8, $0x3fefffffffffffff
+DATA constants<>+4560(SB)/8, $0x0000000000000001
+DATA constants<>+4568(SB)/8, $0x0000000000000001
+DATA constants<>+4576(SB)/8, $0x3fce9835158b8280
+DATA constants<>+4584(SB)/8, $0x3fce9835158b8280
+DATA constants<>+4592(SB)/8, $0x3fef859c8c9320da
+DATA constants<>+4600(SB)/8, $0x3fef859c8c9320da
+DATA constants<>+4608(SB)/8, $0x3ff62e42fefa39ef
+DATA constants<>+4616(SB)/8, $0x3ff62e42fefa39ef
+DATA constants<>+4624(SB)/8, $0xbfce1e1e1e1e1e1e
+DATA constants<>+4632(SB)/8, $0xbfce1e1e1e1e1e1e
+DATA constants<>+4640(SB)/8, $0xbfd1111111111111
+DATA constants<>+4648(SB)/8, $0xbfd1111111111111
+DATA constants<>+4656(SB)/8, $0xbfd3b13b13b13b14
+DATA constants<>+4664(SB)/8, $0xbfd3b13b13b13b14
+DATA constants<>+4672(SB)/8, $0xbfd745d1745d1746
+DATA constants<>+4680(SB)/8, $0xbfd745d1745d1746
+DATA constants<>+4688(SB)/8, $0xbfdc71c71c71c71c
+DATA constants<>+4696(SB)/8, $0xbfdc71c71c71c71c
+DATA constants<>+4704(SB)/8, $0xbfe2492492492492
+DATA constants<>+4712(SB)/8, $0xbfe2492492492492
+DATA constants<>+4720(SB)/8, $0xbfe999999999999a
+DATA constants<>+4728(SB)/8, $0xbfe999999999999a
+DATA constants<>+4736(SB)/8, $0xbff5555555555555
+DATA constants<>+4744(SB)/8, $0xbff5555555555555
+DATA constants<>+4752(SB)/8, $0xc010000000000000
+DATA constants<>+4760(SB)/8, $0xc010000000000000
+DATA constants<>+4768(SB)/8, $0x5fe6eb4000000000
+DATA constants<>+4776(SB)/8, $0x5fe6eb4000000000
+DATA constants<>+4784(SB)/8, $0x3ff8000000000000
+DATA constants<>+4792(SB)/8, $0x3ff8000000000000
+DATA constants<>+4800(SB)/8, $0xbe58a404211f9545
+DATA constants<>+4808(SB)/8, $0xbe58a404211f9545
+DATA constants<>+4816(SB)/8, $0x3eaaaec32af93357
+DATA constants<>+4824(SB)/8, $0x3eaaaec32af93357
+DATA constants<>+4832(SB)/8, $0xbef6fadb9f155742
+DATA constants<>+4840(SB)/8, $0xbef6fadb9f155742
+DATA constants<>+4848(SB)/8, $0x3f3e8f434d018d61
+DATA constants<>+4856(SB)/8, $0x3f3e8f434d018d61
+DATA constants<>+4864(SB)/8, $0xbf7e3074fde8871e
+DATA constants<>+4872(SB)/8, $0xbf7e3074fde8871e
+DATA constants<>+4880(SB)/8, $0x3fb50783487ee781
+DATA constants<>+4888(SB)/8, $0x3fb50783487ee781
+DATA constants<>+4896(SB)/8, $0xbfe32d2cce62bd85
+DATA constants<>+4904(SB)/8, $0xbfe32d2cce62bd85
+DATA constants<>+4912(SB)/8, $0x400466bc6775aae1
+DATA constants<>+4920(SB)/8, $0x400466bc6775aae1
+DATA constants<>+4928(SB)/8, $0xc014abbce625be52
+DATA constants<>+4936(SB)/8, $0xc014abbce625be52
+DATA constants<>+4944(SB)/8, $0x400921fb54442d18
+DATA constants<>+4952(SB)/8, $0x400921fb54442d18
+DATA constants<>+4960(SB)/8, $0x00000000ffffffff
+DATA constants<>+4968(SB)/8, $0x00000000ffffffff
+DATA constants<>+4976(SB)/8, $0x3f30000000000000
+DATA constants<>+4984(SB)/8, $0x3f30000000000000
+DATA constants<>+4992(SB)/8, $0x4130000000000000
+DATA constants<>+5000(SB)/8, $0x4130000000000000
+DATA constants<>+5008(SB)/8, $0x0000000000000000
+DATA constants<>+5016(SB)/8, $0x0000000000000001
+DATA constants<>+5024(SB)/8, $0x0000000000000002
+DATA constants<>+5032(SB)/8, $0x0000000000000003
+DATA constants<>+5040(SB)/8, $0x0000000000000004
+DATA constants<>+5048(SB)/8, $0x0000000000000005
+DATA constants<>+5056(SB)/8, $0xd2511f53d2511f53
+DATA constants<>+5064(SB)/8, $0xd2511f53d2511f53
+DATA constants<>+5072(SB)/8, $0xcd9e8d57cd9e8d57
+DATA constants<>+5080(SB)/8, $0xcd9e8d57cd9e8d57
+DATA constants<>+5088(SB)/8, $0xffffffffffffffff
 DATA constants<>+5096(SB)/8, $0x0000000000000000
-DATA constants<>+5104(SB)/8, $0x0101010101010101
-DATA constants<>+5112(SB)/8, $0x0101010101010101
-DATA constants<>+5120(SB)/8, $0x7f7f7f7f7f7f7f7f
-DATA constants<>+5128(SB)/8, $0x7f7f7f7f7f7f7f7f
-DATA constants<>+5136(SB)/8, $0x8080808080808080
-DATA constants<>+5144(SB)/8, $0x8080808080808080
-DATA constants<>+5152(SB)/8, $0x405fc00000000000
-DATA constants<>+5160(SB)/8, $0x405fc00000000000
-DATA constants<>+5168(SB)/8, $0xc060000000000000
-DATA constants<>+5176(SB)/8, $0xc060000000000000
-DATA constants<>+5184(SB)/8, $0x406fe00000000000
-DATA constants<>+5192(SB)/8, $0x406fe00000000000
-DATA constants<>+5200(SB)/8, $0x3f7ffff83f7ffff8
-DATA constants<>+5208(SB)/8, $0x3f7ffff83f7ffff8
-DATA constants<>+5216(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+5224(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+5232(SB)/8, $0x41dfffffffc00000
-DATA constants<>+5240(SB)/8, $0x41dfffffffc00000
-DATA constants<>+5248(SB)/8, $0xc1e0000000000000
-DATA constants<>+5256(SB)/8, $0xc1e0000000000000
-DATA constants<>+5264(SB)/8, $0x41efffffffe00000
-DATA constants<>+5272(SB)/8, $0x41efffffffe00000
-DATA constants<>+5280(SB)/8, $0x3feffffffffffff8
-DATA constants<>+5288(SB)/8, $0x3feffffffffffff8
-DATA constants<>+5296(SB)/8, $0x7fffffffffffffff
-DATA constants<>+5304(SB)/8, $0x7fffffffffffffff
-DATA constants<>+5312(SB)/8, $0x00000000000007ff
-DATA constants<>+5320(SB)/8, $0x00000000000007ff
-DATA constants<>+5328(SB)/8, $0x0000000000000000
-DATA constants<>+5336(SB)/8, $0x0000000000000001
-DATA constants<>+5344(SB)/8, $0x00007fff00007fff
-DATA constants<>+5352(SB)/8, $0x00007fff00007fff
-GLOBL constants<>(SB), RODATA|NOPTR, $5360
+DATA constants<>+5104(SB)/8, $0x00000000000000ff
+DATA constants<>+5112(SB)/8, $0x0000000000000000
+DATA constants<>+5120(SB)/8, $0x0101010101010101
+DATA constants<>+5128(SB)/8, $0x0101010101010101
+DATA constants<>+5136(SB)/8, $0x7f7f7f7f7f7f7f7f
+DATA constants<>+5144(SB)/8, $0x7f7f7f7f7f7f7f7f
+DATA constants<>+5152(SB)/8, $0x8080808080808080
+DATA constants<>+5160(SB)/8, $0x8080808080808080
+DATA constants<>+5168(SB)/8, $0x405fc00000000000
+DATA constants<>+5176(SB)/8, $0x405fc00000000000
+DATA constants<>+5184(SB)/8, $0xc060000000000000
+DATA constants<>+5192(SB)/8, $0xc060000000000000
+DATA constants<>+5200(SB)/8, $0x406fe00000000000
+DATA constants<>+5208(SB)/8, $0x406fe00000000000
+DATA constants<>+5216(SB)/8, $0x3f7ffff83f7ffff8
+DATA constants<>+5224(SB)/8, $0x3f7ffff83f7ffff8
+DATA constants<>+5232(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+5240(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+5248(SB)/8, $0x41dfffffffc00000
+DATA constants<>+5256(SB)/8, $0x41dfffffffc00000
+DATA constants<>+5264(SB)/8, $0xc1e0000000000000
+DATA constants<>+5272(SB)/8, $0xc1e0000000000000
+DATA constants<>+5280(SB)/8, $0x41efffffffe00000
+DATA constants<>+5288(SB)/8, $0x41efffffffe00000
+DATA constants<>+5296(SB)/8, $0x3feffffffffffff8
+DATA constants<>+5304(SB)/8, $0x3feffffffffffff8
+DATA constants<>+5312(SB)/8, $0x7fffffffffffffff
+DATA constants<>+5320(SB)/8, $0x7fffffffffffffff
+DATA constants<>+5328(SB)/8, $0x00000000000007ff
+DATA constants<>+5336(SB)/8, $0x00000000000007ff
+DATA constants<>+5344(SB)/8, $0x0000000000000000
+DATA constants<>+5352(SB)/8, $0x0000000000000001
+DATA constants<>+5360(SB)/8, $0x00007fff00007fff
+DATA constants<>+5368(SB)/8, $0x00007fff00007fff
+GLOBL constants<>(SB), RODATA|NOPTR, $5376

@@ -20,6 +20,9 @@ type tiling struct {
 func tilings(level isa.Level, t op.Type) []tiling {
 	widest := TileCols(level, t)
 	list := []tiling{{cols: widest, packed: true}, {cols: 3 * widest, packed: true}, {cols: 3 * widest}}
+	for rows := 1; rows <= LesserTileRows; rows++ {
+		list = append(list, tiling{cols: 2 * widest, rows: rows, packed: true})
+	}
 	for cols := 1; cols <= widest; cols++ {
 		list = append(list, tiling{cols: cols})
 	}
@@ -32,6 +35,9 @@ func tilings(level isa.Level, t op.Type) []tiling {
 }
 
 func (k tiling) lookUp(level isa.Level, t op.Type) Func {
+	if k.rows > 0 && k.packed {
+		return LesserTile(level, t)
+	}
 	if k.rows > 0 {
 		return LowTile(level, t, k.rows)
 	}
@@ -52,7 +58,7 @@ func TestTilesMultiply(t *testing.T) {
 				for rows := max(k.rows, 1); rows <= cmp.Or(k.rows, TileRows); rows++ {
 					for _, depth := range []int{1, 2, 3, 4, 9} { // the packed tile takes four at a turn
 						c := Call{Rows: rows, Cols: k.cols, Depth: depth, Accumulate: r.IntN(2) == 0}
-						c.Subtract = c.Accumulate && k.rows == 0 && r.IntN(2) == 0
+						c.Subtract = c.Accumulate && (k.rows == 0 || k.packed) && r.IntN(2) == 0
 						if err := k.verify(r, page, level, typ, c); err != nil {
 							t.Fatalf("%v, %v, %+v, %d rows, depth %d, accumulate %v: %v", level, typ, k, rows, depth, c.Accumulate, err)
 						}
