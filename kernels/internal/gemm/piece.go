@@ -27,6 +27,7 @@ type method struct {
 const (
 	firstCacheBytes = 32 << 10  // that the first level of cache is sure to hold
 	compactBytes    = 128 << 10 // of a slab that is read where it lies, while the next one arrives
+	longBytes       = 1 << 20   // of a B that no core keeps in its own caches
 	leastDepth      = 64        // that repays a tile's loading and storing of C
 	fewRows         = 384       // of A
 	narrowSlabBytes = 512       // in a row
@@ -52,7 +53,9 @@ func (m *Multiplier) chooseMethod(p *piece) {
 	// Packing brings rows together that are far apart, since they would crowd into a few
 	// sets of the cache. Few rows of A do not repay it for rows of B that are close anyway.
 	compact := min(p.K, leastDepth)*p.B.Stride <= compactBytes && p.B.Stride <= 2*p.N*m.cell || p.K*p.B.Stride <= firstCacheBytes
-	p.packB = p.B.Transposed || p.B.Short != 0 || p.Factor.Type() != 0 || !compact || p.M > m.packingRows
+	// A long B is fetched ahead by whole rows unless it is packed, and so by each worker that has some of its columns.
+	long := p.K*p.B.Stride > longBytes && p.N*m.cell >= longRow && p.M >= panelRows && !p.A.Transposed
+	p.packB = p.B.Transposed || p.B.Short != 0 || p.Factor.Type() != 0 || !compact || long || p.M > m.packingRows
 	p.packA = p.A.Transposed && p.K*p.A.Stride > firstCacheBytes && (p.packB || p.A.Operand != p.B.Operand)
 	if !p.packB {
 		p.depth = intmath.Clamp(compactBytes/max(p.B.Stride, 1), leastDepth, m.depth)
