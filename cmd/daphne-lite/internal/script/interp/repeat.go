@@ -100,7 +100,7 @@ func (in *Interpreter) tryRepeating(c *course) {
 		in.must(c.pos, s.endRecording())
 	}
 	s.endForecast()
-	in.results = plainValues(in.results)
+	plainValues(in.results) // which the body may have returned
 }
 
 // rehearse runs an ordinary turn under a forecast, to learn whether recording one is worth a try.
@@ -140,26 +140,36 @@ func (in *Interpreter) recordTurn(c *course) {
 	case c.test == nil:
 		in.repeatRecorded(c, nil)
 	default:
-		outcome := c.test.compute(c.variables)
-		if !in.store.mayFlag(outcome) {
-			if c.ended = !isTrue(c.test.meet(outcome)); !c.ended {
-				in.repeatRecorded(c, nil)
-			}
-			return
-		}
+		c.ended = !in.recordTest(c)
+	}
+}
+
+// recordTest is the end of recordTurn for a while loop. It reports whether the loop goes on, after
+// any turns that have been repeated.
+func (in *Interpreter) recordTest(c *course) bool {
+	outcome := c.test.compute(c.variables)
+	if in.store.mayFlag(outcome) {
 		flag := c.test.lazy(scalarOf(check.Bool), outcome.matrix().operand())
 		outcome.release()
 		in.repeatRecorded(c, flag.matrix())
-		c.ended = !isTrue(c.test.meet(flag))
+		return isTrue(c.test.meet(flag))
 	}
+	// This pins an outcome that varies, so only turns after which the loop goes on are repeated.
+	goesOn := isTrue(c.test.meet(outcome))
+	if goesOn {
+		in.repeatRecorded(c, nil)
+	}
+	return goesOn
 }
 
 // mayFlag reports whether the outcome of a loop's test is a cell that the recording can compute
 // along with all else.
 func (s *store) mayFlag(outcome value) bool {
 	m := outcome.matrix()
-	isCell := m != nil && m.shape().Cells() == 1 && outcome.Value != check.Str
-	return s.recording != nil && isCell && !(m.isOverdue() && s.mayFailEarly())
+	if s.recording == nil || m == nil || m.shape().Cells() != 1 || outcome.Value == check.Str {
+		return false
+	}
+	return !m.isOverdue() || !s.mayFailEarly() // see [cursor.spareOthers]
 }
 
 // repeatRecorded has the engine do turns after the one that has been recorded, if it can and that
@@ -177,7 +187,7 @@ func (in *Interpreter) repeatRecorded(c *course, flag *matrix) {
 		c.foresees, c.triesLeft = true, recordingTries
 		return
 	}
-	if f != nil && !(f.endTurn(c) && c.foreseesEnough(f)) {
+	if f != nil && (!f.endTurn(c) || !c.foreseesEnough(f)) {
 		return
 	}
 	homecomings, ok := r.homecomings()

@@ -239,13 +239,19 @@ func TestALoopOverNumbersIsNotRepeatedAsEvaluations(t *testing.T) {
 }
 
 func TestARepeatedLoopCanBeInterrupted(t *testing.T) {
-	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
-	defer cancel()
-	e := open(t, kernels.Config{Device: "host", Strict: true})
-	got := runUntil(ctx, t, e, "x = [1.0, 2.0]; for (i in 1:9223372036854775807) x = x * 0.5; print(x);")
-	if !strings.Contains(got, context.DeadlineExceeded.Error()) {
-		t.Errorf("got %q", got)
-	}
+	devices := slices.DeleteFunc(testenv.Devices(), func(device string) bool { return device == "fake" || device == "vulkan" }) // which may be slow
+	onEach(t, devices, kernels.Config{Strict: true}, func(t *testing.T, e *kernels.Engine) {
+		for _, loop := range []string{
+			"for (i in 1:9223372036854775807) x = x * 0.5;", "for (i in 1:9223372036854775807) x = x * 0.5 + i;", "while (sum(x) > 0.0) x = x + 1.0;",
+		} {
+			ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+			got := runUntil(ctx, t, e, "x = [1.0, 2.0]; "+loop+" print(x);")
+			cancel()
+			if !strings.Contains(got, context.DeadlineExceeded.Error()) {
+				t.Errorf("%s: got %q", loop, got)
+			}
+		}
+	})
 }
 
 // The matrix is too large for a recording, but for being written where it was.
