@@ -27,11 +27,16 @@ func (s subject) repeatKeepsTheOrder() {
 		launches := []alloc.Launch{{Kernel: k, Groups: 1, Args: []uint64{addr, 1}}, {Kernel: k, Groups: 1, Args: []uint64{addr, round}}}
 		s.repeats(device, launches, int(round), nil, int(round))
 		s.must(device.Launch(k, 1, []uint64{addr, 7}))
+		// A backend may keep what it has made of the launches, but must notice when they change.
+		s.repeats(device, launches, 1, nil, 1)
+		launches[0].Args[1] = 5
+		s.repeats(device, launches, 1, nil, 1)
 		n := round
 		for range round {
 			n = (n*31+1)*31 + round
 		}
-		want = binary.LittleEndian.AppendUint64(want, n*31+7)
+		n = ((n*31+7)*31+1)*31 + round
+		want = binary.LittleEndian.AppendUint64(want, (n*31+5)*31+round)
 	}
 	good := alloc.Launch{Kernel: k, Groups: 1, Args: []uint64{out.Addr, 1}}
 	s.repeats(device, nil, 3, nil, 3)

@@ -34,8 +34,9 @@ type Descriptor struct {
 	kernels bounds.KernelTable[*kernel]
 	buffers bounds.BufferTable
 	ring    *staging.Ring
-	pinned  uint64 // the ring's address
-	mirror  uint64 // of as much memory on the device, or 0 if that had no room
+	pinned  uint64     // the ring's address
+	mirror  uint64     // of as much memory on the device, or 0 if that had no room
+	kept    *keptGraph // or nil
 }
 
 // List describes the GPUs, in the order of their ordinals. If it has to stop
@@ -244,6 +245,7 @@ func (d *Descriptor) Close() error {
 	if err == nil {
 		err = d.driver.wait()
 	}
+	d.dropGraph()
 	if d.mirror != 0 {
 		buffers = append(buffers, &alloc.Buffer{Addr: d.mirror})
 	}

@@ -29,8 +29,8 @@ type driver interface {
 	load(k *kernel, ptx, entry string) error
 	unload(k *kernel) error
 	launch(k *kernel, groups int, args []uint64) error
-	// withGraph calls use with a function that queues what launch would, and is quicker if it can be.
-	withGraph(stream uintptr, launch func() error, use func(launch func() error) error) error
+	// record returns a graph of what the function launches.
+	record(stream uintptr, launch func() error) (graph, error)
 }
 
 // maxArgs keeps a launch within half of the 4 KiB that all drivers allow.

@@ -99,8 +99,8 @@ func (f *fakeDriver) await(slot int) error { return f.runTo(f.fences[slot]) }
 func (f *fakeDriver) wait() error          { return f.runTo(len(f.queued)) }
 
 func (f *fakeDriver) load(*kernel, string, string) error { return errors.ErrUnsupported }
-func (f *fakeDriver) withGraph(uintptr, func() error, func(func() error) error) error {
-	return errors.ErrUnsupported
+func (f *fakeDriver) record(uintptr, func() error) (graph, error) {
+	return graph{}, errors.ErrUnsupported
 }
 func (f *fakeDriver) unload(*kernel) error                { return errors.ErrUnsupported }
 func (f *fakeDriver) launch(*kernel, int, []uint64) error { return errors.ErrUnsupported }

@@ -46,6 +46,7 @@ func (d *Descriptor) Unload(loaded alloc.Kernel) error {
 		if err != nil {
 			return err
 		}
+		d.dropGraph()
 		return errors.Join(d.driver.wait(), d.driver.unload(k))
 	})
 }

@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"errors"
+	"slices"
 	"unsafe"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
@@ -9,37 +10,79 @@ import (
 	"github.com/daphne-lite/daphne-lite/alloc/internal/staging"
 )
 
+// A graph queues some launches as one. Those that it has queued finish even if it is destroyed.
+type graph struct {
+	launch  func() error
+	destroy func()
+}
+
+// A keptGraph is the latest graph that was repeated with no flag. Making one takes about as long as
+// running it twice, and an inner loop mostly comes back with the same launches.
+type keptGraph struct {
+	graph
+	launches []alloc.Launch
+}
+
 // Repeat implements [alloc.Repeater], with a graph if the driver has them.
 func (d *Descriptor) Repeat(launches []alloc.Launch, times int, flag *alloc.Region) (done int, err error) {
 	err = d.do(func() error {
-		kernels, err := bounds.Launches(d.Limits(), d.kernels, launches, func(k *kernel) int { return k.args })
-		if err != nil {
+		if _, err := bounds.Launches(d.Limits(), d.kernels, launches, func(k *kernel) int { return k.args }); err != nil {
 			return err
-		}
-		launchAll := func() error {
-			for i, l := range launches {
-				if err := d.driver.launch(kernels[i], l.Groups, l.Args); err != nil {
-					return err
-				}
-			}
-			return nil
 		}
 		if flag != nil {
-			done, err = d.repeatWhile(*flag, times, launchAll)
+			done, err = d.repeatWhile(launches, times, *flag)
 			return err
 		}
-		return d.driver.withGraph(d.driver.stream(), launchAll, func(launch func() error) (err error) {
-			for ; done < times && err == nil; done++ {
-				err = launch()
-			}
-			return err
-		})
+		if err = d.keepGraph(launches); err == nil {
+			err = d.driver.wait() // Graphs are queued without limit, and a caller would get far ahead of the device.
+		}
+		for ; done < times && err == nil; done++ {
+			err = d.kept.launch()
+		}
+		return err
 	})
 	return done, err
 }
 
+// keepGraph makes the kept graph one of some checked launches, unless it is already.
+func (d *Descriptor) keepGraph(launches []alloc.Launch) error {
+	same := func(a, b alloc.Launch) bool {
+		return a.Kernel == b.Kernel && a.Groups == b.Groups && slices.Equal(a.Args, b.Args)
+	}
+	if d.kept != nil && slices.EqualFunc(d.kept.launches, launches, same) {
+		return nil
+	}
+	d.dropGraph()
+	own := slices.Clone(launches)
+	for i := range own {
+		own[i].Args = slices.Clone(own[i].Args)
+	}
+	g, err := d.driver.record(d.driver.stream(), func() error { return d.launchAll(own) })
+	if err == nil {
+		d.kept = &keptGraph{g, own}
+	}
+	return err
+}
+
+// dropGraph destroys the kept graph, if there is one. That must come before its kernels are unloaded.
+func (d *Descriptor) dropGraph() {
+	if d.kept != nil {
+		d.kept.destroy()
+		d.kept = nil
+	}
+}
+
+func (d *Descriptor) launchAll(checked []alloc.Launch) error {
+	for _, l := range checked {
+		if err := d.driver.launch(l.Kernel.(*kernel), l.Groups, l.Args); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // repeatWhile is [Descriptor.Repeat] with a flag, whose way to the host is a part of the graph.
-func (d *Descriptor) repeatWhile(flag alloc.Region, times int, launchAll func() error) (done int, err error) {
+func (d *Descriptor) repeatWhile(checked []alloc.Launch, times int, flag alloc.Region) (done int, err error) {
 	if err := d.buffers.Regions(staging.FlagExtent(), flag); err != nil {
 		return 0, err
 	}
@@ -47,33 +90,28 @@ func (d *Descriptor) repeatWhile(flag alloc.Region, times int, launchAll func() 
 	if err != nil {
 		return 0, err
 	}
-	turn := func() error {
-		if err := launchAll(); err != nil {
+	turn, err := d.driver.record(d.driver.stream(), func() error {
+		if err := d.launchAll(checked); err != nil {
 			return err
 		}
 		return ringQueue{d}.Out(fetched.Offset, flag, staging.FlagExtent())
-	}
-	err = d.driver.withGraph(d.driver.stream(), turn, func(launch func() error) (err error) {
-		done, err = fetched.Repeat(times, func() error { return errors.Join(launch(), d.driver.wait()) })
-		return err
 	})
-	return done, err
+	if err != nil {
+		return 0, err
+	}
+	defer turn.destroy()
+	return fetched.Repeat(times, func() error { return errors.Join(turn.launch(), d.driver.wait()) })
 }
 
-func (p *primary) withGraph(stream uintptr, launch func() error, use func(launch func() error) error) error {
+func (p *primary) record(stream uintptr, launch func() error) (graph, error) {
 	if !p.hasGraphs {
-		return use(launch)
+		return graph{launch, func() {}}, nil
 	}
-	graph, err := p.capture(stream, launch)
-	if err != nil {
-		return err
-	}
-	defer p.execDestroy.Call(graph) // which lets its launches finish
-	// Graphs are queued without limit, and a caller would get far ahead of the device.
-	if err := p.check("wait", p.streamWait.Call(stream)); err != nil {
-		return err
-	}
-	return use(func() error { return p.check("launch a graph", p.graphLaunch.Call(graph, stream)) })
+	executable, err := p.capture(stream, launch)
+	return graph{
+		launch:  func() error { return p.check("launch a graph", p.graphLaunch.Call(executable, stream)) },
+		destroy: func() { p.execDestroy.Call(executable) },
+	}, err
 }
 
 // capture returns the executable graph of what launch would queue.
@@ -81,14 +119,14 @@ func (p *primary) capture(stream uintptr, launch func() error) (executable uintp
 	if err := p.check("begin a graph", p.beginCapture.Call(stream, captureRelaxed)); err != nil {
 		return 0, err
 	}
-	var graph uintptr
+	var captured uintptr
 	err = launch()
-	err = errors.Join(err, p.check("end a graph", p.endCapture.Call(stream, uintptr(unsafe.Pointer(&graph)))))
-	if graph != 0 {
-		defer p.graphDestroy.Call(graph)
+	err = errors.Join(err, p.check("end a graph", p.endCapture.Call(stream, uintptr(unsafe.Pointer(&captured)))))
+	if captured != 0 {
+		defer p.graphDestroy.Call(captured)
 	}
 	if err == nil {
-		err = p.check("make a graph", p.instantiate.Call(uintptr(unsafe.Pointer(&executable)), graph, 0))
+		err = p.check("make a graph", p.instantiate.Call(uintptr(unsafe.Pointer(&executable)), captured, 0))
 	}
 	return executable, err
 }
