@@ -98,6 +98,7 @@ func TestRepeatedTurnsWithChangingNumbersGiveWhatOrdinaryOnesDo(t *testing.T) {
 		"M = (M + fill(J, 4, 4)) % 41;", "if (i % 70 == 5) M = M + 1;", "if (i > 85) M = (M + M) % 31;", "M = (M + (i < 100 ? 1 : 2)) % 37;",
 		"M[J % 4, ] = (M[N, ] + 1) % 29;", "M[N, ] = (M[J % 4, ] + 1) % 29;", "M[, J % 4] = M[, (J + 1) % 4];", "M[J % 4, i % 3] = V;",
 		"V = as.scalar(M[J % 4, -1 - i % 4]);", "M[0:2, ] = M[J % 3:J % 3 + 2, ] + 1;", "V = sum(M[0:J % 4 + 1, ]);",
+		"V = sum(M[J % 4, 0:sum(M) % 3 + 1]);", "M[J % 4, 0:aggMax(M) * 0 + 2] = M[N, 2:4];", "M[J % 4, sum(M) % 4] = i;",
 		"H[i, ] = M[N, ];", "H[i, N] = sum(M);", "M[N, ] = (M[N, ] + H[i - 1, ]) % 19;", "for (k in 0:1) M[k, J % 4] = M[J % 4, k] + k;",
 		"M = (M + 100 / (115 - i)) % 17;", "M = M / (fill(118, 4, 4) - i) + 3;", "M = (M + as.si64(sqrt(117.0 - i))) % 11;",
 	}
@@ -115,6 +116,18 @@ func TestRepeatedTurnsWithChangingNumbersGiveWhatOrdinaryOnesDo(t *testing.T) {
 			return fmt.Sprintf("for (i in %d:0:-1)", last-5), ""
 		default:
 			return fmt.Sprintf("for (i in 0:%d)", last), ""
+		}
+	})
+}
+
+// A bound that has to be computed ends the recording in the middle of the call.
+func TestAMovingSliceMayHaveABoundThatIsComputed(t *testing.T) {
+	const script = `X = reshape(seq(1, 16, 1), 4, 4) * 1; x = fill(0, 1, 2);
+		for (i in 0:99) x = x + X[i % 4, 0:aggMin(x) * 0 + 2];
+		print(sum(x));`
+	onEach(t, testenv.Devices(), kernels.Config{Strict: true}, func(t *testing.T, e *kernels.Engine) {
+		if got, want := run(t, e, script), fmt.Sprint(25*(3+11+19+27)); got != want {
+			t.Errorf("got %s, want %s", got, want)
 		}
 	})
 }

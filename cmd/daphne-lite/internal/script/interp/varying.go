@@ -91,13 +91,14 @@ type drift [2]value
 // takeDrift makes the bounds of an index plain, and returns how its range moves. If it is too
 // large, or suits does not accept it, the range is pinned. Suits is also given all that it may reach.
 func (c *call) takeDrift(suits func(r, reach alloc.Range, limits recordingLimits) bool) (d drift) {
-	given := bounds(c.args)
-	if !slices.ContainsFunc(given[:], value.varies) {
+	s, given := &c.in.store, bounds(c.args)
+	now := (*bounds)(plainValues(c.args[:indexed]))
+	if !slices.ContainsFunc(given[:], s.follows) { // the forecast may have ended while another bound was fetched
 		return d
 	}
-	s, m := &c.in.store, c.args[len(c.args)-1].matrix()
+	m := c.args[len(c.args)-1].matrix()
 	f, shape := s.forecast, m.shape()
-	r, ok := (*bounds)(plainValues(c.args[:indexed])).rangeOf(c, shape)
+	r, ok := now.rangeOf(c, shape)
 	for side := range d {
 		if given[2*side].varies() || given[2*side+1].varies() {
 			d[side] = sizeValue(starts(r)[side])
