@@ -205,10 +205,14 @@ func (f *forecast) advance(numbers []carried) bool {
 	return true
 }
 
-// pass gives the variables the numbers that they have after so many more turns.
-func (f *forecast) pass(turns int) {
-	for range turns {
-		f.advance(f.carried)
+// pass gives the variables the numbers that they have after so many turns of the next stretch.
+func (f *forecast) pass(ahead stretch, turns int) {
+	if turns == ahead.turns {
+		f.carried = ahead.after
+	} else { // a flag has ended it early
+		for range turns {
+			f.advance(f.carried)
+		}
 	}
 	for _, k := range f.carried {
 		f.variables[k.slot] = value{Type: k.start.Type, bits: k.bits}
@@ -219,13 +223,14 @@ func (f *forecast) pass(turns int) {
 type stretch struct {
 	turns  int
 	inputs []*varying
-	bits   []uint64 // of each input in the first turn, then in the second, and so on
+	bits   []uint64  // of each input in the first turn, then in the second, and so on
+	after  []carried // as its last turn leaves them
 }
 
 // lookAhead returns up to so many of the next turns.
 func (f *forecast) lookAhead(most int) stretch {
-	ahead := stretch{inputs: f.inputs}
-	for numbers := slices.Clone(f.carried); ahead.turns < most && f.advance(numbers); ahead.turns++ {
+	ahead := stretch{inputs: f.inputs, after: slices.Clone(f.carried)}
+	for ; ahead.turns < most && f.advance(ahead.after); ahead.turns++ {
 		for _, n := range f.inputs {
 			ahead.bits = append(ahead.bits, n.bits)
 		}

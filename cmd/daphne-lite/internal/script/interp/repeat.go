@@ -27,7 +27,7 @@ const (
 
 // repeating is what a loop knows of having its turns repeated.
 type repeating struct {
-	assigned []int // the slots that its body assigns
+	assigned []int // the slots that its body assigns, some of them several times
 
 	foresees  bool // whether its turns differ in their numbers, or have a test
 	rehearsed int  // the evaluations of an ordinary turn, once that has shown the next ones to be alike
@@ -37,10 +37,8 @@ type repeating struct {
 }
 
 func newRepeating(s *check.Stmt) repeating {
-	assigned := appendAssigned(nil, s.Body)
-	slices.Sort(assigned)
 	foresees := s.Kind != check.For || reads(s.Body, s.Slots[0])
-	return repeating{assigned: slices.Compact(assigned), foresees: foresees, triesLeft: recordingTries}
+	return repeating{assigned: appendAssigned(nil, s.Body), foresees: foresees, triesLeft: recordingTries}
 }
 
 func appendAssigned(slots []int, code []*check.Stmt) []int {
@@ -219,9 +217,10 @@ func (in *Interpreter) repeatForeseen(c *course, homecomings []kernels.Job, flag
 	const longestStretch = 1 << 12 // whose tables are still small matrices
 	for goOn := true; goOn && c.left > 0; {
 		most := int(min(c.expected(), longestStretch))
-		done, err := in.repeatStretch(in.store.forecast.lookAhead(most), homecomings, flag)
+		ahead := in.store.forecast.lookAhead(most)
+		done, err := in.repeatStretch(ahead, homecomings, flag)
 		in.must(c.pos, err)
-		in.store.forecast.pass(done)
+		in.store.forecast.pass(ahead, done)
 		c.pass(uint64(done))
 		goOn = done == most
 	}
