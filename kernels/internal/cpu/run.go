@@ -75,7 +75,7 @@ func (e *Executor) divide(r *run) (workers int) {
 	}
 	r.split.Across = intmath.CeilDiv(r.Width, r.cols)
 	least := r.minTiles
-	workers = min(r.workersOf(least), e.threads)
+	workers = r.workersOf(least)
 	if workers < e.threads && r.onlyStores() {
 		fewer := intmath.CeilDiv(least, awakeGain)
 		if awake := min(r.workersOf(fewer), e.team.Awake()+1, e.threads); awake > workers {
@@ -102,13 +102,13 @@ func (r *run) workersOf(least int) int {
 
 func (e *Executor) runTasks(ctx context.Context, r *run, workers int) error {
 	tasks := r.split.Down * r.split.Across
-	if tasks == 1 || workers == 1 && r.workersOf(r.minTiles) == 1 { // too little to be worth cancelling
+	if tasks == 1 || workers == 1 { // too little for a second goroutine, or to be worth cancelling
 		for task := range tasks {
 			r.worker(0).task(task)
 		}
 		return nil
 	}
-	return e.team.Run(ctx, workers, tasks, func(worker, task int) { r.worker(worker).task(task) })
+	return e.team.Run(ctx, min(workers, e.threads), tasks, func(worker, task int) { r.worker(worker).task(task) })
 }
 
 // findPartials finds memory for the partial results. If a sink has only one row of
