@@ -124,6 +124,8 @@ func TestSeededSampleGivesTheTwistersNumbers(t *testing.T) {
 	for _, limit := range []op.Scalar{
 		op.Of(2.5), op.Of[float32](1), op.Of[float32](1e-41), op.Of[int32](n), op.Of[int64](5*n + 4), op.Of[int64](5*n + 5),
 		op.Of[uint32](3e9), op.Of[int64](1<<32 + 9), op.Of[uint64](1 << 63), op.Of[uint64](math.MaxUint64),
+		// The way of rejecting words changes within each of these.
+		op.Of[int64](1<<27 + n/2), op.Of[int64](1<<31 + n/2), op.Of[int64](1<<32/3 + n/2), op.Of[int64](3<<32 + n/2), op.Of[uint64](3<<62 + n/2),
 	} {
 		for _, withReplacement := range []bool{false, true} {
 			if !slices.Equal(b.drawn(Sample(limit, n, withReplacement, 7)), slowSample(limit, n, withReplacement, 7)) {

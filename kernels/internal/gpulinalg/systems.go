@@ -91,6 +91,13 @@ func (p *Program) LeastSquares(x, a, b View, rankLimit float64) {
 	p.judgeRank(gauges, rankLimit)
 }
 
+// ReduceSystem sets r to the R of a tall matrix a, and c to the same rows of t(Q) @ b.
+func (p *Program) ReduceSystem(r, c, a, b View) {
+	q := p.scratch(a.Rows, a.Cols)
+	p.QR(q, r, p.scratch(1, 1), a)
+	p.setProduct(c, q.Transpose(), b)
+}
+
 // gaugesOfR returns those for the R of a matrix whose columns had the given peaks before they were
 // scaled. The first has the caller's units, and the second divides each column of R by its peak.
 func (p *Program) gaugesOfR(r, peaks View) []gauge {

@@ -111,7 +111,7 @@ func (h *Host[T]) leastSquares(x, a, b View[T], rankLimit float64, scaled bool) 
 	m, n := a.Rows, a.Cols
 	if m >= n {
 		// Q changes no length, so R @ x = t(Q) @ b has the same solution.
-		h.reduceSystem(a, b, func(r, c View[T]) { err = h.solveWithR(x, r, false, c, rankLimit, scaled) })
+		h.reduceInBands(a, b, func(r, c View[T]) { err = h.solveWithR(x, r, false, c, rankLimit, scaled) })
 		return err
 	}
 	// With t(a) = Q @ R, the system is t(R) @ t(Q) @ x = b. That fixes the first rows of
@@ -129,12 +129,40 @@ func (h *Host[T]) leastSquares(x, a, b View[T], rankLimit float64, scaled bool) 
 	return nil
 }
 
-// reduceSystem gives use the R of a, and the same rows of t(Q) @ b. They are stored by columns,
+// ReduceSystem sets r to the R of a tall matrix a, and c to the same rows of t(Q) @ b.
+// It can fail with [errs.NotFinite] for a.
+func (h *Host[T]) ReduceSystem(r, c, a, b View[T]) error {
+	safe := false
+	h.reduceInBands(a, b, func(triangle, sides View[T]) {
+		for j := range triangle.Cols {
+			clear(triangle.Stored().Row(j)[j+1:])
+		}
+		safe = h.copySafely(r, triangle) && h.copySafely(c, sides)
+	})
+	if safe {
+		return nil
+	}
+	q, free := h.Temporary(a.Rows, a.Cols)
+	defer free()
+	if _, err := h.ThinQR(q, r, a); err != nil {
+		return err
+	}
+	h.Multiply(c, q.Transpose(), b)
+	return nil
+}
+
+// copySafely copies src, and reports whether its cells are finite and need no scaling.
+func (h *Host[T]) copySafely(dst, src View[T]) bool {
+	greatest, err := h.CopyFinite(dst, src)
+	return err == nil && safeScale(greatest) == 1
+}
+
+// reduceInBands gives use the R of a, and the same rows of t(Q) @ b. They are stored by columns,
 // and the cells below the diagonal are unspecified.
 //
 // A very tall system is cut into bands of rows. Each is reduced by one thread within its cache,
 // and their results together are a far shorter system with the same solution.
-func (h *Host[T]) reduceSystem(a, b View[T], use func(r, c View[T])) {
+func (h *Host[T]) reduceInBands(a, b View[T], use func(r, c View[T])) {
 	const bandBytes, leastAspect, leastBands = 256 << 10, 8, 4
 	m, n, width := a.Rows, a.Cols, a.Cols+b.Cols
 	bands := m / max(leastAspect*n, bandBytes/cellBytes[T]()/width)
@@ -154,7 +182,7 @@ func (h *Host[T]) reduceSystem(a, b View[T], use func(r, c View[T])) {
 	alone := h.Alone()
 	h.Parallel(bands, func(_, band int) {
 		from, to := m*band/bands, m*(band+1)/bands
-		alone.reduceSystem(a.RowRange(from, to), b.RowRange(from, to), func(r, c View[T]) {
+		alone.reduceInBands(a.RowRange(from, to), b.RowRange(from, to), func(r, c View[T]) {
 			for j := range n {
 				column := memory.Row(j)[band*n:][:n]
 				copy(column, r.Stored().Row(j))
@@ -163,7 +191,7 @@ func (h *Host[T]) reduceSystem(a, b View[T], use func(r, c View[T])) {
 			alone.Copy(right.RowRange(band*n, (band+1)*n), c)
 		})
 	})
-	h.reduceSystem(left, right, use)
+	h.reduceInBands(left, right, use)
 }
 
 // solveWithR solves r @ x = c, or t(r) @ x = c, for an upper triangle that is stored by columns.
@@ -177,7 +205,7 @@ func (h *Host[T]) solveWithR(x, r View[T], transposed bool, c View[T], rankLimit
 	norm := normInUnits(r, units, sums)
 	if scaled {
 		h.Copy(x, c)
-	} else if greatest, err := h.CopyFinite(x, c); err != nil || safeScale(greatest) != 1 || !(norm <= math.MaxFloat64) || safeScale(T(norm)) != 1 {
+	} else if !h.copySafely(x, c) || !(norm <= math.MaxFloat64) || safeScale(T(norm)) != 1 {
 		return errUnsafe
 	}
 

@@ -1,10 +1,6 @@
 package numbering
 
-import (
-	"math/bits"
-
-	"github.com/daphne-lite/daphne-lite/internal/hugepage"
-)
+import "math/bits"
 
 // A Table is a hash table in memory that its maker provides. An entry is a key, or 0 if it is
 // free, and perhaps a value. Its user fills the entries, and must leave one free.
@@ -20,19 +16,13 @@ func NewTable(words []uint64, width int) *Table {
 	return &Table{words: words, width: width, entries: uint64(len(words) / width)}
 }
 
-// Entries returns the number of entries, free or not.
-func (t *Table) Entries() int { return int(t.entries) }
-
-// Resized returns a table with the same keys and values, and so many entries.
-func (t *Table) Resized(entries int) *Table {
-	other := NewTable(make([]uint64, entries*t.width), t.width)
-	hugepage.Ask(other.words)
+// CopyTo enters all the keys and values in another table of the same width.
+func (t *Table) CopyTo(other *Table) {
 	for rest := t.words; len(rest) > 0; rest = rest[t.width:] {
 		if key := rest[0]; key != 0 {
 			copy(other.Find(key), rest[:t.width])
 		}
 	}
-	return other
 }
 
 // home returns the entry at which the search for a key starts.

@@ -121,6 +121,14 @@ func LeastSquares(a, b *expr.Expr, rankLimit float64) *expr.Expr {
 	return call("leastSquares", rankLimit, result(a.Type(), a.Shape().Cols, b.Shape().Cols)).On(a, b)[0]
 }
 
+// ReduceSystem returns a square system r @ x = c with the same least squares as a tall a @ x = b:
+// the R of a, and t(Q) @ b. The rank of a may be any.
+func ReduceSystem(a, b *expr.Expr) (r, c *expr.Expr) {
+	t, n := a.Type(), a.Shape().Cols
+	results := call("reduceSystem", nil, result(t, n, n), result(t, n, b.Shape().Cols)).On(a, b)
+	return results[0], results[1]
+}
+
 // EigenSym returns the rising eigenvalues of a symmetric matrix as a column, and its
 // unit eigenvectors as the columns of a matrix.
 func EigenSym(a *expr.Expr) (values, vectors *expr.Expr) {

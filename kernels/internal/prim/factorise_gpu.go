@@ -54,6 +54,10 @@ func leastSquaresOnGPU(p *gpulinalg.Program, m []gpulinalg.View, rankLimit any) 
 	p.LeastSquares(m[0], m[1], m[2], rankLimit.(float64))
 }
 
+func reduceSystemOnGPU(p *gpulinalg.Program, m []gpulinalg.View, _ any) {
+	p.ReduceSystem(m[0], m[1], m[2], m[3])
+}
+
 // suitsSolver is for the spectra, which a GPU finds only with cuSOLVER. It leaves to the host
 // the matrices that it finishes sooner.
 func suitsSolver(g GPU, shapes []array.Shape) bool {

@@ -18,6 +18,11 @@ func (t *twister) skip(n int) {
 		t.jump(n)
 		return
 	}
+	t.pass(n)
+}
+
+// pass makes the next n outputs, and uses none.
+func (t *twister) pass(n int) {
 	for n > 0 {
 		n -= len(t.take(n))
 	}

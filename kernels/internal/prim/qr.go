@@ -22,3 +22,11 @@ func leastSquaresIn[T linalg.Float](c floatCall[T]) error {
 	x, a, b := c.view(0), c.view(1), c.view(2)
 	return c.LeastSquares(x, a, b, c.call.Params.(float64))
 }
+
+func reduceSystemOnHost(h *hostCall) error {
+	return h.inFloats(reduceSystemIn[float32], reduceSystemIn[float64])
+}
+
+func reduceSystemIn[T linalg.Float](c floatCall[T]) error {
+	return c.ReduceSystem(c.view(0), c.view(1), c.view(2), c.view(3))
+}

@@ -2,8 +2,8 @@ package prim
 
 import (
 	"math"
+	"slices"
 
-	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/expr"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/isa"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/numbering"
@@ -22,27 +22,52 @@ func Sample(limit op.Scalar, n int, seed int64) *expr.Expr {
 	return call("sample", Sampling{limit, seed}, result(limit.Type(), n, 1)).On()[0]
 }
 
-// Floats returns the sequence of which a sample of n floats has the first n different values.
-func (p Sampling) Floats(n int) Rand {
-	return Rand{Shape: array.Column(n), Low: op.Int(p.limit.Type(), 0), High: p.limit, Seed: p.seed, Density: 1, IsSample: true}
+// DenseLimit returns the limit of a sample of n integers, if an array of all the integers below it is no
+// larger than a table of those that are drawn. For any other sample it returns 0.
+func (p Sampling) DenseLimit(n int) uint64 {
+	const mostPerValue = 5
+	if p.limit.Type().IsFloat() || p.limit.Bits()/mostPerValue > uint64(n) {
+		return 0
+	}
+	return p.limit.Bits()
 }
 
-// Swapper returns what gives the positions that n steps of a sample of integers draw, from a first step
-// on. Each call must ask for later steps than the last. Whether a word is rejected depends on its
-// step, so there is no jumping over the steps in between.
-func (p Sampling) Swapper(level isa.Level) func(first, n int) []uint64 {
-	t, step := newTwister(level, p.seed), 0
-	draw := func(run []uint64) []uint64 {
+// Drawer returns what fills keys with the draws of consecutive steps, from a first step on. For
+// integers a key is the position that the step swaps, and for floats the bits of its value as a float64.
+// Each call must ask for later steps than the last.
+func (p Sampling) Drawer(level isa.Level) func(keys []uint64, first int) {
+	t := newTwister(level, p.seed)
+	switch p.limit.Type() {
+	case op.Float64:
+		return floatDrawer[float64](t, p.limit)
+	case op.Float32:
+		return floatDrawer[float32](t, p.limit)
+	}
+	// Whether a word is rejected depends on its step, so the steps in between must be drawn too.
+	step, passed := 0, make([]uint64, runCells)
+	draw := func(run []uint64) {
 		t.swaps(run, uint64(step), p.limit.Bits())
 		step += len(run)
-		return run
 	}
-	passed := make([]uint64, runCells)
-	return func(first, n int) []uint64 {
+	return func(keys []uint64, first int) {
 		for step < first {
 			draw(passed[:min(runCells, first-step)])
 		}
-		return draw(make([]uint64, n))
+		draw(keys)
+	}
+}
+
+func floatDrawer[T float32 | float64](t *twister, limit op.Scalar) func(keys []uint64, first int) {
+	fill := floatsFrom[T](t, op.Int(limit.Type(), 0), limit)
+	wordsEach, values := limit.Type().Size()/4, make([]T, runCells)
+	return func(keys []uint64, first int) {
+		t.pass(first*wordsEach - t.position())
+		for run := range slices.Chunk(keys, runCells) {
+			fill(values[:len(run)])
+			for i := range run {
+				run[i] = math.Float64bits(float64(values[i]))
+			}
+		}
 	}
 }
 
@@ -57,18 +82,18 @@ func sampleOnHost(h *hostCall) error {
 	case op.Float32:
 		return sampleFloats(h, floatsFrom[float32](values, zero, p.limit))
 	default:
-		return sampleIntegers(h, values, p.limit.Bits())
+		return sampleIntegers(h, values, p)
 	}
 }
 
 // sampleIntegers takes the first steps of Fisher and Yates's shuffle of the integers below
-// limit. It holds the head of their list in an array, and of the rest only those that move.
-func sampleIntegers(h *hostCall, t *twister, limit uint64) error {
-	const dense = 5 // up to so many integers for each that is wanted, an array of all is no larger
+// the limit. It holds the head of their list in an array, and of the rest only those that move.
+func sampleIntegers(h *hostCall, t *twister, p Sampling) error {
 	var rest *numbering.Table
 	var err error
-	held := int(limit)
-	if n := h.results[0].Rows; limit/dense > uint64(n) {
+	n, limit := h.results[0].Rows, p.limit.Bits()
+	held := int(p.DenseLimit(n))
+	if held == 0 {
 		held = n
 		rest, err = newSampleTable(h, 2)
 	}

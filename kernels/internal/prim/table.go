@@ -97,6 +97,7 @@ var table = [...]primitive{
 	{name: "inverseNorm", work: perCell(40), delay: 1e-6, host: inverseNormOnHost, gpu: factorising(inverseNormOnGPU), strided: true},
 	{name: "qr", fault: flaw, work: cubic(4), delay: 5e-6, host: qrOnHost, gpu: factorising(qrOnGPU), strided: true},
 	{name: "leastSquares", fault: flaw, work: cubic(2), delay: 5e-6, host: leastSquaresOnHost, gpu: factorising(leastSquaresOnGPU), strided: true},
+	{name: "reduceSystem", fault: flaw, work: cubic(2), delay: 5e-6, host: reduceSystemOnHost, gpu: factorising(reduceSystemOnGPU), strided: true},
 	{name: "eigen", fault: flaw, work: cubic(10), delay: 15e-6, suits: suitsSolver, host: eigenOnHost, gpu: factorising(eigenOnGPU), strided: true},
 	{name: "svd", fault: flaw, work: cubic(20), delay: 40e-6, suits: suitsSolver, host: svdOnHost, gpu: factorising(svdOnGPU), strided: true},
 

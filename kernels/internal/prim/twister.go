@@ -95,38 +95,6 @@ func (t *twister) upTo(last uint64) uint64 {
 	}
 }
 
-// swaps fills a run with the positions that Fisher and Yates's shuffle of limit cells draws, from a step on.
-func (t *twister) swaps(run []uint64, step, limit uint64) {
-	for i := 0; i < len(run); i++ {
-		// Most words are so far from being rejected that they need none of upTo's tests.
-		if n := limit - step; n <= math.MaxUint32 {
-			plain := plainSwaps(run[i:], t.words[t.next:], step, n)
-			t.next += plain
-			i += plain
-			step += uint64(plain)
-		}
-		if i < len(run) {
-			run[i] = step + t.upTo(limit-1-step)
-			step++
-		}
-	}
-}
-
-// plainSwaps is swaps among n positions, up to the first word that may be rejected. It returns how many it has drawn.
-func plainSwaps(run []uint64, words []uint32, step, n uint64) int {
-	words = words[:min(len(words), len(run))]
-	for i, word := range words {
-		product := uint64(word) * n
-		if product&math.MaxUint32 < n {
-			return i
-		}
-		run[i] = step + product>>32
-		step++
-		n--
-	}
-	return len(words)
-}
-
 // floatsFrom returns what fills a run with floats from low up to high. The twister must
 // serve nothing else, so that no cell's words lie in two of its states.
 func floatsFrom[T float32 | float64](t *twister, low, high op.Scalar) func([]T) {

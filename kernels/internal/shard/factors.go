@@ -74,8 +74,7 @@ func (c *call) leastSquares() bool {
 	places := c.endsBy(func(rank int) int { return min(e.rows(rank), n) })
 	a, b := c.myRows(tall, e), c.myRows(sides, e)
 	if e.rows(c.Rank) > 0 {
-		q, triangle, _ := prim.QR(a)
-		a, b = triangle, expr.MatMul(expr.Transpose(q), b)
+		a, b = prim.ReduceSystem(a, b)
 	}
 	reduced := c.computeAll(a, b)
 	a, b = expr.Ref(c.stack(reduced[0], places)), expr.Ref(c.stack(reduced[1], places))

@@ -176,15 +176,20 @@ func (w *Errand) tell(kind string, peer int, r alloc.Range, bytes int, start tim
 	}
 }
 
-// landing returns a temporary matrix that has all its memory, since cells that arrive
-// in pieces would otherwise get a band each.
+// landing returns a temporary matrix whose memory is reserved.
 func (w *Errand) landing(t op.Type, shape array.Shape) *array.Array {
 	a := w.temp(t, shape)
-	if w.host.Swaps() && shape.Cells()*t.Size() > w.host.Budget()/4 {
-		return a
+	w.reserve(a)
+	return a
+}
+
+// reserve gives a matrix that has no values yet all its memory, since cells that arrive in
+// pieces would otherwise get a band each.
+func (w *Errand) reserve(a *array.Array) {
+	if w.host.Swaps() && a.Shape().Cells()*a.Type().Size() > w.host.Budget()/4 {
+		return
 	}
 	lease, err := a.Acquire(w.host, a.Shape().Whole(), alloc.Write)
 	w.fail(err)
 	lease.Abort()
-	return a
 }

@@ -2,11 +2,9 @@ package shard
 
 import (
 	"slices"
-	"sort"
 
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/expr"
-	"github.com/daphne-lite/daphne-lite/kernels/internal/numbering"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/prim"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
@@ -17,9 +15,6 @@ const (
 	scatterValues
 	scatterStart
 )
-
-// A scattering is prim.AddToRows or prim.PutRows.
-type scattering func(x, positions, values *expr.Expr) *expr.Expr
 
 // scatter sends each row of the values to the rank that owns its position. If many rows
 // add to a small matrix, the ranks sum whole copies of that instead.
@@ -35,16 +30,12 @@ func (c *call) scatter() bool {
 	c.provide(preferred)
 	e, mine, finish := c.inPlace(preferred)
 	defer finish()
-	apply := prim.PutRows
-	if adds {
-		apply = prim.AddToRows
-	}
 	start := c.myRows(scatterStart, e)
 	positions := c.integers(c.compute(c.myRows(scatterPositions, from)))
 	if bad := slices.IndexFunc(positions, func(p int64) bool { return p < 0 || p >= int64(e[c.Ranks]) }); bad >= 0 {
 		c.failAsStep(prim.BadPosition(c.step, positions[bad]))
 	}
-	c.route(mine, start, e, positions, c.myRows(scatterValues, from), apply)
+	c.route(mine, start, e, positions, c.myRows(scatterValues, from), adds)
 	return true
 }
 
@@ -72,32 +63,6 @@ func (c *call) addToCopies(from ends) {
 	c.setResult(0, c.combine(mine, 0, from, op.Add))
 }
 
-// route sets this rank's rows of a result, which have the given ends, to those of start with the
-// values of all ranks applied. Rows of the same position are joined before they travel, so that no
-// rank can get more from another than it owns. Positions that are out of range are left out.
-func (c *call) route(mine *array.Array, start *expr.Expr, e ends, positions []int64, values *expr.Expr, apply scattering) {
-	different := numbering.Renumber(positions, e[c.Ranks])
-	wanted := make([]int64, len(different))
-	for i, position := range different {
-		wanted[i] = int64(position)
-	}
-	for i, place := range positions {
-		if place < 0 {
-			positions[i] = int64(len(wanted)) // a spare row
-		}
-	}
-	zeros := expr.Fill(op.Int(values.Type(), 0), array.Shape{Rows: len(wanted) + 1, Cols: values.Shape().Cols})
-	joined := c.compute(apply(zeros, expr.Ref(c.column(positions)), values))
-
-	runs := make(ends, c.Ranks+1)
-	for rank := range runs {
-		runs[rank] = sort.SearchInts(different, e[rank])
-	}
-	exchange := c.newShuffle(runs)
-	at := plus(expr.Ref(exchange.apply(c.column(wanted))), -e[c.Rank])
-	c.assign(mine, apply(start, at, expr.Ref(exchange.apply(joined))))
-}
-
 // crossTable sums copies of a small table, and routes the pairs of a large one to the owners of their cells.
 func (c *call) crossTable() bool {
 	const rows, cols, weights = 1, 2, 3
@@ -122,11 +87,13 @@ func (c *call) crossTable() bool {
 			cells[i] = -1
 		}
 	}
-	values := expr.Fill(op.Int(mine.Type(), 1), array.Column(len(cells)))
+	var values *expr.Expr
 	if len(c.operands) > weights {
 		values = c.myRows(weights, from)
+	} else {
+		values = expr.Ref(c.compute(expr.Fill(op.Int(mine.Type(), 1), array.Column(len(cells)))))
 	}
-	c.route(mine, expr.Fill(op.Int(mine.Type(), 0), mine.Shape()), e, cells, values, prim.AddToRows)
+	c.route(mine, expr.Fill(op.Int(mine.Type(), 0), mine.Shape()), e, cells, values, true)
 	return true
 }
 
