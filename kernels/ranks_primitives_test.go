@@ -159,6 +159,17 @@ func dividedCases() []dividedCase {
 		}},
 		{"qr", true, func(c trial) []*Expr { return list(QR(c.floats(c.rows+3, 3))) }},
 		{"least squares", true, func(c trial) []*Expr { return list(LeastSquares(c.floats(c.rows+3, 3), c.floats(c.rows+3, 2))) }},
+		{"least squares near overflow and underflow", true, func(c trial) (solutions []*Expr) {
+			for _, scale := range []float64{0x1p1010, 0x1p-1010} {
+				scaled := func(cols int) *Expr { return Map(op.Mul, c.floats(c.rows+30, cols), Const(op.Of(scale))) }
+				solutions = append(solutions, LeastSquares(scaled(3), scaled(2)))
+			}
+			return solutions
+		}},
+		{"least squares whose first rows lack a column", true, func(c trial) []*Expr {
+			a := c.array(op.Float64, c.rows+30, 2, func(i, j int) float64 { return c.NormFloat64() * float64(min(max(1-j, i-c.rows-20), 1)) })
+			return list(LeastSquares(Ref(a), c.floats(c.rows+30, 1)))
+		}},
 		{"least squares of NaN", false, func(c trial) []*Expr { return list(LeastSquares(c.ties(c.rows+30, 2), c.floats(c.rows+30, 2))) }},
 		{"solve", false, func(c trial) []*Expr { return list(Solution(c.floats(9, 9), c.floats(9, c.rows))) }},
 		{"narrow", true, func(c trial) []*Expr {

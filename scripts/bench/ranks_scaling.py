@@ -20,8 +20,7 @@ from typing import Any, NamedTuple
 
 from compare import PASSES, SIZES, Timing, time_ours
 
-# Each input is made only for the operations that name it. The others are n, the rows of X, and
-# w, which weighs the rows of a result, so that the answer depends on their order.
+# Each input is made only for the operations that name it.
 INPUTS = {
     "X": "randUniform(n, 64, -1.0, 1.0, 1)",
     "Y": "randUniform(n, 64, -1.0, 1.0, 2)",
@@ -30,7 +29,7 @@ INPUTS = {
     "many": "randUniform(n, 1, 0, n - 1, 5)",
 }
 
-# Each leaves its result in R.
+# Each leaves its result in R. The answer weighs the rows of that, so it depends on their order.
 OPERATIONS = {
     "pipeline": "R = exp(X) * Y + 1.0;",
     "aggregate": "R = var(X, 1);",
@@ -92,8 +91,7 @@ def measure(name: str, folder: Path, args: argparse.Namespace) -> bool:
         timing = time_ours([*start, "--device=host", f"--report={report}", str(script)], args.timeout)
         return Run(timing, json.loads(report.read_text()))
 
-    shard_above = "1KiB" if args.size == "tiny" else "1MiB"
-    on_ranks = [args.binary, "--distributed", "--num-threads=1", f"--shard-above={shard_above}"]
+    on_ranks = [args.binary, "--distributed", "--num-threads=1"]
     counts = [int(count) for count in args.ranks.split(",")]
     alone = run(args.binary, "--num-threads=1")
     whole = alone.report["devices"][0]["peak_bytes"]

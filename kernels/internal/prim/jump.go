@@ -1,19 +1,23 @@
 package prim
 
-import "math/big"
+import (
+	"crypto/subtle"
+	"math/bits"
+
+	"github.com/daphne-lite/daphne-lite/kernels/op"
+)
 
 // This file has a twister pass over outputs without making them, so that each rank can start at its own rows.
 //
 // Each word of the twister is a fixed sum, over GF(2), of the words before it. So the word that lies n
-// places on is the sum that xⁿ gives, modulo the characteristic polynomial of that recurrence. A polynomial
-// is held as the bits of an integer.
+// places on is the sum that xⁿ gives, modulo the characteristic polynomial of that recurrence.
 
 // stateBits is the degree of the characteristic polynomial.
 const stateBits = 32*stateWords - 31
 
 // skip passes over the next n outputs of a new twister.
 func (t *twister) skip(n int) {
-	const worthAJump = 1 << 27 // which takes about a twentieth of a second
+	const worthAJump = 1 << 23 // which takes a few milliseconds
 	if n >= worthAJump {
 		t.jump(n)
 		return
@@ -35,47 +39,71 @@ func (t *twister) jump(n int) {
 		words = append(words, t.words[:stateWords]...)
 		t.refill()
 	}
-	terms := powerOfX(n)
 	state := t.words[:stateWords]
 	clear(state)
-	for i := range stateBits {
-		if terms.Bit(i) == 0 {
-			continue
-		}
-		for k, word := range words[i : i+stateWords] {
-			state[k] ^= word
-		}
+	for _, exponent := range exponentsOf(powerOfX(n, exponentsOf(characteristic()))) {
+		subtle.XORBytes(op.Bytes(state), op.Bytes(state), op.Bytes(words[exponent:][:stateWords]))
 	}
 	t.next, t.made = len(t.words), n
 }
 
-// powerOfX returns xⁿ modulo the characteristic polynomial.
-func powerOfX(n int) *big.Int {
+// A polynomial has the coefficient of xⁱ in bit i%64 of word i/64.
+type polynomial []uint64
+
+func exponentsOf(p polynomial) (exponents []int) {
+	for i, word := range p {
+		for ; word != 0; word &= word - 1 {
+			exponents = append(exponents, 64*i+bits.TrailingZeros64(word))
+		}
+	}
+	return exponents
+}
+
+// add adds the terms of a word, times a power of x.
+func (p polynomial) add(word uint64, exponent int) {
+	p[exponent/64] ^= word << (exponent % 64)
+	p[exponent/64+1] ^= word >> (64 - exponent%64)
+}
+
+// newPolynomial returns 0, with room for the square of any remainder.
+func newPolynomial() polynomial { return make(polynomial, 2*stateBits/64+3) }
+
+// powerOfX returns xⁿ modulo the characteristic polynomial, of which it is given the exponents.
+func powerOfX(n int, modulus []int) polynomial {
+	power := newPolynomial()
 	if n < stateBits {
-		return new(big.Int).SetBit(new(big.Int), n, 1)
+		power.add(1, n)
+		return power
 	}
-	root := powerOfX(n / 2)
-	power := new(big.Int)
-	for i := root.BitLen() - 1; i >= 0; i-- { // Over GF(2), a square has just the squares of the terms.
-		power.SetBit(power, 2*i+n%2, root.Bit(i))
+	for _, exponent := range exponentsOf(powerOfX(n/2, modulus)) { // Over GF(2), a square has just the squares of the terms.
+		power.add(1, 2*exponent+n%2)
 	}
-	for power.BitLen() > stateBits {
-		power.Xor(power, timesCharacteristic(new(big.Int).Rsh(power, stateBits)))
+	// The modulus has few terms, and its second lies more than a word below its first. So one
+	// multiple of it cancels a whole word of terms, and changes only lower ones.
+	for shift := stateBits / 64 * 64; shift >= 0; shift -= 64 {
+		i := (stateBits + shift) / 64
+		excess := power[i]>>(stateBits%64) | power[i+1]<<(64-stateBits%64)
+		for _, exponent := range modulus {
+			power.add(excess, exponent+shift)
+		}
 	}
 	return power
 }
 
-// timesCharacteristic multiplies by Horner's rule, in the form that Matsumoto and Nishimura's paper gives the polynomial.
-func timesCharacteristic(p *big.Int) *big.Int {
+// characteristic builds the polynomial by Horner's rule, in the form that Matsumoto and Nishimura's paper gives it.
+func characteristic() polynomial {
 	const twistRow = 0x9908b0df
-	product, shifted := new(big.Int).Set(p), new(big.Int)
-	for bit := range uint(32) {
-		shifted.Lsh(product, stateWords-farWord)
-		product.Xor(product, shifted)
-		product.Lsh(product, farWord-1+bit/31) // The top bit of a word comes from the word before.
-		if twistRow>>bit&uint32(1) != 0 {
-			product.Xor(product, p)
+	p := newPolynomial()
+	p[0] = 1
+	for bit := range 32 {
+		product := newPolynomial()
+		shift := farWord - 1 + bit/31 // The top bit of a word comes from the word before.
+		for _, exponent := range exponentsOf(p) {
+			product.add(1, exponent+shift)
+			product.add(1, exponent+shift+stateWords-farWord)
 		}
+		product[0] ^= twistRow >> bit & 1
+		p = product
 	}
-	return product
+	return p
 }

@@ -42,7 +42,9 @@ type hostScatter struct {
 
 func scatterOnHost(h *hostCall) (err error) {
 	s := &hostScatter{hostCall: h, scatter: h.Params.(scatter), dst: h.results[0]}
-	s.start()
+	if err := s.start(); err != nil {
+		return err
+	}
 	s.movers = moversOf(h.Level(), s.dst.Type, s.dst.Cols)
 	if s.room, err = scratch[int64](h, h.Threads()*runWords); err != nil {
 		return err
@@ -64,7 +66,7 @@ func scatterOnHost(h *hostCall) (err error) {
 }
 
 // start finds the positions and the values, and has the first batch set the result.
-func (s *hostScatter) start() {
+func (s *hostScatter) start() error {
 	columns := s.positionColumns()
 	for _, g := range s.operands[:columns] {
 		s.positions = append(s.positions, positionsIn(s.Level(), g))
@@ -74,22 +76,29 @@ func (s *hostScatter) start() {
 	} else {
 		s.values = rowsOf(s.operands[columns])
 	}
-	switch last := s.operands[len(s.operands)-1]; {
-	case s.Batch.Accumulate:
-	case s.isTable():
-		s.dst.Clear()
-	case last.Start() != s.dst.Start():
-		s.convert(s.dst, last)
+	last := s.operands[len(s.operands)-1]
+	if s.Batch.Accumulate || !s.isTable() && last.Start() == s.dst.Start() {
+		return nil
 	}
+	const leastBytesEach = 1 << 20
+	parts := intmath.Clamp(s.dst.Cells()*s.dst.Type.Size()/leastBytesEach, 1, max(min(s.Threads(), s.dst.Rows), 1))
+	return s.inParts(parts, s.dst.Rows, func(p part) error {
+		if rows := s.dst.RowRange(p.first, p.end); s.isTable() {
+			rows.Clear()
+		} else {
+			s.convert(rows, last.RowRange(p.first, p.end))
+		}
+		return nil
+	})
 }
 
 // counts reports whether it is a cross table without weights.
 func (s *hostScatter) counts() bool { return len(s.operands) == s.positionColumns() }
 
-// A part is the values, from the row first up to end, that one task takes.
+// A part is the rows, from first up to end, that one task takes.
 type part struct{ number, worker, first, end int }
 
-// inParts cuts n rows of values into equal parts, and calls f for those in parallel.
+// inParts cuts n rows into equal parts, and calls f for those in parallel.
 // It returns the earliest error.
 func (s *hostScatter) inParts(parts, n int, f func(part) error) error {
 	if parts == 1 {

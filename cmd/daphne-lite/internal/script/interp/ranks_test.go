@@ -89,6 +89,8 @@ func TestRanksSendAndHoldOnlyWhatTheyMust(t *testing.T) {
 		{"scan", "Z = X;", "Z = cumSum(Z) * 1e-5;", n * (n - 1) * cols * cell, 2},
 		{"transpose", "Z = A;", "Z = t(Z) + 1.0;", leavers, 2},
 		{"shuffle", "Z = X;", "Z = Z[randPermutation(65536, i), ];", leavers + leavers/cols, 2},
+		{"scatter", "Z = X * 1.0;", "Z = addToRows(Z, randPermutation(65536, i), X);", leavers + leavers/cols, 2},
+		{"least squares", "y = X[, 0] * X[, 1]; Z = X[0:64, 0];", "Z = Z + lstsq(X, y + i);", n * (n - 1) * cols * (cols + 1) * cell, 1},
 		{"product", "Z = A[0:512, ] * 1.0; B = A[, 0:512] * 1e-3;", "Z[, 0:512] = Z @ B;", (n - 1) * matrix / 4, 2},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -110,5 +112,19 @@ func TestRanksSendAndHoldOnlyWhatTheyMust(t *testing.T) {
 				t.Errorf("a step sent %d bytes, and needs %d", each, c.needs)
 			}
 		})
+	}
+}
+
+// Each case gives the bytes that the ranks must hold for a value: those of the ledger, of the
+// values as they are found, and of the result unless it can have the ledger's memory.
+func TestRanksCountTheMemoryOfASample(t *testing.T) {
+	const n, values = 4, 1 << 20
+	for limit, bytes := range map[string]int{"1048576": 8 + 8, "100000000": 32 + 8, "1.0": 16 + 8 + 8} {
+		_, reports := onRanks(t, n, fmt.Sprintf("print(sum(sample(%s, %d, false, 7)));", limit, values))
+		for _, r := range reports {
+			if peak, share := r.Ranks[0].PeakBytes, bytes*values/n; peak < share || peak > share*13/10+2<<20 {
+				t.Errorf("below %s, a rank held %d bytes of a share of %d", limit, peak, share)
+			}
+		}
 	}
 }
