@@ -127,7 +127,7 @@ func (g *program) chooseTile() {
 		g.widestCell = max(g.widestCell, v.Type.Size())
 		narrowestCell = min(narrowestCell, v.Type.Size())
 	}
-	cells := tileBytes / max(g.widestCell, 4)
+	cells := tileBytes / max(g.tileCell(), 4)
 	g.cols = g.Width
 	if !g.WholeRows {
 		limit := cells
@@ -150,6 +150,20 @@ func (g *program) chooseTile() {
 	case g.rows > 16:
 		g.rows &^= 15 // whole vectors of the values of width 1
 	}
+}
+
+// tileCell returns the bytes of the cells that fill a tile. The positions from which rows are
+// gathered take little room beside wide rows. They still count if the tiles decide how a sum is rounded.
+func (g *program) tileCell() (bytes int) {
+	if !g.onlyStores() || g.Width < leastLooped {
+		return g.widestCell
+	}
+	for _, v := range g.Values {
+		if v.Width > 1 && v.Action != plan.ColIndex {
+			bytes = max(bytes, v.Type.Size())
+		}
+	}
+	return bytes
 }
 
 // onlyStores reports whether there is no aggregate among the sinks.

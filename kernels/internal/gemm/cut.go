@@ -73,13 +73,7 @@ func (m *Multiplier) cutDepth(ctx context.Context, workers, parts int, p piece) 
 // Workers that go down the same rows side by side would fetch each other's cells of C ahead, and the
 // pipelines before and after a product divide their work by rows too.
 func (m *Multiplier) cutResult(ctx context.Context, workers int, p piece) error {
-	bands := 1
-	if p.Triangle == Whole && p.thin == notThin {
-		bands = intmath.Clamp(p.M/leastBandRows, 1, workers)
-	}
-	for workers%bands != 0 {
-		bands--
-	}
+	bands := p.bands(workers)
 	band := func(i int) *piece {
 		rows := p
 		m.keepRows(&rows, p.M*i/bands, p.M*(i+1)/bands)
@@ -89,6 +83,23 @@ func (m *Multiplier) cutResult(ctx context.Context, workers int, p piece) error 
 	return m.runTasks(ctx, workers, bands*d.tasks, &p, func(task int, yield func(piece)) {
 		d.partsOf(band(task/d.tasks), task%d.tasks, yield)
 	})
+}
+
+// bands returns into how many bands to cut the rows. It divides the number of workers.
+func (p *piece) bands(workers int) int {
+	bands := 1
+	switch {
+	case p.serial != 0: // B is packed at little cost, so each worker had best fetch about as much of it as of A
+		const widthPerHeight, leastRows = 3, 64
+		bands = min(int(math.Sqrt(widthPerHeight*float64(workers*p.M)/float64(p.N))), p.M/leastRows)
+	case p.Triangle == Whole && p.thin == notThin:
+		bands = p.M / leastBandRows
+	}
+	bands = intmath.Clamp(bands, 1, workers)
+	for workers%bands != 0 {
+		bands--
+	}
+	return bands
 }
 
 // A division shares out the cells of a result. It cuts them into strips of columns, lays

@@ -6,6 +6,7 @@ import (
 	"context"
 	"math/bits"
 	"sync"
+	"sync/atomic"
 
 	"github.com/daphne-lite/daphne-lite/internal/intmath"
 	"github.com/daphne-lite/daphne-lite/internal/parallel"
@@ -68,6 +69,7 @@ type Multiplier struct {
 	packingRows int
 
 	workspaces, partials sync.Pool
+	serials              atomic.Uint64 // the latest [method.serial]
 }
 
 const (

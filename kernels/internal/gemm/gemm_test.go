@@ -11,6 +11,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/daphne-lite/daphne-lite/internal/parallel"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/isa"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/simd"
@@ -221,6 +222,33 @@ func benchmarkProducts[T op.Number](b *testing.B) {
 			reportRate(b, s.m*s.n*s.k)
 		})
 	}
+}
+
+// The right factors take turns, and are so many that each comes from memory, as the weights of a network do.
+func benchmarkFewRows[T op.Number](b *testing.B) {
+	const allCells = 16 << 20
+	random := rand.New(rand.NewPCG(1, 1))
+	multiplier := New(isa.Best(), op.TypeOf[T](), new(parallel.Team))
+	weights := newGrid[T](random, 1, allCells, 0, false).cells
+	for _, m := range []int{8, 32, 128, 384} {
+		for _, s := range []struct{ n, k int }{{256, 256}, {384, 384}, {1536, 384}, {384, 1536}, {2048, 2048}} {
+			b.Run(fmt.Sprintf("%dx%dx%d", m, s.n, s.k), func(b *testing.B) {
+				p := Product{M: m, N: s.n, K: s.k, A: newGrid[T](random, m, s.k, 0, false).matrix(), C: newGrid[T](random, m, s.n, 0, false).matrix().Operand}
+				for i := 0; b.Loop(); i++ {
+					p.B = grid[T]{cells: weights[i%(allCells/s.n/s.k)*s.n*s.k:], stride: s.n}.matrix()
+					if err := multiplier.Multiply(b.Context(), runtime.GOMAXPROCS(0), p); err != nil {
+						b.Fatal(err)
+					}
+				}
+				reportRate(b, m*s.n*s.k)
+			})
+		}
+	}
+}
+
+func BenchmarkFewRows(b *testing.B) {
+	b.Run("float64", benchmarkFewRows[float64])
+	b.Run("float32", benchmarkFewRows[float32])
 }
 
 func reportRate(b *testing.B, multiplications int) {

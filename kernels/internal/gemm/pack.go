@@ -19,6 +19,7 @@ const (
 // packSlab replaces the B of a piece by a copy, times the factor if it is set, in panels
 // that are one tile wide. It leaves the workspace's call reading nothing ahead.
 func (m *Multiplier) packSlab(w *workspace, p *piece) {
+	first, done := m.takeAhead(w, p)
 	call, panels, b := &w.call, w.slab, p.B
 	rows, cols, width := p.K, p.N, len(m.tiles)
 	p.B = Matrix{Operand: panels}
@@ -30,17 +31,18 @@ func (m *Multiplier) packSlab(w *workspace, p *piece) {
 	} else if b.Short != 0 {
 		move = m.widenings[b.Short]
 	}
-	done := 0
-	if !b.Transposed && cols*m.cell >= longRow { // each call deals one row out to the panels
-		call.Rows, call.Cols = cols/width, width
+	if done == 0 && !b.Transposed && cols*m.cell >= longRow/2 {
+		first, done = 0, cols&-width
+	}
+	if done > 0 { // each call deals one row out to the panels
+		call.Rows, call.Cols = done/width, width
 		call.AheadStep = m.vector / m.cell * m.cellOf(b)
-		for i := range rows {
+		for i := first; i < rows; i++ {
 			call.Dst = simd.Operand{Ptr: panels.At(i, 0).Ptr, Stride: rows * panels.Stride}
 			call.A = simd.Operand{Ptr: b.At(i, 0).Ptr, Stride: width * m.cellOf(b)}
 			call.Ahead = uintptr(call.A.Ptr) + uintptr(max(rowsAhead, bytesAhead/(cols*m.cell))*b.Stride)
 			move(call)
 		}
-		done = call.Rows * width
 	}
 	call.Ahead, call.AheadStep = uintptr(panels.Ptr), 0
 	for j := done; j < cols; j += width {

@@ -12,7 +12,8 @@ import (
 type piece struct {
 	Product
 	method
-	diagonal int // the column, perhaps outside the piece, at which the diagonal crosses its first row
+	diagonal  int // the column, perhaps outside the piece, at which the diagonal crosses its first row
+	colsAfter int // of the whole, on its right
 }
 
 // A method is how a product is computed. It is chosen for the whole, so that the
@@ -22,15 +23,18 @@ type method struct {
 	thin         thinness
 	subtracts    bool // whether it stands in for a Factor of -1
 	packA, packB bool // whether the tiles read a copy of the operand
+
+	// The serial is 0 unless the tiles pack ahead, and then differs from that of any other product.
+	serial uint64
 }
 
 const (
 	firstCacheBytes = 32 << 10  // that the first level of cache is sure to hold
 	compactBytes    = 128 << 10 // of a slab that is read where it lies, while the next one arrives
-	longBytes       = 1 << 20   // of a B that no core keeps in its own caches
 	leastDepth      = 64        // that repays a tile's loading and storing of C
 	fewRows         = 384       // of A
 	narrowSlabBytes = 512       // in a row
+	longBytes       = 256 << 10 // of a factor that no core keeps in its own caches beside the other operands
 )
 
 func (m *Multiplier) chooseMethod(p *piece) {
@@ -65,6 +69,13 @@ func (m *Multiplier) chooseMethod(p *piece) {
 	// Few rows of A are soon done with a slab. A narrow one is then still in the cache from its packing.
 	if p.packB && p.M <= fewRows && !p.packA && p.A.Short == 0 && p.Triangle == Whole {
 		p.width = min(p.width, narrowSlabBytes/m.cell)
+		if !p.B.Transposed && p.B.Short == 0 && p.Factor.Type() == 0 {
+			p.serial = m.serials.Add(1)
+		}
+	}
+	// Two slabs of half the width leave room in the cache for all of a small A.
+	if p.serial != 0 && p.M*p.K*m.cell <= longBytes {
+		p.width = min(p.width, narrowSlabBytes/2/m.cell)
 	}
 }
 
@@ -114,6 +125,7 @@ func (m *Multiplier) keepRows(p *piece, row0, row1 int) {
 
 // keepCols narrows p to a half-open range of its columns.
 func (m *Multiplier) keepCols(p *piece, col0, col1 int) {
+	p.colsAfter += p.N - col1
 	p.N, p.B, p.C = col1-col0, m.at(p.B, 0, col0), p.C.At(0, col0*m.cell)
 	p.diagonal -= col0
 }
@@ -130,6 +142,8 @@ type workspace struct {
 	cursor      cursor // of a strip that no other worker shares
 
 	slab, panel, tile simd.Operand // for copies of B and of A, and for sums on their way to C
+
+	next nextSlab
 }
 
 func (m *Multiplier) newWorkspace() *workspace {
@@ -138,8 +152,10 @@ func (m *Multiplier) newWorkspace() *workspace {
 		return simd.Operand{Ptr: unsafe.Pointer(&memory[-uintptr(unsafe.Pointer(&memory[0]))%lineBytes]), Stride: stride}
 	}
 	tileBytes := len(m.tiles) * m.cell
+	slab := func() simd.Operand { return aligned(m.depth*m.width/len(m.tiles), tileBytes) }
 	return &workspace{
-		slab:  aligned(m.depth*m.width/len(m.tiles), tileBytes),
+		slab:  slab(),
+		next:  nextSlab{memory: slab()},
 		panel: aligned(m.depth, panelRows*m.cell+lineBytes), // an odd number of lines spreads its rows over the cache
 		tile:  aligned(simd.TileRows, tileBytes),
 	}

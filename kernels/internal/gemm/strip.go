@@ -30,6 +30,7 @@ func (m *Multiplier) strip(w *workspace, p *piece, at *cursor) {
 	for slab := -1; ; {
 		k, i, end, rows := at.next(height)
 		if k >= p.K || rows <= 0 {
+			w.stopPacking()
 			return
 		}
 		if k != slab {
@@ -40,6 +41,9 @@ func (m *Multiplier) strip(w *workspace, p *piece, at *cursor) {
 				m.packSlab(w, &panel)
 			} else {
 				m.aimAtNextSlab(&w.call, &panel, rows, k+at.terms < p.K)
+			}
+			if p.serial != 0 {
+				m.packAhead(w, p, k+at.terms, rows)
 			}
 		}
 		panel.M, panel.A, panel.C = end-i, m.at(p.A, i, k), p.C.At(i, 0)

@@ -24,6 +24,8 @@ func (v vector) tiles() {
 // stepsAhead is how many rows of B lie between the one in use and the one that is prefetched.
 const stepsAhead = 8
 
+const lineBytes = 64 // of the cache
+
 // A tile writes a function that keeps a rectangle of sums in registers, and moves
 // it along the rows of Dst.
 type tile struct {
@@ -90,7 +92,9 @@ func (t *tile) packed() {
 	below := t.scalar.fresh() // bytes from a down to the row that is prefetched
 	t.scalar.multiply(operand.U8(len(t.rows)), t.field("A.Stride"), below)
 	t.eachPosition(func() {
-		left := t.loaded(t.field("Depth"))
+		rest := t.loaded(t.field("Depth"))
+		t.scalar.mark("stretch")
+		left := t.beginStretch(rest)
 		for _, steps := range []int{unrolled, 1} {
 			loop, test := t.label("steps"), t.label("test")
 			t.scalar.jump(test)
@@ -105,8 +109,56 @@ func (t *tile) packed() {
 			t.scalar.jumpIf(ifGreaterOrEqual, loop)
 			t.scalar.add(operand.I8(steps), left)
 		}
+		t.scalar.test(rest)
+		t.scalar.jumpIf(ifGreater, "stretch")
 		t.scalar.add(t.field("A.Stride"), below)
 	})
+}
+
+// beginStretch packs a row of [simd.Call.Next], if one is left. It returns the steps to
+// take before the next row, and deducts them from the rest.
+func (t *tile) beginStretch(rest reg.GPVirtual) (steps reg.GPVirtual) {
+	rows := t.loaded(t.field("Next.Rows"))
+	t.scalar.decrement(rows)
+	t.scalar.jumpIf(ifLess, "none_next")
+	t.scalar.move(rows, t.field("Next.Rows"))
+	t.packNextRow()
+	steps = t.loaded(t.field("Next.Steps"))
+	t.scalar.compare(steps, rest)
+	t.scalar.jumpIf(ifLess, "begun")
+	t.scalar.mark("none_next")
+	t.scalar.move(rest, steps)
+	t.scalar.mark("begun")
+	t.scalar.sub(steps, rest)
+	return steps
+}
+
+// packNextRow deals a row out to the panels, and prefetches a later one.
+func (t *tile) packNextRow() {
+	width := len(t.masks) * t.bytes
+	panel := t.loaded(t.field("Next.To"))
+	offset := t.loaded(operand.I32(0))
+	t.scalar.mark("panel")
+	from := t.loaded(t.field("Next.From"))
+	t.scalar.add(offset, from)
+	for at := 0; at < width; at += t.bytes {
+		t.store(operand.Mem{Base: panel, Disp: at}, t.load(operand.Mem{Base: from, Disp: at}, nil), nil)
+	}
+	t.scalar.add(t.field("Next.Ahead"), from)
+	for at := 0; at < width; at += lineBytes {
+		t.scalar.prefetchNear(operand.Mem{Base: from, Disp: at})
+	}
+	t.scalar.add(t.field("Next.PanelBytes"), panel)
+	t.scalar.add(operand.I32(width), offset)
+	t.scalar.compare(offset, t.field("Next.RowBytes"))
+	t.scalar.jumpIf(ifLess, "panel")
+	advance := func(field string, by operand.Op) {
+		address := t.loaded(t.field(field))
+		t.scalar.add(by, address)
+		t.scalar.move(address, t.field(field))
+	}
+	advance("Next.From", t.field("Next.Stride"))
+	advance("Next.To", operand.I32(width))
 }
 
 // atCol returns the address of the present column in an operand's first row.
@@ -121,7 +173,7 @@ func (t *tile) step(b, later operand.Mem) {
 	right := make([]value, len(t.masks))
 	for j, mask := range t.masks {
 		right[j] = t.load(b.Offset(j*t.bytes), mask)
-		if j*t.bytes%64 == 0 {
+		if j*t.bytes%lineBytes == 0 {
 			t.scalar.prefetchNear(later.Offset(j * t.bytes))
 		}
 	}
@@ -142,7 +194,7 @@ func (t *tile) eachPosition(multiply func()) {
 	for i := range t.sums {
 		for j := range t.masks {
 			t.sums[i] = append(t.sums[i], t.number(0))
-			t.scalar.prefetchNear(operand.Mem{Base: dst, Disp: min(64*j, len(t.masks)*t.bytes-1)})
+			t.scalar.prefetchNear(operand.Mem{Base: dst, Disp: min(lineBytes*j, len(t.masks)*t.bytes-1)})
 		}
 		t.scalar.add(t.field("Dst.Stride"), dst)
 	}

@@ -49,6 +49,8 @@ type Call struct {
 	Accumulate bool // whether to add the product to Dst
 	Subtract   bool // with Accumulate, whether to subtract it instead; not for a [LowTile]
 
+	Next Packing // for a [PackedTile]
+
 	// Some assembly handles only the usual cells. It makes this non-zero if it
 	// has met a rare one, which the Go around it then has to put right.
 	unfinished uint32
@@ -56,6 +58,18 @@ type Call struct {
 	// A map stops at the vector that has rare cells, and leaves those cells of Dst as they
 	// were. It says where: unfinished has a bit for each of their lanes.
 	rowsLeft, col int // the rows from that vector's on, and its first column
+}
+
+// A Packing is rows that a [PackedTile] may copy to panels while it multiplies, so slowly that it
+// never waits for their memory. The zero Packing has none. A tile leaves it describing the rows that
+// are left. Its addresses may then be past their memory, which the caller must keep alive.
+type Packing struct {
+	From, To       uintptr // the first row, and its place in the first panel
+	Rows, RowBytes int     // the latter is a multiple of a panel's width
+	Stride         int     // of the rows
+	PanelBytes     int     // from one panel to the next
+	Ahead          int     // bytes from a row to the one that is prefetched with it
+	Steps          int     // of the tile's depth, from one row to the next; positive
 }
 
 // A Func is a primitive.
@@ -296,7 +310,7 @@ func Tile(level isa.Level, t op.Type, cols int) Func {
 }
 
 // PackedTile returns the widest [Tile] for a B in panels of that width, which
-// follow each other with no gaps. It ignores Ahead, and prefetches the rows of A
+// follow each other with no gaps. It ignores Ahead. It may pack some of Next, and prefetches the rows of A
 // that lie below its own.
 func PackedTile(level isa.Level, t op.Type) Func {
 	return fastest(Key{Kind: KindPackedTile, Level: level, Type: t}, twinsOf(t).tiling(true))

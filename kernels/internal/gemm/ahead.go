@@ -1,0 +1,72 @@
+package gemm
+
+import (
+	"unsafe"
+
+	"github.com/daphne-lite/daphne-lite/internal/intmath"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/simd"
+)
+
+// With few rows of A, waiting for B's memory would take a large part of the time. So the tiles
+// that pass one slab pack the next one meanwhile.
+
+// A nextSlab is the slab that the tiles of a workspace have begun to pack.
+type nextSlab struct {
+	memory     simd.Operand
+	name       slabName
+	rows, cols int // that are packed, as of the latest [workspace.stopPacking]
+}
+
+// A slabName tells a slab from those of all products, whatever its width.
+type slabName struct {
+	serial uint64
+	start  unsafe.Pointer
+	terms  int
+}
+
+// packAhead has the tiles pack the slab that is likely to follow the terms of a strip before k.
+// That is the strip's next one, or else the first of the strip on its right, which may be a panel wider.
+// So many rows of A will pass the present slab.
+func (m *Multiplier) packAhead(w *workspace, strip *piece, k, rows int) {
+	width := len(m.tiles)
+	col, cols := 0, strip.N
+	if k >= strip.K {
+		k, col, cols = 0, strip.N, min(strip.N+width, strip.width, strip.colsAfter)
+	}
+	if cols < width {
+		return
+	}
+	const (
+		unrolled = 4   // steps that a tile takes at once
+		latency  = 128 // steps that a row takes to come from memory
+	)
+	terms, b := min(strip.slabDepth(), strip.K-k), m.at(strip.B, k, col)
+	tiles := intmath.CeilDiv(rows, simd.TileRows) * (strip.N / width) // each of which has a step for every term
+	steps := max(tiles/unrolled, 1) * unrolled
+	w.next.name, w.next.cols = slabName{strip.serial, b.Ptr, terms}, cols&-width
+	w.call.Next = simd.Packing{
+		From: uintptr(b.Ptr), To: uintptr(w.next.memory.Ptr),
+		Rows: terms, RowBytes: w.next.cols * m.cell, Stride: b.Stride,
+		PanelBytes: terms * width * m.cell, Ahead: max(latency/steps, rowsAhead) * b.Stride,
+		Steps: steps,
+	}
+}
+
+// stopPacking keeps the tiles from reading any more of the next slab, and notes how far they have come.
+func (w *workspace) stopPacking() {
+	if packing := &w.call.Next; packing.RowBytes > 0 {
+		w.next.rows = w.next.name.terms - packing.Rows
+		*packing = simd.Packing{}
+	}
+}
+
+// takeAhead returns how many rows and columns the tiles have packed of the slab of p. If
+// they have begun on it, their copy becomes the workspace's slab.
+func (m *Multiplier) takeAhead(w *workspace, p *piece) (rows, cols int) {
+	w.stopPacking()
+	if w.next.name != (slabName{p.serial, p.B.Ptr, p.K}) {
+		return 0, 0
+	}
+	w.slab, w.next.memory, w.next.name = w.next.memory, w.slab, slabName{}
+	return w.next.rows, min(w.next.cols, p.N&-len(m.tiles))
+}
