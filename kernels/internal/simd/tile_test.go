@@ -69,6 +69,38 @@ func TestTilesMultiply(t *testing.T) {
 	}
 }
 
+func TestAPackedTilePacksRowsAsItGoes(t *testing.T) {
+	const depth, steps, panels = 9, 4, 2 // so that each tile begins three rows
+	page := pages(t, 5)
+	r := rand.New(rand.NewPCG(1, 4))
+	for _, level := range isa.Levels()[1:] { // plain Go packs nothing
+		width := TileCols(level, op.Float32)
+		for _, rows := range []int{1, 3, 5} {
+			from, to := newGrid(page[3], op.Float32, shape{rows, panels * width}, 1), newGrid(page[4], op.Float32, shape{panels * rows, width}, 0)
+			from.fill(r, whole)
+			to.fill(r, whole)
+			want := to.clone()
+			for i := range min(rows, 3) {
+				for j := range panels * width {
+					want.set(j/width*rows+i, j%width, from.at(i, j))
+				}
+			}
+			c := Call{Rows: TileRows, Cols: width, Depth: depth, Next: Packing{
+				From: uintptr(from.operand().Ptr), To: uintptr(to.operand().Ptr), Rows: rows, RowBytes: 4 * panels * width,
+				Stride: from.operand().Stride, PanelBytes: 4 * rows * width, Steps: steps,
+			}}
+			if err := (tiling{cols: width, packed: true}).verify(r, page, level, op.Float32, c); err != nil {
+				t.Fatal(level, err)
+			}
+			for i := range panels * rows * width {
+				if got, want := to.at(i/width, i%width), want.at(i/width, i%width); got != want {
+					t.Fatalf("%v, %d rows: cell %d of the panels is %v, want %v", level, rows, i, got, want)
+				}
+			}
+		}
+	}
+}
+
 // verify completes the call with random operands, and checks its result.
 func (k tiling) verify(r *rand.Rand, page [][]byte, level isa.Level, t op.Type, c Call) error {
 	transposed := r.IntN(2) == 0
