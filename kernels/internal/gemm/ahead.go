@@ -7,8 +7,8 @@ import (
 	"github.com/daphne-lite/daphne-lite/kernels/internal/simd"
 )
 
-// With few rows of A, waiting for B's memory would take a large part of the time. So the tiles
-// that pass one slab pack the next one meanwhile.
+// This file has the tiles that pass one slab pack the next one meanwhile. With few rows of A,
+// waiting for B's memory would otherwise take a large part of the time.
 
 // A nextSlab is the slab that the tiles of a workspace have begun to pack.
 type nextSlab struct {

@@ -89,7 +89,7 @@ func (m *Multiplier) cutResult(ctx context.Context, workers int, p piece) error 
 func (p *piece) bands(workers int) int {
 	bands := 1
 	switch {
-	case p.serial != 0: // B is packed at little cost, so each worker had best fetch about as much of it as of A
+	case p.serial != 0 && p.M <= fewRows: // B is packed at little cost, so each worker had best fetch about as much of it as of A
 		const widthPerHeight, leastRows = 3, 64
 		bands = min(int(math.Sqrt(widthPerHeight*float64(workers*p.M)/float64(p.N))), p.M/leastRows)
 	case p.Triangle == Whole && p.thin == notThin:

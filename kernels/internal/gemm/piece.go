@@ -66,17 +66,28 @@ func (m *Multiplier) chooseMethod(p *piece) {
 	} else if p.packA { // its panel shares the cache with the slab
 		p.depth = min(m.depth, 256)
 	}
+	if p.packB && !p.packA && p.A.Short == 0 && p.Triangle == Whole {
+		m.narrowSlab(p)
+	}
+}
+
+// narrowSlab narrows the slabs of a product where that pays, and then has its tiles pack ahead if they can.
+func (m *Multiplier) narrowSlab(p *piece) {
+	copies := !p.B.Transposed && p.B.Short == 0 && p.Factor.Type() == 0 // whether packing does no more
 	// Few rows of A are soon done with a slab. A narrow one is then still in the cache from its packing.
-	if p.packB && p.M <= fewRows && !p.packA && p.A.Short == 0 && p.Triangle == Whole {
-		p.width = min(p.width, narrowSlabBytes/m.cell)
-		if !p.B.Transposed && p.B.Short == 0 && p.Factor.Type() == 0 {
-			p.serial = m.serials.Add(1)
+	// Many rows are read again for each slab, so packing ahead repays only a slight narrowing.
+	slight := p.width*m.cell < 2*narrowSlabBytes
+	if p.M > fewRows && (!copies || !slight) {
+		return
+	}
+	rowBytes := narrowSlabBytes
+	if copies {
+		p.serial = m.serials.Add(1)
+		if p.M <= fewRows && p.M*p.K*m.cell <= longBytes { // so that all of A stays in the cache beside two slabs
+			rowBytes /= 2
 		}
 	}
-	// Two slabs of half the width leave room in the cache for all of a small A.
-	if p.serial != 0 && p.M*p.K*m.cell <= longBytes {
-		p.width = min(p.width, narrowSlabBytes/2/m.cell)
-	}
+	p.width = min(p.width, rowBytes/m.cell)
 }
 
 // work estimates the time of a piece, in multiplications of a tile.
