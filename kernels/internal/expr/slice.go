@@ -54,6 +54,17 @@ type narrower struct {
 	parts     numbering.List[part]  // that are wanted, and are not all of their expression
 	built     []*Expr               // by the number in parts
 	mostParts int                   // of one expression, or slices of slices would multiply without end
+
+	// A Go expression makes its last operation anew for each use. So of the equal maps that are
+	// sliced, the first stands for all.
+	slicedMaps numbering.List[mapping]
+	firstMaps  []*Expr // by the number in slicedMaps
+}
+
+// A mapping is all that there is to an expression of the kind [plan.Map].
+type mapping struct {
+	node plan.Node
+	args [3]*Expr
 }
 
 // A demand is what is wanted of an expression.
@@ -61,6 +72,7 @@ type demand struct {
 	of     *Expr
 	ranges []alloc.Range
 	whole  bool // whether its slices stay
+	fused  bool // whether any part has another use than as the stored operand of a primitive
 
 	// Most expressions are wanted whole, which is kept here so that it needs no search among the parts.
 	wantsAll bool
@@ -73,11 +85,13 @@ func (n *narrower) narrow(roots, checks []*Expr) {
 	for _, x := range checks {
 		n.visit(x)
 		n.want(part{x, x.Shape().Whole()})
+		n.demand(x).fused = true
 	}
 	for _, x := range roots {
 		n.visit(x)
 		n.want(part{x, x.Shape().Whole()})
 		n.demand(x).whole = !x.passesRangesOn() // it is stored anyway
+		n.demand(x).fused = true
 	}
 	for i := len(n.demands) - 1; i >= 0; i-- {
 		n.decide(&n.demands[i])
@@ -100,6 +114,9 @@ func (n *narrower) reset() {
 	n.demands, n.built = n.demands[:0], n.built[:0]
 	n.exprs.Reset()
 	n.parts.Reset()
+	clear(n.firstMaps)
+	n.firstMaps = n.firstMaps[:0]
+	n.slicedMaps.Reset()
 }
 
 // visit lists x after its operands, unless it is listed.
@@ -107,8 +124,8 @@ func (n *narrower) visit(x *Expr) {
 	if n.exprs.Find(x) >= 0 {
 		return
 	}
-	for _, arg := range x.operands() {
-		n.visit(arg)
+	for i := range x.operands() {
+		n.visit(n.operand(x, i))
 	}
 	i := n.exprs.Add(x)
 	n.demands = slices.Grow(n.demands, 1)[:i+1] // with the memory of its last ranges
@@ -116,6 +133,19 @@ func (n *narrower) visit(x *Expr) {
 	if x.node.Kind == plan.Slice {
 		n.mostParts++
 	}
+}
+
+// operand returns operand i of x, or the equal expression that stands for it.
+func (n *narrower) operand(x *Expr, i int) *Expr {
+	arg := x.args[i]
+	if x.node.Kind != plan.Slice || arg.node.Kind != plan.Map {
+		return arg
+	}
+	number, added := n.slicedMaps.Number(mapping{arg.node, arg.args})
+	if added {
+		n.firstMaps = append(n.firstMaps, arg)
+	}
+	return n.firstMaps[number]
 }
 
 func (n *narrower) demand(x *Expr) *demand { return &n.demands[n.exprs.Find(x)] }
@@ -150,19 +180,24 @@ func (x *Expr) passesRangesOn() bool {
 // decide chooses whether to compute an expression whole, once all its users have been decided.
 func (n *narrower) decide(d *demand) {
 	x, ranges := d.of, d.ranges
-	if d.whole || !n.worthNarrowing(x, ranges) {
+	if d.whole || !n.worthNarrowing(d) {
 		d.whole = true
 		n.want(part{x, x.Shape().Whole()})
 		ranges = []alloc.Range{x.Shape().Whole()}
 	}
-	for _, r := range ranges {
-		for i := range x.operands() {
-			n.want(part{x, r}.needs(i))
+	stores := x.node.Kind == plan.Call || x.node.Kind == plan.Slice && !d.fused
+	for i := range x.operands() {
+		for _, r := range ranges {
+			n.want(n.needs(part{x, r}, i))
+		}
+		if !stores {
+			n.demand(n.operand(x, i)).fused = true
 		}
 	}
 }
 
-func (n *narrower) worthNarrowing(x *Expr, ranges []alloc.Range) bool {
+func (n *narrower) worthNarrowing(d *demand) bool {
+	x, ranges := d.of, d.ranges
 	if x.passesRangesOn() {
 		return true
 	}
@@ -170,18 +205,22 @@ func (n *narrower) worthNarrowing(x *Expr, ranges []alloc.Range) bool {
 		return false
 	}
 	// The parts are measured as a fraction of x. Overlaps count again.
-	parts, wantedWhole := 0.0, false
+	cells, wantedWhole := 0.0, false
 	for _, r := range ranges {
 		if r == x.Shape().Whole() {
 			wantedWhole = true
 		} else {
-			parts += float64(array.ShapeOf(r).Cells()) / float64(x.Shape().Cells())
+			cells += float64(array.ShapeOf(r).Cells())
 		}
 	}
+	parts := cells / float64(x.Shape().Cells())
 	switch x.node.Kind {
 	case plan.MatMul, plan.Reduce:
 		return !wantedWhole && parts < 1
 	case plan.Map, plan.Cast, plan.Gather:
+		if parts >= 1 && !d.fused { // as much is stored anyway, and the whole may overwrite its operand
+			return false
+		}
 		// Computing x whole means storing it too, which is worth a little repetition.
 		return parts <= 0.25 || !wantedWhole && parts <= 2
 	default:
@@ -190,8 +229,8 @@ func (n *narrower) worthNarrowing(x *Expr, ranges []alloc.Range) bool {
 }
 
 // needs returns the part of operand i from which p is computed.
-func (p part) needs(i int) part {
-	x, arg, r := p.of, p.of.args[i], p.cells
+func (n *narrower) needs(p part, i int) part {
+	x, arg, r := p.of, n.operand(p.of, i), p.cells
 	// A size of 1 is broadcast, so all of it is needed.
 	allRows, allCols := arg.node.Rows == 1, arg.node.Cols == 1
 	switch x.node.Kind {
@@ -236,7 +275,7 @@ func (n *narrower) rewrite(p part) *Expr {
 	case kind == plan.Input || kind == plan.Fill || kind == plan.Random:
 		return Slice(x, p.cells)
 	case kind == plan.Slice:
-		return n.build(p.needs(0))
+		return n.build(n.needs(p, 0))
 	case kind == plan.Index && p.cells != all:
 		first := p.cells.Row0
 		if x.node.Axis == op.PerCol {
@@ -249,7 +288,7 @@ func (n *narrower) rewrite(p part) *Expr {
 	y := *x
 	y.node.Rows, y.node.Cols = shape.Rows, shape.Cols
 	for i := range x.operands() {
-		y.args[i] = n.build(p.needs(i))
+		y.args[i] = n.build(n.needs(p, i))
 	}
 	if y.node == x.node && y.args == x.args {
 		return x

@@ -53,6 +53,7 @@ func examples(t *testing.T) []example {
 	second := apply(op.Add, first, column(1))
 	regrouped, doubled := expr.Reshape(square, array.Shape{Rows: 3600, Cols: 100}), apply(op.Mul, square, two)
 	halfOfDoubled := func(from int) *expr.Expr { return expr.Slice(doubled, alloc.Whole(600, 300).Shift(0, from)) }
+	halfOfSum := func(from int) *expr.Expr { return expr.Slice(apply(op.Add, square, a), alloc.Whole(600, 300).Shift(0, from)) }
 	cell, iterated := input(1, 1), x
 	for range 7 {
 		iterated = apply(op.Mul, apply(op.Sin, iterated), apply(op.Cos, iterated))
@@ -83,6 +84,8 @@ func examples(t *testing.T) []example {
 		fused("unless the caller gets it, who may have gaps between its rows: P = A @ A; P, sum(reshape(P, 3600, 100), 0)", square, sum(op.PerRow, regrouped)),
 		fused("slices of the same rows share a pass: P = A @ A * 2; t(P[, 0:300]) @ P[, 300:600]",
 			product(transpose(halfOfDoubled(0)), halfOfDoubled(300))),
+		fused("slices that primitives read are computed together, in place: cumSum((A @ A + A)[, 0:300]), cumSum((A @ A + A)[, 300:600])",
+			prim.Scan(op.Add, halfOfSum(0)), prim.Scan(op.Add, halfOfSum(300))),
 		fused("a shared operand counts once towards a pipeline's size: X = sin(X) * cos(X), seven times", iterated),
 		fused("a quotient by a power of two is a product: X / 2", apply(op.Div, x, two)),
 		fused("one cell may be computed in place: c = X[0, 0]; c * c + 2", apply(op.Add, apply(op.Mul, cell, cell), two)),
