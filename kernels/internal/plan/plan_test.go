@@ -53,7 +53,9 @@ func examples(t *testing.T) []example {
 	second := apply(op.Add, first, column(1))
 	regrouped, doubled := expr.Reshape(square, array.Shape{Rows: 3600, Cols: 100}), apply(op.Mul, square, two)
 	halfOfDoubled := func(from int) *expr.Expr { return expr.Slice(doubled, alloc.Whole(600, 300).Shift(0, from)) }
-	halfOfSum := func(from int) *expr.Expr { return expr.Slice(apply(op.Add, square, a), alloc.Whole(600, 300).Shift(0, from)) }
+	halfOfSum := func(from int) *expr.Expr {
+		return expr.Slice(apply(op.Add, square, a), alloc.Whole(600, 300).Shift(0, from))
+	}
 	cell, iterated := input(1, 1), x
 	for range 7 {
 		iterated = apply(op.Mul, apply(op.Sin, iterated), apply(op.Cos, iterated))
