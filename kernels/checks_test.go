@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/internal/sealed"
 	"github.com/daphne-lite/daphne-lite/internal/testenv"
 	. "github.com/daphne-lite/daphne-lite/kernels" //nolint:revive,staticcheck // expressions read better bare
 	"github.com/daphne-lite/daphne-lite/kernels/internal/enginetest"
@@ -95,7 +96,7 @@ func TestOnlySomeExpressionsMayFail(t *testing.T) {
 		{Map(op.Div, k, x), true}, {Reduce(op.Add, op.All, Map(op.Ln, f)), true},
 		{TakeRows(f, x), false}, {TakeRows(f, Map(op.Add, x, k)), true},
 	} {
-		if got := c.x.MayFail(); got != c.want {
+		if got := Sealed(sealed.Key{}).MayFail(c.x); got != c.want {
 			t.Errorf("case %d: got %v", i, got)
 		}
 	}

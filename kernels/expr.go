@@ -48,10 +48,6 @@ func (x *Expr) Shape() Shape { return Shape(x.inner().Shape()) }
 // Constant returns the one value of x, if it is known without computing.
 func (x *Expr) Constant() (op.Scalar, bool) { return x.inner().Constant() }
 
-// MayFail reports whether the values of some cells could make computing x fail on a strict engine.
-// It errs towards true.
-func (x *Expr) MayFail() bool { return x.inner().MayFail() }
-
 // From says where x came from, and so did those of its parts that have no site
 // yet. It is the last step in building x, which must not be shared before.
 func (x *Expr) From(site Site) *Expr {

@@ -39,9 +39,6 @@ func (e *Engine) computeWithSize(ctx context.Context, size *Expr, list ...*Expr)
 // their number comes to the host. With [TakeRows], it filters rows.
 func (e *Engine) Find(ctx context.Context, x *Expr) (*Array, error) { return e.find(ctx, x, false) }
 
-// FindOnes is [Engine.Find] for a column that must have only 0 and 1.
-func (e *Engine) FindOnes(ctx context.Context, x *Expr) (*Array, error) { return e.find(ctx, x, true) }
-
 func (e *Engine) find(ctx context.Context, x *Expr, onlyOnes bool) (*Array, error) {
 	if x.Err() == nil && x.Shape().Cols != 1 {
 		return nil, fmt.Errorf("find in %v, which is not a column: %w", x.Shape(), ErrShape)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/alloc/alloctest"
+	"github.com/daphne-lite/daphne-lite/internal/sealed"
 	"github.com/daphne-lite/daphne-lite/internal/testenv"
 	. "github.com/daphne-lite/daphne-lite/kernels" //nolint:revive,staticcheck // expressions read better bare
 	"github.com/daphne-lite/daphne-lite/kernels/internal/enginetest"
@@ -413,7 +414,7 @@ func TestFind(t *testing.T) {
 			}
 			wide := Ref(b.array(typ, n, 2, func(i, _ int) float64 { return float64(marks[i]) }))
 			mask := Slice(wide, alloc.Whole(n, 1))
-			for _, found := range []*Array{b.keep(b.FindOnes(b.Context(), mask)), b.keep(b.Find(b.Context(), Map(op.Neg, mask)))} {
+			for _, found := range []*Array{b.keep(Sealed(sealed.Key{}).FindOnes(b.Context(), b.Engine, mask)), b.keep(b.Find(b.Context(), Map(op.Neg, mask)))} {
 				if found.Shape() != (Shape{Rows: len(want), Cols: 1}) {
 					b.Fatalf("%v positions were found, want %d", found.Shape(), len(want))
 				}
@@ -422,7 +423,7 @@ func TestFind(t *testing.T) {
 		}
 		x := Ref(b.array(op.Float64, 3, 1, func(i, _ int) float64 { return []float64{1, math.NaN(), 2}[i] }))
 		b.check(b.keep(b.Find(b.Context(), x)), func(i, _ int) float64 { return float64(i) })
-		if _, err := b.FindOnes(b.Context(), x); err == nil || !strings.Contains(err.Error(), "its row 1 is") {
+		if _, err := Sealed(sealed.Key{}).FindOnes(b.Context(), b.Engine, x); err == nil || !strings.Contains(err.Error(), "its row 1 is") {
 			b.Errorf("the error is %v, want one that names row 1", err)
 		}
 	})

@@ -1,8 +1,12 @@
-// Package sealed lets the engine reach parts of package alloc that other modules cannot. Some
+// Package sealed lets this module reach parts of the packages alloc and kernels that other modules cannot. Some
 // could lose cells if they were misused, and no release promises to keep any.
 package sealed
 
-import "github.com/daphne-lite/daphne-lite/internal/parallel"
+import (
+	"context"
+
+	"github.com/daphne-lite/daphne-lite/internal/parallel"
+)
 
 // A Key proves that a caller is within this module, since no other can name its type.
 type Key struct{ _ bool }
@@ -23,4 +27,14 @@ type Storage[S, C, R any] interface {
 	Extend(old S, r R) bool
 	RetainRange(r R) bool
 	ReleaseRange(r R)
+}
+
+// Kernels is what package kernels shares with the interpreter. E, X and A are its *Engine, *Expr and *Array.
+type Kernels[E, X, A any] interface {
+	// MayFail reports whether the values of some cells could make computing x fail on a strict
+	// engine. It errs towards true.
+	MayFail(x X) bool
+
+	// FindOnes is the engine's Find for a column that must have only 0 and 1.
+	FindOnes(ctx context.Context, e E, x X) (A, error)
 }

@@ -55,6 +55,18 @@ func logDeterminant(c *call) value {
 	return c.giveDue(log)
 }
 
+func condition(c *call) value {
+	a := convert(c.expr(0), c.args[0].Value.Float())
+	shape := a.Shape()
+	if shape.Rows < shape.Cols {
+		c.fail("cond of %v, which is wider than tall: %w", shape, kernels.ErrShape)
+	}
+	if shape.Rows > shape.Cols {
+		return c.giveDue(kernels.FactorQR(a).Cond())
+	}
+	return c.giveDue(kernels.FactorLU(a).Cond())
+}
+
 func lu(c *call) value {
 	factors := kernels.FactorLU(c.as(0))
 	return c.several(c.give(factors.Left()), c.giveDue(factors.Right()), c.lazy(c.results[2], factors.Order()))

@@ -109,6 +109,7 @@ func builtins() map[string]check.Builtin {
 		{"lstsq", "lhs:m rhs:m", gives(aMatrix(floating(promoted))), leastSquares},
 		{"det", "arg:m", aNumber(check.F64), determinant},
 		{"logDet", "arg:m", aNumber(check.F64), logDeterminant},
+		{"cond", "arg:m", aNumber(check.F64), condition},
 		{"lu", "arg:m", gives(floats, floats, aMatrix(always(check.SI64))), lu},
 		{"cholesky", "arg:m", gives(floats), factorising(kernels.Cholesky)},
 		{"qr", "arg:m", gives(floats, floats), qr},

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/daphne-lite/daphne-lite/cmd/daphne-lite/internal/script/check"
+	"github.com/daphne-lite/daphne-lite/internal/sealed"
 	"github.com/daphne-lite/daphne-lite/kernels"
 )
 
@@ -51,9 +52,11 @@ func (m *matrix) dueAtOnce() {
 	m.store.owe(m.expr)
 }
 
+func mayFail(x *kernels.Expr) bool { return kernels.Sealed(sealed.Key{}).MayFail(x) }
+
 // owe adds x to the overdue work.
 func (s *store) owe(x *kernels.Expr) {
-	if x.MayFail() {
+	if mayFail(x) {
 		s.overdue = append(s.overdue, kernels.Job{Expr: x, CheckOnly: true})
 	}
 }
@@ -88,7 +91,7 @@ func mapsMatrix(x *check.Expr) bool {
 
 // mayFailEarly reports whether a flush could bring on an error that is not due.
 func (s *store) mayFailEarly() bool {
-	return slices.ContainsFunc(s.pending, func(m *matrix) bool { return m.refs > 0 && !m.isOverdue() && m.expr.MayFail() })
+	return slices.ContainsFunc(s.pending, func(m *matrix) bool { return m.refs > 0 && !m.isOverdue() && mayFail(m.expr) })
 }
 
 // spareOthers makes m, which is one pending cell, a constant if a flush could bring on an error

@@ -6,6 +6,7 @@ import (
 
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/cmd/daphne-lite/internal/script/check"
+	"github.com/daphne-lite/daphne-lite/internal/sealed"
 	"github.com/daphne-lite/daphne-lite/kernels"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
@@ -174,7 +175,7 @@ func (c *call) findMarked() {
 				c.fail("filter by %v where %v is needed: %w", c.shape(2*side), want, kernels.ErrShape)
 			}
 			c.array(2 * side) // only the store may compute a mask that is pending
-			positions, err := c.in.engine.FindOnes(c.in.ctx, c.args[2*side].matrix().expr)
+			positions, err := kernels.Sealed(sealed.Key{}).FindOnes(c.in.ctx, c.in.engine, c.args[2*side].matrix().expr)
 			c.args.set(2*side, c.adopt(check.SI64, positions, err))
 		}
 	}

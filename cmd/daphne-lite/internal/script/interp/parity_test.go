@@ -129,6 +129,7 @@ func (o operands) algebra() twins {
 	lu, _ := x.FactorLU()
 	cholesky, _ := s.FactorCholesky()
 	qr, _ := x.FactorQR()
+	tall, _ := x.Cols(1, 3).FactorQR()
 	return twins{
 		"syrk(X)": y.MatMul(x), "gemv(X, v)": y.MatMul(v), "blockMatMul(X, Y, 3, 3)": x.BlockMatMul(y, matrix.Blocks{Down: 3, Across: 3}),
 		"solve(X, v)": computed(x.Solve(v)), "solve(S, v)": s.Solution(v), "inverse(X)": computed(x.Inverse()), "lstsq(X[, 1:3], v)": computed(x.Cols(1, 3).LeastSquares(v)),
@@ -136,6 +137,7 @@ func (o operands) algebra() twins {
 		"det(X)": number(x.Det()), "logDet(X)": number(x.LogDet()), "cholesky(S)": computed(s.Cholesky()),
 		"Q, R = qr(X); R": computed(r, qrErr), "U, w, V = svd(X); U": computed(u, svdErr), "singularValues(X)": computed(x.SingularValues()),
 		"w, V = eigen(S); V": computed(vectors, eigenErr), "eigenvalues(S)": computed(s.EigenvaluesSym()),
+		"cond(X)": number(lu.Cond()), "cond(S)": number(cholesky.Cond()), "cond(X[, 1:3])": number(tall.Cond()),
 		"L, U, q = lu(X); L": lu.Left(), "L, U, q = lu(X); U": lu.Right(), "L, U, q = lu(X); q": matrix.Cast[float64](lu.Order()),
 		"L, U, q = lu(X); solveTriangular(U, solveTriangular(L, v[q, ], true), false)": computed(lu.Solve(v)),
 		"L = cholesky(S); solveTriangular(t(L), solveTriangular(L, v, true), false)":   computed(cholesky.Solve(v)),
