@@ -24,9 +24,9 @@ type slabName struct {
 	terms  int
 }
 
-// packAhead has the tiles pack the slab that is likely to follow the terms of a strip before k.
-// That is the strip's next one, or else the first of the strip on its right, which may be a panel wider.
-// So many rows of A will pass the present slab.
+// packAhead has the tiles pack the slab of a strip that begins at term k, while the given rows of A
+// pass the present one. If the strip has no more terms, they pack the first slab of the strip on its
+// right, which this worker is likely to take next. That may be a panel wider.
 func (m *Multiplier) packAhead(w *workspace, strip *piece, k, rows int) {
 	width := len(m.tiles)
 	col, cols := 0, strip.N

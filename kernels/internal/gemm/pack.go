@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	longRow = 512 // bytes that repay a call
+	leastDealtRow = 256 // bytes that repay a call
 
 	// A row is too short for the hardware to follow, so while one is packed the
 	// cache is asked for the one that is rowsAhead further down.
@@ -31,7 +31,7 @@ func (m *Multiplier) packSlab(w *workspace, p *piece) {
 	} else if b.Short != 0 {
 		move = m.widenings[b.Short]
 	}
-	if done == 0 && !b.Transposed && cols*m.cell >= longRow/2 {
+	if done == 0 && !b.Transposed && cols*m.cell >= leastDealtRow {
 		first, done = 0, cols&-width
 	}
 	if done > 0 { // each call deals one row out to the panels

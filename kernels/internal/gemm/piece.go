@@ -34,6 +34,7 @@ const (
 	leastDepth      = 64        // that repays a tile's loading and storing of C
 	fewRows         = 384       // of A
 	narrowSlabBytes = 512       // in a row
+	longRow         = 512       // bytes in a row of a long B
 	longBytes       = 256 << 10 // of a factor that no core keeps in its own caches beside the other operands
 )
 

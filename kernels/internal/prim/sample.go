@@ -22,8 +22,8 @@ func Sample(limit op.Scalar, n int, seed int64) *expr.Expr {
 	return call("sample", Sampling{limit, seed}, result(limit.Type(), n, 1)).On()[0]
 }
 
-// DenseLimit returns the limit of a sample of n integers, if an array of all the integers below it is no
-// larger than a table of those that are drawn. For any other sample it returns 0.
+// DenseLimit returns the limit of a sample of n integers, if an array of all the integers below it is about
+// as small as a table of those that are drawn. For any other sample it returns 0.
 func (p Sampling) DenseLimit(n int) uint64 {
 	const mostPerValue = 5
 	if p.limit.Type().IsFloat() || p.limit.Bits()/mostPerValue > uint64(n) {

@@ -10,8 +10,8 @@ import (
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
-// A ledger knows which keys the steps of a sample have drawn. Each rank keeps some of the keys, and
-// all must call its methods together.
+// A ledger knows which keys the steps of a sample have drawn. Each rank keeps some of the keys, so
+// all the ranks must call the ledger's methods together.
 //
 // For each key it has a mark, which is 0 until a step draws the key. The mark is then that of the latest
 // such step: the step's number plus 1. A ledger that does not keep steps has the mark 1 for them all.
@@ -30,7 +30,7 @@ type ledger struct {
 }
 
 // newLedger returns a ledger for about n keys, of which a rank has at most so many in one question.
-// If a limit is given, all keys are below it, and the ledger is dense.
+// If a limit is given, all keys are below it, and the ledger is dense. It must then keep steps.
 func (c *call) newLedger(n, mostAsked int, limit uint64, keepsSteps bool) *ledger {
 	l := &ledger{call: c, keepsSteps: keepsSteps, dense: limit > 0}
 	l.places, l.names = make([]int32, mostAsked), make([]uint64, mostAsked)

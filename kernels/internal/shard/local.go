@@ -122,15 +122,9 @@ func (c *call) lend(a *array.Array, mode alloc.Mode, f func(array.Grid)) {
 func (c *call) takeRows(a *array.Array, positions *expr.Expr) *array.Array {
 	taken := c.temp(a.Type(), array.Shape{Rows: positions.Shape().Rows, Cols: a.Shape().Cols})
 	if taken.Shape().Cells() > 0 {
-		c.assign(taken, gatherRows(expr.Ref(a), positions))
+		c.assign(taken, expr.Gather(expr.Ref(a), positions, expr.Index(op.PerCol, taken.Shape()), false))
 	}
 	return taken
-}
-
-// gatherRows returns the rows of x at a column of positions that are in range.
-func gatherRows(x, positions *expr.Expr) *expr.Expr {
-	shape := array.Shape{Rows: positions.Shape().Rows, Cols: x.Shape().Cols}
-	return expr.Gather(x, positions, expr.Index(op.PerCol, shape), false)
 }
 
 // plus adds a number to Int64 cells.
@@ -166,10 +160,6 @@ func (c *call) countRows(mine int) ends {
 	c.met = true
 	return e
 }
-
-// leastRounds is the number of rounds into which an algorithm cuts an exchange as large as a
-// shard, so that what is on its way takes little memory.
-const leastRounds = 8
 
 // A shuffle sends each rank a run of rows, of a length that only the sender knows.
 type shuffle struct {

@@ -10,6 +10,9 @@ import (
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
+// leastRounds is the fewest rounds in which a sample is drawn.
+const leastRounds = 8
+
 // sample gives the different values that one twister would. Each step of an integer sample gives a
 // value. Some steps of a float sample do not, so further passes draw what is still wanted.
 func (c *call) sample() bool {
@@ -20,8 +23,8 @@ func (c *call) sample() bool {
 	s := c.newSampler(mine.Type())
 	for found := 0; found < n && c.err == nil; {
 		values, rounds := s.pass(max(n-found, n/leastRounds+1))
-		if !mine.Type().IsFloat() {
-			s.drawn.words.Close() // which leaves its memory to the result
+		if !s.floats { // there is no further pass, so the result may have the ledger's memory
+			s.drawn.words.Close()
 		}
 		if values.Type() != mine.Type() {
 			values = c.compute(expr.Cast(expr.Ref(values), mine.Type()))

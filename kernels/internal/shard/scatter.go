@@ -35,7 +35,11 @@ func (c *call) scatter() bool {
 	if bad := slices.IndexFunc(positions, func(p int64) bool { return p < 0 || p >= int64(e[c.Ranks]) }); bad >= 0 {
 		c.failAsStep(prim.BadPosition(c.step, positions[bad]))
 	}
-	c.route(mine, start, e, positions, c.myRows(scatterValues, from), adds)
+	if values := c.myRows(scatterValues, from); adds {
+		c.routeSums(mine, start, e, positions, values)
+	} else {
+		c.route(mine, start, e, positions, values, prim.PutRows)
+	}
 	return true
 }
 
@@ -87,13 +91,11 @@ func (c *call) crossTable() bool {
 			cells[i] = -1
 		}
 	}
-	var values *expr.Expr
+	values := expr.Fill(op.Int(mine.Type(), 1), array.Column(len(cells)))
 	if len(c.operands) > weights {
 		values = c.myRows(weights, from)
-	} else {
-		values = expr.Ref(c.compute(expr.Fill(op.Int(mine.Type(), 1), array.Column(len(cells)))))
 	}
-	c.route(mine, expr.Fill(op.Int(mine.Type(), 0), mine.Shape()), e, cells, values, true)
+	c.routeSums(mine, expr.Fill(op.Int(mine.Type(), 0), mine.Shape()), e, cells, values)
 	return true
 }
 

@@ -310,8 +310,8 @@ func Tile(level isa.Level, t op.Type, cols int) Func {
 }
 
 // PackedTile returns the widest [Tile] for a B in panels of that width, which
-// follow each other with no gaps. It ignores Ahead. It may pack some of Next, and prefetches the rows of A
-// that lie below its own.
+// follow each other with no gaps. It ignores Ahead. It may pack some of Next,
+// and prefetches the rows of A that lie below its own.
 func PackedTile(level isa.Level, t op.Type) Func {
 	return fastest(Key{Kind: KindPackedTile, Level: level, Type: t}, twinsOf(t).tiling(true))
 }
