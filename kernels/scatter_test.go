@@ -322,6 +322,24 @@ func TestScattersStream(t *testing.T) {
 	})
 }
 
+// What all the batches share may take most of the budget, and must still leave each of them many rows.
+func TestBatchesStayTallBesideALargeTable(t *testing.T) {
+	const n, budget = 30_000, 512 << 10
+	for _, percent := range []int{35, 80} {
+		shape := Shape{Rows: budget / 8 * percent / 100, Cols: 1}
+		keys := keyLaws()["uniform"].draw(7, n, shape.Rows)
+		onScatterDevices(t, Config{DeviceMemory: budget, HostMemory: budget}, func(b bench, _ bool) {
+			table, positions := b.array(op.Float64, shape.Rows, 1, smallWhole), b.keyColumn(op.Int64, keys...)
+			b.check(b.eval(TakeRows(Ref(table), positions)), func(i, j int) float64 { return smallWhole(keys[i], j) })
+			b.must(b.Eval(b.Context(), []Job{{Expr: AddToRows(Ref(table), positions, Ref(b.array(op.Float64, n, 1, byRow))), Into: table}}))
+			b.check(table, scattered(false, shape, keys, byRow))
+			if launches := b.device().Launches; launches > n/10 {
+				b.Errorf("%d launches beside a table of %d%% of the budget", launches, percent)
+			}
+		})
+	}
+}
+
 func truth(b bool) float64 { return map[bool]float64{true: 1}[b] }
 
 func TestAnUpdateTakesNoMemoryForOtherRows(t *testing.T) {

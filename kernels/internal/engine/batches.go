@@ -118,13 +118,33 @@ func writtenWhole(o plan.Operand) bool { return o.Written && !o.Sliced }
 // rounding is the most bytes that the pool adds to a band.
 const rounding = 512
 
+// roomForBands leaves an eighth of the budget for scratch memory, such as partial results.
+func (d *device) roomForBands() int { return d.context.Budget() - d.context.Budget()/8 }
+
 // holds reports whether the bands that a batch needs fit n times into the budget.
-// An eighth of the budget is left for scratch memory, such as partial results.
-func (d *device) holds(b batch, n int) bool {
+func (d *device) holds(b batch, n int) bool { return d.holdsIn(b, d.roomForBands()/n) }
+
+// streams reports whether batches of rows like b can follow each other through d. The operands
+// that they all share take room only once. However large those are, the others get a part of the
+// budget, or each batch would be a single row.
+func (d *device) streams(s *plan.Step, b batch) bool {
+	var own batch
+	room := d.roomForBands()
+	for i, o := range s.Operands {
+		if o.Sliced || o.Reshaped || o.Written && !carries(s) {
+			own.parts = append(own.parts, b.parts[i])
+		} else {
+			room -= b.parts[i].band() + rounding
+		}
+	}
+	return d.holdsIn(own, max(room, d.context.Budget()/16)/streamed)
+}
+
+// holdsIn reports whether the bands that a batch needs fit so many bytes.
+func (d *device) holdsIn(b batch, room int) bool {
 	if d.info.Host && !d.context.Swaps() {
 		return true
 	}
-	room := (d.context.Budget() - d.context.Budget()/8) / n
 	for i := range b.parts {
 		if d.info.MaxAlloc > 0 && b.parts[i].band() > d.info.MaxAlloc {
 			return false
@@ -245,16 +265,16 @@ func (d *device) rowBatches(s *plan.Step, whole batch, row0, row1 int) (batches 
 	if slices.ContainsFunc(s.Operands, writtenWhole) {
 		least = min(height, max(grain, 2))
 	}
-	atOnce := d.workingCopies(s, true) // a lone batch may fill the budget
+	if !d.holds(cut(row0, row0+min(least, height)), 1) {
+		return nil
+	}
 	for height > least {
-		if b := cut(row0, row0+height); d.holds(b, atOnce) && !d.gainsBySplitting(s, b) {
+		b := cut(row0, row0+height)
+		fitsAlone := height == row1-row0 && d.holds(b, d.workingCopies(s, true)) // and may then fill the budget
+		if (fitsAlone || d.streams(s, b)) && !d.gainsBySplitting(s, b) {
 			break
 		}
 		height = intmath.RoundUp(intmath.CeilDiv(height, 2), grain)
-		atOnce = streamed
-	}
-	if !d.holds(cut(row0, row0+height), 1) {
-		return nil
 	}
 	for row := row0; row < row1; row += height {
 		batches = append(batches, cut(row, min(row+height, row1)))
