@@ -45,6 +45,7 @@ OPERATIONS = {
     "sample-floats": "R = sample(1.0, 16 * n, false, 7);",
     "scatter-few": "R = addToRows(fill(0.0, 1000, 64), few, X);",
     "scatter-many": "R = addToRows(Y, many, X);",
+    "scatter-put": "R = Y; R[many, ] = X;",
     "top-k": "R, I = topK(X, 10, 1);",
     "qr": "R, U = qr(X);",
     "lstsq": "R = lstsq(X, Y[, 0:4]);",

@@ -83,7 +83,8 @@ func (s *hostScatter) start() error {
 	const leastBytesEach = 1 << 20
 	parts := intmath.Clamp(s.dst.Cells()*s.dst.Type.Size()/leastBytesEach, 1, max(min(s.Threads(), s.dst.Rows), 1))
 	return s.inParts(parts, s.dst.Rows, func(p part) error {
-		if rows := s.dst.RowRange(p.first, p.end); s.isTable() {
+		rows := s.dst.RowRange(p.first, p.end)
+		if s.isTable() {
 			rows.Clear()
 		} else {
 			s.convert(rows, last.RowRange(p.first, p.end))

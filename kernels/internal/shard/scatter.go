@@ -35,7 +35,8 @@ func (c *call) scatter() bool {
 	if bad := slices.IndexFunc(positions, func(p int64) bool { return p < 0 || p >= int64(e[c.Ranks]) }); bad >= 0 {
 		c.failAsStep(prim.BadPosition(c.step, positions[bad]))
 	}
-	if values := c.myRows(scatterValues, from); adds {
+	values := c.myRows(scatterValues, from)
+	if adds {
 		c.routeSums(mine, start, e, positions, values)
 	} else {
 		c.route(mine, start, e, positions, values, prim.PutRows)
