@@ -2,7 +2,6 @@ package shard
 
 import (
 	"math/bits"
-	"slices"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
@@ -25,7 +24,7 @@ type ledger struct {
 	filled int // entries of the table
 
 	sent   *array.Array // a row for each key of a question, with its new mark if the ledger keeps steps
-	places []int32      // the row of each key in that
+	places []int        // the row of each key in that
 	names  []uint64     // by which the keepers know the keys
 }
 
@@ -33,7 +32,7 @@ type ledger struct {
 // If a limit is given, all keys are below it, and the ledger is dense. It must then keep steps.
 func (c *call) newLedger(n, mostAsked int, limit uint64, keepsSteps bool) *ledger {
 	l := &ledger{call: c, keepsSteps: keepsSteps, dense: limit > 0}
-	l.places, l.names = make([]int32, mostAsked), make([]uint64, mostAsked)
+	l.places, l.names = make([]int, mostAsked), make([]uint64, mostAsked)
 	l.sent = c.landing(op.Uint64, array.Shape{Rows: mostAsked, Cols: l.width()})
 	if l.dense {
 		l.words = l.zeros(int(limit)/c.Ranks + 1)
@@ -92,21 +91,13 @@ func (l *ledger) ask(marks, keys []uint64, first int, notes bool) {
 
 // sortByKeeper puts a question in the matrix that is sent, and returns the ends of each keeper's rows.
 func (l *ledger) sortByKeeper(keys []uint64, first int) ends {
-	runs := make(ends, l.Ranks+1)
 	for i, key := range keys {
-		keeper, name := l.locate(key)
-		l.places[i], l.names[i] = int32(keeper), name
-		runs[keeper+1]++
+		l.places[i], l.names[i] = l.locate(key)
 	}
-	for rank := range l.Ranks {
-		runs[rank+1] += runs[rank]
-	}
-	next, width := slices.Clone(runs), l.width()
+	runs, width := placeByRank(l.places[:len(keys)], l.Ranks), l.width()
 	l.lendWords(l.sent, alloc.Write, func(sent []uint64) {
 		for i, name := range l.names[:len(keys)] {
-			row := next[l.places[i]]
-			next[l.places[i]]++
-			l.places[i] = int32(row)
+			row := l.places[i]
 			sent[width*row] = name
 			if l.keepsSteps {
 				sent[width*row+1] = uint64(first + i + 1)

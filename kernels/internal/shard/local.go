@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
@@ -165,6 +166,28 @@ func (c *call) countRows(mine int) ends {
 type shuffle struct {
 	*call
 	out, in ends // of the runs that this rank sends, and of those that it receives
+}
+
+// placeByRank is given the rank to which each row goes, and replaces that by the row's place in what
+// is sent. It returns the ends of the ranks' runs there, in which the rows keep their order. A -1 stays.
+func placeByRank(places []int, ranks int) (runs ends) {
+	runs = make(ends, ranks+1)
+	for _, rank := range places {
+		if rank >= 0 {
+			runs[rank+1]++
+		}
+	}
+	for rank := range ranks {
+		runs[rank+1] += runs[rank]
+	}
+	next := slices.Clone(runs)
+	for i, rank := range places {
+		if rank >= 0 {
+			places[i] = next[rank]
+			next[rank]++
+		}
+	}
+	return runs
 }
 
 // newShuffle tells each rank how many rows it will get.

@@ -97,27 +97,20 @@ func (c *call) askFor(a *array.Array, positions []int64) *array.Array {
 // by its place in that list, and the others by -1.
 func groupByOwner(positions []int64, owners ends) (grouped []int64, runs ends) {
 	ranks := len(owners) - 1
-	ownerOf := make([]int32, len(positions))
-	runs = make(ends, ranks+1)
+	places := make([]int, len(positions))
 	for i, position := range positions {
-		ownerOf[i] = -1
+		places[i] = -1
 		if 0 <= position && position < int64(owners[ranks]) {
-			ownerOf[i] = int32(sort.SearchInts(owners, int(position)+1) - 1)
-			runs[ownerOf[i]+1]++
+			places[i] = sort.SearchInts(owners, int(position)+1) - 1
 		}
 	}
-	for rank := range ranks {
-		runs[rank+1] += runs[rank]
-	}
+	runs = placeByRank(places, ranks)
 	grouped = make([]int64, runs[ranks])
-	next := slices.Clone(runs)
-	for i, owner := range ownerOf {
-		if owner < 0 {
-			positions[i] = -1
-			continue
+	for i, place := range places {
+		if place >= 0 {
+			grouped[place] = positions[i]
 		}
-		grouped[next[owner]], positions[i] = positions[i], int64(next[owner])
-		next[owner]++
+		positions[i] = int64(place)
 	}
 	return grouped, runs
 }

@@ -23,7 +23,7 @@ func (c *call) sample() bool {
 	s := c.newSampler(mine.Type())
 	for found := 0; found < n && c.err == nil; {
 		values, rounds := s.pass(max(n-found, n/leastRounds+1))
-		if !s.floats { // there is no further pass, so the result may have the ledger's memory
+		if !s.kept.IsFloat() { // there is no further pass, so the result may have the ledger's memory
 			s.drawn.words.Close()
 		}
 		if values.Type() != mine.Type() {
@@ -39,11 +39,10 @@ func (c *call) sample() bool {
 // rank draws some of the next steps, and learns from the ledger which earlier step has drawn the same.
 type sampler struct {
 	*call
-	draw   func(keys []uint64, first int)
-	drawn  *ledger
-	floats bool
-	kept   op.Type // in which the values are found: it has 8 bytes
-	steps  int     // that all the ranks have drawn
+	draw  func(keys []uint64, first int)
+	drawn *ledger
+	kept  op.Type // in which the values are found: it has 8 bytes
+	steps int     // that all the ranks have drawn
 
 	keys, marks []uint64 // of one question to the ledger
 	open        []int    // the rows of an integer sample whose chains may go on
@@ -54,14 +53,14 @@ func (c *call) newSampler(t op.Type) *sampler {
 	p, n := c.params.(prim.Sampling), c.step.Rows
 	_, level := c.local.Host()
 	each := min(intmath.CeilDiv(n, leastRounds*c.Ranks), mostStepsEach)
-	s := &sampler{call: c, draw: p.Drawer(level), floats: t.IsFloat(), kept: t, keys: make([]uint64, each), marks: make([]uint64, each)}
+	s := &sampler{call: c, draw: p.Drawer(level), kept: t, keys: make([]uint64, each), marks: make([]uint64, each)}
 	switch {
 	case t.IsFloat():
 		s.kept = op.Float64
 	case t.Size() < 8:
 		s.kept = op.Int64
 	}
-	s.drawn = c.newLedger(n, each, p.DenseLimit(n), !s.floats)
+	s.drawn = c.newLedger(n, each, p.DenseLimit(n), !s.kept.IsFloat())
 	return s
 }
 
@@ -78,7 +77,7 @@ func (s *sampler) pass(steps int) (values *array.Array, rounds []ends) {
 		s.steps += e[s.Ranks]
 		s.draw(keys, first)
 		s.drawn.note(marks, keys, first)
-		if s.floats {
+		if s.kept.IsFloat() {
 			e = s.countRows(s.keepNew(values, held, keys, marks))
 		} else {
 			s.beginChains(values, held, keys, marks)
