@@ -147,7 +147,8 @@ func dividedCases() []dividedCase {
 		{"twister's different values", true, func(c trial) (samples []*Expr) {
 			n := int64(c.rows)
 			for _, limit := range []op.Scalar{
-				op.Of(n), op.Of(int32(n + 2)), op.Of(9 * n), op.Of[uint32](3 << 30), op.Of[int64](1<<32 + n/2), op.Of[uint64](math.MaxUint64),
+				op.Of(n), op.Of(int32(n + 2)), op.Of(3 * n), op.Of(9 * n), op.Of[int32](1<<27 - 1<<21), // the last has the most rejections of its kind
+				op.Of[int32](math.MaxInt32 - 1), op.Of[uint32](3 << 30), op.Of[int64](1<<32 + n/2), op.Of[uint64](math.MaxUint64),
 				op.Of(2.5), op.Of(float32(n+1) * math.SmallestNonzeroFloat32), // the latter has hardly enough values
 			} {
 				samples = append(samples, Sample(limit, c.rows, false, 7))

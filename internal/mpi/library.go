@@ -33,9 +33,12 @@ type transport struct {
 	finish chan struct{} // asks the thread that started MPI to end it, and is closed when it has
 
 	// The library writes these after a call has returned, so they are on the heap, where nothing moves.
-	requests [2]uintptr // of which MPICH uses only 32 bits
+	requests [2 * ranks.MostLegs]uintptr // of which MPICH uses only 32 bits
 	done     int32
 	words    [2][2]int64
+
+	// A new list for each call would make garbage all the time that a rank waits, and all wait for one that collects.
+	testArgs [3]uintptr
 }
 
 // load prefers the library that belongs to the launcher.
@@ -123,20 +126,25 @@ func (t *transport) Max(words *[2]uint64) {
 	*words = [2]uint64{uint64(greatest[0]) ^ sign, uint64(greatest[1]) ^ sign}
 }
 
-func (t *transport) Swap(to int, out []byte, from int, in []byte) {
+func (t *transport) Swap(legs []ranks.Leg) {
 	var pinner runtime.Pinner
 	defer pinner.Unpin()
-	begin := func(f dynlib.Func, peer int, bytes []byte, request *uintptr) {
-		pinner.Pin(&bytes[0])
-		f.Call(uintptr(unsafe.Pointer(&bytes[0])), uintptr(len(bytes)), t.bytes, uintptr(peer), 0, t.world, uintptr(unsafe.Pointer(request)))
+	begun := 0
+	begin := func(f dynlib.Func, peer int, bytes []byte) {
+		if len(bytes) > 0 {
+			pinner.Pin(&bytes[0])
+			f.Call(uintptr(unsafe.Pointer(&bytes[0])), uintptr(len(bytes)), t.bytes, uintptr(peer), 0, t.world, uintptr(unsafe.Pointer(&t.requests[begun])))
+			begun++
+		}
 	}
-	if from != ranks.Nobody {
-		begin(t.irecv, from, in, &t.requests[0])
-		defer t.wait(&t.requests[0], false)
+	for _, l := range legs { // A message that finds its receiver ready needs no buffer of the library's.
+		begin(t.irecv, l.From, l.In)
 	}
-	if to != ranks.Nobody {
-		begin(t.isend, to, out, &t.requests[1])
-		t.wait(&t.requests[1], false)
+	for _, l := range legs {
+		begin(t.isend, l.To, l.Out)
+	}
+	for i := range begun {
+		t.wait(&t.requests[i], false)
 	}
 }
 
@@ -149,8 +157,9 @@ func (t *transport) wait(request *uintptr, maySleep bool) {
 		napsInAll = 64 // so a nap adds at most this part to the wait
 	)
 	var began time.Time
+	t.testArgs = [3]uintptr{uintptr(unsafe.Pointer(request)), uintptr(unsafe.Pointer(&t.done)), t.noStatus}
 	for try := 0; ; try++ {
-		t.test.Call(uintptr(unsafe.Pointer(request)), uintptr(unsafe.Pointer(&t.done)), t.noStatus)
+		t.test.Call(t.testArgs[:]...)
 		if t.done != 0 {
 			return
 		}

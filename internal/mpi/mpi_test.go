@@ -5,8 +5,10 @@ import (
 	"flag"
 	"os"
 	"runtime"
+	"slices"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/daphne-lite/daphne-lite/internal/ranks"
 	"github.com/daphne-lite/daphne-lite/internal/ranks/rankstest"
@@ -24,10 +26,44 @@ func TestMessagesOfAnyLengthArrive(t *testing.T) {
 		for _, n := range lengths {
 			message := func(rank int) []byte { return bytes.Repeat([]byte{1, 2, 3, byte(rank), 5, 6, 7}, n/7+1)[:n] }
 			got := make([]byte, n)
-			g.Swap(1-rank, message(rank), 1-rank, got)
+			g.Swap(ranks.Leg{To: 1 - rank, Out: message(rank), From: 1 - rank, In: got})
 			if !bytes.Equal(got, message(1-rank)) {
 				t.Errorf("a message of %d bytes has changed", n)
 			}
+		}
+	})
+}
+
+func TestLegsThatGoAtOnceKeepTheirOrder(t *testing.T) {
+	rankstest.OverMPI(t, rankstest.Sizes{rankstest.OpenMPI: {3}, rankstest.MPICH: {3}}, func(t *testing.T, g *ranks.Group) {
+		rank := g.Seat().Rank
+		message := func(sender, leg int) []byte { return bytes.Repeat([]byte{byte(sender), byte(leg)}, leg%5*leg*100) }
+		var legs []ranks.Leg
+		for i := range 3 * ranks.MostLegs {
+			distance := 1 + i%2
+			out := message(rank, i)
+			legs = append(legs, ranks.Leg{To: (rank + distance) % 3, Out: out, From: (rank + 3 - distance) % 3, In: make([]byte, len(out))})
+		}
+		for some := range slices.Chunk(legs, 1+50*rank) { // The ranks need not divide them alike.
+			g.Swap(some...)
+		}
+		for i, leg := range legs {
+			if !bytes.Equal(leg.In, message(leg.From, i)) {
+				t.Errorf("leg %d has brought another's bytes", i)
+			}
+		}
+	})
+}
+
+func TestAWaitingRankMakesNoGarbage(t *testing.T) {
+	rankstest.OverMPI(t, rankstest.Sizes{rankstest.OpenMPI: {2}, rankstest.MPICH: {2}}, func(t *testing.T, g *ranks.Group) {
+		other := 1 - g.Seat().Rank
+		allocations := testing.AllocsPerRun(1, func() {
+			time.Sleep(time.Duration(other) * 20 * time.Millisecond)
+			g.Swap(ranks.Leg{To: other, Out: []byte{1}, From: other, In: []byte{0}})
+		})
+		if allocations > 50 {
+			t.Errorf("one swap made %v allocations", allocations)
 		}
 	})
 }

@@ -9,21 +9,28 @@ package ranks
 import (
 	"encoding/binary"
 	"hash/crc32"
+	"slices"
 	"sync"
 	"sync/atomic"
 )
 
-// Nobody stands for the missing half of a [Transport.Swap].
+// Nobody stands for a rank that is not there.
 const Nobody = -1
+
+// A Leg sends bytes to one rank while it fills others from a second. A half without bytes is left out.
+type Leg struct {
+	To, From int
+	Out, In  []byte
+}
 
 // A Transport moves bytes between the ranks. A failure of its own ends all the processes.
 type Transport interface {
 	// Max replaces each word by the greatest that any rank has in its place.
 	Max(words *[2]uint64)
 
-	// Swap sends out to one rank while it fills in from another, and returns when both are
-	// done. Messages between two ranks keep their order. Neither is longer than [LongestMessage].
-	Swap(to int, out []byte, from int, in []byte)
+	// Swap does some legs, in order or at once, and returns when all are done. Messages between two
+	// ranks keep their order. There are at most [MostLegs], and none is longer than [LongestMessage].
+	Swap(legs []Leg)
 
 	// Close is the last call, and every rank must make it.
 	Close()
@@ -31,6 +38,9 @@ type Transport interface {
 
 // LongestMessage is the most bytes that a transport is given at once. MPI counts them in 32 bits.
 const LongestMessage = 1 << 30
+
+// MostLegs is the most that a transport is given at once. MPI searches all that are open for each message.
+const MostLegs = 32
 
 // A Seat says where a rank is.
 type Seat struct {
@@ -86,25 +96,28 @@ func (g *Group) Traffic() Traffic {
 	return Traffic{int(g.sent.Load()), int(g.received.Load()), int(g.messages.Load())}
 }
 
-// Swap is [Transport.Swap] for any length. Like all that sends, it must follow an agreement.
-func (g *Group) Swap(to int, out []byte, from int, in []byte) {
+// Swap is [Transport.Swap] for any number of legs, of any length. Like all that sends, it must follow an agreement.
+//
+// Legs that go at once wait for the slowest peer once, and not for each in turn. The ranks need not
+// divide their legs among calls alike, if they would not hang with a call for each.
+func (g *Group) Swap(legs ...Leg) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.swap(to, out, from, in)
+	g.swap(legs...)
 }
 
-func (g *Group) swap(to int, out []byte, from int, in []byte) {
-	for len(out) > 0 || len(in) > 0 {
-		sent, received := min(len(out), LongestMessage), min(len(in), LongestMessage)
-		if sent == 0 {
-			to = Nobody
+func (g *Group) swap(legs ...Leg) {
+	short := make([]Leg, 0, len(legs))
+	for _, l := range legs {
+		for len(l.Out) > 0 || len(l.In) > 0 {
+			sent, received := min(len(l.Out), LongestMessage), min(len(l.In), LongestMessage)
+			short = append(short, Leg{To: l.To, Out: l.Out[:sent], From: l.From, In: l.In[:received]})
+			g.count(sent, received)
+			l.Out, l.In = l.Out[sent:], l.In[received:]
 		}
-		if received == 0 {
-			from = Nobody
-		}
-		g.transport.Swap(to, out[:sent], from, in[:received])
-		g.count(sent, received)
-		out, in = out[sent:], in[received:]
+	}
+	for some := range slices.Chunk(short, MostLegs) {
+		g.transport.Swap(some)
 	}
 }
 
@@ -153,15 +166,14 @@ func (g *Group) collect(bytes []byte) [][]byte {
 
 // send tells the length first, for a receiver that does not know it.
 func (g *Group) send(to int, bytes []byte) {
-	g.swap(to, binary.LittleEndian.AppendUint64(nil, uint64(len(bytes))), Nobody, nil)
-	g.swap(to, bytes, Nobody, nil)
+	g.swap(Leg{To: to, Out: encode([]uint64{uint64(len(bytes))})}, Leg{To: to, Out: bytes})
 }
 
 func (g *Group) receive(from int) []byte {
 	length := make([]byte, 8)
-	g.swap(Nobody, nil, from, length)
+	g.swap(Leg{From: from, In: length})
 	bytes := make([]byte, binary.LittleEndian.Uint64(length))
-	g.swap(Nobody, nil, from, bytes)
+	g.swap(Leg{From: from, In: bytes})
 	return bytes
 }
 

@@ -61,24 +61,30 @@ func (s *socket) Max(words *[2]uint64) {
 	}
 }
 
-func (s *socket) Swap(to int, out []byte, from int, in []byte) {
+func (s *socket) Swap(legs []ranks.Leg) {
+	for _, l := range legs {
+		s.swap(l)
+	}
+}
+
+func (s *socket) swap(l ranks.Leg) {
 	var outgoing, incoming chan []byte
-	if to != ranks.Nobody {
-		outgoing = s.pairs[s.rank*s.ranks+to]
+	if len(l.Out) > 0 {
+		outgoing = s.pairs[s.rank*s.ranks+l.To]
 	}
-	if from != ranks.Nobody {
-		incoming = s.pairs[from*s.ranks+s.rank]
+	if len(l.In) > 0 {
+		incoming = s.pairs[l.From*s.ranks+s.rank]
 	}
-	out = append([]byte(nil), out...)
+	out := append([]byte(nil), l.Out...)
 	for outgoing != nil || incoming != nil {
 		select {
 		case outgoing <- out:
 			outgoing = nil
 		case message := <-incoming:
-			if len(message) != len(in) {
-				panic(fmt.Sprintf("rank %d expects %d bytes of rank %d, and gets %d", s.rank, len(in), from, len(message)))
+			if len(message) != len(l.In) {
+				panic(fmt.Sprintf("rank %d expects %d bytes of rank %d, and gets %d", s.rank, len(l.In), l.From, len(message)))
 			}
-			copy(in, message)
+			copy(l.In, message)
 			incoming = nil
 		}
 	}

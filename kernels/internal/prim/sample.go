@@ -22,6 +22,9 @@ func Sample(limit op.Scalar, n int, seed int64) *expr.Expr {
 	return call("sample", Sampling{limit, seed}, result(limit.Type(), n, 1)).On()[0]
 }
 
+// Limit returns the value that all the others are below.
+func (p Sampling) Limit() op.Scalar { return p.limit }
+
 // DenseLimit returns the limit of a sample of n integers, if an array of all the integers below it is about
 // as small as a table of those that are drawn. For any other sample it returns 0.
 func (p Sampling) DenseLimit(n int) uint64 {
@@ -44,16 +47,11 @@ func (p Sampling) Drawer(level isa.Level) func(keys []uint64, first int) {
 		return floatDrawer[float32](t, p.limit)
 	}
 	// Whether a word is rejected depends on its step, so the steps in between must be drawn too.
-	step, passed := 0, make([]uint64, runCells)
-	draw := func(run []uint64) {
-		t.swaps(run, uint64(step), p.limit.Bits())
-		step += len(run)
-	}
+	step, scratch := 0, make([]uint64, runCells)
 	return func(keys []uint64, first int) {
-		for step < first {
-			draw(passed[:min(runCells, first-step)])
-		}
-		draw(keys)
+		t.passSwaps(scratch, uint64(step), uint64(first), p.limit.Bits())
+		t.swaps(keys, uint64(first), p.limit.Bits())
+		step = first + len(keys)
 	}
 }
 

@@ -5,9 +5,11 @@ import "math"
 // This file draws the positions of Fisher and Yates's shuffle, each as upTo would. Every rank
 // draws them all, so their speed bounds what ranks gain on a sample.
 
+// From so many positions on, a branch on rejection is often mispredicted.
+const oftenRejected = 1 << 27
+
 // swaps fills a run with the positions that a shuffle of limit cells draws, from a step on.
 func (t *twister) swaps(run []uint64, step, limit uint64) {
-	const oftenRejected = 1 << 27 // from so many positions on, a branch on rejection is often mispredicted
 	for len(run) > 0 {
 		words := t.words[t.next:]
 		var drawn, used int
@@ -27,6 +29,32 @@ func (t *twister) swaps(run []uint64, step, limit uint64) {
 		}
 		run, step = run[drawn:], step+uint64(drawn)
 	}
+}
+
+// passSwaps uses the words of the steps from one up to an end. It may overwrite the scratch.
+func (t *twister) passSwaps(scratch []uint64, step, end, limit uint64) {
+	for step < end {
+		mustDraw := uint64(len(scratch))
+		if n := limit - step; n < oftenRejected {
+			words := t.words[t.next:]
+			passed := surelyAccepted(words[:min(uint64(len(words)), end-step)], uint32(n))
+			t.next += passed
+			step += uint64(passed)
+			mustDraw = 1
+		}
+		run := scratch[:min(mustDraw, end-step)]
+		t.swaps(run, step, limit)
+		step += uint64(len(run))
+	}
+}
+
+// surelyAccepted returns how many of the first words need no closer look in a shuffle of n positions.
+func surelyAccepted(words []uint32, n uint32) int {
+	rest := words
+	for len(rest) >= 4 && rest[0]*n >= n && rest[1]*(n-1) >= n && rest[2]*(n-2) >= n && rest[3]*(n-3) >= n {
+		rest, n = rest[4:], n-4
+	}
+	return len(words) - len(rest)
 }
 
 // plainSwaps is swaps among n positions, up to the first word that may be rejected. It returns how many it has drawn.

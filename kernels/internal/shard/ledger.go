@@ -1,7 +1,8 @@
 package shard
 
 import (
-	"math/bits"
+	"slices"
+	"time"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
@@ -9,169 +10,181 @@ import (
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
-// A ledger knows which keys the steps of a sample have drawn. Each rank keeps some of the keys, so
-// all the ranks must call the ledger's methods together.
+// A word holds a key or a mark of a ledger. The shorter one halves the bytes that travel.
+type word interface{ uint32 | uint64 }
+
+// A ledger has a mark for each key. Each rank keeps some of the keys, so all the ranks must ask together.
 //
-// For each key it has a mark, which is 0 until a step draws the key. The mark is then that of the latest
-// such step: the step's number plus 1. A ledger that does not keep steps has the mark 1 for them all.
-type ledger struct {
+// The lowest keys are listed: they are dealt to the ranks in blocks, and their marks lie in an array.
+// The others are in hash tables, and their marks are at first 0. A ledger that lists no key is a set:
+// its marks become 1, so they need not travel.
+type ledger[W word] struct {
 	*call
-	keepsSteps bool
+	dealing
 
-	// The words are the marks of all this rank's keys if the ledger is dense, and else a hash table.
-	words  *array.Array
-	dense  bool
-	filled int // entries of the table
+	list, table *array.Array // of this rank
+	filled      int          // entries of the table
 
-	sent   *array.Array // a row for each key of a question, with its new mark if the ledger keeps steps
-	places []int        // the row of each key in that
-	names  []uint64     // by which the keepers know the keys
+	// These buffers serve one exchange after another. A question has a row for each key: its name, and its new mark.
+	names    []W   // of this rank's keys
+	places   []int // the row of each in what is sent
+	sent     []W   // this rank's question, in a run for each keeper
+	asked    []W   // its runs of all the ranks' questions
+	unlisted []int // the rows of those that are for the table
+	answers  []W   // to what was asked
+	returned []W   // the answers to what was sent
 }
 
-// newLedger returns a ledger for about n keys, of which a rank has at most so many in one question.
-// If a limit is given, all keys are below it, and the ledger is dense. It must then keep steps.
-func (c *call) newLedger(n, mostAsked int, limit uint64, keepsSteps bool) *ledger {
-	l := &ledger{call: c, keepsSteps: keepsSteps, dense: limit > 0}
-	l.places, l.names = make([]int, mostAsked), make([]uint64, mostAsked)
-	l.sent = c.landing(op.Uint64, array.Shape{Rows: mostAsked, Cols: l.width()})
-	if l.dense {
-		l.words = l.zeros(int(limit)/c.Ranks + 1)
-	} else {
-		l.words = l.zeros(2 * l.width() * (n/c.Ranks + 1))
-	}
+// newLedger returns a ledger that lists so many keys, and has room for about so many others. The block
+// is a power of two. The caller must set the list's first marks.
+func newLedger[W word](c *call, block, listed, others int) *ledger[W] {
+	l := &ledger[W]{call: c, dealing: newDealing(c.Ranks, block, listed)}
+	l.list = c.landing(op.TypeOf[W](), array.Column(l.listLength()))
+	l.table = l.newTable(others/c.Ranks + 1)
 	return l
 }
 
-// width returns the words that a key takes with its mark, in a question and in the table.
-func (l *ledger) width() int {
-	if l.keepsSteps {
-		return 2
-	}
-	return 1
+func (l *ledger[W]) close() {
+	l.list.Close()
+	l.table.Close()
 }
 
-func (l *ledger) zeros(n int) *array.Array {
-	words := l.temp(op.Uint64, array.Column(n))
+func (l *ledger[W]) isSet() bool { return l.listed == 0 }
+
+// width returns the words that a key takes with its mark, in a question and in the table.
+func (l *ledger[W]) width() int {
+	if l.isSet() {
+		return 1
+	}
+	return 2
+}
+
+// resize gives a buffer a length, and any contents.
+func resize[T any](buffer *[]T, n int) []T {
+	*buffer = slices.Grow((*buffer)[:0], n)[:n]
+	return *buffer
+}
+
+// exchange gives each key its new mark, and replaces that by the one that the key had. The keys take their
+// turns in order, and those of lower ranks first. After a failure, the marks are 0.
+func (l *ledger[W]) exchange(keys []uint64, marks []W) {
+	asking := l.newShuffle(l.sortByKeeper(keys, marks))
+	if l.err != nil {
+		clear(marks)
+		return
+	}
+	rows := asking.in[l.Ranks]
+	l.trade(l.sent, asking.out, resize(&l.asked, l.width()*rows), asking.in, l.width())
+	l.answer(resize(&l.answers, rows), l.asked)
+	returned := resize(&l.returned, len(keys))
+	l.trade(l.answers, asking.in, returned, asking.out, 1)
+	for i, row := range l.places {
+		marks[i] = returned[row]
+	}
+}
+
+// trade exchanges runs of rows of a width.
+func (l *ledger[W]) trade(out []W, outRows ends, in []W, inRows ends, width int) {
+	inWords := func(e ends) ends { return l.endsBy(func(rank int) int { return width * e.rows(rank) }) }
+	start := time.Now()
+	for _, leg := range tradeRuns(l.Team, out, inWords(outRows), in, inWords(inRows)) {
+		l.tell("send", leg.To, outRows.of(leg.To, width), len(leg.Out), start)
+		l.tell("receive", leg.From, inRows.of(leg.From, width), len(leg.In), start)
+	}
+}
+
+// sortByKeeper writes the question that is sent, and returns the ends of each keeper's rows.
+func (l *ledger[W]) sortByKeeper(keys []uint64, marks []W) ends {
+	places, names := resize(&l.places, len(keys)), resize(&l.names, len(keys))
+	locateAll(l.dealing, places, names, keys)
+	runs, sent := placeByRank(places, l.Ranks), resize(&l.sent, l.width()*len(keys))
+	if l.isSet() {
+		for i, row := range places {
+			sent[row] = names[i]
+		}
+		return runs
+	}
+	for i, row := range places {
+		sent[2*row], sent[2*row+1] = names[i], marks[i]
+	}
+	return runs
+}
+
+// answer does this rank's part of an exchange.
+func (l *ledger[W]) answer(marks, asked []W) {
+	l.unlisted = l.unlisted[:0]
+	if l.isSet() {
+		for row := range marks {
+			l.unlisted = append(l.unlisted, row)
+		}
+	} else {
+		lendCells(l.call, l.list, alloc.ReadWrite, func(list []W) { l.answerFromList(list, marks, asked) })
+	}
+	l.makeRoom(len(l.unlisted))
+	lendCells(l.call, l.table, alloc.ReadWrite, func(words []uint64) { l.answerFromTable(numbering.NewTable(words, l.width()), marks, asked) })
+	if l.idle() {
+		clear(marks)
+	}
+}
+
+// answerFromList answers for the listed keys, and notes the rows of the others.
+func (l *ledger[W]) answerFromList(list, marks, asked []W) {
+	listed := W(l.listed)
+	for row := range marks {
+		if name := asked[2*row]; name < listed {
+			marks[row], list[name] = list[name], asked[2*row+1]
+		} else {
+			l.unlisted = append(l.unlisted, row)
+		}
+	}
+}
+
+func (l *ledger[W]) answerFromTable(table *numbering.Table, marks, asked []W) {
+	var names [256]uint64 // of a batch, whose entries stay in the cache
+	width := l.width()
+	for rows := range slices.Chunk(l.unlisted, len(names)) {
+		for k, row := range rows {
+			names[k] = uint64(asked[width*row])
+		}
+		table.Warm(names[:len(rows)])
+		for k, row := range rows {
+			marks[row] = l.enter(table.Find(names[k]), asked[width*row:][:width])
+		}
+	}
+}
+
+// enter puts a row of a question in its entry of the table, and returns the mark that was there.
+func (l *ledger[W]) enter(entry []uint64, row []W) W {
+	if entry[0] == 0 {
+		l.filled++
+	}
+	mark := min(entry[0], 1)
+	entry[0] = uint64(row[0])
+	if len(row) > 1 {
+		mark, entry[1] = entry[1], uint64(row[1])
+	}
+	return W(mark)
+}
+
+// newTable returns the words of a table that so many keys fill by half.
+func (l *ledger[W]) newTable(keys int) *array.Array {
+	words := l.temp(op.Uint64, array.Column(2*l.width()*keys))
 	l.lend(words, alloc.Write, array.Grid.Clear)
 	return words
 }
 
-// lendWords calls f with the cells of a matrix of this rank alone, which have 8 bytes each.
-func (c *call) lendWords(a *array.Array, mode alloc.Mode, f func([]uint64)) {
-	c.lend(a, mode, func(g array.Grid) { f(op.Cells[uint64](g.Bytes[:8*g.Cells()])) })
-}
-
-// note enters keys that consecutive steps have drawn, and sets marks to those that the keys had before.
-// The steps of lower ranks must come first.
-func (l *ledger) note(marks, keys []uint64, first int) { l.ask(marks, keys, first, true) }
-
-// lookUp sets marks to those of some keys.
-func (l *ledger) lookUp(marks, keys []uint64) { l.ask(marks, keys, 0, false) }
-
-// ask takes keys to their keepers, and brings the answers back. After a failure, all those are 0.
-func (l *ledger) ask(marks, keys []uint64, first int, notes bool) {
-	asking := l.newShuffle(l.sortByKeeper(keys, first))
-	if notes && !l.dense {
-		l.makeRoom(asking.in[l.Ranks])
-	}
-	defer l.release(len(l.temps))
-	asked := asking.apply(rowsBetween(l.sent, 0, len(keys)))
-	answers := l.temp(op.Uint64, array.Column(asked.Shape().Rows))
-	l.lendWords(asked, alloc.Read, func(asked []uint64) {
-		l.lendWords(answers, alloc.Write, func(answers []uint64) { l.answer(answers, asked, notes) })
-	})
-	returned := shuffle{l.call, asking.in, asking.out}.apply(answers)
-	clear(marks)
-	l.lendWords(returned, alloc.Read, func(returned []uint64) {
-		for i := range marks {
-			marks[i] = returned[l.places[i]]
-		}
-	})
-}
-
-// sortByKeeper puts a question in the matrix that is sent, and returns the ends of each keeper's rows.
-func (l *ledger) sortByKeeper(keys []uint64, first int) ends {
-	for i, key := range keys {
-		l.places[i], l.names[i] = l.locate(key)
-	}
-	runs, width := placeByRank(l.places[:len(keys)], l.Ranks), l.width()
-	l.lendWords(l.sent, alloc.Write, func(sent []uint64) {
-		for i, name := range l.names[:len(keys)] {
-			row := l.places[i]
-			sent[width*row] = name
-			if l.keepsSteps {
-				sent[width*row+1] = uint64(first + i + 1)
-			}
-		}
-	})
-	return runs
-}
-
-// locate returns the rank that keeps a key, and the name by which that knows it.
-func (l *ledger) locate(key uint64) (keeper int, name uint64) {
-	if l.dense {
-		return int(key % uint64(l.Ranks)), key / uint64(l.Ranks)
-	}
-	const mixer = 0xbf58476d1ce4e5b9 // It spreads any keys evenly, and is not the table's multiplier.
-	rank, _ := bits.Mul64((key^key>>31)*mixer, uint64(l.Ranks))
-	return int(rank), key + 1 // No key has all its bits set, and the table takes no 0.
-}
-
-// answer gives the marks of the keys that this rank was asked for, and replaces them if it notes the keys.
-func (l *ledger) answer(marks, asked []uint64, notes bool) {
-	l.lendWords(l.words, alloc.ReadWrite, func(words []uint64) {
-		if !l.dense {
-			l.answerFrom(numbering.NewTable(words, l.width()), marks, asked, notes)
-			return
-		}
-		for i := range marks {
-			index := asked[2*i]
-			marks[i] = words[index]
-			if notes {
-				words[index] = asked[2*i+1]
-			}
-		}
-	})
-}
-
-func (l *ledger) answerFrom(table *numbering.Table, marks, asked []uint64, notes bool) {
-	const batch = 256 // of keys, whose entries stay in the cache
-	width := l.width()
-	for i := range marks {
-		marks[i] = asked[width*i]
-	}
-	for i, name := range marks {
-		if i%batch == 0 {
-			table.Warm(marks[i:min(i+batch, len(marks))])
-		}
-		entry := table.Find(name)
-		marks[i] = min(entry[0], 1)
-		if l.keepsSteps {
-			marks[i] = entry[1]
-		}
-		if !notes {
-			continue
-		}
-		if entry[0] == 0 {
-			l.filled++
-		}
-		entry[0] = name
-		if l.keepsSteps {
-			entry[1] = asked[2*i+1]
-		}
-	}
-}
-
 // makeRoom enlarges the table if so many more keys could crowd it.
-func (l *ledger) makeRoom(more int) {
-	most, width := l.filled+more, l.width()
-	if most <= l.words.Shape().Rows/width*3/4 {
+func (l *ledger[W]) makeRoom(more int) {
+	most := l.filled + more
+	if most <= l.table.Shape().Rows/l.width()*3/4 {
 		return
 	}
-	old := l.words
-	l.words = l.zeros(2 * width * most)
-	l.lendWords(old, alloc.Read, func(from []uint64) {
-		l.lendWords(l.words, alloc.ReadWrite, func(to []uint64) { numbering.NewTable(from, width).CopyTo(numbering.NewTable(to, width)) })
+	old := l.table
+	l.table = l.newTable(most)
+	lendCells(l.call, old, alloc.Read, func(from []uint64) {
+		lendCells(l.call, l.table, alloc.ReadWrite, func(to []uint64) {
+			numbering.NewTable(from, l.width()).CopyTo(numbering.NewTable(to, l.width()))
+		})
 	})
 	old.Close()
 }

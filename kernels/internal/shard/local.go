@@ -1,7 +1,6 @@
 package shard
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -119,6 +118,11 @@ func (c *call) lend(a *array.Array, mode alloc.Mode, f func(array.Grid)) {
 	}
 }
 
+// lendCells calls f with the cells of a column of this rank alone, if it has any. They must be of T's size.
+func lendCells[T op.Number](c *call, a *array.Array, mode alloc.Mode, f func([]T)) {
+	c.lend(a, mode, func(g array.Grid) { f(op.Cells[T](g.Bytes[:g.Type.Size()*g.Cells()])) })
+}
+
 // takeRows returns the rows of a at a column of positions, stored as a is.
 func (c *call) takeRows(a *array.Array, positions *expr.Expr) *array.Array {
 	taken := c.temp(a.Type(), array.Shape{Rows: positions.Shape().Rows, Cols: a.Shape().Cols})
@@ -192,18 +196,16 @@ func placeByRank(places []int, ranks int) (runs ends) {
 
 // newShuffle tells each rank how many rows it will get.
 func (c *call) newShuffle(out ends) shuffle {
-	counts := make([]int, c.Ranks)
-	counts[c.Rank] = out.rows(c.Rank)
 	if !c.agree() {
 		return shuffle{c, make(ends, c.Ranks+1), make(ends, c.Ranks+1)}
 	}
-	count := make([]byte, 8)
-	for distance := 1; distance < c.Ranks; distance++ {
-		receiver, sender := c.peers(distance)
-		c.Swap(receiver, binary.LittleEndian.AppendUint64(nil, uint64(out.rows(receiver))), sender, count)
-		counts[sender] = int(binary.LittleEndian.Uint64(count))
+	sent, received := make([]int64, c.Ranks), make([]int64, c.Ranks)
+	for rank := range sent {
+		sent[rank] = int64(out.rows(rank))
 	}
-	return shuffle{c, out, c.endsBy(func(rank int) int { return counts[rank] })}
+	oneEach := ends(c.EvenEnds(c.Ranks))
+	tradeRuns(c.Team, sent, oneEach, received, oneEach)
+	return shuffle{c, out, c.endsBy(func(rank int) int { return int(received[rank]) })}
 }
 
 // apply returns the rows that this rank receives when each sends its own a, in the order of the senders.

@@ -12,7 +12,7 @@ import (
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
-// This file is the one way in which cells travel.
+// This file is the one way in which the cells of matrices travel.
 
 // messageBytes bounds the memory that a move needs, however large it is.
 const messageBytes = 1 << 20
@@ -54,6 +54,20 @@ func (t *Team) peers(distance int) (receiver, sender int) {
 	return (t.Rank + distance) % t.Ranks, (t.Rank - distance + t.Ranks) % t.Ranks
 }
 
+// tradeRuns is move for short lists in Go's memory. Each rank gets its run of out, and fills its run of in.
+// The ranks must have met. It returns the messages that it has exchanged.
+func tradeRuns[T op.Number](t *Team, out []T, outEnds ends, in []T, inEnds ends) (legs []ranks.Leg) {
+	runOf := func(list []T, e ends, rank int) []byte { return op.Bytes(list[e[rank]:e[rank+1]]) }
+	legs = make([]ranks.Leg, 0, t.Ranks)
+	copy(runOf(in, inEnds, t.Rank), runOf(out, outEnds, t.Rank))
+	for distance := 1; distance < t.Ranks; distance++ {
+		receiver, sender := t.peers(distance)
+		legs = append(legs, ranks.Leg{To: receiver, Out: runOf(out, outEnds, receiver), From: sender, In: runOf(in, inEnds, sender)})
+	}
+	t.Swap(legs...)
+	return legs
+}
+
 // send is the half of a move between two ranks that the sender does.
 func (w *Errand) send(a *array.Array, receiver int) {
 	w.swap(side{array: a, parts: only(receiver, a.Shape().Whole())}, receiver, side{}, ranks.Nobody)
@@ -80,7 +94,7 @@ func (w *Errand) swap(from side, receiver int, to side, sender int) {
 			received = to.message(&w.incoming, in[i])
 		}
 		start := time.Now()
-		w.Swap(receiver, sent, sender, received)
+		w.Swap(ranks.Leg{To: receiver, Out: sent, From: sender, In: received})
 		if sent != nil {
 			w.tell("send", receiver, out[i], len(sent), start)
 		}
@@ -171,7 +185,7 @@ func (t *Team) put(storage *alloc.Storage, r alloc.Range, cells array.Grid) erro
 func pointerTo(bytes []byte) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(bytes)) }
 
 func (w *Errand) tell(kind string, peer int, r alloc.Range, bytes int, start time.Time) {
-	if w.observe != nil {
+	if w.observe != nil && bytes > 0 {
 		w.observe(alloc.Event{Kind: kind, Cause: w.cause, Device: fmt.Sprint("rank ", peer), Range: r, Bytes: bytes, Start: start, Duration: time.Since(start)})
 	}
 }

@@ -75,12 +75,12 @@ func (c *call) relay(next func(received int) int) int {
 	}
 	message := make([]byte, 8)
 	if c.Rank > 0 {
-		c.Swap(ranks.Nobody, nil, c.Rank-1, message)
+		c.Swap(ranks.Leg{From: c.Rank - 1, In: message})
 	}
 	received := int(binary.LittleEndian.Uint64(message))
 	if c.Rank+1 < c.Ranks {
 		binary.LittleEndian.PutUint64(message, uint64(next(received)))
-		c.Swap(c.Rank+1, message, ranks.Nobody, nil)
+		c.Swap(ranks.Leg{To: c.Rank + 1, Out: message})
 	}
 	return received
 }

@@ -10,144 +10,93 @@ import (
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
-// leastRounds is the fewest rounds in which a sample is drawn.
-const leastRounds = 8
+// leastRounds is about the fewest rounds in which a sample is drawn.
+const leastRounds = 16
 
-// sample gives the different values that one twister would. Each step of an integer sample gives a
-// value. Some steps of a float sample do not, so further passes draw what is still wanted.
+// sample gives the different values that one twister would.
 func (c *call) sample() bool {
 	c.provideApart()
-	n := c.step.Rows
-	e, mine, finish := c.inPlace(c.EvenEnds(n))
+	e, mine, finish := c.inPlace(c.EvenEnds(c.step.Rows))
 	defer finish()
-	s := c.newSampler(mine.Type())
-	for found := 0; found < n && c.err == nil; {
-		values, rounds := s.pass(max(n-found, n/leastRounds+1))
-		if !s.kept.IsFloat() { // there is no further pass, so the result may have the ledger's memory
-			s.drawn.words.Close()
-		}
-		if values.Type() != mine.Type() {
-			values = c.compute(expr.Cast(expr.Ref(values), mine.Type()))
-		}
-		found = c.collect(mine, e, found, values, rounds)
-		values.Close()
+	if mine.Type().IsFloat() {
+		c.sampleFloats(mine, e)
+	} else {
+		c.sampleIntegers(mine, e)
 	}
 	return true
 }
 
 // A sampler draws the steps of a sample in rounds, which keep the working memory small. In each, every
-// rank draws some of the next steps, and learns from the ledger which earlier step has drawn the same.
+// rank draws one block of the next steps.
 type sampler struct {
 	*call
-	draw  func(keys []uint64, first int)
-	drawn *ledger
-	kept  op.Type // in which the values are found: it has 8 bytes
-	steps int     // that all the ranks have drawn
-
-	keys, marks []uint64 // of one question to the ledger
-	open        []int    // the rows of an integer sample whose chains may go on
+	drawer func(keys []uint64, first int)
+	steps  int      // that all the ranks have drawn
+	draws  []uint64 // of this rank's block
 }
 
-func (c *call) newSampler(t op.Type) *sampler {
-	const mostStepsEach = 1 << 16
-	p, n := c.params.(prim.Sampling), c.step.Rows
+func (c *call) newSampler() *sampler {
+	const mostInBlock = 1 << 15 // steps, whose buffers stay in the cache
 	_, level := c.local.Host()
-	each := min(intmath.CeilDiv(n, leastRounds*c.Ranks), mostStepsEach)
-	s := &sampler{call: c, draw: p.Drawer(level), kept: t, keys: make([]uint64, each), marks: make([]uint64, each)}
-	switch {
-	case t.IsFloat():
-		s.kept = op.Float64
-	case t.Size() < 8:
-		s.kept = op.Int64
-	}
-	s.drawn = c.newLedger(n, each, p.DenseLimit(n), !s.kept.IsFloat())
-	return s
+	block := intmath.CeilPow2(intmath.Clamp(c.step.Rows/leastRounds/c.Ranks, 1, mostInBlock))
+	return &sampler{call: c, drawer: c.params.(prim.Sampling).Drawer(level), draws: make([]uint64, block)}
 }
 
-// pass draws so many more steps. It returns this rank's values, and for each round the ends of the
-// values that the ranks have found in it.
-func (s *sampler) pass(steps int) (values *array.Array, rounds []ends) {
-	perRound := len(s.keys) * s.Ranks
-	full, rest := steps/perRound, ends(s.EvenEnds(steps%perRound))
-	values = s.landing(s.kept, array.Column(full*len(s.keys)+rest.rows(s.Rank)))
-	for held := 0; steps > 0 && s.err == nil; steps -= perRound {
-		e := ends(s.EvenEnds(min(steps, perRound)))
-		first := s.steps + e[s.Rank]
-		keys, marks := s.keys[:e.rows(s.Rank)], s.marks[:e.rows(s.Rank)]
-		s.steps += e[s.Ranks]
-		s.draw(keys, first)
-		s.drawn.note(marks, keys, first)
-		if s.kept.IsFloat() {
-			e = s.countRows(s.keepNew(values, held, keys, marks))
-		} else {
-			s.beginChains(values, held, keys, marks)
-			s.followChains(values, perRound/2)
+// roundOf returns the ends of the ranks' blocks in a round, if so many steps are left.
+func (s *sampler) roundOf(steps int) ends {
+	return s.endsBy(func(int) int { return len(s.draws) }).window(alloc.Range{Row1: steps})
+}
+
+// share returns how many of so many steps this rank draws.
+func (s *sampler) share(steps int) int {
+	perRound := len(s.draws) * s.Ranks
+	return steps/perRound*len(s.draws) + s.roundOf(steps%perRound).rows(s.Rank)
+}
+
+// draw returns this rank's draws in the next round, and the step of the first.
+func (s *sampler) draw(round ends) (draws []uint64, first int) {
+	draws, first = s.draws[:round.rows(s.Rank)], s.steps+round[s.Rank]
+	s.drawer(draws, first)
+	s.steps += round[s.Ranks]
+	return draws, first
+}
+
+// sampleFloats leaves out the draws that have come before, so further passes draw what is still wanted.
+func (c *call) sampleFloats(mine *array.Array, owners ends) {
+	s, n := c.newSampler(), c.step.Rows
+	seen, marks := newLedger[uint64](c, len(s.draws), 0, n), make([]uint64, len(s.draws))
+	for found := 0; found < n && c.err == nil; {
+		steps := max(n-found, n/leastRounds+1)
+		values := c.landing(op.Float64, array.Column(s.share(steps)))
+		var rounds []ends
+		for end, held := s.steps+steps, 0; s.steps < end && c.err == nil; {
+			fresh := s.newFloats(seen, marks, s.roundOf(end-s.steps))
+			lendCells(c, values, alloc.ReadWrite, func(values []uint64) { copy(values[held:], fresh) })
+			held += len(fresh)
+			rounds = append(rounds, c.countRows(len(fresh)))
 		}
-		rounds = append(rounds, e)
-		held += e.rows(s.Rank)
-	}
-	s.followChains(values, 0)
-	return values, rounds
-}
-
-// keepNew stores the floats that have not come before from a first row on, and returns their number.
-func (s *sampler) keepNew(values *array.Array, first int, keys, marks []uint64) (kept int) {
-	s.lendWords(values, alloc.ReadWrite, func(values []uint64) {
-		for i, key := range keys {
-			if marks[i] == 0 {
-				values[first+kept] = key
-				kept++
-			}
+		if mine.Type() != op.Float64 {
+			values = c.compute(expr.Cast(expr.Ref(values), mine.Type()))
 		}
-	})
-	return kept
-}
-
-// beginChains stores what some steps of Fisher and Yates's shuffle take, as far as that is known yet.
-//
-// Step k takes the integer at its drawn position, and leaves there the one from position k. So if no
-// earlier step has drawn that position, it takes the position's own number. Otherwise it takes what
-// the latest of those has left. That is in turn the number of that step, unless another step has drawn
-// that number as its position, and so on. Such chains are short: about half end with each link.
-func (s *sampler) beginChains(values *array.Array, first int, positions, marks []uint64) {
-	s.lendWords(values, alloc.ReadWrite, func(values []uint64) {
-		copy(values[first:], positions)
-		for i, mark := range marks {
-			if mark != 0 {
-				values[first+i] = mark - 1
-				s.open = append(s.open, first+i)
-			}
-		}
-	})
-}
-
-// followChains goes on until the ranks have at most so many open ones between them. A chain
-// may wait for later rounds, since no step draws the position of an earlier one.
-func (s *sampler) followChains(values *array.Array, mostOpen int) {
-	for s.countRows(len(s.open))[s.Ranks] > mostOpen {
-		waiting := max(len(s.open)-len(s.keys), 0)
-		rows := s.open[waiting:]
-		keys, marks := s.keys[:len(rows)], s.marks[:len(rows)]
-		s.lendWords(values, alloc.Read, func(values []uint64) {
-			for i, row := range rows {
-				keys[i] = values[row]
-			}
-		})
-		s.drawn.lookUp(marks, keys)
-		s.open = s.open[:waiting]
-		s.lendWords(values, alloc.ReadWrite, func(values []uint64) {
-			for i, row := range rows {
-				if marks[i] != 0 {
-					values[row] = marks[i] - 1
-					s.open = append(s.open, row)
-				}
-			}
-		})
+		found = c.collect(mine, owners, found, values, rounds)
 	}
+}
+
+// newFloats returns those of this rank's draws in a round that have not come before.
+func (s *sampler) newFloats(seen *ledger[uint64], marks []uint64, round ends) []uint64 {
+	draws, _ := s.draw(round)
+	seen.exchange(draws, marks[:len(draws)])
+	fresh := draws[:0]
+	for i, draw := range draws {
+		if marks[i] == 0 {
+			fresh = append(fresh, draw)
+		}
+	}
+	return fresh
 }
 
 // collect puts the values of some rounds in a column, one round below another from a first row on, and
-// returns the row after them. The column has the given ends, and this rank's rows of it are mine.
+// returns the row after them. The column has the given ends, and this rank's rows of it are mine. It closes the values.
 func (c *call) collect(mine *array.Array, owners ends, first int, values *array.Array, rounds []ends) (end int) {
 	between := func(sender, receiver int) (sent, received []alloc.Range) {
 		row, held := first, 0
@@ -161,6 +110,7 @@ func (c *call) collect(mine *array.Array, owners ends, first int, values *array.
 		}
 		return sent, received
 	}
+	defer values.Close()
 	if first == 0 {
 		c.reserve(mine)
 	}

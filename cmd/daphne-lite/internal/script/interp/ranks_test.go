@@ -115,12 +115,16 @@ func TestRanksSendAndHoldOnlyWhatTheyMust(t *testing.T) {
 	}
 }
 
-// Each case gives the bytes that the ranks must hold for a value: those of the ledger, of the
-// values as they are found, and of the result unless it can have the ledger's memory.
+// Each case gives the bytes that the ranks must hold for a value at once. Of all the integers, that is the values as they are
+// collected and the result. Otherwise it is the ledger's list and table, the values as they are found, and for floats the result.
 func TestRanksCountTheMemoryOfASample(t *testing.T) {
-	const n, values = 4, 1 << 20
-	for limit, bytes := range map[string]int{"1048576": 8 + 8, "100000000": 32 + 8, "1.0": 16 + 8 + 8} {
-		_, reports := onRanks(t, n, fmt.Sprintf("print(sum(sample(%s, %d, false, 7)));", limit, values))
+	const n, values = 4, 1 << 22
+	for limit, bytes := range map[string]int{"4194304": 4 + 8, "100000000": 4 + 32 + 4, "1.0": 16 + 8 + 8} {
+		script := fmt.Sprintf("S = sample(%s, %d, false, 7); print(sum(as.si64(S * 1000) %% 999983 * seq(1, nrow(S), 1)));", limit, values)
+		outputs, reports := onRanks(t, n, script)
+		if want := run(t, open(t, kernels.Config{Device: "host"}), script); outputs[0] != want {
+			t.Errorf("below %s, the ranks printed %s and one process %s", limit, outputs[0], want)
+		}
 		for _, r := range reports {
 			if peak, share := r.Ranks[0].PeakBytes, bytes*values/n; peak < share || peak > share*13/10+2<<20 {
 				t.Errorf("below %s, a rank held %d bytes of a share of %d", limit, peak, share)
