@@ -55,7 +55,7 @@ func (m *Multiplier) cutDepth(ctx context.Context, workers, parts int, p piece) 
 	if err != nil {
 		return err
 	}
-	const bandBytes = 256 << 10 // of partial sums that repay a goroutine
+	const bandBytes = 16 << 10 // of partial sums that repay a worker, which is still awake
 	bands := intmath.Clamp(parts*size/bandBytes, 1, min(p.M, workers))
 	return m.team.Run(ctx, bands, bands, func(_, task int) {
 		row0 := p.M * task / bands
@@ -125,7 +125,10 @@ func (m *Multiplier) divide(p *piece, workers int, work float64) division {
 		strips++
 	}
 	strips = min(strips, intmath.CeilDiv(p.N, len(m.tiles)))
-	rounds := max(strips/workers, int(work/longTask)/workers+1)
+	rounds := int(work/longTask)/workers + 1
+	if p.serial == 0 || p.M > fewRows || strips%workers == 0 { // or else most tasks would cut a strip, which is then packed twice
+		rounds = max(rounds, strips/workers)
+	}
 	return division{m, strips, rounds * workers}
 }
 

@@ -64,6 +64,10 @@ type Multiplier struct {
 	// It stays in the second level of cache while every row of A passes it.
 	depth, width int
 
+	// A slab of one panel and so many rows stays in the first level of cache. That cache can wait for only a few
+	// lines at once, and those are then left to the packing of a B that comes from far. It is 0 if a panel is too narrow to be a slab.
+	nearDepth int
+
 	// More rows of A than these repay packing any B. That changes the rounding, so
 	// unlike the width it does not follow the machine's cache.
 	packingRows int
@@ -98,6 +102,9 @@ func New(level isa.Level, t op.Type, team *parallel.Team) *Multiplier {
 	depth, rowBytes := slabSize(level, isa.SecondCacheBytes)
 	_, usualBytes := slabSize(level, func() int { return 0 })
 	m.depth, m.width, m.packingRows = depth, rowBytes/m.cell, usualBytes/m.cell
+	if level == isa.AVX512 {
+		m.nearDepth = firstCacheBytes / (len(m.tiles) * m.cell)
+	}
 	m.workspaces.New = func() any { return m.newWorkspace() }
 	return m
 }

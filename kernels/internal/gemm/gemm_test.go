@@ -165,15 +165,17 @@ func TestFewRowsSeeEachChangeOfB(t *testing.T) {
 	for _, level := range isa.Levels() {
 		random := rand.New(rand.NewPCG(uint64(level), 4))
 		multiplier := New(level, op.Float32, nil)
-		for _, s := range [][3]int{{7, 500, 400}, {100, 333, 385}, {130, 150, 800}} {
-			m, n, k := s[0], s[1], s[2]
-			r := trial[float32]{a: newGrid[float32](random, m, k, 1, false), b: newGrid[float32](random, k, n, 3*n, false), c: newGrid[float32](random, m, n, 2, false)}
-			r.Product = Product{M: m, N: n, K: k, A: r.a.matrix(), B: r.b.matrix(), C: r.c.matrix().Operand}
-			for _, workers := range []int{5, 2, 1} {
-				random.Shuffle(len(r.b.cells), func(i, j int) { r.b.cells[i], r.b.cells[j] = r.b.cells[j], r.b.cells[i] })
-				want := r.expected()
-				if err := multiplier.Multiply(t.Context(), workers, r.Product); err != nil || !slices.Equal(r.c.cells, want) {
-					t.Fatalf("%v, %v on %d workers: the product is wrong, or failed with %v", level, s, workers, err)
+		for _, multiplier.nearDepth = range []int{0, 128} { // so that any machine tries both kinds of slab
+			for _, s := range [][3]int{{7, 500, 400}, {100, 333, 385}, {130, 150, 800}} {
+				m, n, k := s[0], s[1], s[2]
+				r := trial[float32]{a: newGrid[float32](random, m, k, 1, false), b: newGrid[float32](random, k, n, 3*n, false), c: newGrid[float32](random, m, n, 2, false)}
+				r.Product = Product{M: m, N: n, K: k, A: r.a.matrix(), B: r.b.matrix(), C: r.c.matrix().Operand}
+				for _, workers := range []int{5, 2, 1} {
+					random.Shuffle(len(r.b.cells), func(i, j int) { r.b.cells[i], r.b.cells[j] = r.b.cells[j], r.b.cells[i] })
+					want := r.expected()
+					if err := multiplier.Multiply(t.Context(), workers, r.Product); err != nil || !slices.Equal(r.c.cells, want) {
+						t.Fatalf("%v, %v on %d workers, at a near depth of %d: the product is wrong, or failed with %v", level, s, workers, multiplier.nearDepth, err)
+					}
 				}
 			}
 		}

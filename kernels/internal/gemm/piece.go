@@ -89,6 +89,9 @@ func (m *Multiplier) narrowSlab(p *piece) {
 		}
 	}
 	p.width = min(p.width, rowBytes/m.cell)
+	if m.nearDepth > 0 && copies && p.M <= fewRows && p.K*p.N*m.cell > longBytes {
+		p.depth, p.width = m.nearDepth, len(m.tiles)
+	}
 }
 
 // work estimates the time of a piece, in multiplications of a tile.

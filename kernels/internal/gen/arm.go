@@ -290,8 +290,9 @@ func (a *arm) prefetch(at operand.Mem, hint string) {
 	a.write(arm64.Reads, fmt.Sprintf("PRFM %d(R{0}), %s", at.Disp&^7, hint), a.base(at))
 }
 
-func (a *arm) prefetchNear(at operand.Mem) { a.prefetch(at, "PLDL1KEEP") }
-func (a *arm) prefetchFar(at operand.Mem)  { a.prefetch(at, "PLDL2KEEP") }
+func (a *arm) prefetchNear(at operand.Mem)    { a.prefetch(at, "PLDL1KEEP") }
+func (a *arm) prefetchFar(at operand.Mem)     { a.prefetch(at, "PLDL2KEEP") }
+func (a *arm) prefetchToWrite(at operand.Mem) { a.prefetch(at, "PSTL1KEEP") }
 
 // readAhead prefetches once for up to four vectors, which are one line of the cache.
 func (a *arm) readAhead(ahead, step reg.GPVirtual, vectors int) {

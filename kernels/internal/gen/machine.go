@@ -51,6 +51,11 @@ type scalars interface {
 
 	prefetchNear(at operand.Mem) // into the first level of cache
 	prefetchFar(at operand.Mem)  // into the second
+
+	// prefetchToWrite is prefetchNear that also takes the line from other cores. A store would
+	// otherwise wait for that, even if the line had been prefetched.
+	prefetchToWrite(at operand.Mem)
+
 	readAhead(ahead, step reg.GPVirtual, vectors int)
 }
 

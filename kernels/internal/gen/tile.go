@@ -146,7 +146,7 @@ func (t *tile) packNextRow() {
 	}
 	t.scalar.add(t.field("Next.Ahead"), from)
 	for at := 0; at < width; at += lineBytes {
-		t.scalar.prefetchNear(operand.Mem{Base: from, Disp: at})
+		t.scalar.prefetchFar(operand.Mem{Base: from, Disp: at})
 	}
 	t.scalar.add(t.field("Next.PanelBytes"), panel)
 	t.scalar.add(operand.I32(width), offset)
@@ -194,7 +194,7 @@ func (t *tile) eachPosition(multiply func()) {
 	for i := range t.sums {
 		for j := range t.masks {
 			t.sums[i] = append(t.sums[i], t.number(0))
-			t.scalar.prefetchNear(operand.Mem{Base: dst, Disp: min(lineBytes*j, len(t.masks)*t.bytes-1)})
+			t.scalar.prefetchToWrite(operand.Mem{Base: dst, Disp: min(lineBytes*j, len(t.masks)*t.bytes-1)})
 		}
 		t.scalar.add(t.field("Dst.Stride"), dst)
 	}

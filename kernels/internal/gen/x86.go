@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/mmcloughlin/avo/attr"
 	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/ir"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -91,6 +92,15 @@ func (x86) mark(label string)                       { build.Label(label) }
 func (x86) jump(label string)                       { build.JMP(operand.LabelRef(label)) }
 func (x86) prefetchNear(at operand.Mem)             { build.PREFETCHT0(at) }
 func (x86) prefetchFar(at operand.Mem)              { build.PREFETCHT1(at) }
+
+// prefetchToWrite writes the bytes of PREFETCHW (AX), which Go's assembler lacks. Of the
+// processors with AVX2 only Haswell does not have it, and takes it for a NOP.
+func (x86) prefetchToWrite(at operand.Mem) {
+	build.LEAQ(at, reg.RAX)
+	for _, b := range []operand.U8{0x0f, 0x0d, 0x08} {
+		build.Instruction(&ir.Instruction{Opcode: "BYTE", Operands: []operand.Op{b}, Inputs: []operand.Op{reg.RAX}})
+	}
+}
 
 func (x86) jumpIf(c condition, label string) {
 	[...]func(operand.Op){
