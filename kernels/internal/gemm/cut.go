@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"math/bits"
+	"sort"
 	"unsafe"
 
 	"github.com/daphne-lite/daphne-lite/internal/intmath"
@@ -125,17 +126,19 @@ func (m *Multiplier) divide(p *piece, workers int, work float64) division {
 		strips++
 	}
 	strips = min(strips, intmath.CeilDiv(p.N, len(m.tiles)))
-	rounds := int(work/longTask)/workers + 1
-	if p.serial == 0 || p.M > fewRows || strips%workers == 0 { // or else most tasks would cut a strip, which is then packed twice
-		rounds = max(rounds, strips/workers)
-	}
+	rounds := max(strips/workers, int(work/longTask)/workers+1)
 	return division{m, strips, rounds * workers}
+}
+
+// firstCol returns the column at which a strip begins, and the one before it ends.
+func (d division) firstCol(p *piece, s int) int {
+	panels := intmath.CeilDiv(p.N, len(d.tiles))
+	return min(panels*s/d.strips*len(d.tiles), p.N)
 }
 
 // strip returns the half-open ranges of a strip's rows and columns.
 func (d division) strip(p *piece, s int) (row0, row1, col0, col1 int) {
-	panels := intmath.CeilDiv(p.N, len(d.tiles))
-	col0, col1 = panels*s/d.strips*len(d.tiles), min(panels*(s+1)/d.strips*len(d.tiles), p.N)
+	col0, col1 = d.firstCol(p, s), d.firstCol(p, s+1)
 	row0, row1 = p.rowsOf(col0, col1)
 	return row0, row1, col0, col1
 }
@@ -150,15 +153,24 @@ func (d division) cellsOf(p *piece, s int) int {
 	return cells
 }
 
+// cellsBefore returns how many cells are computed in the strips before one. Each task asks for that, and
+// a product of few rows may have thousands of both, so only a triangle's are added up.
+func (d division) cellsBefore(p *piece, s int) (cells int) {
+	if p.Triangle == Whole {
+		return p.M * d.firstCol(p, s)
+	}
+	for earlier := range s {
+		cells += d.cellsOf(p, earlier)
+	}
+	return cells
+}
+
 // partsOf yields the parts of strips that one task has.
 func (d division) partsOf(p *piece, task int, yield func(piece)) {
-	total := 0
-	for s := range d.strips {
-		total += d.cellsOf(p, s)
-	}
-	share := intmath.CeilDiv(total, d.tasks)
-	start := task * share // counted from the present strip's first cell
-	for s := 0; s < d.strips && start+share > 0; s++ {
+	share := intmath.CeilDiv(d.cellsBefore(p, d.strips), d.tasks)
+	first := sort.Search(d.strips, func(s int) bool { return d.cellsBefore(p, s+1) > task*share })
+	start := task*share - d.cellsBefore(p, first) // counted from the present strip's first cell
+	for s := first; s < d.strips && start+share > 0; s++ {
 		if row0, row1 := d.rowAt(p, s, start), d.rowAt(p, s, start+share); row0 < row1 {
 			_, _, col0, col1 := d.strip(p, s)
 			part := *p

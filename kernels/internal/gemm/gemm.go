@@ -64,8 +64,9 @@ type Multiplier struct {
 	// It stays in the second level of cache while every row of A passes it.
 	depth, width int
 
-	// A slab of one panel and so many rows stays in the first level of cache. That cache can wait for only a few
-	// lines at once, and those are then left to the packing of a B that comes from far. It is 0 if a panel is too narrow to be a slab.
+	// A slab of one panel and so many rows stays in the first level of cache. The tiles then seldom miss that
+	// cache, and do not hold up the misses of packing the next slab. It is 0 except for AVX-512, whose panels are wide
+	// enough. It changes the rounding, and must not be less than the panels of LU, which cuts its products by the threads.
 	nearDepth int
 
 	// More rows of A than these repay packing any B. That changes the rounding, so

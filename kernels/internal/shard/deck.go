@@ -52,9 +52,9 @@ func (q *question[W]) reset() {
 // sampleIntegers fills this rank's rows of a sample, which has the given ends.
 func (c *call) sampleIntegers(mine *array.Array, owners ends) {
 	if c.params.(prim.Sampling).Limit().Bits() < math.MaxUint32/2 { // so that every mark fits
-		newDeck[uint32](c).deal(mine, owners)
+		newDeck[uint32](c).takeAll(mine, owners)
 	} else {
-		newDeck[uint64](c).deal(mine, owners)
+		newDeck[uint64](c).takeAll(mine, owners)
 	}
 }
 
@@ -78,12 +78,12 @@ func newDeck[W word](c *call) *deck[W] {
 	return d
 }
 
-// deal does all the steps, and brings what they take to the ranks that own their rows.
-func (d *deck[W]) deal(mine *array.Array, owners ends) {
+// takeAll does all the steps, and brings what they take to the ranks that own their rows.
+func (d *deck[W]) takeAll(mine *array.Array, owners ends) {
 	var rounds []ends
 	for n := d.step.Rows; d.steps < n && d.err == nil; {
 		round := d.roundOf(n - d.steps)
-		d.shuffle(round, len(rounds)*len(d.draws))
+		d.takeRound(round, len(rounds)*len(d.draws))
 		rounds = append(rounds, round)
 	}
 	d.followReferences()
@@ -93,16 +93,16 @@ func (d *deck[W]) deal(mine *array.Array, owners ends) {
 	d.assign(mine, expr.Cast(expr.Ref(collected), mine.Type()))
 }
 
-// shuffle does a round of steps. This rank's have their own positions in its list from a first row on,
+// takeRound does a round of steps. This rank's have their own positions in its list from a first row on,
 // and store what they take from the same row on.
-func (d *deck[W]) shuffle(round ends, firstRow int) {
+func (d *deck[W]) takeRound(round ends, firstRow int) {
 	draws, first := d.draw(round)
 	near, end := &d.near, uint64(d.steps)
 	near.reset()
 	for i, position := range draws {
 		if position < end {
 			near.add(position, referenceMark[W](first+i), i)
-			draws[i] = uint64(first + i) // Such a step changes nothing, so the others need no list of their own.
+			draws[i] = uint64(first + i) // In the second exchange it swaps its position with itself, and so can stay among the others.
 		}
 	}
 	d.positions.exchange(near.positions, near.marks)

@@ -17,7 +17,7 @@ type word interface{ uint32 | uint64 }
 //
 // The lowest keys are listed: they are dealt to the ranks in blocks, and their marks lie in an array.
 // The others are in hash tables, and their marks are at first 0. A ledger that lists no key is a set:
-// its marks become 1, so they need not travel.
+// it ignores the marks that it is given and sets 1, so they need not travel.
 type ledger[W word] struct {
 	*call
 	dealing
@@ -66,7 +66,7 @@ func resize[T any](buffer *[]T, n int) []T {
 }
 
 // exchange gives each key its new mark, and replaces that by the one that the key had. The keys take their
-// turns in order, and those of lower ranks first. After a failure, the marks are 0.
+// turns in order, and those of lower ranks first. A keeper that has failed answers 0.
 func (l *ledger[W]) exchange(keys []uint64, marks []W) {
 	asking := l.newShuffle(l.sortByKeeper(keys, marks))
 	if l.err != nil {

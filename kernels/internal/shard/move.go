@@ -54,8 +54,8 @@ func (t *Team) peers(distance int) (receiver, sender int) {
 	return (t.Rank + distance) % t.Ranks, (t.Rank - distance + t.Ranks) % t.Ranks
 }
 
-// tradeRuns is move for short lists in Go's memory. Each rank gets its run of out, and fills its run of in.
-// The ranks must have met. It returns the messages that it has exchanged.
+// tradeRuns is move for lists in Go's memory, which travel uncopied and to many ranks at once. Each rank gets its run of
+// out, and fills its run of in. The ranks must have met. It returns a leg for each other rank, with or without bytes.
 func tradeRuns[T op.Number](t *Team, out []T, outEnds ends, in []T, inEnds ends) (legs []ranks.Leg) {
 	runOf := func(list []T, e ends, rank int) []byte { return op.Bytes(list[e[rank]:e[rank+1]]) }
 	legs = make([]ranks.Leg, 0, t.Ranks)
