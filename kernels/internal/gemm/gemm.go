@@ -60,7 +60,7 @@ type Multiplier struct {
 	minusOne               op.Scalar
 	widenings              map[op.Type]simd.Func // by the short type
 
-	// These are the most rows and columns of a slab: the part of B that is packed at once.
+	// These are the most rows of a slab, the part of B that is packed at once, and its columns at that depth.
 	// It stays in the second level of cache while every row of A passes it.
 	depth, width int
 

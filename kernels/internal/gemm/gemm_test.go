@@ -166,7 +166,7 @@ func TestFewRowsSeeEachChangeOfB(t *testing.T) {
 		random := rand.New(rand.NewPCG(uint64(level), 4))
 		multiplier := New(level, op.Float32, nil)
 		for _, multiplier.nearDepth = range []int{0, 128} { // so that any machine tries both kinds of slab
-			for _, s := range [][3]int{{7, 500, 400}, {100, 333, 385}, {130, 150, 800}} {
+			for _, s := range [][3]int{{7, 500, 400}, {3, 30_001, 3}, {20, 5000, 31}, {100, 333, 385}, {130, 150, 800}} {
 				m, n, k := s[0], s[1], s[2]
 				r := trial[float32]{a: newGrid[float32](random, m, k, 1, false), b: newGrid[float32](random, k, n, 3*n, false), c: newGrid[float32](random, m, n, 2, false)}
 				r.Product = Product{M: m, N: n, K: k, A: r.a.matrix(), B: r.b.matrix(), C: r.c.matrix().Operand}

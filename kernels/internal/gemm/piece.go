@@ -32,6 +32,7 @@ const (
 	firstCacheBytes = 32 << 10  // that the first level of cache is sure to hold
 	compactBytes    = 128 << 10 // of a slab that is read where it lies, while the next one arrives
 	leastDepth      = 64        // that repays a tile's loading and storing of C
+	shallowDepth    = 128       // below which a slab is wider in proportion, so that it is still worth a task
 	fewRows         = 384       // of A
 	narrowSlabBytes = 512       // in a row
 	longRow         = 512       // bytes in a row of a long B
@@ -69,6 +70,9 @@ func (m *Multiplier) chooseMethod(p *piece) {
 	}
 	if p.packB && !p.packA && p.A.Short == 0 && p.Triangle == Whole {
 		m.narrowSlab(p)
+	}
+	if p.Triangle == Whole {
+		p.width *= max(shallowDepth/p.K, 1)
 	}
 }
 
