@@ -37,7 +37,8 @@ type transport struct {
 	done     int32
 	words    [2][2]int64
 
-	// A new list for each call would make garbage all the time that a rank waits, and all wait for one that collects.
+	// The arguments of MPI_Test. A new list for each call would make garbage for as long as a rank waits,
+	// and each collection would then hold up the other ranks.
 	testArgs [3]uintptr
 }
 

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"testing"
@@ -56,6 +57,9 @@ func TestLegsThatGoAtOnceKeepTheirOrder(t *testing.T) {
 }
 
 func TestAWaitingRankMakesNoGarbage(t *testing.T) {
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("the race detector empties the pool that calls of C draw on")
+	}
 	rankstest.OverMPI(t, rankstest.Sizes{rankstest.OpenMPI: {2}, rankstest.MPICH: {2}}, func(t *testing.T, g *ranks.Group) {
 		other := 1 - g.Seat().Rank
 		allocations := testing.AllocsPerRun(1, func() {

@@ -29,14 +29,15 @@ type method struct {
 }
 
 const (
-	firstCacheBytes = 32 << 10  // that the first level of cache is sure to hold
-	compactBytes    = 128 << 10 // of a slab that is read where it lies, while the next one arrives
-	leastDepth      = 64        // that repays a tile's loading and storing of C
-	shallowDepth    = 128       // below which a slab is wider in proportion, so that it is still worth a task
-	fewRows         = 384       // of A
-	narrowSlabBytes = 512       // in a row
-	longRow         = 512       // bytes in a row of a long B
-	longBytes       = 256 << 10 // of a factor that no core keeps in its own caches beside the other operands
+	firstCacheBytes  = 32 << 10  // that the first level of cache is sure to hold
+	secondCacheBytes = 1 << 20   // likewise the second, with AVX-512
+	compactBytes     = 128 << 10 // of a slab that is read where it lies, while the next one arrives
+	leastDepth       = 64        // that repays a tile's loading and storing of C
+	shallowDepth     = 128       // below which a slab is wider in proportion, so that it is still worth a task
+	fewRows          = 384       // of A
+	narrowSlabBytes  = 512       // in a row
+	longRow          = 512       // bytes in a row of a long B
+	longBytes        = 256 << 10 // of a factor that no core keeps in its own caches beside the other operands
 )
 
 func (m *Multiplier) chooseMethod(p *piece) {
@@ -93,7 +94,8 @@ func (m *Multiplier) narrowSlab(p *piece) {
 		}
 	}
 	p.width = min(p.width, rowBytes/m.cell)
-	if m.nearDepth > 0 && copies && p.M <= fewRows && p.K*p.N*m.cell > longBytes {
+	staysNear := p.M <= fewRows && p.M*p.K*m.cell <= secondCacheBytes // whether A may be read again for each panel
+	if m.nearDepth > 0 && copies && staysNear && p.K*p.N*m.cell > longBytes {
 		p.depth, p.width = m.nearDepth, len(m.tiles)
 	}
 }
