@@ -31,6 +31,8 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from resting import let_threads_rest
+
 HIDDEN, INNER, HEADS, LAYERS, WORDS, POSITIONS, EPSILON = 384, 1536, 12, 6, 30522, 512, 1e-12
 CONFIG: dict[str, Any] = {
     "hidden_size": HIDDEN,
@@ -151,6 +153,7 @@ def embed(model: Model, device: str, host_ids: np.ndarray) -> np.ndarray:
 def run_ours(binary: str, device: str, folder: Path, passes: int) -> tuple[list[float], np.ndarray]:
     """Returns the seconds of each pass, and the embeddings."""
     files = [f"-model={folder}", f"-ids={folder}/ids.npy", f"-out={folder}/out.npy"]
+    let_threads_rest()
     words = subprocess.check_output([binary, f"-device={device}", f"-repeat={passes}", *files]).split()
     return [float(w) / 1e3 for w in words[::2]], np.load(folder / "out.npy")
 

@@ -16,7 +16,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -28,6 +27,8 @@ from typing import Any
 from others import fastest  # isort: skip
 
 import numpy as np
+
+from resting import let_threads_rest
 
 # For each size, the shapes for eigenvalues and singular values, and those for the rest.
 SIZES = {
@@ -352,7 +353,7 @@ def main() -> int:
         for case, seconds in time_peer(PEERS[name](args.size == "gpu"), cells, cases, args):
             print(f"{case}  ms: {name} {seconds * 1e3:.3f}", flush=True)
             peers[case] = min(seconds, peers.get(case, seconds))
-        time.sleep(0.3)  # its threads spin for a while after their work
+        let_threads_rest()
 
     bare = [c for c in cases if c.name in BARE and c.on.work == cases[-1].on.work]
     devices = args.device or ([] if args.bare else ["host"])

@@ -27,6 +27,8 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF
 from sklearn.preprocessing import StandardScaler
 
+from resting import let_threads_rest
+
 POINTS = {"tiny": (200,), "cpu": (500, 4_000), "gpu": (4_000, 12_000)}
 FEATURES, LENGTH, NOISE = 8, 2.5, 0.05
 TOLERANCE = 1e-8
@@ -46,6 +48,7 @@ def by_peer(x: np.ndarray, y: np.ndarray, at: np.ndarray) -> Answer:
 def run_ours(binary: str, device: str, folder: Path, passes: int) -> tuple[float, Answer]:
     files = [f"-train={folder}/train.csv", f"-at={folder}/at.csv", f"-out={folder}/out.npy"]
     settings = ["-target=y", f"-length={LENGTH}", f"-noise={NOISE}", f"-repeat={passes}"]
+    let_threads_rest()
     likelihood, *times = subprocess.check_output([binary, f"-device={device}", *files, *settings]).splitlines()
     seconds = min(float(line.split()[0]) for line in times) / 1e3
     return seconds, (np.load(folder / "out.npy"), float(likelihood.split()[-1]))

@@ -19,7 +19,6 @@ import argparse
 import os
 import subprocess
 import tempfile
-import time
 import timeit
 from collections.abc import Callable
 from functools import partial
@@ -32,6 +31,8 @@ if "DAPHNE_SIMD" not in os.environ:
     os.environ.pop("OPENBLAS_L2_SIZE", None)
 
 import numpy as np
+
+from resting import let_threads_rest
 
 ROUNDS = 3
 LOADS = 5  # of a file, by each side in turn
@@ -49,7 +50,7 @@ def run(binary: str, *args: str) -> list[float]:
 
 def ours(binary: str, setup: str, statement: str, repeat: int) -> float:
     """Returns the least seconds of a statement that sets R."""
-    time.sleep(0.3)  # OpenBLAS's threads spin for a while after their work.
+    let_threads_rest()
     loop = f"for (i in 1:{repeat}) {{ began = now(); {statement}; print(now() - began); n = nrow(R); }}"
     return min(run(binary, "-e", f"{setup} {loop}")) / 1e9
 

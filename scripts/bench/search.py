@@ -26,6 +26,8 @@ if not any(arg in ("tiny", "--size=tiny") for arg in sys.argv):
 
 import numpy as np
 
+from resting import let_threads_rest
+
 ITEMS = {"tiny": 3_000, "cpu": 200_000, "gpu": 2_000_000}
 QUERIES = (64, 1)
 COLUMNS = 384
@@ -80,6 +82,7 @@ def time_peer(search: Search, items: Any, queries: Any) -> float:
 def time_ours(binary: str, device: str, folder: str, queries: int) -> tuple[float, float, np.ndarray]:
     """Returns the seconds, the sum of the best scores, and their positions."""
     script = SCRIPT.format(folder=folder, queries=queries, passes=PASSES, k=K)
+    let_threads_rest()
     words = subprocess.check_output([binary, f"--device={device}", "-e", script]).split()
     return min(float(w) for w in words[1::2]) / 1e9, float(words[-2]), np.load(f"{folder}/I{queries}.npy")
 

@@ -31,6 +31,8 @@ from search import COLUMNS, ITEMS, K, is_right
 import faiss
 import numpy as np
 
+from resting import let_threads_rest
+
 ROUNDS = 4
 CHANGED = 100  # Vectors.
 
@@ -99,7 +101,7 @@ def compare(load: Load, rounds: int, sides: dict[str, Client], items: np.ndarray
         requests = rng.standard_normal((load.clients, load.requests, load.vectors, COLUMNS), np.float32)
         expected = [queries @ items.T for queries in requests[:, -1]]
         for who, client in sides.items():
-            time.sleep(0.2)  # The threads of the last side spin for a while.
+            let_threads_rest()
             with ThreadPoolExecutor(load.clients) as pool:
                 outcomes = list(pool.map(client, requests))
             for (seconds, scores, ids), all_scores in zip(outcomes, expected):
