@@ -3,6 +3,8 @@ package shard
 import (
 	"math"
 	"math/bits"
+
+	"github.com/daphne-lite/daphne-lite/internal/intmath"
 )
 
 // A dealing says which rank keeps a key of a [ledger], and by which name that knows it.
@@ -19,8 +21,8 @@ func newDealing(keepers, block, listed int) dealing {
 
 // listLength returns the most listed keys that a rank may keep, in whole blocks.
 func (d dealing) listLength() int {
-	perTurn := d.keepers << d.blockShift
-	return int((d.listed+perTurn-1)/perTurn) << d.blockShift
+	block := 1 << d.blockShift
+	return intmath.CeilDiv(int(d.listed), int(d.keepers)*block) * block
 }
 
 // locateAll finds the keepers and the names of keys. The name of a listed key is
