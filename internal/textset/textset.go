@@ -11,6 +11,7 @@ import (
 
 	"github.com/daphne-lite/daphne-lite/internal/hugepage"
 	"github.com/daphne-lite/daphne-lite/internal/intmath"
+	"github.com/daphne-lite/daphne-lite/internal/prefetch"
 )
 
 // Most is the number of strings that a set can hold.
@@ -23,7 +24,6 @@ type Set struct {
 	seed   maphash.Seed
 	slots  []slot   // It is a power of 2 long, at most half full, and probed in order.
 	listed []string // The strings that Texts has given so far.
-	read   uint32   // It keeps the compiler from dropping the loads of Prefetch.
 }
 
 type slot struct {
@@ -97,15 +97,13 @@ func (s *Set) Prefetch(data []byte, ends []uint32) {
 	if len(s.slots) <= fitsTheCache {
 		return
 	}
-	var buffer [Batch]uint32
-	hashes := buffer[:len(ends)-1]
-	for i := range hashes {
-		hashes[i] = uint32(maphash.Bytes(s.seed, data[ends[i]:ends[i+1]]))
+	var buffer [Batch]unsafe.Pointer
+	homes := buffer[:len(ends)-1]
+	for i := range homes {
+		hash := uint32(maphash.Bytes(s.seed, data[ends[i]:ends[i+1]]))
+		homes[i] = unsafe.Pointer(&s.slots[hash&uint32(len(s.slots)-1)])
 	}
-	// These loads do not depend on each other, so they wait together.
-	for _, hash := range hashes {
-		s.read += s.slots[hash&uint32(len(s.slots)-1)].count
-	}
+	prefetch.All(homes)
 }
 
 func (s *Set) add(text string) {

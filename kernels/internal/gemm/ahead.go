@@ -36,19 +36,21 @@ func (m *Multiplier) packAhead(w *workspace, strip *piece, k, rows int) {
 	if cols < width {
 		return
 	}
-	const (
-		unrolled = 4   // steps that a tile takes at once
-		latency  = 128 // steps that a row takes to come from memory
-	)
+	const latency = 128 // steps that a row takes to come from memory
 	terms, b := min(strip.slabDepth(), strip.K-k), m.at(strip.B, k, col)
-	tiles := intmath.CeilDiv(rows, simd.TileRows) * (strip.N / width) // each of which has a step for every term
-	steps := max(tiles/unrolled, 1) * unrolled
+	tiles := intmath.CeilDiv(rows, simd.TileRows) * (strip.N / width)
+	packingSteps := tiles * (strip.slabDepth() - simd.TileRows*simd.StepsAtOnce) // of them all
+	steps := max(packingSteps/terms/simd.StepsAtOnce, 1) * simd.StepsAtOnce
+	rowsAway := max(latency/steps, rowsAhead) // from a row to the one that is prefetched with it
 	w.next.name, w.next.cols = slabName{strip.serial, b.Ptr, terms}, cols&-width
 	w.call.Next = simd.Packing{
 		From: uintptr(b.Ptr), To: uintptr(w.next.memory.Ptr),
 		Rows: terms, RowBytes: w.next.cols * m.cell, Stride: b.Stride,
-		PanelBytes: terms * width * m.cell, Ahead: max(latency/steps, rowsAhead) * b.Stride,
+		PanelBytes: terms * width * m.cell, Ahead: rowsAway * b.Stride,
 		Steps: steps,
+	}
+	if k+terms == strip.K { // After a strip's last rows come the first rows of the strip on its right.
+		w.call.Next.LastRows, w.call.Next.LastAhead = rowsAway, (rowsAway-strip.K)*b.Stride+cols*m.cell
 	}
 }
 

@@ -23,6 +23,7 @@ func (v vector) random() {
 		v.shuffleRound()
 	} else {
 		v.twister()
+		v.as(op.Uint32).countSure()
 	}
 }
 
@@ -175,4 +176,30 @@ func (v vector) twister() {
 		x = v.xor(x, v.and(v.shiftLeft(x, 15), v.bits(simd.TemperMask15)))
 		return v.xor(x, v.shiftRight(x, 18))
 	}))
+}
+
+// countSure writes the loop of [simd.SureCounter], for a vector of Uint32.
+func (v vector) countSure() {
+	c := v.begin(simd.Key{Kind: simd.KindCountSure})
+	words := v.loaded(c.field("A.Ptr"))
+	n := v.broadcast(operand.Mem{Base: v.loaded(c.field("B.Ptr"))})
+	laneNumbers := v.table("wordLanes", func(i int) int { return (2*i+1)<<32 | 2*i })
+	factors := v.subInts(n, v.load(laneNumbers, nil))
+	step := v.bits(uint64(v.lanes()))
+	sure, lane := v.loaded(operand.I32(0)), v.scalar.fresh()
+
+	v.scalar.mark("turn")
+	lowHalves := v.mulInts(v.load(operand.Mem{Base: words}, nil), factors)
+	v.scalar.lowestBit(v.laneBits(v.compareInts(less, lowHalves, n)), lane)
+	v.scalar.jumpIf(ifNotZero, "found")
+	v.assign(factors, v.subInts(factors, step))
+	v.scalar.add(operand.I8(v.bytes), words)
+	v.scalar.add(operand.I8(v.lanes()), sure)
+	v.scalar.compare(sure, c.field("Cols"))
+	v.scalar.jumpIf(ifLess, "turn")
+	v.scalar.clear(lane)
+	v.scalar.mark("found")
+	v.scalar.add(lane, sure)
+	v.scalar.move(sure, operand.Mem{Base: v.loaded(c.field("Dst.Ptr"))})
+	v.scalar.end()
 }

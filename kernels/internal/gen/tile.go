@@ -71,6 +71,10 @@ func (t *tile) plain() {
 	aheadStep := t.loaded(t.field("AheadStep"))
 	bStep := t.loaded(t.field("B.Stride"))
 	t.eachPosition(func() {
+		dst := t.atCol("Dst")
+		for range t.rows {
+			t.claimRow(dst)
+		}
 		b := t.atCol("B")
 		left := t.loaded(t.field("Depth"))
 		t.scalar.mark("step")
@@ -86,24 +90,19 @@ func (t *tile) plain() {
 // packed ends the function for a B in panels. With each panel it prefetches one
 // more of the rows of A below its own, which the next call will need.
 func (t *tile) packed() {
-	const unrolled = 4
-	width := len(t.masks) * t.bytes // of a panel
 	b := t.loaded(t.field("B.Ptr"))
 	below := t.scalar.fresh() // bytes from a down to the row that is prefetched
 	t.scalar.multiply(operand.U8(len(t.rows)), t.field("A.Stride"), below)
 	t.eachPosition(func() {
 		rest := t.loaded(t.field("Depth"))
+		t.leadIn(b, below, rest)
 		t.scalar.mark("stretch")
 		left := t.beginStretch(rest)
-		for _, steps := range []int{unrolled, 1} {
+		for _, steps := range []int{simd.StepsAtOnce, 1} {
 			loop, test := t.label("steps"), t.label("test")
 			t.scalar.jump(test)
 			t.scalar.mark(loop)
-			t.scalar.prefetchFar(operand.Mem{Base: t.a, Index: below, Scale: 1})
-			for i := range steps {
-				t.step(operand.Mem{Base: b, Disp: i * width}, operand.Mem{Base: b, Disp: (i + stepsAhead) * width})
-			}
-			t.scalar.add(operand.I32(steps*width), b)
+			t.packedSteps(b, below, steps)
 			t.scalar.mark(test)
 			t.scalar.sub(operand.I8(steps), left)
 			t.scalar.jumpIf(ifGreaterOrEqual, loop)
@@ -113,6 +112,39 @@ func (t *tile) packed() {
 		t.scalar.jumpIf(ifGreater, "stretch")
 		t.scalar.add(t.field("A.Stride"), below)
 	})
+}
+
+// packedSteps takes some steps along a panel.
+func (t *tile) packedSteps(b, below reg.GPVirtual, steps int) {
+	width := len(t.masks) * t.bytes
+	t.scalar.prefetchFar(operand.Mem{Base: t.a, Index: below, Scale: 1})
+	for i := range steps {
+		t.step(operand.Mem{Base: b, Disp: i * width}, operand.Mem{Base: b, Disp: (i + stepsAhead) * width})
+	}
+	t.scalar.add(operand.I32(steps*width), b)
+}
+
+// leadIn claims the rows of Dst one by one, and takes some of the rest of the steps after each. A core
+// keeps track of only about 16 misses, so all the rows at once would hold up the first loads of A and B.
+func (t *tile) leadIn(b, below, rest reg.GPVirtual) {
+	dst, rows := t.atCol("Dst"), t.loaded(t.field("Rows"))
+	t.scalar.mark("claim")
+	t.claimRow(dst)
+	t.scalar.compare(rest, operand.I8(simd.StepsAtOnce))
+	t.scalar.jumpIf(ifLess, "claimed")
+	t.packedSteps(b, below, simd.StepsAtOnce)
+	t.scalar.sub(operand.I8(simd.StepsAtOnce), rest)
+	t.scalar.mark("claimed")
+	t.scalar.decrement(rows)
+	t.scalar.jumpIf(ifGreater, "claim")
+}
+
+// claimRow prefetches the cells in which a row of the sums will be stored, and moves on to the next row.
+func (t *tile) claimRow(dst reg.GPVirtual) {
+	for j := range t.masks {
+		t.scalar.prefetchToWrite(operand.Mem{Base: dst, Disp: min(lineBytes*j, len(t.masks)*t.bytes-1)})
+	}
+	t.scalar.add(t.field("Dst.Stride"), dst)
 }
 
 // beginStretch packs a row of [simd.Call.Next], if one is left. It returns the steps to
@@ -135,6 +167,11 @@ func (t *tile) beginStretch(rest reg.GPVirtual) (steps reg.GPVirtual) {
 
 // packNextRow deals a row out to the panels, and prefetches a later one.
 func (t *tile) packNextRow() {
+	t.scalar.compare(t.loaded(t.field("Next.Rows")), t.field("Next.LastRows"))
+	t.scalar.jumpIf(ifGreaterOrEqual, "aimed")
+	t.scalar.move(t.loaded(t.field("Next.LastAhead")), t.field("Next.Ahead"))
+	t.scalar.mark("aimed")
+
 	width := len(t.masks) * t.bytes
 	panel := t.loaded(t.field("Next.To"))
 	offset := t.loaded(operand.I32(0))
@@ -190,17 +227,14 @@ func (t *tile) step(b, later operand.Mem) {
 func (t *tile) eachPosition(multiply func()) {
 	t.scalar.mark("position")
 	t.scalar.move(t.field("A.Ptr"), t.a)
-	dst := t.atCol("Dst")
 	for i := range t.sums {
-		for j := range t.masks {
+		for range t.masks {
 			t.sums[i] = append(t.sums[i], t.number(0))
-			t.scalar.prefetchToWrite(operand.Mem{Base: dst, Disp: min(lineBytes*j, len(t.masks)*t.bytes-1)})
 		}
-		t.scalar.add(t.field("Dst.Stride"), dst)
 	}
 	multiply()
 
-	dst = t.atCol("Dst")
+	dst := t.atCol("Dst")
 	t.scalar.jumpIfBool(t.field("Accumulate"), true, "accumulate")
 	t.finish(dst, nil)
 	t.scalar.jump("done")

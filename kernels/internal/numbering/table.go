@@ -1,6 +1,12 @@
 package numbering
 
-import "math/bits"
+import (
+	"math/bits"
+	"slices"
+	"unsafe"
+
+	"github.com/daphne-lite/daphne-lite/internal/prefetch"
+)
 
 // A Table is a hash table in memory that its maker provides. An entry is a key, or 0 if it is
 // free, and perhaps a value. Its user fills the entries, and must leave one free.
@@ -8,7 +14,6 @@ type Table struct {
 	words   []uint64
 	width   int // of an entry
 	entries uint64
-	warmed  uint64 // keeps the compiler from dropping the loads of Warm
 }
 
 // NewTable returns a table in words that are all 0. Each entry takes so many.
@@ -32,14 +37,16 @@ func (t *Table) home(key uint64) uint64 {
 	return i
 }
 
-// Warm brings the entries of some keys into the cache. It has no branch to mispredict, so
-// its misses overlap, as those of Find cannot.
+// Warm brings the entries of some keys into the cache. Its misses overlap, as those of Find
+// cannot, because of its branches.
 func (t *Table) Warm(keys []uint64) {
-	var all uint64
-	for _, key := range keys {
-		all |= t.words[int(t.home(key))*t.width]
+	var homes [256]unsafe.Pointer
+	for batch := range slices.Chunk(keys, len(homes)) {
+		for i, key := range batch {
+			homes[i] = unsafe.Pointer(&t.words[int(t.home(key))*t.width])
+		}
+		prefetch.All(homes[:len(batch)])
 	}
-	t.warmed = all
 }
 
 // Find returns the memory from a key's entry on, or from the free one in which it belongs.

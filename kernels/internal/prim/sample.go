@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/daphne-lite/daphne-lite/internal/prefetch"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/expr"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/isa"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/numbering"
@@ -112,6 +113,9 @@ func sampleIntegers(h *hostCall, t *twister, p Sampling) error {
 			rest.Warm(run)
 		}
 		for i, j := range run {
+			if rest == nil && i%prefetch.Run == 0 {
+				prefetch.Ahead(head, run[i:], 1)
+			}
 			var cell *uint64
 			if j < uint64(len(head)) {
 				cell = &head[j]

@@ -33,28 +33,21 @@ func (t *twister) swaps(run []uint64, step, limit uint64) {
 
 // passSwaps uses the words of the steps from one up to an end. It may overwrite the scratch.
 func (t *twister) passSwaps(scratch []uint64, step, end, limit uint64) {
-	for step < end {
-		mustDraw := uint64(len(scratch))
-		if n := limit - step; n < oftenRejected {
-			words := t.words[t.next:]
-			passed := surelyAccepted(words[:min(uint64(len(words)), end-step)], uint32(n))
-			t.next += passed
-			step += uint64(passed)
-			mustDraw = 1
-		}
-		run := scratch[:min(mustDraw, end-step)]
+	for step < end && limit-step >= oftenRejected {
+		run := scratch[:min(uint64(len(scratch)), end-step)]
 		t.swaps(run, step, limit)
 		step += uint64(len(run))
 	}
-}
-
-// surelyAccepted returns how many of the first words need no closer look in a shuffle of n positions.
-func surelyAccepted(words []uint32, n uint32) int {
-	rest := words
-	for len(rest) >= 4 && rest[0]*n >= n && rest[1]*(n-1) >= n && rest[2]*(n-2) >= n && rest[3]*(n-3) >= n {
-		rest, n = rest[4:], n-4
+	for step < end {
+		words := t.words[t.next:]
+		sure := t.countSure(words[:min(uint64(len(words)), end-step)], uint32(limit-step))
+		t.next += sure
+		step += uint64(sure)
+		if step < end { // the next step needs a closer look, or new words
+			t.upTo(limit - 1 - step)
+			step++
+		}
 	}
-	return len(words) - len(rest)
 }
 
 // plainSwaps is swaps among n positions, up to the first word that may be rejected. It returns how many it has drawn.

@@ -19,6 +19,7 @@ const (
 type twister struct {
 	level         isa.Level
 	twist, temper simd.Func
+	countSure     func(words []uint32, n uint32) int
 	call          simd.Call
 
 	// The first half of words is the state. The second is where the next state is made,
@@ -33,7 +34,7 @@ type twister struct {
 func (t *twister) position() int { return t.made - (len(t.words) - t.next) }
 
 func newTwister(level isa.Level, seed int64) *twister {
-	t := &twister{next: 2 * stateWords, level: level, twist: simd.Twist(level), temper: simd.Temper(level)}
+	t := &twister{next: 2 * stateWords, level: level, twist: simd.Twist(level), temper: simd.Temper(level), countSure: simd.SureCounter(level)}
 	word := uint32(seed)
 	for i := range uint32(stateWords) {
 		t.words[i] = word

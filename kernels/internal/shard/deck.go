@@ -39,6 +39,11 @@ type question[W word] struct {
 	rows      []int
 }
 
+// newQuestion returns one that has room for so many positions.
+func newQuestion[W word](most int) question[W] {
+	return question[W]{make([]uint64, 0, most), make([]W, 0, most), make([]int, 0, most)}
+}
+
 func (q *question[W]) add(position uint64, mark W, row int) {
 	q.positions = append(q.positions, position)
 	q.marks = append(q.marks, mark)
@@ -65,7 +70,12 @@ func newDeck[W word](c *call) *deck[W] {
 	if listed == 0 {
 		listed, others = n, n
 	}
-	d := &deck[W]{sampler: s, positions: newLedger[W](c, block, listed, others), marks: make([]W, block)}
+	// A list that grew would leave several times its size as garbage, and a rank that collects holds up all the others.
+	const usualOpenBlocks = 3
+	d := &deck[W]{
+		sampler: s, positions: newLedger[W](c, block, listed, others),
+		marks: make([]W, block), near: newQuestion[W](block), open: make([]int, 0, usualOpenBlocks*block),
+	}
 	lendCells(c, d.positions.list, alloc.Write, func(list []W) {
 		for first := c.Rank * block; len(list) > 0; first += c.Ranks * block {
 			for i := range list[:block] {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/internal/prefetch"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/numbering"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
@@ -131,6 +132,9 @@ func (l *ledger[W]) answer(marks, asked []W) {
 func (l *ledger[W]) answerFromList(list, marks, asked []W) {
 	listed := W(l.listed)
 	for row := range marks {
+		if row%prefetch.Run == 0 {
+			prefetch.Ahead(list, asked[2*row:], 2)
+		}
 		if name := asked[2*row]; name < listed {
 			marks[row], list[name] = list[name], asked[2*row+1]
 		} else {

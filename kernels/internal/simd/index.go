@@ -33,6 +33,7 @@ const (
 	KindLesserTile Kind = "LesserTile"
 	KindTwist      Kind = "Twist"
 	KindTemper     Kind = "Temper"
+	KindCountSure  Kind = "CountSure"
 	KindScaleWords Kind = "ScaleWords"
 
 	// These are the passes of [Random].

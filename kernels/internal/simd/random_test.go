@@ -110,6 +110,27 @@ func TestTheTwisterIsItsTwin(t *testing.T) {
 	}
 }
 
+func TestSureWordsAreCountedUpToTheFirstDoubt(t *testing.T) {
+	source := rand.New(rand.NewPCG(1, 2))
+	for _, level := range isa.Levels() {
+		count := SureCounter(level)
+		for range 3000 {
+			words := make([]uint32, source.IntN(100))
+			n := 100 + source.Uint64N(1<<27)
+			want := len(words)
+			for i := range slices.Backward(words) {
+				words[i] = source.Uint32()
+				if uint64(words[i])*(n-uint64(i))%(1<<32) < n {
+					want = i
+				}
+			}
+			if got := count(words, uint32(n)); got != want {
+				t.Fatalf("on %v, %d of %d words are sure among %d positions, want %d", level, got, len(words), n, want)
+			}
+		}
+	}
+}
+
 func BenchmarkRandom(b *testing.B) {
 	const n = 1024
 	var d Drawer

@@ -70,6 +70,8 @@ type Packing struct {
 	PanelBytes     int     // from one panel to the next
 	Ahead          int     // bytes from a row to the one that is prefetched with it
 	Steps          int     // of the tile's depth, from one row to the next; positive
+
+	LastRows, LastAhead int // For so many of the last rows, the latter takes the place of Ahead.
 }
 
 // A Func is a primitive.
@@ -315,6 +317,10 @@ func Tile(level isa.Level, t op.Type, cols int) Func {
 func PackedTile(level isa.Level, t op.Type) Func {
 	return fastest(Key{Kind: KindPackedTile, Level: level, Type: t}, twinsOf(t).tiling(true))
 }
+
+// StepsAtOnce is how many columns of A a [PackedTile] takes at a time. It does so once for each of
+// its rows before it begins to pack.
+const StepsAtOnce = 4
 
 // LesserTileRows is the most rows that a [LesserTile] computes. With those of a whole tile, they
 // make up any power of two.

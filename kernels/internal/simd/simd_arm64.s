@@ -1621,9 +1621,9 @@ vector3:
 	FMOVQ 0(R0), F2
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	FMOVQ F1, 0(R0)
-	MOVW R9, 184(R1)
-	MOVD R7, 192(R1)
-	MOVD R8, 200(R1)
+	MOVW R9, 200(R1)
+	MOVD R7, 208(R1)
+	MOVD R8, 216(R1)
 	RET
 usual4:
 	ADD R8<<2, R2, R9
@@ -1712,9 +1712,9 @@ moved8:
 	ADD $8, R0, R0
 	VST1 V0.S[2], (R0)
 moved9:
-	MOVW R9, 184(R1)
-	MOVD R7, 192(R1)
-	MOVD R8, 200(R1)
+	MOVW R9, 200(R1)
+	MOVD R7, 208(R1)
+	MOVD R8, 216(R1)
 	RET
 usual7:
 	ADD R8<<2, R2, R8
@@ -1974,9 +1974,9 @@ vector3:
 	FMOVQ 0(R0), F2
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	FMOVQ F1, 0(R0)
-	MOVW R9, 184(R1)
-	MOVD R7, 192(R1)
-	MOVD R8, 200(R1)
+	MOVW R9, 200(R1)
+	MOVD R7, 208(R1)
+	MOVD R8, 216(R1)
 	RET
 usual4:
 	ADD R8<<2, R2, R9
@@ -2062,9 +2062,9 @@ moved8:
 	ADD $8, R0, R0
 	VST1 V0.S[2], (R0)
 moved9:
-	MOVW R9, 184(R1)
-	MOVD R7, 192(R1)
-	MOVD R8, 200(R1)
+	MOVW R9, 200(R1)
+	MOVD R7, 208(R1)
+	MOVD R8, 216(R1)
 	RET
 usual7:
 	ADD R8<<2, R2, R8
@@ -2339,9 +2339,9 @@ vector3:
 	FMOVQ 0(R0), F2
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	FMOVQ F1, 0(R0)
-	MOVW R9, 184(R1)
-	MOVD R7, 192(R1)
-	MOVD R8, 200(R1)
+	MOVW R9, 200(R1)
+	MOVD R7, 208(R1)
+	MOVD R8, 216(R1)
 	RET
 usual4:
 	ADD R8<<2, R2, R9
@@ -2430,9 +2430,9 @@ moved8:
 	ADD $8, R0, R0
 	VST1 V0.S[2], (R0)
 moved9:
-	MOVW R9, 184(R1)
-	MOVD R7, 192(R1)
-	MOVD R8, 200(R1)
+	MOVW R9, 200(R1)
+	MOVD R7, 208(R1)
+	MOVD R8, 216(R1)
 	RET
 usual7:
 	ADD R8<<2, R2, R8
@@ -5543,9 +5543,9 @@ vector3:
 	FMOVQ 0(R0), F1
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
 	FMOVQ F2, 0(R0)
-	MOVW R10, 184(R1)
-	MOVD R8, 192(R1)
-	MOVD R9, 200(R1)
+	MOVW R10, 200(R1)
+	MOVD R8, 208(R1)
+	MOVD R9, 216(R1)
 	RET
 usual4:
 	ADD R9<<2, R2, R10
@@ -5621,9 +5621,9 @@ moved9:
 	ADD $8, R0, R0
 	VST1 V0.S[2], (R0)
 moved10:
-	MOVW R10, 184(R1)
-	MOVD R8, 192(R1)
-	MOVD R9, 200(R1)
+	MOVW R10, 200(R1)
+	MOVD R8, 208(R1)
+	MOVD R9, 216(R1)
 	RET
 usual8:
 	ADD R9<<2, R2, R9
@@ -5765,9 +5765,9 @@ vector3:
 	FMOVQ 0(R0), F0
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	FMOVQ F2, 0(R0)
-	MOVW R10, 184(R1)
-	MOVD R8, 192(R1)
-	MOVD R9, 200(R1)
+	MOVW R10, 200(R1)
+	MOVD R8, 208(R1)
+	MOVD R9, 216(R1)
 	RET
 usual4:
 	ADD R9<<2, R2, R10
@@ -5835,9 +5835,9 @@ moved8:
 	ADD $8, R0, R0
 	VST1 V1.S[2], (R0)
 moved9:
-	MOVW R10, 184(R1)
-	MOVD R8, 192(R1)
-	MOVD R9, 200(R1)
+	MOVW R10, 200(R1)
+	MOVD R8, 208(R1)
+	MOVD R9, 216(R1)
 	RET
 usual7:
 	ADD R9<<2, R2, R9
@@ -5979,9 +5979,9 @@ vector3:
 	FMOVQ 0(R0), F0
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	FMOVQ F2, 0(R0)
-	MOVW R10, 184(R1)
-	MOVD R8, 192(R1)
-	MOVD R9, 200(R1)
+	MOVW R10, 200(R1)
+	MOVD R8, 208(R1)
+	MOVD R9, 216(R1)
 	RET
 usual4:
 	ADD R9<<2, R2, R10
@@ -6049,9 +6049,9 @@ moved8:
 	ADD $8, R0, R0
 	VST1 V1.S[2], (R0)
 moved9:
-	MOVW R10, 184(R1)
-	MOVD R8, 192(R1)
-	MOVD R9, 200(R1)
+	MOVW R10, 200(R1)
+	MOVD R8, 208(R1)
+	MOVD R9, 216(R1)
 	RET
 usual7:
 	ADD R9<<2, R2, R9
@@ -14834,9 +14834,9 @@ vector3:
 	FMOVQ 0(R0), F1
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
 	FMOVQ F2, 0(R0)
-	MOVW R10, 184(R1)
-	MOVD R8, 192(R1)
-	MOVD R9, 200(R1)
+	MOVW R10, 200(R1)
+	MOVD R8, 208(R1)
+	MOVD R9, 216(R1)
 	RET
 usual4:
 	ADD R9<<2, R2, R10
@@ -14954,9 +14954,9 @@ moved9:
 	ADD $8, R0, R0
 	VST1 V0.S[2], (R0)
 moved10:
-	MOVW R10, 184(R1)
-	MOVD R8, 192(R1)
-	MOVD R9, 200(R1)
+	MOVW R10, 200(R1)
+	MOVD R8, 208(R1)
+	MOVD R9, 216(R1)
 	RET
 usual8:
 	ADD R9<<2, R2, R9
@@ -15214,9 +15214,9 @@ vector3:
 	FMOVQ 0(R0), F0
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	FMOVQ F2, 0(R0)
-	MOVW R10, 184(R1)
-	MOVD R8, 192(R1)
-	MOVD R9, 200(R1)
+	MOVW R10, 200(R1)
+	MOVD R8, 208(R1)
+	MOVD R9, 216(R1)
 	RET
 usual4:
 	ADD R9<<2, R2, R10
@@ -15326,9 +15326,9 @@ moved8:
 	ADD $8, R0, R0
 	VST1 V1.S[2], (R0)
 moved9:
-	MOVW R10, 184(R1)
-	MOVD R8, 192(R1)
-	MOVD R9, 200(R1)
+	MOVW R10, 200(R1)
+	MOVD R8, 208(R1)
+	MOVD R9, 216(R1)
 	RET
 usual7:
 	ADD R9<<2, R2, R9
@@ -15586,9 +15586,9 @@ vector3:
 	FMOVQ 0(R0), F0
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	FMOVQ F2, 0(R0)
-	MOVW R10, 184(R1)
-	MOVD R8, 192(R1)
-	MOVD R9, 200(R1)
+	MOVW R10, 200(R1)
+	MOVD R8, 208(R1)
+	MOVD R9, 216(R1)
 	RET
 usual4:
 	ADD R9<<2, R2, R10
@@ -15698,9 +15698,9 @@ moved8:
 	ADD $8, R0, R0
 	VST1 V1.S[2], (R0)
 moved9:
-	MOVW R10, 184(R1)
-	MOVD R8, 192(R1)
-	MOVD R9, 200(R1)
+	MOVW R10, 200(R1)
+	MOVD R8, 208(R1)
+	MOVD R9, 216(R1)
 	RET
 usual7:
 	ADD R9<<2, R2, R9
@@ -20104,9 +20104,9 @@ done:
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
 	VADDV V0.S4, V0
 	FMOVS F0, R0
-	MOVWU 184(R1), R2
+	MOVWU 200(R1), R2
 	ORR R0, R2
-	MOVW R2, 184(R1)
+	MOVW R2, 200(R1)
 	RET
 
 TEXT ·neonFloat32ScanMinNumber(SB), NOSPLIT, $0-8
@@ -20555,9 +20555,9 @@ done:
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
 	VADDV V0.S4, V0
 	FMOVS F0, R0
-	MOVWU 184(R1), R2
+	MOVWU 200(R1), R2
 	ORR R0, R2
-	MOVW R2, 184(R1)
+	MOVW R2, 200(R1)
 	RET
 
 TEXT ·neonFloat32ScanMaxNumber(SB), NOSPLIT, $0-8
@@ -21660,29 +21660,29 @@ TEXT ·neonFloat32Tile1(SB), NOSPLIT, $0-8
 	MOVD 40(R1), R11
 position:
 	MOVD 16(R1), R12
+	FMOVQ 16(R0), F0
+	FMOVQ 16(R0), F1
+	FMOVQ 16(R0), F2
+	FMOVQ 16(R0), F3
+	FMOVQ 16(R0), F4
+	FMOVQ 16(R0), F5
 	MOVD 0(R1), R13
 	ADD R8<<2, R13, R13
-	FMOVQ 16(R0), F0
 	PRFM 0(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F1
 	PRFM 0(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F2
 	PRFM 0(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F3
 	PRFM 0(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F4
 	PRFM 0(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F5
 	PRFM 0(R13), PSTL1KEEP
 	MOVD 32(R1), R13
 	ADD R8<<2, R13, R13
@@ -21893,29 +21893,29 @@ TEXT ·neonFloat32Tile1Partial(SB), NOSPLIT, $0-8
 	MOVD 40(R1), R12
 position:
 	MOVD 16(R1), R13
+	FMOVQ 16(R0), F0
+	FMOVQ 16(R0), F1
+	FMOVQ 16(R0), F2
+	FMOVQ 16(R0), F3
+	FMOVQ 16(R0), F4
+	FMOVQ 16(R0), F5
 	MOVD 0(R1), R14
 	ADD R9<<2, R14, R14
-	FMOVQ 16(R0), F0
 	PRFM 0(R14), PSTL1KEEP
 	MOVD 8(R1), R15
 	ADD R15, R14
-	FMOVQ 16(R0), F1
 	PRFM 0(R14), PSTL1KEEP
 	MOVD 8(R1), R15
 	ADD R15, R14
-	FMOVQ 16(R0), F2
 	PRFM 0(R14), PSTL1KEEP
 	MOVD 8(R1), R15
 	ADD R15, R14
-	FMOVQ 16(R0), F3
 	PRFM 0(R14), PSTL1KEEP
 	MOVD 8(R1), R15
 	ADD R15, R14
-	FMOVQ 16(R0), F4
 	PRFM 0(R14), PSTL1KEEP
 	MOVD 8(R1), R15
 	ADD R15, R14
-	FMOVQ 16(R0), F5
 	PRFM 0(R14), PSTL1KEEP
 	MOVD 32(R1), R14
 	ADD R9<<2, R14, R14
@@ -22310,41 +22310,41 @@ TEXT ·neonFloat32Tile2(SB), NOSPLIT, $0-8
 	MOVD 40(R1), R11
 position:
 	MOVD 16(R1), R12
+	FMOVQ 16(R0), F0
+	FMOVQ 16(R0), F1
+	FMOVQ 16(R0), F2
+	FMOVQ 16(R0), F3
+	FMOVQ 16(R0), F4
+	FMOVQ 16(R0), F5
+	FMOVQ 16(R0), F6
+	FMOVQ 16(R0), F7
+	FMOVQ 16(R0), F8
+	FMOVQ 16(R0), F9
+	FMOVQ 16(R0), F10
+	FMOVQ 16(R0), F11
 	MOVD 0(R1), R13
 	ADD R8<<2, R13, R13
-	FMOVQ 16(R0), F0
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F1
 	PRFM 24(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F2
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F3
 	PRFM 24(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F4
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F5
 	PRFM 24(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F6
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F7
 	PRFM 24(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F8
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F9
 	PRFM 24(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F10
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F11
 	PRFM 24(R13), PSTL1KEEP
 	MOVD 32(R1), R13
 	ADD R8<<2, R13, R13
@@ -22604,41 +22604,41 @@ TEXT ·neonFloat32Tile2Partial(SB), NOSPLIT, $0-8
 	MOVD 40(R1), R12
 position:
 	MOVD 16(R1), R13
+	FMOVQ 16(R0), F0
+	FMOVQ 16(R0), F1
+	FMOVQ 16(R0), F2
+	FMOVQ 16(R0), F3
+	FMOVQ 16(R0), F4
+	FMOVQ 16(R0), F5
+	FMOVQ 16(R0), F6
+	FMOVQ 16(R0), F7
+	FMOVQ 16(R0), F8
+	FMOVQ 16(R0), F9
+	FMOVQ 16(R0), F10
+	FMOVQ 16(R0), F11
 	MOVD 0(R1), R14
 	ADD R9<<2, R14, R14
-	FMOVQ 16(R0), F0
 	PRFM 0(R14), PSTL1KEEP
-	FMOVQ 16(R0), F1
 	PRFM 24(R14), PSTL1KEEP
 	MOVD 8(R1), R15
 	ADD R15, R14
-	FMOVQ 16(R0), F2
 	PRFM 0(R14), PSTL1KEEP
-	FMOVQ 16(R0), F3
 	PRFM 24(R14), PSTL1KEEP
 	MOVD 8(R1), R15
 	ADD R15, R14
-	FMOVQ 16(R0), F4
 	PRFM 0(R14), PSTL1KEEP
-	FMOVQ 16(R0), F5
 	PRFM 24(R14), PSTL1KEEP
 	MOVD 8(R1), R15
 	ADD R15, R14
-	FMOVQ 16(R0), F6
 	PRFM 0(R14), PSTL1KEEP
-	FMOVQ 16(R0), F7
 	PRFM 24(R14), PSTL1KEEP
 	MOVD 8(R1), R15
 	ADD R15, R14
-	FMOVQ 16(R0), F8
 	PRFM 0(R14), PSTL1KEEP
-	FMOVQ 16(R0), F9
 	PRFM 24(R14), PSTL1KEEP
 	MOVD 8(R1), R15
 	ADD R15, R14
-	FMOVQ 16(R0), F10
 	PRFM 0(R14), PSTL1KEEP
-	FMOVQ 16(R0), F11
 	PRFM 24(R14), PSTL1KEEP
 	MOVD 32(R1), R14
 	ADD R9<<2, R14, R14
@@ -23082,53 +23082,53 @@ TEXT ·neonFloat32Tile3(SB), NOSPLIT, $0-8
 	MOVD 40(R1), R11
 position:
 	MOVD 16(R1), R12
+	FMOVQ 16(R0), F0
+	FMOVQ 16(R0), F1
+	FMOVQ 16(R0), F2
+	FMOVQ 16(R0), F3
+	FMOVQ 16(R0), F4
+	FMOVQ 16(R0), F5
+	FMOVQ 16(R0), F6
+	FMOVQ 16(R0), F7
+	FMOVQ 16(R0), F8
+	FMOVQ 16(R0), F9
+	FMOVQ 16(R0), F10
+	FMOVQ 16(R0), F11
+	FMOVQ 16(R0), F12
+	FMOVQ 16(R0), F13
+	FMOVQ 16(R0), F14
+	FMOVQ 16(R0), F15
+	FMOVQ 16(R0), F16
+	FMOVQ 16(R0), F17
 	MOVD 0(R1), R13
 	ADD R8<<2, R13, R13
-	FMOVQ 16(R0), F0
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F1
 	PRFM 40(R13), PSTL1KEEP
-	FMOVQ 16(R0), F2
 	PRFM 40(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F3
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F4
 	PRFM 40(R13), PSTL1KEEP
-	FMOVQ 16(R0), F5
 	PRFM 40(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F6
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F7
 	PRFM 40(R13), PSTL1KEEP
-	FMOVQ 16(R0), F8
 	PRFM 40(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F9
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F10
 	PRFM 40(R13), PSTL1KEEP
-	FMOVQ 16(R0), F11
 	PRFM 40(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F12
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F13
 	PRFM 40(R13), PSTL1KEEP
-	FMOVQ 16(R0), F14
 	PRFM 40(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F15
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F16
 	PRFM 40(R13), PSTL1KEEP
-	FMOVQ 16(R0), F17
 	PRFM 40(R13), PSTL1KEEP
 	MOVD 32(R1), R13
 	ADD R8<<2, R13, R13
@@ -23437,53 +23437,53 @@ TEXT ·neonFloat32Tile3Partial(SB), NOSPLIT, $0-8
 	MOVD 40(R1), R12
 position:
 	MOVD 16(R1), R13
+	FMOVQ 16(R0), F0
+	FMOVQ 16(R0), F1
+	FMOVQ 16(R0), F2
+	FMOVQ 16(R0), F3
+	FMOVQ 16(R0), F4
+	FMOVQ 16(R0), F5
+	FMOVQ 16(R0), F6
+	FMOVQ 16(R0), F7
+	FMOVQ 16(R0), F8
+	FMOVQ 16(R0), F9
+	FMOVQ 16(R0), F10
+	FMOVQ 16(R0), F11
+	FMOVQ 16(R0), F12
+	FMOVQ 16(R0), F13
+	FMOVQ 16(R0), F14
+	FMOVQ 16(R0), F15
+	FMOVQ 16(R0), F16
+	FMOVQ 16(R0), F17
 	MOVD 0(R1), R14
 	ADD R9<<2, R14, R14
-	FMOVQ 16(R0), F0
 	PRFM 0(R14), PSTL1KEEP
-	FMOVQ 16(R0), F1
 	PRFM 40(R14), PSTL1KEEP
-	FMOVQ 16(R0), F2
 	PRFM 40(R14), PSTL1KEEP
 	MOVD 8(R1), R15
 	ADD R15, R14
-	FMOVQ 16(R0), F3
 	PRFM 0(R14), PSTL1KEEP
-	FMOVQ 16(R0), F4
 	PRFM 40(R14), PSTL1KEEP
-	FMOVQ 16(R0), F5
 	PRFM 40(R14), PSTL1KEEP
 	MOVD 8(R1), R15
 	ADD R15, R14
-	FMOVQ 16(R0), F6
 	PRFM 0(R14), PSTL1KEEP
-	FMOVQ 16(R0), F7
 	PRFM 40(R14), PSTL1KEEP
-	FMOVQ 16(R0), F8
 	PRFM 40(R14), PSTL1KEEP
 	MOVD 8(R1), R15
 	ADD R15, R14
-	FMOVQ 16(R0), F9
 	PRFM 0(R14), PSTL1KEEP
-	FMOVQ 16(R0), F10
 	PRFM 40(R14), PSTL1KEEP
-	FMOVQ 16(R0), F11
 	PRFM 40(R14), PSTL1KEEP
 	MOVD 8(R1), R15
 	ADD R15, R14
-	FMOVQ 16(R0), F12
 	PRFM 0(R14), PSTL1KEEP
-	FMOVQ 16(R0), F13
 	PRFM 40(R14), PSTL1KEEP
-	FMOVQ 16(R0), F14
 	PRFM 40(R14), PSTL1KEEP
 	MOVD 8(R1), R15
 	ADD R15, R14
-	FMOVQ 16(R0), F15
 	PRFM 0(R14), PSTL1KEEP
-	FMOVQ 16(R0), F16
 	PRFM 40(R14), PSTL1KEEP
-	FMOVQ 16(R0), F17
 	PRFM 40(R14), PSTL1KEEP
 	MOVD 32(R1), R14
 	ADD R9<<2, R14, R14
@@ -23976,65 +23976,65 @@ TEXT ·neonFloat32Tile4(SB), NOSPLIT, $0-8
 	MOVD 40(R1), R11
 position:
 	MOVD 16(R1), R12
+	FMOVQ 16(R0), F0
+	FMOVQ 16(R0), F1
+	FMOVQ 16(R0), F2
+	FMOVQ 16(R0), F3
+	FMOVQ 16(R0), F4
+	FMOVQ 16(R0), F5
+	FMOVQ 16(R0), F6
+	FMOVQ 16(R0), F7
+	FMOVQ 16(R0), F8
+	FMOVQ 16(R0), F9
+	FMOVQ 16(R0), F10
+	FMOVQ 16(R0), F11
+	FMOVQ 16(R0), F12
+	FMOVQ 16(R0), F13
+	FMOVQ 16(R0), F14
+	FMOVQ 16(R0), F15
+	FMOVQ 16(R0), F16
+	FMOVQ 16(R0), F17
+	FMOVQ 16(R0), F18
+	FMOVQ 16(R0), F19
+	FMOVQ 16(R0), F20
+	FMOVQ 16(R0), F21
+	FMOVQ 16(R0), F22
+	FMOVQ 16(R0), F23
 	MOVD 0(R1), R13
 	ADD R8<<2, R13, R13
-	FMOVQ 16(R0), F0
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F1
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F2
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F3
 	PRFM 56(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F4
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F5
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F6
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F7
 	PRFM 56(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F8
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F9
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F10
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F11
 	PRFM 56(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F12
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F13
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F14
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F15
 	PRFM 56(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F16
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F17
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F18
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F19
 	PRFM 56(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F20
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F21
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F22
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F23
 	PRFM 56(R13), PSTL1KEEP
 	MOVD 32(R1), R13
 	ADD R8<<2, R13, R13
@@ -24392,65 +24392,65 @@ TEXT ·neonFloat32Tile4Partial(SB), NOSPLIT, $0-8
 	MOVD 40(R1), R12
 position:
 	MOVD 16(R1), R13
+	FMOVQ 16(R0), F0
+	FMOVQ 16(R0), F1
+	FMOVQ 16(R0), F2
+	FMOVQ 16(R0), F3
+	FMOVQ 16(R0), F4
+	FMOVQ 16(R0), F5
+	FMOVQ 16(R0), F6
+	FMOVQ 16(R0), F7
+	FMOVQ 16(R0), F8
+	FMOVQ 16(R0), F9
+	FMOVQ 16(R0), F10
+	FMOVQ 16(R0), F11
+	FMOVQ 16(R0), F12
+	FMOVQ 16(R0), F13
+	FMOVQ 16(R0), F14
+	FMOVQ 16(R0), F15
+	FMOVQ 16(R0), F16
+	FMOVQ 16(R0), F17
+	FMOVQ 16(R0), F18
+	FMOVQ 16(R0), F19
+	FMOVQ 16(R0), F20
+	FMOVQ 16(R0), F21
+	FMOVQ 16(R0), F22
+	FMOVQ 16(R0), F23
 	MOVD 0(R1), R14
 	ADD R9<<2, R14, R14
-	FMOVQ 16(R0), F0
 	PRFM 0(R14), PSTL1KEEP
-	FMOVQ 16(R0), F1
 	PRFM 56(R14), PSTL1KEEP
-	FMOVQ 16(R0), F2
 	PRFM 56(R14), PSTL1KEEP
-	FMOVQ 16(R0), F3
 	PRFM 56(R14), PSTL1KEEP
 	MOVD 8(R1), R15
 	ADD R15, R14
-	FMOVQ 16(R0), F4
 	PRFM 0(R14), PSTL1KEEP
-	FMOVQ 16(R0), F5
 	PRFM 56(R14), PSTL1KEEP
-	FMOVQ 16(R0), F6
 	PRFM 56(R14), PSTL1KEEP
-	FMOVQ 16(R0), F7
 	PRFM 56(R14), PSTL1KEEP
 	MOVD 8(R1), R15
 	ADD R15, R14
-	FMOVQ 16(R0), F8
 	PRFM 0(R14), PSTL1KEEP
-	FMOVQ 16(R0), F9
 	PRFM 56(R14), PSTL1KEEP
-	FMOVQ 16(R0), F10
 	PRFM 56(R14), PSTL1KEEP
-	FMOVQ 16(R0), F11
 	PRFM 56(R14), PSTL1KEEP
 	MOVD 8(R1), R15
 	ADD R15, R14
-	FMOVQ 16(R0), F12
 	PRFM 0(R14), PSTL1KEEP
-	FMOVQ 16(R0), F13
 	PRFM 56(R14), PSTL1KEEP
-	FMOVQ 16(R0), F14
 	PRFM 56(R14), PSTL1KEEP
-	FMOVQ 16(R0), F15
 	PRFM 56(R14), PSTL1KEEP
 	MOVD 8(R1), R15
 	ADD R15, R14
-	FMOVQ 16(R0), F16
 	PRFM 0(R14), PSTL1KEEP
-	FMOVQ 16(R0), F17
 	PRFM 56(R14), PSTL1KEEP
-	FMOVQ 16(R0), F18
 	PRFM 56(R14), PSTL1KEEP
-	FMOVQ 16(R0), F19
 	PRFM 56(R14), PSTL1KEEP
 	MOVD 8(R1), R15
 	ADD R15, R14
-	FMOVQ 16(R0), F20
 	PRFM 0(R14), PSTL1KEEP
-	FMOVQ 16(R0), F21
 	PRFM 56(R14), PSTL1KEEP
-	FMOVQ 16(R0), F22
 	PRFM 56(R14), PSTL1KEEP
-	FMOVQ 16(R0), F23
 	PRFM 56(R14), PSTL1KEEP
 	MOVD 32(R1), R14
 	ADD R9<<2, R14, R14
@@ -24993,72 +24993,206 @@ TEXT ·neonFloat32PackedTile(SB), NOSPLIT, $0-8
 	MUL R11, R10, R10
 position:
 	MOVD 16(R1), R11
-	MOVD 0(R1), R12
-	ADD R8<<2, R12, R12
 	FMOVQ 16(R0), F0
-	PRFM 0(R12), PSTL1KEEP
 	FMOVQ 16(R0), F1
-	PRFM 56(R12), PSTL1KEEP
 	FMOVQ 16(R0), F2
-	PRFM 56(R12), PSTL1KEEP
 	FMOVQ 16(R0), F3
-	PRFM 56(R12), PSTL1KEEP
-	MOVD 8(R1), R13
-	ADD R13, R12
 	FMOVQ 16(R0), F4
-	PRFM 0(R12), PSTL1KEEP
 	FMOVQ 16(R0), F5
-	PRFM 56(R12), PSTL1KEEP
 	FMOVQ 16(R0), F6
-	PRFM 56(R12), PSTL1KEEP
 	FMOVQ 16(R0), F7
-	PRFM 56(R12), PSTL1KEEP
-	MOVD 8(R1), R13
-	ADD R13, R12
 	FMOVQ 16(R0), F8
-	PRFM 0(R12), PSTL1KEEP
 	FMOVQ 16(R0), F9
-	PRFM 56(R12), PSTL1KEEP
 	FMOVQ 16(R0), F10
-	PRFM 56(R12), PSTL1KEEP
 	FMOVQ 16(R0), F11
-	PRFM 56(R12), PSTL1KEEP
-	MOVD 8(R1), R13
-	ADD R13, R12
 	FMOVQ 16(R0), F12
-	PRFM 0(R12), PSTL1KEEP
 	FMOVQ 16(R0), F13
-	PRFM 56(R12), PSTL1KEEP
 	FMOVQ 16(R0), F14
-	PRFM 56(R12), PSTL1KEEP
 	FMOVQ 16(R0), F15
-	PRFM 56(R12), PSTL1KEEP
-	MOVD 8(R1), R13
-	ADD R13, R12
 	FMOVQ 16(R0), F16
-	PRFM 0(R12), PSTL1KEEP
 	FMOVQ 16(R0), F17
-	PRFM 56(R12), PSTL1KEEP
 	FMOVQ 16(R0), F18
-	PRFM 56(R12), PSTL1KEEP
 	FMOVQ 16(R0), F19
-	PRFM 56(R12), PSTL1KEEP
-	MOVD 8(R1), R13
-	ADD R13, R12
 	FMOVQ 16(R0), F20
-	PRFM 0(R12), PSTL1KEEP
 	FMOVQ 16(R0), F21
-	PRFM 56(R12), PSTL1KEEP
 	FMOVQ 16(R0), F22
-	PRFM 56(R12), PSTL1KEEP
 	FMOVQ 16(R0), F23
-	PRFM 56(R12), PSTL1KEEP
 	MOVD 96(R1), R12
+	MOVD 0(R1), R13
+	ADD R8<<2, R13, R13
+	MOVD 64(R1), R14
+claim:
+	PRFM 0(R13), PSTL1KEEP
+	PRFM 56(R13), PSTL1KEEP
+	PRFM 56(R13), PSTL1KEEP
+	PRFM 56(R13), PSTL1KEEP
+	MOVD 8(R1), R15
+	ADD R15, R13
+	CMP $4, R12
+	BLT claimed
+	ADD R10<<0, R11, R15
+	PRFM 0(R15), PLDL2KEEP
+	FMOVQ 0(R9), F24
+	PRFM 512(R9), PLDL1KEEP
+	FMOVQ 16(R9), F25
+	FMOVQ 32(R9), F26
+	FMOVQ 48(R9), F27
+	FMOVS 0(R11), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS (R11)(R2), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS (R11)(R3), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS (R11)(R4), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS (R11)(R5), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS (R11)(R6), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	ADD R7, R11
+	FMOVQ 64(R9), F24
+	PRFM 576(R9), PLDL1KEEP
+	FMOVQ 80(R9), F25
+	FMOVQ 96(R9), F26
+	FMOVQ 112(R9), F27
+	FMOVS 0(R11), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS (R11)(R2), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS (R11)(R3), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS (R11)(R4), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS (R11)(R5), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS (R11)(R6), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	ADD R7, R11
+	FMOVQ 128(R9), F24
+	PRFM 640(R9), PLDL1KEEP
+	FMOVQ 144(R9), F25
+	FMOVQ 160(R9), F26
+	FMOVQ 176(R9), F27
+	FMOVS 0(R11), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS (R11)(R2), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS (R11)(R3), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS (R11)(R4), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS (R11)(R5), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS (R11)(R6), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	ADD R7, R11
+	FMOVQ 192(R9), F24
+	PRFM 704(R9), PLDL1KEEP
+	FMOVQ 208(R9), F25
+	FMOVQ 224(R9), F26
+	FMOVQ 240(R9), F27
+	FMOVS 0(R11), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS (R11)(R2), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS (R11)(R3), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS (R11)(R4), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS (R11)(R5), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS (R11)(R6), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	ADD R7, R11
+	ADD $256, R9
+	SUB $4, R12
+claimed:
+	SUBS $1, R14
+	BGT claim
 stretch:
 	MOVD 136(R1), R13
 	SUBS $1, R13
 	BLT none_next
 	MOVD R13, 136(R1)
+	MOVD 136(R1), R13
+	MOVD 184(R1), R14
+	CMP R14, R13
+	BGE aimed
+	MOVD 192(R1), R13
+	MOVD R13, 168(R1)
+aimed:
 	MOVD 128(R1), R13
 	MOVD $0, R14
 panel:
@@ -25593,52 +25727,158 @@ TEXT ·neonFloat32LesserTile(SB), NOSPLIT, $0-8
 	MUL R9, R8, R8
 position:
 	MOVD 16(R1), R9
-	MOVD 0(R1), R10
-	ADD R6<<2, R10, R10
 	FMOVQ 16(R0), F0
-	PRFM 0(R10), PSTL1KEEP
 	FMOVQ 16(R0), F1
-	PRFM 56(R10), PSTL1KEEP
 	FMOVQ 16(R0), F2
-	PRFM 56(R10), PSTL1KEEP
 	FMOVQ 16(R0), F3
-	PRFM 56(R10), PSTL1KEEP
-	MOVD 8(R1), R11
-	ADD R11, R10
 	FMOVQ 16(R0), F4
-	PRFM 0(R10), PSTL1KEEP
 	FMOVQ 16(R0), F5
-	PRFM 56(R10), PSTL1KEEP
 	FMOVQ 16(R0), F6
-	PRFM 56(R10), PSTL1KEEP
 	FMOVQ 16(R0), F7
-	PRFM 56(R10), PSTL1KEEP
-	MOVD 8(R1), R11
-	ADD R11, R10
 	FMOVQ 16(R0), F8
-	PRFM 0(R10), PSTL1KEEP
 	FMOVQ 16(R0), F9
-	PRFM 56(R10), PSTL1KEEP
 	FMOVQ 16(R0), F10
-	PRFM 56(R10), PSTL1KEEP
 	FMOVQ 16(R0), F11
-	PRFM 56(R10), PSTL1KEEP
-	MOVD 8(R1), R11
-	ADD R11, R10
 	FMOVQ 16(R0), F12
-	PRFM 0(R10), PSTL1KEEP
 	FMOVQ 16(R0), F13
-	PRFM 56(R10), PSTL1KEEP
 	FMOVQ 16(R0), F14
-	PRFM 56(R10), PSTL1KEEP
 	FMOVQ 16(R0), F15
-	PRFM 56(R10), PSTL1KEEP
 	MOVD 96(R1), R10
+	MOVD 0(R1), R11
+	ADD R6<<2, R11, R11
+	MOVD 64(R1), R12
+claim:
+	PRFM 0(R11), PSTL1KEEP
+	PRFM 56(R11), PSTL1KEEP
+	PRFM 56(R11), PSTL1KEEP
+	PRFM 56(R11), PSTL1KEEP
+	MOVD 8(R1), R13
+	ADD R13, R11
+	CMP $4, R10
+	BLT claimed
+	ADD R8<<0, R9, R13
+	PRFM 0(R13), PLDL2KEEP
+	FMOVQ 0(R7), F16
+	PRFM 512(R7), PLDL1KEEP
+	FMOVQ 16(R7), F17
+	FMOVQ 32(R7), F18
+	FMOVQ 48(R7), F19
+	FMOVS 0(R9), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS (R9)(R2), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS (R9)(R3), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS (R9)(R4), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	ADD R5, R9
+	FMOVQ 64(R7), F16
+	PRFM 576(R7), PLDL1KEEP
+	FMOVQ 80(R7), F17
+	FMOVQ 96(R7), F18
+	FMOVQ 112(R7), F19
+	FMOVS 0(R9), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS (R9)(R2), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS (R9)(R3), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS (R9)(R4), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	ADD R5, R9
+	FMOVQ 128(R7), F16
+	PRFM 640(R7), PLDL1KEEP
+	FMOVQ 144(R7), F17
+	FMOVQ 160(R7), F18
+	FMOVQ 176(R7), F19
+	FMOVS 0(R9), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS (R9)(R2), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS (R9)(R3), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS (R9)(R4), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	ADD R5, R9
+	FMOVQ 192(R7), F16
+	PRFM 704(R7), PLDL1KEEP
+	FMOVQ 208(R7), F17
+	FMOVQ 224(R7), F18
+	FMOVQ 240(R7), F19
+	FMOVS 0(R9), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS (R9)(R2), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS (R9)(R3), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS (R9)(R4), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	ADD R5, R9
+	ADD $256, R7
+	SUB $4, R10
+claimed:
+	SUBS $1, R12
+	BGT claim
 stretch:
 	MOVD 136(R1), R11
 	SUBS $1, R11
 	BLT none_next
 	MOVD R11, 136(R1)
+	MOVD 136(R1), R11
+	MOVD 184(R1), R12
+	CMP R12, R11
+	BGE aimed
+	MOVD 192(R1), R11
+	MOVD R11, 168(R1)
+aimed:
 	MOVD 128(R1), R11
 	MOVD $0, R12
 panel:
@@ -26511,6 +26751,41 @@ constants:
 	FMOVQ 1984(R0), F3
 	B ready
 
+TEXT ·neonUint32CountSure(SB), NOSPLIT, $0-8
+	MOVD $constants<>(SB), R0
+	MOVD c+0(FP), R1
+	MOVD 16(R1), R2
+	MOVD 32(R1), R3
+	VLD1R (R3), [V0.S4]
+	FMOVQ 2000(R0), F1
+	WORD $0x6ea18401 // sub v1.4s, v0.4s, v1.4s
+	FMOVQ 2016(R0), F2
+	MOVD $0, R3
+turn:
+	FMOVQ 0(R2), F3
+	WORD $0x4ea19c63 // mul v3.4s, v3.4s, v1.4s
+	WORD $0x6ea33403 // cmhi v3.4s, v0.4s, v3.4s
+	FMOVQ 96(R0), F4
+	WORD $0x4e231c83 // and v3.16b, v4.16b, v3.16b
+	VADDV V3.S4, V3
+	FMOVS F3, R4
+	RBIT R4, R5
+	CLZ R5, R5
+	CMP $0, R4
+	BNE found
+	WORD $0x6ea28421 // sub v1.4s, v1.4s, v2.4s
+	ADD $16, R2
+	ADD $4, R3
+	MOVD 72(R1), R4
+	CMP R4, R3
+	BLT turn
+	MOVD $0, R5
+found:
+	ADD R5, R3
+	MOVD 0(R1), R0
+	MOVD R3, 0(R0)
+	RET
+
 TEXT ·neonFloat32Pick1(SB), NOSPLIT, $0-8
 	MOVD c+0(FP), R0
 	MOVD 0(R0), R1
@@ -26672,13 +26947,13 @@ step1:
 	ADD R6<<2, R3, R8
 	FMOVQ 0(R8), F0
 	ADD R6<<2, R2, R8
-	FMOVQ 2000(R0), F1
+	FMOVQ 2032(R0), F1
 	ADD R6<<2, R8, R8
 	FMOVQ 0(R8), F2
 	WORD $0x4e803803 // zip1 v3.4s, v0.4s, v0.4s
 	WORD $0x4e23d443 // fadd v3.4s, v2.4s, v3.4s
 	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
-	FMOVQ 2000(R0), F2
+	FMOVQ 2032(R0), F2
 	FMOVQ 12(R8), F3
 	WORD $0x4e807800 // zip2 v0.4s, v0.4s, v0.4s
 	WORD $0x4e20d460 // fadd v0.4s, v3.4s, v0.4s
@@ -30526,8 +30801,8 @@ tailDone3:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 2032(R0), F5
-	FMOVQ 2048(R0), F4
+	FMOVQ 2064(R0), F5
+	FMOVQ 2080(R0), F4
 	B ready
 
 TEXT ·neonFloat64MapRound(SB), NOSPLIT, $0-8
@@ -30644,9 +30919,9 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2064(R0), F3
-	FMOVQ 2032(R0), F4
-	FMOVQ 2048(R0), F5
+	FMOVQ 2096(R0), F3
+	FMOVQ 2064(R0), F4
+	FMOVQ 2080(R0), F5
 	B ready
 
 TEXT ·neonFloat64MapFloor(SB), NOSPLIT, $0-8
@@ -30873,7 +31148,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2032(R0), F1
+	FMOVQ 2064(R0), F1
 	B ready
 
 TEXT ·neonFloat64MapSqrt(SB), NOSPLIT, $0-8
@@ -30944,24 +31219,24 @@ turn2:
 	ADD R8<<3, R3, R10
 	FMOVQ 0(R10), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 2080(R0), F2
+	FMOVQ 2112(R0), F2
 	WORD $0x6ee1e441 // fcmgt v1.2d, v2.2d, v1.2d
 	FMOVQ 16(R10), F2
 	WORD $0x4ee0f843 // fabs v3.2d, v2.2d
-	FMOVQ 2080(R0), F4
+	FMOVQ 2112(R0), F4
 	WORD $0x6ee3e483 // fcmgt v3.2d, v4.2d, v3.2d
 	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
 	FMOVQ 32(R10), F3
 	WORD $0x4ee0f864 // fabs v4.2d, v3.2d
-	FMOVQ 2080(R0), F5
+	FMOVQ 2112(R0), F5
 	WORD $0x6ee4e4a4 // fcmgt v4.2d, v5.2d, v4.2d
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
 	FMOVQ 48(R10), F4
 	WORD $0x4ee0f885 // fabs v5.2d, v4.2d
-	FMOVQ 2080(R0), F6
+	FMOVQ 2112(R0), F6
 	WORD $0x6ee5e4c5 // fcmgt v5.2d, v6.2d, v5.2d
 	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
-	FMOVQ 2096(R0), F5
+	FMOVQ 2128(R0), F5
 	WORD $0x4e611ca1 // bic v1.16b, v5.16b, v1.16b
 	VADDV V1.S4, V1
 	FMOVS F1, R10
@@ -30970,26 +31245,26 @@ turn2:
 	MOVD 88(R1), R10
 	PRFM 0(R4), PLDL2KEEP
 	ADD R10<<2, R4
-	FMOVQ 2112(R0), F1
-	FMOVQ 2112(R0), F5
-	FMOVQ 2128(R0), F6
+	FMOVQ 2144(R0), F1
+	FMOVQ 2144(R0), F5
+	FMOVQ 2160(R0), F6
 	WORD $0x4e66cc05 // fmla v5.2d, v0.2d, v6.2d
-	FMOVQ 2112(R0), F7
+	FMOVQ 2144(R0), F7
 	WORD $0x4e66cc47 // fmla v7.2d, v2.2d, v6.2d
-	FMOVQ 2112(R0), F8
+	FMOVQ 2144(R0), F8
 	WORD $0x4e66cc68 // fmla v8.2d, v3.2d, v6.2d
-	FMOVQ 2112(R0), F9
+	FMOVQ 2144(R0), F9
 	WORD $0x4e66cc89 // fmla v9.2d, v4.2d, v6.2d
 	WORD $0x4ee1d4a6 // fsub v6.2d, v5.2d, v1.2d
 	WORD $0x4ee1d4ea // fsub v10.2d, v7.2d, v1.2d
 	WORD $0x4ee1d50b // fsub v11.2d, v8.2d, v1.2d
 	WORD $0x4ee1d521 // fsub v1.2d, v9.2d, v1.2d
-	FMOVQ 2144(R0), F12
+	FMOVQ 2176(R0), F12
 	WORD $0x4eecccc0 // fmls v0.2d, v6.2d, v12.2d
 	WORD $0x4eeccd42 // fmls v2.2d, v10.2d, v12.2d
 	WORD $0x4eeccd63 // fmls v3.2d, v11.2d, v12.2d
 	WORD $0x4eeccc24 // fmls v4.2d, v1.2d, v12.2d
-	FMOVQ 2160(R0), F12
+	FMOVQ 2192(R0), F12
 	WORD $0x4eecccc0 // fmls v0.2d, v6.2d, v12.2d
 	WORD $0x4eeccd42 // fmls v2.2d, v10.2d, v12.2d
 	WORD $0x4eeccd63 // fmls v3.2d, v11.2d, v12.2d
@@ -30998,77 +31273,77 @@ turn2:
 	WORD $0x6e62dc46 // fmul v6.2d, v2.2d, v2.2d
 	WORD $0x6e63dc6a // fmul v10.2d, v3.2d, v3.2d
 	WORD $0x6e64dc8b // fmul v11.2d, v4.2d, v4.2d
-	FMOVQ 2176(R0), F12
-	FMOVQ 2192(R0), F13
-	FMOVQ 2208(R0), F14
-	WORD $0x4e61cd8e // fmla v14.2d, v12.2d, v1.2d
-	FMOVQ 2176(R0), F12
-	FMOVQ 2192(R0), F15
-	FMOVQ 2208(R0), F16
-	WORD $0x4e66cd90 // fmla v16.2d, v12.2d, v6.2d
-	FMOVQ 2176(R0), F12
-	FMOVQ 2192(R0), F17
-	FMOVQ 2208(R0), F18
-	WORD $0x4e6acd92 // fmla v18.2d, v12.2d, v10.2d
-	FMOVQ 2176(R0), F12
-	FMOVQ 2192(R0), F19
-	FMOVQ 2208(R0), F20
-	WORD $0x4e6bcd94 // fmla v20.2d, v12.2d, v11.2d
-	FMOVQ 2224(R0), F12
-	WORD $0x4e61cdac // fmla v12.2d, v13.2d, v1.2d
+	FMOVQ 2208(R0), F12
 	FMOVQ 2224(R0), F13
-	WORD $0x4e66cded // fmla v13.2d, v15.2d, v6.2d
-	FMOVQ 2224(R0), F15
-	WORD $0x4e6ace2f // fmla v15.2d, v17.2d, v10.2d
-	FMOVQ 2224(R0), F17
-	WORD $0x4e6bce71 // fmla v17.2d, v19.2d, v11.2d
-	FMOVQ 2240(R0), F19
-	WORD $0x4e61cdd3 // fmla v19.2d, v14.2d, v1.2d
 	FMOVQ 2240(R0), F14
-	WORD $0x4e66ce0e // fmla v14.2d, v16.2d, v6.2d
+	WORD $0x4e61cd8e // fmla v14.2d, v12.2d, v1.2d
+	FMOVQ 2208(R0), F12
+	FMOVQ 2224(R0), F15
 	FMOVQ 2240(R0), F16
-	WORD $0x4e6ace50 // fmla v16.2d, v18.2d, v10.2d
+	WORD $0x4e66cd90 // fmla v16.2d, v12.2d, v6.2d
+	FMOVQ 2208(R0), F12
+	FMOVQ 2224(R0), F17
 	FMOVQ 2240(R0), F18
-	WORD $0x4e6bce92 // fmla v18.2d, v20.2d, v11.2d
-	FMOVQ 2256(R0), F20
-	WORD $0x4e61cd94 // fmla v20.2d, v12.2d, v1.2d
+	WORD $0x4e6acd92 // fmla v18.2d, v12.2d, v10.2d
+	FMOVQ 2208(R0), F12
+	FMOVQ 2224(R0), F19
+	FMOVQ 2240(R0), F20
+	WORD $0x4e6bcd94 // fmla v20.2d, v12.2d, v11.2d
 	FMOVQ 2256(R0), F12
-	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
+	WORD $0x4e61cdac // fmla v12.2d, v13.2d, v1.2d
 	FMOVQ 2256(R0), F13
-	WORD $0x4e6acded // fmla v13.2d, v15.2d, v10.2d
+	WORD $0x4e66cded // fmla v13.2d, v15.2d, v6.2d
 	FMOVQ 2256(R0), F15
-	WORD $0x4e6bce2f // fmla v15.2d, v17.2d, v11.2d
-	FMOVQ 2272(R0), F17
-	WORD $0x4e61ce71 // fmla v17.2d, v19.2d, v1.2d
+	WORD $0x4e6ace2f // fmla v15.2d, v17.2d, v10.2d
+	FMOVQ 2256(R0), F17
+	WORD $0x4e6bce71 // fmla v17.2d, v19.2d, v11.2d
 	FMOVQ 2272(R0), F19
-	WORD $0x4e66cdd3 // fmla v19.2d, v14.2d, v6.2d
+	WORD $0x4e61cdd3 // fmla v19.2d, v14.2d, v1.2d
 	FMOVQ 2272(R0), F14
-	WORD $0x4e6ace0e // fmla v14.2d, v16.2d, v10.2d
+	WORD $0x4e66ce0e // fmla v14.2d, v16.2d, v6.2d
 	FMOVQ 2272(R0), F16
-	WORD $0x4e6bce50 // fmla v16.2d, v18.2d, v11.2d
-	FMOVQ 2288(R0), F18
-	WORD $0x4e61ce92 // fmla v18.2d, v20.2d, v1.2d
+	WORD $0x4e6ace50 // fmla v16.2d, v18.2d, v10.2d
+	FMOVQ 2272(R0), F18
+	WORD $0x4e6bce92 // fmla v18.2d, v20.2d, v11.2d
 	FMOVQ 2288(R0), F20
-	WORD $0x4e66cd94 // fmla v20.2d, v12.2d, v6.2d
+	WORD $0x4e61cd94 // fmla v20.2d, v12.2d, v1.2d
 	FMOVQ 2288(R0), F12
-	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
 	FMOVQ 2288(R0), F13
-	WORD $0x4e6bcded // fmla v13.2d, v15.2d, v11.2d
-	FMOVQ 2304(R0), F15
-	WORD $0x4e61ce2f // fmla v15.2d, v17.2d, v1.2d
+	WORD $0x4e6acded // fmla v13.2d, v15.2d, v10.2d
+	FMOVQ 2288(R0), F15
+	WORD $0x4e6bce2f // fmla v15.2d, v17.2d, v11.2d
 	FMOVQ 2304(R0), F17
-	WORD $0x4e66ce71 // fmla v17.2d, v19.2d, v6.2d
+	WORD $0x4e61ce71 // fmla v17.2d, v19.2d, v1.2d
 	FMOVQ 2304(R0), F19
-	WORD $0x4e6acdd3 // fmla v19.2d, v14.2d, v10.2d
+	WORD $0x4e66cdd3 // fmla v19.2d, v14.2d, v6.2d
 	FMOVQ 2304(R0), F14
-	WORD $0x4e6bce0e // fmla v14.2d, v16.2d, v11.2d
-	FMOVQ 2320(R0), F16
-	WORD $0x4e61ce50 // fmla v16.2d, v18.2d, v1.2d
+	WORD $0x4e6ace0e // fmla v14.2d, v16.2d, v10.2d
+	FMOVQ 2304(R0), F16
+	WORD $0x4e6bce50 // fmla v16.2d, v18.2d, v11.2d
 	FMOVQ 2320(R0), F18
-	WORD $0x4e66ce92 // fmla v18.2d, v20.2d, v6.2d
+	WORD $0x4e61ce92 // fmla v18.2d, v20.2d, v1.2d
 	FMOVQ 2320(R0), F20
-	WORD $0x4e6acd94 // fmla v20.2d, v12.2d, v10.2d
+	WORD $0x4e66cd94 // fmla v20.2d, v12.2d, v6.2d
 	FMOVQ 2320(R0), F12
+	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	FMOVQ 2320(R0), F13
+	WORD $0x4e6bcded // fmla v13.2d, v15.2d, v11.2d
+	FMOVQ 2336(R0), F15
+	WORD $0x4e61ce2f // fmla v15.2d, v17.2d, v1.2d
+	FMOVQ 2336(R0), F17
+	WORD $0x4e66ce71 // fmla v17.2d, v19.2d, v6.2d
+	FMOVQ 2336(R0), F19
+	WORD $0x4e6acdd3 // fmla v19.2d, v14.2d, v10.2d
+	FMOVQ 2336(R0), F14
+	WORD $0x4e6bce0e // fmla v14.2d, v16.2d, v11.2d
+	FMOVQ 2352(R0), F16
+	WORD $0x4e61ce50 // fmla v16.2d, v18.2d, v1.2d
+	FMOVQ 2352(R0), F18
+	WORD $0x4e66ce92 // fmla v18.2d, v20.2d, v6.2d
+	FMOVQ 2352(R0), F20
+	WORD $0x4e6acd94 // fmla v20.2d, v12.2d, v10.2d
+	FMOVQ 2352(R0), F12
 	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
 	WORD $0x4e60cdf0 // fmla v16.2d, v15.2d, v0.2d
 	WORD $0x4e62ce32 // fmla v18.2d, v17.2d, v2.2d
@@ -31107,66 +31382,66 @@ turn4:
 	MOVD 88(R1), R10
 	PRFM 0(R4), PLDL2KEEP
 	ADD R10<<1, R4
-	FMOVQ 2336(R0), F2
+	FMOVQ 2368(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
-	FMOVQ 2352(R0), F4
+	FMOVQ 2384(R0), F4
 	WORD $0x4ee4f400 // fmin v0.2d, v0.2d, v4.2d
 	WORD $0x4ee4f421 // fmin v1.2d, v1.2d, v4.2d
-	FMOVQ 2336(R0), F4
+	FMOVQ 2368(R0), F4
 	WORD $0x4e64f400 // fmax v0.2d, v0.2d, v4.2d
 	WORD $0x4e64f421 // fmax v1.2d, v1.2d, v4.2d
-	FMOVQ 2368(R0), F4
-	FMOVQ 2368(R0), F5
-	FMOVQ 2128(R0), F6
+	FMOVQ 2400(R0), F4
+	FMOVQ 2400(R0), F5
+	FMOVQ 2160(R0), F6
 	WORD $0x4e66cc05 // fmla v5.2d, v0.2d, v6.2d
-	FMOVQ 2368(R0), F7
+	FMOVQ 2400(R0), F7
 	WORD $0x4e66cc27 // fmla v7.2d, v1.2d, v6.2d
 	WORD $0x4ee4d4a6 // fsub v6.2d, v5.2d, v4.2d
 	WORD $0x4ee4d4e4 // fsub v4.2d, v7.2d, v4.2d
-	FMOVQ 2144(R0), F8
+	FMOVQ 2176(R0), F8
 	WORD $0x4ee8ccc0 // fmls v0.2d, v6.2d, v8.2d
 	WORD $0x4ee8cc81 // fmls v1.2d, v4.2d, v8.2d
-	FMOVQ 2160(R0), F8
+	FMOVQ 2192(R0), F8
 	WORD $0x4ee8ccc0 // fmls v0.2d, v6.2d, v8.2d
 	WORD $0x4ee8cc81 // fmls v1.2d, v4.2d, v8.2d
 	WORD $0x6e60dc04 // fmul v4.2d, v0.2d, v0.2d
 	WORD $0x6e61dc26 // fmul v6.2d, v1.2d, v1.2d
-	FMOVQ 2176(R0), F8
-	FMOVQ 2192(R0), F9
-	FMOVQ 2208(R0), F10
-	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
-	FMOVQ 2176(R0), F8
-	FMOVQ 2192(R0), F11
-	FMOVQ 2208(R0), F12
-	WORD $0x4e66cd0c // fmla v12.2d, v8.2d, v6.2d
-	FMOVQ 2224(R0), F8
-	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
+	FMOVQ 2208(R0), F8
 	FMOVQ 2224(R0), F9
-	WORD $0x4e66cd69 // fmla v9.2d, v11.2d, v6.2d
-	FMOVQ 2240(R0), F11
-	WORD $0x4e64cd4b // fmla v11.2d, v10.2d, v4.2d
 	FMOVQ 2240(R0), F10
-	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
-	FMOVQ 2256(R0), F12
-	WORD $0x4e64cd0c // fmla v12.2d, v8.2d, v4.2d
-	FMOVQ 2256(R0), F8
-	WORD $0x4e66cd28 // fmla v8.2d, v9.2d, v6.2d
-	FMOVQ 2272(R0), F9
-	WORD $0x4e64cd69 // fmla v9.2d, v11.2d, v4.2d
-	FMOVQ 2272(R0), F11
-	WORD $0x4e66cd4b // fmla v11.2d, v10.2d, v6.2d
-	FMOVQ 2288(R0), F10
-	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
-	FMOVQ 2288(R0), F12
+	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
+	FMOVQ 2208(R0), F8
+	FMOVQ 2224(R0), F11
+	FMOVQ 2240(R0), F12
 	WORD $0x4e66cd0c // fmla v12.2d, v8.2d, v6.2d
-	FMOVQ 2304(R0), F8
+	FMOVQ 2256(R0), F8
 	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
-	FMOVQ 2304(R0), F9
+	FMOVQ 2256(R0), F9
 	WORD $0x4e66cd69 // fmla v9.2d, v11.2d, v6.2d
-	FMOVQ 2320(R0), F11
+	FMOVQ 2272(R0), F11
 	WORD $0x4e64cd4b // fmla v11.2d, v10.2d, v4.2d
+	FMOVQ 2272(R0), F10
+	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
+	FMOVQ 2288(R0), F12
+	WORD $0x4e64cd0c // fmla v12.2d, v8.2d, v4.2d
+	FMOVQ 2288(R0), F8
+	WORD $0x4e66cd28 // fmla v8.2d, v9.2d, v6.2d
+	FMOVQ 2304(R0), F9
+	WORD $0x4e64cd69 // fmla v9.2d, v11.2d, v4.2d
+	FMOVQ 2304(R0), F11
+	WORD $0x4e66cd4b // fmla v11.2d, v10.2d, v6.2d
 	FMOVQ 2320(R0), F10
+	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
+	FMOVQ 2320(R0), F12
+	WORD $0x4e66cd0c // fmla v12.2d, v8.2d, v6.2d
+	FMOVQ 2336(R0), F8
+	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
+	FMOVQ 2336(R0), F9
+	WORD $0x4e66cd69 // fmla v9.2d, v11.2d, v6.2d
+	FMOVQ 2352(R0), F11
+	WORD $0x4e64cd4b // fmla v11.2d, v10.2d, v4.2d
+	FMOVQ 2352(R0), F10
 	WORD $0x4e66cd8a // fmla v10.2d, v12.2d, v6.2d
 	WORD $0x4e60cd0b // fmla v11.2d, v8.2d, v0.2d
 	WORD $0x4e61cd2a // fmla v10.2d, v9.2d, v1.2d
@@ -31202,39 +31477,39 @@ vector5:
 	ADD R9<<0, R4
 	ADD R8<<3, R3, R9
 	FMOVQ 0(R9), F0
-	FMOVQ 2336(R0), F1
+	FMOVQ 2368(R0), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 2352(R0), F2
+	FMOVQ 2384(R0), F2
 	WORD $0x4ee2f400 // fmin v0.2d, v0.2d, v2.2d
-	FMOVQ 2336(R0), F2
-	WORD $0x4e62f400 // fmax v0.2d, v0.2d, v2.2d
 	FMOVQ 2368(R0), F2
+	WORD $0x4e62f400 // fmax v0.2d, v0.2d, v2.2d
+	FMOVQ 2400(R0), F2
 	VMOV V2.B16, V3.B16
-	FMOVQ 2128(R0), F4
+	FMOVQ 2160(R0), F4
 	WORD $0x4e64cc03 // fmla v3.2d, v0.2d, v4.2d
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 2144(R0), F4
+	FMOVQ 2176(R0), F4
 	WORD $0x4ee4cc40 // fmls v0.2d, v2.2d, v4.2d
-	FMOVQ 2160(R0), F4
+	FMOVQ 2192(R0), F4
 	WORD $0x4ee4cc40 // fmls v0.2d, v2.2d, v4.2d
 	WORD $0x6e60dc02 // fmul v2.2d, v0.2d, v0.2d
-	FMOVQ 2176(R0), F4
-	FMOVQ 2192(R0), F5
-	FMOVQ 2208(R0), F6
+	FMOVQ 2208(R0), F4
+	FMOVQ 2224(R0), F5
+	FMOVQ 2240(R0), F6
 	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2224(R0), F4
+	FMOVQ 2256(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2240(R0), F5
+	FMOVQ 2272(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2256(R0), F6
+	FMOVQ 2288(R0), F6
 	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2272(R0), F4
+	FMOVQ 2304(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2288(R0), F5
+	FMOVQ 2320(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2304(R0), F6
+	FMOVQ 2336(R0), F6
 	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2320(R0), F4
+	FMOVQ 2352(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	WORD $0x4e60ccc4 // fmla v4.2d, v6.2d, v0.2d
 	WORD $0x4e64cc40 // fmla v0.2d, v2.2d, v4.2d
@@ -31255,39 +31530,39 @@ vector5Done:
 	BEQ tailDone6
 	ADD R8<<3, R3, R9
 	FMOVD 0(R9), F0
-	FMOVQ 2336(R0), F1
+	FMOVQ 2368(R0), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 2352(R0), F2
+	FMOVQ 2384(R0), F2
 	WORD $0x4ee2f400 // fmin v0.2d, v0.2d, v2.2d
-	FMOVQ 2336(R0), F2
-	WORD $0x4e62f400 // fmax v0.2d, v0.2d, v2.2d
 	FMOVQ 2368(R0), F2
+	WORD $0x4e62f400 // fmax v0.2d, v0.2d, v2.2d
+	FMOVQ 2400(R0), F2
 	VMOV V2.B16, V3.B16
-	FMOVQ 2128(R0), F4
+	FMOVQ 2160(R0), F4
 	WORD $0x4e64cc03 // fmla v3.2d, v0.2d, v4.2d
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 2144(R0), F4
+	FMOVQ 2176(R0), F4
 	WORD $0x4ee4cc40 // fmls v0.2d, v2.2d, v4.2d
-	FMOVQ 2160(R0), F4
+	FMOVQ 2192(R0), F4
 	WORD $0x4ee4cc40 // fmls v0.2d, v2.2d, v4.2d
 	WORD $0x6e60dc02 // fmul v2.2d, v0.2d, v0.2d
-	FMOVQ 2176(R0), F4
-	FMOVQ 2192(R0), F5
-	FMOVQ 2208(R0), F6
+	FMOVQ 2208(R0), F4
+	FMOVQ 2224(R0), F5
+	FMOVQ 2240(R0), F6
 	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2224(R0), F4
+	FMOVQ 2256(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2240(R0), F5
+	FMOVQ 2272(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2256(R0), F6
+	FMOVQ 2288(R0), F6
 	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2272(R0), F4
+	FMOVQ 2304(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2288(R0), F5
+	FMOVQ 2320(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2304(R0), F6
+	FMOVQ 2336(R0), F6
 	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2320(R0), F4
+	FMOVQ 2352(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	WORD $0x4e60ccc4 // fmla v4.2d, v6.2d, v0.2d
 	WORD $0x4e64cc40 // fmla v0.2d, v2.2d, v4.2d
@@ -31329,33 +31604,33 @@ row:
 turn2:
 	ADD R8<<3, R3, R10
 	FMOVQ 0(R10), F0
-	FMOVQ 2384(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x4ee18402 // add v2.2d, v0.2d, v1.2d
 	WORD $0x6ee18401 // sub v1.2d, v0.2d, v1.2d
 	WORD $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
 	WORD $0x4f410421 // sshr v1.2d, v1.2d, #63
 	FMOVQ 16(R10), F2
-	FMOVQ 2384(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x4ee38444 // add v4.2d, v2.2d, v3.2d
 	WORD $0x6ee38443 // sub v3.2d, v2.2d, v3.2d
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
 	WORD $0x4f410463 // sshr v3.2d, v3.2d, #63
 	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
 	FMOVQ 32(R10), F3
-	FMOVQ 2384(R0), F4
+	FMOVQ 2416(R0), F4
 	WORD $0x4ee48465 // add v5.2d, v3.2d, v4.2d
 	WORD $0x6ee48464 // sub v4.2d, v3.2d, v4.2d
 	WORD $0x4ea41ca4 // orr v4.16b, v5.16b, v4.16b
 	WORD $0x4f410484 // sshr v4.2d, v4.2d, #63
 	WORD $0x4ea41c21 // orr v1.16b, v1.16b, v4.16b
 	FMOVQ 48(R10), F4
-	FMOVQ 2384(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x4ee58486 // add v6.2d, v4.2d, v5.2d
 	WORD $0x6ee58485 // sub v5.2d, v4.2d, v5.2d
 	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
 	WORD $0x4f4104a5 // sshr v5.2d, v5.2d, #63
 	WORD $0x4ea51c21 // orr v1.16b, v1.16b, v5.16b
-	FMOVQ 2096(R0), F5
+	FMOVQ 2128(R0), F5
 	WORD $0x4e211ca1 // and v1.16b, v5.16b, v1.16b
 	VADDV V1.S4, V1
 	FMOVS F1, R10
@@ -31364,7 +31639,7 @@ turn2:
 	MOVD 88(R1), R10
 	PRFM 0(R4), PLDL2KEEP
 	ADD R10<<2, R4
-	FMOVQ 2400(R0), F1
+	FMOVQ 2432(R0), F1
 	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
 	WORD $0x4ee18442 // add v2.2d, v2.2d, v1.2d
 	WORD $0x4ee18463 // add v3.2d, v3.2d, v1.2d
@@ -31373,32 +31648,32 @@ turn2:
 	WORD $0x6f4c0445 // ushr v5.2d, v2.2d, #52
 	WORD $0x6f4c0466 // ushr v6.2d, v3.2d, #52
 	WORD $0x6f4c0427 // ushr v7.2d, v1.2d, #52
-	FMOVQ 2416(R0), F8
+	FMOVQ 2448(R0), F8
 	WORD $0x4ea81c84 // orr v4.16b, v4.16b, v8.16b
 	WORD $0x4ea81ca5 // orr v5.16b, v5.16b, v8.16b
 	WORD $0x4ea81cc6 // orr v6.16b, v6.16b, v8.16b
 	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
-	FMOVQ 2432(R0), F8
+	FMOVQ 2464(R0), F8
 	WORD $0x4ee8d484 // fsub v4.2d, v4.2d, v8.2d
 	WORD $0x4ee8d4a5 // fsub v5.2d, v5.2d, v8.2d
 	WORD $0x4ee8d4c6 // fsub v6.2d, v6.2d, v8.2d
 	WORD $0x4ee8d4e7 // fsub v7.2d, v7.2d, v8.2d
-	FMOVQ 2448(R0), F8
+	FMOVQ 2480(R0), F8
 	WORD $0x4e281c00 // and v0.16b, v0.16b, v8.16b
 	WORD $0x4e281c42 // and v2.16b, v2.16b, v8.16b
 	WORD $0x4e281c63 // and v3.16b, v3.16b, v8.16b
 	WORD $0x4e281c21 // and v1.16b, v1.16b, v8.16b
-	FMOVQ 2464(R0), F8
+	FMOVQ 2496(R0), F8
 	WORD $0x4ee88400 // add v0.2d, v0.2d, v8.2d
 	WORD $0x4ee88442 // add v2.2d, v2.2d, v8.2d
 	WORD $0x4ee88463 // add v3.2d, v3.2d, v8.2d
 	WORD $0x4ee88421 // add v1.2d, v1.2d, v8.2d
-	FMOVQ 2032(R0), F8
+	FMOVQ 2064(R0), F8
 	WORD $0x4ee8d409 // fsub v9.2d, v0.2d, v8.2d
 	WORD $0x4ee8d44a // fsub v10.2d, v2.2d, v8.2d
 	WORD $0x4ee8d46b // fsub v11.2d, v3.2d, v8.2d
 	WORD $0x4ee8d428 // fsub v8.2d, v1.2d, v8.2d
-	FMOVQ 2032(R0), F12
+	FMOVQ 2064(R0), F12
 	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
 	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
 	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
@@ -31415,61 +31690,61 @@ turn2:
 	WORD $0x6e6dddb1 // fmul v17.2d, v13.2d, v13.2d
 	WORD $0x6e6eddd2 // fmul v18.2d, v14.2d, v14.2d
 	WORD $0x6e6fddf3 // fmul v19.2d, v15.2d, v15.2d
-	FMOVQ 2480(R0), F20
-	FMOVQ 2496(R0), F21
-	FMOVQ 2512(R0), F22
-	WORD $0x4e70ce96 // fmla v22.2d, v20.2d, v16.2d
-	FMOVQ 2480(R0), F20
-	FMOVQ 2496(R0), F23
-	FMOVQ 2512(R0), F24
-	WORD $0x4e71ce98 // fmla v24.2d, v20.2d, v17.2d
-	FMOVQ 2480(R0), F20
-	FMOVQ 2496(R0), F25
-	FMOVQ 2512(R0), F26
-	WORD $0x4e72ce9a // fmla v26.2d, v20.2d, v18.2d
-	FMOVQ 2480(R0), F20
-	FMOVQ 2496(R0), F27
-	FMOVQ 2512(R0), F28
-	WORD $0x4e73ce9c // fmla v28.2d, v20.2d, v19.2d
-	FMOVQ 2528(R0), F20
-	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
+	FMOVQ 2512(R0), F20
 	FMOVQ 2528(R0), F21
-	WORD $0x4e71cef5 // fmla v21.2d, v23.2d, v17.2d
-	FMOVQ 2528(R0), F23
-	WORD $0x4e72cf37 // fmla v23.2d, v25.2d, v18.2d
-	FMOVQ 2528(R0), F25
-	WORD $0x4e73cf79 // fmla v25.2d, v27.2d, v19.2d
-	FMOVQ 2544(R0), F27
-	WORD $0x4e70cedb // fmla v27.2d, v22.2d, v16.2d
 	FMOVQ 2544(R0), F22
-	WORD $0x4e71cf16 // fmla v22.2d, v24.2d, v17.2d
+	WORD $0x4e70ce96 // fmla v22.2d, v20.2d, v16.2d
+	FMOVQ 2512(R0), F20
+	FMOVQ 2528(R0), F23
 	FMOVQ 2544(R0), F24
-	WORD $0x4e72cf58 // fmla v24.2d, v26.2d, v18.2d
+	WORD $0x4e71ce98 // fmla v24.2d, v20.2d, v17.2d
+	FMOVQ 2512(R0), F20
+	FMOVQ 2528(R0), F25
 	FMOVQ 2544(R0), F26
-	WORD $0x4e73cf9a // fmla v26.2d, v28.2d, v19.2d
-	FMOVQ 2560(R0), F28
-	WORD $0x4e70ce9c // fmla v28.2d, v20.2d, v16.2d
+	WORD $0x4e72ce9a // fmla v26.2d, v20.2d, v18.2d
+	FMOVQ 2512(R0), F20
+	FMOVQ 2528(R0), F27
+	FMOVQ 2544(R0), F28
+	WORD $0x4e73ce9c // fmla v28.2d, v20.2d, v19.2d
 	FMOVQ 2560(R0), F20
-	WORD $0x4e71ceb4 // fmla v20.2d, v21.2d, v17.2d
+	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
 	FMOVQ 2560(R0), F21
-	WORD $0x4e72cef5 // fmla v21.2d, v23.2d, v18.2d
+	WORD $0x4e71cef5 // fmla v21.2d, v23.2d, v17.2d
 	FMOVQ 2560(R0), F23
-	WORD $0x4e73cf37 // fmla v23.2d, v25.2d, v19.2d
-	FMOVQ 2576(R0), F25
-	WORD $0x4e70cf79 // fmla v25.2d, v27.2d, v16.2d
+	WORD $0x4e72cf37 // fmla v23.2d, v25.2d, v18.2d
+	FMOVQ 2560(R0), F25
+	WORD $0x4e73cf79 // fmla v25.2d, v27.2d, v19.2d
 	FMOVQ 2576(R0), F27
-	WORD $0x4e71cedb // fmla v27.2d, v22.2d, v17.2d
+	WORD $0x4e70cedb // fmla v27.2d, v22.2d, v16.2d
 	FMOVQ 2576(R0), F22
-	WORD $0x4e72cf16 // fmla v22.2d, v24.2d, v18.2d
+	WORD $0x4e71cf16 // fmla v22.2d, v24.2d, v17.2d
 	FMOVQ 2576(R0), F24
+	WORD $0x4e72cf58 // fmla v24.2d, v26.2d, v18.2d
+	FMOVQ 2576(R0), F26
+	WORD $0x4e73cf9a // fmla v26.2d, v28.2d, v19.2d
+	FMOVQ 2592(R0), F28
+	WORD $0x4e70ce9c // fmla v28.2d, v20.2d, v16.2d
+	FMOVQ 2592(R0), F20
+	WORD $0x4e71ceb4 // fmla v20.2d, v21.2d, v17.2d
+	FMOVQ 2592(R0), F21
+	WORD $0x4e72cef5 // fmla v21.2d, v23.2d, v18.2d
+	FMOVQ 2592(R0), F23
+	WORD $0x4e73cf37 // fmla v23.2d, v25.2d, v19.2d
+	FMOVQ 2608(R0), F25
+	WORD $0x4e70cf79 // fmla v25.2d, v27.2d, v16.2d
+	FMOVQ 2608(R0), F27
+	WORD $0x4e71cedb // fmla v27.2d, v22.2d, v17.2d
+	FMOVQ 2608(R0), F22
+	WORD $0x4e72cf16 // fmla v22.2d, v24.2d, v18.2d
+	FMOVQ 2608(R0), F24
 	WORD $0x4e73cf58 // fmla v24.2d, v26.2d, v19.2d
-	FMOVQ 2592(R0), F26
+	FMOVQ 2624(R0), F26
 	WORD $0x4e70cf9a // fmla v26.2d, v28.2d, v16.2d
-	FMOVQ 2592(R0), F16
+	FMOVQ 2624(R0), F16
 	WORD $0x4e71ce90 // fmla v16.2d, v20.2d, v17.2d
-	FMOVQ 2592(R0), F17
+	FMOVQ 2624(R0), F17
 	WORD $0x4e72ceb1 // fmla v17.2d, v21.2d, v18.2d
-	FMOVQ 2592(R0), F18
+	FMOVQ 2624(R0), F18
 	WORD $0x4e73cef2 // fmla v18.2d, v23.2d, v19.2d
 	WORD $0x4e6ccf3a // fmla v26.2d, v25.2d, v12.2d
 	WORD $0x4e6dcf70 // fmla v16.2d, v27.2d, v13.2d
@@ -31483,7 +31758,7 @@ turn2:
 	WORD $0x4e6dce14 // fmla v20.2d, v16.2d, v13.2d
 	WORD $0x4e6ece35 // fmla v21.2d, v17.2d, v14.2d
 	WORD $0x4e6fce56 // fmla v22.2d, v18.2d, v15.2d
-	FMOVQ 2160(R0), F12
+	FMOVQ 2192(R0), F12
 	WORD $0x6e6cdc8d // fmul v13.2d, v4.2d, v12.2d
 	WORD $0x6e6cdcae // fmul v14.2d, v5.2d, v12.2d
 	WORD $0x6e6cdccf // fmul v15.2d, v6.2d, v12.2d
@@ -31496,7 +31771,7 @@ turn2:
 	WORD $0x4e6ed541 // fadd v1.2d, v10.2d, v14.2d
 	WORD $0x4e6fd562 // fadd v2.2d, v11.2d, v15.2d
 	WORD $0x4e6cd503 // fadd v3.2d, v8.2d, v12.2d
-	FMOVQ 2144(R0), F8
+	FMOVQ 2176(R0), F8
 	WORD $0x4e68cc80 // fmla v0.2d, v4.2d, v8.2d
 	WORD $0x4e68cca1 // fmla v1.2d, v5.2d, v8.2d
 	WORD $0x4e68ccc2 // fmla v2.2d, v6.2d, v8.2d
@@ -31519,66 +31794,66 @@ vector3:
 	ADD R9<<0, R4
 	ADD R8<<3, R3, R9
 	FMOVQ 0(R9), F0
-	FMOVQ 2384(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 2608(R0), F2
+	FMOVQ 2640(R0), F2
 	WORD $0x4e211c42 // and v2.16b, v2.16b, v1.16b
-	FMOVQ 2624(R0), F3
-	FMOVQ 2032(R0), F4
+	FMOVQ 2656(R0), F3
+	FMOVQ 2064(R0), F4
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2432(R0), F3
 	WORD $0x4ee38421 // add v1.2d, v1.2d, v3.2d
 	WORD $0x6f4c0423 // ushr v3.2d, v1.2d, #52
-	FMOVQ 2416(R0), F4
-	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
-	FMOVQ 2432(R0), F4
-	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
 	FMOVQ 2448(R0), F4
-	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
 	FMOVQ 2464(R0), F4
+	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
+	FMOVQ 2480(R0), F4
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	FMOVQ 2496(R0), F4
 	WORD $0x4ee48421 // add v1.2d, v1.2d, v4.2d
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 2032(R0), F3
+	FMOVQ 2064(R0), F3
 	WORD $0x4ee3d423 // fsub v3.2d, v1.2d, v3.2d
-	FMOVQ 2032(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
 	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
 	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
 	WORD $0x6e64dc85 // fmul v5.2d, v4.2d, v4.2d
-	FMOVQ 2480(R0), F6
-	FMOVQ 2496(R0), F7
-	FMOVQ 2512(R0), F8
+	FMOVQ 2512(R0), F6
+	FMOVQ 2528(R0), F7
+	FMOVQ 2544(R0), F8
 	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
-	FMOVQ 2528(R0), F6
+	FMOVQ 2560(R0), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 2544(R0), F7
+	FMOVQ 2576(R0), F7
 	WORD $0x4e65cd07 // fmla v7.2d, v8.2d, v5.2d
-	FMOVQ 2560(R0), F8
+	FMOVQ 2592(R0), F8
 	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
-	FMOVQ 2576(R0), F6
+	FMOVQ 2608(R0), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 2592(R0), F7
+	FMOVQ 2624(R0), F7
 	WORD $0x4e65cd07 // fmla v7.2d, v8.2d, v5.2d
 	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
 	WORD $0x6ee0f865 // fneg v5.2d, v3.2d
 	WORD $0x4e64cce5 // fmla v5.2d, v7.2d, v4.2d
-	FMOVQ 2160(R0), F4
+	FMOVQ 2192(R0), F4
 	WORD $0x6e64dc44 // fmul v4.2d, v2.2d, v4.2d
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
 	WORD $0x4e64d461 // fadd v1.2d, v3.2d, v4.2d
-	FMOVQ 2144(R0), F3
+	FMOVQ 2176(R0), F3
 	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
-	FMOVQ 2640(R0), F2
+	FMOVQ 2672(R0), F2
 	WORD $0x6ee0e442 // fcmgt v2.2d, v2.2d, v0.2d
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
 	FMOVQ 16(R0), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 2656(R0), F3
+	FMOVQ 2688(R0), F3
 	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
 	FMOVQ 16(R0), F2
 	WORD $0x4e62e400 // fcmeq v0.2d, v0.2d, v2.2d
-	FMOVQ 2672(R0), F2
+	FMOVQ 2704(R0), F2
 	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
 	ADD R8<<3, R2, R9
 	FMOVQ F0, 0(R9)
@@ -31590,66 +31865,66 @@ vector3Done:
 	BEQ tailDone4
 	ADD R8<<3, R3, R9
 	FMOVD 0(R9), F0
-	FMOVQ 2384(R0), F1
+	FMOVQ 2416(R0), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 2608(R0), F2
+	FMOVQ 2640(R0), F2
 	WORD $0x4e211c42 // and v2.16b, v2.16b, v1.16b
-	FMOVQ 2624(R0), F3
-	FMOVQ 2032(R0), F4
+	FMOVQ 2656(R0), F3
+	FMOVQ 2064(R0), F4
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2432(R0), F3
 	WORD $0x4ee38421 // add v1.2d, v1.2d, v3.2d
 	WORD $0x6f4c0423 // ushr v3.2d, v1.2d, #52
-	FMOVQ 2416(R0), F4
-	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
-	FMOVQ 2432(R0), F4
-	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
 	FMOVQ 2448(R0), F4
-	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
 	FMOVQ 2464(R0), F4
+	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
+	FMOVQ 2480(R0), F4
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	FMOVQ 2496(R0), F4
 	WORD $0x4ee48421 // add v1.2d, v1.2d, v4.2d
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 2032(R0), F3
+	FMOVQ 2064(R0), F3
 	WORD $0x4ee3d423 // fsub v3.2d, v1.2d, v3.2d
-	FMOVQ 2032(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
 	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
 	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
 	WORD $0x6e64dc85 // fmul v5.2d, v4.2d, v4.2d
-	FMOVQ 2480(R0), F6
-	FMOVQ 2496(R0), F7
-	FMOVQ 2512(R0), F8
+	FMOVQ 2512(R0), F6
+	FMOVQ 2528(R0), F7
+	FMOVQ 2544(R0), F8
 	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
-	FMOVQ 2528(R0), F6
+	FMOVQ 2560(R0), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 2544(R0), F7
+	FMOVQ 2576(R0), F7
 	WORD $0x4e65cd07 // fmla v7.2d, v8.2d, v5.2d
-	FMOVQ 2560(R0), F8
+	FMOVQ 2592(R0), F8
 	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
-	FMOVQ 2576(R0), F6
+	FMOVQ 2608(R0), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 2592(R0), F7
+	FMOVQ 2624(R0), F7
 	WORD $0x4e65cd07 // fmla v7.2d, v8.2d, v5.2d
 	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
 	WORD $0x6ee0f865 // fneg v5.2d, v3.2d
 	WORD $0x4e64cce5 // fmla v5.2d, v7.2d, v4.2d
-	FMOVQ 2160(R0), F4
+	FMOVQ 2192(R0), F4
 	WORD $0x6e64dc44 // fmul v4.2d, v2.2d, v4.2d
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
 	WORD $0x4e64d461 // fadd v1.2d, v3.2d, v4.2d
-	FMOVQ 2144(R0), F3
+	FMOVQ 2176(R0), F3
 	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
-	FMOVQ 2640(R0), F2
+	FMOVQ 2672(R0), F2
 	WORD $0x6ee0e442 // fcmgt v2.2d, v2.2d, v0.2d
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
 	FMOVQ 16(R0), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 2656(R0), F3
+	FMOVQ 2688(R0), F3
 	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
 	FMOVQ 16(R0), F2
 	WORD $0x4e62e400 // fcmeq v0.2d, v0.2d, v2.2d
-	FMOVQ 2672(R0), F2
+	FMOVQ 2704(R0), F2
 	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
 	ADD R8<<3, R2, R8
 	FMOVD F0, 0(R8)
@@ -31682,25 +31957,25 @@ row:
 turn2:
 	ADD R8<<3, R3, R10
 	FMOVQ 0(R10), F0
-	FMOVQ 2688(R0), F1
+	FMOVQ 2720(R0), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x6ee1e441 // fcmgt v1.2d, v2.2d, v1.2d
 	FMOVQ 16(R10), F2
-	FMOVQ 2688(R0), F3
+	FMOVQ 2720(R0), F3
 	WORD $0x4ee0f844 // fabs v4.2d, v2.2d
 	WORD $0x6ee3e483 // fcmgt v3.2d, v4.2d, v3.2d
 	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
 	FMOVQ 32(R10), F3
-	FMOVQ 2688(R0), F4
+	FMOVQ 2720(R0), F4
 	WORD $0x4ee0f865 // fabs v5.2d, v3.2d
 	WORD $0x6ee4e4a4 // fcmgt v4.2d, v5.2d, v4.2d
 	WORD $0x4ea41c21 // orr v1.16b, v1.16b, v4.16b
 	FMOVQ 48(R10), F4
-	FMOVQ 2688(R0), F5
+	FMOVQ 2720(R0), F5
 	WORD $0x4ee0f886 // fabs v6.2d, v4.2d
 	WORD $0x6ee5e4c5 // fcmgt v5.2d, v6.2d, v5.2d
 	WORD $0x4ea51c21 // orr v1.16b, v1.16b, v5.16b
-	FMOVQ 2096(R0), F5
+	FMOVQ 2128(R0), F5
 	WORD $0x4e211ca1 // and v1.16b, v5.16b, v1.16b
 	VADDV V1.S4, V1
 	FMOVS F1, R10
@@ -31713,31 +31988,31 @@ turn2:
 	WORD $0x4ee0f845 // fabs v5.2d, v2.2d
 	WORD $0x4ee0f866 // fabs v6.2d, v3.2d
 	WORD $0x4ee0f887 // fabs v7.2d, v4.2d
-	FMOVQ 2704(R0), F8
-	FMOVQ 2704(R0), F9
-	FMOVQ 2720(R0), F10
+	FMOVQ 2736(R0), F8
+	FMOVQ 2736(R0), F9
+	FMOVQ 2752(R0), F10
 	WORD $0x4e6acc29 // fmla v9.2d, v1.2d, v10.2d
-	FMOVQ 2704(R0), F11
+	FMOVQ 2736(R0), F11
 	WORD $0x4e6accab // fmla v11.2d, v5.2d, v10.2d
-	FMOVQ 2704(R0), F12
+	FMOVQ 2736(R0), F12
 	WORD $0x4e6acccc // fmla v12.2d, v6.2d, v10.2d
-	FMOVQ 2704(R0), F13
+	FMOVQ 2736(R0), F13
 	WORD $0x4e6acced // fmla v13.2d, v7.2d, v10.2d
 	WORD $0x4ee8d52a // fsub v10.2d, v9.2d, v8.2d
 	WORD $0x4ee8d56e // fsub v14.2d, v11.2d, v8.2d
 	WORD $0x4ee8d58f // fsub v15.2d, v12.2d, v8.2d
 	WORD $0x4ee8d5a8 // fsub v8.2d, v13.2d, v8.2d
-	FMOVQ 2736(R0), F16
-	WORD $0x4ef0cd41 // fmls v1.2d, v10.2d, v16.2d
-	WORD $0x4ef0cdc5 // fmls v5.2d, v14.2d, v16.2d
-	WORD $0x4ef0cde6 // fmls v6.2d, v15.2d, v16.2d
-	WORD $0x4ef0cd07 // fmls v7.2d, v8.2d, v16.2d
-	FMOVQ 2752(R0), F16
-	WORD $0x4ef0cd41 // fmls v1.2d, v10.2d, v16.2d
-	WORD $0x4ef0cdc5 // fmls v5.2d, v14.2d, v16.2d
-	WORD $0x4ef0cde6 // fmls v6.2d, v15.2d, v16.2d
-	WORD $0x4ef0cd07 // fmls v7.2d, v8.2d, v16.2d
 	FMOVQ 2768(R0), F16
+	WORD $0x4ef0cd41 // fmls v1.2d, v10.2d, v16.2d
+	WORD $0x4ef0cdc5 // fmls v5.2d, v14.2d, v16.2d
+	WORD $0x4ef0cde6 // fmls v6.2d, v15.2d, v16.2d
+	WORD $0x4ef0cd07 // fmls v7.2d, v8.2d, v16.2d
+	FMOVQ 2784(R0), F16
+	WORD $0x4ef0cd41 // fmls v1.2d, v10.2d, v16.2d
+	WORD $0x4ef0cdc5 // fmls v5.2d, v14.2d, v16.2d
+	WORD $0x4ef0cde6 // fmls v6.2d, v15.2d, v16.2d
+	WORD $0x4ef0cd07 // fmls v7.2d, v8.2d, v16.2d
+	FMOVQ 2800(R0), F16
 	WORD $0x4ef0cd41 // fmls v1.2d, v10.2d, v16.2d
 	WORD $0x4ef0cdc5 // fmls v5.2d, v14.2d, v16.2d
 	WORD $0x4ef0cde6 // fmls v6.2d, v15.2d, v16.2d
@@ -31746,49 +32021,49 @@ turn2:
 	WORD $0x6e65dcaa // fmul v10.2d, v5.2d, v5.2d
 	WORD $0x6e66dcce // fmul v14.2d, v6.2d, v6.2d
 	WORD $0x6e67dcef // fmul v15.2d, v7.2d, v7.2d
-	FMOVQ 2784(R0), F16
-	FMOVQ 2800(R0), F17
-	WORD $0x4e68ce11 // fmla v17.2d, v16.2d, v8.2d
-	FMOVQ 2784(R0), F16
-	FMOVQ 2800(R0), F18
-	WORD $0x4e6ace12 // fmla v18.2d, v16.2d, v10.2d
-	FMOVQ 2784(R0), F16
-	FMOVQ 2800(R0), F19
-	WORD $0x4e6ece13 // fmla v19.2d, v16.2d, v14.2d
-	FMOVQ 2784(R0), F16
-	FMOVQ 2800(R0), F20
-	WORD $0x4e6fce14 // fmla v20.2d, v16.2d, v15.2d
 	FMOVQ 2816(R0), F16
-	WORD $0x4e68ce30 // fmla v16.2d, v17.2d, v8.2d
-	FMOVQ 2816(R0), F17
-	WORD $0x4e6ace51 // fmla v17.2d, v18.2d, v10.2d
-	FMOVQ 2816(R0), F18
-	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
-	FMOVQ 2816(R0), F19
-	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
-	FMOVQ 2832(R0), F20
-	WORD $0x4e68ce14 // fmla v20.2d, v16.2d, v8.2d
-	FMOVQ 2832(R0), F16
-	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
 	FMOVQ 2832(R0), F17
-	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
+	WORD $0x4e68ce11 // fmla v17.2d, v16.2d, v8.2d
+	FMOVQ 2816(R0), F16
 	FMOVQ 2832(R0), F18
-	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 2848(R0), F19
-	WORD $0x4e68ce93 // fmla v19.2d, v20.2d, v8.2d
-	FMOVQ 2848(R0), F20
-	WORD $0x4e6ace14 // fmla v20.2d, v16.2d, v10.2d
+	WORD $0x4e6ace12 // fmla v18.2d, v16.2d, v10.2d
+	FMOVQ 2816(R0), F16
+	FMOVQ 2832(R0), F19
+	WORD $0x4e6ece13 // fmla v19.2d, v16.2d, v14.2d
+	FMOVQ 2816(R0), F16
+	FMOVQ 2832(R0), F20
+	WORD $0x4e6fce14 // fmla v20.2d, v16.2d, v15.2d
 	FMOVQ 2848(R0), F16
-	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
+	WORD $0x4e68ce30 // fmla v16.2d, v17.2d, v8.2d
 	FMOVQ 2848(R0), F17
-	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
-	FMOVQ 2864(R0), F18
-	WORD $0x4e68ce72 // fmla v18.2d, v19.2d, v8.2d
-	FMOVQ 2864(R0), F19
-	WORD $0x4e6ace93 // fmla v19.2d, v20.2d, v10.2d
+	WORD $0x4e6ace51 // fmla v17.2d, v18.2d, v10.2d
+	FMOVQ 2848(R0), F18
+	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
+	FMOVQ 2848(R0), F19
+	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
 	FMOVQ 2864(R0), F20
-	WORD $0x4e6ece14 // fmla v20.2d, v16.2d, v14.2d
+	WORD $0x4e68ce14 // fmla v20.2d, v16.2d, v8.2d
 	FMOVQ 2864(R0), F16
+	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
+	FMOVQ 2864(R0), F17
+	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
+	FMOVQ 2864(R0), F18
+	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
+	FMOVQ 2880(R0), F19
+	WORD $0x4e68ce93 // fmla v19.2d, v20.2d, v8.2d
+	FMOVQ 2880(R0), F20
+	WORD $0x4e6ace14 // fmla v20.2d, v16.2d, v10.2d
+	FMOVQ 2880(R0), F16
+	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
+	FMOVQ 2880(R0), F17
+	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
+	FMOVQ 2896(R0), F18
+	WORD $0x4e68ce72 // fmla v18.2d, v19.2d, v8.2d
+	FMOVQ 2896(R0), F19
+	WORD $0x4e6ace93 // fmla v19.2d, v20.2d, v10.2d
+	FMOVQ 2896(R0), F20
+	WORD $0x4e6ece14 // fmla v20.2d, v16.2d, v14.2d
+	FMOVQ 2896(R0), F16
 	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
 	WORD $0x6e68dc31 // fmul v17.2d, v1.2d, v8.2d
 	WORD $0x6e6adcb5 // fmul v21.2d, v5.2d, v10.2d
@@ -31798,65 +32073,65 @@ turn2:
 	WORD $0x4e73cea5 // fmla v5.2d, v21.2d, v19.2d
 	WORD $0x4e74cec6 // fmla v6.2d, v22.2d, v20.2d
 	WORD $0x4e70cee7 // fmla v7.2d, v23.2d, v16.2d
-	FMOVQ 2880(R0), F16
-	FMOVQ 2896(R0), F17
-	WORD $0x4e68ce11 // fmla v17.2d, v16.2d, v8.2d
-	FMOVQ 2880(R0), F16
-	FMOVQ 2896(R0), F18
-	WORD $0x4e6ace12 // fmla v18.2d, v16.2d, v10.2d
-	FMOVQ 2880(R0), F16
-	FMOVQ 2896(R0), F19
-	WORD $0x4e6ece13 // fmla v19.2d, v16.2d, v14.2d
-	FMOVQ 2880(R0), F16
-	FMOVQ 2896(R0), F20
-	WORD $0x4e6fce14 // fmla v20.2d, v16.2d, v15.2d
 	FMOVQ 2912(R0), F16
-	WORD $0x4e68ce30 // fmla v16.2d, v17.2d, v8.2d
-	FMOVQ 2912(R0), F17
-	WORD $0x4e6ace51 // fmla v17.2d, v18.2d, v10.2d
-	FMOVQ 2912(R0), F18
-	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
-	FMOVQ 2912(R0), F19
-	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
-	FMOVQ 2928(R0), F20
-	WORD $0x4e68ce14 // fmla v20.2d, v16.2d, v8.2d
-	FMOVQ 2928(R0), F16
-	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
 	FMOVQ 2928(R0), F17
-	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
+	WORD $0x4e68ce11 // fmla v17.2d, v16.2d, v8.2d
+	FMOVQ 2912(R0), F16
 	FMOVQ 2928(R0), F18
-	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 2944(R0), F19
-	WORD $0x4e68ce93 // fmla v19.2d, v20.2d, v8.2d
-	FMOVQ 2944(R0), F20
-	WORD $0x4e6ace14 // fmla v20.2d, v16.2d, v10.2d
-	FMOVQ 2944(R0), F16
-	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
-	FMOVQ 2944(R0), F17
-	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
-	FMOVQ 2960(R0), F18
-	WORD $0x4e68ce72 // fmla v18.2d, v19.2d, v8.2d
-	FMOVQ 2960(R0), F19
-	WORD $0x4e6ace93 // fmla v19.2d, v20.2d, v10.2d
-	FMOVQ 2960(R0), F20
-	WORD $0x4e6ece14 // fmla v20.2d, v16.2d, v14.2d
-	FMOVQ 2960(R0), F16
-	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
-	FMOVQ 2976(R0), F17
-	WORD $0x4e68ce51 // fmla v17.2d, v18.2d, v8.2d
-	FMOVQ 2976(R0), F18
-	WORD $0x4e6ace72 // fmla v18.2d, v19.2d, v10.2d
-	FMOVQ 2976(R0), F19
-	WORD $0x4e6ece93 // fmla v19.2d, v20.2d, v14.2d
-	FMOVQ 2976(R0), F20
+	WORD $0x4e6ace12 // fmla v18.2d, v16.2d, v10.2d
+	FMOVQ 2912(R0), F16
+	FMOVQ 2928(R0), F19
+	WORD $0x4e6ece13 // fmla v19.2d, v16.2d, v14.2d
+	FMOVQ 2912(R0), F16
+	FMOVQ 2928(R0), F20
 	WORD $0x4e6fce14 // fmla v20.2d, v16.2d, v15.2d
-	FMOVQ 2032(R0), F16
+	FMOVQ 2944(R0), F16
 	WORD $0x4e68ce30 // fmla v16.2d, v17.2d, v8.2d
-	FMOVQ 2032(R0), F8
+	FMOVQ 2944(R0), F17
+	WORD $0x4e6ace51 // fmla v17.2d, v18.2d, v10.2d
+	FMOVQ 2944(R0), F18
+	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
+	FMOVQ 2944(R0), F19
+	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
+	FMOVQ 2960(R0), F20
+	WORD $0x4e68ce14 // fmla v20.2d, v16.2d, v8.2d
+	FMOVQ 2960(R0), F16
+	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
+	FMOVQ 2960(R0), F17
+	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
+	FMOVQ 2960(R0), F18
+	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
+	FMOVQ 2976(R0), F19
+	WORD $0x4e68ce93 // fmla v19.2d, v20.2d, v8.2d
+	FMOVQ 2976(R0), F20
+	WORD $0x4e6ace14 // fmla v20.2d, v16.2d, v10.2d
+	FMOVQ 2976(R0), F16
+	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
+	FMOVQ 2976(R0), F17
+	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
+	FMOVQ 2992(R0), F18
+	WORD $0x4e68ce72 // fmla v18.2d, v19.2d, v8.2d
+	FMOVQ 2992(R0), F19
+	WORD $0x4e6ace93 // fmla v19.2d, v20.2d, v10.2d
+	FMOVQ 2992(R0), F20
+	WORD $0x4e6ece14 // fmla v20.2d, v16.2d, v14.2d
+	FMOVQ 2992(R0), F16
+	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
+	FMOVQ 3008(R0), F17
+	WORD $0x4e68ce51 // fmla v17.2d, v18.2d, v8.2d
+	FMOVQ 3008(R0), F18
+	WORD $0x4e6ace72 // fmla v18.2d, v19.2d, v10.2d
+	FMOVQ 3008(R0), F19
+	WORD $0x4e6ece93 // fmla v19.2d, v20.2d, v14.2d
+	FMOVQ 3008(R0), F20
+	WORD $0x4e6fce14 // fmla v20.2d, v16.2d, v15.2d
+	FMOVQ 2064(R0), F16
+	WORD $0x4e68ce30 // fmla v16.2d, v17.2d, v8.2d
+	FMOVQ 2064(R0), F8
 	WORD $0x4e6ace48 // fmla v8.2d, v18.2d, v10.2d
-	FMOVQ 2032(R0), F10
+	FMOVQ 2064(R0), F10
 	WORD $0x4e6ece6a // fmla v10.2d, v19.2d, v14.2d
-	FMOVQ 2032(R0), F14
+	FMOVQ 2064(R0), F14
 	WORD $0x4e6fce8e // fmla v14.2d, v20.2d, v15.2d
 	WORD $0x4f7f552f // shl v15.2d, v9.2d, #63
 	WORD $0x4f7f5571 // shl v17.2d, v11.2d, #63
@@ -31874,7 +32149,7 @@ turn2:
 	WORD $0x4f7e5565 // shl v5.2d, v11.2d, #62
 	WORD $0x4f7e5586 // shl v6.2d, v12.2d, #62
 	WORD $0x4f7e55a7 // shl v7.2d, v13.2d, #62
-	FMOVQ 2048(R0), F8
+	FMOVQ 2080(R0), F8
 	WORD $0x4e281c21 // and v1.16b, v1.16b, v8.16b
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
 	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
@@ -31883,7 +32158,7 @@ turn2:
 	WORD $0x6e251e25 // eor v5.16b, v17.16b, v5.16b
 	WORD $0x6e261e46 // eor v6.16b, v18.16b, v6.16b
 	WORD $0x6e271e67 // eor v7.16b, v19.16b, v7.16b
-	FMOVQ 2048(R0), F8
+	FMOVQ 2080(R0), F8
 	WORD $0x4e281c00 // and v0.16b, v0.16b, v8.16b
 	WORD $0x4e281c42 // and v2.16b, v2.16b, v8.16b
 	WORD $0x4e281c63 // and v3.16b, v3.16b, v8.16b
@@ -31910,40 +32185,36 @@ vector3:
 	ADD R9<<0, R4
 	ADD R8<<3, R3, R9
 	FMOVQ 0(R9), F0
-	FMOVQ 2688(R0), F1
+	FMOVQ 2720(R0), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x6ee1e441 // fcmgt v1.2d, v2.2d, v1.2d
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
-	FMOVQ 2704(R0), F3
+	FMOVQ 2736(R0), F3
 	VMOV V3.B16, V4.B16
-	FMOVQ 2720(R0), F5
+	FMOVQ 2752(R0), F5
 	WORD $0x4e65cc44 // fmla v4.2d, v2.2d, v5.2d
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	FMOVQ 2736(R0), F5
-	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
-	FMOVQ 2752(R0), F5
-	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
 	FMOVQ 2768(R0), F5
 	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
-	WORD $0x6e62dc43 // fmul v3.2d, v2.2d, v2.2d
 	FMOVQ 2784(R0), F5
-	FMOVQ 2800(R0), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
+	FMOVQ 2800(R0), F5
+	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
+	WORD $0x6e62dc43 // fmul v3.2d, v2.2d, v2.2d
 	FMOVQ 2816(R0), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 2832(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 2848(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 2864(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	WORD $0x6e63dc45 // fmul v5.2d, v2.2d, v3.2d
-	WORD $0x4e66cca2 // fmla v2.2d, v5.2d, v6.2d
 	FMOVQ 2880(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 2896(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	WORD $0x6e63dc45 // fmul v5.2d, v2.2d, v3.2d
+	WORD $0x4e66cca2 // fmla v2.2d, v5.2d, v6.2d
 	FMOVQ 2912(R0), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 2928(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 2944(R0), F5
@@ -31952,19 +32223,23 @@ vector3:
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 2976(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2032(R0), F6
+	FMOVQ 2992(R0), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 3008(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 2064(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	WORD $0x4f7f5483 // shl v3.2d, v4.2d, #63
 	WORD $0x4f410463 // sshr v3.2d, v3.2d, #63
 	WORD $0x6e621cc3 // bsl v3.16b, v6.16b, v2.16b
 	WORD $0x4f7e5482 // shl v2.2d, v4.2d, #62
-	FMOVQ 2048(R0), F4
+	FMOVQ 2080(R0), F4
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x6e221c62 // eor v2.16b, v3.16b, v2.16b
-	FMOVQ 2048(R0), F3
+	FMOVQ 2080(R0), F3
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
 	WORD $0x6e201c40 // eor v0.16b, v2.16b, v0.16b
-	FMOVQ 2096(R0), F2
+	FMOVQ 2128(R0), F2
 	WORD $0x4e211c42 // and v2.16b, v2.16b, v1.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R9
@@ -31974,9 +32249,9 @@ vector3:
 	FMOVQ 0(R0), F2
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	FMOVQ F1, 0(R0)
-	MOVW R9, 184(R1)
-	MOVD R7, 192(R1)
-	MOVD R8, 200(R1)
+	MOVW R9, 200(R1)
+	MOVD R7, 208(R1)
+	MOVD R8, 216(R1)
 	RET
 usual4:
 	ADD R8<<3, R2, R9
@@ -31989,45 +32264,41 @@ vector3Done:
 	BEQ tailDone5
 	FMOVD R6, F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 2016(R0), F1
+	FMOVQ 2048(R0), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
 	ADD R8<<3, R3, R9
 	FMOVD 0(R9), F1
-	FMOVQ 2688(R0), F2
+	FMOVQ 2720(R0), F2
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
 	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
 	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
 	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
-	FMOVQ 2704(R0), F3
+	FMOVQ 2736(R0), F3
 	VMOV V3.B16, V4.B16
-	FMOVQ 2720(R0), F5
+	FMOVQ 2752(R0), F5
 	WORD $0x4e65cc44 // fmla v4.2d, v2.2d, v5.2d
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	FMOVQ 2736(R0), F5
-	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
-	FMOVQ 2752(R0), F5
-	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
 	FMOVQ 2768(R0), F5
 	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
-	WORD $0x6e62dc43 // fmul v3.2d, v2.2d, v2.2d
 	FMOVQ 2784(R0), F5
-	FMOVQ 2800(R0), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
+	FMOVQ 2800(R0), F5
+	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
+	WORD $0x6e62dc43 // fmul v3.2d, v2.2d, v2.2d
 	FMOVQ 2816(R0), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 2832(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 2848(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 2864(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	WORD $0x6e63dc45 // fmul v5.2d, v2.2d, v3.2d
-	WORD $0x4e66cca2 // fmla v2.2d, v5.2d, v6.2d
 	FMOVQ 2880(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 2896(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	WORD $0x6e63dc45 // fmul v5.2d, v2.2d, v3.2d
+	WORD $0x4e66cca2 // fmla v2.2d, v5.2d, v6.2d
 	FMOVQ 2912(R0), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 2928(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 2944(R0), F5
@@ -32036,19 +32307,23 @@ vector3Done:
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 2976(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2032(R0), F6
+	FMOVQ 2992(R0), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 3008(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 2064(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	WORD $0x4f7f5483 // shl v3.2d, v4.2d, #63
 	WORD $0x4f410463 // sshr v3.2d, v3.2d, #63
 	WORD $0x6e621cc3 // bsl v3.16b, v6.16b, v2.16b
 	WORD $0x4f7e5482 // shl v2.2d, v4.2d, #62
-	FMOVQ 2048(R0), F4
+	FMOVQ 2080(R0), F4
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x6e221c62 // eor v2.16b, v3.16b, v2.16b
-	FMOVQ 2048(R0), F3
+	FMOVQ 2080(R0), F3
 	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
 	WORD $0x6e211c41 // eor v1.16b, v2.16b, v1.16b
-	FMOVQ 2096(R0), F2
+	FMOVQ 2128(R0), F2
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R9
@@ -32058,9 +32333,9 @@ vector3Done:
 	FMOVD 0(R0), F2
 	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
 	FMOVD F0, 0(R0)
-	MOVW R9, 184(R1)
-	MOVD R7, 192(R1)
-	MOVD R8, 200(R1)
+	MOVW R9, 200(R1)
+	MOVD R7, 208(R1)
+	MOVD R8, 216(R1)
 	RET
 usual6:
 	ADD R8<<3, R2, R8
@@ -32094,25 +32369,25 @@ row:
 turn2:
 	ADD R8<<3, R3, R10
 	FMOVQ 0(R10), F0
-	FMOVQ 2688(R0), F1
+	FMOVQ 2720(R0), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x6ee1e441 // fcmgt v1.2d, v2.2d, v1.2d
 	FMOVQ 16(R10), F2
-	FMOVQ 2688(R0), F3
+	FMOVQ 2720(R0), F3
 	WORD $0x4ee0f844 // fabs v4.2d, v2.2d
 	WORD $0x6ee3e483 // fcmgt v3.2d, v4.2d, v3.2d
 	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
 	FMOVQ 32(R10), F3
-	FMOVQ 2688(R0), F4
+	FMOVQ 2720(R0), F4
 	WORD $0x4ee0f865 // fabs v5.2d, v3.2d
 	WORD $0x6ee4e4a4 // fcmgt v4.2d, v5.2d, v4.2d
 	WORD $0x4ea41c21 // orr v1.16b, v1.16b, v4.16b
 	FMOVQ 48(R10), F4
-	FMOVQ 2688(R0), F5
+	FMOVQ 2720(R0), F5
 	WORD $0x4ee0f886 // fabs v6.2d, v4.2d
 	WORD $0x6ee5e4c5 // fcmgt v5.2d, v6.2d, v5.2d
 	WORD $0x4ea51c21 // orr v1.16b, v1.16b, v5.16b
-	FMOVQ 2096(R0), F5
+	FMOVQ 2128(R0), F5
 	WORD $0x4e211ca1 // and v1.16b, v5.16b, v1.16b
 	VADDV V1.S4, V1
 	FMOVS F1, R10
@@ -32125,31 +32400,31 @@ turn2:
 	WORD $0x4ee0f841 // fabs v1.2d, v2.2d
 	WORD $0x4ee0f862 // fabs v2.2d, v3.2d
 	WORD $0x4ee0f883 // fabs v3.2d, v4.2d
-	FMOVQ 2992(R0), F4
-	FMOVQ 2992(R0), F5
-	FMOVQ 2720(R0), F6
+	FMOVQ 3024(R0), F4
+	FMOVQ 3024(R0), F5
+	FMOVQ 2752(R0), F6
 	WORD $0x4e66cc05 // fmla v5.2d, v0.2d, v6.2d
-	FMOVQ 2992(R0), F7
+	FMOVQ 3024(R0), F7
 	WORD $0x4e66cc27 // fmla v7.2d, v1.2d, v6.2d
-	FMOVQ 2992(R0), F8
+	FMOVQ 3024(R0), F8
 	WORD $0x4e66cc48 // fmla v8.2d, v2.2d, v6.2d
-	FMOVQ 2992(R0), F9
+	FMOVQ 3024(R0), F9
 	WORD $0x4e66cc69 // fmla v9.2d, v3.2d, v6.2d
 	WORD $0x4ee4d4a6 // fsub v6.2d, v5.2d, v4.2d
 	WORD $0x4ee4d4ea // fsub v10.2d, v7.2d, v4.2d
 	WORD $0x4ee4d50b // fsub v11.2d, v8.2d, v4.2d
 	WORD $0x4ee4d524 // fsub v4.2d, v9.2d, v4.2d
-	FMOVQ 2736(R0), F12
-	WORD $0x4eecccc0 // fmls v0.2d, v6.2d, v12.2d
-	WORD $0x4eeccd41 // fmls v1.2d, v10.2d, v12.2d
-	WORD $0x4eeccd62 // fmls v2.2d, v11.2d, v12.2d
-	WORD $0x4eeccc83 // fmls v3.2d, v4.2d, v12.2d
-	FMOVQ 2752(R0), F12
-	WORD $0x4eecccc0 // fmls v0.2d, v6.2d, v12.2d
-	WORD $0x4eeccd41 // fmls v1.2d, v10.2d, v12.2d
-	WORD $0x4eeccd62 // fmls v2.2d, v11.2d, v12.2d
-	WORD $0x4eeccc83 // fmls v3.2d, v4.2d, v12.2d
 	FMOVQ 2768(R0), F12
+	WORD $0x4eecccc0 // fmls v0.2d, v6.2d, v12.2d
+	WORD $0x4eeccd41 // fmls v1.2d, v10.2d, v12.2d
+	WORD $0x4eeccd62 // fmls v2.2d, v11.2d, v12.2d
+	WORD $0x4eeccc83 // fmls v3.2d, v4.2d, v12.2d
+	FMOVQ 2784(R0), F12
+	WORD $0x4eecccc0 // fmls v0.2d, v6.2d, v12.2d
+	WORD $0x4eeccd41 // fmls v1.2d, v10.2d, v12.2d
+	WORD $0x4eeccd62 // fmls v2.2d, v11.2d, v12.2d
+	WORD $0x4eeccc83 // fmls v3.2d, v4.2d, v12.2d
+	FMOVQ 2800(R0), F12
 	WORD $0x4eecccc0 // fmls v0.2d, v6.2d, v12.2d
 	WORD $0x4eeccd41 // fmls v1.2d, v10.2d, v12.2d
 	WORD $0x4eeccd62 // fmls v2.2d, v11.2d, v12.2d
@@ -32158,49 +32433,49 @@ turn2:
 	WORD $0x6e61dc26 // fmul v6.2d, v1.2d, v1.2d
 	WORD $0x6e62dc4a // fmul v10.2d, v2.2d, v2.2d
 	WORD $0x6e63dc6b // fmul v11.2d, v3.2d, v3.2d
-	FMOVQ 2784(R0), F12
-	FMOVQ 2800(R0), F13
-	WORD $0x4e64cd8d // fmla v13.2d, v12.2d, v4.2d
-	FMOVQ 2784(R0), F12
-	FMOVQ 2800(R0), F14
-	WORD $0x4e66cd8e // fmla v14.2d, v12.2d, v6.2d
-	FMOVQ 2784(R0), F12
-	FMOVQ 2800(R0), F15
-	WORD $0x4e6acd8f // fmla v15.2d, v12.2d, v10.2d
-	FMOVQ 2784(R0), F12
-	FMOVQ 2800(R0), F16
-	WORD $0x4e6bcd90 // fmla v16.2d, v12.2d, v11.2d
 	FMOVQ 2816(R0), F12
-	WORD $0x4e64cdac // fmla v12.2d, v13.2d, v4.2d
-	FMOVQ 2816(R0), F13
-	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
-	FMOVQ 2816(R0), F14
-	WORD $0x4e6acdee // fmla v14.2d, v15.2d, v10.2d
-	FMOVQ 2816(R0), F15
-	WORD $0x4e6bce0f // fmla v15.2d, v16.2d, v11.2d
-	FMOVQ 2832(R0), F16
-	WORD $0x4e64cd90 // fmla v16.2d, v12.2d, v4.2d
-	FMOVQ 2832(R0), F12
-	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
 	FMOVQ 2832(R0), F13
-	WORD $0x4e6acdcd // fmla v13.2d, v14.2d, v10.2d
+	WORD $0x4e64cd8d // fmla v13.2d, v12.2d, v4.2d
+	FMOVQ 2816(R0), F12
 	FMOVQ 2832(R0), F14
-	WORD $0x4e6bcdee // fmla v14.2d, v15.2d, v11.2d
-	FMOVQ 2848(R0), F15
-	WORD $0x4e64ce0f // fmla v15.2d, v16.2d, v4.2d
-	FMOVQ 2848(R0), F16
-	WORD $0x4e66cd90 // fmla v16.2d, v12.2d, v6.2d
+	WORD $0x4e66cd8e // fmla v14.2d, v12.2d, v6.2d
+	FMOVQ 2816(R0), F12
+	FMOVQ 2832(R0), F15
+	WORD $0x4e6acd8f // fmla v15.2d, v12.2d, v10.2d
+	FMOVQ 2816(R0), F12
+	FMOVQ 2832(R0), F16
+	WORD $0x4e6bcd90 // fmla v16.2d, v12.2d, v11.2d
 	FMOVQ 2848(R0), F12
-	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	WORD $0x4e64cdac // fmla v12.2d, v13.2d, v4.2d
 	FMOVQ 2848(R0), F13
-	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
-	FMOVQ 2864(R0), F14
-	WORD $0x4e64cdee // fmla v14.2d, v15.2d, v4.2d
-	FMOVQ 2864(R0), F15
-	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
+	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
+	FMOVQ 2848(R0), F14
+	WORD $0x4e6acdee // fmla v14.2d, v15.2d, v10.2d
+	FMOVQ 2848(R0), F15
+	WORD $0x4e6bce0f // fmla v15.2d, v16.2d, v11.2d
 	FMOVQ 2864(R0), F16
-	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
+	WORD $0x4e64cd90 // fmla v16.2d, v12.2d, v4.2d
 	FMOVQ 2864(R0), F12
+	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
+	FMOVQ 2864(R0), F13
+	WORD $0x4e6acdcd // fmla v13.2d, v14.2d, v10.2d
+	FMOVQ 2864(R0), F14
+	WORD $0x4e6bcdee // fmla v14.2d, v15.2d, v11.2d
+	FMOVQ 2880(R0), F15
+	WORD $0x4e64ce0f // fmla v15.2d, v16.2d, v4.2d
+	FMOVQ 2880(R0), F16
+	WORD $0x4e66cd90 // fmla v16.2d, v12.2d, v6.2d
+	FMOVQ 2880(R0), F12
+	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	FMOVQ 2880(R0), F13
+	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
+	FMOVQ 2896(R0), F14
+	WORD $0x4e64cdee // fmla v14.2d, v15.2d, v4.2d
+	FMOVQ 2896(R0), F15
+	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
+	FMOVQ 2896(R0), F16
+	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
+	FMOVQ 2896(R0), F12
 	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
 	WORD $0x6e64dc0d // fmul v13.2d, v0.2d, v4.2d
 	WORD $0x6e66dc31 // fmul v17.2d, v1.2d, v6.2d
@@ -32210,65 +32485,65 @@ turn2:
 	WORD $0x4e6fce21 // fmla v1.2d, v17.2d, v15.2d
 	WORD $0x4e70ce42 // fmla v2.2d, v18.2d, v16.2d
 	WORD $0x4e6cce63 // fmla v3.2d, v19.2d, v12.2d
-	FMOVQ 2880(R0), F12
-	FMOVQ 2896(R0), F13
-	WORD $0x4e64cd8d // fmla v13.2d, v12.2d, v4.2d
-	FMOVQ 2880(R0), F12
-	FMOVQ 2896(R0), F14
-	WORD $0x4e66cd8e // fmla v14.2d, v12.2d, v6.2d
-	FMOVQ 2880(R0), F12
-	FMOVQ 2896(R0), F15
-	WORD $0x4e6acd8f // fmla v15.2d, v12.2d, v10.2d
-	FMOVQ 2880(R0), F12
-	FMOVQ 2896(R0), F16
-	WORD $0x4e6bcd90 // fmla v16.2d, v12.2d, v11.2d
 	FMOVQ 2912(R0), F12
-	WORD $0x4e64cdac // fmla v12.2d, v13.2d, v4.2d
-	FMOVQ 2912(R0), F13
-	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
-	FMOVQ 2912(R0), F14
-	WORD $0x4e6acdee // fmla v14.2d, v15.2d, v10.2d
-	FMOVQ 2912(R0), F15
-	WORD $0x4e6bce0f // fmla v15.2d, v16.2d, v11.2d
-	FMOVQ 2928(R0), F16
-	WORD $0x4e64cd90 // fmla v16.2d, v12.2d, v4.2d
-	FMOVQ 2928(R0), F12
-	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
 	FMOVQ 2928(R0), F13
-	WORD $0x4e6acdcd // fmla v13.2d, v14.2d, v10.2d
+	WORD $0x4e64cd8d // fmla v13.2d, v12.2d, v4.2d
+	FMOVQ 2912(R0), F12
 	FMOVQ 2928(R0), F14
-	WORD $0x4e6bcdee // fmla v14.2d, v15.2d, v11.2d
-	FMOVQ 2944(R0), F15
-	WORD $0x4e64ce0f // fmla v15.2d, v16.2d, v4.2d
-	FMOVQ 2944(R0), F16
-	WORD $0x4e66cd90 // fmla v16.2d, v12.2d, v6.2d
-	FMOVQ 2944(R0), F12
-	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
-	FMOVQ 2944(R0), F13
-	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
-	FMOVQ 2960(R0), F14
-	WORD $0x4e64cdee // fmla v14.2d, v15.2d, v4.2d
-	FMOVQ 2960(R0), F15
-	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
-	FMOVQ 2960(R0), F16
-	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
-	FMOVQ 2960(R0), F12
-	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
-	FMOVQ 2976(R0), F13
-	WORD $0x4e64cdcd // fmla v13.2d, v14.2d, v4.2d
-	FMOVQ 2976(R0), F14
-	WORD $0x4e66cdee // fmla v14.2d, v15.2d, v6.2d
-	FMOVQ 2976(R0), F15
-	WORD $0x4e6ace0f // fmla v15.2d, v16.2d, v10.2d
-	FMOVQ 2976(R0), F16
+	WORD $0x4e66cd8e // fmla v14.2d, v12.2d, v6.2d
+	FMOVQ 2912(R0), F12
+	FMOVQ 2928(R0), F15
+	WORD $0x4e6acd8f // fmla v15.2d, v12.2d, v10.2d
+	FMOVQ 2912(R0), F12
+	FMOVQ 2928(R0), F16
 	WORD $0x4e6bcd90 // fmla v16.2d, v12.2d, v11.2d
-	FMOVQ 2032(R0), F12
+	FMOVQ 2944(R0), F12
 	WORD $0x4e64cdac // fmla v12.2d, v13.2d, v4.2d
-	FMOVQ 2032(R0), F4
+	FMOVQ 2944(R0), F13
+	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
+	FMOVQ 2944(R0), F14
+	WORD $0x4e6acdee // fmla v14.2d, v15.2d, v10.2d
+	FMOVQ 2944(R0), F15
+	WORD $0x4e6bce0f // fmla v15.2d, v16.2d, v11.2d
+	FMOVQ 2960(R0), F16
+	WORD $0x4e64cd90 // fmla v16.2d, v12.2d, v4.2d
+	FMOVQ 2960(R0), F12
+	WORD $0x4e66cdac // fmla v12.2d, v13.2d, v6.2d
+	FMOVQ 2960(R0), F13
+	WORD $0x4e6acdcd // fmla v13.2d, v14.2d, v10.2d
+	FMOVQ 2960(R0), F14
+	WORD $0x4e6bcdee // fmla v14.2d, v15.2d, v11.2d
+	FMOVQ 2976(R0), F15
+	WORD $0x4e64ce0f // fmla v15.2d, v16.2d, v4.2d
+	FMOVQ 2976(R0), F16
+	WORD $0x4e66cd90 // fmla v16.2d, v12.2d, v6.2d
+	FMOVQ 2976(R0), F12
+	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	FMOVQ 2976(R0), F13
+	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
+	FMOVQ 2992(R0), F14
+	WORD $0x4e64cdee // fmla v14.2d, v15.2d, v4.2d
+	FMOVQ 2992(R0), F15
+	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
+	FMOVQ 2992(R0), F16
+	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
+	FMOVQ 2992(R0), F12
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
+	FMOVQ 3008(R0), F13
+	WORD $0x4e64cdcd // fmla v13.2d, v14.2d, v4.2d
+	FMOVQ 3008(R0), F14
+	WORD $0x4e66cdee // fmla v14.2d, v15.2d, v6.2d
+	FMOVQ 3008(R0), F15
+	WORD $0x4e6ace0f // fmla v15.2d, v16.2d, v10.2d
+	FMOVQ 3008(R0), F16
+	WORD $0x4e6bcd90 // fmla v16.2d, v12.2d, v11.2d
+	FMOVQ 2064(R0), F12
+	WORD $0x4e64cdac // fmla v12.2d, v13.2d, v4.2d
+	FMOVQ 2064(R0), F4
 	WORD $0x4e66cdc4 // fmla v4.2d, v14.2d, v6.2d
-	FMOVQ 2032(R0), F6
+	FMOVQ 2064(R0), F6
 	WORD $0x4e6acde6 // fmla v6.2d, v15.2d, v10.2d
-	FMOVQ 2032(R0), F10
+	FMOVQ 2064(R0), F10
 	WORD $0x4e6bce0a // fmla v10.2d, v16.2d, v11.2d
 	WORD $0x4f7f54ab // shl v11.2d, v5.2d, #63
 	WORD $0x4f7f54ed // shl v13.2d, v7.2d, #63
@@ -32286,7 +32561,7 @@ turn2:
 	WORD $0x4f7e54e1 // shl v1.2d, v7.2d, #62
 	WORD $0x4f7e5502 // shl v2.2d, v8.2d, #62
 	WORD $0x4f7e5523 // shl v3.2d, v9.2d, #62
-	FMOVQ 2048(R0), F4
+	FMOVQ 2080(R0), F4
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
@@ -32313,40 +32588,36 @@ vector3:
 	ADD R9<<0, R4
 	ADD R8<<3, R3, R9
 	FMOVQ 0(R9), F0
-	FMOVQ 2688(R0), F1
+	FMOVQ 2720(R0), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x6ee1e441 // fcmgt v1.2d, v2.2d, v1.2d
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 2992(R0), F2
+	FMOVQ 3024(R0), F2
 	VMOV V2.B16, V3.B16
-	FMOVQ 2720(R0), F4
+	FMOVQ 2752(R0), F4
 	WORD $0x4e64cc03 // fmla v3.2d, v0.2d, v4.2d
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 2736(R0), F4
-	WORD $0x4ee4cc40 // fmls v0.2d, v2.2d, v4.2d
-	FMOVQ 2752(R0), F4
-	WORD $0x4ee4cc40 // fmls v0.2d, v2.2d, v4.2d
 	FMOVQ 2768(R0), F4
 	WORD $0x4ee4cc40 // fmls v0.2d, v2.2d, v4.2d
-	WORD $0x6e60dc02 // fmul v2.2d, v0.2d, v0.2d
 	FMOVQ 2784(R0), F4
-	FMOVQ 2800(R0), F5
-	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	WORD $0x4ee4cc40 // fmls v0.2d, v2.2d, v4.2d
+	FMOVQ 2800(R0), F4
+	WORD $0x4ee4cc40 // fmls v0.2d, v2.2d, v4.2d
+	WORD $0x6e60dc02 // fmul v2.2d, v0.2d, v0.2d
 	FMOVQ 2816(R0), F4
-	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	FMOVQ 2832(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	FMOVQ 2848(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	FMOVQ 2864(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	WORD $0x6e62dc04 // fmul v4.2d, v0.2d, v2.2d
-	WORD $0x4e65cc80 // fmla v0.2d, v4.2d, v5.2d
 	FMOVQ 2880(R0), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	FMOVQ 2896(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	WORD $0x6e62dc04 // fmul v4.2d, v0.2d, v2.2d
+	WORD $0x4e65cc80 // fmla v0.2d, v4.2d, v5.2d
 	FMOVQ 2912(R0), F4
-	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	FMOVQ 2928(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	FMOVQ 2944(R0), F4
@@ -32355,16 +32626,20 @@ vector3:
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	FMOVQ 2976(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2032(R0), F5
+	FMOVQ 2992(R0), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	FMOVQ 3008(R0), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 2064(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	WORD $0x4f7f5462 // shl v2.2d, v3.2d, #63
 	WORD $0x4f410442 // sshr v2.2d, v2.2d, #63
 	WORD $0x6e601ca2 // bsl v2.16b, v5.16b, v0.16b
 	WORD $0x4f7e5460 // shl v0.2d, v3.2d, #62
-	FMOVQ 2048(R0), F3
+	FMOVQ 2080(R0), F3
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
 	WORD $0x6e201c40 // eor v0.16b, v2.16b, v0.16b
-	FMOVQ 2096(R0), F2
+	FMOVQ 2128(R0), F2
 	WORD $0x4e211c42 // and v2.16b, v2.16b, v1.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R9
@@ -32374,9 +32649,9 @@ vector3:
 	FMOVQ 0(R0), F2
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	FMOVQ F1, 0(R0)
-	MOVW R9, 184(R1)
-	MOVD R7, 192(R1)
-	MOVD R8, 200(R1)
+	MOVW R9, 200(R1)
+	MOVD R7, 208(R1)
+	MOVD R8, 216(R1)
 	RET
 usual4:
 	ADD R8<<3, R2, R9
@@ -32389,45 +32664,41 @@ vector3Done:
 	BEQ tailDone5
 	FMOVD R6, F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 2016(R0), F1
+	FMOVQ 2048(R0), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
 	ADD R8<<3, R3, R9
 	FMOVD 0(R9), F1
-	FMOVQ 2688(R0), F2
+	FMOVQ 2720(R0), F2
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
 	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
 	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
 	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
-	FMOVQ 2992(R0), F2
+	FMOVQ 3024(R0), F2
 	VMOV V2.B16, V3.B16
-	FMOVQ 2720(R0), F4
+	FMOVQ 2752(R0), F4
 	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 2736(R0), F4
-	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
-	FMOVQ 2752(R0), F4
-	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
 	FMOVQ 2768(R0), F4
 	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
-	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
 	FMOVQ 2784(R0), F4
-	FMOVQ 2800(R0), F5
-	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
+	FMOVQ 2800(R0), F4
+	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
+	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
 	FMOVQ 2816(R0), F4
-	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	FMOVQ 2832(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	FMOVQ 2848(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	FMOVQ 2864(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	WORD $0x6e62dc24 // fmul v4.2d, v1.2d, v2.2d
-	WORD $0x4e65cc81 // fmla v1.2d, v4.2d, v5.2d
 	FMOVQ 2880(R0), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	FMOVQ 2896(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	WORD $0x6e62dc24 // fmul v4.2d, v1.2d, v2.2d
+	WORD $0x4e65cc81 // fmla v1.2d, v4.2d, v5.2d
 	FMOVQ 2912(R0), F4
-	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	FMOVQ 2928(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	FMOVQ 2944(R0), F4
@@ -32436,16 +32707,20 @@ vector3Done:
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	FMOVQ 2976(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2032(R0), F5
+	FMOVQ 2992(R0), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	FMOVQ 3008(R0), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 2064(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	WORD $0x4f7f5462 // shl v2.2d, v3.2d, #63
 	WORD $0x4f410442 // sshr v2.2d, v2.2d, #63
 	WORD $0x6e611ca2 // bsl v2.16b, v5.16b, v1.16b
 	WORD $0x4f7e5461 // shl v1.2d, v3.2d, #62
-	FMOVQ 2048(R0), F3
+	FMOVQ 2080(R0), F3
 	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
 	WORD $0x6e211c41 // eor v1.16b, v2.16b, v1.16b
-	FMOVQ 2096(R0), F2
+	FMOVQ 2128(R0), F2
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R9
@@ -32455,9 +32730,9 @@ vector3Done:
 	FMOVD 0(R0), F2
 	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
 	FMOVD F0, 0(R0)
-	MOVW R9, 184(R1)
-	MOVD R7, 192(R1)
-	MOVD R8, 200(R1)
+	MOVW R9, 200(R1)
+	MOVD R7, 208(R1)
+	MOVD R8, 216(R1)
 	RET
 usual6:
 	ADD R8<<3, R2, R8
@@ -32491,25 +32766,25 @@ row:
 turn2:
 	ADD R8<<3, R3, R10
 	FMOVQ 0(R10), F0
-	FMOVQ 2688(R0), F1
+	FMOVQ 2720(R0), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x6ee1e441 // fcmgt v1.2d, v2.2d, v1.2d
 	FMOVQ 16(R10), F2
-	FMOVQ 2688(R0), F3
+	FMOVQ 2720(R0), F3
 	WORD $0x4ee0f844 // fabs v4.2d, v2.2d
 	WORD $0x6ee3e483 // fcmgt v3.2d, v4.2d, v3.2d
 	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
 	FMOVQ 32(R10), F3
-	FMOVQ 2688(R0), F4
+	FMOVQ 2720(R0), F4
 	WORD $0x4ee0f865 // fabs v5.2d, v3.2d
 	WORD $0x6ee4e4a4 // fcmgt v4.2d, v5.2d, v4.2d
 	WORD $0x4ea41c21 // orr v1.16b, v1.16b, v4.16b
 	FMOVQ 48(R10), F4
-	FMOVQ 2688(R0), F5
+	FMOVQ 2720(R0), F5
 	WORD $0x4ee0f886 // fabs v6.2d, v4.2d
 	WORD $0x6ee5e4c5 // fcmgt v5.2d, v6.2d, v5.2d
 	WORD $0x4ea51c21 // orr v1.16b, v1.16b, v5.16b
-	FMOVQ 2096(R0), F5
+	FMOVQ 2128(R0), F5
 	WORD $0x4e211ca1 // and v1.16b, v5.16b, v1.16b
 	VADDV V1.S4, V1
 	FMOVS F1, R10
@@ -32522,31 +32797,31 @@ turn2:
 	WORD $0x4ee0f845 // fabs v5.2d, v2.2d
 	WORD $0x4ee0f866 // fabs v6.2d, v3.2d
 	WORD $0x4ee0f887 // fabs v7.2d, v4.2d
-	FMOVQ 2704(R0), F8
-	FMOVQ 2704(R0), F9
-	FMOVQ 2720(R0), F10
+	FMOVQ 2736(R0), F8
+	FMOVQ 2736(R0), F9
+	FMOVQ 2752(R0), F10
 	WORD $0x4e6acc29 // fmla v9.2d, v1.2d, v10.2d
-	FMOVQ 2704(R0), F11
+	FMOVQ 2736(R0), F11
 	WORD $0x4e6accab // fmla v11.2d, v5.2d, v10.2d
-	FMOVQ 2704(R0), F12
+	FMOVQ 2736(R0), F12
 	WORD $0x4e6acccc // fmla v12.2d, v6.2d, v10.2d
-	FMOVQ 2704(R0), F13
+	FMOVQ 2736(R0), F13
 	WORD $0x4e6acced // fmla v13.2d, v7.2d, v10.2d
 	WORD $0x4ee8d52a // fsub v10.2d, v9.2d, v8.2d
 	WORD $0x4ee8d56e // fsub v14.2d, v11.2d, v8.2d
 	WORD $0x4ee8d58f // fsub v15.2d, v12.2d, v8.2d
 	WORD $0x4ee8d5a8 // fsub v8.2d, v13.2d, v8.2d
-	FMOVQ 2736(R0), F16
-	WORD $0x4ef0cd41 // fmls v1.2d, v10.2d, v16.2d
-	WORD $0x4ef0cdc5 // fmls v5.2d, v14.2d, v16.2d
-	WORD $0x4ef0cde6 // fmls v6.2d, v15.2d, v16.2d
-	WORD $0x4ef0cd07 // fmls v7.2d, v8.2d, v16.2d
-	FMOVQ 2752(R0), F16
-	WORD $0x4ef0cd41 // fmls v1.2d, v10.2d, v16.2d
-	WORD $0x4ef0cdc5 // fmls v5.2d, v14.2d, v16.2d
-	WORD $0x4ef0cde6 // fmls v6.2d, v15.2d, v16.2d
-	WORD $0x4ef0cd07 // fmls v7.2d, v8.2d, v16.2d
 	FMOVQ 2768(R0), F16
+	WORD $0x4ef0cd41 // fmls v1.2d, v10.2d, v16.2d
+	WORD $0x4ef0cdc5 // fmls v5.2d, v14.2d, v16.2d
+	WORD $0x4ef0cde6 // fmls v6.2d, v15.2d, v16.2d
+	WORD $0x4ef0cd07 // fmls v7.2d, v8.2d, v16.2d
+	FMOVQ 2784(R0), F16
+	WORD $0x4ef0cd41 // fmls v1.2d, v10.2d, v16.2d
+	WORD $0x4ef0cdc5 // fmls v5.2d, v14.2d, v16.2d
+	WORD $0x4ef0cde6 // fmls v6.2d, v15.2d, v16.2d
+	WORD $0x4ef0cd07 // fmls v7.2d, v8.2d, v16.2d
+	FMOVQ 2800(R0), F16
 	WORD $0x4ef0cd41 // fmls v1.2d, v10.2d, v16.2d
 	WORD $0x4ef0cdc5 // fmls v5.2d, v14.2d, v16.2d
 	WORD $0x4ef0cde6 // fmls v6.2d, v15.2d, v16.2d
@@ -32555,49 +32830,49 @@ turn2:
 	WORD $0x6e65dcaa // fmul v10.2d, v5.2d, v5.2d
 	WORD $0x6e66dcce // fmul v14.2d, v6.2d, v6.2d
 	WORD $0x6e67dcef // fmul v15.2d, v7.2d, v7.2d
-	FMOVQ 2784(R0), F16
-	FMOVQ 2800(R0), F17
-	WORD $0x4e68ce11 // fmla v17.2d, v16.2d, v8.2d
-	FMOVQ 2784(R0), F16
-	FMOVQ 2800(R0), F18
-	WORD $0x4e6ace12 // fmla v18.2d, v16.2d, v10.2d
-	FMOVQ 2784(R0), F16
-	FMOVQ 2800(R0), F19
-	WORD $0x4e6ece13 // fmla v19.2d, v16.2d, v14.2d
-	FMOVQ 2784(R0), F16
-	FMOVQ 2800(R0), F20
-	WORD $0x4e6fce14 // fmla v20.2d, v16.2d, v15.2d
 	FMOVQ 2816(R0), F16
-	WORD $0x4e68ce30 // fmla v16.2d, v17.2d, v8.2d
-	FMOVQ 2816(R0), F17
-	WORD $0x4e6ace51 // fmla v17.2d, v18.2d, v10.2d
-	FMOVQ 2816(R0), F18
-	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
-	FMOVQ 2816(R0), F19
-	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
-	FMOVQ 2832(R0), F20
-	WORD $0x4e68ce14 // fmla v20.2d, v16.2d, v8.2d
-	FMOVQ 2832(R0), F16
-	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
 	FMOVQ 2832(R0), F17
-	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
+	WORD $0x4e68ce11 // fmla v17.2d, v16.2d, v8.2d
+	FMOVQ 2816(R0), F16
 	FMOVQ 2832(R0), F18
-	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 2848(R0), F19
-	WORD $0x4e68ce93 // fmla v19.2d, v20.2d, v8.2d
-	FMOVQ 2848(R0), F20
-	WORD $0x4e6ace14 // fmla v20.2d, v16.2d, v10.2d
+	WORD $0x4e6ace12 // fmla v18.2d, v16.2d, v10.2d
+	FMOVQ 2816(R0), F16
+	FMOVQ 2832(R0), F19
+	WORD $0x4e6ece13 // fmla v19.2d, v16.2d, v14.2d
+	FMOVQ 2816(R0), F16
+	FMOVQ 2832(R0), F20
+	WORD $0x4e6fce14 // fmla v20.2d, v16.2d, v15.2d
 	FMOVQ 2848(R0), F16
-	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
+	WORD $0x4e68ce30 // fmla v16.2d, v17.2d, v8.2d
 	FMOVQ 2848(R0), F17
-	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
-	FMOVQ 2864(R0), F18
-	WORD $0x4e68ce72 // fmla v18.2d, v19.2d, v8.2d
-	FMOVQ 2864(R0), F19
-	WORD $0x4e6ace93 // fmla v19.2d, v20.2d, v10.2d
+	WORD $0x4e6ace51 // fmla v17.2d, v18.2d, v10.2d
+	FMOVQ 2848(R0), F18
+	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
+	FMOVQ 2848(R0), F19
+	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
 	FMOVQ 2864(R0), F20
-	WORD $0x4e6ece14 // fmla v20.2d, v16.2d, v14.2d
+	WORD $0x4e68ce14 // fmla v20.2d, v16.2d, v8.2d
 	FMOVQ 2864(R0), F16
+	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
+	FMOVQ 2864(R0), F17
+	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
+	FMOVQ 2864(R0), F18
+	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
+	FMOVQ 2880(R0), F19
+	WORD $0x4e68ce93 // fmla v19.2d, v20.2d, v8.2d
+	FMOVQ 2880(R0), F20
+	WORD $0x4e6ace14 // fmla v20.2d, v16.2d, v10.2d
+	FMOVQ 2880(R0), F16
+	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
+	FMOVQ 2880(R0), F17
+	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
+	FMOVQ 2896(R0), F18
+	WORD $0x4e68ce72 // fmla v18.2d, v19.2d, v8.2d
+	FMOVQ 2896(R0), F19
+	WORD $0x4e6ace93 // fmla v19.2d, v20.2d, v10.2d
+	FMOVQ 2896(R0), F20
+	WORD $0x4e6ece14 // fmla v20.2d, v16.2d, v14.2d
+	FMOVQ 2896(R0), F16
 	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
 	WORD $0x6e68dc31 // fmul v17.2d, v1.2d, v8.2d
 	WORD $0x6e6adcb5 // fmul v21.2d, v5.2d, v10.2d
@@ -32607,65 +32882,65 @@ turn2:
 	WORD $0x4e73cea5 // fmla v5.2d, v21.2d, v19.2d
 	WORD $0x4e74cec6 // fmla v6.2d, v22.2d, v20.2d
 	WORD $0x4e70cee7 // fmla v7.2d, v23.2d, v16.2d
-	FMOVQ 2880(R0), F16
-	FMOVQ 2896(R0), F17
-	WORD $0x4e68ce11 // fmla v17.2d, v16.2d, v8.2d
-	FMOVQ 2880(R0), F16
-	FMOVQ 2896(R0), F18
-	WORD $0x4e6ace12 // fmla v18.2d, v16.2d, v10.2d
-	FMOVQ 2880(R0), F16
-	FMOVQ 2896(R0), F19
-	WORD $0x4e6ece13 // fmla v19.2d, v16.2d, v14.2d
-	FMOVQ 2880(R0), F16
-	FMOVQ 2896(R0), F20
-	WORD $0x4e6fce14 // fmla v20.2d, v16.2d, v15.2d
 	FMOVQ 2912(R0), F16
-	WORD $0x4e68ce30 // fmla v16.2d, v17.2d, v8.2d
-	FMOVQ 2912(R0), F17
-	WORD $0x4e6ace51 // fmla v17.2d, v18.2d, v10.2d
-	FMOVQ 2912(R0), F18
-	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
-	FMOVQ 2912(R0), F19
-	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
-	FMOVQ 2928(R0), F20
-	WORD $0x4e68ce14 // fmla v20.2d, v16.2d, v8.2d
-	FMOVQ 2928(R0), F16
-	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
 	FMOVQ 2928(R0), F17
-	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
+	WORD $0x4e68ce11 // fmla v17.2d, v16.2d, v8.2d
+	FMOVQ 2912(R0), F16
 	FMOVQ 2928(R0), F18
-	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 2944(R0), F19
-	WORD $0x4e68ce93 // fmla v19.2d, v20.2d, v8.2d
-	FMOVQ 2944(R0), F20
-	WORD $0x4e6ace14 // fmla v20.2d, v16.2d, v10.2d
-	FMOVQ 2944(R0), F16
-	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
-	FMOVQ 2944(R0), F17
-	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
-	FMOVQ 2960(R0), F18
-	WORD $0x4e68ce72 // fmla v18.2d, v19.2d, v8.2d
-	FMOVQ 2960(R0), F19
-	WORD $0x4e6ace93 // fmla v19.2d, v20.2d, v10.2d
-	FMOVQ 2960(R0), F20
-	WORD $0x4e6ece14 // fmla v20.2d, v16.2d, v14.2d
-	FMOVQ 2960(R0), F16
-	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
-	FMOVQ 2976(R0), F17
-	WORD $0x4e68ce51 // fmla v17.2d, v18.2d, v8.2d
-	FMOVQ 2976(R0), F18
-	WORD $0x4e6ace72 // fmla v18.2d, v19.2d, v10.2d
-	FMOVQ 2976(R0), F19
-	WORD $0x4e6ece93 // fmla v19.2d, v20.2d, v14.2d
-	FMOVQ 2976(R0), F20
+	WORD $0x4e6ace12 // fmla v18.2d, v16.2d, v10.2d
+	FMOVQ 2912(R0), F16
+	FMOVQ 2928(R0), F19
+	WORD $0x4e6ece13 // fmla v19.2d, v16.2d, v14.2d
+	FMOVQ 2912(R0), F16
+	FMOVQ 2928(R0), F20
 	WORD $0x4e6fce14 // fmla v20.2d, v16.2d, v15.2d
-	FMOVQ 2032(R0), F16
+	FMOVQ 2944(R0), F16
 	WORD $0x4e68ce30 // fmla v16.2d, v17.2d, v8.2d
-	FMOVQ 2032(R0), F8
+	FMOVQ 2944(R0), F17
+	WORD $0x4e6ace51 // fmla v17.2d, v18.2d, v10.2d
+	FMOVQ 2944(R0), F18
+	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
+	FMOVQ 2944(R0), F19
+	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
+	FMOVQ 2960(R0), F20
+	WORD $0x4e68ce14 // fmla v20.2d, v16.2d, v8.2d
+	FMOVQ 2960(R0), F16
+	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
+	FMOVQ 2960(R0), F17
+	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
+	FMOVQ 2960(R0), F18
+	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
+	FMOVQ 2976(R0), F19
+	WORD $0x4e68ce93 // fmla v19.2d, v20.2d, v8.2d
+	FMOVQ 2976(R0), F20
+	WORD $0x4e6ace14 // fmla v20.2d, v16.2d, v10.2d
+	FMOVQ 2976(R0), F16
+	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
+	FMOVQ 2976(R0), F17
+	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
+	FMOVQ 2992(R0), F18
+	WORD $0x4e68ce72 // fmla v18.2d, v19.2d, v8.2d
+	FMOVQ 2992(R0), F19
+	WORD $0x4e6ace93 // fmla v19.2d, v20.2d, v10.2d
+	FMOVQ 2992(R0), F20
+	WORD $0x4e6ece14 // fmla v20.2d, v16.2d, v14.2d
+	FMOVQ 2992(R0), F16
+	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
+	FMOVQ 3008(R0), F17
+	WORD $0x4e68ce51 // fmla v17.2d, v18.2d, v8.2d
+	FMOVQ 3008(R0), F18
+	WORD $0x4e6ace72 // fmla v18.2d, v19.2d, v10.2d
+	FMOVQ 3008(R0), F19
+	WORD $0x4e6ece93 // fmla v19.2d, v20.2d, v14.2d
+	FMOVQ 3008(R0), F20
+	WORD $0x4e6fce14 // fmla v20.2d, v16.2d, v15.2d
+	FMOVQ 2064(R0), F16
+	WORD $0x4e68ce30 // fmla v16.2d, v17.2d, v8.2d
+	FMOVQ 2064(R0), F8
 	WORD $0x4e6ace48 // fmla v8.2d, v18.2d, v10.2d
-	FMOVQ 2032(R0), F10
+	FMOVQ 2064(R0), F10
 	WORD $0x4e6ece6a // fmla v10.2d, v19.2d, v14.2d
-	FMOVQ 2032(R0), F14
+	FMOVQ 2064(R0), F14
 	WORD $0x4e6fce8e // fmla v14.2d, v20.2d, v15.2d
 	WORD $0x4f7f5529 // shl v9.2d, v9.2d, #63
 	WORD $0x4f7f556b // shl v11.2d, v11.2d, #63
@@ -32695,7 +32970,7 @@ turn2:
 	WORD $0x6e221d62 // eor v2.16b, v11.16b, v2.16b
 	WORD $0x6e231d83 // eor v3.16b, v12.16b, v3.16b
 	WORD $0x6e241da4 // eor v4.16b, v13.16b, v4.16b
-	FMOVQ 2048(R0), F8
+	FMOVQ 2080(R0), F8
 	WORD $0x4e281c00 // and v0.16b, v0.16b, v8.16b
 	WORD $0x4e281c42 // and v2.16b, v2.16b, v8.16b
 	WORD $0x4e281c63 // and v3.16b, v3.16b, v8.16b
@@ -32722,40 +32997,36 @@ vector3:
 	ADD R9<<0, R4
 	ADD R8<<3, R3, R9
 	FMOVQ 0(R9), F0
-	FMOVQ 2688(R0), F1
+	FMOVQ 2720(R0), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x6ee1e441 // fcmgt v1.2d, v2.2d, v1.2d
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
-	FMOVQ 2704(R0), F3
+	FMOVQ 2736(R0), F3
 	VMOV V3.B16, V4.B16
-	FMOVQ 2720(R0), F5
+	FMOVQ 2752(R0), F5
 	WORD $0x4e65cc44 // fmla v4.2d, v2.2d, v5.2d
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	FMOVQ 2736(R0), F5
-	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
-	FMOVQ 2752(R0), F5
-	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
 	FMOVQ 2768(R0), F5
 	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
-	WORD $0x6e62dc43 // fmul v3.2d, v2.2d, v2.2d
 	FMOVQ 2784(R0), F5
-	FMOVQ 2800(R0), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
+	FMOVQ 2800(R0), F5
+	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
+	WORD $0x6e62dc43 // fmul v3.2d, v2.2d, v2.2d
 	FMOVQ 2816(R0), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 2832(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 2848(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 2864(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	WORD $0x6e63dc45 // fmul v5.2d, v2.2d, v3.2d
-	WORD $0x4e66cca2 // fmla v2.2d, v5.2d, v6.2d
 	FMOVQ 2880(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 2896(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	WORD $0x6e63dc45 // fmul v5.2d, v2.2d, v3.2d
+	WORD $0x4e66cca2 // fmla v2.2d, v5.2d, v6.2d
 	FMOVQ 2912(R0), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 2928(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 2944(R0), F5
@@ -32764,7 +33035,11 @@ vector3:
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 2976(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2032(R0), F6
+	FMOVQ 2992(R0), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 3008(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 2064(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	WORD $0x4f7f5483 // shl v3.2d, v4.2d, #63
 	WORD $0x4f410464 // sshr v4.2d, v3.2d, #63
@@ -32773,10 +33048,10 @@ vector3:
 	WORD $0x6e661c44 // bsl v4.16b, v2.16b, v6.16b
 	WORD $0x6e64fca2 // fdiv v2.2d, v5.2d, v4.2d
 	WORD $0x6e201c60 // eor v0.16b, v3.16b, v0.16b
-	FMOVQ 2048(R0), F3
+	FMOVQ 2080(R0), F3
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
 	WORD $0x6e201c40 // eor v0.16b, v2.16b, v0.16b
-	FMOVQ 2096(R0), F2
+	FMOVQ 2128(R0), F2
 	WORD $0x4e211c42 // and v2.16b, v2.16b, v1.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R9
@@ -32786,9 +33061,9 @@ vector3:
 	FMOVQ 0(R0), F2
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	FMOVQ F1, 0(R0)
-	MOVW R9, 184(R1)
-	MOVD R7, 192(R1)
-	MOVD R8, 200(R1)
+	MOVW R9, 200(R1)
+	MOVD R7, 208(R1)
+	MOVD R8, 216(R1)
 	RET
 usual4:
 	ADD R8<<3, R2, R9
@@ -32801,45 +33076,41 @@ vector3Done:
 	BEQ tailDone5
 	FMOVD R6, F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 2016(R0), F1
+	FMOVQ 2048(R0), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
 	ADD R8<<3, R3, R9
 	FMOVD 0(R9), F1
-	FMOVQ 2688(R0), F2
+	FMOVQ 2720(R0), F2
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
 	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
 	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
 	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
-	FMOVQ 2704(R0), F3
+	FMOVQ 2736(R0), F3
 	VMOV V3.B16, V4.B16
-	FMOVQ 2720(R0), F5
+	FMOVQ 2752(R0), F5
 	WORD $0x4e65cc44 // fmla v4.2d, v2.2d, v5.2d
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	FMOVQ 2736(R0), F5
-	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
-	FMOVQ 2752(R0), F5
-	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
 	FMOVQ 2768(R0), F5
 	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
-	WORD $0x6e62dc43 // fmul v3.2d, v2.2d, v2.2d
 	FMOVQ 2784(R0), F5
-	FMOVQ 2800(R0), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
+	FMOVQ 2800(R0), F5
+	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
+	WORD $0x6e62dc43 // fmul v3.2d, v2.2d, v2.2d
 	FMOVQ 2816(R0), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 2832(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 2848(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 2864(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	WORD $0x6e63dc45 // fmul v5.2d, v2.2d, v3.2d
-	WORD $0x4e66cca2 // fmla v2.2d, v5.2d, v6.2d
 	FMOVQ 2880(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 2896(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	WORD $0x6e63dc45 // fmul v5.2d, v2.2d, v3.2d
+	WORD $0x4e66cca2 // fmla v2.2d, v5.2d, v6.2d
 	FMOVQ 2912(R0), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 2928(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 2944(R0), F5
@@ -32848,7 +33119,11 @@ vector3Done:
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 2976(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2032(R0), F6
+	FMOVQ 2992(R0), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 3008(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 2064(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	WORD $0x4f7f5483 // shl v3.2d, v4.2d, #63
 	WORD $0x4f410464 // sshr v4.2d, v3.2d, #63
@@ -32857,10 +33132,10 @@ vector3Done:
 	WORD $0x6e661c44 // bsl v4.16b, v2.16b, v6.16b
 	WORD $0x6e64fca2 // fdiv v2.2d, v5.2d, v4.2d
 	WORD $0x6e211c61 // eor v1.16b, v3.16b, v1.16b
-	FMOVQ 2048(R0), F3
+	FMOVQ 2080(R0), F3
 	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
 	WORD $0x6e211c41 // eor v1.16b, v2.16b, v1.16b
-	FMOVQ 2096(R0), F2
+	FMOVQ 2128(R0), F2
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R9
@@ -32870,9 +33145,9 @@ vector3Done:
 	FMOVD 0(R0), F2
 	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
 	FMOVD F0, 0(R0)
-	MOVW R9, 184(R1)
-	MOVD R7, 192(R1)
-	MOVD R8, 200(R1)
+	MOVW R9, 200(R1)
+	MOVD R7, 208(R1)
+	MOVD R8, 216(R1)
 	RET
 usual6:
 	ADD R8<<3, R2, R8
@@ -32916,14 +33191,14 @@ turn2:
 	WORD $0x4ee0f825 // fabs v5.2d, v1.2d
 	WORD $0x4ee0f846 // fabs v6.2d, v2.2d
 	WORD $0x4ee0f867 // fabs v7.2d, v3.2d
-	FMOVQ 2064(R0), F8
-	FMOVQ 2064(R0), F9
+	FMOVQ 2096(R0), F8
+	FMOVQ 2096(R0), F9
 	WORD $0x4ee8cc89 // fmls v9.2d, v4.2d, v8.2d
-	FMOVQ 2064(R0), F10
+	FMOVQ 2096(R0), F10
 	WORD $0x4ee8ccaa // fmls v10.2d, v5.2d, v8.2d
-	FMOVQ 2064(R0), F11
+	FMOVQ 2096(R0), F11
 	WORD $0x4ee8cccb // fmls v11.2d, v6.2d, v8.2d
-	FMOVQ 2064(R0), F12
+	FMOVQ 2096(R0), F12
 	WORD $0x4ee8ccec // fmls v12.2d, v7.2d, v8.2d
 	WORD $0x6e64dc88 // fmul v8.2d, v4.2d, v4.2d
 	WORD $0x6e65dcad // fmul v13.2d, v5.2d, v5.2d
@@ -32949,105 +33224,105 @@ turn2:
 	WORD $0x6e691cad // bsl v13.16b, v5.16b, v9.16b
 	WORD $0x6e6a1cce // bsl v14.16b, v6.16b, v10.16b
 	WORD $0x6e6b1cef // bsl v15.16b, v7.16b, v11.16b
-	FMOVQ 3008(R0), F4
-	FMOVQ 3024(R0), F5
-	WORD $0x4e70cc85 // fmla v5.2d, v4.2d, v16.2d
-	FMOVQ 3008(R0), F4
-	FMOVQ 3024(R0), F6
-	WORD $0x4e71cc86 // fmla v6.2d, v4.2d, v17.2d
-	FMOVQ 3008(R0), F4
-	FMOVQ 3024(R0), F7
-	WORD $0x4e72cc87 // fmla v7.2d, v4.2d, v18.2d
-	FMOVQ 3008(R0), F4
-	FMOVQ 3024(R0), F8
-	WORD $0x4e73cc88 // fmla v8.2d, v4.2d, v19.2d
 	FMOVQ 3040(R0), F4
-	WORD $0x4e70cca4 // fmla v4.2d, v5.2d, v16.2d
-	FMOVQ 3040(R0), F5
-	WORD $0x4e71ccc5 // fmla v5.2d, v6.2d, v17.2d
-	FMOVQ 3040(R0), F6
-	WORD $0x4e72cce6 // fmla v6.2d, v7.2d, v18.2d
-	FMOVQ 3040(R0), F7
-	WORD $0x4e73cd07 // fmla v7.2d, v8.2d, v19.2d
-	FMOVQ 3056(R0), F8
-	WORD $0x4e70cc88 // fmla v8.2d, v4.2d, v16.2d
-	FMOVQ 3056(R0), F4
-	WORD $0x4e71cca4 // fmla v4.2d, v5.2d, v17.2d
 	FMOVQ 3056(R0), F5
-	WORD $0x4e72ccc5 // fmla v5.2d, v6.2d, v18.2d
+	WORD $0x4e70cc85 // fmla v5.2d, v4.2d, v16.2d
+	FMOVQ 3040(R0), F4
 	FMOVQ 3056(R0), F6
-	WORD $0x4e73cce6 // fmla v6.2d, v7.2d, v19.2d
-	FMOVQ 3072(R0), F7
-	WORD $0x4e70cd07 // fmla v7.2d, v8.2d, v16.2d
-	FMOVQ 3072(R0), F8
-	WORD $0x4e71cc88 // fmla v8.2d, v4.2d, v17.2d
+	WORD $0x4e71cc86 // fmla v6.2d, v4.2d, v17.2d
+	FMOVQ 3040(R0), F4
+	FMOVQ 3056(R0), F7
+	WORD $0x4e72cc87 // fmla v7.2d, v4.2d, v18.2d
+	FMOVQ 3040(R0), F4
+	FMOVQ 3056(R0), F8
+	WORD $0x4e73cc88 // fmla v8.2d, v4.2d, v19.2d
 	FMOVQ 3072(R0), F4
-	WORD $0x4e72cca4 // fmla v4.2d, v5.2d, v18.2d
+	WORD $0x4e70cca4 // fmla v4.2d, v5.2d, v16.2d
 	FMOVQ 3072(R0), F5
-	WORD $0x4e73ccc5 // fmla v5.2d, v6.2d, v19.2d
-	FMOVQ 3088(R0), F6
-	WORD $0x4e70cce6 // fmla v6.2d, v7.2d, v16.2d
-	FMOVQ 3088(R0), F7
-	WORD $0x4e71cd07 // fmla v7.2d, v8.2d, v17.2d
-	FMOVQ 3088(R0), F8
-	WORD $0x4e72cc88 // fmla v8.2d, v4.2d, v18.2d
-	FMOVQ 3088(R0), F4
-	WORD $0x4e73cca4 // fmla v4.2d, v5.2d, v19.2d
-	FMOVQ 3104(R0), F5
-	WORD $0x4e70ccc5 // fmla v5.2d, v6.2d, v16.2d
-	FMOVQ 3104(R0), F6
-	WORD $0x4e71cce6 // fmla v6.2d, v7.2d, v17.2d
-	FMOVQ 3104(R0), F7
-	WORD $0x4e72cd07 // fmla v7.2d, v8.2d, v18.2d
-	FMOVQ 3104(R0), F8
-	WORD $0x4e73cc88 // fmla v8.2d, v4.2d, v19.2d
-	FMOVQ 3120(R0), F4
-	WORD $0x4e70cca4 // fmla v4.2d, v5.2d, v16.2d
-	FMOVQ 3120(R0), F5
 	WORD $0x4e71ccc5 // fmla v5.2d, v6.2d, v17.2d
-	FMOVQ 3120(R0), F6
+	FMOVQ 3072(R0), F6
 	WORD $0x4e72cce6 // fmla v6.2d, v7.2d, v18.2d
-	FMOVQ 3120(R0), F7
+	FMOVQ 3072(R0), F7
 	WORD $0x4e73cd07 // fmla v7.2d, v8.2d, v19.2d
-	FMOVQ 3136(R0), F8
+	FMOVQ 3088(R0), F8
 	WORD $0x4e70cc88 // fmla v8.2d, v4.2d, v16.2d
-	FMOVQ 3136(R0), F4
+	FMOVQ 3088(R0), F4
 	WORD $0x4e71cca4 // fmla v4.2d, v5.2d, v17.2d
-	FMOVQ 3136(R0), F5
+	FMOVQ 3088(R0), F5
 	WORD $0x4e72ccc5 // fmla v5.2d, v6.2d, v18.2d
-	FMOVQ 3136(R0), F6
+	FMOVQ 3088(R0), F6
 	WORD $0x4e73cce6 // fmla v6.2d, v7.2d, v19.2d
-	FMOVQ 3152(R0), F7
+	FMOVQ 3104(R0), F7
 	WORD $0x4e70cd07 // fmla v7.2d, v8.2d, v16.2d
-	FMOVQ 3152(R0), F8
+	FMOVQ 3104(R0), F8
 	WORD $0x4e71cc88 // fmla v8.2d, v4.2d, v17.2d
-	FMOVQ 3152(R0), F4
+	FMOVQ 3104(R0), F4
 	WORD $0x4e72cca4 // fmla v4.2d, v5.2d, v18.2d
-	FMOVQ 3152(R0), F5
+	FMOVQ 3104(R0), F5
 	WORD $0x4e73ccc5 // fmla v5.2d, v6.2d, v19.2d
-	FMOVQ 3168(R0), F6
+	FMOVQ 3120(R0), F6
 	WORD $0x4e70cce6 // fmla v6.2d, v7.2d, v16.2d
-	FMOVQ 3168(R0), F7
+	FMOVQ 3120(R0), F7
 	WORD $0x4e71cd07 // fmla v7.2d, v8.2d, v17.2d
-	FMOVQ 3168(R0), F8
+	FMOVQ 3120(R0), F8
 	WORD $0x4e72cc88 // fmla v8.2d, v4.2d, v18.2d
-	FMOVQ 3168(R0), F4
+	FMOVQ 3120(R0), F4
 	WORD $0x4e73cca4 // fmla v4.2d, v5.2d, v19.2d
-	FMOVQ 3184(R0), F5
+	FMOVQ 3136(R0), F5
 	WORD $0x4e70ccc5 // fmla v5.2d, v6.2d, v16.2d
-	FMOVQ 3184(R0), F6
+	FMOVQ 3136(R0), F6
 	WORD $0x4e71cce6 // fmla v6.2d, v7.2d, v17.2d
-	FMOVQ 3184(R0), F7
+	FMOVQ 3136(R0), F7
 	WORD $0x4e72cd07 // fmla v7.2d, v8.2d, v18.2d
-	FMOVQ 3184(R0), F8
+	FMOVQ 3136(R0), F8
 	WORD $0x4e73cc88 // fmla v8.2d, v4.2d, v19.2d
-	FMOVQ 3200(R0), F4
+	FMOVQ 3152(R0), F4
 	WORD $0x4e70cca4 // fmla v4.2d, v5.2d, v16.2d
-	FMOVQ 3200(R0), F5
+	FMOVQ 3152(R0), F5
 	WORD $0x4e71ccc5 // fmla v5.2d, v6.2d, v17.2d
-	FMOVQ 3200(R0), F6
+	FMOVQ 3152(R0), F6
 	WORD $0x4e72cce6 // fmla v6.2d, v7.2d, v18.2d
+	FMOVQ 3152(R0), F7
+	WORD $0x4e73cd07 // fmla v7.2d, v8.2d, v19.2d
+	FMOVQ 3168(R0), F8
+	WORD $0x4e70cc88 // fmla v8.2d, v4.2d, v16.2d
+	FMOVQ 3168(R0), F4
+	WORD $0x4e71cca4 // fmla v4.2d, v5.2d, v17.2d
+	FMOVQ 3168(R0), F5
+	WORD $0x4e72ccc5 // fmla v5.2d, v6.2d, v18.2d
+	FMOVQ 3168(R0), F6
+	WORD $0x4e73cce6 // fmla v6.2d, v7.2d, v19.2d
+	FMOVQ 3184(R0), F7
+	WORD $0x4e70cd07 // fmla v7.2d, v8.2d, v16.2d
+	FMOVQ 3184(R0), F8
+	WORD $0x4e71cc88 // fmla v8.2d, v4.2d, v17.2d
+	FMOVQ 3184(R0), F4
+	WORD $0x4e72cca4 // fmla v4.2d, v5.2d, v18.2d
+	FMOVQ 3184(R0), F5
+	WORD $0x4e73ccc5 // fmla v5.2d, v6.2d, v19.2d
+	FMOVQ 3200(R0), F6
+	WORD $0x4e70cce6 // fmla v6.2d, v7.2d, v16.2d
 	FMOVQ 3200(R0), F7
+	WORD $0x4e71cd07 // fmla v7.2d, v8.2d, v17.2d
+	FMOVQ 3200(R0), F8
+	WORD $0x4e72cc88 // fmla v8.2d, v4.2d, v18.2d
+	FMOVQ 3200(R0), F4
+	WORD $0x4e73cca4 // fmla v4.2d, v5.2d, v19.2d
+	FMOVQ 3216(R0), F5
+	WORD $0x4e70ccc5 // fmla v5.2d, v6.2d, v16.2d
+	FMOVQ 3216(R0), F6
+	WORD $0x4e71cce6 // fmla v6.2d, v7.2d, v17.2d
+	FMOVQ 3216(R0), F7
+	WORD $0x4e72cd07 // fmla v7.2d, v8.2d, v18.2d
+	FMOVQ 3216(R0), F8
+	WORD $0x4e73cc88 // fmla v8.2d, v4.2d, v19.2d
+	FMOVQ 3232(R0), F4
+	WORD $0x4e70cca4 // fmla v4.2d, v5.2d, v16.2d
+	FMOVQ 3232(R0), F5
+	WORD $0x4e71ccc5 // fmla v5.2d, v6.2d, v17.2d
+	FMOVQ 3232(R0), F6
+	WORD $0x4e72cce6 // fmla v6.2d, v7.2d, v18.2d
+	FMOVQ 3232(R0), F7
 	WORD $0x4e73cd07 // fmla v7.2d, v8.2d, v19.2d
 	WORD $0x6e70dd88 // fmul v8.2d, v12.2d, v16.2d
 	WORD $0x6e71dda9 // fmul v9.2d, v13.2d, v17.2d
@@ -33057,16 +33332,16 @@ turn2:
 	WORD $0x4e65cd2d // fmla v13.2d, v9.2d, v5.2d
 	WORD $0x4e66cd4e // fmla v14.2d, v10.2d, v6.2d
 	WORD $0x4e67cd6f // fmla v15.2d, v11.2d, v7.2d
-	FMOVQ 2736(R0), F4
-	FMOVQ 3216(R0), F5
+	FMOVQ 2768(R0), F4
+	FMOVQ 3248(R0), F5
 	WORD $0x4ee5cd84 // fmls v4.2d, v12.2d, v5.2d
-	FMOVQ 2736(R0), F6
+	FMOVQ 2768(R0), F6
 	WORD $0x4ee5cda6 // fmls v6.2d, v13.2d, v5.2d
-	FMOVQ 2736(R0), F7
+	FMOVQ 2768(R0), F7
 	WORD $0x4ee5cdc7 // fmls v7.2d, v14.2d, v5.2d
-	FMOVQ 2736(R0), F8
+	FMOVQ 2768(R0), F8
 	WORD $0x4ee5cde8 // fmls v8.2d, v15.2d, v5.2d
-	FMOVQ 2752(R0), F5
+	FMOVQ 2784(R0), F5
 	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
 	WORD $0x4e65d4c6 // fadd v6.2d, v6.2d, v5.2d
 	WORD $0x4e65d4e7 // fadd v7.2d, v7.2d, v5.2d
@@ -33075,7 +33350,7 @@ turn2:
 	WORD $0x4ee0f829 // fabs v9.2d, v1.2d
 	WORD $0x4ee0f84a // fabs v10.2d, v2.2d
 	WORD $0x4ee0f86b // fabs v11.2d, v3.2d
-	FMOVQ 2064(R0), F16
+	FMOVQ 2096(R0), F16
 	WORD $0x6e68e608 // fcmge v8.2d, v16.2d, v8.2d
 	WORD $0x6e69e609 // fcmge v9.2d, v16.2d, v9.2d
 	WORD $0x6e6ae60a // fcmge v10.2d, v16.2d, v10.2d
@@ -33084,7 +33359,7 @@ turn2:
 	WORD $0x6e661da9 // bsl v9.16b, v13.16b, v6.16b
 	WORD $0x6e671dca // bsl v10.16b, v14.16b, v7.16b
 	WORD $0x6e651deb // bsl v11.16b, v15.16b, v5.16b
-	FMOVQ 2048(R0), F4
+	FMOVQ 2080(R0), F4
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
@@ -33112,8 +33387,8 @@ vector3:
 	ADD R8<<3, R3, R9
 	FMOVQ 0(R9), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 2064(R0), F2
-	FMOVQ 2064(R0), F3
+	FMOVQ 2096(R0), F2
+	FMOVQ 2096(R0), F3
 	WORD $0x4ee3cc22 // fmls v2.2d, v1.2d, v3.2d
 	WORD $0x6e61dc23 // fmul v3.2d, v1.2d, v1.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
@@ -33121,11 +33396,7 @@ vector3:
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
-	FMOVQ 3008(R0), F1
-	FMOVQ 3024(R0), F2
-	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
 	FMOVQ 3040(R0), F1
-	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
 	FMOVQ 3056(R0), F2
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
 	FMOVQ 3072(R0), F1
@@ -33146,18 +33417,22 @@ vector3:
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
 	FMOVQ 3200(R0), F1
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
+	FMOVQ 3216(R0), F2
+	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
+	FMOVQ 3232(R0), F1
+	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
 	WORD $0x6e64dc62 // fmul v2.2d, v3.2d, v4.2d
 	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
-	FMOVQ 2736(R0), F1
-	FMOVQ 3216(R0), F2
+	FMOVQ 2768(R0), F1
+	FMOVQ 3248(R0), F2
 	WORD $0x4ee2cc61 // fmls v1.2d, v3.2d, v2.2d
-	FMOVQ 2752(R0), F2
+	FMOVQ 2784(R0), F2
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
-	FMOVQ 2064(R0), F4
+	FMOVQ 2096(R0), F4
 	WORD $0x6e62e482 // fcmge v2.2d, v4.2d, v2.2d
 	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
-	FMOVQ 2048(R0), F1
+	FMOVQ 2080(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x6e201c40 // eor v0.16b, v2.16b, v0.16b
 	ADD R8<<3, R2, R9
@@ -33171,8 +33446,8 @@ vector3Done:
 	ADD R8<<3, R3, R9
 	FMOVD 0(R9), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 2064(R0), F2
-	FMOVQ 2064(R0), F3
+	FMOVQ 2096(R0), F2
+	FMOVQ 2096(R0), F3
 	WORD $0x4ee3cc22 // fmls v2.2d, v1.2d, v3.2d
 	WORD $0x6e61dc23 // fmul v3.2d, v1.2d, v1.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
@@ -33180,11 +33455,7 @@ vector3Done:
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
-	FMOVQ 3008(R0), F1
-	FMOVQ 3024(R0), F2
-	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
 	FMOVQ 3040(R0), F1
-	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
 	FMOVQ 3056(R0), F2
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
 	FMOVQ 3072(R0), F1
@@ -33205,18 +33476,22 @@ vector3Done:
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
 	FMOVQ 3200(R0), F1
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
+	FMOVQ 3216(R0), F2
+	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
+	FMOVQ 3232(R0), F1
+	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
 	WORD $0x6e64dc62 // fmul v2.2d, v3.2d, v4.2d
 	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
-	FMOVQ 2736(R0), F1
-	FMOVQ 3216(R0), F2
+	FMOVQ 2768(R0), F1
+	FMOVQ 3248(R0), F2
 	WORD $0x4ee2cc61 // fmls v1.2d, v3.2d, v2.2d
-	FMOVQ 2752(R0), F2
+	FMOVQ 2784(R0), F2
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
-	FMOVQ 2064(R0), F4
+	FMOVQ 2096(R0), F4
 	WORD $0x6e62e482 // fcmge v2.2d, v4.2d, v2.2d
 	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
-	FMOVQ 2048(R0), F1
+	FMOVQ 2080(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x6e201c40 // eor v0.16b, v2.16b, v0.16b
 	ADD R8<<3, R2, R8
@@ -33260,14 +33535,14 @@ turn2:
 	WORD $0x4ee0f825 // fabs v5.2d, v1.2d
 	WORD $0x4ee0f846 // fabs v6.2d, v2.2d
 	WORD $0x4ee0f867 // fabs v7.2d, v3.2d
-	FMOVQ 2064(R0), F8
-	FMOVQ 2064(R0), F9
+	FMOVQ 2096(R0), F8
+	FMOVQ 2096(R0), F9
 	WORD $0x4ee8cc89 // fmls v9.2d, v4.2d, v8.2d
-	FMOVQ 2064(R0), F10
+	FMOVQ 2096(R0), F10
 	WORD $0x4ee8ccaa // fmls v10.2d, v5.2d, v8.2d
-	FMOVQ 2064(R0), F11
+	FMOVQ 2096(R0), F11
 	WORD $0x4ee8cccb // fmls v11.2d, v6.2d, v8.2d
-	FMOVQ 2064(R0), F12
+	FMOVQ 2096(R0), F12
 	WORD $0x4ee8ccec // fmls v12.2d, v7.2d, v8.2d
 	WORD $0x6e64dc88 // fmul v8.2d, v4.2d, v4.2d
 	WORD $0x6e65dcad // fmul v13.2d, v5.2d, v5.2d
@@ -33293,105 +33568,105 @@ turn2:
 	WORD $0x6e691cad // bsl v13.16b, v5.16b, v9.16b
 	WORD $0x6e6a1cce // bsl v14.16b, v6.16b, v10.16b
 	WORD $0x6e6b1cef // bsl v15.16b, v7.16b, v11.16b
-	FMOVQ 3008(R0), F4
-	FMOVQ 3024(R0), F5
-	WORD $0x4e70cc85 // fmla v5.2d, v4.2d, v16.2d
-	FMOVQ 3008(R0), F4
-	FMOVQ 3024(R0), F6
-	WORD $0x4e71cc86 // fmla v6.2d, v4.2d, v17.2d
-	FMOVQ 3008(R0), F4
-	FMOVQ 3024(R0), F7
-	WORD $0x4e72cc87 // fmla v7.2d, v4.2d, v18.2d
-	FMOVQ 3008(R0), F4
-	FMOVQ 3024(R0), F8
-	WORD $0x4e73cc88 // fmla v8.2d, v4.2d, v19.2d
 	FMOVQ 3040(R0), F4
-	WORD $0x4e70cca4 // fmla v4.2d, v5.2d, v16.2d
-	FMOVQ 3040(R0), F5
-	WORD $0x4e71ccc5 // fmla v5.2d, v6.2d, v17.2d
-	FMOVQ 3040(R0), F6
-	WORD $0x4e72cce6 // fmla v6.2d, v7.2d, v18.2d
-	FMOVQ 3040(R0), F7
-	WORD $0x4e73cd07 // fmla v7.2d, v8.2d, v19.2d
-	FMOVQ 3056(R0), F8
-	WORD $0x4e70cc88 // fmla v8.2d, v4.2d, v16.2d
-	FMOVQ 3056(R0), F4
-	WORD $0x4e71cca4 // fmla v4.2d, v5.2d, v17.2d
 	FMOVQ 3056(R0), F5
-	WORD $0x4e72ccc5 // fmla v5.2d, v6.2d, v18.2d
+	WORD $0x4e70cc85 // fmla v5.2d, v4.2d, v16.2d
+	FMOVQ 3040(R0), F4
 	FMOVQ 3056(R0), F6
-	WORD $0x4e73cce6 // fmla v6.2d, v7.2d, v19.2d
-	FMOVQ 3072(R0), F7
-	WORD $0x4e70cd07 // fmla v7.2d, v8.2d, v16.2d
-	FMOVQ 3072(R0), F8
-	WORD $0x4e71cc88 // fmla v8.2d, v4.2d, v17.2d
+	WORD $0x4e71cc86 // fmla v6.2d, v4.2d, v17.2d
+	FMOVQ 3040(R0), F4
+	FMOVQ 3056(R0), F7
+	WORD $0x4e72cc87 // fmla v7.2d, v4.2d, v18.2d
+	FMOVQ 3040(R0), F4
+	FMOVQ 3056(R0), F8
+	WORD $0x4e73cc88 // fmla v8.2d, v4.2d, v19.2d
 	FMOVQ 3072(R0), F4
-	WORD $0x4e72cca4 // fmla v4.2d, v5.2d, v18.2d
+	WORD $0x4e70cca4 // fmla v4.2d, v5.2d, v16.2d
 	FMOVQ 3072(R0), F5
-	WORD $0x4e73ccc5 // fmla v5.2d, v6.2d, v19.2d
-	FMOVQ 3088(R0), F6
-	WORD $0x4e70cce6 // fmla v6.2d, v7.2d, v16.2d
-	FMOVQ 3088(R0), F7
-	WORD $0x4e71cd07 // fmla v7.2d, v8.2d, v17.2d
-	FMOVQ 3088(R0), F8
-	WORD $0x4e72cc88 // fmla v8.2d, v4.2d, v18.2d
-	FMOVQ 3088(R0), F4
-	WORD $0x4e73cca4 // fmla v4.2d, v5.2d, v19.2d
-	FMOVQ 3104(R0), F5
-	WORD $0x4e70ccc5 // fmla v5.2d, v6.2d, v16.2d
-	FMOVQ 3104(R0), F6
-	WORD $0x4e71cce6 // fmla v6.2d, v7.2d, v17.2d
-	FMOVQ 3104(R0), F7
-	WORD $0x4e72cd07 // fmla v7.2d, v8.2d, v18.2d
-	FMOVQ 3104(R0), F8
-	WORD $0x4e73cc88 // fmla v8.2d, v4.2d, v19.2d
-	FMOVQ 3120(R0), F4
-	WORD $0x4e70cca4 // fmla v4.2d, v5.2d, v16.2d
-	FMOVQ 3120(R0), F5
 	WORD $0x4e71ccc5 // fmla v5.2d, v6.2d, v17.2d
-	FMOVQ 3120(R0), F6
+	FMOVQ 3072(R0), F6
 	WORD $0x4e72cce6 // fmla v6.2d, v7.2d, v18.2d
-	FMOVQ 3120(R0), F7
+	FMOVQ 3072(R0), F7
 	WORD $0x4e73cd07 // fmla v7.2d, v8.2d, v19.2d
-	FMOVQ 3136(R0), F8
+	FMOVQ 3088(R0), F8
 	WORD $0x4e70cc88 // fmla v8.2d, v4.2d, v16.2d
-	FMOVQ 3136(R0), F4
+	FMOVQ 3088(R0), F4
 	WORD $0x4e71cca4 // fmla v4.2d, v5.2d, v17.2d
-	FMOVQ 3136(R0), F5
+	FMOVQ 3088(R0), F5
 	WORD $0x4e72ccc5 // fmla v5.2d, v6.2d, v18.2d
-	FMOVQ 3136(R0), F6
+	FMOVQ 3088(R0), F6
 	WORD $0x4e73cce6 // fmla v6.2d, v7.2d, v19.2d
-	FMOVQ 3152(R0), F7
+	FMOVQ 3104(R0), F7
 	WORD $0x4e70cd07 // fmla v7.2d, v8.2d, v16.2d
-	FMOVQ 3152(R0), F8
+	FMOVQ 3104(R0), F8
 	WORD $0x4e71cc88 // fmla v8.2d, v4.2d, v17.2d
-	FMOVQ 3152(R0), F4
+	FMOVQ 3104(R0), F4
 	WORD $0x4e72cca4 // fmla v4.2d, v5.2d, v18.2d
-	FMOVQ 3152(R0), F5
+	FMOVQ 3104(R0), F5
 	WORD $0x4e73ccc5 // fmla v5.2d, v6.2d, v19.2d
-	FMOVQ 3168(R0), F6
+	FMOVQ 3120(R0), F6
 	WORD $0x4e70cce6 // fmla v6.2d, v7.2d, v16.2d
-	FMOVQ 3168(R0), F7
+	FMOVQ 3120(R0), F7
 	WORD $0x4e71cd07 // fmla v7.2d, v8.2d, v17.2d
-	FMOVQ 3168(R0), F8
+	FMOVQ 3120(R0), F8
 	WORD $0x4e72cc88 // fmla v8.2d, v4.2d, v18.2d
-	FMOVQ 3168(R0), F4
+	FMOVQ 3120(R0), F4
 	WORD $0x4e73cca4 // fmla v4.2d, v5.2d, v19.2d
-	FMOVQ 3184(R0), F5
+	FMOVQ 3136(R0), F5
 	WORD $0x4e70ccc5 // fmla v5.2d, v6.2d, v16.2d
-	FMOVQ 3184(R0), F6
+	FMOVQ 3136(R0), F6
 	WORD $0x4e71cce6 // fmla v6.2d, v7.2d, v17.2d
-	FMOVQ 3184(R0), F7
+	FMOVQ 3136(R0), F7
 	WORD $0x4e72cd07 // fmla v7.2d, v8.2d, v18.2d
-	FMOVQ 3184(R0), F8
+	FMOVQ 3136(R0), F8
 	WORD $0x4e73cc88 // fmla v8.2d, v4.2d, v19.2d
-	FMOVQ 3200(R0), F4
+	FMOVQ 3152(R0), F4
 	WORD $0x4e70cca4 // fmla v4.2d, v5.2d, v16.2d
-	FMOVQ 3200(R0), F5
+	FMOVQ 3152(R0), F5
 	WORD $0x4e71ccc5 // fmla v5.2d, v6.2d, v17.2d
-	FMOVQ 3200(R0), F6
+	FMOVQ 3152(R0), F6
 	WORD $0x4e72cce6 // fmla v6.2d, v7.2d, v18.2d
+	FMOVQ 3152(R0), F7
+	WORD $0x4e73cd07 // fmla v7.2d, v8.2d, v19.2d
+	FMOVQ 3168(R0), F8
+	WORD $0x4e70cc88 // fmla v8.2d, v4.2d, v16.2d
+	FMOVQ 3168(R0), F4
+	WORD $0x4e71cca4 // fmla v4.2d, v5.2d, v17.2d
+	FMOVQ 3168(R0), F5
+	WORD $0x4e72ccc5 // fmla v5.2d, v6.2d, v18.2d
+	FMOVQ 3168(R0), F6
+	WORD $0x4e73cce6 // fmla v6.2d, v7.2d, v19.2d
+	FMOVQ 3184(R0), F7
+	WORD $0x4e70cd07 // fmla v7.2d, v8.2d, v16.2d
+	FMOVQ 3184(R0), F8
+	WORD $0x4e71cc88 // fmla v8.2d, v4.2d, v17.2d
+	FMOVQ 3184(R0), F4
+	WORD $0x4e72cca4 // fmla v4.2d, v5.2d, v18.2d
+	FMOVQ 3184(R0), F5
+	WORD $0x4e73ccc5 // fmla v5.2d, v6.2d, v19.2d
+	FMOVQ 3200(R0), F6
+	WORD $0x4e70cce6 // fmla v6.2d, v7.2d, v16.2d
 	FMOVQ 3200(R0), F7
+	WORD $0x4e71cd07 // fmla v7.2d, v8.2d, v17.2d
+	FMOVQ 3200(R0), F8
+	WORD $0x4e72cc88 // fmla v8.2d, v4.2d, v18.2d
+	FMOVQ 3200(R0), F4
+	WORD $0x4e73cca4 // fmla v4.2d, v5.2d, v19.2d
+	FMOVQ 3216(R0), F5
+	WORD $0x4e70ccc5 // fmla v5.2d, v6.2d, v16.2d
+	FMOVQ 3216(R0), F6
+	WORD $0x4e71cce6 // fmla v6.2d, v7.2d, v17.2d
+	FMOVQ 3216(R0), F7
+	WORD $0x4e72cd07 // fmla v7.2d, v8.2d, v18.2d
+	FMOVQ 3216(R0), F8
+	WORD $0x4e73cc88 // fmla v8.2d, v4.2d, v19.2d
+	FMOVQ 3232(R0), F4
+	WORD $0x4e70cca4 // fmla v4.2d, v5.2d, v16.2d
+	FMOVQ 3232(R0), F5
+	WORD $0x4e71ccc5 // fmla v5.2d, v6.2d, v17.2d
+	FMOVQ 3232(R0), F6
+	WORD $0x4e72cce6 // fmla v6.2d, v7.2d, v18.2d
+	FMOVQ 3232(R0), F7
 	WORD $0x4e73cd07 // fmla v7.2d, v8.2d, v19.2d
 	WORD $0x6e70dd88 // fmul v8.2d, v12.2d, v16.2d
 	WORD $0x6e71dda9 // fmul v9.2d, v13.2d, v17.2d
@@ -33401,7 +33676,7 @@ turn2:
 	WORD $0x4e65cd2d // fmla v13.2d, v9.2d, v5.2d
 	WORD $0x4e66cd4e // fmla v14.2d, v10.2d, v6.2d
 	WORD $0x4e67cd6f // fmla v15.2d, v11.2d, v7.2d
-	FMOVQ 2048(R0), F4
+	FMOVQ 2080(R0), F4
 	WORD $0x4e241c05 // and v5.16b, v0.16b, v4.16b
 	WORD $0x4e241c26 // and v6.16b, v1.16b, v4.16b
 	WORD $0x4e241c47 // and v7.16b, v2.16b, v4.16b
@@ -33414,7 +33689,7 @@ turn2:
 	WORD $0x4ee0f829 // fabs v9.2d, v1.2d
 	WORD $0x4ee0f84a // fabs v10.2d, v2.2d
 	WORD $0x4ee0f86b // fabs v11.2d, v3.2d
-	FMOVQ 2064(R0), F12
+	FMOVQ 2096(R0), F12
 	WORD $0x6e68e588 // fcmge v8.2d, v12.2d, v8.2d
 	WORD $0x6e69e589 // fcmge v9.2d, v12.2d, v9.2d
 	WORD $0x6e6ae58a // fcmge v10.2d, v12.2d, v10.2d
@@ -33435,13 +33710,13 @@ turn2:
 	WORD $0x6e671dc6 // bsl v6.16b, v14.16b, v7.16b
 	VMOV V11.B16, V7.B16
 	WORD $0x6e641de7 // bsl v7.16b, v15.16b, v4.16b
-	FMOVQ 2032(R0), F4
+	FMOVQ 2064(R0), F4
 	FMOVQ 16(R0), F12
 	WORD $0x6ee0e580 // fcmgt v0.2d, v12.2d, v0.2d
 	WORD $0x6ee1e581 // fcmgt v1.2d, v12.2d, v1.2d
 	WORD $0x6ee2e582 // fcmgt v2.2d, v12.2d, v2.2d
 	WORD $0x6ee3e583 // fcmgt v3.2d, v12.2d, v3.2d
-	FMOVQ 3216(R0), F12
+	FMOVQ 3248(R0), F12
 	WORD $0x4e201d80 // and v0.16b, v12.16b, v0.16b
 	WORD $0x4e211d81 // and v1.16b, v12.16b, v1.16b
 	WORD $0x4e221d82 // and v2.16b, v12.16b, v2.16b
@@ -33450,12 +33725,12 @@ turn2:
 	WORD $0x6e611c89 // bsl v9.16b, v4.16b, v1.16b
 	WORD $0x6e621c8a // bsl v10.16b, v4.16b, v2.16b
 	WORD $0x6e631c8b // bsl v11.16b, v4.16b, v3.16b
-	FMOVQ 2752(R0), F0
+	FMOVQ 2784(R0), F0
 	WORD $0x4e60cd10 // fmla v16.2d, v8.2d, v0.2d
 	WORD $0x4e60cd25 // fmla v5.2d, v9.2d, v0.2d
 	WORD $0x4e60cd46 // fmla v6.2d, v10.2d, v0.2d
 	WORD $0x4e60cd67 // fmla v7.2d, v11.2d, v0.2d
-	FMOVQ 2736(R0), F0
+	FMOVQ 2768(R0), F0
 	WORD $0x4e60cd10 // fmla v16.2d, v8.2d, v0.2d
 	WORD $0x4e60cd25 // fmla v5.2d, v9.2d, v0.2d
 	WORD $0x4e60cd46 // fmla v6.2d, v10.2d, v0.2d
@@ -33479,8 +33754,8 @@ vector3:
 	ADD R8<<3, R3, R9
 	FMOVQ 0(R9), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 2064(R0), F2
-	FMOVQ 2064(R0), F3
+	FMOVQ 2096(R0), F2
+	FMOVQ 2096(R0), F3
 	WORD $0x4ee3cc22 // fmls v2.2d, v1.2d, v3.2d
 	WORD $0x6e61dc23 // fmul v3.2d, v1.2d, v1.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
@@ -33488,11 +33763,7 @@ vector3:
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
-	FMOVQ 3008(R0), F1
-	FMOVQ 3024(R0), F2
-	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
 	FMOVQ 3040(R0), F1
-	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
 	FMOVQ 3056(R0), F2
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
 	FMOVQ 3072(R0), F1
@@ -33513,27 +33784,31 @@ vector3:
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
 	FMOVQ 3200(R0), F1
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
+	FMOVQ 3216(R0), F2
+	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
+	FMOVQ 3232(R0), F1
+	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
 	WORD $0x6e64dc62 // fmul v2.2d, v3.2d, v4.2d
 	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
-	FMOVQ 2048(R0), F1
+	FMOVQ 2080(R0), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
 	WORD $0x6e211c61 // eor v1.16b, v3.16b, v1.16b
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
-	FMOVQ 2064(R0), F3
+	FMOVQ 2096(R0), F3
 	WORD $0x6e62e462 // fcmge v2.2d, v3.2d, v2.2d
 	WORD $0x6ee0f823 // fneg v3.2d, v1.2d
 	WORD $0x4e61d421 // fadd v1.2d, v1.2d, v1.2d
 	VMOV V2.B16, V4.B16
 	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
-	FMOVQ 2032(R0), F1
+	FMOVQ 2064(R0), F1
 	FMOVQ 16(R0), F3
 	WORD $0x6ee0e460 // fcmgt v0.2d, v3.2d, v0.2d
-	FMOVQ 3216(R0), F3
+	FMOVQ 3248(R0), F3
 	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	FMOVQ 2752(R0), F0
+	FMOVQ 2784(R0), F0
 	WORD $0x4e60cc44 // fmla v4.2d, v2.2d, v0.2d
-	FMOVQ 2736(R0), F0
+	FMOVQ 2768(R0), F0
 	WORD $0x4e60cc44 // fmla v4.2d, v2.2d, v0.2d
 	ADD R8<<3, R2, R9
 	FMOVQ F4, 0(R9)
@@ -33546,8 +33821,8 @@ vector3Done:
 	ADD R8<<3, R3, R9
 	FMOVD 0(R9), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 2064(R0), F2
-	FMOVQ 2064(R0), F3
+	FMOVQ 2096(R0), F2
+	FMOVQ 2096(R0), F3
 	WORD $0x4ee3cc22 // fmls v2.2d, v1.2d, v3.2d
 	WORD $0x6e61dc23 // fmul v3.2d, v1.2d, v1.2d
 	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
@@ -33555,11 +33830,7 @@ vector3Done:
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
-	FMOVQ 3008(R0), F1
-	FMOVQ 3024(R0), F2
-	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
 	FMOVQ 3040(R0), F1
-	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
 	FMOVQ 3056(R0), F2
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
 	FMOVQ 3072(R0), F1
@@ -33580,27 +33851,31 @@ vector3Done:
 	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
 	FMOVQ 3200(R0), F1
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
+	FMOVQ 3216(R0), F2
+	WORD $0x4e64cc22 // fmla v2.2d, v1.2d, v4.2d
+	FMOVQ 3232(R0), F1
+	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
 	WORD $0x6e64dc62 // fmul v2.2d, v3.2d, v4.2d
 	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
-	FMOVQ 2048(R0), F1
+	FMOVQ 2080(R0), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
 	WORD $0x6e211c61 // eor v1.16b, v3.16b, v1.16b
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
-	FMOVQ 2064(R0), F3
+	FMOVQ 2096(R0), F3
 	WORD $0x6e62e462 // fcmge v2.2d, v3.2d, v2.2d
 	WORD $0x6ee0f823 // fneg v3.2d, v1.2d
 	WORD $0x4e61d421 // fadd v1.2d, v1.2d, v1.2d
 	VMOV V2.B16, V4.B16
 	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
-	FMOVQ 2032(R0), F1
+	FMOVQ 2064(R0), F1
 	FMOVQ 16(R0), F3
 	WORD $0x6ee0e460 // fcmgt v0.2d, v3.2d, v0.2d
-	FMOVQ 3216(R0), F3
+	FMOVQ 3248(R0), F3
 	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	FMOVQ 2752(R0), F0
+	FMOVQ 2784(R0), F0
 	WORD $0x4e60cc44 // fmla v4.2d, v2.2d, v0.2d
-	FMOVQ 2736(R0), F0
+	FMOVQ 2768(R0), F0
 	WORD $0x4e60cc44 // fmla v4.2d, v2.2d, v0.2d
 	ADD R8<<3, R2, R8
 	FMOVD F4, 0(R8)
@@ -33637,9 +33912,9 @@ turn2:
 	MOVD 88(R1), R10
 	PRFM 0(R4), PLDL2KEEP
 	ADD R10<<1, R4
-	FMOVQ 2032(R0), F2
+	FMOVQ 2064(R0), F2
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
-	FMOVQ 2032(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x4ee0f825 // fabs v5.2d, v1.2d
 	WORD $0x4ee0f846 // fabs v6.2d, v2.2d
 	WORD $0x4ee0f887 // fabs v7.2d, v4.2d
@@ -33653,7 +33928,7 @@ turn2:
 	WORD $0x6ee7e4ad // fcmgt v13.2d, v5.2d, v7.2d
 	WORD $0x6e661c6c // bsl v12.16b, v3.16b, v6.16b
 	WORD $0x6e671cad // bsl v13.16b, v5.16b, v7.16b
-	FMOVQ 3232(R0), F3
+	FMOVQ 3264(R0), F3
 	WORD $0x6ee0f945 // fneg v5.2d, v10.2d
 	WORD $0x6ee0f966 // fneg v6.2d, v11.2d
 	WORD $0x4e63cd85 // fmla v5.2d, v12.2d, v3.2d
@@ -33681,25 +33956,25 @@ turn2:
 	WORD $0x4e6be54a // fcmeq v10.2d, v10.2d, v11.2d
 	WORD $0x4e671dc7 // bic v7.16b, v14.16b, v7.16b
 	WORD $0x4e6a1cc6 // bic v6.16b, v6.16b, v10.16b
-	FMOVQ 2048(R0), F10
+	FMOVQ 2080(R0), F10
 	WORD $0x4e281d4b // and v11.16b, v10.16b, v8.16b
 	WORD $0x4e291d4a // and v10.16b, v10.16b, v9.16b
 	WORD $0x6e2b1ce7 // eor v7.16b, v7.16b, v11.16b
 	WORD $0x6e2a1cc6 // eor v6.16b, v6.16b, v10.16b
-	FMOVQ 2048(R0), F10
+	FMOVQ 2080(R0), F10
 	WORD $0x4e2a1c4b // and v11.16b, v2.16b, v10.16b
 	WORD $0x4e2a1c8a // and v10.16b, v4.16b, v10.16b
 	WORD $0x6e2b1ce7 // eor v7.16b, v7.16b, v11.16b
 	WORD $0x6e2a1cc6 // eor v6.16b, v6.16b, v10.16b
-	FMOVQ 2032(R0), F10
+	FMOVQ 2064(R0), F10
 	FMOVQ 16(R0), F11
-	FMOVQ 3216(R0), F12
+	FMOVQ 3248(R0), F12
 	WORD $0x6e6c1d68 // bsl v8.16b, v11.16b, v12.16b
 	WORD $0x6e6c1d69 // bsl v9.16b, v11.16b, v12.16b
 	WORD $0x6e681d43 // bsl v3.16b, v10.16b, v8.16b
 	WORD $0x6e691d45 // bsl v5.16b, v10.16b, v9.16b
-	FMOVQ 3216(R0), F8
-	FMOVQ 2048(R0), F9
+	FMOVQ 3248(R0), F8
+	FMOVQ 2080(R0), F9
 	WORD $0x4e291c42 // and v2.16b, v2.16b, v9.16b
 	WORD $0x4e291c84 // and v4.16b, v4.16b, v9.16b
 	WORD $0x6e221c62 // eor v2.16b, v3.16b, v2.16b
@@ -33708,59 +33983,59 @@ turn2:
 	WORD $0x4ee3d503 // fsub v3.2d, v8.2d, v3.2d
 	WORD $0x6e67dce4 // fmul v4.2d, v7.2d, v7.2d
 	WORD $0x6e66dcc5 // fmul v5.2d, v6.2d, v6.2d
-	FMOVQ 3248(R0), F8
-	FMOVQ 3264(R0), F9
-	WORD $0x4e64cd09 // fmla v9.2d, v8.2d, v4.2d
-	FMOVQ 3248(R0), F8
-	FMOVQ 3264(R0), F10
-	WORD $0x4e65cd0a // fmla v10.2d, v8.2d, v5.2d
 	FMOVQ 3280(R0), F8
-	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
-	FMOVQ 3280(R0), F9
-	WORD $0x4e65cd49 // fmla v9.2d, v10.2d, v5.2d
+	FMOVQ 3296(R0), F9
+	WORD $0x4e64cd09 // fmla v9.2d, v8.2d, v4.2d
+	FMOVQ 3280(R0), F8
 	FMOVQ 3296(R0), F10
-	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
-	FMOVQ 3296(R0), F8
-	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
+	WORD $0x4e65cd0a // fmla v10.2d, v8.2d, v5.2d
+	FMOVQ 3312(R0), F8
+	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
 	FMOVQ 3312(R0), F9
-	WORD $0x4e64cd49 // fmla v9.2d, v10.2d, v4.2d
-	FMOVQ 3312(R0), F10
-	WORD $0x4e65cd0a // fmla v10.2d, v8.2d, v5.2d
+	WORD $0x4e65cd49 // fmla v9.2d, v10.2d, v5.2d
+	FMOVQ 3328(R0), F10
+	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
 	FMOVQ 3328(R0), F8
-	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
-	FMOVQ 3328(R0), F9
-	WORD $0x4e65cd49 // fmla v9.2d, v10.2d, v5.2d
+	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
+	FMOVQ 3344(R0), F9
+	WORD $0x4e64cd49 // fmla v9.2d, v10.2d, v4.2d
 	FMOVQ 3344(R0), F10
-	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
-	FMOVQ 3344(R0), F8
-	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
-	FMOVQ 3360(R0), F9
-	WORD $0x4e64cd49 // fmla v9.2d, v10.2d, v4.2d
-	FMOVQ 3360(R0), F10
 	WORD $0x4e65cd0a // fmla v10.2d, v8.2d, v5.2d
-	FMOVQ 3376(R0), F8
+	FMOVQ 3360(R0), F8
 	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
-	FMOVQ 3376(R0), F9
+	FMOVQ 3360(R0), F9
 	WORD $0x4e65cd49 // fmla v9.2d, v10.2d, v5.2d
-	FMOVQ 3392(R0), F10
+	FMOVQ 3376(R0), F10
 	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
-	FMOVQ 3392(R0), F8
+	FMOVQ 3376(R0), F8
 	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
-	FMOVQ 3408(R0), F9
+	FMOVQ 3392(R0), F9
 	WORD $0x4e64cd49 // fmla v9.2d, v10.2d, v4.2d
-	FMOVQ 3408(R0), F10
+	FMOVQ 3392(R0), F10
+	WORD $0x4e65cd0a // fmla v10.2d, v8.2d, v5.2d
+	FMOVQ 3408(R0), F8
+	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
+	FMOVQ 3408(R0), F9
+	WORD $0x4e65cd49 // fmla v9.2d, v10.2d, v5.2d
+	FMOVQ 3424(R0), F10
+	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
+	FMOVQ 3424(R0), F8
+	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
+	FMOVQ 3440(R0), F9
+	WORD $0x4e64cd49 // fmla v9.2d, v10.2d, v4.2d
+	FMOVQ 3440(R0), F10
 	WORD $0x4e65cd0a // fmla v10.2d, v8.2d, v5.2d
 	WORD $0x6e64dce4 // fmul v4.2d, v7.2d, v4.2d
 	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
 	WORD $0x4e69cc87 // fmla v7.2d, v4.2d, v9.2d
 	WORD $0x4e6acca6 // fmla v6.2d, v5.2d, v10.2d
-	FMOVQ 3424(R0), F4
+	FMOVQ 3456(R0), F4
 	WORD $0x4e64cc47 // fmla v7.2d, v2.2d, v4.2d
 	WORD $0x4e64cc66 // fmla v6.2d, v3.2d, v4.2d
-	FMOVQ 3440(R0), F4
+	FMOVQ 3472(R0), F4
 	WORD $0x4e64cc47 // fmla v7.2d, v2.2d, v4.2d
 	WORD $0x4e64cc66 // fmla v6.2d, v3.2d, v4.2d
-	FMOVQ 2048(R0), F2
+	FMOVQ 2080(R0), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
 	WORD $0x6e201ce0 // eor v0.16b, v7.16b, v0.16b
@@ -33781,7 +34056,7 @@ vector3:
 	ADD R9<<0, R4
 	ADD R8<<3, R3, R9
 	FMOVQ 0(R9), F0
-	FMOVQ 2032(R0), F1
+	FMOVQ 2064(R0), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
 	WORD $0x6ee3e444 // fcmgt v4.2d, v2.2d, v3.2d
@@ -33789,7 +34064,7 @@ vector3:
 	WORD $0x6e621c65 // bsl v5.16b, v3.16b, v2.16b
 	WORD $0x6ee3e446 // fcmgt v6.2d, v2.2d, v3.2d
 	WORD $0x6e631c46 // bsl v6.16b, v2.16b, v3.16b
-	FMOVQ 3232(R0), F2
+	FMOVQ 3264(R0), F2
 	WORD $0x6ee0f8a3 // fneg v3.2d, v5.2d
 	WORD $0x4e62ccc3 // fmla v3.2d, v6.2d, v2.2d
 	WORD $0x4f410462 // sshr v2.2d, v3.2d, #63
@@ -33804,28 +34079,24 @@ vector3:
 	FMOVQ 16(R0), F6
 	WORD $0x4e66e4a5 // fcmeq v5.2d, v5.2d, v6.2d
 	WORD $0x4e651c63 // bic v3.16b, v3.16b, v5.16b
-	FMOVQ 2048(R0), F5
+	FMOVQ 2080(R0), F5
 	WORD $0x4e241ca5 // and v5.16b, v5.16b, v4.16b
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
-	FMOVQ 2048(R0), F5
+	FMOVQ 2080(R0), F5
 	WORD $0x4e251c25 // and v5.16b, v1.16b, v5.16b
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
-	FMOVQ 2032(R0), F5
+	FMOVQ 2064(R0), F5
 	FMOVQ 16(R0), F6
-	FMOVQ 3216(R0), F7
+	FMOVQ 3248(R0), F7
 	WORD $0x6e671cc4 // bsl v4.16b, v6.16b, v7.16b
 	WORD $0x6e641ca2 // bsl v2.16b, v5.16b, v4.16b
-	FMOVQ 3216(R0), F4
-	FMOVQ 2048(R0), F5
+	FMOVQ 3248(R0), F4
+	FMOVQ 2080(R0), F5
 	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
 	WORD $0x6e211c41 // eor v1.16b, v2.16b, v1.16b
 	WORD $0x4ee1d481 // fsub v1.2d, v4.2d, v1.2d
 	WORD $0x6e63dc62 // fmul v2.2d, v3.2d, v3.2d
-	FMOVQ 3248(R0), F4
-	FMOVQ 3264(R0), F5
-	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	FMOVQ 3280(R0), F4
-	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	FMOVQ 3296(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	FMOVQ 3312(R0), F4
@@ -33842,13 +34113,17 @@ vector3:
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	FMOVQ 3408(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 3424(R0), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	FMOVQ 3440(R0), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
 	WORD $0x4e64cc43 // fmla v3.2d, v2.2d, v4.2d
-	FMOVQ 3424(R0), F2
+	FMOVQ 3456(R0), F2
 	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
-	FMOVQ 3440(R0), F2
+	FMOVQ 3472(R0), F2
 	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
-	FMOVQ 2048(R0), F1
+	FMOVQ 2080(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x6e201c60 // eor v0.16b, v3.16b, v0.16b
 	ADD R8<<3, R2, R9
@@ -33861,7 +34136,7 @@ vector3Done:
 	BEQ tailDone4
 	ADD R8<<3, R3, R9
 	FMOVD 0(R9), F0
-	FMOVQ 2032(R0), F1
+	FMOVQ 2064(R0), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
 	WORD $0x6ee3e444 // fcmgt v4.2d, v2.2d, v3.2d
@@ -33869,7 +34144,7 @@ vector3Done:
 	WORD $0x6e621c65 // bsl v5.16b, v3.16b, v2.16b
 	WORD $0x6ee3e446 // fcmgt v6.2d, v2.2d, v3.2d
 	WORD $0x6e631c46 // bsl v6.16b, v2.16b, v3.16b
-	FMOVQ 3232(R0), F2
+	FMOVQ 3264(R0), F2
 	WORD $0x6ee0f8a3 // fneg v3.2d, v5.2d
 	WORD $0x4e62ccc3 // fmla v3.2d, v6.2d, v2.2d
 	WORD $0x4f410462 // sshr v2.2d, v3.2d, #63
@@ -33884,28 +34159,24 @@ vector3Done:
 	FMOVQ 16(R0), F6
 	WORD $0x4e66e4a5 // fcmeq v5.2d, v5.2d, v6.2d
 	WORD $0x4e651c63 // bic v3.16b, v3.16b, v5.16b
-	FMOVQ 2048(R0), F5
+	FMOVQ 2080(R0), F5
 	WORD $0x4e241ca5 // and v5.16b, v5.16b, v4.16b
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
-	FMOVQ 2048(R0), F5
+	FMOVQ 2080(R0), F5
 	WORD $0x4e251c25 // and v5.16b, v1.16b, v5.16b
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
-	FMOVQ 2032(R0), F5
+	FMOVQ 2064(R0), F5
 	FMOVQ 16(R0), F6
-	FMOVQ 3216(R0), F7
+	FMOVQ 3248(R0), F7
 	WORD $0x6e671cc4 // bsl v4.16b, v6.16b, v7.16b
 	WORD $0x6e641ca2 // bsl v2.16b, v5.16b, v4.16b
-	FMOVQ 3216(R0), F4
-	FMOVQ 2048(R0), F5
+	FMOVQ 3248(R0), F4
+	FMOVQ 2080(R0), F5
 	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
 	WORD $0x6e211c41 // eor v1.16b, v2.16b, v1.16b
 	WORD $0x4ee1d481 // fsub v1.2d, v4.2d, v1.2d
 	WORD $0x6e63dc62 // fmul v2.2d, v3.2d, v3.2d
-	FMOVQ 3248(R0), F4
-	FMOVQ 3264(R0), F5
-	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	FMOVQ 3280(R0), F4
-	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	FMOVQ 3296(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	FMOVQ 3312(R0), F4
@@ -33922,13 +34193,17 @@ vector3Done:
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	FMOVQ 3408(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 3424(R0), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	FMOVQ 3440(R0), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
 	WORD $0x4e64cc43 // fmla v3.2d, v2.2d, v4.2d
-	FMOVQ 3424(R0), F2
+	FMOVQ 3456(R0), F2
 	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
-	FMOVQ 3440(R0), F2
+	FMOVQ 3472(R0), F2
 	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
-	FMOVQ 2048(R0), F1
+	FMOVQ 2080(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x6e201c60 // eor v0.16b, v3.16b, v0.16b
 	ADD R8<<3, R2, R8
@@ -33972,7 +34247,7 @@ turn2:
 	WORD $0x4ee0f825 // fabs v5.2d, v1.2d
 	WORD $0x4ee0f846 // fabs v6.2d, v2.2d
 	WORD $0x4ee0f867 // fabs v7.2d, v3.2d
-	FMOVQ 3456(R0), F8
+	FMOVQ 3488(R0), F8
 	WORD $0x6ee8e489 // fcmgt v9.2d, v4.2d, v8.2d
 	WORD $0x6ee8e4aa // fcmgt v10.2d, v5.2d, v8.2d
 	WORD $0x6ee8e4cb // fcmgt v11.2d, v6.2d, v8.2d
@@ -33981,7 +34256,7 @@ turn2:
 	WORD $0x6e651d0a // bsl v10.16b, v8.16b, v5.16b
 	WORD $0x6e661d0b // bsl v11.16b, v8.16b, v6.16b
 	WORD $0x6e671d0c // bsl v12.16b, v8.16b, v7.16b
-	FMOVQ 3472(R0), F8
+	FMOVQ 3504(R0), F8
 	WORD $0x6ee9e50d // fcmgt v13.2d, v8.2d, v9.2d
 	WORD $0x6eeae50e // fcmgt v14.2d, v8.2d, v10.2d
 	WORD $0x6eebe50f // fcmgt v15.2d, v8.2d, v11.2d
@@ -33990,32 +34265,32 @@ turn2:
 	WORD $0x6e6a1d0e // bsl v14.16b, v8.16b, v10.16b
 	WORD $0x6e6b1d0f // bsl v15.16b, v8.16b, v11.16b
 	WORD $0x6e6c1d10 // bsl v16.16b, v8.16b, v12.16b
-	FMOVQ 2128(R0), F8
+	FMOVQ 2160(R0), F8
 	WORD $0x6e68dda9 // fmul v9.2d, v13.2d, v8.2d
 	WORD $0x6e68ddca // fmul v10.2d, v14.2d, v8.2d
 	WORD $0x6e68ddeb // fmul v11.2d, v15.2d, v8.2d
 	WORD $0x6e68de08 // fmul v8.2d, v16.2d, v8.2d
-	FMOVQ 2704(R0), F12
+	FMOVQ 2736(R0), F12
 	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
 	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
 	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
-	FMOVQ 2704(R0), F12
+	FMOVQ 2736(R0), F12
 	WORD $0x6eec8531 // sub v17.2d, v9.2d, v12.2d
 	WORD $0x6eec8552 // sub v18.2d, v10.2d, v12.2d
 	WORD $0x6eec8573 // sub v19.2d, v11.2d, v12.2d
 	WORD $0x6eec850c // sub v12.2d, v8.2d, v12.2d
-	FMOVQ 2704(R0), F20
+	FMOVQ 2736(R0), F20
 	WORD $0x4ef4d529 // fsub v9.2d, v9.2d, v20.2d
 	WORD $0x4ef4d54a // fsub v10.2d, v10.2d, v20.2d
 	WORD $0x4ef4d56b // fsub v11.2d, v11.2d, v20.2d
 	WORD $0x4ef4d508 // fsub v8.2d, v8.2d, v20.2d
-	FMOVQ 3488(R0), F20
+	FMOVQ 3520(R0), F20
 	WORD $0x4e74cd2d // fmla v13.2d, v9.2d, v20.2d
 	WORD $0x4e74cd4e // fmla v14.2d, v10.2d, v20.2d
 	WORD $0x4e74cd6f // fmla v15.2d, v11.2d, v20.2d
 	WORD $0x4e74cd10 // fmla v16.2d, v8.2d, v20.2d
-	FMOVQ 3504(R0), F20
+	FMOVQ 3536(R0), F20
 	WORD $0x6e74dd29 // fmul v9.2d, v9.2d, v20.2d
 	WORD $0x6e74dd4a // fmul v10.2d, v10.2d, v20.2d
 	WORD $0x6e74dd6b // fmul v11.2d, v11.2d, v20.2d
@@ -34028,94 +34303,94 @@ turn2:
 	WORD $0x6e6add4e // fmul v14.2d, v10.2d, v10.2d
 	WORD $0x6e6bdd6f // fmul v15.2d, v11.2d, v11.2d
 	WORD $0x6e68dd10 // fmul v16.2d, v8.2d, v8.2d
-	FMOVQ 3520(R0), F20
-	FMOVQ 3536(R0), F21
-	WORD $0x4e69ce95 // fmla v21.2d, v20.2d, v9.2d
-	FMOVQ 3536(R0), F22
-	WORD $0x4e6ace96 // fmla v22.2d, v20.2d, v10.2d
-	FMOVQ 3536(R0), F23
-	WORD $0x4e6bce97 // fmla v23.2d, v20.2d, v11.2d
-	FMOVQ 3536(R0), F24
-	WORD $0x4e68ce98 // fmla v24.2d, v20.2d, v8.2d
 	FMOVQ 3552(R0), F20
-	WORD $0x4e69ceb4 // fmla v20.2d, v21.2d, v9.2d
-	FMOVQ 3552(R0), F21
-	WORD $0x4e6aced5 // fmla v21.2d, v22.2d, v10.2d
-	FMOVQ 3552(R0), F22
-	WORD $0x4e6bcef6 // fmla v22.2d, v23.2d, v11.2d
-	FMOVQ 3552(R0), F23
-	WORD $0x4e68cf17 // fmla v23.2d, v24.2d, v8.2d
-	FMOVQ 3568(R0), F24
-	WORD $0x4e69ce98 // fmla v24.2d, v20.2d, v9.2d
-	FMOVQ 3568(R0), F20
-	WORD $0x4e6aceb4 // fmla v20.2d, v21.2d, v10.2d
 	FMOVQ 3568(R0), F21
-	WORD $0x4e6bced5 // fmla v21.2d, v22.2d, v11.2d
+	WORD $0x4e69ce95 // fmla v21.2d, v20.2d, v9.2d
 	FMOVQ 3568(R0), F22
-	WORD $0x4e68cef6 // fmla v22.2d, v23.2d, v8.2d
-	FMOVQ 3584(R0), F23
-	WORD $0x4e69cf17 // fmla v23.2d, v24.2d, v9.2d
-	FMOVQ 3584(R0), F24
-	WORD $0x4e6ace98 // fmla v24.2d, v20.2d, v10.2d
-	FMOVQ 3584(R0), F20
-	WORD $0x4e6bceb4 // fmla v20.2d, v21.2d, v11.2d
-	FMOVQ 3584(R0), F21
-	WORD $0x4e68ced5 // fmla v21.2d, v22.2d, v8.2d
-	FMOVQ 3600(R0), F22
-	WORD $0x4e69cef6 // fmla v22.2d, v23.2d, v9.2d
-	FMOVQ 3600(R0), F23
-	WORD $0x4e6acf17 // fmla v23.2d, v24.2d, v10.2d
-	FMOVQ 3600(R0), F24
-	WORD $0x4e6bce98 // fmla v24.2d, v20.2d, v11.2d
-	FMOVQ 3600(R0), F20
-	WORD $0x4e68ceb4 // fmla v20.2d, v21.2d, v8.2d
-	FMOVQ 3616(R0), F21
-	WORD $0x4e69ced5 // fmla v21.2d, v22.2d, v9.2d
-	FMOVQ 3616(R0), F22
-	WORD $0x4e6acef6 // fmla v22.2d, v23.2d, v10.2d
-	FMOVQ 3616(R0), F23
-	WORD $0x4e6bcf17 // fmla v23.2d, v24.2d, v11.2d
-	FMOVQ 3616(R0), F24
+	WORD $0x4e6ace96 // fmla v22.2d, v20.2d, v10.2d
+	FMOVQ 3568(R0), F23
+	WORD $0x4e6bce97 // fmla v23.2d, v20.2d, v11.2d
+	FMOVQ 3568(R0), F24
 	WORD $0x4e68ce98 // fmla v24.2d, v20.2d, v8.2d
-	FMOVQ 3632(R0), F20
+	FMOVQ 3584(R0), F20
 	WORD $0x4e69ceb4 // fmla v20.2d, v21.2d, v9.2d
-	FMOVQ 3632(R0), F21
+	FMOVQ 3584(R0), F21
 	WORD $0x4e6aced5 // fmla v21.2d, v22.2d, v10.2d
-	FMOVQ 3632(R0), F22
+	FMOVQ 3584(R0), F22
 	WORD $0x4e6bcef6 // fmla v22.2d, v23.2d, v11.2d
-	FMOVQ 3632(R0), F23
+	FMOVQ 3584(R0), F23
 	WORD $0x4e68cf17 // fmla v23.2d, v24.2d, v8.2d
-	FMOVQ 3648(R0), F24
+	FMOVQ 3600(R0), F24
 	WORD $0x4e69ce98 // fmla v24.2d, v20.2d, v9.2d
-	FMOVQ 3648(R0), F20
+	FMOVQ 3600(R0), F20
 	WORD $0x4e6aceb4 // fmla v20.2d, v21.2d, v10.2d
-	FMOVQ 3648(R0), F21
+	FMOVQ 3600(R0), F21
 	WORD $0x4e6bced5 // fmla v21.2d, v22.2d, v11.2d
-	FMOVQ 3648(R0), F22
+	FMOVQ 3600(R0), F22
 	WORD $0x4e68cef6 // fmla v22.2d, v23.2d, v8.2d
-	FMOVQ 2960(R0), F23
+	FMOVQ 3616(R0), F23
 	WORD $0x4e69cf17 // fmla v23.2d, v24.2d, v9.2d
-	FMOVQ 2960(R0), F24
+	FMOVQ 3616(R0), F24
 	WORD $0x4e6ace98 // fmla v24.2d, v20.2d, v10.2d
-	FMOVQ 2960(R0), F20
+	FMOVQ 3616(R0), F20
 	WORD $0x4e6bceb4 // fmla v20.2d, v21.2d, v11.2d
-	FMOVQ 2960(R0), F21
+	FMOVQ 3616(R0), F21
 	WORD $0x4e68ced5 // fmla v21.2d, v22.2d, v8.2d
-	FMOVQ 3200(R0), F22
+	FMOVQ 3632(R0), F22
 	WORD $0x4e69cef6 // fmla v22.2d, v23.2d, v9.2d
-	FMOVQ 3200(R0), F23
+	FMOVQ 3632(R0), F23
 	WORD $0x4e6acf17 // fmla v23.2d, v24.2d, v10.2d
-	FMOVQ 3200(R0), F24
+	FMOVQ 3632(R0), F24
 	WORD $0x4e6bce98 // fmla v24.2d, v20.2d, v11.2d
-	FMOVQ 3200(R0), F20
+	FMOVQ 3632(R0), F20
 	WORD $0x4e68ceb4 // fmla v20.2d, v21.2d, v8.2d
-	FMOVQ 2064(R0), F21
+	FMOVQ 3648(R0), F21
 	WORD $0x4e69ced5 // fmla v21.2d, v22.2d, v9.2d
-	FMOVQ 2064(R0), F22
+	FMOVQ 3648(R0), F22
 	WORD $0x4e6acef6 // fmla v22.2d, v23.2d, v10.2d
-	FMOVQ 2064(R0), F23
+	FMOVQ 3648(R0), F23
 	WORD $0x4e6bcf17 // fmla v23.2d, v24.2d, v11.2d
-	FMOVQ 2064(R0), F24
+	FMOVQ 3648(R0), F24
+	WORD $0x4e68ce98 // fmla v24.2d, v20.2d, v8.2d
+	FMOVQ 3664(R0), F20
+	WORD $0x4e69ceb4 // fmla v20.2d, v21.2d, v9.2d
+	FMOVQ 3664(R0), F21
+	WORD $0x4e6aced5 // fmla v21.2d, v22.2d, v10.2d
+	FMOVQ 3664(R0), F22
+	WORD $0x4e6bcef6 // fmla v22.2d, v23.2d, v11.2d
+	FMOVQ 3664(R0), F23
+	WORD $0x4e68cf17 // fmla v23.2d, v24.2d, v8.2d
+	FMOVQ 3680(R0), F24
+	WORD $0x4e69ce98 // fmla v24.2d, v20.2d, v9.2d
+	FMOVQ 3680(R0), F20
+	WORD $0x4e6aceb4 // fmla v20.2d, v21.2d, v10.2d
+	FMOVQ 3680(R0), F21
+	WORD $0x4e6bced5 // fmla v21.2d, v22.2d, v11.2d
+	FMOVQ 3680(R0), F22
+	WORD $0x4e68cef6 // fmla v22.2d, v23.2d, v8.2d
+	FMOVQ 2992(R0), F23
+	WORD $0x4e69cf17 // fmla v23.2d, v24.2d, v9.2d
+	FMOVQ 2992(R0), F24
+	WORD $0x4e6ace98 // fmla v24.2d, v20.2d, v10.2d
+	FMOVQ 2992(R0), F20
+	WORD $0x4e6bceb4 // fmla v20.2d, v21.2d, v11.2d
+	FMOVQ 2992(R0), F21
+	WORD $0x4e68ced5 // fmla v21.2d, v22.2d, v8.2d
+	FMOVQ 3232(R0), F22
+	WORD $0x4e69cef6 // fmla v22.2d, v23.2d, v9.2d
+	FMOVQ 3232(R0), F23
+	WORD $0x4e6acf17 // fmla v23.2d, v24.2d, v10.2d
+	FMOVQ 3232(R0), F24
+	WORD $0x4e6bce98 // fmla v24.2d, v20.2d, v11.2d
+	FMOVQ 3232(R0), F20
+	WORD $0x4e68ceb4 // fmla v20.2d, v21.2d, v8.2d
+	FMOVQ 2096(R0), F21
+	WORD $0x4e69ced5 // fmla v21.2d, v22.2d, v9.2d
+	FMOVQ 2096(R0), F22
+	WORD $0x4e6acef6 // fmla v22.2d, v23.2d, v10.2d
+	FMOVQ 2096(R0), F23
+	WORD $0x4e6bcf17 // fmla v23.2d, v24.2d, v11.2d
+	FMOVQ 2096(R0), F24
 	WORD $0x4e68ce98 // fmla v24.2d, v20.2d, v8.2d
 	WORD $0x6e75ddad // fmul v13.2d, v13.2d, v21.2d
 	WORD $0x6e76ddce // fmul v14.2d, v14.2d, v22.2d
@@ -34125,7 +34400,7 @@ turn2:
 	WORD $0x4e6ed54a // fadd v10.2d, v10.2d, v14.2d
 	WORD $0x4e6fd56b // fadd v11.2d, v11.2d, v15.2d
 	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
-	FMOVQ 2032(R0), F13
+	FMOVQ 2064(R0), F13
 	WORD $0x4e69d5a9 // fadd v9.2d, v13.2d, v9.2d
 	WORD $0x4e6ad5aa // fadd v10.2d, v13.2d, v10.2d
 	WORD $0x4e6bd5ab // fadd v11.2d, v13.2d, v11.2d
@@ -34139,7 +34414,7 @@ turn2:
 	WORD $0x4f3f05f1 // sshr v17.4s, v15.4s, #1
 	WORD $0x4f3f0612 // sshr v18.4s, v16.4s, #1
 	WORD $0x4f3f0593 // sshr v19.4s, v12.4s, #1
-	FMOVQ 3664(R0), F20
+	FMOVQ 3696(R0), F20
 	WORD $0x4ef485b5 // add v21.2d, v13.2d, v20.2d
 	WORD $0x4ef48636 // add v22.2d, v17.2d, v20.2d
 	WORD $0x4ef48657 // add v23.2d, v18.2d, v20.2d
@@ -34156,7 +34431,7 @@ turn2:
 	WORD $0x6ef185ee // sub v14.2d, v15.2d, v17.2d
 	WORD $0x6ef2860f // sub v15.2d, v16.2d, v18.2d
 	WORD $0x6ef3858c // sub v12.2d, v12.2d, v19.2d
-	FMOVQ 3664(R0), F16
+	FMOVQ 3696(R0), F16
 	WORD $0x4ef085ad // add v13.2d, v13.2d, v16.2d
 	WORD $0x4ef085ce // add v14.2d, v14.2d, v16.2d
 	WORD $0x4ef085ef // add v15.2d, v15.2d, v16.2d
@@ -34169,7 +34444,7 @@ turn2:
 	WORD $0x6e6edd4a // fmul v10.2d, v10.2d, v14.2d
 	WORD $0x6e6fdd6b // fmul v11.2d, v11.2d, v15.2d
 	WORD $0x6e6cdd08 // fmul v8.2d, v8.2d, v12.2d
-	FMOVQ 3680(R0), F12
+	FMOVQ 3712(R0), F12
 	WORD $0x6e69fd8d // fdiv v13.2d, v12.2d, v9.2d
 	WORD $0x6e6afd8e // fdiv v14.2d, v12.2d, v10.2d
 	WORD $0x6e6bfd8f // fdiv v15.2d, v12.2d, v11.2d
@@ -34182,70 +34457,70 @@ turn2:
 	WORD $0x6e71dcb5 // fmul v21.2d, v5.2d, v17.2d
 	WORD $0x6e72dcd6 // fmul v22.2d, v6.2d, v18.2d
 	WORD $0x6e73dcf7 // fmul v23.2d, v7.2d, v19.2d
-	FMOVQ 3696(R0), F24
-	FMOVQ 3712(R0), F25
-	WORD $0x4e70cf19 // fmla v25.2d, v24.2d, v16.2d
-	FMOVQ 3712(R0), F26
-	WORD $0x4e71cf1a // fmla v26.2d, v24.2d, v17.2d
-	FMOVQ 3712(R0), F27
-	WORD $0x4e72cf1b // fmla v27.2d, v24.2d, v18.2d
-	FMOVQ 3712(R0), F28
-	WORD $0x4e73cf1c // fmla v28.2d, v24.2d, v19.2d
 	FMOVQ 3728(R0), F24
-	WORD $0x4e70cf38 // fmla v24.2d, v25.2d, v16.2d
-	FMOVQ 3728(R0), F25
-	WORD $0x4e71cf59 // fmla v25.2d, v26.2d, v17.2d
-	FMOVQ 3728(R0), F26
-	WORD $0x4e72cf7a // fmla v26.2d, v27.2d, v18.2d
-	FMOVQ 3728(R0), F27
-	WORD $0x4e73cf9b // fmla v27.2d, v28.2d, v19.2d
-	FMOVQ 3520(R0), F28
-	WORD $0x4e70cf1c // fmla v28.2d, v24.2d, v16.2d
-	FMOVQ 3520(R0), F24
-	WORD $0x4e71cf38 // fmla v24.2d, v25.2d, v17.2d
-	FMOVQ 3520(R0), F25
-	WORD $0x4e72cf59 // fmla v25.2d, v26.2d, v18.2d
-	FMOVQ 3520(R0), F26
-	WORD $0x4e73cf7a // fmla v26.2d, v27.2d, v19.2d
-	FMOVQ 3552(R0), F27
-	WORD $0x4e70cf9b // fmla v27.2d, v28.2d, v16.2d
-	FMOVQ 3552(R0), F28
-	WORD $0x4e71cf1c // fmla v28.2d, v24.2d, v17.2d
-	FMOVQ 3552(R0), F24
-	WORD $0x4e72cf38 // fmla v24.2d, v25.2d, v18.2d
-	FMOVQ 3552(R0), F25
-	WORD $0x4e73cf59 // fmla v25.2d, v26.2d, v19.2d
-	FMOVQ 3584(R0), F26
-	WORD $0x4e70cf7a // fmla v26.2d, v27.2d, v16.2d
-	FMOVQ 3584(R0), F27
-	WORD $0x4e71cf9b // fmla v27.2d, v28.2d, v17.2d
-	FMOVQ 3584(R0), F28
-	WORD $0x4e72cf1c // fmla v28.2d, v24.2d, v18.2d
-	FMOVQ 3584(R0), F24
-	WORD $0x4e73cf38 // fmla v24.2d, v25.2d, v19.2d
-	FMOVQ 3616(R0), F25
-	WORD $0x4e70cf59 // fmla v25.2d, v26.2d, v16.2d
-	FMOVQ 3616(R0), F26
-	WORD $0x4e71cf7a // fmla v26.2d, v27.2d, v17.2d
-	FMOVQ 3616(R0), F27
-	WORD $0x4e72cf9b // fmla v27.2d, v28.2d, v18.2d
-	FMOVQ 3616(R0), F28
+	FMOVQ 3744(R0), F25
+	WORD $0x4e70cf19 // fmla v25.2d, v24.2d, v16.2d
+	FMOVQ 3744(R0), F26
+	WORD $0x4e71cf1a // fmla v26.2d, v24.2d, v17.2d
+	FMOVQ 3744(R0), F27
+	WORD $0x4e72cf1b // fmla v27.2d, v24.2d, v18.2d
+	FMOVQ 3744(R0), F28
 	WORD $0x4e73cf1c // fmla v28.2d, v24.2d, v19.2d
-	FMOVQ 3648(R0), F24
+	FMOVQ 3760(R0), F24
 	WORD $0x4e70cf38 // fmla v24.2d, v25.2d, v16.2d
-	FMOVQ 3648(R0), F25
+	FMOVQ 3760(R0), F25
 	WORD $0x4e71cf59 // fmla v25.2d, v26.2d, v17.2d
-	FMOVQ 3648(R0), F26
+	FMOVQ 3760(R0), F26
 	WORD $0x4e72cf7a // fmla v26.2d, v27.2d, v18.2d
-	FMOVQ 3648(R0), F27
+	FMOVQ 3760(R0), F27
 	WORD $0x4e73cf9b // fmla v27.2d, v28.2d, v19.2d
-	FMOVQ 3200(R0), F28
+	FMOVQ 3552(R0), F28
 	WORD $0x4e70cf1c // fmla v28.2d, v24.2d, v16.2d
-	FMOVQ 3200(R0), F16
+	FMOVQ 3552(R0), F24
+	WORD $0x4e71cf38 // fmla v24.2d, v25.2d, v17.2d
+	FMOVQ 3552(R0), F25
+	WORD $0x4e72cf59 // fmla v25.2d, v26.2d, v18.2d
+	FMOVQ 3552(R0), F26
+	WORD $0x4e73cf7a // fmla v26.2d, v27.2d, v19.2d
+	FMOVQ 3584(R0), F27
+	WORD $0x4e70cf9b // fmla v27.2d, v28.2d, v16.2d
+	FMOVQ 3584(R0), F28
+	WORD $0x4e71cf1c // fmla v28.2d, v24.2d, v17.2d
+	FMOVQ 3584(R0), F24
+	WORD $0x4e72cf38 // fmla v24.2d, v25.2d, v18.2d
+	FMOVQ 3584(R0), F25
+	WORD $0x4e73cf59 // fmla v25.2d, v26.2d, v19.2d
+	FMOVQ 3616(R0), F26
+	WORD $0x4e70cf7a // fmla v26.2d, v27.2d, v16.2d
+	FMOVQ 3616(R0), F27
+	WORD $0x4e71cf9b // fmla v27.2d, v28.2d, v17.2d
+	FMOVQ 3616(R0), F28
+	WORD $0x4e72cf1c // fmla v28.2d, v24.2d, v18.2d
+	FMOVQ 3616(R0), F24
+	WORD $0x4e73cf38 // fmla v24.2d, v25.2d, v19.2d
+	FMOVQ 3648(R0), F25
+	WORD $0x4e70cf59 // fmla v25.2d, v26.2d, v16.2d
+	FMOVQ 3648(R0), F26
+	WORD $0x4e71cf7a // fmla v26.2d, v27.2d, v17.2d
+	FMOVQ 3648(R0), F27
+	WORD $0x4e72cf9b // fmla v27.2d, v28.2d, v18.2d
+	FMOVQ 3648(R0), F28
+	WORD $0x4e73cf1c // fmla v28.2d, v24.2d, v19.2d
+	FMOVQ 3680(R0), F24
+	WORD $0x4e70cf38 // fmla v24.2d, v25.2d, v16.2d
+	FMOVQ 3680(R0), F25
+	WORD $0x4e71cf59 // fmla v25.2d, v26.2d, v17.2d
+	FMOVQ 3680(R0), F26
+	WORD $0x4e72cf7a // fmla v26.2d, v27.2d, v18.2d
+	FMOVQ 3680(R0), F27
+	WORD $0x4e73cf9b // fmla v27.2d, v28.2d, v19.2d
+	FMOVQ 3232(R0), F28
+	WORD $0x4e70cf1c // fmla v28.2d, v24.2d, v16.2d
+	FMOVQ 3232(R0), F16
 	WORD $0x4e71cf30 // fmla v16.2d, v25.2d, v17.2d
-	FMOVQ 3200(R0), F17
+	FMOVQ 3232(R0), F17
 	WORD $0x4e72cf51 // fmla v17.2d, v26.2d, v18.2d
-	FMOVQ 3200(R0), F18
+	FMOVQ 3232(R0), F18
 	WORD $0x4e73cf72 // fmla v18.2d, v27.2d, v19.2d
 	VMOV V4.B16, V19.B16
 	WORD $0x4e7cce93 // fmla v19.2d, v20.2d, v28.2d
@@ -34259,7 +34534,7 @@ turn2:
 	WORD $0x4eeed54a // fsub v10.2d, v10.2d, v14.2d
 	WORD $0x4eefd56b // fsub v11.2d, v11.2d, v15.2d
 	WORD $0x4eecd508 // fsub v8.2d, v8.2d, v12.2d
-	FMOVQ 2032(R0), F12
+	FMOVQ 2064(R0), F12
 	WORD $0x6ee4e584 // fcmgt v4.2d, v12.2d, v4.2d
 	WORD $0x6ee5e585 // fcmgt v5.2d, v12.2d, v5.2d
 	WORD $0x6ee6e586 // fcmgt v6.2d, v12.2d, v6.2d
@@ -34268,7 +34543,7 @@ turn2:
 	WORD $0x6e6a1e85 // bsl v5.16b, v20.16b, v10.16b
 	WORD $0x6e6b1e06 // bsl v6.16b, v16.16b, v11.16b
 	WORD $0x6e681e27 // bsl v7.16b, v17.16b, v8.16b
-	FMOVQ 2048(R0), F8
+	FMOVQ 2080(R0), F8
 	WORD $0x4e281c00 // and v0.16b, v0.16b, v8.16b
 	WORD $0x4e281c21 // and v1.16b, v1.16b, v8.16b
 	WORD $0x4e281c42 // and v2.16b, v2.16b, v8.16b
@@ -34296,31 +34571,27 @@ vector3:
 	ADD R8<<3, R3, R9
 	FMOVQ 0(R9), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 3456(R0), F2
+	FMOVQ 3488(R0), F2
 	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
-	FMOVQ 3472(R0), F2
+	FMOVQ 3504(R0), F2
 	WORD $0x6ee3e444 // fcmgt v4.2d, v2.2d, v3.2d
 	WORD $0x6e631c44 // bsl v4.16b, v2.16b, v3.16b
-	FMOVQ 2128(R0), F2
+	FMOVQ 2160(R0), F2
 	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	FMOVQ 2704(R0), F3
+	FMOVQ 2736(R0), F3
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2704(R0), F3
+	FMOVQ 2736(R0), F3
 	WORD $0x6ee38443 // sub v3.2d, v2.2d, v3.2d
-	FMOVQ 2704(R0), F5
+	FMOVQ 2736(R0), F5
 	WORD $0x4ee5d442 // fsub v2.2d, v2.2d, v5.2d
-	FMOVQ 3488(R0), F5
+	FMOVQ 3520(R0), F5
 	WORD $0x4e65cc44 // fmla v4.2d, v2.2d, v5.2d
-	FMOVQ 3504(R0), F5
+	FMOVQ 3536(R0), F5
 	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
 	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
 	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
-	FMOVQ 3520(R0), F5
-	FMOVQ 3536(R0), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
 	FMOVQ 3552(R0), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
 	FMOVQ 3568(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
 	FMOVQ 3584(R0), F5
@@ -34333,56 +34604,60 @@ vector3:
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
 	FMOVQ 3648(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2960(R0), F6
+	FMOVQ 3664(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 3200(R0), F5
+	FMOVQ 3680(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2064(R0), F6
+	FMOVQ 2992(R0), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 3232(R0), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 2096(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
 	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	FMOVQ 2032(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
 	FMOVQ 1120(R0), F4
 	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
 	WORD $0x4f3f0464 // sshr v4.4s, v3.4s, #1
-	FMOVQ 3664(R0), F5
+	FMOVQ 3696(R0), F5
 	WORD $0x4ee58485 // add v5.2d, v4.2d, v5.2d
 	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
 	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
 	WORD $0x6ee48463 // sub v3.2d, v3.2d, v4.2d
-	FMOVQ 3664(R0), F4
+	FMOVQ 3696(R0), F4
 	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
-	FMOVQ 3680(R0), F3
+	FMOVQ 3712(R0), F3
 	WORD $0x6e62fc63 // fdiv v3.2d, v3.2d, v2.2d
 	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
 	WORD $0x6e64dc25 // fmul v5.2d, v1.2d, v4.2d
-	FMOVQ 3696(R0), F6
-	FMOVQ 3712(R0), F7
-	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
 	FMOVQ 3728(R0), F6
-	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
-	FMOVQ 3520(R0), F7
+	FMOVQ 3744(R0), F7
 	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
-	FMOVQ 3552(R0), F6
+	FMOVQ 3760(R0), F6
 	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
-	FMOVQ 3584(R0), F7
+	FMOVQ 3552(R0), F7
 	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
-	FMOVQ 3616(R0), F6
+	FMOVQ 3584(R0), F6
 	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
-	FMOVQ 3648(R0), F7
+	FMOVQ 3616(R0), F7
 	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
-	FMOVQ 3200(R0), F6
+	FMOVQ 3648(R0), F6
+	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
+	FMOVQ 3680(R0), F7
+	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
+	FMOVQ 3232(R0), F6
 	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
 	VMOV V1.B16, V4.B16
 	WORD $0x4e66cca4 // fmla v4.2d, v5.2d, v6.2d
 	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
-	FMOVQ 2032(R0), F3
+	FMOVQ 2064(R0), F3
 	WORD $0x6ee1e461 // fcmgt v1.2d, v3.2d, v1.2d
 	WORD $0x6e621c81 // bsl v1.16b, v4.16b, v2.16b
-	FMOVQ 2048(R0), F2
+	FMOVQ 2080(R0), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
 	ADD R8<<3, R2, R9
@@ -34396,31 +34671,27 @@ vector3Done:
 	ADD R8<<3, R3, R9
 	FMOVD 0(R9), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 3456(R0), F2
+	FMOVQ 3488(R0), F2
 	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
-	FMOVQ 3472(R0), F2
+	FMOVQ 3504(R0), F2
 	WORD $0x6ee3e444 // fcmgt v4.2d, v2.2d, v3.2d
 	WORD $0x6e631c44 // bsl v4.16b, v2.16b, v3.16b
-	FMOVQ 2128(R0), F2
+	FMOVQ 2160(R0), F2
 	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	FMOVQ 2704(R0), F3
+	FMOVQ 2736(R0), F3
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2704(R0), F3
+	FMOVQ 2736(R0), F3
 	WORD $0x6ee38443 // sub v3.2d, v2.2d, v3.2d
-	FMOVQ 2704(R0), F5
+	FMOVQ 2736(R0), F5
 	WORD $0x4ee5d442 // fsub v2.2d, v2.2d, v5.2d
-	FMOVQ 3488(R0), F5
+	FMOVQ 3520(R0), F5
 	WORD $0x4e65cc44 // fmla v4.2d, v2.2d, v5.2d
-	FMOVQ 3504(R0), F5
+	FMOVQ 3536(R0), F5
 	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
 	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
 	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
-	FMOVQ 3520(R0), F5
-	FMOVQ 3536(R0), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
 	FMOVQ 3552(R0), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
 	FMOVQ 3568(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
 	FMOVQ 3584(R0), F5
@@ -34433,56 +34704,60 @@ vector3Done:
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
 	FMOVQ 3648(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2960(R0), F6
+	FMOVQ 3664(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 3200(R0), F5
+	FMOVQ 3680(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2064(R0), F6
+	FMOVQ 2992(R0), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 3232(R0), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 2096(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
 	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	FMOVQ 2032(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
 	FMOVQ 1120(R0), F4
 	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
 	WORD $0x4f3f0464 // sshr v4.4s, v3.4s, #1
-	FMOVQ 3664(R0), F5
+	FMOVQ 3696(R0), F5
 	WORD $0x4ee58485 // add v5.2d, v4.2d, v5.2d
 	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
 	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
 	WORD $0x6ee48463 // sub v3.2d, v3.2d, v4.2d
-	FMOVQ 3664(R0), F4
+	FMOVQ 3696(R0), F4
 	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
-	FMOVQ 3680(R0), F3
+	FMOVQ 3712(R0), F3
 	WORD $0x6e62fc63 // fdiv v3.2d, v3.2d, v2.2d
 	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
 	WORD $0x6e64dc25 // fmul v5.2d, v1.2d, v4.2d
-	FMOVQ 3696(R0), F6
-	FMOVQ 3712(R0), F7
-	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
 	FMOVQ 3728(R0), F6
-	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
-	FMOVQ 3520(R0), F7
+	FMOVQ 3744(R0), F7
 	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
-	FMOVQ 3552(R0), F6
+	FMOVQ 3760(R0), F6
 	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
-	FMOVQ 3584(R0), F7
+	FMOVQ 3552(R0), F7
 	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
-	FMOVQ 3616(R0), F6
+	FMOVQ 3584(R0), F6
 	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
-	FMOVQ 3648(R0), F7
+	FMOVQ 3616(R0), F7
 	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
-	FMOVQ 3200(R0), F6
+	FMOVQ 3648(R0), F6
+	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
+	FMOVQ 3680(R0), F7
+	WORD $0x4e64ccc7 // fmla v7.2d, v6.2d, v4.2d
+	FMOVQ 3232(R0), F6
 	WORD $0x4e64cce6 // fmla v6.2d, v7.2d, v4.2d
 	VMOV V1.B16, V4.B16
 	WORD $0x4e66cca4 // fmla v4.2d, v5.2d, v6.2d
 	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
-	FMOVQ 2032(R0), F3
+	FMOVQ 2064(R0), F3
 	WORD $0x6ee1e461 // fcmgt v1.2d, v3.2d, v1.2d
 	WORD $0x6e621c81 // bsl v1.16b, v4.16b, v2.16b
-	FMOVQ 2048(R0), F2
+	FMOVQ 2080(R0), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
 	ADD R8<<3, R2, R8
@@ -34526,7 +34801,7 @@ turn2:
 	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
 	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
 	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
-	FMOVQ 3456(R0), F4
+	FMOVQ 3488(R0), F4
 	WORD $0x6ee4e405 // fcmgt v5.2d, v0.2d, v4.2d
 	WORD $0x6ee4e426 // fcmgt v6.2d, v1.2d, v4.2d
 	WORD $0x6ee4e447 // fcmgt v7.2d, v2.2d, v4.2d
@@ -34535,7 +34810,7 @@ turn2:
 	WORD $0x6e611c86 // bsl v6.16b, v4.16b, v1.16b
 	WORD $0x6e621c87 // bsl v7.16b, v4.16b, v2.16b
 	WORD $0x6e631c88 // bsl v8.16b, v4.16b, v3.16b
-	FMOVQ 3472(R0), F0
+	FMOVQ 3504(R0), F0
 	WORD $0x6ee5e401 // fcmgt v1.2d, v0.2d, v5.2d
 	WORD $0x6ee6e402 // fcmgt v2.2d, v0.2d, v6.2d
 	WORD $0x6ee7e403 // fcmgt v3.2d, v0.2d, v7.2d
@@ -34544,32 +34819,32 @@ turn2:
 	WORD $0x6e661c02 // bsl v2.16b, v0.16b, v6.16b
 	WORD $0x6e671c03 // bsl v3.16b, v0.16b, v7.16b
 	WORD $0x6e681c04 // bsl v4.16b, v0.16b, v8.16b
-	FMOVQ 2128(R0), F0
+	FMOVQ 2160(R0), F0
 	WORD $0x6e60dc25 // fmul v5.2d, v1.2d, v0.2d
 	WORD $0x6e60dc46 // fmul v6.2d, v2.2d, v0.2d
 	WORD $0x6e60dc67 // fmul v7.2d, v3.2d, v0.2d
 	WORD $0x6e60dc80 // fmul v0.2d, v4.2d, v0.2d
-	FMOVQ 2704(R0), F8
+	FMOVQ 2736(R0), F8
 	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
 	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
 	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	FMOVQ 2704(R0), F8
+	FMOVQ 2736(R0), F8
 	WORD $0x6ee884a9 // sub v9.2d, v5.2d, v8.2d
 	WORD $0x6ee884ca // sub v10.2d, v6.2d, v8.2d
 	WORD $0x6ee884eb // sub v11.2d, v7.2d, v8.2d
 	WORD $0x6ee88408 // sub v8.2d, v0.2d, v8.2d
-	FMOVQ 2704(R0), F12
+	FMOVQ 2736(R0), F12
 	WORD $0x4eecd4a5 // fsub v5.2d, v5.2d, v12.2d
 	WORD $0x4eecd4c6 // fsub v6.2d, v6.2d, v12.2d
 	WORD $0x4eecd4e7 // fsub v7.2d, v7.2d, v12.2d
 	WORD $0x4eecd400 // fsub v0.2d, v0.2d, v12.2d
-	FMOVQ 3488(R0), F12
+	FMOVQ 3520(R0), F12
 	WORD $0x4e6ccca1 // fmla v1.2d, v5.2d, v12.2d
 	WORD $0x4e6cccc2 // fmla v2.2d, v6.2d, v12.2d
 	WORD $0x4e6ccce3 // fmla v3.2d, v7.2d, v12.2d
 	WORD $0x4e6ccc04 // fmla v4.2d, v0.2d, v12.2d
-	FMOVQ 3504(R0), F12
+	FMOVQ 3536(R0), F12
 	WORD $0x6e6cdca5 // fmul v5.2d, v5.2d, v12.2d
 	WORD $0x6e6cdcc6 // fmul v6.2d, v6.2d, v12.2d
 	WORD $0x6e6cdce7 // fmul v7.2d, v7.2d, v12.2d
@@ -34582,94 +34857,94 @@ turn2:
 	WORD $0x6e62dc45 // fmul v5.2d, v2.2d, v2.2d
 	WORD $0x6e63dc66 // fmul v6.2d, v3.2d, v3.2d
 	WORD $0x6e60dc07 // fmul v7.2d, v0.2d, v0.2d
-	FMOVQ 3520(R0), F12
-	FMOVQ 3536(R0), F13
-	WORD $0x4e61cd8d // fmla v13.2d, v12.2d, v1.2d
-	FMOVQ 3536(R0), F14
-	WORD $0x4e62cd8e // fmla v14.2d, v12.2d, v2.2d
-	FMOVQ 3536(R0), F15
-	WORD $0x4e63cd8f // fmla v15.2d, v12.2d, v3.2d
-	FMOVQ 3536(R0), F16
-	WORD $0x4e60cd90 // fmla v16.2d, v12.2d, v0.2d
 	FMOVQ 3552(R0), F12
-	WORD $0x4e61cdac // fmla v12.2d, v13.2d, v1.2d
-	FMOVQ 3552(R0), F13
-	WORD $0x4e62cdcd // fmla v13.2d, v14.2d, v2.2d
-	FMOVQ 3552(R0), F14
-	WORD $0x4e63cdee // fmla v14.2d, v15.2d, v3.2d
-	FMOVQ 3552(R0), F15
-	WORD $0x4e60ce0f // fmla v15.2d, v16.2d, v0.2d
-	FMOVQ 3568(R0), F16
-	WORD $0x4e61cd90 // fmla v16.2d, v12.2d, v1.2d
-	FMOVQ 3568(R0), F12
-	WORD $0x4e62cdac // fmla v12.2d, v13.2d, v2.2d
 	FMOVQ 3568(R0), F13
-	WORD $0x4e63cdcd // fmla v13.2d, v14.2d, v3.2d
+	WORD $0x4e61cd8d // fmla v13.2d, v12.2d, v1.2d
 	FMOVQ 3568(R0), F14
-	WORD $0x4e60cdee // fmla v14.2d, v15.2d, v0.2d
-	FMOVQ 3584(R0), F15
-	WORD $0x4e61ce0f // fmla v15.2d, v16.2d, v1.2d
-	FMOVQ 3584(R0), F16
-	WORD $0x4e62cd90 // fmla v16.2d, v12.2d, v2.2d
-	FMOVQ 3584(R0), F12
-	WORD $0x4e63cdac // fmla v12.2d, v13.2d, v3.2d
-	FMOVQ 3584(R0), F13
-	WORD $0x4e60cdcd // fmla v13.2d, v14.2d, v0.2d
-	FMOVQ 3600(R0), F14
-	WORD $0x4e61cdee // fmla v14.2d, v15.2d, v1.2d
-	FMOVQ 3600(R0), F15
-	WORD $0x4e62ce0f // fmla v15.2d, v16.2d, v2.2d
-	FMOVQ 3600(R0), F16
-	WORD $0x4e63cd90 // fmla v16.2d, v12.2d, v3.2d
-	FMOVQ 3600(R0), F12
-	WORD $0x4e60cdac // fmla v12.2d, v13.2d, v0.2d
-	FMOVQ 3616(R0), F13
-	WORD $0x4e61cdcd // fmla v13.2d, v14.2d, v1.2d
-	FMOVQ 3616(R0), F14
-	WORD $0x4e62cdee // fmla v14.2d, v15.2d, v2.2d
-	FMOVQ 3616(R0), F15
-	WORD $0x4e63ce0f // fmla v15.2d, v16.2d, v3.2d
-	FMOVQ 3616(R0), F16
+	WORD $0x4e62cd8e // fmla v14.2d, v12.2d, v2.2d
+	FMOVQ 3568(R0), F15
+	WORD $0x4e63cd8f // fmla v15.2d, v12.2d, v3.2d
+	FMOVQ 3568(R0), F16
 	WORD $0x4e60cd90 // fmla v16.2d, v12.2d, v0.2d
-	FMOVQ 3632(R0), F12
+	FMOVQ 3584(R0), F12
 	WORD $0x4e61cdac // fmla v12.2d, v13.2d, v1.2d
-	FMOVQ 3632(R0), F13
+	FMOVQ 3584(R0), F13
 	WORD $0x4e62cdcd // fmla v13.2d, v14.2d, v2.2d
-	FMOVQ 3632(R0), F14
+	FMOVQ 3584(R0), F14
 	WORD $0x4e63cdee // fmla v14.2d, v15.2d, v3.2d
-	FMOVQ 3632(R0), F15
+	FMOVQ 3584(R0), F15
 	WORD $0x4e60ce0f // fmla v15.2d, v16.2d, v0.2d
-	FMOVQ 3648(R0), F16
+	FMOVQ 3600(R0), F16
 	WORD $0x4e61cd90 // fmla v16.2d, v12.2d, v1.2d
-	FMOVQ 3648(R0), F12
+	FMOVQ 3600(R0), F12
 	WORD $0x4e62cdac // fmla v12.2d, v13.2d, v2.2d
-	FMOVQ 3648(R0), F13
+	FMOVQ 3600(R0), F13
 	WORD $0x4e63cdcd // fmla v13.2d, v14.2d, v3.2d
-	FMOVQ 3648(R0), F14
+	FMOVQ 3600(R0), F14
 	WORD $0x4e60cdee // fmla v14.2d, v15.2d, v0.2d
-	FMOVQ 2960(R0), F15
+	FMOVQ 3616(R0), F15
 	WORD $0x4e61ce0f // fmla v15.2d, v16.2d, v1.2d
-	FMOVQ 2960(R0), F16
+	FMOVQ 3616(R0), F16
 	WORD $0x4e62cd90 // fmla v16.2d, v12.2d, v2.2d
-	FMOVQ 2960(R0), F12
+	FMOVQ 3616(R0), F12
 	WORD $0x4e63cdac // fmla v12.2d, v13.2d, v3.2d
-	FMOVQ 2960(R0), F13
+	FMOVQ 3616(R0), F13
 	WORD $0x4e60cdcd // fmla v13.2d, v14.2d, v0.2d
-	FMOVQ 3200(R0), F14
+	FMOVQ 3632(R0), F14
 	WORD $0x4e61cdee // fmla v14.2d, v15.2d, v1.2d
-	FMOVQ 3200(R0), F15
+	FMOVQ 3632(R0), F15
 	WORD $0x4e62ce0f // fmla v15.2d, v16.2d, v2.2d
-	FMOVQ 3200(R0), F16
+	FMOVQ 3632(R0), F16
 	WORD $0x4e63cd90 // fmla v16.2d, v12.2d, v3.2d
-	FMOVQ 3200(R0), F12
+	FMOVQ 3632(R0), F12
 	WORD $0x4e60cdac // fmla v12.2d, v13.2d, v0.2d
-	FMOVQ 2064(R0), F13
+	FMOVQ 3648(R0), F13
 	WORD $0x4e61cdcd // fmla v13.2d, v14.2d, v1.2d
-	FMOVQ 2064(R0), F14
+	FMOVQ 3648(R0), F14
 	WORD $0x4e62cdee // fmla v14.2d, v15.2d, v2.2d
-	FMOVQ 2064(R0), F15
+	FMOVQ 3648(R0), F15
 	WORD $0x4e63ce0f // fmla v15.2d, v16.2d, v3.2d
-	FMOVQ 2064(R0), F16
+	FMOVQ 3648(R0), F16
+	WORD $0x4e60cd90 // fmla v16.2d, v12.2d, v0.2d
+	FMOVQ 3664(R0), F12
+	WORD $0x4e61cdac // fmla v12.2d, v13.2d, v1.2d
+	FMOVQ 3664(R0), F13
+	WORD $0x4e62cdcd // fmla v13.2d, v14.2d, v2.2d
+	FMOVQ 3664(R0), F14
+	WORD $0x4e63cdee // fmla v14.2d, v15.2d, v3.2d
+	FMOVQ 3664(R0), F15
+	WORD $0x4e60ce0f // fmla v15.2d, v16.2d, v0.2d
+	FMOVQ 3680(R0), F16
+	WORD $0x4e61cd90 // fmla v16.2d, v12.2d, v1.2d
+	FMOVQ 3680(R0), F12
+	WORD $0x4e62cdac // fmla v12.2d, v13.2d, v2.2d
+	FMOVQ 3680(R0), F13
+	WORD $0x4e63cdcd // fmla v13.2d, v14.2d, v3.2d
+	FMOVQ 3680(R0), F14
+	WORD $0x4e60cdee // fmla v14.2d, v15.2d, v0.2d
+	FMOVQ 2992(R0), F15
+	WORD $0x4e61ce0f // fmla v15.2d, v16.2d, v1.2d
+	FMOVQ 2992(R0), F16
+	WORD $0x4e62cd90 // fmla v16.2d, v12.2d, v2.2d
+	FMOVQ 2992(R0), F12
+	WORD $0x4e63cdac // fmla v12.2d, v13.2d, v3.2d
+	FMOVQ 2992(R0), F13
+	WORD $0x4e60cdcd // fmla v13.2d, v14.2d, v0.2d
+	FMOVQ 3232(R0), F14
+	WORD $0x4e61cdee // fmla v14.2d, v15.2d, v1.2d
+	FMOVQ 3232(R0), F15
+	WORD $0x4e62ce0f // fmla v15.2d, v16.2d, v2.2d
+	FMOVQ 3232(R0), F16
+	WORD $0x4e63cd90 // fmla v16.2d, v12.2d, v3.2d
+	FMOVQ 3232(R0), F12
+	WORD $0x4e60cdac // fmla v12.2d, v13.2d, v0.2d
+	FMOVQ 2096(R0), F13
+	WORD $0x4e61cdcd // fmla v13.2d, v14.2d, v1.2d
+	FMOVQ 2096(R0), F14
+	WORD $0x4e62cdee // fmla v14.2d, v15.2d, v2.2d
+	FMOVQ 2096(R0), F15
+	WORD $0x4e63ce0f // fmla v15.2d, v16.2d, v3.2d
+	FMOVQ 2096(R0), F16
 	WORD $0x4e60cd90 // fmla v16.2d, v12.2d, v0.2d
 	WORD $0x6e6ddc84 // fmul v4.2d, v4.2d, v13.2d
 	WORD $0x6e6edca5 // fmul v5.2d, v5.2d, v14.2d
@@ -34679,7 +34954,7 @@ turn2:
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
 	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
 	WORD $0x4e67d400 // fadd v0.2d, v0.2d, v7.2d
-	FMOVQ 2032(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x4e61d481 // fadd v1.2d, v4.2d, v1.2d
 	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
@@ -34693,7 +34968,7 @@ turn2:
 	WORD $0x4f3f04c9 // sshr v9.4s, v6.4s, #1
 	WORD $0x4f3f04ea // sshr v10.4s, v7.4s, #1
 	WORD $0x4f3f048b // sshr v11.4s, v4.4s, #1
-	FMOVQ 3664(R0), F12
+	FMOVQ 3696(R0), F12
 	WORD $0x4eec850d // add v13.2d, v8.2d, v12.2d
 	WORD $0x4eec852e // add v14.2d, v9.2d, v12.2d
 	WORD $0x4eec854f // add v15.2d, v10.2d, v12.2d
@@ -34710,7 +34985,7 @@ turn2:
 	WORD $0x6ee984c6 // sub v6.2d, v6.2d, v9.2d
 	WORD $0x6eea84e7 // sub v7.2d, v7.2d, v10.2d
 	WORD $0x6eeb8484 // sub v4.2d, v4.2d, v11.2d
-	FMOVQ 3664(R0), F8
+	FMOVQ 3696(R0), F8
 	WORD $0x4ee884a5 // add v5.2d, v5.2d, v8.2d
 	WORD $0x4ee884c6 // add v6.2d, v6.2d, v8.2d
 	WORD $0x4ee884e7 // add v7.2d, v7.2d, v8.2d
@@ -34723,7 +34998,7 @@ turn2:
 	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
 	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
-	FMOVQ 3680(R0), F4
+	FMOVQ 3712(R0), F4
 	WORD $0x6e61fc85 // fdiv v5.2d, v4.2d, v1.2d
 	WORD $0x6e62fc86 // fdiv v6.2d, v4.2d, v2.2d
 	WORD $0x6e63fc87 // fdiv v7.2d, v4.2d, v3.2d
@@ -34751,31 +35026,27 @@ vector3:
 	ADD R8<<3, R3, R9
 	FMOVQ 0(R9), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 3456(R0), F1
+	FMOVQ 3488(R0), F1
 	WORD $0x6ee1e402 // fcmgt v2.2d, v0.2d, v1.2d
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	FMOVQ 3472(R0), F0
+	FMOVQ 3504(R0), F0
 	WORD $0x6ee2e401 // fcmgt v1.2d, v0.2d, v2.2d
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
-	FMOVQ 2128(R0), F0
+	FMOVQ 2160(R0), F0
 	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
-	FMOVQ 2704(R0), F2
+	FMOVQ 2736(R0), F2
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
-	FMOVQ 2704(R0), F2
+	FMOVQ 2736(R0), F2
 	WORD $0x6ee28402 // sub v2.2d, v0.2d, v2.2d
-	FMOVQ 2704(R0), F3
+	FMOVQ 2736(R0), F3
 	WORD $0x4ee3d400 // fsub v0.2d, v0.2d, v3.2d
-	FMOVQ 3488(R0), F3
+	FMOVQ 3520(R0), F3
 	WORD $0x4e63cc01 // fmla v1.2d, v0.2d, v3.2d
-	FMOVQ 3504(R0), F3
+	FMOVQ 3536(R0), F3
 	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	WORD $0x6e60dc01 // fmul v1.2d, v0.2d, v0.2d
-	FMOVQ 3520(R0), F3
-	FMOVQ 3536(R0), F4
-	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
 	FMOVQ 3552(R0), F3
-	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
 	FMOVQ 3568(R0), F4
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
 	FMOVQ 3584(R0), F3
@@ -34788,29 +35059,33 @@ vector3:
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
 	FMOVQ 3648(R0), F3
 	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	FMOVQ 2960(R0), F4
+	FMOVQ 3664(R0), F4
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	FMOVQ 3200(R0), F3
+	FMOVQ 3680(R0), F3
 	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	FMOVQ 2064(R0), F4
+	FMOVQ 2992(R0), F4
+	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
+	FMOVQ 3232(R0), F3
+	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
+	FMOVQ 2096(R0), F4
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
 	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FMOVQ 2032(R0), F1
+	FMOVQ 2064(R0), F1
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVQ 1120(R0), F1
 	WORD $0x4ee18441 // add v1.2d, v2.2d, v1.2d
 	WORD $0x4f3f0422 // sshr v2.4s, v1.4s, #1
-	FMOVQ 3664(R0), F3
+	FMOVQ 3696(R0), F3
 	WORD $0x4ee38443 // add v3.2d, v2.2d, v3.2d
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
 	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
 	WORD $0x6ee28421 // sub v1.2d, v1.2d, v2.2d
-	FMOVQ 3664(R0), F2
+	FMOVQ 3696(R0), F2
 	WORD $0x4ee28421 // add v1.2d, v1.2d, v2.2d
 	WORD $0x4f745421 // shl v1.2d, v1.2d, #52
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	FMOVQ 3680(R0), F1
+	FMOVQ 3712(R0), F1
 	WORD $0x6e60fc21 // fdiv v1.2d, v1.2d, v0.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	ADD R8<<3, R2, R9
@@ -34824,31 +35099,27 @@ vector3Done:
 	ADD R8<<3, R3, R9
 	FMOVD 0(R9), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 3456(R0), F1
+	FMOVQ 3488(R0), F1
 	WORD $0x6ee1e402 // fcmgt v2.2d, v0.2d, v1.2d
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	FMOVQ 3472(R0), F0
+	FMOVQ 3504(R0), F0
 	WORD $0x6ee2e401 // fcmgt v1.2d, v0.2d, v2.2d
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
-	FMOVQ 2128(R0), F0
+	FMOVQ 2160(R0), F0
 	WORD $0x6e60dc20 // fmul v0.2d, v1.2d, v0.2d
-	FMOVQ 2704(R0), F2
+	FMOVQ 2736(R0), F2
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
-	FMOVQ 2704(R0), F2
+	FMOVQ 2736(R0), F2
 	WORD $0x6ee28402 // sub v2.2d, v0.2d, v2.2d
-	FMOVQ 2704(R0), F3
+	FMOVQ 2736(R0), F3
 	WORD $0x4ee3d400 // fsub v0.2d, v0.2d, v3.2d
-	FMOVQ 3488(R0), F3
+	FMOVQ 3520(R0), F3
 	WORD $0x4e63cc01 // fmla v1.2d, v0.2d, v3.2d
-	FMOVQ 3504(R0), F3
+	FMOVQ 3536(R0), F3
 	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	WORD $0x6e60dc01 // fmul v1.2d, v0.2d, v0.2d
-	FMOVQ 3520(R0), F3
-	FMOVQ 3536(R0), F4
-	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
 	FMOVQ 3552(R0), F3
-	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
 	FMOVQ 3568(R0), F4
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
 	FMOVQ 3584(R0), F3
@@ -34861,29 +35132,33 @@ vector3Done:
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
 	FMOVQ 3648(R0), F3
 	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	FMOVQ 2960(R0), F4
+	FMOVQ 3664(R0), F4
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
-	FMOVQ 3200(R0), F3
+	FMOVQ 3680(R0), F3
 	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	FMOVQ 2064(R0), F4
+	FMOVQ 2992(R0), F4
+	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
+	FMOVQ 3232(R0), F3
+	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
+	FMOVQ 2096(R0), F4
 	WORD $0x4e60cc64 // fmla v4.2d, v3.2d, v0.2d
 	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FMOVQ 2032(R0), F1
+	FMOVQ 2064(R0), F1
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	FMOVQ 1120(R0), F1
 	WORD $0x4ee18441 // add v1.2d, v2.2d, v1.2d
 	WORD $0x4f3f0422 // sshr v2.4s, v1.4s, #1
-	FMOVQ 3664(R0), F3
+	FMOVQ 3696(R0), F3
 	WORD $0x4ee38443 // add v3.2d, v2.2d, v3.2d
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
 	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
 	WORD $0x6ee28421 // sub v1.2d, v1.2d, v2.2d
-	FMOVQ 3664(R0), F2
+	FMOVQ 3696(R0), F2
 	WORD $0x4ee28421 // add v1.2d, v1.2d, v2.2d
 	WORD $0x4f745421 // shl v1.2d, v1.2d, #52
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	FMOVQ 3680(R0), F1
+	FMOVQ 3712(R0), F1
 	WORD $0x6e60fc21 // fdiv v1.2d, v1.2d, v0.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	ADD R8<<3, R2, R8
@@ -34927,7 +35202,7 @@ turn2:
 	WORD $0x4ee0f825 // fabs v5.2d, v1.2d
 	WORD $0x4ee0f846 // fabs v6.2d, v2.2d
 	WORD $0x4ee0f867 // fabs v7.2d, v3.2d
-	FMOVQ 3744(R0), F8
+	FMOVQ 3776(R0), F8
 	WORD $0x6ee8e489 // fcmgt v9.2d, v4.2d, v8.2d
 	WORD $0x6ee8e4aa // fcmgt v10.2d, v5.2d, v8.2d
 	WORD $0x6ee8e4cb // fcmgt v11.2d, v6.2d, v8.2d
@@ -34940,26 +35215,26 @@ turn2:
 	WORD $0x4e6ad545 // fadd v5.2d, v10.2d, v10.2d
 	WORD $0x4e6bd566 // fadd v6.2d, v11.2d, v11.2d
 	WORD $0x4e6cd587 // fadd v7.2d, v12.2d, v12.2d
-	FMOVQ 2112(R0), F8
-	FMOVQ 2112(R0), F9
-	FMOVQ 2128(R0), F10
+	FMOVQ 2144(R0), F8
+	FMOVQ 2144(R0), F9
+	FMOVQ 2160(R0), F10
 	WORD $0x4e6acc89 // fmla v9.2d, v4.2d, v10.2d
-	FMOVQ 2112(R0), F11
+	FMOVQ 2144(R0), F11
 	WORD $0x4e6accab // fmla v11.2d, v5.2d, v10.2d
-	FMOVQ 2112(R0), F12
+	FMOVQ 2144(R0), F12
 	WORD $0x4e6acccc // fmla v12.2d, v6.2d, v10.2d
-	FMOVQ 2112(R0), F13
+	FMOVQ 2144(R0), F13
 	WORD $0x4e6acced // fmla v13.2d, v7.2d, v10.2d
 	WORD $0x4ee8d52a // fsub v10.2d, v9.2d, v8.2d
 	WORD $0x4ee8d56e // fsub v14.2d, v11.2d, v8.2d
 	WORD $0x4ee8d58f // fsub v15.2d, v12.2d, v8.2d
 	WORD $0x4ee8d5a8 // fsub v8.2d, v13.2d, v8.2d
-	FMOVQ 2144(R0), F16
+	FMOVQ 2176(R0), F16
 	WORD $0x4ef0cd44 // fmls v4.2d, v10.2d, v16.2d
 	WORD $0x4ef0cdc5 // fmls v5.2d, v14.2d, v16.2d
 	WORD $0x4ef0cde6 // fmls v6.2d, v15.2d, v16.2d
 	WORD $0x4ef0cd07 // fmls v7.2d, v8.2d, v16.2d
-	FMOVQ 2160(R0), F16
+	FMOVQ 2192(R0), F16
 	WORD $0x4ef0cd44 // fmls v4.2d, v10.2d, v16.2d
 	WORD $0x4ef0cdc5 // fmls v5.2d, v14.2d, v16.2d
 	WORD $0x4ef0cde6 // fmls v6.2d, v15.2d, v16.2d
@@ -34968,77 +35243,77 @@ turn2:
 	WORD $0x6e65dcaa // fmul v10.2d, v5.2d, v5.2d
 	WORD $0x6e66dcce // fmul v14.2d, v6.2d, v6.2d
 	WORD $0x6e67dcef // fmul v15.2d, v7.2d, v7.2d
-	FMOVQ 2176(R0), F16
-	FMOVQ 2192(R0), F17
-	FMOVQ 2208(R0), F18
-	WORD $0x4e68ce12 // fmla v18.2d, v16.2d, v8.2d
-	FMOVQ 2176(R0), F16
-	FMOVQ 2192(R0), F19
-	FMOVQ 2208(R0), F20
-	WORD $0x4e6ace14 // fmla v20.2d, v16.2d, v10.2d
-	FMOVQ 2176(R0), F16
-	FMOVQ 2192(R0), F21
-	FMOVQ 2208(R0), F22
-	WORD $0x4e6ece16 // fmla v22.2d, v16.2d, v14.2d
-	FMOVQ 2176(R0), F16
-	FMOVQ 2192(R0), F23
-	FMOVQ 2208(R0), F24
-	WORD $0x4e6fce18 // fmla v24.2d, v16.2d, v15.2d
-	FMOVQ 2224(R0), F16
-	WORD $0x4e68ce30 // fmla v16.2d, v17.2d, v8.2d
+	FMOVQ 2208(R0), F16
 	FMOVQ 2224(R0), F17
-	WORD $0x4e6ace71 // fmla v17.2d, v19.2d, v10.2d
-	FMOVQ 2224(R0), F19
-	WORD $0x4e6eceb3 // fmla v19.2d, v21.2d, v14.2d
-	FMOVQ 2224(R0), F21
-	WORD $0x4e6fcef5 // fmla v21.2d, v23.2d, v15.2d
-	FMOVQ 2240(R0), F23
-	WORD $0x4e68ce57 // fmla v23.2d, v18.2d, v8.2d
 	FMOVQ 2240(R0), F18
-	WORD $0x4e6ace92 // fmla v18.2d, v20.2d, v10.2d
+	WORD $0x4e68ce12 // fmla v18.2d, v16.2d, v8.2d
+	FMOVQ 2208(R0), F16
+	FMOVQ 2224(R0), F19
 	FMOVQ 2240(R0), F20
-	WORD $0x4e6eced4 // fmla v20.2d, v22.2d, v14.2d
+	WORD $0x4e6ace14 // fmla v20.2d, v16.2d, v10.2d
+	FMOVQ 2208(R0), F16
+	FMOVQ 2224(R0), F21
 	FMOVQ 2240(R0), F22
-	WORD $0x4e6fcf16 // fmla v22.2d, v24.2d, v15.2d
-	FMOVQ 2256(R0), F24
-	WORD $0x4e68ce18 // fmla v24.2d, v16.2d, v8.2d
+	WORD $0x4e6ece16 // fmla v22.2d, v16.2d, v14.2d
+	FMOVQ 2208(R0), F16
+	FMOVQ 2224(R0), F23
+	FMOVQ 2240(R0), F24
+	WORD $0x4e6fce18 // fmla v24.2d, v16.2d, v15.2d
 	FMOVQ 2256(R0), F16
-	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
+	WORD $0x4e68ce30 // fmla v16.2d, v17.2d, v8.2d
 	FMOVQ 2256(R0), F17
-	WORD $0x4e6ece71 // fmla v17.2d, v19.2d, v14.2d
+	WORD $0x4e6ace71 // fmla v17.2d, v19.2d, v10.2d
 	FMOVQ 2256(R0), F19
-	WORD $0x4e6fceb3 // fmla v19.2d, v21.2d, v15.2d
-	FMOVQ 2272(R0), F21
-	WORD $0x4e68cef5 // fmla v21.2d, v23.2d, v8.2d
+	WORD $0x4e6eceb3 // fmla v19.2d, v21.2d, v14.2d
+	FMOVQ 2256(R0), F21
+	WORD $0x4e6fcef5 // fmla v21.2d, v23.2d, v15.2d
 	FMOVQ 2272(R0), F23
-	WORD $0x4e6ace57 // fmla v23.2d, v18.2d, v10.2d
+	WORD $0x4e68ce57 // fmla v23.2d, v18.2d, v8.2d
 	FMOVQ 2272(R0), F18
-	WORD $0x4e6ece92 // fmla v18.2d, v20.2d, v14.2d
+	WORD $0x4e6ace92 // fmla v18.2d, v20.2d, v10.2d
 	FMOVQ 2272(R0), F20
-	WORD $0x4e6fced4 // fmla v20.2d, v22.2d, v15.2d
-	FMOVQ 2288(R0), F22
-	WORD $0x4e68cf16 // fmla v22.2d, v24.2d, v8.2d
+	WORD $0x4e6eced4 // fmla v20.2d, v22.2d, v14.2d
+	FMOVQ 2272(R0), F22
+	WORD $0x4e6fcf16 // fmla v22.2d, v24.2d, v15.2d
 	FMOVQ 2288(R0), F24
-	WORD $0x4e6ace18 // fmla v24.2d, v16.2d, v10.2d
+	WORD $0x4e68ce18 // fmla v24.2d, v16.2d, v8.2d
 	FMOVQ 2288(R0), F16
-	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
+	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
 	FMOVQ 2288(R0), F17
-	WORD $0x4e6fce71 // fmla v17.2d, v19.2d, v15.2d
-	FMOVQ 2304(R0), F19
-	WORD $0x4e68ceb3 // fmla v19.2d, v21.2d, v8.2d
+	WORD $0x4e6ece71 // fmla v17.2d, v19.2d, v14.2d
+	FMOVQ 2288(R0), F19
+	WORD $0x4e6fceb3 // fmla v19.2d, v21.2d, v15.2d
 	FMOVQ 2304(R0), F21
-	WORD $0x4e6acef5 // fmla v21.2d, v23.2d, v10.2d
+	WORD $0x4e68cef5 // fmla v21.2d, v23.2d, v8.2d
 	FMOVQ 2304(R0), F23
-	WORD $0x4e6ece57 // fmla v23.2d, v18.2d, v14.2d
+	WORD $0x4e6ace57 // fmla v23.2d, v18.2d, v10.2d
 	FMOVQ 2304(R0), F18
-	WORD $0x4e6fce92 // fmla v18.2d, v20.2d, v15.2d
-	FMOVQ 2320(R0), F20
-	WORD $0x4e68ced4 // fmla v20.2d, v22.2d, v8.2d
+	WORD $0x4e6ece92 // fmla v18.2d, v20.2d, v14.2d
+	FMOVQ 2304(R0), F20
+	WORD $0x4e6fced4 // fmla v20.2d, v22.2d, v15.2d
 	FMOVQ 2320(R0), F22
-	WORD $0x4e6acf16 // fmla v22.2d, v24.2d, v10.2d
+	WORD $0x4e68cf16 // fmla v22.2d, v24.2d, v8.2d
 	FMOVQ 2320(R0), F24
-	WORD $0x4e6ece18 // fmla v24.2d, v16.2d, v14.2d
+	WORD $0x4e6ace18 // fmla v24.2d, v16.2d, v10.2d
 	FMOVQ 2320(R0), F16
+	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
+	FMOVQ 2320(R0), F17
+	WORD $0x4e6fce71 // fmla v17.2d, v19.2d, v15.2d
+	FMOVQ 2336(R0), F19
+	WORD $0x4e68ceb3 // fmla v19.2d, v21.2d, v8.2d
+	FMOVQ 2336(R0), F21
+	WORD $0x4e6acef5 // fmla v21.2d, v23.2d, v10.2d
+	FMOVQ 2336(R0), F23
+	WORD $0x4e6ece57 // fmla v23.2d, v18.2d, v14.2d
+	FMOVQ 2336(R0), F18
+	WORD $0x4e6fce92 // fmla v18.2d, v20.2d, v15.2d
+	FMOVQ 2352(R0), F20
+	WORD $0x4e68ced4 // fmla v20.2d, v22.2d, v8.2d
+	FMOVQ 2352(R0), F22
+	WORD $0x4e6acf16 // fmla v22.2d, v24.2d, v10.2d
+	FMOVQ 2352(R0), F24
+	WORD $0x4e6ece18 // fmla v24.2d, v16.2d, v14.2d
+	FMOVQ 2352(R0), F16
 	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
 	WORD $0x4e64ce74 // fmla v20.2d, v19.2d, v4.2d
 	WORD $0x4e65ceb6 // fmla v22.2d, v21.2d, v5.2d
@@ -35052,7 +35327,7 @@ turn2:
 	WORD $0x4f745569 // shl v9.2d, v11.2d, #52
 	WORD $0x4f74558a // shl v10.2d, v12.2d, #52
 	WORD $0x4f7455ab // shl v11.2d, v13.2d, #52
-	FMOVQ 2032(R0), F12
+	FMOVQ 2064(R0), F12
 	WORD $0x4eecd50d // fsub v13.2d, v8.2d, v12.2d
 	WORD $0x4eecd52e // fsub v14.2d, v9.2d, v12.2d
 	WORD $0x4eecd54f // fsub v15.2d, v10.2d, v12.2d
@@ -35061,7 +35336,7 @@ turn2:
 	WORD $0x4e65cd2e // fmla v14.2d, v9.2d, v5.2d
 	WORD $0x4e66cd4f // fmla v15.2d, v10.2d, v6.2d
 	WORD $0x4e67cd6c // fmla v12.2d, v11.2d, v7.2d
-	FMOVQ 3216(R0), F4
+	FMOVQ 3248(R0), F4
 	WORD $0x4e64d5a5 // fadd v5.2d, v13.2d, v4.2d
 	WORD $0x4e64d5c6 // fadd v6.2d, v14.2d, v4.2d
 	WORD $0x4e64d5e7 // fadd v7.2d, v15.2d, v4.2d
@@ -35070,7 +35345,7 @@ turn2:
 	WORD $0x6e66fdc6 // fdiv v6.2d, v14.2d, v6.2d
 	WORD $0x6e67fde7 // fdiv v7.2d, v15.2d, v7.2d
 	WORD $0x6e64fd84 // fdiv v4.2d, v12.2d, v4.2d
-	FMOVQ 2048(R0), F8
+	FMOVQ 2080(R0), F8
 	WORD $0x4e281c00 // and v0.16b, v0.16b, v8.16b
 	WORD $0x4e281c21 // and v1.16b, v1.16b, v8.16b
 	WORD $0x4e281c42 // and v2.16b, v2.16b, v8.16b
@@ -35098,48 +35373,48 @@ vector3:
 	ADD R8<<3, R3, R9
 	FMOVQ 0(R9), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 3744(R0), F2
+	FMOVQ 3776(R0), F2
 	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	WORD $0x4e63d461 // fadd v1.2d, v3.2d, v3.2d
-	FMOVQ 2112(R0), F2
+	FMOVQ 2144(R0), F2
 	VMOV V2.B16, V3.B16
-	FMOVQ 2128(R0), F4
+	FMOVQ 2160(R0), F4
 	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 2144(R0), F4
+	FMOVQ 2176(R0), F4
 	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
-	FMOVQ 2160(R0), F4
+	FMOVQ 2192(R0), F4
 	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
 	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
-	FMOVQ 2176(R0), F4
-	FMOVQ 2192(R0), F5
-	FMOVQ 2208(R0), F6
+	FMOVQ 2208(R0), F4
+	FMOVQ 2224(R0), F5
+	FMOVQ 2240(R0), F6
 	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2224(R0), F4
+	FMOVQ 2256(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2240(R0), F5
+	FMOVQ 2272(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2256(R0), F6
+	FMOVQ 2288(R0), F6
 	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2272(R0), F4
+	FMOVQ 2304(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2288(R0), F5
+	FMOVQ 2320(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2304(R0), F6
+	FMOVQ 2336(R0), F6
 	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2320(R0), F4
+	FMOVQ 2352(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	WORD $0x4e61ccc4 // fmla v4.2d, v6.2d, v1.2d
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
 	WORD $0x4f745462 // shl v2.2d, v3.2d, #52
-	FMOVQ 2032(R0), F3
+	FMOVQ 2064(R0), F3
 	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
 	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
-	FMOVQ 3216(R0), F1
+	FMOVQ 3248(R0), F1
 	WORD $0x4e61d461 // fadd v1.2d, v3.2d, v1.2d
 	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
-	FMOVQ 2048(R0), F2
+	FMOVQ 2080(R0), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
 	ADD R8<<3, R2, R9
@@ -35153,48 +35428,48 @@ vector3Done:
 	ADD R8<<3, R3, R9
 	FMOVD 0(R9), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 3744(R0), F2
+	FMOVQ 3776(R0), F2
 	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	WORD $0x4e63d461 // fadd v1.2d, v3.2d, v3.2d
-	FMOVQ 2112(R0), F2
+	FMOVQ 2144(R0), F2
 	VMOV V2.B16, V3.B16
-	FMOVQ 2128(R0), F4
+	FMOVQ 2160(R0), F4
 	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 2144(R0), F4
+	FMOVQ 2176(R0), F4
 	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
-	FMOVQ 2160(R0), F4
+	FMOVQ 2192(R0), F4
 	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
 	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
-	FMOVQ 2176(R0), F4
-	FMOVQ 2192(R0), F5
-	FMOVQ 2208(R0), F6
+	FMOVQ 2208(R0), F4
+	FMOVQ 2224(R0), F5
+	FMOVQ 2240(R0), F6
 	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2224(R0), F4
+	FMOVQ 2256(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2240(R0), F5
+	FMOVQ 2272(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2256(R0), F6
+	FMOVQ 2288(R0), F6
 	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2272(R0), F4
+	FMOVQ 2304(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2288(R0), F5
+	FMOVQ 2320(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2304(R0), F6
+	FMOVQ 2336(R0), F6
 	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2320(R0), F4
+	FMOVQ 2352(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	WORD $0x4e61ccc4 // fmla v4.2d, v6.2d, v1.2d
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
 	WORD $0x4f745462 // shl v2.2d, v3.2d, #52
-	FMOVQ 2032(R0), F3
+	FMOVQ 2064(R0), F3
 	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
 	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
-	FMOVQ 3216(R0), F1
+	FMOVQ 3248(R0), F1
 	WORD $0x4e61d461 // fadd v1.2d, v3.2d, v1.2d
 	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
-	FMOVQ 2048(R0), F2
+	FMOVQ 2080(R0), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
 	ADD R8<<3, R2, R8
@@ -36106,10 +36381,10 @@ turn2:
 	FMOVQ 0(R12), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
-	FMOVQ 3760(R0), F4
+	FMOVQ 3792(R0), F4
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
-	FMOVQ 2640(R0), F4
+	FMOVQ 2672(R0), F4
 	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
@@ -36117,15 +36392,15 @@ turn2:
 	FMOVQ 16(R12), F4
 	WORD $0x4ee0f865 // fabs v5.2d, v3.2d
 	WORD $0x4ee0f886 // fabs v6.2d, v4.2d
-	FMOVQ 3760(R0), F7
+	FMOVQ 3792(R0), F7
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
 	WORD $0x6ee5e4c5 // fcmgt v5.2d, v6.2d, v5.2d
-	FMOVQ 2640(R0), F7
+	FMOVQ 2672(R0), F7
 	WORD $0x4e67e4c6 // fcmeq v6.2d, v6.2d, v7.2d
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	WORD $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
-	FMOVQ 2096(R0), F5
+	FMOVQ 2128(R0), F5
 	WORD $0x4e221ca2 // and v2.16b, v5.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -36151,7 +36426,7 @@ turn2:
 	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
 	WORD $0x4e64d4a2 // fadd v2.2d, v5.2d, v4.2d
-	FMOVQ 2048(R0), F4
+	FMOVQ 2080(R0), F4
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
 	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
@@ -36176,10 +36451,10 @@ vector3:
 	FMOVQ 0(R10), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
-	FMOVQ 3760(R0), F4
+	FMOVQ 3792(R0), F4
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
-	FMOVQ 2640(R0), F4
+	FMOVQ 2672(R0), F4
 	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
@@ -36192,10 +36467,10 @@ vector3:
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
 	WORD $0x4e61d461 // fadd v1.2d, v3.2d, v1.2d
-	FMOVQ 2048(R0), F3
+	FMOVQ 2080(R0), F3
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
 	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
-	FMOVQ 2096(R0), F1
+	FMOVQ 2128(R0), F1
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
 	VADDV V1.S4, V1
 	FMOVS F1, R10
@@ -36205,9 +36480,9 @@ vector3:
 	FMOVQ 0(R0), F1
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
 	FMOVQ F2, 0(R0)
-	MOVW R10, 184(R1)
-	MOVD R8, 192(R1)
-	MOVD R9, 200(R1)
+	MOVW R10, 200(R1)
+	MOVD R8, 208(R1)
+	MOVD R9, 216(R1)
 	RET
 usual4:
 	ADD R9<<3, R2, R10
@@ -36220,7 +36495,7 @@ vector3Done:
 	BEQ tailDone5
 	FMOVD R7, F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 2016(R0), F1
+	FMOVQ 2048(R0), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
 	ADD R9<<3, R3, R10
 	FMOVD 0(R10), F1
@@ -36228,10 +36503,10 @@ vector3Done:
 	FMOVD 0(R10), F2
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
 	WORD $0x4ee0f844 // fabs v4.2d, v2.2d
-	FMOVQ 3760(R0), F5
+	FMOVQ 3792(R0), F5
 	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
 	WORD $0x6ee3e483 // fcmgt v3.2d, v4.2d, v3.2d
-	FMOVQ 2640(R0), F5
+	FMOVQ 2672(R0), F5
 	WORD $0x4e65e484 // fcmeq v4.2d, v4.2d, v5.2d
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
 	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
@@ -36245,10 +36520,10 @@ vector3Done:
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x4e62d462 // fadd v2.2d, v3.2d, v2.2d
-	FMOVQ 2048(R0), F3
+	FMOVQ 2080(R0), F3
 	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
 	WORD $0x6e211c41 // eor v1.16b, v2.16b, v1.16b
-	FMOVQ 2096(R0), F2
+	FMOVQ 2128(R0), F2
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R10
@@ -36258,9 +36533,9 @@ vector3Done:
 	FMOVD 0(R0), F2
 	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
 	FMOVD F0, 0(R0)
-	MOVW R10, 184(R1)
-	MOVD R8, 192(R1)
-	MOVD R9, 200(R1)
+	MOVW R10, 200(R1)
+	MOVD R8, 208(R1)
+	MOVD R9, 216(R1)
 	RET
 usual6:
 	ADD R9<<3, R2, R9
@@ -36300,25 +36575,25 @@ turn2:
 	FMOVQ 0(R11), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
-	FMOVQ 3760(R0), F4
+	FMOVQ 3792(R0), F4
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
-	FMOVQ 2640(R0), F4
+	FMOVQ 2672(R0), F4
 	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	FMOVQ 16(R11), F3
 	WORD $0x4ee0f804 // fabs v4.2d, v0.2d
 	WORD $0x4ee0f865 // fabs v5.2d, v3.2d
-	FMOVQ 3760(R0), F6
+	FMOVQ 3792(R0), F6
 	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
 	WORD $0x6ee4e4a4 // fcmgt v4.2d, v5.2d, v4.2d
-	FMOVQ 2640(R0), F6
+	FMOVQ 2672(R0), F6
 	WORD $0x4e66e4a5 // fcmeq v5.2d, v5.2d, v6.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
 	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
-	FMOVQ 2096(R0), F4
+	FMOVQ 2128(R0), F4
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -36344,7 +36619,7 @@ turn2:
 	WORD $0x4e251c63 // and v3.16b, v3.16b, v5.16b
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
 	WORD $0x4e63d482 // fadd v2.2d, v4.2d, v3.2d
-	FMOVQ 2048(R0), F3
+	FMOVQ 2080(R0), F3
 	WORD $0x4e231c04 // and v4.16b, v0.16b, v3.16b
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
 	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
@@ -36367,10 +36642,10 @@ vector3:
 	FMOVQ 0(R10), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
-	FMOVQ 3760(R0), F4
+	FMOVQ 3792(R0), F4
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
-	FMOVQ 2640(R0), F4
+	FMOVQ 2672(R0), F4
 	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
@@ -36383,10 +36658,10 @@ vector3:
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
 	WORD $0x4e61d461 // fadd v1.2d, v3.2d, v1.2d
-	FMOVQ 2048(R0), F3
+	FMOVQ 2080(R0), F3
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
-	FMOVQ 2096(R0), F3
+	FMOVQ 2128(R0), F3
 	WORD $0x4e221c63 // and v3.16b, v3.16b, v2.16b
 	VADDV V3.S4, V3
 	FMOVS F3, R10
@@ -36396,9 +36671,9 @@ vector3:
 	FMOVQ 0(R0), F0
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	FMOVQ F2, 0(R0)
-	MOVW R10, 184(R1)
-	MOVD R8, 192(R1)
-	MOVD R9, 200(R1)
+	MOVW R10, 200(R1)
+	MOVD R8, 208(R1)
+	MOVD R9, 216(R1)
 	RET
 usual4:
 	ADD R9<<3, R2, R10
@@ -36411,16 +36686,16 @@ vector3Done:
 	BEQ tailDone5
 	FMOVD R7, F1
 	VDUP V1.D[0], V1.D2
-	FMOVQ 2016(R0), F2
+	FMOVQ 2048(R0), F2
 	WORD $0x4ee23421 // cmgt v1.2d, v1.2d, v2.2d
 	ADD R9<<3, R4, R10
 	FMOVD 0(R10), F2
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x4ee0f844 // fabs v4.2d, v2.2d
-	FMOVQ 3760(R0), F5
+	FMOVQ 3792(R0), F5
 	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
 	WORD $0x6ee3e483 // fcmgt v3.2d, v4.2d, v3.2d
-	FMOVQ 2640(R0), F5
+	FMOVQ 2672(R0), F5
 	WORD $0x4e65e484 // fcmeq v4.2d, v4.2d, v5.2d
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
 	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
@@ -36434,10 +36709,10 @@ vector3Done:
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x4e62d462 // fadd v2.2d, v3.2d, v2.2d
-	FMOVQ 2048(R0), F3
+	FMOVQ 2080(R0), F3
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
 	WORD $0x6e201c40 // eor v0.16b, v2.16b, v0.16b
-	FMOVQ 2096(R0), F2
+	FMOVQ 2128(R0), F2
 	WORD $0x4e211c42 // and v2.16b, v2.16b, v1.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R10
@@ -36447,9 +36722,9 @@ vector3Done:
 	FMOVD 0(R0), F2
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	FMOVD F1, 0(R0)
-	MOVW R10, 184(R1)
-	MOVD R8, 192(R1)
-	MOVD R9, 200(R1)
+	MOVW R10, 200(R1)
+	MOVD R8, 208(R1)
+	MOVD R9, 216(R1)
 	RET
 usual6:
 	ADD R9<<3, R2, R9
@@ -36489,25 +36764,25 @@ turn2:
 	FMOVQ 0(R11), F1
 	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
-	FMOVQ 3760(R0), F4
+	FMOVQ 3792(R0), F4
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
-	FMOVQ 2640(R0), F4
+	FMOVQ 2672(R0), F4
 	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	FMOVQ 16(R11), F3
 	WORD $0x4ee0f864 // fabs v4.2d, v3.2d
 	WORD $0x4ee0f805 // fabs v5.2d, v0.2d
-	FMOVQ 3760(R0), F6
+	FMOVQ 3792(R0), F6
 	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
 	WORD $0x6ee4e4a4 // fcmgt v4.2d, v5.2d, v4.2d
-	FMOVQ 2640(R0), F6
+	FMOVQ 2672(R0), F6
 	WORD $0x4e66e4a5 // fcmeq v5.2d, v5.2d, v6.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
 	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
-	FMOVQ 2096(R0), F4
+	FMOVQ 2128(R0), F4
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -36533,7 +36808,7 @@ turn2:
 	WORD $0x4e271cc6 // and v6.16b, v6.16b, v7.16b
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	FMOVQ 2048(R0), F5
+	FMOVQ 2080(R0), F5
 	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
 	WORD $0x4e251c63 // and v3.16b, v3.16b, v5.16b
 	WORD $0x6e211c41 // eor v1.16b, v2.16b, v1.16b
@@ -36556,10 +36831,10 @@ vector3:
 	FMOVQ 0(R10), F1
 	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
-	FMOVQ 3760(R0), F4
+	FMOVQ 3792(R0), F4
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
-	FMOVQ 2640(R0), F4
+	FMOVQ 2672(R0), F4
 	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
@@ -36572,10 +36847,10 @@ vector3:
 	WORD $0x6ee3e4a5 // fcmgt v5.2d, v5.2d, v3.2d
 	WORD $0x4e251c84 // and v4.16b, v4.16b, v5.16b
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 2048(R0), F4
+	FMOVQ 2080(R0), F4
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
 	WORD $0x6e211c61 // eor v1.16b, v3.16b, v1.16b
-	FMOVQ 2096(R0), F3
+	FMOVQ 2128(R0), F3
 	WORD $0x4e221c63 // and v3.16b, v3.16b, v2.16b
 	VADDV V3.S4, V3
 	FMOVS F3, R10
@@ -36585,9 +36860,9 @@ vector3:
 	FMOVQ 0(R0), F0
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	FMOVQ F2, 0(R0)
-	MOVW R10, 184(R1)
-	MOVD R8, 192(R1)
-	MOVD R9, 200(R1)
+	MOVW R10, 200(R1)
+	MOVD R8, 208(R1)
+	MOVD R9, 216(R1)
 	RET
 usual4:
 	ADD R9<<3, R2, R10
@@ -36600,16 +36875,16 @@ vector3Done:
 	BEQ tailDone5
 	FMOVD R7, F1
 	VDUP V1.D[0], V1.D2
-	FMOVQ 2016(R0), F2
+	FMOVQ 2048(R0), F2
 	WORD $0x4ee23421 // cmgt v1.2d, v1.2d, v2.2d
 	ADD R9<<3, R3, R10
 	FMOVD 0(R10), F2
 	WORD $0x4ee0f843 // fabs v3.2d, v2.2d
 	WORD $0x4ee0f804 // fabs v4.2d, v0.2d
-	FMOVQ 3760(R0), F5
+	FMOVQ 3792(R0), F5
 	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
 	WORD $0x6ee3e483 // fcmgt v3.2d, v4.2d, v3.2d
-	FMOVQ 2640(R0), F5
+	FMOVQ 2672(R0), F5
 	WORD $0x4e65e484 // fcmeq v4.2d, v4.2d, v5.2d
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
 	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
@@ -36623,10 +36898,10 @@ vector3Done:
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	WORD $0x4e60d460 // fadd v0.2d, v3.2d, v0.2d
-	FMOVQ 2048(R0), F3
+	FMOVQ 2080(R0), F3
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
-	FMOVQ 2096(R0), F2
+	FMOVQ 2128(R0), F2
 	WORD $0x4e211c42 // and v2.16b, v2.16b, v1.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R10
@@ -36636,9 +36911,9 @@ vector3Done:
 	FMOVD 0(R0), F2
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	FMOVD F1, 0(R0)
-	MOVW R10, 184(R1)
-	MOVD R8, 192(R1)
-	MOVD R9, 200(R1)
+	MOVW R10, 200(R1)
+	MOVD R8, 208(R1)
+	MOVD R9, 216(R1)
 	RET
 usual6:
 	ADD R9<<3, R2, R9
@@ -36677,8 +36952,8 @@ turn2:
 	FMOVQ 0(R11), F0
 	ADD R9<<3, R4, R12
 	FMOVQ 0(R12), F1
-	FMOVQ 3776(R0), F2
-	FMOVQ 2384(R0), F3
+	FMOVQ 3808(R0), F2
+	FMOVQ 2416(R0), F3
 	WORD $0x4ee38404 // add v4.2d, v0.2d, v3.2d
 	WORD $0x6ee38403 // sub v3.2d, v0.2d, v3.2d
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
@@ -36689,8 +36964,8 @@ turn2:
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
 	FMOVQ 16(R11), F3
 	FMOVQ 16(R12), F4
-	FMOVQ 3776(R0), F5
-	FMOVQ 2384(R0), F6
+	FMOVQ 3808(R0), F5
+	FMOVQ 2416(R0), F6
 	WORD $0x4ee68467 // add v7.2d, v3.2d, v6.2d
 	WORD $0x6ee68466 // sub v6.2d, v3.2d, v6.2d
 	WORD $0x4ea61ce6 // orr v6.16b, v7.16b, v6.16b
@@ -36702,8 +36977,8 @@ turn2:
 	WORD $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
 	FMOVQ 32(R11), F5
 	FMOVQ 32(R12), F6
-	FMOVQ 3776(R0), F7
-	FMOVQ 2384(R0), F8
+	FMOVQ 3808(R0), F7
+	FMOVQ 2416(R0), F8
 	WORD $0x4ee884a9 // add v9.2d, v5.2d, v8.2d
 	WORD $0x6ee884a8 // sub v8.2d, v5.2d, v8.2d
 	WORD $0x4ea81d28 // orr v8.16b, v9.16b, v8.16b
@@ -36713,7 +36988,7 @@ turn2:
 	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
 	WORD $0x4ea71d07 // orr v7.16b, v8.16b, v7.16b
 	WORD $0x4ea71c42 // orr v2.16b, v2.16b, v7.16b
-	FMOVQ 2096(R0), F7
+	FMOVQ 2128(R0), F7
 	WORD $0x4e221ce2 // and v2.16b, v7.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -36724,34 +36999,34 @@ turn2:
 	ADD R11<<1, R5
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<0, R5
-	FMOVQ 2400(R0), F2
+	FMOVQ 2432(R0), F2
 	WORD $0x4ee28400 // add v0.2d, v0.2d, v2.2d
 	WORD $0x4ee28463 // add v3.2d, v3.2d, v2.2d
 	WORD $0x4ee284a2 // add v2.2d, v5.2d, v2.2d
 	WORD $0x6f4c0405 // ushr v5.2d, v0.2d, #52
 	WORD $0x6f4c0467 // ushr v7.2d, v3.2d, #52
 	WORD $0x6f4c0448 // ushr v8.2d, v2.2d, #52
-	FMOVQ 2416(R0), F9
+	FMOVQ 2448(R0), F9
 	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
 	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
 	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
-	FMOVQ 2432(R0), F9
+	FMOVQ 2464(R0), F9
 	WORD $0x4ee9d4a5 // fsub v5.2d, v5.2d, v9.2d
 	WORD $0x4ee9d4e7 // fsub v7.2d, v7.2d, v9.2d
 	WORD $0x4ee9d508 // fsub v8.2d, v8.2d, v9.2d
-	FMOVQ 2448(R0), F9
+	FMOVQ 2480(R0), F9
 	WORD $0x4e291c00 // and v0.16b, v0.16b, v9.16b
 	WORD $0x4e291c63 // and v3.16b, v3.16b, v9.16b
 	WORD $0x4e291c42 // and v2.16b, v2.16b, v9.16b
-	FMOVQ 2464(R0), F9
+	FMOVQ 2496(R0), F9
 	WORD $0x4ee98400 // add v0.2d, v0.2d, v9.2d
 	WORD $0x4ee98463 // add v3.2d, v3.2d, v9.2d
 	WORD $0x4ee98442 // add v2.2d, v2.2d, v9.2d
-	FMOVQ 2032(R0), F9
+	FMOVQ 2064(R0), F9
 	WORD $0x4ee9d40a // fsub v10.2d, v0.2d, v9.2d
 	WORD $0x4ee9d46b // fsub v11.2d, v3.2d, v9.2d
 	WORD $0x4ee9d449 // fsub v9.2d, v2.2d, v9.2d
-	FMOVQ 2032(R0), F12
+	FMOVQ 2064(R0), F12
 	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
 	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
 	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
@@ -36762,7 +37037,7 @@ turn2:
 	WORD $0x6e63dc6d // fmul v13.2d, v3.2d, v3.2d
 	WORD $0x6e62dc4e // fmul v14.2d, v2.2d, v2.2d
 	VMOV V10.B16, V15.B16
-	FMOVQ 3216(R0), F16
+	FMOVQ 3248(R0), F16
 	WORD $0x4ef0cc0f // fmls v15.2d, v0.2d, v16.2d
 	VMOV V11.B16, V17.B16
 	WORD $0x4ef0cc71 // fmls v17.2d, v3.2d, v16.2d
@@ -36774,23 +37049,23 @@ turn2:
 	WORD $0x4ee0cdef // fmls v15.2d, v15.2d, v0.2d
 	WORD $0x4ee3ce31 // fmls v17.2d, v17.2d, v3.2d
 	WORD $0x4ee2ce52 // fmls v18.2d, v18.2d, v2.2d
-	FMOVQ 3792(R0), F9
+	FMOVQ 3824(R0), F9
 	WORD $0x6e69ddea // fmul v10.2d, v15.2d, v9.2d
 	WORD $0x6e69de2b // fmul v11.2d, v17.2d, v9.2d
 	WORD $0x6e69de49 // fmul v9.2d, v18.2d, v9.2d
 	WORD $0x4e6ccd4f // fmla v15.2d, v10.2d, v12.2d
 	WORD $0x4e6dcd71 // fmla v17.2d, v11.2d, v13.2d
 	WORD $0x4e6ecd32 // fmla v18.2d, v9.2d, v14.2d
-	FMOVQ 2160(R0), F9
+	FMOVQ 2192(R0), F9
 	WORD $0x4e69ccaf // fmla v15.2d, v5.2d, v9.2d
 	WORD $0x4e69ccf1 // fmla v17.2d, v7.2d, v9.2d
 	WORD $0x4e69cd12 // fmla v18.2d, v8.2d, v9.2d
-	FMOVQ 2144(R0), F9
+	FMOVQ 2176(R0), F9
 	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
 	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
 	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
 	VMOV V5.B16, V9.B16
-	FMOVQ 3216(R0), F10
+	FMOVQ 3248(R0), F10
 	WORD $0x4e6acc09 // fmla v9.2d, v0.2d, v10.2d
 	VMOV V7.B16, V11.B16
 	WORD $0x4e6acc6b // fmla v11.2d, v3.2d, v10.2d
@@ -36799,7 +37074,7 @@ turn2:
 	WORD $0x4ee9d4a5 // fsub v5.2d, v5.2d, v9.2d
 	WORD $0x4eebd4e7 // fsub v7.2d, v7.2d, v11.2d
 	WORD $0x4ef0d508 // fsub v8.2d, v8.2d, v16.2d
-	FMOVQ 3216(R0), F10
+	FMOVQ 3248(R0), F10
 	WORD $0x4e6acc05 // fmla v5.2d, v0.2d, v10.2d
 	WORD $0x4e6acc67 // fmla v7.2d, v3.2d, v10.2d
 	WORD $0x4e6acc48 // fmla v8.2d, v2.2d, v10.2d
@@ -36815,7 +37090,7 @@ turn2:
 	WORD $0x6e60dd4a // fmul v10.2d, v10.2d, v0.2d
 	WORD $0x6e63ddef // fmul v15.2d, v15.2d, v3.2d
 	WORD $0x6e62de31 // fmul v17.2d, v17.2d, v2.2d
-	FMOVQ 2592(R0), F18
+	FMOVQ 2624(R0), F18
 	WORD $0x4e72cd45 // fmla v5.2d, v10.2d, v18.2d
 	WORD $0x4e72cde7 // fmla v7.2d, v15.2d, v18.2d
 	WORD $0x4e72ce28 // fmla v8.2d, v17.2d, v18.2d
@@ -36828,12 +37103,12 @@ turn2:
 	WORD $0x4e6ccc12 // fmla v18.2d, v0.2d, v12.2d
 	WORD $0x4e6dcc73 // fmla v19.2d, v3.2d, v13.2d
 	WORD $0x4e6ecc54 // fmla v20.2d, v2.2d, v14.2d
-	FMOVQ 2592(R0), F0
+	FMOVQ 2624(R0), F0
 	WORD $0x4e60ce45 // fmla v5.2d, v18.2d, v0.2d
 	WORD $0x4e60ce67 // fmla v7.2d, v19.2d, v0.2d
 	WORD $0x4e60ce88 // fmla v8.2d, v20.2d, v0.2d
 	VMOV V9.B16, V0.B16
-	FMOVQ 2592(R0), F2
+	FMOVQ 2624(R0), F2
 	WORD $0x4e62cd40 // fmla v0.2d, v10.2d, v2.2d
 	VMOV V11.B16, V3.B16
 	WORD $0x4e62cde3 // fmla v3.2d, v15.2d, v2.2d
@@ -36842,63 +37117,63 @@ turn2:
 	WORD $0x4ee0d522 // fsub v2.2d, v9.2d, v0.2d
 	WORD $0x4ee3d569 // fsub v9.2d, v11.2d, v3.2d
 	WORD $0x4ef2d60b // fsub v11.2d, v16.2d, v18.2d
-	FMOVQ 2592(R0), F16
+	FMOVQ 2624(R0), F16
 	WORD $0x4e70cd42 // fmla v2.2d, v10.2d, v16.2d
 	WORD $0x4e70cde9 // fmla v9.2d, v15.2d, v16.2d
 	WORD $0x4e70ce2b // fmla v11.2d, v17.2d, v16.2d
 	WORD $0x4e62d4a2 // fadd v2.2d, v5.2d, v2.2d
 	WORD $0x4e69d4e5 // fadd v5.2d, v7.2d, v9.2d
 	WORD $0x4e6bd507 // fadd v7.2d, v8.2d, v11.2d
-	FMOVQ 3808(R0), F8
-	FMOVQ 3824(R0), F9
-	WORD $0x4e6ccd09 // fmla v9.2d, v8.2d, v12.2d
-	FMOVQ 3808(R0), F8
-	FMOVQ 3824(R0), F11
-	WORD $0x4e6dcd0b // fmla v11.2d, v8.2d, v13.2d
-	FMOVQ 3808(R0), F8
-	FMOVQ 3824(R0), F16
-	WORD $0x4e6ecd10 // fmla v16.2d, v8.2d, v14.2d
 	FMOVQ 3840(R0), F8
-	WORD $0x4e6ccd28 // fmla v8.2d, v9.2d, v12.2d
-	FMOVQ 3840(R0), F9
-	WORD $0x4e6dcd69 // fmla v9.2d, v11.2d, v13.2d
-	FMOVQ 3840(R0), F11
-	WORD $0x4e6ece0b // fmla v11.2d, v16.2d, v14.2d
-	FMOVQ 3856(R0), F16
-	WORD $0x4e6ccd10 // fmla v16.2d, v8.2d, v12.2d
-	FMOVQ 3856(R0), F8
-	WORD $0x4e6dcd28 // fmla v8.2d, v9.2d, v13.2d
 	FMOVQ 3856(R0), F9
-	WORD $0x4e6ecd69 // fmla v9.2d, v11.2d, v14.2d
-	FMOVQ 3872(R0), F11
-	WORD $0x4e6cce0b // fmla v11.2d, v16.2d, v12.2d
-	FMOVQ 3872(R0), F16
-	WORD $0x4e6dcd10 // fmla v16.2d, v8.2d, v13.2d
-	FMOVQ 3872(R0), F8
-	WORD $0x4e6ecd28 // fmla v8.2d, v9.2d, v14.2d
-	FMOVQ 3888(R0), F9
-	WORD $0x4e6ccd69 // fmla v9.2d, v11.2d, v12.2d
-	FMOVQ 3888(R0), F11
-	WORD $0x4e6dce0b // fmla v11.2d, v16.2d, v13.2d
-	FMOVQ 3888(R0), F16
+	WORD $0x4e6ccd09 // fmla v9.2d, v8.2d, v12.2d
+	FMOVQ 3840(R0), F8
+	FMOVQ 3856(R0), F11
+	WORD $0x4e6dcd0b // fmla v11.2d, v8.2d, v13.2d
+	FMOVQ 3840(R0), F8
+	FMOVQ 3856(R0), F16
 	WORD $0x4e6ecd10 // fmla v16.2d, v8.2d, v14.2d
-	FMOVQ 3904(R0), F8
+	FMOVQ 3872(R0), F8
 	WORD $0x4e6ccd28 // fmla v8.2d, v9.2d, v12.2d
-	FMOVQ 3904(R0), F9
+	FMOVQ 3872(R0), F9
 	WORD $0x4e6dcd69 // fmla v9.2d, v11.2d, v13.2d
-	FMOVQ 3904(R0), F11
+	FMOVQ 3872(R0), F11
 	WORD $0x4e6ece0b // fmla v11.2d, v16.2d, v14.2d
-	FMOVQ 3920(R0), F16
+	FMOVQ 3888(R0), F16
 	WORD $0x4e6ccd10 // fmla v16.2d, v8.2d, v12.2d
-	FMOVQ 3920(R0), F8
+	FMOVQ 3888(R0), F8
 	WORD $0x4e6dcd28 // fmla v8.2d, v9.2d, v13.2d
-	FMOVQ 3920(R0), F9
+	FMOVQ 3888(R0), F9
 	WORD $0x4e6ecd69 // fmla v9.2d, v11.2d, v14.2d
-	FMOVQ 3936(R0), F11
+	FMOVQ 3904(R0), F11
 	WORD $0x4e6cce0b // fmla v11.2d, v16.2d, v12.2d
-	FMOVQ 3936(R0), F12
-	WORD $0x4e6dcd0c // fmla v12.2d, v8.2d, v13.2d
+	FMOVQ 3904(R0), F16
+	WORD $0x4e6dcd10 // fmla v16.2d, v8.2d, v13.2d
+	FMOVQ 3904(R0), F8
+	WORD $0x4e6ecd28 // fmla v8.2d, v9.2d, v14.2d
+	FMOVQ 3920(R0), F9
+	WORD $0x4e6ccd69 // fmla v9.2d, v11.2d, v12.2d
+	FMOVQ 3920(R0), F11
+	WORD $0x4e6dce0b // fmla v11.2d, v16.2d, v13.2d
+	FMOVQ 3920(R0), F16
+	WORD $0x4e6ecd10 // fmla v16.2d, v8.2d, v14.2d
 	FMOVQ 3936(R0), F8
+	WORD $0x4e6ccd28 // fmla v8.2d, v9.2d, v12.2d
+	FMOVQ 3936(R0), F9
+	WORD $0x4e6dcd69 // fmla v9.2d, v11.2d, v13.2d
+	FMOVQ 3936(R0), F11
+	WORD $0x4e6ece0b // fmla v11.2d, v16.2d, v14.2d
+	FMOVQ 3952(R0), F16
+	WORD $0x4e6ccd10 // fmla v16.2d, v8.2d, v12.2d
+	FMOVQ 3952(R0), F8
+	WORD $0x4e6dcd28 // fmla v8.2d, v9.2d, v13.2d
+	FMOVQ 3952(R0), F9
+	WORD $0x4e6ecd69 // fmla v9.2d, v11.2d, v14.2d
+	FMOVQ 3968(R0), F11
+	WORD $0x4e6cce0b // fmla v11.2d, v16.2d, v12.2d
+	FMOVQ 3968(R0), F12
+	WORD $0x4e6dcd0c // fmla v12.2d, v8.2d, v13.2d
+	FMOVQ 3968(R0), F8
 	WORD $0x4e6ecd28 // fmla v8.2d, v9.2d, v14.2d
 	WORD $0x4e6bcd42 // fmla v2.2d, v10.2d, v11.2d
 	WORD $0x4e6ccde5 // fmla v5.2d, v15.2d, v12.2d
@@ -36924,41 +37199,41 @@ turn2:
 	WORD $0x4e60cc2c // fmla v12.2d, v1.2d, v0.2d
 	WORD $0x4e62cc8d // fmla v13.2d, v4.2d, v2.2d
 	WORD $0x4e63ccce // fmla v14.2d, v6.2d, v3.2d
-	FMOVQ 2352(R0), F0
+	FMOVQ 2384(R0), F0
 	WORD $0x4ee0f4a1 // fmin v1.2d, v5.2d, v0.2d
 	WORD $0x4ee0f4e2 // fmin v2.2d, v7.2d, v0.2d
 	WORD $0x4ee0f560 // fmin v0.2d, v11.2d, v0.2d
-	FMOVQ 2336(R0), F3
+	FMOVQ 2368(R0), F3
 	WORD $0x4e63f421 // fmax v1.2d, v1.2d, v3.2d
 	WORD $0x4e63f442 // fmax v2.2d, v2.2d, v3.2d
 	WORD $0x4e63f400 // fmax v0.2d, v0.2d, v3.2d
-	FMOVQ 2368(R0), F3
-	FMOVQ 2368(R0), F4
-	FMOVQ 2128(R0), F5
+	FMOVQ 2400(R0), F3
+	FMOVQ 2400(R0), F4
+	FMOVQ 2160(R0), F5
 	WORD $0x4e65cc24 // fmla v4.2d, v1.2d, v5.2d
-	FMOVQ 2368(R0), F6
+	FMOVQ 2400(R0), F6
 	WORD $0x4e65cc46 // fmla v6.2d, v2.2d, v5.2d
-	FMOVQ 2368(R0), F7
+	FMOVQ 2400(R0), F7
 	WORD $0x4e65cc07 // fmla v7.2d, v0.2d, v5.2d
 	WORD $0x4ee3d485 // fsub v5.2d, v4.2d, v3.2d
 	WORD $0x4ee3d4c8 // fsub v8.2d, v6.2d, v3.2d
 	WORD $0x4ee3d4e3 // fsub v3.2d, v7.2d, v3.2d
-	FMOVQ 2144(R0), F9
+	FMOVQ 2176(R0), F9
 	WORD $0x4ee9cca1 // fmls v1.2d, v5.2d, v9.2d
 	WORD $0x4ee9cd02 // fmls v2.2d, v8.2d, v9.2d
 	WORD $0x4ee9cc60 // fmls v0.2d, v3.2d, v9.2d
-	FMOVQ 2160(R0), F9
+	FMOVQ 2192(R0), F9
 	WORD $0x4ee9ccac // fmls v12.2d, v5.2d, v9.2d
 	WORD $0x4ee9cd0d // fmls v13.2d, v8.2d, v9.2d
 	WORD $0x4ee9cc6e // fmls v14.2d, v3.2d, v9.2d
 	WORD $0x4e6cd423 // fadd v3.2d, v1.2d, v12.2d
 	WORD $0x4e6dd445 // fadd v5.2d, v2.2d, v13.2d
 	WORD $0x4e6ed408 // fadd v8.2d, v0.2d, v14.2d
-	FMOVQ 2032(R0), F9
+	FMOVQ 2064(R0), F9
 	WORD $0x4e69d42a // fadd v10.2d, v1.2d, v9.2d
 	WORD $0x4e69d44b // fadd v11.2d, v2.2d, v9.2d
 	WORD $0x4e69d409 // fadd v9.2d, v0.2d, v9.2d
-	FMOVQ 2032(R0), F15
+	FMOVQ 2064(R0), F15
 	WORD $0x4eead5f0 // fsub v16.2d, v15.2d, v10.2d
 	WORD $0x4eebd5f1 // fsub v17.2d, v15.2d, v11.2d
 	WORD $0x4ee9d5ef // fsub v15.2d, v15.2d, v9.2d
@@ -36968,62 +37243,62 @@ turn2:
 	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
 	WORD $0x4e6dd442 // fadd v2.2d, v2.2d, v13.2d
 	WORD $0x4e6ed400 // fadd v0.2d, v0.2d, v14.2d
-	FMOVQ 2176(R0), F12
-	FMOVQ 2192(R0), F13
-	WORD $0x4e63cd8d // fmla v13.2d, v12.2d, v3.2d
-	FMOVQ 2176(R0), F12
-	FMOVQ 2192(R0), F14
-	WORD $0x4e65cd8e // fmla v14.2d, v12.2d, v5.2d
-	FMOVQ 2176(R0), F12
-	FMOVQ 2192(R0), F15
-	WORD $0x4e68cd8f // fmla v15.2d, v12.2d, v8.2d
 	FMOVQ 2208(R0), F12
-	WORD $0x4e63cdac // fmla v12.2d, v13.2d, v3.2d
-	FMOVQ 2208(R0), F13
-	WORD $0x4e65cdcd // fmla v13.2d, v14.2d, v5.2d
-	FMOVQ 2208(R0), F14
-	WORD $0x4e68cdee // fmla v14.2d, v15.2d, v8.2d
-	FMOVQ 2224(R0), F15
-	WORD $0x4e63cd8f // fmla v15.2d, v12.2d, v3.2d
-	FMOVQ 2224(R0), F12
-	WORD $0x4e65cdac // fmla v12.2d, v13.2d, v5.2d
 	FMOVQ 2224(R0), F13
-	WORD $0x4e68cdcd // fmla v13.2d, v14.2d, v8.2d
-	FMOVQ 2240(R0), F14
-	WORD $0x4e63cdee // fmla v14.2d, v15.2d, v3.2d
-	FMOVQ 2240(R0), F15
-	WORD $0x4e65cd8f // fmla v15.2d, v12.2d, v5.2d
-	FMOVQ 2240(R0), F12
-	WORD $0x4e68cdac // fmla v12.2d, v13.2d, v8.2d
-	FMOVQ 2256(R0), F13
-	WORD $0x4e63cdcd // fmla v13.2d, v14.2d, v3.2d
-	FMOVQ 2256(R0), F14
-	WORD $0x4e65cdee // fmla v14.2d, v15.2d, v5.2d
-	FMOVQ 2256(R0), F15
+	WORD $0x4e63cd8d // fmla v13.2d, v12.2d, v3.2d
+	FMOVQ 2208(R0), F12
+	FMOVQ 2224(R0), F14
+	WORD $0x4e65cd8e // fmla v14.2d, v12.2d, v5.2d
+	FMOVQ 2208(R0), F12
+	FMOVQ 2224(R0), F15
 	WORD $0x4e68cd8f // fmla v15.2d, v12.2d, v8.2d
-	FMOVQ 2272(R0), F12
+	FMOVQ 2240(R0), F12
 	WORD $0x4e63cdac // fmla v12.2d, v13.2d, v3.2d
-	FMOVQ 2272(R0), F13
+	FMOVQ 2240(R0), F13
 	WORD $0x4e65cdcd // fmla v13.2d, v14.2d, v5.2d
-	FMOVQ 2272(R0), F14
+	FMOVQ 2240(R0), F14
 	WORD $0x4e68cdee // fmla v14.2d, v15.2d, v8.2d
-	FMOVQ 2288(R0), F15
+	FMOVQ 2256(R0), F15
 	WORD $0x4e63cd8f // fmla v15.2d, v12.2d, v3.2d
-	FMOVQ 2288(R0), F12
+	FMOVQ 2256(R0), F12
 	WORD $0x4e65cdac // fmla v12.2d, v13.2d, v5.2d
-	FMOVQ 2288(R0), F13
+	FMOVQ 2256(R0), F13
 	WORD $0x4e68cdcd // fmla v13.2d, v14.2d, v8.2d
-	FMOVQ 2304(R0), F14
+	FMOVQ 2272(R0), F14
 	WORD $0x4e63cdee // fmla v14.2d, v15.2d, v3.2d
-	FMOVQ 2304(R0), F15
+	FMOVQ 2272(R0), F15
 	WORD $0x4e65cd8f // fmla v15.2d, v12.2d, v5.2d
-	FMOVQ 2304(R0), F12
+	FMOVQ 2272(R0), F12
 	WORD $0x4e68cdac // fmla v12.2d, v13.2d, v8.2d
-	FMOVQ 2320(R0), F13
+	FMOVQ 2288(R0), F13
 	WORD $0x4e63cdcd // fmla v13.2d, v14.2d, v3.2d
-	FMOVQ 2320(R0), F14
+	FMOVQ 2288(R0), F14
 	WORD $0x4e65cdee // fmla v14.2d, v15.2d, v5.2d
+	FMOVQ 2288(R0), F15
+	WORD $0x4e68cd8f // fmla v15.2d, v12.2d, v8.2d
+	FMOVQ 2304(R0), F12
+	WORD $0x4e63cdac // fmla v12.2d, v13.2d, v3.2d
+	FMOVQ 2304(R0), F13
+	WORD $0x4e65cdcd // fmla v13.2d, v14.2d, v5.2d
+	FMOVQ 2304(R0), F14
+	WORD $0x4e68cdee // fmla v14.2d, v15.2d, v8.2d
 	FMOVQ 2320(R0), F15
+	WORD $0x4e63cd8f // fmla v15.2d, v12.2d, v3.2d
+	FMOVQ 2320(R0), F12
+	WORD $0x4e65cdac // fmla v12.2d, v13.2d, v5.2d
+	FMOVQ 2320(R0), F13
+	WORD $0x4e68cdcd // fmla v13.2d, v14.2d, v8.2d
+	FMOVQ 2336(R0), F14
+	WORD $0x4e63cdee // fmla v14.2d, v15.2d, v3.2d
+	FMOVQ 2336(R0), F15
+	WORD $0x4e65cd8f // fmla v15.2d, v12.2d, v5.2d
+	FMOVQ 2336(R0), F12
+	WORD $0x4e68cdac // fmla v12.2d, v13.2d, v8.2d
+	FMOVQ 2352(R0), F13
+	WORD $0x4e63cdcd // fmla v13.2d, v14.2d, v3.2d
+	FMOVQ 2352(R0), F14
+	WORD $0x4e65cdee // fmla v14.2d, v15.2d, v5.2d
+	FMOVQ 2352(R0), F15
 	WORD $0x4e68cd8f // fmla v15.2d, v12.2d, v8.2d
 	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
 	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
@@ -37077,41 +37352,41 @@ turn4:
 	ADD R11<<1, R5
 	WORD $0x4ee0f804 // fabs v4.2d, v0.2d
 	WORD $0x4ee0f845 // fabs v5.2d, v2.2d
-	FMOVQ 2384(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x6ee4e4c7 // fcmgt v7.2d, v6.2d, v4.2d
 	WORD $0x6ee5e4c6 // fcmgt v6.2d, v6.2d, v5.2d
-	FMOVQ 2608(R0), F8
+	FMOVQ 2640(R0), F8
 	WORD $0x4e271d09 // and v9.16b, v8.16b, v7.16b
 	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
-	FMOVQ 2624(R0), F10
-	FMOVQ 2032(R0), F11
+	FMOVQ 2656(R0), F10
+	FMOVQ 2064(R0), F11
 	WORD $0x6e6b1d47 // bsl v7.16b, v10.16b, v11.16b
 	WORD $0x6e6b1d46 // bsl v6.16b, v10.16b, v11.16b
 	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
-	FMOVQ 2400(R0), F6
+	FMOVQ 2432(R0), F6
 	WORD $0x4ee68484 // add v4.2d, v4.2d, v6.2d
 	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
 	WORD $0x6f4c0486 // ushr v6.2d, v4.2d, #52
 	WORD $0x6f4c04a7 // ushr v7.2d, v5.2d, #52
-	FMOVQ 2416(R0), F10
+	FMOVQ 2448(R0), F10
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eaa1ce7 // orr v7.16b, v7.16b, v10.16b
-	FMOVQ 2432(R0), F10
+	FMOVQ 2464(R0), F10
 	WORD $0x4eead4c6 // fsub v6.2d, v6.2d, v10.2d
 	WORD $0x4eead4e7 // fsub v7.2d, v7.2d, v10.2d
-	FMOVQ 2448(R0), F10
+	FMOVQ 2480(R0), F10
 	WORD $0x4e2a1c84 // and v4.16b, v4.16b, v10.16b
 	WORD $0x4e2a1ca5 // and v5.16b, v5.16b, v10.16b
-	FMOVQ 2464(R0), F10
+	FMOVQ 2496(R0), F10
 	WORD $0x4eea8484 // add v4.2d, v4.2d, v10.2d
 	WORD $0x4eea84a5 // add v5.2d, v5.2d, v10.2d
 	WORD $0x4ee9d4c6 // fsub v6.2d, v6.2d, v9.2d
 	WORD $0x4ee8d4e7 // fsub v7.2d, v7.2d, v8.2d
-	FMOVQ 2032(R0), F8
+	FMOVQ 2064(R0), F8
 	WORD $0x4ee8d489 // fsub v9.2d, v4.2d, v8.2d
 	WORD $0x4ee8d4a8 // fsub v8.2d, v5.2d, v8.2d
-	FMOVQ 2032(R0), F10
+	FMOVQ 2064(R0), F10
 	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
 	WORD $0x4e6ad4a5 // fadd v5.2d, v5.2d, v10.2d
 	WORD $0x6e64fd24 // fdiv v4.2d, v9.2d, v4.2d
@@ -37119,7 +37394,7 @@ turn4:
 	WORD $0x6e64dc8a // fmul v10.2d, v4.2d, v4.2d
 	WORD $0x6e65dcab // fmul v11.2d, v5.2d, v5.2d
 	VMOV V9.B16, V12.B16
-	FMOVQ 3216(R0), F13
+	FMOVQ 3248(R0), F13
 	WORD $0x4eedcc8c // fmls v12.2d, v4.2d, v13.2d
 	VMOV V8.B16, V14.B16
 	WORD $0x4eedccae // fmls v14.2d, v5.2d, v13.2d
@@ -37127,25 +37402,25 @@ turn4:
 	WORD $0x4ee8ccae // fmls v14.2d, v5.2d, v8.2d
 	WORD $0x4ee4cd8c // fmls v12.2d, v12.2d, v4.2d
 	WORD $0x4ee5cdce // fmls v14.2d, v14.2d, v5.2d
-	FMOVQ 3792(R0), F8
+	FMOVQ 3824(R0), F8
 	WORD $0x6e68dd89 // fmul v9.2d, v12.2d, v8.2d
 	WORD $0x6e68ddc8 // fmul v8.2d, v14.2d, v8.2d
 	WORD $0x4e6acd2c // fmla v12.2d, v9.2d, v10.2d
 	WORD $0x4e6bcd0e // fmla v14.2d, v8.2d, v11.2d
-	FMOVQ 2160(R0), F8
+	FMOVQ 2192(R0), F8
 	WORD $0x4e68cccc // fmla v12.2d, v6.2d, v8.2d
 	WORD $0x4e68ccee // fmla v14.2d, v7.2d, v8.2d
-	FMOVQ 2144(R0), F8
+	FMOVQ 2176(R0), F8
 	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
 	WORD $0x6e68dce7 // fmul v7.2d, v7.2d, v8.2d
 	VMOV V6.B16, V8.B16
-	FMOVQ 3216(R0), F9
+	FMOVQ 3248(R0), F9
 	WORD $0x4e69cc88 // fmla v8.2d, v4.2d, v9.2d
 	VMOV V7.B16, V13.B16
 	WORD $0x4e69ccad // fmla v13.2d, v5.2d, v9.2d
 	WORD $0x4ee8d4c6 // fsub v6.2d, v6.2d, v8.2d
 	WORD $0x4eedd4e7 // fsub v7.2d, v7.2d, v13.2d
-	FMOVQ 3216(R0), F9
+	FMOVQ 3248(R0), F9
 	WORD $0x4e69cc86 // fmla v6.2d, v4.2d, v9.2d
 	WORD $0x4e69cca7 // fmla v7.2d, v5.2d, v9.2d
 	WORD $0x4e66d586 // fadd v6.2d, v12.2d, v6.2d
@@ -37156,7 +37431,7 @@ turn4:
 	WORD $0x4e65ccac // fmla v12.2d, v5.2d, v5.2d
 	WORD $0x6e64dd29 // fmul v9.2d, v9.2d, v4.2d
 	WORD $0x6e65dd8c // fmul v12.2d, v12.2d, v5.2d
-	FMOVQ 2592(R0), F14
+	FMOVQ 2624(R0), F14
 	WORD $0x4e6ecd26 // fmla v6.2d, v9.2d, v14.2d
 	WORD $0x4e6ecd87 // fmla v7.2d, v12.2d, v14.2d
 	WORD $0x6e6adc89 // fmul v9.2d, v4.2d, v10.2d
@@ -37165,54 +37440,54 @@ turn4:
 	WORD $0x6ee0f98f // fneg v15.2d, v12.2d
 	WORD $0x4e6acc8e // fmla v14.2d, v4.2d, v10.2d
 	WORD $0x4e6bccaf // fmla v15.2d, v5.2d, v11.2d
-	FMOVQ 2592(R0), F4
+	FMOVQ 2624(R0), F4
 	WORD $0x4e64cdc6 // fmla v6.2d, v14.2d, v4.2d
 	WORD $0x4e64cde7 // fmla v7.2d, v15.2d, v4.2d
 	VMOV V8.B16, V4.B16
-	FMOVQ 2592(R0), F5
+	FMOVQ 2624(R0), F5
 	WORD $0x4e65cd24 // fmla v4.2d, v9.2d, v5.2d
 	VMOV V13.B16, V14.B16
 	WORD $0x4e65cd8e // fmla v14.2d, v12.2d, v5.2d
 	WORD $0x4ee4d505 // fsub v5.2d, v8.2d, v4.2d
 	WORD $0x4eeed5a8 // fsub v8.2d, v13.2d, v14.2d
-	FMOVQ 2592(R0), F13
+	FMOVQ 2624(R0), F13
 	WORD $0x4e6dcd25 // fmla v5.2d, v9.2d, v13.2d
 	WORD $0x4e6dcd88 // fmla v8.2d, v12.2d, v13.2d
 	WORD $0x4e65d4c5 // fadd v5.2d, v6.2d, v5.2d
 	WORD $0x4e68d4e6 // fadd v6.2d, v7.2d, v8.2d
-	FMOVQ 3808(R0), F7
-	FMOVQ 3824(R0), F8
-	WORD $0x4e6acce8 // fmla v8.2d, v7.2d, v10.2d
-	FMOVQ 3808(R0), F7
-	FMOVQ 3824(R0), F13
-	WORD $0x4e6bcced // fmla v13.2d, v7.2d, v11.2d
 	FMOVQ 3840(R0), F7
-	WORD $0x4e6acd07 // fmla v7.2d, v8.2d, v10.2d
-	FMOVQ 3840(R0), F8
-	WORD $0x4e6bcda8 // fmla v8.2d, v13.2d, v11.2d
+	FMOVQ 3856(R0), F8
+	WORD $0x4e6acce8 // fmla v8.2d, v7.2d, v10.2d
+	FMOVQ 3840(R0), F7
 	FMOVQ 3856(R0), F13
-	WORD $0x4e6acced // fmla v13.2d, v7.2d, v10.2d
-	FMOVQ 3856(R0), F7
-	WORD $0x4e6bcd07 // fmla v7.2d, v8.2d, v11.2d
+	WORD $0x4e6bcced // fmla v13.2d, v7.2d, v11.2d
+	FMOVQ 3872(R0), F7
+	WORD $0x4e6acd07 // fmla v7.2d, v8.2d, v10.2d
 	FMOVQ 3872(R0), F8
-	WORD $0x4e6acda8 // fmla v8.2d, v13.2d, v10.2d
-	FMOVQ 3872(R0), F13
-	WORD $0x4e6bcced // fmla v13.2d, v7.2d, v11.2d
-	FMOVQ 3888(R0), F7
-	WORD $0x4e6acd07 // fmla v7.2d, v8.2d, v10.2d
-	FMOVQ 3888(R0), F8
 	WORD $0x4e6bcda8 // fmla v8.2d, v13.2d, v11.2d
-	FMOVQ 3904(R0), F13
+	FMOVQ 3888(R0), F13
 	WORD $0x4e6acced // fmla v13.2d, v7.2d, v10.2d
-	FMOVQ 3904(R0), F7
+	FMOVQ 3888(R0), F7
 	WORD $0x4e6bcd07 // fmla v7.2d, v8.2d, v11.2d
-	FMOVQ 3920(R0), F8
+	FMOVQ 3904(R0), F8
 	WORD $0x4e6acda8 // fmla v8.2d, v13.2d, v10.2d
-	FMOVQ 3920(R0), F13
+	FMOVQ 3904(R0), F13
 	WORD $0x4e6bcced // fmla v13.2d, v7.2d, v11.2d
-	FMOVQ 3936(R0), F7
+	FMOVQ 3920(R0), F7
 	WORD $0x4e6acd07 // fmla v7.2d, v8.2d, v10.2d
-	FMOVQ 3936(R0), F8
+	FMOVQ 3920(R0), F8
+	WORD $0x4e6bcda8 // fmla v8.2d, v13.2d, v11.2d
+	FMOVQ 3936(R0), F13
+	WORD $0x4e6acced // fmla v13.2d, v7.2d, v10.2d
+	FMOVQ 3936(R0), F7
+	WORD $0x4e6bcd07 // fmla v7.2d, v8.2d, v11.2d
+	FMOVQ 3952(R0), F8
+	WORD $0x4e6acda8 // fmla v8.2d, v13.2d, v10.2d
+	FMOVQ 3952(R0), F13
+	WORD $0x4e6bcced // fmla v13.2d, v7.2d, v11.2d
+	FMOVQ 3968(R0), F7
+	WORD $0x4e6acd07 // fmla v7.2d, v8.2d, v10.2d
+	FMOVQ 3968(R0), F8
 	WORD $0x4e6bcda8 // fmla v8.2d, v13.2d, v11.2d
 	WORD $0x4e67cd25 // fmla v5.2d, v9.2d, v7.2d
 	WORD $0x4e68cd86 // fmla v6.2d, v12.2d, v8.2d
@@ -37224,7 +37499,7 @@ turn4:
 	WORD $0x4e66d525 // fadd v5.2d, v9.2d, v6.2d
 	WORD $0x4ee0f806 // fabs v6.2d, v0.2d
 	WORD $0x4ee0f849 // fabs v9.2d, v2.2d
-	FMOVQ 2640(R0), F10
+	FMOVQ 2672(R0), F10
 	WORD $0x6ee6e54b // fcmgt v11.2d, v10.2d, v6.2d
 	WORD $0x6ee9e54a // fcmgt v10.2d, v10.2d, v9.2d
 	WORD $0x6e661ceb // bsl v11.16b, v7.16b, v6.16b
@@ -37232,13 +37507,13 @@ turn4:
 	FMOVQ 16(R0), F7
 	WORD $0x6ee6e4e8 // fcmgt v8.2d, v7.2d, v6.2d
 	WORD $0x6ee9e4e7 // fcmgt v7.2d, v7.2d, v9.2d
-	FMOVQ 2656(R0), F12
+	FMOVQ 2688(R0), F12
 	WORD $0x6e6b1d88 // bsl v8.16b, v12.16b, v11.16b
 	WORD $0x6e6a1d87 // bsl v7.16b, v12.16b, v10.16b
 	FMOVQ 16(R0), F10
 	WORD $0x4e6ae4c6 // fcmeq v6.2d, v6.2d, v10.2d
 	WORD $0x4e6ae529 // fcmeq v9.2d, v9.2d, v10.2d
-	FMOVQ 2672(R0), F10
+	FMOVQ 2704(R0), F10
 	WORD $0x6e681d46 // bsl v6.16b, v10.16b, v8.16b
 	WORD $0x6e671d49 // bsl v9.16b, v10.16b, v7.16b
 	WORD $0x6e66dc27 // fmul v7.2d, v1.2d, v6.2d
@@ -37249,79 +37524,79 @@ turn4:
 	WORD $0x4e63cd2b // fmla v11.2d, v9.2d, v3.2d
 	WORD $0x4e64cc2a // fmla v10.2d, v1.2d, v4.2d
 	WORD $0x4e65cc6b // fmla v11.2d, v3.2d, v5.2d
-	FMOVQ 2352(R0), F4
+	FMOVQ 2384(R0), F4
 	WORD $0x4ee4f4e5 // fmin v5.2d, v7.2d, v4.2d
 	WORD $0x4ee4f504 // fmin v4.2d, v8.2d, v4.2d
-	FMOVQ 2336(R0), F6
+	FMOVQ 2368(R0), F6
 	WORD $0x4e66f4a5 // fmax v5.2d, v5.2d, v6.2d
 	WORD $0x4e66f484 // fmax v4.2d, v4.2d, v6.2d
 	WORD $0x4e67e4a6 // fcmeq v6.2d, v5.2d, v7.2d
 	WORD $0x4e68e487 // fcmeq v7.2d, v4.2d, v8.2d
 	WORD $0x4e261d46 // and v6.16b, v10.16b, v6.16b
 	WORD $0x4e271d67 // and v7.16b, v11.16b, v7.16b
-	FMOVQ 2368(R0), F8
-	FMOVQ 2368(R0), F9
-	FMOVQ 2128(R0), F10
+	FMOVQ 2400(R0), F8
+	FMOVQ 2400(R0), F9
+	FMOVQ 2160(R0), F10
 	WORD $0x4e6acca9 // fmla v9.2d, v5.2d, v10.2d
-	FMOVQ 2368(R0), F11
+	FMOVQ 2400(R0), F11
 	WORD $0x4e6acc8b // fmla v11.2d, v4.2d, v10.2d
 	WORD $0x4ee8d52a // fsub v10.2d, v9.2d, v8.2d
 	WORD $0x4ee8d568 // fsub v8.2d, v11.2d, v8.2d
-	FMOVQ 2144(R0), F12
+	FMOVQ 2176(R0), F12
 	WORD $0x4eeccd45 // fmls v5.2d, v10.2d, v12.2d
 	WORD $0x4eeccd04 // fmls v4.2d, v8.2d, v12.2d
-	FMOVQ 2160(R0), F12
+	FMOVQ 2192(R0), F12
 	WORD $0x4eeccd46 // fmls v6.2d, v10.2d, v12.2d
 	WORD $0x4eeccd07 // fmls v7.2d, v8.2d, v12.2d
 	WORD $0x4e66d4a8 // fadd v8.2d, v5.2d, v6.2d
 	WORD $0x4e67d48a // fadd v10.2d, v4.2d, v7.2d
-	FMOVQ 2032(R0), F12
+	FMOVQ 2064(R0), F12
 	WORD $0x4e6cd4ad // fadd v13.2d, v5.2d, v12.2d
 	WORD $0x4e6cd48c // fadd v12.2d, v4.2d, v12.2d
-	FMOVQ 2032(R0), F14
+	FMOVQ 2064(R0), F14
 	WORD $0x4eedd5cf // fsub v15.2d, v14.2d, v13.2d
 	WORD $0x4eecd5ce // fsub v14.2d, v14.2d, v12.2d
 	WORD $0x4e65d5e5 // fadd v5.2d, v15.2d, v5.2d
 	WORD $0x4e64d5c4 // fadd v4.2d, v14.2d, v4.2d
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
 	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
-	FMOVQ 2176(R0), F6
-	FMOVQ 2192(R0), F7
-	WORD $0x4e68ccc7 // fmla v7.2d, v6.2d, v8.2d
-	FMOVQ 2176(R0), F6
-	FMOVQ 2192(R0), F14
-	WORD $0x4e6accce // fmla v14.2d, v6.2d, v10.2d
 	FMOVQ 2208(R0), F6
-	WORD $0x4e68cce6 // fmla v6.2d, v7.2d, v8.2d
-	FMOVQ 2208(R0), F7
-	WORD $0x4e6acdc7 // fmla v7.2d, v14.2d, v10.2d
+	FMOVQ 2224(R0), F7
+	WORD $0x4e68ccc7 // fmla v7.2d, v6.2d, v8.2d
+	FMOVQ 2208(R0), F6
 	FMOVQ 2224(R0), F14
-	WORD $0x4e68ccce // fmla v14.2d, v6.2d, v8.2d
-	FMOVQ 2224(R0), F6
-	WORD $0x4e6acce6 // fmla v6.2d, v7.2d, v10.2d
+	WORD $0x4e6accce // fmla v14.2d, v6.2d, v10.2d
+	FMOVQ 2240(R0), F6
+	WORD $0x4e68cce6 // fmla v6.2d, v7.2d, v8.2d
 	FMOVQ 2240(R0), F7
-	WORD $0x4e68cdc7 // fmla v7.2d, v14.2d, v8.2d
-	FMOVQ 2240(R0), F14
-	WORD $0x4e6accce // fmla v14.2d, v6.2d, v10.2d
+	WORD $0x4e6acdc7 // fmla v7.2d, v14.2d, v10.2d
+	FMOVQ 2256(R0), F14
+	WORD $0x4e68ccce // fmla v14.2d, v6.2d, v8.2d
 	FMOVQ 2256(R0), F6
-	WORD $0x4e68cce6 // fmla v6.2d, v7.2d, v8.2d
-	FMOVQ 2256(R0), F7
-	WORD $0x4e6acdc7 // fmla v7.2d, v14.2d, v10.2d
-	FMOVQ 2272(R0), F14
-	WORD $0x4e68ccce // fmla v14.2d, v6.2d, v8.2d
-	FMOVQ 2272(R0), F6
 	WORD $0x4e6acce6 // fmla v6.2d, v7.2d, v10.2d
-	FMOVQ 2288(R0), F7
+	FMOVQ 2272(R0), F7
 	WORD $0x4e68cdc7 // fmla v7.2d, v14.2d, v8.2d
-	FMOVQ 2288(R0), F14
+	FMOVQ 2272(R0), F14
 	WORD $0x4e6accce // fmla v14.2d, v6.2d, v10.2d
-	FMOVQ 2304(R0), F6
+	FMOVQ 2288(R0), F6
 	WORD $0x4e68cce6 // fmla v6.2d, v7.2d, v8.2d
-	FMOVQ 2304(R0), F7
+	FMOVQ 2288(R0), F7
 	WORD $0x4e6acdc7 // fmla v7.2d, v14.2d, v10.2d
-	FMOVQ 2320(R0), F14
+	FMOVQ 2304(R0), F14
 	WORD $0x4e68ccce // fmla v14.2d, v6.2d, v8.2d
-	FMOVQ 2320(R0), F6
+	FMOVQ 2304(R0), F6
+	WORD $0x4e6acce6 // fmla v6.2d, v7.2d, v10.2d
+	FMOVQ 2320(R0), F7
+	WORD $0x4e68cdc7 // fmla v7.2d, v14.2d, v8.2d
+	FMOVQ 2320(R0), F14
+	WORD $0x4e6accce // fmla v14.2d, v6.2d, v10.2d
+	FMOVQ 2336(R0), F6
+	WORD $0x4e68cce6 // fmla v6.2d, v7.2d, v8.2d
+	FMOVQ 2336(R0), F7
+	WORD $0x4e6acdc7 // fmla v7.2d, v14.2d, v10.2d
+	FMOVQ 2352(R0), F14
+	WORD $0x4e68ccce // fmla v14.2d, v6.2d, v8.2d
+	FMOVQ 2352(R0), F6
 	WORD $0x4e6acce6 // fmla v6.2d, v7.2d, v10.2d
 	WORD $0x6e68dd07 // fmul v7.2d, v8.2d, v8.2d
 	WORD $0x6e6add48 // fmul v8.2d, v10.2d, v10.2d
@@ -37346,19 +37621,19 @@ turn4:
 	WORD $0x4e66e466 // fcmeq v6.2d, v3.2d, v6.2d
 	WORD $0x4ee0f808 // fabs v8.2d, v0.2d
 	WORD $0x4ee0f849 // fabs v9.2d, v2.2d
-	FMOVQ 2032(R0), F10
+	FMOVQ 2064(R0), F10
 	WORD $0x4e6ae508 // fcmeq v8.2d, v8.2d, v10.2d
 	WORD $0x4e6ae529 // fcmeq v9.2d, v9.2d, v10.2d
 	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
 	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
-	FMOVQ 2032(R0), F8
+	FMOVQ 2064(R0), F8
 	WORD $0x6e651d07 // bsl v7.16b, v8.16b, v5.16b
 	WORD $0x6e641d06 // bsl v6.16b, v8.16b, v4.16b
 	WORD $0x4e619824 // frintm v4.2d, v1.2d
 	WORD $0x4e619865 // frintm v5.2d, v3.2d
 	WORD $0x4e61e484 // fcmeq v4.2d, v4.2d, v1.2d
 	WORD $0x4e63e4a5 // fcmeq v5.2d, v5.2d, v3.2d
-	FMOVQ 2064(R0), F8
+	FMOVQ 2096(R0), F8
 	WORD $0x6e68dc29 // fmul v9.2d, v1.2d, v8.2d
 	WORD $0x6e68dc68 // fmul v8.2d, v3.2d, v8.2d
 	WORD $0x4e61992a // frintm v10.2d, v9.2d
@@ -37371,7 +37646,7 @@ turn4:
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
 	WORD $0x4e241c04 // and v4.16b, v0.16b, v4.16b
 	WORD $0x4e251c45 // and v5.16b, v2.16b, v5.16b
-	FMOVQ 2048(R0), F8
+	FMOVQ 2080(R0), F8
 	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
 	WORD $0x6e241ce4 // eor v4.16b, v7.16b, v4.16b
@@ -37379,7 +37654,7 @@ turn4:
 	FMOVQ 16(R0), F6
 	WORD $0x6ee0e4c7 // fcmgt v7.2d, v6.2d, v0.2d
 	WORD $0x6ee2e4c6 // fcmgt v6.2d, v6.2d, v2.2d
-	FMOVQ 2672(R0), F8
+	FMOVQ 2704(R0), F8
 	WORD $0x4e68e400 // fcmeq v0.2d, v0.2d, v8.2d
 	WORD $0x4e68e442 // fcmeq v2.2d, v2.2d, v8.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
@@ -37394,7 +37669,7 @@ turn4:
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x4e231c41 // and v1.16b, v2.16b, v3.16b
-	FMOVQ 2656(R0), F2
+	FMOVQ 2688(R0), F2
 	WORD $0x6e641c40 // bsl v0.16b, v2.16b, v4.16b
 	WORD $0x6e651c41 // bsl v1.16b, v2.16b, v5.16b
 	ADD R9<<3, R2, R11
@@ -37416,73 +37691,69 @@ vector5:
 	ADD R9<<3, R4, R10
 	FMOVQ 0(R10), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
-	FMOVQ 2384(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x6ee2e463 // fcmgt v3.2d, v3.2d, v2.2d
-	FMOVQ 2608(R0), F4
+	FMOVQ 2640(R0), F4
 	WORD $0x4e231c84 // and v4.16b, v4.16b, v3.16b
-	FMOVQ 2624(R0), F5
-	FMOVQ 2032(R0), F6
+	FMOVQ 2656(R0), F5
+	FMOVQ 2064(R0), F6
 	WORD $0x6e661ca3 // bsl v3.16b, v5.16b, v6.16b
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2432(R0), F3
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
 	WORD $0x6f4c0443 // ushr v3.2d, v2.2d, #52
-	FMOVQ 2416(R0), F5
-	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
-	FMOVQ 2432(R0), F5
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
 	FMOVQ 2448(R0), F5
-	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
 	FMOVQ 2464(R0), F5
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 2480(R0), F5
+	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	FMOVQ 2496(R0), F5
 	WORD $0x4ee58442 // add v2.2d, v2.2d, v5.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 2032(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x4ee4d444 // fsub v4.2d, v2.2d, v4.2d
-	FMOVQ 2032(R0), F5
+	FMOVQ 2064(R0), F5
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
 	WORD $0x6e62fc82 // fdiv v2.2d, v4.2d, v2.2d
 	WORD $0x6e62dc45 // fmul v5.2d, v2.2d, v2.2d
 	VMOV V4.B16, V6.B16
-	FMOVQ 3216(R0), F7
+	FMOVQ 3248(R0), F7
 	WORD $0x4ee7cc46 // fmls v6.2d, v2.2d, v7.2d
 	WORD $0x4ee4cc46 // fmls v6.2d, v2.2d, v4.2d
 	WORD $0x4ee2ccc6 // fmls v6.2d, v6.2d, v2.2d
-	FMOVQ 3792(R0), F4
+	FMOVQ 3824(R0), F4
 	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
 	WORD $0x4e65cc86 // fmla v6.2d, v4.2d, v5.2d
-	FMOVQ 2160(R0), F4
+	FMOVQ 2192(R0), F4
 	WORD $0x4e64cc66 // fmla v6.2d, v3.2d, v4.2d
-	FMOVQ 2144(R0), F4
+	FMOVQ 2176(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	VMOV V3.B16, V4.B16
-	FMOVQ 3216(R0), F7
+	FMOVQ 3248(R0), F7
 	WORD $0x4e67cc44 // fmla v4.2d, v2.2d, v7.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 3216(R0), F7
+	FMOVQ 3248(R0), F7
 	WORD $0x4e67cc43 // fmla v3.2d, v2.2d, v7.2d
 	WORD $0x4e63d4c3 // fadd v3.2d, v6.2d, v3.2d
 	WORD $0x6ee0f8a6 // fneg v6.2d, v5.2d
 	WORD $0x4e62cc46 // fmla v6.2d, v2.2d, v2.2d
 	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
-	FMOVQ 2592(R0), F7
+	FMOVQ 2624(R0), F7
 	WORD $0x4e67ccc3 // fmla v3.2d, v6.2d, v7.2d
 	WORD $0x6e65dc46 // fmul v6.2d, v2.2d, v5.2d
 	WORD $0x6ee0f8c7 // fneg v7.2d, v6.2d
 	WORD $0x4e65cc47 // fmla v7.2d, v2.2d, v5.2d
-	FMOVQ 2592(R0), F2
+	FMOVQ 2624(R0), F2
 	WORD $0x4e62cce3 // fmla v3.2d, v7.2d, v2.2d
 	VMOV V4.B16, V2.B16
-	FMOVQ 2592(R0), F7
+	FMOVQ 2624(R0), F7
 	WORD $0x4e67ccc2 // fmla v2.2d, v6.2d, v7.2d
 	WORD $0x4ee2d484 // fsub v4.2d, v4.2d, v2.2d
-	FMOVQ 2592(R0), F7
+	FMOVQ 2624(R0), F7
 	WORD $0x4e67ccc4 // fmla v4.2d, v6.2d, v7.2d
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 3808(R0), F4
-	FMOVQ 3824(R0), F7
-	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
 	FMOVQ 3840(R0), F4
-	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
 	FMOVQ 3856(R0), F7
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
 	FMOVQ 3872(R0), F4
@@ -37495,53 +37766,53 @@ vector5:
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
 	FMOVQ 3936(R0), F4
 	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
+	FMOVQ 3952(R0), F7
+	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
+	FMOVQ 3968(R0), F4
+	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
 	WORD $0x4e64ccc3 // fmla v3.2d, v6.2d, v4.2d
 	WORD $0x4e63d444 // fadd v4.2d, v2.2d, v3.2d
 	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
-	FMOVQ 2640(R0), F5
+	FMOVQ 2672(R0), F5
 	WORD $0x6ee3e4a5 // fcmgt v5.2d, v5.2d, v3.2d
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	FMOVQ 16(R0), F4
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
-	FMOVQ 2656(R0), F6
+	FMOVQ 2688(R0), F6
 	WORD $0x6e651cc4 // bsl v4.16b, v6.16b, v5.16b
 	FMOVQ 16(R0), F5
 	WORD $0x4e65e463 // fcmeq v3.2d, v3.2d, v5.2d
-	FMOVQ 2672(R0), F5
+	FMOVQ 2704(R0), F5
 	WORD $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
 	WORD $0x6e63dc24 // fmul v4.2d, v1.2d, v3.2d
 	WORD $0x6ee0f885 // fneg v5.2d, v4.2d
 	WORD $0x4e61cc65 // fmla v5.2d, v3.2d, v1.2d
 	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
-	FMOVQ 2352(R0), F2
+	FMOVQ 2384(R0), F2
 	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
-	FMOVQ 2336(R0), F3
+	FMOVQ 2368(R0), F3
 	WORD $0x4e63f442 // fmax v2.2d, v2.2d, v3.2d
 	WORD $0x4e64e443 // fcmeq v3.2d, v2.2d, v4.2d
 	WORD $0x4e231ca3 // and v3.16b, v5.16b, v3.16b
-	FMOVQ 2368(R0), F4
+	FMOVQ 2400(R0), F4
 	VMOV V4.B16, V5.B16
-	FMOVQ 2128(R0), F6
+	FMOVQ 2160(R0), F6
 	WORD $0x4e66cc45 // fmla v5.2d, v2.2d, v6.2d
 	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
-	FMOVQ 2144(R0), F6
+	FMOVQ 2176(R0), F6
 	WORD $0x4ee6cc82 // fmls v2.2d, v4.2d, v6.2d
-	FMOVQ 2160(R0), F6
+	FMOVQ 2192(R0), F6
 	WORD $0x4ee6cc83 // fmls v3.2d, v4.2d, v6.2d
 	WORD $0x4e63d444 // fadd v4.2d, v2.2d, v3.2d
-	FMOVQ 2032(R0), F6
+	FMOVQ 2064(R0), F6
 	WORD $0x4e66d446 // fadd v6.2d, v2.2d, v6.2d
-	FMOVQ 2032(R0), F7
+	FMOVQ 2064(R0), F7
 	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
 	WORD $0x4e62d4e2 // fadd v2.2d, v7.2d, v2.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2176(R0), F3
-	FMOVQ 2192(R0), F7
-	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
 	FMOVQ 2208(R0), F3
-	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
 	FMOVQ 2224(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
 	FMOVQ 2240(R0), F3
@@ -37556,6 +37827,10 @@ vector5:
 	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
 	FMOVQ 2320(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
+	FMOVQ 2336(R0), F3
+	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
+	FMOVQ 2352(R0), F7
+	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
 	WORD $0x6e64dc83 // fmul v3.2d, v4.2d, v4.2d
 	WORD $0x4e67cc62 // fmla v2.2d, v3.2d, v7.2d
 	WORD $0x4e62d4c2 // fadd v2.2d, v6.2d, v2.2d
@@ -37568,26 +37843,26 @@ vector5:
 	FMOVQ 16(R0), F3
 	WORD $0x4e63e423 // fcmeq v3.2d, v1.2d, v3.2d
 	WORD $0x4ee0f804 // fabs v4.2d, v0.2d
-	FMOVQ 2032(R0), F5
+	FMOVQ 2064(R0), F5
 	WORD $0x4e65e484 // fcmeq v4.2d, v4.2d, v5.2d
 	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
-	FMOVQ 2032(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x6e621c83 // bsl v3.16b, v4.16b, v2.16b
 	WORD $0x4e619822 // frintm v2.2d, v1.2d
 	WORD $0x4e61e442 // fcmeq v2.2d, v2.2d, v1.2d
-	FMOVQ 2064(R0), F4
+	FMOVQ 2096(R0), F4
 	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
 	WORD $0x4e619885 // frintm v5.2d, v4.2d
 	WORD $0x4e64e4a4 // fcmeq v4.2d, v5.2d, v4.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 2048(R0), F4
+	FMOVQ 2080(R0), F4
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x6e221c62 // eor v2.16b, v3.16b, v2.16b
 	FMOVQ 16(R0), F3
 	WORD $0x6ee0e463 // fcmgt v3.2d, v3.2d, v0.2d
-	FMOVQ 2672(R0), F4
+	FMOVQ 2704(R0), F4
 	WORD $0x4e64e400 // fcmeq v0.2d, v0.2d, v4.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
 	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
@@ -37595,7 +37870,7 @@ vector5:
 	WORD $0x4e61e461 // fcmeq v1.2d, v3.2d, v1.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 2656(R0), F1
+	FMOVQ 2688(R0), F1
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	ADD R9<<3, R2, R10
 	FMOVQ F0, 0(R10)
@@ -37610,73 +37885,69 @@ vector5Done:
 	ADD R9<<3, R4, R10
 	FMOVD 0(R10), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
-	FMOVQ 2384(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x6ee2e463 // fcmgt v3.2d, v3.2d, v2.2d
-	FMOVQ 2608(R0), F4
+	FMOVQ 2640(R0), F4
 	WORD $0x4e231c84 // and v4.16b, v4.16b, v3.16b
-	FMOVQ 2624(R0), F5
-	FMOVQ 2032(R0), F6
+	FMOVQ 2656(R0), F5
+	FMOVQ 2064(R0), F6
 	WORD $0x6e661ca3 // bsl v3.16b, v5.16b, v6.16b
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2432(R0), F3
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
 	WORD $0x6f4c0443 // ushr v3.2d, v2.2d, #52
-	FMOVQ 2416(R0), F5
-	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
-	FMOVQ 2432(R0), F5
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
 	FMOVQ 2448(R0), F5
-	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
 	FMOVQ 2464(R0), F5
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 2480(R0), F5
+	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	FMOVQ 2496(R0), F5
 	WORD $0x4ee58442 // add v2.2d, v2.2d, v5.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 2032(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x4ee4d444 // fsub v4.2d, v2.2d, v4.2d
-	FMOVQ 2032(R0), F5
+	FMOVQ 2064(R0), F5
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
 	WORD $0x6e62fc82 // fdiv v2.2d, v4.2d, v2.2d
 	WORD $0x6e62dc45 // fmul v5.2d, v2.2d, v2.2d
 	VMOV V4.B16, V6.B16
-	FMOVQ 3216(R0), F7
+	FMOVQ 3248(R0), F7
 	WORD $0x4ee7cc46 // fmls v6.2d, v2.2d, v7.2d
 	WORD $0x4ee4cc46 // fmls v6.2d, v2.2d, v4.2d
 	WORD $0x4ee2ccc6 // fmls v6.2d, v6.2d, v2.2d
-	FMOVQ 3792(R0), F4
+	FMOVQ 3824(R0), F4
 	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
 	WORD $0x4e65cc86 // fmla v6.2d, v4.2d, v5.2d
-	FMOVQ 2160(R0), F4
+	FMOVQ 2192(R0), F4
 	WORD $0x4e64cc66 // fmla v6.2d, v3.2d, v4.2d
-	FMOVQ 2144(R0), F4
+	FMOVQ 2176(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	VMOV V3.B16, V4.B16
-	FMOVQ 3216(R0), F7
+	FMOVQ 3248(R0), F7
 	WORD $0x4e67cc44 // fmla v4.2d, v2.2d, v7.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 3216(R0), F7
+	FMOVQ 3248(R0), F7
 	WORD $0x4e67cc43 // fmla v3.2d, v2.2d, v7.2d
 	WORD $0x4e63d4c3 // fadd v3.2d, v6.2d, v3.2d
 	WORD $0x6ee0f8a6 // fneg v6.2d, v5.2d
 	WORD $0x4e62cc46 // fmla v6.2d, v2.2d, v2.2d
 	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
-	FMOVQ 2592(R0), F7
+	FMOVQ 2624(R0), F7
 	WORD $0x4e67ccc3 // fmla v3.2d, v6.2d, v7.2d
 	WORD $0x6e65dc46 // fmul v6.2d, v2.2d, v5.2d
 	WORD $0x6ee0f8c7 // fneg v7.2d, v6.2d
 	WORD $0x4e65cc47 // fmla v7.2d, v2.2d, v5.2d
-	FMOVQ 2592(R0), F2
+	FMOVQ 2624(R0), F2
 	WORD $0x4e62cce3 // fmla v3.2d, v7.2d, v2.2d
 	VMOV V4.B16, V2.B16
-	FMOVQ 2592(R0), F7
+	FMOVQ 2624(R0), F7
 	WORD $0x4e67ccc2 // fmla v2.2d, v6.2d, v7.2d
 	WORD $0x4ee2d484 // fsub v4.2d, v4.2d, v2.2d
-	FMOVQ 2592(R0), F7
+	FMOVQ 2624(R0), F7
 	WORD $0x4e67ccc4 // fmla v4.2d, v6.2d, v7.2d
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 3808(R0), F4
-	FMOVQ 3824(R0), F7
-	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
 	FMOVQ 3840(R0), F4
-	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
 	FMOVQ 3856(R0), F7
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
 	FMOVQ 3872(R0), F4
@@ -37689,53 +37960,53 @@ vector5Done:
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
 	FMOVQ 3936(R0), F4
 	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
+	FMOVQ 3952(R0), F7
+	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
+	FMOVQ 3968(R0), F4
+	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
 	WORD $0x4e64ccc3 // fmla v3.2d, v6.2d, v4.2d
 	WORD $0x4e63d444 // fadd v4.2d, v2.2d, v3.2d
 	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
-	FMOVQ 2640(R0), F5
+	FMOVQ 2672(R0), F5
 	WORD $0x6ee3e4a5 // fcmgt v5.2d, v5.2d, v3.2d
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	FMOVQ 16(R0), F4
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
-	FMOVQ 2656(R0), F6
+	FMOVQ 2688(R0), F6
 	WORD $0x6e651cc4 // bsl v4.16b, v6.16b, v5.16b
 	FMOVQ 16(R0), F5
 	WORD $0x4e65e463 // fcmeq v3.2d, v3.2d, v5.2d
-	FMOVQ 2672(R0), F5
+	FMOVQ 2704(R0), F5
 	WORD $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
 	WORD $0x6e63dc24 // fmul v4.2d, v1.2d, v3.2d
 	WORD $0x6ee0f885 // fneg v5.2d, v4.2d
 	WORD $0x4e61cc65 // fmla v5.2d, v3.2d, v1.2d
 	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
-	FMOVQ 2352(R0), F2
+	FMOVQ 2384(R0), F2
 	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
-	FMOVQ 2336(R0), F3
+	FMOVQ 2368(R0), F3
 	WORD $0x4e63f442 // fmax v2.2d, v2.2d, v3.2d
 	WORD $0x4e64e443 // fcmeq v3.2d, v2.2d, v4.2d
 	WORD $0x4e231ca3 // and v3.16b, v5.16b, v3.16b
-	FMOVQ 2368(R0), F4
+	FMOVQ 2400(R0), F4
 	VMOV V4.B16, V5.B16
-	FMOVQ 2128(R0), F6
+	FMOVQ 2160(R0), F6
 	WORD $0x4e66cc45 // fmla v5.2d, v2.2d, v6.2d
 	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
-	FMOVQ 2144(R0), F6
+	FMOVQ 2176(R0), F6
 	WORD $0x4ee6cc82 // fmls v2.2d, v4.2d, v6.2d
-	FMOVQ 2160(R0), F6
+	FMOVQ 2192(R0), F6
 	WORD $0x4ee6cc83 // fmls v3.2d, v4.2d, v6.2d
 	WORD $0x4e63d444 // fadd v4.2d, v2.2d, v3.2d
-	FMOVQ 2032(R0), F6
+	FMOVQ 2064(R0), F6
 	WORD $0x4e66d446 // fadd v6.2d, v2.2d, v6.2d
-	FMOVQ 2032(R0), F7
+	FMOVQ 2064(R0), F7
 	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
 	WORD $0x4e62d4e2 // fadd v2.2d, v7.2d, v2.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2176(R0), F3
-	FMOVQ 2192(R0), F7
-	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
 	FMOVQ 2208(R0), F3
-	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
 	FMOVQ 2224(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
 	FMOVQ 2240(R0), F3
@@ -37750,6 +38021,10 @@ vector5Done:
 	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
 	FMOVQ 2320(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
+	FMOVQ 2336(R0), F3
+	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
+	FMOVQ 2352(R0), F7
+	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
 	WORD $0x6e64dc83 // fmul v3.2d, v4.2d, v4.2d
 	WORD $0x4e67cc62 // fmla v2.2d, v3.2d, v7.2d
 	WORD $0x4e62d4c2 // fadd v2.2d, v6.2d, v2.2d
@@ -37762,26 +38037,26 @@ vector5Done:
 	FMOVQ 16(R0), F3
 	WORD $0x4e63e423 // fcmeq v3.2d, v1.2d, v3.2d
 	WORD $0x4ee0f804 // fabs v4.2d, v0.2d
-	FMOVQ 2032(R0), F5
+	FMOVQ 2064(R0), F5
 	WORD $0x4e65e484 // fcmeq v4.2d, v4.2d, v5.2d
 	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
-	FMOVQ 2032(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x6e621c83 // bsl v3.16b, v4.16b, v2.16b
 	WORD $0x4e619822 // frintm v2.2d, v1.2d
 	WORD $0x4e61e442 // fcmeq v2.2d, v2.2d, v1.2d
-	FMOVQ 2064(R0), F4
+	FMOVQ 2096(R0), F4
 	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
 	WORD $0x4e619885 // frintm v5.2d, v4.2d
 	WORD $0x4e64e4a4 // fcmeq v4.2d, v5.2d, v4.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 2048(R0), F4
+	FMOVQ 2080(R0), F4
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x6e221c62 // eor v2.16b, v3.16b, v2.16b
 	FMOVQ 16(R0), F3
 	WORD $0x6ee0e463 // fcmgt v3.2d, v3.2d, v0.2d
-	FMOVQ 2672(R0), F4
+	FMOVQ 2704(R0), F4
 	WORD $0x4e64e400 // fcmeq v0.2d, v0.2d, v4.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
 	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
@@ -37789,7 +38064,7 @@ vector5Done:
 	WORD $0x4e61e461 // fcmeq v1.2d, v3.2d, v1.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 2656(R0), F1
+	FMOVQ 2688(R0), F1
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	ADD R9<<3, R2, R9
 	FMOVD F0, 0(R9)
@@ -37826,8 +38101,8 @@ row:
 turn2:
 	ADD R9<<3, R4, R11
 	FMOVQ 0(R11), F1
-	FMOVQ 3776(R0), F2
-	FMOVQ 2384(R0), F3
+	FMOVQ 3808(R0), F2
+	FMOVQ 2416(R0), F3
 	WORD $0x4ee38404 // add v4.2d, v0.2d, v3.2d
 	WORD $0x6ee38403 // sub v3.2d, v0.2d, v3.2d
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
@@ -37837,8 +38112,8 @@ turn2:
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
 	FMOVQ 16(R11), F3
-	FMOVQ 3776(R0), F4
-	FMOVQ 2384(R0), F5
+	FMOVQ 3808(R0), F4
+	FMOVQ 2416(R0), F5
 	WORD $0x4ee58406 // add v6.2d, v0.2d, v5.2d
 	WORD $0x6ee58405 // sub v5.2d, v0.2d, v5.2d
 	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
@@ -37849,8 +38124,8 @@ turn2:
 	WORD $0x4ea41ca4 // orr v4.16b, v5.16b, v4.16b
 	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
 	FMOVQ 32(R11), F4
-	FMOVQ 3776(R0), F5
-	FMOVQ 2384(R0), F6
+	FMOVQ 3808(R0), F5
+	FMOVQ 2416(R0), F6
 	WORD $0x4ee68407 // add v7.2d, v0.2d, v6.2d
 	WORD $0x6ee68406 // sub v6.2d, v0.2d, v6.2d
 	WORD $0x4ea61ce6 // orr v6.16b, v7.16b, v6.16b
@@ -37860,7 +38135,7 @@ turn2:
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
 	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
 	WORD $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
-	FMOVQ 2096(R0), F5
+	FMOVQ 2128(R0), F5
 	WORD $0x4e221ca2 // and v2.16b, v5.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -37871,34 +38146,34 @@ turn2:
 	ADD R11<<1, R5
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<0, R5
-	FMOVQ 2400(R0), F2
+	FMOVQ 2432(R0), F2
 	WORD $0x4ee28405 // add v5.2d, v0.2d, v2.2d
 	WORD $0x4ee28406 // add v6.2d, v0.2d, v2.2d
 	WORD $0x4ee28402 // add v2.2d, v0.2d, v2.2d
 	WORD $0x6f4c04a7 // ushr v7.2d, v5.2d, #52
 	WORD $0x6f4c04c8 // ushr v8.2d, v6.2d, #52
 	WORD $0x6f4c0449 // ushr v9.2d, v2.2d, #52
-	FMOVQ 2416(R0), F10
+	FMOVQ 2448(R0), F10
 	WORD $0x4eaa1ce7 // orr v7.16b, v7.16b, v10.16b
 	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
 	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
-	FMOVQ 2432(R0), F10
+	FMOVQ 2464(R0), F10
 	WORD $0x4eead4e7 // fsub v7.2d, v7.2d, v10.2d
 	WORD $0x4eead508 // fsub v8.2d, v8.2d, v10.2d
 	WORD $0x4eead529 // fsub v9.2d, v9.2d, v10.2d
-	FMOVQ 2448(R0), F10
+	FMOVQ 2480(R0), F10
 	WORD $0x4e2a1ca5 // and v5.16b, v5.16b, v10.16b
 	WORD $0x4e2a1cc6 // and v6.16b, v6.16b, v10.16b
 	WORD $0x4e2a1c42 // and v2.16b, v2.16b, v10.16b
-	FMOVQ 2464(R0), F10
+	FMOVQ 2496(R0), F10
 	WORD $0x4eea84a5 // add v5.2d, v5.2d, v10.2d
 	WORD $0x4eea84c6 // add v6.2d, v6.2d, v10.2d
 	WORD $0x4eea8442 // add v2.2d, v2.2d, v10.2d
-	FMOVQ 2032(R0), F10
+	FMOVQ 2064(R0), F10
 	WORD $0x4eead4ab // fsub v11.2d, v5.2d, v10.2d
 	WORD $0x4eead4cc // fsub v12.2d, v6.2d, v10.2d
 	WORD $0x4eead44a // fsub v10.2d, v2.2d, v10.2d
-	FMOVQ 2032(R0), F13
+	FMOVQ 2064(R0), F13
 	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
 	WORD $0x4e6dd4c6 // fadd v6.2d, v6.2d, v13.2d
 	WORD $0x4e6dd442 // fadd v2.2d, v2.2d, v13.2d
@@ -37909,7 +38184,7 @@ turn2:
 	WORD $0x6e66dcce // fmul v14.2d, v6.2d, v6.2d
 	WORD $0x6e62dc4f // fmul v15.2d, v2.2d, v2.2d
 	VMOV V11.B16, V16.B16
-	FMOVQ 3216(R0), F17
+	FMOVQ 3248(R0), F17
 	WORD $0x4ef1ccb0 // fmls v16.2d, v5.2d, v17.2d
 	VMOV V12.B16, V18.B16
 	WORD $0x4ef1ccd2 // fmls v18.2d, v6.2d, v17.2d
@@ -37921,23 +38196,23 @@ turn2:
 	WORD $0x4ee5ce10 // fmls v16.2d, v16.2d, v5.2d
 	WORD $0x4ee6ce52 // fmls v18.2d, v18.2d, v6.2d
 	WORD $0x4ee2ce73 // fmls v19.2d, v19.2d, v2.2d
-	FMOVQ 3792(R0), F10
+	FMOVQ 3824(R0), F10
 	WORD $0x6e6ade0b // fmul v11.2d, v16.2d, v10.2d
 	WORD $0x6e6ade4c // fmul v12.2d, v18.2d, v10.2d
 	WORD $0x6e6ade6a // fmul v10.2d, v19.2d, v10.2d
 	WORD $0x4e6dcd70 // fmla v16.2d, v11.2d, v13.2d
 	WORD $0x4e6ecd92 // fmla v18.2d, v12.2d, v14.2d
 	WORD $0x4e6fcd53 // fmla v19.2d, v10.2d, v15.2d
-	FMOVQ 2160(R0), F10
+	FMOVQ 2192(R0), F10
 	WORD $0x4e6accf0 // fmla v16.2d, v7.2d, v10.2d
 	WORD $0x4e6acd12 // fmla v18.2d, v8.2d, v10.2d
 	WORD $0x4e6acd33 // fmla v19.2d, v9.2d, v10.2d
-	FMOVQ 2144(R0), F10
+	FMOVQ 2176(R0), F10
 	WORD $0x6e6adce7 // fmul v7.2d, v7.2d, v10.2d
 	WORD $0x6e6add08 // fmul v8.2d, v8.2d, v10.2d
 	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
 	VMOV V7.B16, V10.B16
-	FMOVQ 3216(R0), F11
+	FMOVQ 3248(R0), F11
 	WORD $0x4e6bccaa // fmla v10.2d, v5.2d, v11.2d
 	VMOV V8.B16, V12.B16
 	WORD $0x4e6bcccc // fmla v12.2d, v6.2d, v11.2d
@@ -37946,7 +38221,7 @@ turn2:
 	WORD $0x4eead4e7 // fsub v7.2d, v7.2d, v10.2d
 	WORD $0x4eecd508 // fsub v8.2d, v8.2d, v12.2d
 	WORD $0x4ef1d529 // fsub v9.2d, v9.2d, v17.2d
-	FMOVQ 3216(R0), F11
+	FMOVQ 3248(R0), F11
 	WORD $0x4e6bcca7 // fmla v7.2d, v5.2d, v11.2d
 	WORD $0x4e6bccc8 // fmla v8.2d, v6.2d, v11.2d
 	WORD $0x4e6bcc49 // fmla v9.2d, v2.2d, v11.2d
@@ -37962,7 +38237,7 @@ turn2:
 	WORD $0x6e65dd6b // fmul v11.2d, v11.2d, v5.2d
 	WORD $0x6e66de10 // fmul v16.2d, v16.2d, v6.2d
 	WORD $0x6e62de52 // fmul v18.2d, v18.2d, v2.2d
-	FMOVQ 2592(R0), F19
+	FMOVQ 2624(R0), F19
 	WORD $0x4e73cd67 // fmla v7.2d, v11.2d, v19.2d
 	WORD $0x4e73ce08 // fmla v8.2d, v16.2d, v19.2d
 	WORD $0x4e73ce49 // fmla v9.2d, v18.2d, v19.2d
@@ -37975,12 +38250,12 @@ turn2:
 	WORD $0x4e6dccb3 // fmla v19.2d, v5.2d, v13.2d
 	WORD $0x4e6eccd4 // fmla v20.2d, v6.2d, v14.2d
 	WORD $0x4e6fcc55 // fmla v21.2d, v2.2d, v15.2d
-	FMOVQ 2592(R0), F2
+	FMOVQ 2624(R0), F2
 	WORD $0x4e62ce67 // fmla v7.2d, v19.2d, v2.2d
 	WORD $0x4e62ce88 // fmla v8.2d, v20.2d, v2.2d
 	WORD $0x4e62cea9 // fmla v9.2d, v21.2d, v2.2d
 	VMOV V10.B16, V2.B16
-	FMOVQ 2592(R0), F5
+	FMOVQ 2624(R0), F5
 	WORD $0x4e65cd62 // fmla v2.2d, v11.2d, v5.2d
 	VMOV V12.B16, V6.B16
 	WORD $0x4e65ce06 // fmla v6.2d, v16.2d, v5.2d
@@ -37989,63 +38264,63 @@ turn2:
 	WORD $0x4ee2d545 // fsub v5.2d, v10.2d, v2.2d
 	WORD $0x4ee6d58a // fsub v10.2d, v12.2d, v6.2d
 	WORD $0x4ef3d62c // fsub v12.2d, v17.2d, v19.2d
-	FMOVQ 2592(R0), F17
+	FMOVQ 2624(R0), F17
 	WORD $0x4e71cd65 // fmla v5.2d, v11.2d, v17.2d
 	WORD $0x4e71ce0a // fmla v10.2d, v16.2d, v17.2d
 	WORD $0x4e71ce4c // fmla v12.2d, v18.2d, v17.2d
 	WORD $0x4e65d4e5 // fadd v5.2d, v7.2d, v5.2d
 	WORD $0x4e6ad507 // fadd v7.2d, v8.2d, v10.2d
 	WORD $0x4e6cd528 // fadd v8.2d, v9.2d, v12.2d
-	FMOVQ 3808(R0), F9
-	FMOVQ 3824(R0), F10
-	WORD $0x4e6dcd2a // fmla v10.2d, v9.2d, v13.2d
-	FMOVQ 3808(R0), F9
-	FMOVQ 3824(R0), F12
-	WORD $0x4e6ecd2c // fmla v12.2d, v9.2d, v14.2d
-	FMOVQ 3808(R0), F9
-	FMOVQ 3824(R0), F17
-	WORD $0x4e6fcd31 // fmla v17.2d, v9.2d, v15.2d
 	FMOVQ 3840(R0), F9
-	WORD $0x4e6dcd49 // fmla v9.2d, v10.2d, v13.2d
-	FMOVQ 3840(R0), F10
-	WORD $0x4e6ecd8a // fmla v10.2d, v12.2d, v14.2d
-	FMOVQ 3840(R0), F12
-	WORD $0x4e6fce2c // fmla v12.2d, v17.2d, v15.2d
-	FMOVQ 3856(R0), F17
-	WORD $0x4e6dcd31 // fmla v17.2d, v9.2d, v13.2d
-	FMOVQ 3856(R0), F9
-	WORD $0x4e6ecd49 // fmla v9.2d, v10.2d, v14.2d
 	FMOVQ 3856(R0), F10
-	WORD $0x4e6fcd8a // fmla v10.2d, v12.2d, v15.2d
-	FMOVQ 3872(R0), F12
-	WORD $0x4e6dce2c // fmla v12.2d, v17.2d, v13.2d
-	FMOVQ 3872(R0), F17
-	WORD $0x4e6ecd31 // fmla v17.2d, v9.2d, v14.2d
-	FMOVQ 3872(R0), F9
-	WORD $0x4e6fcd49 // fmla v9.2d, v10.2d, v15.2d
-	FMOVQ 3888(R0), F10
-	WORD $0x4e6dcd8a // fmla v10.2d, v12.2d, v13.2d
-	FMOVQ 3888(R0), F12
-	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
-	FMOVQ 3888(R0), F17
+	WORD $0x4e6dcd2a // fmla v10.2d, v9.2d, v13.2d
+	FMOVQ 3840(R0), F9
+	FMOVQ 3856(R0), F12
+	WORD $0x4e6ecd2c // fmla v12.2d, v9.2d, v14.2d
+	FMOVQ 3840(R0), F9
+	FMOVQ 3856(R0), F17
 	WORD $0x4e6fcd31 // fmla v17.2d, v9.2d, v15.2d
-	FMOVQ 3904(R0), F9
+	FMOVQ 3872(R0), F9
 	WORD $0x4e6dcd49 // fmla v9.2d, v10.2d, v13.2d
-	FMOVQ 3904(R0), F10
+	FMOVQ 3872(R0), F10
 	WORD $0x4e6ecd8a // fmla v10.2d, v12.2d, v14.2d
-	FMOVQ 3904(R0), F12
+	FMOVQ 3872(R0), F12
 	WORD $0x4e6fce2c // fmla v12.2d, v17.2d, v15.2d
-	FMOVQ 3920(R0), F17
+	FMOVQ 3888(R0), F17
 	WORD $0x4e6dcd31 // fmla v17.2d, v9.2d, v13.2d
-	FMOVQ 3920(R0), F9
+	FMOVQ 3888(R0), F9
 	WORD $0x4e6ecd49 // fmla v9.2d, v10.2d, v14.2d
-	FMOVQ 3920(R0), F10
+	FMOVQ 3888(R0), F10
 	WORD $0x4e6fcd8a // fmla v10.2d, v12.2d, v15.2d
-	FMOVQ 3936(R0), F12
+	FMOVQ 3904(R0), F12
 	WORD $0x4e6dce2c // fmla v12.2d, v17.2d, v13.2d
-	FMOVQ 3936(R0), F13
-	WORD $0x4e6ecd2d // fmla v13.2d, v9.2d, v14.2d
+	FMOVQ 3904(R0), F17
+	WORD $0x4e6ecd31 // fmla v17.2d, v9.2d, v14.2d
+	FMOVQ 3904(R0), F9
+	WORD $0x4e6fcd49 // fmla v9.2d, v10.2d, v15.2d
+	FMOVQ 3920(R0), F10
+	WORD $0x4e6dcd8a // fmla v10.2d, v12.2d, v13.2d
+	FMOVQ 3920(R0), F12
+	WORD $0x4e6ece2c // fmla v12.2d, v17.2d, v14.2d
+	FMOVQ 3920(R0), F17
+	WORD $0x4e6fcd31 // fmla v17.2d, v9.2d, v15.2d
 	FMOVQ 3936(R0), F9
+	WORD $0x4e6dcd49 // fmla v9.2d, v10.2d, v13.2d
+	FMOVQ 3936(R0), F10
+	WORD $0x4e6ecd8a // fmla v10.2d, v12.2d, v14.2d
+	FMOVQ 3936(R0), F12
+	WORD $0x4e6fce2c // fmla v12.2d, v17.2d, v15.2d
+	FMOVQ 3952(R0), F17
+	WORD $0x4e6dcd31 // fmla v17.2d, v9.2d, v13.2d
+	FMOVQ 3952(R0), F9
+	WORD $0x4e6ecd49 // fmla v9.2d, v10.2d, v14.2d
+	FMOVQ 3952(R0), F10
+	WORD $0x4e6fcd8a // fmla v10.2d, v12.2d, v15.2d
+	FMOVQ 3968(R0), F12
+	WORD $0x4e6dce2c // fmla v12.2d, v17.2d, v13.2d
+	FMOVQ 3968(R0), F13
+	WORD $0x4e6ecd2d // fmla v13.2d, v9.2d, v14.2d
+	FMOVQ 3968(R0), F9
 	WORD $0x4e6fcd49 // fmla v9.2d, v10.2d, v15.2d
 	WORD $0x4e6ccd65 // fmla v5.2d, v11.2d, v12.2d
 	WORD $0x4e6dce07 // fmla v7.2d, v16.2d, v13.2d
@@ -38071,41 +38346,41 @@ turn2:
 	WORD $0x4e62cc2d // fmla v13.2d, v1.2d, v2.2d
 	WORD $0x4e65cc6e // fmla v14.2d, v3.2d, v5.2d
 	WORD $0x4e66cc8f // fmla v15.2d, v4.2d, v6.2d
-	FMOVQ 2352(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4ee1f4e2 // fmin v2.2d, v7.2d, v1.2d
 	WORD $0x4ee1f503 // fmin v3.2d, v8.2d, v1.2d
 	WORD $0x4ee1f581 // fmin v1.2d, v12.2d, v1.2d
-	FMOVQ 2336(R0), F4
+	FMOVQ 2368(R0), F4
 	WORD $0x4e64f442 // fmax v2.2d, v2.2d, v4.2d
 	WORD $0x4e64f463 // fmax v3.2d, v3.2d, v4.2d
 	WORD $0x4e64f421 // fmax v1.2d, v1.2d, v4.2d
-	FMOVQ 2368(R0), F4
-	FMOVQ 2368(R0), F5
-	FMOVQ 2128(R0), F6
+	FMOVQ 2400(R0), F4
+	FMOVQ 2400(R0), F5
+	FMOVQ 2160(R0), F6
 	WORD $0x4e66cc45 // fmla v5.2d, v2.2d, v6.2d
-	FMOVQ 2368(R0), F7
+	FMOVQ 2400(R0), F7
 	WORD $0x4e66cc67 // fmla v7.2d, v3.2d, v6.2d
-	FMOVQ 2368(R0), F8
+	FMOVQ 2400(R0), F8
 	WORD $0x4e66cc28 // fmla v8.2d, v1.2d, v6.2d
 	WORD $0x4ee4d4a6 // fsub v6.2d, v5.2d, v4.2d
 	WORD $0x4ee4d4e9 // fsub v9.2d, v7.2d, v4.2d
 	WORD $0x4ee4d504 // fsub v4.2d, v8.2d, v4.2d
-	FMOVQ 2144(R0), F10
+	FMOVQ 2176(R0), F10
 	WORD $0x4eeaccc2 // fmls v2.2d, v6.2d, v10.2d
 	WORD $0x4eeacd23 // fmls v3.2d, v9.2d, v10.2d
 	WORD $0x4eeacc81 // fmls v1.2d, v4.2d, v10.2d
-	FMOVQ 2160(R0), F10
+	FMOVQ 2192(R0), F10
 	WORD $0x4eeacccd // fmls v13.2d, v6.2d, v10.2d
 	WORD $0x4eeacd2e // fmls v14.2d, v9.2d, v10.2d
 	WORD $0x4eeacc8f // fmls v15.2d, v4.2d, v10.2d
 	WORD $0x4e6dd444 // fadd v4.2d, v2.2d, v13.2d
 	WORD $0x4e6ed466 // fadd v6.2d, v3.2d, v14.2d
 	WORD $0x4e6fd429 // fadd v9.2d, v1.2d, v15.2d
-	FMOVQ 2032(R0), F10
+	FMOVQ 2064(R0), F10
 	WORD $0x4e6ad44b // fadd v11.2d, v2.2d, v10.2d
 	WORD $0x4e6ad46c // fadd v12.2d, v3.2d, v10.2d
 	WORD $0x4e6ad42a // fadd v10.2d, v1.2d, v10.2d
-	FMOVQ 2032(R0), F16
+	FMOVQ 2064(R0), F16
 	WORD $0x4eebd611 // fsub v17.2d, v16.2d, v11.2d
 	WORD $0x4eecd612 // fsub v18.2d, v16.2d, v12.2d
 	WORD $0x4eead610 // fsub v16.2d, v16.2d, v10.2d
@@ -38115,62 +38390,62 @@ turn2:
 	WORD $0x4e6dd442 // fadd v2.2d, v2.2d, v13.2d
 	WORD $0x4e6ed463 // fadd v3.2d, v3.2d, v14.2d
 	WORD $0x4e6fd421 // fadd v1.2d, v1.2d, v15.2d
-	FMOVQ 2176(R0), F13
-	FMOVQ 2192(R0), F14
-	WORD $0x4e64cdae // fmla v14.2d, v13.2d, v4.2d
-	FMOVQ 2176(R0), F13
-	FMOVQ 2192(R0), F15
-	WORD $0x4e66cdaf // fmla v15.2d, v13.2d, v6.2d
-	FMOVQ 2176(R0), F13
-	FMOVQ 2192(R0), F16
-	WORD $0x4e69cdb0 // fmla v16.2d, v13.2d, v9.2d
 	FMOVQ 2208(R0), F13
-	WORD $0x4e64cdcd // fmla v13.2d, v14.2d, v4.2d
-	FMOVQ 2208(R0), F14
-	WORD $0x4e66cdee // fmla v14.2d, v15.2d, v6.2d
-	FMOVQ 2208(R0), F15
-	WORD $0x4e69ce0f // fmla v15.2d, v16.2d, v9.2d
-	FMOVQ 2224(R0), F16
-	WORD $0x4e64cdb0 // fmla v16.2d, v13.2d, v4.2d
-	FMOVQ 2224(R0), F13
-	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
 	FMOVQ 2224(R0), F14
-	WORD $0x4e69cdee // fmla v14.2d, v15.2d, v9.2d
-	FMOVQ 2240(R0), F15
-	WORD $0x4e64ce0f // fmla v15.2d, v16.2d, v4.2d
-	FMOVQ 2240(R0), F16
-	WORD $0x4e66cdb0 // fmla v16.2d, v13.2d, v6.2d
-	FMOVQ 2240(R0), F13
-	WORD $0x4e69cdcd // fmla v13.2d, v14.2d, v9.2d
-	FMOVQ 2256(R0), F14
-	WORD $0x4e64cdee // fmla v14.2d, v15.2d, v4.2d
-	FMOVQ 2256(R0), F15
-	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
-	FMOVQ 2256(R0), F16
+	WORD $0x4e64cdae // fmla v14.2d, v13.2d, v4.2d
+	FMOVQ 2208(R0), F13
+	FMOVQ 2224(R0), F15
+	WORD $0x4e66cdaf // fmla v15.2d, v13.2d, v6.2d
+	FMOVQ 2208(R0), F13
+	FMOVQ 2224(R0), F16
 	WORD $0x4e69cdb0 // fmla v16.2d, v13.2d, v9.2d
-	FMOVQ 2272(R0), F13
+	FMOVQ 2240(R0), F13
 	WORD $0x4e64cdcd // fmla v13.2d, v14.2d, v4.2d
-	FMOVQ 2272(R0), F14
+	FMOVQ 2240(R0), F14
 	WORD $0x4e66cdee // fmla v14.2d, v15.2d, v6.2d
-	FMOVQ 2272(R0), F15
+	FMOVQ 2240(R0), F15
 	WORD $0x4e69ce0f // fmla v15.2d, v16.2d, v9.2d
-	FMOVQ 2288(R0), F16
+	FMOVQ 2256(R0), F16
 	WORD $0x4e64cdb0 // fmla v16.2d, v13.2d, v4.2d
-	FMOVQ 2288(R0), F13
+	FMOVQ 2256(R0), F13
 	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
-	FMOVQ 2288(R0), F14
+	FMOVQ 2256(R0), F14
 	WORD $0x4e69cdee // fmla v14.2d, v15.2d, v9.2d
-	FMOVQ 2304(R0), F15
+	FMOVQ 2272(R0), F15
 	WORD $0x4e64ce0f // fmla v15.2d, v16.2d, v4.2d
-	FMOVQ 2304(R0), F16
+	FMOVQ 2272(R0), F16
 	WORD $0x4e66cdb0 // fmla v16.2d, v13.2d, v6.2d
-	FMOVQ 2304(R0), F13
+	FMOVQ 2272(R0), F13
 	WORD $0x4e69cdcd // fmla v13.2d, v14.2d, v9.2d
-	FMOVQ 2320(R0), F14
+	FMOVQ 2288(R0), F14
 	WORD $0x4e64cdee // fmla v14.2d, v15.2d, v4.2d
-	FMOVQ 2320(R0), F15
+	FMOVQ 2288(R0), F15
 	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
+	FMOVQ 2288(R0), F16
+	WORD $0x4e69cdb0 // fmla v16.2d, v13.2d, v9.2d
+	FMOVQ 2304(R0), F13
+	WORD $0x4e64cdcd // fmla v13.2d, v14.2d, v4.2d
+	FMOVQ 2304(R0), F14
+	WORD $0x4e66cdee // fmla v14.2d, v15.2d, v6.2d
+	FMOVQ 2304(R0), F15
+	WORD $0x4e69ce0f // fmla v15.2d, v16.2d, v9.2d
 	FMOVQ 2320(R0), F16
+	WORD $0x4e64cdb0 // fmla v16.2d, v13.2d, v4.2d
+	FMOVQ 2320(R0), F13
+	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
+	FMOVQ 2320(R0), F14
+	WORD $0x4e69cdee // fmla v14.2d, v15.2d, v9.2d
+	FMOVQ 2336(R0), F15
+	WORD $0x4e64ce0f // fmla v15.2d, v16.2d, v4.2d
+	FMOVQ 2336(R0), F16
+	WORD $0x4e66cdb0 // fmla v16.2d, v13.2d, v6.2d
+	FMOVQ 2336(R0), F13
+	WORD $0x4e69cdcd // fmla v13.2d, v14.2d, v9.2d
+	FMOVQ 2352(R0), F14
+	WORD $0x4e64cdee // fmla v14.2d, v15.2d, v4.2d
+	FMOVQ 2352(R0), F15
+	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
+	FMOVQ 2352(R0), F16
 	WORD $0x4e69cdb0 // fmla v16.2d, v13.2d, v9.2d
 	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
 	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
@@ -38221,41 +38496,41 @@ turn4:
 	ADD R11<<1, R5
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x4ee0f804 // fabs v4.2d, v0.2d
-	FMOVQ 2384(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x6ee3e4a6 // fcmgt v6.2d, v5.2d, v3.2d
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
-	FMOVQ 2608(R0), F7
+	FMOVQ 2640(R0), F7
 	WORD $0x4e261ce8 // and v8.16b, v7.16b, v6.16b
 	WORD $0x4e251ce7 // and v7.16b, v7.16b, v5.16b
-	FMOVQ 2624(R0), F9
-	FMOVQ 2032(R0), F10
+	FMOVQ 2656(R0), F9
+	FMOVQ 2064(R0), F10
 	WORD $0x6e6a1d26 // bsl v6.16b, v9.16b, v10.16b
 	WORD $0x6e6a1d25 // bsl v5.16b, v9.16b, v10.16b
 	WORD $0x6e66dc63 // fmul v3.2d, v3.2d, v6.2d
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	FMOVQ 2400(R0), F5
+	FMOVQ 2432(R0), F5
 	WORD $0x4ee58463 // add v3.2d, v3.2d, v5.2d
 	WORD $0x4ee58484 // add v4.2d, v4.2d, v5.2d
 	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
 	WORD $0x6f4c0486 // ushr v6.2d, v4.2d, #52
-	FMOVQ 2416(R0), F9
+	FMOVQ 2448(R0), F9
 	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
 	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
-	FMOVQ 2432(R0), F9
+	FMOVQ 2464(R0), F9
 	WORD $0x4ee9d4a5 // fsub v5.2d, v5.2d, v9.2d
 	WORD $0x4ee9d4c6 // fsub v6.2d, v6.2d, v9.2d
-	FMOVQ 2448(R0), F9
+	FMOVQ 2480(R0), F9
 	WORD $0x4e291c63 // and v3.16b, v3.16b, v9.16b
 	WORD $0x4e291c84 // and v4.16b, v4.16b, v9.16b
-	FMOVQ 2464(R0), F9
+	FMOVQ 2496(R0), F9
 	WORD $0x4ee98463 // add v3.2d, v3.2d, v9.2d
 	WORD $0x4ee98484 // add v4.2d, v4.2d, v9.2d
 	WORD $0x4ee8d4a5 // fsub v5.2d, v5.2d, v8.2d
 	WORD $0x4ee7d4c6 // fsub v6.2d, v6.2d, v7.2d
-	FMOVQ 2032(R0), F7
+	FMOVQ 2064(R0), F7
 	WORD $0x4ee7d468 // fsub v8.2d, v3.2d, v7.2d
 	WORD $0x4ee7d487 // fsub v7.2d, v4.2d, v7.2d
-	FMOVQ 2032(R0), F9
+	FMOVQ 2064(R0), F9
 	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
 	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
 	WORD $0x6e63fd03 // fdiv v3.2d, v8.2d, v3.2d
@@ -38263,7 +38538,7 @@ turn4:
 	WORD $0x6e63dc69 // fmul v9.2d, v3.2d, v3.2d
 	WORD $0x6e64dc8a // fmul v10.2d, v4.2d, v4.2d
 	VMOV V8.B16, V11.B16
-	FMOVQ 3216(R0), F12
+	FMOVQ 3248(R0), F12
 	WORD $0x4eeccc6b // fmls v11.2d, v3.2d, v12.2d
 	VMOV V7.B16, V13.B16
 	WORD $0x4eeccc8d // fmls v13.2d, v4.2d, v12.2d
@@ -38271,25 +38546,25 @@ turn4:
 	WORD $0x4ee7cc8d // fmls v13.2d, v4.2d, v7.2d
 	WORD $0x4ee3cd6b // fmls v11.2d, v11.2d, v3.2d
 	WORD $0x4ee4cdad // fmls v13.2d, v13.2d, v4.2d
-	FMOVQ 3792(R0), F7
+	FMOVQ 3824(R0), F7
 	WORD $0x6e67dd68 // fmul v8.2d, v11.2d, v7.2d
 	WORD $0x6e67dda7 // fmul v7.2d, v13.2d, v7.2d
 	WORD $0x4e69cd0b // fmla v11.2d, v8.2d, v9.2d
 	WORD $0x4e6acced // fmla v13.2d, v7.2d, v10.2d
-	FMOVQ 2160(R0), F7
+	FMOVQ 2192(R0), F7
 	WORD $0x4e67ccab // fmla v11.2d, v5.2d, v7.2d
 	WORD $0x4e67cccd // fmla v13.2d, v6.2d, v7.2d
-	FMOVQ 2144(R0), F7
+	FMOVQ 2176(R0), F7
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
 	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
 	VMOV V5.B16, V7.B16
-	FMOVQ 3216(R0), F8
+	FMOVQ 3248(R0), F8
 	WORD $0x4e68cc67 // fmla v7.2d, v3.2d, v8.2d
 	VMOV V6.B16, V12.B16
 	WORD $0x4e68cc8c // fmla v12.2d, v4.2d, v8.2d
 	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
 	WORD $0x4eecd4c6 // fsub v6.2d, v6.2d, v12.2d
-	FMOVQ 3216(R0), F8
+	FMOVQ 3248(R0), F8
 	WORD $0x4e68cc65 // fmla v5.2d, v3.2d, v8.2d
 	WORD $0x4e68cc86 // fmla v6.2d, v4.2d, v8.2d
 	WORD $0x4e65d565 // fadd v5.2d, v11.2d, v5.2d
@@ -38300,7 +38575,7 @@ turn4:
 	WORD $0x4e64cc8b // fmla v11.2d, v4.2d, v4.2d
 	WORD $0x6e63dd08 // fmul v8.2d, v8.2d, v3.2d
 	WORD $0x6e64dd6b // fmul v11.2d, v11.2d, v4.2d
-	FMOVQ 2592(R0), F13
+	FMOVQ 2624(R0), F13
 	WORD $0x4e6dcd05 // fmla v5.2d, v8.2d, v13.2d
 	WORD $0x4e6dcd66 // fmla v6.2d, v11.2d, v13.2d
 	WORD $0x6e69dc68 // fmul v8.2d, v3.2d, v9.2d
@@ -38309,54 +38584,54 @@ turn4:
 	WORD $0x6ee0f96e // fneg v14.2d, v11.2d
 	WORD $0x4e69cc6d // fmla v13.2d, v3.2d, v9.2d
 	WORD $0x4e6acc8e // fmla v14.2d, v4.2d, v10.2d
-	FMOVQ 2592(R0), F3
+	FMOVQ 2624(R0), F3
 	WORD $0x4e63cda5 // fmla v5.2d, v13.2d, v3.2d
 	WORD $0x4e63cdc6 // fmla v6.2d, v14.2d, v3.2d
 	VMOV V7.B16, V3.B16
-	FMOVQ 2592(R0), F4
+	FMOVQ 2624(R0), F4
 	WORD $0x4e64cd03 // fmla v3.2d, v8.2d, v4.2d
 	VMOV V12.B16, V13.B16
 	WORD $0x4e64cd6d // fmla v13.2d, v11.2d, v4.2d
 	WORD $0x4ee3d4e4 // fsub v4.2d, v7.2d, v3.2d
 	WORD $0x4eedd587 // fsub v7.2d, v12.2d, v13.2d
-	FMOVQ 2592(R0), F12
+	FMOVQ 2624(R0), F12
 	WORD $0x4e6ccd04 // fmla v4.2d, v8.2d, v12.2d
 	WORD $0x4e6ccd67 // fmla v7.2d, v11.2d, v12.2d
 	WORD $0x4e64d4a4 // fadd v4.2d, v5.2d, v4.2d
 	WORD $0x4e67d4c5 // fadd v5.2d, v6.2d, v7.2d
-	FMOVQ 3808(R0), F6
-	FMOVQ 3824(R0), F7
-	WORD $0x4e69ccc7 // fmla v7.2d, v6.2d, v9.2d
-	FMOVQ 3808(R0), F6
-	FMOVQ 3824(R0), F12
-	WORD $0x4e6acccc // fmla v12.2d, v6.2d, v10.2d
 	FMOVQ 3840(R0), F6
-	WORD $0x4e69cce6 // fmla v6.2d, v7.2d, v9.2d
-	FMOVQ 3840(R0), F7
-	WORD $0x4e6acd87 // fmla v7.2d, v12.2d, v10.2d
+	FMOVQ 3856(R0), F7
+	WORD $0x4e69ccc7 // fmla v7.2d, v6.2d, v9.2d
+	FMOVQ 3840(R0), F6
 	FMOVQ 3856(R0), F12
-	WORD $0x4e69cccc // fmla v12.2d, v6.2d, v9.2d
-	FMOVQ 3856(R0), F6
-	WORD $0x4e6acce6 // fmla v6.2d, v7.2d, v10.2d
+	WORD $0x4e6acccc // fmla v12.2d, v6.2d, v10.2d
+	FMOVQ 3872(R0), F6
+	WORD $0x4e69cce6 // fmla v6.2d, v7.2d, v9.2d
 	FMOVQ 3872(R0), F7
-	WORD $0x4e69cd87 // fmla v7.2d, v12.2d, v9.2d
-	FMOVQ 3872(R0), F12
-	WORD $0x4e6acccc // fmla v12.2d, v6.2d, v10.2d
-	FMOVQ 3888(R0), F6
-	WORD $0x4e69cce6 // fmla v6.2d, v7.2d, v9.2d
-	FMOVQ 3888(R0), F7
 	WORD $0x4e6acd87 // fmla v7.2d, v12.2d, v10.2d
-	FMOVQ 3904(R0), F12
+	FMOVQ 3888(R0), F12
 	WORD $0x4e69cccc // fmla v12.2d, v6.2d, v9.2d
-	FMOVQ 3904(R0), F6
+	FMOVQ 3888(R0), F6
 	WORD $0x4e6acce6 // fmla v6.2d, v7.2d, v10.2d
-	FMOVQ 3920(R0), F7
+	FMOVQ 3904(R0), F7
 	WORD $0x4e69cd87 // fmla v7.2d, v12.2d, v9.2d
-	FMOVQ 3920(R0), F12
+	FMOVQ 3904(R0), F12
 	WORD $0x4e6acccc // fmla v12.2d, v6.2d, v10.2d
-	FMOVQ 3936(R0), F6
+	FMOVQ 3920(R0), F6
 	WORD $0x4e69cce6 // fmla v6.2d, v7.2d, v9.2d
-	FMOVQ 3936(R0), F7
+	FMOVQ 3920(R0), F7
+	WORD $0x4e6acd87 // fmla v7.2d, v12.2d, v10.2d
+	FMOVQ 3936(R0), F12
+	WORD $0x4e69cccc // fmla v12.2d, v6.2d, v9.2d
+	FMOVQ 3936(R0), F6
+	WORD $0x4e6acce6 // fmla v6.2d, v7.2d, v10.2d
+	FMOVQ 3952(R0), F7
+	WORD $0x4e69cd87 // fmla v7.2d, v12.2d, v9.2d
+	FMOVQ 3952(R0), F12
+	WORD $0x4e6acccc // fmla v12.2d, v6.2d, v10.2d
+	FMOVQ 3968(R0), F6
+	WORD $0x4e69cce6 // fmla v6.2d, v7.2d, v9.2d
+	FMOVQ 3968(R0), F7
 	WORD $0x4e6acd87 // fmla v7.2d, v12.2d, v10.2d
 	WORD $0x4e66cd04 // fmla v4.2d, v8.2d, v6.2d
 	WORD $0x4e67cd65 // fmla v5.2d, v11.2d, v7.2d
@@ -38368,7 +38643,7 @@ turn4:
 	WORD $0x4e65d504 // fadd v4.2d, v8.2d, v5.2d
 	WORD $0x4ee0f805 // fabs v5.2d, v0.2d
 	WORD $0x4ee0f808 // fabs v8.2d, v0.2d
-	FMOVQ 2640(R0), F9
+	FMOVQ 2672(R0), F9
 	WORD $0x6ee5e52a // fcmgt v10.2d, v9.2d, v5.2d
 	WORD $0x6ee8e529 // fcmgt v9.2d, v9.2d, v8.2d
 	WORD $0x6e651cca // bsl v10.16b, v6.16b, v5.16b
@@ -38376,13 +38651,13 @@ turn4:
 	FMOVQ 16(R0), F6
 	WORD $0x6ee5e4c7 // fcmgt v7.2d, v6.2d, v5.2d
 	WORD $0x6ee8e4c6 // fcmgt v6.2d, v6.2d, v8.2d
-	FMOVQ 2656(R0), F11
+	FMOVQ 2688(R0), F11
 	WORD $0x6e6a1d67 // bsl v7.16b, v11.16b, v10.16b
 	WORD $0x6e691d66 // bsl v6.16b, v11.16b, v9.16b
 	FMOVQ 16(R0), F9
 	WORD $0x4e69e4a5 // fcmeq v5.2d, v5.2d, v9.2d
 	WORD $0x4e69e508 // fcmeq v8.2d, v8.2d, v9.2d
-	FMOVQ 2672(R0), F9
+	FMOVQ 2704(R0), F9
 	WORD $0x6e671d25 // bsl v5.16b, v9.16b, v7.16b
 	WORD $0x6e661d28 // bsl v8.16b, v9.16b, v6.16b
 	WORD $0x6e65dc26 // fmul v6.2d, v1.2d, v5.2d
@@ -38393,79 +38668,79 @@ turn4:
 	WORD $0x4e62cd0a // fmla v10.2d, v8.2d, v2.2d
 	WORD $0x4e63cc29 // fmla v9.2d, v1.2d, v3.2d
 	WORD $0x4e64cc4a // fmla v10.2d, v2.2d, v4.2d
-	FMOVQ 2352(R0), F3
+	FMOVQ 2384(R0), F3
 	WORD $0x4ee3f4c4 // fmin v4.2d, v6.2d, v3.2d
 	WORD $0x4ee3f4e3 // fmin v3.2d, v7.2d, v3.2d
-	FMOVQ 2336(R0), F5
+	FMOVQ 2368(R0), F5
 	WORD $0x4e65f484 // fmax v4.2d, v4.2d, v5.2d
 	WORD $0x4e65f463 // fmax v3.2d, v3.2d, v5.2d
 	WORD $0x4e66e485 // fcmeq v5.2d, v4.2d, v6.2d
 	WORD $0x4e67e466 // fcmeq v6.2d, v3.2d, v7.2d
 	WORD $0x4e251d25 // and v5.16b, v9.16b, v5.16b
 	WORD $0x4e261d46 // and v6.16b, v10.16b, v6.16b
-	FMOVQ 2368(R0), F7
-	FMOVQ 2368(R0), F8
-	FMOVQ 2128(R0), F9
+	FMOVQ 2400(R0), F7
+	FMOVQ 2400(R0), F8
+	FMOVQ 2160(R0), F9
 	WORD $0x4e69cc88 // fmla v8.2d, v4.2d, v9.2d
-	FMOVQ 2368(R0), F10
+	FMOVQ 2400(R0), F10
 	WORD $0x4e69cc6a // fmla v10.2d, v3.2d, v9.2d
 	WORD $0x4ee7d509 // fsub v9.2d, v8.2d, v7.2d
 	WORD $0x4ee7d547 // fsub v7.2d, v10.2d, v7.2d
-	FMOVQ 2144(R0), F11
+	FMOVQ 2176(R0), F11
 	WORD $0x4eebcd24 // fmls v4.2d, v9.2d, v11.2d
 	WORD $0x4eebcce3 // fmls v3.2d, v7.2d, v11.2d
-	FMOVQ 2160(R0), F11
+	FMOVQ 2192(R0), F11
 	WORD $0x4eebcd25 // fmls v5.2d, v9.2d, v11.2d
 	WORD $0x4eebcce6 // fmls v6.2d, v7.2d, v11.2d
 	WORD $0x4e65d487 // fadd v7.2d, v4.2d, v5.2d
 	WORD $0x4e66d469 // fadd v9.2d, v3.2d, v6.2d
-	FMOVQ 2032(R0), F11
+	FMOVQ 2064(R0), F11
 	WORD $0x4e6bd48c // fadd v12.2d, v4.2d, v11.2d
 	WORD $0x4e6bd46b // fadd v11.2d, v3.2d, v11.2d
-	FMOVQ 2032(R0), F13
+	FMOVQ 2064(R0), F13
 	WORD $0x4eecd5ae // fsub v14.2d, v13.2d, v12.2d
 	WORD $0x4eebd5ad // fsub v13.2d, v13.2d, v11.2d
 	WORD $0x4e64d5c4 // fadd v4.2d, v14.2d, v4.2d
 	WORD $0x4e63d5a3 // fadd v3.2d, v13.2d, v3.2d
 	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
 	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
-	FMOVQ 2176(R0), F5
-	FMOVQ 2192(R0), F6
-	WORD $0x4e67cca6 // fmla v6.2d, v5.2d, v7.2d
-	FMOVQ 2176(R0), F5
-	FMOVQ 2192(R0), F13
-	WORD $0x4e69ccad // fmla v13.2d, v5.2d, v9.2d
 	FMOVQ 2208(R0), F5
-	WORD $0x4e67ccc5 // fmla v5.2d, v6.2d, v7.2d
-	FMOVQ 2208(R0), F6
-	WORD $0x4e69cda6 // fmla v6.2d, v13.2d, v9.2d
+	FMOVQ 2224(R0), F6
+	WORD $0x4e67cca6 // fmla v6.2d, v5.2d, v7.2d
+	FMOVQ 2208(R0), F5
 	FMOVQ 2224(R0), F13
-	WORD $0x4e67ccad // fmla v13.2d, v5.2d, v7.2d
-	FMOVQ 2224(R0), F5
-	WORD $0x4e69ccc5 // fmla v5.2d, v6.2d, v9.2d
+	WORD $0x4e69ccad // fmla v13.2d, v5.2d, v9.2d
+	FMOVQ 2240(R0), F5
+	WORD $0x4e67ccc5 // fmla v5.2d, v6.2d, v7.2d
 	FMOVQ 2240(R0), F6
-	WORD $0x4e67cda6 // fmla v6.2d, v13.2d, v7.2d
-	FMOVQ 2240(R0), F13
-	WORD $0x4e69ccad // fmla v13.2d, v5.2d, v9.2d
+	WORD $0x4e69cda6 // fmla v6.2d, v13.2d, v9.2d
+	FMOVQ 2256(R0), F13
+	WORD $0x4e67ccad // fmla v13.2d, v5.2d, v7.2d
 	FMOVQ 2256(R0), F5
-	WORD $0x4e67ccc5 // fmla v5.2d, v6.2d, v7.2d
-	FMOVQ 2256(R0), F6
-	WORD $0x4e69cda6 // fmla v6.2d, v13.2d, v9.2d
-	FMOVQ 2272(R0), F13
-	WORD $0x4e67ccad // fmla v13.2d, v5.2d, v7.2d
-	FMOVQ 2272(R0), F5
 	WORD $0x4e69ccc5 // fmla v5.2d, v6.2d, v9.2d
-	FMOVQ 2288(R0), F6
+	FMOVQ 2272(R0), F6
 	WORD $0x4e67cda6 // fmla v6.2d, v13.2d, v7.2d
-	FMOVQ 2288(R0), F13
+	FMOVQ 2272(R0), F13
 	WORD $0x4e69ccad // fmla v13.2d, v5.2d, v9.2d
-	FMOVQ 2304(R0), F5
+	FMOVQ 2288(R0), F5
 	WORD $0x4e67ccc5 // fmla v5.2d, v6.2d, v7.2d
-	FMOVQ 2304(R0), F6
+	FMOVQ 2288(R0), F6
 	WORD $0x4e69cda6 // fmla v6.2d, v13.2d, v9.2d
-	FMOVQ 2320(R0), F13
+	FMOVQ 2304(R0), F13
 	WORD $0x4e67ccad // fmla v13.2d, v5.2d, v7.2d
-	FMOVQ 2320(R0), F5
+	FMOVQ 2304(R0), F5
+	WORD $0x4e69ccc5 // fmla v5.2d, v6.2d, v9.2d
+	FMOVQ 2320(R0), F6
+	WORD $0x4e67cda6 // fmla v6.2d, v13.2d, v7.2d
+	FMOVQ 2320(R0), F13
+	WORD $0x4e69ccad // fmla v13.2d, v5.2d, v9.2d
+	FMOVQ 2336(R0), F5
+	WORD $0x4e67ccc5 // fmla v5.2d, v6.2d, v7.2d
+	FMOVQ 2336(R0), F6
+	WORD $0x4e69cda6 // fmla v6.2d, v13.2d, v9.2d
+	FMOVQ 2352(R0), F13
+	WORD $0x4e67ccad // fmla v13.2d, v5.2d, v7.2d
+	FMOVQ 2352(R0), F5
 	WORD $0x4e69ccc5 // fmla v5.2d, v6.2d, v9.2d
 	WORD $0x6e67dce6 // fmul v6.2d, v7.2d, v7.2d
 	WORD $0x6e69dd27 // fmul v7.2d, v9.2d, v9.2d
@@ -38490,19 +38765,19 @@ turn4:
 	WORD $0x4e65e445 // fcmeq v5.2d, v2.2d, v5.2d
 	WORD $0x4ee0f807 // fabs v7.2d, v0.2d
 	WORD $0x4ee0f808 // fabs v8.2d, v0.2d
-	FMOVQ 2032(R0), F9
+	FMOVQ 2064(R0), F9
 	WORD $0x4e69e4e7 // fcmeq v7.2d, v7.2d, v9.2d
 	WORD $0x4e69e508 // fcmeq v8.2d, v8.2d, v9.2d
 	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
 	WORD $0x4ea81ca5 // orr v5.16b, v5.16b, v8.16b
-	FMOVQ 2032(R0), F7
+	FMOVQ 2064(R0), F7
 	WORD $0x6e641ce6 // bsl v6.16b, v7.16b, v4.16b
 	WORD $0x6e631ce5 // bsl v5.16b, v7.16b, v3.16b
 	WORD $0x4e619823 // frintm v3.2d, v1.2d
 	WORD $0x4e619844 // frintm v4.2d, v2.2d
 	WORD $0x4e61e463 // fcmeq v3.2d, v3.2d, v1.2d
 	WORD $0x4e62e484 // fcmeq v4.2d, v4.2d, v2.2d
-	FMOVQ 2064(R0), F7
+	FMOVQ 2096(R0), F7
 	WORD $0x6e67dc28 // fmul v8.2d, v1.2d, v7.2d
 	WORD $0x6e67dc47 // fmul v7.2d, v2.2d, v7.2d
 	WORD $0x4e619909 // frintm v9.2d, v8.2d
@@ -38515,7 +38790,7 @@ turn4:
 	WORD $0x4e271c84 // and v4.16b, v4.16b, v7.16b
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
 	WORD $0x4e241c04 // and v4.16b, v0.16b, v4.16b
-	FMOVQ 2048(R0), F7
+	FMOVQ 2080(R0), F7
 	WORD $0x4e271c63 // and v3.16b, v3.16b, v7.16b
 	WORD $0x4e271c84 // and v4.16b, v4.16b, v7.16b
 	WORD $0x6e231cc3 // eor v3.16b, v6.16b, v3.16b
@@ -38523,7 +38798,7 @@ turn4:
 	FMOVQ 16(R0), F5
 	WORD $0x6ee0e4a6 // fcmgt v6.2d, v5.2d, v0.2d
 	WORD $0x6ee0e4a5 // fcmgt v5.2d, v5.2d, v0.2d
-	FMOVQ 2672(R0), F7
+	FMOVQ 2704(R0), F7
 	WORD $0x4e67e408 // fcmeq v8.2d, v0.2d, v7.2d
 	WORD $0x4e67e407 // fcmeq v7.2d, v0.2d, v7.2d
 	WORD $0x6e205908 // mvn v8.16b, v8.16b
@@ -38538,7 +38813,7 @@ turn4:
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4e211cc1 // and v1.16b, v6.16b, v1.16b
 	WORD $0x4e221ca2 // and v2.16b, v5.16b, v2.16b
-	FMOVQ 2656(R0), F5
+	FMOVQ 2688(R0), F5
 	WORD $0x6e631ca1 // bsl v1.16b, v5.16b, v3.16b
 	WORD $0x6e641ca2 // bsl v2.16b, v5.16b, v4.16b
 	ADD R9<<3, R2, R11
@@ -38558,73 +38833,69 @@ vector5:
 	ADD R9<<3, R4, R10
 	FMOVQ 0(R10), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
-	FMOVQ 2384(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x6ee2e463 // fcmgt v3.2d, v3.2d, v2.2d
-	FMOVQ 2608(R0), F4
+	FMOVQ 2640(R0), F4
 	WORD $0x4e231c84 // and v4.16b, v4.16b, v3.16b
-	FMOVQ 2624(R0), F5
-	FMOVQ 2032(R0), F6
+	FMOVQ 2656(R0), F5
+	FMOVQ 2064(R0), F6
 	WORD $0x6e661ca3 // bsl v3.16b, v5.16b, v6.16b
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2432(R0), F3
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
 	WORD $0x6f4c0443 // ushr v3.2d, v2.2d, #52
-	FMOVQ 2416(R0), F5
-	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
-	FMOVQ 2432(R0), F5
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
 	FMOVQ 2448(R0), F5
-	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
 	FMOVQ 2464(R0), F5
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 2480(R0), F5
+	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	FMOVQ 2496(R0), F5
 	WORD $0x4ee58442 // add v2.2d, v2.2d, v5.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 2032(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x4ee4d444 // fsub v4.2d, v2.2d, v4.2d
-	FMOVQ 2032(R0), F5
+	FMOVQ 2064(R0), F5
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
 	WORD $0x6e62fc82 // fdiv v2.2d, v4.2d, v2.2d
 	WORD $0x6e62dc45 // fmul v5.2d, v2.2d, v2.2d
 	VMOV V4.B16, V6.B16
-	FMOVQ 3216(R0), F7
+	FMOVQ 3248(R0), F7
 	WORD $0x4ee7cc46 // fmls v6.2d, v2.2d, v7.2d
 	WORD $0x4ee4cc46 // fmls v6.2d, v2.2d, v4.2d
 	WORD $0x4ee2ccc6 // fmls v6.2d, v6.2d, v2.2d
-	FMOVQ 3792(R0), F4
+	FMOVQ 3824(R0), F4
 	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
 	WORD $0x4e65cc86 // fmla v6.2d, v4.2d, v5.2d
-	FMOVQ 2160(R0), F4
+	FMOVQ 2192(R0), F4
 	WORD $0x4e64cc66 // fmla v6.2d, v3.2d, v4.2d
-	FMOVQ 2144(R0), F4
+	FMOVQ 2176(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	VMOV V3.B16, V4.B16
-	FMOVQ 3216(R0), F7
+	FMOVQ 3248(R0), F7
 	WORD $0x4e67cc44 // fmla v4.2d, v2.2d, v7.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 3216(R0), F7
+	FMOVQ 3248(R0), F7
 	WORD $0x4e67cc43 // fmla v3.2d, v2.2d, v7.2d
 	WORD $0x4e63d4c3 // fadd v3.2d, v6.2d, v3.2d
 	WORD $0x6ee0f8a6 // fneg v6.2d, v5.2d
 	WORD $0x4e62cc46 // fmla v6.2d, v2.2d, v2.2d
 	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
-	FMOVQ 2592(R0), F7
+	FMOVQ 2624(R0), F7
 	WORD $0x4e67ccc3 // fmla v3.2d, v6.2d, v7.2d
 	WORD $0x6e65dc46 // fmul v6.2d, v2.2d, v5.2d
 	WORD $0x6ee0f8c7 // fneg v7.2d, v6.2d
 	WORD $0x4e65cc47 // fmla v7.2d, v2.2d, v5.2d
-	FMOVQ 2592(R0), F2
+	FMOVQ 2624(R0), F2
 	WORD $0x4e62cce3 // fmla v3.2d, v7.2d, v2.2d
 	VMOV V4.B16, V2.B16
-	FMOVQ 2592(R0), F7
+	FMOVQ 2624(R0), F7
 	WORD $0x4e67ccc2 // fmla v2.2d, v6.2d, v7.2d
 	WORD $0x4ee2d484 // fsub v4.2d, v4.2d, v2.2d
-	FMOVQ 2592(R0), F7
+	FMOVQ 2624(R0), F7
 	WORD $0x4e67ccc4 // fmla v4.2d, v6.2d, v7.2d
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 3808(R0), F4
-	FMOVQ 3824(R0), F7
-	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
 	FMOVQ 3840(R0), F4
-	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
 	FMOVQ 3856(R0), F7
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
 	FMOVQ 3872(R0), F4
@@ -38637,53 +38908,53 @@ vector5:
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
 	FMOVQ 3936(R0), F4
 	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
+	FMOVQ 3952(R0), F7
+	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
+	FMOVQ 3968(R0), F4
+	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
 	WORD $0x4e64ccc3 // fmla v3.2d, v6.2d, v4.2d
 	WORD $0x4e63d444 // fadd v4.2d, v2.2d, v3.2d
 	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
-	FMOVQ 2640(R0), F5
+	FMOVQ 2672(R0), F5
 	WORD $0x6ee3e4a5 // fcmgt v5.2d, v5.2d, v3.2d
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	FMOVQ 16(R0), F4
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
-	FMOVQ 2656(R0), F6
+	FMOVQ 2688(R0), F6
 	WORD $0x6e651cc4 // bsl v4.16b, v6.16b, v5.16b
 	FMOVQ 16(R0), F5
 	WORD $0x4e65e463 // fcmeq v3.2d, v3.2d, v5.2d
-	FMOVQ 2672(R0), F5
+	FMOVQ 2704(R0), F5
 	WORD $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
 	WORD $0x6e63dc24 // fmul v4.2d, v1.2d, v3.2d
 	WORD $0x6ee0f885 // fneg v5.2d, v4.2d
 	WORD $0x4e61cc65 // fmla v5.2d, v3.2d, v1.2d
 	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
-	FMOVQ 2352(R0), F2
+	FMOVQ 2384(R0), F2
 	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
-	FMOVQ 2336(R0), F3
+	FMOVQ 2368(R0), F3
 	WORD $0x4e63f442 // fmax v2.2d, v2.2d, v3.2d
 	WORD $0x4e64e443 // fcmeq v3.2d, v2.2d, v4.2d
 	WORD $0x4e231ca3 // and v3.16b, v5.16b, v3.16b
-	FMOVQ 2368(R0), F4
+	FMOVQ 2400(R0), F4
 	VMOV V4.B16, V5.B16
-	FMOVQ 2128(R0), F6
+	FMOVQ 2160(R0), F6
 	WORD $0x4e66cc45 // fmla v5.2d, v2.2d, v6.2d
 	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
-	FMOVQ 2144(R0), F6
+	FMOVQ 2176(R0), F6
 	WORD $0x4ee6cc82 // fmls v2.2d, v4.2d, v6.2d
-	FMOVQ 2160(R0), F6
+	FMOVQ 2192(R0), F6
 	WORD $0x4ee6cc83 // fmls v3.2d, v4.2d, v6.2d
 	WORD $0x4e63d444 // fadd v4.2d, v2.2d, v3.2d
-	FMOVQ 2032(R0), F6
+	FMOVQ 2064(R0), F6
 	WORD $0x4e66d446 // fadd v6.2d, v2.2d, v6.2d
-	FMOVQ 2032(R0), F7
+	FMOVQ 2064(R0), F7
 	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
 	WORD $0x4e62d4e2 // fadd v2.2d, v7.2d, v2.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2176(R0), F3
-	FMOVQ 2192(R0), F7
-	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
 	FMOVQ 2208(R0), F3
-	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
 	FMOVQ 2224(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
 	FMOVQ 2240(R0), F3
@@ -38698,6 +38969,10 @@ vector5:
 	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
 	FMOVQ 2320(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
+	FMOVQ 2336(R0), F3
+	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
+	FMOVQ 2352(R0), F7
+	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
 	WORD $0x6e64dc83 // fmul v3.2d, v4.2d, v4.2d
 	WORD $0x4e67cc62 // fmla v2.2d, v3.2d, v7.2d
 	WORD $0x4e62d4c2 // fadd v2.2d, v6.2d, v2.2d
@@ -38710,26 +38985,26 @@ vector5:
 	FMOVQ 16(R0), F3
 	WORD $0x4e63e423 // fcmeq v3.2d, v1.2d, v3.2d
 	WORD $0x4ee0f804 // fabs v4.2d, v0.2d
-	FMOVQ 2032(R0), F5
+	FMOVQ 2064(R0), F5
 	WORD $0x4e65e484 // fcmeq v4.2d, v4.2d, v5.2d
 	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
-	FMOVQ 2032(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x6e621c83 // bsl v3.16b, v4.16b, v2.16b
 	WORD $0x4e619822 // frintm v2.2d, v1.2d
 	WORD $0x4e61e442 // fcmeq v2.2d, v2.2d, v1.2d
-	FMOVQ 2064(R0), F4
+	FMOVQ 2096(R0), F4
 	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
 	WORD $0x4e619885 // frintm v5.2d, v4.2d
 	WORD $0x4e64e4a4 // fcmeq v4.2d, v5.2d, v4.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 2048(R0), F4
+	FMOVQ 2080(R0), F4
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x6e221c62 // eor v2.16b, v3.16b, v2.16b
 	FMOVQ 16(R0), F3
 	WORD $0x6ee0e463 // fcmgt v3.2d, v3.2d, v0.2d
-	FMOVQ 2672(R0), F4
+	FMOVQ 2704(R0), F4
 	WORD $0x4e64e404 // fcmeq v4.2d, v0.2d, v4.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
@@ -38737,7 +39012,7 @@ vector5:
 	WORD $0x4e61e481 // fcmeq v1.2d, v4.2d, v1.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
-	FMOVQ 2656(R0), F3
+	FMOVQ 2688(R0), F3
 	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
 	ADD R9<<3, R2, R10
 	FMOVQ F1, 0(R10)
@@ -38750,73 +39025,69 @@ vector5Done:
 	ADD R9<<3, R4, R10
 	FMOVD 0(R10), F1
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
-	FMOVQ 2384(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x6ee2e463 // fcmgt v3.2d, v3.2d, v2.2d
-	FMOVQ 2608(R0), F4
+	FMOVQ 2640(R0), F4
 	WORD $0x4e231c84 // and v4.16b, v4.16b, v3.16b
-	FMOVQ 2624(R0), F5
-	FMOVQ 2032(R0), F6
+	FMOVQ 2656(R0), F5
+	FMOVQ 2064(R0), F6
 	WORD $0x6e661ca3 // bsl v3.16b, v5.16b, v6.16b
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2432(R0), F3
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
 	WORD $0x6f4c0443 // ushr v3.2d, v2.2d, #52
-	FMOVQ 2416(R0), F5
-	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
-	FMOVQ 2432(R0), F5
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
 	FMOVQ 2448(R0), F5
-	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
 	FMOVQ 2464(R0), F5
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 2480(R0), F5
+	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	FMOVQ 2496(R0), F5
 	WORD $0x4ee58442 // add v2.2d, v2.2d, v5.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 2032(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x4ee4d444 // fsub v4.2d, v2.2d, v4.2d
-	FMOVQ 2032(R0), F5
+	FMOVQ 2064(R0), F5
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
 	WORD $0x6e62fc82 // fdiv v2.2d, v4.2d, v2.2d
 	WORD $0x6e62dc45 // fmul v5.2d, v2.2d, v2.2d
 	VMOV V4.B16, V6.B16
-	FMOVQ 3216(R0), F7
+	FMOVQ 3248(R0), F7
 	WORD $0x4ee7cc46 // fmls v6.2d, v2.2d, v7.2d
 	WORD $0x4ee4cc46 // fmls v6.2d, v2.2d, v4.2d
 	WORD $0x4ee2ccc6 // fmls v6.2d, v6.2d, v2.2d
-	FMOVQ 3792(R0), F4
+	FMOVQ 3824(R0), F4
 	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
 	WORD $0x4e65cc86 // fmla v6.2d, v4.2d, v5.2d
-	FMOVQ 2160(R0), F4
+	FMOVQ 2192(R0), F4
 	WORD $0x4e64cc66 // fmla v6.2d, v3.2d, v4.2d
-	FMOVQ 2144(R0), F4
+	FMOVQ 2176(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	VMOV V3.B16, V4.B16
-	FMOVQ 3216(R0), F7
+	FMOVQ 3248(R0), F7
 	WORD $0x4e67cc44 // fmla v4.2d, v2.2d, v7.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 3216(R0), F7
+	FMOVQ 3248(R0), F7
 	WORD $0x4e67cc43 // fmla v3.2d, v2.2d, v7.2d
 	WORD $0x4e63d4c3 // fadd v3.2d, v6.2d, v3.2d
 	WORD $0x6ee0f8a6 // fneg v6.2d, v5.2d
 	WORD $0x4e62cc46 // fmla v6.2d, v2.2d, v2.2d
 	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
-	FMOVQ 2592(R0), F7
+	FMOVQ 2624(R0), F7
 	WORD $0x4e67ccc3 // fmla v3.2d, v6.2d, v7.2d
 	WORD $0x6e65dc46 // fmul v6.2d, v2.2d, v5.2d
 	WORD $0x6ee0f8c7 // fneg v7.2d, v6.2d
 	WORD $0x4e65cc47 // fmla v7.2d, v2.2d, v5.2d
-	FMOVQ 2592(R0), F2
+	FMOVQ 2624(R0), F2
 	WORD $0x4e62cce3 // fmla v3.2d, v7.2d, v2.2d
 	VMOV V4.B16, V2.B16
-	FMOVQ 2592(R0), F7
+	FMOVQ 2624(R0), F7
 	WORD $0x4e67ccc2 // fmla v2.2d, v6.2d, v7.2d
 	WORD $0x4ee2d484 // fsub v4.2d, v4.2d, v2.2d
-	FMOVQ 2592(R0), F7
+	FMOVQ 2624(R0), F7
 	WORD $0x4e67ccc4 // fmla v4.2d, v6.2d, v7.2d
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 3808(R0), F4
-	FMOVQ 3824(R0), F7
-	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
 	FMOVQ 3840(R0), F4
-	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
 	FMOVQ 3856(R0), F7
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
 	FMOVQ 3872(R0), F4
@@ -38829,53 +39100,53 @@ vector5Done:
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
 	FMOVQ 3936(R0), F4
 	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
+	FMOVQ 3952(R0), F7
+	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
+	FMOVQ 3968(R0), F4
+	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
 	WORD $0x4e64ccc3 // fmla v3.2d, v6.2d, v4.2d
 	WORD $0x4e63d444 // fadd v4.2d, v2.2d, v3.2d
 	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
-	FMOVQ 2640(R0), F5
+	FMOVQ 2672(R0), F5
 	WORD $0x6ee3e4a5 // fcmgt v5.2d, v5.2d, v3.2d
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	FMOVQ 16(R0), F4
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
-	FMOVQ 2656(R0), F6
+	FMOVQ 2688(R0), F6
 	WORD $0x6e651cc4 // bsl v4.16b, v6.16b, v5.16b
 	FMOVQ 16(R0), F5
 	WORD $0x4e65e463 // fcmeq v3.2d, v3.2d, v5.2d
-	FMOVQ 2672(R0), F5
+	FMOVQ 2704(R0), F5
 	WORD $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
 	WORD $0x6e63dc24 // fmul v4.2d, v1.2d, v3.2d
 	WORD $0x6ee0f885 // fneg v5.2d, v4.2d
 	WORD $0x4e61cc65 // fmla v5.2d, v3.2d, v1.2d
 	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
-	FMOVQ 2352(R0), F2
+	FMOVQ 2384(R0), F2
 	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
-	FMOVQ 2336(R0), F3
+	FMOVQ 2368(R0), F3
 	WORD $0x4e63f442 // fmax v2.2d, v2.2d, v3.2d
 	WORD $0x4e64e443 // fcmeq v3.2d, v2.2d, v4.2d
 	WORD $0x4e231ca3 // and v3.16b, v5.16b, v3.16b
-	FMOVQ 2368(R0), F4
+	FMOVQ 2400(R0), F4
 	VMOV V4.B16, V5.B16
-	FMOVQ 2128(R0), F6
+	FMOVQ 2160(R0), F6
 	WORD $0x4e66cc45 // fmla v5.2d, v2.2d, v6.2d
 	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
-	FMOVQ 2144(R0), F6
+	FMOVQ 2176(R0), F6
 	WORD $0x4ee6cc82 // fmls v2.2d, v4.2d, v6.2d
-	FMOVQ 2160(R0), F6
+	FMOVQ 2192(R0), F6
 	WORD $0x4ee6cc83 // fmls v3.2d, v4.2d, v6.2d
 	WORD $0x4e63d444 // fadd v4.2d, v2.2d, v3.2d
-	FMOVQ 2032(R0), F6
+	FMOVQ 2064(R0), F6
 	WORD $0x4e66d446 // fadd v6.2d, v2.2d, v6.2d
-	FMOVQ 2032(R0), F7
+	FMOVQ 2064(R0), F7
 	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
 	WORD $0x4e62d4e2 // fadd v2.2d, v7.2d, v2.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2176(R0), F3
-	FMOVQ 2192(R0), F7
-	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
 	FMOVQ 2208(R0), F3
-	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
 	FMOVQ 2224(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
 	FMOVQ 2240(R0), F3
@@ -38890,6 +39161,10 @@ vector5Done:
 	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
 	FMOVQ 2320(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
+	FMOVQ 2336(R0), F3
+	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
+	FMOVQ 2352(R0), F7
+	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
 	WORD $0x6e64dc83 // fmul v3.2d, v4.2d, v4.2d
 	WORD $0x4e67cc62 // fmla v2.2d, v3.2d, v7.2d
 	WORD $0x4e62d4c2 // fadd v2.2d, v6.2d, v2.2d
@@ -38902,26 +39177,26 @@ vector5Done:
 	FMOVQ 16(R0), F3
 	WORD $0x4e63e423 // fcmeq v3.2d, v1.2d, v3.2d
 	WORD $0x4ee0f804 // fabs v4.2d, v0.2d
-	FMOVQ 2032(R0), F5
+	FMOVQ 2064(R0), F5
 	WORD $0x4e65e484 // fcmeq v4.2d, v4.2d, v5.2d
 	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
-	FMOVQ 2032(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x6e621c83 // bsl v3.16b, v4.16b, v2.16b
 	WORD $0x4e619822 // frintm v2.2d, v1.2d
 	WORD $0x4e61e442 // fcmeq v2.2d, v2.2d, v1.2d
-	FMOVQ 2064(R0), F4
+	FMOVQ 2096(R0), F4
 	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
 	WORD $0x4e619885 // frintm v5.2d, v4.2d
 	WORD $0x4e64e4a4 // fcmeq v4.2d, v5.2d, v4.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 2048(R0), F4
+	FMOVQ 2080(R0), F4
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x6e221c62 // eor v2.16b, v3.16b, v2.16b
 	FMOVQ 16(R0), F3
 	WORD $0x6ee0e463 // fcmgt v3.2d, v3.2d, v0.2d
-	FMOVQ 2672(R0), F4
+	FMOVQ 2704(R0), F4
 	WORD $0x4e64e400 // fcmeq v0.2d, v0.2d, v4.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
 	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
@@ -38929,7 +39204,7 @@ vector5Done:
 	WORD $0x4e61e461 // fcmeq v1.2d, v3.2d, v1.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 2656(R0), F1
+	FMOVQ 2688(R0), F1
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	ADD R9<<3, R2, R9
 	FMOVD F0, 0(R9)
@@ -38966,8 +39241,8 @@ row:
 turn2:
 	ADD R9<<3, R3, R11
 	FMOVQ 0(R11), F1
-	FMOVQ 3776(R0), F2
-	FMOVQ 2384(R0), F3
+	FMOVQ 3808(R0), F2
+	FMOVQ 2416(R0), F3
 	WORD $0x4ee38424 // add v4.2d, v1.2d, v3.2d
 	WORD $0x6ee38423 // sub v3.2d, v1.2d, v3.2d
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
@@ -38977,8 +39252,8 @@ turn2:
 	WORD $0x6e205842 // mvn v2.16b, v2.16b
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
 	FMOVQ 16(R11), F3
-	FMOVQ 3776(R0), F4
-	FMOVQ 2384(R0), F5
+	FMOVQ 3808(R0), F4
+	FMOVQ 2416(R0), F5
 	WORD $0x4ee58466 // add v6.2d, v3.2d, v5.2d
 	WORD $0x6ee58465 // sub v5.2d, v3.2d, v5.2d
 	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
@@ -38989,8 +39264,8 @@ turn2:
 	WORD $0x4ea41ca4 // orr v4.16b, v5.16b, v4.16b
 	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
 	FMOVQ 32(R11), F4
-	FMOVQ 3776(R0), F5
-	FMOVQ 2384(R0), F6
+	FMOVQ 3808(R0), F5
+	FMOVQ 2416(R0), F6
 	WORD $0x4ee68487 // add v7.2d, v4.2d, v6.2d
 	WORD $0x6ee68486 // sub v6.2d, v4.2d, v6.2d
 	WORD $0x4ea61ce6 // orr v6.16b, v7.16b, v6.16b
@@ -39000,7 +39275,7 @@ turn2:
 	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
 	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
 	WORD $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
-	FMOVQ 2096(R0), F5
+	FMOVQ 2128(R0), F5
 	WORD $0x4e221ca2 // and v2.16b, v5.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -39011,34 +39286,34 @@ turn2:
 	ADD R11<<1, R5
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<0, R5
-	FMOVQ 2400(R0), F2
+	FMOVQ 2432(R0), F2
 	WORD $0x4ee28421 // add v1.2d, v1.2d, v2.2d
 	WORD $0x4ee28463 // add v3.2d, v3.2d, v2.2d
 	WORD $0x4ee28482 // add v2.2d, v4.2d, v2.2d
 	WORD $0x6f4c0424 // ushr v4.2d, v1.2d, #52
 	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
 	WORD $0x6f4c0446 // ushr v6.2d, v2.2d, #52
-	FMOVQ 2416(R0), F7
+	FMOVQ 2448(R0), F7
 	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
 	WORD $0x4ea71ca5 // orr v5.16b, v5.16b, v7.16b
 	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
-	FMOVQ 2432(R0), F7
+	FMOVQ 2464(R0), F7
 	WORD $0x4ee7d484 // fsub v4.2d, v4.2d, v7.2d
 	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
 	WORD $0x4ee7d4c6 // fsub v6.2d, v6.2d, v7.2d
-	FMOVQ 2448(R0), F7
+	FMOVQ 2480(R0), F7
 	WORD $0x4e271c21 // and v1.16b, v1.16b, v7.16b
 	WORD $0x4e271c63 // and v3.16b, v3.16b, v7.16b
 	WORD $0x4e271c42 // and v2.16b, v2.16b, v7.16b
-	FMOVQ 2464(R0), F7
+	FMOVQ 2496(R0), F7
 	WORD $0x4ee78421 // add v1.2d, v1.2d, v7.2d
 	WORD $0x4ee78463 // add v3.2d, v3.2d, v7.2d
 	WORD $0x4ee78442 // add v2.2d, v2.2d, v7.2d
-	FMOVQ 2032(R0), F7
+	FMOVQ 2064(R0), F7
 	WORD $0x4ee7d428 // fsub v8.2d, v1.2d, v7.2d
 	WORD $0x4ee7d469 // fsub v9.2d, v3.2d, v7.2d
 	WORD $0x4ee7d447 // fsub v7.2d, v2.2d, v7.2d
-	FMOVQ 2032(R0), F10
+	FMOVQ 2064(R0), F10
 	WORD $0x4e6ad421 // fadd v1.2d, v1.2d, v10.2d
 	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
@@ -39049,7 +39324,7 @@ turn2:
 	WORD $0x6e63dc6b // fmul v11.2d, v3.2d, v3.2d
 	WORD $0x6e62dc4c // fmul v12.2d, v2.2d, v2.2d
 	VMOV V8.B16, V13.B16
-	FMOVQ 3216(R0), F14
+	FMOVQ 3248(R0), F14
 	WORD $0x4eeecc2d // fmls v13.2d, v1.2d, v14.2d
 	VMOV V9.B16, V15.B16
 	WORD $0x4eeecc6f // fmls v15.2d, v3.2d, v14.2d
@@ -39061,23 +39336,23 @@ turn2:
 	WORD $0x4ee1cdad // fmls v13.2d, v13.2d, v1.2d
 	WORD $0x4ee3cdef // fmls v15.2d, v15.2d, v3.2d
 	WORD $0x4ee2ce10 // fmls v16.2d, v16.2d, v2.2d
-	FMOVQ 3792(R0), F7
+	FMOVQ 3824(R0), F7
 	WORD $0x6e67dda8 // fmul v8.2d, v13.2d, v7.2d
 	WORD $0x6e67dde9 // fmul v9.2d, v15.2d, v7.2d
 	WORD $0x6e67de07 // fmul v7.2d, v16.2d, v7.2d
 	WORD $0x4e6acd0d // fmla v13.2d, v8.2d, v10.2d
 	WORD $0x4e6bcd2f // fmla v15.2d, v9.2d, v11.2d
 	WORD $0x4e6cccf0 // fmla v16.2d, v7.2d, v12.2d
-	FMOVQ 2160(R0), F7
+	FMOVQ 2192(R0), F7
 	WORD $0x4e67cc8d // fmla v13.2d, v4.2d, v7.2d
 	WORD $0x4e67ccaf // fmla v15.2d, v5.2d, v7.2d
 	WORD $0x4e67ccd0 // fmla v16.2d, v6.2d, v7.2d
-	FMOVQ 2144(R0), F7
+	FMOVQ 2176(R0), F7
 	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
 	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
 	VMOV V4.B16, V7.B16
-	FMOVQ 3216(R0), F8
+	FMOVQ 3248(R0), F8
 	WORD $0x4e68cc27 // fmla v7.2d, v1.2d, v8.2d
 	VMOV V5.B16, V9.B16
 	WORD $0x4e68cc69 // fmla v9.2d, v3.2d, v8.2d
@@ -39086,7 +39361,7 @@ turn2:
 	WORD $0x4ee7d484 // fsub v4.2d, v4.2d, v7.2d
 	WORD $0x4ee9d4a5 // fsub v5.2d, v5.2d, v9.2d
 	WORD $0x4eeed4c6 // fsub v6.2d, v6.2d, v14.2d
-	FMOVQ 3216(R0), F8
+	FMOVQ 3248(R0), F8
 	WORD $0x4e68cc24 // fmla v4.2d, v1.2d, v8.2d
 	WORD $0x4e68cc65 // fmla v5.2d, v3.2d, v8.2d
 	WORD $0x4e68cc46 // fmla v6.2d, v2.2d, v8.2d
@@ -39102,7 +39377,7 @@ turn2:
 	WORD $0x6e61dd08 // fmul v8.2d, v8.2d, v1.2d
 	WORD $0x6e63ddad // fmul v13.2d, v13.2d, v3.2d
 	WORD $0x6e62ddef // fmul v15.2d, v15.2d, v2.2d
-	FMOVQ 2592(R0), F16
+	FMOVQ 2624(R0), F16
 	WORD $0x4e70cd04 // fmla v4.2d, v8.2d, v16.2d
 	WORD $0x4e70cda5 // fmla v5.2d, v13.2d, v16.2d
 	WORD $0x4e70cde6 // fmla v6.2d, v15.2d, v16.2d
@@ -39115,12 +39390,12 @@ turn2:
 	WORD $0x4e6acc30 // fmla v16.2d, v1.2d, v10.2d
 	WORD $0x4e6bcc71 // fmla v17.2d, v3.2d, v11.2d
 	WORD $0x4e6ccc52 // fmla v18.2d, v2.2d, v12.2d
-	FMOVQ 2592(R0), F1
+	FMOVQ 2624(R0), F1
 	WORD $0x4e61ce04 // fmla v4.2d, v16.2d, v1.2d
 	WORD $0x4e61ce25 // fmla v5.2d, v17.2d, v1.2d
 	WORD $0x4e61ce46 // fmla v6.2d, v18.2d, v1.2d
 	VMOV V7.B16, V1.B16
-	FMOVQ 2592(R0), F2
+	FMOVQ 2624(R0), F2
 	WORD $0x4e62cd01 // fmla v1.2d, v8.2d, v2.2d
 	VMOV V9.B16, V3.B16
 	WORD $0x4e62cda3 // fmla v3.2d, v13.2d, v2.2d
@@ -39129,63 +39404,63 @@ turn2:
 	WORD $0x4ee1d4e2 // fsub v2.2d, v7.2d, v1.2d
 	WORD $0x4ee3d527 // fsub v7.2d, v9.2d, v3.2d
 	WORD $0x4ef0d5c9 // fsub v9.2d, v14.2d, v16.2d
-	FMOVQ 2592(R0), F14
+	FMOVQ 2624(R0), F14
 	WORD $0x4e6ecd02 // fmla v2.2d, v8.2d, v14.2d
 	WORD $0x4e6ecda7 // fmla v7.2d, v13.2d, v14.2d
 	WORD $0x4e6ecde9 // fmla v9.2d, v15.2d, v14.2d
 	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
 	WORD $0x4e67d4a4 // fadd v4.2d, v5.2d, v7.2d
 	WORD $0x4e69d4c5 // fadd v5.2d, v6.2d, v9.2d
-	FMOVQ 3808(R0), F6
-	FMOVQ 3824(R0), F7
-	WORD $0x4e6accc7 // fmla v7.2d, v6.2d, v10.2d
-	FMOVQ 3808(R0), F6
-	FMOVQ 3824(R0), F9
-	WORD $0x4e6bccc9 // fmla v9.2d, v6.2d, v11.2d
-	FMOVQ 3808(R0), F6
-	FMOVQ 3824(R0), F14
-	WORD $0x4e6cccce // fmla v14.2d, v6.2d, v12.2d
 	FMOVQ 3840(R0), F6
-	WORD $0x4e6acce6 // fmla v6.2d, v7.2d, v10.2d
-	FMOVQ 3840(R0), F7
-	WORD $0x4e6bcd27 // fmla v7.2d, v9.2d, v11.2d
-	FMOVQ 3840(R0), F9
-	WORD $0x4e6ccdc9 // fmla v9.2d, v14.2d, v12.2d
-	FMOVQ 3856(R0), F14
-	WORD $0x4e6accce // fmla v14.2d, v6.2d, v10.2d
-	FMOVQ 3856(R0), F6
-	WORD $0x4e6bcce6 // fmla v6.2d, v7.2d, v11.2d
 	FMOVQ 3856(R0), F7
-	WORD $0x4e6ccd27 // fmla v7.2d, v9.2d, v12.2d
-	FMOVQ 3872(R0), F9
-	WORD $0x4e6acdc9 // fmla v9.2d, v14.2d, v10.2d
-	FMOVQ 3872(R0), F14
-	WORD $0x4e6bccce // fmla v14.2d, v6.2d, v11.2d
-	FMOVQ 3872(R0), F6
-	WORD $0x4e6ccce6 // fmla v6.2d, v7.2d, v12.2d
-	FMOVQ 3888(R0), F7
-	WORD $0x4e6acd27 // fmla v7.2d, v9.2d, v10.2d
-	FMOVQ 3888(R0), F9
-	WORD $0x4e6bcdc9 // fmla v9.2d, v14.2d, v11.2d
-	FMOVQ 3888(R0), F14
+	WORD $0x4e6accc7 // fmla v7.2d, v6.2d, v10.2d
+	FMOVQ 3840(R0), F6
+	FMOVQ 3856(R0), F9
+	WORD $0x4e6bccc9 // fmla v9.2d, v6.2d, v11.2d
+	FMOVQ 3840(R0), F6
+	FMOVQ 3856(R0), F14
 	WORD $0x4e6cccce // fmla v14.2d, v6.2d, v12.2d
-	FMOVQ 3904(R0), F6
+	FMOVQ 3872(R0), F6
 	WORD $0x4e6acce6 // fmla v6.2d, v7.2d, v10.2d
-	FMOVQ 3904(R0), F7
+	FMOVQ 3872(R0), F7
 	WORD $0x4e6bcd27 // fmla v7.2d, v9.2d, v11.2d
-	FMOVQ 3904(R0), F9
+	FMOVQ 3872(R0), F9
 	WORD $0x4e6ccdc9 // fmla v9.2d, v14.2d, v12.2d
-	FMOVQ 3920(R0), F14
+	FMOVQ 3888(R0), F14
 	WORD $0x4e6accce // fmla v14.2d, v6.2d, v10.2d
-	FMOVQ 3920(R0), F6
+	FMOVQ 3888(R0), F6
 	WORD $0x4e6bcce6 // fmla v6.2d, v7.2d, v11.2d
-	FMOVQ 3920(R0), F7
+	FMOVQ 3888(R0), F7
 	WORD $0x4e6ccd27 // fmla v7.2d, v9.2d, v12.2d
-	FMOVQ 3936(R0), F9
+	FMOVQ 3904(R0), F9
 	WORD $0x4e6acdc9 // fmla v9.2d, v14.2d, v10.2d
-	FMOVQ 3936(R0), F10
-	WORD $0x4e6bccca // fmla v10.2d, v6.2d, v11.2d
+	FMOVQ 3904(R0), F14
+	WORD $0x4e6bccce // fmla v14.2d, v6.2d, v11.2d
+	FMOVQ 3904(R0), F6
+	WORD $0x4e6ccce6 // fmla v6.2d, v7.2d, v12.2d
+	FMOVQ 3920(R0), F7
+	WORD $0x4e6acd27 // fmla v7.2d, v9.2d, v10.2d
+	FMOVQ 3920(R0), F9
+	WORD $0x4e6bcdc9 // fmla v9.2d, v14.2d, v11.2d
+	FMOVQ 3920(R0), F14
+	WORD $0x4e6cccce // fmla v14.2d, v6.2d, v12.2d
 	FMOVQ 3936(R0), F6
+	WORD $0x4e6acce6 // fmla v6.2d, v7.2d, v10.2d
+	FMOVQ 3936(R0), F7
+	WORD $0x4e6bcd27 // fmla v7.2d, v9.2d, v11.2d
+	FMOVQ 3936(R0), F9
+	WORD $0x4e6ccdc9 // fmla v9.2d, v14.2d, v12.2d
+	FMOVQ 3952(R0), F14
+	WORD $0x4e6accce // fmla v14.2d, v6.2d, v10.2d
+	FMOVQ 3952(R0), F6
+	WORD $0x4e6bcce6 // fmla v6.2d, v7.2d, v11.2d
+	FMOVQ 3952(R0), F7
+	WORD $0x4e6ccd27 // fmla v7.2d, v9.2d, v12.2d
+	FMOVQ 3968(R0), F9
+	WORD $0x4e6acdc9 // fmla v9.2d, v14.2d, v10.2d
+	FMOVQ 3968(R0), F10
+	WORD $0x4e6bccca // fmla v10.2d, v6.2d, v11.2d
+	FMOVQ 3968(R0), F6
 	WORD $0x4e6ccce6 // fmla v6.2d, v7.2d, v12.2d
 	WORD $0x4e69cd02 // fmla v2.2d, v8.2d, v9.2d
 	WORD $0x4e6acda4 // fmla v4.2d, v13.2d, v10.2d
@@ -39211,41 +39486,41 @@ turn2:
 	WORD $0x4e61cc0a // fmla v10.2d, v0.2d, v1.2d
 	WORD $0x4e62cc0b // fmla v11.2d, v0.2d, v2.2d
 	WORD $0x4e63cc0c // fmla v12.2d, v0.2d, v3.2d
-	FMOVQ 2352(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x4ee1f482 // fmin v2.2d, v4.2d, v1.2d
 	WORD $0x4ee1f4a3 // fmin v3.2d, v5.2d, v1.2d
 	WORD $0x4ee1f521 // fmin v1.2d, v9.2d, v1.2d
-	FMOVQ 2336(R0), F4
+	FMOVQ 2368(R0), F4
 	WORD $0x4e64f442 // fmax v2.2d, v2.2d, v4.2d
 	WORD $0x4e64f463 // fmax v3.2d, v3.2d, v4.2d
 	WORD $0x4e64f421 // fmax v1.2d, v1.2d, v4.2d
-	FMOVQ 2368(R0), F4
-	FMOVQ 2368(R0), F5
-	FMOVQ 2128(R0), F6
+	FMOVQ 2400(R0), F4
+	FMOVQ 2400(R0), F5
+	FMOVQ 2160(R0), F6
 	WORD $0x4e66cc45 // fmla v5.2d, v2.2d, v6.2d
-	FMOVQ 2368(R0), F7
+	FMOVQ 2400(R0), F7
 	WORD $0x4e66cc67 // fmla v7.2d, v3.2d, v6.2d
-	FMOVQ 2368(R0), F8
+	FMOVQ 2400(R0), F8
 	WORD $0x4e66cc28 // fmla v8.2d, v1.2d, v6.2d
 	WORD $0x4ee4d4a6 // fsub v6.2d, v5.2d, v4.2d
 	WORD $0x4ee4d4e9 // fsub v9.2d, v7.2d, v4.2d
 	WORD $0x4ee4d504 // fsub v4.2d, v8.2d, v4.2d
-	FMOVQ 2144(R0), F13
+	FMOVQ 2176(R0), F13
 	WORD $0x4eedccc2 // fmls v2.2d, v6.2d, v13.2d
 	WORD $0x4eedcd23 // fmls v3.2d, v9.2d, v13.2d
 	WORD $0x4eedcc81 // fmls v1.2d, v4.2d, v13.2d
-	FMOVQ 2160(R0), F13
+	FMOVQ 2192(R0), F13
 	WORD $0x4eedccca // fmls v10.2d, v6.2d, v13.2d
 	WORD $0x4eedcd2b // fmls v11.2d, v9.2d, v13.2d
 	WORD $0x4eedcc8c // fmls v12.2d, v4.2d, v13.2d
 	WORD $0x4e6ad444 // fadd v4.2d, v2.2d, v10.2d
 	WORD $0x4e6bd466 // fadd v6.2d, v3.2d, v11.2d
 	WORD $0x4e6cd429 // fadd v9.2d, v1.2d, v12.2d
-	FMOVQ 2032(R0), F13
+	FMOVQ 2064(R0), F13
 	WORD $0x4e6dd44e // fadd v14.2d, v2.2d, v13.2d
 	WORD $0x4e6dd46f // fadd v15.2d, v3.2d, v13.2d
 	WORD $0x4e6dd42d // fadd v13.2d, v1.2d, v13.2d
-	FMOVQ 2032(R0), F16
+	FMOVQ 2064(R0), F16
 	WORD $0x4eeed611 // fsub v17.2d, v16.2d, v14.2d
 	WORD $0x4eefd612 // fsub v18.2d, v16.2d, v15.2d
 	WORD $0x4eedd610 // fsub v16.2d, v16.2d, v13.2d
@@ -39255,62 +39530,62 @@ turn2:
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
 	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
 	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
-	FMOVQ 2176(R0), F10
-	FMOVQ 2192(R0), F11
-	WORD $0x4e64cd4b // fmla v11.2d, v10.2d, v4.2d
-	FMOVQ 2176(R0), F10
-	FMOVQ 2192(R0), F12
-	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
-	FMOVQ 2176(R0), F10
-	FMOVQ 2192(R0), F16
-	WORD $0x4e69cd50 // fmla v16.2d, v10.2d, v9.2d
 	FMOVQ 2208(R0), F10
-	WORD $0x4e64cd6a // fmla v10.2d, v11.2d, v4.2d
-	FMOVQ 2208(R0), F11
-	WORD $0x4e66cd8b // fmla v11.2d, v12.2d, v6.2d
-	FMOVQ 2208(R0), F12
-	WORD $0x4e69ce0c // fmla v12.2d, v16.2d, v9.2d
-	FMOVQ 2224(R0), F16
-	WORD $0x4e64cd50 // fmla v16.2d, v10.2d, v4.2d
-	FMOVQ 2224(R0), F10
-	WORD $0x4e66cd6a // fmla v10.2d, v11.2d, v6.2d
 	FMOVQ 2224(R0), F11
-	WORD $0x4e69cd8b // fmla v11.2d, v12.2d, v9.2d
-	FMOVQ 2240(R0), F12
-	WORD $0x4e64ce0c // fmla v12.2d, v16.2d, v4.2d
-	FMOVQ 2240(R0), F16
-	WORD $0x4e66cd50 // fmla v16.2d, v10.2d, v6.2d
-	FMOVQ 2240(R0), F10
-	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
-	FMOVQ 2256(R0), F11
-	WORD $0x4e64cd8b // fmla v11.2d, v12.2d, v4.2d
-	FMOVQ 2256(R0), F12
-	WORD $0x4e66ce0c // fmla v12.2d, v16.2d, v6.2d
-	FMOVQ 2256(R0), F16
+	WORD $0x4e64cd4b // fmla v11.2d, v10.2d, v4.2d
+	FMOVQ 2208(R0), F10
+	FMOVQ 2224(R0), F12
+	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
+	FMOVQ 2208(R0), F10
+	FMOVQ 2224(R0), F16
 	WORD $0x4e69cd50 // fmla v16.2d, v10.2d, v9.2d
-	FMOVQ 2272(R0), F10
+	FMOVQ 2240(R0), F10
 	WORD $0x4e64cd6a // fmla v10.2d, v11.2d, v4.2d
-	FMOVQ 2272(R0), F11
+	FMOVQ 2240(R0), F11
 	WORD $0x4e66cd8b // fmla v11.2d, v12.2d, v6.2d
-	FMOVQ 2272(R0), F12
+	FMOVQ 2240(R0), F12
 	WORD $0x4e69ce0c // fmla v12.2d, v16.2d, v9.2d
-	FMOVQ 2288(R0), F16
+	FMOVQ 2256(R0), F16
 	WORD $0x4e64cd50 // fmla v16.2d, v10.2d, v4.2d
-	FMOVQ 2288(R0), F10
+	FMOVQ 2256(R0), F10
 	WORD $0x4e66cd6a // fmla v10.2d, v11.2d, v6.2d
-	FMOVQ 2288(R0), F11
+	FMOVQ 2256(R0), F11
 	WORD $0x4e69cd8b // fmla v11.2d, v12.2d, v9.2d
-	FMOVQ 2304(R0), F12
+	FMOVQ 2272(R0), F12
 	WORD $0x4e64ce0c // fmla v12.2d, v16.2d, v4.2d
-	FMOVQ 2304(R0), F16
+	FMOVQ 2272(R0), F16
 	WORD $0x4e66cd50 // fmla v16.2d, v10.2d, v6.2d
-	FMOVQ 2304(R0), F10
+	FMOVQ 2272(R0), F10
 	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
-	FMOVQ 2320(R0), F11
+	FMOVQ 2288(R0), F11
 	WORD $0x4e64cd8b // fmla v11.2d, v12.2d, v4.2d
-	FMOVQ 2320(R0), F12
+	FMOVQ 2288(R0), F12
 	WORD $0x4e66ce0c // fmla v12.2d, v16.2d, v6.2d
+	FMOVQ 2288(R0), F16
+	WORD $0x4e69cd50 // fmla v16.2d, v10.2d, v9.2d
+	FMOVQ 2304(R0), F10
+	WORD $0x4e64cd6a // fmla v10.2d, v11.2d, v4.2d
+	FMOVQ 2304(R0), F11
+	WORD $0x4e66cd8b // fmla v11.2d, v12.2d, v6.2d
+	FMOVQ 2304(R0), F12
+	WORD $0x4e69ce0c // fmla v12.2d, v16.2d, v9.2d
 	FMOVQ 2320(R0), F16
+	WORD $0x4e64cd50 // fmla v16.2d, v10.2d, v4.2d
+	FMOVQ 2320(R0), F10
+	WORD $0x4e66cd6a // fmla v10.2d, v11.2d, v6.2d
+	FMOVQ 2320(R0), F11
+	WORD $0x4e69cd8b // fmla v11.2d, v12.2d, v9.2d
+	FMOVQ 2336(R0), F12
+	WORD $0x4e64ce0c // fmla v12.2d, v16.2d, v4.2d
+	FMOVQ 2336(R0), F16
+	WORD $0x4e66cd50 // fmla v16.2d, v10.2d, v6.2d
+	FMOVQ 2336(R0), F10
+	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
+	FMOVQ 2352(R0), F11
+	WORD $0x4e64cd8b // fmla v11.2d, v12.2d, v4.2d
+	FMOVQ 2352(R0), F12
+	WORD $0x4e66ce0c // fmla v12.2d, v16.2d, v6.2d
+	FMOVQ 2352(R0), F16
 	WORD $0x4e69cd50 // fmla v16.2d, v10.2d, v9.2d
 	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
 	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
@@ -39361,41 +39636,41 @@ turn4:
 	ADD R11<<1, R5
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
 	WORD $0x4ee0f844 // fabs v4.2d, v2.2d
-	FMOVQ 2384(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x6ee3e4a6 // fcmgt v6.2d, v5.2d, v3.2d
 	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
-	FMOVQ 2608(R0), F7
+	FMOVQ 2640(R0), F7
 	WORD $0x4e261ce8 // and v8.16b, v7.16b, v6.16b
 	WORD $0x4e251ce7 // and v7.16b, v7.16b, v5.16b
-	FMOVQ 2624(R0), F9
-	FMOVQ 2032(R0), F10
+	FMOVQ 2656(R0), F9
+	FMOVQ 2064(R0), F10
 	WORD $0x6e6a1d26 // bsl v6.16b, v9.16b, v10.16b
 	WORD $0x6e6a1d25 // bsl v5.16b, v9.16b, v10.16b
 	WORD $0x6e66dc63 // fmul v3.2d, v3.2d, v6.2d
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	FMOVQ 2400(R0), F5
+	FMOVQ 2432(R0), F5
 	WORD $0x4ee58463 // add v3.2d, v3.2d, v5.2d
 	WORD $0x4ee58484 // add v4.2d, v4.2d, v5.2d
 	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
 	WORD $0x6f4c0486 // ushr v6.2d, v4.2d, #52
-	FMOVQ 2416(R0), F9
+	FMOVQ 2448(R0), F9
 	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
 	WORD $0x4ea91cc6 // orr v6.16b, v6.16b, v9.16b
-	FMOVQ 2432(R0), F9
+	FMOVQ 2464(R0), F9
 	WORD $0x4ee9d4a5 // fsub v5.2d, v5.2d, v9.2d
 	WORD $0x4ee9d4c6 // fsub v6.2d, v6.2d, v9.2d
-	FMOVQ 2448(R0), F9
+	FMOVQ 2480(R0), F9
 	WORD $0x4e291c63 // and v3.16b, v3.16b, v9.16b
 	WORD $0x4e291c84 // and v4.16b, v4.16b, v9.16b
-	FMOVQ 2464(R0), F9
+	FMOVQ 2496(R0), F9
 	WORD $0x4ee98463 // add v3.2d, v3.2d, v9.2d
 	WORD $0x4ee98484 // add v4.2d, v4.2d, v9.2d
 	WORD $0x4ee8d4a5 // fsub v5.2d, v5.2d, v8.2d
 	WORD $0x4ee7d4c6 // fsub v6.2d, v6.2d, v7.2d
-	FMOVQ 2032(R0), F7
+	FMOVQ 2064(R0), F7
 	WORD $0x4ee7d468 // fsub v8.2d, v3.2d, v7.2d
 	WORD $0x4ee7d487 // fsub v7.2d, v4.2d, v7.2d
-	FMOVQ 2032(R0), F9
+	FMOVQ 2064(R0), F9
 	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
 	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
 	WORD $0x6e63fd03 // fdiv v3.2d, v8.2d, v3.2d
@@ -39403,7 +39678,7 @@ turn4:
 	WORD $0x6e63dc69 // fmul v9.2d, v3.2d, v3.2d
 	WORD $0x6e64dc8a // fmul v10.2d, v4.2d, v4.2d
 	VMOV V8.B16, V11.B16
-	FMOVQ 3216(R0), F12
+	FMOVQ 3248(R0), F12
 	WORD $0x4eeccc6b // fmls v11.2d, v3.2d, v12.2d
 	VMOV V7.B16, V13.B16
 	WORD $0x4eeccc8d // fmls v13.2d, v4.2d, v12.2d
@@ -39411,25 +39686,25 @@ turn4:
 	WORD $0x4ee7cc8d // fmls v13.2d, v4.2d, v7.2d
 	WORD $0x4ee3cd6b // fmls v11.2d, v11.2d, v3.2d
 	WORD $0x4ee4cdad // fmls v13.2d, v13.2d, v4.2d
-	FMOVQ 3792(R0), F7
+	FMOVQ 3824(R0), F7
 	WORD $0x6e67dd68 // fmul v8.2d, v11.2d, v7.2d
 	WORD $0x6e67dda7 // fmul v7.2d, v13.2d, v7.2d
 	WORD $0x4e69cd0b // fmla v11.2d, v8.2d, v9.2d
 	WORD $0x4e6acced // fmla v13.2d, v7.2d, v10.2d
-	FMOVQ 2160(R0), F7
+	FMOVQ 2192(R0), F7
 	WORD $0x4e67ccab // fmla v11.2d, v5.2d, v7.2d
 	WORD $0x4e67cccd // fmla v13.2d, v6.2d, v7.2d
-	FMOVQ 2144(R0), F7
+	FMOVQ 2176(R0), F7
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
 	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
 	VMOV V5.B16, V7.B16
-	FMOVQ 3216(R0), F8
+	FMOVQ 3248(R0), F8
 	WORD $0x4e68cc67 // fmla v7.2d, v3.2d, v8.2d
 	VMOV V6.B16, V12.B16
 	WORD $0x4e68cc8c // fmla v12.2d, v4.2d, v8.2d
 	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
 	WORD $0x4eecd4c6 // fsub v6.2d, v6.2d, v12.2d
-	FMOVQ 3216(R0), F8
+	FMOVQ 3248(R0), F8
 	WORD $0x4e68cc65 // fmla v5.2d, v3.2d, v8.2d
 	WORD $0x4e68cc86 // fmla v6.2d, v4.2d, v8.2d
 	WORD $0x4e65d565 // fadd v5.2d, v11.2d, v5.2d
@@ -39440,7 +39715,7 @@ turn4:
 	WORD $0x4e64cc8b // fmla v11.2d, v4.2d, v4.2d
 	WORD $0x6e63dd08 // fmul v8.2d, v8.2d, v3.2d
 	WORD $0x6e64dd6b // fmul v11.2d, v11.2d, v4.2d
-	FMOVQ 2592(R0), F13
+	FMOVQ 2624(R0), F13
 	WORD $0x4e6dcd05 // fmla v5.2d, v8.2d, v13.2d
 	WORD $0x4e6dcd66 // fmla v6.2d, v11.2d, v13.2d
 	WORD $0x6e69dc68 // fmul v8.2d, v3.2d, v9.2d
@@ -39449,54 +39724,54 @@ turn4:
 	WORD $0x6ee0f96e // fneg v14.2d, v11.2d
 	WORD $0x4e69cc6d // fmla v13.2d, v3.2d, v9.2d
 	WORD $0x4e6acc8e // fmla v14.2d, v4.2d, v10.2d
-	FMOVQ 2592(R0), F3
+	FMOVQ 2624(R0), F3
 	WORD $0x4e63cda5 // fmla v5.2d, v13.2d, v3.2d
 	WORD $0x4e63cdc6 // fmla v6.2d, v14.2d, v3.2d
 	VMOV V7.B16, V3.B16
-	FMOVQ 2592(R0), F4
+	FMOVQ 2624(R0), F4
 	WORD $0x4e64cd03 // fmla v3.2d, v8.2d, v4.2d
 	VMOV V12.B16, V13.B16
 	WORD $0x4e64cd6d // fmla v13.2d, v11.2d, v4.2d
 	WORD $0x4ee3d4e4 // fsub v4.2d, v7.2d, v3.2d
 	WORD $0x4eedd587 // fsub v7.2d, v12.2d, v13.2d
-	FMOVQ 2592(R0), F12
+	FMOVQ 2624(R0), F12
 	WORD $0x4e6ccd04 // fmla v4.2d, v8.2d, v12.2d
 	WORD $0x4e6ccd67 // fmla v7.2d, v11.2d, v12.2d
 	WORD $0x4e64d4a4 // fadd v4.2d, v5.2d, v4.2d
 	WORD $0x4e67d4c5 // fadd v5.2d, v6.2d, v7.2d
-	FMOVQ 3808(R0), F6
-	FMOVQ 3824(R0), F7
-	WORD $0x4e69ccc7 // fmla v7.2d, v6.2d, v9.2d
-	FMOVQ 3808(R0), F6
-	FMOVQ 3824(R0), F12
-	WORD $0x4e6acccc // fmla v12.2d, v6.2d, v10.2d
 	FMOVQ 3840(R0), F6
-	WORD $0x4e69cce6 // fmla v6.2d, v7.2d, v9.2d
-	FMOVQ 3840(R0), F7
-	WORD $0x4e6acd87 // fmla v7.2d, v12.2d, v10.2d
+	FMOVQ 3856(R0), F7
+	WORD $0x4e69ccc7 // fmla v7.2d, v6.2d, v9.2d
+	FMOVQ 3840(R0), F6
 	FMOVQ 3856(R0), F12
-	WORD $0x4e69cccc // fmla v12.2d, v6.2d, v9.2d
-	FMOVQ 3856(R0), F6
-	WORD $0x4e6acce6 // fmla v6.2d, v7.2d, v10.2d
+	WORD $0x4e6acccc // fmla v12.2d, v6.2d, v10.2d
+	FMOVQ 3872(R0), F6
+	WORD $0x4e69cce6 // fmla v6.2d, v7.2d, v9.2d
 	FMOVQ 3872(R0), F7
-	WORD $0x4e69cd87 // fmla v7.2d, v12.2d, v9.2d
-	FMOVQ 3872(R0), F12
-	WORD $0x4e6acccc // fmla v12.2d, v6.2d, v10.2d
-	FMOVQ 3888(R0), F6
-	WORD $0x4e69cce6 // fmla v6.2d, v7.2d, v9.2d
-	FMOVQ 3888(R0), F7
 	WORD $0x4e6acd87 // fmla v7.2d, v12.2d, v10.2d
-	FMOVQ 3904(R0), F12
+	FMOVQ 3888(R0), F12
 	WORD $0x4e69cccc // fmla v12.2d, v6.2d, v9.2d
-	FMOVQ 3904(R0), F6
+	FMOVQ 3888(R0), F6
 	WORD $0x4e6acce6 // fmla v6.2d, v7.2d, v10.2d
-	FMOVQ 3920(R0), F7
+	FMOVQ 3904(R0), F7
 	WORD $0x4e69cd87 // fmla v7.2d, v12.2d, v9.2d
-	FMOVQ 3920(R0), F12
+	FMOVQ 3904(R0), F12
 	WORD $0x4e6acccc // fmla v12.2d, v6.2d, v10.2d
-	FMOVQ 3936(R0), F6
+	FMOVQ 3920(R0), F6
 	WORD $0x4e69cce6 // fmla v6.2d, v7.2d, v9.2d
-	FMOVQ 3936(R0), F7
+	FMOVQ 3920(R0), F7
+	WORD $0x4e6acd87 // fmla v7.2d, v12.2d, v10.2d
+	FMOVQ 3936(R0), F12
+	WORD $0x4e69cccc // fmla v12.2d, v6.2d, v9.2d
+	FMOVQ 3936(R0), F6
+	WORD $0x4e6acce6 // fmla v6.2d, v7.2d, v10.2d
+	FMOVQ 3952(R0), F7
+	WORD $0x4e69cd87 // fmla v7.2d, v12.2d, v9.2d
+	FMOVQ 3952(R0), F12
+	WORD $0x4e6acccc // fmla v12.2d, v6.2d, v10.2d
+	FMOVQ 3968(R0), F6
+	WORD $0x4e69cce6 // fmla v6.2d, v7.2d, v9.2d
+	FMOVQ 3968(R0), F7
 	WORD $0x4e6acd87 // fmla v7.2d, v12.2d, v10.2d
 	WORD $0x4e66cd04 // fmla v4.2d, v8.2d, v6.2d
 	WORD $0x4e67cd65 // fmla v5.2d, v11.2d, v7.2d
@@ -39508,7 +39783,7 @@ turn4:
 	WORD $0x4e65d504 // fadd v4.2d, v8.2d, v5.2d
 	WORD $0x4ee0f825 // fabs v5.2d, v1.2d
 	WORD $0x4ee0f848 // fabs v8.2d, v2.2d
-	FMOVQ 2640(R0), F9
+	FMOVQ 2672(R0), F9
 	WORD $0x6ee5e52a // fcmgt v10.2d, v9.2d, v5.2d
 	WORD $0x6ee8e529 // fcmgt v9.2d, v9.2d, v8.2d
 	WORD $0x6e651cca // bsl v10.16b, v6.16b, v5.16b
@@ -39516,13 +39791,13 @@ turn4:
 	FMOVQ 16(R0), F6
 	WORD $0x6ee5e4c7 // fcmgt v7.2d, v6.2d, v5.2d
 	WORD $0x6ee8e4c6 // fcmgt v6.2d, v6.2d, v8.2d
-	FMOVQ 2656(R0), F11
+	FMOVQ 2688(R0), F11
 	WORD $0x6e6a1d67 // bsl v7.16b, v11.16b, v10.16b
 	WORD $0x6e691d66 // bsl v6.16b, v11.16b, v9.16b
 	FMOVQ 16(R0), F9
 	WORD $0x4e69e4a5 // fcmeq v5.2d, v5.2d, v9.2d
 	WORD $0x4e69e508 // fcmeq v8.2d, v8.2d, v9.2d
-	FMOVQ 2672(R0), F9
+	FMOVQ 2704(R0), F9
 	WORD $0x6e671d25 // bsl v5.16b, v9.16b, v7.16b
 	WORD $0x6e661d28 // bsl v8.16b, v9.16b, v6.16b
 	WORD $0x6e65dc06 // fmul v6.2d, v0.2d, v5.2d
@@ -39533,79 +39808,79 @@ turn4:
 	WORD $0x4e60cd0a // fmla v10.2d, v8.2d, v0.2d
 	WORD $0x4e63cc09 // fmla v9.2d, v0.2d, v3.2d
 	WORD $0x4e64cc0a // fmla v10.2d, v0.2d, v4.2d
-	FMOVQ 2352(R0), F3
+	FMOVQ 2384(R0), F3
 	WORD $0x4ee3f4c4 // fmin v4.2d, v6.2d, v3.2d
 	WORD $0x4ee3f4e3 // fmin v3.2d, v7.2d, v3.2d
-	FMOVQ 2336(R0), F5
+	FMOVQ 2368(R0), F5
 	WORD $0x4e65f484 // fmax v4.2d, v4.2d, v5.2d
 	WORD $0x4e65f463 // fmax v3.2d, v3.2d, v5.2d
 	WORD $0x4e66e485 // fcmeq v5.2d, v4.2d, v6.2d
 	WORD $0x4e67e466 // fcmeq v6.2d, v3.2d, v7.2d
 	WORD $0x4e251d25 // and v5.16b, v9.16b, v5.16b
 	WORD $0x4e261d46 // and v6.16b, v10.16b, v6.16b
-	FMOVQ 2368(R0), F7
-	FMOVQ 2368(R0), F8
-	FMOVQ 2128(R0), F9
+	FMOVQ 2400(R0), F7
+	FMOVQ 2400(R0), F8
+	FMOVQ 2160(R0), F9
 	WORD $0x4e69cc88 // fmla v8.2d, v4.2d, v9.2d
-	FMOVQ 2368(R0), F10
+	FMOVQ 2400(R0), F10
 	WORD $0x4e69cc6a // fmla v10.2d, v3.2d, v9.2d
 	WORD $0x4ee7d509 // fsub v9.2d, v8.2d, v7.2d
 	WORD $0x4ee7d547 // fsub v7.2d, v10.2d, v7.2d
-	FMOVQ 2144(R0), F11
+	FMOVQ 2176(R0), F11
 	WORD $0x4eebcd24 // fmls v4.2d, v9.2d, v11.2d
 	WORD $0x4eebcce3 // fmls v3.2d, v7.2d, v11.2d
-	FMOVQ 2160(R0), F11
+	FMOVQ 2192(R0), F11
 	WORD $0x4eebcd25 // fmls v5.2d, v9.2d, v11.2d
 	WORD $0x4eebcce6 // fmls v6.2d, v7.2d, v11.2d
 	WORD $0x4e65d487 // fadd v7.2d, v4.2d, v5.2d
 	WORD $0x4e66d469 // fadd v9.2d, v3.2d, v6.2d
-	FMOVQ 2032(R0), F11
+	FMOVQ 2064(R0), F11
 	WORD $0x4e6bd48c // fadd v12.2d, v4.2d, v11.2d
 	WORD $0x4e6bd46b // fadd v11.2d, v3.2d, v11.2d
-	FMOVQ 2032(R0), F13
+	FMOVQ 2064(R0), F13
 	WORD $0x4eecd5ae // fsub v14.2d, v13.2d, v12.2d
 	WORD $0x4eebd5ad // fsub v13.2d, v13.2d, v11.2d
 	WORD $0x4e64d5c4 // fadd v4.2d, v14.2d, v4.2d
 	WORD $0x4e63d5a3 // fadd v3.2d, v13.2d, v3.2d
 	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
 	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
-	FMOVQ 2176(R0), F5
-	FMOVQ 2192(R0), F6
-	WORD $0x4e67cca6 // fmla v6.2d, v5.2d, v7.2d
-	FMOVQ 2176(R0), F5
-	FMOVQ 2192(R0), F13
-	WORD $0x4e69ccad // fmla v13.2d, v5.2d, v9.2d
 	FMOVQ 2208(R0), F5
-	WORD $0x4e67ccc5 // fmla v5.2d, v6.2d, v7.2d
-	FMOVQ 2208(R0), F6
-	WORD $0x4e69cda6 // fmla v6.2d, v13.2d, v9.2d
+	FMOVQ 2224(R0), F6
+	WORD $0x4e67cca6 // fmla v6.2d, v5.2d, v7.2d
+	FMOVQ 2208(R0), F5
 	FMOVQ 2224(R0), F13
-	WORD $0x4e67ccad // fmla v13.2d, v5.2d, v7.2d
-	FMOVQ 2224(R0), F5
-	WORD $0x4e69ccc5 // fmla v5.2d, v6.2d, v9.2d
+	WORD $0x4e69ccad // fmla v13.2d, v5.2d, v9.2d
+	FMOVQ 2240(R0), F5
+	WORD $0x4e67ccc5 // fmla v5.2d, v6.2d, v7.2d
 	FMOVQ 2240(R0), F6
-	WORD $0x4e67cda6 // fmla v6.2d, v13.2d, v7.2d
-	FMOVQ 2240(R0), F13
-	WORD $0x4e69ccad // fmla v13.2d, v5.2d, v9.2d
+	WORD $0x4e69cda6 // fmla v6.2d, v13.2d, v9.2d
+	FMOVQ 2256(R0), F13
+	WORD $0x4e67ccad // fmla v13.2d, v5.2d, v7.2d
 	FMOVQ 2256(R0), F5
-	WORD $0x4e67ccc5 // fmla v5.2d, v6.2d, v7.2d
-	FMOVQ 2256(R0), F6
-	WORD $0x4e69cda6 // fmla v6.2d, v13.2d, v9.2d
-	FMOVQ 2272(R0), F13
-	WORD $0x4e67ccad // fmla v13.2d, v5.2d, v7.2d
-	FMOVQ 2272(R0), F5
 	WORD $0x4e69ccc5 // fmla v5.2d, v6.2d, v9.2d
-	FMOVQ 2288(R0), F6
+	FMOVQ 2272(R0), F6
 	WORD $0x4e67cda6 // fmla v6.2d, v13.2d, v7.2d
-	FMOVQ 2288(R0), F13
+	FMOVQ 2272(R0), F13
 	WORD $0x4e69ccad // fmla v13.2d, v5.2d, v9.2d
-	FMOVQ 2304(R0), F5
+	FMOVQ 2288(R0), F5
 	WORD $0x4e67ccc5 // fmla v5.2d, v6.2d, v7.2d
-	FMOVQ 2304(R0), F6
+	FMOVQ 2288(R0), F6
 	WORD $0x4e69cda6 // fmla v6.2d, v13.2d, v9.2d
-	FMOVQ 2320(R0), F13
+	FMOVQ 2304(R0), F13
 	WORD $0x4e67ccad // fmla v13.2d, v5.2d, v7.2d
-	FMOVQ 2320(R0), F5
+	FMOVQ 2304(R0), F5
+	WORD $0x4e69ccc5 // fmla v5.2d, v6.2d, v9.2d
+	FMOVQ 2320(R0), F6
+	WORD $0x4e67cda6 // fmla v6.2d, v13.2d, v7.2d
+	FMOVQ 2320(R0), F13
+	WORD $0x4e69ccad // fmla v13.2d, v5.2d, v9.2d
+	FMOVQ 2336(R0), F5
+	WORD $0x4e67ccc5 // fmla v5.2d, v6.2d, v7.2d
+	FMOVQ 2336(R0), F6
+	WORD $0x4e69cda6 // fmla v6.2d, v13.2d, v9.2d
+	FMOVQ 2352(R0), F13
+	WORD $0x4e67ccad // fmla v13.2d, v5.2d, v7.2d
+	FMOVQ 2352(R0), F5
 	WORD $0x4e69ccc5 // fmla v5.2d, v6.2d, v9.2d
 	WORD $0x6e67dce6 // fmul v6.2d, v7.2d, v7.2d
 	WORD $0x6e69dd27 // fmul v7.2d, v9.2d, v9.2d
@@ -39630,19 +39905,19 @@ turn4:
 	WORD $0x4e65e405 // fcmeq v5.2d, v0.2d, v5.2d
 	WORD $0x4ee0f827 // fabs v7.2d, v1.2d
 	WORD $0x4ee0f848 // fabs v8.2d, v2.2d
-	FMOVQ 2032(R0), F9
+	FMOVQ 2064(R0), F9
 	WORD $0x4e69e4e7 // fcmeq v7.2d, v7.2d, v9.2d
 	WORD $0x4e69e508 // fcmeq v8.2d, v8.2d, v9.2d
 	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
 	WORD $0x4ea81ca5 // orr v5.16b, v5.16b, v8.16b
-	FMOVQ 2032(R0), F7
+	FMOVQ 2064(R0), F7
 	WORD $0x6e641ce6 // bsl v6.16b, v7.16b, v4.16b
 	WORD $0x6e631ce5 // bsl v5.16b, v7.16b, v3.16b
 	WORD $0x4e619803 // frintm v3.2d, v0.2d
 	WORD $0x4e619804 // frintm v4.2d, v0.2d
 	WORD $0x4e60e463 // fcmeq v3.2d, v3.2d, v0.2d
 	WORD $0x4e60e484 // fcmeq v4.2d, v4.2d, v0.2d
-	FMOVQ 2064(R0), F7
+	FMOVQ 2096(R0), F7
 	WORD $0x6e67dc08 // fmul v8.2d, v0.2d, v7.2d
 	WORD $0x6e67dc07 // fmul v7.2d, v0.2d, v7.2d
 	WORD $0x4e619909 // frintm v9.2d, v8.2d
@@ -39655,7 +39930,7 @@ turn4:
 	WORD $0x4e271c84 // and v4.16b, v4.16b, v7.16b
 	WORD $0x4e231c23 // and v3.16b, v1.16b, v3.16b
 	WORD $0x4e241c44 // and v4.16b, v2.16b, v4.16b
-	FMOVQ 2048(R0), F7
+	FMOVQ 2080(R0), F7
 	WORD $0x4e271c63 // and v3.16b, v3.16b, v7.16b
 	WORD $0x4e271c84 // and v4.16b, v4.16b, v7.16b
 	WORD $0x6e231cc3 // eor v3.16b, v6.16b, v3.16b
@@ -39663,7 +39938,7 @@ turn4:
 	FMOVQ 16(R0), F5
 	WORD $0x6ee1e4a6 // fcmgt v6.2d, v5.2d, v1.2d
 	WORD $0x6ee2e4a5 // fcmgt v5.2d, v5.2d, v2.2d
-	FMOVQ 2672(R0), F7
+	FMOVQ 2704(R0), F7
 	WORD $0x4e67e421 // fcmeq v1.2d, v1.2d, v7.2d
 	WORD $0x4e67e442 // fcmeq v2.2d, v2.2d, v7.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
@@ -39678,7 +39953,7 @@ turn4:
 	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
 	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
 	WORD $0x4e261c42 // and v2.16b, v2.16b, v6.16b
-	FMOVQ 2656(R0), F5
+	FMOVQ 2688(R0), F5
 	WORD $0x6e631ca1 // bsl v1.16b, v5.16b, v3.16b
 	WORD $0x6e641ca2 // bsl v2.16b, v5.16b, v4.16b
 	ADD R9<<3, R2, R11
@@ -39698,73 +39973,69 @@ vector5:
 	ADD R9<<3, R3, R10
 	FMOVQ 0(R10), F1
 	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
-	FMOVQ 2384(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x6ee2e463 // fcmgt v3.2d, v3.2d, v2.2d
-	FMOVQ 2608(R0), F4
+	FMOVQ 2640(R0), F4
 	WORD $0x4e231c84 // and v4.16b, v4.16b, v3.16b
-	FMOVQ 2624(R0), F5
-	FMOVQ 2032(R0), F6
+	FMOVQ 2656(R0), F5
+	FMOVQ 2064(R0), F6
 	WORD $0x6e661ca3 // bsl v3.16b, v5.16b, v6.16b
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2432(R0), F3
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
 	WORD $0x6f4c0443 // ushr v3.2d, v2.2d, #52
-	FMOVQ 2416(R0), F5
-	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
-	FMOVQ 2432(R0), F5
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
 	FMOVQ 2448(R0), F5
-	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
 	FMOVQ 2464(R0), F5
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 2480(R0), F5
+	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	FMOVQ 2496(R0), F5
 	WORD $0x4ee58442 // add v2.2d, v2.2d, v5.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 2032(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x4ee4d444 // fsub v4.2d, v2.2d, v4.2d
-	FMOVQ 2032(R0), F5
+	FMOVQ 2064(R0), F5
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
 	WORD $0x6e62fc82 // fdiv v2.2d, v4.2d, v2.2d
 	WORD $0x6e62dc45 // fmul v5.2d, v2.2d, v2.2d
 	VMOV V4.B16, V6.B16
-	FMOVQ 3216(R0), F7
+	FMOVQ 3248(R0), F7
 	WORD $0x4ee7cc46 // fmls v6.2d, v2.2d, v7.2d
 	WORD $0x4ee4cc46 // fmls v6.2d, v2.2d, v4.2d
 	WORD $0x4ee2ccc6 // fmls v6.2d, v6.2d, v2.2d
-	FMOVQ 3792(R0), F4
+	FMOVQ 3824(R0), F4
 	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
 	WORD $0x4e65cc86 // fmla v6.2d, v4.2d, v5.2d
-	FMOVQ 2160(R0), F4
+	FMOVQ 2192(R0), F4
 	WORD $0x4e64cc66 // fmla v6.2d, v3.2d, v4.2d
-	FMOVQ 2144(R0), F4
+	FMOVQ 2176(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	VMOV V3.B16, V4.B16
-	FMOVQ 3216(R0), F7
+	FMOVQ 3248(R0), F7
 	WORD $0x4e67cc44 // fmla v4.2d, v2.2d, v7.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 3216(R0), F7
+	FMOVQ 3248(R0), F7
 	WORD $0x4e67cc43 // fmla v3.2d, v2.2d, v7.2d
 	WORD $0x4e63d4c3 // fadd v3.2d, v6.2d, v3.2d
 	WORD $0x6ee0f8a6 // fneg v6.2d, v5.2d
 	WORD $0x4e62cc46 // fmla v6.2d, v2.2d, v2.2d
 	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
-	FMOVQ 2592(R0), F7
+	FMOVQ 2624(R0), F7
 	WORD $0x4e67ccc3 // fmla v3.2d, v6.2d, v7.2d
 	WORD $0x6e65dc46 // fmul v6.2d, v2.2d, v5.2d
 	WORD $0x6ee0f8c7 // fneg v7.2d, v6.2d
 	WORD $0x4e65cc47 // fmla v7.2d, v2.2d, v5.2d
-	FMOVQ 2592(R0), F2
+	FMOVQ 2624(R0), F2
 	WORD $0x4e62cce3 // fmla v3.2d, v7.2d, v2.2d
 	VMOV V4.B16, V2.B16
-	FMOVQ 2592(R0), F7
+	FMOVQ 2624(R0), F7
 	WORD $0x4e67ccc2 // fmla v2.2d, v6.2d, v7.2d
 	WORD $0x4ee2d484 // fsub v4.2d, v4.2d, v2.2d
-	FMOVQ 2592(R0), F7
+	FMOVQ 2624(R0), F7
 	WORD $0x4e67ccc4 // fmla v4.2d, v6.2d, v7.2d
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 3808(R0), F4
-	FMOVQ 3824(R0), F7
-	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
 	FMOVQ 3840(R0), F4
-	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
 	FMOVQ 3856(R0), F7
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
 	FMOVQ 3872(R0), F4
@@ -39777,53 +40048,53 @@ vector5:
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
 	FMOVQ 3936(R0), F4
 	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
+	FMOVQ 3952(R0), F7
+	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
+	FMOVQ 3968(R0), F4
+	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
 	WORD $0x4e64ccc3 // fmla v3.2d, v6.2d, v4.2d
 	WORD $0x4e63d444 // fadd v4.2d, v2.2d, v3.2d
 	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
-	FMOVQ 2640(R0), F5
+	FMOVQ 2672(R0), F5
 	WORD $0x6ee3e4a5 // fcmgt v5.2d, v5.2d, v3.2d
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	FMOVQ 16(R0), F4
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
-	FMOVQ 2656(R0), F6
+	FMOVQ 2688(R0), F6
 	WORD $0x6e651cc4 // bsl v4.16b, v6.16b, v5.16b
 	FMOVQ 16(R0), F5
 	WORD $0x4e65e463 // fcmeq v3.2d, v3.2d, v5.2d
-	FMOVQ 2672(R0), F5
+	FMOVQ 2704(R0), F5
 	WORD $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
 	WORD $0x6e63dc04 // fmul v4.2d, v0.2d, v3.2d
 	WORD $0x6ee0f885 // fneg v5.2d, v4.2d
 	WORD $0x4e60cc65 // fmla v5.2d, v3.2d, v0.2d
 	WORD $0x4e62cc05 // fmla v5.2d, v0.2d, v2.2d
-	FMOVQ 2352(R0), F2
+	FMOVQ 2384(R0), F2
 	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
-	FMOVQ 2336(R0), F3
+	FMOVQ 2368(R0), F3
 	WORD $0x4e63f442 // fmax v2.2d, v2.2d, v3.2d
 	WORD $0x4e64e443 // fcmeq v3.2d, v2.2d, v4.2d
 	WORD $0x4e231ca3 // and v3.16b, v5.16b, v3.16b
-	FMOVQ 2368(R0), F4
+	FMOVQ 2400(R0), F4
 	VMOV V4.B16, V5.B16
-	FMOVQ 2128(R0), F6
+	FMOVQ 2160(R0), F6
 	WORD $0x4e66cc45 // fmla v5.2d, v2.2d, v6.2d
 	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
-	FMOVQ 2144(R0), F6
+	FMOVQ 2176(R0), F6
 	WORD $0x4ee6cc82 // fmls v2.2d, v4.2d, v6.2d
-	FMOVQ 2160(R0), F6
+	FMOVQ 2192(R0), F6
 	WORD $0x4ee6cc83 // fmls v3.2d, v4.2d, v6.2d
 	WORD $0x4e63d444 // fadd v4.2d, v2.2d, v3.2d
-	FMOVQ 2032(R0), F6
+	FMOVQ 2064(R0), F6
 	WORD $0x4e66d446 // fadd v6.2d, v2.2d, v6.2d
-	FMOVQ 2032(R0), F7
+	FMOVQ 2064(R0), F7
 	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
 	WORD $0x4e62d4e2 // fadd v2.2d, v7.2d, v2.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2176(R0), F3
-	FMOVQ 2192(R0), F7
-	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
 	FMOVQ 2208(R0), F3
-	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
 	FMOVQ 2224(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
 	FMOVQ 2240(R0), F3
@@ -39838,6 +40109,10 @@ vector5:
 	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
 	FMOVQ 2320(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
+	FMOVQ 2336(R0), F3
+	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
+	FMOVQ 2352(R0), F7
+	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
 	WORD $0x6e64dc83 // fmul v3.2d, v4.2d, v4.2d
 	WORD $0x4e67cc62 // fmla v2.2d, v3.2d, v7.2d
 	WORD $0x4e62d4c2 // fadd v2.2d, v6.2d, v2.2d
@@ -39850,26 +40125,26 @@ vector5:
 	FMOVQ 16(R0), F3
 	WORD $0x4e63e403 // fcmeq v3.2d, v0.2d, v3.2d
 	WORD $0x4ee0f824 // fabs v4.2d, v1.2d
-	FMOVQ 2032(R0), F5
+	FMOVQ 2064(R0), F5
 	WORD $0x4e65e484 // fcmeq v4.2d, v4.2d, v5.2d
 	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
-	FMOVQ 2032(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x6e621c83 // bsl v3.16b, v4.16b, v2.16b
 	WORD $0x4e619802 // frintm v2.2d, v0.2d
 	WORD $0x4e60e442 // fcmeq v2.2d, v2.2d, v0.2d
-	FMOVQ 2064(R0), F4
+	FMOVQ 2096(R0), F4
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
 	WORD $0x4e619885 // frintm v5.2d, v4.2d
 	WORD $0x4e64e4a4 // fcmeq v4.2d, v5.2d, v4.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
-	FMOVQ 2048(R0), F4
+	FMOVQ 2080(R0), F4
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x6e221c62 // eor v2.16b, v3.16b, v2.16b
 	FMOVQ 16(R0), F3
 	WORD $0x6ee1e463 // fcmgt v3.2d, v3.2d, v1.2d
-	FMOVQ 2672(R0), F4
+	FMOVQ 2704(R0), F4
 	WORD $0x4e64e421 // fcmeq v1.2d, v1.2d, v4.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
@@ -39877,7 +40152,7 @@ vector5:
 	WORD $0x4e60e463 // fcmeq v3.2d, v3.2d, v0.2d
 	WORD $0x6e205863 // mvn v3.16b, v3.16b
 	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
-	FMOVQ 2656(R0), F3
+	FMOVQ 2688(R0), F3
 	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
 	ADD R9<<3, R2, R10
 	FMOVQ F1, 0(R10)
@@ -39890,73 +40165,69 @@ vector5Done:
 	ADD R9<<3, R3, R10
 	FMOVD 0(R10), F1
 	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
-	FMOVQ 2384(R0), F3
+	FMOVQ 2416(R0), F3
 	WORD $0x6ee2e463 // fcmgt v3.2d, v3.2d, v2.2d
-	FMOVQ 2608(R0), F4
+	FMOVQ 2640(R0), F4
 	WORD $0x4e231c84 // and v4.16b, v4.16b, v3.16b
-	FMOVQ 2624(R0), F5
-	FMOVQ 2032(R0), F6
+	FMOVQ 2656(R0), F5
+	FMOVQ 2064(R0), F6
 	WORD $0x6e661ca3 // bsl v3.16b, v5.16b, v6.16b
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
-	FMOVQ 2400(R0), F3
+	FMOVQ 2432(R0), F3
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
 	WORD $0x6f4c0443 // ushr v3.2d, v2.2d, #52
-	FMOVQ 2416(R0), F5
-	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
-	FMOVQ 2432(R0), F5
-	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
 	FMOVQ 2448(R0), F5
-	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
 	FMOVQ 2464(R0), F5
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 2480(R0), F5
+	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	FMOVQ 2496(R0), F5
 	WORD $0x4ee58442 // add v2.2d, v2.2d, v5.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 2032(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x4ee4d444 // fsub v4.2d, v2.2d, v4.2d
-	FMOVQ 2032(R0), F5
+	FMOVQ 2064(R0), F5
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
 	WORD $0x6e62fc82 // fdiv v2.2d, v4.2d, v2.2d
 	WORD $0x6e62dc45 // fmul v5.2d, v2.2d, v2.2d
 	VMOV V4.B16, V6.B16
-	FMOVQ 3216(R0), F7
+	FMOVQ 3248(R0), F7
 	WORD $0x4ee7cc46 // fmls v6.2d, v2.2d, v7.2d
 	WORD $0x4ee4cc46 // fmls v6.2d, v2.2d, v4.2d
 	WORD $0x4ee2ccc6 // fmls v6.2d, v6.2d, v2.2d
-	FMOVQ 3792(R0), F4
+	FMOVQ 3824(R0), F4
 	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
 	WORD $0x4e65cc86 // fmla v6.2d, v4.2d, v5.2d
-	FMOVQ 2160(R0), F4
+	FMOVQ 2192(R0), F4
 	WORD $0x4e64cc66 // fmla v6.2d, v3.2d, v4.2d
-	FMOVQ 2144(R0), F4
+	FMOVQ 2176(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	VMOV V3.B16, V4.B16
-	FMOVQ 3216(R0), F7
+	FMOVQ 3248(R0), F7
 	WORD $0x4e67cc44 // fmla v4.2d, v2.2d, v7.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 3216(R0), F7
+	FMOVQ 3248(R0), F7
 	WORD $0x4e67cc43 // fmla v3.2d, v2.2d, v7.2d
 	WORD $0x4e63d4c3 // fadd v3.2d, v6.2d, v3.2d
 	WORD $0x6ee0f8a6 // fneg v6.2d, v5.2d
 	WORD $0x4e62cc46 // fmla v6.2d, v2.2d, v2.2d
 	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
-	FMOVQ 2592(R0), F7
+	FMOVQ 2624(R0), F7
 	WORD $0x4e67ccc3 // fmla v3.2d, v6.2d, v7.2d
 	WORD $0x6e65dc46 // fmul v6.2d, v2.2d, v5.2d
 	WORD $0x6ee0f8c7 // fneg v7.2d, v6.2d
 	WORD $0x4e65cc47 // fmla v7.2d, v2.2d, v5.2d
-	FMOVQ 2592(R0), F2
+	FMOVQ 2624(R0), F2
 	WORD $0x4e62cce3 // fmla v3.2d, v7.2d, v2.2d
 	VMOV V4.B16, V2.B16
-	FMOVQ 2592(R0), F7
+	FMOVQ 2624(R0), F7
 	WORD $0x4e67ccc2 // fmla v2.2d, v6.2d, v7.2d
 	WORD $0x4ee2d484 // fsub v4.2d, v4.2d, v2.2d
-	FMOVQ 2592(R0), F7
+	FMOVQ 2624(R0), F7
 	WORD $0x4e67ccc4 // fmla v4.2d, v6.2d, v7.2d
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 3808(R0), F4
-	FMOVQ 3824(R0), F7
-	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
 	FMOVQ 3840(R0), F4
-	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
 	FMOVQ 3856(R0), F7
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
 	FMOVQ 3872(R0), F4
@@ -39969,53 +40240,53 @@ vector5Done:
 	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
 	FMOVQ 3936(R0), F4
 	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
+	FMOVQ 3952(R0), F7
+	WORD $0x4e65cc87 // fmla v7.2d, v4.2d, v5.2d
+	FMOVQ 3968(R0), F4
+	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
 	WORD $0x4e64ccc3 // fmla v3.2d, v6.2d, v4.2d
 	WORD $0x4e63d444 // fadd v4.2d, v2.2d, v3.2d
 	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
-	FMOVQ 2640(R0), F5
+	FMOVQ 2672(R0), F5
 	WORD $0x6ee3e4a5 // fcmgt v5.2d, v5.2d, v3.2d
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	FMOVQ 16(R0), F4
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
-	FMOVQ 2656(R0), F6
+	FMOVQ 2688(R0), F6
 	WORD $0x6e651cc4 // bsl v4.16b, v6.16b, v5.16b
 	FMOVQ 16(R0), F5
 	WORD $0x4e65e463 // fcmeq v3.2d, v3.2d, v5.2d
-	FMOVQ 2672(R0), F5
+	FMOVQ 2704(R0), F5
 	WORD $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
 	WORD $0x6e63dc04 // fmul v4.2d, v0.2d, v3.2d
 	WORD $0x6ee0f885 // fneg v5.2d, v4.2d
 	WORD $0x4e60cc65 // fmla v5.2d, v3.2d, v0.2d
 	WORD $0x4e62cc05 // fmla v5.2d, v0.2d, v2.2d
-	FMOVQ 2352(R0), F2
+	FMOVQ 2384(R0), F2
 	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
-	FMOVQ 2336(R0), F3
+	FMOVQ 2368(R0), F3
 	WORD $0x4e63f442 // fmax v2.2d, v2.2d, v3.2d
 	WORD $0x4e64e443 // fcmeq v3.2d, v2.2d, v4.2d
 	WORD $0x4e231ca3 // and v3.16b, v5.16b, v3.16b
-	FMOVQ 2368(R0), F4
+	FMOVQ 2400(R0), F4
 	VMOV V4.B16, V5.B16
-	FMOVQ 2128(R0), F6
+	FMOVQ 2160(R0), F6
 	WORD $0x4e66cc45 // fmla v5.2d, v2.2d, v6.2d
 	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
-	FMOVQ 2144(R0), F6
+	FMOVQ 2176(R0), F6
 	WORD $0x4ee6cc82 // fmls v2.2d, v4.2d, v6.2d
-	FMOVQ 2160(R0), F6
+	FMOVQ 2192(R0), F6
 	WORD $0x4ee6cc83 // fmls v3.2d, v4.2d, v6.2d
 	WORD $0x4e63d444 // fadd v4.2d, v2.2d, v3.2d
-	FMOVQ 2032(R0), F6
+	FMOVQ 2064(R0), F6
 	WORD $0x4e66d446 // fadd v6.2d, v2.2d, v6.2d
-	FMOVQ 2032(R0), F7
+	FMOVQ 2064(R0), F7
 	WORD $0x4ee6d4e7 // fsub v7.2d, v7.2d, v6.2d
 	WORD $0x4e62d4e2 // fadd v2.2d, v7.2d, v2.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2176(R0), F3
-	FMOVQ 2192(R0), F7
-	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
 	FMOVQ 2208(R0), F3
-	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
 	FMOVQ 2224(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
 	FMOVQ 2240(R0), F3
@@ -40030,6 +40301,10 @@ vector5Done:
 	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
 	FMOVQ 2320(R0), F7
 	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
+	FMOVQ 2336(R0), F3
+	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
+	FMOVQ 2352(R0), F7
+	WORD $0x4e64cc67 // fmla v7.2d, v3.2d, v4.2d
 	WORD $0x6e64dc83 // fmul v3.2d, v4.2d, v4.2d
 	WORD $0x4e67cc62 // fmla v2.2d, v3.2d, v7.2d
 	WORD $0x4e62d4c2 // fadd v2.2d, v6.2d, v2.2d
@@ -40042,26 +40317,26 @@ vector5Done:
 	FMOVQ 16(R0), F3
 	WORD $0x4e63e403 // fcmeq v3.2d, v0.2d, v3.2d
 	WORD $0x4ee0f824 // fabs v4.2d, v1.2d
-	FMOVQ 2032(R0), F5
+	FMOVQ 2064(R0), F5
 	WORD $0x4e65e484 // fcmeq v4.2d, v4.2d, v5.2d
 	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
-	FMOVQ 2032(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x6e621c83 // bsl v3.16b, v4.16b, v2.16b
 	WORD $0x4e619802 // frintm v2.2d, v0.2d
 	WORD $0x4e60e442 // fcmeq v2.2d, v2.2d, v0.2d
-	FMOVQ 2064(R0), F4
+	FMOVQ 2096(R0), F4
 	WORD $0x6e64dc04 // fmul v4.2d, v0.2d, v4.2d
 	WORD $0x4e619885 // frintm v5.2d, v4.2d
 	WORD $0x4e64e4a4 // fcmeq v4.2d, v5.2d, v4.2d
 	WORD $0x6e205884 // mvn v4.16b, v4.16b
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
-	FMOVQ 2048(R0), F4
+	FMOVQ 2080(R0), F4
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x6e221c62 // eor v2.16b, v3.16b, v2.16b
 	FMOVQ 16(R0), F3
 	WORD $0x6ee1e463 // fcmgt v3.2d, v3.2d, v1.2d
-	FMOVQ 2672(R0), F4
+	FMOVQ 2704(R0), F4
 	WORD $0x4e64e421 // fcmeq v1.2d, v1.2d, v4.2d
 	WORD $0x6e205821 // mvn v1.16b, v1.16b
 	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
@@ -40069,7 +40344,7 @@ vector5Done:
 	WORD $0x4e60e460 // fcmeq v0.2d, v3.2d, v0.2d
 	WORD $0x6e205800 // mvn v0.16b, v0.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	FMOVQ 2656(R0), F1
+	FMOVQ 2688(R0), F1
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	ADD R9<<3, R2, R9
 	FMOVD F0, 0(R9)
@@ -41166,7 +41441,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2032(R0), F2
+	FMOVQ 2064(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapEqualSplatA(SB), NOSPLIT, $0-8
@@ -41251,7 +41526,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2032(R0), F2
+	FMOVQ 2064(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapEqualSplatB(SB), NOSPLIT, $0-8
@@ -41336,7 +41611,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2032(R0), F2
+	FMOVQ 2064(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapNotEqual(SB), NOSPLIT, $0-8
@@ -41429,7 +41704,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2032(R0), F2
+	FMOVQ 2064(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapNotEqualSplatA(SB), NOSPLIT, $0-8
@@ -41514,7 +41789,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2032(R0), F2
+	FMOVQ 2064(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapNotEqualSplatB(SB), NOSPLIT, $0-8
@@ -41599,7 +41874,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2032(R0), F2
+	FMOVQ 2064(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapLess(SB), NOSPLIT, $0-8
@@ -41692,7 +41967,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2032(R0), F2
+	FMOVQ 2064(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapLessSplatA(SB), NOSPLIT, $0-8
@@ -41777,7 +42052,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2032(R0), F2
+	FMOVQ 2064(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapLessSplatB(SB), NOSPLIT, $0-8
@@ -41862,7 +42137,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2032(R0), F2
+	FMOVQ 2064(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapLessOrEqual(SB), NOSPLIT, $0-8
@@ -41955,7 +42230,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2032(R0), F2
+	FMOVQ 2064(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapLessOrEqualSplatA(SB), NOSPLIT, $0-8
@@ -42040,7 +42315,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2032(R0), F2
+	FMOVQ 2064(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapLessOrEqualSplatB(SB), NOSPLIT, $0-8
@@ -42125,7 +42400,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2032(R0), F2
+	FMOVQ 2064(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapGreater(SB), NOSPLIT, $0-8
@@ -42218,7 +42493,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2032(R0), F2
+	FMOVQ 2064(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapGreaterSplatA(SB), NOSPLIT, $0-8
@@ -42303,7 +42578,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2032(R0), F2
+	FMOVQ 2064(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapGreaterSplatB(SB), NOSPLIT, $0-8
@@ -42388,7 +42663,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2032(R0), F2
+	FMOVQ 2064(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapGreaterOrEqual(SB), NOSPLIT, $0-8
@@ -42481,7 +42756,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2032(R0), F2
+	FMOVQ 2064(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapGreaterOrEqualSplatA(SB), NOSPLIT, $0-8
@@ -42566,7 +42841,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2032(R0), F2
+	FMOVQ 2064(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapGreaterOrEqualSplatB(SB), NOSPLIT, $0-8
@@ -42651,7 +42926,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 2032(R0), F2
+	FMOVQ 2064(R0), F2
 	B ready
 
 TEXT ·neonFloat64MapAnd(SB), NOSPLIT, $0-8
@@ -42757,7 +43032,7 @@ tailDone3:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 2032(R0), F3
+	FMOVQ 2064(R0), F3
 	B ready
 
 TEXT ·neonFloat64MapAndSplatA(SB), NOSPLIT, $0-8
@@ -42855,7 +43130,7 @@ tailDone3:
 	RET
 constants:
 	FMOVQ 16(R0), F3
-	FMOVQ 2032(R0), F4
+	FMOVQ 2064(R0), F4
 	B ready
 
 TEXT ·neonFloat64MapAndSplatB(SB), NOSPLIT, $0-8
@@ -42953,7 +43228,7 @@ tailDone3:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 2032(R0), F4
+	FMOVQ 2064(R0), F4
 	B ready
 
 TEXT ·neonFloat64MapOr(SB), NOSPLIT, $0-8
@@ -43053,7 +43328,7 @@ tailDone3:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 2032(R0), F3
+	FMOVQ 2064(R0), F3
 	B ready
 
 TEXT ·neonFloat64MapOrSplatA(SB), NOSPLIT, $0-8
@@ -43145,7 +43420,7 @@ tailDone3:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 2032(R0), F3
+	FMOVQ 2064(R0), F3
 	B ready
 
 TEXT ·neonFloat64MapOrSplatB(SB), NOSPLIT, $0-8
@@ -43237,7 +43512,7 @@ tailDone3:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 2032(R0), F3
+	FMOVQ 2064(R0), F3
 	B ready
 
 TEXT ·neonFloat64MapSelect(SB), NOSPLIT, $0-8
@@ -44519,7 +44794,7 @@ turn2:
 	WORD $0x4ee0f825 // fabs v5.2d, v1.2d
 	WORD $0x4ee0f846 // fabs v6.2d, v2.2d
 	WORD $0x4ee0f867 // fabs v7.2d, v3.2d
-	FMOVQ 3952(R0), F8
+	FMOVQ 3984(R0), F8
 	WORD $0x6ee8e489 // fcmgt v9.2d, v4.2d, v8.2d
 	WORD $0x6ee8e4aa // fcmgt v10.2d, v5.2d, v8.2d
 	WORD $0x6ee8e4cb // fcmgt v11.2d, v6.2d, v8.2d
@@ -44532,189 +44807,189 @@ turn2:
 	WORD $0x6e6add45 // fmul v5.2d, v10.2d, v10.2d
 	WORD $0x6e6bdd66 // fmul v6.2d, v11.2d, v11.2d
 	WORD $0x6e6cdd87 // fmul v7.2d, v12.2d, v12.2d
-	FMOVQ 3968(R0), F8
-	FMOVQ 3984(R0), F13
-	FMOVQ 4000(R0), F14
-	WORD $0x4e64cd0e // fmla v14.2d, v8.2d, v4.2d
-	FMOVQ 3968(R0), F8
-	FMOVQ 3984(R0), F15
-	FMOVQ 4000(R0), F16
-	WORD $0x4e65cd10 // fmla v16.2d, v8.2d, v5.2d
-	FMOVQ 3968(R0), F8
-	FMOVQ 3984(R0), F17
-	FMOVQ 4000(R0), F18
-	WORD $0x4e66cd12 // fmla v18.2d, v8.2d, v6.2d
-	FMOVQ 3968(R0), F8
-	FMOVQ 3984(R0), F19
-	FMOVQ 4000(R0), F20
-	WORD $0x4e67cd14 // fmla v20.2d, v8.2d, v7.2d
-	FMOVQ 4016(R0), F8
-	WORD $0x4e64cda8 // fmla v8.2d, v13.2d, v4.2d
+	FMOVQ 4000(R0), F8
 	FMOVQ 4016(R0), F13
-	WORD $0x4e65cded // fmla v13.2d, v15.2d, v5.2d
-	FMOVQ 4016(R0), F15
-	WORD $0x4e66ce2f // fmla v15.2d, v17.2d, v6.2d
-	FMOVQ 4016(R0), F17
-	WORD $0x4e67ce71 // fmla v17.2d, v19.2d, v7.2d
-	FMOVQ 4032(R0), F19
-	WORD $0x4e64cdd3 // fmla v19.2d, v14.2d, v4.2d
 	FMOVQ 4032(R0), F14
-	WORD $0x4e65ce0e // fmla v14.2d, v16.2d, v5.2d
+	WORD $0x4e64cd0e // fmla v14.2d, v8.2d, v4.2d
+	FMOVQ 4000(R0), F8
+	FMOVQ 4016(R0), F15
 	FMOVQ 4032(R0), F16
-	WORD $0x4e66ce50 // fmla v16.2d, v18.2d, v6.2d
+	WORD $0x4e65cd10 // fmla v16.2d, v8.2d, v5.2d
+	FMOVQ 4000(R0), F8
+	FMOVQ 4016(R0), F17
 	FMOVQ 4032(R0), F18
-	WORD $0x4e67ce92 // fmla v18.2d, v20.2d, v7.2d
-	FMOVQ 4048(R0), F20
-	WORD $0x4e64cd14 // fmla v20.2d, v8.2d, v4.2d
+	WORD $0x4e66cd12 // fmla v18.2d, v8.2d, v6.2d
+	FMOVQ 4000(R0), F8
+	FMOVQ 4016(R0), F19
+	FMOVQ 4032(R0), F20
+	WORD $0x4e67cd14 // fmla v20.2d, v8.2d, v7.2d
 	FMOVQ 4048(R0), F8
-	WORD $0x4e65cda8 // fmla v8.2d, v13.2d, v5.2d
+	WORD $0x4e64cda8 // fmla v8.2d, v13.2d, v4.2d
 	FMOVQ 4048(R0), F13
-	WORD $0x4e66cded // fmla v13.2d, v15.2d, v6.2d
+	WORD $0x4e65cded // fmla v13.2d, v15.2d, v5.2d
 	FMOVQ 4048(R0), F15
-	WORD $0x4e67ce2f // fmla v15.2d, v17.2d, v7.2d
-	FMOVQ 4064(R0), F17
-	WORD $0x4e64ce71 // fmla v17.2d, v19.2d, v4.2d
+	WORD $0x4e66ce2f // fmla v15.2d, v17.2d, v6.2d
+	FMOVQ 4048(R0), F17
+	WORD $0x4e67ce71 // fmla v17.2d, v19.2d, v7.2d
 	FMOVQ 4064(R0), F19
-	WORD $0x4e65cdd3 // fmla v19.2d, v14.2d, v5.2d
+	WORD $0x4e64cdd3 // fmla v19.2d, v14.2d, v4.2d
 	FMOVQ 4064(R0), F14
-	WORD $0x4e66ce0e // fmla v14.2d, v16.2d, v6.2d
+	WORD $0x4e65ce0e // fmla v14.2d, v16.2d, v5.2d
 	FMOVQ 4064(R0), F16
-	WORD $0x4e67ce50 // fmla v16.2d, v18.2d, v7.2d
-	FMOVQ 4080(R0), F18
-	WORD $0x4e64ce92 // fmla v18.2d, v20.2d, v4.2d
+	WORD $0x4e66ce50 // fmla v16.2d, v18.2d, v6.2d
+	FMOVQ 4064(R0), F18
+	WORD $0x4e67ce92 // fmla v18.2d, v20.2d, v7.2d
 	FMOVQ 4080(R0), F20
-	WORD $0x4e65cd14 // fmla v20.2d, v8.2d, v5.2d
+	WORD $0x4e64cd14 // fmla v20.2d, v8.2d, v4.2d
 	FMOVQ 4080(R0), F8
-	WORD $0x4e66cda8 // fmla v8.2d, v13.2d, v6.2d
-	FMOVQ 4080(R0), F13
-	WORD $0x4e67cded // fmla v13.2d, v15.2d, v7.2d
-	FMOVQ 4096(R0), F15
-	WORD $0x4e64ce2f // fmla v15.2d, v17.2d, v4.2d
-	FMOVQ 4096(R0), F17
-	WORD $0x4e65ce71 // fmla v17.2d, v19.2d, v5.2d
-	FMOVQ 4096(R0), F19
-	WORD $0x4e66cdd3 // fmla v19.2d, v14.2d, v6.2d
-	FMOVQ 4096(R0), F14
-	WORD $0x4e67ce0e // fmla v14.2d, v16.2d, v7.2d
-	FMOVQ 4112(R0), F16
-	WORD $0x4e64ce50 // fmla v16.2d, v18.2d, v4.2d
-	FMOVQ 4112(R0), F18
-	WORD $0x4e65ce92 // fmla v18.2d, v20.2d, v5.2d
-	FMOVQ 4112(R0), F20
-	WORD $0x4e66cd14 // fmla v20.2d, v8.2d, v6.2d
-	FMOVQ 4112(R0), F8
-	WORD $0x4e67cda8 // fmla v8.2d, v13.2d, v7.2d
-	FMOVQ 4128(R0), F13
-	WORD $0x4e64cded // fmla v13.2d, v15.2d, v4.2d
-	FMOVQ 4128(R0), F15
-	WORD $0x4e65ce2f // fmla v15.2d, v17.2d, v5.2d
-	FMOVQ 4128(R0), F17
-	WORD $0x4e66ce71 // fmla v17.2d, v19.2d, v6.2d
-	FMOVQ 4128(R0), F19
-	WORD $0x4e67cdd3 // fmla v19.2d, v14.2d, v7.2d
-	FMOVQ 4144(R0), F14
-	WORD $0x4e64ce0e // fmla v14.2d, v16.2d, v4.2d
-	FMOVQ 4144(R0), F16
-	WORD $0x4e65ce50 // fmla v16.2d, v18.2d, v5.2d
-	FMOVQ 4144(R0), F18
-	WORD $0x4e66ce92 // fmla v18.2d, v20.2d, v6.2d
-	FMOVQ 4144(R0), F20
-	WORD $0x4e67cd14 // fmla v20.2d, v8.2d, v7.2d
-	FMOVQ 4160(R0), F8
-	WORD $0x4e64cda8 // fmla v8.2d, v13.2d, v4.2d
-	FMOVQ 4160(R0), F13
-	WORD $0x4e65cded // fmla v13.2d, v15.2d, v5.2d
-	FMOVQ 4160(R0), F15
-	WORD $0x4e66ce2f // fmla v15.2d, v17.2d, v6.2d
-	FMOVQ 4160(R0), F17
-	WORD $0x4e67ce71 // fmla v17.2d, v19.2d, v7.2d
-	FMOVQ 4176(R0), F19
-	WORD $0x4e64cdd3 // fmla v19.2d, v14.2d, v4.2d
-	FMOVQ 4176(R0), F14
-	WORD $0x4e65ce0e // fmla v14.2d, v16.2d, v5.2d
-	FMOVQ 4176(R0), F16
-	WORD $0x4e66ce50 // fmla v16.2d, v18.2d, v6.2d
-	FMOVQ 4176(R0), F18
-	WORD $0x4e67ce92 // fmla v18.2d, v20.2d, v7.2d
-	FMOVQ 4192(R0), F20
-	WORD $0x4e64cd14 // fmla v20.2d, v8.2d, v4.2d
-	FMOVQ 4192(R0), F8
 	WORD $0x4e65cda8 // fmla v8.2d, v13.2d, v5.2d
-	FMOVQ 4192(R0), F13
+	FMOVQ 4080(R0), F13
 	WORD $0x4e66cded // fmla v13.2d, v15.2d, v6.2d
-	FMOVQ 4192(R0), F15
+	FMOVQ 4080(R0), F15
 	WORD $0x4e67ce2f // fmla v15.2d, v17.2d, v7.2d
-	FMOVQ 4208(R0), F17
+	FMOVQ 4096(R0), F17
 	WORD $0x4e64ce71 // fmla v17.2d, v19.2d, v4.2d
-	FMOVQ 4208(R0), F19
+	FMOVQ 4096(R0), F19
 	WORD $0x4e65cdd3 // fmla v19.2d, v14.2d, v5.2d
-	FMOVQ 4208(R0), F14
+	FMOVQ 4096(R0), F14
 	WORD $0x4e66ce0e // fmla v14.2d, v16.2d, v6.2d
-	FMOVQ 4208(R0), F16
+	FMOVQ 4096(R0), F16
 	WORD $0x4e67ce50 // fmla v16.2d, v18.2d, v7.2d
-	FMOVQ 4224(R0), F18
+	FMOVQ 4112(R0), F18
 	WORD $0x4e64ce92 // fmla v18.2d, v20.2d, v4.2d
-	FMOVQ 4224(R0), F20
+	FMOVQ 4112(R0), F20
 	WORD $0x4e65cd14 // fmla v20.2d, v8.2d, v5.2d
-	FMOVQ 4224(R0), F8
+	FMOVQ 4112(R0), F8
 	WORD $0x4e66cda8 // fmla v8.2d, v13.2d, v6.2d
-	FMOVQ 4224(R0), F13
+	FMOVQ 4112(R0), F13
 	WORD $0x4e67cded // fmla v13.2d, v15.2d, v7.2d
-	FMOVQ 4240(R0), F15
+	FMOVQ 4128(R0), F15
 	WORD $0x4e64ce2f // fmla v15.2d, v17.2d, v4.2d
-	FMOVQ 4240(R0), F17
+	FMOVQ 4128(R0), F17
 	WORD $0x4e65ce71 // fmla v17.2d, v19.2d, v5.2d
-	FMOVQ 4240(R0), F19
+	FMOVQ 4128(R0), F19
 	WORD $0x4e66cdd3 // fmla v19.2d, v14.2d, v6.2d
-	FMOVQ 4240(R0), F14
+	FMOVQ 4128(R0), F14
 	WORD $0x4e67ce0e // fmla v14.2d, v16.2d, v7.2d
-	FMOVQ 4256(R0), F16
+	FMOVQ 4144(R0), F16
 	WORD $0x4e64ce50 // fmla v16.2d, v18.2d, v4.2d
-	FMOVQ 4256(R0), F18
+	FMOVQ 4144(R0), F18
 	WORD $0x4e65ce92 // fmla v18.2d, v20.2d, v5.2d
-	FMOVQ 4256(R0), F20
+	FMOVQ 4144(R0), F20
 	WORD $0x4e66cd14 // fmla v20.2d, v8.2d, v6.2d
-	FMOVQ 4256(R0), F8
+	FMOVQ 4144(R0), F8
 	WORD $0x4e67cda8 // fmla v8.2d, v13.2d, v7.2d
-	FMOVQ 4272(R0), F13
+	FMOVQ 4160(R0), F13
 	WORD $0x4e64cded // fmla v13.2d, v15.2d, v4.2d
-	FMOVQ 4272(R0), F15
+	FMOVQ 4160(R0), F15
 	WORD $0x4e65ce2f // fmla v15.2d, v17.2d, v5.2d
-	FMOVQ 4272(R0), F17
+	FMOVQ 4160(R0), F17
 	WORD $0x4e66ce71 // fmla v17.2d, v19.2d, v6.2d
-	FMOVQ 4272(R0), F19
+	FMOVQ 4160(R0), F19
 	WORD $0x4e67cdd3 // fmla v19.2d, v14.2d, v7.2d
-	FMOVQ 4288(R0), F14
+	FMOVQ 4176(R0), F14
 	WORD $0x4e64ce0e // fmla v14.2d, v16.2d, v4.2d
-	FMOVQ 4288(R0), F16
+	FMOVQ 4176(R0), F16
 	WORD $0x4e65ce50 // fmla v16.2d, v18.2d, v5.2d
-	FMOVQ 4288(R0), F18
+	FMOVQ 4176(R0), F18
 	WORD $0x4e66ce92 // fmla v18.2d, v20.2d, v6.2d
-	FMOVQ 4288(R0), F20
+	FMOVQ 4176(R0), F20
 	WORD $0x4e67cd14 // fmla v20.2d, v8.2d, v7.2d
-	FMOVQ 4304(R0), F8
+	FMOVQ 4192(R0), F8
 	WORD $0x4e64cda8 // fmla v8.2d, v13.2d, v4.2d
-	FMOVQ 4304(R0), F13
+	FMOVQ 4192(R0), F13
 	WORD $0x4e65cded // fmla v13.2d, v15.2d, v5.2d
-	FMOVQ 4304(R0), F15
+	FMOVQ 4192(R0), F15
 	WORD $0x4e66ce2f // fmla v15.2d, v17.2d, v6.2d
-	FMOVQ 4304(R0), F17
+	FMOVQ 4192(R0), F17
 	WORD $0x4e67ce71 // fmla v17.2d, v19.2d, v7.2d
-	FMOVQ 4320(R0), F19
+	FMOVQ 4208(R0), F19
 	WORD $0x4e64cdd3 // fmla v19.2d, v14.2d, v4.2d
-	FMOVQ 4320(R0), F14
+	FMOVQ 4208(R0), F14
 	WORD $0x4e65ce0e // fmla v14.2d, v16.2d, v5.2d
-	FMOVQ 4320(R0), F16
+	FMOVQ 4208(R0), F16
 	WORD $0x4e66ce50 // fmla v16.2d, v18.2d, v6.2d
-	FMOVQ 4320(R0), F18
+	FMOVQ 4208(R0), F18
 	WORD $0x4e67ce92 // fmla v18.2d, v20.2d, v7.2d
-	FMOVQ 4336(R0), F20
+	FMOVQ 4224(R0), F20
 	WORD $0x4e64cd14 // fmla v20.2d, v8.2d, v4.2d
-	FMOVQ 4336(R0), F4
+	FMOVQ 4224(R0), F8
+	WORD $0x4e65cda8 // fmla v8.2d, v13.2d, v5.2d
+	FMOVQ 4224(R0), F13
+	WORD $0x4e66cded // fmla v13.2d, v15.2d, v6.2d
+	FMOVQ 4224(R0), F15
+	WORD $0x4e67ce2f // fmla v15.2d, v17.2d, v7.2d
+	FMOVQ 4240(R0), F17
+	WORD $0x4e64ce71 // fmla v17.2d, v19.2d, v4.2d
+	FMOVQ 4240(R0), F19
+	WORD $0x4e65cdd3 // fmla v19.2d, v14.2d, v5.2d
+	FMOVQ 4240(R0), F14
+	WORD $0x4e66ce0e // fmla v14.2d, v16.2d, v6.2d
+	FMOVQ 4240(R0), F16
+	WORD $0x4e67ce50 // fmla v16.2d, v18.2d, v7.2d
+	FMOVQ 4256(R0), F18
+	WORD $0x4e64ce92 // fmla v18.2d, v20.2d, v4.2d
+	FMOVQ 4256(R0), F20
+	WORD $0x4e65cd14 // fmla v20.2d, v8.2d, v5.2d
+	FMOVQ 4256(R0), F8
+	WORD $0x4e66cda8 // fmla v8.2d, v13.2d, v6.2d
+	FMOVQ 4256(R0), F13
+	WORD $0x4e67cded // fmla v13.2d, v15.2d, v7.2d
+	FMOVQ 4272(R0), F15
+	WORD $0x4e64ce2f // fmla v15.2d, v17.2d, v4.2d
+	FMOVQ 4272(R0), F17
+	WORD $0x4e65ce71 // fmla v17.2d, v19.2d, v5.2d
+	FMOVQ 4272(R0), F19
+	WORD $0x4e66cdd3 // fmla v19.2d, v14.2d, v6.2d
+	FMOVQ 4272(R0), F14
+	WORD $0x4e67ce0e // fmla v14.2d, v16.2d, v7.2d
+	FMOVQ 4288(R0), F16
+	WORD $0x4e64ce50 // fmla v16.2d, v18.2d, v4.2d
+	FMOVQ 4288(R0), F18
+	WORD $0x4e65ce92 // fmla v18.2d, v20.2d, v5.2d
+	FMOVQ 4288(R0), F20
+	WORD $0x4e66cd14 // fmla v20.2d, v8.2d, v6.2d
+	FMOVQ 4288(R0), F8
+	WORD $0x4e67cda8 // fmla v8.2d, v13.2d, v7.2d
+	FMOVQ 4304(R0), F13
+	WORD $0x4e64cded // fmla v13.2d, v15.2d, v4.2d
+	FMOVQ 4304(R0), F15
+	WORD $0x4e65ce2f // fmla v15.2d, v17.2d, v5.2d
+	FMOVQ 4304(R0), F17
+	WORD $0x4e66ce71 // fmla v17.2d, v19.2d, v6.2d
+	FMOVQ 4304(R0), F19
+	WORD $0x4e67cdd3 // fmla v19.2d, v14.2d, v7.2d
+	FMOVQ 4320(R0), F14
+	WORD $0x4e64ce0e // fmla v14.2d, v16.2d, v4.2d
+	FMOVQ 4320(R0), F16
+	WORD $0x4e65ce50 // fmla v16.2d, v18.2d, v5.2d
+	FMOVQ 4320(R0), F18
+	WORD $0x4e66ce92 // fmla v18.2d, v20.2d, v6.2d
+	FMOVQ 4320(R0), F20
+	WORD $0x4e67cd14 // fmla v20.2d, v8.2d, v7.2d
+	FMOVQ 4336(R0), F8
+	WORD $0x4e64cda8 // fmla v8.2d, v13.2d, v4.2d
+	FMOVQ 4336(R0), F13
+	WORD $0x4e65cded // fmla v13.2d, v15.2d, v5.2d
+	FMOVQ 4336(R0), F15
+	WORD $0x4e66ce2f // fmla v15.2d, v17.2d, v6.2d
+	FMOVQ 4336(R0), F17
+	WORD $0x4e67ce71 // fmla v17.2d, v19.2d, v7.2d
+	FMOVQ 4352(R0), F19
+	WORD $0x4e64cdd3 // fmla v19.2d, v14.2d, v4.2d
+	FMOVQ 4352(R0), F14
+	WORD $0x4e65ce0e // fmla v14.2d, v16.2d, v5.2d
+	FMOVQ 4352(R0), F16
+	WORD $0x4e66ce50 // fmla v16.2d, v18.2d, v6.2d
+	FMOVQ 4352(R0), F18
+	WORD $0x4e67ce92 // fmla v18.2d, v20.2d, v7.2d
+	FMOVQ 4368(R0), F20
+	WORD $0x4e64cd14 // fmla v20.2d, v8.2d, v4.2d
+	FMOVQ 4368(R0), F4
 	WORD $0x4e65cda4 // fmla v4.2d, v13.2d, v5.2d
-	FMOVQ 4336(R0), F5
+	FMOVQ 4368(R0), F5
 	WORD $0x4e66cde5 // fmla v5.2d, v15.2d, v6.2d
-	FMOVQ 4336(R0), F6
+	FMOVQ 4368(R0), F6
 	WORD $0x4e67ce26 // fmla v6.2d, v17.2d, v7.2d
 	WORD $0x4e69ce74 // fmla v20.2d, v19.2d, v9.2d
 	WORD $0x4e6acdc4 // fmla v4.2d, v14.2d, v10.2d
@@ -44728,26 +45003,26 @@ turn2:
 	WORD $0x6ee0f945 // fneg v5.2d, v10.2d
 	WORD $0x6ee0f966 // fneg v6.2d, v11.2d
 	WORD $0x6ee0f987 // fneg v7.2d, v12.2d
-	FMOVQ 2112(R0), F8
-	FMOVQ 2112(R0), F9
-	FMOVQ 2128(R0), F10
+	FMOVQ 2144(R0), F8
+	FMOVQ 2144(R0), F9
+	FMOVQ 2160(R0), F10
 	WORD $0x4e6acc89 // fmla v9.2d, v4.2d, v10.2d
-	FMOVQ 2112(R0), F11
+	FMOVQ 2144(R0), F11
 	WORD $0x4e6accab // fmla v11.2d, v5.2d, v10.2d
-	FMOVQ 2112(R0), F12
+	FMOVQ 2144(R0), F12
 	WORD $0x4e6acccc // fmla v12.2d, v6.2d, v10.2d
-	FMOVQ 2112(R0), F13
+	FMOVQ 2144(R0), F13
 	WORD $0x4e6acced // fmla v13.2d, v7.2d, v10.2d
 	WORD $0x4ee8d52a // fsub v10.2d, v9.2d, v8.2d
 	WORD $0x4ee8d56e // fsub v14.2d, v11.2d, v8.2d
 	WORD $0x4ee8d58f // fsub v15.2d, v12.2d, v8.2d
 	WORD $0x4ee8d5a8 // fsub v8.2d, v13.2d, v8.2d
-	FMOVQ 2144(R0), F16
+	FMOVQ 2176(R0), F16
 	WORD $0x4ef0cd44 // fmls v4.2d, v10.2d, v16.2d
 	WORD $0x4ef0cdc5 // fmls v5.2d, v14.2d, v16.2d
 	WORD $0x4ef0cde6 // fmls v6.2d, v15.2d, v16.2d
 	WORD $0x4ef0cd07 // fmls v7.2d, v8.2d, v16.2d
-	FMOVQ 2160(R0), F16
+	FMOVQ 2192(R0), F16
 	WORD $0x4ef0cd44 // fmls v4.2d, v10.2d, v16.2d
 	WORD $0x4ef0cdc5 // fmls v5.2d, v14.2d, v16.2d
 	WORD $0x4ef0cde6 // fmls v6.2d, v15.2d, v16.2d
@@ -44756,77 +45031,77 @@ turn2:
 	WORD $0x6e65dcaa // fmul v10.2d, v5.2d, v5.2d
 	WORD $0x6e66dcce // fmul v14.2d, v6.2d, v6.2d
 	WORD $0x6e67dcef // fmul v15.2d, v7.2d, v7.2d
-	FMOVQ 2176(R0), F16
-	FMOVQ 2192(R0), F17
-	FMOVQ 2208(R0), F18
-	WORD $0x4e68ce12 // fmla v18.2d, v16.2d, v8.2d
-	FMOVQ 2176(R0), F16
-	FMOVQ 2192(R0), F19
-	FMOVQ 2208(R0), F20
-	WORD $0x4e6ace14 // fmla v20.2d, v16.2d, v10.2d
-	FMOVQ 2176(R0), F16
-	FMOVQ 2192(R0), F21
-	FMOVQ 2208(R0), F22
-	WORD $0x4e6ece16 // fmla v22.2d, v16.2d, v14.2d
-	FMOVQ 2176(R0), F16
-	FMOVQ 2192(R0), F23
-	FMOVQ 2208(R0), F24
-	WORD $0x4e6fce18 // fmla v24.2d, v16.2d, v15.2d
-	FMOVQ 2224(R0), F16
-	WORD $0x4e68ce30 // fmla v16.2d, v17.2d, v8.2d
+	FMOVQ 2208(R0), F16
 	FMOVQ 2224(R0), F17
-	WORD $0x4e6ace71 // fmla v17.2d, v19.2d, v10.2d
-	FMOVQ 2224(R0), F19
-	WORD $0x4e6eceb3 // fmla v19.2d, v21.2d, v14.2d
-	FMOVQ 2224(R0), F21
-	WORD $0x4e6fcef5 // fmla v21.2d, v23.2d, v15.2d
-	FMOVQ 2240(R0), F23
-	WORD $0x4e68ce57 // fmla v23.2d, v18.2d, v8.2d
 	FMOVQ 2240(R0), F18
-	WORD $0x4e6ace92 // fmla v18.2d, v20.2d, v10.2d
+	WORD $0x4e68ce12 // fmla v18.2d, v16.2d, v8.2d
+	FMOVQ 2208(R0), F16
+	FMOVQ 2224(R0), F19
 	FMOVQ 2240(R0), F20
-	WORD $0x4e6eced4 // fmla v20.2d, v22.2d, v14.2d
+	WORD $0x4e6ace14 // fmla v20.2d, v16.2d, v10.2d
+	FMOVQ 2208(R0), F16
+	FMOVQ 2224(R0), F21
 	FMOVQ 2240(R0), F22
-	WORD $0x4e6fcf16 // fmla v22.2d, v24.2d, v15.2d
-	FMOVQ 2256(R0), F24
-	WORD $0x4e68ce18 // fmla v24.2d, v16.2d, v8.2d
+	WORD $0x4e6ece16 // fmla v22.2d, v16.2d, v14.2d
+	FMOVQ 2208(R0), F16
+	FMOVQ 2224(R0), F23
+	FMOVQ 2240(R0), F24
+	WORD $0x4e6fce18 // fmla v24.2d, v16.2d, v15.2d
 	FMOVQ 2256(R0), F16
-	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
+	WORD $0x4e68ce30 // fmla v16.2d, v17.2d, v8.2d
 	FMOVQ 2256(R0), F17
-	WORD $0x4e6ece71 // fmla v17.2d, v19.2d, v14.2d
+	WORD $0x4e6ace71 // fmla v17.2d, v19.2d, v10.2d
 	FMOVQ 2256(R0), F19
-	WORD $0x4e6fceb3 // fmla v19.2d, v21.2d, v15.2d
-	FMOVQ 2272(R0), F21
-	WORD $0x4e68cef5 // fmla v21.2d, v23.2d, v8.2d
+	WORD $0x4e6eceb3 // fmla v19.2d, v21.2d, v14.2d
+	FMOVQ 2256(R0), F21
+	WORD $0x4e6fcef5 // fmla v21.2d, v23.2d, v15.2d
 	FMOVQ 2272(R0), F23
-	WORD $0x4e6ace57 // fmla v23.2d, v18.2d, v10.2d
+	WORD $0x4e68ce57 // fmla v23.2d, v18.2d, v8.2d
 	FMOVQ 2272(R0), F18
-	WORD $0x4e6ece92 // fmla v18.2d, v20.2d, v14.2d
+	WORD $0x4e6ace92 // fmla v18.2d, v20.2d, v10.2d
 	FMOVQ 2272(R0), F20
-	WORD $0x4e6fced4 // fmla v20.2d, v22.2d, v15.2d
-	FMOVQ 2288(R0), F22
-	WORD $0x4e68cf16 // fmla v22.2d, v24.2d, v8.2d
+	WORD $0x4e6eced4 // fmla v20.2d, v22.2d, v14.2d
+	FMOVQ 2272(R0), F22
+	WORD $0x4e6fcf16 // fmla v22.2d, v24.2d, v15.2d
 	FMOVQ 2288(R0), F24
-	WORD $0x4e6ace18 // fmla v24.2d, v16.2d, v10.2d
+	WORD $0x4e68ce18 // fmla v24.2d, v16.2d, v8.2d
 	FMOVQ 2288(R0), F16
-	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
+	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
 	FMOVQ 2288(R0), F17
-	WORD $0x4e6fce71 // fmla v17.2d, v19.2d, v15.2d
-	FMOVQ 2304(R0), F19
-	WORD $0x4e68ceb3 // fmla v19.2d, v21.2d, v8.2d
+	WORD $0x4e6ece71 // fmla v17.2d, v19.2d, v14.2d
+	FMOVQ 2288(R0), F19
+	WORD $0x4e6fceb3 // fmla v19.2d, v21.2d, v15.2d
 	FMOVQ 2304(R0), F21
-	WORD $0x4e6acef5 // fmla v21.2d, v23.2d, v10.2d
+	WORD $0x4e68cef5 // fmla v21.2d, v23.2d, v8.2d
 	FMOVQ 2304(R0), F23
-	WORD $0x4e6ece57 // fmla v23.2d, v18.2d, v14.2d
+	WORD $0x4e6ace57 // fmla v23.2d, v18.2d, v10.2d
 	FMOVQ 2304(R0), F18
-	WORD $0x4e6fce92 // fmla v18.2d, v20.2d, v15.2d
-	FMOVQ 2320(R0), F20
-	WORD $0x4e68ced4 // fmla v20.2d, v22.2d, v8.2d
+	WORD $0x4e6ece92 // fmla v18.2d, v20.2d, v14.2d
+	FMOVQ 2304(R0), F20
+	WORD $0x4e6fced4 // fmla v20.2d, v22.2d, v15.2d
 	FMOVQ 2320(R0), F22
-	WORD $0x4e6acf16 // fmla v22.2d, v24.2d, v10.2d
+	WORD $0x4e68cf16 // fmla v22.2d, v24.2d, v8.2d
 	FMOVQ 2320(R0), F24
-	WORD $0x4e6ece18 // fmla v24.2d, v16.2d, v14.2d
+	WORD $0x4e6ace18 // fmla v24.2d, v16.2d, v10.2d
 	FMOVQ 2320(R0), F16
+	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
+	FMOVQ 2320(R0), F17
+	WORD $0x4e6fce71 // fmla v17.2d, v19.2d, v15.2d
+	FMOVQ 2336(R0), F19
+	WORD $0x4e68ceb3 // fmla v19.2d, v21.2d, v8.2d
+	FMOVQ 2336(R0), F21
+	WORD $0x4e6acef5 // fmla v21.2d, v23.2d, v10.2d
+	FMOVQ 2336(R0), F23
+	WORD $0x4e6ece57 // fmla v23.2d, v18.2d, v14.2d
+	FMOVQ 2336(R0), F18
+	WORD $0x4e6fce92 // fmla v18.2d, v20.2d, v15.2d
+	FMOVQ 2352(R0), F20
+	WORD $0x4e68ced4 // fmla v20.2d, v22.2d, v8.2d
+	FMOVQ 2352(R0), F22
+	WORD $0x4e6acf16 // fmla v22.2d, v24.2d, v10.2d
+	FMOVQ 2352(R0), F24
+	WORD $0x4e6ece18 // fmla v24.2d, v16.2d, v14.2d
+	FMOVQ 2352(R0), F16
 	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
 	WORD $0x4e64ce74 // fmla v20.2d, v19.2d, v4.2d
 	WORD $0x4e65ceb6 // fmla v22.2d, v21.2d, v5.2d
@@ -44840,7 +45115,7 @@ turn2:
 	WORD $0x4f745569 // shl v9.2d, v11.2d, #52
 	WORD $0x4f74558a // shl v10.2d, v12.2d, #52
 	WORD $0x4f7455ab // shl v11.2d, v13.2d, #52
-	FMOVQ 2032(R0), F12
+	FMOVQ 2064(R0), F12
 	WORD $0x4ee8d58d // fsub v13.2d, v12.2d, v8.2d
 	WORD $0x4ee9d58e // fsub v14.2d, v12.2d, v9.2d
 	WORD $0x4eead58f // fsub v15.2d, v12.2d, v10.2d
@@ -44849,7 +45124,7 @@ turn2:
 	WORD $0x4ee5cd2e // fmls v14.2d, v9.2d, v5.2d
 	WORD $0x4ee6cd4f // fmls v15.2d, v10.2d, v6.2d
 	WORD $0x4ee7cd6c // fmls v12.2d, v11.2d, v7.2d
-	FMOVQ 2048(R0), F4
+	FMOVQ 2080(R0), F4
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
@@ -44877,94 +45152,94 @@ vector3:
 	ADD R8<<3, R3, R9
 	FMOVQ 0(R9), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 3952(R0), F2
+	FMOVQ 3984(R0), F2
 	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	WORD $0x6e63dc61 // fmul v1.2d, v3.2d, v3.2d
-	FMOVQ 3968(R0), F2
-	FMOVQ 3984(R0), F4
-	FMOVQ 4000(R0), F5
+	FMOVQ 4000(R0), F2
+	FMOVQ 4016(R0), F4
+	FMOVQ 4032(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
-	FMOVQ 4016(R0), F2
+	FMOVQ 4048(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	FMOVQ 4032(R0), F4
+	FMOVQ 4064(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 4048(R0), F5
+	FMOVQ 4080(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
-	FMOVQ 4064(R0), F2
+	FMOVQ 4096(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	FMOVQ 4080(R0), F4
+	FMOVQ 4112(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 4096(R0), F5
+	FMOVQ 4128(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
-	FMOVQ 4112(R0), F2
+	FMOVQ 4144(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	FMOVQ 4128(R0), F4
+	FMOVQ 4160(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 4144(R0), F5
+	FMOVQ 4176(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
-	FMOVQ 4160(R0), F2
+	FMOVQ 4192(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	FMOVQ 4176(R0), F4
+	FMOVQ 4208(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 4192(R0), F5
+	FMOVQ 4224(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
-	FMOVQ 4208(R0), F2
+	FMOVQ 4240(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	FMOVQ 4224(R0), F4
+	FMOVQ 4256(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 4240(R0), F5
+	FMOVQ 4272(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
-	FMOVQ 4256(R0), F2
+	FMOVQ 4288(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	FMOVQ 4272(R0), F4
+	FMOVQ 4304(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 4288(R0), F5
+	FMOVQ 4320(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
-	FMOVQ 4304(R0), F2
+	FMOVQ 4336(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	FMOVQ 4320(R0), F4
+	FMOVQ 4352(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 4336(R0), F5
+	FMOVQ 4368(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
 	WORD $0x4e65cc63 // fmla v3.2d, v3.2d, v5.2d
 	WORD $0x6ee0f861 // fneg v1.2d, v3.2d
-	FMOVQ 2112(R0), F2
+	FMOVQ 2144(R0), F2
 	VMOV V2.B16, V3.B16
-	FMOVQ 2128(R0), F4
+	FMOVQ 2160(R0), F4
 	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 2144(R0), F4
+	FMOVQ 2176(R0), F4
 	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
-	FMOVQ 2160(R0), F4
+	FMOVQ 2192(R0), F4
 	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
 	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
-	FMOVQ 2176(R0), F4
-	FMOVQ 2192(R0), F5
-	FMOVQ 2208(R0), F6
+	FMOVQ 2208(R0), F4
+	FMOVQ 2224(R0), F5
+	FMOVQ 2240(R0), F6
 	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2224(R0), F4
+	FMOVQ 2256(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2240(R0), F5
+	FMOVQ 2272(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2256(R0), F6
+	FMOVQ 2288(R0), F6
 	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2272(R0), F4
+	FMOVQ 2304(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2288(R0), F5
+	FMOVQ 2320(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2304(R0), F6
+	FMOVQ 2336(R0), F6
 	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2320(R0), F4
+	FMOVQ 2352(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	WORD $0x4e61ccc4 // fmla v4.2d, v6.2d, v1.2d
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
 	WORD $0x4f745462 // shl v2.2d, v3.2d, #52
-	FMOVQ 2032(R0), F3
+	FMOVQ 2064(R0), F3
 	WORD $0x4ee2d463 // fsub v3.2d, v3.2d, v2.2d
 	WORD $0x4ee1cc43 // fmls v3.2d, v2.2d, v1.2d
-	FMOVQ 2048(R0), F1
+	FMOVQ 2080(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x6e201c60 // eor v0.16b, v3.16b, v0.16b
 	ADD R8<<3, R2, R9
@@ -44978,94 +45253,94 @@ vector3Done:
 	ADD R8<<3, R3, R9
 	FMOVD 0(R9), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 3952(R0), F2
+	FMOVQ 3984(R0), F2
 	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	WORD $0x6e63dc61 // fmul v1.2d, v3.2d, v3.2d
-	FMOVQ 3968(R0), F2
-	FMOVQ 3984(R0), F4
-	FMOVQ 4000(R0), F5
+	FMOVQ 4000(R0), F2
+	FMOVQ 4016(R0), F4
+	FMOVQ 4032(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
-	FMOVQ 4016(R0), F2
+	FMOVQ 4048(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	FMOVQ 4032(R0), F4
+	FMOVQ 4064(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 4048(R0), F5
+	FMOVQ 4080(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
-	FMOVQ 4064(R0), F2
+	FMOVQ 4096(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	FMOVQ 4080(R0), F4
+	FMOVQ 4112(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 4096(R0), F5
+	FMOVQ 4128(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
-	FMOVQ 4112(R0), F2
+	FMOVQ 4144(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	FMOVQ 4128(R0), F4
+	FMOVQ 4160(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 4144(R0), F5
+	FMOVQ 4176(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
-	FMOVQ 4160(R0), F2
+	FMOVQ 4192(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	FMOVQ 4176(R0), F4
+	FMOVQ 4208(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 4192(R0), F5
+	FMOVQ 4224(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
-	FMOVQ 4208(R0), F2
+	FMOVQ 4240(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	FMOVQ 4224(R0), F4
+	FMOVQ 4256(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 4240(R0), F5
+	FMOVQ 4272(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
-	FMOVQ 4256(R0), F2
+	FMOVQ 4288(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	FMOVQ 4272(R0), F4
+	FMOVQ 4304(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 4288(R0), F5
+	FMOVQ 4320(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
-	FMOVQ 4304(R0), F2
+	FMOVQ 4336(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
-	FMOVQ 4320(R0), F4
+	FMOVQ 4352(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 4336(R0), F5
+	FMOVQ 4368(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
 	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
 	WORD $0x4e65cc63 // fmla v3.2d, v3.2d, v5.2d
 	WORD $0x6ee0f861 // fneg v1.2d, v3.2d
-	FMOVQ 2112(R0), F2
+	FMOVQ 2144(R0), F2
 	VMOV V2.B16, V3.B16
-	FMOVQ 2128(R0), F4
+	FMOVQ 2160(R0), F4
 	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 2144(R0), F4
+	FMOVQ 2176(R0), F4
 	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
-	FMOVQ 2160(R0), F4
+	FMOVQ 2192(R0), F4
 	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
 	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
-	FMOVQ 2176(R0), F4
-	FMOVQ 2192(R0), F5
-	FMOVQ 2208(R0), F6
+	FMOVQ 2208(R0), F4
+	FMOVQ 2224(R0), F5
+	FMOVQ 2240(R0), F6
 	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2224(R0), F4
+	FMOVQ 2256(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2240(R0), F5
+	FMOVQ 2272(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2256(R0), F6
+	FMOVQ 2288(R0), F6
 	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2272(R0), F4
+	FMOVQ 2304(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2288(R0), F5
+	FMOVQ 2320(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 2304(R0), F6
+	FMOVQ 2336(R0), F6
 	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 2320(R0), F4
+	FMOVQ 2352(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
 	WORD $0x4e61ccc4 // fmla v4.2d, v6.2d, v1.2d
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
 	WORD $0x4f745462 // shl v2.2d, v3.2d, #52
-	FMOVQ 2032(R0), F3
+	FMOVQ 2064(R0), F3
 	WORD $0x4ee2d463 // fsub v3.2d, v3.2d, v2.2d
 	WORD $0x4ee1cc43 // fmls v3.2d, v2.2d, v1.2d
-	FMOVQ 2048(R0), F1
+	FMOVQ 2080(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x6e201c60 // eor v0.16b, v3.16b, v0.16b
 	ADD R8<<3, R2, R8
@@ -45102,7 +45377,7 @@ turn2:
 	FMOVQ 0(R11), F0
 	ADD R9<<3, R4, R12
 	FMOVQ 0(R12), F1
-	FMOVQ 4352(R0), F2
+	FMOVQ 4384(R0), F2
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x4ee0f824 // fabs v4.2d, v1.2d
 	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
@@ -45110,14 +45385,14 @@ turn2:
 	WORD $0x6ee2e4a2 // fcmgt v2.2d, v5.2d, v2.2d
 	FMOVQ 16(R11), F3
 	FMOVQ 16(R12), F4
-	FMOVQ 4352(R0), F5
+	FMOVQ 4384(R0), F5
 	WORD $0x4ee0f866 // fabs v6.2d, v3.2d
 	WORD $0x4ee0f887 // fabs v7.2d, v4.2d
 	WORD $0x6ee6e4e8 // fcmgt v8.2d, v7.2d, v6.2d
 	WORD $0x6e661ce8 // bsl v8.16b, v7.16b, v6.16b
 	WORD $0x6ee5e505 // fcmgt v5.2d, v8.2d, v5.2d
 	WORD $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
-	FMOVQ 2096(R0), F5
+	FMOVQ 2128(R0), F5
 	WORD $0x4e221ca2 // and v2.16b, v5.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -45140,7 +45415,7 @@ turn2:
 	WORD $0x6ee7e4ad // fcmgt v13.2d, v5.2d, v7.2d
 	WORD $0x6e661c4c // bsl v12.16b, v2.16b, v6.16b
 	WORD $0x6e671cad // bsl v13.16b, v5.16b, v7.16b
-	FMOVQ 3232(R0), F2
+	FMOVQ 3264(R0), F2
 	WORD $0x6ee0f945 // fneg v5.2d, v10.2d
 	WORD $0x6ee0f966 // fneg v6.2d, v11.2d
 	WORD $0x4e62cd85 // fmla v5.2d, v12.2d, v2.2d
@@ -45168,25 +45443,25 @@ turn2:
 	WORD $0x4e6be54a // fcmeq v10.2d, v10.2d, v11.2d
 	WORD $0x4e671dc7 // bic v7.16b, v14.16b, v7.16b
 	WORD $0x4e6a1cc6 // bic v6.16b, v6.16b, v10.16b
-	FMOVQ 2048(R0), F10
+	FMOVQ 2080(R0), F10
 	WORD $0x4e281d4b // and v11.16b, v10.16b, v8.16b
 	WORD $0x4e291d4a // and v10.16b, v10.16b, v9.16b
 	WORD $0x6e2b1ce7 // eor v7.16b, v7.16b, v11.16b
 	WORD $0x6e2a1cc6 // eor v6.16b, v6.16b, v10.16b
-	FMOVQ 2048(R0), F10
+	FMOVQ 2080(R0), F10
 	WORD $0x4e2a1c2b // and v11.16b, v1.16b, v10.16b
 	WORD $0x4e2a1c8a // and v10.16b, v4.16b, v10.16b
 	WORD $0x6e2b1ce7 // eor v7.16b, v7.16b, v11.16b
 	WORD $0x6e2a1cc6 // eor v6.16b, v6.16b, v10.16b
-	FMOVQ 2032(R0), F10
+	FMOVQ 2064(R0), F10
 	FMOVQ 16(R0), F11
-	FMOVQ 3216(R0), F12
+	FMOVQ 3248(R0), F12
 	WORD $0x6e6c1d68 // bsl v8.16b, v11.16b, v12.16b
 	WORD $0x6e6c1d69 // bsl v9.16b, v11.16b, v12.16b
 	WORD $0x6e681d42 // bsl v2.16b, v10.16b, v8.16b
 	WORD $0x6e691d45 // bsl v5.16b, v10.16b, v9.16b
-	FMOVQ 3216(R0), F8
-	FMOVQ 2048(R0), F9
+	FMOVQ 3248(R0), F8
+	FMOVQ 2080(R0), F9
 	WORD $0x4e291c21 // and v1.16b, v1.16b, v9.16b
 	WORD $0x4e291c84 // and v4.16b, v4.16b, v9.16b
 	WORD $0x6e211c41 // eor v1.16b, v2.16b, v1.16b
@@ -45195,59 +45470,59 @@ turn2:
 	WORD $0x4ee2d502 // fsub v2.2d, v8.2d, v2.2d
 	WORD $0x6e67dce4 // fmul v4.2d, v7.2d, v7.2d
 	WORD $0x6e66dcc5 // fmul v5.2d, v6.2d, v6.2d
-	FMOVQ 3248(R0), F8
-	FMOVQ 3264(R0), F9
-	WORD $0x4e64cd09 // fmla v9.2d, v8.2d, v4.2d
-	FMOVQ 3248(R0), F8
-	FMOVQ 3264(R0), F10
-	WORD $0x4e65cd0a // fmla v10.2d, v8.2d, v5.2d
 	FMOVQ 3280(R0), F8
-	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
-	FMOVQ 3280(R0), F9
-	WORD $0x4e65cd49 // fmla v9.2d, v10.2d, v5.2d
+	FMOVQ 3296(R0), F9
+	WORD $0x4e64cd09 // fmla v9.2d, v8.2d, v4.2d
+	FMOVQ 3280(R0), F8
 	FMOVQ 3296(R0), F10
-	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
-	FMOVQ 3296(R0), F8
-	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
+	WORD $0x4e65cd0a // fmla v10.2d, v8.2d, v5.2d
+	FMOVQ 3312(R0), F8
+	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
 	FMOVQ 3312(R0), F9
-	WORD $0x4e64cd49 // fmla v9.2d, v10.2d, v4.2d
-	FMOVQ 3312(R0), F10
-	WORD $0x4e65cd0a // fmla v10.2d, v8.2d, v5.2d
+	WORD $0x4e65cd49 // fmla v9.2d, v10.2d, v5.2d
+	FMOVQ 3328(R0), F10
+	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
 	FMOVQ 3328(R0), F8
-	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
-	FMOVQ 3328(R0), F9
-	WORD $0x4e65cd49 // fmla v9.2d, v10.2d, v5.2d
+	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
+	FMOVQ 3344(R0), F9
+	WORD $0x4e64cd49 // fmla v9.2d, v10.2d, v4.2d
 	FMOVQ 3344(R0), F10
-	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
-	FMOVQ 3344(R0), F8
-	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
-	FMOVQ 3360(R0), F9
-	WORD $0x4e64cd49 // fmla v9.2d, v10.2d, v4.2d
-	FMOVQ 3360(R0), F10
 	WORD $0x4e65cd0a // fmla v10.2d, v8.2d, v5.2d
-	FMOVQ 3376(R0), F8
+	FMOVQ 3360(R0), F8
 	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
-	FMOVQ 3376(R0), F9
+	FMOVQ 3360(R0), F9
 	WORD $0x4e65cd49 // fmla v9.2d, v10.2d, v5.2d
-	FMOVQ 3392(R0), F10
+	FMOVQ 3376(R0), F10
 	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
-	FMOVQ 3392(R0), F8
+	FMOVQ 3376(R0), F8
 	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
-	FMOVQ 3408(R0), F9
+	FMOVQ 3392(R0), F9
 	WORD $0x4e64cd49 // fmla v9.2d, v10.2d, v4.2d
-	FMOVQ 3408(R0), F10
+	FMOVQ 3392(R0), F10
+	WORD $0x4e65cd0a // fmla v10.2d, v8.2d, v5.2d
+	FMOVQ 3408(R0), F8
+	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
+	FMOVQ 3408(R0), F9
+	WORD $0x4e65cd49 // fmla v9.2d, v10.2d, v5.2d
+	FMOVQ 3424(R0), F10
+	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
+	FMOVQ 3424(R0), F8
+	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
+	FMOVQ 3440(R0), F9
+	WORD $0x4e64cd49 // fmla v9.2d, v10.2d, v4.2d
+	FMOVQ 3440(R0), F10
 	WORD $0x4e65cd0a // fmla v10.2d, v8.2d, v5.2d
 	WORD $0x6e64dce4 // fmul v4.2d, v7.2d, v4.2d
 	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
 	WORD $0x4e69cc87 // fmla v7.2d, v4.2d, v9.2d
 	WORD $0x4e6acca6 // fmla v6.2d, v5.2d, v10.2d
-	FMOVQ 3424(R0), F4
+	FMOVQ 3456(R0), F4
 	WORD $0x4e64cc27 // fmla v7.2d, v1.2d, v4.2d
 	WORD $0x4e64cc46 // fmla v6.2d, v2.2d, v4.2d
-	FMOVQ 3440(R0), F4
+	FMOVQ 3472(R0), F4
 	WORD $0x4e64cc27 // fmla v7.2d, v1.2d, v4.2d
 	WORD $0x4e64cc46 // fmla v6.2d, v2.2d, v4.2d
-	FMOVQ 2048(R0), F1
+	FMOVQ 2080(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
 	WORD $0x6e201ce0 // eor v0.16b, v7.16b, v0.16b
@@ -45270,7 +45545,7 @@ vector3:
 	FMOVQ 0(R10), F0
 	ADD R9<<3, R4, R10
 	FMOVQ 0(R10), F1
-	FMOVQ 4352(R0), F2
+	FMOVQ 4384(R0), F2
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x4ee0f824 // fabs v4.2d, v1.2d
 	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
@@ -45283,7 +45558,7 @@ vector3:
 	WORD $0x6e631c86 // bsl v6.16b, v4.16b, v3.16b
 	WORD $0x6ee4e467 // fcmgt v7.2d, v3.2d, v4.2d
 	WORD $0x6e641c67 // bsl v7.16b, v3.16b, v4.16b
-	FMOVQ 3232(R0), F3
+	FMOVQ 3264(R0), F3
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e63cce4 // fmla v4.2d, v7.2d, v3.2d
 	WORD $0x4f410483 // sshr v3.2d, v4.2d, #63
@@ -45298,28 +45573,24 @@ vector3:
 	FMOVQ 16(R0), F7
 	WORD $0x4e67e4c6 // fcmeq v6.2d, v6.2d, v7.2d
 	WORD $0x4e661c84 // bic v4.16b, v4.16b, v6.16b
-	FMOVQ 2048(R0), F6
+	FMOVQ 2080(R0), F6
 	WORD $0x4e251cc6 // and v6.16b, v6.16b, v5.16b
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
-	FMOVQ 2048(R0), F6
+	FMOVQ 2080(R0), F6
 	WORD $0x4e261c26 // and v6.16b, v1.16b, v6.16b
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
-	FMOVQ 2032(R0), F6
+	FMOVQ 2064(R0), F6
 	FMOVQ 16(R0), F7
-	FMOVQ 3216(R0), F8
+	FMOVQ 3248(R0), F8
 	WORD $0x6e681ce5 // bsl v5.16b, v7.16b, v8.16b
 	WORD $0x6e651cc3 // bsl v3.16b, v6.16b, v5.16b
-	FMOVQ 3216(R0), F5
-	FMOVQ 2048(R0), F6
+	FMOVQ 3248(R0), F5
+	FMOVQ 2080(R0), F6
 	WORD $0x4e261c21 // and v1.16b, v1.16b, v6.16b
 	WORD $0x6e211c61 // eor v1.16b, v3.16b, v1.16b
 	WORD $0x4ee1d4a1 // fsub v1.2d, v5.2d, v1.2d
 	WORD $0x6e64dc83 // fmul v3.2d, v4.2d, v4.2d
-	FMOVQ 3248(R0), F5
-	FMOVQ 3264(R0), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 3280(R0), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 3296(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 3312(R0), F5
@@ -45336,16 +45607,20 @@ vector3:
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 3408(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 3424(R0), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 3440(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
 	WORD $0x4e65cc64 // fmla v4.2d, v3.2d, v5.2d
-	FMOVQ 3424(R0), F3
+	FMOVQ 3456(R0), F3
 	WORD $0x4e63cc24 // fmla v4.2d, v1.2d, v3.2d
-	FMOVQ 3440(R0), F3
+	FMOVQ 3472(R0), F3
 	WORD $0x4e63cc24 // fmla v4.2d, v1.2d, v3.2d
-	FMOVQ 2048(R0), F1
+	FMOVQ 2080(R0), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x6e201c80 // eor v0.16b, v4.16b, v0.16b
-	FMOVQ 2096(R0), F1
+	FMOVQ 2128(R0), F1
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
 	VADDV V1.S4, V1
 	FMOVS F1, R10
@@ -45355,9 +45630,9 @@ vector3:
 	FMOVQ 0(R0), F1
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
 	FMOVQ F2, 0(R0)
-	MOVW R10, 184(R1)
-	MOVD R8, 192(R1)
-	MOVD R9, 200(R1)
+	MOVW R10, 200(R1)
+	MOVD R8, 208(R1)
+	MOVD R9, 216(R1)
 	RET
 usual4:
 	ADD R9<<3, R2, R10
@@ -45370,13 +45645,13 @@ vector3Done:
 	BEQ tailDone5
 	FMOVD R7, F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 2016(R0), F1
+	FMOVQ 2048(R0), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
 	ADD R9<<3, R3, R10
 	FMOVD 0(R10), F1
 	ADD R9<<3, R4, R10
 	FMOVD 0(R10), F2
-	FMOVQ 4352(R0), F3
+	FMOVQ 4384(R0), F3
 	WORD $0x4ee0f824 // fabs v4.2d, v1.2d
 	WORD $0x4ee0f845 // fabs v5.2d, v2.2d
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
@@ -45390,7 +45665,7 @@ vector3Done:
 	WORD $0x6e631c86 // bsl v6.16b, v4.16b, v3.16b
 	WORD $0x6ee4e467 // fcmgt v7.2d, v3.2d, v4.2d
 	WORD $0x6e641c67 // bsl v7.16b, v3.16b, v4.16b
-	FMOVQ 3232(R0), F3
+	FMOVQ 3264(R0), F3
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e63cce4 // fmla v4.2d, v7.2d, v3.2d
 	WORD $0x4f410483 // sshr v3.2d, v4.2d, #63
@@ -45405,28 +45680,24 @@ vector3Done:
 	FMOVQ 16(R0), F7
 	WORD $0x4e67e4c6 // fcmeq v6.2d, v6.2d, v7.2d
 	WORD $0x4e661c84 // bic v4.16b, v4.16b, v6.16b
-	FMOVQ 2048(R0), F6
+	FMOVQ 2080(R0), F6
 	WORD $0x4e251cc6 // and v6.16b, v6.16b, v5.16b
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
-	FMOVQ 2048(R0), F6
+	FMOVQ 2080(R0), F6
 	WORD $0x4e261c46 // and v6.16b, v2.16b, v6.16b
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
-	FMOVQ 2032(R0), F6
+	FMOVQ 2064(R0), F6
 	FMOVQ 16(R0), F7
-	FMOVQ 3216(R0), F8
+	FMOVQ 3248(R0), F8
 	WORD $0x6e681ce5 // bsl v5.16b, v7.16b, v8.16b
 	WORD $0x6e651cc3 // bsl v3.16b, v6.16b, v5.16b
-	FMOVQ 3216(R0), F5
-	FMOVQ 2048(R0), F6
+	FMOVQ 3248(R0), F5
+	FMOVQ 2080(R0), F6
 	WORD $0x4e261c42 // and v2.16b, v2.16b, v6.16b
 	WORD $0x6e221c62 // eor v2.16b, v3.16b, v2.16b
 	WORD $0x4ee2d4a2 // fsub v2.2d, v5.2d, v2.2d
 	WORD $0x6e64dc83 // fmul v3.2d, v4.2d, v4.2d
-	FMOVQ 3248(R0), F5
-	FMOVQ 3264(R0), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 3280(R0), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 3296(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 3312(R0), F5
@@ -45443,16 +45714,20 @@ vector3Done:
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 3408(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 3424(R0), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 3440(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
 	WORD $0x4e65cc64 // fmla v4.2d, v3.2d, v5.2d
-	FMOVQ 3424(R0), F3
+	FMOVQ 3456(R0), F3
 	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
-	FMOVQ 3440(R0), F3
+	FMOVQ 3472(R0), F3
 	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
-	FMOVQ 2048(R0), F2
+	FMOVQ 2080(R0), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
 	WORD $0x6e211c81 // eor v1.16b, v4.16b, v1.16b
-	FMOVQ 2096(R0), F2
+	FMOVQ 2128(R0), F2
 	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R10
@@ -45462,9 +45737,9 @@ vector3Done:
 	FMOVD 0(R0), F2
 	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
 	FMOVD F0, 0(R0)
-	MOVW R10, 184(R1)
-	MOVD R8, 192(R1)
-	MOVD R9, 200(R1)
+	MOVW R10, 200(R1)
+	MOVD R8, 208(R1)
+	MOVD R9, 216(R1)
 	RET
 usual6:
 	ADD R9<<3, R2, R9
@@ -45502,21 +45777,21 @@ row:
 turn2:
 	ADD R9<<3, R4, R11
 	FMOVQ 0(R11), F1
-	FMOVQ 4352(R0), F2
+	FMOVQ 4384(R0), F2
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x4ee0f824 // fabs v4.2d, v1.2d
 	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	WORD $0x6ee2e4a2 // fcmgt v2.2d, v5.2d, v2.2d
 	FMOVQ 16(R11), F3
-	FMOVQ 4352(R0), F4
+	FMOVQ 4384(R0), F4
 	WORD $0x4ee0f805 // fabs v5.2d, v0.2d
 	WORD $0x4ee0f866 // fabs v6.2d, v3.2d
 	WORD $0x6ee5e4c7 // fcmgt v7.2d, v6.2d, v5.2d
 	WORD $0x6e651cc7 // bsl v7.16b, v6.16b, v5.16b
 	WORD $0x6ee4e4e4 // fcmgt v4.2d, v7.2d, v4.2d
 	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
-	FMOVQ 2096(R0), F4
+	FMOVQ 2128(R0), F4
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -45539,7 +45814,7 @@ turn2:
 	WORD $0x6ee6e48c // fcmgt v12.2d, v4.2d, v6.2d
 	WORD $0x6e651c4b // bsl v11.16b, v2.16b, v5.16b
 	WORD $0x6e661c8c // bsl v12.16b, v4.16b, v6.16b
-	FMOVQ 3232(R0), F2
+	FMOVQ 3264(R0), F2
 	WORD $0x6ee0f924 // fneg v4.2d, v9.2d
 	WORD $0x6ee0f945 // fneg v5.2d, v10.2d
 	WORD $0x4e62cd64 // fmla v4.2d, v11.2d, v2.2d
@@ -45567,25 +45842,25 @@ turn2:
 	WORD $0x4e6ae529 // fcmeq v9.2d, v9.2d, v10.2d
 	WORD $0x4e661da6 // bic v6.16b, v13.16b, v6.16b
 	WORD $0x4e691ca5 // bic v5.16b, v5.16b, v9.16b
-	FMOVQ 2048(R0), F9
+	FMOVQ 2080(R0), F9
 	WORD $0x4e271d2a // and v10.16b, v9.16b, v7.16b
 	WORD $0x4e281d29 // and v9.16b, v9.16b, v8.16b
 	WORD $0x6e2a1cc6 // eor v6.16b, v6.16b, v10.16b
 	WORD $0x6e291ca5 // eor v5.16b, v5.16b, v9.16b
-	FMOVQ 2048(R0), F9
+	FMOVQ 2080(R0), F9
 	WORD $0x4e291c2a // and v10.16b, v1.16b, v9.16b
 	WORD $0x4e291c69 // and v9.16b, v3.16b, v9.16b
 	WORD $0x6e2a1cc6 // eor v6.16b, v6.16b, v10.16b
 	WORD $0x6e291ca5 // eor v5.16b, v5.16b, v9.16b
-	FMOVQ 2032(R0), F9
+	FMOVQ 2064(R0), F9
 	FMOVQ 16(R0), F10
-	FMOVQ 3216(R0), F11
+	FMOVQ 3248(R0), F11
 	WORD $0x6e6b1d47 // bsl v7.16b, v10.16b, v11.16b
 	WORD $0x6e6b1d48 // bsl v8.16b, v10.16b, v11.16b
 	WORD $0x6e671d22 // bsl v2.16b, v9.16b, v7.16b
 	WORD $0x6e681d24 // bsl v4.16b, v9.16b, v8.16b
-	FMOVQ 3216(R0), F7
-	FMOVQ 2048(R0), F8
+	FMOVQ 3248(R0), F7
+	FMOVQ 2080(R0), F8
 	WORD $0x4e281c21 // and v1.16b, v1.16b, v8.16b
 	WORD $0x4e281c63 // and v3.16b, v3.16b, v8.16b
 	WORD $0x6e211c41 // eor v1.16b, v2.16b, v1.16b
@@ -45594,59 +45869,59 @@ turn2:
 	WORD $0x4ee2d4e2 // fsub v2.2d, v7.2d, v2.2d
 	WORD $0x6e66dcc3 // fmul v3.2d, v6.2d, v6.2d
 	WORD $0x6e65dca4 // fmul v4.2d, v5.2d, v5.2d
-	FMOVQ 3248(R0), F7
-	FMOVQ 3264(R0), F8
-	WORD $0x4e63cce8 // fmla v8.2d, v7.2d, v3.2d
-	FMOVQ 3248(R0), F7
-	FMOVQ 3264(R0), F9
-	WORD $0x4e64cce9 // fmla v9.2d, v7.2d, v4.2d
 	FMOVQ 3280(R0), F7
-	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
-	FMOVQ 3280(R0), F8
-	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
+	FMOVQ 3296(R0), F8
+	WORD $0x4e63cce8 // fmla v8.2d, v7.2d, v3.2d
+	FMOVQ 3280(R0), F7
 	FMOVQ 3296(R0), F9
-	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
-	FMOVQ 3296(R0), F7
-	WORD $0x4e64cd07 // fmla v7.2d, v8.2d, v4.2d
+	WORD $0x4e64cce9 // fmla v9.2d, v7.2d, v4.2d
+	FMOVQ 3312(R0), F7
+	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
 	FMOVQ 3312(R0), F8
-	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
-	FMOVQ 3312(R0), F9
-	WORD $0x4e64cce9 // fmla v9.2d, v7.2d, v4.2d
+	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
+	FMOVQ 3328(R0), F9
+	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
 	FMOVQ 3328(R0), F7
-	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
-	FMOVQ 3328(R0), F8
-	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
+	WORD $0x4e64cd07 // fmla v7.2d, v8.2d, v4.2d
+	FMOVQ 3344(R0), F8
+	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
 	FMOVQ 3344(R0), F9
-	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
-	FMOVQ 3344(R0), F7
-	WORD $0x4e64cd07 // fmla v7.2d, v8.2d, v4.2d
-	FMOVQ 3360(R0), F8
-	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
-	FMOVQ 3360(R0), F9
 	WORD $0x4e64cce9 // fmla v9.2d, v7.2d, v4.2d
-	FMOVQ 3376(R0), F7
+	FMOVQ 3360(R0), F7
 	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
-	FMOVQ 3376(R0), F8
+	FMOVQ 3360(R0), F8
 	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
-	FMOVQ 3392(R0), F9
+	FMOVQ 3376(R0), F9
 	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
-	FMOVQ 3392(R0), F7
+	FMOVQ 3376(R0), F7
 	WORD $0x4e64cd07 // fmla v7.2d, v8.2d, v4.2d
-	FMOVQ 3408(R0), F8
+	FMOVQ 3392(R0), F8
 	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
-	FMOVQ 3408(R0), F9
+	FMOVQ 3392(R0), F9
+	WORD $0x4e64cce9 // fmla v9.2d, v7.2d, v4.2d
+	FMOVQ 3408(R0), F7
+	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
+	FMOVQ 3408(R0), F8
+	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
+	FMOVQ 3424(R0), F9
+	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
+	FMOVQ 3424(R0), F7
+	WORD $0x4e64cd07 // fmla v7.2d, v8.2d, v4.2d
+	FMOVQ 3440(R0), F8
+	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
+	FMOVQ 3440(R0), F9
 	WORD $0x4e64cce9 // fmla v9.2d, v7.2d, v4.2d
 	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
 	WORD $0x6e64dca4 // fmul v4.2d, v5.2d, v4.2d
 	WORD $0x4e68cc66 // fmla v6.2d, v3.2d, v8.2d
 	WORD $0x4e69cc85 // fmla v5.2d, v4.2d, v9.2d
-	FMOVQ 3424(R0), F3
+	FMOVQ 3456(R0), F3
 	WORD $0x4e63cc26 // fmla v6.2d, v1.2d, v3.2d
 	WORD $0x4e63cc45 // fmla v5.2d, v2.2d, v3.2d
-	FMOVQ 3440(R0), F3
+	FMOVQ 3472(R0), F3
 	WORD $0x4e63cc26 // fmla v6.2d, v1.2d, v3.2d
 	WORD $0x4e63cc45 // fmla v5.2d, v2.2d, v3.2d
-	FMOVQ 2048(R0), F1
+	FMOVQ 2080(R0), F1
 	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
 	WORD $0x6e221cc2 // eor v2.16b, v6.16b, v2.16b
@@ -45667,7 +45942,7 @@ vector3:
 	ADD R10<<0, R5
 	ADD R9<<3, R4, R10
 	FMOVQ 0(R10), F1
-	FMOVQ 4352(R0), F2
+	FMOVQ 4384(R0), F2
 	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
 	WORD $0x4ee0f824 // fabs v4.2d, v1.2d
 	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
@@ -45680,7 +45955,7 @@ vector3:
 	WORD $0x6e631c86 // bsl v6.16b, v4.16b, v3.16b
 	WORD $0x6ee4e467 // fcmgt v7.2d, v3.2d, v4.2d
 	WORD $0x6e641c67 // bsl v7.16b, v3.16b, v4.16b
-	FMOVQ 3232(R0), F3
+	FMOVQ 3264(R0), F3
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e63cce4 // fmla v4.2d, v7.2d, v3.2d
 	WORD $0x4f410483 // sshr v3.2d, v4.2d, #63
@@ -45695,28 +45970,24 @@ vector3:
 	FMOVQ 16(R0), F7
 	WORD $0x4e67e4c6 // fcmeq v6.2d, v6.2d, v7.2d
 	WORD $0x4e661c84 // bic v4.16b, v4.16b, v6.16b
-	FMOVQ 2048(R0), F6
+	FMOVQ 2080(R0), F6
 	WORD $0x4e251cc6 // and v6.16b, v6.16b, v5.16b
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
-	FMOVQ 2048(R0), F6
+	FMOVQ 2080(R0), F6
 	WORD $0x4e261c26 // and v6.16b, v1.16b, v6.16b
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
-	FMOVQ 2032(R0), F6
+	FMOVQ 2064(R0), F6
 	FMOVQ 16(R0), F7
-	FMOVQ 3216(R0), F8
+	FMOVQ 3248(R0), F8
 	WORD $0x6e681ce5 // bsl v5.16b, v7.16b, v8.16b
 	WORD $0x6e651cc3 // bsl v3.16b, v6.16b, v5.16b
-	FMOVQ 3216(R0), F5
-	FMOVQ 2048(R0), F6
+	FMOVQ 3248(R0), F5
+	FMOVQ 2080(R0), F6
 	WORD $0x4e261c21 // and v1.16b, v1.16b, v6.16b
 	WORD $0x6e211c61 // eor v1.16b, v3.16b, v1.16b
 	WORD $0x4ee1d4a1 // fsub v1.2d, v5.2d, v1.2d
 	WORD $0x6e64dc83 // fmul v3.2d, v4.2d, v4.2d
-	FMOVQ 3248(R0), F5
-	FMOVQ 3264(R0), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 3280(R0), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 3296(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 3312(R0), F5
@@ -45733,16 +46004,20 @@ vector3:
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 3408(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 3424(R0), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 3440(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
 	WORD $0x4e65cc64 // fmla v4.2d, v3.2d, v5.2d
-	FMOVQ 3424(R0), F3
+	FMOVQ 3456(R0), F3
 	WORD $0x4e63cc24 // fmla v4.2d, v1.2d, v3.2d
-	FMOVQ 3440(R0), F3
+	FMOVQ 3472(R0), F3
 	WORD $0x4e63cc24 // fmla v4.2d, v1.2d, v3.2d
-	FMOVQ 2048(R0), F1
+	FMOVQ 2080(R0), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
 	WORD $0x6e211c81 // eor v1.16b, v4.16b, v1.16b
-	FMOVQ 2096(R0), F3
+	FMOVQ 2128(R0), F3
 	WORD $0x4e221c63 // and v3.16b, v3.16b, v2.16b
 	VADDV V3.S4, V3
 	FMOVS F3, R10
@@ -45752,9 +46027,9 @@ vector3:
 	FMOVQ 0(R0), F0
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	FMOVQ F2, 0(R0)
-	MOVW R10, 184(R1)
-	MOVD R8, 192(R1)
-	MOVD R9, 200(R1)
+	MOVW R10, 200(R1)
+	MOVD R8, 208(R1)
+	MOVD R9, 216(R1)
 	RET
 usual4:
 	ADD R9<<3, R2, R10
@@ -45767,11 +46042,11 @@ vector3Done:
 	BEQ tailDone5
 	FMOVD R7, F1
 	VDUP V1.D[0], V1.D2
-	FMOVQ 2016(R0), F2
+	FMOVQ 2048(R0), F2
 	WORD $0x4ee23421 // cmgt v1.2d, v1.2d, v2.2d
 	ADD R9<<3, R4, R10
 	FMOVD 0(R10), F2
-	FMOVQ 4352(R0), F3
+	FMOVQ 4384(R0), F3
 	WORD $0x4ee0f804 // fabs v4.2d, v0.2d
 	WORD $0x4ee0f845 // fabs v5.2d, v2.2d
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
@@ -45785,7 +46060,7 @@ vector3Done:
 	WORD $0x6e631c86 // bsl v6.16b, v4.16b, v3.16b
 	WORD $0x6ee4e467 // fcmgt v7.2d, v3.2d, v4.2d
 	WORD $0x6e641c67 // bsl v7.16b, v3.16b, v4.16b
-	FMOVQ 3232(R0), F3
+	FMOVQ 3264(R0), F3
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e63cce4 // fmla v4.2d, v7.2d, v3.2d
 	WORD $0x4f410483 // sshr v3.2d, v4.2d, #63
@@ -45800,28 +46075,24 @@ vector3Done:
 	FMOVQ 16(R0), F7
 	WORD $0x4e67e4c6 // fcmeq v6.2d, v6.2d, v7.2d
 	WORD $0x4e661c84 // bic v4.16b, v4.16b, v6.16b
-	FMOVQ 2048(R0), F6
+	FMOVQ 2080(R0), F6
 	WORD $0x4e251cc6 // and v6.16b, v6.16b, v5.16b
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
-	FMOVQ 2048(R0), F6
+	FMOVQ 2080(R0), F6
 	WORD $0x4e261c46 // and v6.16b, v2.16b, v6.16b
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
-	FMOVQ 2032(R0), F6
+	FMOVQ 2064(R0), F6
 	FMOVQ 16(R0), F7
-	FMOVQ 3216(R0), F8
+	FMOVQ 3248(R0), F8
 	WORD $0x6e681ce5 // bsl v5.16b, v7.16b, v8.16b
 	WORD $0x6e651cc3 // bsl v3.16b, v6.16b, v5.16b
-	FMOVQ 3216(R0), F5
-	FMOVQ 2048(R0), F6
+	FMOVQ 3248(R0), F5
+	FMOVQ 2080(R0), F6
 	WORD $0x4e261c42 // and v2.16b, v2.16b, v6.16b
 	WORD $0x6e221c62 // eor v2.16b, v3.16b, v2.16b
 	WORD $0x4ee2d4a2 // fsub v2.2d, v5.2d, v2.2d
 	WORD $0x6e64dc83 // fmul v3.2d, v4.2d, v4.2d
-	FMOVQ 3248(R0), F5
-	FMOVQ 3264(R0), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 3280(R0), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 3296(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 3312(R0), F5
@@ -45838,16 +46109,20 @@ vector3Done:
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 3408(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 3424(R0), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 3440(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
 	WORD $0x4e65cc64 // fmla v4.2d, v3.2d, v5.2d
-	FMOVQ 3424(R0), F3
+	FMOVQ 3456(R0), F3
 	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
-	FMOVQ 3440(R0), F3
+	FMOVQ 3472(R0), F3
 	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
-	FMOVQ 2048(R0), F2
+	FMOVQ 2080(R0), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x6e201c80 // eor v0.16b, v4.16b, v0.16b
-	FMOVQ 2096(R0), F2
+	FMOVQ 2128(R0), F2
 	WORD $0x4e211c42 // and v2.16b, v2.16b, v1.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R10
@@ -45857,9 +46132,9 @@ vector3Done:
 	FMOVD 0(R0), F2
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	FMOVD F1, 0(R0)
-	MOVW R10, 184(R1)
-	MOVD R8, 192(R1)
-	MOVD R9, 200(R1)
+	MOVW R10, 200(R1)
+	MOVD R8, 208(R1)
+	MOVD R9, 216(R1)
 	RET
 usual6:
 	ADD R9<<3, R2, R9
@@ -45897,21 +46172,21 @@ row:
 turn2:
 	ADD R9<<3, R3, R11
 	FMOVQ 0(R11), F1
-	FMOVQ 4352(R0), F2
+	FMOVQ 4384(R0), F2
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
 	WORD $0x4ee0f804 // fabs v4.2d, v0.2d
 	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	WORD $0x6ee2e4a2 // fcmgt v2.2d, v5.2d, v2.2d
 	FMOVQ 16(R11), F3
-	FMOVQ 4352(R0), F4
+	FMOVQ 4384(R0), F4
 	WORD $0x4ee0f865 // fabs v5.2d, v3.2d
 	WORD $0x4ee0f806 // fabs v6.2d, v0.2d
 	WORD $0x6ee5e4c7 // fcmgt v7.2d, v6.2d, v5.2d
 	WORD $0x6e651cc7 // bsl v7.16b, v6.16b, v5.16b
 	WORD $0x6ee4e4e4 // fcmgt v4.2d, v7.2d, v4.2d
 	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
-	FMOVQ 2096(R0), F4
+	FMOVQ 2128(R0), F4
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -45934,7 +46209,7 @@ turn2:
 	WORD $0x6ee6e48c // fcmgt v12.2d, v4.2d, v6.2d
 	WORD $0x6e651c4b // bsl v11.16b, v2.16b, v5.16b
 	WORD $0x6e661c8c // bsl v12.16b, v4.16b, v6.16b
-	FMOVQ 3232(R0), F2
+	FMOVQ 3264(R0), F2
 	WORD $0x6ee0f924 // fneg v4.2d, v9.2d
 	WORD $0x6ee0f945 // fneg v5.2d, v10.2d
 	WORD $0x4e62cd64 // fmla v4.2d, v11.2d, v2.2d
@@ -45962,25 +46237,25 @@ turn2:
 	WORD $0x4e6ae529 // fcmeq v9.2d, v9.2d, v10.2d
 	WORD $0x4e661da6 // bic v6.16b, v13.16b, v6.16b
 	WORD $0x4e691ca5 // bic v5.16b, v5.16b, v9.16b
-	FMOVQ 2048(R0), F9
+	FMOVQ 2080(R0), F9
 	WORD $0x4e271d2a // and v10.16b, v9.16b, v7.16b
 	WORD $0x4e281d29 // and v9.16b, v9.16b, v8.16b
 	WORD $0x6e2a1cc6 // eor v6.16b, v6.16b, v10.16b
 	WORD $0x6e291ca5 // eor v5.16b, v5.16b, v9.16b
-	FMOVQ 2048(R0), F9
+	FMOVQ 2080(R0), F9
 	WORD $0x4e291c0a // and v10.16b, v0.16b, v9.16b
 	WORD $0x4e291c09 // and v9.16b, v0.16b, v9.16b
 	WORD $0x6e2a1cc6 // eor v6.16b, v6.16b, v10.16b
 	WORD $0x6e291ca5 // eor v5.16b, v5.16b, v9.16b
-	FMOVQ 2032(R0), F9
+	FMOVQ 2064(R0), F9
 	FMOVQ 16(R0), F10
-	FMOVQ 3216(R0), F11
+	FMOVQ 3248(R0), F11
 	WORD $0x6e6b1d47 // bsl v7.16b, v10.16b, v11.16b
 	WORD $0x6e6b1d48 // bsl v8.16b, v10.16b, v11.16b
 	WORD $0x6e671d22 // bsl v2.16b, v9.16b, v7.16b
 	WORD $0x6e681d24 // bsl v4.16b, v9.16b, v8.16b
-	FMOVQ 3216(R0), F7
-	FMOVQ 2048(R0), F8
+	FMOVQ 3248(R0), F7
+	FMOVQ 2080(R0), F8
 	WORD $0x4e281c09 // and v9.16b, v0.16b, v8.16b
 	WORD $0x4e281c08 // and v8.16b, v0.16b, v8.16b
 	WORD $0x6e291c42 // eor v2.16b, v2.16b, v9.16b
@@ -45989,59 +46264,59 @@ turn2:
 	WORD $0x4ee4d4e4 // fsub v4.2d, v7.2d, v4.2d
 	WORD $0x6e66dcc7 // fmul v7.2d, v6.2d, v6.2d
 	WORD $0x6e65dca8 // fmul v8.2d, v5.2d, v5.2d
-	FMOVQ 3248(R0), F9
-	FMOVQ 3264(R0), F10
-	WORD $0x4e67cd2a // fmla v10.2d, v9.2d, v7.2d
-	FMOVQ 3248(R0), F9
-	FMOVQ 3264(R0), F11
-	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
 	FMOVQ 3280(R0), F9
-	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
-	FMOVQ 3280(R0), F10
-	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
+	FMOVQ 3296(R0), F10
+	WORD $0x4e67cd2a // fmla v10.2d, v9.2d, v7.2d
+	FMOVQ 3280(R0), F9
 	FMOVQ 3296(R0), F11
-	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
-	FMOVQ 3296(R0), F9
-	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
+	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
+	FMOVQ 3312(R0), F9
+	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
 	FMOVQ 3312(R0), F10
-	WORD $0x4e67cd6a // fmla v10.2d, v11.2d, v7.2d
-	FMOVQ 3312(R0), F11
-	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
+	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
+	FMOVQ 3328(R0), F11
+	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
 	FMOVQ 3328(R0), F9
-	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
-	FMOVQ 3328(R0), F10
-	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
+	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
+	FMOVQ 3344(R0), F10
+	WORD $0x4e67cd6a // fmla v10.2d, v11.2d, v7.2d
 	FMOVQ 3344(R0), F11
-	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
-	FMOVQ 3344(R0), F9
-	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
-	FMOVQ 3360(R0), F10
-	WORD $0x4e67cd6a // fmla v10.2d, v11.2d, v7.2d
-	FMOVQ 3360(R0), F11
 	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
-	FMOVQ 3376(R0), F9
+	FMOVQ 3360(R0), F9
 	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
-	FMOVQ 3376(R0), F10
+	FMOVQ 3360(R0), F10
 	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
-	FMOVQ 3392(R0), F11
+	FMOVQ 3376(R0), F11
 	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
-	FMOVQ 3392(R0), F9
+	FMOVQ 3376(R0), F9
 	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
-	FMOVQ 3408(R0), F10
+	FMOVQ 3392(R0), F10
 	WORD $0x4e67cd6a // fmla v10.2d, v11.2d, v7.2d
-	FMOVQ 3408(R0), F11
+	FMOVQ 3392(R0), F11
+	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
+	FMOVQ 3408(R0), F9
+	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
+	FMOVQ 3408(R0), F10
+	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
+	FMOVQ 3424(R0), F11
+	WORD $0x4e67cd2b // fmla v11.2d, v9.2d, v7.2d
+	FMOVQ 3424(R0), F9
+	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
+	FMOVQ 3440(R0), F10
+	WORD $0x4e67cd6a // fmla v10.2d, v11.2d, v7.2d
+	FMOVQ 3440(R0), F11
 	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
 	WORD $0x6e67dcc7 // fmul v7.2d, v6.2d, v7.2d
 	WORD $0x6e68dca8 // fmul v8.2d, v5.2d, v8.2d
 	WORD $0x4e6acce6 // fmla v6.2d, v7.2d, v10.2d
 	WORD $0x4e6bcd05 // fmla v5.2d, v8.2d, v11.2d
-	FMOVQ 3424(R0), F7
+	FMOVQ 3456(R0), F7
 	WORD $0x4e67cc46 // fmla v6.2d, v2.2d, v7.2d
 	WORD $0x4e67cc85 // fmla v5.2d, v4.2d, v7.2d
-	FMOVQ 3440(R0), F7
+	FMOVQ 3472(R0), F7
 	WORD $0x4e67cc46 // fmla v6.2d, v2.2d, v7.2d
 	WORD $0x4e67cc85 // fmla v5.2d, v4.2d, v7.2d
-	FMOVQ 2048(R0), F2
+	FMOVQ 2080(R0), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
 	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
 	WORD $0x6e211cc1 // eor v1.16b, v6.16b, v1.16b
@@ -46062,7 +46337,7 @@ vector3:
 	ADD R10<<0, R5
 	ADD R9<<3, R3, R10
 	FMOVQ 0(R10), F1
-	FMOVQ 4352(R0), F2
+	FMOVQ 4384(R0), F2
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
 	WORD $0x4ee0f804 // fabs v4.2d, v0.2d
 	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
@@ -46075,7 +46350,7 @@ vector3:
 	WORD $0x6e631c86 // bsl v6.16b, v4.16b, v3.16b
 	WORD $0x6ee4e467 // fcmgt v7.2d, v3.2d, v4.2d
 	WORD $0x6e641c67 // bsl v7.16b, v3.16b, v4.16b
-	FMOVQ 3232(R0), F3
+	FMOVQ 3264(R0), F3
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e63cce4 // fmla v4.2d, v7.2d, v3.2d
 	WORD $0x4f410483 // sshr v3.2d, v4.2d, #63
@@ -46090,28 +46365,24 @@ vector3:
 	FMOVQ 16(R0), F7
 	WORD $0x4e67e4c6 // fcmeq v6.2d, v6.2d, v7.2d
 	WORD $0x4e661c84 // bic v4.16b, v4.16b, v6.16b
-	FMOVQ 2048(R0), F6
+	FMOVQ 2080(R0), F6
 	WORD $0x4e251cc6 // and v6.16b, v6.16b, v5.16b
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
-	FMOVQ 2048(R0), F6
+	FMOVQ 2080(R0), F6
 	WORD $0x4e261c06 // and v6.16b, v0.16b, v6.16b
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
-	FMOVQ 2032(R0), F6
+	FMOVQ 2064(R0), F6
 	FMOVQ 16(R0), F7
-	FMOVQ 3216(R0), F8
+	FMOVQ 3248(R0), F8
 	WORD $0x6e681ce5 // bsl v5.16b, v7.16b, v8.16b
 	WORD $0x6e651cc3 // bsl v3.16b, v6.16b, v5.16b
-	FMOVQ 3216(R0), F5
-	FMOVQ 2048(R0), F6
+	FMOVQ 3248(R0), F5
+	FMOVQ 2080(R0), F6
 	WORD $0x4e261c06 // and v6.16b, v0.16b, v6.16b
 	WORD $0x6e261c63 // eor v3.16b, v3.16b, v6.16b
 	WORD $0x4ee3d4a3 // fsub v3.2d, v5.2d, v3.2d
 	WORD $0x6e64dc85 // fmul v5.2d, v4.2d, v4.2d
-	FMOVQ 3248(R0), F6
-	FMOVQ 3264(R0), F7
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	FMOVQ 3280(R0), F6
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
 	FMOVQ 3296(R0), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	FMOVQ 3312(R0), F6
@@ -46128,16 +46399,20 @@ vector3:
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	FMOVQ 3408(R0), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
+	FMOVQ 3424(R0), F7
+	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
+	FMOVQ 3440(R0), F6
+	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
 	WORD $0x6e65dc85 // fmul v5.2d, v4.2d, v5.2d
 	WORD $0x4e66cca4 // fmla v4.2d, v5.2d, v6.2d
-	FMOVQ 3424(R0), F5
+	FMOVQ 3456(R0), F5
 	WORD $0x4e65cc64 // fmla v4.2d, v3.2d, v5.2d
-	FMOVQ 3440(R0), F5
+	FMOVQ 3472(R0), F5
 	WORD $0x4e65cc64 // fmla v4.2d, v3.2d, v5.2d
-	FMOVQ 2048(R0), F3
+	FMOVQ 2080(R0), F3
 	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
 	WORD $0x6e211c81 // eor v1.16b, v4.16b, v1.16b
-	FMOVQ 2096(R0), F3
+	FMOVQ 2128(R0), F3
 	WORD $0x4e221c63 // and v3.16b, v3.16b, v2.16b
 	VADDV V3.S4, V3
 	FMOVS F3, R10
@@ -46147,9 +46422,9 @@ vector3:
 	FMOVQ 0(R0), F0
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	FMOVQ F2, 0(R0)
-	MOVW R10, 184(R1)
-	MOVD R8, 192(R1)
-	MOVD R9, 200(R1)
+	MOVW R10, 200(R1)
+	MOVD R8, 208(R1)
+	MOVD R9, 216(R1)
 	RET
 usual4:
 	ADD R9<<3, R2, R10
@@ -46162,11 +46437,11 @@ vector3Done:
 	BEQ tailDone5
 	FMOVD R7, F1
 	VDUP V1.D[0], V1.D2
-	FMOVQ 2016(R0), F2
+	FMOVQ 2048(R0), F2
 	WORD $0x4ee23421 // cmgt v1.2d, v1.2d, v2.2d
 	ADD R9<<3, R3, R10
 	FMOVD 0(R10), F2
-	FMOVQ 4352(R0), F3
+	FMOVQ 4384(R0), F3
 	WORD $0x4ee0f844 // fabs v4.2d, v2.2d
 	WORD $0x4ee0f805 // fabs v5.2d, v0.2d
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
@@ -46180,7 +46455,7 @@ vector3Done:
 	WORD $0x6e631c86 // bsl v6.16b, v4.16b, v3.16b
 	WORD $0x6ee4e467 // fcmgt v7.2d, v3.2d, v4.2d
 	WORD $0x6e641c67 // bsl v7.16b, v3.16b, v4.16b
-	FMOVQ 3232(R0), F3
+	FMOVQ 3264(R0), F3
 	WORD $0x6ee0f8c4 // fneg v4.2d, v6.2d
 	WORD $0x4e63cce4 // fmla v4.2d, v7.2d, v3.2d
 	WORD $0x4f410483 // sshr v3.2d, v4.2d, #63
@@ -46195,28 +46470,24 @@ vector3Done:
 	FMOVQ 16(R0), F7
 	WORD $0x4e67e4c6 // fcmeq v6.2d, v6.2d, v7.2d
 	WORD $0x4e661c84 // bic v4.16b, v4.16b, v6.16b
-	FMOVQ 2048(R0), F6
+	FMOVQ 2080(R0), F6
 	WORD $0x4e251cc6 // and v6.16b, v6.16b, v5.16b
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
-	FMOVQ 2048(R0), F6
+	FMOVQ 2080(R0), F6
 	WORD $0x4e261c06 // and v6.16b, v0.16b, v6.16b
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
-	FMOVQ 2032(R0), F6
+	FMOVQ 2064(R0), F6
 	FMOVQ 16(R0), F7
-	FMOVQ 3216(R0), F8
+	FMOVQ 3248(R0), F8
 	WORD $0x6e681ce5 // bsl v5.16b, v7.16b, v8.16b
 	WORD $0x6e651cc3 // bsl v3.16b, v6.16b, v5.16b
-	FMOVQ 3216(R0), F5
-	FMOVQ 2048(R0), F6
+	FMOVQ 3248(R0), F5
+	FMOVQ 2080(R0), F6
 	WORD $0x4e261c00 // and v0.16b, v0.16b, v6.16b
 	WORD $0x6e201c60 // eor v0.16b, v3.16b, v0.16b
 	WORD $0x4ee0d4a0 // fsub v0.2d, v5.2d, v0.2d
 	WORD $0x6e64dc83 // fmul v3.2d, v4.2d, v4.2d
-	FMOVQ 3248(R0), F5
-	FMOVQ 3264(R0), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 3280(R0), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 3296(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 3312(R0), F5
@@ -46233,16 +46504,20 @@ vector3Done:
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 3408(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 3424(R0), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 3440(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
 	WORD $0x4e65cc64 // fmla v4.2d, v3.2d, v5.2d
-	FMOVQ 3424(R0), F3
+	FMOVQ 3456(R0), F3
 	WORD $0x4e63cc04 // fmla v4.2d, v0.2d, v3.2d
-	FMOVQ 3440(R0), F3
+	FMOVQ 3472(R0), F3
 	WORD $0x4e63cc04 // fmla v4.2d, v0.2d, v3.2d
-	FMOVQ 2048(R0), F0
+	FMOVQ 2080(R0), F0
 	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
 	WORD $0x6e201c80 // eor v0.16b, v4.16b, v0.16b
-	FMOVQ 2096(R0), F2
+	FMOVQ 2128(R0), F2
 	WORD $0x4e211c42 // and v2.16b, v2.16b, v1.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R10
@@ -46252,9 +46527,9 @@ vector3Done:
 	FMOVD 0(R0), F2
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	FMOVD F1, 0(R0)
-	MOVW R10, 184(R1)
-	MOVD R8, 192(R1)
-	MOVD R9, 200(R1)
+	MOVW R10, 200(R1)
+	MOVD R8, 208(R1)
+	MOVD R9, 216(R1)
 	RET
 usual6:
 	ADD R9<<3, R2, R9
@@ -46296,13 +46571,13 @@ turn2:
 	MOVD 88(R1), R10
 	PRFM 0(R4), PLDL2KEEP
 	ADD R10<<2, R4
-	FMOVQ 2032(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x4e64d405 // fadd v5.2d, v0.2d, v4.2d
 	WORD $0x4e64d426 // fadd v6.2d, v1.2d, v4.2d
 	WORD $0x4e64d447 // fadd v7.2d, v2.2d, v4.2d
 	WORD $0x4e64d464 // fadd v4.2d, v3.2d, v4.2d
-	FMOVQ 2464(R0), F8
-	FMOVQ 2032(R0), F9
+	FMOVQ 2496(R0), F8
+	FMOVQ 2064(R0), F9
 	WORD $0x6ee8852a // sub v10.2d, v9.2d, v8.2d
 	WORD $0x6ee8852b // sub v11.2d, v9.2d, v8.2d
 	WORD $0x6ee8852c // sub v12.2d, v9.2d, v8.2d
@@ -46315,7 +46590,7 @@ turn2:
 	WORD $0x6f4c056e // ushr v14.2d, v11.2d, #52
 	WORD $0x6f4c058f // ushr v15.2d, v12.2d, #52
 	WORD $0x6f4c0530 // ushr v16.2d, v9.2d, #52
-	FMOVQ 2448(R0), F17
+	FMOVQ 2480(R0), F17
 	WORD $0x4e311d4a // and v10.16b, v10.16b, v17.16b
 	WORD $0x4e311d6b // and v11.16b, v11.16b, v17.16b
 	WORD $0x4e311d8c // and v12.16b, v12.16b, v17.16b
@@ -46324,17 +46599,17 @@ turn2:
 	WORD $0x4ee8856b // add v11.2d, v11.2d, v8.2d
 	WORD $0x4ee8858c // add v12.2d, v12.2d, v8.2d
 	WORD $0x4ee88528 // add v8.2d, v9.2d, v8.2d
-	FMOVQ 4368(R0), F9
+	FMOVQ 4400(R0), F9
 	WORD $0x4e69d54a // fadd v10.2d, v10.2d, v9.2d
 	WORD $0x4e69d56b // fadd v11.2d, v11.2d, v9.2d
 	WORD $0x4e69d58c // fadd v12.2d, v12.2d, v9.2d
 	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
-	FMOVQ 3664(R0), F9
+	FMOVQ 3696(R0), F9
 	WORD $0x6eed8531 // sub v17.2d, v9.2d, v13.2d
 	WORD $0x6eee8532 // sub v18.2d, v9.2d, v14.2d
 	WORD $0x6eef8533 // sub v19.2d, v9.2d, v15.2d
 	WORD $0x6ef08529 // sub v9.2d, v9.2d, v16.2d
-	FMOVQ 3664(R0), F20
+	FMOVQ 3696(R0), F20
 	WORD $0x4ef48631 // add v17.2d, v17.2d, v20.2d
 	WORD $0x4ef48652 // add v18.2d, v18.2d, v20.2d
 	WORD $0x4ef48673 // add v19.2d, v19.2d, v20.2d
@@ -46343,7 +46618,7 @@ turn2:
 	WORD $0x4f745652 // shl v18.2d, v18.2d, #52
 	WORD $0x4f745673 // shl v19.2d, v19.2d, #52
 	WORD $0x4f745529 // shl v9.2d, v9.2d, #52
-	FMOVQ 4368(R0), F20
+	FMOVQ 4400(R0), F20
 	WORD $0x4e74d635 // fadd v21.2d, v17.2d, v20.2d
 	WORD $0x4e74d656 // fadd v22.2d, v18.2d, v20.2d
 	WORD $0x4e74d677 // fadd v23.2d, v19.2d, v20.2d
@@ -46352,7 +46627,7 @@ turn2:
 	WORD $0x4e72cc36 // fmla v22.2d, v1.2d, v18.2d
 	WORD $0x4e73cc57 // fmla v23.2d, v2.2d, v19.2d
 	WORD $0x4e69cc74 // fmla v20.2d, v3.2d, v9.2d
-	FMOVQ 2624(R0), F9
+	FMOVQ 2656(R0), F9
 	WORD $0x6ee9e411 // fcmgt v17.2d, v0.2d, v9.2d
 	WORD $0x6ee9e432 // fcmgt v18.2d, v1.2d, v9.2d
 	WORD $0x6ee9e453 // fcmgt v19.2d, v2.2d, v9.2d
@@ -46361,12 +46636,12 @@ turn2:
 	WORD $0x6e761d72 // bsl v18.16b, v11.16b, v22.16b
 	WORD $0x6e771d93 // bsl v19.16b, v12.16b, v23.16b
 	WORD $0x6e741d09 // bsl v9.16b, v8.16b, v20.16b
-	FMOVQ 4384(R0), F8
+	FMOVQ 4416(R0), F8
 	WORD $0x4ee885aa // add v10.2d, v13.2d, v8.2d
 	WORD $0x4ee885cb // add v11.2d, v14.2d, v8.2d
 	WORD $0x4ee885ec // add v12.2d, v15.2d, v8.2d
 	WORD $0x4ee88608 // add v8.2d, v16.2d, v8.2d
-	FMOVQ 2704(R0), F13
+	FMOVQ 2736(R0), F13
 	WORD $0x4eed854a // add v10.2d, v10.2d, v13.2d
 	WORD $0x4eed856b // add v11.2d, v11.2d, v13.2d
 	WORD $0x4eed858c // add v12.2d, v12.2d, v13.2d
@@ -46375,7 +46650,7 @@ turn2:
 	WORD $0x4eedd56b // fsub v11.2d, v11.2d, v13.2d
 	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
 	WORD $0x4eedd508 // fsub v8.2d, v8.2d, v13.2d
-	FMOVQ 3216(R0), F13
+	FMOVQ 3248(R0), F13
 	WORD $0x4e6dd62e // fadd v14.2d, v17.2d, v13.2d
 	WORD $0x4e6dd64f // fadd v15.2d, v18.2d, v13.2d
 	WORD $0x4e6dd670 // fadd v16.2d, v19.2d, v13.2d
@@ -46388,70 +46663,70 @@ turn2:
 	WORD $0x6e6fddf5 // fmul v21.2d, v15.2d, v15.2d
 	WORD $0x6e70de16 // fmul v22.2d, v16.2d, v16.2d
 	WORD $0x6e6dddb7 // fmul v23.2d, v13.2d, v13.2d
-	FMOVQ 4400(R0), F24
-	FMOVQ 4416(R0), F25
-	WORD $0x4e74cf19 // fmla v25.2d, v24.2d, v20.2d
-	FMOVQ 4416(R0), F26
-	WORD $0x4e75cf1a // fmla v26.2d, v24.2d, v21.2d
-	FMOVQ 4416(R0), F27
-	WORD $0x4e76cf1b // fmla v27.2d, v24.2d, v22.2d
-	FMOVQ 4416(R0), F28
-	WORD $0x4e77cf1c // fmla v28.2d, v24.2d, v23.2d
 	FMOVQ 4432(R0), F24
-	WORD $0x4e74cf38 // fmla v24.2d, v25.2d, v20.2d
-	FMOVQ 4432(R0), F25
-	WORD $0x4e75cf59 // fmla v25.2d, v26.2d, v21.2d
-	FMOVQ 4432(R0), F26
-	WORD $0x4e76cf7a // fmla v26.2d, v27.2d, v22.2d
-	FMOVQ 4432(R0), F27
-	WORD $0x4e77cf9b // fmla v27.2d, v28.2d, v23.2d
-	FMOVQ 4448(R0), F28
-	WORD $0x4e74cf1c // fmla v28.2d, v24.2d, v20.2d
-	FMOVQ 4448(R0), F24
-	WORD $0x4e75cf38 // fmla v24.2d, v25.2d, v21.2d
 	FMOVQ 4448(R0), F25
-	WORD $0x4e76cf59 // fmla v25.2d, v26.2d, v22.2d
+	WORD $0x4e74cf19 // fmla v25.2d, v24.2d, v20.2d
 	FMOVQ 4448(R0), F26
-	WORD $0x4e77cf7a // fmla v26.2d, v27.2d, v23.2d
-	FMOVQ 4464(R0), F27
-	WORD $0x4e74cf9b // fmla v27.2d, v28.2d, v20.2d
-	FMOVQ 4464(R0), F28
-	WORD $0x4e75cf1c // fmla v28.2d, v24.2d, v21.2d
-	FMOVQ 4464(R0), F24
-	WORD $0x4e76cf38 // fmla v24.2d, v25.2d, v22.2d
-	FMOVQ 4464(R0), F25
-	WORD $0x4e77cf59 // fmla v25.2d, v26.2d, v23.2d
-	FMOVQ 4480(R0), F26
-	WORD $0x4e74cf7a // fmla v26.2d, v27.2d, v20.2d
-	FMOVQ 4480(R0), F27
-	WORD $0x4e75cf9b // fmla v27.2d, v28.2d, v21.2d
-	FMOVQ 4480(R0), F28
-	WORD $0x4e76cf1c // fmla v28.2d, v24.2d, v22.2d
-	FMOVQ 4480(R0), F24
-	WORD $0x4e77cf38 // fmla v24.2d, v25.2d, v23.2d
-	FMOVQ 4496(R0), F25
-	WORD $0x4e74cf59 // fmla v25.2d, v26.2d, v20.2d
-	FMOVQ 4496(R0), F26
-	WORD $0x4e75cf7a // fmla v26.2d, v27.2d, v21.2d
-	FMOVQ 4496(R0), F27
-	WORD $0x4e76cf9b // fmla v27.2d, v28.2d, v22.2d
-	FMOVQ 4496(R0), F28
+	WORD $0x4e75cf1a // fmla v26.2d, v24.2d, v21.2d
+	FMOVQ 4448(R0), F27
+	WORD $0x4e76cf1b // fmla v27.2d, v24.2d, v22.2d
+	FMOVQ 4448(R0), F28
 	WORD $0x4e77cf1c // fmla v28.2d, v24.2d, v23.2d
-	FMOVQ 3920(R0), F24
+	FMOVQ 4464(R0), F24
 	WORD $0x4e74cf38 // fmla v24.2d, v25.2d, v20.2d
-	FMOVQ 3920(R0), F25
+	FMOVQ 4464(R0), F25
 	WORD $0x4e75cf59 // fmla v25.2d, v26.2d, v21.2d
-	FMOVQ 3920(R0), F26
+	FMOVQ 4464(R0), F26
 	WORD $0x4e76cf7a // fmla v26.2d, v27.2d, v22.2d
-	FMOVQ 3920(R0), F27
+	FMOVQ 4464(R0), F27
 	WORD $0x4e77cf9b // fmla v27.2d, v28.2d, v23.2d
-	FMOVQ 2592(R0), F28
+	FMOVQ 4480(R0), F28
 	WORD $0x4e74cf1c // fmla v28.2d, v24.2d, v20.2d
-	FMOVQ 2592(R0), F24
+	FMOVQ 4480(R0), F24
 	WORD $0x4e75cf38 // fmla v24.2d, v25.2d, v21.2d
-	FMOVQ 2592(R0), F25
+	FMOVQ 4480(R0), F25
 	WORD $0x4e76cf59 // fmla v25.2d, v26.2d, v22.2d
-	FMOVQ 2592(R0), F26
+	FMOVQ 4480(R0), F26
+	WORD $0x4e77cf7a // fmla v26.2d, v27.2d, v23.2d
+	FMOVQ 4496(R0), F27
+	WORD $0x4e74cf9b // fmla v27.2d, v28.2d, v20.2d
+	FMOVQ 4496(R0), F28
+	WORD $0x4e75cf1c // fmla v28.2d, v24.2d, v21.2d
+	FMOVQ 4496(R0), F24
+	WORD $0x4e76cf38 // fmla v24.2d, v25.2d, v22.2d
+	FMOVQ 4496(R0), F25
+	WORD $0x4e77cf59 // fmla v25.2d, v26.2d, v23.2d
+	FMOVQ 4512(R0), F26
+	WORD $0x4e74cf7a // fmla v26.2d, v27.2d, v20.2d
+	FMOVQ 4512(R0), F27
+	WORD $0x4e75cf9b // fmla v27.2d, v28.2d, v21.2d
+	FMOVQ 4512(R0), F28
+	WORD $0x4e76cf1c // fmla v28.2d, v24.2d, v22.2d
+	FMOVQ 4512(R0), F24
+	WORD $0x4e77cf38 // fmla v24.2d, v25.2d, v23.2d
+	FMOVQ 4528(R0), F25
+	WORD $0x4e74cf59 // fmla v25.2d, v26.2d, v20.2d
+	FMOVQ 4528(R0), F26
+	WORD $0x4e75cf7a // fmla v26.2d, v27.2d, v21.2d
+	FMOVQ 4528(R0), F27
+	WORD $0x4e76cf9b // fmla v27.2d, v28.2d, v22.2d
+	FMOVQ 4528(R0), F28
+	WORD $0x4e77cf1c // fmla v28.2d, v24.2d, v23.2d
+	FMOVQ 3952(R0), F24
+	WORD $0x4e74cf38 // fmla v24.2d, v25.2d, v20.2d
+	FMOVQ 3952(R0), F25
+	WORD $0x4e75cf59 // fmla v25.2d, v26.2d, v21.2d
+	FMOVQ 3952(R0), F26
+	WORD $0x4e76cf7a // fmla v26.2d, v27.2d, v22.2d
+	FMOVQ 3952(R0), F27
+	WORD $0x4e77cf9b // fmla v27.2d, v28.2d, v23.2d
+	FMOVQ 2624(R0), F28
+	WORD $0x4e74cf1c // fmla v28.2d, v24.2d, v20.2d
+	FMOVQ 2624(R0), F24
+	WORD $0x4e75cf38 // fmla v24.2d, v25.2d, v21.2d
+	FMOVQ 2624(R0), F25
+	WORD $0x4e76cf59 // fmla v25.2d, v26.2d, v22.2d
+	FMOVQ 2624(R0), F26
 	WORD $0x4e77cf7a // fmla v26.2d, v27.2d, v23.2d
 	WORD $0x6ee0fa3b // fneg v27.2d, v17.2d
 	WORD $0x6ee0fa5d // fneg v29.2d, v18.2d
@@ -46461,7 +46736,7 @@ turn2:
 	WORD $0x4e78cebd // fmla v29.2d, v21.2d, v24.2d
 	WORD $0x4e79cede // fmla v30.2d, v22.2d, v25.2d
 	WORD $0x4e7aceff // fmla v31.2d, v23.2d, v26.2d
-	FMOVQ 2160(R0), F20
+	FMOVQ 2192(R0), F20
 	WORD $0x6e74dd55 // fmul v21.2d, v10.2d, v20.2d
 	WORD $0x6e74dd76 // fmul v22.2d, v11.2d, v20.2d
 	WORD $0x6e74dd97 // fmul v23.2d, v12.2d, v20.2d
@@ -46474,12 +46749,12 @@ turn2:
 	WORD $0x4e76d64e // fadd v14.2d, v18.2d, v22.2d
 	WORD $0x4e77d66f // fadd v15.2d, v19.2d, v23.2d
 	WORD $0x4e74d529 // fadd v9.2d, v9.2d, v20.2d
-	FMOVQ 2144(R0), F16
+	FMOVQ 2176(R0), F16
 	WORD $0x4e70cd4d // fmla v13.2d, v10.2d, v16.2d
 	WORD $0x4e70cd6e // fmla v14.2d, v11.2d, v16.2d
 	WORD $0x4e70cd8f // fmla v15.2d, v12.2d, v16.2d
 	WORD $0x4e70cd09 // fmla v9.2d, v8.2d, v16.2d
-	FMOVQ 2640(R0), F8
+	FMOVQ 2672(R0), F8
 	WORD $0x6ee5e50a // fcmgt v10.2d, v8.2d, v5.2d
 	WORD $0x6ee6e50b // fcmgt v11.2d, v8.2d, v6.2d
 	WORD $0x6ee7e50c // fcmgt v12.2d, v8.2d, v7.2d
@@ -46493,8 +46768,8 @@ turn2:
 	WORD $0x4e69e4ce // fcmeq v14.2d, v6.2d, v9.2d
 	WORD $0x4e69e4ef // fcmeq v15.2d, v7.2d, v9.2d
 	WORD $0x4e69e489 // fcmeq v9.2d, v4.2d, v9.2d
-	FMOVQ 2672(R0), F16
-	FMOVQ 2656(R0), F17
+	FMOVQ 2704(R0), F16
+	FMOVQ 2688(R0), F17
 	WORD $0x6e711e0d // bsl v13.16b, v16.16b, v17.16b
 	WORD $0x6e711e0e // bsl v14.16b, v16.16b, v17.16b
 	WORD $0x6e711e0f // bsl v15.16b, v16.16b, v17.16b
@@ -46512,7 +46787,7 @@ turn2:
 	WORD $0x4ee0f829 // fabs v9.2d, v1.2d
 	WORD $0x4ee0f84a // fabs v10.2d, v2.2d
 	WORD $0x4ee0f86b // fabs v11.2d, v3.2d
-	FMOVQ 4512(R0), F12
+	FMOVQ 4544(R0), F12
 	WORD $0x6ee8e588 // fcmgt v8.2d, v12.2d, v8.2d
 	WORD $0x6ee9e589 // fcmgt v9.2d, v12.2d, v9.2d
 	WORD $0x6eeae58a // fcmgt v10.2d, v12.2d, v10.2d
@@ -46539,43 +46814,39 @@ vector3:
 	ADD R9<<0, R4
 	ADD R8<<3, R3, R9
 	FMOVQ 0(R9), F0
-	FMOVQ 2032(R0), F1
+	FMOVQ 2064(R0), F1
 	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
-	FMOVQ 2464(R0), F2
-	FMOVQ 2032(R0), F3
+	FMOVQ 2496(R0), F2
+	FMOVQ 2064(R0), F3
 	WORD $0x6ee28463 // sub v3.2d, v3.2d, v2.2d
 	WORD $0x4ee38423 // add v3.2d, v1.2d, v3.2d
 	WORD $0x6f4c0464 // ushr v4.2d, v3.2d, #52
-	FMOVQ 2448(R0), F5
+	FMOVQ 2480(R0), F5
 	WORD $0x4e251c63 // and v3.16b, v3.16b, v5.16b
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
-	FMOVQ 4368(R0), F3
+	FMOVQ 4400(R0), F3
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 3664(R0), F3
+	FMOVQ 3696(R0), F3
 	WORD $0x6ee48463 // sub v3.2d, v3.2d, v4.2d
-	FMOVQ 3664(R0), F5
+	FMOVQ 3696(R0), F5
 	WORD $0x4ee58463 // add v3.2d, v3.2d, v5.2d
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	FMOVQ 4368(R0), F5
+	FMOVQ 4400(R0), F5
 	WORD $0x4e65d465 // fadd v5.2d, v3.2d, v5.2d
 	WORD $0x4e63cc05 // fmla v5.2d, v0.2d, v3.2d
-	FMOVQ 2624(R0), F3
+	FMOVQ 2656(R0), F3
 	WORD $0x6ee3e403 // fcmgt v3.2d, v0.2d, v3.2d
 	WORD $0x6e651c43 // bsl v3.16b, v2.16b, v5.16b
-	FMOVQ 4384(R0), F2
+	FMOVQ 4416(R0), F2
 	WORD $0x4ee28482 // add v2.2d, v4.2d, v2.2d
-	FMOVQ 2704(R0), F4
+	FMOVQ 2736(R0), F4
 	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
 	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	FMOVQ 3216(R0), F4
+	FMOVQ 3248(R0), F4
 	WORD $0x4e64d464 // fadd v4.2d, v3.2d, v4.2d
 	WORD $0x6e64fc64 // fdiv v4.2d, v3.2d, v4.2d
 	WORD $0x6e64dc85 // fmul v5.2d, v4.2d, v4.2d
-	FMOVQ 4400(R0), F6
-	FMOVQ 4416(R0), F7
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	FMOVQ 4432(R0), F6
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
 	FMOVQ 4448(R0), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	FMOVQ 4464(R0), F6
@@ -46584,31 +46855,35 @@ vector3:
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	FMOVQ 4496(R0), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 3920(R0), F7
+	FMOVQ 4512(R0), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 2592(R0), F6
+	FMOVQ 4528(R0), F6
+	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
+	FMOVQ 3952(R0), F7
+	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
+	FMOVQ 2624(R0), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
 	WORD $0x6ee0f867 // fneg v7.2d, v3.2d
 	WORD $0x4e66cca7 // fmla v7.2d, v5.2d, v6.2d
-	FMOVQ 2160(R0), F5
+	FMOVQ 2192(R0), F5
 	WORD $0x6e65dc45 // fmul v5.2d, v2.2d, v5.2d
 	WORD $0x4e67cc85 // fmla v5.2d, v4.2d, v7.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
-	FMOVQ 2144(R0), F4
+	FMOVQ 2176(R0), F4
 	WORD $0x4e64cc43 // fmla v3.2d, v2.2d, v4.2d
-	FMOVQ 2640(R0), F2
+	FMOVQ 2672(R0), F2
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
 	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
 	FMOVQ 16(R0), F3
 	WORD $0x4e63e423 // fcmeq v3.2d, v1.2d, v3.2d
-	FMOVQ 2672(R0), F4
-	FMOVQ 2656(R0), F5
+	FMOVQ 2704(R0), F4
+	FMOVQ 2688(R0), F5
 	WORD $0x6e651c83 // bsl v3.16b, v4.16b, v5.16b
 	FMOVQ 16(R0), F4
 	WORD $0x6ee4e421 // fcmgt v1.2d, v1.2d, v4.2d
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
-	FMOVQ 4512(R0), F3
+	FMOVQ 4544(R0), F3
 	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	ADD R8<<3, R2, R9
@@ -46621,43 +46896,39 @@ vector3Done:
 	BEQ tailDone4
 	ADD R8<<3, R3, R9
 	FMOVD 0(R9), F0
-	FMOVQ 2032(R0), F1
+	FMOVQ 2064(R0), F1
 	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
-	FMOVQ 2464(R0), F2
-	FMOVQ 2032(R0), F3
+	FMOVQ 2496(R0), F2
+	FMOVQ 2064(R0), F3
 	WORD $0x6ee28463 // sub v3.2d, v3.2d, v2.2d
 	WORD $0x4ee38423 // add v3.2d, v1.2d, v3.2d
 	WORD $0x6f4c0464 // ushr v4.2d, v3.2d, #52
-	FMOVQ 2448(R0), F5
+	FMOVQ 2480(R0), F5
 	WORD $0x4e251c63 // and v3.16b, v3.16b, v5.16b
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
-	FMOVQ 4368(R0), F3
+	FMOVQ 4400(R0), F3
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 3664(R0), F3
+	FMOVQ 3696(R0), F3
 	WORD $0x6ee48463 // sub v3.2d, v3.2d, v4.2d
-	FMOVQ 3664(R0), F5
+	FMOVQ 3696(R0), F5
 	WORD $0x4ee58463 // add v3.2d, v3.2d, v5.2d
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	FMOVQ 4368(R0), F5
+	FMOVQ 4400(R0), F5
 	WORD $0x4e65d465 // fadd v5.2d, v3.2d, v5.2d
 	WORD $0x4e63cc05 // fmla v5.2d, v0.2d, v3.2d
-	FMOVQ 2624(R0), F3
+	FMOVQ 2656(R0), F3
 	WORD $0x6ee3e403 // fcmgt v3.2d, v0.2d, v3.2d
 	WORD $0x6e651c43 // bsl v3.16b, v2.16b, v5.16b
-	FMOVQ 4384(R0), F2
+	FMOVQ 4416(R0), F2
 	WORD $0x4ee28482 // add v2.2d, v4.2d, v2.2d
-	FMOVQ 2704(R0), F4
+	FMOVQ 2736(R0), F4
 	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
 	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
-	FMOVQ 3216(R0), F4
+	FMOVQ 3248(R0), F4
 	WORD $0x4e64d464 // fadd v4.2d, v3.2d, v4.2d
 	WORD $0x6e64fc64 // fdiv v4.2d, v3.2d, v4.2d
 	WORD $0x6e64dc85 // fmul v5.2d, v4.2d, v4.2d
-	FMOVQ 4400(R0), F6
-	FMOVQ 4416(R0), F7
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	FMOVQ 4432(R0), F6
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
 	FMOVQ 4448(R0), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	FMOVQ 4464(R0), F6
@@ -46666,31 +46937,35 @@ vector3Done:
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	FMOVQ 4496(R0), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 3920(R0), F7
+	FMOVQ 4512(R0), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 2592(R0), F6
+	FMOVQ 4528(R0), F6
+	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
+	FMOVQ 3952(R0), F7
+	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
+	FMOVQ 2624(R0), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
 	WORD $0x6ee0f867 // fneg v7.2d, v3.2d
 	WORD $0x4e66cca7 // fmla v7.2d, v5.2d, v6.2d
-	FMOVQ 2160(R0), F5
+	FMOVQ 2192(R0), F5
 	WORD $0x6e65dc45 // fmul v5.2d, v2.2d, v5.2d
 	WORD $0x4e67cc85 // fmla v5.2d, v4.2d, v7.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
-	FMOVQ 2144(R0), F4
+	FMOVQ 2176(R0), F4
 	WORD $0x4e64cc43 // fmla v3.2d, v2.2d, v4.2d
-	FMOVQ 2640(R0), F2
+	FMOVQ 2672(R0), F2
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
 	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
 	FMOVQ 16(R0), F3
 	WORD $0x4e63e423 // fcmeq v3.2d, v1.2d, v3.2d
-	FMOVQ 2672(R0), F4
-	FMOVQ 2656(R0), F5
+	FMOVQ 2704(R0), F4
+	FMOVQ 2688(R0), F5
 	WORD $0x6e651c83 // bsl v3.16b, v4.16b, v5.16b
 	FMOVQ 16(R0), F4
 	WORD $0x6ee4e421 // fcmgt v1.2d, v1.2d, v4.2d
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
-	FMOVQ 4512(R0), F3
+	FMOVQ 4544(R0), F3
 	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	ADD R8<<3, R2, R8
@@ -46730,7 +47005,7 @@ turn2:
 	MOVD 88(R1), R10
 	PRFM 0(R4), PLDL2KEEP
 	ADD R10<<2, R4
-	FMOVQ 2352(R0), F4
+	FMOVQ 2384(R0), F4
 	WORD $0x6ee4e405 // fcmgt v5.2d, v0.2d, v4.2d
 	WORD $0x6ee4e426 // fcmgt v6.2d, v1.2d, v4.2d
 	WORD $0x6ee4e447 // fcmgt v7.2d, v2.2d, v4.2d
@@ -46739,7 +47014,7 @@ turn2:
 	WORD $0x6e611c86 // bsl v6.16b, v4.16b, v1.16b
 	WORD $0x6e621c87 // bsl v7.16b, v4.16b, v2.16b
 	WORD $0x6e631c88 // bsl v8.16b, v4.16b, v3.16b
-	FMOVQ 4528(R0), F4
+	FMOVQ 4560(R0), F4
 	WORD $0x6ee5e489 // fcmgt v9.2d, v4.2d, v5.2d
 	WORD $0x6ee6e48a // fcmgt v10.2d, v4.2d, v6.2d
 	WORD $0x6ee7e48b // fcmgt v11.2d, v4.2d, v7.2d
@@ -46748,32 +47023,32 @@ turn2:
 	WORD $0x6e661c8a // bsl v10.16b, v4.16b, v6.16b
 	WORD $0x6e671c8b // bsl v11.16b, v4.16b, v7.16b
 	WORD $0x6e681c8c // bsl v12.16b, v4.16b, v8.16b
-	FMOVQ 2128(R0), F4
+	FMOVQ 2160(R0), F4
 	WORD $0x6e64dd25 // fmul v5.2d, v9.2d, v4.2d
 	WORD $0x6e64dd46 // fmul v6.2d, v10.2d, v4.2d
 	WORD $0x6e64dd67 // fmul v7.2d, v11.2d, v4.2d
 	WORD $0x6e64dd84 // fmul v4.2d, v12.2d, v4.2d
-	FMOVQ 2704(R0), F8
+	FMOVQ 2736(R0), F8
 	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
 	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
 	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
 	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
-	FMOVQ 2704(R0), F8
+	FMOVQ 2736(R0), F8
 	WORD $0x6ee884ad // sub v13.2d, v5.2d, v8.2d
 	WORD $0x6ee884ce // sub v14.2d, v6.2d, v8.2d
 	WORD $0x6ee884ef // sub v15.2d, v7.2d, v8.2d
 	WORD $0x6ee88488 // sub v8.2d, v4.2d, v8.2d
-	FMOVQ 2704(R0), F16
+	FMOVQ 2736(R0), F16
 	WORD $0x4ef0d4a5 // fsub v5.2d, v5.2d, v16.2d
 	WORD $0x4ef0d4c6 // fsub v6.2d, v6.2d, v16.2d
 	WORD $0x4ef0d4e7 // fsub v7.2d, v7.2d, v16.2d
 	WORD $0x4ef0d484 // fsub v4.2d, v4.2d, v16.2d
-	FMOVQ 3488(R0), F16
+	FMOVQ 3520(R0), F16
 	WORD $0x4e70cca9 // fmla v9.2d, v5.2d, v16.2d
 	WORD $0x4e70ccca // fmla v10.2d, v6.2d, v16.2d
 	WORD $0x4e70cceb // fmla v11.2d, v7.2d, v16.2d
 	WORD $0x4e70cc8c // fmla v12.2d, v4.2d, v16.2d
-	FMOVQ 3504(R0), F16
+	FMOVQ 3536(R0), F16
 	WORD $0x6e70dca5 // fmul v5.2d, v5.2d, v16.2d
 	WORD $0x6e70dcc6 // fmul v6.2d, v6.2d, v16.2d
 	WORD $0x6e70dce7 // fmul v7.2d, v7.2d, v16.2d
@@ -46787,7 +47062,7 @@ turn2:
 	WORD $0x4ee985cb // add v11.2d, v14.2d, v9.2d
 	WORD $0x4ee985ec // add v12.2d, v15.2d, v9.2d
 	WORD $0x4ee98508 // add v8.2d, v8.2d, v9.2d
-	FMOVQ 3664(R0), F9
+	FMOVQ 3696(R0), F9
 	WORD $0x4ee9854a // add v10.2d, v10.2d, v9.2d
 	WORD $0x4ee9856b // add v11.2d, v11.2d, v9.2d
 	WORD $0x4ee9858c // add v12.2d, v12.2d, v9.2d
@@ -46800,94 +47075,94 @@ turn2:
 	WORD $0x6e66dccd // fmul v13.2d, v6.2d, v6.2d
 	WORD $0x6e67dcee // fmul v14.2d, v7.2d, v7.2d
 	WORD $0x6e64dc8f // fmul v15.2d, v4.2d, v4.2d
-	FMOVQ 3520(R0), F16
-	FMOVQ 3536(R0), F17
-	WORD $0x4e65ce11 // fmla v17.2d, v16.2d, v5.2d
-	FMOVQ 3536(R0), F18
-	WORD $0x4e66ce12 // fmla v18.2d, v16.2d, v6.2d
-	FMOVQ 3536(R0), F19
-	WORD $0x4e67ce13 // fmla v19.2d, v16.2d, v7.2d
-	FMOVQ 3536(R0), F20
-	WORD $0x4e64ce14 // fmla v20.2d, v16.2d, v4.2d
 	FMOVQ 3552(R0), F16
-	WORD $0x4e65ce30 // fmla v16.2d, v17.2d, v5.2d
-	FMOVQ 3552(R0), F17
-	WORD $0x4e66ce51 // fmla v17.2d, v18.2d, v6.2d
-	FMOVQ 3552(R0), F18
-	WORD $0x4e67ce72 // fmla v18.2d, v19.2d, v7.2d
-	FMOVQ 3552(R0), F19
-	WORD $0x4e64ce93 // fmla v19.2d, v20.2d, v4.2d
-	FMOVQ 3568(R0), F20
-	WORD $0x4e65ce14 // fmla v20.2d, v16.2d, v5.2d
-	FMOVQ 3568(R0), F16
-	WORD $0x4e66ce30 // fmla v16.2d, v17.2d, v6.2d
 	FMOVQ 3568(R0), F17
-	WORD $0x4e67ce51 // fmla v17.2d, v18.2d, v7.2d
+	WORD $0x4e65ce11 // fmla v17.2d, v16.2d, v5.2d
 	FMOVQ 3568(R0), F18
-	WORD $0x4e64ce72 // fmla v18.2d, v19.2d, v4.2d
-	FMOVQ 3584(R0), F19
-	WORD $0x4e65ce93 // fmla v19.2d, v20.2d, v5.2d
-	FMOVQ 3584(R0), F20
-	WORD $0x4e66ce14 // fmla v20.2d, v16.2d, v6.2d
-	FMOVQ 3584(R0), F16
-	WORD $0x4e67ce30 // fmla v16.2d, v17.2d, v7.2d
-	FMOVQ 3584(R0), F17
-	WORD $0x4e64ce51 // fmla v17.2d, v18.2d, v4.2d
-	FMOVQ 3600(R0), F18
-	WORD $0x4e65ce72 // fmla v18.2d, v19.2d, v5.2d
-	FMOVQ 3600(R0), F19
-	WORD $0x4e66ce93 // fmla v19.2d, v20.2d, v6.2d
-	FMOVQ 3600(R0), F20
-	WORD $0x4e67ce14 // fmla v20.2d, v16.2d, v7.2d
-	FMOVQ 3600(R0), F16
-	WORD $0x4e64ce30 // fmla v16.2d, v17.2d, v4.2d
-	FMOVQ 3616(R0), F17
-	WORD $0x4e65ce51 // fmla v17.2d, v18.2d, v5.2d
-	FMOVQ 3616(R0), F18
-	WORD $0x4e66ce72 // fmla v18.2d, v19.2d, v6.2d
-	FMOVQ 3616(R0), F19
-	WORD $0x4e67ce93 // fmla v19.2d, v20.2d, v7.2d
-	FMOVQ 3616(R0), F20
+	WORD $0x4e66ce12 // fmla v18.2d, v16.2d, v6.2d
+	FMOVQ 3568(R0), F19
+	WORD $0x4e67ce13 // fmla v19.2d, v16.2d, v7.2d
+	FMOVQ 3568(R0), F20
 	WORD $0x4e64ce14 // fmla v20.2d, v16.2d, v4.2d
-	FMOVQ 3632(R0), F16
+	FMOVQ 3584(R0), F16
 	WORD $0x4e65ce30 // fmla v16.2d, v17.2d, v5.2d
-	FMOVQ 3632(R0), F17
+	FMOVQ 3584(R0), F17
 	WORD $0x4e66ce51 // fmla v17.2d, v18.2d, v6.2d
-	FMOVQ 3632(R0), F18
+	FMOVQ 3584(R0), F18
 	WORD $0x4e67ce72 // fmla v18.2d, v19.2d, v7.2d
-	FMOVQ 3632(R0), F19
+	FMOVQ 3584(R0), F19
 	WORD $0x4e64ce93 // fmla v19.2d, v20.2d, v4.2d
-	FMOVQ 3648(R0), F20
+	FMOVQ 3600(R0), F20
 	WORD $0x4e65ce14 // fmla v20.2d, v16.2d, v5.2d
-	FMOVQ 3648(R0), F16
+	FMOVQ 3600(R0), F16
 	WORD $0x4e66ce30 // fmla v16.2d, v17.2d, v6.2d
-	FMOVQ 3648(R0), F17
+	FMOVQ 3600(R0), F17
 	WORD $0x4e67ce51 // fmla v17.2d, v18.2d, v7.2d
-	FMOVQ 3648(R0), F18
+	FMOVQ 3600(R0), F18
 	WORD $0x4e64ce72 // fmla v18.2d, v19.2d, v4.2d
-	FMOVQ 2960(R0), F19
+	FMOVQ 3616(R0), F19
 	WORD $0x4e65ce93 // fmla v19.2d, v20.2d, v5.2d
-	FMOVQ 2960(R0), F20
+	FMOVQ 3616(R0), F20
 	WORD $0x4e66ce14 // fmla v20.2d, v16.2d, v6.2d
-	FMOVQ 2960(R0), F16
+	FMOVQ 3616(R0), F16
 	WORD $0x4e67ce30 // fmla v16.2d, v17.2d, v7.2d
-	FMOVQ 2960(R0), F17
+	FMOVQ 3616(R0), F17
 	WORD $0x4e64ce51 // fmla v17.2d, v18.2d, v4.2d
-	FMOVQ 3200(R0), F18
+	FMOVQ 3632(R0), F18
 	WORD $0x4e65ce72 // fmla v18.2d, v19.2d, v5.2d
-	FMOVQ 3200(R0), F19
+	FMOVQ 3632(R0), F19
 	WORD $0x4e66ce93 // fmla v19.2d, v20.2d, v6.2d
-	FMOVQ 3200(R0), F20
+	FMOVQ 3632(R0), F20
 	WORD $0x4e67ce14 // fmla v20.2d, v16.2d, v7.2d
-	FMOVQ 3200(R0), F16
+	FMOVQ 3632(R0), F16
 	WORD $0x4e64ce30 // fmla v16.2d, v17.2d, v4.2d
-	FMOVQ 2064(R0), F17
+	FMOVQ 3648(R0), F17
 	WORD $0x4e65ce51 // fmla v17.2d, v18.2d, v5.2d
-	FMOVQ 2064(R0), F18
+	FMOVQ 3648(R0), F18
 	WORD $0x4e66ce72 // fmla v18.2d, v19.2d, v6.2d
-	FMOVQ 2064(R0), F19
+	FMOVQ 3648(R0), F19
 	WORD $0x4e67ce93 // fmla v19.2d, v20.2d, v7.2d
-	FMOVQ 2064(R0), F20
+	FMOVQ 3648(R0), F20
+	WORD $0x4e64ce14 // fmla v20.2d, v16.2d, v4.2d
+	FMOVQ 3664(R0), F16
+	WORD $0x4e65ce30 // fmla v16.2d, v17.2d, v5.2d
+	FMOVQ 3664(R0), F17
+	WORD $0x4e66ce51 // fmla v17.2d, v18.2d, v6.2d
+	FMOVQ 3664(R0), F18
+	WORD $0x4e67ce72 // fmla v18.2d, v19.2d, v7.2d
+	FMOVQ 3664(R0), F19
+	WORD $0x4e64ce93 // fmla v19.2d, v20.2d, v4.2d
+	FMOVQ 3680(R0), F20
+	WORD $0x4e65ce14 // fmla v20.2d, v16.2d, v5.2d
+	FMOVQ 3680(R0), F16
+	WORD $0x4e66ce30 // fmla v16.2d, v17.2d, v6.2d
+	FMOVQ 3680(R0), F17
+	WORD $0x4e67ce51 // fmla v17.2d, v18.2d, v7.2d
+	FMOVQ 3680(R0), F18
+	WORD $0x4e64ce72 // fmla v18.2d, v19.2d, v4.2d
+	FMOVQ 2992(R0), F19
+	WORD $0x4e65ce93 // fmla v19.2d, v20.2d, v5.2d
+	FMOVQ 2992(R0), F20
+	WORD $0x4e66ce14 // fmla v20.2d, v16.2d, v6.2d
+	FMOVQ 2992(R0), F16
+	WORD $0x4e67ce30 // fmla v16.2d, v17.2d, v7.2d
+	FMOVQ 2992(R0), F17
+	WORD $0x4e64ce51 // fmla v17.2d, v18.2d, v4.2d
+	FMOVQ 3232(R0), F18
+	WORD $0x4e65ce72 // fmla v18.2d, v19.2d, v5.2d
+	FMOVQ 3232(R0), F19
+	WORD $0x4e66ce93 // fmla v19.2d, v20.2d, v6.2d
+	FMOVQ 3232(R0), F20
+	WORD $0x4e67ce14 // fmla v20.2d, v16.2d, v7.2d
+	FMOVQ 3232(R0), F16
+	WORD $0x4e64ce30 // fmla v16.2d, v17.2d, v4.2d
+	FMOVQ 2096(R0), F17
+	WORD $0x4e65ce51 // fmla v17.2d, v18.2d, v5.2d
+	FMOVQ 2096(R0), F18
+	WORD $0x4e66ce72 // fmla v18.2d, v19.2d, v6.2d
+	FMOVQ 2096(R0), F19
+	WORD $0x4e67ce93 // fmla v19.2d, v20.2d, v7.2d
+	FMOVQ 2096(R0), F20
 	WORD $0x4e64ce14 // fmla v20.2d, v16.2d, v4.2d
 	WORD $0x6e71dd8c // fmul v12.2d, v12.2d, v17.2d
 	WORD $0x6e72ddad // fmul v13.2d, v13.2d, v18.2d
@@ -46897,7 +47172,7 @@ turn2:
 	WORD $0x4e6dd4c6 // fadd v6.2d, v6.2d, v13.2d
 	WORD $0x4e6ed4e7 // fadd v7.2d, v7.2d, v14.2d
 	WORD $0x4e6fd484 // fadd v4.2d, v4.2d, v15.2d
-	FMOVQ 2064(R0), F12
+	FMOVQ 2096(R0), F12
 	WORD $0x4eecd52d // fsub v13.2d, v9.2d, v12.2d
 	WORD $0x4eecd54e // fsub v14.2d, v10.2d, v12.2d
 	WORD $0x4eecd56f // fsub v15.2d, v11.2d, v12.2d
@@ -46914,7 +47189,7 @@ turn2:
 	WORD $0x4ee0f829 // fabs v9.2d, v1.2d
 	WORD $0x4ee0f84a // fabs v10.2d, v2.2d
 	WORD $0x4ee0f86b // fabs v11.2d, v3.2d
-	FMOVQ 4512(R0), F12
+	FMOVQ 4544(R0), F12
 	WORD $0x6ee8e588 // fcmgt v8.2d, v12.2d, v8.2d
 	WORD $0x6ee9e589 // fcmgt v9.2d, v12.2d, v9.2d
 	WORD $0x6eeae58a // fcmgt v10.2d, v12.2d, v10.2d
@@ -46941,36 +47216,32 @@ vector3:
 	ADD R9<<0, R4
 	ADD R8<<3, R3, R9
 	FMOVQ 0(R9), F0
-	FMOVQ 2352(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x6ee1e402 // fcmgt v2.2d, v0.2d, v1.2d
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	FMOVQ 4528(R0), F1
+	FMOVQ 4560(R0), F1
 	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
-	FMOVQ 2128(R0), F1
+	FMOVQ 2160(R0), F1
 	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
-	FMOVQ 2704(R0), F2
+	FMOVQ 2736(R0), F2
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
-	FMOVQ 2704(R0), F2
+	FMOVQ 2736(R0), F2
 	WORD $0x6ee28422 // sub v2.2d, v1.2d, v2.2d
-	FMOVQ 2704(R0), F4
+	FMOVQ 2736(R0), F4
 	WORD $0x4ee4d421 // fsub v1.2d, v1.2d, v4.2d
-	FMOVQ 3488(R0), F4
+	FMOVQ 3520(R0), F4
 	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
-	FMOVQ 3504(R0), F4
+	FMOVQ 3536(R0), F4
 	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
 	WORD $0x4e61d461 // fadd v1.2d, v3.2d, v1.2d
 	FMOVQ 1120(R0), F3
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
-	FMOVQ 3664(R0), F3
+	FMOVQ 3696(R0), F3
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
 	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
 	WORD $0x6e61dc23 // fmul v3.2d, v1.2d, v1.2d
-	FMOVQ 3520(R0), F4
-	FMOVQ 3536(R0), F5
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
 	FMOVQ 3552(R0), F4
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
 	FMOVQ 3568(R0), F5
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
 	FMOVQ 3584(R0), F4
@@ -46983,20 +47254,24 @@ vector3:
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
 	FMOVQ 3648(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 2960(R0), F5
+	FMOVQ 3664(R0), F5
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 3200(R0), F4
+	FMOVQ 3680(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 2064(R0), F5
+	FMOVQ 2992(R0), F5
+	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
+	FMOVQ 3232(R0), F4
+	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
+	FMOVQ 2096(R0), F5
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
 	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
-	FMOVQ 2064(R0), F3
+	FMOVQ 2096(R0), F3
 	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
 	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
 	WORD $0x4e63d461 // fadd v1.2d, v3.2d, v3.2d
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
-	FMOVQ 4512(R0), F3
+	FMOVQ 4544(R0), F3
 	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	ADD R8<<3, R2, R9
@@ -47009,36 +47284,32 @@ vector3Done:
 	BEQ tailDone4
 	ADD R8<<3, R3, R9
 	FMOVD 0(R9), F0
-	FMOVQ 2352(R0), F1
+	FMOVQ 2384(R0), F1
 	WORD $0x6ee1e402 // fcmgt v2.2d, v0.2d, v1.2d
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	FMOVQ 4528(R0), F1
+	FMOVQ 4560(R0), F1
 	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
-	FMOVQ 2128(R0), F1
+	FMOVQ 2160(R0), F1
 	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
-	FMOVQ 2704(R0), F2
+	FMOVQ 2736(R0), F2
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
-	FMOVQ 2704(R0), F2
+	FMOVQ 2736(R0), F2
 	WORD $0x6ee28422 // sub v2.2d, v1.2d, v2.2d
-	FMOVQ 2704(R0), F4
+	FMOVQ 2736(R0), F4
 	WORD $0x4ee4d421 // fsub v1.2d, v1.2d, v4.2d
-	FMOVQ 3488(R0), F4
+	FMOVQ 3520(R0), F4
 	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
-	FMOVQ 3504(R0), F4
+	FMOVQ 3536(R0), F4
 	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
 	WORD $0x4e61d461 // fadd v1.2d, v3.2d, v1.2d
 	FMOVQ 1120(R0), F3
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
-	FMOVQ 3664(R0), F3
+	FMOVQ 3696(R0), F3
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
 	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
 	WORD $0x6e61dc23 // fmul v3.2d, v1.2d, v1.2d
-	FMOVQ 3520(R0), F4
-	FMOVQ 3536(R0), F5
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
 	FMOVQ 3552(R0), F4
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
 	FMOVQ 3568(R0), F5
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
 	FMOVQ 3584(R0), F4
@@ -47051,20 +47322,24 @@ vector3Done:
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
 	FMOVQ 3648(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 2960(R0), F5
+	FMOVQ 3664(R0), F5
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 3200(R0), F4
+	FMOVQ 3680(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 2064(R0), F5
+	FMOVQ 2992(R0), F5
+	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
+	FMOVQ 3232(R0), F4
+	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
+	FMOVQ 2096(R0), F5
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
 	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
-	FMOVQ 2064(R0), F3
+	FMOVQ 2096(R0), F3
 	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
 	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
 	WORD $0x4e63d461 // fadd v1.2d, v3.2d, v3.2d
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
-	FMOVQ 4512(R0), F3
+	FMOVQ 4544(R0), F3
 	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
 	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	ADD R8<<3, R2, R8
@@ -47104,46 +47379,46 @@ turn2:
 	MOVD 88(R1), R10
 	PRFM 0(R4), PLDL2KEEP
 	ADD R10<<2, R4
-	FMOVQ 2048(R0), F4
+	FMOVQ 2080(R0), F4
 	WORD $0x4ea41c05 // orr v5.16b, v0.16b, v4.16b
 	WORD $0x4ea41c26 // orr v6.16b, v1.16b, v4.16b
 	WORD $0x4ea41c47 // orr v7.16b, v2.16b, v4.16b
 	WORD $0x4ea41c64 // orr v4.16b, v3.16b, v4.16b
-	FMOVQ 2336(R0), F8
+	FMOVQ 2368(R0), F8
 	WORD $0x6ee5e509 // fcmgt v9.2d, v8.2d, v5.2d
 	WORD $0x6ee6e50a // fcmgt v10.2d, v8.2d, v6.2d
 	WORD $0x6ee7e50b // fcmgt v11.2d, v8.2d, v7.2d
 	WORD $0x6ee4e508 // fcmgt v8.2d, v8.2d, v4.2d
-	FMOVQ 2352(R0), F12
+	FMOVQ 2384(R0), F12
 	WORD $0x4eecf4a5 // fmin v5.2d, v5.2d, v12.2d
 	WORD $0x4eecf4c6 // fmin v6.2d, v6.2d, v12.2d
 	WORD $0x4eecf4e7 // fmin v7.2d, v7.2d, v12.2d
 	WORD $0x4eecf484 // fmin v4.2d, v4.2d, v12.2d
-	FMOVQ 2336(R0), F12
+	FMOVQ 2368(R0), F12
 	WORD $0x4e6cf4a5 // fmax v5.2d, v5.2d, v12.2d
 	WORD $0x4e6cf4c6 // fmax v6.2d, v6.2d, v12.2d
 	WORD $0x4e6cf4e7 // fmax v7.2d, v7.2d, v12.2d
 	WORD $0x4e6cf484 // fmax v4.2d, v4.2d, v12.2d
-	FMOVQ 2368(R0), F12
-	FMOVQ 2368(R0), F13
-	FMOVQ 2128(R0), F14
+	FMOVQ 2400(R0), F12
+	FMOVQ 2400(R0), F13
+	FMOVQ 2160(R0), F14
 	WORD $0x4e6eccad // fmla v13.2d, v5.2d, v14.2d
-	FMOVQ 2368(R0), F15
+	FMOVQ 2400(R0), F15
 	WORD $0x4e6ecccf // fmla v15.2d, v6.2d, v14.2d
-	FMOVQ 2368(R0), F16
+	FMOVQ 2400(R0), F16
 	WORD $0x4e6eccf0 // fmla v16.2d, v7.2d, v14.2d
-	FMOVQ 2368(R0), F17
+	FMOVQ 2400(R0), F17
 	WORD $0x4e6ecc91 // fmla v17.2d, v4.2d, v14.2d
 	WORD $0x4eecd5ae // fsub v14.2d, v13.2d, v12.2d
 	WORD $0x4eecd5f2 // fsub v18.2d, v15.2d, v12.2d
 	WORD $0x4eecd613 // fsub v19.2d, v16.2d, v12.2d
 	WORD $0x4eecd62c // fsub v12.2d, v17.2d, v12.2d
-	FMOVQ 2144(R0), F20
+	FMOVQ 2176(R0), F20
 	WORD $0x4ef4cdc5 // fmls v5.2d, v14.2d, v20.2d
 	WORD $0x4ef4ce46 // fmls v6.2d, v18.2d, v20.2d
 	WORD $0x4ef4ce67 // fmls v7.2d, v19.2d, v20.2d
 	WORD $0x4ef4cd84 // fmls v4.2d, v12.2d, v20.2d
-	FMOVQ 2160(R0), F20
+	FMOVQ 2192(R0), F20
 	WORD $0x4ef4cdc5 // fmls v5.2d, v14.2d, v20.2d
 	WORD $0x4ef4ce46 // fmls v6.2d, v18.2d, v20.2d
 	WORD $0x4ef4ce67 // fmls v7.2d, v19.2d, v20.2d
@@ -47152,77 +47427,77 @@ turn2:
 	WORD $0x6e66dcce // fmul v14.2d, v6.2d, v6.2d
 	WORD $0x6e67dcf2 // fmul v18.2d, v7.2d, v7.2d
 	WORD $0x6e64dc93 // fmul v19.2d, v4.2d, v4.2d
-	FMOVQ 2176(R0), F20
-	FMOVQ 2192(R0), F21
-	FMOVQ 2208(R0), F22
-	WORD $0x4e6cce96 // fmla v22.2d, v20.2d, v12.2d
-	FMOVQ 2176(R0), F20
-	FMOVQ 2192(R0), F23
-	FMOVQ 2208(R0), F24
-	WORD $0x4e6ece98 // fmla v24.2d, v20.2d, v14.2d
-	FMOVQ 2176(R0), F20
-	FMOVQ 2192(R0), F25
-	FMOVQ 2208(R0), F26
-	WORD $0x4e72ce9a // fmla v26.2d, v20.2d, v18.2d
-	FMOVQ 2176(R0), F20
-	FMOVQ 2192(R0), F27
-	FMOVQ 2208(R0), F28
-	WORD $0x4e73ce9c // fmla v28.2d, v20.2d, v19.2d
-	FMOVQ 2224(R0), F20
-	WORD $0x4e6cceb4 // fmla v20.2d, v21.2d, v12.2d
+	FMOVQ 2208(R0), F20
 	FMOVQ 2224(R0), F21
-	WORD $0x4e6ecef5 // fmla v21.2d, v23.2d, v14.2d
-	FMOVQ 2224(R0), F23
-	WORD $0x4e72cf37 // fmla v23.2d, v25.2d, v18.2d
-	FMOVQ 2224(R0), F25
-	WORD $0x4e73cf79 // fmla v25.2d, v27.2d, v19.2d
-	FMOVQ 2240(R0), F27
-	WORD $0x4e6ccedb // fmla v27.2d, v22.2d, v12.2d
 	FMOVQ 2240(R0), F22
-	WORD $0x4e6ecf16 // fmla v22.2d, v24.2d, v14.2d
+	WORD $0x4e6cce96 // fmla v22.2d, v20.2d, v12.2d
+	FMOVQ 2208(R0), F20
+	FMOVQ 2224(R0), F23
 	FMOVQ 2240(R0), F24
-	WORD $0x4e72cf58 // fmla v24.2d, v26.2d, v18.2d
+	WORD $0x4e6ece98 // fmla v24.2d, v20.2d, v14.2d
+	FMOVQ 2208(R0), F20
+	FMOVQ 2224(R0), F25
 	FMOVQ 2240(R0), F26
-	WORD $0x4e73cf9a // fmla v26.2d, v28.2d, v19.2d
-	FMOVQ 2256(R0), F28
-	WORD $0x4e6cce9c // fmla v28.2d, v20.2d, v12.2d
+	WORD $0x4e72ce9a // fmla v26.2d, v20.2d, v18.2d
+	FMOVQ 2208(R0), F20
+	FMOVQ 2224(R0), F27
+	FMOVQ 2240(R0), F28
+	WORD $0x4e73ce9c // fmla v28.2d, v20.2d, v19.2d
 	FMOVQ 2256(R0), F20
-	WORD $0x4e6eceb4 // fmla v20.2d, v21.2d, v14.2d
+	WORD $0x4e6cceb4 // fmla v20.2d, v21.2d, v12.2d
 	FMOVQ 2256(R0), F21
-	WORD $0x4e72cef5 // fmla v21.2d, v23.2d, v18.2d
+	WORD $0x4e6ecef5 // fmla v21.2d, v23.2d, v14.2d
 	FMOVQ 2256(R0), F23
-	WORD $0x4e73cf37 // fmla v23.2d, v25.2d, v19.2d
-	FMOVQ 2272(R0), F25
-	WORD $0x4e6ccf79 // fmla v25.2d, v27.2d, v12.2d
+	WORD $0x4e72cf37 // fmla v23.2d, v25.2d, v18.2d
+	FMOVQ 2256(R0), F25
+	WORD $0x4e73cf79 // fmla v25.2d, v27.2d, v19.2d
 	FMOVQ 2272(R0), F27
-	WORD $0x4e6ecedb // fmla v27.2d, v22.2d, v14.2d
+	WORD $0x4e6ccedb // fmla v27.2d, v22.2d, v12.2d
 	FMOVQ 2272(R0), F22
-	WORD $0x4e72cf16 // fmla v22.2d, v24.2d, v18.2d
+	WORD $0x4e6ecf16 // fmla v22.2d, v24.2d, v14.2d
 	FMOVQ 2272(R0), F24
-	WORD $0x4e73cf58 // fmla v24.2d, v26.2d, v19.2d
-	FMOVQ 2288(R0), F26
-	WORD $0x4e6ccf9a // fmla v26.2d, v28.2d, v12.2d
+	WORD $0x4e72cf58 // fmla v24.2d, v26.2d, v18.2d
+	FMOVQ 2272(R0), F26
+	WORD $0x4e73cf9a // fmla v26.2d, v28.2d, v19.2d
 	FMOVQ 2288(R0), F28
-	WORD $0x4e6ece9c // fmla v28.2d, v20.2d, v14.2d
+	WORD $0x4e6cce9c // fmla v28.2d, v20.2d, v12.2d
 	FMOVQ 2288(R0), F20
-	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
+	WORD $0x4e6eceb4 // fmla v20.2d, v21.2d, v14.2d
 	FMOVQ 2288(R0), F21
-	WORD $0x4e73cef5 // fmla v21.2d, v23.2d, v19.2d
-	FMOVQ 2304(R0), F23
-	WORD $0x4e6ccf37 // fmla v23.2d, v25.2d, v12.2d
+	WORD $0x4e72cef5 // fmla v21.2d, v23.2d, v18.2d
+	FMOVQ 2288(R0), F23
+	WORD $0x4e73cf37 // fmla v23.2d, v25.2d, v19.2d
 	FMOVQ 2304(R0), F25
-	WORD $0x4e6ecf79 // fmla v25.2d, v27.2d, v14.2d
+	WORD $0x4e6ccf79 // fmla v25.2d, v27.2d, v12.2d
 	FMOVQ 2304(R0), F27
-	WORD $0x4e72cedb // fmla v27.2d, v22.2d, v18.2d
+	WORD $0x4e6ecedb // fmla v27.2d, v22.2d, v14.2d
 	FMOVQ 2304(R0), F22
-	WORD $0x4e73cf16 // fmla v22.2d, v24.2d, v19.2d
-	FMOVQ 2320(R0), F24
-	WORD $0x4e6ccf58 // fmla v24.2d, v26.2d, v12.2d
+	WORD $0x4e72cf16 // fmla v22.2d, v24.2d, v18.2d
+	FMOVQ 2304(R0), F24
+	WORD $0x4e73cf58 // fmla v24.2d, v26.2d, v19.2d
 	FMOVQ 2320(R0), F26
-	WORD $0x4e6ecf9a // fmla v26.2d, v28.2d, v14.2d
+	WORD $0x4e6ccf9a // fmla v26.2d, v28.2d, v12.2d
 	FMOVQ 2320(R0), F28
-	WORD $0x4e72ce9c // fmla v28.2d, v20.2d, v18.2d
+	WORD $0x4e6ece9c // fmla v28.2d, v20.2d, v14.2d
 	FMOVQ 2320(R0), F20
+	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
+	FMOVQ 2320(R0), F21
+	WORD $0x4e73cef5 // fmla v21.2d, v23.2d, v19.2d
+	FMOVQ 2336(R0), F23
+	WORD $0x4e6ccf37 // fmla v23.2d, v25.2d, v12.2d
+	FMOVQ 2336(R0), F25
+	WORD $0x4e6ecf79 // fmla v25.2d, v27.2d, v14.2d
+	FMOVQ 2336(R0), F27
+	WORD $0x4e72cedb // fmla v27.2d, v22.2d, v18.2d
+	FMOVQ 2336(R0), F22
+	WORD $0x4e73cf16 // fmla v22.2d, v24.2d, v19.2d
+	FMOVQ 2352(R0), F24
+	WORD $0x4e6ccf58 // fmla v24.2d, v26.2d, v12.2d
+	FMOVQ 2352(R0), F26
+	WORD $0x4e6ecf9a // fmla v26.2d, v28.2d, v14.2d
+	FMOVQ 2352(R0), F28
+	WORD $0x4e72ce9c // fmla v28.2d, v20.2d, v18.2d
+	FMOVQ 2352(R0), F20
 	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
 	WORD $0x4e65cef8 // fmla v24.2d, v23.2d, v5.2d
 	WORD $0x4e66cf3a // fmla v26.2d, v25.2d, v6.2d
@@ -47265,12 +47540,12 @@ turn2:
 	WORD $0x6ee1e501 // fcmgt v1.2d, v8.2d, v1.2d
 	WORD $0x6ee2e502 // fcmgt v2.2d, v8.2d, v2.2d
 	WORD $0x6ee3e503 // fcmgt v3.2d, v8.2d, v3.2d
-	FMOVQ 2032(R0), F8
+	FMOVQ 2064(R0), F8
 	WORD $0x6e681c80 // bsl v0.16b, v4.16b, v8.16b
 	WORD $0x6e681ca1 // bsl v1.16b, v5.16b, v8.16b
 	WORD $0x6e681cc2 // bsl v2.16b, v6.16b, v8.16b
 	WORD $0x6e681ce3 // bsl v3.16b, v7.16b, v8.16b
-	FMOVQ 2032(R0), F8
+	FMOVQ 2064(R0), F8
 	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
 	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
 	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
@@ -47297,41 +47572,41 @@ vector3:
 	ADD R9<<0, R4
 	ADD R8<<3, R3, R9
 	FMOVQ 0(R9), F0
-	FMOVQ 2048(R0), F1
+	FMOVQ 2080(R0), F1
 	WORD $0x4ea11c01 // orr v1.16b, v0.16b, v1.16b
-	FMOVQ 2336(R0), F2
+	FMOVQ 2368(R0), F2
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
-	FMOVQ 2352(R0), F3
+	FMOVQ 2384(R0), F3
 	WORD $0x4ee3f421 // fmin v1.2d, v1.2d, v3.2d
-	FMOVQ 2336(R0), F3
-	WORD $0x4e63f421 // fmax v1.2d, v1.2d, v3.2d
 	FMOVQ 2368(R0), F3
+	WORD $0x4e63f421 // fmax v1.2d, v1.2d, v3.2d
+	FMOVQ 2400(R0), F3
 	VMOV V3.B16, V4.B16
-	FMOVQ 2128(R0), F5
+	FMOVQ 2160(R0), F5
 	WORD $0x4e65cc24 // fmla v4.2d, v1.2d, v5.2d
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	FMOVQ 2144(R0), F5
+	FMOVQ 2176(R0), F5
 	WORD $0x4ee5cc61 // fmls v1.2d, v3.2d, v5.2d
-	FMOVQ 2160(R0), F5
+	FMOVQ 2192(R0), F5
 	WORD $0x4ee5cc61 // fmls v1.2d, v3.2d, v5.2d
 	WORD $0x6e61dc23 // fmul v3.2d, v1.2d, v1.2d
-	FMOVQ 2176(R0), F5
-	FMOVQ 2192(R0), F6
-	FMOVQ 2208(R0), F7
+	FMOVQ 2208(R0), F5
+	FMOVQ 2224(R0), F6
+	FMOVQ 2240(R0), F7
 	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
-	FMOVQ 2224(R0), F5
+	FMOVQ 2256(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2240(R0), F6
+	FMOVQ 2272(R0), F6
 	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 2256(R0), F7
+	FMOVQ 2288(R0), F7
 	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
-	FMOVQ 2272(R0), F5
+	FMOVQ 2304(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2288(R0), F6
+	FMOVQ 2320(R0), F6
 	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 2304(R0), F7
+	FMOVQ 2336(R0), F7
 	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
-	FMOVQ 2320(R0), F5
+	FMOVQ 2352(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	WORD $0x4e61cce5 // fmla v5.2d, v7.2d, v1.2d
 	WORD $0x4e65cc61 // fmla v1.2d, v3.2d, v5.2d
@@ -47344,9 +47619,9 @@ vector3:
 	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
 	FMOVQ 16(R0), F2
 	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
-	FMOVQ 2032(R0), F2
+	FMOVQ 2064(R0), F2
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
-	FMOVQ 2032(R0), F2
+	FMOVQ 2064(R0), F2
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
 	ADD R8<<3, R2, R9
@@ -47359,41 +47634,41 @@ vector3Done:
 	BEQ tailDone4
 	ADD R8<<3, R3, R9
 	FMOVD 0(R9), F0
-	FMOVQ 2048(R0), F1
+	FMOVQ 2080(R0), F1
 	WORD $0x4ea11c01 // orr v1.16b, v0.16b, v1.16b
-	FMOVQ 2336(R0), F2
+	FMOVQ 2368(R0), F2
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
-	FMOVQ 2352(R0), F3
+	FMOVQ 2384(R0), F3
 	WORD $0x4ee3f421 // fmin v1.2d, v1.2d, v3.2d
-	FMOVQ 2336(R0), F3
-	WORD $0x4e63f421 // fmax v1.2d, v1.2d, v3.2d
 	FMOVQ 2368(R0), F3
+	WORD $0x4e63f421 // fmax v1.2d, v1.2d, v3.2d
+	FMOVQ 2400(R0), F3
 	VMOV V3.B16, V4.B16
-	FMOVQ 2128(R0), F5
+	FMOVQ 2160(R0), F5
 	WORD $0x4e65cc24 // fmla v4.2d, v1.2d, v5.2d
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	FMOVQ 2144(R0), F5
+	FMOVQ 2176(R0), F5
 	WORD $0x4ee5cc61 // fmls v1.2d, v3.2d, v5.2d
-	FMOVQ 2160(R0), F5
+	FMOVQ 2192(R0), F5
 	WORD $0x4ee5cc61 // fmls v1.2d, v3.2d, v5.2d
 	WORD $0x6e61dc23 // fmul v3.2d, v1.2d, v1.2d
-	FMOVQ 2176(R0), F5
-	FMOVQ 2192(R0), F6
-	FMOVQ 2208(R0), F7
+	FMOVQ 2208(R0), F5
+	FMOVQ 2224(R0), F6
+	FMOVQ 2240(R0), F7
 	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
-	FMOVQ 2224(R0), F5
+	FMOVQ 2256(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2240(R0), F6
+	FMOVQ 2272(R0), F6
 	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 2256(R0), F7
+	FMOVQ 2288(R0), F7
 	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
-	FMOVQ 2272(R0), F5
+	FMOVQ 2304(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2288(R0), F6
+	FMOVQ 2320(R0), F6
 	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 2304(R0), F7
+	FMOVQ 2336(R0), F7
 	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
-	FMOVQ 2320(R0), F5
+	FMOVQ 2352(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	WORD $0x4e61cce5 // fmla v5.2d, v7.2d, v1.2d
 	WORD $0x4e65cc61 // fmla v1.2d, v3.2d, v5.2d
@@ -47406,9 +47681,9 @@ vector3Done:
 	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
 	FMOVQ 16(R0), F2
 	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
-	FMOVQ 2032(R0), F2
+	FMOVQ 2064(R0), F2
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
-	FMOVQ 2032(R0), F2
+	FMOVQ 2064(R0), F2
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
 	ADD R8<<3, R2, R8
@@ -48664,9 +48939,9 @@ TEXT ·neonFloat64ReduceRowsMin(SB), NOSPLIT, $0-8
 	AND $1, R7
 	FMOVD R7, F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 2016(R0), F1
+	FMOVQ 2048(R0), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 2640(R0), F1
+	FMOVQ 2672(R0), F1
 	MOVD 64(R1), R0
 	CMP $0, R5
 	BEQ shortPair
@@ -48962,9 +49237,9 @@ TEXT ·neonFloat64ReduceRowsMax(SB), NOSPLIT, $0-8
 	AND $1, R7
 	FMOVD R7, F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 2016(R0), F1
+	FMOVQ 2048(R0), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 2672(R0), F1
+	FMOVQ 2704(R0), F1
 	MOVD 64(R1), R0
 	CMP $0, R5
 	BEQ shortPair
@@ -49260,9 +49535,9 @@ TEXT ·neonFloat64ReduceRowsMinLeft(SB), NOSPLIT, $0-8
 	AND $1, R7
 	FMOVD R7, F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 2016(R0), F1
+	FMOVQ 2048(R0), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 2640(R0), F1
+	FMOVQ 2672(R0), F1
 	MOVD 64(R1), R0
 	CMP $0, R5
 	BEQ shortPair
@@ -49620,9 +49895,9 @@ TEXT ·neonFloat64ReduceRowsMaxLeft(SB), NOSPLIT, $0-8
 	AND $1, R7
 	FMOVD R7, F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 2016(R0), F1
+	FMOVQ 2048(R0), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 2672(R0), F1
+	FMOVQ 2704(R0), F1
 	MOVD 64(R1), R0
 	CMP $0, R5
 	BEQ shortPair
@@ -49980,11 +50255,11 @@ TEXT ·neonFloat64ReduceRowsMinNumber(SB), NOSPLIT, $0-8
 	AND $1, R7
 	FMOVD R7, F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 2016(R0), F1
+	FMOVQ 2048(R0), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 2640(R0), F1
+	FMOVQ 2672(R0), F1
 	MOVD 64(R1), R8
-	FMOVQ 2672(R0), F2
+	FMOVQ 2704(R0), F2
 	CMP $0, R5
 	BEQ shortPair
 pair:
@@ -50279,13 +50554,13 @@ tailDone8:
 	VMOV V0.B16, V2.B16
 done:
 	WORD $0x4e61e440 // fcmeq v0.2d, v2.2d, v1.2d
-	FMOVQ 2096(R0), F1
+	FMOVQ 2128(R0), F1
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
 	VADDV V0.S4, V0
 	FMOVS F0, R0
-	MOVWU 184(R1), R2
+	MOVWU 200(R1), R2
 	ORR R0, R2
-	MOVW R2, 184(R1)
+	MOVW R2, 200(R1)
 	RET
 
 TEXT ·neonFloat64ScanMinNumber(SB), NOSPLIT, $0-8
@@ -50368,11 +50643,11 @@ TEXT ·neonFloat64ReduceRowsMaxNumber(SB), NOSPLIT, $0-8
 	AND $1, R7
 	FMOVD R7, F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 2016(R0), F1
+	FMOVQ 2048(R0), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 2672(R0), F1
+	FMOVQ 2704(R0), F1
 	MOVD 64(R1), R8
-	FMOVQ 2640(R0), F2
+	FMOVQ 2672(R0), F2
 	CMP $0, R5
 	BEQ shortPair
 pair:
@@ -50667,13 +50942,13 @@ tailDone8:
 	VMOV V0.B16, V2.B16
 done:
 	WORD $0x4e61e440 // fcmeq v0.2d, v2.2d, v1.2d
-	FMOVQ 2096(R0), F1
+	FMOVQ 2128(R0), F1
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
 	VADDV V0.S4, V0
 	FMOVS F0, R0
-	MOVWU 184(R1), R2
+	MOVWU 200(R1), R2
 	ORR R0, R2
-	MOVW R2, 184(R1)
+	MOVW R2, 200(R1)
 	RET
 
 TEXT ·neonFloat64ScanMaxNumber(SB), NOSPLIT, $0-8
@@ -51599,29 +51874,29 @@ TEXT ·neonFloat64Tile1(SB), NOSPLIT, $0-8
 	MOVD 40(R1), R11
 position:
 	MOVD 16(R1), R12
+	FMOVQ 16(R0), F0
+	FMOVQ 16(R0), F1
+	FMOVQ 16(R0), F2
+	FMOVQ 16(R0), F3
+	FMOVQ 16(R0), F4
+	FMOVQ 16(R0), F5
 	MOVD 0(R1), R13
 	ADD R8<<3, R13, R13
-	FMOVQ 16(R0), F0
 	PRFM 0(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F1
 	PRFM 0(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F2
 	PRFM 0(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F3
 	PRFM 0(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F4
 	PRFM 0(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F5
 	PRFM 0(R13), PSTL1KEEP
 	MOVD 32(R1), R13
 	ADD R8<<3, R13, R13
@@ -51830,29 +52105,29 @@ TEXT ·neonFloat64Tile1Partial(SB), NOSPLIT, $0-8
 	MOVD 40(R1), R11
 position:
 	MOVD 16(R1), R12
+	FMOVQ 16(R0), F0
+	FMOVQ 16(R0), F1
+	FMOVQ 16(R0), F2
+	FMOVQ 16(R0), F3
+	FMOVQ 16(R0), F4
+	FMOVQ 16(R0), F5
 	MOVD 0(R1), R13
 	ADD R8<<3, R13, R13
-	FMOVQ 16(R0), F0
 	PRFM 0(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F1
 	PRFM 0(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F2
 	PRFM 0(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F3
 	PRFM 0(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F4
 	PRFM 0(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F5
 	PRFM 0(R13), PSTL1KEEP
 	MOVD 32(R1), R13
 	ADD R8<<3, R13, R13
@@ -52061,41 +52336,41 @@ TEXT ·neonFloat64Tile2(SB), NOSPLIT, $0-8
 	MOVD 40(R1), R11
 position:
 	MOVD 16(R1), R12
+	FMOVQ 16(R0), F0
+	FMOVQ 16(R0), F1
+	FMOVQ 16(R0), F2
+	FMOVQ 16(R0), F3
+	FMOVQ 16(R0), F4
+	FMOVQ 16(R0), F5
+	FMOVQ 16(R0), F6
+	FMOVQ 16(R0), F7
+	FMOVQ 16(R0), F8
+	FMOVQ 16(R0), F9
+	FMOVQ 16(R0), F10
+	FMOVQ 16(R0), F11
 	MOVD 0(R1), R13
 	ADD R8<<3, R13, R13
-	FMOVQ 16(R0), F0
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F1
 	PRFM 24(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F2
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F3
 	PRFM 24(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F4
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F5
 	PRFM 24(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F6
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F7
 	PRFM 24(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F8
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F9
 	PRFM 24(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F10
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F11
 	PRFM 24(R13), PSTL1KEEP
 	MOVD 32(R1), R13
 	ADD R8<<3, R13, R13
@@ -52353,41 +52628,41 @@ TEXT ·neonFloat64Tile2Partial(SB), NOSPLIT, $0-8
 	MOVD 40(R1), R11
 position:
 	MOVD 16(R1), R12
+	FMOVQ 16(R0), F0
+	FMOVQ 16(R0), F1
+	FMOVQ 16(R0), F2
+	FMOVQ 16(R0), F3
+	FMOVQ 16(R0), F4
+	FMOVQ 16(R0), F5
+	FMOVQ 16(R0), F6
+	FMOVQ 16(R0), F7
+	FMOVQ 16(R0), F8
+	FMOVQ 16(R0), F9
+	FMOVQ 16(R0), F10
+	FMOVQ 16(R0), F11
 	MOVD 0(R1), R13
 	ADD R8<<3, R13, R13
-	FMOVQ 16(R0), F0
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F1
 	PRFM 24(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F2
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F3
 	PRFM 24(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F4
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F5
 	PRFM 24(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F6
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F7
 	PRFM 24(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F8
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F9
 	PRFM 24(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F10
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F11
 	PRFM 24(R13), PSTL1KEEP
 	MOVD 32(R1), R13
 	ADD R8<<3, R13, R13
@@ -52645,53 +52920,53 @@ TEXT ·neonFloat64Tile3(SB), NOSPLIT, $0-8
 	MOVD 40(R1), R11
 position:
 	MOVD 16(R1), R12
+	FMOVQ 16(R0), F0
+	FMOVQ 16(R0), F1
+	FMOVQ 16(R0), F2
+	FMOVQ 16(R0), F3
+	FMOVQ 16(R0), F4
+	FMOVQ 16(R0), F5
+	FMOVQ 16(R0), F6
+	FMOVQ 16(R0), F7
+	FMOVQ 16(R0), F8
+	FMOVQ 16(R0), F9
+	FMOVQ 16(R0), F10
+	FMOVQ 16(R0), F11
+	FMOVQ 16(R0), F12
+	FMOVQ 16(R0), F13
+	FMOVQ 16(R0), F14
+	FMOVQ 16(R0), F15
+	FMOVQ 16(R0), F16
+	FMOVQ 16(R0), F17
 	MOVD 0(R1), R13
 	ADD R8<<3, R13, R13
-	FMOVQ 16(R0), F0
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F1
 	PRFM 40(R13), PSTL1KEEP
-	FMOVQ 16(R0), F2
 	PRFM 40(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F3
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F4
 	PRFM 40(R13), PSTL1KEEP
-	FMOVQ 16(R0), F5
 	PRFM 40(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F6
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F7
 	PRFM 40(R13), PSTL1KEEP
-	FMOVQ 16(R0), F8
 	PRFM 40(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F9
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F10
 	PRFM 40(R13), PSTL1KEEP
-	FMOVQ 16(R0), F11
 	PRFM 40(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F12
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F13
 	PRFM 40(R13), PSTL1KEEP
-	FMOVQ 16(R0), F14
 	PRFM 40(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F15
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F16
 	PRFM 40(R13), PSTL1KEEP
-	FMOVQ 16(R0), F17
 	PRFM 40(R13), PSTL1KEEP
 	MOVD 32(R1), R13
 	ADD R8<<3, R13, R13
@@ -52998,53 +53273,53 @@ TEXT ·neonFloat64Tile3Partial(SB), NOSPLIT, $0-8
 	MOVD 40(R1), R11
 position:
 	MOVD 16(R1), R12
+	FMOVQ 16(R0), F0
+	FMOVQ 16(R0), F1
+	FMOVQ 16(R0), F2
+	FMOVQ 16(R0), F3
+	FMOVQ 16(R0), F4
+	FMOVQ 16(R0), F5
+	FMOVQ 16(R0), F6
+	FMOVQ 16(R0), F7
+	FMOVQ 16(R0), F8
+	FMOVQ 16(R0), F9
+	FMOVQ 16(R0), F10
+	FMOVQ 16(R0), F11
+	FMOVQ 16(R0), F12
+	FMOVQ 16(R0), F13
+	FMOVQ 16(R0), F14
+	FMOVQ 16(R0), F15
+	FMOVQ 16(R0), F16
+	FMOVQ 16(R0), F17
 	MOVD 0(R1), R13
 	ADD R8<<3, R13, R13
-	FMOVQ 16(R0), F0
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F1
 	PRFM 40(R13), PSTL1KEEP
-	FMOVQ 16(R0), F2
 	PRFM 40(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F3
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F4
 	PRFM 40(R13), PSTL1KEEP
-	FMOVQ 16(R0), F5
 	PRFM 40(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F6
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F7
 	PRFM 40(R13), PSTL1KEEP
-	FMOVQ 16(R0), F8
 	PRFM 40(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F9
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F10
 	PRFM 40(R13), PSTL1KEEP
-	FMOVQ 16(R0), F11
 	PRFM 40(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F12
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F13
 	PRFM 40(R13), PSTL1KEEP
-	FMOVQ 16(R0), F14
 	PRFM 40(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F15
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F16
 	PRFM 40(R13), PSTL1KEEP
-	FMOVQ 16(R0), F17
 	PRFM 40(R13), PSTL1KEEP
 	MOVD 32(R1), R13
 	ADD R8<<3, R13, R13
@@ -53351,65 +53626,65 @@ TEXT ·neonFloat64Tile4(SB), NOSPLIT, $0-8
 	MOVD 40(R1), R11
 position:
 	MOVD 16(R1), R12
+	FMOVQ 16(R0), F0
+	FMOVQ 16(R0), F1
+	FMOVQ 16(R0), F2
+	FMOVQ 16(R0), F3
+	FMOVQ 16(R0), F4
+	FMOVQ 16(R0), F5
+	FMOVQ 16(R0), F6
+	FMOVQ 16(R0), F7
+	FMOVQ 16(R0), F8
+	FMOVQ 16(R0), F9
+	FMOVQ 16(R0), F10
+	FMOVQ 16(R0), F11
+	FMOVQ 16(R0), F12
+	FMOVQ 16(R0), F13
+	FMOVQ 16(R0), F14
+	FMOVQ 16(R0), F15
+	FMOVQ 16(R0), F16
+	FMOVQ 16(R0), F17
+	FMOVQ 16(R0), F18
+	FMOVQ 16(R0), F19
+	FMOVQ 16(R0), F20
+	FMOVQ 16(R0), F21
+	FMOVQ 16(R0), F22
+	FMOVQ 16(R0), F23
 	MOVD 0(R1), R13
 	ADD R8<<3, R13, R13
-	FMOVQ 16(R0), F0
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F1
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F2
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F3
 	PRFM 56(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F4
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F5
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F6
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F7
 	PRFM 56(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F8
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F9
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F10
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F11
 	PRFM 56(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F12
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F13
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F14
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F15
 	PRFM 56(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F16
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F17
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F18
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F19
 	PRFM 56(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F20
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F21
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F22
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F23
 	PRFM 56(R13), PSTL1KEEP
 	MOVD 32(R1), R13
 	ADD R8<<3, R13, R13
@@ -53765,65 +54040,65 @@ TEXT ·neonFloat64Tile4Partial(SB), NOSPLIT, $0-8
 	MOVD 40(R1), R11
 position:
 	MOVD 16(R1), R12
+	FMOVQ 16(R0), F0
+	FMOVQ 16(R0), F1
+	FMOVQ 16(R0), F2
+	FMOVQ 16(R0), F3
+	FMOVQ 16(R0), F4
+	FMOVQ 16(R0), F5
+	FMOVQ 16(R0), F6
+	FMOVQ 16(R0), F7
+	FMOVQ 16(R0), F8
+	FMOVQ 16(R0), F9
+	FMOVQ 16(R0), F10
+	FMOVQ 16(R0), F11
+	FMOVQ 16(R0), F12
+	FMOVQ 16(R0), F13
+	FMOVQ 16(R0), F14
+	FMOVQ 16(R0), F15
+	FMOVQ 16(R0), F16
+	FMOVQ 16(R0), F17
+	FMOVQ 16(R0), F18
+	FMOVQ 16(R0), F19
+	FMOVQ 16(R0), F20
+	FMOVQ 16(R0), F21
+	FMOVQ 16(R0), F22
+	FMOVQ 16(R0), F23
 	MOVD 0(R1), R13
 	ADD R8<<3, R13, R13
-	FMOVQ 16(R0), F0
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F1
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F2
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F3
 	PRFM 56(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F4
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F5
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F6
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F7
 	PRFM 56(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F8
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F9
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F10
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F11
 	PRFM 56(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F12
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F13
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F14
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F15
 	PRFM 56(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F16
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F17
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F18
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F19
 	PRFM 56(R13), PSTL1KEEP
 	MOVD 8(R1), R14
 	ADD R14, R13
-	FMOVQ 16(R0), F20
 	PRFM 0(R13), PSTL1KEEP
-	FMOVQ 16(R0), F21
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F22
 	PRFM 56(R13), PSTL1KEEP
-	FMOVQ 16(R0), F23
 	PRFM 56(R13), PSTL1KEEP
 	MOVD 32(R1), R13
 	ADD R8<<3, R13, R13
@@ -54180,72 +54455,206 @@ TEXT ·neonFloat64PackedTile(SB), NOSPLIT, $0-8
 	MUL R11, R10, R10
 position:
 	MOVD 16(R1), R11
-	MOVD 0(R1), R12
-	ADD R8<<3, R12, R12
 	FMOVQ 16(R0), F0
-	PRFM 0(R12), PSTL1KEEP
 	FMOVQ 16(R0), F1
-	PRFM 56(R12), PSTL1KEEP
 	FMOVQ 16(R0), F2
-	PRFM 56(R12), PSTL1KEEP
 	FMOVQ 16(R0), F3
-	PRFM 56(R12), PSTL1KEEP
-	MOVD 8(R1), R13
-	ADD R13, R12
 	FMOVQ 16(R0), F4
-	PRFM 0(R12), PSTL1KEEP
 	FMOVQ 16(R0), F5
-	PRFM 56(R12), PSTL1KEEP
 	FMOVQ 16(R0), F6
-	PRFM 56(R12), PSTL1KEEP
 	FMOVQ 16(R0), F7
-	PRFM 56(R12), PSTL1KEEP
-	MOVD 8(R1), R13
-	ADD R13, R12
 	FMOVQ 16(R0), F8
-	PRFM 0(R12), PSTL1KEEP
 	FMOVQ 16(R0), F9
-	PRFM 56(R12), PSTL1KEEP
 	FMOVQ 16(R0), F10
-	PRFM 56(R12), PSTL1KEEP
 	FMOVQ 16(R0), F11
-	PRFM 56(R12), PSTL1KEEP
-	MOVD 8(R1), R13
-	ADD R13, R12
 	FMOVQ 16(R0), F12
-	PRFM 0(R12), PSTL1KEEP
 	FMOVQ 16(R0), F13
-	PRFM 56(R12), PSTL1KEEP
 	FMOVQ 16(R0), F14
-	PRFM 56(R12), PSTL1KEEP
 	FMOVQ 16(R0), F15
-	PRFM 56(R12), PSTL1KEEP
-	MOVD 8(R1), R13
-	ADD R13, R12
 	FMOVQ 16(R0), F16
-	PRFM 0(R12), PSTL1KEEP
 	FMOVQ 16(R0), F17
-	PRFM 56(R12), PSTL1KEEP
 	FMOVQ 16(R0), F18
-	PRFM 56(R12), PSTL1KEEP
 	FMOVQ 16(R0), F19
-	PRFM 56(R12), PSTL1KEEP
-	MOVD 8(R1), R13
-	ADD R13, R12
 	FMOVQ 16(R0), F20
-	PRFM 0(R12), PSTL1KEEP
 	FMOVQ 16(R0), F21
-	PRFM 56(R12), PSTL1KEEP
 	FMOVQ 16(R0), F22
-	PRFM 56(R12), PSTL1KEEP
 	FMOVQ 16(R0), F23
-	PRFM 56(R12), PSTL1KEEP
 	MOVD 96(R1), R12
+	MOVD 0(R1), R13
+	ADD R8<<3, R13, R13
+	MOVD 64(R1), R14
+claim:
+	PRFM 0(R13), PSTL1KEEP
+	PRFM 56(R13), PSTL1KEEP
+	PRFM 56(R13), PSTL1KEEP
+	PRFM 56(R13), PSTL1KEEP
+	MOVD 8(R1), R15
+	ADD R15, R13
+	CMP $4, R12
+	BLT claimed
+	ADD R10<<0, R11, R15
+	PRFM 0(R15), PLDL2KEEP
+	FMOVQ 0(R9), F24
+	PRFM 512(R9), PLDL1KEEP
+	FMOVQ 16(R9), F25
+	FMOVQ 32(R9), F26
+	FMOVQ 48(R9), F27
+	FMOVD 0(R11), F28
+	WORD $0x4fdc1300 // fmla v0.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1321 // fmla v1.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1342 // fmla v2.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1363 // fmla v3.2d, v27.2d, v28.d[0]
+	FMOVD (R11)(R2), F28
+	WORD $0x4fdc1304 // fmla v4.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1325 // fmla v5.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1346 // fmla v6.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1367 // fmla v7.2d, v27.2d, v28.d[0]
+	FMOVD (R11)(R3), F28
+	WORD $0x4fdc1308 // fmla v8.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1329 // fmla v9.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc134a // fmla v10.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc136b // fmla v11.2d, v27.2d, v28.d[0]
+	FMOVD (R11)(R4), F28
+	WORD $0x4fdc130c // fmla v12.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc132d // fmla v13.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc134e // fmla v14.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc136f // fmla v15.2d, v27.2d, v28.d[0]
+	FMOVD (R11)(R5), F28
+	WORD $0x4fdc1310 // fmla v16.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1331 // fmla v17.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1352 // fmla v18.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1373 // fmla v19.2d, v27.2d, v28.d[0]
+	FMOVD (R11)(R6), F28
+	WORD $0x4fdc1314 // fmla v20.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1335 // fmla v21.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1356 // fmla v22.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1377 // fmla v23.2d, v27.2d, v28.d[0]
+	ADD R7, R11
+	FMOVQ 64(R9), F24
+	PRFM 576(R9), PLDL1KEEP
+	FMOVQ 80(R9), F25
+	FMOVQ 96(R9), F26
+	FMOVQ 112(R9), F27
+	FMOVD 0(R11), F28
+	WORD $0x4fdc1300 // fmla v0.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1321 // fmla v1.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1342 // fmla v2.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1363 // fmla v3.2d, v27.2d, v28.d[0]
+	FMOVD (R11)(R2), F28
+	WORD $0x4fdc1304 // fmla v4.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1325 // fmla v5.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1346 // fmla v6.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1367 // fmla v7.2d, v27.2d, v28.d[0]
+	FMOVD (R11)(R3), F28
+	WORD $0x4fdc1308 // fmla v8.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1329 // fmla v9.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc134a // fmla v10.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc136b // fmla v11.2d, v27.2d, v28.d[0]
+	FMOVD (R11)(R4), F28
+	WORD $0x4fdc130c // fmla v12.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc132d // fmla v13.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc134e // fmla v14.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc136f // fmla v15.2d, v27.2d, v28.d[0]
+	FMOVD (R11)(R5), F28
+	WORD $0x4fdc1310 // fmla v16.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1331 // fmla v17.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1352 // fmla v18.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1373 // fmla v19.2d, v27.2d, v28.d[0]
+	FMOVD (R11)(R6), F28
+	WORD $0x4fdc1314 // fmla v20.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1335 // fmla v21.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1356 // fmla v22.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1377 // fmla v23.2d, v27.2d, v28.d[0]
+	ADD R7, R11
+	FMOVQ 128(R9), F24
+	PRFM 640(R9), PLDL1KEEP
+	FMOVQ 144(R9), F25
+	FMOVQ 160(R9), F26
+	FMOVQ 176(R9), F27
+	FMOVD 0(R11), F28
+	WORD $0x4fdc1300 // fmla v0.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1321 // fmla v1.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1342 // fmla v2.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1363 // fmla v3.2d, v27.2d, v28.d[0]
+	FMOVD (R11)(R2), F28
+	WORD $0x4fdc1304 // fmla v4.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1325 // fmla v5.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1346 // fmla v6.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1367 // fmla v7.2d, v27.2d, v28.d[0]
+	FMOVD (R11)(R3), F28
+	WORD $0x4fdc1308 // fmla v8.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1329 // fmla v9.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc134a // fmla v10.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc136b // fmla v11.2d, v27.2d, v28.d[0]
+	FMOVD (R11)(R4), F28
+	WORD $0x4fdc130c // fmla v12.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc132d // fmla v13.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc134e // fmla v14.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc136f // fmla v15.2d, v27.2d, v28.d[0]
+	FMOVD (R11)(R5), F28
+	WORD $0x4fdc1310 // fmla v16.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1331 // fmla v17.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1352 // fmla v18.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1373 // fmla v19.2d, v27.2d, v28.d[0]
+	FMOVD (R11)(R6), F28
+	WORD $0x4fdc1314 // fmla v20.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1335 // fmla v21.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1356 // fmla v22.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1377 // fmla v23.2d, v27.2d, v28.d[0]
+	ADD R7, R11
+	FMOVQ 192(R9), F24
+	PRFM 704(R9), PLDL1KEEP
+	FMOVQ 208(R9), F25
+	FMOVQ 224(R9), F26
+	FMOVQ 240(R9), F27
+	FMOVD 0(R11), F28
+	WORD $0x4fdc1300 // fmla v0.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1321 // fmla v1.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1342 // fmla v2.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1363 // fmla v3.2d, v27.2d, v28.d[0]
+	FMOVD (R11)(R2), F28
+	WORD $0x4fdc1304 // fmla v4.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1325 // fmla v5.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1346 // fmla v6.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1367 // fmla v7.2d, v27.2d, v28.d[0]
+	FMOVD (R11)(R3), F28
+	WORD $0x4fdc1308 // fmla v8.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1329 // fmla v9.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc134a // fmla v10.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc136b // fmla v11.2d, v27.2d, v28.d[0]
+	FMOVD (R11)(R4), F28
+	WORD $0x4fdc130c // fmla v12.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc132d // fmla v13.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc134e // fmla v14.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc136f // fmla v15.2d, v27.2d, v28.d[0]
+	FMOVD (R11)(R5), F28
+	WORD $0x4fdc1310 // fmla v16.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1331 // fmla v17.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1352 // fmla v18.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1373 // fmla v19.2d, v27.2d, v28.d[0]
+	FMOVD (R11)(R6), F28
+	WORD $0x4fdc1314 // fmla v20.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc1335 // fmla v21.2d, v25.2d, v28.d[0]
+	WORD $0x4fdc1356 // fmla v22.2d, v26.2d, v28.d[0]
+	WORD $0x4fdc1377 // fmla v23.2d, v27.2d, v28.d[0]
+	ADD R7, R11
+	ADD $256, R9
+	SUB $4, R12
+claimed:
+	SUBS $1, R14
+	BGT claim
 stretch:
 	MOVD 136(R1), R13
 	SUBS $1, R13
 	BLT none_next
 	MOVD R13, 136(R1)
+	MOVD 136(R1), R13
+	MOVD 184(R1), R14
+	CMP R14, R13
+	BGE aimed
+	MOVD 192(R1), R13
+	MOVD R13, 168(R1)
+aimed:
 	MOVD 128(R1), R13
 	MOVD $0, R14
 panel:
@@ -54780,52 +55189,158 @@ TEXT ·neonFloat64LesserTile(SB), NOSPLIT, $0-8
 	MUL R9, R8, R8
 position:
 	MOVD 16(R1), R9
-	MOVD 0(R1), R10
-	ADD R6<<3, R10, R10
 	FMOVQ 16(R0), F0
-	PRFM 0(R10), PSTL1KEEP
 	FMOVQ 16(R0), F1
-	PRFM 56(R10), PSTL1KEEP
 	FMOVQ 16(R0), F2
-	PRFM 56(R10), PSTL1KEEP
 	FMOVQ 16(R0), F3
-	PRFM 56(R10), PSTL1KEEP
-	MOVD 8(R1), R11
-	ADD R11, R10
 	FMOVQ 16(R0), F4
-	PRFM 0(R10), PSTL1KEEP
 	FMOVQ 16(R0), F5
-	PRFM 56(R10), PSTL1KEEP
 	FMOVQ 16(R0), F6
-	PRFM 56(R10), PSTL1KEEP
 	FMOVQ 16(R0), F7
-	PRFM 56(R10), PSTL1KEEP
-	MOVD 8(R1), R11
-	ADD R11, R10
 	FMOVQ 16(R0), F8
-	PRFM 0(R10), PSTL1KEEP
 	FMOVQ 16(R0), F9
-	PRFM 56(R10), PSTL1KEEP
 	FMOVQ 16(R0), F10
-	PRFM 56(R10), PSTL1KEEP
 	FMOVQ 16(R0), F11
-	PRFM 56(R10), PSTL1KEEP
-	MOVD 8(R1), R11
-	ADD R11, R10
 	FMOVQ 16(R0), F12
-	PRFM 0(R10), PSTL1KEEP
 	FMOVQ 16(R0), F13
-	PRFM 56(R10), PSTL1KEEP
 	FMOVQ 16(R0), F14
-	PRFM 56(R10), PSTL1KEEP
 	FMOVQ 16(R0), F15
-	PRFM 56(R10), PSTL1KEEP
 	MOVD 96(R1), R10
+	MOVD 0(R1), R11
+	ADD R6<<3, R11, R11
+	MOVD 64(R1), R12
+claim:
+	PRFM 0(R11), PSTL1KEEP
+	PRFM 56(R11), PSTL1KEEP
+	PRFM 56(R11), PSTL1KEEP
+	PRFM 56(R11), PSTL1KEEP
+	MOVD 8(R1), R13
+	ADD R13, R11
+	CMP $4, R10
+	BLT claimed
+	ADD R8<<0, R9, R13
+	PRFM 0(R13), PLDL2KEEP
+	FMOVQ 0(R7), F16
+	PRFM 512(R7), PLDL1KEEP
+	FMOVQ 16(R7), F17
+	FMOVQ 32(R7), F18
+	FMOVQ 48(R7), F19
+	FMOVD 0(R9), F20
+	WORD $0x4fd41200 // fmla v0.2d, v16.2d, v20.d[0]
+	WORD $0x4fd41221 // fmla v1.2d, v17.2d, v20.d[0]
+	WORD $0x4fd41242 // fmla v2.2d, v18.2d, v20.d[0]
+	WORD $0x4fd41263 // fmla v3.2d, v19.2d, v20.d[0]
+	FMOVD (R9)(R2), F20
+	WORD $0x4fd41204 // fmla v4.2d, v16.2d, v20.d[0]
+	WORD $0x4fd41225 // fmla v5.2d, v17.2d, v20.d[0]
+	WORD $0x4fd41246 // fmla v6.2d, v18.2d, v20.d[0]
+	WORD $0x4fd41267 // fmla v7.2d, v19.2d, v20.d[0]
+	FMOVD (R9)(R3), F20
+	WORD $0x4fd41208 // fmla v8.2d, v16.2d, v20.d[0]
+	WORD $0x4fd41229 // fmla v9.2d, v17.2d, v20.d[0]
+	WORD $0x4fd4124a // fmla v10.2d, v18.2d, v20.d[0]
+	WORD $0x4fd4126b // fmla v11.2d, v19.2d, v20.d[0]
+	FMOVD (R9)(R4), F20
+	WORD $0x4fd4120c // fmla v12.2d, v16.2d, v20.d[0]
+	WORD $0x4fd4122d // fmla v13.2d, v17.2d, v20.d[0]
+	WORD $0x4fd4124e // fmla v14.2d, v18.2d, v20.d[0]
+	WORD $0x4fd4126f // fmla v15.2d, v19.2d, v20.d[0]
+	ADD R5, R9
+	FMOVQ 64(R7), F16
+	PRFM 576(R7), PLDL1KEEP
+	FMOVQ 80(R7), F17
+	FMOVQ 96(R7), F18
+	FMOVQ 112(R7), F19
+	FMOVD 0(R9), F20
+	WORD $0x4fd41200 // fmla v0.2d, v16.2d, v20.d[0]
+	WORD $0x4fd41221 // fmla v1.2d, v17.2d, v20.d[0]
+	WORD $0x4fd41242 // fmla v2.2d, v18.2d, v20.d[0]
+	WORD $0x4fd41263 // fmla v3.2d, v19.2d, v20.d[0]
+	FMOVD (R9)(R2), F20
+	WORD $0x4fd41204 // fmla v4.2d, v16.2d, v20.d[0]
+	WORD $0x4fd41225 // fmla v5.2d, v17.2d, v20.d[0]
+	WORD $0x4fd41246 // fmla v6.2d, v18.2d, v20.d[0]
+	WORD $0x4fd41267 // fmla v7.2d, v19.2d, v20.d[0]
+	FMOVD (R9)(R3), F20
+	WORD $0x4fd41208 // fmla v8.2d, v16.2d, v20.d[0]
+	WORD $0x4fd41229 // fmla v9.2d, v17.2d, v20.d[0]
+	WORD $0x4fd4124a // fmla v10.2d, v18.2d, v20.d[0]
+	WORD $0x4fd4126b // fmla v11.2d, v19.2d, v20.d[0]
+	FMOVD (R9)(R4), F20
+	WORD $0x4fd4120c // fmla v12.2d, v16.2d, v20.d[0]
+	WORD $0x4fd4122d // fmla v13.2d, v17.2d, v20.d[0]
+	WORD $0x4fd4124e // fmla v14.2d, v18.2d, v20.d[0]
+	WORD $0x4fd4126f // fmla v15.2d, v19.2d, v20.d[0]
+	ADD R5, R9
+	FMOVQ 128(R7), F16
+	PRFM 640(R7), PLDL1KEEP
+	FMOVQ 144(R7), F17
+	FMOVQ 160(R7), F18
+	FMOVQ 176(R7), F19
+	FMOVD 0(R9), F20
+	WORD $0x4fd41200 // fmla v0.2d, v16.2d, v20.d[0]
+	WORD $0x4fd41221 // fmla v1.2d, v17.2d, v20.d[0]
+	WORD $0x4fd41242 // fmla v2.2d, v18.2d, v20.d[0]
+	WORD $0x4fd41263 // fmla v3.2d, v19.2d, v20.d[0]
+	FMOVD (R9)(R2), F20
+	WORD $0x4fd41204 // fmla v4.2d, v16.2d, v20.d[0]
+	WORD $0x4fd41225 // fmla v5.2d, v17.2d, v20.d[0]
+	WORD $0x4fd41246 // fmla v6.2d, v18.2d, v20.d[0]
+	WORD $0x4fd41267 // fmla v7.2d, v19.2d, v20.d[0]
+	FMOVD (R9)(R3), F20
+	WORD $0x4fd41208 // fmla v8.2d, v16.2d, v20.d[0]
+	WORD $0x4fd41229 // fmla v9.2d, v17.2d, v20.d[0]
+	WORD $0x4fd4124a // fmla v10.2d, v18.2d, v20.d[0]
+	WORD $0x4fd4126b // fmla v11.2d, v19.2d, v20.d[0]
+	FMOVD (R9)(R4), F20
+	WORD $0x4fd4120c // fmla v12.2d, v16.2d, v20.d[0]
+	WORD $0x4fd4122d // fmla v13.2d, v17.2d, v20.d[0]
+	WORD $0x4fd4124e // fmla v14.2d, v18.2d, v20.d[0]
+	WORD $0x4fd4126f // fmla v15.2d, v19.2d, v20.d[0]
+	ADD R5, R9
+	FMOVQ 192(R7), F16
+	PRFM 704(R7), PLDL1KEEP
+	FMOVQ 208(R7), F17
+	FMOVQ 224(R7), F18
+	FMOVQ 240(R7), F19
+	FMOVD 0(R9), F20
+	WORD $0x4fd41200 // fmla v0.2d, v16.2d, v20.d[0]
+	WORD $0x4fd41221 // fmla v1.2d, v17.2d, v20.d[0]
+	WORD $0x4fd41242 // fmla v2.2d, v18.2d, v20.d[0]
+	WORD $0x4fd41263 // fmla v3.2d, v19.2d, v20.d[0]
+	FMOVD (R9)(R2), F20
+	WORD $0x4fd41204 // fmla v4.2d, v16.2d, v20.d[0]
+	WORD $0x4fd41225 // fmla v5.2d, v17.2d, v20.d[0]
+	WORD $0x4fd41246 // fmla v6.2d, v18.2d, v20.d[0]
+	WORD $0x4fd41267 // fmla v7.2d, v19.2d, v20.d[0]
+	FMOVD (R9)(R3), F20
+	WORD $0x4fd41208 // fmla v8.2d, v16.2d, v20.d[0]
+	WORD $0x4fd41229 // fmla v9.2d, v17.2d, v20.d[0]
+	WORD $0x4fd4124a // fmla v10.2d, v18.2d, v20.d[0]
+	WORD $0x4fd4126b // fmla v11.2d, v19.2d, v20.d[0]
+	FMOVD (R9)(R4), F20
+	WORD $0x4fd4120c // fmla v12.2d, v16.2d, v20.d[0]
+	WORD $0x4fd4122d // fmla v13.2d, v17.2d, v20.d[0]
+	WORD $0x4fd4124e // fmla v14.2d, v18.2d, v20.d[0]
+	WORD $0x4fd4126f // fmla v15.2d, v19.2d, v20.d[0]
+	ADD R5, R9
+	ADD $256, R7
+	SUB $4, R10
+claimed:
+	SUBS $1, R12
+	BGT claim
 stretch:
 	MOVD 136(R1), R11
 	SUBS $1, R11
 	BLT none_next
 	MOVD R11, 136(R1)
+	MOVD 136(R1), R11
+	MOVD 184(R1), R12
+	CMP R12, R11
+	BGE aimed
+	MOVD 192(R1), R11
+	MOVD R11, 168(R1)
+aimed:
 	MOVD 128(R1), R11
 	MOVD $0, R12
 panel:
@@ -55207,10 +55722,10 @@ turn:
 	FMOVQ 16(R2), F1
 	WORD $0x6f740400 // ushr v0.2d, v0.2d, #12
 	WORD $0x6f740421 // ushr v1.2d, v1.2d, #12
-	FMOVQ 2032(R0), F2
+	FMOVQ 2064(R0), F2
 	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
 	WORD $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
-	FMOVQ 4544(R0), F2
+	FMOVQ 4576(R0), F2
 	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
 	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
 	FMOVQ F0, 0(R3)
@@ -55236,103 +55751,93 @@ turn:
 	FMOVQ 48(R2), F3
 	WORD $0x4ec31824 // uzp1 v4.2d, v1.2d, v3.2d
 	WORD $0x4ec35821 // uzp2 v1.2d, v1.2d, v3.2d
-	FMOVQ 4560(R0), F3
+	FMOVQ 4592(R0), F3
 	WORD $0x4ea31c45 // orr v5.16b, v2.16b, v3.16b
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
 	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
 	WORD $0x6f7404a5 // ushr v5.2d, v5.2d, #12
 	WORD $0x6f740463 // ushr v3.2d, v3.2d, #12
-	FMOVQ 2032(R0), F6
+	FMOVQ 2064(R0), F6
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	WORD $0x4ea61c63 // orr v3.16b, v3.16b, v6.16b
-	FMOVQ 2032(R0), F6
+	FMOVQ 2064(R0), F6
 	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
 	WORD $0x4ee6d463 // fsub v3.2d, v3.2d, v6.2d
 	WORD $0x6f740442 // ushr v2.2d, v2.2d, #12
 	WORD $0x6f740484 // ushr v4.2d, v4.2d, #12
-	FMOVQ 2032(R0), F6
+	FMOVQ 2064(R0), F6
 	WORD $0x4ea61c42 // orr v2.16b, v2.16b, v6.16b
 	WORD $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
-	FMOVQ 2032(R0), F6
+	FMOVQ 2064(R0), F6
 	WORD $0x4ee6d442 // fsub v2.2d, v2.2d, v6.2d
 	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
-	FMOVQ 3760(R0), F6
+	FMOVQ 3792(R0), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x6e66dc63 // fmul v3.2d, v3.2d, v6.2d
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
-	FMOVQ 2400(R0), F4
+	FMOVQ 2432(R0), F4
 	WORD $0x4ee48442 // add v2.2d, v2.2d, v4.2d
 	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
 	WORD $0x6f4c0444 // ushr v4.2d, v2.2d, #52
 	WORD $0x6f4c0465 // ushr v5.2d, v3.2d, #52
-	FMOVQ 3664(R0), F6
+	FMOVQ 3696(R0), F6
 	WORD $0x6ee484c4 // sub v4.2d, v6.2d, v4.2d
 	WORD $0x6ee584c5 // sub v5.2d, v6.2d, v5.2d
-	FMOVQ 2704(R0), F6
+	FMOVQ 2736(R0), F6
 	WORD $0x4ee68484 // add v4.2d, v4.2d, v6.2d
 	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
 	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
 	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
-	FMOVQ 2448(R0), F6
+	FMOVQ 2480(R0), F6
 	WORD $0x4e261c42 // and v2.16b, v2.16b, v6.16b
 	WORD $0x4e261c63 // and v3.16b, v3.16b, v6.16b
-	FMOVQ 2464(R0), F6
+	FMOVQ 2496(R0), F6
 	WORD $0x4ee68442 // add v2.2d, v2.2d, v6.2d
 	WORD $0x4ee68463 // add v3.2d, v3.2d, v6.2d
-	FMOVQ 2032(R0), F6
+	FMOVQ 2064(R0), F6
 	WORD $0x4ee6d447 // fsub v7.2d, v2.2d, v6.2d
 	WORD $0x4ee6d466 // fsub v6.2d, v3.2d, v6.2d
-	FMOVQ 2032(R0), F8
+	FMOVQ 2064(R0), F8
 	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
 	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
-	FMOVQ 4576(R0), F8
+	FMOVQ 4608(R0), F8
 	WORD $0x6e62dd09 // fmul v9.2d, v8.2d, v2.2d
 	WORD $0x6e63dd08 // fmul v8.2d, v8.2d, v3.2d
-	FMOVQ 4592(R0), F10
+	FMOVQ 4624(R0), F10
 	WORD $0x4ee9d549 // fsub v9.2d, v10.2d, v9.2d
 	WORD $0x4ee8d548 // fsub v8.2d, v10.2d, v8.2d
 	WORD $0x6e69dc4a // fmul v10.2d, v2.2d, v9.2d
 	WORD $0x6e68dc6b // fmul v11.2d, v3.2d, v8.2d
-	FMOVQ 3216(R0), F12
+	FMOVQ 3248(R0), F12
 	WORD $0x4eead58a // fsub v10.2d, v12.2d, v10.2d
 	WORD $0x4eebd58b // fsub v11.2d, v12.2d, v11.2d
 	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
 	WORD $0x6e6bdd08 // fmul v8.2d, v8.2d, v11.2d
 	WORD $0x6e69dc4a // fmul v10.2d, v2.2d, v9.2d
 	WORD $0x6e68dc6b // fmul v11.2d, v3.2d, v8.2d
-	FMOVQ 3216(R0), F12
+	FMOVQ 3248(R0), F12
 	WORD $0x4eead58a // fsub v10.2d, v12.2d, v10.2d
 	WORD $0x4eebd58b // fsub v11.2d, v12.2d, v11.2d
 	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
 	WORD $0x6e6bdd08 // fmul v8.2d, v8.2d, v11.2d
 	WORD $0x6e69dc42 // fmul v2.2d, v2.2d, v9.2d
 	WORD $0x6e68dc63 // fmul v3.2d, v3.2d, v8.2d
-	FMOVQ 3216(R0), F10
+	FMOVQ 3248(R0), F10
 	WORD $0x4ee2d542 // fsub v2.2d, v10.2d, v2.2d
 	WORD $0x4ee3d543 // fsub v3.2d, v10.2d, v3.2d
 	WORD $0x6e62dd22 // fmul v2.2d, v9.2d, v2.2d
 	WORD $0x6e63dd03 // fmul v3.2d, v8.2d, v3.2d
 	WORD $0x6e62dce2 // fmul v2.2d, v7.2d, v2.2d
 	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
-	FMOVQ 4608(R0), F6
+	FMOVQ 4640(R0), F6
 	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x6e62dc46 // fmul v6.2d, v2.2d, v2.2d
 	WORD $0x6e63dc67 // fmul v7.2d, v3.2d, v3.2d
-	FMOVQ 4624(R0), F8
+	FMOVQ 4656(R0), F8
 	WORD $0x6e66dd09 // fmul v9.2d, v8.2d, v6.2d
-	WORD $0x6e67dd08 // fmul v8.2d, v8.2d, v7.2d
-	FMOVQ 4640(R0), F10
-	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
-	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
-	WORD $0x6e66dd29 // fmul v9.2d, v9.2d, v6.2d
-	WORD $0x6e67dd08 // fmul v8.2d, v8.2d, v7.2d
-	FMOVQ 4656(R0), F10
-	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
-	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
-	WORD $0x6e66dd29 // fmul v9.2d, v9.2d, v6.2d
 	WORD $0x6e67dd08 // fmul v8.2d, v8.2d, v7.2d
 	FMOVQ 4672(R0), F10
 	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
@@ -55357,9 +55862,19 @@ turn:
 	FMOVQ 4736(R0), F10
 	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
 	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
+	WORD $0x6e66dd29 // fmul v9.2d, v9.2d, v6.2d
+	WORD $0x6e67dd08 // fmul v8.2d, v8.2d, v7.2d
+	FMOVQ 4752(R0), F10
+	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
+	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
+	WORD $0x6e66dd29 // fmul v9.2d, v9.2d, v6.2d
+	WORD $0x6e67dd08 // fmul v8.2d, v8.2d, v7.2d
+	FMOVQ 4768(R0), F10
+	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
+	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
 	WORD $0x6e66dd26 // fmul v6.2d, v9.2d, v6.2d
 	WORD $0x6e67dd07 // fmul v7.2d, v8.2d, v7.2d
-	FMOVQ 4752(R0), F8
+	FMOVQ 4784(R0), F8
 	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
 	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
 	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
@@ -55368,17 +55883,17 @@ turn:
 	WORD $0x4e63d4a3 // fadd v3.2d, v5.2d, v3.2d
 	WORD $0x6f7f0444 // ushr v4.2d, v2.2d, #1
 	WORD $0x6f7f0465 // ushr v5.2d, v3.2d, #1
-	FMOVQ 4768(R0), F6
+	FMOVQ 4800(R0), F6
 	WORD $0x6ee484c4 // sub v4.2d, v6.2d, v4.2d
 	WORD $0x6ee584c5 // sub v5.2d, v6.2d, v5.2d
-	FMOVQ 2064(R0), F6
+	FMOVQ 2096(R0), F6
 	WORD $0x6e62dcc7 // fmul v7.2d, v6.2d, v2.2d
 	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
 	WORD $0x6e64dce8 // fmul v8.2d, v7.2d, v4.2d
 	WORD $0x6e65dcc9 // fmul v9.2d, v6.2d, v5.2d
 	WORD $0x6e64dd08 // fmul v8.2d, v8.2d, v4.2d
 	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
-	FMOVQ 4784(R0), F10
+	FMOVQ 4816(R0), F10
 	WORD $0x4ee8d548 // fsub v8.2d, v10.2d, v8.2d
 	WORD $0x4ee9d549 // fsub v9.2d, v10.2d, v9.2d
 	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
@@ -55387,7 +55902,7 @@ turn:
 	WORD $0x6e65dcc9 // fmul v9.2d, v6.2d, v5.2d
 	WORD $0x6e64dd08 // fmul v8.2d, v8.2d, v4.2d
 	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
-	FMOVQ 4784(R0), F10
+	FMOVQ 4816(R0), F10
 	WORD $0x4ee8d548 // fsub v8.2d, v10.2d, v8.2d
 	WORD $0x4ee9d549 // fsub v9.2d, v10.2d, v9.2d
 	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
@@ -55396,7 +55911,7 @@ turn:
 	WORD $0x6e65dcc9 // fmul v9.2d, v6.2d, v5.2d
 	WORD $0x6e64dd08 // fmul v8.2d, v8.2d, v4.2d
 	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
-	FMOVQ 4784(R0), F10
+	FMOVQ 4816(R0), F10
 	WORD $0x4ee8d548 // fsub v8.2d, v10.2d, v8.2d
 	WORD $0x4ee9d549 // fsub v9.2d, v10.2d, v9.2d
 	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
@@ -55405,7 +55920,7 @@ turn:
 	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
 	WORD $0x6e64dce7 // fmul v7.2d, v7.2d, v4.2d
 	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
-	FMOVQ 4784(R0), F8
+	FMOVQ 4816(R0), F8
 	WORD $0x4ee7d507 // fsub v7.2d, v8.2d, v7.2d
 	WORD $0x4ee6d506 // fsub v6.2d, v8.2d, v6.2d
 	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
@@ -55414,29 +55929,19 @@ turn:
 	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
 	WORD $0x6f740400 // ushr v0.2d, v0.2d, #12
 	WORD $0x6f740421 // ushr v1.2d, v1.2d, #12
-	FMOVQ 2032(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x4ea41c00 // orr v0.16b, v0.16b, v4.16b
 	WORD $0x4ea41c21 // orr v1.16b, v1.16b, v4.16b
-	FMOVQ 4544(R0), F4
+	FMOVQ 4576(R0), F4
 	WORD $0x4ee4d400 // fsub v0.2d, v0.2d, v4.2d
 	WORD $0x4ee4d421 // fsub v1.2d, v1.2d, v4.2d
-	FMOVQ 2064(R0), F4
+	FMOVQ 2096(R0), F4
 	WORD $0x4ee4d400 // fsub v0.2d, v0.2d, v4.2d
 	WORD $0x4ee4d421 // fsub v1.2d, v1.2d, v4.2d
 	WORD $0x6e60dc04 // fmul v4.2d, v0.2d, v0.2d
 	WORD $0x6e61dc25 // fmul v5.2d, v1.2d, v1.2d
-	FMOVQ 4800(R0), F6
+	FMOVQ 4832(R0), F6
 	WORD $0x6e64dcc7 // fmul v7.2d, v6.2d, v4.2d
-	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
-	FMOVQ 4816(R0), F8
-	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
-	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
-	WORD $0x6e64dce7 // fmul v7.2d, v7.2d, v4.2d
-	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
-	FMOVQ 4832(R0), F8
-	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
-	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
-	WORD $0x6e64dce7 // fmul v7.2d, v7.2d, v4.2d
 	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
 	FMOVQ 4848(R0), F8
 	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
@@ -55466,9 +55971,19 @@ turn:
 	FMOVQ 4928(R0), F8
 	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
 	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	WORD $0x6e64dce7 // fmul v7.2d, v7.2d, v4.2d
+	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
+	FMOVQ 4944(R0), F8
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	WORD $0x6e64dce7 // fmul v7.2d, v7.2d, v4.2d
+	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
+	FMOVQ 4960(R0), F8
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
 	WORD $0x6e64dce4 // fmul v4.2d, v7.2d, v4.2d
 	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
-	FMOVQ 4944(R0), F6
+	FMOVQ 4976(R0), F6
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
@@ -55557,10 +56072,10 @@ tailDone2:
 	BGT row
 	RET
 constants:
-	FMOVQ 4960(R0), F4
-	FMOVQ 4976(R0), F5
-	FMOVQ 4992(R0), F6
-	FMOVQ 4544(R0), F7
+	FMOVQ 4992(R0), F4
+	FMOVQ 5008(R0), F5
+	FMOVQ 5024(R0), F6
+	FMOVQ 4576(R0), F7
 	B ready
 
 TEXT ·neonUint32Philox(SB), NOSPLIT, $0-8
@@ -55571,21 +56086,21 @@ TEXT ·neonUint32Philox(SB), NOSPLIT, $0-8
 	MOVD 72(R1), R1
 turn:
 	VLD1R (R2), [V0.D2]
-	FMOVQ 5008(R0), F1
+	FMOVQ 5040(R0), F1
 	WORD $0x4ee18400 // add v0.2d, v0.2d, v1.2d
 	ADD $8, R2, R4
 	VLD1R (R4), [V1.D2]
 	WORD $0x6f600402 // ushr v2.2d, v0.2d, #32
 	WORD $0x6f600423 // ushr v3.2d, v1.2d, #32
 	VLD1R (R2), [V4.D2]
-	FMOVQ 5024(R0), F5
+	FMOVQ 5056(R0), F5
 	WORD $0x4ee58484 // add v4.2d, v4.2d, v5.2d
 	ADD $8, R2, R4
 	VLD1R (R4), [V5.D2]
 	WORD $0x6f600486 // ushr v6.2d, v4.2d, #32
 	WORD $0x6f6004a7 // ushr v7.2d, v5.2d, #32
 	VLD1R (R2), [V8.D2]
-	FMOVQ 5040(R0), F9
+	FMOVQ 5072(R0), F9
 	WORD $0x4ee98508 // add v8.2d, v8.2d, v9.2d
 	ADD $8, R2, R4
 	VLD1R (R4), [V9.D2]
@@ -55596,37 +56111,37 @@ turn:
 	ADD $20, R2, R4
 	VLD1R (R4), [V13.S4]
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5088(R0), F14
 	WORD $0x2eaec000 // umull v0.2d, v0.2s, v14.2s
 	WORD $0x4ea0080e // rev64 v14.4s, v0.4s
 	WORD $0x6e2d1c63 // eor v3.16b, v3.16b, v13.16b
 	WORD $0x6e231dc3 // eor v3.16b, v14.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
-	FMOVQ 5072(R0), F14
+	FMOVQ 5104(R0), F14
 	WORD $0x2eaec021 // umull v1.2d, v1.2s, v14.2s
 	WORD $0x4ea0082e // rev64 v14.4s, v1.4s
 	WORD $0x6e2c1c42 // eor v2.16b, v2.16b, v12.16b
 	WORD $0x6e221dc2 // eor v2.16b, v14.16b, v2.16b
 	WORD $0x0ea12884 // xtn v4.2s, v4.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5088(R0), F14
 	WORD $0x2eaec084 // umull v4.2d, v4.2s, v14.2s
 	WORD $0x4ea0088e // rev64 v14.4s, v4.4s
 	WORD $0x6e2d1ce7 // eor v7.16b, v7.16b, v13.16b
 	WORD $0x6e271dc7 // eor v7.16b, v14.16b, v7.16b
 	WORD $0x0ea128a5 // xtn v5.2s, v5.2d
-	FMOVQ 5072(R0), F14
+	FMOVQ 5104(R0), F14
 	WORD $0x2eaec0a5 // umull v5.2d, v5.2s, v14.2s
 	WORD $0x4ea008ae // rev64 v14.4s, v5.4s
 	WORD $0x6e2c1cc6 // eor v6.16b, v6.16b, v12.16b
 	WORD $0x6e261dc6 // eor v6.16b, v14.16b, v6.16b
 	WORD $0x0ea12908 // xtn v8.2s, v8.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5088(R0), F14
 	WORD $0x2eaec108 // umull v8.2d, v8.2s, v14.2s
 	WORD $0x4ea0090e // rev64 v14.4s, v8.4s
 	WORD $0x6e2d1d6b // eor v11.16b, v11.16b, v13.16b
 	WORD $0x6e2b1dcb // eor v11.16b, v14.16b, v11.16b
 	WORD $0x0ea12929 // xtn v9.2s, v9.2d
-	FMOVQ 5072(R0), F13
+	FMOVQ 5104(R0), F13
 	WORD $0x2eadc129 // umull v9.2d, v9.2s, v13.2s
 	WORD $0x4ea0092d // rev64 v13.4s, v9.4s
 	WORD $0x6e2c1d4a // eor v10.16b, v10.16b, v12.16b
@@ -55636,37 +56151,37 @@ turn:
 	ADD $28, R2, R4
 	VLD1R (R4), [V13.S4]
 	WORD $0x0ea12842 // xtn v2.2s, v2.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5088(R0), F14
 	WORD $0x2eaec042 // umull v2.2d, v2.2s, v14.2s
 	WORD $0x4ea0084e // rev64 v14.4s, v2.4s
 	WORD $0x6e2d1c00 // eor v0.16b, v0.16b, v13.16b
 	WORD $0x6e201dc0 // eor v0.16b, v14.16b, v0.16b
 	WORD $0x0ea12863 // xtn v3.2s, v3.2d
-	FMOVQ 5072(R0), F14
+	FMOVQ 5104(R0), F14
 	WORD $0x2eaec063 // umull v3.2d, v3.2s, v14.2s
 	WORD $0x4ea0086e // rev64 v14.4s, v3.4s
 	WORD $0x6e2c1c21 // eor v1.16b, v1.16b, v12.16b
 	WORD $0x6e211dc1 // eor v1.16b, v14.16b, v1.16b
 	WORD $0x0ea128c6 // xtn v6.2s, v6.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5088(R0), F14
 	WORD $0x2eaec0c6 // umull v6.2d, v6.2s, v14.2s
 	WORD $0x4ea008ce // rev64 v14.4s, v6.4s
 	WORD $0x6e2d1c84 // eor v4.16b, v4.16b, v13.16b
 	WORD $0x6e241dc4 // eor v4.16b, v14.16b, v4.16b
 	WORD $0x0ea128e7 // xtn v7.2s, v7.2d
-	FMOVQ 5072(R0), F14
+	FMOVQ 5104(R0), F14
 	WORD $0x2eaec0e7 // umull v7.2d, v7.2s, v14.2s
 	WORD $0x4ea008ee // rev64 v14.4s, v7.4s
 	WORD $0x6e2c1ca5 // eor v5.16b, v5.16b, v12.16b
 	WORD $0x6e251dc5 // eor v5.16b, v14.16b, v5.16b
 	WORD $0x0ea1294a // xtn v10.2s, v10.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5088(R0), F14
 	WORD $0x2eaec14a // umull v10.2d, v10.2s, v14.2s
 	WORD $0x4ea0094e // rev64 v14.4s, v10.4s
 	WORD $0x6e2d1d08 // eor v8.16b, v8.16b, v13.16b
 	WORD $0x6e281dc8 // eor v8.16b, v14.16b, v8.16b
 	WORD $0x0ea1296b // xtn v11.2s, v11.2d
-	FMOVQ 5072(R0), F13
+	FMOVQ 5104(R0), F13
 	WORD $0x2eadc16b // umull v11.2d, v11.2s, v13.2s
 	WORD $0x4ea0096d // rev64 v13.4s, v11.4s
 	WORD $0x6e2c1d29 // eor v9.16b, v9.16b, v12.16b
@@ -55676,37 +56191,37 @@ turn:
 	ADD $36, R2, R4
 	VLD1R (R4), [V13.S4]
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5088(R0), F14
 	WORD $0x2eaec021 // umull v1.2d, v1.2s, v14.2s
 	WORD $0x4ea0082e // rev64 v14.4s, v1.4s
 	WORD $0x6e2d1c42 // eor v2.16b, v2.16b, v13.16b
 	WORD $0x6e221dc2 // eor v2.16b, v14.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
-	FMOVQ 5072(R0), F14
+	FMOVQ 5104(R0), F14
 	WORD $0x2eaec000 // umull v0.2d, v0.2s, v14.2s
 	WORD $0x4ea0080e // rev64 v14.4s, v0.4s
 	WORD $0x6e2c1c63 // eor v3.16b, v3.16b, v12.16b
 	WORD $0x6e231dc3 // eor v3.16b, v14.16b, v3.16b
 	WORD $0x0ea128a5 // xtn v5.2s, v5.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5088(R0), F14
 	WORD $0x2eaec0a5 // umull v5.2d, v5.2s, v14.2s
 	WORD $0x4ea008ae // rev64 v14.4s, v5.4s
 	WORD $0x6e2d1cc6 // eor v6.16b, v6.16b, v13.16b
 	WORD $0x6e261dc6 // eor v6.16b, v14.16b, v6.16b
 	WORD $0x0ea12884 // xtn v4.2s, v4.2d
-	FMOVQ 5072(R0), F14
+	FMOVQ 5104(R0), F14
 	WORD $0x2eaec084 // umull v4.2d, v4.2s, v14.2s
 	WORD $0x4ea0088e // rev64 v14.4s, v4.4s
 	WORD $0x6e2c1ce7 // eor v7.16b, v7.16b, v12.16b
 	WORD $0x6e271dc7 // eor v7.16b, v14.16b, v7.16b
 	WORD $0x0ea12929 // xtn v9.2s, v9.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5088(R0), F14
 	WORD $0x2eaec129 // umull v9.2d, v9.2s, v14.2s
 	WORD $0x4ea0092e // rev64 v14.4s, v9.4s
 	WORD $0x6e2d1d4a // eor v10.16b, v10.16b, v13.16b
 	WORD $0x6e2a1dca // eor v10.16b, v14.16b, v10.16b
 	WORD $0x0ea12908 // xtn v8.2s, v8.2d
-	FMOVQ 5072(R0), F13
+	FMOVQ 5104(R0), F13
 	WORD $0x2eadc108 // umull v8.2d, v8.2s, v13.2s
 	WORD $0x4ea0090d // rev64 v13.4s, v8.4s
 	WORD $0x6e2c1d6b // eor v11.16b, v11.16b, v12.16b
@@ -55716,37 +56231,37 @@ turn:
 	ADD $44, R2, R4
 	VLD1R (R4), [V13.S4]
 	WORD $0x0ea12863 // xtn v3.2s, v3.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5088(R0), F14
 	WORD $0x2eaec063 // umull v3.2d, v3.2s, v14.2s
 	WORD $0x4ea0086e // rev64 v14.4s, v3.4s
 	WORD $0x6e2d1c21 // eor v1.16b, v1.16b, v13.16b
 	WORD $0x6e211dc1 // eor v1.16b, v14.16b, v1.16b
 	WORD $0x0ea12842 // xtn v2.2s, v2.2d
-	FMOVQ 5072(R0), F14
+	FMOVQ 5104(R0), F14
 	WORD $0x2eaec042 // umull v2.2d, v2.2s, v14.2s
 	WORD $0x4ea0084e // rev64 v14.4s, v2.4s
 	WORD $0x6e2c1c00 // eor v0.16b, v0.16b, v12.16b
 	WORD $0x6e201dc0 // eor v0.16b, v14.16b, v0.16b
 	WORD $0x0ea128e7 // xtn v7.2s, v7.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5088(R0), F14
 	WORD $0x2eaec0e7 // umull v7.2d, v7.2s, v14.2s
 	WORD $0x4ea008ee // rev64 v14.4s, v7.4s
 	WORD $0x6e2d1ca5 // eor v5.16b, v5.16b, v13.16b
 	WORD $0x6e251dc5 // eor v5.16b, v14.16b, v5.16b
 	WORD $0x0ea128c6 // xtn v6.2s, v6.2d
-	FMOVQ 5072(R0), F14
+	FMOVQ 5104(R0), F14
 	WORD $0x2eaec0c6 // umull v6.2d, v6.2s, v14.2s
 	WORD $0x4ea008ce // rev64 v14.4s, v6.4s
 	WORD $0x6e2c1c84 // eor v4.16b, v4.16b, v12.16b
 	WORD $0x6e241dc4 // eor v4.16b, v14.16b, v4.16b
 	WORD $0x0ea1296b // xtn v11.2s, v11.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5088(R0), F14
 	WORD $0x2eaec16b // umull v11.2d, v11.2s, v14.2s
 	WORD $0x4ea0096e // rev64 v14.4s, v11.4s
 	WORD $0x6e2d1d29 // eor v9.16b, v9.16b, v13.16b
 	WORD $0x6e291dc9 // eor v9.16b, v14.16b, v9.16b
 	WORD $0x0ea1294a // xtn v10.2s, v10.2d
-	FMOVQ 5072(R0), F13
+	FMOVQ 5104(R0), F13
 	WORD $0x2eadc14a // umull v10.2d, v10.2s, v13.2s
 	WORD $0x4ea0094d // rev64 v13.4s, v10.4s
 	WORD $0x6e2c1d08 // eor v8.16b, v8.16b, v12.16b
@@ -55756,37 +56271,37 @@ turn:
 	ADD $52, R2, R4
 	VLD1R (R4), [V13.S4]
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5088(R0), F14
 	WORD $0x2eaec000 // umull v0.2d, v0.2s, v14.2s
 	WORD $0x4ea0080e // rev64 v14.4s, v0.4s
 	WORD $0x6e2d1c63 // eor v3.16b, v3.16b, v13.16b
 	WORD $0x6e231dc3 // eor v3.16b, v14.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
-	FMOVQ 5072(R0), F14
+	FMOVQ 5104(R0), F14
 	WORD $0x2eaec021 // umull v1.2d, v1.2s, v14.2s
 	WORD $0x4ea0082e // rev64 v14.4s, v1.4s
 	WORD $0x6e2c1c42 // eor v2.16b, v2.16b, v12.16b
 	WORD $0x6e221dc2 // eor v2.16b, v14.16b, v2.16b
 	WORD $0x0ea12884 // xtn v4.2s, v4.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5088(R0), F14
 	WORD $0x2eaec084 // umull v4.2d, v4.2s, v14.2s
 	WORD $0x4ea0088e // rev64 v14.4s, v4.4s
 	WORD $0x6e2d1ce7 // eor v7.16b, v7.16b, v13.16b
 	WORD $0x6e271dc7 // eor v7.16b, v14.16b, v7.16b
 	WORD $0x0ea128a5 // xtn v5.2s, v5.2d
-	FMOVQ 5072(R0), F14
+	FMOVQ 5104(R0), F14
 	WORD $0x2eaec0a5 // umull v5.2d, v5.2s, v14.2s
 	WORD $0x4ea008ae // rev64 v14.4s, v5.4s
 	WORD $0x6e2c1cc6 // eor v6.16b, v6.16b, v12.16b
 	WORD $0x6e261dc6 // eor v6.16b, v14.16b, v6.16b
 	WORD $0x0ea12908 // xtn v8.2s, v8.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5088(R0), F14
 	WORD $0x2eaec108 // umull v8.2d, v8.2s, v14.2s
 	WORD $0x4ea0090e // rev64 v14.4s, v8.4s
 	WORD $0x6e2d1d6b // eor v11.16b, v11.16b, v13.16b
 	WORD $0x6e2b1dcb // eor v11.16b, v14.16b, v11.16b
 	WORD $0x0ea12929 // xtn v9.2s, v9.2d
-	FMOVQ 5072(R0), F13
+	FMOVQ 5104(R0), F13
 	WORD $0x2eadc129 // umull v9.2d, v9.2s, v13.2s
 	WORD $0x4ea0092d // rev64 v13.4s, v9.4s
 	WORD $0x6e2c1d4a // eor v10.16b, v10.16b, v12.16b
@@ -55796,37 +56311,37 @@ turn:
 	ADD $60, R2, R4
 	VLD1R (R4), [V13.S4]
 	WORD $0x0ea12842 // xtn v2.2s, v2.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5088(R0), F14
 	WORD $0x2eaec042 // umull v2.2d, v2.2s, v14.2s
 	WORD $0x4ea0084e // rev64 v14.4s, v2.4s
 	WORD $0x6e2d1c00 // eor v0.16b, v0.16b, v13.16b
 	WORD $0x6e201dc0 // eor v0.16b, v14.16b, v0.16b
 	WORD $0x0ea12863 // xtn v3.2s, v3.2d
-	FMOVQ 5072(R0), F14
+	FMOVQ 5104(R0), F14
 	WORD $0x2eaec063 // umull v3.2d, v3.2s, v14.2s
 	WORD $0x4ea0086e // rev64 v14.4s, v3.4s
 	WORD $0x6e2c1c21 // eor v1.16b, v1.16b, v12.16b
 	WORD $0x6e211dc1 // eor v1.16b, v14.16b, v1.16b
 	WORD $0x0ea128c6 // xtn v6.2s, v6.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5088(R0), F14
 	WORD $0x2eaec0c6 // umull v6.2d, v6.2s, v14.2s
 	WORD $0x4ea008ce // rev64 v14.4s, v6.4s
 	WORD $0x6e2d1c84 // eor v4.16b, v4.16b, v13.16b
 	WORD $0x6e241dc4 // eor v4.16b, v14.16b, v4.16b
 	WORD $0x0ea128e7 // xtn v7.2s, v7.2d
-	FMOVQ 5072(R0), F14
+	FMOVQ 5104(R0), F14
 	WORD $0x2eaec0e7 // umull v7.2d, v7.2s, v14.2s
 	WORD $0x4ea008ee // rev64 v14.4s, v7.4s
 	WORD $0x6e2c1ca5 // eor v5.16b, v5.16b, v12.16b
 	WORD $0x6e251dc5 // eor v5.16b, v14.16b, v5.16b
 	WORD $0x0ea1294a // xtn v10.2s, v10.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5088(R0), F14
 	WORD $0x2eaec14a // umull v10.2d, v10.2s, v14.2s
 	WORD $0x4ea0094e // rev64 v14.4s, v10.4s
 	WORD $0x6e2d1d08 // eor v8.16b, v8.16b, v13.16b
 	WORD $0x6e281dc8 // eor v8.16b, v14.16b, v8.16b
 	WORD $0x0ea1296b // xtn v11.2s, v11.2d
-	FMOVQ 5072(R0), F13
+	FMOVQ 5104(R0), F13
 	WORD $0x2eadc16b // umull v11.2d, v11.2s, v13.2s
 	WORD $0x4ea0096d // rev64 v13.4s, v11.4s
 	WORD $0x6e2c1d29 // eor v9.16b, v9.16b, v12.16b
@@ -55836,37 +56351,37 @@ turn:
 	ADD $68, R2, R4
 	VLD1R (R4), [V13.S4]
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5088(R0), F14
 	WORD $0x2eaec021 // umull v1.2d, v1.2s, v14.2s
 	WORD $0x4ea0082e // rev64 v14.4s, v1.4s
 	WORD $0x6e2d1c42 // eor v2.16b, v2.16b, v13.16b
 	WORD $0x6e221dc2 // eor v2.16b, v14.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
-	FMOVQ 5072(R0), F14
+	FMOVQ 5104(R0), F14
 	WORD $0x2eaec000 // umull v0.2d, v0.2s, v14.2s
 	WORD $0x4ea0080e // rev64 v14.4s, v0.4s
 	WORD $0x6e2c1c63 // eor v3.16b, v3.16b, v12.16b
 	WORD $0x6e231dc3 // eor v3.16b, v14.16b, v3.16b
 	WORD $0x0ea128a5 // xtn v5.2s, v5.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5088(R0), F14
 	WORD $0x2eaec0a5 // umull v5.2d, v5.2s, v14.2s
 	WORD $0x4ea008ae // rev64 v14.4s, v5.4s
 	WORD $0x6e2d1cc6 // eor v6.16b, v6.16b, v13.16b
 	WORD $0x6e261dc6 // eor v6.16b, v14.16b, v6.16b
 	WORD $0x0ea12884 // xtn v4.2s, v4.2d
-	FMOVQ 5072(R0), F14
+	FMOVQ 5104(R0), F14
 	WORD $0x2eaec084 // umull v4.2d, v4.2s, v14.2s
 	WORD $0x4ea0088e // rev64 v14.4s, v4.4s
 	WORD $0x6e2c1ce7 // eor v7.16b, v7.16b, v12.16b
 	WORD $0x6e271dc7 // eor v7.16b, v14.16b, v7.16b
 	WORD $0x0ea12929 // xtn v9.2s, v9.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5088(R0), F14
 	WORD $0x2eaec129 // umull v9.2d, v9.2s, v14.2s
 	WORD $0x4ea0092e // rev64 v14.4s, v9.4s
 	WORD $0x6e2d1d4a // eor v10.16b, v10.16b, v13.16b
 	WORD $0x6e2a1dca // eor v10.16b, v14.16b, v10.16b
 	WORD $0x0ea12908 // xtn v8.2s, v8.2d
-	FMOVQ 5072(R0), F13
+	FMOVQ 5104(R0), F13
 	WORD $0x2eadc108 // umull v8.2d, v8.2s, v13.2s
 	WORD $0x4ea0090d // rev64 v13.4s, v8.4s
 	WORD $0x6e2c1d6b // eor v11.16b, v11.16b, v12.16b
@@ -55876,37 +56391,37 @@ turn:
 	ADD $76, R2, R4
 	VLD1R (R4), [V13.S4]
 	WORD $0x0ea12863 // xtn v3.2s, v3.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5088(R0), F14
 	WORD $0x2eaec063 // umull v3.2d, v3.2s, v14.2s
 	WORD $0x4ea0086e // rev64 v14.4s, v3.4s
 	WORD $0x6e2d1c21 // eor v1.16b, v1.16b, v13.16b
 	WORD $0x6e211dc1 // eor v1.16b, v14.16b, v1.16b
 	WORD $0x0ea12842 // xtn v2.2s, v2.2d
-	FMOVQ 5072(R0), F14
+	FMOVQ 5104(R0), F14
 	WORD $0x2eaec042 // umull v2.2d, v2.2s, v14.2s
 	WORD $0x4ea0084e // rev64 v14.4s, v2.4s
 	WORD $0x6e2c1c00 // eor v0.16b, v0.16b, v12.16b
 	WORD $0x6e201dc0 // eor v0.16b, v14.16b, v0.16b
 	WORD $0x0ea128e7 // xtn v7.2s, v7.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5088(R0), F14
 	WORD $0x2eaec0e7 // umull v7.2d, v7.2s, v14.2s
 	WORD $0x4ea008ee // rev64 v14.4s, v7.4s
 	WORD $0x6e2d1ca5 // eor v5.16b, v5.16b, v13.16b
 	WORD $0x6e251dc5 // eor v5.16b, v14.16b, v5.16b
 	WORD $0x0ea128c6 // xtn v6.2s, v6.2d
-	FMOVQ 5072(R0), F14
+	FMOVQ 5104(R0), F14
 	WORD $0x2eaec0c6 // umull v6.2d, v6.2s, v14.2s
 	WORD $0x4ea008ce // rev64 v14.4s, v6.4s
 	WORD $0x6e2c1c84 // eor v4.16b, v4.16b, v12.16b
 	WORD $0x6e241dc4 // eor v4.16b, v14.16b, v4.16b
 	WORD $0x0ea1296b // xtn v11.2s, v11.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5088(R0), F14
 	WORD $0x2eaec16b // umull v11.2d, v11.2s, v14.2s
 	WORD $0x4ea0096e // rev64 v14.4s, v11.4s
 	WORD $0x6e2d1d29 // eor v9.16b, v9.16b, v13.16b
 	WORD $0x6e291dc9 // eor v9.16b, v14.16b, v9.16b
 	WORD $0x0ea1294a // xtn v10.2s, v10.2d
-	FMOVQ 5072(R0), F13
+	FMOVQ 5104(R0), F13
 	WORD $0x2eadc14a // umull v10.2d, v10.2s, v13.2s
 	WORD $0x4ea0094d // rev64 v13.4s, v10.4s
 	WORD $0x6e2c1d08 // eor v8.16b, v8.16b, v12.16b
@@ -55916,37 +56431,37 @@ turn:
 	ADD $84, R2, R4
 	VLD1R (R4), [V13.S4]
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5088(R0), F14
 	WORD $0x2eaec000 // umull v0.2d, v0.2s, v14.2s
 	WORD $0x4ea0080e // rev64 v14.4s, v0.4s
 	WORD $0x6e2d1c63 // eor v3.16b, v3.16b, v13.16b
 	WORD $0x6e231dc3 // eor v3.16b, v14.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
-	FMOVQ 5072(R0), F14
+	FMOVQ 5104(R0), F14
 	WORD $0x2eaec021 // umull v1.2d, v1.2s, v14.2s
 	WORD $0x4ea0082e // rev64 v14.4s, v1.4s
 	WORD $0x6e2c1c42 // eor v2.16b, v2.16b, v12.16b
 	WORD $0x6e221dc2 // eor v2.16b, v14.16b, v2.16b
 	WORD $0x0ea12884 // xtn v4.2s, v4.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5088(R0), F14
 	WORD $0x2eaec084 // umull v4.2d, v4.2s, v14.2s
 	WORD $0x4ea0088e // rev64 v14.4s, v4.4s
 	WORD $0x6e2d1ce7 // eor v7.16b, v7.16b, v13.16b
 	WORD $0x6e271dc7 // eor v7.16b, v14.16b, v7.16b
 	WORD $0x0ea128a5 // xtn v5.2s, v5.2d
-	FMOVQ 5072(R0), F14
+	FMOVQ 5104(R0), F14
 	WORD $0x2eaec0a5 // umull v5.2d, v5.2s, v14.2s
 	WORD $0x4ea008ae // rev64 v14.4s, v5.4s
 	WORD $0x6e2c1cc6 // eor v6.16b, v6.16b, v12.16b
 	WORD $0x6e261dc6 // eor v6.16b, v14.16b, v6.16b
 	WORD $0x0ea12908 // xtn v8.2s, v8.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5088(R0), F14
 	WORD $0x2eaec108 // umull v8.2d, v8.2s, v14.2s
 	WORD $0x4ea0090e // rev64 v14.4s, v8.4s
 	WORD $0x6e2d1d6b // eor v11.16b, v11.16b, v13.16b
 	WORD $0x6e2b1dcb // eor v11.16b, v14.16b, v11.16b
 	WORD $0x0ea12929 // xtn v9.2s, v9.2d
-	FMOVQ 5072(R0), F13
+	FMOVQ 5104(R0), F13
 	WORD $0x2eadc129 // umull v9.2d, v9.2s, v13.2s
 	WORD $0x4ea0092d // rev64 v13.4s, v9.4s
 	WORD $0x6e2c1d4a // eor v10.16b, v10.16b, v12.16b
@@ -55956,37 +56471,37 @@ turn:
 	ADD $92, R2, R4
 	VLD1R (R4), [V13.S4]
 	WORD $0x0ea12842 // xtn v2.2s, v2.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5088(R0), F14
 	WORD $0x2eaec042 // umull v2.2d, v2.2s, v14.2s
 	WORD $0x4ea0084e // rev64 v14.4s, v2.4s
 	WORD $0x6e2d1c00 // eor v0.16b, v0.16b, v13.16b
 	WORD $0x6e201dc0 // eor v0.16b, v14.16b, v0.16b
 	WORD $0x0ea12863 // xtn v3.2s, v3.2d
-	FMOVQ 5072(R0), F14
+	FMOVQ 5104(R0), F14
 	WORD $0x2eaec063 // umull v3.2d, v3.2s, v14.2s
 	WORD $0x4ea0086e // rev64 v14.4s, v3.4s
 	WORD $0x6e2c1c21 // eor v1.16b, v1.16b, v12.16b
 	WORD $0x6e211dc1 // eor v1.16b, v14.16b, v1.16b
 	WORD $0x0ea128c6 // xtn v6.2s, v6.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5088(R0), F14
 	WORD $0x2eaec0c6 // umull v6.2d, v6.2s, v14.2s
 	WORD $0x4ea008ce // rev64 v14.4s, v6.4s
 	WORD $0x6e2d1c84 // eor v4.16b, v4.16b, v13.16b
 	WORD $0x6e241dc4 // eor v4.16b, v14.16b, v4.16b
 	WORD $0x0ea128e7 // xtn v7.2s, v7.2d
-	FMOVQ 5072(R0), F14
+	FMOVQ 5104(R0), F14
 	WORD $0x2eaec0e7 // umull v7.2d, v7.2s, v14.2s
 	WORD $0x4ea008ee // rev64 v14.4s, v7.4s
 	WORD $0x6e2c1ca5 // eor v5.16b, v5.16b, v12.16b
 	WORD $0x6e251dc5 // eor v5.16b, v14.16b, v5.16b
 	WORD $0x0ea1294a // xtn v10.2s, v10.2d
-	FMOVQ 5056(R0), F14
+	FMOVQ 5088(R0), F14
 	WORD $0x2eaec14a // umull v10.2d, v10.2s, v14.2s
 	WORD $0x4ea0094e // rev64 v14.4s, v10.4s
 	WORD $0x6e2d1d08 // eor v8.16b, v8.16b, v13.16b
 	WORD $0x6e281dc8 // eor v8.16b, v14.16b, v8.16b
 	WORD $0x0ea1296b // xtn v11.2s, v11.2d
-	FMOVQ 5072(R0), F13
+	FMOVQ 5104(R0), F13
 	WORD $0x2eadc16b // umull v11.2d, v11.2s, v13.2s
 	WORD $0x4ea0096d // rev64 v13.4s, v11.4s
 	WORD $0x6e2c1d29 // eor v9.16b, v9.16b, v12.16b
@@ -56033,7 +56548,7 @@ TEXT ·neonUint64ShuffleRound(SB), NOSPLIT, $0-8
 	VLD1R (R9), [V0.D2]
 	ADD $16, R8, R8
 	VLD1R (R8), [V1.D2]
-	FMOVQ 4560(R0), F2
+	FMOVQ 4592(R0), F2
 	WORD $0x6ee04443 // ushl v3.2d, v2.2d, v0.2d
 	WORD $0x6ee28463 // sub v3.2d, v3.2d, v2.2d
 	WORD $0x6ee28422 // sub v2.2d, v1.2d, v2.2d
@@ -56144,9 +56659,9 @@ tailDone2:
 	BGT row
 	RET
 constants:
-	FMOVQ 5056(R0), F7
-	FMOVQ 5072(R0), F9
-	FMOVQ 4960(R0), F10
+	FMOVQ 5088(R0), F7
+	FMOVQ 5104(R0), F9
+	FMOVQ 4992(R0), F10
 	B ready
 
 TEXT ·neonFloat64Pick1(SB), NOSPLIT, $0-8
@@ -56301,13 +56816,13 @@ step1:
 	ADD R6<<3, R3, R8
 	FMOVQ 0(R8), F0
 	ADD R6<<3, R2, R8
-	FMOVQ 5088(R0), F1
+	FMOVQ 5120(R0), F1
 	ADD R6<<3, R8, R8
 	FMOVQ 0(R8), F2
 	WORD $0x4ec03803 // zip1 v3.2d, v0.2d, v0.2d
 	WORD $0x4e63d443 // fadd v3.2d, v2.2d, v3.2d
 	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
-	FMOVQ 5088(R0), F2
+	FMOVQ 5120(R0), F2
 	FMOVQ 8(R8), F3
 	WORD $0x4ec07800 // zip2 v0.2d, v0.2d, v0.2d
 	WORD $0x4e60d460 // fadd v0.2d, v3.2d, v0.2d
@@ -56971,7 +57486,7 @@ vector1:
 	MOVD 48(R1), R10
 	MOVD 96(R1), R11
 	ADD R9<<3, R3, R12
-	FMOVQ 2672(R0), F0
+	FMOVQ 2704(R0), F0
 tap2:
 	MOVD 0(R10), R13
 	ADD R13<<0, R12, R13
@@ -56999,7 +57514,7 @@ vector1Done:
 	MOVD 48(R1), R10
 	MOVD 96(R1), R11
 	ADD R9<<3, R3, R12
-	FMOVQ 2672(R0), F0
+	FMOVQ 2704(R0), F0
 tap4:
 	MOVD 0(R10), R13
 	FMOVD (R12)(R13), F1
@@ -57053,7 +57568,7 @@ step1:
 	MOVD 48(R1), R10
 	MOVD 96(R1), R11
 	ADD R7<<3, R9, R9
-	FMOVQ 2672(R0), F0
+	FMOVQ 2704(R0), F0
 tap3:
 	MOVD 0(R10), R12
 	ADD R12<<0, R9, R12
@@ -57089,7 +57604,7 @@ tap3:
 	MOVD 48(R1), R9
 	MOVD 96(R1), R10
 	ADD R7<<3, R8, R8
-	FMOVQ 2672(R0), F0
+	FMOVQ 2704(R0), F0
 tap4:
 	MOVD 0(R9), R11
 	ADD R11<<0, R8, R11
@@ -57143,10 +57658,10 @@ vector1:
 	MOVD 88(R1), R10
 	PRFM 0(R6), PLDL2KEEP
 	ADD R10<<0, R6
-	FMOVQ 2672(R0), F0
+	FMOVQ 2704(R0), F0
 	FMOVQ 16(R0), F1
 	FMOVQ 16(R0), F2
-	FMOVQ 2032(R0), F3
+	FMOVQ 2064(R0), F3
 	MOVD R3, R10
 	MOVD 64(R1), R11
 down2:
@@ -57193,10 +57708,10 @@ down3:
 vector1Done:
 	CMP $0, R8
 	BEQ tailDone4
-	FMOVQ 2672(R0), F0
+	FMOVQ 2704(R0), F0
 	FMOVQ 16(R0), F1
 	FMOVQ 16(R0), F2
-	FMOVQ 2032(R0), F3
+	FMOVQ 2064(R0), F3
 	MOVD 64(R1), R6
 down5:
 	ADD R9<<3, R3, R7
@@ -58851,7 +59366,7 @@ TEXT ·neonFloat64Pivot(SB), NOSPLIT, $0-8
 	AND $-2, R6
 	MOVD 72(R1), R7
 	AND $1, R7
-	FMOVQ 2048(R0), F0
+	FMOVQ 2080(R0), F0
 	FMOVQ 16(R0), F1
 	FMOVQ 16(R0), F2
 	FMOVQ 16(R0), F3
@@ -58933,7 +59448,7 @@ vector4:
 	FMOVQ 0(R5), F1
 	WORD $0x4e601c21 // bic v1.16b, v1.16b, v0.16b
 	WORD $0x4e63e421 // fcmeq v1.2d, v1.2d, v3.2d
-	FMOVQ 2096(R0), F2
+	FMOVQ 2128(R0), F2
 	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
 	VADDV V1.S4, V1
 	FMOVS F1, R5
@@ -58951,7 +59466,7 @@ vector4Done:
 	FMOVD 0(R1), F1
 	WORD $0x4e601c20 // bic v0.16b, v1.16b, v0.16b
 	WORD $0x4e63e400 // fcmeq v0.2d, v0.2d, v3.2d
-	FMOVQ 2096(R0), F1
+	FMOVQ 2128(R0), F1
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
 	VADDV V0.S4, V0
 	FMOVS F0, R0
@@ -59382,7 +59897,7 @@ vector1:
 	FMOVQ 0(R8), F9
 	WORD $0x4e61d529 // fadd v9.2d, v9.2d, v1.2d
 	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
-	FMOVQ 2032(R0), F9
+	FMOVQ 2064(R0), F9
 	WORD $0x4ee2d50a // fsub v10.2d, v8.2d, v2.2d
 	WORD $0x6e6afd29 // fdiv v9.2d, v9.2d, v10.2d
 	ADD R7<<3, R5, R8
@@ -59404,7 +59919,7 @@ vector1Done:
 	BEQ tailDone2
 	FMOVD R1, F8
 	VDUP V8.D[0], V8.D2
-	FMOVQ 2016(R0), F9
+	FMOVQ 2048(R0), F9
 	WORD $0x4ee93508 // cmgt v8.2d, v8.2d, v9.2d
 	ADD R7<<3, R3, R1
 	FMOVD 0(R1), F9
@@ -59413,9 +59928,9 @@ vector1Done:
 	FMOVD 0(R1), F9
 	WORD $0x4e61d521 // fadd v1.2d, v9.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	FMOVQ 2032(R0), F1
+	FMOVQ 2064(R0), F1
 	WORD $0x4ee2d402 // fsub v2.2d, v0.2d, v2.2d
-	FMOVQ 2032(R0), F9
+	FMOVQ 2064(R0), F9
 	WORD $0x6e691c48 // bsl v8.16b, v2.16b, v9.16b
 	WORD $0x6e68fc21 // fdiv v1.2d, v1.2d, v8.2d
 	ADD R7<<3, R5, R0
@@ -59490,7 +60005,7 @@ vector1Done:
 	BEQ tailDone2
 	FMOVD R1, F4
 	VDUP V4.D[0], V4.D2
-	FMOVQ 2016(R0), F5
+	FMOVQ 2048(R0), F5
 	WORD $0x4ee53484 // cmgt v4.2d, v4.2d, v5.2d
 	ADD R8<<3, R5, R1
 	FMOVD 0(R1), F5
@@ -59502,7 +60017,7 @@ vector1Done:
 	WORD $0x4e61d4c1 // fadd v1.2d, v6.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
-	FMOVQ 2032(R0), F1
+	FMOVQ 2064(R0), F1
 	WORD $0x6e611c04 // bsl v4.16b, v0.16b, v1.16b
 	WORD $0x6e64fca0 // fdiv v0.2d, v5.2d, v4.2d
 	ADD R8<<3, R6, R0
@@ -59532,7 +60047,7 @@ TEXT ·neonFloat64SecularProduct(SB), NOSPLIT, $0-8
 	MOVD R6, R7
 	MOVD 40(R1), R8
 	ADD R8, R7
-	FMOVQ 2032(R0), F2
+	FMOVQ 2064(R0), F2
 	MOVD 72(R1), R8
 	MOVD 72(R1), R1
 	AND $-2, R8
@@ -59568,7 +60083,7 @@ vector1Done:
 	BEQ tailDone2
 	FMOVD R1, F3
 	VDUP V3.D[0], V3.D2
-	FMOVQ 2016(R0), F4
+	FMOVQ 2048(R0), F4
 	WORD $0x4ee43463 // cmgt v3.2d, v3.2d, v4.2d
 	ADD R9<<3, R5, R1
 	FMOVD 0(R1), F4
@@ -59588,7 +60103,7 @@ vector1Done:
 	WORD $0x4e61d4a1 // fadd v1.2d, v5.2d, v1.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	WORD $0x6e60fc80 // fdiv v0.2d, v4.2d, v0.2d
-	FMOVQ 2032(R0), F1
+	FMOVQ 2064(R0), F1
 	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
 tailDone2:
@@ -60038,7 +60553,7 @@ cell2Test:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 5120(R0), F3
+	FMOVQ 5152(R0), F3
 	B ready
 
 TEXT ·neonInt8MapRound(SB), NOSPLIT, $0-8
@@ -62321,7 +62836,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5120(R0), F2
+	FMOVQ 5152(R0), F2
 	B ready
 
 TEXT ·neonInt8MapEqualSplatA(SB), NOSPLIT, $0-8
@@ -62408,7 +62923,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5120(R0), F2
+	FMOVQ 5152(R0), F2
 	B ready
 
 TEXT ·neonInt8MapEqualSplatB(SB), NOSPLIT, $0-8
@@ -62495,7 +63010,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5120(R0), F2
+	FMOVQ 5152(R0), F2
 	B ready
 
 TEXT ·neonInt8MapNotEqual(SB), NOSPLIT, $0-8
@@ -62590,7 +63105,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5120(R0), F2
+	FMOVQ 5152(R0), F2
 	B ready
 
 TEXT ·neonInt8MapNotEqualSplatA(SB), NOSPLIT, $0-8
@@ -62677,7 +63192,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5120(R0), F2
+	FMOVQ 5152(R0), F2
 	B ready
 
 TEXT ·neonInt8MapNotEqualSplatB(SB), NOSPLIT, $0-8
@@ -62764,7 +63279,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5120(R0), F2
+	FMOVQ 5152(R0), F2
 	B ready
 
 TEXT ·neonInt8MapLess(SB), NOSPLIT, $0-8
@@ -62859,7 +63374,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5120(R0), F2
+	FMOVQ 5152(R0), F2
 	B ready
 
 TEXT ·neonInt8MapLessSplatA(SB), NOSPLIT, $0-8
@@ -62946,7 +63461,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5120(R0), F2
+	FMOVQ 5152(R0), F2
 	B ready
 
 TEXT ·neonInt8MapLessSplatB(SB), NOSPLIT, $0-8
@@ -63033,7 +63548,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5120(R0), F2
+	FMOVQ 5152(R0), F2
 	B ready
 
 TEXT ·neonInt8MapLessOrEqual(SB), NOSPLIT, $0-8
@@ -63128,7 +63643,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5120(R0), F2
+	FMOVQ 5152(R0), F2
 	B ready
 
 TEXT ·neonInt8MapLessOrEqualSplatA(SB), NOSPLIT, $0-8
@@ -63215,7 +63730,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5120(R0), F2
+	FMOVQ 5152(R0), F2
 	B ready
 
 TEXT ·neonInt8MapLessOrEqualSplatB(SB), NOSPLIT, $0-8
@@ -63302,7 +63817,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5120(R0), F2
+	FMOVQ 5152(R0), F2
 	B ready
 
 TEXT ·neonInt8MapGreater(SB), NOSPLIT, $0-8
@@ -63397,7 +63912,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5120(R0), F2
+	FMOVQ 5152(R0), F2
 	B ready
 
 TEXT ·neonInt8MapGreaterSplatA(SB), NOSPLIT, $0-8
@@ -63484,7 +63999,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5120(R0), F2
+	FMOVQ 5152(R0), F2
 	B ready
 
 TEXT ·neonInt8MapGreaterSplatB(SB), NOSPLIT, $0-8
@@ -63571,7 +64086,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5120(R0), F2
+	FMOVQ 5152(R0), F2
 	B ready
 
 TEXT ·neonInt8MapGreaterOrEqual(SB), NOSPLIT, $0-8
@@ -63666,7 +64181,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5120(R0), F2
+	FMOVQ 5152(R0), F2
 	B ready
 
 TEXT ·neonInt8MapGreaterOrEqualSplatA(SB), NOSPLIT, $0-8
@@ -63753,7 +64268,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5120(R0), F2
+	FMOVQ 5152(R0), F2
 	B ready
 
 TEXT ·neonInt8MapGreaterOrEqualSplatB(SB), NOSPLIT, $0-8
@@ -63840,7 +64355,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5120(R0), F2
+	FMOVQ 5152(R0), F2
 	B ready
 
 TEXT ·neonInt8MapAnd(SB), NOSPLIT, $0-8
@@ -63948,7 +64463,7 @@ cell3Test:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 5120(R0), F3
+	FMOVQ 5152(R0), F3
 	B ready
 
 TEXT ·neonInt8MapAndSplatA(SB), NOSPLIT, $0-8
@@ -64048,7 +64563,7 @@ cell3Test:
 	RET
 constants:
 	FMOVQ 16(R0), F3
-	FMOVQ 5120(R0), F4
+	FMOVQ 5152(R0), F4
 	B ready
 
 TEXT ·neonInt8MapAndSplatB(SB), NOSPLIT, $0-8
@@ -64148,7 +64663,7 @@ cell3Test:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 5120(R0), F4
+	FMOVQ 5152(R0), F4
 	B ready
 
 TEXT ·neonInt8MapOr(SB), NOSPLIT, $0-8
@@ -64250,7 +64765,7 @@ cell3Test:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 5120(R0), F3
+	FMOVQ 5152(R0), F3
 	B ready
 
 TEXT ·neonInt8MapOrSplatA(SB), NOSPLIT, $0-8
@@ -64344,7 +64859,7 @@ cell3Test:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 5120(R0), F3
+	FMOVQ 5152(R0), F3
 	B ready
 
 TEXT ·neonInt8MapOrSplatB(SB), NOSPLIT, $0-8
@@ -64438,7 +64953,7 @@ cell3Test:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 5120(R0), F3
+	FMOVQ 5152(R0), F3
 	B ready
 
 TEXT ·neonInt8MapSelect(SB), NOSPLIT, $0-8
@@ -66424,8 +66939,8 @@ TEXT ·neonInt8ReduceRowsMin(SB), NOSPLIT, $0-8
 	AND $-64, R5
 	MOVD 72(R1), R6
 	AND $-16, R6
-	FMOVQ 5104(R0), F0
-	FMOVQ 5136(R0), F1
+	FMOVQ 5136(R0), F0
+	FMOVQ 5168(R0), F1
 	MOVD 64(R1), R0
 	CMP $0, R5
 	BEQ shortPair
@@ -66764,8 +67279,8 @@ TEXT ·neonInt8ReduceRowsMax(SB), NOSPLIT, $0-8
 	AND $-64, R5
 	MOVD 72(R1), R6
 	AND $-16, R6
-	FMOVQ 5104(R0), F0
-	FMOVQ 5152(R0), F1
+	FMOVQ 5136(R0), F0
+	FMOVQ 5184(R0), F1
 	MOVD 64(R1), R0
 	CMP $0, R5
 	BEQ shortPair
@@ -68005,9 +68520,9 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5168(R0), F2
-	FMOVQ 5184(R0), F3
-	FMOVQ 2704(R0), F4
+	FMOVQ 5200(R0), F2
+	FMOVQ 5216(R0), F3
+	FMOVQ 2736(R0), F4
 	B ready
 
 TEXT ·neonInt8CastFloat64(SB), NOSPLIT, $0-8
@@ -68135,9 +68650,9 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5168(R0), F2
-	FMOVQ 5184(R0), F3
-	FMOVQ 2704(R0), F4
+	FMOVQ 5200(R0), F2
+	FMOVQ 5216(R0), F3
+	FMOVQ 2736(R0), F4
 	B ready
 
 TEXT ·neonUint8MapAbs(SB), NOSPLIT, $0-8
@@ -68260,7 +68775,7 @@ cell2Test:
 	RET
 constants:
 	FMOVQ 16(R0), F1
-	FMOVQ 5120(R0), F2
+	FMOVQ 5152(R0), F2
 	B ready
 
 TEXT ·neonUint8MapDivide(SB), NOSPLIT, $0-8
@@ -69697,7 +70212,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5120(R0), F2
+	FMOVQ 5152(R0), F2
 	B ready
 
 TEXT ·neonUint8MapLessSplatA(SB), NOSPLIT, $0-8
@@ -69784,7 +70299,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5120(R0), F2
+	FMOVQ 5152(R0), F2
 	B ready
 
 TEXT ·neonUint8MapLessSplatB(SB), NOSPLIT, $0-8
@@ -69871,7 +70386,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5120(R0), F2
+	FMOVQ 5152(R0), F2
 	B ready
 
 TEXT ·neonUint8MapLessOrEqual(SB), NOSPLIT, $0-8
@@ -69966,7 +70481,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5120(R0), F2
+	FMOVQ 5152(R0), F2
 	B ready
 
 TEXT ·neonUint8MapLessOrEqualSplatA(SB), NOSPLIT, $0-8
@@ -70053,7 +70568,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5120(R0), F2
+	FMOVQ 5152(R0), F2
 	B ready
 
 TEXT ·neonUint8MapLessOrEqualSplatB(SB), NOSPLIT, $0-8
@@ -70140,7 +70655,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5120(R0), F2
+	FMOVQ 5152(R0), F2
 	B ready
 
 TEXT ·neonUint8MapGreater(SB), NOSPLIT, $0-8
@@ -70235,7 +70750,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5120(R0), F2
+	FMOVQ 5152(R0), F2
 	B ready
 
 TEXT ·neonUint8MapGreaterSplatA(SB), NOSPLIT, $0-8
@@ -70322,7 +70837,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5120(R0), F2
+	FMOVQ 5152(R0), F2
 	B ready
 
 TEXT ·neonUint8MapGreaterSplatB(SB), NOSPLIT, $0-8
@@ -70409,7 +70924,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5120(R0), F2
+	FMOVQ 5152(R0), F2
 	B ready
 
 TEXT ·neonUint8MapGreaterOrEqual(SB), NOSPLIT, $0-8
@@ -70504,7 +71019,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5120(R0), F2
+	FMOVQ 5152(R0), F2
 	B ready
 
 TEXT ·neonUint8MapGreaterOrEqualSplatA(SB), NOSPLIT, $0-8
@@ -70591,7 +71106,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5120(R0), F2
+	FMOVQ 5152(R0), F2
 	B ready
 
 TEXT ·neonUint8MapGreaterOrEqualSplatB(SB), NOSPLIT, $0-8
@@ -70678,7 +71193,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5120(R0), F2
+	FMOVQ 5152(R0), F2
 	B ready
 
 TEXT ·neonUint8ReduceRowsMin(SB), NOSPLIT, $0-8
@@ -70691,7 +71206,7 @@ TEXT ·neonUint8ReduceRowsMin(SB), NOSPLIT, $0-8
 	AND $-64, R5
 	MOVD 72(R1), R6
 	AND $-16, R6
-	FMOVQ 5104(R0), F0
+	FMOVQ 5136(R0), F0
 	FMOVQ 1120(R0), F1
 	MOVD 64(R1), R0
 	CMP $0, R5
@@ -71480,9 +71995,9 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5200(R0), F2
+	FMOVQ 5232(R0), F2
 	FMOVQ 16(R0), F3
-	FMOVQ 2704(R0), F4
+	FMOVQ 2736(R0), F4
 	B ready
 
 TEXT ·neonUint8CastFloat64(SB), NOSPLIT, $0-8
@@ -71610,9 +72125,9 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5200(R0), F2
+	FMOVQ 5232(R0), F2
 	FMOVQ 16(R0), F3
-	FMOVQ 2704(R0), F4
+	FMOVQ 2736(R0), F4
 	B ready
 
 TEXT ·neonInt32MapNeg(SB), NOSPLIT, $0-8
@@ -72945,7 +73460,7 @@ turn4:
 	WORD $0x6e271c69 // eor v9.16b, v3.16b, v7.16b
 	WORD $0x6ea68506 // sub v6.4s, v8.4s, v6.4s
 	WORD $0x6ea78527 // sub v7.4s, v9.4s, v7.4s
-	FMOVQ 5216(R0), F8
+	FMOVQ 5248(R0), F8
 	WORD $0x6e21d8c9 // ucvtf v9.4s, v6.4s
 	WORD $0x6e21d8ea // ucvtf v10.4s, v7.4s
 	WORD $0x6e29fd09 // fdiv v9.4s, v8.4s, v9.4s
@@ -73036,7 +73551,7 @@ vector5:
 	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
 	WORD $0x6ea38483 // sub v3.4s, v4.4s, v3.4s
-	FMOVQ 5216(R0), F4
+	FMOVQ 5248(R0), F4
 	WORD $0x6e21d865 // ucvtf v5.4s, v3.4s
 	WORD $0x6e25fc84 // fdiv v4.4s, v4.4s, v5.4s
 	WORD $0x6e21d845 // ucvtf v5.4s, v2.4s
@@ -73104,7 +73619,7 @@ moved8:
 	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
 	WORD $0x6ea38483 // sub v3.4s, v4.4s, v3.4s
-	FMOVQ 5216(R0), F4
+	FMOVQ 5248(R0), F4
 	WORD $0x6e21d865 // ucvtf v5.4s, v3.4s
 	WORD $0x6e25fc84 // fdiv v4.4s, v4.4s, v5.4s
 	WORD $0x6e21d845 // ucvtf v5.4s, v2.4s
@@ -73261,7 +73776,7 @@ turn4:
 	WORD $0x6e261c48 // eor v8.16b, v2.16b, v6.16b
 	WORD $0x6ea584e5 // sub v5.4s, v7.4s, v5.4s
 	WORD $0x6ea68506 // sub v6.4s, v8.4s, v6.4s
-	FMOVQ 5216(R0), F7
+	FMOVQ 5248(R0), F7
 	WORD $0x6e21d8a8 // ucvtf v8.4s, v5.4s
 	WORD $0x6e21d8c9 // ucvtf v9.4s, v6.4s
 	WORD $0x6e28fce8 // fdiv v8.4s, v7.4s, v8.4s
@@ -73350,7 +73865,7 @@ vector5:
 	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
 	WORD $0x6ea38483 // sub v3.4s, v4.4s, v3.4s
-	FMOVQ 5216(R0), F4
+	FMOVQ 5248(R0), F4
 	WORD $0x6e21d865 // ucvtf v5.4s, v3.4s
 	WORD $0x6e25fc84 // fdiv v4.4s, v4.4s, v5.4s
 	WORD $0x6e21d845 // ucvtf v5.4s, v2.4s
@@ -73410,7 +73925,7 @@ moved7:
 	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
 	WORD $0x6ea38483 // sub v3.4s, v4.4s, v3.4s
-	FMOVQ 5216(R0), F4
+	FMOVQ 5248(R0), F4
 	WORD $0x6e21d865 // ucvtf v5.4s, v3.4s
 	WORD $0x6e25fc84 // fdiv v4.4s, v4.4s, v5.4s
 	WORD $0x6e21d845 // ucvtf v5.4s, v2.4s
@@ -73567,7 +74082,7 @@ turn4:
 	WORD $0x6e261c08 // eor v8.16b, v0.16b, v6.16b
 	WORD $0x6ea584e5 // sub v5.4s, v7.4s, v5.4s
 	WORD $0x6ea68506 // sub v6.4s, v8.4s, v6.4s
-	FMOVQ 5216(R0), F7
+	FMOVQ 5248(R0), F7
 	WORD $0x6e21d8a8 // ucvtf v8.4s, v5.4s
 	WORD $0x6e21d8c9 // ucvtf v9.4s, v6.4s
 	WORD $0x6e28fce8 // fdiv v8.4s, v7.4s, v8.4s
@@ -73656,7 +74171,7 @@ vector5:
 	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
 	WORD $0x6e231c04 // eor v4.16b, v0.16b, v3.16b
 	WORD $0x6ea38483 // sub v3.4s, v4.4s, v3.4s
-	FMOVQ 5216(R0), F4
+	FMOVQ 5248(R0), F4
 	WORD $0x6e21d865 // ucvtf v5.4s, v3.4s
 	WORD $0x6e25fc84 // fdiv v4.4s, v4.4s, v5.4s
 	WORD $0x6e21d845 // ucvtf v5.4s, v2.4s
@@ -73716,7 +74231,7 @@ moved7:
 	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
 	WORD $0x6e231c04 // eor v4.16b, v0.16b, v3.16b
 	WORD $0x6ea38483 // sub v3.4s, v4.4s, v3.4s
-	FMOVQ 5216(R0), F4
+	FMOVQ 5248(R0), F4
 	WORD $0x6e21d865 // ucvtf v5.4s, v3.4s
 	WORD $0x6e25fc84 // fdiv v4.4s, v4.4s, v5.4s
 	WORD $0x6e21d845 // ucvtf v5.4s, v2.4s
@@ -73880,7 +74395,7 @@ turn4:
 	WORD $0x6e271c69 // eor v9.16b, v3.16b, v7.16b
 	WORD $0x6ea68506 // sub v6.4s, v8.4s, v6.4s
 	WORD $0x6ea78527 // sub v7.4s, v9.4s, v7.4s
-	FMOVQ 5216(R0), F8
+	FMOVQ 5248(R0), F8
 	WORD $0x6e21d8c9 // ucvtf v9.4s, v6.4s
 	WORD $0x6e21d8ea // ucvtf v10.4s, v7.4s
 	WORD $0x6e29fd09 // fdiv v9.4s, v8.4s, v9.4s
@@ -73966,7 +74481,7 @@ vector5:
 	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
 	WORD $0x6ea38483 // sub v3.4s, v4.4s, v3.4s
-	FMOVQ 5216(R0), F4
+	FMOVQ 5248(R0), F4
 	WORD $0x6e21d865 // ucvtf v5.4s, v3.4s
 	WORD $0x6e25fc84 // fdiv v4.4s, v4.4s, v5.4s
 	WORD $0x6e21d845 // ucvtf v5.4s, v2.4s
@@ -74031,7 +74546,7 @@ moved8:
 	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
 	WORD $0x6ea38483 // sub v3.4s, v4.4s, v3.4s
-	FMOVQ 5216(R0), F4
+	FMOVQ 5248(R0), F4
 	WORD $0x6e21d865 // ucvtf v5.4s, v3.4s
 	WORD $0x6e25fc84 // fdiv v4.4s, v4.4s, v5.4s
 	WORD $0x6e21d845 // ucvtf v5.4s, v2.4s
@@ -74187,7 +74702,7 @@ turn4:
 	WORD $0x6e261c48 // eor v8.16b, v2.16b, v6.16b
 	WORD $0x6ea584e5 // sub v5.4s, v7.4s, v5.4s
 	WORD $0x6ea68506 // sub v6.4s, v8.4s, v6.4s
-	FMOVQ 5216(R0), F7
+	FMOVQ 5248(R0), F7
 	WORD $0x6e21d8a8 // ucvtf v8.4s, v5.4s
 	WORD $0x6e21d8c9 // ucvtf v9.4s, v6.4s
 	WORD $0x6e28fce8 // fdiv v8.4s, v7.4s, v8.4s
@@ -74271,7 +74786,7 @@ vector5:
 	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
 	WORD $0x6ea38483 // sub v3.4s, v4.4s, v3.4s
-	FMOVQ 5216(R0), F4
+	FMOVQ 5248(R0), F4
 	WORD $0x6e21d865 // ucvtf v5.4s, v3.4s
 	WORD $0x6e25fc84 // fdiv v4.4s, v4.4s, v5.4s
 	WORD $0x6e21d845 // ucvtf v5.4s, v2.4s
@@ -74328,7 +74843,7 @@ moved7:
 	WORD $0x4f210423 // sshr v3.4s, v1.4s, #31
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
 	WORD $0x6ea38483 // sub v3.4s, v4.4s, v3.4s
-	FMOVQ 5216(R0), F4
+	FMOVQ 5248(R0), F4
 	WORD $0x6e21d865 // ucvtf v5.4s, v3.4s
 	WORD $0x6e25fc84 // fdiv v4.4s, v4.4s, v5.4s
 	WORD $0x6e21d845 // ucvtf v5.4s, v2.4s
@@ -74484,7 +74999,7 @@ turn4:
 	WORD $0x6e261c08 // eor v8.16b, v0.16b, v6.16b
 	WORD $0x6ea584e5 // sub v5.4s, v7.4s, v5.4s
 	WORD $0x6ea68506 // sub v6.4s, v8.4s, v6.4s
-	FMOVQ 5216(R0), F7
+	FMOVQ 5248(R0), F7
 	WORD $0x6e21d8a8 // ucvtf v8.4s, v5.4s
 	WORD $0x6e21d8c9 // ucvtf v9.4s, v6.4s
 	WORD $0x6e28fce8 // fdiv v8.4s, v7.4s, v8.4s
@@ -74568,7 +75083,7 @@ vector5:
 	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
 	WORD $0x6e231c04 // eor v4.16b, v0.16b, v3.16b
 	WORD $0x6ea38483 // sub v3.4s, v4.4s, v3.4s
-	FMOVQ 5216(R0), F4
+	FMOVQ 5248(R0), F4
 	WORD $0x6e21d865 // ucvtf v5.4s, v3.4s
 	WORD $0x6e25fc84 // fdiv v4.4s, v4.4s, v5.4s
 	WORD $0x6e21d845 // ucvtf v5.4s, v2.4s
@@ -74625,7 +75140,7 @@ moved7:
 	WORD $0x4f210403 // sshr v3.4s, v0.4s, #31
 	WORD $0x6e231c04 // eor v4.16b, v0.16b, v3.16b
 	WORD $0x6ea38483 // sub v3.4s, v4.4s, v3.4s
-	FMOVQ 5216(R0), F4
+	FMOVQ 5248(R0), F4
 	WORD $0x6e21d865 // ucvtf v5.4s, v3.4s
 	WORD $0x6e25fc84 // fdiv v4.4s, v4.4s, v5.4s
 	WORD $0x6e21d845 // ucvtf v5.4s, v2.4s
@@ -79856,7 +80371,7 @@ TEXT ·neonInt32ReduceRowsMin(SB), NOSPLIT, $0-8
 	VDUP V0.S[0], V0.S4
 	FMOVQ 0(R0), F1
 	WORD $0x4ea13400 // cmgt v0.4s, v0.4s, v1.4s
-	FMOVQ 5232(R0), F1
+	FMOVQ 5264(R0), F1
 	MOVD 64(R1), R0
 	CMP $0, R5
 	BEQ shortPair
@@ -81595,9 +82110,9 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5248(R0), F2
-	FMOVQ 5264(R0), F3
-	FMOVQ 2704(R0), F4
+	FMOVQ 5280(R0), F2
+	FMOVQ 5296(R0), F3
+	FMOVQ 2736(R0), F4
 	B ready
 
 TEXT ·neonInt32CastFloat64(SB), NOSPLIT, $0-8
@@ -81710,9 +82225,9 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5248(R0), F2
-	FMOVQ 5264(R0), F3
-	FMOVQ 2704(R0), F4
+	FMOVQ 5280(R0), F2
+	FMOVQ 5296(R0), F3
+	FMOVQ 2736(R0), F4
 	B ready
 
 TEXT ·neonUint32MapAbs(SB), NOSPLIT, $0-8
@@ -81951,7 +82466,7 @@ turn4:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 5216(R0), F4
+	FMOVQ 5248(R0), F4
 	WORD $0x6e21d825 // ucvtf v5.4s, v1.4s
 	WORD $0x6e21d866 // ucvtf v6.4s, v3.4s
 	WORD $0x6e25fc85 // fdiv v5.4s, v4.4s, v5.4s
@@ -82028,7 +82543,7 @@ vector5:
 	FMOVQ 0(R10), F0
 	ADD R9<<2, R4, R10
 	FMOVQ 0(R10), F1
-	FMOVQ 5216(R0), F2
+	FMOVQ 5248(R0), F2
 	WORD $0x6e21d823 // ucvtf v3.4s, v1.4s
 	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
 	WORD $0x6e21d803 // ucvtf v3.4s, v0.4s
@@ -82086,7 +82601,7 @@ moved7:
 	ADD $8, R10, R10
 	VLD1 (R10), V1.S[2]
 moved8:
-	FMOVQ 5216(R0), F2
+	FMOVQ 5248(R0), F2
 	WORD $0x6e21d823 // ucvtf v3.4s, v1.4s
 	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
 	WORD $0x6e21d803 // ucvtf v3.4s, v0.4s
@@ -82227,7 +82742,7 @@ turn4:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 5216(R0), F3
+	FMOVQ 5248(R0), F3
 	WORD $0x6e21d824 // ucvtf v4.4s, v1.4s
 	WORD $0x6e21d845 // ucvtf v5.4s, v2.4s
 	WORD $0x6e24fc64 // fdiv v4.4s, v3.4s, v4.4s
@@ -82302,7 +82817,7 @@ vector5:
 	ADD R10<<0, R5
 	ADD R9<<2, R4, R10
 	FMOVQ 0(R10), F1
-	FMOVQ 5216(R0), F2
+	FMOVQ 5248(R0), F2
 	WORD $0x6e21d823 // ucvtf v3.4s, v1.4s
 	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
 	WORD $0x6e21d803 // ucvtf v3.4s, v0.4s
@@ -82352,7 +82867,7 @@ vector5Done:
 	ADD $8, R10, R10
 	VLD1 (R10), V1.S[2]
 moved7:
-	FMOVQ 5216(R0), F2
+	FMOVQ 5248(R0), F2
 	WORD $0x6e21d823 // ucvtf v3.4s, v1.4s
 	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
 	WORD $0x6e21d803 // ucvtf v3.4s, v0.4s
@@ -82493,7 +83008,7 @@ turn4:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 5216(R0), F3
+	FMOVQ 5248(R0), F3
 	WORD $0x6e21d804 // ucvtf v4.4s, v0.4s
 	WORD $0x6e21d805 // ucvtf v5.4s, v0.4s
 	WORD $0x6e24fc64 // fdiv v4.4s, v3.4s, v4.4s
@@ -82568,7 +83083,7 @@ vector5:
 	ADD R10<<0, R5
 	ADD R9<<2, R3, R10
 	FMOVQ 0(R10), F1
-	FMOVQ 5216(R0), F2
+	FMOVQ 5248(R0), F2
 	WORD $0x6e21d803 // ucvtf v3.4s, v0.4s
 	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
 	WORD $0x6e21d823 // ucvtf v3.4s, v1.4s
@@ -82618,7 +83133,7 @@ vector5Done:
 	ADD $8, R10, R10
 	VLD1 (R10), V1.S[2]
 moved7:
-	FMOVQ 5216(R0), F2
+	FMOVQ 5248(R0), F2
 	WORD $0x6e21d803 // ucvtf v3.4s, v0.4s
 	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
 	WORD $0x6e21d823 // ucvtf v3.4s, v1.4s
@@ -82766,7 +83281,7 @@ turn4:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 5216(R0), F4
+	FMOVQ 5248(R0), F4
 	WORD $0x6e21d825 // ucvtf v5.4s, v1.4s
 	WORD $0x6e21d866 // ucvtf v6.4s, v3.4s
 	WORD $0x6e25fc85 // fdiv v5.4s, v4.4s, v5.4s
@@ -82840,7 +83355,7 @@ vector5:
 	FMOVQ 0(R10), F0
 	ADD R9<<2, R4, R10
 	FMOVQ 0(R10), F1
-	FMOVQ 5216(R0), F2
+	FMOVQ 5248(R0), F2
 	WORD $0x6e21d823 // ucvtf v3.4s, v1.4s
 	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
 	WORD $0x6e21d803 // ucvtf v3.4s, v0.4s
@@ -82896,7 +83411,7 @@ moved7:
 	ADD $8, R10, R10
 	VLD1 (R10), V1.S[2]
 moved8:
-	FMOVQ 5216(R0), F2
+	FMOVQ 5248(R0), F2
 	WORD $0x6e21d823 // ucvtf v3.4s, v1.4s
 	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
 	WORD $0x6e21d803 // ucvtf v3.4s, v0.4s
@@ -83037,7 +83552,7 @@ turn4:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 5216(R0), F3
+	FMOVQ 5248(R0), F3
 	WORD $0x6e21d824 // ucvtf v4.4s, v1.4s
 	WORD $0x6e21d845 // ucvtf v5.4s, v2.4s
 	WORD $0x6e24fc64 // fdiv v4.4s, v3.4s, v4.4s
@@ -83109,7 +83624,7 @@ vector5:
 	ADD R10<<0, R5
 	ADD R9<<2, R4, R10
 	FMOVQ 0(R10), F1
-	FMOVQ 5216(R0), F2
+	FMOVQ 5248(R0), F2
 	WORD $0x6e21d823 // ucvtf v3.4s, v1.4s
 	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
 	WORD $0x6e21d803 // ucvtf v3.4s, v0.4s
@@ -83157,7 +83672,7 @@ vector5Done:
 	ADD $8, R10, R10
 	VLD1 (R10), V1.S[2]
 moved7:
-	FMOVQ 5216(R0), F2
+	FMOVQ 5248(R0), F2
 	WORD $0x6e21d823 // ucvtf v3.4s, v1.4s
 	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
 	WORD $0x6e21d803 // ucvtf v3.4s, v0.4s
@@ -83298,7 +83813,7 @@ turn4:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 5216(R0), F3
+	FMOVQ 5248(R0), F3
 	WORD $0x6e21d804 // ucvtf v4.4s, v0.4s
 	WORD $0x6e21d805 // ucvtf v5.4s, v0.4s
 	WORD $0x6e24fc64 // fdiv v4.4s, v3.4s, v4.4s
@@ -83370,7 +83885,7 @@ vector5:
 	ADD R10<<0, R5
 	ADD R9<<2, R3, R10
 	FMOVQ 0(R10), F1
-	FMOVQ 5216(R0), F2
+	FMOVQ 5248(R0), F2
 	WORD $0x6e21d803 // ucvtf v3.4s, v0.4s
 	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
 	WORD $0x6e21d823 // ucvtf v3.4s, v1.4s
@@ -83418,7 +83933,7 @@ vector5Done:
 	ADD $8, R10, R10
 	VLD1 (R10), V1.S[2]
 moved7:
-	FMOVQ 5216(R0), F2
+	FMOVQ 5248(R0), F2
 	WORD $0x6e21d803 // ucvtf v3.4s, v0.4s
 	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
 	WORD $0x6e21d823 // ucvtf v3.4s, v1.4s
@@ -86065,9 +86580,9 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5280(R0), F2
+	FMOVQ 5312(R0), F2
 	FMOVQ 16(R0), F3
-	FMOVQ 2704(R0), F4
+	FMOVQ 2736(R0), F4
 	B ready
 
 TEXT ·neonUint32CastFloat64(SB), NOSPLIT, $0-8
@@ -86180,9 +86695,9 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 5280(R0), F2
+	FMOVQ 5312(R0), F2
 	FMOVQ 16(R0), F3
-	FMOVQ 2704(R0), F4
+	FMOVQ 2736(R0), F4
 	B ready
 
 TEXT ·neonInt64MapNeg(SB), NOSPLIT, $0-8
@@ -86400,7 +86915,7 @@ tailDone2:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 4560(R0), F3
+	FMOVQ 4592(R0), F3
 	B ready
 
 TEXT ·neonInt64MapRound(SB), NOSPLIT, $0-8
@@ -87377,7 +87892,7 @@ turn2:
 	ADD R9<<3, R4, R12
 	FMOVQ 0(R12), F1
 	WORD $0x4ea11c02 // orr v2.16b, v0.16b, v1.16b
-	FMOVQ 4560(R0), F3
+	FMOVQ 4592(R0), F3
 	WORD $0x6ee38423 // sub v3.2d, v1.2d, v3.2d
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
@@ -87386,14 +87901,14 @@ turn2:
 	FMOVQ 16(R11), F3
 	FMOVQ 16(R12), F4
 	WORD $0x4ea41c65 // orr v5.16b, v3.16b, v4.16b
-	FMOVQ 4560(R0), F6
+	FMOVQ 4592(R0), F6
 	WORD $0x6ee68486 // sub v6.2d, v4.2d, v6.2d
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	WORD $0x6f4c04a5 // ushr v5.2d, v5.2d, #52
 	FMOVQ 16(R0), F6
 	WORD $0x6ee68ca5 // cmeq v5.2d, v5.2d, v6.2d
 	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
-	FMOVQ 2096(R0), F5
+	FMOVQ 2128(R0), F5
 	WORD $0x4e621ca2 // bic v2.16b, v5.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -87402,26 +87917,26 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 2416(R0), F2
+	FMOVQ 2448(R0), F2
 	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x4ee3d400 // fsub v0.2d, v0.2d, v3.2d
 	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x4ee4d421 // fsub v1.2d, v1.2d, v4.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
 	WORD $0x6e63fc41 // fdiv v1.2d, v2.2d, v3.2d
 	WORD $0x4e619800 // frintm v0.2d, v0.2d
 	WORD $0x4e619821 // frintm v1.2d, v1.2d
-	FMOVQ 2416(R0), F2
+	FMOVQ 2448(R0), F2
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
-	FMOVQ 2416(R0), F2
+	FMOVQ 2448(R0), F2
 	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
 	ADD R9<<3, R2, R11
@@ -87458,7 +87973,7 @@ turn4:
 	WORD $0x6e271c69 // eor v9.16b, v3.16b, v7.16b
 	WORD $0x6ee68506 // sub v6.2d, v8.2d, v6.2d
 	WORD $0x6ee78527 // sub v7.2d, v9.2d, v7.2d
-	FMOVQ 5296(R0), F8
+	FMOVQ 5328(R0), F8
 	WORD $0x6e61d8c9 // ucvtf v9.2d, v6.2d
 	WORD $0x6e61d8ea // ucvtf v10.2d, v7.2d
 	WORD $0x6e69fd09 // fdiv v9.2d, v8.2d, v9.2d
@@ -87467,15 +87982,15 @@ turn4:
 	WORD $0x6e61d8ab // ucvtf v11.2d, v5.2d
 	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
 	WORD $0x6e68dd6b // fmul v11.2d, v11.2d, v8.2d
-	FMOVQ 4976(R0), F12
+	FMOVQ 5008(R0), F12
 	WORD $0x6e6cdd4a // fmul v10.2d, v10.2d, v12.2d
 	WORD $0x6e6cdd6b // fmul v11.2d, v11.2d, v12.2d
 	WORD $0x4e61994a // frintm v10.2d, v10.2d
 	WORD $0x4e61996b // frintm v11.2d, v11.2d
-	FMOVQ 2416(R0), F12
+	FMOVQ 2448(R0), F12
 	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
 	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
-	FMOVQ 2416(R0), F12
+	FMOVQ 2448(R0), F12
 	WORD $0x6e2c1d4a // eor v10.16b, v10.16b, v12.16b
 	WORD $0x6e2c1d6b // eor v11.16b, v11.16b, v12.16b
 	WORD $0x4f4c554a // shl v10.2d, v10.2d, #12
@@ -87502,15 +88017,15 @@ turn4:
 	WORD $0x6e61d8ad // ucvtf v13.2d, v5.2d
 	WORD $0x6e69dd89 // fmul v9.2d, v12.2d, v9.2d
 	WORD $0x6e68dda8 // fmul v8.2d, v13.2d, v8.2d
-	FMOVQ 2032(R0), F12
+	FMOVQ 2064(R0), F12
 	WORD $0x6e6cdd29 // fmul v9.2d, v9.2d, v12.2d
 	WORD $0x6e6cdd08 // fmul v8.2d, v8.2d, v12.2d
 	WORD $0x4e619929 // frintm v9.2d, v9.2d
 	WORD $0x4e619908 // frintm v8.2d, v8.2d
-	FMOVQ 2416(R0), F12
+	FMOVQ 2448(R0), F12
 	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
-	FMOVQ 2416(R0), F12
+	FMOVQ 2448(R0), F12
 	WORD $0x6e2c1d29 // eor v9.16b, v9.16b, v12.16b
 	WORD $0x6e2c1d08 // eor v8.16b, v8.16b, v12.16b
 	WORD $0x4ea008cc // rev64 v12.4s, v6.4s
@@ -87535,7 +88050,7 @@ turn4:
 	WORD $0x6ee73ca5 // cmhs v5.2d, v5.2d, v7.2d
 	WORD $0x4ee98546 // add v6.2d, v10.2d, v9.2d
 	WORD $0x4ee88567 // add v7.2d, v11.2d, v8.2d
-	FMOVQ 4560(R0), F8
+	FMOVQ 4592(R0), F8
 	WORD $0x4e241d04 // and v4.16b, v8.16b, v4.16b
 	WORD $0x4e251d05 // and v5.16b, v8.16b, v5.16b
 	WORD $0x4ee484c4 // add v4.2d, v6.2d, v4.2d
@@ -87577,17 +88092,17 @@ vector5:
 	WORD $0x4f410423 // sshr v3.2d, v1.2d, #63
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
 	WORD $0x6ee38483 // sub v3.2d, v4.2d, v3.2d
-	FMOVQ 5296(R0), F4
+	FMOVQ 5328(R0), F4
 	WORD $0x6e61d865 // ucvtf v5.2d, v3.2d
 	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	FMOVQ 4976(R0), F6
+	FMOVQ 5008(R0), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f4c54a5 // shl v5.2d, v5.2d, #12
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
@@ -87601,12 +88116,12 @@ vector5:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6e61d846 // ucvtf v6.2d, v2.2d
 	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
-	FMOVQ 2032(R0), F6
+	FMOVQ 2064(R0), F6
 	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
 	WORD $0x4ea69c86 // mul v6.4s, v4.4s, v6.4s
@@ -87619,7 +88134,7 @@ vector5:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6ee33c42 // cmhs v2.2d, v2.2d, v3.2d
 	WORD $0x4ee484a3 // add v3.2d, v5.2d, v4.2d
-	FMOVQ 4560(R0), F4
+	FMOVQ 4592(R0), F4
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
@@ -87647,17 +88162,17 @@ vector5Done:
 	WORD $0x4f410423 // sshr v3.2d, v1.2d, #63
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
 	WORD $0x6ee38483 // sub v3.2d, v4.2d, v3.2d
-	FMOVQ 5296(R0), F4
+	FMOVQ 5328(R0), F4
 	WORD $0x6e61d865 // ucvtf v5.2d, v3.2d
 	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	FMOVQ 4976(R0), F6
+	FMOVQ 5008(R0), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f4c54a5 // shl v5.2d, v5.2d, #12
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
@@ -87671,12 +88186,12 @@ vector5Done:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6e61d846 // ucvtf v6.2d, v2.2d
 	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
-	FMOVQ 2032(R0), F6
+	FMOVQ 2064(R0), F6
 	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
 	WORD $0x4ea69c86 // mul v6.4s, v4.4s, v6.4s
@@ -87689,7 +88204,7 @@ vector5Done:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6ee33c42 // cmhs v2.2d, v2.2d, v3.2d
 	WORD $0x4ee484a3 // add v3.2d, v5.2d, v4.2d
-	FMOVQ 4560(R0), F4
+	FMOVQ 4592(R0), F4
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
@@ -87735,7 +88250,7 @@ turn2:
 	ADD R9<<3, R4, R11
 	FMOVQ 0(R11), F1
 	WORD $0x4ea11c02 // orr v2.16b, v0.16b, v1.16b
-	FMOVQ 4560(R0), F3
+	FMOVQ 4592(R0), F3
 	WORD $0x6ee38423 // sub v3.2d, v1.2d, v3.2d
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
@@ -87743,14 +88258,14 @@ turn2:
 	WORD $0x6ee38c42 // cmeq v2.2d, v2.2d, v3.2d
 	FMOVQ 16(R11), F3
 	WORD $0x4ea31c04 // orr v4.16b, v0.16b, v3.16b
-	FMOVQ 4560(R0), F5
+	FMOVQ 4592(R0), F5
 	WORD $0x6ee58465 // sub v5.2d, v3.2d, v5.2d
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
 	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
 	FMOVQ 16(R0), F5
 	WORD $0x6ee58c84 // cmeq v4.2d, v4.2d, v5.2d
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
-	FMOVQ 2096(R0), F4
+	FMOVQ 2128(R0), F4
 	WORD $0x4e621c82 // bic v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -87759,26 +88274,26 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 2416(R0), F2
+	FMOVQ 2448(R0), F2
 	WORD $0x4ea21c04 // orr v4.16b, v0.16b, v2.16b
 	WORD $0x4ea21c02 // orr v2.16b, v0.16b, v2.16b
-	FMOVQ 2416(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
 	WORD $0x4ee5d442 // fsub v2.2d, v2.2d, v5.2d
-	FMOVQ 2416(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x4ea51c21 // orr v1.16b, v1.16b, v5.16b
 	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
-	FMOVQ 2416(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x4ee5d421 // fsub v1.2d, v1.2d, v5.2d
 	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
 	WORD $0x6e61fc81 // fdiv v1.2d, v4.2d, v1.2d
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
 	WORD $0x4e619821 // frintm v1.2d, v1.2d
 	WORD $0x4e619842 // frintm v2.2d, v2.2d
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	ADD R9<<3, R2, R11
@@ -87812,7 +88327,7 @@ turn4:
 	WORD $0x6e261c48 // eor v8.16b, v2.16b, v6.16b
 	WORD $0x6ee584e5 // sub v5.2d, v7.2d, v5.2d
 	WORD $0x6ee68506 // sub v6.2d, v8.2d, v6.2d
-	FMOVQ 5296(R0), F7
+	FMOVQ 5328(R0), F7
 	WORD $0x6e61d8a8 // ucvtf v8.2d, v5.2d
 	WORD $0x6e61d8c9 // ucvtf v9.2d, v6.2d
 	WORD $0x6e68fce8 // fdiv v8.2d, v7.2d, v8.2d
@@ -87821,15 +88336,15 @@ turn4:
 	WORD $0x6e61d88a // ucvtf v10.2d, v4.2d
 	WORD $0x6e68dd29 // fmul v9.2d, v9.2d, v8.2d
 	WORD $0x6e67dd4a // fmul v10.2d, v10.2d, v7.2d
-	FMOVQ 4976(R0), F11
+	FMOVQ 5008(R0), F11
 	WORD $0x6e6bdd29 // fmul v9.2d, v9.2d, v11.2d
 	WORD $0x6e6bdd4a // fmul v10.2d, v10.2d, v11.2d
 	WORD $0x4e619929 // frintm v9.2d, v9.2d
 	WORD $0x4e61994a // frintm v10.2d, v10.2d
-	FMOVQ 2416(R0), F11
+	FMOVQ 2448(R0), F11
 	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
 	WORD $0x4e6bd54a // fadd v10.2d, v10.2d, v11.2d
-	FMOVQ 2416(R0), F11
+	FMOVQ 2448(R0), F11
 	WORD $0x6e2b1d29 // eor v9.16b, v9.16b, v11.16b
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4f4c5529 // shl v9.2d, v9.2d, #12
@@ -87856,15 +88371,15 @@ turn4:
 	WORD $0x6e61d88c // ucvtf v12.2d, v4.2d
 	WORD $0x6e68dd68 // fmul v8.2d, v11.2d, v8.2d
 	WORD $0x6e67dd87 // fmul v7.2d, v12.2d, v7.2d
-	FMOVQ 2032(R0), F11
+	FMOVQ 2064(R0), F11
 	WORD $0x6e6bdd08 // fmul v8.2d, v8.2d, v11.2d
 	WORD $0x6e6bdce7 // fmul v7.2d, v7.2d, v11.2d
 	WORD $0x4e619908 // frintm v8.2d, v8.2d
 	WORD $0x4e6198e7 // frintm v7.2d, v7.2d
-	FMOVQ 2416(R0), F11
+	FMOVQ 2448(R0), F11
 	WORD $0x4e6bd508 // fadd v8.2d, v8.2d, v11.2d
 	WORD $0x4e6bd4e7 // fadd v7.2d, v7.2d, v11.2d
-	FMOVQ 2416(R0), F11
+	FMOVQ 2448(R0), F11
 	WORD $0x6e2b1d08 // eor v8.16b, v8.16b, v11.16b
 	WORD $0x6e2b1ce7 // eor v7.16b, v7.16b, v11.16b
 	WORD $0x4ea008ab // rev64 v11.4s, v5.4s
@@ -87889,7 +88404,7 @@ turn4:
 	WORD $0x6ee63c84 // cmhs v4.2d, v4.2d, v6.2d
 	WORD $0x4ee88525 // add v5.2d, v9.2d, v8.2d
 	WORD $0x4ee78546 // add v6.2d, v10.2d, v7.2d
-	FMOVQ 4560(R0), F7
+	FMOVQ 4592(R0), F7
 	WORD $0x4e231ce3 // and v3.16b, v7.16b, v3.16b
 	WORD $0x4e241ce4 // and v4.16b, v7.16b, v4.16b
 	WORD $0x4ee384a3 // add v3.2d, v5.2d, v3.2d
@@ -87929,17 +88444,17 @@ vector5:
 	WORD $0x4f410423 // sshr v3.2d, v1.2d, #63
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
 	WORD $0x6ee38483 // sub v3.2d, v4.2d, v3.2d
-	FMOVQ 5296(R0), F4
+	FMOVQ 5328(R0), F4
 	WORD $0x6e61d865 // ucvtf v5.2d, v3.2d
 	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	FMOVQ 4976(R0), F6
+	FMOVQ 5008(R0), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f4c54a5 // shl v5.2d, v5.2d, #12
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
@@ -87953,12 +88468,12 @@ vector5:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6e61d846 // ucvtf v6.2d, v2.2d
 	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
-	FMOVQ 2032(R0), F6
+	FMOVQ 2064(R0), F6
 	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
 	WORD $0x4ea69c86 // mul v6.4s, v4.4s, v6.4s
@@ -87971,7 +88486,7 @@ vector5:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6ee33c42 // cmhs v2.2d, v2.2d, v3.2d
 	WORD $0x4ee484a3 // add v3.2d, v5.2d, v4.2d
-	FMOVQ 4560(R0), F4
+	FMOVQ 4592(R0), F4
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
 	WORD $0x6e211c03 // eor v3.16b, v0.16b, v1.16b
@@ -87997,17 +88512,17 @@ vector5Done:
 	WORD $0x4f410423 // sshr v3.2d, v1.2d, #63
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
 	WORD $0x6ee38483 // sub v3.2d, v4.2d, v3.2d
-	FMOVQ 5296(R0), F4
+	FMOVQ 5328(R0), F4
 	WORD $0x6e61d865 // ucvtf v5.2d, v3.2d
 	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	FMOVQ 4976(R0), F6
+	FMOVQ 5008(R0), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f4c54a5 // shl v5.2d, v5.2d, #12
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
@@ -88021,12 +88536,12 @@ vector5Done:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6e61d846 // ucvtf v6.2d, v2.2d
 	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
-	FMOVQ 2032(R0), F6
+	FMOVQ 2064(R0), F6
 	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
 	WORD $0x4ea69c86 // mul v6.4s, v4.4s, v6.4s
@@ -88039,7 +88554,7 @@ vector5Done:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6ee33c42 // cmhs v2.2d, v2.2d, v3.2d
 	WORD $0x4ee484a3 // add v3.2d, v5.2d, v4.2d
-	FMOVQ 4560(R0), F4
+	FMOVQ 4592(R0), F4
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
@@ -88085,7 +88600,7 @@ turn2:
 	ADD R9<<3, R3, R11
 	FMOVQ 0(R11), F1
 	WORD $0x4ea01c22 // orr v2.16b, v1.16b, v0.16b
-	FMOVQ 4560(R0), F3
+	FMOVQ 4592(R0), F3
 	WORD $0x6ee38403 // sub v3.2d, v0.2d, v3.2d
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
@@ -88093,14 +88608,14 @@ turn2:
 	WORD $0x6ee38c42 // cmeq v2.2d, v2.2d, v3.2d
 	FMOVQ 16(R11), F3
 	WORD $0x4ea01c64 // orr v4.16b, v3.16b, v0.16b
-	FMOVQ 4560(R0), F5
+	FMOVQ 4592(R0), F5
 	WORD $0x6ee58405 // sub v5.2d, v0.2d, v5.2d
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
 	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
 	FMOVQ 16(R0), F5
 	WORD $0x6ee58c84 // cmeq v4.2d, v4.2d, v5.2d
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
-	FMOVQ 2096(R0), F4
+	FMOVQ 2128(R0), F4
 	WORD $0x4e621c82 // bic v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -88109,26 +88624,26 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 2416(R0), F2
+	FMOVQ 2448(R0), F2
 	WORD $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
 	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x4ea31c04 // orr v4.16b, v0.16b, v3.16b
 	WORD $0x4ea31c03 // orr v3.16b, v0.16b, v3.16b
-	FMOVQ 2416(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
 	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
 	WORD $0x6e64fc21 // fdiv v1.2d, v1.2d, v4.2d
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
 	WORD $0x4e619821 // frintm v1.2d, v1.2d
 	WORD $0x4e619842 // frintm v2.2d, v2.2d
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	ADD R9<<3, R2, R11
@@ -88162,7 +88677,7 @@ turn4:
 	WORD $0x6e261c08 // eor v8.16b, v0.16b, v6.16b
 	WORD $0x6ee584e5 // sub v5.2d, v7.2d, v5.2d
 	WORD $0x6ee68506 // sub v6.2d, v8.2d, v6.2d
-	FMOVQ 5296(R0), F7
+	FMOVQ 5328(R0), F7
 	WORD $0x6e61d8a8 // ucvtf v8.2d, v5.2d
 	WORD $0x6e61d8c9 // ucvtf v9.2d, v6.2d
 	WORD $0x6e68fce8 // fdiv v8.2d, v7.2d, v8.2d
@@ -88171,15 +88686,15 @@ turn4:
 	WORD $0x6e61d88a // ucvtf v10.2d, v4.2d
 	WORD $0x6e68dd29 // fmul v9.2d, v9.2d, v8.2d
 	WORD $0x6e67dd4a // fmul v10.2d, v10.2d, v7.2d
-	FMOVQ 4976(R0), F11
+	FMOVQ 5008(R0), F11
 	WORD $0x6e6bdd29 // fmul v9.2d, v9.2d, v11.2d
 	WORD $0x6e6bdd4a // fmul v10.2d, v10.2d, v11.2d
 	WORD $0x4e619929 // frintm v9.2d, v9.2d
 	WORD $0x4e61994a // frintm v10.2d, v10.2d
-	FMOVQ 2416(R0), F11
+	FMOVQ 2448(R0), F11
 	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
 	WORD $0x4e6bd54a // fadd v10.2d, v10.2d, v11.2d
-	FMOVQ 2416(R0), F11
+	FMOVQ 2448(R0), F11
 	WORD $0x6e2b1d29 // eor v9.16b, v9.16b, v11.16b
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4f4c5529 // shl v9.2d, v9.2d, #12
@@ -88206,15 +88721,15 @@ turn4:
 	WORD $0x6e61d88c // ucvtf v12.2d, v4.2d
 	WORD $0x6e68dd68 // fmul v8.2d, v11.2d, v8.2d
 	WORD $0x6e67dd87 // fmul v7.2d, v12.2d, v7.2d
-	FMOVQ 2032(R0), F11
+	FMOVQ 2064(R0), F11
 	WORD $0x6e6bdd08 // fmul v8.2d, v8.2d, v11.2d
 	WORD $0x6e6bdce7 // fmul v7.2d, v7.2d, v11.2d
 	WORD $0x4e619908 // frintm v8.2d, v8.2d
 	WORD $0x4e6198e7 // frintm v7.2d, v7.2d
-	FMOVQ 2416(R0), F11
+	FMOVQ 2448(R0), F11
 	WORD $0x4e6bd508 // fadd v8.2d, v8.2d, v11.2d
 	WORD $0x4e6bd4e7 // fadd v7.2d, v7.2d, v11.2d
-	FMOVQ 2416(R0), F11
+	FMOVQ 2448(R0), F11
 	WORD $0x6e2b1d08 // eor v8.16b, v8.16b, v11.16b
 	WORD $0x6e2b1ce7 // eor v7.16b, v7.16b, v11.16b
 	WORD $0x4ea008ab // rev64 v11.4s, v5.4s
@@ -88239,7 +88754,7 @@ turn4:
 	WORD $0x6ee63c84 // cmhs v4.2d, v4.2d, v6.2d
 	WORD $0x4ee88525 // add v5.2d, v9.2d, v8.2d
 	WORD $0x4ee78546 // add v6.2d, v10.2d, v7.2d
-	FMOVQ 4560(R0), F7
+	FMOVQ 4592(R0), F7
 	WORD $0x4e231ce3 // and v3.16b, v7.16b, v3.16b
 	WORD $0x4e241ce4 // and v4.16b, v7.16b, v4.16b
 	WORD $0x4ee384a3 // add v3.2d, v5.2d, v3.2d
@@ -88279,17 +88794,17 @@ vector5:
 	WORD $0x4f410403 // sshr v3.2d, v0.2d, #63
 	WORD $0x6e231c04 // eor v4.16b, v0.16b, v3.16b
 	WORD $0x6ee38483 // sub v3.2d, v4.2d, v3.2d
-	FMOVQ 5296(R0), F4
+	FMOVQ 5328(R0), F4
 	WORD $0x6e61d865 // ucvtf v5.2d, v3.2d
 	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	FMOVQ 4976(R0), F6
+	FMOVQ 5008(R0), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f4c54a5 // shl v5.2d, v5.2d, #12
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
@@ -88303,12 +88818,12 @@ vector5:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6e61d846 // ucvtf v6.2d, v2.2d
 	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
-	FMOVQ 2032(R0), F6
+	FMOVQ 2064(R0), F6
 	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
 	WORD $0x4ea69c86 // mul v6.4s, v4.4s, v6.4s
@@ -88321,7 +88836,7 @@ vector5:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6ee33c42 // cmhs v2.2d, v2.2d, v3.2d
 	WORD $0x4ee484a3 // add v3.2d, v5.2d, v4.2d
-	FMOVQ 4560(R0), F4
+	FMOVQ 4592(R0), F4
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
 	WORD $0x6e201c21 // eor v1.16b, v1.16b, v0.16b
@@ -88347,17 +88862,17 @@ vector5Done:
 	WORD $0x4f410403 // sshr v3.2d, v0.2d, #63
 	WORD $0x6e231c04 // eor v4.16b, v0.16b, v3.16b
 	WORD $0x6ee38483 // sub v3.2d, v4.2d, v3.2d
-	FMOVQ 5296(R0), F4
+	FMOVQ 5328(R0), F4
 	WORD $0x6e61d865 // ucvtf v5.2d, v3.2d
 	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	FMOVQ 4976(R0), F6
+	FMOVQ 5008(R0), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f4c54a5 // shl v5.2d, v5.2d, #12
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
@@ -88371,12 +88886,12 @@ vector5Done:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6e61d846 // ucvtf v6.2d, v2.2d
 	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
-	FMOVQ 2032(R0), F6
+	FMOVQ 2064(R0), F6
 	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
 	WORD $0x4ea69c86 // mul v6.4s, v4.4s, v6.4s
@@ -88389,7 +88904,7 @@ vector5Done:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6ee33c42 // cmhs v2.2d, v2.2d, v3.2d
 	WORD $0x4ee484a3 // add v3.2d, v5.2d, v4.2d
-	FMOVQ 4560(R0), F4
+	FMOVQ 4592(R0), F4
 	WORD $0x4e221c82 // and v2.16b, v4.16b, v2.16b
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
 	WORD $0x6e201c21 // eor v1.16b, v1.16b, v0.16b
@@ -88436,7 +88951,7 @@ turn2:
 	ADD R9<<3, R4, R12
 	FMOVQ 0(R12), F1
 	WORD $0x4ea11c02 // orr v2.16b, v0.16b, v1.16b
-	FMOVQ 4560(R0), F3
+	FMOVQ 4592(R0), F3
 	WORD $0x6ee38423 // sub v3.2d, v1.2d, v3.2d
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
@@ -88445,14 +88960,14 @@ turn2:
 	FMOVQ 16(R11), F3
 	FMOVQ 16(R12), F4
 	WORD $0x4ea41c65 // orr v5.16b, v3.16b, v4.16b
-	FMOVQ 4560(R0), F6
+	FMOVQ 4592(R0), F6
 	WORD $0x6ee68486 // sub v6.2d, v4.2d, v6.2d
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	WORD $0x6f4c04a5 // ushr v5.2d, v5.2d, #52
 	FMOVQ 16(R0), F6
 	WORD $0x6ee68ca5 // cmeq v5.2d, v5.2d, v6.2d
 	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
-	FMOVQ 2096(R0), F5
+	FMOVQ 2128(R0), F5
 	WORD $0x4e621ca2 // bic v2.16b, v5.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -88461,16 +88976,16 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 2416(R0), F2
+	FMOVQ 2448(R0), F2
 	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x4ee3d400 // fsub v0.2d, v0.2d, v3.2d
 	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x4ee4d421 // fsub v1.2d, v1.2d, v4.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
 	WORD $0x6e61fc04 // fdiv v4.2d, v0.2d, v1.2d
@@ -88479,10 +88994,10 @@ turn2:
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
 	WORD $0x4ee1cc80 // fmls v0.2d, v4.2d, v1.2d
 	WORD $0x4ee3cca2 // fmls v2.2d, v5.2d, v3.2d
-	FMOVQ 2416(R0), F1
+	FMOVQ 2448(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
-	FMOVQ 2416(R0), F2
+	FMOVQ 2448(R0), F2
 	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
 	ADD R9<<3, R2, R11
@@ -88519,7 +89034,7 @@ turn4:
 	WORD $0x6e271c69 // eor v9.16b, v3.16b, v7.16b
 	WORD $0x6ee68506 // sub v6.2d, v8.2d, v6.2d
 	WORD $0x6ee78527 // sub v7.2d, v9.2d, v7.2d
-	FMOVQ 5296(R0), F8
+	FMOVQ 5328(R0), F8
 	WORD $0x6e61d8c9 // ucvtf v9.2d, v6.2d
 	WORD $0x6e61d8ea // ucvtf v10.2d, v7.2d
 	WORD $0x6e69fd09 // fdiv v9.2d, v8.2d, v9.2d
@@ -88528,15 +89043,15 @@ turn4:
 	WORD $0x6e61d8ab // ucvtf v11.2d, v5.2d
 	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
 	WORD $0x6e68dd6b // fmul v11.2d, v11.2d, v8.2d
-	FMOVQ 4976(R0), F12
+	FMOVQ 5008(R0), F12
 	WORD $0x6e6cdd4a // fmul v10.2d, v10.2d, v12.2d
 	WORD $0x6e6cdd6b // fmul v11.2d, v11.2d, v12.2d
 	WORD $0x4e61994a // frintm v10.2d, v10.2d
 	WORD $0x4e61996b // frintm v11.2d, v11.2d
-	FMOVQ 2416(R0), F12
+	FMOVQ 2448(R0), F12
 	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
 	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
-	FMOVQ 2416(R0), F12
+	FMOVQ 2448(R0), F12
 	WORD $0x6e2c1d4a // eor v10.16b, v10.16b, v12.16b
 	WORD $0x6e2c1d6b // eor v11.16b, v11.16b, v12.16b
 	WORD $0x4f4c554a // shl v10.2d, v10.2d, #12
@@ -88563,15 +89078,15 @@ turn4:
 	WORD $0x6e61d8ab // ucvtf v11.2d, v5.2d
 	WORD $0x6e69dd49 // fmul v9.2d, v10.2d, v9.2d
 	WORD $0x6e68dd68 // fmul v8.2d, v11.2d, v8.2d
-	FMOVQ 2032(R0), F10
+	FMOVQ 2064(R0), F10
 	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
 	WORD $0x6e6add08 // fmul v8.2d, v8.2d, v10.2d
 	WORD $0x4e619929 // frintm v9.2d, v9.2d
 	WORD $0x4e619908 // frintm v8.2d, v8.2d
-	FMOVQ 2416(R0), F10
+	FMOVQ 2448(R0), F10
 	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
 	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
-	FMOVQ 2416(R0), F10
+	FMOVQ 2448(R0), F10
 	WORD $0x6e2a1d29 // eor v9.16b, v9.16b, v10.16b
 	WORD $0x6e2a1d08 // eor v8.16b, v8.16b, v10.16b
 	WORD $0x4ea008ca // rev64 v10.4s, v6.4s
@@ -88633,17 +89148,17 @@ vector5:
 	WORD $0x4f410423 // sshr v3.2d, v1.2d, #63
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
 	WORD $0x6ee38483 // sub v3.2d, v4.2d, v3.2d
-	FMOVQ 5296(R0), F4
+	FMOVQ 5328(R0), F4
 	WORD $0x6e61d865 // ucvtf v5.2d, v3.2d
 	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	FMOVQ 4976(R0), F6
+	FMOVQ 5008(R0), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f4c54a5 // shl v5.2d, v5.2d, #12
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
@@ -88657,12 +89172,12 @@ vector5:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca4 // fmul v4.2d, v5.2d, v4.2d
-	FMOVQ 2032(R0), F5
+	FMOVQ 2064(R0), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
-	FMOVQ 2416(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
-	FMOVQ 2416(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4ea00865 // rev64 v5.4s, v3.4s
 	WORD $0x4ea59c85 // mul v5.4s, v4.4s, v5.4s
@@ -88700,17 +89215,17 @@ vector5Done:
 	WORD $0x4f410423 // sshr v3.2d, v1.2d, #63
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
 	WORD $0x6ee38483 // sub v3.2d, v4.2d, v3.2d
-	FMOVQ 5296(R0), F4
+	FMOVQ 5328(R0), F4
 	WORD $0x6e61d865 // ucvtf v5.2d, v3.2d
 	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	FMOVQ 4976(R0), F6
+	FMOVQ 5008(R0), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f4c54a5 // shl v5.2d, v5.2d, #12
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
@@ -88724,12 +89239,12 @@ vector5Done:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca4 // fmul v4.2d, v5.2d, v4.2d
-	FMOVQ 2032(R0), F5
+	FMOVQ 2064(R0), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
-	FMOVQ 2416(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
-	FMOVQ 2416(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4ea00865 // rev64 v5.4s, v3.4s
 	WORD $0x4ea59c85 // mul v5.4s, v4.4s, v5.4s
@@ -88785,7 +89300,7 @@ turn2:
 	ADD R9<<3, R4, R11
 	FMOVQ 0(R11), F1
 	WORD $0x4ea11c02 // orr v2.16b, v0.16b, v1.16b
-	FMOVQ 4560(R0), F3
+	FMOVQ 4592(R0), F3
 	WORD $0x6ee38423 // sub v3.2d, v1.2d, v3.2d
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
@@ -88793,14 +89308,14 @@ turn2:
 	WORD $0x6ee38c42 // cmeq v2.2d, v2.2d, v3.2d
 	FMOVQ 16(R11), F3
 	WORD $0x4ea31c04 // orr v4.16b, v0.16b, v3.16b
-	FMOVQ 4560(R0), F5
+	FMOVQ 4592(R0), F5
 	WORD $0x6ee58465 // sub v5.2d, v3.2d, v5.2d
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
 	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
 	FMOVQ 16(R0), F5
 	WORD $0x6ee58c84 // cmeq v4.2d, v4.2d, v5.2d
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
-	FMOVQ 2096(R0), F4
+	FMOVQ 2128(R0), F4
 	WORD $0x4e621c82 // bic v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -88809,16 +89324,16 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 2416(R0), F2
+	FMOVQ 2448(R0), F2
 	WORD $0x4ea21c04 // orr v4.16b, v0.16b, v2.16b
 	WORD $0x4ea21c02 // orr v2.16b, v0.16b, v2.16b
-	FMOVQ 2416(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
 	WORD $0x4ee5d442 // fsub v2.2d, v2.2d, v5.2d
-	FMOVQ 2416(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x4ea51c21 // orr v1.16b, v1.16b, v5.16b
 	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
-	FMOVQ 2416(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x4ee5d421 // fsub v1.2d, v1.2d, v5.2d
 	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
 	WORD $0x6e61fc85 // fdiv v5.2d, v4.2d, v1.2d
@@ -88827,10 +89342,10 @@ turn2:
 	WORD $0x4e6198c6 // frintm v6.2d, v6.2d
 	WORD $0x4ee1cca4 // fmls v4.2d, v5.2d, v1.2d
 	WORD $0x4ee3ccc2 // fmls v2.2d, v6.2d, v3.2d
-	FMOVQ 2416(R0), F1
+	FMOVQ 2448(R0), F1
 	WORD $0x4e61d483 // fadd v3.2d, v4.2d, v1.2d
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
-	FMOVQ 2416(R0), F2
+	FMOVQ 2448(R0), F2
 	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
 	ADD R9<<3, R2, R11
@@ -88864,7 +89379,7 @@ turn4:
 	WORD $0x6e261c48 // eor v8.16b, v2.16b, v6.16b
 	WORD $0x6ee584e5 // sub v5.2d, v7.2d, v5.2d
 	WORD $0x6ee68506 // sub v6.2d, v8.2d, v6.2d
-	FMOVQ 5296(R0), F7
+	FMOVQ 5328(R0), F7
 	WORD $0x6e61d8a8 // ucvtf v8.2d, v5.2d
 	WORD $0x6e61d8c9 // ucvtf v9.2d, v6.2d
 	WORD $0x6e68fce8 // fdiv v8.2d, v7.2d, v8.2d
@@ -88873,15 +89388,15 @@ turn4:
 	WORD $0x6e61d88a // ucvtf v10.2d, v4.2d
 	WORD $0x6e68dd29 // fmul v9.2d, v9.2d, v8.2d
 	WORD $0x6e67dd4a // fmul v10.2d, v10.2d, v7.2d
-	FMOVQ 4976(R0), F11
+	FMOVQ 5008(R0), F11
 	WORD $0x6e6bdd29 // fmul v9.2d, v9.2d, v11.2d
 	WORD $0x6e6bdd4a // fmul v10.2d, v10.2d, v11.2d
 	WORD $0x4e619929 // frintm v9.2d, v9.2d
 	WORD $0x4e61994a // frintm v10.2d, v10.2d
-	FMOVQ 2416(R0), F11
+	FMOVQ 2448(R0), F11
 	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
 	WORD $0x4e6bd54a // fadd v10.2d, v10.2d, v11.2d
-	FMOVQ 2416(R0), F11
+	FMOVQ 2448(R0), F11
 	WORD $0x6e2b1d29 // eor v9.16b, v9.16b, v11.16b
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4f4c5529 // shl v9.2d, v9.2d, #12
@@ -88908,15 +89423,15 @@ turn4:
 	WORD $0x6e61d88a // ucvtf v10.2d, v4.2d
 	WORD $0x6e68dd28 // fmul v8.2d, v9.2d, v8.2d
 	WORD $0x6e67dd47 // fmul v7.2d, v10.2d, v7.2d
-	FMOVQ 2032(R0), F9
+	FMOVQ 2064(R0), F9
 	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
 	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
 	WORD $0x4e619908 // frintm v8.2d, v8.2d
 	WORD $0x4e6198e7 // frintm v7.2d, v7.2d
-	FMOVQ 2416(R0), F9
+	FMOVQ 2448(R0), F9
 	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
 	WORD $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
-	FMOVQ 2416(R0), F9
+	FMOVQ 2448(R0), F9
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x6e291ce7 // eor v7.16b, v7.16b, v9.16b
 	WORD $0x4ea008a9 // rev64 v9.4s, v5.4s
@@ -88976,17 +89491,17 @@ vector5:
 	WORD $0x4f410423 // sshr v3.2d, v1.2d, #63
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
 	WORD $0x6ee38483 // sub v3.2d, v4.2d, v3.2d
-	FMOVQ 5296(R0), F4
+	FMOVQ 5328(R0), F4
 	WORD $0x6e61d865 // ucvtf v5.2d, v3.2d
 	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	FMOVQ 4976(R0), F6
+	FMOVQ 5008(R0), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f4c54a5 // shl v5.2d, v5.2d, #12
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
@@ -89000,12 +89515,12 @@ vector5:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca4 // fmul v4.2d, v5.2d, v4.2d
-	FMOVQ 2032(R0), F5
+	FMOVQ 2064(R0), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
-	FMOVQ 2416(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
-	FMOVQ 2416(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4ea00865 // rev64 v5.4s, v3.4s
 	WORD $0x4ea59c85 // mul v5.4s, v4.4s, v5.4s
@@ -89041,17 +89556,17 @@ vector5Done:
 	WORD $0x4f410423 // sshr v3.2d, v1.2d, #63
 	WORD $0x6e231c24 // eor v4.16b, v1.16b, v3.16b
 	WORD $0x6ee38483 // sub v3.2d, v4.2d, v3.2d
-	FMOVQ 5296(R0), F4
+	FMOVQ 5328(R0), F4
 	WORD $0x6e61d865 // ucvtf v5.2d, v3.2d
 	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	FMOVQ 4976(R0), F6
+	FMOVQ 5008(R0), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f4c54a5 // shl v5.2d, v5.2d, #12
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
@@ -89065,12 +89580,12 @@ vector5Done:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca4 // fmul v4.2d, v5.2d, v4.2d
-	FMOVQ 2032(R0), F5
+	FMOVQ 2064(R0), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
-	FMOVQ 2416(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
-	FMOVQ 2416(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4ea00865 // rev64 v5.4s, v3.4s
 	WORD $0x4ea59c85 // mul v5.4s, v4.4s, v5.4s
@@ -89126,7 +89641,7 @@ turn2:
 	ADD R9<<3, R3, R11
 	FMOVQ 0(R11), F1
 	WORD $0x4ea01c22 // orr v2.16b, v1.16b, v0.16b
-	FMOVQ 4560(R0), F3
+	FMOVQ 4592(R0), F3
 	WORD $0x6ee38403 // sub v3.2d, v0.2d, v3.2d
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
@@ -89134,14 +89649,14 @@ turn2:
 	WORD $0x6ee38c42 // cmeq v2.2d, v2.2d, v3.2d
 	FMOVQ 16(R11), F3
 	WORD $0x4ea01c64 // orr v4.16b, v3.16b, v0.16b
-	FMOVQ 4560(R0), F5
+	FMOVQ 4592(R0), F5
 	WORD $0x6ee58405 // sub v5.2d, v0.2d, v5.2d
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
 	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
 	FMOVQ 16(R0), F5
 	WORD $0x6ee58c84 // cmeq v4.2d, v4.2d, v5.2d
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
-	FMOVQ 2096(R0), F4
+	FMOVQ 2128(R0), F4
 	WORD $0x4e621c82 // bic v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -89150,16 +89665,16 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 2416(R0), F2
+	FMOVQ 2448(R0), F2
 	WORD $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
 	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x4ea31c04 // orr v4.16b, v0.16b, v3.16b
 	WORD $0x4ea31c03 // orr v3.16b, v0.16b, v3.16b
-	FMOVQ 2416(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
 	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
 	WORD $0x6e64fc25 // fdiv v5.2d, v1.2d, v4.2d
@@ -89168,10 +89683,10 @@ turn2:
 	WORD $0x4e6198c6 // frintm v6.2d, v6.2d
 	WORD $0x4ee4cca1 // fmls v1.2d, v5.2d, v4.2d
 	WORD $0x4ee3ccc2 // fmls v2.2d, v6.2d, v3.2d
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	ADD R9<<3, R2, R11
@@ -89205,7 +89720,7 @@ turn4:
 	WORD $0x6e261c08 // eor v8.16b, v0.16b, v6.16b
 	WORD $0x6ee584e5 // sub v5.2d, v7.2d, v5.2d
 	WORD $0x6ee68506 // sub v6.2d, v8.2d, v6.2d
-	FMOVQ 5296(R0), F7
+	FMOVQ 5328(R0), F7
 	WORD $0x6e61d8a8 // ucvtf v8.2d, v5.2d
 	WORD $0x6e61d8c9 // ucvtf v9.2d, v6.2d
 	WORD $0x6e68fce8 // fdiv v8.2d, v7.2d, v8.2d
@@ -89214,15 +89729,15 @@ turn4:
 	WORD $0x6e61d88a // ucvtf v10.2d, v4.2d
 	WORD $0x6e68dd29 // fmul v9.2d, v9.2d, v8.2d
 	WORD $0x6e67dd4a // fmul v10.2d, v10.2d, v7.2d
-	FMOVQ 4976(R0), F11
+	FMOVQ 5008(R0), F11
 	WORD $0x6e6bdd29 // fmul v9.2d, v9.2d, v11.2d
 	WORD $0x6e6bdd4a // fmul v10.2d, v10.2d, v11.2d
 	WORD $0x4e619929 // frintm v9.2d, v9.2d
 	WORD $0x4e61994a // frintm v10.2d, v10.2d
-	FMOVQ 2416(R0), F11
+	FMOVQ 2448(R0), F11
 	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
 	WORD $0x4e6bd54a // fadd v10.2d, v10.2d, v11.2d
-	FMOVQ 2416(R0), F11
+	FMOVQ 2448(R0), F11
 	WORD $0x6e2b1d29 // eor v9.16b, v9.16b, v11.16b
 	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
 	WORD $0x4f4c5529 // shl v9.2d, v9.2d, #12
@@ -89249,15 +89764,15 @@ turn4:
 	WORD $0x6e61d88a // ucvtf v10.2d, v4.2d
 	WORD $0x6e68dd28 // fmul v8.2d, v9.2d, v8.2d
 	WORD $0x6e67dd47 // fmul v7.2d, v10.2d, v7.2d
-	FMOVQ 2032(R0), F9
+	FMOVQ 2064(R0), F9
 	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
 	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
 	WORD $0x4e619908 // frintm v8.2d, v8.2d
 	WORD $0x4e6198e7 // frintm v7.2d, v7.2d
-	FMOVQ 2416(R0), F9
+	FMOVQ 2448(R0), F9
 	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
 	WORD $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
-	FMOVQ 2416(R0), F9
+	FMOVQ 2448(R0), F9
 	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
 	WORD $0x6e291ce7 // eor v7.16b, v7.16b, v9.16b
 	WORD $0x4ea008a9 // rev64 v9.4s, v5.4s
@@ -89317,17 +89832,17 @@ vector5:
 	WORD $0x4f410403 // sshr v3.2d, v0.2d, #63
 	WORD $0x6e231c04 // eor v4.16b, v0.16b, v3.16b
 	WORD $0x6ee38483 // sub v3.2d, v4.2d, v3.2d
-	FMOVQ 5296(R0), F4
+	FMOVQ 5328(R0), F4
 	WORD $0x6e61d865 // ucvtf v5.2d, v3.2d
 	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	FMOVQ 4976(R0), F6
+	FMOVQ 5008(R0), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f4c54a5 // shl v5.2d, v5.2d, #12
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
@@ -89341,12 +89856,12 @@ vector5:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca4 // fmul v4.2d, v5.2d, v4.2d
-	FMOVQ 2032(R0), F5
+	FMOVQ 2064(R0), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
-	FMOVQ 2416(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
-	FMOVQ 2416(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4ea00865 // rev64 v5.4s, v3.4s
 	WORD $0x4ea59c85 // mul v5.4s, v4.4s, v5.4s
@@ -89382,17 +89897,17 @@ vector5Done:
 	WORD $0x4f410403 // sshr v3.2d, v0.2d, #63
 	WORD $0x6e231c04 // eor v4.16b, v0.16b, v3.16b
 	WORD $0x6ee38483 // sub v3.2d, v4.2d, v3.2d
-	FMOVQ 5296(R0), F4
+	FMOVQ 5328(R0), F4
 	WORD $0x6e61d865 // ucvtf v5.2d, v3.2d
 	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	FMOVQ 4976(R0), F6
+	FMOVQ 5008(R0), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x4f4c54a5 // shl v5.2d, v5.2d, #12
 	WORD $0x4ea00866 // rev64 v6.4s, v3.4s
@@ -89406,12 +89921,12 @@ vector5Done:
 	WORD $0x6ee68442 // sub v2.2d, v2.2d, v6.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64dca4 // fmul v4.2d, v5.2d, v4.2d
-	FMOVQ 2032(R0), F5
+	FMOVQ 2064(R0), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
-	FMOVQ 2416(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
-	FMOVQ 2416(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x4ea00865 // rev64 v5.4s, v3.4s
 	WORD $0x4ea59c85 // mul v5.4s, v4.4s, v5.4s
@@ -90048,7 +90563,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4560(R0), F2
+	FMOVQ 4592(R0), F2
 	B ready
 
 TEXT ·neonInt64MapEqualSplatA(SB), NOSPLIT, $0-8
@@ -90133,7 +90648,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4560(R0), F2
+	FMOVQ 4592(R0), F2
 	B ready
 
 TEXT ·neonInt64MapEqualSplatB(SB), NOSPLIT, $0-8
@@ -90218,7 +90733,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4560(R0), F2
+	FMOVQ 4592(R0), F2
 	B ready
 
 TEXT ·neonInt64MapNotEqual(SB), NOSPLIT, $0-8
@@ -90311,7 +90826,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4560(R0), F2
+	FMOVQ 4592(R0), F2
 	B ready
 
 TEXT ·neonInt64MapNotEqualSplatA(SB), NOSPLIT, $0-8
@@ -90396,7 +90911,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4560(R0), F2
+	FMOVQ 4592(R0), F2
 	B ready
 
 TEXT ·neonInt64MapNotEqualSplatB(SB), NOSPLIT, $0-8
@@ -90481,7 +90996,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4560(R0), F2
+	FMOVQ 4592(R0), F2
 	B ready
 
 TEXT ·neonInt64MapLess(SB), NOSPLIT, $0-8
@@ -90574,7 +91089,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4560(R0), F2
+	FMOVQ 4592(R0), F2
 	B ready
 
 TEXT ·neonInt64MapLessSplatA(SB), NOSPLIT, $0-8
@@ -90659,7 +91174,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4560(R0), F2
+	FMOVQ 4592(R0), F2
 	B ready
 
 TEXT ·neonInt64MapLessSplatB(SB), NOSPLIT, $0-8
@@ -90744,7 +91259,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4560(R0), F2
+	FMOVQ 4592(R0), F2
 	B ready
 
 TEXT ·neonInt64MapLessOrEqual(SB), NOSPLIT, $0-8
@@ -90837,7 +91352,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4560(R0), F2
+	FMOVQ 4592(R0), F2
 	B ready
 
 TEXT ·neonInt64MapLessOrEqualSplatA(SB), NOSPLIT, $0-8
@@ -90922,7 +91437,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4560(R0), F2
+	FMOVQ 4592(R0), F2
 	B ready
 
 TEXT ·neonInt64MapLessOrEqualSplatB(SB), NOSPLIT, $0-8
@@ -91007,7 +91522,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4560(R0), F2
+	FMOVQ 4592(R0), F2
 	B ready
 
 TEXT ·neonInt64MapGreater(SB), NOSPLIT, $0-8
@@ -91100,7 +91615,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4560(R0), F2
+	FMOVQ 4592(R0), F2
 	B ready
 
 TEXT ·neonInt64MapGreaterSplatA(SB), NOSPLIT, $0-8
@@ -91185,7 +91700,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4560(R0), F2
+	FMOVQ 4592(R0), F2
 	B ready
 
 TEXT ·neonInt64MapGreaterSplatB(SB), NOSPLIT, $0-8
@@ -91270,7 +91785,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4560(R0), F2
+	FMOVQ 4592(R0), F2
 	B ready
 
 TEXT ·neonInt64MapGreaterOrEqual(SB), NOSPLIT, $0-8
@@ -91363,7 +91878,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4560(R0), F2
+	FMOVQ 4592(R0), F2
 	B ready
 
 TEXT ·neonInt64MapGreaterOrEqualSplatA(SB), NOSPLIT, $0-8
@@ -91448,7 +91963,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4560(R0), F2
+	FMOVQ 4592(R0), F2
 	B ready
 
 TEXT ·neonInt64MapGreaterOrEqualSplatB(SB), NOSPLIT, $0-8
@@ -91533,7 +92048,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4560(R0), F2
+	FMOVQ 4592(R0), F2
 	B ready
 
 TEXT ·neonInt64MapAnd(SB), NOSPLIT, $0-8
@@ -91639,7 +92154,7 @@ tailDone3:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 4560(R0), F3
+	FMOVQ 4592(R0), F3
 	B ready
 
 TEXT ·neonInt64MapAndSplatA(SB), NOSPLIT, $0-8
@@ -91737,7 +92252,7 @@ tailDone3:
 	RET
 constants:
 	FMOVQ 16(R0), F3
-	FMOVQ 4560(R0), F4
+	FMOVQ 4592(R0), F4
 	B ready
 
 TEXT ·neonInt64MapAndSplatB(SB), NOSPLIT, $0-8
@@ -91835,7 +92350,7 @@ tailDone3:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 4560(R0), F4
+	FMOVQ 4592(R0), F4
 	B ready
 
 TEXT ·neonInt64MapOr(SB), NOSPLIT, $0-8
@@ -91935,7 +92450,7 @@ tailDone3:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 4560(R0), F3
+	FMOVQ 4592(R0), F3
 	B ready
 
 TEXT ·neonInt64MapOrSplatA(SB), NOSPLIT, $0-8
@@ -92027,7 +92542,7 @@ tailDone3:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 4560(R0), F3
+	FMOVQ 4592(R0), F3
 	B ready
 
 TEXT ·neonInt64MapOrSplatB(SB), NOSPLIT, $0-8
@@ -92119,7 +92634,7 @@ tailDone3:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 4560(R0), F3
+	FMOVQ 4592(R0), F3
 	B ready
 
 TEXT ·neonInt64MapSelect(SB), NOSPLIT, $0-8
@@ -94253,9 +94768,9 @@ TEXT ·neonInt64ReduceRowsMin(SB), NOSPLIT, $0-8
 	AND $1, R7
 	FMOVD R7, F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 2016(R0), F1
+	FMOVQ 2048(R0), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 5312(R0), F1
+	FMOVQ 5344(R0), F1
 	MOVD 64(R1), R0
 	CMP $0, R5
 	BEQ shortPair
@@ -94613,9 +95128,9 @@ TEXT ·neonInt64ReduceRowsMax(SB), NOSPLIT, $0-8
 	AND $1, R7
 	FMOVD R7, F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 2016(R0), F1
-	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
 	FMOVQ 2048(R0), F1
+	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
+	FMOVQ 2080(R0), F1
 	MOVD 64(R1), R0
 	CMP $0, R5
 	BEQ shortPair
@@ -96345,7 +96860,7 @@ tailDone2:
 	RET
 constants:
 	FMOVQ 16(R0), F1
-	FMOVQ 4560(R0), F2
+	FMOVQ 4592(R0), F2
 	B ready
 
 TEXT ·neonUint64MapDivide(SB), NOSPLIT, $0-8
@@ -96372,7 +96887,7 @@ turn2:
 	ADD R9<<3, R4, R12
 	FMOVQ 0(R12), F1
 	WORD $0x4ea11c02 // orr v2.16b, v0.16b, v1.16b
-	FMOVQ 4560(R0), F3
+	FMOVQ 4592(R0), F3
 	WORD $0x6ee38423 // sub v3.2d, v1.2d, v3.2d
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
@@ -96381,14 +96896,14 @@ turn2:
 	FMOVQ 16(R11), F3
 	FMOVQ 16(R12), F4
 	WORD $0x4ea41c65 // orr v5.16b, v3.16b, v4.16b
-	FMOVQ 4560(R0), F6
+	FMOVQ 4592(R0), F6
 	WORD $0x6ee68486 // sub v6.2d, v4.2d, v6.2d
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	WORD $0x6f4c04a5 // ushr v5.2d, v5.2d, #52
 	FMOVQ 16(R0), F6
 	WORD $0x6ee68ca5 // cmeq v5.2d, v5.2d, v6.2d
 	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
-	FMOVQ 2096(R0), F5
+	FMOVQ 2128(R0), F5
 	WORD $0x4e621ca2 // bic v2.16b, v5.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -96397,26 +96912,26 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 2416(R0), F2
+	FMOVQ 2448(R0), F2
 	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x4ee3d400 // fsub v0.2d, v0.2d, v3.2d
 	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x4ee4d421 // fsub v1.2d, v1.2d, v4.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
 	WORD $0x6e63fc41 // fdiv v1.2d, v2.2d, v3.2d
 	WORD $0x4e619800 // frintm v0.2d, v0.2d
 	WORD $0x4e619821 // frintm v1.2d, v1.2d
-	FMOVQ 2416(R0), F2
+	FMOVQ 2448(R0), F2
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
-	FMOVQ 2416(R0), F2
+	FMOVQ 2448(R0), F2
 	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
 	ADD R9<<3, R2, R11
@@ -96441,7 +96956,7 @@ turn4:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 5296(R0), F4
+	FMOVQ 5328(R0), F4
 	WORD $0x6e61d825 // ucvtf v5.2d, v1.2d
 	WORD $0x6e61d866 // ucvtf v6.2d, v3.2d
 	WORD $0x6e65fc85 // fdiv v5.2d, v4.2d, v5.2d
@@ -96450,15 +96965,15 @@ turn4:
 	WORD $0x6e61d847 // ucvtf v7.2d, v2.2d
 	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
 	WORD $0x6e64dce7 // fmul v7.2d, v7.2d, v4.2d
-	FMOVQ 4976(R0), F8
+	FMOVQ 5008(R0), F8
 	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
 	WORD $0x6e68dce7 // fmul v7.2d, v7.2d, v8.2d
 	WORD $0x4e6198c6 // frintm v6.2d, v6.2d
 	WORD $0x4e6198e7 // frintm v7.2d, v7.2d
-	FMOVQ 2416(R0), F8
+	FMOVQ 2448(R0), F8
 	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
 	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
-	FMOVQ 2416(R0), F8
+	FMOVQ 2448(R0), F8
 	WORD $0x6e281cc6 // eor v6.16b, v6.16b, v8.16b
 	WORD $0x6e281ce7 // eor v7.16b, v7.16b, v8.16b
 	WORD $0x4f4c54c6 // shl v6.2d, v6.2d, #12
@@ -96485,15 +97000,15 @@ turn4:
 	WORD $0x6e61d849 // ucvtf v9.2d, v2.2d
 	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
 	WORD $0x6e64dd24 // fmul v4.2d, v9.2d, v4.2d
-	FMOVQ 2032(R0), F8
+	FMOVQ 2064(R0), F8
 	WORD $0x6e68dca5 // fmul v5.2d, v5.2d, v8.2d
 	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
-	FMOVQ 2416(R0), F8
+	FMOVQ 2448(R0), F8
 	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
 	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
-	FMOVQ 2416(R0), F8
+	FMOVQ 2448(R0), F8
 	WORD $0x6e281ca5 // eor v5.16b, v5.16b, v8.16b
 	WORD $0x6e281c84 // eor v4.16b, v4.16b, v8.16b
 	WORD $0x4ea00828 // rev64 v8.4s, v1.4s
@@ -96518,7 +97033,7 @@ turn4:
 	WORD $0x6ee33c42 // cmhs v2.2d, v2.2d, v3.2d
 	WORD $0x4ee584c5 // add v5.2d, v6.2d, v5.2d
 	WORD $0x4ee484e4 // add v4.2d, v7.2d, v4.2d
-	FMOVQ 4560(R0), F6
+	FMOVQ 4592(R0), F6
 	WORD $0x4e201cc0 // and v0.16b, v6.16b, v0.16b
 	WORD $0x4e221cc2 // and v2.16b, v6.16b, v2.16b
 	WORD $0x4ee084a0 // add v0.2d, v5.2d, v0.2d
@@ -96546,17 +97061,17 @@ vector5:
 	FMOVQ 0(R10), F0
 	ADD R9<<3, R4, R10
 	FMOVQ 0(R10), F1
-	FMOVQ 5296(R0), F2
+	FMOVQ 5328(R0), F2
 	WORD $0x6e61d823 // ucvtf v3.2d, v1.2d
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
 	WORD $0x6e61d803 // ucvtf v3.2d, v0.2d
 	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
-	FMOVQ 4976(R0), F4
+	FMOVQ 5008(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	WORD $0x4e619863 // frintm v3.2d, v3.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f4c5463 // shl v3.2d, v3.2d, #12
 	WORD $0x4ea00824 // rev64 v4.4s, v1.4s
@@ -96570,12 +97085,12 @@ vector5:
 	WORD $0x6ee48400 // sub v0.2d, v0.2d, v4.2d
 	WORD $0x6e61d804 // ucvtf v4.2d, v0.2d
 	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	FMOVQ 2032(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x4e619842 // frintm v2.2d, v2.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
 	WORD $0x4ea00824 // rev64 v4.4s, v1.4s
 	WORD $0x4ea49c44 // mul v4.4s, v2.4s, v4.4s
@@ -96588,7 +97103,7 @@ vector5:
 	WORD $0x6ee48400 // sub v0.2d, v0.2d, v4.2d
 	WORD $0x6ee13c00 // cmhs v0.2d, v0.2d, v1.2d
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
-	FMOVQ 4560(R0), F3
+	FMOVQ 4592(R0), F3
 	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
 	WORD $0x4ee08440 // add v0.2d, v2.2d, v0.2d
 	FMOVQ 16(R0), F2
@@ -96606,17 +97121,17 @@ vector5Done:
 	FMOVD 0(R10), F0
 	ADD R9<<3, R4, R10
 	FMOVD 0(R10), F1
-	FMOVQ 5296(R0), F2
+	FMOVQ 5328(R0), F2
 	WORD $0x6e61d823 // ucvtf v3.2d, v1.2d
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
 	WORD $0x6e61d803 // ucvtf v3.2d, v0.2d
 	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
-	FMOVQ 4976(R0), F4
+	FMOVQ 5008(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	WORD $0x4e619863 // frintm v3.2d, v3.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f4c5463 // shl v3.2d, v3.2d, #12
 	WORD $0x4ea00824 // rev64 v4.4s, v1.4s
@@ -96630,12 +97145,12 @@ vector5Done:
 	WORD $0x6ee48400 // sub v0.2d, v0.2d, v4.2d
 	WORD $0x6e61d804 // ucvtf v4.2d, v0.2d
 	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	FMOVQ 2032(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x4e619842 // frintm v2.2d, v2.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
 	WORD $0x4ea00824 // rev64 v4.4s, v1.4s
 	WORD $0x4ea49c44 // mul v4.4s, v2.4s, v4.4s
@@ -96648,7 +97163,7 @@ vector5Done:
 	WORD $0x6ee48400 // sub v0.2d, v0.2d, v4.2d
 	WORD $0x6ee13c00 // cmhs v0.2d, v0.2d, v1.2d
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
-	FMOVQ 4560(R0), F3
+	FMOVQ 4592(R0), F3
 	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
 	WORD $0x4ee08440 // add v0.2d, v2.2d, v0.2d
 	FMOVQ 16(R0), F2
@@ -96690,7 +97205,7 @@ turn2:
 	ADD R9<<3, R4, R11
 	FMOVQ 0(R11), F1
 	WORD $0x4ea11c02 // orr v2.16b, v0.16b, v1.16b
-	FMOVQ 4560(R0), F3
+	FMOVQ 4592(R0), F3
 	WORD $0x6ee38423 // sub v3.2d, v1.2d, v3.2d
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
@@ -96698,14 +97213,14 @@ turn2:
 	WORD $0x6ee38c42 // cmeq v2.2d, v2.2d, v3.2d
 	FMOVQ 16(R11), F3
 	WORD $0x4ea31c04 // orr v4.16b, v0.16b, v3.16b
-	FMOVQ 4560(R0), F5
+	FMOVQ 4592(R0), F5
 	WORD $0x6ee58465 // sub v5.2d, v3.2d, v5.2d
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
 	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
 	FMOVQ 16(R0), F5
 	WORD $0x6ee58c84 // cmeq v4.2d, v4.2d, v5.2d
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
-	FMOVQ 2096(R0), F4
+	FMOVQ 2128(R0), F4
 	WORD $0x4e621c82 // bic v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -96714,26 +97229,26 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 2416(R0), F2
+	FMOVQ 2448(R0), F2
 	WORD $0x4ea21c04 // orr v4.16b, v0.16b, v2.16b
 	WORD $0x4ea21c02 // orr v2.16b, v0.16b, v2.16b
-	FMOVQ 2416(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
 	WORD $0x4ee5d442 // fsub v2.2d, v2.2d, v5.2d
-	FMOVQ 2416(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x4ea51c21 // orr v1.16b, v1.16b, v5.16b
 	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
-	FMOVQ 2416(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x4ee5d421 // fsub v1.2d, v1.2d, v5.2d
 	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
 	WORD $0x6e61fc81 // fdiv v1.2d, v4.2d, v1.2d
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
 	WORD $0x4e619821 // frintm v1.2d, v1.2d
 	WORD $0x4e619842 // frintm v2.2d, v2.2d
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	ADD R9<<3, R2, R11
@@ -96755,7 +97270,7 @@ turn4:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 5296(R0), F3
+	FMOVQ 5328(R0), F3
 	WORD $0x6e61d824 // ucvtf v4.2d, v1.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64fc64 // fdiv v4.2d, v3.2d, v4.2d
@@ -96764,15 +97279,15 @@ turn4:
 	WORD $0x6e61d806 // ucvtf v6.2d, v0.2d
 	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
 	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
-	FMOVQ 4976(R0), F7
+	FMOVQ 5008(R0), F7
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
 	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
 	WORD $0x4e6198c6 // frintm v6.2d, v6.2d
-	FMOVQ 2416(R0), F7
+	FMOVQ 2448(R0), F7
 	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
 	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
-	FMOVQ 2416(R0), F7
+	FMOVQ 2448(R0), F7
 	WORD $0x6e271ca5 // eor v5.16b, v5.16b, v7.16b
 	WORD $0x6e271cc6 // eor v6.16b, v6.16b, v7.16b
 	WORD $0x4f4c54a5 // shl v5.2d, v5.2d, #12
@@ -96799,15 +97314,15 @@ turn4:
 	WORD $0x6e61d90a // ucvtf v10.2d, v8.2d
 	WORD $0x6e64dd24 // fmul v4.2d, v9.2d, v4.2d
 	WORD $0x6e63dd43 // fmul v3.2d, v10.2d, v3.2d
-	FMOVQ 2032(R0), F9
+	FMOVQ 2064(R0), F9
 	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
 	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
 	WORD $0x4e619863 // frintm v3.2d, v3.2d
-	FMOVQ 2416(R0), F9
+	FMOVQ 2448(R0), F9
 	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
 	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
-	FMOVQ 2416(R0), F9
+	FMOVQ 2448(R0), F9
 	WORD $0x6e291c84 // eor v4.16b, v4.16b, v9.16b
 	WORD $0x6e291c63 // eor v3.16b, v3.16b, v9.16b
 	WORD $0x4ea00829 // rev64 v9.4s, v1.4s
@@ -96832,7 +97347,7 @@ turn4:
 	WORD $0x6ee23d08 // cmhs v8.2d, v8.2d, v2.2d
 	WORD $0x4ee484a4 // add v4.2d, v5.2d, v4.2d
 	WORD $0x4ee384c3 // add v3.2d, v6.2d, v3.2d
-	FMOVQ 4560(R0), F5
+	FMOVQ 4592(R0), F5
 	WORD $0x4e271ca6 // and v6.16b, v5.16b, v7.16b
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
 	WORD $0x4ee68484 // add v4.2d, v4.2d, v6.2d
@@ -96858,17 +97373,17 @@ vector5:
 	ADD R10<<0, R5
 	ADD R9<<3, R4, R10
 	FMOVQ 0(R10), F1
-	FMOVQ 5296(R0), F2
+	FMOVQ 5328(R0), F2
 	WORD $0x6e61d823 // ucvtf v3.2d, v1.2d
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
 	WORD $0x6e61d803 // ucvtf v3.2d, v0.2d
 	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
-	FMOVQ 4976(R0), F4
+	FMOVQ 5008(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	WORD $0x4e619863 // frintm v3.2d, v3.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f4c5463 // shl v3.2d, v3.2d, #12
 	WORD $0x4ea00824 // rev64 v4.4s, v1.4s
@@ -96882,12 +97397,12 @@ vector5:
 	WORD $0x6ee48404 // sub v4.2d, v0.2d, v4.2d
 	WORD $0x6e61d885 // ucvtf v5.2d, v4.2d
 	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
-	FMOVQ 2032(R0), F5
+	FMOVQ 2064(R0), F5
 	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
 	WORD $0x4e619842 // frintm v2.2d, v2.2d
-	FMOVQ 2416(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	FMOVQ 2416(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x6e251c42 // eor v2.16b, v2.16b, v5.16b
 	WORD $0x4ea00825 // rev64 v5.4s, v1.4s
 	WORD $0x4ea59c45 // mul v5.4s, v2.4s, v5.4s
@@ -96900,7 +97415,7 @@ vector5:
 	WORD $0x6ee58484 // sub v4.2d, v4.2d, v5.2d
 	WORD $0x6ee13c84 // cmhs v4.2d, v4.2d, v1.2d
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
-	FMOVQ 4560(R0), F3
+	FMOVQ 4592(R0), F3
 	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
 	WORD $0x4ee38442 // add v2.2d, v2.2d, v3.2d
 	FMOVQ 16(R0), F3
@@ -96916,17 +97431,17 @@ vector5Done:
 	BEQ tailDone6
 	ADD R9<<3, R4, R10
 	FMOVD 0(R10), F1
-	FMOVQ 5296(R0), F2
+	FMOVQ 5328(R0), F2
 	WORD $0x6e61d823 // ucvtf v3.2d, v1.2d
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
 	WORD $0x6e61d803 // ucvtf v3.2d, v0.2d
 	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
-	FMOVQ 4976(R0), F4
+	FMOVQ 5008(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	WORD $0x4e619863 // frintm v3.2d, v3.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f4c5463 // shl v3.2d, v3.2d, #12
 	WORD $0x4ea00824 // rev64 v4.4s, v1.4s
@@ -96940,12 +97455,12 @@ vector5Done:
 	WORD $0x6ee48400 // sub v0.2d, v0.2d, v4.2d
 	WORD $0x6e61d804 // ucvtf v4.2d, v0.2d
 	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	FMOVQ 2032(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x4e619842 // frintm v2.2d, v2.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
 	WORD $0x4ea00824 // rev64 v4.4s, v1.4s
 	WORD $0x4ea49c44 // mul v4.4s, v2.4s, v4.4s
@@ -96958,7 +97473,7 @@ vector5Done:
 	WORD $0x6ee48400 // sub v0.2d, v0.2d, v4.2d
 	WORD $0x6ee13c00 // cmhs v0.2d, v0.2d, v1.2d
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
-	FMOVQ 4560(R0), F3
+	FMOVQ 4592(R0), F3
 	WORD $0x4e201c60 // and v0.16b, v3.16b, v0.16b
 	WORD $0x4ee08440 // add v0.2d, v2.2d, v0.2d
 	FMOVQ 16(R0), F2
@@ -97000,7 +97515,7 @@ turn2:
 	ADD R9<<3, R3, R11
 	FMOVQ 0(R11), F1
 	WORD $0x4ea01c22 // orr v2.16b, v1.16b, v0.16b
-	FMOVQ 4560(R0), F3
+	FMOVQ 4592(R0), F3
 	WORD $0x6ee38403 // sub v3.2d, v0.2d, v3.2d
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
@@ -97008,14 +97523,14 @@ turn2:
 	WORD $0x6ee38c42 // cmeq v2.2d, v2.2d, v3.2d
 	FMOVQ 16(R11), F3
 	WORD $0x4ea01c64 // orr v4.16b, v3.16b, v0.16b
-	FMOVQ 4560(R0), F5
+	FMOVQ 4592(R0), F5
 	WORD $0x6ee58405 // sub v5.2d, v0.2d, v5.2d
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
 	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
 	FMOVQ 16(R0), F5
 	WORD $0x6ee58c84 // cmeq v4.2d, v4.2d, v5.2d
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
-	FMOVQ 2096(R0), F4
+	FMOVQ 2128(R0), F4
 	WORD $0x4e621c82 // bic v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -97024,26 +97539,26 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 2416(R0), F2
+	FMOVQ 2448(R0), F2
 	WORD $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
 	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x4ea31c04 // orr v4.16b, v0.16b, v3.16b
 	WORD $0x4ea31c03 // orr v3.16b, v0.16b, v3.16b
-	FMOVQ 2416(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
 	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
 	WORD $0x6e64fc21 // fdiv v1.2d, v1.2d, v4.2d
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
 	WORD $0x4e619821 // frintm v1.2d, v1.2d
 	WORD $0x4e619842 // frintm v2.2d, v2.2d
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	ADD R9<<3, R2, R11
@@ -97065,7 +97580,7 @@ turn4:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 5296(R0), F3
+	FMOVQ 5328(R0), F3
 	WORD $0x6e61d804 // ucvtf v4.2d, v0.2d
 	WORD $0x6e61d805 // ucvtf v5.2d, v0.2d
 	WORD $0x6e64fc64 // fdiv v4.2d, v3.2d, v4.2d
@@ -97074,15 +97589,15 @@ turn4:
 	WORD $0x6e61d846 // ucvtf v6.2d, v2.2d
 	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
 	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
-	FMOVQ 4976(R0), F7
+	FMOVQ 5008(R0), F7
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
 	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
 	WORD $0x4e6198c6 // frintm v6.2d, v6.2d
-	FMOVQ 2416(R0), F7
+	FMOVQ 2448(R0), F7
 	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
 	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
-	FMOVQ 2416(R0), F7
+	FMOVQ 2448(R0), F7
 	WORD $0x6e271ca5 // eor v5.16b, v5.16b, v7.16b
 	WORD $0x6e271cc6 // eor v6.16b, v6.16b, v7.16b
 	WORD $0x4f4c54a5 // shl v5.2d, v5.2d, #12
@@ -97109,15 +97624,15 @@ turn4:
 	WORD $0x6e61d848 // ucvtf v8.2d, v2.2d
 	WORD $0x6e64dce4 // fmul v4.2d, v7.2d, v4.2d
 	WORD $0x6e63dd03 // fmul v3.2d, v8.2d, v3.2d
-	FMOVQ 2032(R0), F7
+	FMOVQ 2064(R0), F7
 	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
 	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
 	WORD $0x4e619863 // frintm v3.2d, v3.2d
-	FMOVQ 2416(R0), F7
+	FMOVQ 2448(R0), F7
 	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
 	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
-	FMOVQ 2416(R0), F7
+	FMOVQ 2448(R0), F7
 	WORD $0x6e271c84 // eor v4.16b, v4.16b, v7.16b
 	WORD $0x6e271c63 // eor v3.16b, v3.16b, v7.16b
 	WORD $0x4ea00807 // rev64 v7.4s, v0.4s
@@ -97142,7 +97657,7 @@ turn4:
 	WORD $0x6ee03c42 // cmhs v2.2d, v2.2d, v0.2d
 	WORD $0x4ee484a4 // add v4.2d, v5.2d, v4.2d
 	WORD $0x4ee384c3 // add v3.2d, v6.2d, v3.2d
-	FMOVQ 4560(R0), F5
+	FMOVQ 4592(R0), F5
 	WORD $0x4e211ca1 // and v1.16b, v5.16b, v1.16b
 	WORD $0x4e221ca2 // and v2.16b, v5.16b, v2.16b
 	WORD $0x4ee18481 // add v1.2d, v4.2d, v1.2d
@@ -97168,17 +97683,17 @@ vector5:
 	ADD R10<<0, R5
 	ADD R9<<3, R3, R10
 	FMOVQ 0(R10), F1
-	FMOVQ 5296(R0), F2
+	FMOVQ 5328(R0), F2
 	WORD $0x6e61d803 // ucvtf v3.2d, v0.2d
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
 	WORD $0x6e61d823 // ucvtf v3.2d, v1.2d
 	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
-	FMOVQ 4976(R0), F4
+	FMOVQ 5008(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	WORD $0x4e619863 // frintm v3.2d, v3.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f4c5463 // shl v3.2d, v3.2d, #12
 	WORD $0x4ea00804 // rev64 v4.4s, v0.4s
@@ -97192,12 +97707,12 @@ vector5:
 	WORD $0x6ee48421 // sub v1.2d, v1.2d, v4.2d
 	WORD $0x6e61d824 // ucvtf v4.2d, v1.2d
 	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	FMOVQ 2032(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x4e619842 // frintm v2.2d, v2.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
 	WORD $0x4ea00804 // rev64 v4.4s, v0.4s
 	WORD $0x4ea49c44 // mul v4.4s, v2.4s, v4.4s
@@ -97210,7 +97725,7 @@ vector5:
 	WORD $0x6ee48421 // sub v1.2d, v1.2d, v4.2d
 	WORD $0x6ee03c21 // cmhs v1.2d, v1.2d, v0.2d
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
-	FMOVQ 4560(R0), F3
+	FMOVQ 4592(R0), F3
 	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
 	WORD $0x4ee18441 // add v1.2d, v2.2d, v1.2d
 	FMOVQ 16(R0), F2
@@ -97226,17 +97741,17 @@ vector5Done:
 	BEQ tailDone6
 	ADD R9<<3, R3, R10
 	FMOVD 0(R10), F1
-	FMOVQ 5296(R0), F2
+	FMOVQ 5328(R0), F2
 	WORD $0x6e61d803 // ucvtf v3.2d, v0.2d
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
 	WORD $0x6e61d823 // ucvtf v3.2d, v1.2d
 	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
-	FMOVQ 4976(R0), F4
+	FMOVQ 5008(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	WORD $0x4e619863 // frintm v3.2d, v3.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f4c5463 // shl v3.2d, v3.2d, #12
 	WORD $0x4ea00804 // rev64 v4.4s, v0.4s
@@ -97250,12 +97765,12 @@ vector5Done:
 	WORD $0x6ee48421 // sub v1.2d, v1.2d, v4.2d
 	WORD $0x6e61d824 // ucvtf v4.2d, v1.2d
 	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	FMOVQ 2032(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x4e619842 // frintm v2.2d, v2.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
 	WORD $0x4ea00804 // rev64 v4.4s, v0.4s
 	WORD $0x4ea49c44 // mul v4.4s, v2.4s, v4.4s
@@ -97268,7 +97783,7 @@ vector5Done:
 	WORD $0x6ee48421 // sub v1.2d, v1.2d, v4.2d
 	WORD $0x6ee03c21 // cmhs v1.2d, v1.2d, v0.2d
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
-	FMOVQ 4560(R0), F3
+	FMOVQ 4592(R0), F3
 	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
 	WORD $0x4ee18441 // add v1.2d, v2.2d, v1.2d
 	FMOVQ 16(R0), F2
@@ -97311,7 +97826,7 @@ turn2:
 	ADD R9<<3, R4, R12
 	FMOVQ 0(R12), F1
 	WORD $0x4ea11c02 // orr v2.16b, v0.16b, v1.16b
-	FMOVQ 4560(R0), F3
+	FMOVQ 4592(R0), F3
 	WORD $0x6ee38423 // sub v3.2d, v1.2d, v3.2d
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
@@ -97320,14 +97835,14 @@ turn2:
 	FMOVQ 16(R11), F3
 	FMOVQ 16(R12), F4
 	WORD $0x4ea41c65 // orr v5.16b, v3.16b, v4.16b
-	FMOVQ 4560(R0), F6
+	FMOVQ 4592(R0), F6
 	WORD $0x6ee68486 // sub v6.2d, v4.2d, v6.2d
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	WORD $0x6f4c04a5 // ushr v5.2d, v5.2d, #52
 	FMOVQ 16(R0), F6
 	WORD $0x6ee68ca5 // cmeq v5.2d, v5.2d, v6.2d
 	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
-	FMOVQ 2096(R0), F5
+	FMOVQ 2128(R0), F5
 	WORD $0x4e621ca2 // bic v2.16b, v5.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -97336,16 +97851,16 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 2416(R0), F2
+	FMOVQ 2448(R0), F2
 	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x4ee3d400 // fsub v0.2d, v0.2d, v3.2d
 	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
 	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x4ee4d421 // fsub v1.2d, v1.2d, v4.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
 	WORD $0x6e61fc04 // fdiv v4.2d, v0.2d, v1.2d
@@ -97354,10 +97869,10 @@ turn2:
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
 	WORD $0x4ee1cc80 // fmls v0.2d, v4.2d, v1.2d
 	WORD $0x4ee3cca2 // fmls v2.2d, v5.2d, v3.2d
-	FMOVQ 2416(R0), F1
+	FMOVQ 2448(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
-	FMOVQ 2416(R0), F2
+	FMOVQ 2448(R0), F2
 	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
 	ADD R9<<3, R2, R11
@@ -97382,7 +97897,7 @@ turn4:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 5296(R0), F4
+	FMOVQ 5328(R0), F4
 	WORD $0x6e61d825 // ucvtf v5.2d, v1.2d
 	WORD $0x6e61d866 // ucvtf v6.2d, v3.2d
 	WORD $0x6e65fc85 // fdiv v5.2d, v4.2d, v5.2d
@@ -97391,15 +97906,15 @@ turn4:
 	WORD $0x6e61d847 // ucvtf v7.2d, v2.2d
 	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
 	WORD $0x6e64dce7 // fmul v7.2d, v7.2d, v4.2d
-	FMOVQ 4976(R0), F8
+	FMOVQ 5008(R0), F8
 	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
 	WORD $0x6e68dce7 // fmul v7.2d, v7.2d, v8.2d
 	WORD $0x4e6198c6 // frintm v6.2d, v6.2d
 	WORD $0x4e6198e7 // frintm v7.2d, v7.2d
-	FMOVQ 2416(R0), F8
+	FMOVQ 2448(R0), F8
 	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
 	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
-	FMOVQ 2416(R0), F8
+	FMOVQ 2448(R0), F8
 	WORD $0x6e281cc6 // eor v6.16b, v6.16b, v8.16b
 	WORD $0x6e281ce7 // eor v7.16b, v7.16b, v8.16b
 	WORD $0x4f4c54c6 // shl v6.2d, v6.2d, #12
@@ -97426,15 +97941,15 @@ turn4:
 	WORD $0x6e61d847 // ucvtf v7.2d, v2.2d
 	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
 	WORD $0x6e64dce4 // fmul v4.2d, v7.2d, v4.2d
-	FMOVQ 2032(R0), F6
+	FMOVQ 2064(R0), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	FMOVQ 2416(R0), F6
+	FMOVQ 2448(R0), F6
 	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
 	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
 	WORD $0x4ea00826 // rev64 v6.4s, v1.4s
@@ -97484,17 +97999,17 @@ vector5:
 	FMOVQ 0(R10), F0
 	ADD R9<<3, R4, R10
 	FMOVQ 0(R10), F1
-	FMOVQ 5296(R0), F2
+	FMOVQ 5328(R0), F2
 	WORD $0x6e61d823 // ucvtf v3.2d, v1.2d
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
 	WORD $0x6e61d803 // ucvtf v3.2d, v0.2d
 	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
-	FMOVQ 4976(R0), F4
+	FMOVQ 5008(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	WORD $0x4e619863 // frintm v3.2d, v3.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f4c5463 // shl v3.2d, v3.2d, #12
 	WORD $0x4ea00824 // rev64 v4.4s, v1.4s
@@ -97508,12 +98023,12 @@ vector5:
 	WORD $0x6ee48400 // sub v0.2d, v0.2d, v4.2d
 	WORD $0x6e61d803 // ucvtf v3.2d, v0.2d
 	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
-	FMOVQ 2032(R0), F3
+	FMOVQ 2064(R0), F3
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
 	WORD $0x4e619842 // frintm v2.2d, v2.2d
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	WORD $0x4ea00823 // rev64 v3.4s, v1.4s
 	WORD $0x4ea39c43 // mul v3.4s, v2.4s, v3.4s
@@ -97542,17 +98057,17 @@ vector5Done:
 	FMOVD 0(R10), F0
 	ADD R9<<3, R4, R10
 	FMOVD 0(R10), F1
-	FMOVQ 5296(R0), F2
+	FMOVQ 5328(R0), F2
 	WORD $0x6e61d823 // ucvtf v3.2d, v1.2d
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
 	WORD $0x6e61d803 // ucvtf v3.2d, v0.2d
 	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
-	FMOVQ 4976(R0), F4
+	FMOVQ 5008(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	WORD $0x4e619863 // frintm v3.2d, v3.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f4c5463 // shl v3.2d, v3.2d, #12
 	WORD $0x4ea00824 // rev64 v4.4s, v1.4s
@@ -97566,12 +98081,12 @@ vector5Done:
 	WORD $0x6ee48400 // sub v0.2d, v0.2d, v4.2d
 	WORD $0x6e61d803 // ucvtf v3.2d, v0.2d
 	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
-	FMOVQ 2032(R0), F3
+	FMOVQ 2064(R0), F3
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
 	WORD $0x4e619842 // frintm v2.2d, v2.2d
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	WORD $0x4ea00823 // rev64 v3.4s, v1.4s
 	WORD $0x4ea39c43 // mul v3.4s, v2.4s, v3.4s
@@ -97624,7 +98139,7 @@ turn2:
 	ADD R9<<3, R4, R11
 	FMOVQ 0(R11), F1
 	WORD $0x4ea11c02 // orr v2.16b, v0.16b, v1.16b
-	FMOVQ 4560(R0), F3
+	FMOVQ 4592(R0), F3
 	WORD $0x6ee38423 // sub v3.2d, v1.2d, v3.2d
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
@@ -97632,14 +98147,14 @@ turn2:
 	WORD $0x6ee38c42 // cmeq v2.2d, v2.2d, v3.2d
 	FMOVQ 16(R11), F3
 	WORD $0x4ea31c04 // orr v4.16b, v0.16b, v3.16b
-	FMOVQ 4560(R0), F5
+	FMOVQ 4592(R0), F5
 	WORD $0x6ee58465 // sub v5.2d, v3.2d, v5.2d
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
 	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
 	FMOVQ 16(R0), F5
 	WORD $0x6ee58c84 // cmeq v4.2d, v4.2d, v5.2d
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
-	FMOVQ 2096(R0), F4
+	FMOVQ 2128(R0), F4
 	WORD $0x4e621c82 // bic v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -97648,16 +98163,16 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 2416(R0), F2
+	FMOVQ 2448(R0), F2
 	WORD $0x4ea21c04 // orr v4.16b, v0.16b, v2.16b
 	WORD $0x4ea21c02 // orr v2.16b, v0.16b, v2.16b
-	FMOVQ 2416(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
 	WORD $0x4ee5d442 // fsub v2.2d, v2.2d, v5.2d
-	FMOVQ 2416(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x4ea51c21 // orr v1.16b, v1.16b, v5.16b
 	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
-	FMOVQ 2416(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x4ee5d421 // fsub v1.2d, v1.2d, v5.2d
 	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
 	WORD $0x6e61fc85 // fdiv v5.2d, v4.2d, v1.2d
@@ -97666,10 +98181,10 @@ turn2:
 	WORD $0x4e6198c6 // frintm v6.2d, v6.2d
 	WORD $0x4ee1cca4 // fmls v4.2d, v5.2d, v1.2d
 	WORD $0x4ee3ccc2 // fmls v2.2d, v6.2d, v3.2d
-	FMOVQ 2416(R0), F1
+	FMOVQ 2448(R0), F1
 	WORD $0x4e61d483 // fadd v3.2d, v4.2d, v1.2d
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
-	FMOVQ 2416(R0), F2
+	FMOVQ 2448(R0), F2
 	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
 	ADD R9<<3, R2, R11
@@ -97691,7 +98206,7 @@ turn4:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 5296(R0), F3
+	FMOVQ 5328(R0), F3
 	WORD $0x6e61d824 // ucvtf v4.2d, v1.2d
 	WORD $0x6e61d845 // ucvtf v5.2d, v2.2d
 	WORD $0x6e64fc64 // fdiv v4.2d, v3.2d, v4.2d
@@ -97700,15 +98215,15 @@ turn4:
 	WORD $0x6e61d806 // ucvtf v6.2d, v0.2d
 	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
 	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
-	FMOVQ 4976(R0), F7
+	FMOVQ 5008(R0), F7
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
 	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
 	WORD $0x4e6198c6 // frintm v6.2d, v6.2d
-	FMOVQ 2416(R0), F7
+	FMOVQ 2448(R0), F7
 	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
 	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
-	FMOVQ 2416(R0), F7
+	FMOVQ 2448(R0), F7
 	WORD $0x6e271ca5 // eor v5.16b, v5.16b, v7.16b
 	WORD $0x6e271cc6 // eor v6.16b, v6.16b, v7.16b
 	WORD $0x4f4c54a5 // shl v5.2d, v5.2d, #12
@@ -97735,15 +98250,15 @@ turn4:
 	WORD $0x6e61d8c8 // ucvtf v8.2d, v6.2d
 	WORD $0x6e64dce4 // fmul v4.2d, v7.2d, v4.2d
 	WORD $0x6e63dd03 // fmul v3.2d, v8.2d, v3.2d
-	FMOVQ 2032(R0), F7
+	FMOVQ 2064(R0), F7
 	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
 	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
 	WORD $0x4e619863 // frintm v3.2d, v3.2d
-	FMOVQ 2416(R0), F7
+	FMOVQ 2448(R0), F7
 	WORD $0x4e67d484 // fadd v4.2d, v4.2d, v7.2d
 	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
-	FMOVQ 2416(R0), F7
+	FMOVQ 2448(R0), F7
 	WORD $0x6e271c84 // eor v4.16b, v4.16b, v7.16b
 	WORD $0x6e271c63 // eor v3.16b, v3.16b, v7.16b
 	WORD $0x4ea00827 // rev64 v7.4s, v1.4s
@@ -97791,17 +98306,17 @@ vector5:
 	ADD R10<<0, R5
 	ADD R9<<3, R4, R10
 	FMOVQ 0(R10), F1
-	FMOVQ 5296(R0), F2
+	FMOVQ 5328(R0), F2
 	WORD $0x6e61d823 // ucvtf v3.2d, v1.2d
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
 	WORD $0x6e61d803 // ucvtf v3.2d, v0.2d
 	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
-	FMOVQ 4976(R0), F4
+	FMOVQ 5008(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	WORD $0x4e619863 // frintm v3.2d, v3.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f4c5463 // shl v3.2d, v3.2d, #12
 	WORD $0x4ea00824 // rev64 v4.4s, v1.4s
@@ -97815,12 +98330,12 @@ vector5:
 	WORD $0x6ee48403 // sub v3.2d, v0.2d, v4.2d
 	WORD $0x6e61d864 // ucvtf v4.2d, v3.2d
 	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	FMOVQ 2032(R0), F4
+	FMOVQ 2064(R0), F4
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x4e619842 // frintm v2.2d, v2.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
 	WORD $0x4ea00824 // rev64 v4.4s, v1.4s
 	WORD $0x4ea49c44 // mul v4.4s, v2.4s, v4.4s
@@ -97847,17 +98362,17 @@ vector5Done:
 	BEQ tailDone6
 	ADD R9<<3, R4, R10
 	FMOVD 0(R10), F1
-	FMOVQ 5296(R0), F2
+	FMOVQ 5328(R0), F2
 	WORD $0x6e61d823 // ucvtf v3.2d, v1.2d
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
 	WORD $0x6e61d803 // ucvtf v3.2d, v0.2d
 	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
-	FMOVQ 4976(R0), F4
+	FMOVQ 5008(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	WORD $0x4e619863 // frintm v3.2d, v3.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f4c5463 // shl v3.2d, v3.2d, #12
 	WORD $0x4ea00824 // rev64 v4.4s, v1.4s
@@ -97871,12 +98386,12 @@ vector5Done:
 	WORD $0x6ee48400 // sub v0.2d, v0.2d, v4.2d
 	WORD $0x6e61d803 // ucvtf v3.2d, v0.2d
 	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
-	FMOVQ 2032(R0), F3
+	FMOVQ 2064(R0), F3
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
 	WORD $0x4e619842 // frintm v2.2d, v2.2d
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	WORD $0x4ea00823 // rev64 v3.4s, v1.4s
 	WORD $0x4ea39c43 // mul v3.4s, v2.4s, v3.4s
@@ -97929,7 +98444,7 @@ turn2:
 	ADD R9<<3, R3, R11
 	FMOVQ 0(R11), F1
 	WORD $0x4ea01c22 // orr v2.16b, v1.16b, v0.16b
-	FMOVQ 4560(R0), F3
+	FMOVQ 4592(R0), F3
 	WORD $0x6ee38403 // sub v3.2d, v0.2d, v3.2d
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
@@ -97937,14 +98452,14 @@ turn2:
 	WORD $0x6ee38c42 // cmeq v2.2d, v2.2d, v3.2d
 	FMOVQ 16(R11), F3
 	WORD $0x4ea01c64 // orr v4.16b, v3.16b, v0.16b
-	FMOVQ 4560(R0), F5
+	FMOVQ 4592(R0), F5
 	WORD $0x6ee58405 // sub v5.2d, v0.2d, v5.2d
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
 	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
 	FMOVQ 16(R0), F5
 	WORD $0x6ee58c84 // cmeq v4.2d, v4.2d, v5.2d
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
-	FMOVQ 2096(R0), F4
+	FMOVQ 2128(R0), F4
 	WORD $0x4e621c82 // bic v2.16b, v4.16b, v2.16b
 	VADDV V2.S4, V2
 	FMOVS F2, R11
@@ -97953,16 +98468,16 @@ turn2:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 2416(R0), F2
+	FMOVQ 2448(R0), F2
 	WORD $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
 	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x4ea31c04 // orr v4.16b, v0.16b, v3.16b
 	WORD $0x4ea31c03 // orr v3.16b, v0.16b, v3.16b
-	FMOVQ 2416(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
 	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
 	WORD $0x6e64fc25 // fdiv v5.2d, v1.2d, v4.2d
@@ -97971,10 +98486,10 @@ turn2:
 	WORD $0x4e6198c6 // frintm v6.2d, v6.2d
 	WORD $0x4ee4cca1 // fmls v1.2d, v5.2d, v4.2d
 	WORD $0x4ee3ccc2 // fmls v2.2d, v6.2d, v3.2d
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x6e231c21 // eor v1.16b, v1.16b, v3.16b
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	ADD R9<<3, R2, R11
@@ -97996,7 +98511,7 @@ turn4:
 	MOVD 88(R1), R11
 	PRFM 0(R5), PLDL2KEEP
 	ADD R11<<1, R5
-	FMOVQ 5296(R0), F3
+	FMOVQ 5328(R0), F3
 	WORD $0x6e61d804 // ucvtf v4.2d, v0.2d
 	WORD $0x6e61d805 // ucvtf v5.2d, v0.2d
 	WORD $0x6e64fc64 // fdiv v4.2d, v3.2d, v4.2d
@@ -98005,15 +98520,15 @@ turn4:
 	WORD $0x6e61d846 // ucvtf v6.2d, v2.2d
 	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
 	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
-	FMOVQ 4976(R0), F7
+	FMOVQ 5008(R0), F7
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
 	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
 	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
 	WORD $0x4e6198c6 // frintm v6.2d, v6.2d
-	FMOVQ 2416(R0), F7
+	FMOVQ 2448(R0), F7
 	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
 	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
-	FMOVQ 2416(R0), F7
+	FMOVQ 2448(R0), F7
 	WORD $0x6e271ca5 // eor v5.16b, v5.16b, v7.16b
 	WORD $0x6e271cc6 // eor v6.16b, v6.16b, v7.16b
 	WORD $0x4f4c54a5 // shl v5.2d, v5.2d, #12
@@ -98040,15 +98555,15 @@ turn4:
 	WORD $0x6e61d846 // ucvtf v6.2d, v2.2d
 	WORD $0x6e64dca4 // fmul v4.2d, v5.2d, v4.2d
 	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
-	FMOVQ 2032(R0), F5
+	FMOVQ 2064(R0), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
 	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
 	WORD $0x4e619884 // frintm v4.2d, v4.2d
 	WORD $0x4e619863 // frintm v3.2d, v3.2d
-	FMOVQ 2416(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
-	FMOVQ 2416(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
 	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
 	WORD $0x4ea00805 // rev64 v5.4s, v0.4s
@@ -98096,17 +98611,17 @@ vector5:
 	ADD R10<<0, R5
 	ADD R9<<3, R3, R10
 	FMOVQ 0(R10), F1
-	FMOVQ 5296(R0), F2
+	FMOVQ 5328(R0), F2
 	WORD $0x6e61d803 // ucvtf v3.2d, v0.2d
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
 	WORD $0x6e61d823 // ucvtf v3.2d, v1.2d
 	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
-	FMOVQ 4976(R0), F4
+	FMOVQ 5008(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	WORD $0x4e619863 // frintm v3.2d, v3.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f4c5463 // shl v3.2d, v3.2d, #12
 	WORD $0x4ea00804 // rev64 v4.4s, v0.4s
@@ -98120,12 +98635,12 @@ vector5:
 	WORD $0x6ee48421 // sub v1.2d, v1.2d, v4.2d
 	WORD $0x6e61d823 // ucvtf v3.2d, v1.2d
 	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
-	FMOVQ 2032(R0), F3
+	FMOVQ 2064(R0), F3
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
 	WORD $0x4e619842 // frintm v2.2d, v2.2d
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	WORD $0x4ea00803 // rev64 v3.4s, v0.4s
 	WORD $0x4ea39c43 // mul v3.4s, v2.4s, v3.4s
@@ -98152,17 +98667,17 @@ vector5Done:
 	BEQ tailDone6
 	ADD R9<<3, R3, R10
 	FMOVD 0(R10), F1
-	FMOVQ 5296(R0), F2
+	FMOVQ 5328(R0), F2
 	WORD $0x6e61d803 // ucvtf v3.2d, v0.2d
 	WORD $0x6e63fc42 // fdiv v2.2d, v2.2d, v3.2d
 	WORD $0x6e61d823 // ucvtf v3.2d, v1.2d
 	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
-	FMOVQ 4976(R0), F4
+	FMOVQ 5008(R0), F4
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
 	WORD $0x4e619863 // frintm v3.2d, v3.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-	FMOVQ 2416(R0), F4
+	FMOVQ 2448(R0), F4
 	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
 	WORD $0x4f4c5463 // shl v3.2d, v3.2d, #12
 	WORD $0x4ea00804 // rev64 v4.4s, v0.4s
@@ -98176,12 +98691,12 @@ vector5Done:
 	WORD $0x6ee48421 // sub v1.2d, v1.2d, v4.2d
 	WORD $0x6e61d823 // ucvtf v3.2d, v1.2d
 	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
-	FMOVQ 2032(R0), F3
+	FMOVQ 2064(R0), F3
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
 	WORD $0x4e619842 // frintm v2.2d, v2.2d
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 2416(R0), F3
+	FMOVQ 2448(R0), F3
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	WORD $0x4ea00803 // rev64 v3.4s, v0.4s
 	WORD $0x4ea39c43 // mul v3.4s, v2.4s, v3.4s
@@ -98815,7 +99330,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4560(R0), F2
+	FMOVQ 4592(R0), F2
 	B ready
 
 TEXT ·neonUint64MapLessSplatA(SB), NOSPLIT, $0-8
@@ -98900,7 +99415,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4560(R0), F2
+	FMOVQ 4592(R0), F2
 	B ready
 
 TEXT ·neonUint64MapLessSplatB(SB), NOSPLIT, $0-8
@@ -98985,7 +99500,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4560(R0), F2
+	FMOVQ 4592(R0), F2
 	B ready
 
 TEXT ·neonUint64MapLessOrEqual(SB), NOSPLIT, $0-8
@@ -99078,7 +99593,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4560(R0), F2
+	FMOVQ 4592(R0), F2
 	B ready
 
 TEXT ·neonUint64MapLessOrEqualSplatA(SB), NOSPLIT, $0-8
@@ -99163,7 +99678,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4560(R0), F2
+	FMOVQ 4592(R0), F2
 	B ready
 
 TEXT ·neonUint64MapLessOrEqualSplatB(SB), NOSPLIT, $0-8
@@ -99248,7 +99763,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4560(R0), F2
+	FMOVQ 4592(R0), F2
 	B ready
 
 TEXT ·neonUint64MapGreater(SB), NOSPLIT, $0-8
@@ -99341,7 +99856,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4560(R0), F2
+	FMOVQ 4592(R0), F2
 	B ready
 
 TEXT ·neonUint64MapGreaterSplatA(SB), NOSPLIT, $0-8
@@ -99426,7 +99941,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4560(R0), F2
+	FMOVQ 4592(R0), F2
 	B ready
 
 TEXT ·neonUint64MapGreaterSplatB(SB), NOSPLIT, $0-8
@@ -99511,7 +100026,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4560(R0), F2
+	FMOVQ 4592(R0), F2
 	B ready
 
 TEXT ·neonUint64MapGreaterOrEqual(SB), NOSPLIT, $0-8
@@ -99604,7 +100119,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4560(R0), F2
+	FMOVQ 4592(R0), F2
 	B ready
 
 TEXT ·neonUint64MapGreaterOrEqualSplatA(SB), NOSPLIT, $0-8
@@ -99689,7 +100204,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4560(R0), F2
+	FMOVQ 4592(R0), F2
 	B ready
 
 TEXT ·neonUint64MapGreaterOrEqualSplatB(SB), NOSPLIT, $0-8
@@ -99774,7 +100289,7 @@ tailDone3:
 	BGT row
 	RET
 constants:
-	FMOVQ 4560(R0), F2
+	FMOVQ 4592(R0), F2
 	B ready
 
 TEXT ·neonUint64ReduceRowsMin(SB), NOSPLIT, $0-8
@@ -99791,7 +100306,7 @@ TEXT ·neonUint64ReduceRowsMin(SB), NOSPLIT, $0-8
 	AND $1, R7
 	FMOVD R7, F0
 	VDUP V0.D[0], V0.D2
-	FMOVQ 2016(R0), F1
+	FMOVQ 2048(R0), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
 	FMOVQ 1120(R0), F1
 	MOVD 64(R1), R0
@@ -100731,7 +101246,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 2704(R0), F1
+	FMOVQ 2736(R0), F1
 	B ready
 
 TEXT ·neonFloat32CastUint32(SB), NOSPLIT, $0-8
@@ -100826,7 +101341,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 2704(R0), F1
+	FMOVQ 2736(R0), F1
 	B ready
 
 TEXT ·neonFloat32CastInt64(SB), NOSPLIT, $0-8
@@ -100970,7 +101485,7 @@ cell3Test:
 	RET
 constants:
 	FMOVQ 16(R0), F3
-	FMOVQ 5328(R0), F4
+	FMOVQ 5360(R0), F4
 	B ready
 
 TEXT ·neonFloat32CastUint64(SB), NOSPLIT, $0-8
@@ -101096,7 +101611,7 @@ cell3Test:
 	RET
 constants:
 	FMOVQ 16(R0), F2
-	FMOVQ 5328(R0), F4
+	FMOVQ 5360(R0), F4
 	B ready
 
 TEXT ·neonFloat32CastFloat64(SB), NOSPLIT, $0-8
@@ -101275,7 +101790,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 2704(R0), F1
+	FMOVQ 2736(R0), F1
 	B ready
 
 TEXT ·neonFloat64CastUint8(SB), NOSPLIT, $0-8
@@ -101379,7 +101894,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 2704(R0), F1
+	FMOVQ 2736(R0), F1
 	B ready
 
 TEXT ·neonFloat64CastInt32(SB), NOSPLIT, $0-8
@@ -101468,7 +101983,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 2704(R0), F1
+	FMOVQ 2736(R0), F1
 	B ready
 
 TEXT ·neonFloat64CastUint32(SB), NOSPLIT, $0-8
@@ -101557,7 +102072,7 @@ cell3Test:
 	BGT row
 	RET
 constants:
-	FMOVQ 2704(R0), F1
+	FMOVQ 2736(R0), F1
 	B ready
 
 TEXT ·neonFloat64CastInt64(SB), NOSPLIT, $0-8
@@ -101795,7 +102310,7 @@ TEXT ·neonInt64Count(SB), NOSPLIT, $0-8
 	AND $-2, R5
 	MOVD 72(R1), R6
 	AND $1, R6
-	FMOVQ 5344(R0), F0
+	FMOVQ 5376(R0), F0
 	B constants
 ready:
 	MOVD 64(R1), R0
@@ -105208,7 +105723,7 @@ cell3Test:
 constants:
 	FMOVQ 496(R0), F2
 	FMOVQ 1648(R0), F3
-	FMOVQ 5360(R0), F4
+	FMOVQ 5392(R0), F4
 	B ready
 
 TEXT ·neonInt8Transpose(SB), NOSPLIT, $0-8
@@ -105973,426 +106488,430 @@ DATA constants<>+1968(SB)/8, $0x9d2c56809d2c5680
 DATA constants<>+1976(SB)/8, $0x9d2c56809d2c5680
 DATA constants<>+1984(SB)/8, $0xefc60000efc60000
 DATA constants<>+1992(SB)/8, $0xefc60000efc60000
-DATA constants<>+2000(SB)/8, $0x00000000ffffffff
-DATA constants<>+2008(SB)/8, $0x00000000ffffffff
-DATA constants<>+2016(SB)/8, $0x0000000000000000
-DATA constants<>+2024(SB)/8, $0x0000000000000001
-DATA constants<>+2032(SB)/8, $0x3ff0000000000000
-DATA constants<>+2040(SB)/8, $0x3ff0000000000000
-DATA constants<>+2048(SB)/8, $0x8000000000000000
-DATA constants<>+2056(SB)/8, $0x8000000000000000
-DATA constants<>+2064(SB)/8, $0x3fe0000000000000
-DATA constants<>+2072(SB)/8, $0x3fe0000000000000
-DATA constants<>+2080(SB)/8, $0x4086180000000000
-DATA constants<>+2088(SB)/8, $0x4086180000000000
-DATA constants<>+2096(SB)/8, $0x0000000000000001
-DATA constants<>+2104(SB)/8, $0x0000000000000002
-DATA constants<>+2112(SB)/8, $0x43380000000003ff
-DATA constants<>+2120(SB)/8, $0x43380000000003ff
-DATA constants<>+2128(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+2136(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+2144(SB)/8, $0x3fe62e42fee00000
-DATA constants<>+2152(SB)/8, $0x3fe62e42fee00000
-DATA constants<>+2160(SB)/8, $0x3dea39ef35793c76
-DATA constants<>+2168(SB)/8, $0x3dea39ef35793c76
-DATA constants<>+2176(SB)/8, $0x3e5af4dde4b9abc3
-DATA constants<>+2184(SB)/8, $0x3e5af4dde4b9abc3
-DATA constants<>+2192(SB)/8, $0x3e928917d444a390
-DATA constants<>+2200(SB)/8, $0x3e928917d444a390
-DATA constants<>+2208(SB)/8, $0x3ec71de0236eabd2
-DATA constants<>+2216(SB)/8, $0x3ec71de0236eabd2
-DATA constants<>+2224(SB)/8, $0x3efa019b913e6e83
-DATA constants<>+2232(SB)/8, $0x3efa019b913e6e83
-DATA constants<>+2240(SB)/8, $0x3f2a01a01abe6549
-DATA constants<>+2248(SB)/8, $0x3f2a01a01abe6549
-DATA constants<>+2256(SB)/8, $0x3f56c16c1788a24f
-DATA constants<>+2264(SB)/8, $0x3f56c16c1788a24f
-DATA constants<>+2272(SB)/8, $0x3f811111111100df
-DATA constants<>+2280(SB)/8, $0x3f811111111100df
-DATA constants<>+2288(SB)/8, $0x3fa5555555553d66
-DATA constants<>+2296(SB)/8, $0x3fa5555555553d66
-DATA constants<>+2304(SB)/8, $0x3fc5555555555557
-DATA constants<>+2312(SB)/8, $0x3fc5555555555557
-DATA constants<>+2320(SB)/8, $0x3fe0000000000001
-DATA constants<>+2328(SB)/8, $0x3fe0000000000001
-DATA constants<>+2336(SB)/8, $0xc087500000000000
-DATA constants<>+2344(SB)/8, $0xc087500000000000
-DATA constants<>+2352(SB)/8, $0x4086300000000000
-DATA constants<>+2360(SB)/8, $0x4086300000000000
-DATA constants<>+2368(SB)/8, $0x43380000000007fe
-DATA constants<>+2376(SB)/8, $0x43380000000007fe
-DATA constants<>+2384(SB)/8, $0x0010000000000000
-DATA constants<>+2392(SB)/8, $0x0010000000000000
-DATA constants<>+2400(SB)/8, $0x00095f619980c433
-DATA constants<>+2408(SB)/8, $0x00095f619980c433
-DATA constants<>+2416(SB)/8, $0x4330000000000000
-DATA constants<>+2424(SB)/8, $0x4330000000000000
-DATA constants<>+2432(SB)/8, $0x43300000000003ff
-DATA constants<>+2440(SB)/8, $0x43300000000003ff
-DATA constants<>+2448(SB)/8, $0x000fffffffffffff
-DATA constants<>+2456(SB)/8, $0x000fffffffffffff
-DATA constants<>+2464(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+2472(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+2480(SB)/8, $0x3fc16a23b5736658
-DATA constants<>+2488(SB)/8, $0x3fc16a23b5736658
-DATA constants<>+2496(SB)/8, $0x3fc0e8b7e72cc065
-DATA constants<>+2504(SB)/8, $0x3fc0e8b7e72cc065
-DATA constants<>+2512(SB)/8, $0x3fc3b29dc199ef92
-DATA constants<>+2520(SB)/8, $0x3fc3b29dc199ef92
-DATA constants<>+2528(SB)/8, $0x3fc745cabf147b35
-DATA constants<>+2536(SB)/8, $0x3fc745cabf147b35
-DATA constants<>+2544(SB)/8, $0x3fcc71c72e07f76a
-DATA constants<>+2552(SB)/8, $0x3fcc71c72e07f76a
-DATA constants<>+2560(SB)/8, $0x3fd24924923dd731
-DATA constants<>+2568(SB)/8, $0x3fd24924923dd731
-DATA constants<>+2576(SB)/8, $0x3fd9999999999f21
-DATA constants<>+2584(SB)/8, $0x3fd9999999999f21
-DATA constants<>+2592(SB)/8, $0x3fe5555555555555
-DATA constants<>+2600(SB)/8, $0x3fe5555555555555
-DATA constants<>+2608(SB)/8, $0x404e000000000000
-DATA constants<>+2616(SB)/8, $0x404e000000000000
-DATA constants<>+2624(SB)/8, $0x43b0000000000000
-DATA constants<>+2632(SB)/8, $0x43b0000000000000
-DATA constants<>+2640(SB)/8, $0x7ff0000000000000
-DATA constants<>+2648(SB)/8, $0x7ff0000000000000
-DATA constants<>+2656(SB)/8, $0x7ff8000000000001
-DATA constants<>+2664(SB)/8, $0x7ff8000000000001
-DATA constants<>+2672(SB)/8, $0xfff0000000000000
-DATA constants<>+2680(SB)/8, $0xfff0000000000000
-DATA constants<>+2688(SB)/8, $0x4190000000000000
-DATA constants<>+2696(SB)/8, $0x4190000000000000
-DATA constants<>+2704(SB)/8, $0x4338000000000000
-DATA constants<>+2712(SB)/8, $0x4338000000000000
-DATA constants<>+2720(SB)/8, $0x3fe45f306dc9c883
-DATA constants<>+2728(SB)/8, $0x3fe45f306dc9c883
-DATA constants<>+2736(SB)/8, $0x3ff921fb54442d18
-DATA constants<>+2744(SB)/8, $0x3ff921fb54442d18
-DATA constants<>+2752(SB)/8, $0x3c91a62633145c07
-DATA constants<>+2760(SB)/8, $0x3c91a62633145c07
-DATA constants<>+2768(SB)/8, $0xb91f1976b7ed8fbc
-DATA constants<>+2776(SB)/8, $0xb91f1976b7ed8fbc
-DATA constants<>+2784(SB)/8, $0x3de5e00b449643a1
-DATA constants<>+2792(SB)/8, $0x3de5e00b449643a1
-DATA constants<>+2800(SB)/8, $0xbe5ae5fedf84eb54
-DATA constants<>+2808(SB)/8, $0xbe5ae5fedf84eb54
-DATA constants<>+2816(SB)/8, $0x3ec71de377a808ba
-DATA constants<>+2824(SB)/8, $0x3ec71de377a808ba
-DATA constants<>+2832(SB)/8, $0xbf2a01a019e6deb3
-DATA constants<>+2840(SB)/8, $0xbf2a01a019e6deb3
-DATA constants<>+2848(SB)/8, $0x3f81111111110b56
-DATA constants<>+2856(SB)/8, $0x3f81111111110b56
-DATA constants<>+2864(SB)/8, $0xbfc5555555555554
-DATA constants<>+2872(SB)/8, $0xbfc5555555555554
-DATA constants<>+2880(SB)/8, $0xbda90733a17639a1
-DATA constants<>+2888(SB)/8, $0xbda90733a17639a1
-DATA constants<>+2896(SB)/8, $0x3e21eeb5a5ece91b
-DATA constants<>+2904(SB)/8, $0x3e21eeb5a5ece91b
-DATA constants<>+2912(SB)/8, $0xbe927e4fa09d00cb
-DATA constants<>+2920(SB)/8, $0xbe927e4fa09d00cb
-DATA constants<>+2928(SB)/8, $0x3efa01a019f43cbf
-DATA constants<>+2936(SB)/8, $0x3efa01a019f43cbf
-DATA constants<>+2944(SB)/8, $0xbf56c16c16c16938
-DATA constants<>+2952(SB)/8, $0xbf56c16c16c16938
-DATA constants<>+2960(SB)/8, $0x3fa5555555555555
-DATA constants<>+2968(SB)/8, $0x3fa5555555555555
-DATA constants<>+2976(SB)/8, $0xbfe0000000000000
-DATA constants<>+2984(SB)/8, $0xbfe0000000000000
-DATA constants<>+2992(SB)/8, $0x4338000000000001
-DATA constants<>+3000(SB)/8, $0x4338000000000001
-DATA constants<>+3008(SB)/8, $0x3f9d924a1e14ba52
-DATA constants<>+3016(SB)/8, $0x3f9d924a1e14ba52
-DATA constants<>+3024(SB)/8, $0xbf8ec92eb599ab9e
-DATA constants<>+3032(SB)/8, $0xbf8ec92eb599ab9e
-DATA constants<>+3040(SB)/8, $0x3f91f0750be6637e
-DATA constants<>+3048(SB)/8, $0x3f91f0750be6637e
-DATA constants<>+3056(SB)/8, $0x3f762c22a55e57fe
-DATA constants<>+3064(SB)/8, $0x3f762c22a55e57fe
-DATA constants<>+3072(SB)/8, $0x3f8529a9bb9dc635
-DATA constants<>+3080(SB)/8, $0x3f8529a9bb9dc635
-DATA constants<>+3088(SB)/8, $0x3f878186416d1c59
-DATA constants<>+3096(SB)/8, $0x3f878186416d1c59
-DATA constants<>+3104(SB)/8, $0x3f8c9d07d4d02cbe
-DATA constants<>+3112(SB)/8, $0x3f8c9d07d4d02cbe
-DATA constants<>+3120(SB)/8, $0x3f91c4d28ea04221
-DATA constants<>+3128(SB)/8, $0x3f91c4d28ea04221
-DATA constants<>+3136(SB)/8, $0x3f96e8bb25868b43
-DATA constants<>+3144(SB)/8, $0x3f96e8bb25868b43
-DATA constants<>+3152(SB)/8, $0x3f9f1c71c19f8d28
-DATA constants<>+3160(SB)/8, $0x3f9f1c71c19f8d28
-DATA constants<>+3168(SB)/8, $0x3fa6db6db6e3844b
-DATA constants<>+3176(SB)/8, $0x3fa6db6db6e3844b
-DATA constants<>+3184(SB)/8, $0x3fb3333333332e87
-DATA constants<>+3192(SB)/8, $0x3fb3333333332e87
-DATA constants<>+3200(SB)/8, $0x3fc5555555555555
-DATA constants<>+3208(SB)/8, $0x3fc5555555555555
-DATA constants<>+3216(SB)/8, $0x4000000000000000
-DATA constants<>+3224(SB)/8, $0x4000000000000000
-DATA constants<>+3232(SB)/8, $0x3fda827999fcef32
-DATA constants<>+3240(SB)/8, $0x3fda827999fcef32
-DATA constants<>+3248(SB)/8, $0xbf93a9d41e791cfe
-DATA constants<>+3256(SB)/8, $0xbf93a9d41e791cfe
-DATA constants<>+3264(SB)/8, $0x3fa4190f8ea7a83c
-DATA constants<>+3272(SB)/8, $0x3fa4190f8ea7a83c
-DATA constants<>+3280(SB)/8, $0xbfaa0aa7f5eb834a
-DATA constants<>+3288(SB)/8, $0xbfaa0aa7f5eb834a
-DATA constants<>+3296(SB)/8, $0x3fadfe9b41cc1435
-DATA constants<>+3304(SB)/8, $0x3fadfe9b41cc1435
-DATA constants<>+3312(SB)/8, $0xbfb10faad2d2b598
-DATA constants<>+3320(SB)/8, $0xbfb10faad2d2b598
-DATA constants<>+3328(SB)/8, $0x3fb3b1267130989a
-DATA constants<>+3336(SB)/8, $0x3fb3b1267130989a
-DATA constants<>+3344(SB)/8, $0xbfb745d0b5877bba
-DATA constants<>+3352(SB)/8, $0xbfb745d0b5877bba
-DATA constants<>+3360(SB)/8, $0x3fbc71c718681e84
-DATA constants<>+3368(SB)/8, $0x3fbc71c718681e84
-DATA constants<>+3376(SB)/8, $0xbfc24924924384f6
-DATA constants<>+3384(SB)/8, $0xbfc24924924384f6
-DATA constants<>+3392(SB)/8, $0x3fc999999999937b
-DATA constants<>+3400(SB)/8, $0x3fc999999999937b
-DATA constants<>+3408(SB)/8, $0xbfd5555555555554
-DATA constants<>+3416(SB)/8, $0xbfd5555555555554
-DATA constants<>+3424(SB)/8, $0x3c81a62633145c07
-DATA constants<>+3432(SB)/8, $0x3c81a62633145c07
-DATA constants<>+3440(SB)/8, $0x3fe921fb54442d18
-DATA constants<>+3448(SB)/8, $0x3fe921fb54442d18
-DATA constants<>+3456(SB)/8, $0x4086380000000000
-DATA constants<>+3464(SB)/8, $0x4086380000000000
-DATA constants<>+3472(SB)/8, $0xc087580000000000
-DATA constants<>+3480(SB)/8, $0xc087580000000000
-DATA constants<>+3488(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+3496(SB)/8, $0xbfe62e42fee00000
-DATA constants<>+3504(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+3512(SB)/8, $0xbdea39ef35793c76
-DATA constants<>+3520(SB)/8, $0x3de6124613a86d09
-DATA constants<>+3528(SB)/8, $0x3de6124613a86d09
-DATA constants<>+3536(SB)/8, $0x3e21eed8eff8d898
-DATA constants<>+3544(SB)/8, $0x3e21eed8eff8d898
-DATA constants<>+3552(SB)/8, $0x3e5ae64567f544e4
-DATA constants<>+3560(SB)/8, $0x3e5ae64567f544e4
-DATA constants<>+3568(SB)/8, $0x3e927e4fb7789f5c
-DATA constants<>+3576(SB)/8, $0x3e927e4fb7789f5c
-DATA constants<>+3584(SB)/8, $0x3ec71de3a556c734
-DATA constants<>+3592(SB)/8, $0x3ec71de3a556c734
-DATA constants<>+3600(SB)/8, $0x3efa01a01a01a01a
-DATA constants<>+3608(SB)/8, $0x3efa01a01a01a01a
-DATA constants<>+3616(SB)/8, $0x3f2a01a01a01a01a
-DATA constants<>+3624(SB)/8, $0x3f2a01a01a01a01a
-DATA constants<>+3632(SB)/8, $0x3f56c16c16c16c17
-DATA constants<>+3640(SB)/8, $0x3f56c16c16c16c17
-DATA constants<>+3648(SB)/8, $0x3f81111111111111
-DATA constants<>+3656(SB)/8, $0x3f81111111111111
-DATA constants<>+3664(SB)/8, $0x00000000000003ff
-DATA constants<>+3672(SB)/8, $0x00000000000003ff
-DATA constants<>+3680(SB)/8, $0x3fd0000000000000
-DATA constants<>+3688(SB)/8, $0x3fd0000000000000
-DATA constants<>+3696(SB)/8, $0x3c62f49b46814157
-DATA constants<>+3704(SB)/8, $0x3c62f49b46814157
-DATA constants<>+3712(SB)/8, $0x3ce952c77030ad4a
-DATA constants<>+3720(SB)/8, $0x3ce952c77030ad4a
-DATA constants<>+3728(SB)/8, $0x3d6ae7f3e733b81f
-DATA constants<>+3736(SB)/8, $0x3d6ae7f3e733b81f
-DATA constants<>+3744(SB)/8, $0x4034000000000000
-DATA constants<>+3752(SB)/8, $0x4034000000000000
-DATA constants<>+3760(SB)/8, $0x3cb0000000000000
-DATA constants<>+3768(SB)/8, $0x3cb0000000000000
-DATA constants<>+3776(SB)/8, $0x41d0000000000000
-DATA constants<>+3784(SB)/8, $0x41d0000000000000
-DATA constants<>+3792(SB)/8, $0x3ff0666666666666
-DATA constants<>+3800(SB)/8, $0x3ff0666666666666
-DATA constants<>+3808(SB)/8, $0x3fbe032c32cfc76e
-DATA constants<>+3816(SB)/8, $0x3fbe032c32cfc76e
-DATA constants<>+3824(SB)/8, $0x3fbdf7c545ca6cf7
-DATA constants<>+3832(SB)/8, $0x3fbdf7c545ca6cf7
-DATA constants<>+3840(SB)/8, $0x3fc1118ca4d278e5
-DATA constants<>+3848(SB)/8, $0x3fc1118ca4d278e5
-DATA constants<>+3856(SB)/8, $0x3fc3b1395c578caa
-DATA constants<>+3864(SB)/8, $0x3fc3b1395c578caa
-DATA constants<>+3872(SB)/8, $0x3fc745d177ab7fbf
-DATA constants<>+3880(SB)/8, $0x3fc745d177ab7fbf
-DATA constants<>+3888(SB)/8, $0x3fcc71c71c6ea758
-DATA constants<>+3896(SB)/8, $0x3fcc71c71c6ea758
-DATA constants<>+3904(SB)/8, $0x3fd2492492492522
-DATA constants<>+3912(SB)/8, $0x3fd2492492492522
-DATA constants<>+3920(SB)/8, $0x3fd999999999999a
-DATA constants<>+3928(SB)/8, $0x3fd999999999999a
-DATA constants<>+3936(SB)/8, $0x3c85555555555555
-DATA constants<>+3944(SB)/8, $0x3c85555555555555
-DATA constants<>+3952(SB)/8, $0x4018000000000000
-DATA constants<>+3960(SB)/8, $0x4018000000000000
-DATA constants<>+3968(SB)/8, $0xbceef84acd412c35
-DATA constants<>+3976(SB)/8, $0xbceef84acd412c35
-DATA constants<>+3984(SB)/8, $0x3d45d432404cc0ea
-DATA constants<>+3992(SB)/8, $0x3d45d432404cc0ea
-DATA constants<>+4000(SB)/8, $0xbd8c84021dcc0d32
-DATA constants<>+4008(SB)/8, $0xbd8c84021dcc0d32
-DATA constants<>+4016(SB)/8, $0x3dc6db113fc24061
-DATA constants<>+4024(SB)/8, $0x3dc6db113fc24061
-DATA constants<>+4032(SB)/8, $0xbdf90a1a3db7f432
-DATA constants<>+4040(SB)/8, $0xbdf90a1a3db7f432
-DATA constants<>+4048(SB)/8, $0x3e23aea7bbf4bae8
-DATA constants<>+4056(SB)/8, $0x3e23aea7bbf4bae8
-DATA constants<>+4064(SB)/8, $0xbe46789e6759c7e5
-DATA constants<>+4072(SB)/8, $0xbe46789e6759c7e5
-DATA constants<>+4080(SB)/8, $0x3e61fe7370d59c6b
-DATA constants<>+4088(SB)/8, $0x3e61fe7370d59c6b
-DATA constants<>+4096(SB)/8, $0xbe70deb9aedba63c
-DATA constants<>+4104(SB)/8, $0xbe70deb9aedba63c
-DATA constants<>+4112(SB)/8, $0xbe532d07b07c9c2b
-DATA constants<>+4120(SB)/8, $0xbe532d07b07c9c2b
-DATA constants<>+4128(SB)/8, $0x3ea37e8fd3655206
-DATA constants<>+4136(SB)/8, $0x3ea37e8fd3655206
-DATA constants<>+4144(SB)/8, $0xbec1344454bfc8ce
-DATA constants<>+4152(SB)/8, $0xbec1344454bfc8ce
-DATA constants<>+4160(SB)/8, $0x3eca667eea5664d0
-DATA constants<>+4168(SB)/8, $0x3eca667eea5664d0
-DATA constants<>+4176(SB)/8, $0x3eca7e6657b792e4
-DATA constants<>+4184(SB)/8, $0x3eca7e6657b792e4
-DATA constants<>+4192(SB)/8, $0xbeff014f8fcde6dd
-DATA constants<>+4200(SB)/8, $0xbeff014f8fcde6dd
-DATA constants<>+4208(SB)/8, $0x3f10e2fb108cb8ef
-DATA constants<>+4216(SB)/8, $0x3f10e2fb108cb8ef
-DATA constants<>+4224(SB)/8, $0x3efb29eeb6385841
-DATA constants<>+4232(SB)/8, $0x3efb29eeb6385841
-DATA constants<>+4240(SB)/8, $0xbf435664164d20fa
-DATA constants<>+4248(SB)/8, $0xbf435664164d20fa
-DATA constants<>+4256(SB)/8, $0x3f5bca691f20b5c3
-DATA constants<>+4264(SB)/8, $0x3f5bca691f20b5c3
-DATA constants<>+4272(SB)/8, $0xbf2b6b6a120b2e6d
-DATA constants<>+4280(SB)/8, $0xbf2b6b6a120b2e6d
-DATA constants<>+4288(SB)/8, $0xbf939668590d86d9
-DATA constants<>+4296(SB)/8, $0xbf939668590d86d9
-DATA constants<>+4304(SB)/8, $0x3fba4f4e2a1ab678
-DATA constants<>+4312(SB)/8, $0x3fba4f4e2a1ab678
-DATA constants<>+4320(SB)/8, $0x3fe45f306dc9c8b9
-DATA constants<>+4328(SB)/8, $0x3fe45f306dc9c8b9
-DATA constants<>+4336(SB)/8, $0x3fc06eba8214db69
-DATA constants<>+4344(SB)/8, $0x3fc06eba8214db69
-DATA constants<>+4352(SB)/8, $0x7fd0000000000000
-DATA constants<>+4360(SB)/8, $0x7fd0000000000000
-DATA constants<>+4368(SB)/8, $0xbff0000000000000
-DATA constants<>+4376(SB)/8, $0xbff0000000000000
-DATA constants<>+4384(SB)/8, $0xfffffffffffffc01
-DATA constants<>+4392(SB)/8, $0xfffffffffffffc01
-DATA constants<>+4400(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4408(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4416(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4424(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4432(SB)/8, $0x3fc1111111111111
-DATA constants<>+4440(SB)/8, $0x3fc1111111111111
-DATA constants<>+4448(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+4456(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+4464(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+4472(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+4480(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+4488(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+4496(SB)/8, $0x3fd2492492492492
-DATA constants<>+4504(SB)/8, $0x3fd2492492492492
-DATA constants<>+4512(SB)/8, $0x3c90000000000000
-DATA constants<>+4520(SB)/8, $0x3c90000000000000
-DATA constants<>+4528(SB)/8, $0xc044000000000000
-DATA constants<>+4536(SB)/8, $0xc044000000000000
-DATA constants<>+4544(SB)/8, $0x3fefffffffffffff
-DATA constants<>+4552(SB)/8, $0x3fefffffffffffff
-DATA constants<>+4560(SB)/8, $0x0000000000000001
-DATA constants<>+4568(SB)/8, $0x0000000000000001
-DATA constants<>+4576(SB)/8, $0x3fce9835158b8280
-DATA constants<>+4584(SB)/8, $0x3fce9835158b8280
-DATA constants<>+4592(SB)/8, $0x3fef859c8c9320da
-DATA constants<>+4600(SB)/8, $0x3fef859c8c9320da
-DATA constants<>+4608(SB)/8, $0x3ff62e42fefa39ef
-DATA constants<>+4616(SB)/8, $0x3ff62e42fefa39ef
-DATA constants<>+4624(SB)/8, $0xbfce1e1e1e1e1e1e
-DATA constants<>+4632(SB)/8, $0xbfce1e1e1e1e1e1e
-DATA constants<>+4640(SB)/8, $0xbfd1111111111111
-DATA constants<>+4648(SB)/8, $0xbfd1111111111111
-DATA constants<>+4656(SB)/8, $0xbfd3b13b13b13b14
-DATA constants<>+4664(SB)/8, $0xbfd3b13b13b13b14
-DATA constants<>+4672(SB)/8, $0xbfd745d1745d1746
-DATA constants<>+4680(SB)/8, $0xbfd745d1745d1746
-DATA constants<>+4688(SB)/8, $0xbfdc71c71c71c71c
-DATA constants<>+4696(SB)/8, $0xbfdc71c71c71c71c
-DATA constants<>+4704(SB)/8, $0xbfe2492492492492
-DATA constants<>+4712(SB)/8, $0xbfe2492492492492
-DATA constants<>+4720(SB)/8, $0xbfe999999999999a
-DATA constants<>+4728(SB)/8, $0xbfe999999999999a
-DATA constants<>+4736(SB)/8, $0xbff5555555555555
-DATA constants<>+4744(SB)/8, $0xbff5555555555555
-DATA constants<>+4752(SB)/8, $0xc010000000000000
-DATA constants<>+4760(SB)/8, $0xc010000000000000
-DATA constants<>+4768(SB)/8, $0x5fe6eb4000000000
-DATA constants<>+4776(SB)/8, $0x5fe6eb4000000000
-DATA constants<>+4784(SB)/8, $0x3ff8000000000000
-DATA constants<>+4792(SB)/8, $0x3ff8000000000000
-DATA constants<>+4800(SB)/8, $0xbe58a404211f9545
-DATA constants<>+4808(SB)/8, $0xbe58a404211f9545
-DATA constants<>+4816(SB)/8, $0x3eaaaec32af93357
-DATA constants<>+4824(SB)/8, $0x3eaaaec32af93357
-DATA constants<>+4832(SB)/8, $0xbef6fadb9f155742
-DATA constants<>+4840(SB)/8, $0xbef6fadb9f155742
-DATA constants<>+4848(SB)/8, $0x3f3e8f434d018d61
-DATA constants<>+4856(SB)/8, $0x3f3e8f434d018d61
-DATA constants<>+4864(SB)/8, $0xbf7e3074fde8871e
-DATA constants<>+4872(SB)/8, $0xbf7e3074fde8871e
-DATA constants<>+4880(SB)/8, $0x3fb50783487ee781
-DATA constants<>+4888(SB)/8, $0x3fb50783487ee781
-DATA constants<>+4896(SB)/8, $0xbfe32d2cce62bd85
-DATA constants<>+4904(SB)/8, $0xbfe32d2cce62bd85
-DATA constants<>+4912(SB)/8, $0x400466bc6775aae1
-DATA constants<>+4920(SB)/8, $0x400466bc6775aae1
-DATA constants<>+4928(SB)/8, $0xc014abbce625be52
-DATA constants<>+4936(SB)/8, $0xc014abbce625be52
-DATA constants<>+4944(SB)/8, $0x400921fb54442d18
-DATA constants<>+4952(SB)/8, $0x400921fb54442d18
-DATA constants<>+4960(SB)/8, $0x00000000ffffffff
-DATA constants<>+4968(SB)/8, $0x00000000ffffffff
-DATA constants<>+4976(SB)/8, $0x3f30000000000000
-DATA constants<>+4984(SB)/8, $0x3f30000000000000
-DATA constants<>+4992(SB)/8, $0x4130000000000000
-DATA constants<>+5000(SB)/8, $0x4130000000000000
-DATA constants<>+5008(SB)/8, $0x0000000000000000
-DATA constants<>+5016(SB)/8, $0x0000000000000001
-DATA constants<>+5024(SB)/8, $0x0000000000000002
-DATA constants<>+5032(SB)/8, $0x0000000000000003
-DATA constants<>+5040(SB)/8, $0x0000000000000004
-DATA constants<>+5048(SB)/8, $0x0000000000000005
-DATA constants<>+5056(SB)/8, $0xd2511f53d2511f53
-DATA constants<>+5064(SB)/8, $0xd2511f53d2511f53
-DATA constants<>+5072(SB)/8, $0xcd9e8d57cd9e8d57
-DATA constants<>+5080(SB)/8, $0xcd9e8d57cd9e8d57
-DATA constants<>+5088(SB)/8, $0xffffffffffffffff
-DATA constants<>+5096(SB)/8, $0x0000000000000000
-DATA constants<>+5104(SB)/8, $0x00000000000000ff
-DATA constants<>+5112(SB)/8, $0x0000000000000000
-DATA constants<>+5120(SB)/8, $0x0101010101010101
-DATA constants<>+5128(SB)/8, $0x0101010101010101
-DATA constants<>+5136(SB)/8, $0x7f7f7f7f7f7f7f7f
-DATA constants<>+5144(SB)/8, $0x7f7f7f7f7f7f7f7f
-DATA constants<>+5152(SB)/8, $0x8080808080808080
-DATA constants<>+5160(SB)/8, $0x8080808080808080
-DATA constants<>+5168(SB)/8, $0x405fc00000000000
-DATA constants<>+5176(SB)/8, $0x405fc00000000000
-DATA constants<>+5184(SB)/8, $0xc060000000000000
-DATA constants<>+5192(SB)/8, $0xc060000000000000
-DATA constants<>+5200(SB)/8, $0x406fe00000000000
-DATA constants<>+5208(SB)/8, $0x406fe00000000000
-DATA constants<>+5216(SB)/8, $0x3f7ffff83f7ffff8
-DATA constants<>+5224(SB)/8, $0x3f7ffff83f7ffff8
-DATA constants<>+5232(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+5240(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+5248(SB)/8, $0x41dfffffffc00000
-DATA constants<>+5256(SB)/8, $0x41dfffffffc00000
-DATA constants<>+5264(SB)/8, $0xc1e0000000000000
-DATA constants<>+5272(SB)/8, $0xc1e0000000000000
-DATA constants<>+5280(SB)/8, $0x41efffffffe00000
-DATA constants<>+5288(SB)/8, $0x41efffffffe00000
-DATA constants<>+5296(SB)/8, $0x3feffffffffffff8
-DATA constants<>+5304(SB)/8, $0x3feffffffffffff8
-DATA constants<>+5312(SB)/8, $0x7fffffffffffffff
-DATA constants<>+5320(SB)/8, $0x7fffffffffffffff
-DATA constants<>+5328(SB)/8, $0x00000000000007ff
-DATA constants<>+5336(SB)/8, $0x00000000000007ff
-DATA constants<>+5344(SB)/8, $0x0000000000000000
-DATA constants<>+5352(SB)/8, $0x0000000000000001
-DATA constants<>+5360(SB)/8, $0x00007fff00007fff
-DATA constants<>+5368(SB)/8, $0x00007fff00007fff
-GLOBL constants<>(SB), RODATA|NOPTR, $5376
+DATA constants<>+2000(SB)/8, $0x0000000100000000
+DATA constants<>+2008(SB)/8, $0x0000000300000002
+DATA constants<>+2016(SB)/8, $0x0000000400000004
+DATA constants<>+2024(SB)/8, $0x0000000400000004
+DATA constants<>+2032(SB)/8, $0x00000000ffffffff
+DATA constants<>+2040(SB)/8, $0x00000000ffffffff
+DATA constants<>+2048(SB)/8, $0x0000000000000000
+DATA constants<>+2056(SB)/8, $0x0000000000000001
+DATA constants<>+2064(SB)/8, $0x3ff0000000000000
+DATA constants<>+2072(SB)/8, $0x3ff0000000000000
+DATA constants<>+2080(SB)/8, $0x8000000000000000
+DATA constants<>+2088(SB)/8, $0x8000000000000000
+DATA constants<>+2096(SB)/8, $0x3fe0000000000000
+DATA constants<>+2104(SB)/8, $0x3fe0000000000000
+DATA constants<>+2112(SB)/8, $0x4086180000000000
+DATA constants<>+2120(SB)/8, $0x4086180000000000
+DATA constants<>+2128(SB)/8, $0x0000000000000001
+DATA constants<>+2136(SB)/8, $0x0000000000000002
+DATA constants<>+2144(SB)/8, $0x43380000000003ff
+DATA constants<>+2152(SB)/8, $0x43380000000003ff
+DATA constants<>+2160(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+2168(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+2176(SB)/8, $0x3fe62e42fee00000
+DATA constants<>+2184(SB)/8, $0x3fe62e42fee00000
+DATA constants<>+2192(SB)/8, $0x3dea39ef35793c76
+DATA constants<>+2200(SB)/8, $0x3dea39ef35793c76
+DATA constants<>+2208(SB)/8, $0x3e5af4dde4b9abc3
+DATA constants<>+2216(SB)/8, $0x3e5af4dde4b9abc3
+DATA constants<>+2224(SB)/8, $0x3e928917d444a390
+DATA constants<>+2232(SB)/8, $0x3e928917d444a390
+DATA constants<>+2240(SB)/8, $0x3ec71de0236eabd2
+DATA constants<>+2248(SB)/8, $0x3ec71de0236eabd2
+DATA constants<>+2256(SB)/8, $0x3efa019b913e6e83
+DATA constants<>+2264(SB)/8, $0x3efa019b913e6e83
+DATA constants<>+2272(SB)/8, $0x3f2a01a01abe6549
+DATA constants<>+2280(SB)/8, $0x3f2a01a01abe6549
+DATA constants<>+2288(SB)/8, $0x3f56c16c1788a24f
+DATA constants<>+2296(SB)/8, $0x3f56c16c1788a24f
+DATA constants<>+2304(SB)/8, $0x3f811111111100df
+DATA constants<>+2312(SB)/8, $0x3f811111111100df
+DATA constants<>+2320(SB)/8, $0x3fa5555555553d66
+DATA constants<>+2328(SB)/8, $0x3fa5555555553d66
+DATA constants<>+2336(SB)/8, $0x3fc5555555555557
+DATA constants<>+2344(SB)/8, $0x3fc5555555555557
+DATA constants<>+2352(SB)/8, $0x3fe0000000000001
+DATA constants<>+2360(SB)/8, $0x3fe0000000000001
+DATA constants<>+2368(SB)/8, $0xc087500000000000
+DATA constants<>+2376(SB)/8, $0xc087500000000000
+DATA constants<>+2384(SB)/8, $0x4086300000000000
+DATA constants<>+2392(SB)/8, $0x4086300000000000
+DATA constants<>+2400(SB)/8, $0x43380000000007fe
+DATA constants<>+2408(SB)/8, $0x43380000000007fe
+DATA constants<>+2416(SB)/8, $0x0010000000000000
+DATA constants<>+2424(SB)/8, $0x0010000000000000
+DATA constants<>+2432(SB)/8, $0x00095f619980c433
+DATA constants<>+2440(SB)/8, $0x00095f619980c433
+DATA constants<>+2448(SB)/8, $0x4330000000000000
+DATA constants<>+2456(SB)/8, $0x4330000000000000
+DATA constants<>+2464(SB)/8, $0x43300000000003ff
+DATA constants<>+2472(SB)/8, $0x43300000000003ff
+DATA constants<>+2480(SB)/8, $0x000fffffffffffff
+DATA constants<>+2488(SB)/8, $0x000fffffffffffff
+DATA constants<>+2496(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+2504(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+2512(SB)/8, $0x3fc16a23b5736658
+DATA constants<>+2520(SB)/8, $0x3fc16a23b5736658
+DATA constants<>+2528(SB)/8, $0x3fc0e8b7e72cc065
+DATA constants<>+2536(SB)/8, $0x3fc0e8b7e72cc065
+DATA constants<>+2544(SB)/8, $0x3fc3b29dc199ef92
+DATA constants<>+2552(SB)/8, $0x3fc3b29dc199ef92
+DATA constants<>+2560(SB)/8, $0x3fc745cabf147b35
+DATA constants<>+2568(SB)/8, $0x3fc745cabf147b35
+DATA constants<>+2576(SB)/8, $0x3fcc71c72e07f76a
+DATA constants<>+2584(SB)/8, $0x3fcc71c72e07f76a
+DATA constants<>+2592(SB)/8, $0x3fd24924923dd731
+DATA constants<>+2600(SB)/8, $0x3fd24924923dd731
+DATA constants<>+2608(SB)/8, $0x3fd9999999999f21
+DATA constants<>+2616(SB)/8, $0x3fd9999999999f21
+DATA constants<>+2624(SB)/8, $0x3fe5555555555555
+DATA constants<>+2632(SB)/8, $0x3fe5555555555555
+DATA constants<>+2640(SB)/8, $0x404e000000000000
+DATA constants<>+2648(SB)/8, $0x404e000000000000
+DATA constants<>+2656(SB)/8, $0x43b0000000000000
+DATA constants<>+2664(SB)/8, $0x43b0000000000000
+DATA constants<>+2672(SB)/8, $0x7ff0000000000000
+DATA constants<>+2680(SB)/8, $0x7ff0000000000000
+DATA constants<>+2688(SB)/8, $0x7ff8000000000001
+DATA constants<>+2696(SB)/8, $0x7ff8000000000001
+DATA constants<>+2704(SB)/8, $0xfff0000000000000
+DATA constants<>+2712(SB)/8, $0xfff0000000000000
+DATA constants<>+2720(SB)/8, $0x4190000000000000
+DATA constants<>+2728(SB)/8, $0x4190000000000000
+DATA constants<>+2736(SB)/8, $0x4338000000000000
+DATA constants<>+2744(SB)/8, $0x4338000000000000
+DATA constants<>+2752(SB)/8, $0x3fe45f306dc9c883
+DATA constants<>+2760(SB)/8, $0x3fe45f306dc9c883
+DATA constants<>+2768(SB)/8, $0x3ff921fb54442d18
+DATA constants<>+2776(SB)/8, $0x3ff921fb54442d18
+DATA constants<>+2784(SB)/8, $0x3c91a62633145c07
+DATA constants<>+2792(SB)/8, $0x3c91a62633145c07
+DATA constants<>+2800(SB)/8, $0xb91f1976b7ed8fbc
+DATA constants<>+2808(SB)/8, $0xb91f1976b7ed8fbc
+DATA constants<>+2816(SB)/8, $0x3de5e00b449643a1
+DATA constants<>+2824(SB)/8, $0x3de5e00b449643a1
+DATA constants<>+2832(SB)/8, $0xbe5ae5fedf84eb54
+DATA constants<>+2840(SB)/8, $0xbe5ae5fedf84eb54
+DATA constants<>+2848(SB)/8, $0x3ec71de377a808ba
+DATA constants<>+2856(SB)/8, $0x3ec71de377a808ba
+DATA constants<>+2864(SB)/8, $0xbf2a01a019e6deb3
+DATA constants<>+2872(SB)/8, $0xbf2a01a019e6deb3
+DATA constants<>+2880(SB)/8, $0x3f81111111110b56
+DATA constants<>+2888(SB)/8, $0x3f81111111110b56
+DATA constants<>+2896(SB)/8, $0xbfc5555555555554
+DATA constants<>+2904(SB)/8, $0xbfc5555555555554
+DATA constants<>+2912(SB)/8, $0xbda90733a17639a1
+DATA constants<>+2920(SB)/8, $0xbda90733a17639a1
+DATA constants<>+2928(SB)/8, $0x3e21eeb5a5ece91b
+DATA constants<>+2936(SB)/8, $0x3e21eeb5a5ece91b
+DATA constants<>+2944(SB)/8, $0xbe927e4fa09d00cb
+DATA constants<>+2952(SB)/8, $0xbe927e4fa09d00cb
+DATA constants<>+2960(SB)/8, $0x3efa01a019f43cbf
+DATA constants<>+2968(SB)/8, $0x3efa01a019f43cbf
+DATA constants<>+2976(SB)/8, $0xbf56c16c16c16938
+DATA constants<>+2984(SB)/8, $0xbf56c16c16c16938
+DATA constants<>+2992(SB)/8, $0x3fa5555555555555
+DATA constants<>+3000(SB)/8, $0x3fa5555555555555
+DATA constants<>+3008(SB)/8, $0xbfe0000000000000
+DATA constants<>+3016(SB)/8, $0xbfe0000000000000
+DATA constants<>+3024(SB)/8, $0x4338000000000001
+DATA constants<>+3032(SB)/8, $0x4338000000000001
+DATA constants<>+3040(SB)/8, $0x3f9d924a1e14ba52
+DATA constants<>+3048(SB)/8, $0x3f9d924a1e14ba52
+DATA constants<>+3056(SB)/8, $0xbf8ec92eb599ab9e
+DATA constants<>+3064(SB)/8, $0xbf8ec92eb599ab9e
+DATA constants<>+3072(SB)/8, $0x3f91f0750be6637e
+DATA constants<>+3080(SB)/8, $0x3f91f0750be6637e
+DATA constants<>+3088(SB)/8, $0x3f762c22a55e57fe
+DATA constants<>+3096(SB)/8, $0x3f762c22a55e57fe
+DATA constants<>+3104(SB)/8, $0x3f8529a9bb9dc635
+DATA constants<>+3112(SB)/8, $0x3f8529a9bb9dc635
+DATA constants<>+3120(SB)/8, $0x3f878186416d1c59
+DATA constants<>+3128(SB)/8, $0x3f878186416d1c59
+DATA constants<>+3136(SB)/8, $0x3f8c9d07d4d02cbe
+DATA constants<>+3144(SB)/8, $0x3f8c9d07d4d02cbe
+DATA constants<>+3152(SB)/8, $0x3f91c4d28ea04221
+DATA constants<>+3160(SB)/8, $0x3f91c4d28ea04221
+DATA constants<>+3168(SB)/8, $0x3f96e8bb25868b43
+DATA constants<>+3176(SB)/8, $0x3f96e8bb25868b43
+DATA constants<>+3184(SB)/8, $0x3f9f1c71c19f8d28
+DATA constants<>+3192(SB)/8, $0x3f9f1c71c19f8d28
+DATA constants<>+3200(SB)/8, $0x3fa6db6db6e3844b
+DATA constants<>+3208(SB)/8, $0x3fa6db6db6e3844b
+DATA constants<>+3216(SB)/8, $0x3fb3333333332e87
+DATA constants<>+3224(SB)/8, $0x3fb3333333332e87
+DATA constants<>+3232(SB)/8, $0x3fc5555555555555
+DATA constants<>+3240(SB)/8, $0x3fc5555555555555
+DATA constants<>+3248(SB)/8, $0x4000000000000000
+DATA constants<>+3256(SB)/8, $0x4000000000000000
+DATA constants<>+3264(SB)/8, $0x3fda827999fcef32
+DATA constants<>+3272(SB)/8, $0x3fda827999fcef32
+DATA constants<>+3280(SB)/8, $0xbf93a9d41e791cfe
+DATA constants<>+3288(SB)/8, $0xbf93a9d41e791cfe
+DATA constants<>+3296(SB)/8, $0x3fa4190f8ea7a83c
+DATA constants<>+3304(SB)/8, $0x3fa4190f8ea7a83c
+DATA constants<>+3312(SB)/8, $0xbfaa0aa7f5eb834a
+DATA constants<>+3320(SB)/8, $0xbfaa0aa7f5eb834a
+DATA constants<>+3328(SB)/8, $0x3fadfe9b41cc1435
+DATA constants<>+3336(SB)/8, $0x3fadfe9b41cc1435
+DATA constants<>+3344(SB)/8, $0xbfb10faad2d2b598
+DATA constants<>+3352(SB)/8, $0xbfb10faad2d2b598
+DATA constants<>+3360(SB)/8, $0x3fb3b1267130989a
+DATA constants<>+3368(SB)/8, $0x3fb3b1267130989a
+DATA constants<>+3376(SB)/8, $0xbfb745d0b5877bba
+DATA constants<>+3384(SB)/8, $0xbfb745d0b5877bba
+DATA constants<>+3392(SB)/8, $0x3fbc71c718681e84
+DATA constants<>+3400(SB)/8, $0x3fbc71c718681e84
+DATA constants<>+3408(SB)/8, $0xbfc24924924384f6
+DATA constants<>+3416(SB)/8, $0xbfc24924924384f6
+DATA constants<>+3424(SB)/8, $0x3fc999999999937b
+DATA constants<>+3432(SB)/8, $0x3fc999999999937b
+DATA constants<>+3440(SB)/8, $0xbfd5555555555554
+DATA constants<>+3448(SB)/8, $0xbfd5555555555554
+DATA constants<>+3456(SB)/8, $0x3c81a62633145c07
+DATA constants<>+3464(SB)/8, $0x3c81a62633145c07
+DATA constants<>+3472(SB)/8, $0x3fe921fb54442d18
+DATA constants<>+3480(SB)/8, $0x3fe921fb54442d18
+DATA constants<>+3488(SB)/8, $0x4086380000000000
+DATA constants<>+3496(SB)/8, $0x4086380000000000
+DATA constants<>+3504(SB)/8, $0xc087580000000000
+DATA constants<>+3512(SB)/8, $0xc087580000000000
+DATA constants<>+3520(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+3528(SB)/8, $0xbfe62e42fee00000
+DATA constants<>+3536(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+3544(SB)/8, $0xbdea39ef35793c76
+DATA constants<>+3552(SB)/8, $0x3de6124613a86d09
+DATA constants<>+3560(SB)/8, $0x3de6124613a86d09
+DATA constants<>+3568(SB)/8, $0x3e21eed8eff8d898
+DATA constants<>+3576(SB)/8, $0x3e21eed8eff8d898
+DATA constants<>+3584(SB)/8, $0x3e5ae64567f544e4
+DATA constants<>+3592(SB)/8, $0x3e5ae64567f544e4
+DATA constants<>+3600(SB)/8, $0x3e927e4fb7789f5c
+DATA constants<>+3608(SB)/8, $0x3e927e4fb7789f5c
+DATA constants<>+3616(SB)/8, $0x3ec71de3a556c734
+DATA constants<>+3624(SB)/8, $0x3ec71de3a556c734
+DATA constants<>+3632(SB)/8, $0x3efa01a01a01a01a
+DATA constants<>+3640(SB)/8, $0x3efa01a01a01a01a
+DATA constants<>+3648(SB)/8, $0x3f2a01a01a01a01a
+DATA constants<>+3656(SB)/8, $0x3f2a01a01a01a01a
+DATA constants<>+3664(SB)/8, $0x3f56c16c16c16c17
+DATA constants<>+3672(SB)/8, $0x3f56c16c16c16c17
+DATA constants<>+3680(SB)/8, $0x3f81111111111111
+DATA constants<>+3688(SB)/8, $0x3f81111111111111
+DATA constants<>+3696(SB)/8, $0x00000000000003ff
+DATA constants<>+3704(SB)/8, $0x00000000000003ff
+DATA constants<>+3712(SB)/8, $0x3fd0000000000000
+DATA constants<>+3720(SB)/8, $0x3fd0000000000000
+DATA constants<>+3728(SB)/8, $0x3c62f49b46814157
+DATA constants<>+3736(SB)/8, $0x3c62f49b46814157
+DATA constants<>+3744(SB)/8, $0x3ce952c77030ad4a
+DATA constants<>+3752(SB)/8, $0x3ce952c77030ad4a
+DATA constants<>+3760(SB)/8, $0x3d6ae7f3e733b81f
+DATA constants<>+3768(SB)/8, $0x3d6ae7f3e733b81f
+DATA constants<>+3776(SB)/8, $0x4034000000000000
+DATA constants<>+3784(SB)/8, $0x4034000000000000
+DATA constants<>+3792(SB)/8, $0x3cb0000000000000
+DATA constants<>+3800(SB)/8, $0x3cb0000000000000
+DATA constants<>+3808(SB)/8, $0x41d0000000000000
+DATA constants<>+3816(SB)/8, $0x41d0000000000000
+DATA constants<>+3824(SB)/8, $0x3ff0666666666666
+DATA constants<>+3832(SB)/8, $0x3ff0666666666666
+DATA constants<>+3840(SB)/8, $0x3fbe032c32cfc76e
+DATA constants<>+3848(SB)/8, $0x3fbe032c32cfc76e
+DATA constants<>+3856(SB)/8, $0x3fbdf7c545ca6cf7
+DATA constants<>+3864(SB)/8, $0x3fbdf7c545ca6cf7
+DATA constants<>+3872(SB)/8, $0x3fc1118ca4d278e5
+DATA constants<>+3880(SB)/8, $0x3fc1118ca4d278e5
+DATA constants<>+3888(SB)/8, $0x3fc3b1395c578caa
+DATA constants<>+3896(SB)/8, $0x3fc3b1395c578caa
+DATA constants<>+3904(SB)/8, $0x3fc745d177ab7fbf
+DATA constants<>+3912(SB)/8, $0x3fc745d177ab7fbf
+DATA constants<>+3920(SB)/8, $0x3fcc71c71c6ea758
+DATA constants<>+3928(SB)/8, $0x3fcc71c71c6ea758
+DATA constants<>+3936(SB)/8, $0x3fd2492492492522
+DATA constants<>+3944(SB)/8, $0x3fd2492492492522
+DATA constants<>+3952(SB)/8, $0x3fd999999999999a
+DATA constants<>+3960(SB)/8, $0x3fd999999999999a
+DATA constants<>+3968(SB)/8, $0x3c85555555555555
+DATA constants<>+3976(SB)/8, $0x3c85555555555555
+DATA constants<>+3984(SB)/8, $0x4018000000000000
+DATA constants<>+3992(SB)/8, $0x4018000000000000
+DATA constants<>+4000(SB)/8, $0xbceef84acd412c35
+DATA constants<>+4008(SB)/8, $0xbceef84acd412c35
+DATA constants<>+4016(SB)/8, $0x3d45d432404cc0ea
+DATA constants<>+4024(SB)/8, $0x3d45d432404cc0ea
+DATA constants<>+4032(SB)/8, $0xbd8c84021dcc0d32
+DATA constants<>+4040(SB)/8, $0xbd8c84021dcc0d32
+DATA constants<>+4048(SB)/8, $0x3dc6db113fc24061
+DATA constants<>+4056(SB)/8, $0x3dc6db113fc24061
+DATA constants<>+4064(SB)/8, $0xbdf90a1a3db7f432
+DATA constants<>+4072(SB)/8, $0xbdf90a1a3db7f432
+DATA constants<>+4080(SB)/8, $0x3e23aea7bbf4bae8
+DATA constants<>+4088(SB)/8, $0x3e23aea7bbf4bae8
+DATA constants<>+4096(SB)/8, $0xbe46789e6759c7e5
+DATA constants<>+4104(SB)/8, $0xbe46789e6759c7e5
+DATA constants<>+4112(SB)/8, $0x3e61fe7370d59c6b
+DATA constants<>+4120(SB)/8, $0x3e61fe7370d59c6b
+DATA constants<>+4128(SB)/8, $0xbe70deb9aedba63c
+DATA constants<>+4136(SB)/8, $0xbe70deb9aedba63c
+DATA constants<>+4144(SB)/8, $0xbe532d07b07c9c2b
+DATA constants<>+4152(SB)/8, $0xbe532d07b07c9c2b
+DATA constants<>+4160(SB)/8, $0x3ea37e8fd3655206
+DATA constants<>+4168(SB)/8, $0x3ea37e8fd3655206
+DATA constants<>+4176(SB)/8, $0xbec1344454bfc8ce
+DATA constants<>+4184(SB)/8, $0xbec1344454bfc8ce
+DATA constants<>+4192(SB)/8, $0x3eca667eea5664d0
+DATA constants<>+4200(SB)/8, $0x3eca667eea5664d0
+DATA constants<>+4208(SB)/8, $0x3eca7e6657b792e4
+DATA constants<>+4216(SB)/8, $0x3eca7e6657b792e4
+DATA constants<>+4224(SB)/8, $0xbeff014f8fcde6dd
+DATA constants<>+4232(SB)/8, $0xbeff014f8fcde6dd
+DATA constants<>+4240(SB)/8, $0x3f10e2fb108cb8ef
+DATA constants<>+4248(SB)/8, $0x3f10e2fb108cb8ef
+DATA constants<>+4256(SB)/8, $0x3efb29eeb6385841
+DATA constants<>+4264(SB)/8, $0x3efb29eeb6385841
+DATA constants<>+4272(SB)/8, $0xbf435664164d20fa
+DATA constants<>+4280(SB)/8, $0xbf435664164d20fa
+DATA constants<>+4288(SB)/8, $0x3f5bca691f20b5c3
+DATA constants<>+4296(SB)/8, $0x3f5bca691f20b5c3
+DATA constants<>+4304(SB)/8, $0xbf2b6b6a120b2e6d
+DATA constants<>+4312(SB)/8, $0xbf2b6b6a120b2e6d
+DATA constants<>+4320(SB)/8, $0xbf939668590d86d9
+DATA constants<>+4328(SB)/8, $0xbf939668590d86d9
+DATA constants<>+4336(SB)/8, $0x3fba4f4e2a1ab678
+DATA constants<>+4344(SB)/8, $0x3fba4f4e2a1ab678
+DATA constants<>+4352(SB)/8, $0x3fe45f306dc9c8b9
+DATA constants<>+4360(SB)/8, $0x3fe45f306dc9c8b9
+DATA constants<>+4368(SB)/8, $0x3fc06eba8214db69
+DATA constants<>+4376(SB)/8, $0x3fc06eba8214db69
+DATA constants<>+4384(SB)/8, $0x7fd0000000000000
+DATA constants<>+4392(SB)/8, $0x7fd0000000000000
+DATA constants<>+4400(SB)/8, $0xbff0000000000000
+DATA constants<>+4408(SB)/8, $0xbff0000000000000
+DATA constants<>+4416(SB)/8, $0xfffffffffffffc01
+DATA constants<>+4424(SB)/8, $0xfffffffffffffc01
+DATA constants<>+4432(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+4440(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+4448(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+4456(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+4464(SB)/8, $0x3fc1111111111111
+DATA constants<>+4472(SB)/8, $0x3fc1111111111111
+DATA constants<>+4480(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+4488(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+4496(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+4504(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+4512(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+4520(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+4528(SB)/8, $0x3fd2492492492492
+DATA constants<>+4536(SB)/8, $0x3fd2492492492492
+DATA constants<>+4544(SB)/8, $0x3c90000000000000
+DATA constants<>+4552(SB)/8, $0x3c90000000000000
+DATA constants<>+4560(SB)/8, $0xc044000000000000
+DATA constants<>+4568(SB)/8, $0xc044000000000000
+DATA constants<>+4576(SB)/8, $0x3fefffffffffffff
+DATA constants<>+4584(SB)/8, $0x3fefffffffffffff
+DATA constants<>+4592(SB)/8, $0x0000000000000001
+DATA constants<>+4600(SB)/8, $0x0000000000000001
+DATA constants<>+4608(SB)/8, $0x3fce9835158b8280
+DATA constants<>+4616(SB)/8, $0x3fce9835158b8280
+DATA constants<>+4624(SB)/8, $0x3fef859c8c9320da
+DATA constants<>+4632(SB)/8, $0x3fef859c8c9320da
+DATA constants<>+4640(SB)/8, $0x3ff62e42fefa39ef
+DATA constants<>+4648(SB)/8, $0x3ff62e42fefa39ef
+DATA constants<>+4656(SB)/8, $0xbfce1e1e1e1e1e1e
+DATA constants<>+4664(SB)/8, $0xbfce1e1e1e1e1e1e
+DATA constants<>+4672(SB)/8, $0xbfd1111111111111
+DATA constants<>+4680(SB)/8, $0xbfd1111111111111
+DATA constants<>+4688(SB)/8, $0xbfd3b13b13b13b14
+DATA constants<>+4696(SB)/8, $0xbfd3b13b13b13b14
+DATA constants<>+4704(SB)/8, $0xbfd745d1745d1746
+DATA constants<>+4712(SB)/8, $0xbfd745d1745d1746
+DATA constants<>+4720(SB)/8, $0xbfdc71c71c71c71c
+DATA constants<>+4728(SB)/8, $0xbfdc71c71c71c71c
+DATA constants<>+4736(SB)/8, $0xbfe2492492492492
+DATA constants<>+4744(SB)/8, $0xbfe2492492492492
+DATA constants<>+4752(SB)/8, $0xbfe999999999999a
+DATA constants<>+4760(SB)/8, $0xbfe999999999999a
+DATA constants<>+4768(SB)/8, $0xbff5555555555555
+DATA constants<>+4776(SB)/8, $0xbff5555555555555
+DATA constants<>+4784(SB)/8, $0xc010000000000000
+DATA constants<>+4792(SB)/8, $0xc010000000000000
+DATA constants<>+4800(SB)/8, $0x5fe6eb4000000000
+DATA constants<>+4808(SB)/8, $0x5fe6eb4000000000
+DATA constants<>+4816(SB)/8, $0x3ff8000000000000
+DATA constants<>+4824(SB)/8, $0x3ff8000000000000
+DATA constants<>+4832(SB)/8, $0xbe58a404211f9545
+DATA constants<>+4840(SB)/8, $0xbe58a404211f9545
+DATA constants<>+4848(SB)/8, $0x3eaaaec32af93357
+DATA constants<>+4856(SB)/8, $0x3eaaaec32af93357
+DATA constants<>+4864(SB)/8, $0xbef6fadb9f155742
+DATA constants<>+4872(SB)/8, $0xbef6fadb9f155742
+DATA constants<>+4880(SB)/8, $0x3f3e8f434d018d61
+DATA constants<>+4888(SB)/8, $0x3f3e8f434d018d61
+DATA constants<>+4896(SB)/8, $0xbf7e3074fde8871e
+DATA constants<>+4904(SB)/8, $0xbf7e3074fde8871e
+DATA constants<>+4912(SB)/8, $0x3fb50783487ee781
+DATA constants<>+4920(SB)/8, $0x3fb50783487ee781
+DATA constants<>+4928(SB)/8, $0xbfe32d2cce62bd85
+DATA constants<>+4936(SB)/8, $0xbfe32d2cce62bd85
+DATA constants<>+4944(SB)/8, $0x400466bc6775aae1
+DATA constants<>+4952(SB)/8, $0x400466bc6775aae1
+DATA constants<>+4960(SB)/8, $0xc014abbce625be52
+DATA constants<>+4968(SB)/8, $0xc014abbce625be52
+DATA constants<>+4976(SB)/8, $0x400921fb54442d18
+DATA constants<>+4984(SB)/8, $0x400921fb54442d18
+DATA constants<>+4992(SB)/8, $0x00000000ffffffff
+DATA constants<>+5000(SB)/8, $0x00000000ffffffff
+DATA constants<>+5008(SB)/8, $0x3f30000000000000
+DATA constants<>+5016(SB)/8, $0x3f30000000000000
+DATA constants<>+5024(SB)/8, $0x4130000000000000
+DATA constants<>+5032(SB)/8, $0x4130000000000000
+DATA constants<>+5040(SB)/8, $0x0000000000000000
+DATA constants<>+5048(SB)/8, $0x0000000000000001
+DATA constants<>+5056(SB)/8, $0x0000000000000002
+DATA constants<>+5064(SB)/8, $0x0000000000000003
+DATA constants<>+5072(SB)/8, $0x0000000000000004
+DATA constants<>+5080(SB)/8, $0x0000000000000005
+DATA constants<>+5088(SB)/8, $0xd2511f53d2511f53
+DATA constants<>+5096(SB)/8, $0xd2511f53d2511f53
+DATA constants<>+5104(SB)/8, $0xcd9e8d57cd9e8d57
+DATA constants<>+5112(SB)/8, $0xcd9e8d57cd9e8d57
+DATA constants<>+5120(SB)/8, $0xffffffffffffffff
+DATA constants<>+5128(SB)/8, $0x0000000000000000
+DATA constants<>+5136(SB)/8, $0x00000000000000ff
+DATA constants<>+5144(SB)/8, $0x0000000000000000
+DATA constants<>+5152(SB)/8, $0x0101010101010101
+DATA constants<>+5160(SB)/8, $0x0101010101010101
+DATA constants<>+5168(SB)/8, $0x7f7f7f7f7f7f7f7f
+DATA constants<>+5176(SB)/8, $0x7f7f7f7f7f7f7f7f
+DATA constants<>+5184(SB)/8, $0x8080808080808080
+DATA constants<>+5192(SB)/8, $0x8080808080808080
+DATA constants<>+5200(SB)/8, $0x405fc00000000000
+DATA constants<>+5208(SB)/8, $0x405fc00000000000
+DATA constants<>+5216(SB)/8, $0xc060000000000000
+DATA constants<>+5224(SB)/8, $0xc060000000000000
+DATA constants<>+5232(SB)/8, $0x406fe00000000000
+DATA constants<>+5240(SB)/8, $0x406fe00000000000
+DATA constants<>+5248(SB)/8, $0x3f7ffff83f7ffff8
+DATA constants<>+5256(SB)/8, $0x3f7ffff83f7ffff8
+DATA constants<>+5264(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+5272(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+5280(SB)/8, $0x41dfffffffc00000
+DATA constants<>+5288(SB)/8, $0x41dfffffffc00000
+DATA constants<>+5296(SB)/8, $0xc1e0000000000000
+DATA constants<>+5304(SB)/8, $0xc1e0000000000000
+DATA constants<>+5312(SB)/8, $0x41efffffffe00000
+DATA constants<>+5320(SB)/8, $0x41efffffffe00000
+DATA constants<>+5328(SB)/8, $0x3feffffffffffff8
+DATA constants<>+5336(SB)/8, $0x3feffffffffffff8
+DATA constants<>+5344(SB)/8, $0x7fffffffffffffff
+DATA constants<>+5352(SB)/8, $0x7fffffffffffffff
+DATA constants<>+5360(SB)/8, $0x00000000000007ff
+DATA constants<>+5368(SB)/8, $0x00000000000007ff
+DATA constants<>+5376(SB)/8, $0x0000000000000000
+DATA constants<>+5384(SB)/8, $0x0000000000000001
+DATA constants<>+5392(SB)/8, $0x00007fff00007fff
+DATA constants<>+5400(SB)/8, $0x00007fff00007fff
+GLOBL constants<>(SB), RODATA|NOPTR, $5408

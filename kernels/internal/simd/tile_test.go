@@ -56,7 +56,7 @@ func TestTilesMultiply(t *testing.T) {
 		for _, typ := range []op.Type{op.Float32, op.Float64, op.Int32} {
 			for _, k := range tilings(level, typ) {
 				for rows := max(k.rows, 1); rows <= cmp.Or(k.rows, TileRows); rows++ {
-					for _, depth := range []int{1, 2, 3, 4, 9} { // the packed tile takes four at a turn
+					for _, depth := range []int{1, 2, 3, 4, 9, 24, 31} { // the packed tile takes four at a turn, and the first 24 apart
 						c := Call{Rows: rows, Cols: k.cols, Depth: depth, Accumulate: r.IntN(2) == 0}
 						c.Subtract = c.Accumulate && (k.rows == 0 || k.packed) && r.IntN(2) == 0
 						if err := k.verify(r, page, level, typ, c); err != nil {
@@ -70,7 +70,7 @@ func TestTilesMultiply(t *testing.T) {
 }
 
 func TestAPackedTilePacksRowsAsItGoes(t *testing.T) {
-	const depth, steps, panels = 9, 4, 2 // so that each tile begins three rows
+	const depth, steps, panels = TileRows*StepsAtOnce + 9, 4, 2 // so that each tile begins three rows
 	page := pages(t, 5)
 	r := rand.New(rand.NewPCG(1, 4))
 	for _, level := range isa.Levels()[1:] { // plain Go packs nothing
@@ -87,7 +87,7 @@ func TestAPackedTilePacksRowsAsItGoes(t *testing.T) {
 			}
 			c := Call{Rows: TileRows, Cols: width, Depth: depth, Next: Packing{
 				From: uintptr(from.operand().Ptr), To: uintptr(to.operand().Ptr), Rows: rows, RowBytes: 4 * panels * width,
-				Stride: from.operand().Stride, PanelBytes: 4 * rows * width, Steps: steps,
+				Stride: from.operand().Stride, PanelBytes: 4 * rows * width, Steps: steps, LastRows: 2, LastAhead: -1 << 40,
 			}}
 			if err := (tiling{cols: width, packed: true}).verify(r, page, level, op.Float32, c); err != nil {
 				t.Fatal(level, err)

@@ -1,6 +1,8 @@
 package simd
 
 import (
+	"unsafe"
+
 	"github.com/daphne-lite/daphne-lite/kernels/internal/isa"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
@@ -25,6 +27,35 @@ func Twist(level isa.Level) Func {
 // Temper returns the primitive that sets Dst to the outputs for the state's words in A.
 func Temper(level isa.Level) Func {
 	return fastest(Key{Kind: KindTemper, Level: level, Type: op.Uint32}, temper)
+}
+
+// SureCounter returns what counts the first words that a shuffle of n positions is sure to accept, one for each
+// step. It is sure of word i if the low half of that word's product with n - i is at least n. The function
+// is not safe for concurrent use.
+func SureCounter(level isa.Level) func(words []uint32, n uint32) int {
+	const group = 16 // words, which are whole vectors at every level
+	inGroups := countSure(level)
+	var sure int
+	var positions uint32
+	call := &Call{Dst: Operand{Ptr: unsafe.Pointer(&sure)}, B: Operand{Ptr: unsafe.Pointer(&positions)}, Rows: 1}
+	return func(words []uint32, n uint32) int {
+		sure, positions = 0, n
+		if inGroups != nil && len(words) >= group {
+			call.A.Ptr, call.Cols = unsafe.Pointer(&words[0]), len(words)/group*group
+			inGroups(call)
+		}
+		i := sure
+		for i < len(words) && words[i]*(n-uint32(i)) >= n {
+			i++
+		}
+		return i
+	}
+}
+
+// countSure returns the assembly of [SureCounter], or nil. That sets the int at Dst, given
+// whole vectors of words in A, and n at B.
+func countSure(level isa.Level) Func {
+	return assembly(Key{Kind: KindCountSure, Level: level, Type: op.Uint32})
 }
 
 // ScaleWords returns the primitive that sets the floats of Dst to u * B + C, where B and C

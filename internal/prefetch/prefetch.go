@@ -1,0 +1,34 @@
+// Package prefetch brings scattered cells into the processor's cache.
+//
+// A loop that reads a large array at random waits for memory at nearly every cell, and the
+// processor overlaps only a few of those waits. It overlaps more if it is asked for the cells beforehand.
+package prefetch
+
+import "unsafe"
+
+// Run is how many cells a loop takes between its calls of [Ahead].
+const Run = 16
+
+// lead is how many cells lie between the one in use and the first that is asked for.
+const lead = 64
+
+// Ahead asks for a later run of the cells that a loop will visit in a list. The positions are those
+// that it has yet to visit, with a step from one to the next. They may lie beyond the list, which must not be empty.
+func Ahead[T any, P uint32 | uint64](list []T, positions []P, step int) {
+	if len(positions) < (lead+Run)*step {
+		return
+	}
+	var cells [Run]unsafe.Pointer
+	later, last := positions[lead*step:], uint64(len(list)-1)
+	for i := range cells {
+		cells[i] = unsafe.Pointer(&list[min(uint64(later[i*step]), last)])
+	}
+	all(&cells[0], Run)
+}
+
+// All asks for the memory at each address, which must be valid.
+func All(addresses []unsafe.Pointer) {
+	if len(addresses) > 0 {
+		all(&addresses[0], len(addresses))
+	}
+}
