@@ -36,7 +36,7 @@ func PutCols(x, positions, cols *Expr) *Expr {
 // are 1x1. The result has their type.
 //
 // Positions of any type are cast to Int64. Pairs beyond the shape are skipped, and a
-// negative position gives a [CellError].
+// negative position or NaN gives a [CellError].
 func CrossTable(rows, cols, weights *Expr, shape Shape) *Expr {
 	return outer(prim.CrossTable(rows.inner(), cols.inner(), weights.inner(), array.Shape(shape)))
 }

@@ -389,6 +389,24 @@ func TestScattersNameBadInput(t *testing.T) {
 	})
 }
 
+func TestNaNIsNoPositionInACrossTable(t *testing.T) {
+	const n, message = 3000, "ctable: a position that is nan or huge is"
+	onScatterDevices(t, Config{}, func(b bench, _ bool) {
+		one, table := Const(op.Of(1.0)), Shape{Rows: 2, Cols: 2}
+		for _, typ := range []op.Type{op.Float32, op.Float64} {
+			pairs := Ref(b.array(typ, n, 2, func(i, j int) float64 {
+				if i == n-2 && j == 1 {
+					return math.NaN()
+				}
+				return float64(i % 2)
+			}))
+			good, bad := Slice(pairs, alloc.Whole(n, 1)), Slice(pairs, alloc.Whole(n, 1).Shift(0, 1))
+			b.fails(CrossTable(good, bad, one, table), alloc.ErrRange, message)
+			b.fails(CrossTable(Map(op.Abs, bad), good, good, table), alloc.ErrRange, message)
+		}
+	})
+}
+
 func TestOneHot(t *testing.T) {
 	onScatterDevices(t, Config{}, func(b bench, _ bool) {
 		for _, typ := range []op.Type{op.Float32, op.Int32, op.Uint64, op.Float64} {

@@ -63,6 +63,16 @@ func CrossTable(rows, cols, weights *expr.Expr, shape array.Shape) *expr.Expr {
 	}
 }
 
+// TablePositions returns a column as the Int64 positions that a [CrossTable] takes it for.
+func TablePositions(x *expr.Expr) *expr.Expr {
+	positions := expr.Cast(x, op.Int64)
+	if !x.Type().IsFloat() {
+		return positions
+	}
+	isNaN := expr.Cast(expr.Map(op.IsNaN, x), op.Int64)
+	return expr.Map(op.Select, isNaN, expr.Const(op.Of[int64](nanPosition)), positions)
+}
+
 // weigh multiplies counts by a 1x1 weight. A count of 0 gives 0, whatever 0 times the weight is.
 func weigh(counts, weight *expr.Expr) *expr.Expr {
 	t := weight.Type()

@@ -55,7 +55,11 @@ func (r keyReader) numbers(dst plan.Memory) []int {
 func (r keyReader) load(w *gpu.Writer, row kir.Value) (positions []kir.Value) {
 	for i, t := range r.types {
 		cell := w.Load(irmath.Type(t), w.Fma(row, w.RowStride(1+i), w.Address(1+i)))
-		positions = append(positions, irmath.Cast(w.Builder, op.Int64, cell))
+		position := irmath.Cast(w.Builder, op.Int64, cell)
+		if t.IsFloat() {
+			position = w.Select(w.Eq(cell, cell), position, w.Int(kir.I64, nanPosition))
+		}
+		positions = append(positions, position)
 	}
 	return positions
 }

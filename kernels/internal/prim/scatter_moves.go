@@ -1,6 +1,7 @@
 package prim
 
 import (
+	"math"
 	"unsafe"
 
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
@@ -123,7 +124,7 @@ func copyMoves[To, From op.Number | uint16](dst, src simd.Operand, cols int, mov
 }
 
 // A positionReader returns as many cells of a column as the room has, from the row first
-// on. It uses the room unless they can be read where they lie.
+// on. It uses the room unless they can be read where they lie. NaN gives [nanPosition].
 type positionReader func(first int, room []int64) []int64
 
 func positionsIn(level isa.Level, column array.Grid) positionReader {
@@ -131,7 +132,7 @@ func positionsIn(level isa.Level, column array.Grid) positionReader {
 		all := op.Cells[int64](column.Bytes)
 		return func(first int, room []int64) []int64 { return all[first:][:len(room)] }
 	}
-	cast := simd.Cast(level, op.Int64, column.Type)
+	cast, sum := simd.Cast(level, op.Int64, column.Type), simd.ReduceRows(level, op.Add, column.Type)
 	return func(first int, room []int64) []int64 {
 		to := array.GridOf(room, array.Column(len(room)))
 		c := &simd.Call{Dst: rowsOf(to), A: rowsOf(column).At(first, 0), Rows: len(room), Cols: 1}
@@ -139,6 +140,32 @@ func positionsIn(level isa.Level, column array.Grid) positionReader {
 			c.Rows, c.Cols = 1, len(room)
 		}
 		cast(c)
+		switch column.Type {
+		case op.Float32:
+			markNaNs[float32](room, c, sum)
+		case op.Float64:
+			markNaNs[float64](room, c, sum)
+		}
 		return room
+	}
+}
+
+// markNaNs mends the positions that a call has cast from floats. If those lie in one
+// row, their sum is a quick way to rule out NaN.
+func markNaNs[T float32 | float64](positions []int64, cast *simd.Call, sum simd.Func) {
+	step := cast.A.Stride
+	if cast.Rows == 1 {
+		total := new(T)
+		cast.Dst = operandAt(total)
+		sum(cast)
+		if !math.IsNaN(float64(*total)) {
+			return
+		}
+		step = op.TypeOf[T]().Size()
+	}
+	for i := range positions {
+		if math.IsNaN(float64(*(*T)(unsafe.Add(cast.A.Ptr, i*step)))) {
+			positions[i] = nanPosition
+		}
 	}
 }

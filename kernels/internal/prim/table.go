@@ -13,6 +13,7 @@ package prim
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
@@ -104,7 +105,13 @@ var table = [...]primitive{
 	{name: "custom", work: perCell(100), host: customOnHost},
 }
 
+// nanPosition stands for a position that is NaN, which a cast would make 0.
+const nanPosition = math.MinInt64
+
 func badPosition(position int64) error {
+	if position == nanPosition || position == math.MaxInt64 { // at which casts saturate, so the float is lost
+		return fmt.Errorf("a position that is nan or huge is %w", alloc.ErrRange)
+	}
 	return fmt.Errorf("the position %d is %w", position, alloc.ErrRange)
 }
 

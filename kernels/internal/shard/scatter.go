@@ -78,7 +78,7 @@ func (c *call) crossTable() bool {
 	from, table := c.balancedEnds(c.step.Rows), prim.TableShape(c.params)
 	e, mine, finish := c.inPlace(c.EvenEnds(table.Cells()))
 	defer finish()
-	side := func(i int) []int64 { return c.integers(c.compute(expr.Cast(c.myRows(i, from), op.Int64))) }
+	side := func(i int) []int64 { return c.integers(c.compute(prim.TablePositions(c.myRows(i, from)))) }
 	cells, columns := side(rows), side(cols)
 	for i, row := range cells {
 		switch col := columns[i]; {
