@@ -112,13 +112,14 @@ type division struct {
 
 func (m *Multiplier) divide(p *piece, workers int, work float64) division {
 	// A task packs its own columns of B and streams its own rows of A. Packing costs more,
-	// so the cheapest rectangle is taller than it is wide.
+	// so the cheapest rectangle is taller than it is wide. One for each worker is enough: narrower
+	// strips would only cut the rows of B into runs that are too short for the hardware to follow.
 	tallness := 4.0
 	if p.packA {
 		tallness = 1
 	}
 	strips := int(math.Round(math.Sqrt(tallness * float64(workers) * float64(p.N) / float64(p.M))))
-	strips = max(strips, intmath.CeilDiv(p.N, p.width))
+	strips = max(min(strips, workers), intmath.CeilDiv(p.N, p.width))
 	if strips > workers && p.M < 4*p.width { // a strip that two tasks shared would be packed twice, for few rows
 		strips = intmath.RoundUp(strips, workers)
 	}

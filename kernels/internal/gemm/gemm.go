@@ -54,7 +54,8 @@ type Multiplier struct {
 	cell, vector           int         // bytes
 	tiles                  []simd.Func // by columns, from 1
 	packedTile, lesserTile simd.Func
-	lowTile, dot           simd.Func
+	lowTiles               [simd.LowTileRows]simd.Func // by rows, from 1
+	dot                    simd.Func
 	copy, transpose        simd.Func
 	scale, add, subtract   simd.Func
 	minusOne               op.Scalar
@@ -87,7 +88,7 @@ func New(level isa.Level, t op.Type, team *parallel.Team) *Multiplier {
 	m := &Multiplier{
 		team: team, cell: t.Size(), vector: simd.Lanes(level, t) * t.Size(), minusOne: op.Int(t, -1),
 		packedTile: simd.PackedTile(level, t), lesserTile: simd.LesserTile(level, t),
-		lowTile: simd.LowTile(level, t, 1), dot: simd.DotRows(level, t),
+		lowTiles: [...]simd.Func{simd.LowTile(level, t, 1), simd.LowTile(level, t, 2)}, dot: simd.DotRows(level, t),
 		copy: simd.Copy(level, t, 0), transpose: simd.Transpose(level, t),
 		scale: simd.Map(level, op.Mul, t, simd.SplatB), add: simd.Map(level, op.Add, t, 0), subtract: simd.Map(level, op.Sub, t, 0),
 	}

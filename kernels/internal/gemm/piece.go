@@ -48,12 +48,8 @@ func (m *Multiplier) chooseMethod(p *piece) {
 		p.Triangle = Whole
 	}
 	p.depth, p.width = m.depth, m.width
-	short := p.A.Short != 0 || p.B.Short != 0 // the planner has a pipeline for those that are thin
-	if min(p.M, p.N) == 1 && p.K >= leastThinDepth && !short {
-		p.thin, p.width = thinColumn, thinCells
-		if p.N > 1 {
-			p.thin = thinRow
-		}
+	if p.thin = m.thinnessOf(&p.Product); p.thin != notThin {
+		p.width = thinCells
 		return
 	}
 
@@ -61,7 +57,7 @@ func (m *Multiplier) chooseMethod(p *piece) {
 	// sets of the cache. Few rows of A do not repay it for rows of B that are close anyway.
 	compact := min(p.K, leastDepth)*p.B.Stride <= compactBytes && p.B.Stride <= 2*p.N*m.cell || p.K*p.B.Stride <= firstCacheBytes
 	// A long B is fetched ahead by whole rows unless it is packed, and so by each worker that has some of its columns.
-	long := p.K*p.B.Stride > longBytes && p.N*m.cell >= longRow && p.M >= panelRows && !p.A.Transposed
+	long := m.isLong(p.K, p.N, p.B) && p.M >= panelRows && !p.A.Transposed
 	p.packB = p.B.Transposed || p.B.Short != 0 || p.Factor.Type() != 0 || !compact || long || p.M > m.packingRows
 	p.packA = p.A.Transposed && p.K*p.A.Stride > firstCacheBytes && (p.packB || p.A.Operand != p.B.Operand)
 	if !p.packB {
@@ -75,6 +71,11 @@ func (m *Multiplier) chooseMethod(p *piece) {
 	if p.Triangle == Whole {
 		p.width *= max(shallowDepth/p.K, 1)
 	}
+}
+
+// isLong reports whether a factor that lies in so many rows and columns has long rows, and is too large for a core's own caches.
+func (m *Multiplier) isLong(rows, cols int, x Matrix) bool {
+	return rows*x.Stride > longBytes && cols*m.cell >= longRow
 }
 
 // narrowSlab narrows the slabs of a product where that pays, and then has its tiles pack ahead if they can.
@@ -102,11 +103,11 @@ func (m *Multiplier) narrowSlab(p *piece) {
 
 // work estimates the time of a piece, in multiplications of a tile.
 func (p *piece) work() float64 {
-	const thinCost = 8 // because each cell comes from memory for just one multiplication
+	const thinCost = 8 // for a cell of the matrix, which comes from memory for few multiplications
 	work := float64(p.M) * float64(p.N) * float64(p.K)
 	switch {
 	case p.thin != notThin:
-		return work * thinCost
+		return work / float64(min(p.M, p.N)) * thinCost
 	case p.Triangle != Whole:
 		return work / 2
 	default:

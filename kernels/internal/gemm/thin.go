@@ -7,106 +7,149 @@ import (
 	"github.com/daphne-lite/daphne-lite/kernels/internal/simd"
 )
 
-// This file multiplies a matrix and a vector. Each cell of the matrix is used once, so
-// it is read where it lies and in the order of its memory.
+// This file multiplies a matrix and a few vectors. Each cell of the matrix is used too seldom to
+// repay packing, so it is read where it lies and in the order of its memory.
 
 const (
 	leastThinDepth = 16   // below which tiles are as fast
-	thinCells      = 2048 // of either vector, that are in the cache at once
+	thinCells      = 2048 // of a vector, or of its result, that are in the cache at once
 	thinStreams    = 8    // rows that are read side by side, which the hardware can follow
 	paceEvery      = 64   // runs of those rows between looks at the clock
+
+	mostCombined = 8 // rows of A beside a B that is not transposed. Their sums must fit a slab.
+	mostDotted   = 3 // likewise beside a transposed one. Their copies must fit a panel.
 )
 
-// A thinness says whether a result is a vector. A piece of one cell goes by the whole.
+// A thinness says whether a result is one column, or a few rows. A piece of one cell goes by the whole.
 type thinness uint8
 
 const (
 	notThin thinness = iota
 	thinColumn
-	thinRow
+	thinRows
 )
 
-// thin computes a piece whose result is one row or one column.
-func (m *Multiplier) thin(w *workspace, p *piece) {
-	// It is seen as y = matrix @ x.
-	matrix, x, length := p.A, p.B, p.M
-	if p.thin == thinColumn {
-		x.Transposed = !x.Transposed
-	} else {
-		matrix, x, length = p.B, p.A, p.N
-		matrix.Transposed = !matrix.Transposed
+// thinnessOf returns how a whole product is thin, if it is. Of several rows that depends on the
+// stride of B and hardly on its width, since LU cuts its products by the threads.
+func (m *Multiplier) thinnessOf(p *Product) thinness {
+	switch {
+	case p.A.Short != 0 || p.B.Short != 0: // the planner has a pipeline for those that are thin
+		return notThin
+	case p.N == 1 && p.K >= leastThinDepth:
+		return thinColumn
+	case p.M == 1 && p.K >= leastThinDepth:
+		return thinRows
+	case p.Triangle != Whole:
+		return notThin
+	case !p.B.Transposed && p.M <= min(mostCombined, p.K) && m.isLong(p.K, p.N, p.B):
+		return thinRows
+	case p.B.Transposed && p.M <= mostDotted && m.isLong(p.N, p.K, p.B):
+		return thinRows
+	default:
+		return notThin
 	}
-	xStep := m.cell // bytes between its cells; x is now meant as a row
-	if x.Transposed {
-		xStep = x.Stride
+}
+
+// A thinBlock is the work of setting each row of the sums to the product of a matrix and that row of x.
+type thinBlock struct {
+	sums                   simd.Operand
+	matrix, x              Matrix
+	vectors, length, terms int // the rows of x and of the sums, and the cells in a row of the sums and of x
+}
+
+// thin computes a thin piece, one block of its matrix after another.
+func (m *Multiplier) thin(w *workspace, p *piece) {
+	var pacer parallel.Pacer
+	w.call = simd.Call{Ahead: uintptr(w.slab.Ptr)}
+	length, keepCells := p.N, m.keepCols
+	if p.thin == thinColumn {
+		length, keepCells = p.M, m.keepRows
+	}
+	for i := 0; i < length; i += thinCells {
+		for k := 0; k < p.K; k += thinCells {
+			if k > 0 {
+				pacer.Pace()
+			}
+			part := *p
+			keepCells(&part, i, min(i+thinCells, length))
+			m.keepTerms(&part, k, min(k+thinCells, p.K))
+			part.Accumulate = p.Accumulate || k > 0
+			m.thinPart(w, &part)
+		}
+	}
+}
+
+// thinPart computes a piece of at most thinCells terms, and as many cells for each vector.
+func (m *Multiplier) thinPart(w *workspace, p *piece) {
+	transposed := func(x Matrix) Matrix { return Matrix{Operand: x.Operand, Transposed: !x.Transposed} }
+	b := thinBlock{sums: m.vectorsIn(w.slab), matrix: transposed(p.B), x: p.A, vectors: p.M, length: p.N, terms: p.K}
+	likeC := b.sums
+	if p.thin == thinColumn {
+		b.matrix, b.x, b.vectors, b.length = p.A, transposed(p.B), 1, p.M
+		likeC.Stride = m.cell
 	}
 	call := &w.call
-	*call = simd.Call{Ahead: uintptr(w.slab.Ptr)}
-	y := simd.Operand{Ptr: w.slab.Ptr, Stride: m.cell}
-	for i := 0; i < length; i += thinCells {
-		n := min(thinCells, length-i)
-		if rows := m.at(matrix, i, 0); rows.Transposed {
-			m.combineRows(call, y, rows.Operand, simd.Operand{Ptr: x.Ptr, Stride: xStep}, n, p.K)
-		} else {
-			m.dotRows(call, y, rows.Operand, simd.Operand{Ptr: x.Ptr, Stride: xStep}, n, p.K)
+	if b.matrix.Transposed {
+		m.combineRows(call, &b)
+	} else {
+		m.dotRows(call, &b, m.vectorsIn(w.panel))
+	}
+	if p.Factor.Type() != 0 {
+		call.Dst, call.A, call.B = b.sums, b.sums, simd.Operand{Ptr: unsafe.Pointer(&w.factor)}
+		call.Rows, call.Cols = b.vectors, b.length
+		m.scale(call)
+	}
+	m.deliver(call, p, likeC)
+}
+
+// vectorsIn returns some of a workspace's memory as rows of thinCells.
+func (m *Multiplier) vectorsIn(memory simd.Operand) simd.Operand {
+	return simd.Operand{Ptr: memory.Ptr, Stride: thinCells * m.cell}
+}
+
+// combineRows does a block whose matrix is transposed. It adds up the rows as they lie, each times its cell of x.
+func (m *Multiplier) combineRows(call *simd.Call, b *thinBlock) {
+	streams := max(thinStreams, firstCacheBytes/max(b.matrix.Stride, 1))
+	rowStep, termStep := b.x.Stride, m.cell
+	if b.x.Transposed {
+		rowStep, termStep = termStep, rowStep
+	}
+	var pacer parallel.Pacer
+	for k := 0; k < b.terms; k += streams {
+		if k/streams%paceEvery == paceEvery-1 {
+			pacer.Pace()
 		}
-		if p.Factor.Type() != 0 {
-			call.Dst, call.A, call.B = y, y, simd.Operand{Ptr: unsafe.Pointer(&w.factor)}
-			call.Rows, call.Cols = 1, n
-			m.scale(call)
+		for i := 0; i < b.vectors; i += simd.LowTileRows {
+			call.Dst, call.B = b.sums.At(i, 0), b.matrix.At(k, 0)
+			call.A = simd.Operand{Ptr: m.at(b.x, i, k).Ptr, Stride: rowStep}
+			call.Rows, call.Cols = min(b.vectors-i, simd.LowTileRows), b.length
+			call.Depth, call.DepthStep, call.Accumulate = min(streams, b.terms-k), termStep, k > 0
+			m.lowTiles[call.Rows-1](call)
 		}
-		part := *p
-		if p.thin == thinColumn {
-			m.keepRows(&part, i, i+n)
-		} else {
-			m.keepCols(&part, i, i+n)
-		}
-		m.deliver(call, &part, y)
 	}
 }
 
-// combineRows sets the n cells of y to the sum of k rows, each times its cell of the column x.
-func (m *Multiplier) combineRows(call *simd.Call, y, rows, x simd.Operand, n, k int) {
-	streams := max(thinStreams, firstCacheBytes/max(rows.Stride, 1))
-	var pacer parallel.Pacer
-	for from := 0; from < k; from += streams {
-		if from/streams%paceEvery == paceEvery-1 {
-			pacer.Pace()
-		}
-		call.Dst, call.A, call.B = y, x.At(from, 0), rows.At(from, 0)
-		call.Rows, call.Cols = 1, n
-		call.Depth, call.DepthStep, call.Accumulate = min(streams, k-from), x.Stride, from > 0
-		m.lowTile(call)
-	}
-}
-
-// dotRows sets each of the n cells of y to the product of a row of k cells and the column x.
-// It overwrites 2*thinCells cells that follow the first thinCells of y.
-func (m *Multiplier) dotRows(call *simd.Call, y, rows, x simd.Operand, n, k int) {
-	sums, gathered := y.At(thinCells, 0), y.At(2*thinCells, 0)
-	var pacer parallel.Pacer
-	for from := 0; from < k; from += thinCells {
-		if from > 0 {
-			pacer.Pace()
-		}
-		terms := min(thinCells, k-from)
-		run := x.At(from, 0)
-		if x.Stride != m.cell {
-			call.Dst, call.A = gathered, run
-			call.Rows, call.Cols = terms, 1
+// dotRows does a block whose matrix is not transposed. It copies a transposed x to the spare rows.
+func (m *Multiplier) dotRows(call *simd.Call, b *thinBlock, spare simd.Operand) {
+	x := b.x.Operand
+	if b.x.Transposed && x.Stride != m.cell {
+		for i := range b.vectors {
+			call.Dst, call.A = simd.Operand{Ptr: spare.At(i, 0).Ptr, Stride: m.cell}, x.At(0, i*m.cell)
+			call.Rows, call.Cols = b.terms, 1
 			m.copy(call)
-			run = gathered
 		}
-		call.Dst, call.A, call.B = sums, rows.At(0, from*m.cell), simd.Operand{Ptr: run.Ptr}
-		call.Rows, call.Cols = n, terms
-		if from == 0 {
-			call.Dst = y
+		x = spare
+	}
+	height := b.length
+	if b.vectors > 1 { // the later ones find these rows in the cache
+		height = max(thinStreams, compactBytes/(b.terms*m.cell)/thinStreams*thinStreams)
+	}
+	for row := 0; row < b.length; row += height {
+		for i := range b.vectors {
+			call.Dst = simd.Operand{Ptr: b.sums.At(i, row*m.cell).Ptr, Stride: m.cell}
+			call.A, call.B = b.matrix.At(row, 0), simd.Operand{Ptr: x.At(i, 0).Ptr}
+			call.Rows, call.Cols = min(height, b.length-row), b.terms
 			m.dot(call)
-			continue
 		}
-		m.dot(call)
-		call.Dst, call.A, call.B = y, y, sums
-		call.Rows, call.Cols = 1, n
-		m.add(call)
 	}
 }
