@@ -247,7 +247,7 @@ func (c *call) has(i int) bool             { return i < len(c.args) && c.args[i]
 func (c *call) typ() check.ValueType       { return c.results[0].Value }
 func (c *call) array(i int) *kernels.Array { return c.cursor.array(c.args[i]) }
 func (c *call) shape(i int) kernels.Shape  { return c.args[i].shape() }
-func (c *call) text(i int) string          { return string(c.args[i].ref.(text)) }
+func (c *call) text(i int) string          { return c.args[i].text() }
 func (c *call) float(i int) float64        { return c.number(c.args[i]).Float64() }
 
 // int returns an argument as an integer. A ui64 beyond the range of int becomes the

@@ -87,7 +87,7 @@ func (at cursor) cells(v value) *kernels.Expr {
 	case *matrix:
 		return ref.operand()
 	case text:
-		return kernels.Const(at.in.words.id(string(ref)))
+		return kernels.Const(at.in.words.id(ref.content))
 	default:
 		return kernels.Const(v.number())
 	}
@@ -144,7 +144,7 @@ func (in *Interpreter) cell(t check.ValueType, n op.Scalar) value {
 // asCell returns a known scalar as a cell of a matrix.
 func (in *Interpreter) asCell(v value) op.Scalar {
 	if s, ok := v.ref.(text); ok {
-		return in.words.id(string(s))
+		return in.words.id(s.content)
 	}
 	return v.number()
 }
@@ -180,7 +180,7 @@ func (at cursor) castScalar(v value, t check.ValueType) value {
 	case t == check.Str:
 		return textValue(toText(v.number()))
 	case v.Value == check.Str:
-		n, err := leadingNumber(string(v.ref.(text)), cellType(t))
+		n, err := leadingNumber(v.text(), cellType(t))
 		at.must(err)
 		return numberValue(t, n)
 	default:

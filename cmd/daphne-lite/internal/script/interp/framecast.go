@@ -65,7 +65,7 @@ func (at cursor) castColumn(column value, label string, t check.ValueType) value
 		return at.cast(column, matrixOf(t))
 	}
 	return at.eachString(t, []value{column}, func(cell []value) value {
-		s := string(cell[0].ref.(text))
+		s := cell[0].text()
 		if _, err := parseNumber(strings.TrimSpace(s), op.Float64); err != nil || strings.Contains(s, "_") {
 			at.fail("the column %.40q has the string %.40q, which is not a number; leave the column out, or number its strings with recode", label, s)
 		}

@@ -94,7 +94,7 @@ func (at cursor) columnKeys(v value) (keys []value) {
 func (at cursor) findColumn(whole, key value) int {
 	f := whole.dataFrame()
 	if label, ok := key.ref.(text); ok {
-		j, err := f.find(string(label))
+		j, err := f.find(label.content)
 		at.must(err)
 		return j
 	}

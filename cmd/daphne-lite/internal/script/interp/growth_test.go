@@ -66,6 +66,23 @@ func TestReadingAListByRemoveGrowsWithTheList(t *testing.T) {
 	}
 }
 
+// The last two sums both extend s, and neither may see what the other has added.
+func TestAppendingToStringsGrowsWithThem(t *testing.T) {
+	const script = `s = ""; u = ""; for (i in 1:%d) { s = s + i + ","; u = u + "."; } a = s + "a"; b = s + "b"; print(a + b + s + u);`
+	e := open(t, kernels.Config{Device: "host", Strict: true})
+	bytesFor := func(n int) float64 {
+		s := strings.TrimPrefix(numbered("#,", n+1), "0,")
+		return bytesAllocated(func() {
+			if got, want := run(t, e, fmt.Sprintf(script, n)), s+"a"+s+"b"+s+strings.Repeat(".", n); got != want {
+				t.Errorf("got %s, want %s", got, want)
+			}
+		})
+	}
+	if short, long := bytesFor(1000), bytesFor(10000); long > 15*short {
+		t.Errorf("ten times the turns take %.0f times the bytes", long/short)
+	}
+}
+
 func TestCompilingGrowsWithTheScript(t *testing.T) {
 	scripts := map[string]func(n int) string{
 		"functions": func(n int) string { return numbered("def g#(X) { return X + 1; } X# = g#([1]);", n) },

@@ -71,7 +71,7 @@ func (at cursor) print(w io.Writer, v value, newline bool) {
 	if v.Kind == check.List {
 		line = []byte(heading(v))
 	} else if s, ok := v.ref.(text); ok {
-		line = []byte(s)
+		line = []byte(s.content)
 	} else {
 		line = appendNumber(nil, at.number(v), 'g')
 	}

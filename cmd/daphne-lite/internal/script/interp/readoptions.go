@@ -72,7 +72,7 @@ func (c *call) fileColumns(i int) (columns []matfile.Column) {
 	}
 	for _, key := range c.columnKeys(c.args[i]) {
 		if name, ok := key.ref.(text); ok {
-			columns = append(columns, matfile.Named(string(name)))
+			columns = append(columns, matfile.Named(name.content))
 		} else {
 			columns = append(columns, c.columnAt(key.number().Float64()))
 		}

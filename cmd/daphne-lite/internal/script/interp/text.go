@@ -30,21 +30,21 @@ func (c *call) onText(code op.Code) value {
 		return c.give(kernels.Map(code, c.expr(0), c.expr(1)))
 	}
 	return c.onCells(func(cell []value) value {
-		a, b := string(cell[0].ref.(text)), string(cell[1].ref.(text))
+		a, b := cell[0].text(), cell[1].text()
 		if code != op.Add {
 			return numberValue(check.SI64, code.Apply(op.Of(int64(strings.Compare(a, b))), op.Of[int64](0)))
 		}
 		if len(a)+len(b) > mostText {
 			c.fail("a string cannot be longer than %d bytes", mostText)
 		}
-		return textValue(a + b)
+		return value{Type: scalarOf(check.Str), ref: cell[0].ref.(text).plus(b)}
 	})
 }
 
 func mapText(f func(byte) byte) func(*call) value {
 	return func(c *call) value {
 		return c.onCells(func(cell []value) value {
-			s := []byte(cell[0].ref.(text))
+			s := []byte(cell[0].text())
 			for i, b := range s {
 				s[i] = f(b)
 			}

@@ -1,6 +1,8 @@
 package interp
 
 import (
+	"strings"
+
 	"slices"
 
 	"github.com/daphne-lite/daphne-lite/cmd/daphne-lite/internal/script/check"
@@ -60,6 +62,9 @@ func (v value) isKnownInteger() bool {
 	return v.Kind == check.Scalar && v.ref == nil && (v.Value == check.SI64 || v.Value == check.Size)
 }
 
+// text returns a scalar string.
+func (v value) text() string { return v.ref.(text).content }
+
 // number returns a number that is known.
 func (v value) number() op.Scalar { return op.FromBits(cellType(v.Value), v.bits) }
 
@@ -75,7 +80,7 @@ func numberValue(t check.ValueType, n op.Scalar) value {
 }
 
 func sizeValue(n int) value    { return value{Type: scalarOf(check.Size), bits: uint64(n)} }
-func textValue(s string) value { return value{Type: scalarOf(check.Str), ref: text(s)} }
+func textValue(s string) value { return value{Type: scalarOf(check.Str), ref: text{content: s}} }
 
 // cellType returns how values of type t are kept. Truth values are 1 and 0, and
 // the strings of a matrix are their numbers in the lexicon.
@@ -108,10 +113,31 @@ func convert(x *kernels.Expr, t check.ValueType) *kernels.Expr {
 	return kernels.Cast(x, cellType(t))
 }
 
-type text string
+// A text is a string. It never changes, but a longer one may share its memory.
+type text struct {
+	content string
+	buffer  *strings.Builder // that begins with the content, or nil
+}
 
 func (text) retain()  {}
 func (text) release() {}
+
+// plus returns a text with more at its end. It copies only that if nothing else has been
+// added to t, so a loop that appends takes time in proportion to its result.
+func (t text) plus(more string) text {
+	const leastShared = 256 // bytes, below which a copy is as fast
+	length := len(t.content) + len(more)
+	if length < leastShared {
+		return text{content: t.content + more}
+	}
+	if t.buffer == nil || t.buffer.Len() != len(t.content) {
+		t.buffer = new(strings.Builder)
+		t.buffer.Grow(length)
+		t.buffer.WriteString(t.content)
+	}
+	t.buffer.WriteString(more)
+	return text{t.buffer.String(), t.buffer}
+}
 
 // A list is matrices of one value type. It changes only while one value refers to it.
 type list struct {
