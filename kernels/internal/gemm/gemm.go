@@ -58,6 +58,7 @@ type Multiplier struct {
 	dot                    simd.Func
 	copy, transpose        simd.Func
 	scale, add, subtract   simd.Func
+	floats                 bool // whether the cells are
 	minusOne               op.Scalar
 	widenings              map[op.Type]simd.Func // by the short type
 
@@ -86,7 +87,7 @@ const (
 // New returns a multiplier for cells of type t.
 func New(level isa.Level, t op.Type, team *parallel.Team) *Multiplier {
 	m := &Multiplier{
-		team: team, cell: t.Size(), vector: simd.Lanes(level, t) * t.Size(), minusOne: op.Int(t, -1),
+		team: team, cell: t.Size(), vector: simd.Lanes(level, t) * t.Size(), floats: t.IsFloat(), minusOne: op.Int(t, -1),
 		packedTile: simd.PackedTile(level, t), lesserTile: simd.LesserTile(level, t),
 		lowTiles: [...]simd.Func{simd.LowTile(level, t, 1), simd.LowTile(level, t, 2)}, dot: simd.DotRows(level, t),
 		copy: simd.Copy(level, t, 0), transpose: simd.Transpose(level, t),

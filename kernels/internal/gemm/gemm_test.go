@@ -252,7 +252,7 @@ func benchmarkFewRows[T op.Number](b *testing.B) {
 	random := rand.New(rand.NewPCG(1, 1))
 	multiplier := New(isa.Best(), op.TypeOf[T](), new(parallel.Team))
 	weights := newGrid[T](random, 1, allCells, 0, false).cells
-	for _, m := range []int{8, 32, 128, 384} {
+	for _, m := range []int{2, 8, 32, 128, 384} {
 		for _, s := range []struct{ n, k int }{{256, 256}, {384, 384}, {1536, 384}, {384, 1536}, {2048, 2048}} {
 			b.Run(fmt.Sprintf("%dx%dx%d", m, s.n, s.k), func(b *testing.B) {
 				p := Product{M: m, N: s.n, K: s.k, A: newGrid[T](random, m, s.k, 0, false).matrix(), C: newGrid[T](random, m, s.n, 0, false).matrix().Operand}

@@ -17,7 +17,7 @@ const (
 	paceEvery      = 64   // runs of those rows between looks at the clock
 
 	mostCombined = 8 // rows of A beside a B that is not transposed. Their sums must fit a slab.
-	mostDotted   = 3 // likewise beside a transposed one. Their copies must fit a panel.
+	mostDotted   = 2 // likewise beside a transposed one. Their copies must fit a panel.
 )
 
 // A thinness says whether a result is one column, or a few rows. A piece of one cell goes by the whole.
@@ -29,24 +29,31 @@ const (
 	thinRows
 )
 
-// thinnessOf returns how a whole product is thin, if it is. Of several rows that depends on the
-// stride of B and hardly on its width, since LU cuts its products by the threads.
+// thinnessOf returns how a whole product is thin, if it is.
 func (m *Multiplier) thinnessOf(p *Product) thinness {
 	switch {
 	case p.A.Short != 0 || p.B.Short != 0: // the planner has a pipeline for those that are thin
 		return notThin
 	case p.N == 1 && p.K >= leastThinDepth:
 		return thinColumn
-	case p.M == 1 && p.K >= leastThinDepth:
-		return thinRows
-	case p.Triangle != Whole:
-		return notThin
-	case !p.B.Transposed && p.M <= min(mostCombined, p.K) && m.isLong(p.K, p.N, p.B):
-		return thinRows
-	case p.B.Transposed && p.M <= mostDotted && m.isLong(p.N, p.K, p.B):
+	case p.M == 1 && p.K >= leastThinDepth, m.waitsForB(p):
 		return thinRows
 	default:
 		return notThin
+	}
+}
+
+// waitsForB reports whether a product has so few rows that fetching and packing B would take most of its time.
+func (m *Multiplier) waitsForB(p *Product) bool {
+	switch {
+	case p.Triangle != Whole || !m.floats: // integers wait for their arithmetic
+		return false
+	case p.B.Transposed: // each dot product ends in a sum across a vector, which only a longer row repays
+		return p.M <= mostDotted && m.isLong(p.N, p.K/2, p.B)
+	case p.M >= simd.TileRows && p.K*p.B.Stride <= secondCacheBytes: // a whole tile is as fast from the cache
+		return false
+	default:
+		return p.M <= min(mostCombined, p.K) && m.isLong(p.K, p.N, p.B)
 	}
 }
 
@@ -61,17 +68,22 @@ type thinBlock struct {
 func (m *Multiplier) thin(w *workspace, p *piece) {
 	var pacer parallel.Pacer
 	w.call = simd.Call{Ahead: uintptr(w.slab.Ptr)}
-	length, keepCells := p.N, m.keepCols
+	length := p.N
 	if p.thin == thinColumn {
-		length, keepCells = p.M, m.keepRows
+		length = p.M
 	}
 	for i := 0; i < length; i += thinCells {
+		cells := *p
+		if end := min(i+thinCells, length); p.thin == thinColumn {
+			m.keepRows(&cells, i, end)
+		} else {
+			m.keepCols(&cells, i, end)
+		}
 		for k := 0; k < p.K; k += thinCells {
 			if k > 0 {
 				pacer.Pace()
 			}
-			part := *p
-			keepCells(&part, i, min(i+thinCells, length))
+			part := cells
 			m.keepTerms(&part, k, min(k+thinCells, p.K))
 			part.Accumulate = p.Accumulate || k > 0
 			m.thinPart(w, &part)

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/daphne-lite/daphne-lite/kernels/internal/isa"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/simd"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
@@ -13,13 +14,13 @@ func testAFewRows[T op.Number](t *testing.T) {
 	for _, level := range isa.Levels() {
 		random := rand.New(rand.NewPCG(uint64(level), 5))
 		multiplier := New(level, op.TypeOf[T](), nil)
-		for _, rows := range []int{1, 2, mostDotted, mostCombined} {
-			for _, s := range []struct {
-				n, k       int
-				transposed bool
-			}{{thinCells + 37, 131, false}, {thinCells + 37, 131, true}, {301, thinCells + 5, false}, {301, thinCells + 5, true}} {
-				r := newTrial[T](random, rows, s.n, s.k)
-				r.b = newGrid[T](random, s.k, s.n, 1, s.transposed && rows <= mostDotted)
+		for _, s := range []struct {
+			rows       int
+			transposed bool
+		}{{1, false}, {2, false}, {3, false}, {mostCombined, false}, {1, true}, {mostDotted, true}} {
+			for _, size := range []struct{ n, k int }{{thinCells + 37, 259}, {301, thinCells + 5}} {
+				r := newTrial[T](random, s.rows, size.n, size.k)
+				r.b = newGrid[T](random, size.k, size.n, 1, s.transposed)
 				r.B = r.b.matrix()
 				if multiplier.thinnessOf(&r.Product) != thinRows {
 					t.Fatalf("%v, %+v: the product is not thin", level, r.Product)
@@ -36,7 +37,17 @@ func testAFewRows[T op.Number](t *testing.T) {
 func TestAFewRowsMultiplyALongFactor(t *testing.T) {
 	t.Run("float64", testAFewRows[float64])
 	t.Run("float32", testAFewRows[float32])
-	t.Run("int32", testAFewRows[int32])
+}
+
+func TestNoMoreRowsAreThinThanFitTheWorkspace(t *testing.T) {
+	const side = 10_000
+	multiplier := New(isa.Best(), op.Float64, nil)
+	for transposed, most := range map[bool]int{false: mostCombined, true: mostDotted} {
+		p := Product{M: most + 1, N: side, K: side, B: Matrix{Operand: simd.Operand{Stride: 8 * side}, Transposed: transposed}}
+		if multiplier.thinnessOf(&p) != notThin {
+			t.Errorf("%+v is thin", p)
+		}
+	}
 }
 
 func TestThinVectorsFitTheSmallestWorkspace(t *testing.T) {

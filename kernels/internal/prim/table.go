@@ -109,7 +109,9 @@ var table = [...]primitive{
 const nanPosition = math.MinInt64
 
 func badPosition(position int64) error {
-	if position == nanPosition || position == math.MaxInt64 { // at which casts saturate, so the float is lost
+	// Casts saturate at these, so the float is lost. A script gives its NaNs as the greatest, since
+	// there a negative position counts from the end.
+	if position == nanPosition || position == math.MaxInt64 {
 		return fmt.Errorf("a position that is nan or huge is %w", alloc.ErrRange)
 	}
 	return fmt.Errorf("the position %d is %w", position, alloc.ErrRange)

@@ -71,7 +71,7 @@ type Packing struct {
 	Ahead          int     // bytes from a row to the one that is prefetched with it
 	Steps          int     // of the tile's depth, from one row to the next; positive
 
-	LastRows, LastAhead int // For so many of the last rows, the latter takes the place of Ahead.
+	LastRows, LastAhead int // When only so many rows are left, the tile sets Ahead to the latter.
 }
 
 // A Func is a primitive.

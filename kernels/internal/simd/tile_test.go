@@ -59,7 +59,7 @@ func TestTilesMultiply(t *testing.T) {
 					for _, depth := range []int{1, 2, 3, 4, 9, 24, 31} { // the packed tile takes four at a turn, and the first 24 apart
 						c := Call{Rows: rows, Cols: k.cols, Depth: depth, Accumulate: r.IntN(2) == 0}
 						c.Subtract = c.Accumulate && (k.rows == 0 || k.packed) && r.IntN(2) == 0
-						if err := k.verify(r, page, level, typ, c); err != nil {
+						if err := k.verify(r, page, level, typ, &c); err != nil {
 							t.Fatalf("%v, %v, %+v, %d rows, depth %d, accumulate %v: %v", level, typ, k, rows, depth, c.Accumulate, err)
 						}
 					}
@@ -89,8 +89,11 @@ func TestAPackedTilePacksRowsAsItGoes(t *testing.T) {
 				From: uintptr(from.operand().Ptr), To: uintptr(to.operand().Ptr), Rows: rows, RowBytes: 4 * panels * width,
 				Stride: from.operand().Stride, PanelBytes: 4 * rows * width, Steps: steps, LastRows: 2, LastAhead: -1 << 40,
 			}}
-			if err := (tiling{cols: width, packed: true}).verify(r, page, level, op.Float32, c); err != nil {
+			if err := (tiling{cols: width, packed: true}).verify(r, page, level, op.Float32, &c); err != nil {
 				t.Fatal(level, err)
+			}
+			if left := max(rows-3, 0); c.Next.Rows != left || (c.Next.Ahead != 0) != (left < c.Next.LastRows) {
+				t.Errorf("%v, %d rows: it leaves %+v", level, rows, c.Next)
 			}
 			for i := range panels * rows * width {
 				if got, want := to.at(i/width, i%width), want.at(i/width, i%width); got != want {
@@ -101,8 +104,8 @@ func TestAPackedTilePacksRowsAsItGoes(t *testing.T) {
 	}
 }
 
-// verify completes the call with random operands, and checks its result.
-func (k tiling) verify(r *rand.Rand, page [][]byte, level isa.Level, t op.Type, c Call) error {
+// verify completes the call with random operands, and checks its result. It leaves Next as the tile does.
+func (k tiling) verify(r *rand.Rand, page [][]byte, level isa.Level, t op.Type, c *Call) error {
 	transposed := r.IntN(2) == 0
 	dst := newGrid(page[0], t, shape{c.Rows, c.Cols}, 1)
 	a := newGrid(page[1], t, either(transposed, shape{c.Depth, c.Rows}, shape{c.Rows, c.Depth}), 2)
@@ -131,5 +134,8 @@ func (k tiling) verify(r *rand.Rand, page [][]byte, level isa.Level, t op.Type, 
 			}))
 		}
 	}
-	return Key{Kind: KindTile, Type: t}.verify(k.lookUp(level, t), c, x, want)
+	return Key{Kind: KindTile, Type: t}.verify(func(call *Call) {
+		k.lookUp(level, t)(call)
+		c.Next = call.Next
+	}, *c, x, want)
 }
