@@ -58,7 +58,7 @@ type Multiplier struct {
 	dot                    simd.Func
 	copy, transpose        simd.Func
 	scale, add, subtract   simd.Func
-	floats                 bool // whether the cells are
+	floats                 bool // whether the cells are floats
 	minusOne               op.Scalar
 	widenings              map[op.Type]simd.Func // by the short type
 

@@ -48,7 +48,7 @@ func (m *Multiplier) waitsForB(p *Product) bool {
 	switch {
 	case p.Triangle != Whole || !m.floats: // integers wait for their arithmetic
 		return false
-	case p.B.Transposed: // each dot product ends in a sum across a vector, which only a longer row repays
+	case p.B.Transposed: // each dot product ends in a sum across a vector, which takes a row twice as long to repay
 		return p.M <= mostDotted && m.isLong(p.N, p.K/2, p.B)
 	case p.M >= simd.TileRows && p.K*p.B.Stride <= secondCacheBytes: // a whole tile is as fast from the cache
 		return false
@@ -73,8 +73,8 @@ func (m *Multiplier) thin(w *workspace, p *piece) {
 		length = p.M
 	}
 	for i := 0; i < length; i += thinCells {
-		cells := *p
-		if end := min(i+thinCells, length); p.thin == thinColumn {
+		cells, end := *p, min(i+thinCells, length)
+		if p.thin == thinColumn {
 			m.keepRows(&cells, i, end)
 		} else {
 			m.keepCols(&cells, i, end)
