@@ -26,6 +26,20 @@ func Ahead[T any, P uint32 | uint64](list []T, positions []P, step int) {
 	all(&cells[0], Run)
 }
 
+// RowLead is how many rows lie between the one in use and the one that a loop asks for with [Row].
+const RowLead = 4
+
+// Row asks for the first of some bytes, which must be valid. The processor finds the rest of a long row by itself.
+func Row(first unsafe.Pointer, bytes int) {
+	const lineBytes = 64
+	var lines [8]unsafe.Pointer
+	n := min((bytes+lineBytes-1)/lineBytes, len(lines))
+	for i := range n {
+		lines[i] = unsafe.Add(first, i*lineBytes)
+	}
+	All(lines[:n])
+}
+
 // All asks for the memory at each address, which must be valid.
 func All(addresses []unsafe.Pointer) {
 	if len(addresses) > 0 {

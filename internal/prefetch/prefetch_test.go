@@ -17,6 +17,8 @@ func TestAskingChangesNothingAndAllocatesNothing(t *testing.T) {
 			Ahead(list, positions[:n], 1)
 			Ahead(list, positions[:n], 2)
 		}
+		Row(unsafe.Pointer(&list[0]), 0)
+		Row(unsafe.Pointer(&positions[0]), 8*len(positions))
 		All(nil)
 		All([]unsafe.Pointer{unsafe.Pointer(&list[2]), unsafe.Pointer(&list[0])})
 	})

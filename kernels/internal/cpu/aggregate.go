@@ -23,13 +23,13 @@ func (w *worker) aggregate(s *sink, partial simd.Operand) {
 	}
 	switch {
 	case s.Kind == plan.FoldRows:
-		w.readAhead(&s.prefetch)
+		w.readAhead(&s.lookahead)
 		c.Dst = simd.Operand{Ptr: partial.At(0, w.row*cell).Ptr, Stride: cell}
 		c.A, c.B = tile, other
 		c.Rows, c.Cols = w.height, cols
 		reduce(c)
 	case s.Kind == plan.FoldCols && s.factors != nil:
-		w.readAhead(&s.prefetch)
+		w.readAhead(&s.lookahead)
 		c.Dst = partial.At(0, w.col*cell)
 		c.A, c.B = tile, other
 		c.Rows, c.Cols = w.height, cols
@@ -39,7 +39,7 @@ func (w *worker) aggregate(s *sink, partial simd.Operand) {
 		reduce(c)
 	case s.Kind == plan.FoldCols: // into a whole tile, so that narrow rows fill vectors too
 		sums := w.buffer(s.buffer, cols*cell)
-		w.shape(&s.prefetch, cols, cell, sums, tile)
+		w.shape(&s.lookahead, cols, cell, sums, tile)
 		c.Dst = sums
 		if w.count == 0 {
 			c.A, c.B = simd.Operand{Ptr: unsafe.Pointer(&s.identity)}, tile
@@ -51,11 +51,11 @@ func (w *worker) aggregate(s *sink, partial simd.Operand) {
 	case s.Kind == plan.FoldAll: // into a cell for each row, and those into a cell for the tile
 		c.Dst = w.buffer(w.column, cell)
 		c.A, c.B = tile, other
-		w.shape(&s.prefetch, cols, cell, tile, other)
+		w.shape(&s.lookahead, cols, cell, tile, other)
 		reduce(c)
 		w.reduceRun(s, w.buffer(s.buffer+w.count*cell, 0), c.Dst, c.Rows)
 	case s.Kind == plan.Outer:
-		w.readAhead(&s.prefetch)
+		w.readAhead(&s.lookahead)
 		n := w.Values[s.Other].Width
 		p := gemm.Product{
 			M: cols, N: n, K: w.height, A: gemm.Matrix{Operand: tile, Transposed: true}, B: gemm.Matrix{Operand: w.tiles[s.Other]},

@@ -153,7 +153,7 @@ func (g *program) findResult(value, pass int, last []int) {
 	}
 	in.gapless = g.rows > 1 && (in.isShort() || slices.ContainsFunc(g.sinks, totals))
 	if in.early {
-		g.sinks[i].prefetch = prefetch{}
+		g.sinks[i].lookahead = lookahead{}
 	}
 }
 

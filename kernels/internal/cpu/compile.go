@@ -66,7 +66,7 @@ type instr struct {
 	result     int  // the first operand that stores it, or -1
 	early      bool // whether it may be computed straight into that
 	gapless    bool // whether it is, only if the tile has no gaps there
-	prefetch
+	lookahead
 }
 
 // A sink is a [plan.Sink] with its routines.
@@ -80,7 +80,7 @@ type sink struct {
 	reduce               simd.Func
 	multiplier           *gemm.Multiplier
 	buffer               int // the offset in the scratch of what a task has aggregated so far
-	prefetch
+	lookahead
 }
 
 // compile returns the plain program of a pipeline, which has a pass for each value.
@@ -212,7 +212,7 @@ func (e *Executor) prepareInstr(g *program, value int) {
 		}
 	case plan.Draw:
 		in.random = simd.Random(e.level, v.Law, v.Type)
-		in.prefetch = prefetch{cost: v.Law.Work() / operationsEachNano * float64(cols)}
+		in.lookahead = lookahead{cost: v.Law.Work() / operationsEachNano * float64(cols)}
 	case plan.Convert:
 		in.f = simd.Cast(e.level, v.Type, g.Values[v.Args[0]].Type)
 		paced = op.Float64
@@ -233,11 +233,11 @@ func (e *Executor) prepareInstr(g *program, value int) {
 		g.products = append(g.products, value)
 		in.multiplier = e.Multiplier(v.Type)
 		in.f = simd.Transpose(e.level, v.Type) // for a right side that lies transposed
-		in.prefetch = e.productPace(v.Type, g.rows, g.rows, cols, g.Values[v.Args[0]].Width)
+		in.lookahead = e.productPace(v.Type, g.rows, g.rows, cols, g.Values[v.Args[0]].Width)
 		return
 	}
 	if in.f != nil && v.Action != plan.Load && !in.steady {
-		in.prefetch = e.pace(v.Code, paced, g.rows, cols)
+		in.lookahead = e.pace(v.Code, paced, g.rows, cols)
 	}
 }
 
@@ -252,7 +252,7 @@ func (e *Executor) prepareSink(g *program, k *sink) {
 	cols := g.width(s.Value, g.cols)
 	k.typ = t
 	k.copy = simd.Copy(e.level, t, 0)
-	k.prefetch = e.pace(op.Add, t, g.rows, cols)
+	k.lookahead = e.pace(op.Add, t, g.rows, cols)
 	if s.Kind == plan.Store {
 		return
 	}
@@ -264,7 +264,7 @@ func (e *Executor) prepareSink(g *program, k *sink) {
 	switch {
 	case s.Kind == plan.Outer:
 		k.multiplier = e.Multiplier(t)
-		k.prefetch = e.productPace(t, g.rows, cols, g.Values[s.Other].Width, g.rows)
+		k.lookahead = e.productPace(t, g.rows, cols, g.Values[s.Other].Width, g.rows)
 	case k.factors == nil:
 	case s.Kind != plan.FoldCols:
 		k.dot = e.dotRows(t, g.Values[k.factors[0]].Type)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"unsafe"
 
+	"github.com/daphne-lite/daphne-lite/internal/prefetch"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/simd"
 )
@@ -27,7 +28,7 @@ func (w *worker) number(in *instr, tile simd.Operand) {
 	c := &w.call
 	c.Dst, c.A = tile, tile
 	c.Rows, c.Cols = 1, n
-	w.readAhead(&in.prefetch)
+	w.readAhead(&in.lookahead)
 	in.f(c)
 }
 
@@ -101,6 +102,9 @@ func (w *worker) pickRows(in *instr, tile *simd.Operand, down line, rows, cols i
 		r := down.position(i)
 		if uint(r) >= uint(m.Rows) || w.col+cols > m.Cols {
 			return false
+		}
+		if later := i + prefetch.RowLead; later < rows && uint(down.position(later)) < uint(m.Rows) {
+			prefetch.Row(rowsOf(*m).At(down.position(later), w.col*m.ColStride).Ptr, bytes)
 		}
 		from := rowsOf(*m).At(r, w.col*m.ColStride)
 		copy(unsafe.Slice((*byte)(tile.At(i, 0).Ptr), bytes), unsafe.Slice((*byte)(from.Ptr), bytes))

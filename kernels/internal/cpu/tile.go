@@ -107,7 +107,7 @@ func (w *worker) store(s *sink) {
 		return
 	}
 	w.call.Dst, w.call.A = w.locate(s.Operand), w.tiles[s.Value]
-	w.shape(&s.prefetch, w.colsOf(s.Value), s.typ.Size(), w.call.Dst, w.call.A)
+	w.shape(&s.lookahead, w.colsOf(s.Value), s.typ.Size(), w.call.Dst, w.call.A)
 	s.copy(&w.call)
 }
 
@@ -160,7 +160,7 @@ func (w *worker) nextTile(m *plan.Memory) uintptr {
 
 // readAhead points the next call at the piece of the next tile that it is to ask for,
 // unless the operand lies transposed or has wide gaps between its rows.
-func (w *worker) readAhead(p *prefetch) {
+func (w *worker) readAhead(p *lookahead) {
 	w.call.Ahead, w.call.AheadStep = uintptr(w.base), 0
 	if p.step == 0 {
 		return
@@ -180,7 +180,7 @@ func (w *worker) readAhead(p *prefetch) {
 }
 
 // shape sizes the next call: as one long row, if a and b have no gaps.
-func (w *worker) shape(p *prefetch, cols, cell int, a, b simd.Operand) {
+func (w *worker) shape(p *lookahead, cols, cell int, a, b simd.Operand) {
 	w.readAhead(p)
 	w.call.Rows, w.call.Cols = w.height, cols
 	if a.Stride == cols*cell && b.Stride == cols*cell {
@@ -213,13 +213,13 @@ func (w *worker) compute(in *instr, tile *simd.Operand) bool {
 	case plan.Pick:
 		return w.pick(in, tile, rows, cols) || w.outlasts(in)
 	case plan.Multiply:
-		w.readAhead(&in.prefetch)
+		w.readAhead(&in.lookahead)
 		in.multiplier.Direct(c, &gemm.Product{
 			M: rows, N: cols, K: w.Values[in.Args[0]].Width,
 			A: gemm.Matrix{Operand: w.tiles[in.Args[0]]}, B: gemm.Matrix{Operand: rowsOf(w.Operands[in.Operand])}, C: *tile,
 		})
 	case plan.Fold:
-		w.readAhead(&in.prefetch)
+		w.readAhead(&in.lookahead)
 		c.Dst = *tile
 		c.A, c.B = w.tiles[in.Args[0]], w.tiles[in.Args[len(in.Args)-1]]
 		c.Rows, c.Cols = rows, w.Values[in.Args[0]].Width
@@ -228,7 +228,7 @@ func (w *worker) compute(in *instr, tile *simd.Operand) bool {
 		if in.outside != nil && w.excluded(in) && !w.outlasts(in) {
 			return false
 		}
-		w.readAhead(&in.prefetch)
+		w.readAhead(&in.lookahead)
 		dense := tile.Stride == cols*in.cell // whether the call can take the tile as one long row
 		operands := [...]*simd.Operand{&c.A, &c.B, &c.C}
 		for i, arg := range in.Args {
@@ -277,7 +277,7 @@ func (w *worker) loadTransposed(in *instr, from simd.Operand, broadcast bool) si
 func (w *worker) excluded(in *instr) bool {
 	arg := in.Args[len(in.Args)-1]
 	w.call.Dst, w.call.A = w.buffer(w.column, in.cell), w.tiles[arg]
-	w.shape(&prefetch{}, w.colsOf(arg), in.cell, w.call.A, w.call.A)
+	w.shape(&lookahead{}, w.colsOf(arg), in.cell, w.call.A, w.call.A)
 	if w.call.A.Stride == 0 {
 		w.call.Rows = 1
 	}

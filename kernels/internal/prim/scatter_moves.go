@@ -4,6 +4,7 @@ import (
 	"math"
 	"unsafe"
 
+	"github.com/daphne-lite/daphne-lite/internal/prefetch"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/isa"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/simd"
@@ -58,15 +59,15 @@ func moversOf(level isa.Level, t op.Type, cols int) (m movers) {
 	if cols < vectorCols {
 		return m
 	}
-	m.copy = vectorMover(simd.Copy(level, t, 0))
+	m.copy = vectorMover(t, simd.Copy(level, t, 0))
 	if t.IsFloat() && op.Add.Takes(t) {
-		m.add = vectorMover(simd.Map(level, op.Add, t, 0))
+		m.add = vectorMover(t, simd.Map(level, op.Add, t, 0))
 	}
 	if m.wide == t {
 		m.addWide = m.add
 	} else {
-		m.widen = vectorMover(simd.Cast(level, m.wide, t))
-		m.narrow = vectorMover(simd.Cast(level, t, m.wide))
+		m.widen = vectorMover(m.wide, simd.Cast(level, m.wide, t))
+		m.narrow = vectorMover(t, simd.Cast(level, t, m.wide))
 	}
 	return m
 }
@@ -75,14 +76,17 @@ func plainMovers[T op.Number](wide op.Type) movers {
 	return movers{copy: copyMoves[T, T], add: addMoves[T, T], wide: wide, addWide: addMoves[T, T]}
 }
 
-// vectorMover calls f for each move, with A as the row to read and B as the row to write.
-func vectorMover(f simd.Func) mover {
+// vectorMover calls f for each move, with A as the row to read and B as the row to write, whose cells are of type t.
+func vectorMover(t op.Type, f simd.Func) mover {
 	return func(dst, src simd.Operand, cols int, moves []move) {
 		if len(moves) == 0 {
 			return
 		}
 		c := &simd.Call{Rows: 1, Cols: cols}
-		for _, m := range moves {
+		for i, m := range moves {
+			if later := i + prefetch.RowLead; later < len(moves) {
+				prefetch.Row(dst.At(int(moves[later].to), 0).Ptr, cols*t.Size())
+			}
 			c.Dst = dst.At(int(m.to), 0)
 			c.A = src.At(int(m.from), 0)
 			c.B = c.Dst

@@ -15,8 +15,8 @@ import (
 // can ask the cache for one more address with each vector that it handles, so the
 // routines of a tile divide among them the reading of the next.
 
-// A prefetch is what one routine does towards reading the next tile of an operand.
-type prefetch struct {
+// A lookahead is what one routine does towards reading the next tile of an operand.
+type lookahead struct {
 	cost    float64 // the routine's nanoseconds for a row
 	vectors int     // that it handles in a tile, with one request to the cache for each
 	stream  int     // the operand
@@ -26,7 +26,7 @@ type prefetch struct {
 }
 
 // pace estimates the time and the vectors of an elementwise routine on a tile.
-func (e *Executor) pace(code op.Code, t op.Type, rows, cols int) prefetch {
+func (e *Executor) pace(code op.Code, t op.Type, rows, cols int) lookahead {
 	lanes := simd.MapLanes(e.level, code, t)
 	perVector := 0.7 // nanoseconds
 	switch code {
@@ -36,15 +36,15 @@ func (e *Executor) pace(code op.Code, t op.Type, rows, cols int) prefetch {
 		perVector = 15
 	}
 	if lanes == 1 {
-		return prefetch{cost: perVector * float64(cols)}
+		return lookahead{cost: perVector * float64(cols)}
 	}
-	return prefetch{cost: perVector * float64(cols) / float64(lanes), vectors: rows * cols / lanes}
+	return lookahead{cost: perVector * float64(cols) / float64(lanes), vectors: rows * cols / lanes}
 }
 
 // productPace is pace for the product of m×k and k×n cells in a tile of the given rows.
-func (e *Executor) productPace(t op.Type, rows, m, n, k int) prefetch {
+func (e *Executor) productPace(t op.Type, rows, m, n, k int) lookahead {
 	vectors := m * k * intmath.CeilDiv(n, simd.Lanes(e.level, t))
-	return prefetch{
+	return lookahead{
 		cost:    0.25 * float64(vectors) / float64(rows),
 		vectors: intmath.CeilDiv(m, simd.TileRows) * intmath.CeilDiv(n, simd.TileCols(e.level, t)) * k,
 	}
@@ -53,11 +53,11 @@ func (e *Executor) productPace(t op.Type, rows, m, n, k int) prefetch {
 // A stream is an operand of which each tile has new cells.
 type stream struct {
 	operand  int
-	cell     int         // bytes
-	bytes    int         // in a tile
-	gapped   bool        // whether it is a staged column
-	carriers []*prefetch // of the routines that read it ahead
-	cost     float64     // theirs together
+	cell     int          // bytes
+	bytes    int          // in a tile
+	gapped   bool         // whether it is a staged column
+	carriers []*lookahead // of the routines that read it ahead
+	cost     float64      // theirs together
 }
 
 // planPrefetches has each stream read ahead by some routines, in proportion to their
@@ -72,9 +72,9 @@ func (g *program) planPrefetches(b *plan.Batch) {
 		cachedBytes = 4 << 20
 	)
 	var streams []stream
-	var carriers []*prefetch
+	var carriers []*lookahead
 	tileTime := 0.0
-	note := func(p *prefetch, value, operand int) {
+	note := func(p *lookahead, value, operand int) {
 		tileTime += p.cost * float64(g.rows)
 		if p.vectors >= leastVectors {
 			carriers = append(carriers, p)
@@ -95,16 +95,16 @@ func (g *program) planPrefetches(b *plan.Batch) {
 		case p.chain != nil:
 			chains = append(chains, p.chain)
 		case in.Action == plan.Load:
-			note(&in.prefetch, p.value, in.Operand)
+			note(&in.lookahead, p.value, in.Operand)
 		default:
-			note(&in.prefetch, p.value, none)
+			note(&in.lookahead, p.value, none)
 		}
 	}
 	for i := range g.sinks {
 		if s := &g.sinks[i]; s.Kind == plan.Store {
-			note(&s.prefetch, s.Value, s.Operand)
+			note(&s.lookahead, s.Value, s.Operand)
 		} else {
-			note(&s.prefetch, s.Value, none)
+			note(&s.lookahead, s.Value, none)
 		}
 	}
 	g.minTiles = intmath.Clamp(int(taskTime/(tileTime+1)), 1, maxTaskTiles)
@@ -144,7 +144,7 @@ func distinct(streams []stream, b *plan.Batch) (leaders []stream) {
 // giveToChains has the chains read ahead their share of the streams, by their times
 // beside those of the other carriers. It returns the rest. A chain takes only whole
 // streams, whose tiles are as large as its own.
-func (g *program) giveToChains(streams []stream, chains []*chain, carriers []*prefetch) (rest []stream) {
+func (g *program) giveToChains(streams []stream, chains []*chain, carriers []*lookahead) (rest []stream) {
 	othersCost := 0.0
 	for _, p := range carriers {
 		othersCost += p.cost
@@ -170,8 +170,8 @@ func (g *program) giveToChains(streams []stream, chains []*chain, carriers []*pr
 
 // assignCarriers gives each routine, the slowest first, to the stream that has had
 // the least time so far. Then it divides each stream's tile among its routines.
-func assignCarriers(streams []stream, carriers []*prefetch) {
-	slices.SortStableFunc(carriers, func(a, b *prefetch) int { return cmp.Compare(b.cost, a.cost) })
+func assignCarriers(streams []stream, carriers []*lookahead) {
+	slices.SortStableFunc(carriers, func(a, b *lookahead) int { return cmp.Compare(b.cost, a.cost) })
 	for _, p := range carriers {
 		least := &streams[0]
 		for i := range streams {
