@@ -25,10 +25,15 @@ func (t *twister) skip(n int) {
 	t.pass(n)
 }
 
-// pass makes the next n outputs, and uses none.
+// pass goes through the states of the next n outputs, and uses none.
 func (t *twister) pass(n int) {
 	for n > 0 {
-		n -= len(t.take(n))
+		if t.next == len(t.words) && n >= stateWords {
+			t.advance()
+			n -= stateWords
+		} else {
+			n -= len(t.take(n))
+		}
 	}
 }
 

@@ -33,22 +33,53 @@ func (t *twister) swaps(run []uint64, step, limit uint64) {
 
 // passSwaps uses the words of the steps from one up to an end. It may overwrite the scratch.
 func (t *twister) passSwaps(scratch []uint64, step, end, limit uint64) {
-	for step < end && limit-step >= oftenRejected {
-		run := scratch[:min(uint64(len(scratch)), end-step)]
-		t.swaps(run, step, limit)
-		step += uint64(len(run))
-	}
 	for step < end {
 		words := t.words[t.next:]
-		sure := t.countSure(words[:min(uint64(len(words)), end-step)], uint32(limit-step))
-		t.next += sure
-		step += uint64(sure)
+		var passed, used int
+		switch n := limit - step; {
+		case n < oftenRejected:
+			passed = t.countSure(words[:min(uint64(len(words)), end-step)], uint32(n))
+			used = passed
+		case n < 1<<32:
+			passed, used = countNarrow(words[:min(uint64(len(words)), end-step)], n)
+		case n > 1<<32:
+			passed, used = wideSwaps(scratch[:min(uint64(len(scratch)), end-step)], words, step, n-1)
+		}
+		t.next += used
+		step += uint64(passed)
 		if step < end { // the next step needs a closer look, or new words
 			t.upTo(limit - 1 - step)
 			step++
 		}
 	}
 }
+
+// countNarrow is [narrowSwaps] without the positions. Each try waits for the outcome of the last, so this
+// tries the second word of a pair for both outcomes of the first, and then chooses.
+func countNarrow(words []uint32, n uint64) (drawn, used int) {
+	minusQuotient := -uint32(1 << 32 / n)
+	words = words[:min(uint64(len(words)), stepsAlike(n))&^1]
+	left := uint32(n)
+	for i := 1; i < len(words); i += 2 {
+		rejected := left * minusQuotient // which is the remainder of 2³²
+		first, second := words[i-1]*left, words[i]*left
+		next, ifFirstCounts := left, left-1
+		if second >= rejected {
+			next = left - 1
+		}
+		if second-words[i] >= rejected-minusQuotient {
+			ifFirstCounts = left - 2
+		}
+		if first >= rejected {
+			next = ifFirstCounts
+		}
+		left = next
+	}
+	return int(uint32(n) - left), len(words)
+}
+
+// stepsAlike returns for how many steps, from one among n positions on, the quotient of 2³² by their number stays the same.
+func stepsAlike(n uint64) uint64 { return n - 1<<32/(1<<32/n+1) }
 
 // plainSwaps is swaps among n positions, up to the first word that may be rejected. It returns how many it has drawn.
 func plainSwaps(run []uint64, words []uint32, step, n uint64) int {
@@ -69,8 +100,7 @@ func plainSwaps(run []uint64, words []uint32, step, n uint64) int {
 // remainder of 2³² by n. That grows by the quotient with each step, so it stops before the quotient changes.
 func narrowSwaps(run []uint64, words []uint32, step, n uint64) (drawn, used int) {
 	quotient, rejected := 1<<32/n, 1<<32%n
-	alike := n - 1<<32/(quotient+1) // steps
-	words = words[:min(uint64(len(words)), uint64(len(run)), alike)]
+	words = words[:min(uint64(len(words)), uint64(len(run)), stepsAlike(n))]
 	for _, word := range words {
 		product := uint64(word) * (n - uint64(drawn))
 		run[drawn] = step + uint64(drawn) + product>>32

@@ -51,13 +51,19 @@ func (t *twister) apply(f simd.Func, n int, dst, a, b, c simd.Operand) {
 	f(&t.call)
 }
 
-func (t *twister) refill() {
-	at := func(i int) simd.Operand { return operandAt(&t.words[i]) }
-	t.apply(t.twist, stateWords, at(stateWords), at(0), at(1), at(farWord))
+func (t *twister) at(word int) simd.Operand { return operandAt(&t.words[word]) }
+
+// advance makes the next state, but none of its outputs. Those of the last must have been used.
+func (t *twister) advance() {
+	t.apply(t.twist, stateWords, t.at(stateWords), t.at(0), t.at(1), t.at(farWord))
 	copy(t.words[:stateWords], t.words[stateWords:])
-	t.apply(t.temper, stateWords, at(stateWords), at(0), simd.Operand{}, simd.Operand{})
-	t.next = stateWords
 	t.made += stateWords
+}
+
+func (t *twister) refill() {
+	t.advance()
+	t.apply(t.temper, stateWords, t.at(stateWords), t.at(0), simd.Operand{}, simd.Operand{})
+	t.next = stateWords
 }
 
 // take returns the next outputs: at least one, and at most n.
