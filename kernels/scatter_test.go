@@ -63,14 +63,19 @@ func smallWhole(i, j int) float64 { return float64((i*7 + j*3) % 5) }
 
 // scattered returns in plain Go what adding or putting rows makes of smallWhole.
 func scattered(put bool, shape Shape, keys []int, values func(i, j int) float64) func(i, j int) float64 {
+	return scatteredOnto(smallWhole, put, shape.Cols, keys, values)
+}
+
+// scatteredOnto is scattered for any matrix of so many columns.
+func scatteredOnto(start func(i, j int) float64, put bool, cols int, keys []int, values func(i, j int) float64) func(i, j int) float64 {
 	changed := map[int][]float64{}
 	for k, key := range keys {
 		if changed[key] == nil {
-			for j := range shape.Cols {
-				changed[key] = append(changed[key], smallWhole(key, j))
+			for j := range cols {
+				changed[key] = append(changed[key], start(key, j))
 			}
 		}
-		for j := range shape.Cols {
+		for j := range cols {
 			if put {
 				changed[key][j] = 0
 			}
@@ -81,7 +86,7 @@ func scattered(put bool, shape Shape, keys []int, values func(i, j int) float64)
 		if row := changed[i]; row != nil {
 			return row[j]
 		}
-		return smallWhole(i, j)
+		return start(i, j)
 	}
 }
 

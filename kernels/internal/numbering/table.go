@@ -31,9 +31,12 @@ func (t *Table) CopyTo(other *Table) {
 }
 
 // home returns the entry at which the search for a key starts.
-func (t *Table) home(key uint64) uint64 {
+func (t *Table) home(key uint64) uint64 { return Spread(key, t.entries) }
+
+// Spread hashes a key to a number below n. Consecutive keys are spread evenly, and so is every kth.
+func Spread(key, n uint64) uint64 {
 	const goldenRatio = 0x9e3779b97f4a7c15 // as a fraction of 2⁶⁴
-	i, _ := bits.Mul64(key*goldenRatio, t.entries)
+	i, _ := bits.Mul64(key*goldenRatio, n)
 	return i
 }
 

@@ -5,41 +5,9 @@ import (
 	"slices"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
-	"github.com/daphne-lite/daphne-lite/internal/intmath"
 	"github.com/daphne-lite/daphne-lite/internal/rects"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 )
-
-// ends divide some rows among the ranks. Rank q has those from ends[q] up to ends[q+1], which may be none.
-type ends []int
-
-// of returns the cells of a rank in a matrix of so many columns.
-func (e ends) of(rank, cols int) alloc.Range {
-	return alloc.Range{Row0: e[rank], Row1: e[rank+1], Col1: cols}
-}
-
-func (e ends) rows(rank int) int { return e[rank+1] - e[rank] }
-
-// window returns the ends of the rows of r, counted from its first.
-func (e ends) window(r alloc.Range) ends {
-	within := make(ends, len(e))
-	for i, end := range e {
-		within[i] = intmath.Clamp(end-r.Row0, 0, r.Rows())
-	}
-	return within
-}
-
-// isBalanced reports whether no rank has much more than its part.
-func (e ends) isBalanced() bool {
-	ranks := len(e) - 1
-	even := intmath.CeilDiv(e[ranks], ranks)
-	for rank := range ranks {
-		if e.rows(rank) > even+even/8+1 {
-			return false
-		}
-	}
-	return true
-}
 
 // A chart says which ranks have the cells of a storage.
 type chart struct {

@@ -20,6 +20,8 @@ func byRows(e ends, shape array.Shape) demand {
 	return func(rank int) alloc.Range { return e.of(rank, shape.Cols) }
 }
 
+func (d demand) parts(rank int) []alloc.Range { return []alloc.Range{d(rank)} }
+
 // transposed returns the same cells in the transpose.
 func (d demand) transposed() demand {
 	return func(rank int) alloc.Range {

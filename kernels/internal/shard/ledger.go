@@ -2,7 +2,6 @@ package shard
 
 import (
 	"slices"
-	"time"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/internal/prefetch"
@@ -75,22 +74,12 @@ func (l *ledger[W]) exchange(keys []uint64, marks []W) {
 		return
 	}
 	rows := asking.in[l.Ranks]
-	l.trade(l.sent, asking.out, resize(&l.asked, l.width()*rows), asking.in, l.width())
+	asking.trade(op.Bytes(l.sent), op.Bytes(resize(&l.asked, l.width()*rows)), l.width(), op.TypeOf[W]())
 	l.answer(resize(&l.answers, rows), l.asked)
 	returned := resize(&l.returned, len(keys))
-	l.trade(l.answers, asking.in, returned, asking.out, 1)
+	asking.back().trade(op.Bytes(l.answers), op.Bytes(returned), 1, op.TypeOf[W]())
 	for i, row := range l.places {
 		marks[i] = returned[row]
-	}
-}
-
-// trade exchanges runs of rows of a width.
-func (l *ledger[W]) trade(out []W, outRows ends, in []W, inRows ends, width int) {
-	inWords := func(e ends) ends { return l.endsBy(func(rank int) int { return width * e.rows(rank) }) }
-	start := time.Now()
-	for _, leg := range tradeRuns(l.Team, out, inWords(outRows), in, inWords(inRows)) {
-		l.tell("send", leg.To, outRows.of(leg.To, width), len(leg.Out), start)
-		l.tell("receive", leg.From, inRows.of(leg.From, width), len(leg.In), start)
 	}
 }
 

@@ -3,7 +3,6 @@ package shard
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
@@ -12,8 +11,8 @@ import (
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
-// This file has what the algorithms are made of: work on this rank's own matrices, and two
-// ways to exchange their rows. After a failure, results are zeros.
+// This file has what the algorithms are made of: work on this rank's own matrices, and the
+// stacking of their rows. After a failure, results are zeros.
 
 // assign evaluates x into a matrix.
 func (c *call) assign(into *array.Array, x *expr.Expr) {
@@ -118,16 +117,40 @@ func (c *call) lend(a *array.Array, mode alloc.Mode, f func(array.Grid)) {
 	}
 }
 
-// lendCells calls f with the cells of a column of this rank alone, if it has any. They must be of T's size.
+// lendCells calls f with the cells of a temporary matrix, if it has any. They must be of T's size, unless T is a byte.
 func lendCells[T op.Number](c *call, a *array.Array, mode alloc.Mode, f func([]T)) {
 	c.lend(a, mode, func(g array.Grid) { f(op.Cells[T](g.Bytes[:g.Type.Size()*g.Cells()])) })
 }
 
+// lendAll calls f with the bytes of some temporary matrices. Unlike lend, it always does. A matrix that is empty or cannot be lent has none.
+func (c *call) lendAll(list []*array.Array, mode alloc.Mode, f func([][]byte)) {
+	if len(list) == 0 {
+		f(nil)
+		return
+	}
+	lendRest := func(first []byte) {
+		c.lendAll(list[1:], mode, func(rest [][]byte) { f(append([][]byte{first}, rest...)) })
+	}
+	lent := false
+	lendCells(c, list[0], mode, func(bytes []byte) {
+		lent = true
+		lendRest(bytes)
+	})
+	if !lent {
+		lendRest(nil)
+	}
+}
+
 // takeRows returns the rows of a at a column of positions, stored as a is.
 func (c *call) takeRows(a *array.Array, positions *expr.Expr) *array.Array {
-	taken := c.temp(a.Type(), array.Shape{Rows: positions.Shape().Rows, Cols: a.Shape().Cols})
+	return c.takeRowsOf(expr.Ref(a), a.Type(), positions)
+}
+
+// takeRowsOf returns the rows of x at a column of positions, stored as t.
+func (c *call) takeRowsOf(x *expr.Expr, t op.Type, positions *expr.Expr) *array.Array {
+	taken := c.temp(t, array.Shape{Rows: positions.Shape().Rows, Cols: x.Shape().Cols})
 	if taken.Shape().Cells() > 0 {
-		c.assign(taken, expr.Gather(expr.Ref(a), positions, expr.Index(op.PerCol, taken.Shape()), false))
+		c.assign(taken, expr.Gather(x, positions, expr.Index(op.PerCol, taken.Shape()), false))
 	}
 	return taken
 }
@@ -165,54 +188,3 @@ func (c *call) countRows(mine int) ends {
 	c.met = true
 	return e
 }
-
-// A shuffle sends each rank a run of rows, of a length that only the sender knows.
-type shuffle struct {
-	*call
-	out, in ends // of the runs that this rank sends, and of those that it receives
-}
-
-// placeByRank is given the rank to which each row goes, and replaces that by the row's place in what
-// is sent. It returns the ends of the ranks' runs there, in which the rows keep their order. A -1 stays.
-func placeByRank(places []int, ranks int) (runs ends) {
-	runs = make(ends, ranks+1)
-	for _, rank := range places {
-		if rank >= 0 {
-			runs[rank+1]++
-		}
-	}
-	for rank := range ranks {
-		runs[rank+1] += runs[rank]
-	}
-	next := slices.Clone(runs)
-	for i, rank := range places {
-		if rank >= 0 {
-			places[i] = next[rank]
-			next[rank]++
-		}
-	}
-	return runs
-}
-
-// newShuffle tells each rank how many rows it will get.
-func (c *call) newShuffle(out ends) shuffle {
-	if !c.agree() {
-		return shuffle{c, make(ends, c.Ranks+1), make(ends, c.Ranks+1)}
-	}
-	sent, received := make([]int64, c.Ranks), make([]int64, c.Ranks)
-	for rank := range sent {
-		sent[rank] = int64(out.rows(rank))
-	}
-	oneEach := ends(c.EvenEnds(c.Ranks))
-	tradeRuns(c.Team, sent, oneEach, received, oneEach)
-	return shuffle{c, out, c.endsBy(func(rank int) int { return int(received[rank]) })}
-}
-
-// apply returns the rows that this rank receives when each sends its own a, in the order of the senders.
-func (s shuffle) apply(a *array.Array) *array.Array {
-	received := s.landing(a.Type(), array.Shape{Rows: s.in[s.Ranks], Cols: a.Shape().Cols})
-	s.move(side{array: a, parts: byRows(s.out, a.Shape()).parts}, side{array: received, parts: byRows(s.in, a.Shape()).parts})
-	return received
-}
-
-func (d demand) parts(rank int) []alloc.Range { return []alloc.Range{d(rank)} }

@@ -54,10 +54,10 @@ func (t *Team) peers(distance int) (receiver, sender int) {
 	return (t.Rank + distance) % t.Ranks, (t.Rank - distance + t.Ranks) % t.Ranks
 }
 
-// tradeRuns is move for lists in Go's memory, which travel uncopied and to many ranks at once. Each rank gets its run of
+// tradeRuns is move for rows of so many bytes, which travel uncopied and to many ranks at once. Each rank gets its run of
 // out, and fills its run of in. The ranks must have met. It returns a leg for each other rank, with or without bytes.
-func tradeRuns[T op.Number](t *Team, out []T, outEnds ends, in []T, inEnds ends) (legs []ranks.Leg) {
-	runOf := func(list []T, e ends, rank int) []byte { return op.Bytes(list[e[rank]:e[rank+1]]) }
+func (t *Team) tradeRuns(out []byte, outEnds ends, in []byte, inEnds ends, rowBytes int) (legs []ranks.Leg) {
+	runOf := func(rows []byte, e ends, rank int) []byte { return rows[e[rank]*rowBytes : e[rank+1]*rowBytes] }
 	legs = make([]ranks.Leg, 0, t.Ranks)
 	copy(runOf(in, inEnds, t.Rank), runOf(out, outEnds, t.Rank))
 	for distance := 1; distance < t.Ranks; distance++ {

@@ -2,7 +2,6 @@ package shard
 
 import (
 	"slices"
-	"sort"
 
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/expr"
@@ -98,12 +97,7 @@ func (c *call) askFor(a *array.Array, positions []int64) *array.Array {
 func groupByOwner(positions []int64, owners ends) (grouped []int64, runs ends) {
 	ranks := len(owners) - 1
 	places := make([]int, len(positions))
-	for i, position := range positions {
-		places[i] = -1
-		if 0 <= position && position < int64(owners[ranks]) {
-			places[i] = sort.SearchInts(owners, int(position)+1) - 1
-		}
-	}
+	owners.findOwners(places, positions)
 	runs = placeByRank(places, ranks)
 	grouped = make([]int64, runs[ranks])
 	for i, place := range places {

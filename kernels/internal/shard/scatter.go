@@ -1,8 +1,10 @@
 package shard
 
 import (
+	"math"
 	"slices"
 
+	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/expr"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/prim"
@@ -30,18 +32,27 @@ func (c *call) scatter() bool {
 	c.provide(preferred)
 	e, mine, finish := c.inPlace(preferred)
 	defer finish()
-	start := c.myRows(scatterStart, e)
-	positions := c.integers(c.compute(c.myRows(scatterPositions, from)))
-	if bad := slices.IndexFunc(positions, func(p int64) bool { return p < 0 || p >= int64(e[c.Ranks]) }); bad >= 0 {
-		c.failAsStep(prim.BadPosition(c.step, positions[bad]))
-	}
-	values := c.myRows(scatterValues, from)
-	if adds {
-		c.routeSums(mine, start, e, positions, values)
-	} else {
-		c.route(mine, start, e, positions, values, prim.PutRows)
-	}
+	r := router{call: c, puts: !adds, owners: e, mine: mine, start: c.myRows(scatterStart, e)}
+	positions := c.myRows(scatterPositions, from)
+	c.checkPositions(positions, int64(e[c.Ranks])-1)
+	r.route(positions, c.myRows(scatterValues, from))
 	return true
+}
+
+// checkPositions fails at the first of an Int64 column that is negative or beyond the last.
+func (c *call) checkPositions(x *expr.Expr, last int64) {
+	if x.Shape().Rows == 0 {
+		return
+	}
+	defer c.release(len(c.temps))
+	isBad := func(position int64) bool { return position < 0 || position > last }
+	extremes := c.computeAll(expr.Reduce(op.Min, op.All, x), expr.Reduce(op.Max, op.All, x))
+	if !isBad(c.integers(extremes[0])[0]) && !isBad(c.integers(extremes[1])[0]) {
+		return
+	}
+	lendCells(c, c.compute(x), alloc.Read, func(positions []int64) {
+		c.failAsStep(prim.BadPosition(c.step, positions[slices.IndexFunc(positions, isBad)]))
+	})
 }
 
 // isSmallBeside reports whether a copy of result i is small, or has no more rows than a rank's part of so many.
@@ -78,26 +89,23 @@ func (c *call) crossTable() bool {
 	from, table := c.balancedEnds(c.step.Rows), prim.TableShape(c.params)
 	e, mine, finish := c.inPlace(c.EvenEnds(table.Cells()))
 	defer finish()
-	side := func(i int) []int64 { return c.integers(c.compute(prim.TablePositions(c.myRows(i, from)))) }
-	cells, columns := side(rows), side(cols)
-	for i, row := range cells {
-		switch col := columns[i]; {
-		case row < 0:
-			c.failAsStep(prim.BadPosition(c.step, row))
-		case col < 0:
-			c.failAsStep(prim.BadPosition(c.step, col))
-		case row < int64(table.Rows) && col < int64(table.Cols):
-			cells[i] = row*int64(table.Cols) + col
-		default:
-			cells[i] = -1
-		}
-	}
-	values := expr.Fill(op.Int(mine.Type(), 1), array.Column(len(cells)))
+	row, col := prim.TablePositions(c.myRows(rows, from)), prim.TablePositions(c.myRows(cols, from))
+	c.checkPositions(expr.Map(op.Min, row, col), math.MaxInt64)
+	values := expr.Fill(op.Int(mine.Type(), 1), row.Shape())
 	if len(c.operands) > weights {
 		values = c.myRows(weights, from)
 	}
-	c.routeSums(mine, expr.Fill(op.Int(mine.Type(), 0), mine.Shape()), e, cells, values)
+	r := router{call: c, owners: e, mine: mine, start: expr.Fill(op.Int(mine.Type(), 0), mine.Shape())}
+	r.route(cellsOfTable(row, col, table), values)
 	return true
+}
+
+// cellsOfTable returns the number of the cell at each row and column, which are not negative. It is -1 beyond the table.
+func cellsOfTable(row, col *expr.Expr, table array.Shape) *expr.Expr {
+	integer := func(n int) *expr.Expr { return expr.Const(op.Of(int64(n))) }
+	inside := expr.Map(op.Mul, expr.Map(op.Lt, row, integer(table.Rows)), expr.Map(op.Lt, col, integer(table.Cols)))
+	cell := expr.Map(op.Add, expr.Map(op.Mul, row, integer(table.Cols)), col)
+	return expr.Map(op.Select, inside, cell, integer(-1))
 }
 
 // putCols has each rank put all the columns in its own rows.

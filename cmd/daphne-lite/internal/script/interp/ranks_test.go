@@ -90,6 +90,7 @@ func TestRanksSendAndHoldOnlyWhatTheyMust(t *testing.T) {
 		{"transpose", "Z = A;", "Z = t(Z) + 1.0;", leavers, 2},
 		{"shuffle", "Z = X;", "Z = Z[randPermutation(65536, i), ];", leavers + leavers/cols, 2},
 		{"scatter", "Z = X * 1.0;", "Z = addToRows(Z, randPermutation(65536, i), X);", leavers + leavers/cols, 2},
+		{"assignment", "Z = X * 1.0;", "Z[randPermutation(65536, i), ] = X;", leavers + leavers/cols, 2},
 		{"least squares", "y = X[, 0] * X[, 1]; Z = X[0:64, 0];", "Z = Z + lstsq(X, y + i);", n * (n - 1) * cols * (cols + 1) * cell, 1},
 		{"product", "Z = A[0:512, ] * 1.0; B = A[, 0:512] * 1e-3;", "Z[, 0:512] = Z @ B;", (n - 1) * matrix / 4, 2},
 	} {

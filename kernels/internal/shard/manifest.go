@@ -1,0 +1,107 @@
+package shard
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/expr"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/numbering"
+	"github.com/daphne-lite/daphne-lite/kernels/op"
+)
+
+// A manifest lists the rows that a [router] sends, in parcels: one for each round, and within that for each
+// owner. The rows of a parcel keep their order.
+type manifest struct {
+	positions *array.Array // in the result
+	rows      *array.Array // of the values
+	parcels   ends         // in both columns
+}
+
+// newManifest lists the rows whose positions are in range.
+func (r *router) newManifest(positions *expr.Expr, rounds int) manifest {
+	shape := positions.Shape()
+	m := manifest{r.temp(op.Int64, shape), r.temp(op.Int64, shape), make(ends, rounds*r.Ranks+1)}
+	defer r.release(len(r.temps))
+	a := r.newAddressing(rounds)
+	lendCells(r.call, r.compute(positions), alloc.Read, func(given []int64) {
+		m.lend(r.call, alloc.Write, func(positions, rows []int64) {
+			a.count(m.parcels, given)
+			a.place(positions, rows, slices.Clone(m.parcels), given)
+		})
+	})
+	return m
+}
+
+func (m manifest) lend(c *call, mode alloc.Mode, f func(positions, rows []int64)) {
+	lendCells(c, m.positions, mode, func(positions []int64) {
+		lendCells(c, m.rows, mode, func(rows []int64) { f(positions, rows) })
+	})
+}
+
+// part returns a window on both columns, without parcels.
+func (m manifest) part(r alloc.Range) manifest {
+	return manifest{positions: m.positions.Window(r), rows: m.rows.Window(r)}
+}
+
+// An addressing says in which parcel a position belongs.
+type addressing struct {
+	owners   ends
+	rounds   uint64
+	runShift uint // Runs of 2 to this power rows travel in one round, so that their owner works on few pages at a time.
+}
+
+// addressedAtOnce is the number of positions whose parcels are found together.
+const addressedAtOnce = 512
+
+func (r *router) newAddressing(rounds int) addressing {
+	const pageBytes = 4096
+	rowsEachRound := r.owners[r.Ranks] / r.Ranks / rounds // of one owner
+	runRows := min(pageBytes/r.rowBytes(), rowsEachRound)
+	return addressing{r.owners, uint64(rounds), uint(bits.Len(uint(runRows / 2)))}
+}
+
+// findParcels sets the parcel of each position, or -1 if it is out of range.
+func (a addressing) findParcels(parcels []int, positions []int64) {
+	a.owners.findOwners(parcels, positions)
+	ranks, rounds := len(a.owners)-1, a.rounds
+	shift := a.runShift % 64 // which spares each shift a check
+	for i, owner := range parcels[:len(positions)] {
+		if owner >= 0 {
+			round := numbering.Spread(uint64(positions[i])>>shift, rounds)
+			parcels[i] = int(round)*ranks + owner
+		}
+	}
+}
+
+// count sets the ends of the parcels, which are all 0.
+func (a addressing) count(parcels ends, given []int64) {
+	var found [addressedAtOnce]int
+	for first := 0; first < len(given); first += len(found) {
+		some := given[first:min(first+len(found), len(given))]
+		a.findParcels(found[:], some)
+		for _, parcel := range found[:len(some)] {
+			if parcel >= 0 {
+				parcels[parcel+1]++
+			}
+		}
+	}
+	parcels.accumulate()
+}
+
+// place lists each row at the next place of its parcel.
+func (a addressing) place(positions, rows []int64, next ends, given []int64) {
+	var found [addressedAtOnce]int
+	for first := 0; first < len(given); first += len(found) {
+		some := given[first:min(first+len(found), len(given))]
+		a.findParcels(found[:], some)
+		for i, parcel := range found[:len(some)] {
+			if parcel >= 0 {
+				place := next[parcel]
+				positions[place], rows[place] = some[i], int64(first+i)
+				next[parcel] = place + 1
+			}
+		}
+	}
+}
