@@ -180,10 +180,9 @@ func dividedCases() []dividedCase {
 	}
 }
 
-// outcome returns the cells of a case, or its error. Some of its results go into a part of another matrix.
-func (c dividedCase) outcome(b bench, seed uint64, rows int) (cells []float64, failure string) {
+// jobs returns the work of a case. Some of its results go into a part of another matrix.
+func (c dividedCase) jobs(b bench, seed uint64, rows int) (jobs []Job) {
 	t := trial{b, rand.New(rand.NewPCG(seed, 0)), rows}
-	var jobs []Job
 	for _, x := range c.build(t) {
 		job := Job{Expr: x}
 		if shape, top := x.Shape(), t.IntN(3); x.Err() == nil && top > 0 {
@@ -192,10 +191,20 @@ func (c dividedCase) outcome(b bench, seed uint64, rows int) (cells []float64, f
 		}
 		jobs = append(jobs, job)
 	}
+	return jobs
+}
+
+// outcome returns the cells of a case, or its error.
+func (c dividedCase) outcome(b bench, seed uint64, rows int) (cells []float64, failure string) {
+	jobs := c.jobs(b, seed, rows)
 	if err := b.Eval(b.Context(), jobs); err != nil {
 		return nil, err.Error()
 	}
-	for _, job := range jobs {
+	return b.resultCells(jobs), ""
+}
+
+func (b bench) resultCells(done []Job) (cells []float64) {
+	for _, job := range done {
 		result := job.Into
 		if result == nil {
 			result = b.keep(job.Result, nil)
@@ -207,7 +216,7 @@ func (c dividedCase) outcome(b bench, seed uint64, rows int) (cells []float64, f
 			return nil
 		}))
 	}
-	return cells, ""
+	return cells
 }
 
 func TestEveryPrimitiveGivesOnRanksWhatOneProcessDoes(t *testing.T) {

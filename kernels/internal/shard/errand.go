@@ -15,7 +15,8 @@ import (
 //
 // Its work returns no errors, since a rank that stopped would leave the others waiting. One
 // that fails computes no more, but goes on sending what is due until the next agreement. If that
-// brings an error, nothing more is sent, and what is left of the work does no harm.
+// brings an error, nothing more is sent, and what is left of the work does no harm. A rank that lacks
+// cells because another has failed also stops computing, or an error of its own could hide the cause.
 type Errand struct {
 	*Team
 	cause     string // of its messages
@@ -23,10 +24,11 @@ type Errand struct {
 	steps     int
 	keepsAll  bool // whether all that is fetched stays in its own storage
 
-	met     bool  // whether the ranks have agreed that they are all on this errand
-	err     error // from an agreement
-	temps   []*array.Array
-	fetched []*array.Array // of which copies were made
+	met      bool  // whether the ranks have agreed that they are all on this errand
+	deprived bool  // whether a message has come without its cells
+	err      error // from an agreement
+	temps    []*array.Array
+	fetched  []*array.Array // of which copies were made
 }
 
 // Begin starts an errand, whose messages have the given cause. All that decides them must have been noted.
@@ -50,7 +52,7 @@ func (w *Errand) meet() bool {
 }
 
 // idle reports whether this rank has no reason left to compute.
-func (w *Errand) idle() bool { return w.err != nil || w.Failed() }
+func (w *Errand) idle() bool { return w.err != nil || w.deprived || w.Failed() }
 
 // fail keeps an error of this rank. Of those with a site, the one that a single process would have met comes first.
 func (w *Errand) fail(err error) {

@@ -126,7 +126,7 @@ func (s side) pieces(rank int) (pieces []alloc.Range) {
 	return pieces
 }
 
-// A message is the cells of a piece, and then one of these. Even a sender that cannot read them must send.
+// A message is the cells of a piece, and then one of these. Even a sender that is idle, and so may lack the cells, must send.
 const (
 	intact byte = iota
 	spoilt
@@ -147,23 +147,31 @@ func (s side) locate(piece alloc.Range) (*alloc.Storage, alloc.Range, error) {
 
 func (w *Errand) pack(from side, piece alloc.Range) []byte {
 	message := from.message(&w.outgoing, piece)
-	storage, r, err := from.locate(piece)
-	if err == nil {
-		err = storage.CopyTo(message, r)
+	if !w.idle() {
+		w.fail(from.copyTo(message, piece))
 	}
 	message[len(message)-1] = intact
-	if err != nil {
+	if w.idle() {
 		message[len(message)-1] = spoilt
-		w.fail(err)
 	}
 	return message
+}
+
+func (s side) copyTo(message []byte, piece alloc.Range) error {
+	storage, r, err := s.locate(piece)
+	if err != nil {
+		return err
+	}
+	return storage.CopyTo(message, r)
 }
 
 func (w *Errand) unpack(to side, piece alloc.Range, message []byte) {
 	storage, r, err := to.locate(piece)
 	switch {
-	case err != nil || message[len(message)-1] == spoilt: // its sender tells why
+	case err != nil:
 		w.fail(err)
+	case message[len(message)-1] == spoilt:
+		w.deprived = true
 	case to.restores:
 		w.fail(storage.Sealed(sealed.Key{}).Restore(w.host, r, message))
 	default:
