@@ -345,6 +345,21 @@ func TestBatchesStayTallBesideALargeTable(t *testing.T) {
 	}
 }
 
+func TestAMatrixStaysInMemoryFromOneScatterToTheNext(t *testing.T) {
+	const rows, cols, turns = 20_000, 8, 10
+	const bytes = rows * cols * 8
+	b := bench{t, enginetest.Open(t, Config{Device: "host", HostMemory: bytes * 3 / 2})}
+	x, keys := b.array(op.Float64, rows, cols, smallWhole), []int{5, rows - 1}
+	b.evict(x)
+	for range turns {
+		b.must(b.Eval(b.Context(), []Job{{Expr: AddToRows(Ref(x), b.keyColumn(op.Int64, keys...), Const(op.Of(1.0))), Into: x}}))
+	}
+	b.check(x, scattered(false, x.Shape(), keys, constant(turns)))
+	if read := b.device().DiskBytesRead; read != bytes {
+		t.Errorf("%d bytes were read from the disk, for a matrix of %d", read, bytes)
+	}
+}
+
 func truth(b bool) float64 { return map[bool]float64{true: 1}[b] }
 
 func TestAnUpdateTakesNoMemoryForOtherRows(t *testing.T) {

@@ -310,7 +310,7 @@ func (v *evaluation) runPortions(s *plan.Step, whole batch, portions []portion, 
 		return err
 	}
 	failures := make([]error, len(portions))
-	passing := v.host.passingOperands(whole)
+	passing := v.host.passingOperands(s, whole, portions[0].batches[0])
 	parallel.Once().Each(len(portions), len(portions), func(i int) { failures[i] = v.runPortion(portions[i], passing, run) })
 	if err := errors.Join(failures...); err != nil {
 		return err

@@ -142,10 +142,12 @@ func (d *device) evict(p part) error {
 	return cells.Storage.Evict(d.context, cells.Range)
 }
 
-// passingOperands returns those operands of a step that pass through d.
-func (d *device) passingOperands(whole batch) (operands []int) {
+// passingOperands returns those operands of a step that pass through d. One that every batch needs
+// whole stays, as the matrix of a scatter does: it has found room, and the next step may need it again.
+func (d *device) passingOperands(s *plan.Step, whole, first batch) (operands []int) {
 	for i, p := range whole.parts {
-		if d.passesThrough(p) {
+		inPieces := s.Operands[i].Sliced || first.parts[i].cells != p.cells
+		if inPieces && d.passesThrough(p) {
 			operands = append(operands, i)
 		}
 	}
