@@ -102,7 +102,7 @@ func (e *Executor) compile(p *plan.Pipeline, b *plan.Batch) *program {
 // complete works out all that depends on the passes of g.
 func (g *program) complete(b *plan.Batch) {
 	g.assignBuffers()
-	g.planPrefetches(b)
+	g.planLookaheads(b)
 	g.seamless = g.isSeamless()
 }
 

@@ -60,9 +60,9 @@ type stream struct {
 	cost     float64      // theirs together
 }
 
-// planPrefetches has each stream read ahead by some routines, in proportion to their
+// planLookaheads has each stream read ahead by some routines, in proportion to their
 // times. From the same estimates it finds the tiles that repay a goroutine.
-func (g *program) planPrefetches(b *plan.Batch) {
+func (g *program) planLookaheads(b *plan.Batch) {
 	const (
 		none          = -1 // operand
 		leastVectors  = 32 // of a routine that is worth giving requests

@@ -42,7 +42,8 @@ func (t *twister) passSwaps(scratch []uint64, step, end, limit uint64) {
 			used = passed
 		case n < 1<<32:
 			passed, used = countNarrow(words[:min(uint64(len(words)), end-step)], n)
-		case n > 1<<32:
+		case n == 1<<32: // which is a single step, and suits neither its narrower neighbours nor its wider ones
+		default:
 			passed, used = wideSwaps(scratch[:min(uint64(len(scratch)), end-step)], words, step, n-1)
 		}
 		t.next += used
