@@ -16,26 +16,68 @@ func byRowOf(shape Shape) *Expr {
 	return Cast(Map(op.Mod, sum, Const(op.Of[int64](101))), op.Float64)
 }
 
-// The values are so many that both kinds of scatter take several rounds, and equal positions several runs of repeats.
+// The values are so many that a scatter takes several stages of several rounds, and equal positions several pieces.
+// The budget holds a shard of the result, but not one of the values.
 func TestLargeScattersOnRanks(t *testing.T) {
 	const keyCount, rows, cols = 70_000, 40_001, 64
-	shape := Shape{Rows: rows, Cols: cols}
-	for _, config := range []Config{{Device: "host"}, {Device: "host", HostMemory: 24 << 20}, {Device: "cuda"}} {
+	const shardBytes, budget = keyCount / 2 * cols * 8, 14 << 20
+	for _, config := range []Config{{Device: "host"}, {Device: "host", HostMemory: budget}, {Device: "cuda"}} {
 		t.Run(fmt.Sprint(config.Device, "/budget=", config.HostMemory), func(t *testing.T) {
 			t.Parallel()
 			onRanks(t, 2, config, func(b bench) {
-				x, values := b.eval(byRowOf(shape)), b.eval(byRowOf(Shape{Rows: keyCount, Cols: cols}))
-				for _, law := range []string{"uniform", "equal", "skewed", "sorted"} {
+				upright := Ref(b.eval(byRowOf(Shape{Rows: keyCount, Cols: cols})))
+				transposed := Transpose(Ref(b.eval(byRowOf(Shape{Rows: cols, Cols: keyCount}))))
+				for i, law := range []string{"uniform", "equal", "skewed", "sorted"} {
 					keys := keyLaws()[law].draw(1, keyCount, rows)
 					positions := b.keyColumn(op.Int64, keys...)
-					firstColumns := alloc.Whole(rows, 2) // which fit in the budget
-					added, put := AddToRows(Ref(x), positions, Ref(values)), PutRows(Ref(x), positions, Ref(values))
-					b.check(b.eval(Slice(Ref(b.eval(added)), firstColumns)), scatteredOnto(byRow, false, 2, keys, byRow))
-					b.check(b.eval(Slice(Ref(b.eval(put)), firstColumns)), scatteredOnto(byRow, true, 2, keys, byRow))
+					for put, scatter := range []func(x, positions, values *Expr) *Expr{AddToRows, PutRows} {
+						x, values := b.eval(byRowOf(Shape{Rows: rows, Cols: cols})), []*Expr{upright, transposed}[(i+put)%2]
+						before := b.Report().Devices[0].DiskBytesWritten
+						b.must(b.Eval(b.Context(), []Job{{Expr: scatter(Ref(x), positions, values), Into: x}}))
+						if written := b.Report().Devices[0].DiskBytesWritten - before; written > 3*shardBytes {
+							b.Errorf("a scatter of %d bytes at %s positions wrote %d to the disk", shardBytes, law, written)
+						}
+						firstColumns := b.eval(Slice(Ref(x), alloc.Whole(rows, 2))) // which fit in the budget
+						b.check(firstColumns, scatteredOnto(byRow, put == 1, 2, keys, byRow))
+						x.Close()
+					}
 				}
 			})
 		})
 	}
+}
+
+// The budget makes for many stages, and a lower rank's later stage must not overwrite a higher rank's earlier one.
+func TestTheLastRowWinsAmongRanksThatPutInStages(t *testing.T) {
+	const keyCount, prime = 30_000, 10_007
+	onRanks(t, 3, Config{Device: "host", ShardAbove: 1, HostMemory: 128 << 10}, func(b bench) {
+		index := Index(op.PerRow, Shape{Rows: keyCount, Cols: 1})
+		values := Ref(b.eval(Cast(index, op.Float64)))
+		scrambled := Map(op.Mod, Map(op.Mul, index, index), Const(op.Of[int64](prime)))
+		for _, rows := range []int{2, 50, 9000} {
+			positions := Map(op.Mod, scrambled, Const(op.Of(int64(rows))))
+			last := make([]float64, rows)
+			for k := range keyCount {
+				last[k*k%prime%rows] = float64(k)
+			}
+			put := b.eval(PutRows(Fill(op.Of(0.0), Shape{Rows: rows, Cols: 1}), positions, values))
+			b.check(put, func(i, _ int) float64 { return last[i] })
+			put.Close()
+		}
+	})
+}
+
+func TestARankThatAScatterSparesCopiesNothing(t *testing.T) {
+	const rows, cols = 100_000, 32
+	onRanks(t, 2, Config{Device: "host"}, func(b bench) {
+		x := b.eval(byRowOf(Shape{Rows: rows, Cols: cols}))
+		keys := []int{5, 7, 5}
+		b.must(b.Eval(b.Context(), []Job{{Expr: AddToRows(Ref(x), b.keyColumn(op.Int64, keys...), Const(op.Of(1.0))), Into: x}}))
+		if peak, shard := b.device().PeakBytes, rows/2*cols*8; peak > shard*3/2 {
+			b.Errorf("%d bytes were in use, for a shard of %d", peak, shard)
+		}
+		b.check(b.eval(Slice(Ref(x), alloc.Whole(10, cols))), scatteredOnto(byRow, false, cols, keys, constant(1)))
+	})
 }
 
 // The first round changes the matrix, and the later ones must still see what it had.
@@ -53,16 +95,17 @@ func TestRanksScatterAMatrixIntoItself(t *testing.T) {
 }
 
 func TestRanksAddManyRowsToOneAccurately(t *testing.T) {
-	const n = 6_000_000
-	column := Shape{Rows: n, Cols: 1}
-	onRanks(t, 3, Config{Device: "host"}, func(b bench) {
-		sums := b.eval(AddToRows(Fill(op.Of[float32](0), column), Fill(op.Of[int64](1), column), Const(op.Of[float32](0.1))))
-		got, err := b.Get(sums, 1, 0)
-		b.must(err)
-		if want := n * float64(float32(0.1)); math.Abs(got.Float64()/want-1) > 1e-6 {
-			b.Errorf("%d tenths make %v, want %v", n, got, want)
-		}
-	})
+	for _, shape := range []Shape{{Rows: 6_000_000, Cols: 1}, {Rows: 1200, Cols: 100_000}} {
+		onRanks(t, 2, Config{Device: "host"}, func(b bench) {
+			positions := Fill(op.Of[int64](1), Shape{Rows: shape.Rows, Cols: 1})
+			sums := b.eval(AddToRows(Fill(op.Of[float32](0), shape), positions, Const(op.Of[float32](0.1))))
+			got, err := b.Get(sums, 1, 0)
+			b.must(err)
+			if want := float64(shape.Rows) * float64(float32(0.1)); math.Abs(got.Float64()/want-1) > 3e-7 {
+				b.Errorf("tenths in %v make %v, want %v", shape, got, want)
+			}
+		})
+	}
 }
 
 func TestRanksNameTheFirstBadPositionOfAScatter(t *testing.T) {

@@ -39,8 +39,14 @@ func (e *Engine) joinRanks(failure error) error {
 	if e.config.Observe != nil {
 		observe = func(event alloc.Event) { e.config.Observe(e.site.Load(), event) }
 	}
-	e.team = shard.New(g, e.host.context, cmp.Or(e.config.ShardAbove, usualShardAbove), observe)
-	return g.Conclude(failure)
+	g.Fail(failure)
+	budgets, err := g.Everyones(uint64(e.host.context.Budget()))
+	if err != nil {
+		return err
+	}
+	sizes := shard.Sizes{Large: cmp.Or(e.config.ShardAbove, usualShardAbove), Budget: int(slices.Min(budgets))}
+	e.team = shard.New(g, e.host.context, sizes, observe)
+	return nil
 }
 
 // findCommonGPU settles what auto has: a GPU if every rank finds one, and else none.

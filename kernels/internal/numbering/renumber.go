@@ -11,7 +11,7 @@ type Finder struct {
 
 	// A hash table of their places plus 1. Unlike a [Table] it has no keys, so it can stay in the cache
 	// although it is mostly empty. A search then nearly always ends at its first entry, as the processor expects.
-	places []uint32
+	table []uint32
 }
 
 // Distinct returns the different positions that are less than n, in the order in which they first come. It
@@ -32,24 +32,24 @@ func (f *Finder) Distinct(positions []int64, n int) []int64 {
 // makeRoom makes the table for so many positions, and enters those that have been found.
 func (f *Finder) makeRoom(room int) {
 	const entriesEach = 8
-	f.places = slices.Grow(f.places[:0], entriesEach*room+1)[:entriesEach*room+1]
-	clear(f.places)
+	f.table = slices.Grow(f.table[:0], entriesEach*room+1)[:entriesEach*room+1]
+	clear(f.table)
 	for place, position := range f.different {
-		*entryOf(f.places, f.different, position) = uint32(place + 1)
+		*entryOf(f.table, f.different, position) = uint32(place + 1)
 	}
 	f.different = slices.Grow(f.different, room-len(f.different))
 }
 
 // number does the work of Distinct up to a position for which there is no room, and returns how many it has replaced.
 func (f *Finder) number(positions []int64, n uint64, room int) int {
-	places, different, found := f.places, f.different[:room], len(f.different)
+	table, different, found := f.table, f.different[:room], len(f.different)
 	defer func() { f.different = different[:found] }()
 	for i, position := range positions {
 		if uint64(position) >= n {
 			positions[i] = -1
 			continue
 		}
-		entry := entryOf(places, different, position)
+		entry := entryOf(table, different, position)
 		if *entry == 0 {
 			if found == room {
 				return i
@@ -64,15 +64,15 @@ func (f *Finder) number(positions []int64, n uint64, room int) int {
 }
 
 // entryOf returns that of a position, or the free one in which it belongs.
-func entryOf(places []uint32, different []int64, position int64) *uint32 {
-	i := Spread(uint64(position), uint64(len(places)))
-	for places[i] != 0 && different[places[i]-1] != position {
+func entryOf(table []uint32, different []int64, position int64) *uint32 {
+	i := Hash(uint64(position), uint64(len(table)))
+	for table[i] != 0 && different[table[i]-1] != position {
 		i++
-		if i == uint64(len(places)) {
+		if i == uint64(len(table)) {
 			i = 0
 		}
 	}
-	return &places[i]
+	return &table[i]
 }
 
 // Renumber is [Finder.Distinct] with the different positions in rising order.

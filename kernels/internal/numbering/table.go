@@ -31,11 +31,14 @@ func (t *Table) CopyTo(other *Table) {
 }
 
 // home returns the entry at which the search for a key starts.
-func (t *Table) home(key uint64) uint64 { return Spread(key, t.entries) }
+func (t *Table) home(key uint64) uint64 { return Hash(key, t.entries) }
 
-// Spread hashes a key to a number below n. Consecutive keys are spread evenly, and so is every kth.
-func Spread(key, n uint64) uint64 {
+// Hash returns a number below n for a key. One multiplication would do for most keys, but would
+// crowd those whose stride is near a multiple of a Fibonacci number.
+func Hash(key, n uint64) uint64 {
 	const goldenRatio = 0x9e3779b97f4a7c15 // as a fraction of 2⁶⁴
+	key *= goldenRatio
+	key ^= key >> 32
 	i, _ := bits.Mul64(key*goldenRatio, n)
 	return i
 }

@@ -40,10 +40,10 @@ func (e ends) isBalanced() bool {
 	return true
 }
 
-// accumulate makes ends of a 0 and the number of rows of each rank.
-func (e ends) accumulate() {
-	for i := 1; i < len(e); i++ {
-		e[i] += e[i-1]
+// accumulate replaces each count by its sum with those before it.
+func accumulate(counts []int) {
+	for i := 1; i < len(counts); i++ {
+		counts[i] += counts[i-1]
 	}
 }
 

@@ -36,17 +36,17 @@ func (d demand) in(a *array.Array) demand {
 	return func(rank int) alloc.Range { return d(rank).Shift(origin.Row0, origin.Col0) }
 }
 
-// A route is how a rank gets what it wants of a sharded matrix.
-type route int
+// A supply is how a rank gets what it wants of a sharded matrix.
+type supply int
 
 const (
-	present route = iota // it has it
-	kept                 // what it lacks is restored in place, and stays for the next time
-	passing              // all of it is put in a temporary matrix
+	present supply = iota // it has it
+	kept                  // what it lacks is restored in place, and stays for the next time
+	passing               // all of it is put in a temporary matrix
 )
 
-// routeOf keeps copies only where that takes no more memory, unless it is asked to.
-func (w *Errand) routeOf(a *array.Array, c *chart, rank int, wanted alloc.Range) route {
+// supplyOf keeps copies only where that takes no more memory, unless it is asked to.
+func (w *Errand) supplyOf(a *array.Array, c *chart, rank int, wanted alloc.Range) supply {
 	switch {
 	case len(c.missing(rank, wanted)) == 0:
 		return present
@@ -61,7 +61,7 @@ func (w *Errand) routeOf(a *array.Array, c *chart, rank int, wanted alloc.Range)
 func (w *Errand) passes(a *array.Array, d demand, bytes int) bool {
 	c, wanted := w.chartOf(a), d.in(a)
 	for rank := 0; rank < w.Ranks && c != nil; rank++ {
-		if r := wanted(rank); w.routeOf(a, c, rank, r) == passing && array.ShapeOf(r).Cells()*a.Type().Size() > bytes {
+		if r := wanted(rank); w.supplyOf(a, c, rank, r) == passing && array.ShapeOf(r).Cells()*a.Type().Size() > bytes {
 			return true
 		}
 	}
@@ -75,12 +75,12 @@ func (w *Errand) fetch(a *array.Array, d demand) *array.Array {
 		return a.Window(d(w.Rank))
 	}
 	wanted := d.in(a)
-	routes := make([]route, w.Ranks)
+	supplies := make([]supply, w.Ranks)
 	travels := false
-	for rank := range routes {
-		routes[rank] = w.routeOf(a, c, rank, wanted(rank))
-		travels = travels || routes[rank] != present
-		if routes[rank] == passing && d(rank) == a.Shape().Whole() && w.isLarge(a) {
+	for rank := range supplies {
+		supplies[rank] = w.supplyOf(a, c, rank, wanted(rank))
+		travels = travels || supplies[rank] != present
+		if supplies[rank] == passing && d(rank) == a.Shape().Whole() && w.isLarge(a) {
 			w.noteGathering()
 		}
 	}
@@ -89,9 +89,9 @@ func (w *Errand) fetch(a *array.Array, d demand) *array.Array {
 	}
 	between := func(sender, receiver int) []alloc.Range {
 		switch cells := rects.Intersect(wanted(receiver), c.shard(sender)); {
-		case cells.Empty() || routes[receiver] == present:
+		case cells.Empty() || supplies[receiver] == present:
 			return nil
-		case routes[receiver] == kept:
+		case supplies[receiver] == kept:
 			return c.missing(receiver, cells)
 		default:
 			return []alloc.Range{cells}
@@ -99,7 +99,7 @@ func (w *Errand) fetch(a *array.Array, d demand) *array.Array {
 	}
 	from := side{array: a, origin: a.Extent().Range, parts: func(rank int) []alloc.Range { return between(w.Rank, rank) }}
 	to := side{array: a.Window(d(w.Rank)), origin: wanted(w.Rank), restores: true}
-	if routes[w.Rank] == passing {
+	if supplies[w.Rank] == passing {
 		to.array, to.restores = w.landing(a.Type(), to.array.Shape()), false
 	}
 	to.parts = func(rank int) []alloc.Range { return between(rank, w.Rank) }
@@ -107,8 +107,8 @@ func (w *Errand) fetch(a *array.Array, d demand) *array.Array {
 		return to.array
 	}
 	w.move(from, to)
-	for rank, route := range routes {
-		if route == kept {
+	for rank, supply := range supplies {
+		if supply == kept {
 			c.copied(rank, wanted(rank))
 		}
 	}

@@ -68,7 +68,7 @@ func resize[T any](buffer *[]T, n int) []T {
 // exchange gives each key its new mark, and replaces that by the one that the key had. The keys take their
 // turns in order, and those of lower ranks first. A keeper that has failed answers 0.
 func (l *ledger[W]) exchange(keys []uint64, marks []W) {
-	asking := l.newShuffle(l.sortByKeeper(keys, marks))
+	asking := l.newHandover(l.sortByKeeper(keys, marks))
 	if l.err != nil {
 		clear(marks)
 		return

@@ -78,13 +78,16 @@ func (c *call) endsOf(i int) ends {
 }
 
 // myRows returns this rank's rows of operand i, as the step sees it.
-func (c *call) myRows(i int, e ends) *expr.Expr {
+func (c *call) myRows(i int, e ends) *expr.Expr { return c.operandOf(i, c.fetchRows(i, e)) }
+
+// fetchRows returns the same cells as they are stored.
+func (c *call) fetchRows(i int, e ends) *array.Array {
 	cols := c.shapeOf(i).Cols
 	var d demand = func(rank int) alloc.Range { return e.of(rank, cols) }
 	if c.step.Operands[i].Transposed {
 		d = d.transposed()
 	}
-	return c.operandOf(i, c.fetch(c.operands[i], d))
+	return c.fetch(c.operands[i], d)
 }
 
 // integers returns the cells of an Int64 column.
@@ -110,10 +113,13 @@ func columnOf[T op.Number](c *call, cells []T) *array.Array {
 // lend calls f with the cells of a, if it has any.
 func (c *call) lend(a *array.Array, mode alloc.Mode, f func(array.Grid)) {
 	if !c.idle() && a.Shape().Cells() > 0 {
-		c.fail(c.local.Access(a, mode, func(g array.Grid) error {
+		err := c.local.Access(a, mode, func(g array.Grid) error {
 			f(g)
 			return nil
-		}))
+		})
+		if err != nil {
+			c.failAsStep(fmt.Errorf("%s: %w", c.step.Name, err))
+		}
 	}
 }
 
@@ -155,8 +161,11 @@ func (c *call) takeRowsOf(x *expr.Expr, t op.Type, positions *expr.Expr) *array.
 	return taken
 }
 
+// integer returns a constant of type Int64.
+func integer(n int) *expr.Expr { return expr.Const(op.Of(int64(n))) }
+
 // plus adds a number to Int64 cells.
-func plus(x *expr.Expr, n int) *expr.Expr { return expr.Map(op.Add, x, expr.Const(op.Of(int64(n)))) }
+func plus(x *expr.Expr, n int) *expr.Expr { return expr.Map(op.Add, x, integer(n)) }
 
 // rowsBetween returns a window on the rows of a from first up to end.
 func rowsBetween(a *array.Array, first, end int) *array.Array {

@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"iter"
 	"math/bits"
 	"slices"
 
@@ -16,13 +17,13 @@ import (
 type manifest struct {
 	positions *array.Array // in the result
 	rows      *array.Array // of the values
-	parcels   ends         // in both columns
+	parcels   []int        // the row at which each starts in both columns, and then their end
 }
 
 // newManifest lists the rows whose positions are in range.
 func (r *router) newManifest(positions *expr.Expr, rounds int) manifest {
 	shape := positions.Shape()
-	m := manifest{r.temp(op.Int64, shape), r.temp(op.Int64, shape), make(ends, rounds*r.Ranks+1)}
+	m := manifest{r.temp(op.Int64, shape), r.temp(op.Int64, shape), make([]int, rounds*r.Ranks+1)}
 	defer r.release(len(r.temps))
 	a := r.newAddressing(rounds)
 	lendCells(r.call, r.compute(positions), alloc.Read, func(given []int64) {
@@ -38,11 +39,6 @@ func (m manifest) lend(c *call, mode alloc.Mode, f func(positions, rows []int64)
 	lendCells(c, m.positions, mode, func(positions []int64) {
 		lendCells(c, m.rows, mode, func(rows []int64) { f(positions, rows) })
 	})
-}
-
-// part returns a window on both columns, without parcels.
-func (m manifest) part(r alloc.Range) manifest {
-	return manifest{positions: m.positions.Window(r), rows: m.rows.Window(r)}
 }
 
 // An addressing says in which parcel a position belongs.
@@ -69,37 +65,45 @@ func (a addressing) findParcels(parcels []int, positions []int64) {
 	shift := a.runShift % 64 // which spares each shift a check
 	for i, owner := range parcels[:len(positions)] {
 		if owner >= 0 {
-			round := numbering.Spread(uint64(positions[i])>>shift, rounds)
+			round := numbering.Hash(^(uint64(positions[i]) >> shift), rounds) // The complement keeps it apart from the hash of a Finder.
 			parcels[i] = int(round)*ranks + owner
 		}
 	}
 }
 
+// inPieces yields the parcels of some positions at a time, after the number of the first.
+func (a addressing) inPieces(positions []int64) iter.Seq2[int, []int] {
+	return func(yield func(int, []int) bool) {
+		parcels := make([]int, min(addressedAtOnce, len(positions)))
+		for first := 0; first < len(positions); first += len(parcels) {
+			some := positions[first:min(first+len(parcels), len(positions))]
+			a.findParcels(parcels, some)
+			if !yield(first, parcels[:len(some)]) {
+				return
+			}
+		}
+	}
+}
+
 // count sets the ends of the parcels, which are all 0.
-func (a addressing) count(parcels ends, given []int64) {
-	var found [addressedAtOnce]int
-	for first := 0; first < len(given); first += len(found) {
-		some := given[first:min(first+len(found), len(given))]
-		a.findParcels(found[:], some)
-		for _, parcel := range found[:len(some)] {
+func (a addressing) count(parcels []int, given []int64) {
+	for _, found := range a.inPieces(given) {
+		for _, parcel := range found {
 			if parcel >= 0 {
 				parcels[parcel+1]++
 			}
 		}
 	}
-	parcels.accumulate()
+	accumulate(parcels)
 }
 
 // place lists each row at the next place of its parcel.
-func (a addressing) place(positions, rows []int64, next ends, given []int64) {
-	var found [addressedAtOnce]int
-	for first := 0; first < len(given); first += len(found) {
-		some := given[first:min(first+len(found), len(given))]
-		a.findParcels(found[:], some)
-		for i, parcel := range found[:len(some)] {
+func (a addressing) place(positions, rows []int64, next []int, given []int64) {
+	for first, found := range a.inPieces(given) {
+		for i, parcel := range found {
 			if parcel >= 0 {
 				place := next[parcel]
-				positions[place], rows[place] = some[i], int64(first+i)
+				positions[place], rows[place] = given[first+i], int64(first+i)
 				next[parcel] = place + 1
 			}
 		}

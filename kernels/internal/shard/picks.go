@@ -75,7 +75,7 @@ func withColumn(p Piece, column *array.Array) Piece {
 func (c *call) askFor(a *array.Array, positions []int64) *array.Array {
 	owners := ends(c.Ends(a))
 	wanted, out := groupByOwner(positions, owners)
-	asking := c.newShuffle(out)
+	asking := c.newHandover(out)
 	asked := asking.apply(c.column(wanted))
 	mine := a.Window(owners.of(c.Rank, a.Shape().Cols))
 	rows := c.landing(a.Type(), array.Shape{Rows: max(len(wanted), 1), Cols: a.Shape().Cols})

@@ -16,52 +16,71 @@ const roundBytes = 768 << 10
 
 // A router takes the rows of a scatter to the ranks that own their positions.
 //
-// The rows travel in rounds, so that those on their way stay in the cache. A row's position decides its
-// round. So all the rows of a position travel together: each rank joins its own into one, and the owner
-// applies those in the order of the ranks.
+// Each rank goes through its rows in stages, each of some consecutive ones, so that little must be in memory at once.
+// A stage's rows travel in rounds, so that those on their way stay in the cache. A row's position decides its
+// round. So a rank can join all those that have one position, and the owner applies them in the order of the ranks.
 type router struct {
 	*call
-	puts   bool
-	owners ends         // of the result's rows
-	mine   *array.Array // this rank's rows of the result
-	start  *expr.Expr   // their values before the scatter
+	puts       bool
+	transposed bool         // whether the values lie so
+	owners     ends         // of the result's rows
+	mine       *array.Array // this rank's rows of the result, which are changed in place
 
-	started bool // whether those have been written to the result
+	// putters has the highest rank that has put each of those rows, if there are several stages.
+	putters *array.Array
 
 	// These serve one round after another.
 	finder  numbering.Finder
-	wanted  []int64 // the different positions, in a run for each owner
-	sources []int64 // for each of those, a row of the values
+	wanted  []int64                        // the different positions, in a run for each owner
+	sources []int64                        // for each of those, a row of the values
+	repeats struct{ places, rows []int64 } // the other rows that are added, and the place of each among the wanted
 }
 
 // route applies the values of all the ranks, at an Int64 column of positions. It leaves out those that are out of range.
-//
-// Values that are added go in stages, each of some consecutive rows, so that the lists of their rounds are
-// short. Values that are put cannot: a later stage of a lower rank would overtake the row that must come last.
 func (r *router) route(positions, values *expr.Expr) {
-	const manyParts = 8 // so that what is on its way is a small part of a shard
-	rows, cols := values.Shape().Rows, values.Shape().Cols
-	stages, rounds := 1, 1
-	switch {
-	case !r.IsLarge(array.Shape{Rows: r.step.Rows, Cols: cols}, r.mine.Type()):
-	case r.puts:
-		rounds = max(r.roundsFor(r.step.Rows), manyParts)
-	default:
-		stages, rounds = manyParts, r.roundsFor(r.step.Rows/manyParts)
+	stages := r.countStages()
+	rounds := r.countRounds(r.step.Rows / stages)
+	if r.puts && stages > 1 {
+		r.putters = r.temp(op.Int32, array.Column(r.mine.Shape().Rows))
 	}
+	rows, cols := values.Shape().Rows, values.Shape().Cols
 	for stage := 0; stage < stages && r.err == nil; stage++ {
 		mark := len(r.temps)
-		run := ends{rows * stage / stages, rows * (stage + 1) / stages}
-		list := r.newManifest(expr.Slice(positions, run.of(0, 1)), rounds)
+		first, end := rows*stage/stages, rows*(stage+1)/stages
+		list := r.newManifest(expr.Slice(positions, alloc.Range{Row0: first, Row1: end, Col1: 1}), rounds)
+		some := expr.Slice(values, alloc.Range{Row0: first, Row1: end, Col1: cols})
+		if r.transposed { // Each gather would otherwise read a little of every long row.
+			some = expr.Ref(r.compute(some))
+		}
 		for round := 0; round < rounds && r.err == nil; round++ {
-			r.round(list, round, expr.Slice(values, run.of(0, cols)))
+			r.round(list, round, some)
 		}
 		r.release(mark)
 	}
 }
 
-// roundsFor returns the number of rounds for so many rows of all the ranks.
-func (r *router) roundsFor(rows int) int {
+// countStages lets a stage fit in the budget beside the result. Where rows are added, it also keeps the manifest
+// much shorter than the values or the result. That would not repay the time that the putters take.
+func (r *router) countStages() int {
+	const (
+		manyStages = 8
+		listBytes  = 3 * 8 // for each row: its position, and its entry in the manifest
+	)
+	given, resultRows := r.step.Rows, r.owners[r.Ranks]
+	if !r.IsLarge(array.Shape{Rows: given, Cols: r.mine.Shape().Cols}, r.mine.Type()) {
+		return 1
+	}
+	free := r.sizes.Budget - resultRows/r.Ranks*(r.rowBytes()+op.Int32.Size())
+	stageBytes := max(free/4, r.sizes.Budget/32, 1)
+	stages := intmath.CeilDiv(intmath.CeilDiv(given, r.Ranks)*(r.rowBytes()+listBytes), stageBytes)
+	if r.puts {
+		return stages
+	}
+	return max(stages, min(manyStages, intmath.CeilDiv(manyStages*given, resultRows)))
+}
+
+// countRounds is given the rows of all the ranks in a stage.
+func (r *router) countRounds(rows int) int {
 	const (
 		leastMessage = 32 << 10 // bytes to each rank, below which the wait for a message outweighs its length
 		mostRounds   = 1 << 10  // beyond which a manifest is written to more places at once than the cache holds
@@ -75,71 +94,98 @@ func (r *router) rowBytes() int { return r.mine.Shape().Cols * r.mine.Type().Siz
 // round sends and applies one round of a manifest of some values.
 func (r *router) round(list manifest, round int, values *expr.Expr) {
 	defer r.release(len(r.temps))
-	runs, repeats := r.join(list, round)
+	runs := r.join(list, round)
 	joined := r.takeRowsOf(values, r.mine.Type(), expr.Ref(r.column(r.sources)))
-	r.addRepeats(joined, list.part(repeats), values)
+	r.addRepeats(joined, values)
 
-	received := r.newShuffle(runs).applyAtOnce(r.column(r.wanted), joined)
-	r.apply(received[0], received[1])
+	sending := r.newHandover(runs)
+	received := sending.applyAtOnce(r.column(r.wanted), joined)
+	rows := sending.in[r.Ranks]
+	if r.putters != nil {
+		rows = r.defuseOutdated(received[0], sending.in)
+	}
+	if rows > 0 {
+		r.update(rowsBetween(received[0], 0, rows), rowsBetween(received[1], 0, rows))
+	}
 }
 
-// apply changes this rank's rows by those that it has received.
-func (r *router) apply(positions, values *array.Array) {
-	if r.started && values.Shape().Rows == 0 {
-		return
-	}
-	start, scatter := r.start, prim.AddToRows
-	if r.started {
-		start = expr.Ref(r.mine)
-	}
-	if r.puts {
-		scatter = prim.PutRows
-	}
-	r.assign(r.mine, scatter(start, plus(expr.Ref(positions), -r.owners[r.Rank]), expr.Ref(values)))
-	r.started = true
-}
-
-// join finds the positions that are wanted in a round, and their sources. It returns the ends of the owners' runs.
-//
-// Of several rows with one position, the last is the source if they are put. If they are added, the first is, and the
-// others are repeats. Those overwrite a range of the manifest, each with the place of its position among the wanted.
-func (r *router) join(list manifest, round int) (runs ends, repeats alloc.Range) {
+// join sets the wanted positions of a round, their sources and their repeats. It returns the ends of the owners' runs.
+// Of several rows with one position, the last is the source if they are put, and the first if they are added.
+func (r *router) join(list manifest, round int) (runs ends) {
 	r.wanted, r.sources = r.wanted[:0], r.sources[:0]
+	r.repeats.places, r.repeats.rows = r.repeats.places[:0], r.repeats.rows[:0]
 	runs = make(ends, r.Ranks+1)
 	parcels := list.parcels[round*r.Ranks:]
-	first := parcels[0]
-	count := 0
 	list.lend(r.call, alloc.ReadWrite, func(positions, rows []int64) {
 		for owner := range r.Ranks {
-			parcel := positions[parcels[owner]:parcels[owner+1]]
-			r.wanted = append(r.wanted, r.finder.Distinct(parcel, r.owners[r.Ranks])...)
-			for i, number := range parcel {
-				place, row := runs[owner]+int(number), rows[parcels[owner]+i]
-				switch {
-				case place == len(r.sources):
-					r.sources = append(r.sources, row)
-				case r.puts:
-					r.sources[place] = row
-				default:
-					positions[first+count], rows[first+count] = int64(place), row
-					count++
-				}
-			}
+			first, end := parcels[owner], parcels[owner+1]
+			r.joinParcel(positions[first:end], rows[first:end])
 			runs[owner+1] = len(r.wanted)
 		}
 	})
-	return runs, alloc.Range{Row0: first, Row1: first + count, Col1: 1}
+	return runs
 }
 
-// addRepeats adds rows of the values to the joined ones, a few at a time, since one position may have them all.
-func (r *router) addRepeats(joined *array.Array, repeats manifest, values *expr.Expr) {
-	count := repeats.rows.Shape().Rows
-	together := max(roundBytes/r.rowBytes(), 1)
+// joinParcel overwrites the positions.
+func (r *router) joinParcel(positions, rows []int64) {
+	before := len(r.wanted)
+	r.wanted = append(r.wanted, r.finder.Distinct(positions, r.owners[r.Ranks])...)
+	for i, number := range positions {
+		switch place := before + int(number); {
+		case place == len(r.sources):
+			r.sources = append(r.sources, rows[i])
+		case r.puts:
+			r.sources[place] = rows[i]
+		default:
+			r.repeats.places = append(r.repeats.places, int64(place))
+			r.repeats.rows = append(r.repeats.rows, rows[i])
+		}
+	}
+}
+
+// addRepeats adds rows of the values to the joined ones. They go in pieces, since one position may have
+// all those of a stage. The pieces are few, since each rounds the sums.
+func (r *router) addRepeats(joined *array.Array, values *expr.Expr) {
+	const mostPieces = 8
+	count := len(r.repeats.rows)
+	together := max(roundBytes/r.rowBytes(), intmath.CeilDiv(count, mostPieces))
 	for first := 0; first < count; first += together {
-		mark := len(r.temps)
-		some := repeats.part(alloc.Range{Row0: first, Row1: min(first+together, count), Col1: 1})
-		added := r.takeRowsOf(values, joined.Type(), expr.Ref(some.rows))
-		r.assign(joined, prim.AddToRows(expr.Ref(joined), expr.Ref(some.positions), expr.Ref(added)))
+		mark, end := len(r.temps), min(first+together, count)
+		added := r.takeRowsOf(values, joined.Type(), expr.Ref(r.column(r.repeats.rows[first:end])))
+		r.assign(joined, prim.AddToRows(expr.Ref(joined), expr.Ref(r.column(r.repeats.places[first:end])), expr.Ref(added)))
 		r.release(mark)
 	}
+}
+
+// defuseOutdated deals with the received rows whose positions a higher rank has put in an earlier stage, and which
+// must therefore lose. Each gets the position of the next row that wins, and so is overwritten at once; that is
+// cheaper than to remove it. It returns the number of rows up to the last that wins.
+func (r *router) defuseOutdated(received *array.Array, senders ends) (rows int) {
+	myFirst := int64(r.owners[r.Rank])
+	lendCells(r.call, received, alloc.ReadWrite, func(positions []int64) {
+		lendCells(r.call, r.putters, alloc.ReadWrite, func(putters []int32) {
+			var nextWinner int64
+			for sender := r.Ranks - 1; sender >= 0; sender-- {
+				for i := senders[sender+1] - 1; i >= senders[sender]; i-- {
+					position := positions[i]
+					putter := putters[position-myFirst]
+					putters[position-myFirst] = max(putter, int32(sender))
+					if putter <= int32(sender) {
+						nextWinner, rows = position, max(rows, i+1)
+					}
+					positions[i] = nextWinner
+				}
+			}
+		})
+	})
+	return rows
+}
+
+// update changes this rank's rows by some that it has received.
+func (r *router) update(positions, values *array.Array) {
+	scatter := prim.AddToRows
+	if r.puts {
+		scatter = prim.PutRows
+	}
+	r.assign(r.mine, scatter(expr.Ref(r.mine), plus(expr.Ref(positions), -r.owners[r.Rank]), expr.Ref(values)))
 }

@@ -152,7 +152,7 @@ func (c *call) divided(e ends) {
 			}
 			d.targets[i] = c.result(i, owners)
 		case o.Written:
-		case o.Sliced && c.passes(c.operands[i], all, c.least/c.Ranks), slices.Contains(d.picks, i) && c.isLargeStep(c.step):
+		case o.Sliced && c.passes(c.operands[i], all, c.sizes.Large/c.Ranks), slices.Contains(d.picks, i) && c.isLargeStep(c.step):
 			rounds = manyRounds
 		case !o.Sliced && !slices.Contains(d.picks, i):
 			c.operands[i] = c.fetch(c.operands[i], everyone(c.shapes[i].Whole()))

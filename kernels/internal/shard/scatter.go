@@ -2,7 +2,6 @@ package shard
 
 import (
 	"math"
-	"slices"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
@@ -23,7 +22,7 @@ const (
 func (c *call) scatter() bool {
 	adds := c.step.Name == "addToRows"
 	from := c.balancedEnds(c.step.Rows)
-	if adds && c.isSmallBeside(0, c.step.Rows) {
+	if adds && c.sumsCopies() {
 		c.provideApart()
 		c.addToCopies(from)
 		return true
@@ -32,32 +31,47 @@ func (c *call) scatter() bool {
 	c.provide(preferred)
 	e, mine, finish := c.inPlace(preferred)
 	defer finish()
-	r := router{call: c, puts: !adds, owners: e, mine: mine, start: c.myRows(scatterStart, e)}
 	positions := c.myRows(scatterPositions, from)
 	c.checkPositions(positions, int64(e[c.Ranks])-1)
+	c.copyStart(mine, e)
+	r := router{call: c, puts: !adds, transposed: c.step.Operands[scatterValues].Transposed, owners: e, mine: mine}
 	r.route(positions, c.myRows(scatterValues, from))
 	return true
 }
 
+// copyStart gives this rank's rows of the result their values before the scatter, unless that works in place.
+func (c *call) copyStart(mine *array.Array, e ends) {
+	defer c.release(len(c.temps))
+	start := c.fetchRows(scatterStart, e)
+	if start.Extent() != mine.Extent() || c.step.Operands[scatterStart].Transposed {
+		c.assign(mine, c.operandOf(scatterStart, start))
+	}
+}
+
 // checkPositions fails at the first of an Int64 column that is negative or beyond the last.
 func (c *call) checkPositions(x *expr.Expr, last int64) {
-	if x.Shape().Rows == 0 {
+	rows := x.Shape().Rows
+	if rows == 0 {
 		return
 	}
 	defer c.release(len(c.temps))
-	isBad := func(position int64) bool { return position < 0 || position > last }
-	extremes := c.computeAll(expr.Reduce(op.Min, op.All, x), expr.Reduce(op.Max, op.All, x))
-	if !isBad(c.integers(extremes[0])[0]) && !isBad(c.integers(extremes[1])[0]) {
-		return
+	isBad := expr.Map(op.Add, expr.Map(op.Lt, x, integer(0)), expr.Map(op.Lt, expr.Const(op.Of(last)), x))
+	badRows := expr.Map(op.Select, isBad, expr.Index(op.PerRow, x.Shape()), integer(rows))
+	if row := int(c.integers(c.compute(expr.Reduce(op.Min, op.All, badRows)))[0]); row < rows {
+		position := c.integers(c.compute(expr.Slice(x, alloc.Whole(1, 1).Shift(row, 0))))[0]
+		if !c.idle() {
+			c.failAsStep(prim.BadPosition(c.step, position))
+		}
 	}
-	lendCells(c, c.compute(x), alloc.Read, func(positions []int64) {
-		c.failAsStep(prim.BadPosition(c.step, positions[slices.IndexFunc(positions, isBad)]))
-	})
 }
 
-// isSmallBeside reports whether a copy of result i is small, or has no more rows than a rank's part of so many.
-func (c *call) isSmallBeside(i, rows int) bool {
-	return !c.isLargeOperand(i) || c.shapes[i].Rows <= rows/c.Ranks
+// sumsCopies reports whether each rank had better add its rows to a copy of the whole result. That must be
+// small, or else have no more rows than the rank has to add, and fit in the budget several times.
+func (c *call) sumsCopies() bool {
+	const copies = 4
+	shape, cellBytes := c.shapes[0], c.step.Operands[0].Type.Size()
+	fits := shape.Cells()*cellBytes <= c.sizes.Budget/copies
+	return !c.isLargeOperand(0) || shape.Rows <= c.step.Rows/c.Ranks && fits
 }
 
 // addToCopies has the first rank that has rows add them to the matrix, and the others to zeros.
@@ -82,7 +96,7 @@ func (c *call) addToCopies(from ends) {
 // crossTable sums copies of a small table, and routes the pairs of a large one to the owners of their cells.
 func (c *call) crossTable() bool {
 	const rows, cols, weights = 1, 2, 3
-	if c.isSmallBeside(0, c.step.Rows) {
+	if c.sumsCopies() {
 		return c.sumOverRows()
 	}
 	c.provideApart()
@@ -95,14 +109,14 @@ func (c *call) crossTable() bool {
 	if len(c.operands) > weights {
 		values = c.myRows(weights, from)
 	}
-	r := router{call: c, owners: e, mine: mine, start: expr.Fill(op.Int(mine.Type(), 0), mine.Shape())}
+	c.assign(mine, expr.Fill(op.Int(mine.Type(), 0), mine.Shape()))
+	r := router{call: c, owners: e, mine: mine}
 	r.route(cellsOfTable(row, col, table), values)
 	return true
 }
 
 // cellsOfTable returns the number of the cell at each row and column, which are not negative. It is -1 beyond the table.
 func cellsOfTable(row, col *expr.Expr, table array.Shape) *expr.Expr {
-	integer := func(n int) *expr.Expr { return expr.Const(op.Of(int64(n))) }
 	inside := expr.Map(op.Mul, expr.Map(op.Lt, row, integer(table.Rows)), expr.Map(op.Lt, col, integer(table.Cols)))
 	cell := expr.Map(op.Add, expr.Map(op.Mul, row, integer(table.Cols)), col)
 	return expr.Map(op.Select, inside, cell, integer(-1))

@@ -29,7 +29,7 @@ func (c *call) sort() bool {
 	order := expr.Ref(c.compute(prim.Order(expr.Ref(keys), by)))
 	mine := sortedRows{c.takeRows(keys, order), c.compute(plus(order, e[c.Rank]))}
 
-	exchange := c.newShuffle(c.cutAt(mine, c.samples(mine, e, by), by))
+	exchange := c.newHandover(c.cutAt(mine, c.samples(mine, e, by), by))
 	received := exchange.apply(mine.keys)
 	var result *array.Array
 	if descending, isColumn := c.params.(bool); isColumn {

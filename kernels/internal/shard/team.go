@@ -23,7 +23,7 @@ type Team struct {
 	*ranks.Group
 	ranks.Seat
 	host    *alloc.Context
-	least   int               // bytes in a large matrix
+	sizes   Sizes
 	observe func(alloc.Event) // or nil
 
 	mu       sync.Mutex // so that goroutines which break the rule of order corrupt no map
@@ -35,18 +35,23 @@ type Team struct {
 	incoming, outgoing []byte // for one message each
 }
 
-// New returns a team for which a matrix of the given bytes is large. It tells observe, unless
-// that is nil, of each message.
-func New(group *ranks.Group, host *alloc.Context, least int, observe func(alloc.Event)) *Team {
+// Sizes are the bytes by which a team divides its work. They are the same on every rank.
+type Sizes struct {
+	Large  int // the least of a large matrix
+	Budget int // the least that the host of any rank has
+}
+
+// New returns a team that tells observe, unless that is nil, of each message.
+func New(group *ranks.Group, host *alloc.Context, sizes Sizes, observe func(alloc.Event)) *Team {
 	return &Team{
-		Group: group, Seat: group.Seat(), host: host, least: least, observe: observe,
+		Group: group, Seat: group.Seat(), host: host, sizes: sizes, observe: observe,
 		charts: map[*alloc.Storage]*chart{}, gathered: map[string]int{},
 	}
 }
 
 // IsLarge reports whether a matrix is worth splitting by rows.
 func (t *Team) IsLarge(shape array.Shape, cells op.Type) bool {
-	return shape.Rows > 1 && shape.Cols > 0 && shape.Cells() >= t.least/cells.Size()
+	return shape.Rows > 1 && shape.Cols > 0 && shape.Cells() >= t.sizes.Large/cells.Size()
 }
 
 func (t *Team) isLarge(a *array.Array) bool { return t.IsLarge(a.Shape(), a.Type()) }

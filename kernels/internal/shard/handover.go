@@ -9,8 +9,8 @@ import (
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
-// A shuffle sends each rank a run of rows, of a length that only the sender knows.
-type shuffle struct {
+// A handover sends each rank a run of rows, of a length that only the sender knows.
+type handover struct {
 	*call
 	out, in ends // of the runs that this rank sends, and of those that it receives
 }
@@ -24,7 +24,7 @@ func placeByRank(places []int, ranks int) (runs ends) {
 			runs[rank+1]++
 		}
 	}
-	runs.accumulate()
+	accumulate(runs)
 	next := slices.Clone(runs)
 	for i, rank := range places {
 		if rank >= 0 {
@@ -35,10 +35,10 @@ func placeByRank(places []int, ranks int) (runs ends) {
 	return runs
 }
 
-// newShuffle tells each rank how many rows it will get.
-func (c *call) newShuffle(out ends) shuffle {
+// newHandover tells each rank how many rows it will get.
+func (c *call) newHandover(out ends) handover {
 	if !c.agree() {
-		return shuffle{c, make(ends, c.Ranks+1), make(ends, c.Ranks+1)}
+		return handover{c, make(ends, c.Ranks+1), make(ends, c.Ranks+1)}
 	}
 	sent, received := make([]int64, c.Ranks), make([]int64, c.Ranks)
 	for rank := range sent {
@@ -46,28 +46,28 @@ func (c *call) newShuffle(out ends) shuffle {
 	}
 	oneEach := ends(c.EvenEnds(c.Ranks))
 	c.tradeRuns(op.Bytes(sent), oneEach, op.Bytes(received), oneEach, op.Int64.Size())
-	return shuffle{c, out, c.endsBy(func(rank int) int { return int(received[rank]) })}
+	return handover{c, out, c.endsBy(func(rank int) int { return int(received[rank]) })}
 }
 
 // apply returns the rows that this rank receives when each sends its own a, in the order of the senders.
-func (s shuffle) apply(a *array.Array) *array.Array {
-	received := s.landing(a.Type(), array.Shape{Rows: s.in[s.Ranks], Cols: a.Shape().Cols})
-	s.move(side{array: a, parts: byRows(s.out, a.Shape()).parts}, side{array: received, parts: byRows(s.in, a.Shape()).parts})
+func (h handover) apply(a *array.Array) *array.Array {
+	received := h.landing(a.Type(), array.Shape{Rows: h.in[h.Ranks], Cols: a.Shape().Cols})
+	h.move(side{array: a, parts: byRows(h.out, a.Shape()).parts}, side{array: received, parts: byRows(h.in, a.Shape()).parts})
 	return received
 }
 
 // applyAtOnce is apply for temporary matrices that are small enough to be lent whole. They travel uncopied, and to many ranks at once.
-func (s shuffle) applyAtOnce(list ...*array.Array) (received []*array.Array) {
+func (h handover) applyAtOnce(list ...*array.Array) (received []*array.Array) {
 	for _, a := range list {
-		received = append(received, s.temp(a.Type(), array.Shape{Rows: s.in[s.Ranks], Cols: a.Shape().Cols}))
+		received = append(received, h.temp(a.Type(), array.Shape{Rows: h.in[h.Ranks], Cols: a.Shape().Cols}))
 	}
-	s.lendAll(list, alloc.Read, func(out [][]byte) {
-		s.lendAll(received, alloc.Write, func(in [][]byte) {
-			if !s.agree() { // so every rank has its memory
+	h.lendAll(list, alloc.Read, func(out [][]byte) {
+		h.lendAll(received, alloc.Write, func(in [][]byte) {
+			if !h.agree() { // so every rank has its memory
 				return
 			}
 			for i, a := range list {
-				s.trade(out[i], in[i], a.Shape().Cols, a.Type())
+				h.trade(out[i], in[i], a.Shape().Cols, a.Type())
 			}
 		})
 	})
@@ -75,13 +75,13 @@ func (s shuffle) applyAtOnce(list ...*array.Array) (received []*array.Array) {
 }
 
 // trade is apply for rows that lie one after another in memory, and have so many cells of a type.
-func (s shuffle) trade(out, in []byte, cols int, t op.Type) {
+func (h handover) trade(out, in []byte, cols int, t op.Type) {
 	start := time.Now()
-	for _, leg := range s.tradeRuns(out, s.out, in, s.in, cols*t.Size()) {
-		s.tell("send", leg.To, s.out.of(leg.To, cols), len(leg.Out), start)
-		s.tell("receive", leg.From, s.in.of(leg.From, cols), len(leg.In), start)
+	for _, leg := range h.tradeRuns(out, h.out, in, h.in, cols*t.Size()) {
+		h.tell("send", leg.To, h.out.of(leg.To, cols), len(leg.Out), start)
+		h.tell("receive", leg.From, h.in.of(leg.From, cols), len(leg.In), start)
 	}
 }
 
-// back returns the shuffle that takes each run to the rank from which it came.
-func (s shuffle) back() shuffle { return shuffle{s.call, s.in, s.out} }
+// back returns the handover that takes each run to the rank from which it came.
+func (h handover) back() handover { return handover{h.call, h.in, h.out} }
