@@ -47,24 +47,56 @@ func TestLargeScattersOnRanks(t *testing.T) {
 	}
 }
 
-// The budget makes for many stages, and a lower rank's later stage must not overwrite a higher rank's earlier one.
+// The budget makes for several stages, and a lower rank's later stage must not overwrite a higher rank's earlier one.
 func TestTheLastRowWinsAmongRanksThatPutInStages(t *testing.T) {
-	const keyCount, prime = 30_000, 10_007
-	onRanks(t, 3, Config{Device: "host", ShardAbove: 1, HostMemory: 128 << 10}, func(b bench) {
-		index := Index(op.PerRow, Shape{Rows: keyCount, Cols: 1})
-		values := Ref(b.eval(Cast(index, op.Float64)))
-		scrambled := Map(op.Mod, Map(op.Mul, index, index), Const(op.Of[int64](prime)))
-		for _, rows := range []int{2, 50, 9000} {
-			positions := Map(op.Mod, scrambled, Const(op.Of(int64(rows))))
-			last := make([]float64, rows)
-			for k := range keyCount {
-				last[k*k%prime%rows] = float64(k)
-			}
-			put := b.eval(PutRows(Fill(op.Of(0.0), Shape{Rows: rows, Cols: 1}), positions, values))
-			b.check(put, func(i, _ int) float64 { return last[i] })
-			put.Close()
+	const prime = 10_007
+	type sizes struct{ ranks, keyCount, rows int }
+	cases := []sizes{{3, 30_000, 2}, {3, 30_000, 50}, {3, 30_000, 9000}}
+	if !testing.Short() {
+		cases = append(cases, sizes{260, 600_000, 9000}) // whose numbers take more than a byte
+	}
+	for _, c := range cases {
+		last := make([]float64, c.rows)
+		for k := range c.keyCount {
+			last[k*k%prime%c.rows] = float64(k)
 		}
-	})
+		onRanks(t, c.ranks, Config{Device: "host", ShardAbove: 1, HostMemory: 128 << 10}, func(b bench) {
+			index := Index(op.PerRow, Shape{Rows: c.keyCount, Cols: 1})
+			scrambled := Map(op.Mod, Map(op.Mul, index, index), Const(op.Of[int64](prime)))
+			positions := Map(op.Mod, scrambled, Const(op.Of(int64(c.rows))))
+			put := PutRows(Fill(op.Of(0.0), Shape{Rows: c.rows, Cols: 1}), positions, Cast(index, op.Float64))
+			b.check(b.eval(put), func(i, _ int) float64 { return last[i] })
+		})
+	}
+}
+
+// Row k has the position k·stride modulo some number, and all its cells are 1.
+func TestScattersOnRanksFitATightBudget(t *testing.T) {
+	for _, c := range []struct {
+		name                     string
+		ranks, budget            int
+		typ                      op.Type
+		result                   Shape
+		keyCount, stride, modulo int
+	}{
+		{"one rank owns every position", 5, 12 << 20, op.Float64, Shape{Rows: 200_000, Cols: 16}, 400_000, 1, 40_000},
+		{"the rows are shorter than their positions", 2, 8 << 20, op.Uint8, Shape{Rows: 2_000_000, Cols: 1}, 1_000_000, 2, 2_000_000},
+		{"the rows are bytes, and many", 2, 8 << 20, op.Uint8, Shape{Rows: 5_000_000, Cols: 1}, 500_000, 10, 5_000_000},
+		{"a copy of the result does not fit", 2, 8 << 20, op.Float64, Shape{Rows: 10_000, Cols: 128}, 20_000, 1, 10_000},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			onRanks(t, c.ranks, Config{Device: "host", HostMemory: c.budget}, func(b bench) {
+				multiples := Map(op.Mul, Index(op.PerRow, Shape{Rows: c.keyCount, Cols: 1}), Const(op.Of(int64(c.stride))))
+				positions := Map(op.Mod, multiples, Const(op.Of(int64(c.modulo))))
+				for put, scatter := range []func(x, positions, values *Expr) *Expr{AddToRows, PutRows} {
+					x := b.eval(scatter(Fill(op.Int(c.typ, 0), c.result), positions, Const(op.Int(c.typ, 1))))
+					ones := []int{c.keyCount, c.modulo / c.stride}[put] * c.result.Cols
+					b.check(b.eval(Reduce(op.Add, op.All, Cast(Ref(x), op.Float64))), constant(float64(ones)))
+					x.Close()
+				}
+			})
+		})
+	}
 }
 
 func TestARankThatAScatterSparesCopiesNothing(t *testing.T) {

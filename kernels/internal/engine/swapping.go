@@ -146,7 +146,7 @@ func (d *device) evict(p part) error {
 // whole stays, as the matrix of a scatter does: it has found room, and the next step may need it again.
 func (d *device) passingOperands(s *plan.Step, whole, first batch) (operands []int) {
 	for i, p := range whole.parts {
-		inPieces := s.Operands[i].Sliced || first.parts[i].cells != p.cells
+		inPieces := s.Operands[i].Sliced || first.parts[i].cells != p.cells // The factor of a product may be cut, although it is not sliced.
 		if inPieces && d.passesThrough(p) {
 			operands = append(operands, i)
 		}

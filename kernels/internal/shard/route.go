@@ -10,10 +10,6 @@ import (
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
 
-// roundBytes is about what a rank sends in a round, unless there are very many ranks or rows. Rounds
-// vary in size, and around 1 MiB they would take both small blocks and large ones from the pool.
-const roundBytes = 768 << 10
-
 // A router takes the rows of a scatter to the ranks that own their positions.
 //
 // Each rank goes through its rows in stages, each of some consecutive ones, so that little must be in memory at once.
@@ -41,7 +37,7 @@ func (r *router) route(positions, values *expr.Expr) {
 	stages := r.countStages()
 	rounds := r.countRounds(r.step.Rows / stages)
 	if r.puts && stages > 1 {
-		r.putters = r.temp(op.Int32, array.Column(r.mine.Shape().Rows))
+		r.putters = r.temp(r.putterType(), array.Column(r.mine.Shape().Rows))
 	}
 	rows, cols := values.Shape().Rows, values.Shape().Cols
 	for stage := 0; stage < stages && r.err == nil; stage++ {
@@ -49,7 +45,7 @@ func (r *router) route(positions, values *expr.Expr) {
 		first, end := rows*stage/stages, rows*(stage+1)/stages
 		list := r.newManifest(expr.Slice(positions, alloc.Range{Row0: first, Row1: end, Col1: 1}), rounds)
 		some := expr.Slice(values, alloc.Range{Row0: first, Row1: end, Col1: cols})
-		if r.transposed { // Each gather would otherwise read a little of every long row.
+		if r.transposed && stages > 1 { // Each gather would otherwise fetch a little of every long row, perhaps from the disk.
 			some = expr.Ref(r.compute(some))
 		}
 		for round := 0; round < rounds && r.err == nil; round++ {
@@ -58,38 +54,6 @@ func (r *router) route(positions, values *expr.Expr) {
 		r.release(mark)
 	}
 }
-
-// countStages lets a stage fit in the budget beside the result. Where rows are added, it also keeps the manifest
-// much shorter than the values or the result. That would not repay the time that the putters take.
-func (r *router) countStages() int {
-	const (
-		manyStages = 8
-		listBytes  = 3 * 8 // for each row: its position, and its entry in the manifest
-	)
-	given, resultRows := r.step.Rows, r.owners[r.Ranks]
-	if !r.IsLarge(array.Shape{Rows: given, Cols: r.mine.Shape().Cols}, r.mine.Type()) {
-		return 1
-	}
-	free := r.sizes.Budget - resultRows/r.Ranks*(r.rowBytes()+op.Int32.Size())
-	stageBytes := max(free/4, r.sizes.Budget/32, 1)
-	stages := intmath.CeilDiv(intmath.CeilDiv(given, r.Ranks)*(r.rowBytes()+listBytes), stageBytes)
-	if r.puts {
-		return stages
-	}
-	return max(stages, min(manyStages, intmath.CeilDiv(manyStages*given, resultRows)))
-}
-
-// countRounds is given the rows of all the ranks in a stage.
-func (r *router) countRounds(rows int) int {
-	const (
-		leastMessage = 32 << 10 // bytes to each rank, below which the wait for a message outweighs its length
-		mostRounds   = 1 << 10  // beyond which a manifest is written to more places at once than the cache holds
-	)
-	bytes := rows / r.Ranks * (r.rowBytes() + op.Int64.Size())
-	return intmath.Clamp(bytes/max(roundBytes, leastMessage*r.Ranks), 1, mostRounds)
-}
-
-func (r *router) rowBytes() int { return r.mine.Shape().Cols * r.mine.Type().Size() }
 
 // round sends and applies one round of a manifest of some values.
 func (r *router) round(list manifest, round int, values *expr.Expr) {
@@ -101,8 +65,12 @@ func (r *router) round(list manifest, round int, values *expr.Expr) {
 	sending := r.newHandover(runs)
 	received := sending.applyAtOnce(r.column(r.wanted), joined)
 	rows := sending.in[r.Ranks]
-	if r.putters != nil {
-		rows = r.defuseOutdated(received[0], sending.in)
+	switch {
+	case r.putters == nil:
+	case r.putters.Type() == op.Uint8:
+		rows = settlePuts[uint8](r, received[0], sending.in)
+	default:
+		rows = settlePuts[uint32](r, received[0], sending.in)
 	}
 	if rows > 0 {
 		r.update(rowsBetween(received[0], 0, rows), rowsBetween(received[1], 0, rows))
@@ -157,20 +125,20 @@ func (r *router) addRepeats(joined *array.Array, values *expr.Expr) {
 	}
 }
 
-// defuseOutdated deals with the received rows whose positions a higher rank has put in an earlier stage, and which
-// must therefore lose. Each gets the position of the next row that wins, and so is overwritten at once; that is
-// cheaper than to remove it. It returns the number of rows up to the last that wins.
-func (r *router) defuseOutdated(received *array.Array, senders ends) (rows int) {
+// settlePuts notes the senders of some received rows among the putters. A row loses if a higher rank has put its
+// position, perhaps in an earlier stage. It then gets the position of the next row that wins, and so is overwritten
+// at once, which is cheaper than to remove it. The result is the number of rows up to the last that wins.
+func settlePuts[P uint8 | uint32](r *router, received *array.Array, senders ends) (rows int) {
 	myFirst := int64(r.owners[r.Rank])
 	lendCells(r.call, received, alloc.ReadWrite, func(positions []int64) {
-		lendCells(r.call, r.putters, alloc.ReadWrite, func(putters []int32) {
+		lendCells(r.call, r.putters, alloc.ReadWrite, func(putters []P) {
 			var nextWinner int64
 			for sender := r.Ranks - 1; sender >= 0; sender-- {
 				for i := senders[sender+1] - 1; i >= senders[sender]; i-- {
 					position := positions[i]
 					putter := putters[position-myFirst]
-					putters[position-myFirst] = max(putter, int32(sender))
-					if putter <= int32(sender) {
+					putters[position-myFirst] = max(putter, P(sender))
+					if putter <= P(sender) {
 						nextWinner, rows = position, max(rows, i+1)
 					}
 					positions[i] = nextWinner

@@ -68,7 +68,7 @@ func (c *call) checkPositions(x *expr.Expr, last int64) {
 // sumsCopies reports whether each rank had better add its rows to a copy of the whole result. That must be
 // small, or else have no more rows than the rank has to add, and fit in the budget several times.
 func (c *call) sumsCopies() bool {
-	const copies = 4
+	const copies = 3 // its own, one that it receives, and at most one for the start and the result
 	shape, cellBytes := c.shapes[0], c.step.Operands[0].Type.Size()
 	fits := shape.Cells()*cellBytes <= c.sizes.Budget/copies
 	return !c.isLargeOperand(0) || shape.Rows <= c.step.Rows/c.Ranks && fits
