@@ -5,6 +5,7 @@ import (
 	"github.com/daphne-lite/daphne-lite/internal/kir"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/errs"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/expr"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/numbering"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/sorting"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
@@ -76,7 +77,7 @@ func dropRepeats[K key](keys []K, positions vector[uint64]) (kept int) {
 	for i, key := range keys {
 		position := kept
 		if kept < mostKnown {
-			slot := (uint64(key) ^ uint64(key)>>32) * 0x9e3779b97f4a7c15 >> (64 - slotBits)
+			slot := numbering.Hash(uint64(key), 1<<slotBits)
 			for slots[slot] != 0 && keys[slots[slot]-1] != key {
 				slot = (slot + 1) % (1 << slotBits)
 			}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/daphne-lite/daphne-lite/internal/intmath"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/numbering"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/simd"
 )
 
@@ -79,7 +80,7 @@ func (s *hostScatter) sample(n int) []int64 {
 
 // entry returns that of a key in the table, or else the empty one where it would go.
 func (f *frequentKeys) entry(key int64) *move {
-	for i := spread(key); ; i++ {
+	for i := numbering.Hash(uint64(key), uint64(len(f.table))); ; i++ {
 		e := &f.table[i&uint64(len(f.table)-1)]
 		// One branch for both outcomes is taken nearly always, so it is well predicted.
 		if oneIf(e.to == key)|oneIf(e.to == noKey) != 0 {

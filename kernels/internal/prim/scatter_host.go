@@ -288,7 +288,8 @@ func (s *hostScatter) byOwners(n int) error {
 	return err
 }
 
-// spread hashes a number to 32 bits, by multiplying with 2^64 divided by the golden ratio.
+// spread hashes a number to 32 bits, by multiplying with 2^64 divided by the golden ratio. That is
+// quicker than numbering.Hash. A few strides come out uneven, which costs owners little, but would crowd a table.
 func spread(n int64) uint64 { return uint64(n) * 0x9e3779b97f4a7c15 >> 32 }
 
 // ownedMoves keeps the moves to those strips of 1<<shift rows that an owner has.
