@@ -25,7 +25,7 @@ func TestAFailureAtAnyPointIsTheErrorOfAllTheRanks(t *testing.T) {
 				b := bench{t, enginetest.Open(t, Config{Device: "fake", Descriptors: fakes, World: (*World)(g), ShardAbove: 100})}
 				want, failure := one.outcome(b, 1, rows)
 				if failure != "" {
-					return // The case is one of bad input.
+					t.Skip("the case fails by itself:", failure)
 				}
 				calls, err := g.Everyones(uint64(gpu.Calls()))
 				b.must(err)

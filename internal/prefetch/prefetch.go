@@ -4,7 +4,11 @@
 // processor overlaps only a few of those waits. It overlaps more if it is asked for the cells beforehand.
 package prefetch
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/daphne-lite/daphne-lite/internal/intmath"
+)
 
 // Run is how many cells a loop takes between its calls of [Ahead].
 const Run = 16
@@ -33,7 +37,7 @@ const RowLead = 4
 func Row(first unsafe.Pointer, bytes int) {
 	const lineBytes = 64
 	var lines [8]unsafe.Pointer
-	n := min((bytes+lineBytes-1)/lineBytes, len(lines))
+	n := min(intmath.CeilDiv(bytes, lineBytes), len(lines))
 	for i := range n {
 		lines[i] = unsafe.Add(first, i*lineBytes)
 	}

@@ -3,11 +3,11 @@ package cpu
 import (
 	"cmp"
 	"context"
-	"slices"
 	"sync/atomic"
 	"unsafe"
 
 	"github.com/daphne-lite/daphne-lite/internal/intmath"
+	"github.com/daphne-lite/daphne-lite/internal/reuse"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/simd"
 )
@@ -114,7 +114,7 @@ func (e *Executor) runTasks(ctx context.Context, r *run, workers int) error {
 // findPartials finds memory for the partial results. If a sink has only one row of
 // them, that is its result, so the task writes it straight there if it can.
 func (r *run) findPartials() {
-	r.partials = slices.Grow(r.partials[:0], len(r.sinks))[:len(r.sinks)]
+	r.partials = reuse.Resized(r.partials, len(r.sinks))
 	bytes := 0
 	for i := range r.sinks {
 		s, p := &r.sinks[i], &r.partials[i]

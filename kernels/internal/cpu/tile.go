@@ -1,9 +1,9 @@
 package cpu
 
 import (
-	"slices"
 	"unsafe"
 
+	"github.com/daphne-lite/daphne-lite/internal/reuse"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/gemm"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/jit"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
@@ -31,7 +31,7 @@ func (w *worker) task(task int) {
 		return
 	}
 	w.base = w.memory.Reserve(w.scratchBytes())
-	w.tiles = slices.Grow(w.tiles[:0], len(w.instrs))[:len(w.instrs)]
+	w.tiles = reuse.Resized(w.tiles, len(w.instrs))
 	w.down, w.across = task/w.split.Across, task%w.split.Across
 	w.col = w.across * w.cols
 	w.width = min(w.cols, w.Width-w.col)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/internal/reuse"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/numbering"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
@@ -120,7 +121,7 @@ func (v *evaluation) copyRows(to array.Grid, source part, rows []int) error {
 		}
 		r := cells.Range
 		r.Row0, r.Row1 = r.Row0+top, r.Row0+rows[end-1]+1
-		run = resized(run, r.Rows()*width)
+		run = reuse.Resized(run, r.Rows()*width)
 		if err := cmp.Or(cells.Storage.CopyTo(run, r), v.ctx.Err()); err != nil {
 			return err
 		}

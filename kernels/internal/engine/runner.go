@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/internal/reuse"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
 )
@@ -21,7 +22,7 @@ type runner struct {
 // cells that it also reads. The caller must abort in the end, also after an error.
 func (r *runner) lease(s *plan.Step, d *device, b *batch) (inPlace bool, err error) {
 	n := len(s.Operands)
-	r.batch = plan.Batch{Row0: b.row0, Rows: b.rows, Accumulate: b.accumulate, Operands: resized(r.batch.Operands, n)}
+	r.batch = plan.Batch{Row0: b.row0, Rows: b.rows, Accumulate: b.accumulate, Operands: reuse.Resized(r.batch.Operands, n)}
 	r.leases = slices.Grow(r.leases, n)
 	// Writes go first, because one may move its storage to other memory.
 	for _, written := range [...]bool{true, false} {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/internal/reuse"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/expr"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
@@ -58,7 +59,7 @@ func (v *evaluation) setUpSmall() error {
 		return nil
 	}
 	v.small = p
-	v.gripOf = resized(v.gripOf, len(p.Slots))
+	v.gripOf = reuse.Resized(v.gripOf, len(p.Slots))
 	for i := range p.Slots {
 		v.gripOf[i] = inArena
 		if input := p.Slots[i].Input; input >= 0 {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/internal/reuse"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/numbering"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
@@ -20,7 +21,7 @@ type slot struct {
 // fillSlots puts the inputs and the targets in their slots. An input that a target
 // would overwrite too early is replaced by a snapshot, which copies on write.
 func (v *evaluation) fillSlots() error {
-	v.slots = resized(v.slots, len(v.plan.Slots)) // emptySlots has left them zero
+	v.slots = reuse.Resized(v.slots, len(v.plan.Slots)) // emptySlots has left them zero
 	for _, t := range v.targets.list {
 		v.slots[v.plan.Outputs[t.job]].array = t.array
 		v.spent.hold(t.array)

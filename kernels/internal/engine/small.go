@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/daphne-lite/daphne-lite/internal/intmath"
+	"github.com/daphne-lite/daphne-lite/internal/reuse"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/cpu"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/plan"
@@ -111,7 +112,7 @@ func (v *evaluation) runSmall(set *setup) (ran bool, err error) {
 func (r *smallRunner) locateSlots(set *setup) {
 	p := set.small
 	arena := r.arena.Reserve(p.layout.bytes)
-	r.slots = resized(r.slots, len(p.Slots))
+	r.slots = reuse.Resized(r.slots, len(p.Slots))
 	for i, grip := range set.gripOf {
 		cells := &r.slots[i]
 		if grip == inArena {
@@ -135,7 +136,7 @@ func (r *smallRunner) locateOperands(set *setup, step *plan.Step) {
 // wholeBatch makes a batch all of a step, with operands that are yet to be located.
 func (set *setup) wholeBatch(batch *plan.Batch, step *plan.Step) {
 	batch.Row0, batch.Rows, batch.Scalars = 0, step.Rows, set.graph.Scalars
-	batch.Operands = resized(batch.Operands, len(step.Operands))
+	batch.Operands = reuse.Resized(batch.Operands, len(step.Operands))
 }
 
 // locate gives m the layout of an operand whose slot has the given pitch. It returns the
@@ -148,12 +149,4 @@ func (set *setup) locate(m *plan.Memory, p *plan.Plan, o *plan.Operand, pitch, r
 	}
 	setLayout(m, shape, pitch, o, rows)
 	return offset
-}
-
-// resized returns a list of n elements with unspecified values, in the old one if there is room.
-func resized[T any](list []T, n int) []T {
-	if n <= cap(list) {
-		return list[:n]
-	}
-	return slices.Grow(list[:0], n)[:n]
 }

@@ -3,6 +3,8 @@ package numbering
 import (
 	"cmp"
 	"slices"
+
+	"github.com/daphne-lite/daphne-lite/internal/reuse"
 )
 
 // A Finder finds the different positions in one list after another, and reuses its memory. The zero Finder is ready.
@@ -32,7 +34,7 @@ func (f *Finder) Distinct(positions []int64, n int) []int64 {
 // makeRoom makes the table for so many positions, and enters those that have been found.
 func (f *Finder) makeRoom(room int) {
 	const entriesEach = 8
-	f.table = slices.Grow(f.table[:0], entriesEach*room+1)[:entriesEach*room+1]
+	f.table = reuse.Resized(f.table, entriesEach*room+1)
 	clear(f.table)
 	for place, position := range f.different {
 		*entryOf(f.table, f.different, position) = uint32(place + 1)

@@ -2,8 +2,8 @@ package prim
 
 import (
 	"math"
-	"slices"
 
+	"github.com/daphne-lite/daphne-lite/internal/reuse"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/expr"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/isa"
@@ -107,7 +107,7 @@ func produceRand[T op.Number](h *hostCall, p Rand, fill func([]T)) error {
 			}
 			return
 		}
-		values = slices.Grow(values[:0], len(picked))[:len(picked)]
+		values = reuse.Resized(values, len(picked))
 		fill(values)
 		clear(run)
 		for k, i := range picked {

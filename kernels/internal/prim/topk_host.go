@@ -8,6 +8,7 @@ import (
 
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/internal/intmath"
+	"github.com/daphne-lite/daphne-lite/internal/reuse"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/isa"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/simd"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/sorting"
@@ -149,7 +150,7 @@ func (s *sieve[K]) toKeys(keys, cells []K) []K {
 // selectFrom writes the results of the lines of a strip.
 func (s *sieve[K]) selectFrom(worker int, strip alloc.Range) {
 	if s.reader.whole() { // one list serves them all in turn
-		s.lists = slices.Grow(s.lists[:0], 1)[:1]
+		s.lists = reuse.Resized(s.lists, 1)
 		list := &s.lists[0]
 		s.reader.read(worker, strip, func(line, _ int, cells []K) {
 			s.start(list, line, true)
@@ -158,7 +159,7 @@ func (s *sieve[K]) selectFrom(worker int, strip alloc.Range) {
 		})
 		return
 	}
-	s.lists = slices.Grow(s.lists[:0], strip.Rows())[:strip.Rows()]
+	s.lists = reuse.Resized(s.lists, strip.Rows())
 	s.fill(worker, s.lists, strip)
 	for i := range s.lists {
 		s.finish(&s.lists[i], strip.Row0+i)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/internal/prefetch"
+	"github.com/daphne-lite/daphne-lite/internal/reuse"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/numbering"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
@@ -59,12 +60,6 @@ func (l *ledger[W]) width() int {
 	return 2
 }
 
-// resize gives a buffer a length, and any contents.
-func resize[T any](buffer *[]T, n int) []T {
-	*buffer = slices.Grow((*buffer)[:0], n)[:n]
-	return *buffer
-}
-
 // exchange gives each key its new mark, and replaces that by the one that the key had. The keys take their
 // turns in order, and those of lower ranks first. A keeper that has failed answers 0.
 func (l *ledger[W]) exchange(keys []uint64, marks []W) {
@@ -74,10 +69,13 @@ func (l *ledger[W]) exchange(keys []uint64, marks []W) {
 		return
 	}
 	rows := asking.in[l.Ranks]
-	asking.trade(op.Bytes(l.sent), op.Bytes(resize(&l.asked, l.width()*rows)), l.width(), op.TypeOf[W]())
-	l.answer(resize(&l.answers, rows), l.asked)
-	returned := resize(&l.returned, len(keys))
-	asking.back().trade(op.Bytes(l.answers), op.Bytes(returned), 1, op.TypeOf[W]())
+	l.asked = reuse.Resized(l.asked, l.width()*rows)
+	l.answers = reuse.Resized(l.answers, rows)
+	l.returned = reuse.Resized(l.returned, len(keys))
+	asking.trade(op.Bytes(l.sent), op.Bytes(l.asked), l.width(), op.TypeOf[W]())
+	l.answer(l.answers, l.asked)
+	asking.back().trade(op.Bytes(l.answers), op.Bytes(l.returned), 1, op.TypeOf[W]())
+	returned := l.returned
 	for i, row := range l.places {
 		marks[i] = returned[row]
 	}
@@ -85,9 +83,12 @@ func (l *ledger[W]) exchange(keys []uint64, marks []W) {
 
 // sortByKeeper writes the question that is sent, and returns the ends of each keeper's rows.
 func (l *ledger[W]) sortByKeeper(keys []uint64, marks []W) ends {
-	places, names := resize(&l.places, len(keys)), resize(&l.names, len(keys))
+	l.places = reuse.Resized(l.places, len(keys))
+	l.names = reuse.Resized(l.names, len(keys))
+	l.sent = reuse.Resized(l.sent, l.width()*len(keys))
+	places, names, sent := l.places, l.names, l.sent
 	locateAll(l.dealing, places, names, keys)
-	runs, sent := placeByRank(places, l.Ranks), resize(&l.sent, l.width()*len(keys))
+	runs := placeByRank(places, l.Ranks)
 	if l.isSet() {
 		for i, row := range places {
 			sent[row] = names[i]

@@ -71,7 +71,8 @@ func (a addressing) findParcels(parcels []int, positions []int64) {
 	}
 }
 
-// inPieces yields the parcels of some positions at a time, after the number of the first.
+// inPieces yields the parcels of some positions at a time, after the number of the first. Counting and
+// placing each find them anew, since a list of them all, as [placeByRank] takes, would need 8 more bytes for each row.
 func (a addressing) inPieces(positions []int64) iter.Seq2[int, []int] {
 	return func(yield func(int, []int) bool) {
 		parcels := make([]int, min(addressedAtOnce, len(positions)))

@@ -55,8 +55,8 @@ func (t *Team) peers(distance int) (receiver, sender int) {
 }
 
 // tradeRuns is move for rows of so many bytes, which travel uncopied and to many ranks at once. Each rank gets its run of
-// out, and fills its run of in. The ranks must just have agreed, since no message can say that its sender has
-// failed. It returns a leg for each other rank, with or without bytes.
+// out, and fills its run of in. The ranks must have met. Unlike those of move, its messages cannot say that their sender
+// has failed, so the caller must first agree, or else accept any bytes. It returns a leg for each other rank, with or without bytes.
 func (t *Team) tradeRuns(out []byte, outEnds ends, in []byte, inEnds ends, rowBytes int) (legs []ranks.Leg) {
 	runOf := func(rows []byte, e ends, rank int) []byte { return rows[e[rank]*rowBytes : e[rank+1]*rowBytes] }
 	legs = make([]ranks.Leg, 0, t.Ranks)
