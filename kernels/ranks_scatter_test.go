@@ -154,3 +154,17 @@ func TestRanksNameTheFirstBadPositionOfAScatter(t *testing.T) {
 		b.check(b.eval(AddToRows(x, good, one)), scattered(false, x.Shape(), keyLaws()["uniform"].draw(1, rows, rows), constant(1)))
 	})
 }
+
+// A rank waits for its GPU in each round, so rounds that suit the host's cache would be many times slower.
+func TestRanksOnAGPUScatterInFewRounds(t *testing.T) {
+	const rows, cols, mostMessages = 20_000, 64, 15
+	keys := keyLaws()["uniform"].draw(1, rows, rows)
+	onRanks(t, 2, Config{Device: "fake"}, func(b bench) {
+		x, positions := b.eval(byRowOf(Shape{Rows: rows, Cols: cols})), b.keyColumn(op.Int64, keys...)
+		b.must(b.Eval(b.Context(), []Job{{Expr: PutRows(Ref(x), positions, Const(op.Of(1.0))), Into: x}}))
+		if sent := b.Report().Ranks[0].MessagesSent; sent > mostMessages {
+			b.Errorf("%d messages were sent", sent)
+		}
+		b.check(b.eval(Slice(Ref(x), alloc.Whole(rows, 2))), scatteredOnto(byRow, true, 2, keys, constant(1)))
+	})
+}

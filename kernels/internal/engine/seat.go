@@ -44,7 +44,7 @@ func (e *Engine) joinRanks(failure error) error {
 	if err != nil {
 		return err
 	}
-	sizes := shard.Sizes{Large: cmp.Or(e.config.ShardAbove, usualShardAbove), Budget: int(slices.Min(budgets))}
+	sizes := shard.Sizes{Large: cmp.Or(e.config.ShardAbove, usualShardAbove), Budget: int(slices.Min(budgets)), OnGPU: len(e.usedGPUs()) > 0}
 	e.team = shard.New(g, e.host.context, sizes, observe)
 	return nil
 }
@@ -63,14 +63,17 @@ func (e *Engine) findCommonGPU() error {
 	return err
 }
 
+// usedGPUs returns those on which a rank computes.
+func (e *Engine) usedGPUs() []*device {
+	return slices.DeleteFunc(slices.Concat(e.chosen, e.auto.gpu), func(d *device) bool { return d == e.host })
+}
+
 // describeSetting returns all that the plans and their results depend on.
 func (e *Engine) describeSetting() string {
 	parts := []string{"a host with " + e.host.cpu.Level().String()}
-	for _, d := range slices.Concat(e.chosen, e.auto.gpu) {
-		if d != e.host {
-			kind, _, _ := strings.Cut(d.info.Name, ":")
-			parts = append(parts, fmt.Sprintf("%s on %s", kind, d.info.Model))
-		}
+	for _, d := range e.usedGPUs() {
+		kind, _, _ := strings.Cut(d.info.Name, ":")
+		parts = append(parts, fmt.Sprintf("%s on %s", kind, d.info.Model))
 	}
 	c := e.config
 	settings := fmt.Sprintf("the settings %v", []any{c.Unfused, c.Strict, c.ShardAbove, c.HostMemory, c.DeviceMemory})

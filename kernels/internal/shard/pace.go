@@ -10,9 +10,20 @@ import (
 
 // This file decides in how many stages and rounds a [router] works. It uses only sizes that all the ranks know.
 
-// roundBytes is about what a rank sends in a round, unless there are very many ranks or rows, or little memory. Rounds
-// vary in size, and around 1 MiB they would take both small blocks and large ones from the pool.
-const roundBytes = 768 << 10
+// roundBytes returns about what a rank sends in a round, unless there are many ranks or rows, or little memory.
+func (r *router) roundBytes() int {
+	const (
+		// These stay in the cache. Rounds vary in size, and around 1 MiB they would take both small blocks and large ones from the pool.
+		onHost = 768 << 10
+
+		// Each round waits for the GPU several times, which takes about a millisecond in all if ranks share it.
+		onGPU = 16 << 20
+	)
+	if r.sizes.OnGPU {
+		return onGPU
+	}
+	return onHost
+}
 
 // countStages returns enough for a stage to fit in the room. Rows that are added take several even so, to keep their
 // manifest small beside the values or the result. Rows that are put do not, since stages make them slower.
@@ -34,14 +45,14 @@ func (r *router) countStages() int {
 // countRounds is given the rows of all the ranks in a stage.
 func (r *router) countRounds(rows int) int {
 	const (
-		leastMessage = 32 << 10 // bytes to each rank, below which the wait for a message outweighs its length
+		leastMessage = 96 << 10 // bytes to each rank, below which the waits for messages slow a round down
 		mostRounds   = 1 << 10  // beyond which a manifest is written to more places at once than the cache holds
 
 		// One owner may receive what many ranks send. To allow for all of very many would make the messages tiny.
 		mostSenders = 16
 	)
 	bytes := intmath.CeilDiv(rows, r.Ranks) * (r.rowBytes() + op.Int64.Size())
-	fastest := max(roundBytes, leastMessage*r.Ranks)
+	fastest := max(r.roundBytes(), leastMessage*r.Ranks)
 	safe := intmath.CeilDiv(r.room(), min(r.Ranks, mostSenders))
 	return intmath.Clamp(intmath.CeilDiv(bytes, min(fastest, safe)), 1, mostRounds)
 }

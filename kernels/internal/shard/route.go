@@ -116,7 +116,7 @@ func (r *router) joinParcel(positions, rows []int64) {
 func (r *router) addRepeats(joined *array.Array, values *expr.Expr) {
 	const mostPieces = 8
 	count := len(r.repeats.rows)
-	together := max(roundBytes/r.rowBytes(), intmath.CeilDiv(count, mostPieces))
+	together := max(r.roundBytes()/r.rowBytes(), intmath.CeilDiv(count, mostPieces))
 	for first := 0; first < count; first += together {
 		mark, end := len(r.temps), min(first+together, count)
 		added := r.takeRowsOf(values, joined.Type(), expr.Ref(r.column(r.repeats.rows[first:end])))

@@ -35,10 +35,11 @@ type Team struct {
 	incoming, outgoing []byte // for one message each
 }
 
-// Sizes are the bytes by which a team divides its work. They are the same on every rank.
+// Sizes decide how a team divides its work. They are the same on every rank.
 type Sizes struct {
-	Large  int // the least of a large matrix
-	Budget int // the least that the host of any rank has
+	Large  int  // the least bytes of a large matrix
+	Budget int  // the least bytes that the host of any rank has
+	OnGPU  bool // whether the ranks compute on GPUs, which need larger pieces
 }
 
 // New returns a team that tells observe, unless that is nil, of each message.
