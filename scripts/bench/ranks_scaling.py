@@ -76,6 +76,7 @@ def parse_args() -> argparse.Namespace:
     p = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     p.add_argument("names", nargs="*", default=list(OPERATIONS), help="some of " + ", ".join(OPERATIONS))
     p.add_argument("--binary", default="bin/daphne-lite")
+    p.add_argument("--device", default="host")
     p.add_argument("--size", choices=SIZES, default="cpu")
     p.add_argument("--ranks", default="2,4,8,16", help="the numbers of ranks, ascending")
     p.add_argument("--launcher", default="mpirun", help="with any flags")
@@ -89,24 +90,26 @@ def measure(name: str, folder: Path, args: argparse.Namespace) -> bool:
     script.write_text(script_for(OPERATIONS[name], rows=SIZES[args.size][0]))
 
     def run(*start: str) -> Run:
-        timing = time_ours([*start, "--device=host", f"--report={report}", str(script)], args.timeout)
+        flags = [f"--device={args.device}", f"--report={report}"]
+        timing = time_ours([*start, *flags, str(script)], args.timeout)
         return Run(timing, json.loads(report.read_text()))
 
     on_ranks = [args.binary, "--distributed", "--num-threads=1"]
     counts = [int(count) for count in args.ranks.split(",")]
     alone = run(args.binary, "--num-threads=1")
-    whole = alone.report["devices"][0]["peak_bytes"]
+    whole = max(device["peak_bytes"] for device in alone.report["devices"])
     parts, faults = [f"{name:18} {alone.timing.warm * 1e3:7.1f} ms"], []
     for count in counts:
         ranks = run(*shlex.split(args.launcher), "-np", str(count), *on_ranks)
         held = max(rank["peak_bytes"] for rank in ranks.report["ranks"]) / (whole / count)
-        parts.append(f"{count} ranks {alone.timing.warm / ranks.timing.warm:.1f}, held {held:.2f}")
+        speed_up = alone.timing.warm / ranks.timing.warm
+        parts.append(f"{count} ranks {ranks.timing.warm * 1e3:.0f} ms, {speed_up:.1f} times, held {held:.2f}")
         if not math.isclose(ranks.timing.answer, alone.timing.answer, rel_tol=2e-5):
             faults.append(f"WRONG on {count} ranks: {ranks.timing.answer:g}, not {alone.timing.answer:g}")
         if ranks.report.get("gathered"):
             faults.append(f"GATHERED on {count} ranks")
     threads = run(args.binary, f"--num-threads={counts[-1]}")
-    parts.append(f"{counts[-1]} threads {alone.timing.warm / threads.timing.warm:.1f}")
+    parts.append(f"{counts[-1]} threads {alone.timing.warm / threads.timing.warm:.1f} times")
     print("; ".join(parts + faults), flush=True)
     return not faults
 
