@@ -23,7 +23,7 @@ func (v vector) random() {
 		v.shuffleRound()
 	} else {
 		v.twister()
-		v.as(op.Uint32).countSure()
+		v.as(op.Uint32).countRejected()
 	}
 }
 
@@ -178,28 +178,64 @@ func (v vector) twister() {
 	}))
 }
 
-// countSure writes the loop of [simd.SureCounter], for a vector of Uint32.
-func (v vector) countSure() {
-	c := v.begin(simd.Key{Kind: simd.KindCountSure})
-	words := v.loaded(c.field("A.Ptr"))
-	n := v.broadcast(operand.Mem{Base: v.loaded(c.field("B.Ptr"))})
-	laneNumbers := v.table("wordLanes", func(i int) int { return (2*i+1)<<32 | 2*i })
-	factors := v.subInts(n, v.load(laneNumbers, nil))
-	step := v.bits(uint64(v.lanes()))
-	sure, lane := v.loaded(operand.I32(0)), v.scalar.fresh()
+// countRejected writes the loop of [simd.AcceptedCounter], for a vector of Uint32.
+//
+// A turn tries its words as if all were accepted. The first that is rejected leaves one more
+// position for those after it, so they are tried again. That takes no new multiplication.
+func (v vector) countRejected() {
+	c := v.begin(simd.Key{Kind: simd.KindCountRejected})
+	var layout simd.Try
+	first := operand.Mem{Base: v.loaded(c.field("B.Ptr"))}
+	field := func(offset uintptr) value { return v.broadcast(first.Offset(int(offset))) }
+	quotient := field(unsafe.Offsetof(layout.Quotient))
+	laneNumbers := v.load(v.table("wordLanes", func(i int) int { return (2*i+1)<<32 | 2*i }), nil)
+	lanes, one := v.bits(uint64(v.lanes())), v.bits(1)
+
+	// The positions are those of the next vector to be multiplied. What is rejected is that of a turn's first vector,
+	// and each step adds the quotient. Like the products, it has its top bit flipped, since AVX2 compares only signed integers.
+	positions := v.subInts(field(unsafe.Offsetof(layout.Positions)), laneNumbers)
+	rejected := v.xor(v.addInts(field(unsafe.Offsetof(layout.Rejected)), v.mulInts(quotient, laneNumbers)), v.signBit())
+	moreRejected := v.mulInts(quotient, lanes) // from one vector to the next
+
+	next := operand.Mem{Base: v.loaded(c.field("A.Ptr"))}
+	words := func(i int) value { return v.load(next.Offset(i*v.bytes), nil) }
+	left, rejections := v.loaded(c.field("Cols")), v.loaded(operand.I32(0))
+	untried, lane := v.scalar.fresh(), v.scalar.fresh()
 
 	v.scalar.mark("turn")
-	lowHalves := v.mulInts(v.load(operand.Mem{Base: words}, nil), factors)
-	v.scalar.lowestBit(v.laneBits(v.compareInts(less, lowHalves, n)), lane)
-	v.scalar.jumpIf(ifNotZero, "found")
-	v.assign(factors, v.subInts(factors, step))
-	v.scalar.add(operand.I8(v.bytes), words)
-	v.scalar.add(operand.I8(v.lanes()), sure)
-	v.scalar.compare(sure, c.field("Cols"))
-	v.scalar.jumpIf(ifLess, "turn")
-	v.scalar.clear(lane)
-	v.scalar.mark("found")
-	v.scalar.add(lane, sure)
-	v.scalar.move(sure, operand.Mem{Base: v.loaded(c.field("Dst.Ptr"))})
+	products := make([]value, min(simd.CountedWords/v.lanes(), 4))
+	for i := range products {
+		products[i] = v.xor(v.mulInts(words(i), positions), v.signBit())
+		v.assign(positions, v.subInts(positions, lanes))
+	}
+	v.scalar.move(operand.I32(-1), untried)
+
+	v.scalar.mark("try")
+	failing, bound := v.laneBits(v.greaterSigned(rejected, products[0])), v.addInts(rejected, moreRejected)
+	for i := 1; i < len(products); i++ {
+		more := v.laneBits(v.greaterSigned(bound, products[i])).As64()
+		v.scalar.multiply(operand.I32(1<<(i*v.lanes())), more, more)
+		v.scalar.add(more, failing.As64())
+		bound = v.addInts(bound, moreRejected)
+	}
+	v.scalar.and(untried, failing.As64())
+	v.scalar.lowestBit(failing, lane)
+	v.scalar.jumpIf(ifZero, "accepted")
+	v.scalar.move(operand.I32(-2), untried)
+	v.scalar.shiftLeft(lane, untried)
+	v.scalar.increment(rejections)
+	for i, product := range products {
+		v.assign(product, v.addInts(product, words(i)))
+	}
+	v.assign(positions, v.addInts(positions, one))
+	v.assign(rejected, v.subInts(rejected, quotient))
+	v.scalar.jump("try")
+
+	v.scalar.mark("accepted")
+	v.assign(rejected, bound)
+	v.scalar.add(operand.I32(len(products)*v.bytes), next.Base)
+	v.scalar.sub(operand.I8(len(products)*v.lanes()), left)
+	v.scalar.jumpIf(ifGreater, "turn")
+	v.scalar.move(rejections, operand.Mem{Base: v.loaded(c.field("Dst.Ptr"))})
 	v.scalar.end()
 }

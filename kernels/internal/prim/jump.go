@@ -3,6 +3,7 @@ package prim
 import (
 	"crypto/subtle"
 	"math/bits"
+	"slices"
 
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
@@ -25,12 +26,12 @@ func (t *twister) skip(n int) {
 	t.pass(n)
 }
 
-// pass goes through the states of the next n outputs, and uses none.
+// pass goes through the next n outputs, and uses none.
 func (t *twister) pass(n int) {
 	for n > 0 {
-		if t.next == len(t.words) && n >= stateWords {
+		if t.next == len(t.words) && n >= batchWords {
 			t.advance()
-			n -= stateWords
+			n -= batchWords
 		} else {
 			n -= len(t.take(n))
 		}
@@ -39,12 +40,12 @@ func (t *twister) pass(n int) {
 
 // jump is skip in a time that grows with the logarithm of n.
 func (t *twister) jump(n int) {
-	var words []uint32
-	for len(words) < stateBits+stateWords {
-		words = append(words, t.words[:stateWords]...)
-		t.refill()
-	}
 	state := t.words[:stateWords]
+	words := slices.Clone(state)
+	for len(words) < stateBits+stateWords {
+		t.advance()
+		words = append(words, t.words[stateWords:]...)
+	}
 	clear(state)
 	for _, exponent := range exponentsOf(powerOfX(n, exponentsOf(characteristic()))) {
 		subtle.XORBytes(op.Bytes(state), op.Bytes(state), op.Bytes(words[exponent:][:stateWords]))

@@ -10,7 +10,7 @@ import (
 
 func TestJumpingAndPassingLandWhereStepsDo(t *testing.T) {
 	for name, move := range map[string]func(*twister, int){"jumping": (*twister).jump, "passing": (*twister).pass} {
-		for _, n := range []int{0, 1, 623, 624, 625, 2 * 624, stateBits - 1, stateBits, 100_001, 3_000_000} {
+		for _, n := range []int{0, 1, 623, 624, 625, batchWords - 1, batchWords, batchWords + 1, 2 * batchWords, stateBits - 1, stateBits, 100_001, 3_000_000} {
 			stepped := prng.NewMT19937()
 			stepped.Seed(7)
 			for range n {
@@ -18,7 +18,7 @@ func TestJumpingAndPassingLandWhereStepsDo(t *testing.T) {
 			}
 			moved := newTwister(isa.Level(0), 7)
 			move(moved, n)
-			for i := range 2 * stateWords {
+			for i := range 2 * batchWords {
 				if got, want := moved.word(), stepped.Uint32(); got != want {
 					t.Fatalf("output %d after %s over %d: got %#x, want %#x", i, name, n, got, want)
 				}

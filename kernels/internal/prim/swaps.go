@@ -33,50 +33,17 @@ func (t *twister) swaps(run []uint64, step, limit uint64) {
 
 // passSwaps uses the words of the steps from one up to an end. It may overwrite the scratch.
 func (t *twister) passSwaps(scratch []uint64, step, end, limit uint64) {
+	const longAlike = 1 << 20 // From so many positions on, hundreds of steps are alike.
 	for step < end {
-		words := t.words[t.next:]
-		var passed, used int
-		switch n := limit - step; {
-		case n < oftenRejected:
-			passed = t.countSure(words[:min(uint64(len(words)), end-step)], uint32(n))
-			used = passed
-		case n < 1<<32:
-			passed, used = countNarrow(words[:min(uint64(len(words)), end-step)], n)
-		case n == 1<<32: // which is a single step, and suits neither its narrower neighbours nor its wider ones
-		default:
-			passed, used = wideSwaps(scratch[:min(uint64(len(scratch)), end-step)], words, step, n-1)
-		}
-		t.next += used
-		step += uint64(passed)
-		if step < end { // the next step needs a closer look, or new words
-			t.upTo(limit - 1 - step)
-			step++
+		if n := limit - step; longAlike <= n && n < 1<<32 {
+			words := t.take(int(min(end-step, stepsAlike(n))))
+			step += uint64(t.countAccepted(words, uint32(n)))
+		} else {
+			run := scratch[:min(uint64(len(scratch)), end-step)]
+			t.swaps(run, step, limit)
+			step += uint64(len(run))
 		}
 	}
-}
-
-// countNarrow is [narrowSwaps] without the positions. Each try waits for the outcome of the last, so this
-// tries the second word of a pair for both outcomes of the first, and then chooses.
-func countNarrow(words []uint32, n uint64) (drawn, used int) {
-	minusQuotient := -uint32(1 << 32 / n)
-	words = words[:min(uint64(len(words)), stepsAlike(n))&^1]
-	left := uint32(n)
-	for i := 1; i < len(words); i += 2 {
-		rejected := left * minusQuotient // which is the remainder of 2³²
-		first, second := words[i-1]*left, words[i]*left
-		next, ifFirstCounts := left, left-1
-		if second >= rejected {
-			next = left - 1
-		}
-		if second-words[i] >= rejected-minusQuotient {
-			ifFirstCounts = left - 2
-		}
-		if first >= rejected {
-			next = ifFirstCounts
-		}
-		left = next
-	}
-	return int(uint32(n) - left), len(words)
 }
 
 // stepsAlike returns for how many steps, from one among n positions on, the quotient of 2³² by their number stays the same.

@@ -12,6 +12,8 @@ import (
 const (
 	stateWords = 624
 	farWord    = 397 // the distance to the third word that a new one is made from
+
+	batchWords = 4 * stateWords // are made at once, and stay in the first level of cache
 )
 
 // A twister draws as GNU libstdc++ does from a 32-bit Mersenne Twister, so that a
@@ -19,13 +21,13 @@ const (
 type twister struct {
 	level         isa.Level
 	twist, temper simd.Func
-	countSure     func(words []uint32, n uint32) int
+	countAccepted func(words []uint32, n uint32) int
 	call          simd.Call
 
-	// The first half of words is the state. The second is where the next state is made,
-	// and then holds its outputs, of which next is the first that has not been used.
+	// The words begin with the state. The rest is where the next batch is made, and
+	// then holds its outputs, of which next is the first that has not been used.
+	words [stateWords + batchWords]uint32
 	next  int
-	words [2 * stateWords]uint32
 
 	made int // the outputs so far, used or not
 }
@@ -34,7 +36,8 @@ type twister struct {
 func (t *twister) position() int { return t.made - (len(t.words) - t.next) }
 
 func newTwister(level isa.Level, seed int64) *twister {
-	t := &twister{next: 2 * stateWords, level: level, twist: simd.Twist(level), temper: simd.Temper(level), countSure: simd.SureCounter(level)}
+	t := &twister{level: level, twist: simd.Twist(level), temper: simd.Temper(level), countAccepted: simd.AcceptedCounter(level)}
+	t.next = len(t.words)
 	word := uint32(seed)
 	for i := range uint32(stateWords) {
 		t.words[i] = word
@@ -53,16 +56,16 @@ func (t *twister) apply(f simd.Func, n int, dst, a, b, c simd.Operand) {
 
 func (t *twister) at(word int) simd.Operand { return operandAt(&t.words[word]) }
 
-// advance makes the next state, but none of its outputs. Those of the last must have been used.
+// advance makes the next batch, but none of its outputs. Those of the last must have been used.
 func (t *twister) advance() {
-	t.apply(t.twist, stateWords, t.at(stateWords), t.at(0), t.at(1), t.at(farWord))
-	copy(t.words[:stateWords], t.words[stateWords:])
-	t.made += stateWords
+	t.apply(t.twist, batchWords, t.at(stateWords), t.at(0), t.at(1), t.at(farWord))
+	copy(t.words[:stateWords], t.words[batchWords:])
+	t.made += batchWords
 }
 
 func (t *twister) refill() {
 	t.advance()
-	t.apply(t.temper, stateWords, t.at(stateWords), t.at(0), simd.Operand{}, simd.Operand{})
+	t.apply(t.temper, batchWords, t.at(stateWords), t.at(stateWords), simd.Operand{}, simd.Operand{})
 	t.next = stateWords
 }
 
@@ -103,7 +106,7 @@ func (t *twister) upTo(last uint64) uint64 {
 }
 
 // floatsFrom returns what fills a run with floats from low up to high. The twister must
-// serve nothing else, so that no cell's words lie in two of its states.
+// serve nothing else, so that no cell's words lie in two of its batches.
 func floatsFrom[T float32 | float64](t *twister, low, high op.Scalar) func([]T) {
 	scale := simd.ScaleWords(t.level, low.Type())
 	width, from := op.As[T](high)-op.As[T](low), op.As[T](low)

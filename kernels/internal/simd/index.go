@@ -17,24 +17,24 @@ type Kind string
 
 // The kinds, each named after its look-up.
 const (
-	KindMap        Kind = "Map"
-	KindMapProduct Kind = "MapProduct"
-	KindCopy       Kind = "Copy"
-	KindCast       Kind = "Cast"
-	KindCount      Kind = "Count"
-	KindTranspose  Kind = "Transpose" // of one strip
-	KindReduceRows Kind = "ReduceRows"
-	KindScan       Kind = "Scan" // of strips
-	KindDotRows    Kind = "DotRows"
-	KindDotCols    Kind = "DotCols"
-	KindMagnitudes Kind = "Magnitudes"
-	KindTile       Kind = "Tile"
-	KindPackedTile Kind = "PackedTile"
-	KindLesserTile Kind = "LesserTile"
-	KindTwist      Kind = "Twist"
-	KindTemper     Kind = "Temper"
-	KindCountSure  Kind = "CountSure"
-	KindScaleWords Kind = "ScaleWords"
+	KindMap           Kind = "Map"
+	KindMapProduct    Kind = "MapProduct"
+	KindCopy          Kind = "Copy"
+	KindCast          Kind = "Cast"
+	KindCount         Kind = "Count"
+	KindTranspose     Kind = "Transpose" // of one strip
+	KindReduceRows    Kind = "ReduceRows"
+	KindScan          Kind = "Scan" // of strips
+	KindDotRows       Kind = "DotRows"
+	KindDotCols       Kind = "DotCols"
+	KindMagnitudes    Kind = "Magnitudes"
+	KindTile          Kind = "Tile"
+	KindPackedTile    Kind = "PackedTile"
+	KindLesserTile    Kind = "LesserTile"
+	KindTwist         Kind = "Twist"
+	KindTemper        Kind = "Temper"
+	KindCountRejected Kind = "CountRejected"
+	KindScaleWords    Kind = "ScaleWords"
 
 	// These are the passes of [Random].
 	KindShuffleRound Kind = "ShuffleRound"

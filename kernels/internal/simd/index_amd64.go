@@ -140,7 +140,7 @@ var index = [...]entry{
 	{Key{1, 7, 0, 0, 0, 0, false, KindScaleWords}, avx2Float32ScaleWords},
 	{Key{1, 4, 0, 0, 0, 0, false, KindTwist}, avx2Uint32Twist},
 	{Key{1, 4, 0, 0, 0, 0, false, KindTemper}, avx2Uint32Temper},
-	{Key{1, 4, 0, 0, 0, 0, false, KindCountSure}, avx2Uint32CountSure},
+	{Key{1, 4, 0, 0, 0, 0, false, KindCountRejected}, avx2Uint32CountRejected},
 	{Key{1, 7, 0, 0, 0, 1, false, KindPick}, avx2Float32Pick1},
 	{Key{1, 7, 0, 0, 0, 2, false, KindPick}, avx2Float32Pick2},
 	{Key{1, 7, 0, 0, 0, 0, false, KindSpread}, avx2Float32Spread},
@@ -821,7 +821,7 @@ var index = [...]entry{
 	{Key{2, 7, 0, 0, 0, 0, false, KindScaleWords}, avx512Float32ScaleWords},
 	{Key{2, 4, 0, 0, 0, 0, false, KindTwist}, avx512Uint32Twist},
 	{Key{2, 4, 0, 0, 0, 0, false, KindTemper}, avx512Uint32Temper},
-	{Key{2, 4, 0, 0, 0, 0, false, KindCountSure}, avx512Uint32CountSure},
+	{Key{2, 4, 0, 0, 0, 0, false, KindCountRejected}, avx512Uint32CountRejected},
 	{Key{2, 7, 0, 0, 0, 1, false, KindPick}, avx512Float32Pick1},
 	{Key{2, 7, 0, 0, 0, 2, false, KindPick}, avx512Float32Pick2},
 	{Key{2, 7, 0, 0, 0, 0, false, KindSpread}, avx512Float32Spread},
@@ -1672,7 +1672,7 @@ func avx2Uint32Twist(c *Call)
 func avx2Uint32Temper(c *Call)
 
 //go:noescape
-func avx2Uint32CountSure(c *Call)
+func avx2Uint32CountRejected(c *Call)
 
 //go:noescape
 func avx2Float32Pick1(c *Call)
@@ -3715,7 +3715,7 @@ func avx512Uint32Twist(c *Call)
 func avx512Uint32Temper(c *Call)
 
 //go:noescape
-func avx512Uint32CountSure(c *Call)
+func avx512Uint32CountRejected(c *Call)
 
 //go:noescape
 func avx512Float32Pick1(c *Call)

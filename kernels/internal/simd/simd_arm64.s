@@ -26751,39 +26751,109 @@ constants:
 	FMOVQ 1984(R0), F3
 	B ready
 
-TEXT ·neonUint32CountSure(SB), NOSPLIT, $0-8
+TEXT ·neonUint32CountRejected(SB), NOSPLIT, $0-8
 	MOVD $constants<>(SB), R0
 	MOVD c+0(FP), R1
-	MOVD 16(R1), R2
-	MOVD 32(R1), R3
+	MOVD 32(R1), R2
+	ADD $4, R2, R3
 	VLD1R (R3), [V0.S4]
 	FMOVQ 2000(R0), F1
-	WORD $0x6ea18401 // sub v1.4s, v0.4s, v1.4s
 	FMOVQ 2016(R0), F2
-	MOVD $0, R3
+	FMOVQ 1648(R0), F3
+	VLD1R (R2), [V4.S4]
+	WORD $0x6ea18484 // sub v4.4s, v4.4s, v1.4s
+	ADD $8, R2, R2
+	VLD1R (R2), [V5.S4]
+	WORD $0x4ea19c01 // mul v1.4s, v0.4s, v1.4s
+	WORD $0x4ea184a1 // add v1.4s, v5.4s, v1.4s
+	FMOVQ 48(R0), F5
+	WORD $0x6e251c21 // eor v1.16b, v1.16b, v5.16b
+	WORD $0x4ea29c05 // mul v5.4s, v0.4s, v2.4s
+	MOVD 16(R1), R2
+	MOVD 72(R1), R3
+	MOVD $0, R4
 turn:
-	FMOVQ 0(R2), F3
-	WORD $0x4ea19c63 // mul v3.4s, v3.4s, v1.4s
-	WORD $0x6ea33403 // cmhi v3.4s, v0.4s, v3.4s
-	FMOVQ 96(R0), F4
-	WORD $0x4e231c83 // and v3.16b, v4.16b, v3.16b
-	VADDV V3.S4, V3
-	FMOVS F3, R4
-	RBIT R4, R5
-	CLZ R5, R5
-	CMP $0, R4
-	BNE found
-	WORD $0x6ea28421 // sub v1.4s, v1.4s, v2.4s
-	ADD $16, R2
-	ADD $4, R3
-	MOVD 72(R1), R4
-	CMP R4, R3
-	BLT turn
-	MOVD $0, R5
-found:
-	ADD R5, R3
+	FMOVQ 0(R2), F6
+	WORD $0x4ea49cc6 // mul v6.4s, v6.4s, v4.4s
+	FMOVQ 48(R0), F7
+	WORD $0x6e271cc6 // eor v6.16b, v6.16b, v7.16b
+	WORD $0x6ea28484 // sub v4.4s, v4.4s, v2.4s
+	FMOVQ 16(R2), F7
+	WORD $0x4ea49ce7 // mul v7.4s, v7.4s, v4.4s
+	FMOVQ 48(R0), F8
+	WORD $0x6e281ce7 // eor v7.16b, v7.16b, v8.16b
+	WORD $0x6ea28484 // sub v4.4s, v4.4s, v2.4s
+	FMOVQ 32(R2), F8
+	WORD $0x4ea49d08 // mul v8.4s, v8.4s, v4.4s
+	FMOVQ 48(R0), F9
+	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
+	WORD $0x6ea28484 // sub v4.4s, v4.4s, v2.4s
+	FMOVQ 48(R2), F9
+	WORD $0x4ea49d29 // mul v9.4s, v9.4s, v4.4s
+	FMOVQ 48(R0), F10
+	WORD $0x6e2a1d29 // eor v9.16b, v9.16b, v10.16b
+	WORD $0x6ea28484 // sub v4.4s, v4.4s, v2.4s
+	MOVD $-1, R5
+try:
+	WORD $0x4ea6342a // cmgt v10.4s, v1.4s, v6.4s
+	FMOVQ 96(R0), F11
+	WORD $0x4e2a1d6a // and v10.16b, v11.16b, v10.16b
+	VADDV V10.S4, V10
+	FMOVS F10, R6
+	WORD $0x4ea5842a // add v10.4s, v1.4s, v5.4s
+	WORD $0x4ea7354b // cmgt v11.4s, v10.4s, v7.4s
+	FMOVQ 96(R0), F12
+	WORD $0x4e2b1d8b // and v11.16b, v12.16b, v11.16b
+	VADDV V11.S4, V11
+	FMOVS F11, R7
+	MOVD $16, R8
+	MUL R8, R7, R7
+	ADD R7, R6
+	WORD $0x4ea5854a // add v10.4s, v10.4s, v5.4s
+	WORD $0x4ea8354b // cmgt v11.4s, v10.4s, v8.4s
+	FMOVQ 96(R0), F12
+	WORD $0x4e2b1d8b // and v11.16b, v12.16b, v11.16b
+	VADDV V11.S4, V11
+	FMOVS F11, R7
+	MOVD $256, R8
+	MUL R8, R7, R7
+	ADD R7, R6
+	WORD $0x4ea5854a // add v10.4s, v10.4s, v5.4s
+	WORD $0x4ea9354b // cmgt v11.4s, v10.4s, v9.4s
+	FMOVQ 96(R0), F12
+	WORD $0x4e2b1d8b // and v11.16b, v12.16b, v11.16b
+	VADDV V11.S4, V11
+	FMOVS F11, R7
+	MOVD $4096, R8
+	MUL R8, R7, R7
+	ADD R7, R6
+	WORD $0x4ea5854a // add v10.4s, v10.4s, v5.4s
+	AND R5, R6
+	RBIT R6, R7
+	CLZ R7, R7
+	CMP $0, R6
+	BEQ accepted
+	MOVD $-2, R5
+	LSL R7, R5
+	ADD $1, R4
+	FMOVQ 0(R2), F10
+	WORD $0x4eaa84c6 // add v6.4s, v6.4s, v10.4s
+	FMOVQ 16(R2), F10
+	WORD $0x4eaa84e7 // add v7.4s, v7.4s, v10.4s
+	FMOVQ 32(R2), F10
+	WORD $0x4eaa8508 // add v8.4s, v8.4s, v10.4s
+	FMOVQ 48(R2), F10
+	WORD $0x4eaa8529 // add v9.4s, v9.4s, v10.4s
+	WORD $0x4ea38484 // add v4.4s, v4.4s, v3.4s
+	WORD $0x6ea08421 // sub v1.4s, v1.4s, v0.4s
+	B try
+accepted:
+	VMOV V10.B16, V1.B16
+	ADD $64, R2
+	SUBS $16, R3
+	BGT turn
 	MOVD 0(R1), R0
-	MOVD R3, 0(R0)
+	MOVD R4, 0(R0)
 	RET
 
 TEXT ·neonFloat32Pick1(SB), NOSPLIT, $0-8

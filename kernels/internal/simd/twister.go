@@ -29,33 +29,47 @@ func Temper(level isa.Level) Func {
 	return fastest(Key{Kind: KindTemper, Level: level, Type: op.Uint32}, temper)
 }
 
-// SureCounter returns what counts the first words that a shuffle of n positions is sure to accept, one for each
-// step. It is sure of word i if the low half of that word's product with n - i is at least n. The function
-// is not safe for concurrent use.
-func SureCounter(level isa.Level) func(words []uint32, n uint32) int {
-	const group = 16 // words, which are whole vectors at every level
-	inGroups := countSure(level)
-	var sure int
-	var positions uint32
-	call := &Call{Dst: Operand{Ptr: unsafe.Pointer(&sure)}, B: Operand{Ptr: unsafe.Pointer(&positions)}, Rows: 1}
+// CountedWords is the number of which the assembly of [AcceptedCounter] takes a multiple.
+const CountedWords = 32
+
+// A Try is what a shuffle knows when it tries a word. It accepts the word if the low
+// half of that word's product with Positions is at least Rejected.
+type Try struct {
+	Positions          uint32
+	Quotient, Rejected uint32 // of the division of 2³² by the positions
+}
+
+// AcceptedCounter returns what counts the words that a shuffle accepts, if it begins with n positions and has one
+// fewer after each of those. The quotient of 2³² by the positions must be the same for all the words. The function is
+// not safe for concurrent use.
+func AcceptedCounter(level isa.Level) func(words []uint32, n uint32) int {
+	inGroups := countRejected(level)
+	var first Try
+	var rejections int
+	call := &Call{Dst: Operand{Ptr: unsafe.Pointer(&rejections)}, B: Operand{Ptr: unsafe.Pointer(&first)}, Rows: 1}
 	return func(words []uint32, n uint32) int {
-		sure, positions = 0, n
-		if inGroups != nil && len(words) >= group {
-			call.A.Ptr, call.Cols = unsafe.Pointer(&words[0]), len(words)/group*group
+		quotient := uint32(1 << 32 / uint64(n))
+		left := n
+		if inGroups != nil && len(words) >= CountedWords {
+			first = Try{n, quotient, -n * quotient}
+			call.A.Ptr, call.Cols = unsafe.Pointer(&words[0]), len(words)/CountedWords*CountedWords
 			inGroups(call)
+			left -= uint32(call.Cols - rejections)
+			words = words[call.Cols:]
 		}
-		i := sure
-		for i < len(words) && words[i]*(n-uint32(i)) >= n {
-			i++
+		for i := 0; i < len(words); i++ { // over a word that is rejected
+			for ; i < len(words) && words[i]*left >= -left*quotient; i++ {
+				left--
+			}
 		}
-		return i
+		return int(n - left)
 	}
 }
 
-// countSure returns the assembly of [SureCounter], or nil. That sets the int at Dst, given
-// whole vectors of words in A, and n at B.
-func countSure(level isa.Level) Func {
-	return assembly(Key{Kind: KindCountSure, Level: level, Type: op.Uint32})
+// countRejected returns the assembly of [AcceptedCounter], or nil. That sets the int at Dst to the
+// number of the words in A that are rejected. The first [Try] is at B.
+func countRejected(level isa.Level) Func {
+	return assembly(Key{Kind: KindCountRejected, Level: level, Type: op.Uint32})
 }
 
 // ScaleWords returns the primitive that sets the floats of Dst to u * B + C, where B and C
