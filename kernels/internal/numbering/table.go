@@ -10,19 +10,19 @@ import (
 
 // A Table is a hash table in memory that its maker provides. An entry is a key, or 0 if it is
 // free, and perhaps a value. Its user fills the entries, and must leave one free.
-type Table struct {
-	words   []uint64
+type Table[W uint32 | uint64] struct {
+	words   []W
 	width   int // of an entry
 	entries uint64
 }
 
 // NewTable returns a table in words that are all 0. Each entry takes so many.
-func NewTable(words []uint64, width int) *Table {
-	return &Table{words: words, width: width, entries: uint64(len(words) / width)}
+func NewTable[W uint32 | uint64](words []W, width int) *Table[W] {
+	return &Table[W]{words: words, width: width, entries: uint64(len(words) / width)}
 }
 
 // CopyTo enters all the keys and values in another table of the same width.
-func (t *Table) CopyTo(other *Table) {
+func (t *Table[W]) CopyTo(other *Table[W]) {
 	for rest := t.words; len(rest) > 0; rest = rest[t.width:] {
 		if key := rest[0]; key != 0 {
 			copy(other.Find(key), rest[:t.width])
@@ -31,7 +31,7 @@ func (t *Table) CopyTo(other *Table) {
 }
 
 // home returns the entry at which the search for a key starts.
-func (t *Table) home(key uint64) uint64 { return Hash(key, t.entries) }
+func (t *Table[W]) home(key W) uint64 { return Hash(uint64(key), t.entries) }
 
 // Hash returns a number below n for a key. One multiplication would do for most keys, but would
 // crowd those whose stride is near a multiple of a Fibonacci number.
@@ -45,7 +45,7 @@ func Hash(key, n uint64) uint64 {
 
 // Warm brings the entries of some keys into the cache. Its misses overlap, as those of Find
 // cannot, because of its branches.
-func (t *Table) Warm(keys []uint64) {
+func (t *Table[W]) Warm(keys []W) {
 	var homes [256]unsafe.Pointer
 	for batch := range slices.Chunk(keys, len(homes)) {
 		for i, key := range batch {
@@ -56,7 +56,7 @@ func (t *Table) Warm(keys []uint64) {
 }
 
 // Find returns the memory from a key's entry on, or from the free one in which it belongs.
-func (t *Table) Find(key uint64) []uint64 {
+func (t *Table[W]) Find(key W) []W {
 	i := t.home(key)
 	for {
 		entry := t.words[int(i)*t.width:]

@@ -88,7 +88,7 @@ func sampleOnHost(h *hostCall) error {
 // sampleIntegers takes the first steps of Fisher and Yates's shuffle of the integers below
 // the limit. It holds the head of their list in an array, and of the rest only those that move.
 func sampleIntegers(h *hostCall, t *twister, p Sampling) error {
-	var rest *numbering.Table
+	var rest *numbering.Table[uint64]
 	var err error
 	n, limit := h.results[0].Rows, p.limit.Bits()
 	held := int(p.DenseLimit(n))
@@ -158,7 +158,7 @@ func sampleFloats[T float32 | float64](h *hostCall, fill func([]T)) error {
 
 // newSampleTable returns a table with room for a key for each cell of the result. Unlike a Go map,
 // it counts towards the budget.
-func newSampleTable(h *hostCall, width int) (*numbering.Table, error) {
+func newSampleTable(h *hostCall, width int) (*numbering.Table[uint64], error) {
 	words, err := scratch[uint64](h, 2*width*h.results[0].Rows)
 	clear(words)
 	return numbering.NewTable(words, width), err

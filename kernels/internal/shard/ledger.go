@@ -26,14 +26,13 @@ type ledger[W word] struct {
 	list, table *array.Array // of this rank
 	filled      int          // entries of the table
 
-	// These buffers serve one exchange after another. A question has a row for each key: its name, and its new mark.
-	names    []W   // of this rank's keys
-	places   []int // the row of each in what is sent
-	sent     []W   // this rank's question, in a run for each keeper
-	asked    []W   // its runs of all the ranks' questions
-	unlisted []int // the rows of those that are for the table
-	answers  []W   // to what was asked
-	returned []W   // the answers to what was sent
+	// These buffers serve one exchange after another. A question has a row for each key: its name, and perhaps its new mark.
+	labels   []label[W] // of this rank's keys
+	sent     []W        // this rank's question, in a run for each keeper
+	asked    []W        // its runs of all the ranks' questions
+	unlisted []int      // the rows of those that are for the table
+	answers  []W        // to what was asked
+	returned []W        // the answers to what was sent
 }
 
 // newLedger returns a ledger that lists so many keys, and has room for about so many others. The block
@@ -63,40 +62,55 @@ func (l *ledger[W]) width() int {
 // exchange gives each key its new mark, and replaces that by the one that the key had. The keys take their
 // turns in order, and those of lower ranks first. A keeper that has failed answers 0.
 func (l *ledger[W]) exchange(keys []uint64, marks []W) {
-	asking := l.newHandover(l.sortByKeeper(keys, marks))
+	asking := l.ask(keys, marks, l.width())
 	if l.err != nil {
 		clear(marks)
 		return
 	}
-	rows := asking.in[l.Ranks]
-	l.asked = reuse.Resized(l.asked, l.width()*rows)
-	l.answers = reuse.Resized(l.answers, rows)
+	l.answers = reuse.Resized(l.answers, asking.in[l.Ranks])
 	l.returned = reuse.Resized(l.returned, len(keys))
-	asking.trade(op.Bytes(l.sent), op.Bytes(l.asked), l.width(), op.TypeOf[W]())
 	l.answer(l.answers, l.asked)
 	asking.back().trade(op.Bytes(l.answers), op.Bytes(l.returned), 1, op.TypeOf[W]())
-	returned := l.returned
-	for i, row := range l.places {
-		marks[i] = returned[row]
+	labels, returned, runs := l.labels, l.returned, asking.out
+	marks = marks[:len(labels)]
+	for i := range labels {
+		marks[i] = returned[labels[i].row(runs)]
 	}
 }
 
+// announce tells each keeper the names of some of its keys, and changes no mark. It returns
+// those that this rank is told, which last until the next exchange.
+func (l *ledger[W]) announce(keys []uint64) (names []W) {
+	l.ask(keys, nil, 1)
+	return l.asked
+}
+
+// ask sends this rank's question and receives those of the others, unless a rank has failed. The marks go only in rows of two words.
+func (l *ledger[W]) ask(keys []uint64, marks []W, width int) handover {
+	asking := l.newHandover(l.sortByKeeper(keys, marks, width))
+	l.asked = reuse.Resized(l.asked, width*asking.in[l.Ranks])
+	if l.err == nil {
+		asking.trade(op.Bytes(l.sent), op.Bytes(l.asked), width, op.TypeOf[W]())
+	}
+	return asking
+}
+
 // sortByKeeper writes the question that is sent, and returns the ends of each keeper's rows.
-func (l *ledger[W]) sortByKeeper(keys []uint64, marks []W) ends {
-	l.places = reuse.Resized(l.places, len(keys))
-	l.names = reuse.Resized(l.names, len(keys))
-	l.sent = reuse.Resized(l.sent, l.width()*len(keys))
-	places, names, sent := l.places, l.names, l.sent
-	locateAll(l.dealing, places, names, keys)
-	runs := placeByRank(places, l.Ranks)
-	if l.isSet() {
-		for i, row := range places {
-			sent[row] = names[i]
+func (l *ledger[W]) sortByKeeper(keys []uint64, marks []W, width int) ends {
+	l.labels = reuse.Resized(l.labels, len(keys))
+	l.sent = reuse.Resized(l.sent, width*len(keys))
+	labels, sent := l.labels, l.sent
+	runs := labelAll(l.dealing, labels, keys)
+	if width == 1 {
+		for i := range labels {
+			sent[labels[i].row(runs)] = labels[i].name
 		}
 		return runs
 	}
-	for i, row := range places {
-		sent[2*row], sent[2*row+1] = names[i], marks[i]
+	marks = marks[:len(labels)]
+	for i := range labels {
+		row := labels[i].row(runs)
+		sent[2*row], sent[2*row+1] = labels[i].name, marks[i]
 	}
 	return runs
 }
@@ -112,7 +126,7 @@ func (l *ledger[W]) answer(marks, asked []W) {
 		lendCells(l.call, l.list, alloc.ReadWrite, func(list []W) { l.answerFromList(list, marks, asked) })
 	}
 	l.makeRoom(len(l.unlisted))
-	lendCells(l.call, l.table, alloc.ReadWrite, func(words []uint64) { l.answerFromTable(numbering.NewTable(words, l.width()), marks, asked) })
+	lendCells(l.call, l.table, alloc.ReadWrite, func(words []W) { l.answerFromTable(numbering.NewTable(words, l.width()), marks, asked) })
 	if l.idle() {
 		clear(marks)
 	}
@@ -133,12 +147,12 @@ func (l *ledger[W]) answerFromList(list, marks, asked []W) {
 	}
 }
 
-func (l *ledger[W]) answerFromTable(table *numbering.Table, marks, asked []W) {
-	var names [256]uint64 // of a batch, whose entries stay in the cache
+func (l *ledger[W]) answerFromTable(table *numbering.Table[W], marks, asked []W) {
+	var names [256]W // of a batch, whose entries stay in the cache
 	width := l.width()
 	for rows := range slices.Chunk(l.unlisted, len(names)) {
 		for k, row := range rows {
-			names[k] = uint64(asked[width*row])
+			names[k] = asked[width*row]
 		}
 		table.Warm(names[:len(rows)])
 		for k, row := range rows {
@@ -148,21 +162,21 @@ func (l *ledger[W]) answerFromTable(table *numbering.Table, marks, asked []W) {
 }
 
 // enter puts a row of a question in its entry of the table, and returns the mark that was there.
-func (l *ledger[W]) enter(entry []uint64, row []W) W {
+func (l *ledger[W]) enter(entry, row []W) W {
 	if entry[0] == 0 {
 		l.filled++
 	}
 	mark := min(entry[0], 1)
-	entry[0] = uint64(row[0])
+	entry[0] = row[0]
 	if len(row) > 1 {
-		mark, entry[1] = entry[1], uint64(row[1])
+		mark, entry[1] = entry[1], row[1]
 	}
-	return W(mark)
+	return mark
 }
 
 // newTable returns the words of a table that so many keys fill by half.
 func (l *ledger[W]) newTable(keys int) *array.Array {
-	words := l.temp(op.Uint64, array.Column(2*l.width()*keys))
+	words := l.temp(op.TypeOf[W](), array.Column(2*l.width()*keys))
 	l.lend(words, alloc.Write, array.Grid.Clear)
 	return words
 }
@@ -175,8 +189,8 @@ func (l *ledger[W]) makeRoom(more int) {
 	}
 	old := l.table
 	l.table = l.newTable(most)
-	lendCells(l.call, old, alloc.Read, func(from []uint64) {
-		lendCells(l.call, l.table, alloc.ReadWrite, func(to []uint64) {
+	lendCells(l.call, old, alloc.Read, func(from []W) {
+		lendCells(l.call, l.table, alloc.ReadWrite, func(to []W) {
 			numbering.NewTable(from, l.width()).CopyTo(numbering.NewTable(to, l.width()))
 		})
 	})

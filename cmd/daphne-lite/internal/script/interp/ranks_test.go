@@ -120,7 +120,7 @@ func TestRanksSendAndHoldOnlyWhatTheyMust(t *testing.T) {
 // collected and the result. Otherwise it is the ledger's list and table, the values as they are found, and for floats the result.
 func TestRanksCountTheMemoryOfASample(t *testing.T) {
 	const n, values = 4, 1 << 22
-	for limit, bytes := range map[string]int{"4194304": 4 + 8, "100000000": 4 + 32 + 4, "1.0": 16 + 8 + 8} {
+	for limit, bytes := range map[string]int{"4194304": 4 + 8, "100000000": 4 + 16 + 4, "1.0": 16 + 8 + 8} {
 		script := fmt.Sprintf("S = sample(%s, %d, false, 7); print(sum(as.si64(S * 1000) %% 999983 * seq(1, nrow(S), 1)));", limit, values)
 		outputs, reports := onRanks(t, n, script)
 		if want := run(t, open(t, kernels.Config{Device: "host"}), script); outputs[0] != want {
