@@ -13,6 +13,14 @@ import (
 // MPI, a message leaves only when its receiver is ready, so a wrong order hangs here too.
 func Run(t *testing.T, n int, f func(*testing.T, *ranks.Group)) {
 	t.Helper()
+	Each(t, n, func(g *ranks.Group) {
+		t.Run(fmt.Sprint("rank", g.Seat().Rank), func(t *testing.T) { f(t, g) })
+	})
+}
+
+// Each is [Run] without a subtest for each rank, as a benchmark needs it.
+func Each(t testing.TB, n int, f func(*ranks.Group)) {
+	t.Helper()
 	w := &wires{pairs: make([]chan []byte, n*n), maxima: make(chan [2]uint64), results: make([]chan [2]uint64, n)}
 	for i := range w.pairs {
 		w.pairs[i] = make(chan []byte)
@@ -24,7 +32,7 @@ func Run(t *testing.T, n int, f func(*testing.T, *ranks.Group)) {
 	for rank := range n {
 		all.Go(func() {
 			g := ranks.New(&socket{w, rank, n}, ranks.Seat{Rank: rank, Ranks: n, Neighbour: rank, Neighbours: n, Threads: 1})
-			t.Run(fmt.Sprint("rank", rank), func(t *testing.T) { f(t, g) })
+			f(g)
 			if err := g.Close(); err != nil && !t.Failed() {
 				t.Errorf("close rank %d: %v", rank, err)
 			}

@@ -152,6 +152,15 @@ func (v avx) max(a, b value) value {
 	return v.choose(v.compareFloats(unordered, b, b), b, v.maxLeft(a, b))
 }
 
+func (v avx) xorMasked(a, b, bits value) value {
+	const truthTable = 0x78
+	if v.wide() {
+		build.VPTERNLOGD(operand.U8(truthTable), bits, b, a)
+		return a
+	}
+	return v.xor(a, v.and(b, bits))
+}
+
 func (v avx) xorThree(a, b, c value) value {
 	const truthTable = 0x96
 	if v.wide() {

@@ -145,7 +145,8 @@ type bitArithmetic interface {
 	andNot(a, b value) value // a &^ b
 	or(a, b value) value
 	xor(a, b value) value
-	xorThree(a, b, c value) value // it may change a
+	xorThree(a, b, c value) value     // it may change a
+	xorMasked(a, b, bits value) value // a ^ (b & bits), likewise
 
 	addInts(a, b value) value
 	subInts(a, b value) value

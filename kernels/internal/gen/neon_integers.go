@@ -15,11 +15,12 @@ func bySign(t op.Type, signed, unsigned string) string {
 	return unsigned
 }
 
-func (v neon) and(a, b value) value         { return v.apply("and", a, b) }
-func (v neon) andNot(a, b value) value      { return v.apply("bic", a, b) }
-func (v neon) or(a, b value) value          { return v.apply("orr", a, b) }
-func (v neon) xor(a, b value) value         { return v.apply("eor", a, b) }
-func (v neon) xorThree(a, b, c value) value { return v.xor(a, v.xor(b, c)) }
+func (v neon) and(a, b value) value             { return v.apply("and", a, b) }
+func (v neon) andNot(a, b value) value          { return v.apply("bic", a, b) }
+func (v neon) or(a, b value) value              { return v.apply("orr", a, b) }
+func (v neon) xor(a, b value) value             { return v.apply("eor", a, b) }
+func (v neon) xorMasked(a, b, bits value) value { return v.xor(a, v.and(b, bits)) }
+func (v neon) xorThree(a, b, c value) value     { return v.xor(a, v.xor(b, c)) }
 
 func (v neon) addInts(a, b value) value { return v.apply("add", a, b) }
 func (v neon) subInts(a, b value) value { return v.apply("sub", a, b) }

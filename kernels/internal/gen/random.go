@@ -24,6 +24,7 @@ func (v vector) random() {
 	} else {
 		v.twister()
 		v.as(op.Uint32).countRejected()
+		v.as(op.Uint32).tryWords()
 	}
 }
 
@@ -166,76 +167,14 @@ func (v vector) scaleWords() {
 // twister writes [simd.Twist] and [simd.Temper].
 func (v vector) twister() {
 	v.newWalk(v.beginIntegers(simd.KindTwist, op.Uint32), 3).cells(0, formula{of: func(x ...value) value {
-		joined := v.or(v.and(x[0], v.signBit()), v.abs(x[1]))
+		joined := v.xorMasked(v.copy(x[1]), v.xor(x[0], x[1]), v.signBit())
 		odd := v.shiftWordsSigned(v.shiftLeft(x[1], 31), 31)
-		return v.xor(v.xor(x[2], v.shiftRight(joined, 1)), v.and(odd, v.bits(simd.TwistMatrix)))
+		return v.xorMasked(v.xor(x[2], v.shiftRight(joined, 1)), odd, v.bits(simd.TwistMatrix))
 	}})
 	v.newWalk(v.beginIntegers(simd.KindTemper, op.Uint32), 1).cells(0, unary(func(x value) value {
 		x = v.xor(x, v.shiftRight(x, 11))
-		x = v.xor(x, v.and(v.shiftLeft(x, 7), v.bits(simd.TemperMask7)))
-		x = v.xor(x, v.and(v.shiftLeft(x, 15), v.bits(simd.TemperMask15)))
+		x = v.xorMasked(x, v.shiftLeft(x, 7), v.bits(simd.TemperMask7))
+		x = v.xorMasked(x, v.shiftLeft(x, 15), v.bits(simd.TemperMask15))
 		return v.xor(x, v.shiftRight(x, 18))
 	}))
-}
-
-// countRejected writes the loop of [simd.AcceptedCounter], for a vector of Uint32.
-//
-// A turn tries its words as if all were accepted. The first that is rejected leaves one more
-// position for those after it, so they are tried again. That takes no new multiplication.
-func (v vector) countRejected() {
-	c := v.begin(simd.Key{Kind: simd.KindCountRejected})
-	var layout simd.Try
-	first := operand.Mem{Base: v.loaded(c.field("B.Ptr"))}
-	field := func(offset uintptr) value { return v.broadcast(first.Offset(int(offset))) }
-	quotient := field(unsafe.Offsetof(layout.Quotient))
-	laneNumbers := v.load(v.table("wordLanes", func(i int) int { return (2*i+1)<<32 | 2*i }), nil)
-	lanes, one := v.bits(uint64(v.lanes())), v.bits(1)
-
-	// The positions are those of the next vector to be multiplied. What is rejected is that of a turn's first vector,
-	// and each step adds the quotient. Like the products, it has its top bit flipped, since AVX2 compares only signed integers.
-	positions := v.subInts(field(unsafe.Offsetof(layout.Positions)), laneNumbers)
-	rejected := v.xor(v.addInts(field(unsafe.Offsetof(layout.Rejected)), v.mulInts(quotient, laneNumbers)), v.signBit())
-	moreRejected := v.mulInts(quotient, lanes) // from one vector to the next
-
-	next := operand.Mem{Base: v.loaded(c.field("A.Ptr"))}
-	words := func(i int) value { return v.load(next.Offset(i*v.bytes), nil) }
-	left, rejections := v.loaded(c.field("Cols")), v.loaded(operand.I32(0))
-	untried, lane := v.scalar.fresh(), v.scalar.fresh()
-
-	v.scalar.mark("turn")
-	products := make([]value, min(simd.CountedWords/v.lanes(), 4))
-	for i := range products {
-		products[i] = v.xor(v.mulInts(words(i), positions), v.signBit())
-		v.assign(positions, v.subInts(positions, lanes))
-	}
-	v.scalar.move(operand.I32(-1), untried)
-
-	v.scalar.mark("try")
-	failing, bound := v.laneBits(v.greaterSigned(rejected, products[0])), v.addInts(rejected, moreRejected)
-	for i := 1; i < len(products); i++ {
-		more := v.laneBits(v.greaterSigned(bound, products[i])).As64()
-		v.scalar.multiply(operand.I32(1<<(i*v.lanes())), more, more)
-		v.scalar.add(more, failing.As64())
-		bound = v.addInts(bound, moreRejected)
-	}
-	v.scalar.and(untried, failing.As64())
-	v.scalar.lowestBit(failing, lane)
-	v.scalar.jumpIf(ifZero, "accepted")
-	v.scalar.move(operand.I32(-2), untried)
-	v.scalar.shiftLeft(lane, untried)
-	v.scalar.increment(rejections)
-	for i, product := range products {
-		v.assign(product, v.addInts(product, words(i)))
-	}
-	v.assign(positions, v.addInts(positions, one))
-	v.assign(rejected, v.subInts(rejected, quotient))
-	v.scalar.jump("try")
-
-	v.scalar.mark("accepted")
-	v.assign(rejected, bound)
-	v.scalar.add(operand.I32(len(products)*v.bytes), next.Base)
-	v.scalar.sub(operand.I8(len(products)*v.lanes()), left)
-	v.scalar.jumpIf(ifGreater, "turn")
-	v.scalar.move(rejections, operand.Mem{Base: v.loaded(c.field("Dst.Ptr"))})
-	v.scalar.end()
 }

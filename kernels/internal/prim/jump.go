@@ -16,9 +16,9 @@ import (
 // stateBits is the degree of the characteristic polynomial.
 const stateBits = 32*stateWords - 31
 
-// skip passes over the next n outputs of a new twister.
+// skip passes over the next n outputs.
 func (t *twister) skip(n int) {
-	const worthAJump = 1 << 23 // which takes a few milliseconds
+	const worthAJump = 1 << 24 // which takes a few milliseconds
 	if n >= worthAJump {
 		t.jump(n)
 		return
@@ -40,7 +40,12 @@ func (t *twister) pass(n int) {
 
 // jump is skip in a time that grows with the logarithm of n.
 func (t *twister) jump(n int) {
-	state := t.words[:stateWords]
+	atHand := min(n, len(t.words)-t.next)
+	t.next += atHand
+	if n -= atHand; n == 0 {
+		return
+	}
+	made, state := t.made, t.words[:stateWords]
 	words := slices.Clone(state)
 	for len(words) < stateBits+stateWords {
 		t.advance()
@@ -50,7 +55,7 @@ func (t *twister) jump(n int) {
 	for _, exponent := range exponentsOf(powerOfX(n, exponentsOf(characteristic()))) {
 		subtle.XORBytes(op.Bytes(state), op.Bytes(state), op.Bytes(words[exponent:][:stateWords]))
 	}
-	t.next, t.made = len(t.words), n
+	t.made = made + n
 }
 
 // A polynomial has the coefficient of xⁱ in bit i%64 of word i/64.

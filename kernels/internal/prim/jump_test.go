@@ -13,14 +13,20 @@ func TestJumpingAndPassingLandWhereStepsDo(t *testing.T) {
 		for _, n := range []int{0, 1, 623, 624, 625, batchWords - 1, batchWords, batchWords + 1, 2 * batchWords, stateBits - 1, stateBits, 100_001, 3_000_000} {
 			stepped := prng.NewMT19937()
 			stepped.Seed(7)
-			for range n {
-				stepped.Uint32()
-			}
 			moved := newTwister(isa.Level(0), 7)
-			move(moved, n)
-			for i := range 2 * batchWords {
-				if got, want := moved.word(), stepped.Uint32(); got != want {
-					t.Fatalf("output %d after %s over %d: got %#x, want %#x", i, name, n, got, want)
+			const drawn = 2*batchWords + 5 // so the second move begins amid a batch
+			for moves := 1; moves <= 2; moves++ {
+				for range n {
+					stepped.Uint32()
+				}
+				move(moved, n)
+				for i := range drawn {
+					if got, want := moved.word(), stepped.Uint32(); got != want {
+						t.Fatalf("output %d after %s over %d: got %#x, want %#x", i, name, n, got, want)
+					}
+				}
+				if got, want := moved.position(), moves*(n+drawn); got != want {
+					t.Fatalf("after %s over %d, the position is %d, want %d", name, n, got, want)
 				}
 			}
 		}

@@ -2,11 +2,9 @@ package prim
 
 import (
 	"math"
-	"slices"
 
 	"github.com/daphne-lite/daphne-lite/internal/prefetch"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/expr"
-	"github.com/daphne-lite/daphne-lite/kernels/internal/isa"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/numbering"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
@@ -36,40 +34,6 @@ func (p Sampling) DenseLimit(n int) uint64 {
 	return p.limit.Bits()
 }
 
-// Drawer returns what fills keys with the draws of consecutive steps, from a first step on. For
-// integers a key is the position that the step swaps, and for floats the bits of its value as a float64.
-// Each call must ask for later steps than the last.
-func (p Sampling) Drawer(level isa.Level) func(keys []uint64, first int) {
-	t := newTwister(level, p.seed)
-	switch p.limit.Type() {
-	case op.Float64:
-		return floatDrawer[float64](t, p.limit)
-	case op.Float32:
-		return floatDrawer[float32](t, p.limit)
-	}
-	// Whether a word is rejected depends on its step, so the steps in between must be drawn too.
-	step, scratch := 0, make([]uint64, runCells)
-	return func(keys []uint64, first int) {
-		t.passSwaps(scratch, uint64(step), uint64(first), p.limit.Bits())
-		t.swaps(keys, uint64(first), p.limit.Bits())
-		step = first + len(keys)
-	}
-}
-
-func floatDrawer[T float32 | float64](t *twister, limit op.Scalar) func(keys []uint64, first int) {
-	fill := floatsFrom[T](t, op.Int(limit.Type(), 0), limit)
-	wordsEach, values := limit.Type().Size()/4, make([]T, runCells)
-	return func(keys []uint64, first int) {
-		t.pass(first*wordsEach - t.position())
-		for run := range slices.Chunk(keys, runCells) {
-			fill(values[:len(run)])
-			for i := range run {
-				run[i] = math.Float64bits(float64(values[i]))
-			}
-		}
-	}
-}
-
 func sampleOnHost(h *hostCall) error {
 	p := h.Params.(Sampling)
 	t := p.limit.Type()
@@ -90,7 +54,7 @@ func sampleOnHost(h *hostCall) error {
 func sampleIntegers(h *hostCall, t *twister, p Sampling) error {
 	var rest *numbering.Table[uint64]
 	var err error
-	n, limit := h.results[0].Rows, p.limit.Bits()
+	n := h.results[0].Rows
 	held := int(p.DenseLimit(n))
 	if held == 0 {
 		held = n
@@ -106,9 +70,10 @@ func sampleIntegers(h *hostCall, t *twister, p Sampling) error {
 	for i := range head {
 		head[i] = uint64(i)
 	}
-	done := 0
+	s := p.shuffleOn(t, 0)
 	return produce(h, h.results[0], func(run []uint64) {
-		t.swaps(run, uint64(done), limit)
+		done := s.step
+		s.draw(run)
 		if rest != nil {
 			rest.Warm(run)
 		}
@@ -129,7 +94,6 @@ func sampleIntegers(h *hostCall, t *twister, p Sampling) error {
 			run[i] = *cell
 			*cell = head[done+i]
 		}
-		done += len(run)
 	})
 }
 

@@ -139,28 +139,36 @@ type pickRun struct {
 	doubtful    []int // for each cell in doubt, its lot minus what the lower picker had left there
 }
 
-// runPicks draws the lots of n cells, and follows the two pickers of a [pickRun].
+// newPickRun returns a run that has no cells yet.
+func newPickRun(least, most int) pickRun { return pickRun{least: least, most: most, leastAtEnd: least} }
+
+// runPicks draws the lots of n cells, and returns their run.
 func runPicks(ctx context.Context, p *picker, n, least, most int) pickRun {
-	r := pickRun{least: least, most: most}
-	lower, gap := least, most-least
+	r := newPickRun(least, most)
 	for ; n > 0 && ctx.Err() == nil; n -= runCells {
-		for _, lot := range p.lots(min(n, runCells)) {
-			excess := int(lot) - lower
-			if uint(excess) < uint(gap) { // and so not negative
-				r.doubtful = append(r.doubtful, excess)
-				gap--
-			}
-			if excess < 0 {
-				lower--
-			}
-		}
+		r.follow(p.lots(min(n, runCells)))
 	}
-	r.leastAtEnd = lower
 	return r
 }
 
+// follow adds the cells that have some lots to the run.
+func (r *pickRun) follow(lots []int64) {
+	lower, gap := r.leastAtEnd, r.most-r.least-len(r.doubtful)
+	for _, lot := range lots {
+		excess := int(lot) - lower
+		if uint(excess) < uint(gap) { // and so not negative
+			r.doubtful = append(r.doubtful, excess)
+			gap--
+		}
+		if excess < 0 {
+			lower--
+		}
+	}
+	r.leastAtEnd = lower
+}
+
 // leftAtEnd returns what a picker has left after the run, if it had so many before.
-func (r pickRun) leftAtEnd(left int) int {
+func (r *pickRun) leftAtEnd(left int) int {
 	surplus := left - r.least // over the lower picker
 	for _, excess := range r.doubtful {
 		if excess < surplus {

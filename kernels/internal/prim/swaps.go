@@ -1,19 +1,36 @@
 package prim
 
-import "math"
+import (
+	"math"
 
-// This file draws the positions of Fisher and Yates's shuffle, each as upTo would. Every rank
-// draws them all, so their speed bounds what ranks gain on a sample.
+	"github.com/daphne-lite/daphne-lite/internal/reuse"
+)
 
-// From so many positions on, a branch on rejection is often mispredicted.
-const oftenRejected = 1 << 27
+// A shuffle draws the positions of Fisher and Yates's shuffle of the integers below a limit, each as upTo would.
+type shuffle struct {
+	*twister
+	limit   uint64
+	step    int      // the next
+	scratch []uint64 // for draws that are not wanted
+}
 
-// swaps fills a run with the positions that a shuffle of limit cells draws, from a step on.
-func (t *twister) swaps(run []uint64, step, limit uint64) {
+// shuffleOn returns a shuffle whose twister has the words of a step next.
+func (p Sampling) shuffleOn(t *twister, step int) *shuffle {
+	return &shuffle{twister: t, limit: p.limit.Bits(), step: step}
+}
+
+// positions returns the number of those among which the next step draws.
+func (s *shuffle) positions() uint64 { return s.limit - uint64(s.step) }
+
+func (s *shuffle) landmark() Landmark { return Landmark{Word: s.position(), Step: s.step} }
+
+// draw fills a run with the positions of the next steps.
+func (s *shuffle) draw(run []uint64) {
+	const oftenRejected = 1 << 27 // From so many positions on, a branch on rejection is often mispredicted.
 	for len(run) > 0 {
-		words := t.words[t.next:]
+		words, step := s.words[s.next:], uint64(s.step)
 		var drawn, used int
-		switch n := limit - step; {
+		switch n := s.positions(); {
 		case n < oftenRejected:
 			drawn = plainSwaps(run, words, step, n)
 			used = drawn
@@ -22,26 +39,27 @@ func (t *twister) swaps(run []uint64, step, limit uint64) {
 		default:
 			drawn, used = wideSwaps(run, words, step, n-1)
 		}
-		t.next += used
+		s.next += used
+		s.step += drawn
 		if drawn < len(run) { // the next step is one of the rare kinds, or needs new words
-			run[drawn] = step + uint64(drawn) + t.upTo(limit-1-step-uint64(drawn))
+			run[drawn] = uint64(s.step) + s.upTo(s.positions()-1)
+			s.step++
 			drawn++
 		}
-		run, step = run[drawn:], step+uint64(drawn)
+		run = run[drawn:]
 	}
 }
 
-// passSwaps uses the words of the steps from one up to an end. It may overwrite the scratch.
-func (t *twister) passSwaps(scratch []uint64, step, end, limit uint64) {
+// passTo uses the words of the steps up to an end. Whether a word is rejected depends on its step, so none can be left out.
+func (s *shuffle) passTo(end int) {
 	const longAlike = 1 << 20 // From so many positions on, hundreds of steps are alike.
-	for step < end {
-		if n := limit - step; longAlike <= n && n < 1<<32 {
-			words := t.take(int(min(end-step, stepsAlike(n))))
-			step += uint64(t.countAccepted(words, uint32(n)))
+	for s.step < end {
+		if n := s.positions(); longAlike <= n && n < 1<<32 {
+			words := s.take(int(min(uint64(end-s.step), stepsAlike(n))))
+			s.step += s.countAccepted(words, uint32(n))
 		} else {
-			run := scratch[:min(uint64(len(scratch)), end-step)]
-			t.swaps(run, step, limit)
-			step += uint64(len(run))
+			s.scratch = reuse.Resized(s.scratch, min(end-s.step, runCells))
+			s.draw(s.scratch)
 		}
 	}
 }
@@ -49,7 +67,7 @@ func (t *twister) passSwaps(scratch []uint64, step, end, limit uint64) {
 // stepsAlike returns for how many steps, from one among n positions on, the quotient of 2³² by their number stays the same.
 func stepsAlike(n uint64) uint64 { return n - 1<<32/(1<<32/n+1) }
 
-// plainSwaps is swaps among n positions, up to the first word that may be rejected. It returns how many it has drawn.
+// plainSwaps draws among n positions, up to the first word that may be rejected. It returns how many it has drawn.
 func plainSwaps(run []uint64, words []uint32, step, n uint64) int {
 	words = words[:min(len(words), len(run))]
 	for i, word := range words {
@@ -64,7 +82,7 @@ func plainSwaps(run []uint64, words []uint32, step, n uint64) int {
 	return len(words)
 }
 
-// narrowSwaps is swaps among n positions, without branches. The number of words that are rejected is the
+// narrowSwaps draws among n positions, without branches. The number of words that are rejected is the
 // remainder of 2³² by n. That grows by the quotient with each step, so it stops before the quotient changes.
 func narrowSwaps(run []uint64, words []uint32, step, n uint64) (drawn, used int) {
 	quotient, rejected := 1<<32/n, 1<<32%n
@@ -81,7 +99,7 @@ func narrowSwaps(run []uint64, words []uint32, step, n uint64) (drawn, used int)
 	return drawn, len(words)
 }
 
-// wideSwaps is swaps among the positions up to last, which take two words for a try. It stops at a
+// wideSwaps draws among the positions up to last, which take two words for a try. It stops at a
 // first word that is rejected, and before the high half of last changes.
 func wideSwaps(run []uint64, words []uint32, step, last uint64) (drawn, used int) {
 	n := last>>32 + 1

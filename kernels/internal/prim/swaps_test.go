@@ -13,13 +13,13 @@ import (
 func TestADrawerThatPassesOverStepsDrawsAsOneThatTakesEach(t *testing.T) {
 	const steps, seed = 50_000, 7
 	source := rand.New(rand.NewPCG(1, 2))
-	for _, limit := range []uint64{steps, 1<<20 + steps/2, 3e6, 1e8, oftenRejected + steps/2, 1<<32/3 + steps/2, 1<<31 + steps/2, 3e9, 1<<32 + steps/2, 1e12} {
+	for _, limit := range []uint64{steps, 1<<20 + steps/2, 3e6, 1e8, 1<<27 + steps/2, 1<<32/3 + steps/2, 1<<31 + steps/2, 3e9, 1<<32 + steps/2, 1e12} {
 		plain, want := newTwister(isa.Portable, seed), make([]uint64, steps)
 		for step := range uint64(steps) {
 			want[step] = step + plain.upTo(limit-1-step)
 		}
 		for _, level := range isa.Levels() {
-			drawer, got := Sampling{op.Of(int64(limit)), seed}.Drawer(level), make([]uint64, 3)
+			drawer, got := Sampling{op.Of(int64(limit)), seed}.Drawer(level, nil), make([]uint64, 3)
 			for first := 0; first+len(got) <= steps; first += len(got) + source.IntN(1500) {
 				drawer(got, first)
 				for i, position := range got {

@@ -143,8 +143,11 @@ func narrowRangeOf(low, high op.Scalar) (_ narrowRange, ok bool) {
 	if last > math.MaxUint32 {
 		return narrowRange{}, false
 	}
-	count := last + 1
-	return narrowRange{low.Int64(), count, uint32(1 << 32 % count)}, true
+	return newNarrowRange(low.Int64(), last+1), true
+}
+
+func newNarrowRange(from int64, count uint64) narrowRange {
+	return narrowRange{from, count, uint32(1 << 32 % count)}
 }
 
 func (r narrowRange) try(word uint32) (value int64, accepted bool) {

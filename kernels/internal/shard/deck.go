@@ -108,12 +108,10 @@ func (d *deck[W]) takeRound(round ends, firstRow int) {
 func (d *deck[W]) store(taken []W, firstRow int, positions []uint64, marks []W) {
 	taken, positions = taken[firstRow:][:len(marks)], positions[:len(marks)]
 	for i, mark := range marks {
-		integer, own := (mark-1)/2, W(positions[i])
+		taken[i] = (mark - 1) / 2
 		if mark == 0 {
-			integer = own
-		}
-		taken[i] = integer
-		if mark%2 != 0 {
+			taken[i] = W(positions[i])
+		} else if mark%2 != 0 {
 			d.open = append(d.open, firstRow+i)
 		}
 	}

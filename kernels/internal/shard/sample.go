@@ -30,16 +30,55 @@ func (c *call) sample() bool {
 // rank draws one block of the next steps.
 type sampler struct {
 	*call
-	drawer func(keys []uint64, first int)
+	drawer prim.Drawer
 	steps  int      // that all the ranks have drawn
 	draws  []uint64 // of this rank's block
 }
 
 func (c *call) newSampler() *sampler {
-	const mostInBlock = 1 << 15 // steps, whose buffers stay in the cache
+	p, block := c.params.(prim.Sampling), c.sampleBlock()
 	_, level := c.local.Host()
-	block := intmath.CeilPow2(intmath.Clamp(c.step.Rows/leastRounds/c.Ranks, 1, mostInBlock))
-	return &sampler{call: c, drawer: c.params.(prim.Sampling).Drawer(level), draws: make([]uint64, block)}
+	return &sampler{call: c, drawer: p.Drawer(level, c.findLandmarks(p, block)), draws: make([]uint64, block)}
+}
+
+// sampleBlock returns the steps in a block, which are a power of two.
+func (c *call) sampleBlock() int {
+	const (
+		cached       = 1 << 15 // steps, whose buffers stay in the cache
+		leastMessage = 1 << 12 // steps for each rank, or else more ranks would not spare any one of them a message
+		bufferBytes  = 80      // for a step, outside the budget
+		budgetParts  = 16      // of which the buffers may be as large as one, if they are beyond the cache
+	)
+	most := max(cached, min(leastMessage*c.Ranks, c.sizes.Budget/budgetParts/bufferBytes))
+	return intmath.CeilPow2(intmath.Clamp(c.step.Rows/leastRounds/c.Ranks, 1, most))
+}
+
+// findLandmarks returns those of the blocks' first steps, as far as it pays to look for them together.
+func (c *call) findLandmarks(p prim.Sampling, block int) (landmarks []prim.Landmark) {
+	ctx, level := c.local.Host()
+	var reached prim.Landmark
+	for c.err == nil {
+		lap, ok := p.NextLap(level, reached, c.step.Rows, c.Ranks)
+		if !ok {
+			break
+		}
+		stretch := lap.Survey(ctx, c.Rank)
+		c.fail(ctx.Err())
+		progress := c.relay(func(progress int) int { return stretch.Cross(ctx, progress) })
+		if c.err != nil {
+			break
+		}
+		var mine, all []uint64
+		for _, l := range stretch.Landmarks(ctx, progress, block) {
+			mine = append(mine, uint64(l.Word), uint64(l.Step))
+		}
+		c.fail(ctx.Err())
+		for all, c.err = c.Everyones(mine...); len(all) > 0; all = all[2:] {
+			reached = prim.Landmark{Word: int(all[0]), Step: int(all[1])}
+			landmarks = append(landmarks, reached)
+		}
+	}
+	return landmarks
 }
 
 // roundOf returns the ends of the ranks' blocks in a round, if so many steps are left.

@@ -34,6 +34,7 @@ const (
 	KindTwist         Kind = "Twist"
 	KindTemper        Kind = "Temper"
 	KindCountRejected Kind = "CountRejected"
+	KindTryWords      Kind = "TryWords"
 	KindScaleWords    Kind = "ScaleWords"
 
 	// These are the passes of [Random].

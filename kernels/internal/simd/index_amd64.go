@@ -141,6 +141,7 @@ var index = [...]entry{
 	{Key{1, 4, 0, 0, 0, 0, false, KindTwist}, avx2Uint32Twist},
 	{Key{1, 4, 0, 0, 0, 0, false, KindTemper}, avx2Uint32Temper},
 	{Key{1, 4, 0, 0, 0, 0, false, KindCountRejected}, avx2Uint32CountRejected},
+	{Key{1, 4, 0, 0, 0, 0, false, KindTryWords}, avx2Uint32TryWords},
 	{Key{1, 7, 0, 0, 0, 1, false, KindPick}, avx2Float32Pick1},
 	{Key{1, 7, 0, 0, 0, 2, false, KindPick}, avx2Float32Pick2},
 	{Key{1, 7, 0, 0, 0, 0, false, KindSpread}, avx2Float32Spread},
@@ -822,6 +823,7 @@ var index = [...]entry{
 	{Key{2, 4, 0, 0, 0, 0, false, KindTwist}, avx512Uint32Twist},
 	{Key{2, 4, 0, 0, 0, 0, false, KindTemper}, avx512Uint32Temper},
 	{Key{2, 4, 0, 0, 0, 0, false, KindCountRejected}, avx512Uint32CountRejected},
+	{Key{2, 4, 0, 0, 0, 0, false, KindTryWords}, avx512Uint32TryWords},
 	{Key{2, 7, 0, 0, 0, 1, false, KindPick}, avx512Float32Pick1},
 	{Key{2, 7, 0, 0, 0, 2, false, KindPick}, avx512Float32Pick2},
 	{Key{2, 7, 0, 0, 0, 0, false, KindSpread}, avx512Float32Spread},
@@ -1673,6 +1675,9 @@ func avx2Uint32Temper(c *Call)
 
 //go:noescape
 func avx2Uint32CountRejected(c *Call)
+
+//go:noescape
+func avx2Uint32TryWords(c *Call)
 
 //go:noescape
 func avx2Float32Pick1(c *Call)
@@ -3716,6 +3721,9 @@ func avx512Uint32Temper(c *Call)
 
 //go:noescape
 func avx512Uint32CountRejected(c *Call)
+
+//go:noescape
+func avx512Uint32TryWords(c *Call)
 
 //go:noescape
 func avx512Float32Pick1(c *Call)

@@ -145,6 +145,7 @@ var index = [...]entry{
 	{Key{3, 4, 0, 0, 0, 0, false, KindTwist}, neonUint32Twist},
 	{Key{3, 4, 0, 0, 0, 0, false, KindTemper}, neonUint32Temper},
 	{Key{3, 4, 0, 0, 0, 0, false, KindCountRejected}, neonUint32CountRejected},
+	{Key{3, 4, 0, 0, 0, 0, false, KindTryWords}, neonUint32TryWords},
 	{Key{3, 7, 0, 0, 0, 1, false, KindPick}, neonFloat32Pick1},
 	{Key{3, 7, 0, 0, 0, 2, false, KindPick}, neonFloat32Pick2},
 	{Key{3, 7, 0, 0, 0, 0, false, KindSpread}, neonFloat32Spread},
@@ -1115,6 +1116,9 @@ func neonUint32Temper(c *Call)
 
 //go:noescape
 func neonUint32CountRejected(c *Call)
+
+//go:noescape
+func neonUint32TryWords(c *Call)
 
 //go:noescape
 func neonFloat32Pick1(c *Call)

@@ -67,7 +67,7 @@ func TestLookUpsReachAllTheAssembly(t *testing.T) {
 			}
 			for _, law := range []draw.Law{draw.Unit, draw.Normal} {
 				p := newPasses(level, law, typ)
-				for _, f := range []Func{p.quads, p.cells, shuffleRound(level), Twist(level), Temper(level), countRejected(level), ScaleWords(level, typ)} {
+				for _, f := range []Func{p.quads, p.cells, shuffleRound(level), Twist(level), Temper(level), countRejected(level), tryWords(level), ScaleWords(level, typ)} {
 					if !reaches(f, level, typ) {
 						t.Errorf("some %v random numbers of %v are made in plain Go", level, typ)
 					}

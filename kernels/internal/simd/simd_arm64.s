@@ -26596,14 +26596,14 @@ vector1:
 	FMOVQ 0(R10), F1
 	ADD R9<<2, R5, R10
 	FMOVQ 0(R10), F2
+	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
-	WORD $0x4ea0f824 // fabs v4.4s, v1.4s
-	WORD $0x4ea41c00 // orr v0.16b, v0.16b, v4.16b
+	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
 	WORD $0x4f3f5421 // shl v1.4s, v1.4s, #31
 	WORD $0x4f210421 // sshr v1.4s, v1.4s, #31
 	WORD $0x6f3f0400 // ushr v0.4s, v0.4s, #1
 	WORD $0x6e201c40 // eor v0.16b, v2.16b, v0.16b
-	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	ADD R9<<2, R2, R10
 	FMOVQ F0, 0(R10)
@@ -26637,14 +26637,14 @@ moved4:
 	ADD $8, R10, R10
 	VLD1 (R10), V2.S[2]
 moved5:
+	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
-	WORD $0x4ea0f824 // fabs v4.4s, v1.4s
-	WORD $0x4ea41c00 // orr v0.16b, v0.16b, v4.16b
+	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
 	WORD $0x4f3f5421 // shl v1.4s, v1.4s, #31
 	WORD $0x4f210421 // sshr v1.4s, v1.4s, #31
 	WORD $0x6f3f0400 // ushr v0.4s, v0.4s, #1
 	WORD $0x6e201c40 // eor v0.16b, v2.16b, v0.16b
-	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	ADD R9<<2, R2, R9
 	FMOVS F0, 0(R9)
@@ -26668,7 +26668,7 @@ tailDone2:
 	RET
 constants:
 	FMOVQ 48(R0), F3
-	FMOVQ 1952(R0), F5
+	FMOVQ 1952(R0), F4
 	B ready
 
 TEXT ·neonUint32Temper(SB), NOSPLIT, $0-8
@@ -26854,6 +26854,69 @@ accepted:
 	BGT turn
 	MOVD 0(R1), R0
 	MOVD R4, 0(R0)
+	RET
+
+TEXT ·neonUint32TryWords(SB), NOSPLIT, $0-8
+	MOVD $constants<>(SB), R0
+	MOVD c+0(FP), R1
+	MOVD 0(R1), R2
+	MOVD 32(R1), R3
+	FMOVQ 0(R2), F0
+	FMOVQ 0(R3), F1
+	FMOVQ 16(R0), F2
+	WORD $0x4ea19c03 // mul v3.4s, v0.4s, v1.4s
+	WORD $0x6ea38442 // sub v2.4s, v2.4s, v3.4s
+	FMOVQ 16(R2), F3
+	FMOVQ 16(R3), F4
+	FMOVQ 16(R0), F5
+	WORD $0x4ea49c66 // mul v6.4s, v3.4s, v4.4s
+	WORD $0x6ea684a5 // sub v5.4s, v5.4s, v6.4s
+	FMOVQ 32(R2), F6
+	FMOVQ 32(R3), F7
+	FMOVQ 16(R0), F8
+	WORD $0x4ea79cc9 // mul v9.4s, v6.4s, v7.4s
+	WORD $0x6ea98508 // sub v8.4s, v8.4s, v9.4s
+	FMOVQ 1648(R0), F9
+	MOVD 16(R1), R0
+	MOVD 64(R1), R1
+word:
+	VLD1R (R0), [V10.S4]
+	WORD $0x6ea0844b // sub v11.4s, v2.4s, v0.4s
+	WORD $0x6eab6c4b // umin v11.4s, v2.4s, v11.4s
+	WORD $0x4ea09d4c // mul v12.4s, v10.4s, v0.4s
+	WORD $0x6eab3d8b // cmhs v11.4s, v12.4s, v11.4s
+	WORD $0x6ea9840c // sub v12.4s, v0.4s, v9.4s
+	VMOV V11.B16, V13.B16
+	WORD $0x6e601d8d // bsl v13.16b, v12.16b, v0.16b
+	VMOV V13.B16, V0.B16
+	WORD $0x4e2b1c2b // and v11.16b, v1.16b, v11.16b
+	WORD $0x4eab8442 // add v2.4s, v2.4s, v11.4s
+	WORD $0x6ea384ab // sub v11.4s, v5.4s, v3.4s
+	WORD $0x6eab6cab // umin v11.4s, v5.4s, v11.4s
+	WORD $0x4ea39d4c // mul v12.4s, v10.4s, v3.4s
+	WORD $0x6eab3d8b // cmhs v11.4s, v12.4s, v11.4s
+	WORD $0x6ea9846c // sub v12.4s, v3.4s, v9.4s
+	VMOV V11.B16, V13.B16
+	WORD $0x6e631d8d // bsl v13.16b, v12.16b, v3.16b
+	VMOV V13.B16, V3.B16
+	WORD $0x4e2b1c8b // and v11.16b, v4.16b, v11.16b
+	WORD $0x4eab84a5 // add v5.4s, v5.4s, v11.4s
+	WORD $0x6ea6850b // sub v11.4s, v8.4s, v6.4s
+	WORD $0x6eab6d0b // umin v11.4s, v8.4s, v11.4s
+	WORD $0x4ea69d4a // mul v10.4s, v10.4s, v6.4s
+	WORD $0x6eab3d4a // cmhs v10.4s, v10.4s, v11.4s
+	WORD $0x6ea984cb // sub v11.4s, v6.4s, v9.4s
+	VMOV V10.B16, V12.B16
+	WORD $0x6e661d6c // bsl v12.16b, v11.16b, v6.16b
+	VMOV V12.B16, V6.B16
+	WORD $0x4e2a1cea // and v10.16b, v7.16b, v10.16b
+	WORD $0x4eaa8508 // add v8.4s, v8.4s, v10.4s
+	ADD $4, R0
+	SUBS $1, R1
+	BGT word
+	FMOVQ F0, 0(R2)
+	FMOVQ F3, 16(R2)
+	FMOVQ F6, 32(R2)
 	RET
 
 TEXT ·neonFloat32Pick1(SB), NOSPLIT, $0-8

@@ -1,8 +1,6 @@
 package simd
 
 import (
-	"unsafe"
-
 	"github.com/daphne-lite/daphne-lite/kernels/internal/isa"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
 )
@@ -27,49 +25,6 @@ func Twist(level isa.Level) Func {
 // Temper returns the primitive that sets Dst to the outputs for the state's words in A.
 func Temper(level isa.Level) Func {
 	return fastest(Key{Kind: KindTemper, Level: level, Type: op.Uint32}, temper)
-}
-
-// CountedWords is the number of which the assembly of [AcceptedCounter] takes a multiple.
-const CountedWords = 32
-
-// A Try is what a shuffle knows when it tries a word. It accepts the word if the low
-// half of that word's product with Positions is at least Rejected.
-type Try struct {
-	Positions          uint32
-	Quotient, Rejected uint32 // of the division of 2³² by the positions
-}
-
-// AcceptedCounter returns what counts the words that a shuffle accepts, if it begins with n positions and has one
-// fewer after each of those. The quotient of 2³² by the positions must be the same for all the words. The function is
-// not safe for concurrent use.
-func AcceptedCounter(level isa.Level) func(words []uint32, n uint32) int {
-	inGroups := countRejected(level)
-	var first Try
-	var rejections int
-	call := &Call{Dst: Operand{Ptr: unsafe.Pointer(&rejections)}, B: Operand{Ptr: unsafe.Pointer(&first)}, Rows: 1}
-	return func(words []uint32, n uint32) int {
-		quotient := uint32(1 << 32 / uint64(n))
-		left := n
-		if inGroups != nil && len(words) >= CountedWords {
-			first = Try{n, quotient, -n * quotient}
-			call.A.Ptr, call.Cols = unsafe.Pointer(&words[0]), len(words)/CountedWords*CountedWords
-			inGroups(call)
-			left -= uint32(call.Cols - rejections)
-			words = words[call.Cols:]
-		}
-		for i := 0; i < len(words); i++ { // over a word that is rejected
-			for ; i < len(words) && words[i]*left >= -left*quotient; i++ {
-				left--
-			}
-		}
-		return int(n - left)
-	}
-}
-
-// countRejected returns the assembly of [AcceptedCounter], or nil. That sets the int at Dst to the
-// number of the words in A that are rejected. The first [Try] is at B.
-func countRejected(level isa.Level) Func {
-	return assembly(Key{Kind: KindCountRejected, Level: level, Type: op.Uint32})
 }
 
 // ScaleWords returns the primitive that sets the floats of Dst to u * B + C, where B and C

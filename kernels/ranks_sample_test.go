@@ -1,0 +1,96 @@
+package kernels_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"testing"
+
+	"github.com/daphne-lite/daphne-lite/internal/ranks"
+	"github.com/daphne-lite/daphne-lite/internal/ranks/rankstest"
+	. "github.com/daphne-lite/daphne-lite/kernels" //nolint:revive,staticcheck // expressions read better bare
+	"github.com/daphne-lite/daphne-lite/kernels/internal/enginetest"
+	"github.com/daphne-lite/daphne-lite/kernels/op"
+)
+
+// These ranks and values are just enough for the ranks to divide the twister's words among them.
+const surveyingRanks, surveyedValues = 6, 5_000_000
+
+// digest returns a sum of a column's integers, which depends on their order.
+func (b bench) digest(x *Expr) op.Scalar {
+	weights := Map(op.Add, Index(op.PerRow, x.Shape()), Const(op.Of[int64](1)))
+	return b.values(Reduce(op.Add, op.All, Map(op.Mul, x, weights)))[0]
+}
+
+// The first limit has half of the words rejected, and the second takes two for a try.
+func TestRanksThatDivideTheWordsDrawTheSampleOfOneProcess(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes too long on an emulator")
+	}
+	t.Parallel()
+	alone := bench{t, enginetest.Open(t, Config{Device: "host"})}
+	for _, limit := range []int64{1<<31 + 2*surveyedValues, 1<<32 + 2*surveyedValues} {
+		want := alone.digest(Sample(op.Of(limit), surveyedValues, false, 7))
+		onRanks(t, surveyingRanks, Config{Device: "host"}, func(b bench) {
+			if got := b.digest(Sample(op.Of(limit), surveyedValues, false, 7)); got != want {
+				b.Errorf("below %d, the sample's digest is %v, want %v", limit, got, want)
+			}
+		})
+	}
+}
+
+// A lateContext is cancelled once it has been asked so many times whether it is.
+type lateContext struct {
+	context.Context //nolint:containedctx // It is that context, but for its cancellation.
+
+	cancel    context.CancelFunc
+	questions *atomic.Int64 // that are left
+}
+
+func (c lateContext) Err() error {
+	if c.questions.Add(-1) < 0 {
+		c.cancel()
+	}
+	return c.Context.Err()
+}
+
+func TestARankThatIsCancelledAmidItsSurveyStopsThemAll(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes too long on an emulator")
+	}
+	t.Parallel()
+	const questions = 50 // of several hundred in a survey
+	onRanks(t, surveyingRanks, Config{Device: "host"}, func(b bench) {
+		ctx, cancel := context.WithCancel(b.Context())
+		defer cancel()
+		if b.World().Rank() == 2 {
+			late := lateContext{ctx, cancel, new(atomic.Int64)}
+			late.questions.Store(questions)
+			ctx = late
+		}
+		err := b.Eval(ctx, []Job{{Expr: Sample(op.Of[int64](1<<31+2*surveyedValues), surveyedValues, false, 7)}})
+		if !errors.Is(err, context.Canceled) {
+			b.Errorf("got the error %v, want %v", err, context.Canceled)
+		}
+	})
+}
+
+// BenchmarkSampleOnRanks shows how the work of a rank falls with their number, even beyond the cores of
+// this machine. With -cpu 1 the ranks take turns on one core, and none spends time waiting.
+func BenchmarkSampleOnRanks(b *testing.B) {
+	const values = 1 << 27
+	for _, limit := range []int64{values, 3e9, 1e12} {
+		for _, n := range []int{4, 16, 64, 256} {
+			b.Run(fmt.Sprint("limit=", limit, "/ranks=", n), func(b *testing.B) {
+				rankstest.Each(b, n, func(g *ranks.Group) {
+					rank := bench{b, enginetest.Open(b, Config{Device: "host", World: (*World)(g), HostMemory: 16 << 30 / n})}
+					for range b.N {
+						rank.eval(Sample(op.Of(limit), values, false, 7)).Close()
+					}
+				})
+				b.ReportMetric(b.Elapsed().Seconds()*1e3/float64(b.N*n), "ms/rank")
+			})
+		}
+	}
+}
