@@ -33,7 +33,7 @@ type Lap struct {
 // false if so many ranks would pass what is left faster each by itself.
 func (p Sampling) NextLap(level isa.Level, from Landmark, steps, ranks int) (_ Lap, ok bool) {
 	const (
-		leastRanks = 6       // A rank takes about four times as long to survey a word as to try it.
+		leastRanks = 6       // A rank takes five times as long to survey a word as to try it.
 		leastWords = 1 << 23 // which take several times as long as a jump
 	)
 	for ranks >= leastRanks && from.Step < steps && !p.limit.Type().IsFloat() {
@@ -57,15 +57,19 @@ func (p Sampling) NextLap(level isa.Level, from Landmark, steps, ranks int) (_ L
 // wordsAlike returns how many words a lap of so many ranks may have, if it begins among n positions. It
 // allows for all of them being accepted.
 func wordsAlike(n uint64, ranks int) int {
-	// Among few positions few words are rejected, and trying them is quick. A survey then gains only on many ranks.
-	const manyRanks = 32
+	// The fewer the positions, the fewer words are rejected, and the quicker it is to try them. So the more ranks
+	// a survey needs to gain. These are about where it begins to, on a Zen 5 and on a Xeon.
+	const (
+		positionsTimesRanks = 1 << 33
+		manyRanks           = 48 // which gain however few the positions are
+	)
 	switch {
 	case n > 1<<32:
 		return 2 * lowPositions(n)
 	case n == 1<<32: // which suits neither kind
 		return 0
 	case ranks < manyRanks:
-		return int(n) - 1<<32/ranks
+		return int(n) - positionsTimesRanks/ranks
 	default:
 		return int(n) - simd.LeastTriedPositions
 	}

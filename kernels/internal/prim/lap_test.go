@@ -92,7 +92,7 @@ func TestRanksFindTheLandmarksOfAShuffleTogether(t *testing.T) {
 		isShort      bool
 	}{
 		{"the quotient grows", 1<<31 + 3e6, 5e6, 6, 5e6, true},
-		{"a whole range", 13e6, 13e6, 32, 13e6 - 1<<22 - 1e5, false},
+		{"a whole range", 13e6, 13e6, 48, 13e6 - 1<<22 - 1e5, false},
 		{"many wide tries are in doubt", 1<<32 + 1e9, 3e6, 6, 29e5, true},
 		{"first words are rejected", 3<<62 + 1e9, 4e6, 7, 39e5, false},
 		{"the greatest limit", math.MaxUint64, 5e6, 6, 49e5, false},

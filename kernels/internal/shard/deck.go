@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/daphne-lite/daphne-lite/alloc"
+	"github.com/daphne-lite/daphne-lite/internal/reuse"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/array"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/expr"
 	"github.com/daphne-lite/daphne-lite/kernels/internal/prim"
@@ -52,10 +53,10 @@ func newDeck[W word](c *call) *deck[W] {
 		listed, others = n, n
 	}
 	// A list that grew would leave several times its size as garbage, and a rank that collects holds up all the others.
-	const usualOpenBlocks = 3
+	const usualOpenBlocks = 4
 	d := &deck[W]{
 		sampler: s, positions: newLedger[W](c, block, listed, others),
-		marks: make([]W, block), near: make([]uint64, 0, block), open: make([]int, 0, usualOpenBlocks*block),
+		marks: make([]W, block), near: make([]uint64, block), open: make([]int, 0, usualOpenBlocks*block),
 	}
 	lendCells(c, d.positions.list, alloc.Write, func(list []W) {
 		for first := c.Rank * block; len(list) > 0; first += c.Ranks * block {
@@ -88,12 +89,7 @@ func (d *deck[W]) takeAll(mine *array.Array, owners ends) {
 // and store what they take from the same row on.
 func (d *deck[W]) takeRound(round ends, firstRow int) {
 	draws, first := d.draw(round)
-	near, end := d.near[:0], uint64(d.steps)
-	for _, position := range draws {
-		if position < end {
-			near = append(near, position)
-		}
-	}
+	near := below(d.near, draws, uint64(d.steps))
 	marks := d.marks[:len(draws)]
 	lendCells(d.call, d.positions.list, alloc.Read, func(list []W) { copy(marks, list[firstRow:]) })
 	for _, row := range d.positions.announce(near) {
@@ -104,17 +100,32 @@ func (d *deck[W]) takeRound(round ends, firstRow int) {
 	lendCells(d.call, d.taken, alloc.ReadWrite, func(taken []W) { d.store(taken, firstRow, draws, marks) })
 }
 
+// below returns the positions that are below an end, in a buffer that has room for all.
+func below(buffer, positions []uint64, end uint64) []uint64 {
+	kept := 0
+	for _, position := range positions {
+		buffer[kept] = position // whether it is kept or not, since a branch would often be mispredicted
+		if position < end {
+			kept++
+		}
+	}
+	return buffer[:kept]
+}
+
 // store puts what some positions had, given their marks, in the rows from a first one on.
 func (d *deck[W]) store(taken []W, firstRow int, positions []uint64, marks []W) {
 	taken, positions = taken[firstRow:][:len(marks)], positions[:len(marks)]
+	opened := len(d.open)
+	open := reuse.Resized(d.open, opened+len(marks))
 	for i, mark := range marks {
 		taken[i] = (mark - 1) / 2
 		if mark == 0 {
 			taken[i] = W(positions[i])
-		} else if mark%2 != 0 {
-			d.open = append(d.open, firstRow+i)
 		}
+		open[opened] = firstRow + i // as in below, without a branch
+		opened += int(mark % 2)
 	}
+	d.open = open[:opened]
 }
 
 // followReferences replaces each reference that was taken by its integer. One may lead to another, but most do

@@ -41,16 +41,22 @@ func (c *call) newSampler() *sampler {
 	return &sampler{call: c, drawer: p.Drawer(level, c.findLandmarks(p, block)), draws: make([]uint64, block)}
 }
 
-// sampleBlock returns the steps in a block, which are a power of two.
+// sampleBlock returns the steps in a block, which are a power of two. A rank sends to every other one in
+// each round. So blocks grow with the ranks, or else more of those would not spare any of them a message.
 func (c *call) sampleBlock() int {
 	const (
 		cached       = 1 << 15 // steps, whose buffers stay in the cache
-		leastMessage = 1 << 12 // steps for each rank, or else more ranks would not spare any one of them a message
-		bufferBytes  = 80      // for a step, outside the budget
-		budgetParts  = 16      // of which the buffers may be as large as one, if they are beyond the cache
+		leastMessage = 1 << 12 // steps, below which the waits for messages slow a round down
+
+		// The buffers lie outside the budget, so larger ones must be small beside that and beside the sample.
+		bufferBytes = 128 // for each step
+		budgetParts = 16
+		sampleParts = 32
 	)
-	most := max(cached, min(leastMessage*c.Ranks, c.sizes.Budget/budgetParts/bufferBytes))
-	return intmath.CeilPow2(intmath.Clamp(c.step.Rows/leastRounds/c.Ranks, 1, most))
+	share := c.step.Rows / c.Ranks
+	affordable := min(c.sizes.Budget/budgetParts/bufferBytes, share/sampleParts)
+	most := max(cached, min(leastMessage*c.Ranks, affordable))
+	return intmath.CeilPow2(intmath.Clamp(share/leastRounds, 1, most))
 }
 
 // findLandmarks returns those of the blocks' first steps, as far as it pays to look for them together.
