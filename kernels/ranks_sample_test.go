@@ -55,25 +55,36 @@ func (c lateContext) Err() error {
 	return c.Context.Err()
 }
 
-func TestARankThatIsCancelledAmidItsSurveyStopsThemAll(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it takes too long on an emulator")
+// A survey asks several hundred times whether it is cancelled, and the rounds ask once each.
+func TestARankThatIsCancelledAmidASampleStopsThemAll(t *testing.T) {
+	const fewMessages = 300 // A whole sample takes over 400.
+	for name, c := range map[string]struct {
+		sample    *Expr
+		questions int64
+	}{
+		"survey":            {Sample(op.Of[int64](1<<31+2*surveyedValues), surveyedValues, false, 7), 50},
+		"round of integers": {Sample(op.Of[int64](1<<18), 1<<18, false, 7), 5},
+		"round of floats":   {Sample(op.Of(1.0), 1<<22, false, 7), 5},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			onRanks(t, surveyingRanks, Config{Device: "host"}, func(b bench) {
+				ctx, cancel := context.WithCancel(b.Context())
+				defer cancel()
+				if b.World().Rank() == 2 {
+					late := lateContext{ctx, cancel, new(atomic.Int64)}
+					late.questions.Store(c.questions)
+					ctx = late
+				}
+				if err := b.Eval(ctx, []Job{{Expr: c.sample}}); !errors.Is(err, context.Canceled) {
+					b.Errorf("got the error %v, want %v", err, context.Canceled)
+				}
+				if sent := b.Report().Ranks[0].MessagesSent; sent > fewMessages {
+					b.Errorf("%d messages were sent", sent)
+				}
+			})
+		})
 	}
-	t.Parallel()
-	const questions = 50 // of several hundred in a survey
-	onRanks(t, surveyingRanks, Config{Device: "host"}, func(b bench) {
-		ctx, cancel := context.WithCancel(b.Context())
-		defer cancel()
-		if b.World().Rank() == 2 {
-			late := lateContext{ctx, cancel, new(atomic.Int64)}
-			late.questions.Store(questions)
-			ctx = late
-		}
-		err := b.Eval(ctx, []Job{{Expr: Sample(op.Of[int64](1<<31+2*surveyedValues), surveyedValues, false, 7)}})
-		if !errors.Is(err, context.Canceled) {
-			b.Errorf("got the error %v, want %v", err, context.Canceled)
-		}
-	})
 }
 
 // BenchmarkSampleOnRanks shows how the work of a rank falls with their number, even beyond the cores of

@@ -13,7 +13,7 @@ import (
 // Each call must ask for later steps than the last.
 type Drawer func(keys []uint64, first int)
 
-// Drawer returns one that reaches a step from the last landmark before it. Those are in order, and only for integers.
+// Drawer returns one that reaches a step from the last landmark at or before it. Those must be in order. Floats need none.
 func (p Sampling) Drawer(level isa.Level, landmarks []Landmark) Drawer {
 	t := newTwister(level, p.seed)
 	switch p.limit.Type() {

@@ -7,7 +7,7 @@ import (
 	"github.com/daphne-lite/daphne-lite/kernels/internal/simd"
 )
 
-// This file and stretch.go let ranks find out together at which words the steps of a [shuffle] begin,
+// This file and section.go let ranks find out together at which words the steps of a [shuffle] begin,
 // so that none has to try all the words.
 
 // A Landmark is a word of a shuffle's twister, and the step that tries it.
@@ -20,13 +20,13 @@ func (p Sampling) shuffleAt(level isa.Level, at Landmark) *shuffle {
 	return p.shuffleOn(t, at.Step)
 }
 
-// A Lap is a run of words that is divided among the ranks, in one [Stretch] for each. All its tries are
+// A Lap is a run of words that is divided among the ranks, in one [Section] for each. All its tries are
 // of one kind: narrow, which take one word, or wide, among positions whose high halves have the same bound.
 type Lap struct {
 	sampling  Sampling
 	level     isa.Level
 	start     Landmark
-	wordsEach int // in a stretch, which is even
+	wordsEach int // in a section, which is even
 }
 
 // NextLap returns the first lap from a landmark on, in a shuffle of so many steps. It reports
@@ -37,18 +37,20 @@ func (p Sampling) NextLap(level isa.Level, from Landmark, steps, ranks int) (_ L
 		leastWords = 1 << 23 // which take several times as long as a jump
 	)
 	for ranks >= leastRanks && from.Step < steps && !p.limit.Type().IsFloat() {
-		n := p.limit.Bits() - uint64(from.Step)
+		n := p.positionsAt(from.Step)
 		wanted := int(float64(steps-from.Step) / stepsPerWord(n))
 		room := wordsAlike(n, ranks)
 		if words := min(wanted, room); words >= leastWords {
 			return Lap{p, level, from, words / (2 * ranks) * 2}, true
 		}
-		if wanted < leastWords || n < 1<<32 {
+		if isLastKind := n < 1<<32; isLastKind || wanted < leastWords {
 			break
 		}
-		// The tries are about to be of another kind, so every rank passes the few that are left of this one.
+		// The tries are about to be of another kind, so every rank passes the few wide steps that are left of this
+		// one. It passes one more, which may be the step among 2³² positions.
+		stepsLeft := room / 2
 		s := p.shuffleAt(level, from)
-		s.passTo(from.Step + room/2 + 1)
+		s.passTo(from.Step + stepsLeft + 1)
 		from = s.landmark()
 	}
 	return Lap{}, false
@@ -60,8 +62,8 @@ func wordsAlike(n uint64, ranks int) int {
 	// The fewer the positions, the fewer words are rejected, and the quicker it is to try them. So the more ranks
 	// a survey needs to gain. These are about where it begins to, on a Zen 5 and on a Xeon.
 	const (
-		positionsTimesRanks = 1 << 33
-		manyRanks           = 48 // which gain however few the positions are
+		positionsTimesRanks = 1 << 33 // at least
+		manyRanks           = 48      // which gain however few the positions are
 	)
 	switch {
 	case n > 1<<32:
@@ -88,8 +90,8 @@ func stepsPerWord(n uint64) float64 {
 	return float64(n) / (float64(highHalves) * (1 << 32)) / wordsPerTry
 }
 
-// positions returns the number of those among which the lap's first step draws.
-func (l Lap) positions() uint64 { return l.sampling.limit.Bits() - uint64(l.start.Step) }
+// positions returns those of the lap's first step.
+func (l Lap) positions() uint64 { return l.sampling.positionsAt(l.start.Step) }
 
 func (l Lap) isWide() bool { return l.positions() > 1<<32 }
 

@@ -129,7 +129,7 @@ func TestRanksFindTheLandmarksOfAShuffleTogether(t *testing.T) {
 	}
 }
 
-func TestAStretchIsCrossedFromAStartThatWasUnlikely(t *testing.T) {
+func TestASectionIsCrossedFromAStartThatWasUnlikely(t *testing.T) {
 	const rank, wordsEach, steps = 3, 20_000, 5
 	for _, c := range []struct {
 		limit uint64
@@ -145,7 +145,7 @@ func TestAStretchIsCrossedFromAStartThatWasUnlikely(t *testing.T) {
 		for _, level := range isa.Levels() {
 			s := Lap{sampling: p, level: level, wordsEach: wordsEach}.Survey(t.Context(), rank)
 			if landmarks := s.Landmarks(t.Context(), 2*steps+c.taken, math.MaxInt32); landmarks[0] != plain.Landmark {
-				t.Errorf("on %v below %d, the stretch ends at %+v, want %+v", level, c.limit, landmarks[0], plain.Landmark)
+				t.Errorf("on %v below %d, the section ends at %+v, want %+v", level, c.limit, landmarks[0], plain.Landmark)
 			}
 		}
 	}

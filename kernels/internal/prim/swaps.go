@@ -9,18 +9,20 @@ import (
 // A shuffle draws the positions of Fisher and Yates's shuffle of the integers below a limit, each as upTo would.
 type shuffle struct {
 	*twister
-	limit   uint64
-	step    int      // the next
-	scratch []uint64 // for draws that are not wanted
+	sampling Sampling
+	step     int      // the next
+	scratch  []uint64 // for draws that are not wanted
 }
 
 // shuffleOn returns a shuffle whose twister has the words of a step next.
 func (p Sampling) shuffleOn(t *twister, step int) *shuffle {
-	return &shuffle{twister: t, limit: p.limit.Bits(), step: step}
+	return &shuffle{twister: t, sampling: p, step: step}
 }
 
-// positions returns the number of those among which the next step draws.
-func (s *shuffle) positions() uint64 { return s.limit - uint64(s.step) }
+// positionsAt returns the number of positions among which a step draws.
+func (p Sampling) positionsAt(step int) uint64 { return p.limit.Bits() - uint64(step) }
+
+func (s *shuffle) positions() uint64 { return s.sampling.positionsAt(s.step) }
 
 func (s *shuffle) landmark() Landmark { return Landmark{Word: s.position(), Step: s.step} }
 

@@ -37,7 +37,7 @@ func referenceMark[W word](position int) W { return 2*W(position) + 1 }
 func (c *call) sampleIntegers(mine *array.Array, owners ends) {
 	p, n := c.params.(prim.Sampling), c.step.Rows
 	namesFit := p.Limit().Bits() <= math.MaxUint32
-	marksFit := max(p.DenseLimit(n), uint64(n)) < math.MaxUint32/2 // which are of listed positions
+	marksFit := max(p.DenseLimit(n), uint64(n)) < math.MaxUint32/2 // since only the integers of listed positions are ever in a mark
 	if namesFit && marksFit {
 		newDeck[uint32](c).takeAll(mine, owners)
 	} else {
@@ -140,6 +140,7 @@ func (d *deck[W]) followReferences() {
 				positions[i] = uint64(taken[row])
 			}
 		})
+		clear(marks)
 		d.positions.exchange(positions, marks)
 		d.open = d.open[:waiting] // Those that stay open overwrite only rows that have been read.
 		lendCells(d.call, d.taken, alloc.ReadWrite, func(taken []W) {

@@ -1,6 +1,8 @@
 package shard
 
 import (
+	"slices"
+
 	"github.com/daphne-lite/daphne-lite/alloc"
 	"github.com/daphne-lite/daphne-lite/internal/intmath"
 	"github.com/daphne-lite/daphne-lite/internal/rects"
@@ -41,14 +43,15 @@ func (c *call) newSampler() *sampler {
 	return &sampler{call: c, drawer: p.Drawer(level, c.findLandmarks(p, block)), draws: make([]uint64, block)}
 }
 
-// sampleBlock returns the steps in a block, which are a power of two. A rank sends to every other one in
-// each round. So blocks grow with the ranks, or else more of those would not spare any of them a message.
+// sampleBlock returns the steps in a block, which are a power of two. In each round, a block is spread over
+// all the ranks. So blocks grow with the ranks, or else the messages would shrink and none would be saved.
 func (c *call) sampleBlock() int {
 	const (
 		cached       = 1 << 15 // steps, whose buffers stay in the cache
 		leastMessage = 1 << 12 // steps, below which the waits for messages slow a round down
 
 		// The buffers lie outside the budget, so larger ones must be small beside that and beside the sample.
+		// Rounding up to a power of two may double them.
 		bufferBytes = 128 // for each step
 		budgetParts = 16
 		sampleParts = 32
@@ -68,19 +71,21 @@ func (c *call) findLandmarks(p prim.Sampling, block int) (landmarks []prim.Landm
 		if !ok {
 			break
 		}
-		stretch := lap.Survey(ctx, c.Rank)
+		section := lap.Survey(ctx, c.Rank)
 		c.fail(ctx.Err())
-		progress := c.relay(func(progress int) int { return stretch.Cross(ctx, progress) })
+		progress := c.relay(func(progress int) int { return section.Cross(ctx, progress) })
 		if c.err != nil {
 			break
 		}
-		var mine, all []uint64
-		for _, l := range stretch.Landmarks(ctx, progress, block) {
+		var mine []uint64
+		for _, l := range section.Landmarks(ctx, progress, block) {
 			mine = append(mine, uint64(l.Word), uint64(l.Step))
 		}
 		c.fail(ctx.Err())
-		for all, c.err = c.Everyones(mine...); len(all) > 0; all = all[2:] {
-			reached = prim.Landmark{Word: int(all[0]), Step: int(all[1])}
+		all, err := c.Everyones(mine...)
+		c.err = err
+		for pair := range slices.Chunk(all, 2) {
+			reached = prim.Landmark{Word: int(pair[0]), Step: int(pair[1])}
 			landmarks = append(landmarks, reached)
 		}
 	}
@@ -98,8 +103,11 @@ func (s *sampler) share(steps int) int {
 	return steps/perRound*len(s.draws) + s.roundOf(steps%perRound).rows(s.Rank)
 }
 
-// draw returns this rank's draws in the next round, and the step of the first.
+// draw returns this rank's draws in the next round, and the step of the first. If the
+// call has been cancelled, this rank fails, and the others learn of that within the round.
 func (s *sampler) draw(round ends) (draws []uint64, first int) {
+	ctx, _ := s.local.Host()
+	s.fail(ctx.Err())
 	draws, first = s.draws[:round.rows(s.Rank)], s.steps+round[s.Rank]
 	s.drawer(draws, first)
 	s.steps += round[s.Ranks]
