@@ -92,7 +92,7 @@ func TestARankThatIsCancelledAmidASampleStopsThemAll(t *testing.T) {
 func BenchmarkSampleOnRanks(b *testing.B) {
 	const values = 1 << 27
 	for _, limit := range []int64{values, 3e9, 1e12} {
-		for _, n := range []int{4, 16, 64, 256} {
+		for _, n := range []int{1, 4, 16, 64, 256} {
 			b.Run(fmt.Sprint("limit=", limit, "/ranks=", n), func(b *testing.B) {
 				rankstest.Each(b, n, func(g *ranks.Group) {
 					rank := bench{b, enginetest.Open(b, Config{Device: "host", World: (*World)(g), HostMemory: 16 << 30 / n})}

@@ -109,7 +109,8 @@ func TestRanksFindTheLandmarksOfAShuffleTogether(t *testing.T) {
 			}
 			plain := newPlainShuffle(p)
 			for _, l := range landmarks {
-				if plain.tryUpTo(l.Word); plain.Landmark != l {
+				plain.tryUpTo(l.Word)
+				if plain.Landmark != l {
 					t.Fatalf("got the landmark %+v, want %+v", l, plain.Landmark)
 				}
 			}
@@ -121,7 +122,8 @@ func TestRanksFindTheLandmarksOfAShuffleTogether(t *testing.T) {
 				if step%(5*spacing) != 0 && step%1_000_003 != 0 {
 					continue
 				}
-				if drawer(got, step); got[0] != want {
+				drawer(got, step)
+				if got[0] != want {
 					t.Fatalf("step %d draws %d, want %d", step, got[0], want)
 				}
 			}

@@ -60,7 +60,8 @@ func TestShufflesTryWordsTogetherAsEachDoesAlone(t *testing.T) {
 			for i, n := range want {
 				want[i] = positionsAfter(words, n)
 			}
-			if try(positions, words); !slices.Equal(positions, want) {
+			try(positions, words)
+			if !slices.Equal(positions, want) {
 				t.Fatalf("on %v, %d words leave the positions %v, want %v", level, len(words), positions, want)
 			}
 		}
