@@ -10,7 +10,7 @@ import (
 
 func TestJumpingAndPassingLandWhereStepsDo(t *testing.T) {
 	for name, move := range map[string]func(*twister, int){"jumping": (*twister).jump, "passing": (*twister).pass} {
-		for _, n := range []int{0, 1, 623, 624, 625, batchWords - 1, batchWords, batchWords + 1, 2 * batchWords, stateBits - 1, stateBits, 100_001, 3_000_000} {
+		for _, n := range []int{0, 1, 623, 624, 625, 2 * 624, batchWords - 1, batchWords, batchWords + 1, 2 * batchWords, stateBits - 1, stateBits, 100_001, 3_000_000} {
 			stepped := prng.NewMT19937()
 			stepped.Seed(7)
 			moved := newTwister(isa.Level(0), 7)

@@ -112,19 +112,20 @@ func (s *Section) surveyWide(ctx context.Context, t *twister, least, most int) c
 	lastHigh, low := int64((s.positions()-1)>>32), lowPositions(s.positions())
 	highHalves := newNarrowRange(0, uint64(lastHigh)+1)
 	run, lots := newPickRun(low-most, low-least), make([]int64, 0, runCells)
-	for position := t.position(); position < s.end && ctx.Err() == nil; run.follow(lots) {
-		for lots = lots[:0]; position < s.end && len(lots) < cap(lots); position++ {
+	for t.position() < s.end && ctx.Err() == nil {
+		lots = lots[:0]
+		for t.position() < s.end && len(lots) < cap(lots) {
 			high, accepted := highHalves.try(t.word())
 			if !accepted {
 				continue
 			}
 			lot := int64(t.word())
-			position++
 			if high < lastHigh {
 				lot = surely
 			}
 			lots = append(lots, lot)
 		}
+		run.follow(lots)
 	}
 	beyond := max(t.position()-s.end, 0)
 	return crossing{least, most, func(steps int) int { return 2*(low-run.leftAtEnd(low-steps)) + beyond }}

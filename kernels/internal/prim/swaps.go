@@ -4,19 +4,23 @@ import (
 	"math"
 
 	"github.com/daphne-lite/daphne-lite/internal/reuse"
+	"github.com/daphne-lite/daphne-lite/kernels/internal/simd"
 )
 
 // A shuffle draws the positions of Fisher and Yates's shuffle of the integers below a limit, each as upTo would.
 type shuffle struct {
 	*twister
 	sampling Sampling
-	step     int      // the next
-	scratch  []uint64 // for draws that are not wanted
+	step     int // the next
+
+	// These are for the steps that are passed.
+	countAccepted func(words []uint32, n uint32) int
+	scratch       []uint64
 }
 
 // shuffleOn returns a shuffle whose twister has the words of a step next.
 func (p Sampling) shuffleOn(t *twister, step int) *shuffle {
-	return &shuffle{twister: t, sampling: p, step: step}
+	return &shuffle{twister: t, sampling: p, step: step, countAccepted: simd.AcceptedCounter(t.level)}
 }
 
 // positionsAt returns the number of positions among which a step draws.

@@ -21,7 +21,6 @@ const (
 type twister struct {
 	level         isa.Level
 	twist, temper simd.Func
-	countAccepted func(words []uint32, n uint32) int
 	call          simd.Call
 
 	// The words begin with the state. The rest is where the next batch is made, and
@@ -36,7 +35,7 @@ type twister struct {
 func (t *twister) position() int { return t.made - (len(t.words) - t.next) }
 
 func newTwister(level isa.Level, seed int64) *twister {
-	t := &twister{level: level, twist: simd.Twist(level), temper: simd.Temper(level), countAccepted: simd.AcceptedCounter(level)}
+	t := &twister{level: level, twist: simd.Twist(level), temper: simd.Temper(level)}
 	t.next = len(t.words)
 	word := uint32(seed)
 	for i := range uint32(stateWords) {

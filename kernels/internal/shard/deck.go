@@ -36,22 +36,23 @@ func referenceMark[W word](position int) W { return 2*W(position) + 1 }
 // sampleIntegers fills this rank's rows of a sample, which has the given ends.
 func (c *call) sampleIntegers(mine *array.Array, owners ends) {
 	p, n := c.params.(prim.Sampling), c.step.Rows
-	namesFit := p.Limit().Bits() <= math.MaxUint32
-	marksFit := max(p.DenseLimit(n), uint64(n)) < math.MaxUint32/2 // since only the integers of listed positions are ever in a mark
-	if namesFit && marksFit {
-		newDeck[uint32](c).takeAll(mine, owners)
-	} else {
-		newDeck[uint64](c).takeAll(mine, owners)
-	}
-}
-
-func newDeck[W word](c *call) *deck[W] {
-	s, n := c.newSampler(), c.step.Rows
-	block := len(s.draws)
-	listed, others := int(c.params.(prim.Sampling).DenseLimit(n)), 0
+	listed, others := int(p.DenseLimit(n)), 0
 	if listed == 0 {
 		listed, others = n, n
 	}
+	namesFit := p.Limit().Bits() <= math.MaxUint32
+	marksFit := listed < math.MaxUint32/2 // since only the integers of listed positions are ever in a mark
+	if namesFit && marksFit {
+		newDeck[uint32](c, listed, others).takeAll(mine, owners)
+	} else {
+		newDeck[uint64](c, listed, others).takeAll(mine, owners)
+	}
+}
+
+// newDeck returns a deck whose ledger lists so many positions, and has room for about so many others.
+func newDeck[W word](c *call, listed, others int) *deck[W] {
+	s, n := c.newSampler(), c.step.Rows
+	block := len(s.draws)
 	// A list that grew would leave several times its size as garbage, and a rank that collects holds up all the others.
 	const usualOpenBlocks = 4
 	d := &deck[W]{
