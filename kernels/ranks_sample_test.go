@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync/atomic"
 	"testing"
 
 	"github.com/daphne-lite/daphne-lite/internal/ranks"
 	"github.com/daphne-lite/daphne-lite/internal/ranks/rankstest"
+	"github.com/daphne-lite/daphne-lite/internal/testenv"
 	. "github.com/daphne-lite/daphne-lite/kernels" //nolint:revive,staticcheck // expressions read better bare
 	"github.com/daphne-lite/daphne-lite/kernels/internal/enginetest"
 	"github.com/daphne-lite/daphne-lite/kernels/op"
@@ -40,21 +40,6 @@ func TestRanksThatDivideTheWordsDrawTheSampleOfOneProcess(t *testing.T) {
 	}
 }
 
-// A lateContext is cancelled once it has been asked so many times whether it is.
-type lateContext struct {
-	context.Context //nolint:containedctx // It is that context, but for its cancellation.
-
-	cancel    context.CancelFunc
-	questions *atomic.Int64 // that are left
-}
-
-func (c lateContext) Err() error {
-	if c.questions.Add(-1) < 0 {
-		c.cancel()
-	}
-	return c.Context.Err()
-}
-
 // A survey asks several hundred times whether it is cancelled, and the rounds ask once each.
 func TestARankThatIsCancelledAmidASampleStopsThemAll(t *testing.T) {
 	const fewMessages = 300 // A whole sample takes over 400.
@@ -69,12 +54,9 @@ func TestARankThatIsCancelledAmidASampleStopsThemAll(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			onRanks(t, surveyingRanks, Config{Device: "host"}, func(b bench) {
-				ctx, cancel := context.WithCancel(b.Context())
-				defer cancel()
+				ctx := b.Context()
 				if b.World().Rank() == 2 {
-					late := lateContext{ctx, cancel, new(atomic.Int64)}
-					late.questions.Store(c.questions)
-					ctx = late
+					ctx = testenv.NewCountdown(c.questions)
 				}
 				if err := b.Eval(ctx, []Job{{Expr: c.sample}}); !errors.Is(err, context.Canceled) {
 					b.Errorf("got the error %v, want %v", err, context.Canceled)

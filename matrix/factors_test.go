@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/daphne-lite/daphne-lite/internal/testenv"
@@ -206,31 +205,17 @@ func TestFactorisationsOverTheBudgetFallBack(t *testing.T) {
 	})
 }
 
-// countdown is a context that ends once it has been asked so many times.
-type countdown struct {
-	context.Context
-	left atomic.Int64
-}
-
-func (c *countdown) Err() error {
-	if c.left.Add(-1) < 0 {
-		return context.Canceled
-	}
-	return nil
-}
-
 func TestFactorisationsStopWhenTheirContextEnds(t *testing.T) {
 	r := newRig(t, matrix.Config{Device: "host"})
 	a := dominantMatrix[float32](r, 300, nil)
 	for name, factorise := range factorisations[float32]() {
 		const plenty = 1 << 40
-		ctx := &countdown{Context: context.Background()}
-		ctx.left.Store(plenty)
+		ctx := testenv.NewCountdown(plenty)
 		scope := matrix.NewScope(ctx, r.Runtime)
 		x := must(a.Clone(scope))
-		before := ctx.left.Load()
+		before := ctx.Left.Load()
 		r.must(factorise(x.Expr))
-		ctx.left.Store((before - ctx.left.Load()) / 2)
+		ctx.Left.Store((before - ctx.Left.Load()) / 2)
 		if err := factorise(x.Expr); !errors.Is(err, context.Canceled) {
 			t.Errorf("%s, stopped halfway: got %v", name, err)
 		}

@@ -1,4 +1,4 @@
-// Package testenv decides whether a test may skip for lack of a device or tool.
+// Package testenv decides whether a test may skip for lack of a device or tool, and has a context that tests can end.
 package testenv
 
 import (
