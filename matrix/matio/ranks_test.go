@@ -18,6 +18,7 @@ import (
 	"github.com/daphne-lite/daphne-lite/internal/hugepage"
 	"github.com/daphne-lite/daphne-lite/internal/ranks"
 	"github.com/daphne-lite/daphne-lite/internal/ranks/rankstest"
+	"github.com/daphne-lite/daphne-lite/internal/testenv"
 	"github.com/daphne-lite/daphne-lite/kernels"
 	"github.com/daphne-lite/daphne-lite/matrix"
 	"github.com/daphne-lite/daphne-lite/matrix/matio"
@@ -261,6 +262,49 @@ func TestErrorsHaveTheirKindOnEveryRank(t *testing.T) {
 			}
 		}
 	})
+}
+
+// One rank is stopped at each point of the write in turn, until the write gets through.
+func TestAWriteThatOneRankGivesUpIsWholeOrNotAtAll(t *testing.T) {
+	const plenty = 1 << 40
+	// Rank 0 writes all of an archive. The others only hand it their rows, and do not ask their contexts.
+	for extension, writers := range map[string][]int{"npy": {0, 2}, "dbdf": {0, 2}, "csv": {0, 2}, "parquet": {0, 2}, "npz": {0}} {
+		for _, stopped := range writers {
+			folder := t.TempDir()
+			path := filepath.Join(folder, "a."+extension)
+			onRanks(t, 3, matrix.Config{ShardAbove: 1}, func(t *testing.T, r rank) {
+				ctx := testenv.NewCountdown(plenty)
+				scope := matrix.NewScope(ctx, r.Runtime)
+				defer scope.Close()
+				old, m := sevenths(7, 2, scope), sevenths(23, 4, scope)
+				must(t, matio.Write(path, m))
+				whole := filesIn(folder)
+				must(t, matio.Write(path, old))
+				before := filesIn(folder)
+				for questions := range int64(plenty) {
+					if r.world.Rank() == stopped {
+						ctx.Left.Store(questions)
+					}
+					err := matio.Write(path, m)
+					ctx.Left.Store(plenty)
+					want := before
+					if err == nil {
+						want = whole
+					}
+					// The others may return before rank 0 has removed the draft.
+					if r.world.Rank() == 0 && !maps.Equal(filesIn(folder), want) {
+						t.Errorf("%s: rank %d, stopped after %d questions, gave %v and left %q", path, stopped, questions, err, filesIn(folder))
+					}
+					if !errors.Is(err, context.Canceled) {
+						if err != nil || questions == 0 {
+							t.Errorf("%s: rank %d, stopped after %d questions, gave %v", path, stopped, questions, err)
+						}
+						return
+					}
+				}
+			})
+		}
+	}
 }
 
 func TestRanksThatNameDifferentFilesGetAnError(t *testing.T) {
